@@ -1,0 +1,9 @@
+"""Errors whose text is written for a person."""
+
+
+class NightdeskError(Exception):
+    """The text names the cause and the cure, and is shown as it is, with no traceback."""
+
+
+class InputError(NightdeskError):
+    """A wrong call or bad input. On the command line it exits with 2."""

@@ -1,0 +1,77 @@
+"""What comes in from a chat, and what goes out to it."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from hub.core.address import Address
+
+
+@dataclass(frozen=True, slots=True)
+class Sender:
+    id: str
+    name: str = ""
+    is_bot: bool = False
+
+
+class Addressee(StrEnum):
+    HUB = "hub"
+    """A direct chat, a mention of the bot or a reply to it."""
+    OTHER = "other"
+    """It opens with a mention of someone else or replies to them, and does not mention the bot."""
+    NOBODY = "nobody"
+
+
+@dataclass(frozen=True, slots=True)
+class Inbound:
+    """A person's message. An adapter reports every one that it sees; the hub decides which are for it."""
+
+    key: str
+    """The same for every delivery of this message, and unique within the channel."""
+    address: Address
+    """Where the answer belongs. Where answers go in threads, a top-level message names the thread on itself."""
+    sender: Sender
+    text: str
+    """As the person wrote it, less the bot's mention. A platform's native command is rewritten to `!name …`."""
+    addressee: Addressee = Addressee.HUB
+    private: bool = False
+    """Only the sender can read this chat."""
+    reply_to: str | None = None
+    """The platform's id of this message, where the answer should be posted as a reply to it."""
+    quoted: str = ""
+    """The text of the message that this one replies to."""
+
+
+@dataclass(frozen=True, slots=True)
+class Click:
+    """A press on a `Button`."""
+
+    key: str
+    address: Address
+    sender: Sender
+    token: str
+
+
+@dataclass(frozen=True, slots=True)
+class Button:
+    label: str
+    token: str
+    """At most 64 ASCII bytes, which every platform takes."""
+
+
+@dataclass(frozen=True, slots=True)
+class File:
+    name: str
+    blob: str
+    media_type: str = "application/octet-stream"
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """What a message should now read."""
+
+    text: str = ""
+    """Markdown."""
+    footer: str = ""
+    """One line of plain text below it, such as what the agent is doing."""
+    buttons: tuple[Button, ...] = ()
+    files: tuple[File, ...] = ()

@@ -1,0 +1,76 @@
+"""The values in which a runner speaks of checkouts."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+@dataclass(frozen=True, slots=True)
+class Checkout:
+    """The hub stores this and hands it to every call."""
+
+    id: str
+    """Letters, digits and hyphens. The work is kept in `refs/nightdesk/ID` and on the branch `nightdesk/ID`."""
+    workspace: str
+    start: str | None = None
+    """A branch or commit to start from and sync with, in place of the workspace's base."""
+    base_commit: str | None = None
+    """The last commit of the base that the checkout holds. None before the first `prepare`, and without git."""
+
+
+@dataclass(frozen=True, slots=True)
+class Prepared:
+    base_commit: str | None = None
+    branch: str | None = None
+    """None where the session works in a plain or shared folder."""
+    notes: tuple[str, ...] = ()
+    """Sentences for the thread, such as that the base could not be fetched. Each is given once."""
+    secrets: tuple[str, ...] = ()
+    """Values in the copied files that the hub must mask."""
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    commit: str
+    """The checkout's HEAD, or a commit on top of it that holds what is uncommitted."""
+    tree: str
+    changed: tuple[str, ...]
+    """The files that differ from the base commit."""
+    notes: tuple[str, ...] = ()
+    """Sentences for the thread, such as why the branch was not moved."""
+
+
+@dataclass(frozen=True, slots=True)
+class FileChange:
+    name: str
+    added: int
+    removed: int
+
+
+@dataclass(frozen=True, slots=True)
+class Diff:
+    files: tuple[FileChange, ...]
+    patch: str | None
+    """A blob id. None when nothing differs."""
+
+
+class SyncOutcome(StrEnum):
+    UP_TO_DATE = "up_to_date"
+    MERGED = "merged"
+    CONFLICTED = "conflicted"
+    """The merge is left open in the checkout, for the agent to finish."""
+
+
+@dataclass(frozen=True, slots=True)
+class SyncResult:
+    outcome: SyncOutcome
+    base: str
+    """Its name, such as `origin/main`."""
+    base_commit: str
+    conflicts: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Retirement:
+    removed: bool
+    reason: str = ""
+    """Why it was kept."""

@@ -1,0 +1,52 @@
+"""The seam between the hub and the machine where checkouts live and agents run.
+
+Every call is async, and every argument, result and error survives a trip through JSON.
+"""
+
+from typing import Protocol
+
+from hub.runners.checkouts import Checkout, Diff, Prepared, Retirement, Snapshot, SyncResult
+from hub.runners.turns import AgentStatus, OpenedSession, PermissionAnswer, SessionRequest, TurnEvent, TurnRequest
+
+
+class Runner(Protocol):
+    """Any call may raise `RunnerError`."""
+
+    async def agents(self) -> tuple[AgentStatus, ...]:
+        """The configured agents, and whether each can start here. Starts none of them."""
+
+    async def prepare(self, checkout: Checkout) -> Prepared:
+        """Makes the checkout ready for work, or brings back a retired one. Nearly free when it is ready."""
+
+    async def save(self, checkout: Checkout, commit_message: str | None = None) -> Snapshot | None:
+        """Copies the work, committed or not, to the workspace's repository. None where there is no branch.
+
+        With a message, what is uncommitted is first committed in the checkout.
+        """
+
+    async def diff(self, checkout: Checkout) -> Diff:
+        """Everything that differs from the base commit, committed or not. Safe during a turn."""
+
+    async def sync(self, checkout: Checkout) -> SyncResult:
+        """Fetches the base and merges it in."""
+
+    async def retire(self, checkout: Checkout) -> Retirement:
+        """Removes the checkout from disk, unless that would lose work."""
+
+    async def open_session(self, request: SessionRequest) -> OpenedSession:
+        """Has an agent ready for the session's next turn. Nearly free when it is warm."""
+
+    async def close_session(self, session: str, forget: bool = False) -> None:
+        """Ends the session's agent and all that it started. With `forget`, its agent home goes too."""
+
+    async def start_turn(self, request: TurnRequest) -> None:
+        """Sends the prompt to the opened session. Repeating it for the same turn does nothing."""
+
+    async def turn_events(self, turn: str, after: int) -> tuple[TurnEvent, ...]:
+        """Waits for events numbered above `after`, and lets go of the others. The last is `TurnEnded`."""
+
+    async def answer_permission(self, turn: str, request: str, answer: PermissionAnswer) -> None:
+        """Does nothing if the request is no longer open."""
+
+    async def stop_turn(self, turn: str) -> None:
+        """Returns when the turn has ended: within seven seconds, whatever the agent does."""

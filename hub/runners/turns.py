@@ -1,0 +1,142 @@
+"""The values in which a runner speaks of agents and their turns."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Literal
+
+from hub.core.toolcalls import Effect, ToolCall
+from hub.runners.checkouts import Checkout
+from hub.runners.errors import Failure
+
+
+@dataclass(frozen=True, slots=True)
+class AgentStatus:
+    name: str
+    sandboxed: bool
+    problem: str = ""
+    """Why it cannot start, with the cure."""
+    warning: str = ""
+    """Such as why it runs with no sandbox, with the cure."""
+
+
+@dataclass(frozen=True, slots=True)
+class ToolServer:
+    """The hub's MCP server, over HTTP."""
+
+    name: str
+    url: str
+    token: str
+
+
+@dataclass(frozen=True, slots=True)
+class SessionRequest:
+    session: str
+    agent: str
+    checkout: Checkout
+    resume: str | None = None
+    """The agent's own id for the conversation to go on with. None starts a fresh one, even where one is warm."""
+    tools: ToolServer | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class OpenedSession:
+    agent_session: str
+    remembers: bool
+    """Whether the agent holds the conversation that `resume` named. If not, the hub must hand over."""
+    sandboxed: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Picture:
+    blob: str
+    media_type: str = "image/png"
+
+
+@dataclass(frozen=True, slots=True)
+class TurnRequest:
+    turn: str
+    """Unique to one prompt of one attempt, so that nothing from an abandoned one can pass for it."""
+    session: str
+    prompt: str
+    pictures: tuple[Picture, ...] = ()
+    """Left out where the agent takes none."""
+
+
+class PermissionAnswer(StrEnum):
+    ALLOW = "allow"
+    DENY = "deny"
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """Of one prompt alone. None means that the agent did not say."""
+
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+
+
+class Ending(StrEnum):
+    FINISHED = "finished"
+    STOPPED = "stopped"
+    """By `stop_turn`, or by the agent after a denial."""
+    REFUSED = "refused"
+    CUT_SHORT = "cut_short"
+    """The agent reached its own limit of tokens or requests."""
+    FAILED = "failed"
+
+
+@dataclass(frozen=True, slots=True)
+class TextSaid:
+    number: int
+    text: str
+    type: Literal["text"] = "text"
+
+
+@dataclass(frozen=True, slots=True)
+class Thinking:
+    number: int
+    step: str = ""
+    """The current step of the agent's plan, where it shares one."""
+    type: Literal["thinking"] = "thinking"
+
+
+@dataclass(frozen=True, slots=True)
+class ToolUsed:
+    """A call began or changed."""
+
+    number: int
+    call: ToolCall
+    type: Literal["tool"] = "tool"
+
+
+@dataclass(frozen=True, slots=True)
+class PermissionAsked:
+    number: int
+    request: str
+    call: ToolCall
+    effects: tuple[Effect, ...] = ()
+    """Worked out by the runner, which alone can see the files."""
+    type: Literal["permission"] = "permission"
+
+
+@dataclass(frozen=True, slots=True)
+class UsageReported:
+    """The prompt's usage so far, which replaces any earlier report."""
+
+    number: int
+    usage: Usage
+    type: Literal["usage"] = "usage"
+
+
+@dataclass(frozen=True, slots=True)
+class TurnEnded:
+    number: int
+    ending: Ending
+    failure: Failure | None = None
+    detail: str = ""
+    """Of a failure: one plain sentence with the cure."""
+    type: Literal["ended"] = "ended"
+
+
+TurnEvent = TextSaid | Thinking | ToolUsed | PermissionAsked | UsageReported | TurnEnded

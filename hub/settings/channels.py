@@ -1,0 +1,47 @@
+"""The settings that every channel has, and how a platform's adapter is found."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.metadata import entry_points
+from typing import Any, Generic, TypeVar
+
+from pydantic import Field
+
+from hub.core.channel import Channel, ChannelHost
+from hub.core.errors import InputError
+from hub.settings.fields import Table, Text
+
+ENTRY_POINT_GROUP = "nightdesk.adapters"
+
+
+class ChannelSettings(Table):
+    """An adapter adds its own keys in a subclass."""
+
+    kind: str = ""
+    allow: tuple[Text, ...] = ()
+    workspace: str | None = None
+    speed: float = Field(1, gt=0, le=10_000)
+    """Multiplies the pace of sending, for a server whose limits are not the platform's usual ones."""
+
+
+SettingsT = TypeVar("SettingsT", bound=ChannelSettings)
+
+
+@dataclass(frozen=True)
+class Adapter(Generic[SettingsT]):
+    """What an entry point in the group `nightdesk.adapters` names. The entry point's name is the `kind`."""
+
+    settings: type[SettingsT]
+    create: Callable[[SettingsT, ChannelHost], Channel]
+    """Called once, in a worker thread, so that it may import a large SDK. It opens no connection."""
+
+
+def load_adapter(kind: str) -> Adapter[Any]:
+    installed = entry_points(group=ENTRY_POINT_GROUP)
+    if kind not in installed.names:
+        raise InputError(f"No adapter is named {kind!r}. Set kind to one of: {', '.join(sorted(installed.names))}.")
+    try:
+        adapter: Adapter[Any] = installed[kind].load()
+    except ImportError as error:
+        raise InputError(f"The {kind} adapter cannot be loaded ({error}). Install it again.") from error
+    return adapter

@@ -1,0 +1,82 @@
+"""The base and the field types that every table of settings shares."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, PlainValidator, SecretStr
+
+from hub.core.address import Address
+from hub.core.durations import parse_duration
+from hub.core.errors import InputError
+
+
+class Table(BaseModel):
+    """A TOML table in which an unknown key is an error."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+def _duration(value: object) -> float:
+    try:
+        return parse_duration(str(value))
+    except InputError as error:
+        raise ValueError(str(error)) from None
+
+
+def _address(value: object) -> Address:
+    try:
+        return value if isinstance(value, Address) else Address.parse(str(value))
+    except InputError as error:
+        raise ValueError(str(error)) from None
+
+
+def _as_text(value: object) -> object:
+    return str(value) if isinstance(value, int | float) and not isinstance(value, bool) else value
+
+
+def _secret(value: SecretStr) -> SecretStr:
+    if not (text := value.get_secret_value().strip()):
+        raise ValueError("It is empty. Give it a value, or remove the key.")
+    return SecretStr(text)
+
+
+def _pattern(value: object) -> re.Pattern[str]:
+    if not isinstance(value, str):
+        raise ValueError("Write a regular expression, in quotes.")
+    try:
+        return re.compile(value)
+    except re.error as error:
+        raise ValueError(f"It is not a regular expression: {error}. Put a backslash before a literal sign.") from None
+
+
+def _name(value: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}", value):
+        raise ValueError("Use up to 64 letters, digits, dots, hyphens and underscores for the name.")
+    return value
+
+
+def _url(value: str) -> str:
+    if not re.fullmatch(r"(https?|wss?)://[^\s/]+\S*", value):
+        raise ValueError("Write a whole URL, such as https://example.org.")
+    return value
+
+
+def _path(value: Path) -> Path:
+    try:
+        return value.expanduser()
+    except RuntimeError:
+        raise ValueError("That user's home is unknown. Write the whole path.") from None
+
+
+Duration = Annotated[float, PlainValidator(_duration)]
+"""Seconds, written like `15m`."""
+AddressField = Annotated[Address, PlainValidator(_address)]
+Text = Annotated[str, BeforeValidator(_as_text)]
+"""A string that may be written as a number, such as an id."""
+Secret = Annotated[SecretStr, AfterValidator(_secret)]
+"""Masked wherever it would be shown."""
+Pattern = Annotated[re.Pattern[str], PlainValidator(_pattern)]
+Name = Annotated[str, AfterValidator(_name)]
+Url = Annotated[str, AfterValidator(_url)]
+UserPath = Annotated[Path, AfterValidator(_path)]

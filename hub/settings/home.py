@@ -1,0 +1,65 @@
+"""The folder that holds all of a hub's state."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Home:
+    root: Path
+
+    @classmethod
+    def locate(cls) -> "Home":
+        return cls(Path(os.environ.get("NIGHTDESK_HOME") or "~/.nightdesk").expanduser().resolve())
+
+    @property
+    def config(self) -> Path:
+        return self.root / "config.toml"
+
+    @property
+    def dotenv(self) -> Path:
+        return self.root / ".env"
+
+    @property
+    def database(self) -> Path:
+        return self.root / "nightdesk.db"
+
+    @property
+    def lock(self) -> Path:
+        return self.root / "hub.lock"
+
+    @property
+    def token(self) -> Path:
+        """The server's token, where the settings name none."""
+        return self.root / "token"
+
+    @property
+    def endpoint(self) -> Path:
+        """How other commands reach the running hub."""
+        return self.root / "endpoint.json"
+
+    @property
+    def log(self) -> Path:
+        return self.root / "logs" / "hub.log"
+
+    @property
+    def blobs(self) -> Path:
+        return self.root / "blobs"
+
+    @property
+    def checkouts(self) -> Path:
+        return self.root / "checkouts"
+
+    @property
+    def agent_homes(self) -> Path:
+        return self.root / "agents"
+
+    @property
+    def caches(self) -> Path:
+        """A package cache for each workspace."""
+        return self.root / "caches"
+
+    @property
+    def evidence(self) -> Path:
+        return self.root / "evidence"

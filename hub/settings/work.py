@@ -1,0 +1,77 @@
+"""The settings of agents and workspaces: all that a runner needs."""
+
+from pathlib import PurePosixPath
+from typing import Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from hub.core.toolcalls import Mode
+from hub.settings.fields import Duration, Table, Text, UserPath
+
+PRESETS = {
+    "claude": "claude-agent-acp",
+    "opencode": "opencode",
+    "qwen": "qwen",
+    "gemini": "gemini",
+    "codex": "codex-acp",
+    "kiro": "kiro-cli",
+}
+"""Each preset's program, in the order in which a hub with no settings looks for them."""
+
+
+class Price(Table):
+    """US dollars for a million tokens."""
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+
+
+class AgentSettings(Table):
+    preset: str | None = None
+    """Filled in from the agent's name where that is a preset's."""
+    command: tuple[Text, ...] = ()
+    env: dict[str, Text] = {}
+    sandbox: Literal["auto", "required", "off"] = "auto"
+    shared: bool = False
+    max_turns: int = Field(8, ge=1, le=10_000)
+    fallback: str | None = None
+    keep_warm: Duration = 600
+    start_timeout: Duration = 90
+    sign_in: tuple[UserPath, ...] = ()
+    """More files in the operator's home that appear, writable, at the same place in the agent's."""
+    readable: tuple[UserPath, ...] = ()
+    """More folders that the sandbox shows."""
+    price: Price | None = None
+
+    @model_validator(mode="after")
+    def _is_runnable(self) -> Self:
+        if self.preset not in PRESETS and (self.preset or not self.command):
+            raise ValueError(f'Give it a command = ["program", "--acp"], or name a preset: {", ".join(PRESETS)}.')
+        if self.shared and self.sandbox != "off":
+            raise ValueError('Sessions in a shared process are not isolated. Add sandbox = "off", or remove shared.')
+        return self
+
+
+class WorkspaceSettings(Table):
+    path: UserPath | None = None
+    """None gives each session an empty scratch folder."""
+    agent: str | None = None
+    mode: Mode = Mode.STANDARD
+    isolation: Literal["checkout", "none"] | None = None
+    """None means a checkout where the path is a git repository."""
+    base: str | None = None
+    copied: tuple[str, ...] = Field((), alias="copy")
+    env: dict[str, Text] = {}
+    setup: str | None = None
+    setup_timeout: Duration = 900
+    keep_idle: Duration = 7 * 86400
+    pull_request: Literal["ask", "auto", "off"] = "ask"
+
+    @field_validator("copied")
+    @classmethod
+    def _stay_inside(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        for name in names:
+            path = PurePosixPath(name)
+            if not path.parts or path.is_absolute() or {"..", ".git"} & set(path.parts):
+                raise ValueError(f"{name!r} is not a file of the workspace. Write a path relative to its root.")
+        return names
