@@ -1,0 +1,7 @@
+"""The loopback server of each platform that has an adapter."""
+
+from tests.fakes.discord import FakeDiscord
+from tests.fakes.slack import FakeSlack
+from tests.fakes.telegram import FakeTelegram
+
+PLATFORMS = [FakeSlack, FakeDiscord, FakeTelegram]
