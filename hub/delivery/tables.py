@@ -1,0 +1,49 @@
+"""Tables, for chats that have none."""
+
+import unicodedata
+from collections.abc import Sequence
+
+from hub.core.document import Block, BlockKind, Span, Style
+
+BULLET = "•"
+MAX_GRID_WIDTH = 60
+"""Columns of fixed-width text. Wider lines wrap on most screens, which ruins the alignment."""
+
+Cell = tuple[Span, ...]
+Row = Sequence[Cell]
+
+
+def table_blocks(rows: Sequence[Row]) -> list[Block]:
+    """An aligned grid where that is narrow and hides no link, else a list. The first row is the header."""
+    texts = [["".join(span.text for span in cell) for cell in row] for row in rows]
+    widths = [max(map(_width, column)) for column in zip(*texts, strict=True)]
+    has_links = any(span.link for row in rows for cell in row for span in cell)
+    if has_links or sum(widths) + 3 * (len(widths) - 1) > MAX_GRID_WIDTH:
+        return _as_list(rows[0], rows[1:])
+    lines = [" | ".join(map(_padded, row, widths)).rstrip() for row in texts]
+    lines.insert(1, "-+-".join("-" * width for width in widths))
+    return [Block(BlockKind.CODE, (Span("\n".join(lines)),))]
+
+
+def _as_list(header: Row, body: Sequence[Row]) -> list[Block]:
+    labels = [tuple(Span(span.text, span.style | Style.BOLD, span.link) for span in cell) for cell in header]
+    # The headings of empty columns would otherwise appear nowhere.
+    unused = [label for column, label in enumerate(labels) if not any(row[column] for row in body)]
+    items = [
+        [(*label, Span(": "), *cell) if label else cell for label, cell in zip(labels, row, strict=True) if cell]
+        for row in body
+    ]
+    blocks: list[Block] = []
+    for lines in [*items, unused]:
+        for number, spans in enumerate(filter(None, lines)):
+            blocks.append(Block(BlockKind.PARAGRAPH, spans, depth=1, marker="" if number else BULLET, tight=number > 0))
+    return blocks
+
+
+def _padded(text: str, width: int) -> str:
+    return text + " " * (width - _width(text))
+
+
+def _width(text: str) -> int:
+    visible = (char for char in text if unicodedata.category(char) not in ("Mn", "Me", "Cf"))
+    return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in visible)
