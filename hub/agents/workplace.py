@@ -1,0 +1,17 @@
+"""Where a session's agent works."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from hub.sandbox.confinement import Confinement
+
+
+@dataclass(frozen=True)
+class Workplace:
+    folder: Path
+    env: Mapping[str, str]
+    cache: Path
+    confinement: Confinement
+    read_base: Callable[[Sequence[str]], Awaitable[Mapping[str, bytes]]]
+    """Gives the files at or under those paths, as of the base commit."""
