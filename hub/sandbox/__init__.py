@@ -1,0 +1,1 @@
+"""How every child process is started, confined and ended."""

@@ -1,0 +1,16 @@
+"""What a sandboxed process may touch, beyond the read-only system."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Confinement:
+    """Paths that do not exist when the process starts are left out."""
+
+    writable: tuple[Path, ...] = ()
+    readable: tuple[Path, ...] = ()
+    frozen: tuple[Path, ...] = ()
+    """Files or folders inside writable ones that stay read-only, and cannot be swapped by renaming a parent."""
+    mounts: tuple[tuple[Path, Path], ...] = ()
+    """Sign-in files as (source, target): the source appears, writable, at the target."""

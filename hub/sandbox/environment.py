@@ -1,0 +1,60 @@
+"""The environment of a process that must not learn the operator's secrets."""
+
+import os
+import re
+from pathlib import Path
+
+from hub.sandbox.places import toolchain_roots
+
+CERTIFICATES = (
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "NIX_SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT"),
+    *("NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO", "CARGO_HTTP_CAINFO", "NPM_CONFIG_CAFILE"),
+)
+_ALLOWED = frozenset(
+    (
+        *("PATH", "LANG", "LANGUAGE", "TZ", "USER", "LOGNAME", "SHELL", "TERM"),
+        *("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", *CERTIFICATES),
+        *("PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_TRUSTED_HOST", "PIP_FIND_LINKS", "UV_NATIVE_TLS"),
+        *("UV_INDEX", "UV_INDEX_URL", "UV_DEFAULT_INDEX", "UV_EXTRA_INDEX_URL", "GOPROXY", "GOSUMDB"),
+        *("NPM_CONFIG_REGISTRY", "YARN_NPM_REGISTRY_SERVER", "COREPACK_NPM_REGISTRY"),
+        *("JAVA_HOME", "GOROOT", "DOTNET_ROOT", "ASDF_DIR", "DEVELOPER_DIR", "SDKROOT"),
+        *("PYENV_VERSION", "RBENV_VERSION", "NODENV_VERSION", "RUSTUP_TOOLCHAIN"),
+        *("LC_ALL", "LC_COLLATE", "LC_CTYPE", "LC_MESSAGES", "LC_MONETARY", "LC_NUMERIC", "LC_TIME"),
+    )
+)
+_CACHES = {
+    "XDG_CACHE_HOME": "xdg",
+    "PIP_CACHE_DIR": "pip",
+    "UV_CACHE_DIR": "uv",
+    "UV_PYTHON_INSTALL_DIR": "uv-python",
+    "npm_config_cache": "npm",
+    "npm_config_store_dir": "pnpm",
+    "YARN_CACHE_FOLDER": "yarn",
+    "BUN_INSTALL_CACHE_DIR": "bun",
+    "COREPACK_HOME": "corepack",
+    "CARGO_HOME": "cargo",
+    "GOMODCACHE": "go-modules",
+    "GOCACHE": "go-build",
+    "GRADLE_USER_HOME": "gradle",
+}
+_URL_CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
+
+
+def scrubbed_environment(home: Path, cache: Path | None = None) -> dict[str, str]:
+    """What tools need of the hub's own environment, with `home` as HOME and package caches in `cache`."""
+    env = {name: without_credentials(value) for name, value in os.environ.items() if name.upper() in _ALLOWED}
+    roots = toolchain_roots()
+    env |= {name: str(root) for name, root in roots.items()}
+    # A relative entry would find programs in whatever folder the process runs in.
+    path = [entry for entry in env.get("PATH", os.defpath).split(os.pathsep) if entry.startswith("/")]
+    if cache:
+        env |= {name: str(cache / folder) for name, folder in _CACHES.items()}
+        if pythons := roots.get("UV_PYTHON_INSTALL_DIR"):
+            # uv installs new versions into the cache, and finds the operator's on PATH.
+            path += sorted(map(str, pythons.glob("*/bin")), reverse=True)
+    return env | {"HOME": str(home), "PATH": os.pathsep.join(dict.fromkeys(path))}
+
+
+def without_credentials(text: str) -> str:
+    """Removes `user:password@` from every URL in the text."""
+    return _URL_CREDENTIALS.sub("", text)

@@ -1,0 +1,81 @@
+"""Finding and killing all that a child started, even what left its session or lost its parent.
+
+Run as a script, with a mark and session ids, it clears up after a hub that was killed. It imports nothing of the hub.
+"""
+
+import os
+import signal
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import psutil
+
+MARK = "NIGHTDESK_CHILD"
+"""A variable that every child gets and its descendants inherit."""
+
+_KILL_ROUNDS = 200
+_PAUSE = 0.01
+
+
+@dataclass
+class Family:
+    """Its methods block."""
+
+    is_marked: Callable[[str], bool]
+    sessions: Collection[int] = ()
+    _known: set[psutil.Process] = field(default_factory=set)
+
+    def members(self) -> set[psutil.Process]:
+        """The living processes that carry the mark, and those that share a session with one or descend from one."""
+        relatives: dict[int, list[psutil.Process]] = defaultdict(list)
+        sessions: dict[int, int] = {}
+        found = []
+        own_session = os.getsid(0)
+        for pid in psutil.pids():
+            with suppress(psutil.Error, OSError):
+                if (session := os.getsid(pid)) in (0, own_session):
+                    continue
+                process = psutil.Process(pid)
+                with process.oneshot():
+                    if process.status() == psutil.STATUS_ZOMBIE:
+                        continue
+                    sessions[pid] = session
+                    relatives[session].append(process)
+                    relatives[process.ppid()].append(process)
+                if session in self.sessions or process in self._known or self._carries_mark(process):
+                    found.append(process)
+        members: set[psutil.Process] = set()
+        while found:
+            members.add(process := found.pop())
+            found += relatives.pop(process.pid, []) + relatives.pop(sessions[process.pid], [])
+        self._known |= members
+        return members
+
+    def send(self, number: signal.Signals, spare: Collection[int] = ()) -> int:
+        """Returns how many got the signal. psutil checks that a pid has not been reused."""
+        reached = 0
+        for process in self.members():
+            if process.pid not in spare:
+                with suppress(psutil.Error):
+                    process.send_signal(number)
+                    reached += 1
+        return reached
+
+    def kill(self) -> None:
+        """Repeats until none is left, as one may fork in between."""
+        for _ in range(_KILL_ROUNDS):
+            if not self.send(signal.SIGKILL):
+                return
+            time.sleep(_PAUSE)
+
+    def _carries_mark(self, process: psutil.Process) -> bool:
+        mark = process.environ().get(MARK)
+        return mark is not None and self.is_marked(mark)
+
+
+if __name__ == "__main__":
+    Family(lambda mark: mark.startswith(sys.argv[1]), [int(session) for session in sys.argv[2:]]).kill()

@@ -1,0 +1,140 @@
+"""The one way in which the hub starts a process."""
+
+import asyncio
+import os
+import shutil
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from hub.core.clock import Clock
+from hub.core.errors import NightdeskError
+from hub.sandbox import bubblewrap, seatbelt
+from hub.sandbox.child import Child
+from hub.sandbox.confinement import Confinement
+from hub.sandbox.programs import find_program
+from hub.sandbox.view import plan_view
+from hub.sandbox.watcher import Watcher
+from hub.settings.home import Home
+
+OUTPUT_LIMIT = 16 * 2**20
+_CHUNK = 2**18
+_PROBE_TIMEOUT = 30
+_SANDBOX = seatbelt if sys.platform == "darwin" else bubblewrap
+
+
+@dataclass(frozen=True)
+class Completed:
+    code: int
+    stdout: bytes
+    stderr: bytes
+    cut: bool = False
+    """Whether stdout was longer than the limit, so that only its end is here."""
+
+
+class Launcher:
+    def __init__(self, home: Home, clock: Clock) -> None:
+        self._home = home
+        self._clock = clock
+        self._watcher = Watcher(home)
+        self._probing = asyncio.Lock()
+        self._problem: str | None = None
+
+    async def unavailable(self) -> str | None:
+        """None if the sandbox works here. Otherwise the reason, with the cure."""
+        async with self._probing:
+            if self._problem is None:
+                self._problem = await self._probe()
+        return self._problem or None
+
+    async def sweep(self) -> None:
+        """Kills the processes that an earlier hub on this home left behind."""
+        await self._watcher.sweep()
+
+    async def spawn(
+        self, command: Sequence[str], *, cwd: Path, env: Mapping[str, str], confinement: Confinement | None
+    ) -> Child:
+        """With no confinement there is no sandbox. Raises FileNotFoundError if the program is not on env's PATH."""
+        line = await asyncio.to_thread(self._command_line, command, cwd, env, confinement)
+        contained = confinement is not None and _SANDBOX is bubblewrap
+        starting = asyncio.create_task(Child.start(line, cwd, env, contained, self._watcher, self._clock))
+        try:
+            return await asyncio.shield(starting)
+        except asyncio.CancelledError:
+            with suppress(OSError):
+                await (await starting).end()
+            raise
+
+    async def run(
+        self,
+        command: Sequence[str],
+        *,
+        cwd: Path,
+        env: Mapping[str, str],
+        confinement: Confinement | None,
+        timeout: float | None = None,
+        stdin: bytes = b"",
+        limit: int = OUTPUT_LIMIT,
+        into: Path | None = None,
+    ) -> Completed:
+        """Keeps the last `limit` bytes of each stream, or writes all of stdout `into` a file.
+
+        Raises TimeoutError when the time is up. Then, and when cancelled, it first ends the processes.
+        """
+        child = await self.spawn(command, cwd=cwd, env=env, confinement=confinement)
+        try:
+            async with self._clock.timeout(timeout):
+                child.stdin.write(stdin)
+                child.stdin.close()
+                (stdout, cut), (stderr, _), code = await asyncio.gather(
+                    _store(child.stdout, into) if into else _tail(child.stdout, limit),
+                    _tail(child.stderr, limit),
+                    child.wait(),
+                )
+        finally:
+            await child.end()
+        return Completed(code, stdout, stderr, cut)
+
+    def _command_line(
+        self, command: Sequence[str], cwd: Path, env: Mapping[str, str], confinement: Confinement | None
+    ) -> list[str]:
+        line = [str(find_program(command[0], cwd, env)), *command[1:]]
+        if confinement is None:
+            return line
+        if not (sandbox := shutil.which(_SANDBOX.PROGRAM)):
+            raise NightdeskError(_SANDBOX.MISSING)
+        return [sandbox, *_SANDBOX.arguments(plan_view(line, cwd, env, confinement, self._home), cwd), *line]
+
+    async def _probe(self) -> str:
+        try:
+            trial = await self.run(
+                ["true"],
+                cwd=Path("/"),
+                env={"PATH": os.environ.get("PATH", "") + os.pathsep + os.defpath},
+                confinement=Confinement(),
+                timeout=_PROBE_TIMEOUT,
+            )
+        except NightdeskError as error:
+            return str(error)
+        except OSError as error:
+            return _SANDBOX.explain(str(error) or "it did not answer")
+        complaint = trial.stderr.decode(errors="replace").strip().partition("\n")[0]
+        return _SANDBOX.explain(complaint or f"exit code {trial.code}") if trial.code else ""
+
+
+async def _tail(stream: asyncio.StreamReader, limit: int) -> tuple[bytes, bool]:
+    kept, total = bytearray(), 0
+    while chunk := await stream.read(_CHUNK):
+        total += len(chunk)
+        kept += chunk
+        del kept[:-limit]
+    return bytes(kept), total > limit
+
+
+async def _store(stream: asyncio.StreamReader, file: Path) -> tuple[bytes, bool]:
+    with await asyncio.to_thread(file.open, "wb") as target:
+        while chunk := await stream.read(_CHUNK):
+            await asyncio.to_thread(target.write, chunk)
+    return b"", False

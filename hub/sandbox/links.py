@@ -1,0 +1,34 @@
+"""Resolving a path while keeping note of the symbolic links on the way."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+_MOST_LINKS = 40
+
+
+@dataclass(frozen=True)
+class Route:
+    end: Path
+    links: tuple[Path, ...]
+
+
+def trace(path: Path) -> Route:
+    """A loop of links ends at one of them, which then does not exist."""
+    here, ahead = Path("/"), list(reversed(path.absolute().parts[1:]))
+    links: list[Path] = []
+    while ahead:
+        name = ahead.pop()
+        step = here.parent if name == ".." else here / name
+        if len(links) < _MOST_LINKS and os.path.islink(step):  # noqa: PTH114 (Path's raises in a closed folder)
+            links.append(step)
+            ahead += reversed(step.readlink().parts)
+        else:
+            here = step
+    return Route(here, tuple(links))
+
+
+def within(path: Path, folders: Iterable[Path]) -> bool:
+    parts = path.parts
+    return any(parts[: len(folder.parts)] == folder.parts for folder in folders)

@@ -1,0 +1,81 @@
+"""Where a machine keeps its toolchains and its secrets."""
+
+import os
+import pwd
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from hub.settings.home import Home
+
+TEMPORARY = (Path("/tmp"), Path("/var/tmp"))
+
+TOOLCHAIN_ROOTS = {
+    "ASDF_DATA_DIR": ".asdf",
+    "FNM_DIR": ".local/share/fnm",
+    "GOENV_ROOT": ".goenv",
+    "MISE_DATA_DIR": ".local/share/mise",
+    "MISE_GLOBAL_CONFIG_FILE": ".config/mise/config.toml",
+    "NODENV_ROOT": ".nodenv",
+    "NVM_DIR": ".nvm",
+    "PLAYWRIGHT_BROWSERS_PATH": ".cache/ms-playwright",
+    "PYENV_ROOT": ".pyenv",
+    "RBENV_ROOT": ".rbenv",
+    "RUSTUP_HOME": ".rustup",
+    "SDKMAN_DIR": ".sdkman",
+    "UV_PYTHON_INSTALL_DIR": ".local/share/uv/python",
+    "VOLTA_HOME": ".volta",
+}
+"""The variable by which each tool finds its files, and their usual place in the home."""
+
+_OTHER_TOOLCHAINS = (
+    *(".tool-versions", ".nix-profile", ".linuxbrew", "/home/linuxbrew", ".cargo/bin", ".ghcup", ".rvm", "go/bin"),
+    *(".bun/bin", ".bun/install/global", ".deno/bin", ".npm-global", ".local/share/pnpm", ".fnm"),
+    *(".local/bin", ".local/lib", ".local/pipx/venvs", ".local/share/pipx/venvs", ".local/share/uv/tools"),
+    *("miniconda3", "miniforge3", "anaconda3", "micromamba", "Library/Caches/ms-playwright"),
+)
+
+CREDENTIAL_FILES = (".env", ".npmrc", "etc/npmrc", ".netrc", ".condarc", ".git", "credentials", "credentials.toml")
+"""Hidden in every folder that is shown only so that a program can run."""
+
+_KEYS = (
+    *(".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".password-store", ".netrc", ".git-credentials"),
+    *(".npmrc", ".pypirc", ".cargo/credentials", ".cargo/credentials.toml", ".config/gh", ".config/gcloud"),
+    *(".local/share/keyrings", "Library/Keychains"),
+    *("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/ssh", "/etc/ssl/private"),
+)
+_PERSONAL = ("/home", "/root", "/Users", "/run", "/var/run", "/mnt/c/Users", "/mnt/wsl", "/mnt/wslg")
+
+
+def toolchain_roots() -> dict[str, Path]:
+    """The version managers that the operator has, by their variables."""
+    roots = {name: Path(os.environ.get(name) or Path.home() / usual) for name, usual in TOOLCHAIN_ROOTS.items()}
+    return {name: root for name, root in roots.items() if root.is_absolute() and os.access(root, os.F_OK)}
+
+
+def toolchains() -> list[Path]:
+    return [*toolchain_roots().values(), *(Path.home() / name for name in _OTHER_TOOLCHAINS)]
+
+
+def personal_places() -> list[Path]:
+    """Hidden as a whole, though a program that lives in one is shown."""
+    places = [*_operator_homes(), *map(Path, _PERSONAL)]
+    return places + _named_by("XDG_RUNTIME_DIR", "XDG_CONFIG_HOME")
+
+
+def secret_places(home: Home) -> list[Path]:
+    """Nothing in these is shown unless a confinement names it."""
+    keys = [folder / name for folder in _operator_homes() for name in _KEYS]
+    # Each of the hub's own may be a link to another disk.
+    state = [home.config, home.dotenv, home.token, home.database, home.checkouts, home.agent_homes, home.caches]
+    return keys + state + [home.blobs, home.evidence] + _named_by("SSH_AUTH_SOCK", "GNUPGHOME")
+
+
+def _named_by(*variables: str) -> list[Path]:
+    return [Path(value) for name in variables if (value := os.environ.get(name, "")).startswith("/")]
+
+
+def _operator_homes() -> Iterator[Path]:
+    yield Path.home()
+    with suppress(KeyError):
+        yield Path(pwd.getpwuid(os.getuid()).pw_dir)

@@ -1,0 +1,88 @@
+"""What a command needs to see in order to run: its program, install tree, interpreter and scripts."""
+
+import errno
+import os
+import re
+import shutil
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from hub.sandbox.environment import CERTIFICATES
+from hub.sandbox.links import trace
+
+_SCRIPTS = frozenset((".py", ".pyz", ".js", ".mjs", ".cjs", ".ts", ".mts", ".sh", ".rb", ".pl", ".php", ".jar"))
+_SEARCH_PATHS = ("PATH", "PYTHONPATH", "NODE_PATH", "JAVA_HOME", "GOROOT", "DOTNET_ROOT", "ASDF_DIR", *CERTIFICATES)
+_HEAD_BYTES = 4096
+
+
+def find_program(name: str, cwd: Path, env: Mapping[str, str]) -> Path:
+    found = shutil.which(cwd / name if "/" in name else name, path=env.get("PATH", os.defpath))
+    if not found:
+        raise FileNotFoundError(errno.ENOENT, "No such program", name)
+    return Path(found).absolute()
+
+
+class Needs:
+    """Follows a command's files to the others that they name. It reads none that `trusted` rejects."""
+
+    def __init__(self, cwd: Path, env: Mapping[str, str], trusted: Callable[[Path], bool]) -> None:
+        self._cwd, self._env, self._trusted = cwd, env, trusted
+        self._seen: set[Path] = set()
+
+    def of(self, command: Sequence[str]) -> Iterator[Path]:
+        for name in _SEARCH_PATHS:
+            yield from (Path(entry) for entry in self._env.get(name, "").split(os.pathsep) if entry.startswith("/"))
+        yield from self._of_program(Path(command[0]))
+        for argument in command[1:]:
+            path = self._cwd / argument
+            if os.access(path, os.R_OK) and path.is_file() and (path.suffix in _SCRIPTS or os.access(path, os.X_OK)):
+                yield from self._of_program(path)
+
+    def _of_program(self, program: Path) -> Iterator[Path]:
+        if program in self._seen or not self._trusted(program):
+            return
+        self._seen.add(program)
+        yield program
+        route = trace(program)
+        for place in (*(link for link in route.links if link.is_file()), route.end):
+            tree = _install_tree(place)
+            yield from (place.parent, tree)
+            yield from self._of_virtualenv(tree)
+        for interpreter in _interpreters(route.end):
+            with suppress(FileNotFoundError):
+                yield from self._of_program(find_program(interpreter, self._cwd, self._env))
+
+    def _of_virtualenv(self, tree: Path) -> Iterator[Path]:
+        if base := re.search(r"^home *= *(/.*)$", _head(tree / "pyvenv.cfg"), re.MULTILINE):
+            yield Path(base[1]).parent
+            for editable in tree.glob("lib/python*/site-packages/*.pth"):
+                yield from (Path(line) for line in _head(editable).splitlines() if line.startswith("/"))
+
+
+def _install_tree(program: Path) -> Path:
+    if "node_modules" in program.parts:
+        return Path(*program.parts[: program.parts.index("node_modules") + 1])
+    prefix = program.parent.parent
+    # ~/.local has the shape of an install prefix, but holds every application's data too.
+    if program.parent.name == "bin" and prefix.name != ".local" and (prefix / "lib").is_dir():
+        return prefix
+    packages = (folder for folder in program.parents[:3] if os.access(folder / "package.json", os.F_OK))
+    return next(packages, program.parent)
+
+
+def _interpreters(script: Path) -> list[str]:
+    """Those on its `#!` line, and the one that a shell wrapper hands over to."""
+    head = _head(script)
+    if not head.startswith("#!"):
+        return []
+    named = [word for word in head[2:].partition("\n")[0].split() if not word.startswith("-") and "=" not in word]
+    return named + re.findall(r"""^\W*exec'? +["']?(/[^\s"']+)""", head, re.MULTILINE)
+
+
+def _head(file: Path) -> str:
+    try:
+        with file.open("rb") as stream:
+            return os.fsdecode(stream.read(_HEAD_BYTES).partition(b"\0")[0])
+    except OSError:
+        return ""
