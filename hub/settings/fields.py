@@ -1,10 +1,12 @@
 """The base and the field types that every table of settings shares."""
 
+import difflib
 import re
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, PlainValidator, SecretStr
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, PlainValidator, SecretStr, model_validator
+from pydantic_core import PydanticCustomError
 
 from hub.core.address import Address
 from hub.core.durations import parse_duration
@@ -15,6 +17,20 @@ class Table(BaseModel):
     """A TOML table in which an unknown key is an error."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_the_nearest_key(cls, data: object) -> object:
+        keys = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in data if isinstance(data, dict) else ():
+            if key not in keys and key not in cls.model_fields:
+                nearest = difflib.get_close_matches(str(key), keys, n=1, cutoff=0)[0]
+                raise PydanticCustomError(
+                    "unknown_key",
+                    "There is no such key. Did you mean `{nearest}`?",
+                    {"key": key, "nearest": nearest},
+                )
+        return data
 
 
 def _duration(value: object) -> float:

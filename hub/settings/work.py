@@ -66,6 +66,9 @@ class WorkspaceSettings(Table):
     setup_timeout: Duration = 900
     keep_idle: Duration = 7 * 86400
     pull_request: Literal["ask", "auto", "off"] = "ask"
+    allow: tuple[str, ...] = ()
+    deny: tuple[str, ...] = ()
+    daily_usd: float | None = Field(None, gt=0)
 
     @field_validator("copied")
     @classmethod

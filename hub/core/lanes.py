@@ -1,0 +1,69 @@
+"""Work that goes in order for one key, and side by side for different keys."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Hashable
+from typing import Generic, TypeVar
+
+from hub.core.clock import Clock, Timer
+from hub.core.tasks import Tasks
+
+log = logging.getLogger(__name__)
+KeyT = TypeVar("KeyT", bound=Hashable)
+
+
+def back_off(failures: int, longest: float = 300) -> float:
+    """Seconds to wait after that many failures in a row."""
+    return min(0.5 * 2.0 ** min(failures - 1, 20), longest)
+
+
+class Lanes(Generic[KeyT]):
+    """Runs `drain(key)` after each `wake(key)`, never twice at once. The work itself waits in the database.
+
+    A drain that raises, as it does while the disk is full, is run again after a pause.
+    """
+
+    def __init__(self, name: str, drain: Callable[[KeyT], Awaitable[None]], clock: Clock) -> None:
+        self._name, self._drain, self._clock = name, drain, clock
+        self._tasks = Tasks()
+        self._running: set[KeyT] = set()
+        self._woken: set[KeyT] = set()
+        self._timers: dict[KeyT, Timer] = {}
+
+    def busy(self, key: KeyT) -> bool:
+        return key in self._running
+
+    def wake(self, key: KeyT) -> None:
+        if timer := self._timers.pop(key, None):
+            timer.cancel()
+        self._woken.add(key)
+        if key not in self._running:
+            self._running.add(key)
+            self._tasks.start(self._run(key))
+
+    def wake_later(self, key: KeyT, seconds: float) -> None:
+        """Does nothing if a wake is already on its way."""
+        if key not in self._timers:
+            self._timers[key] = self._clock.call_later(seconds, lambda: self.wake(key))
+
+    async def close(self) -> None:
+        await self._tasks.close()
+        for timer in self._timers.values():
+            timer.cancel()
+
+    async def _run(self, key: KeyT) -> None:
+        failures = 0
+        try:
+            while key in self._woken:
+                self._woken.discard(key)
+                try:
+                    await self._drain(key)
+                    failures = 0
+                except Exception:
+                    failures += 1
+                    log.exception("The %s for %s failed, and will be tried again.", self._name, key)
+                    await self._clock.sleep(back_off(failures, longest=60))
+                    self._woken.add(key)
+                await asyncio.sleep(0)
+        finally:
+            self._running.discard(key)

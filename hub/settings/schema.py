@@ -1,0 +1,140 @@
+"""config.toml, as typed models."""
+
+import re
+from typing import Literal, Self
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from pydantic import Field, JsonValue, field_validator, model_validator
+
+from hub.core.toolcalls import Mode
+from hub.settings.channels import ChannelSettings
+from hub.settings.fields import AddressField, Duration, Name, Pattern, Secret, Table, Url, UserPath
+from hub.settings.work import AgentSettings, WorkspaceSettings
+
+
+class ServerSettings(Table):
+    listen: str = "127.0.0.1:7474"
+    token: Secret | None = None
+    public_url: Url | None = None
+
+    @field_validator("listen")
+    @classmethod
+    def _is_host_and_port(cls, listen: str) -> str:
+        if not (match := re.fullmatch(r"\S+:([0-9]{1,5})", listen)) or int(match[1]) > 65535:
+            raise ValueError('Write a host and a port, such as "127.0.0.1:7474".')
+        return listen
+
+    @property
+    def host(self) -> str:
+        return self.listen.rpartition(":")[0].strip("[]")
+
+    @property
+    def port(self) -> int:
+        return int(self.listen.rpartition(":")[2])
+
+
+class StoreSettings(Table):
+    url: Secret | None = None
+
+
+class HookSettings(Table):
+    match: Pattern
+    reply: str | None = None
+    replace: str | None = None
+    inject: str | None = None
+    reject: str | Literal[True] | None = None
+
+    @model_validator(mode="after")
+    def _has_one_action(self) -> Self:
+        if [self.reply, self.replace, self.inject, self.reject].count(None) != 3:
+            raise ValueError("Give it exactly one of reply, replace, inject and reject.")
+        try:
+            self.match.sub(self.replace or "", "")
+        except (re.error, IndexError) as error:
+            raise ValueError(f"Its replace is wrong: {error}. Write \\\\ for a backslash, \\1 for a group.") from None
+        return self
+
+
+class WebhookSettings(Table):
+    kind: Literal["github", "gitlab", "standard", "alertmanager", "sentry", "bearer"]
+    secret: Secret
+    when: dict[str, JsonValue] = {}
+    workspace: str | None = None
+    ref: str | None = None
+    mode: Mode = Mode.CAREFUL
+    prompt: str | None = None
+    deliver_to: AddressField | None = None
+
+
+class ApprovalSettings(Table):
+    timeout: Duration = 600
+    notify: AddressField | None = None
+
+
+class PolicySettings(Table):
+    allow: tuple[str, ...] = ()
+    deny: tuple[str, ...] = ()
+
+
+class BudgetSettings(Table):
+    daily_usd: float | None = Field(None, gt=0)
+    turn_usd: float | None = Field(None, gt=0)
+    turn_time: Duration = 2 * 3600
+    daily_turns: int | None = Field(None, gt=0)
+    messages_per_minute: int = Field(60, gt=0)
+    """For each person."""
+
+
+class ProofSettings(Table):
+    chromium: UserPath | None = None
+    attempts: int = Field(3, ge=1, le=20)
+    """How often a turn's work is judged before the thread is told that it does not pass."""
+
+
+class MemorySettings(Table):
+    embeddings: Literal["auto", "off"] = "auto"
+
+
+class Settings(Table):
+    timezone: str | None = None
+    plugins: tuple[str, ...] = ()
+    server: ServerSettings = Field(default_factory=ServerSettings)
+    store: StoreSettings = Field(default_factory=StoreSettings)
+    agents: dict[Name, AgentSettings] = {}
+    workspaces: dict[Name, WorkspaceSettings] = {}
+    channels: dict[Name, ChannelSettings] = {}
+    webhooks: dict[Name, WebhookSettings] = {}
+    hooks: tuple[HookSettings, ...] = ()
+    approvals: ApprovalSettings = Field(default_factory=ApprovalSettings)
+    policy: PolicySettings = Field(default_factory=PolicySettings)
+    budget: BudgetSettings = Field(default_factory=BudgetSettings)
+    proof: ProofSettings = Field(default_factory=ProofSettings)
+    memory: MemorySettings = Field(default_factory=MemorySettings)
+
+    @field_validator("timezone")
+    @classmethod
+    def _is_a_zone(cls, name: str) -> str:
+        try:
+            ZoneInfo(name)
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            raise ValueError(f'{name!r} is not a time zone. Write an IANA name, such as "Europe/Berlin".') from None
+        return name
+
+    @property
+    def zone(self) -> ZoneInfo:
+        """The machine's, unless the settings name one."""
+        if self.timezone:
+            return ZoneInfo(self.timezone)
+        from tzlocal import get_localzone
+
+        return get_localzone()
+
+    def workspace_of(self, channel: str) -> str:
+        """Where a new conversation on that channel works."""
+        chosen = self.channels[channel].workspace if channel in self.channels else None
+        return chosen or next(iter(self.workspaces))
+
+    def agent_of(self, workspace: str) -> str | None:
+        """None where no agent is configured or installed."""
+        chosen = self.workspaces[workspace].agent if workspace in self.workspaces else None
+        return chosen or next(iter(self.agents), None)

@@ -1,0 +1,44 @@
+"""`${NAME}` in the settings' strings."""
+
+import io
+import os
+import re
+from typing import Any
+
+from dotenv import dotenv_values
+
+from hub.settings.home import Home
+from hub.settings.tables import KeyPath, key_error
+from hub.settings.textfiles import read_text
+
+_REFERENCE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)\}")
+
+
+class Variables:
+    """The environment, and then `.env` in the home."""
+
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        written = read_text(home.dotenv) if home.dotenv.exists() else ""
+        from_file = dotenv_values(stream=io.StringIO(written), interpolate=False)
+        self._values = {name: value for name, value in from_file.items() if value is not None} | dict(os.environ)
+        self.used: dict[str, str] = {}
+
+    def fill(self, value: Any, key: KeyPath = ()) -> Any:
+        if isinstance(value, dict):
+            return {name: self.fill(item, (*key, name)) for name, item in value.items()}
+        if isinstance(value, list):
+            return [self.fill(item, (*key, index)) for index, item in enumerate(value)]
+        if isinstance(value, str):
+            return _REFERENCE.sub(lambda reference: self._resolve(reference, key), value)
+        return value
+
+    def _resolve(self, reference: re.Match[str], key: KeyPath) -> str:
+        escaped, name = reference.groups()
+        if escaped:
+            return f"${{{name}}}"
+        if name not in self._values:
+            cure = f"{name} is not set. Export it, or add the line {name}=… to {self._home.dotenv}."
+            raise key_error(str(self._home.config), key, cure)
+        self.used[name] = self._values[name]
+        return self._values[name]
