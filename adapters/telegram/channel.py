@@ -1,0 +1,134 @@
+"""The Telegram channel."""
+
+import asyncio
+import re
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
+
+from telegram import InputFile
+
+from adapters.telegram import rendering
+from adapters.telegram.client import Client, Json, Moved, Refused
+from adapters.telegram.inbound import UpdateReader
+from adapters.telegram.photos import suits_photo
+from adapters.telegram.polling import Poller
+from adapters.telegram.settings import TelegramSettings
+from hub.api import Action, Address, Capabilities, ChannelHost, Document, MessageGone, Pace, Post, Undeliverable, Upload
+
+_GENERAL_TOPIC = "1"
+_BUTTONS_IN_A_ROW = 3
+_UPLOAD_SECONDS = 300
+_GONE = "message (to (edit|delete) )?not found|message can't be edited|message_id_invalid"
+
+# A bucket's burst and its refill together stay within 30 calls a second overall, and 20 a minute in a group.
+_OVERALL_PACE = Pace("all", interval=0.04, burst=5)
+_GROUP_INTERVAL = 3.4
+_PRIVATE_INTERVAL = 1.0
+_CHAT_BURST = 3
+
+
+class TelegramChannel:
+    capabilities = Capabilities(rendering.MAX_LENGTH, max_file_bytes=50_000_000, finds_posts=False)
+
+    def __init__(self, settings: TelegramSettings, host: ChannelHost) -> None:
+        self._host = host
+        self._client = Client(settings, host.clock)
+
+    async def run(self) -> None:
+        async with self._client.transport:
+            reader = UpdateReader(self._host.name, await self._client.call("getMe", {}))
+            await Poller(self._client, self._host, reader).run()
+
+    def measure(self, document: Document) -> int:
+        return rendering.measure(document)
+
+    def paces(self, address: Address, action: Action) -> Sequence[Pace]:
+        if action is Action.DELETE:
+            return (_OVERALL_PACE,)
+        interval = _PRIVATE_INTERVAL if address.chat.isdigit() else _GROUP_INTERVAL
+        return Pace(f"chat:{address.chat}", interval, _CHAT_BURST), _OVERALL_PACE
+
+    async def send(self, post: Post) -> str:
+        try:
+            return await self._send(post)
+        except Moved as moved:
+            # The group became a supergroup. Later edits come with the old address, so the id names the new chat.
+            there = replace(post, address=replace(post.address, chat=moved.chat), reply_to=None)
+            return f"{moved.chat}:{await self._send(there)}"
+
+    async def edit(self, post: Post, message_id: str) -> None:
+        try:
+            await self._write("editMessageText", _message(post.address, message_id), post)
+        except Moved as moved:
+            raise MessageGone(str(moved)) from None
+        except Refused as refused:
+            if refused.says(_GONE):
+                raise MessageGone("The Telegram message was deleted, or can no longer be edited.") from None
+            if not refused.says("not modified"):
+                raise
+
+    async def delete(self, address: Address, message_id: str) -> None:
+        try:
+            await self._client.call("deleteMessage", _message(address, message_id))
+        except Refused as refused:
+            if not refused.says(_GONE):
+                raise
+
+    async def find(self, post: Post, since: datetime, known: Collection[str]) -> None:
+        """A bot cannot read a chat's history."""
+
+    async def _send(self, post: Post) -> str:
+        place = _place(post)
+        sent = await (self._upload(place, post.upload) if post.upload else self._write("sendMessage", place, post))
+        return str(sent["message_id"])
+
+    async def _write(self, method: str, target: Json, post: Post) -> Json:
+        rendered = rendering.render(post.document)
+        arguments = target | {
+            "text": rendered.text or "…",
+            "entities": rendered.entities or None,
+            "reply_markup": _keyboard(post),
+            "link_preview_options": {"is_disabled": True},
+        }
+        try:
+            message: Json = await self._client.call(method, arguments)
+        except Refused as refused:
+            if refused.says("not modified") or not refused.says(r"entit|\burl\b"):
+                raise
+            # The words matter more than their formatting. Code stays, as it keeps names from pinging.
+            code = [entity for entity in rendered.entities if entity["type"] in ("code", "pre")]
+            message = await self._client.call(method, arguments | {"entities": code})
+        return message
+
+    async def _upload(self, place: Json, upload: Upload) -> Json:
+        if len(upload.data) > self.capabilities.max_file_bytes:
+            raise Undeliverable(f"{upload.name} is larger than Telegram takes from a bot. Send a smaller file.")
+        file = InputFile(upload.data, re.sub(r'[\x00-\x1f\x7f"\\/]', "_", upload.name) or "file")
+        message: Json | None = None
+        if await asyncio.to_thread(suits_photo, upload):
+            with suppress(Refused):
+                message = await self._client.call("sendPhoto", place | {"photo": file}, _UPLOAD_SECONDS)
+        return message or await self._client.call("sendDocument", place | {"document": file}, _UPLOAD_SECONDS)
+
+
+def _place(post: Post) -> Json:
+    place: Json = {"chat_id": post.address.chat}
+    if post.address.thread != _GENERAL_TOPIC:
+        place["message_thread_id"] = post.address.thread
+    if post.reply_to:
+        place["reply_parameters"] = {"message_id": int(post.reply_to), "allow_sending_without_reply": True}
+    return place
+
+
+def _message(address: Address, message_id: str) -> Json:
+    new_chat, _, number = message_id.rpartition(":")
+    return {"chat_id": new_chat or address.chat, "message_id": number}
+
+
+def _keyboard(post: Post) -> Json | None:
+    """An edit with no keyboard removes the one that is there."""
+    buttons = [{"text": button.label, "callback_data": button.token} for button in post.buttons]
+    rows = [buttons[start : start + _BUTTONS_IN_A_ROW] for start in range(0, len(buttons), _BUTTONS_IN_A_ROW)]
+    return {"inline_keyboard": rows} if rows else None

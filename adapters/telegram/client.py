@@ -1,0 +1,87 @@
+"""Bot API calls, with the SDK's errors turned into the hub's."""
+
+import re
+import warnings
+from datetime import timedelta
+from typing import Any
+from urllib.parse import quote
+
+from telegram import Bot
+from telegram.error import BadRequest, ChatMigrated, Conflict, Forbidden, InvalidToken, RetryAfter, TelegramError
+
+from adapters.telegram.settings import TelegramSettings
+from adapters.telegram.transport import Transport
+from hub.api import ChannelError, Clock, RateLimited, Undeliverable
+
+Json = dict[str, Any]
+
+_CALL_SECONDS = 30
+
+
+class Misconfigured(ChannelError):
+    """It lasts until a person mends it."""
+
+
+class Refused(Undeliverable):
+    def __init__(self, reason: str) -> None:
+        super().__init__(f"Telegram refused the message ({reason}). Check that the bot may write in that chat.")
+        self._reason = reason
+
+    def says(self, pattern: str) -> bool:
+        """The Bot API tells its refusals apart only by their wording."""
+        return bool(re.search(pattern, self._reason, re.IGNORECASE))
+
+
+class Moved(Undeliverable):
+    def __init__(self, chat: str) -> None:
+        super().__init__(f"The Telegram group became a supergroup. Use its new id, {chat}.")
+        self.chat = chat
+
+
+class Client:
+    """Results stay plain JSON: the SDK's own parsing is slow, and fails a whole batch over one odd update."""
+
+    def __init__(self, settings: TelegramSettings, clock: Clock) -> None:
+        self._token = settings.token.get_secret_value()
+        self._clock = clock
+        self.transport = Transport(settings.api_url)
+        base_url = f"{settings.api_url.rstrip('/')}/bot"
+        self._bot = Bot(self._token, base_url, request=self.transport, get_updates_request=self.transport)
+        warnings.filterwarnings("ignore", r"Please use 'Bot\.\w+' instead of 'Bot\.do_api_request")
+        warnings.filterwarnings("ignore", r".*`retry_after` will be of type")
+
+    async def call(self, method: str, arguments: Json, seconds: float = _CALL_SECONDS) -> Any:
+        try:
+            async with self._clock.timeout(seconds):
+                return await self._bot.do_api_request(method, dict(arguments))
+        except TimeoutError:
+            raise ChannelError(f"Telegram did not answer within {seconds:g} s. Check the network.") from None
+        except TelegramError as error:
+            raise self._translated(error) from None
+        except (KeyError, TypeError):
+            raise ChannelError("The server's answer is not the Bot API's. Check api_url.") from None
+
+    def _translated(self, error: TelegramError) -> ChannelError:
+        reason = error.message.replace(self._token, "…").replace(quote(self._token), "…")[:300]
+        match error:
+            case RetryAfter(retry_after=pause):
+                return RateLimited(pause.total_seconds() if isinstance(pause, timedelta) else pause)
+            case ChatMigrated():
+                return Moved(str(error.new_chat_id))
+            case BadRequest() | Forbidden():
+                return Refused(reason)
+            case InvalidToken():
+                return Misconfigured(
+                    "Telegram rejected the bot token. Copy it again from @BotFather into the channel's token setting,"
+                    " and check api_url if you set one."
+                )
+            case Conflict() if "webhook" in reason.lower():
+                return Misconfigured(
+                    "This Telegram bot has a webhook, so it cannot be polled. Remove that with the Bot API's"
+                    " deleteWebhook method, or make a separate bot with @BotFather."
+                )
+            case Conflict():
+                return Misconfigured(
+                    "Another program is polling this Telegram bot. Stop it, or make a separate bot with @BotFather."
+                )
+        return ChannelError(f"A call to Telegram failed ({reason}). If this lasts, check the network and api_url.")

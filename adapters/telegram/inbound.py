@@ -1,0 +1,101 @@
+"""Telegram's updates, as the hub's events."""
+
+import re
+
+from adapters.telegram.client import Json
+from hub.api import Address, Addressee, Click, Inbound, Sender
+
+_COMMAND = re.compile(r"/(?P<name>[A-Za-z0-9_]{1,32})(?:@(?P<bot>\w+))?(?=\s|$)")
+_OPENING_MENTION = re.compile(r"@\w{3,32}(?![\w/-])")
+_MARKUP = {"code": "`{text}`", "pre": "```{language}\n{text}\n```", "text_link": "[{text}]({url})"}
+
+
+class UpdateReader:
+    def __init__(self, channel: str, me: Json) -> None:
+        self._channel = channel
+        self._id = me["id"]
+        self._username = me["username"].lower()
+        self._mention = re.compile(rf"(?<![\w`/])@{re.escape(self._username)}\b[,:]? ?", re.IGNORECASE)
+
+    def read(self, update: Json) -> Inbound | Click | None:
+        if message := update.get("message"):
+            return self._message(message)
+        if (query := update.get("callback_query")) and "data" in query and "message" in query:
+            return Click(f"click:{query['id']}", self._address(query["message"]), _sender(query), str(query["data"]))
+        return None
+
+    def _message(self, message: Json) -> Inbound | None:
+        if not (written := _written(message)) or "from" not in message:
+            return None
+        address = self._address(message)
+        private = message["chat"]["type"] == "private"
+        replied = _replied_to(message)
+        text, mentions = self._mention.subn("", written)
+        text = text.strip()
+        addressee = Addressee.HUB if private or mentions else self._addressee(message, replied, text)
+        if (command := _COMMAND.match(text)) and "forward_origin" not in message:
+            if (command["bot"] or self._username).lower() != self._username:
+                addressee = Addressee.OTHER
+            else:
+                addressee, name = Addressee.HUB, command["name"].lower()
+                text = "!help" if name == "start" else f"!{name}{text[command.end() :]}"
+        message_id = str(message["message_id"])
+        return Inbound(
+            # Each bot numbers a private chat's messages afresh, and a channel may be given another bot's token.
+            key=f"{self._id}:{address.chat}:{message_id}",
+            address=address,
+            sender=_sender(message),
+            text=text,
+            addressee=addressee,
+            private=private,
+            reply_to=None if private else message_id,
+            quoted=_written(message.get("quote") or replied),
+        )
+
+    def _address(self, message: Json) -> Address:
+        # Replies in a group with no topics carry a thread id too.
+        topic = str(message["message_thread_id"]) if message.get("is_topic_message") else None
+        return Address(self._channel, str(message["chat"]["id"]), topic)
+
+    def _addressee(self, message: Json, replied: Json, text: str) -> Addressee:
+        named = {e["offset"]: e["user"]["id"] for e in _entities(message) if e["type"] == "text_mention"}
+        author = replied.get("from", {}).get("id")
+        if self._id == author or self._id in named.values():
+            return Addressee.HUB
+        if 0 in named or _OPENING_MENTION.match(text) or author not in (None, message["from"]["id"]):
+            return Addressee.OTHER
+        return Addressee.NOBODY
+
+
+def _replied_to(message: Json) -> Json:
+    """Every plain message in a topic arrives as a reply to the topic's creation, which is no reply."""
+    replied: Json = message.get("reply_to_message") or {}
+    is_root = message.get("is_topic_message") and replied.get("message_id") == message["message_thread_id"]
+    return {} if is_root or "forum_topic_created" in replied else replied
+
+
+def _sender(event: Json) -> Sender:
+    user = event["from"]
+    name = " ".join(filter(None, (user.get("first_name"), user.get("last_name"))))
+    return Sender(str(user["id"]), name, bool(user.get("is_bot")))
+
+
+def _entities(message: Json) -> list[Json]:
+    return message.get("entities") or message.get("caption_entities") or []
+
+
+def _written(message: Json) -> str:
+    """The text, with the code marks and link targets that Telegram moved into entities put back."""
+    units = (message.get("text") or message.get("caption") or "").encode("utf-16-le", "replace")
+
+    def between(start: int, end: int) -> str:
+        return str(units[2 * start : 2 * end].decode("utf-16-le", "replace"))
+
+    text, done = "", 0
+    for entity in _entities(message):
+        if (markup := _MARKUP.get(entity["type"])) and (start := entity["offset"]) >= done:
+            end = start + entity["length"]
+            fields = {"text": between(start, end), "language": entity.get("language", ""), "url": entity.get("url")}
+            text += between(done, start) + markup.format_map(fields)
+            done = end
+    return text + between(done, len(units))

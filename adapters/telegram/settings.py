@@ -1,0 +1,8 @@
+"""The keys of [channels.telegram]."""
+
+from hub.api import ChannelSettings, Secret, Url
+
+
+class TelegramSettings(ChannelSettings):
+    token: Secret
+    api_url: Url = "https://api.telegram.org"

@@ -1,0 +1,59 @@
+"""The SDK's HTTP backend, on aiohttp.
+
+The default one builds an SSL context for each client, scans its whole pool on each call, and logs URLs, which hold
+the token.
+"""
+
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+from telegram.error import NetworkError
+from telegram.request import BaseRequest, RequestData
+
+_MAX_CONNECTIONS = 128
+
+
+class Transport(BaseRequest):
+    """Sets no time limits: the caller does, on the hub's clock."""
+
+    def __init__(self, api_url: str) -> None:
+        url = urlsplit(api_url)
+        # Looked up once, because aiohttp's trust_env does it in a thread for every call.
+        self._proxy = None if proxy_bypass(url.netloc) else getproxies().get(url.scheme)
+        self._session: aiohttp.ClientSession | None = None
+
+    @property
+    def read_timeout(self) -> None:
+        return None
+
+    async def initialize(self) -> None:
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=_MAX_CONNECTIONS),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            timeout=aiohttp.ClientTimeout(),
+            proxy=self._proxy,
+        )
+
+    async def shutdown(self) -> None:
+        if session := self._session:
+            self._session = None
+            await session.close()
+
+    async def do_request(
+        self, url: str, method: str, request_data: RequestData | None = None, *_: object, **_timeouts: object
+    ) -> tuple[int, bytes]:
+        if not self._session:
+            raise NetworkError("the channel is not connected")
+        try:
+            async with self._session.request(method, url, data=_form(request_data or RequestData())) as response:
+                return response.status, await response.read()
+        except aiohttp.ClientError as error:
+            raise NetworkError(str(error) or type(error).__name__) from None
+
+
+def _form(request: RequestData) -> aiohttp.FormData:
+    form = aiohttp.FormData(request.json_parameters, quote_fields=False)
+    for field, (name, content, media_type) in request.multipart_data.items():
+        form.add_field(field, content, filename=name, content_type=media_type)
+    return form
