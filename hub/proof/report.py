@@ -1,0 +1,84 @@
+"""What a run of the gate found."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Verdict(StrEnum):
+    """In rising order of weight."""
+
+    PASSED = "passed"
+    UNKNOWN = "unknown"
+    """There was nothing to judge by."""
+    BLOCKED = "blocked"
+    """The gate could not run."""
+    FAILED = "failed"
+
+
+class Role(StrEnum):
+    PAGE = "page"
+    BEFORE = "before"
+    AFTER = "after"
+    DIFFERENCE = "difference"
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """The outcome of a declared check, or one finding of an inspection."""
+
+    id: str
+    """The same in every run that finds the same thing."""
+    name: str
+    verdict: Verdict
+    detail: str = ""
+    """May quote the judged page or a command's output."""
+    route: str | None = None
+    accepted: bool = False
+    """It would have failed, but a person accepted it as intended."""
+
+
+@dataclass(frozen=True, slots=True)
+class Picture:
+    route: str
+    role: Role
+    file: str
+    """A PNG: its path, or from a runner its blob id."""
+    caption: str = ""
+    slices: tuple[str, ...] = ()
+    """The same for chat, in legible parts from top to bottom. A picture that fits is its own single slice."""
+    faulty: bool = False
+    """Whether something on this page failed."""
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    verdict: Verdict
+    tree: str | None = None
+    checks: tuple[Result, ...] = ()
+    routes: tuple[str, ...] = ()
+    """Those that the browser saw."""
+    pictures: tuple[Picture, ...] = ()
+    console: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    """Sentences that change no verdict, such as that the base did not run."""
+    html: str | None = None
+    """The self-contained report: its path, or from a runner its blob id."""
+
+    @property
+    def problems(self) -> tuple[Result, ...]:
+        return tuple(result for result in self.checks if result.verdict is not Verdict.PASSED)
+
+
+def finding_id(*parts: str) -> str:
+    return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:12]
+
+
+def gate_result(name: str, verdict: Verdict, detail: str) -> Result:
+    """A result about the run itself, such as its set-up."""
+    return Result(finding_id("gate", name), name, verdict, detail)
+
+
+def overall(results: Iterable[Result]) -> Verdict:
+    return max((result.verdict for result in results), key=list(Verdict).index, default=Verdict.UNKNOWN)
