@@ -85,8 +85,9 @@ class _Writer:
             # Code combines with no other style.
             self.mark("code", start)
             return
-        for style in (span.style | inherited) & ~Style.CODE:
-            self.mark(_STYLES[style], start)
+        for style, kind in _STYLES.items():
+            if style in span.style or style is inherited:
+                self.mark(kind, start)
 
     def _write(self, text: str) -> int:
         start = self._length
@@ -105,7 +106,7 @@ def _safe_pieces(span: Span) -> Iterator[Span]:
         return
     if span.link and text != (target := span.link.removeprefix("mailto:")):
         text = f"{text} ({target})"
-    if Style.CODE in span.style:
+    if "@" not in text or Style.CODE in span.style:
         yield Span(text, span.style)
         return
     for index, piece in enumerate(_MENTION.split(text)):

@@ -98,11 +98,12 @@ class _Flattener:
 
     def _add_code(self, info: str, code: str) -> None:
         language = next(iter(info.split()), "")
-        if not _LANGUAGE.fullmatch(language):
+        if not code or not _LANGUAGE.fullmatch(language):
             language = ""
-        caption = info.removeprefix(language).strip()
-        self._add(Block(BlockKind.PARAGRAPH, (Span(caption, Style.CODE),)))
-        self._add(Block(BlockKind.CODE, (Span(code),), language, tight=bool(caption)))
+        self._add(Block(BlockKind.CODE, (Span(code),), language))
+        # The rest of the fence's line goes below. Above long code, it would become a message of its own.
+        caption = Span(info.removeprefix(language).strip(), Style.CODE)
+        self._add(Block(BlockKind.PARAGRAPH, (caption,), tight=bool(code)))
 
     def _add_lone_marker(self) -> None:
         """An item with no text of its own may be the whole answer, as in `42.`"""

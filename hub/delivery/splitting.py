@@ -9,6 +9,7 @@ from itertools import accumulate, takewhile
 from hub.core.document import Block, BlockKind, Document, Span
 
 _JOINER = "\u200d"
+_FIRST_GUESS = 256
 
 Measure = Callable[[Document], int]
 
@@ -16,8 +17,6 @@ Measure = Callable[[Document], int]
 def split_document(document: Document, measure: Measure, limit: int) -> list[Document]:
     """Each cut depends only on what comes before it, so earlier parts stay as they are while an answer grows."""
     blocks = [block for block in document if _shows(block)]
-    if blocks and measure(tuple(blocks)) <= limit:
-        return [tuple(blocks)]
     parts: list[Document] = []
     while blocks:
         if count := _blocks_that_fit(blocks, measure, limit):
@@ -38,10 +37,14 @@ def _shows(block: Block) -> bool:
 
 
 def _most(fits: Callable[[int], bool], ceiling: int) -> int:
-    """The largest count up to the ceiling that fits, or 0."""
-    if not ceiling or fits(ceiling):
-        return ceiling
-    return bisect_left(range(1, ceiling), True, key=lambda count: not fits(count))
+    """The largest count up to the ceiling that fits, or 0. Small counts go first, as they are cheap to measure."""
+    known = 0
+    while known < ceiling:
+        guess = min(max(4 * known, _FIRST_GUESS), ceiling)
+        if not fits(guess):
+            return known + bisect_left(range(known + 1, guess), True, key=lambda count: not fits(count))
+        known = guess
+    return known
 
 
 def _blocks_that_fit(blocks: list[Block], measure: Measure, limit: int) -> int:

@@ -103,6 +103,7 @@ def test_a_wide_table_is_a_list():
         f"| {'a' * 70} | kept |\n|-|-|\n| b |",
         '[a](https://example.org "kept")',
         "```sh kept\nls\n```",
+        "```kept",
         "[a](https://example.org) | b\n-|-\nkept",
     ],
     ids=lambda markdown: markdown[:20],
