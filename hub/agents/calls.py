@@ -1,0 +1,141 @@
+"""Tool calls: the pieces that an agent sends, merged and put in one shape."""
+
+import difflib
+import json
+import re
+import shlex
+from collections.abc import Iterator
+
+from hub.agents import loose
+from hub.agents.loose import Json
+from hub.agents.presets.preset import Preset
+from hub.core.toolcalls import ToolCall
+
+_REMEMBERED_CALLS = 200
+_LONGEST_COMPARISON = 5000
+"""Lines. Comparing takes quadratic time, so a longer change is shown as all removed and all added."""
+_KINDS = {"read", "edit", "delete", "move", "search", "execute", "think", "fetch", "switch_mode"}
+_STATUSES = {"in_progress", "completed", "failed"}
+_PATH_KEYS = ("file_path", "filePath", "filepath", "absolute_path", "notebook_path", "path", "paths", "destination")
+_DIRECTORY_KEYS = ("cwd", "workdir", "directory", "dir_path", "working_dir")
+_SHELLS = re.compile(r"(?:/usr)?(?:/bin/)?(?:ba|z|da)?sh")
+
+
+class ToolCalls:
+    """Those of one turn."""
+
+    def __init__(self, preset: Preset, server: str | None) -> None:
+        self._preset = preset
+        self._server = server
+        self._pieces: dict[str, Json] = {}
+
+    def is_new(self, piece: Json) -> bool:
+        return _id(piece) not in self._pieces
+
+    def merge(self, piece: Json) -> ToolCall:
+        """Blocks while it compares the texts of a diff, if `has_diff(piece)`."""
+        known = self._pieces.pop(_id(piece), {})
+        merged = known | {key: piece[key] for key in ("title", "kind", "status", "locations") if piece.get(key)}
+        if raw := piece.get("rawInput"):
+            merged["rawInput"] = _parsed(raw)
+        # A request under the id of an earlier one may name a stage of the call, and not the tool.
+        merged["first_title"] = known.get("first_title") or loose.text(piece, "title")
+        merged["name"] = _given_name(piece) or known.get("name", "")
+        if changes := _changes(piece):
+            merged["diff"] = "".join(map(_unified, changes))
+            merged["changed"] = [loose.text(change, "path") for change in changes]
+        self._pieces[_id(piece)] = merged
+        if len(self._pieces) > _REMEMBERED_CALLS:
+            del self._pieces[next(iter(self._pieces))]
+        return self._normalise(_id(piece), merged)
+
+    def _normalise(self, call: str, merged: Json) -> ToolCall:
+        raw, title, kind = merged.get("rawInput"), loose.text(merged, "title"), loose.text(merged, "kind")
+        name = self._preset.tool_name(merged["name"], merged["first_title"], loose.table(raw), self._server)
+        is_mcp = name.startswith("mcp__")
+        kind = kind if kind in _KINDS and not is_mcp else "other"
+        own_input = {} if is_mcp else loose.table(raw)
+        command = _command(own_input) if kind in ("execute", "other") else None
+        if command is None and kind == "execute":
+            command = (loose.text(raw) or self._preset.command_in_title(title)) or None
+        directory = next(filter(None, (loose.text(own_input, key) for key in _DIRECTORY_KEYS)), None)
+        status = loose.text(merged, "status")
+        return ToolCall(
+            id=call,
+            title=title,
+            kind="execute" if command else kind,
+            status=status if status in _STATUSES else "pending",
+            name=name,
+            command=command,
+            directory=directory,
+            paths=tuple(dict.fromkeys(filter(None, _paths(merged, own_input)))),
+            diff=loose.text(own_input, "diff") or merged.get("diff"),
+            arguments=loose.storable(json.dumps(raw, ensure_ascii=False)) if raw else "",
+        )
+
+
+def has_diff(piece: Json) -> bool:
+    return bool(_changes(piece))
+
+
+def _id(piece: Json) -> str:
+    return loose.storable(str(piece.get("toolCallId", "")))
+
+
+def _changes(piece: Json) -> list[Json]:
+    return [block for block in loose.tables(piece, "content") if block.get("type") == "diff"]
+
+
+def _given_name(piece: Json) -> str:
+    meta = loose.table(piece, "_meta")
+    return loose.text(meta, "claudeCode", "toolName") or loose.text(meta, "toolName") or loose.text(piece, "name")
+
+
+def _parsed(raw: object) -> object:
+    """Some agents pass the model's arguments on as the JSON text in which they came."""
+    try:
+        return json.loads(raw) if isinstance(raw, str) and raw.startswith("{") else raw
+    except (ValueError, RecursionError):
+        return raw
+
+
+def _command(raw: Json) -> str | None:
+    command = raw.get("command") or raw.get("cmd")
+    arguments = raw.get("args") if isinstance(raw.get("args"), list) else []
+    if isinstance(command, str):
+        return loose.storable(f"{command} {shlex.join(map(str, arguments))}" if arguments else command)
+    if not isinstance(command, list):
+        return None
+    words = [loose.storable(str(word)) for word in command]
+    if len(words) == 3 and _SHELLS.fullmatch(words[0]) and words[1] in ("-c", "-lc"):
+        return words[2]
+    return shlex.join(words)
+
+
+def _paths(merged: Json, raw: Json) -> Iterator[str]:
+    for key in _PATH_KEYS:
+        value = raw.get(key)
+        yield from map(loose.text, value if isinstance(value, list) else [value])
+    yield from merged.get("changed", ())
+    for location in loose.tables(merged, "locations"):
+        yield loose.text(location, "path")
+    for path, change in loose.table(raw, "changes").items():
+        yield from (loose.storable(path), loose.text(change, "move_path"))
+    for file in loose.tables(raw, "files"):
+        yield from (loose.text(file, "filePath"), loose.text(file, "movePath"))
+
+
+def _unified(change: Json) -> str:
+    path = loose.text(change, "path")
+    old, new = _lines(loose.text(change, "oldText")), _lines(loose.text(change, "newText"))
+    header = [f"--- {path if change.get('oldText') is not None else '/dev/null'}", f"+++ {path}"]
+    if len(old) + len(new) > _LONGEST_COMPARISON:
+        whole = f"@@ -1,{len(old)} +1,{len(new)} @@"
+        hunks = [whole, *(f"-{line}" for line in old), *(f"+{line}" for line in new)]
+    else:
+        hunks = list(difflib.unified_diff(old, new, lineterm=""))[2:]
+    return "\n".join([*header, *hunks, ""])
+
+
+def _lines(content: str) -> list[str]:
+    return content.removesuffix("\n").split("\n") if content else []

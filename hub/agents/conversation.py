@@ -1,0 +1,177 @@
+"""One ACP session in a running agent."""
+
+import asyncio
+from collections.abc import Awaitable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from hub.agents import loose
+from hub.agents.calls import ToolCalls
+from hub.agents.launch import Agent
+from hub.agents.loose import Json
+from hub.agents.permissions import OpenRequest, assess
+from hub.agents.process import AgentProcess
+from hub.agents.turn import Turn
+from hub.agents.usage import RunningCost
+from hub.core.clock import Clock
+from hub.runners.errors import Failure, RunnerError
+from hub.runners.turns import ToolServer
+
+CANCEL_GRACE = 3.0
+"""Seconds for an agent to end a cancelled turn by itself."""
+_ENDING_WAIT = 3.0
+_CLOSE_WAIT = 2.0
+_REPLAY_PAUSE = 0.25
+_PASSING = (Failure.SIGNED_OUT, Failure.RATE_LIMITED, Failure.OUTAGE)
+"""These say nothing about the session, which must not be given up because of them."""
+
+
+class Conversation:
+    def __init__(
+        self, agent: Agent, process: AgentProcess, folder: Path, tools: ToolServer | None, clock: Clock
+    ) -> None:
+        self.id = ""
+        self.agent, self.process = agent, process
+        self.cost = RunningCost()
+        self.turn: Turn | None = None
+        self._folder, self._tools, self._clock = folder, tools, clock
+        self._heard = 0
+
+    @property
+    def usable(self) -> bool:
+        return self.process.alive and self.id not in self.process.abandoned
+
+    @property
+    def busy(self) -> bool:
+        return self.turn is not None and not self.turn.events.ended.is_set()
+
+    async def resume(self, session: str) -> bool:
+        """Whether the agent still has it."""
+        if session in self.process.abandoned or session in self.process.listeners:
+            return False
+        self._listen(session)
+        if self.process.can("sessionCapabilities", "resume") and await self._try("session/resume"):
+            return True
+        if self.process.can("loadSession") and await self._try("session/load"):
+            await self._outwait_replay()
+            return True
+        self._stop_listening()
+        return False
+
+    async def begin(self) -> None:
+        session = loose.text(await self.process.request("session/new", self._parameters()), "sessionId")
+        if not session or session in self.process.listeners or session in self.process.abandoned:
+            raise self.agent.diagnosis.broke_protocol("gave a new session no id of its own")
+        self.cost = RunningCost()
+        self._listen(session)
+
+    def new_turn(self) -> Turn:
+        calls = ToolCalls(self.agent.preset, self._tools.name if self._tools else None)
+        self.turn = Turn(calls, partial(assess, workspace=self._folder, hub_home=self.agent.hub_home.root))
+        return self.turn
+
+    async def prompt(self, turn: Turn, blocks: list[Json]) -> None:
+        if turn.stopping:
+            turn.abandon()
+            return
+        try:
+            turn.finish(await self.process.request("session/prompt", {"sessionId": self.id, "prompt": blocks}))
+        except RunnerError as error:
+            if error.failure is Failure.SESSION_LOST:
+                self.process.abandoned.add(self.id)
+            turn.fail(error)
+
+    async def stop(self, turn: Turn) -> None:
+        if turn.events.ended.is_set():
+            return
+        turn.stopping = True
+        await self._cancel(turn)
+        if await self._clock.wait(turn.events.ended, CANCEL_GRACE):
+            return
+        self.process.abandoned.add(self.id)
+        try:
+            if not self.agent.settings.shared:
+                with suppress(TimeoutError):
+                    async with self._clock.timeout(_ENDING_WAIT):
+                        await self.process.end()
+        finally:
+            turn.abandon()
+
+    async def leave(self) -> None:
+        """Lets go of the session in a process that lives on."""
+        if self.turn and self.busy:
+            await self._give_up(self.turn, self.agent.diagnosis.closed())
+        if self._stop_listening() and self.process.alive and self.process.can("sessionCapabilities", "close"):
+            with suppress(RunnerError, TimeoutError):
+                async with self._clock.timeout(_CLOSE_WAIT):
+                    await self.process.request("session/close", {"sessionId": self.id})
+
+    async def on_update(self, params: Json) -> None:
+        self._heard += 1
+        update = loose.table(params, "update")
+        if update.get("sessionUpdate") == "usage_update":
+            dollars = self.cost.advance(update)
+            if self.turn:
+                self.turn.take_cost(dollars)
+        elif self.turn and self.busy:
+            await self.turn.take_update(update)
+            if self.turn.events.overflowing:
+                await self._give_up(self.turn, self.agent.diagnosis.flooded())
+
+    async def on_permission(self, params: Json) -> Awaitable[Json]:
+        request = OpenRequest(params)
+        if self.turn and self.busy:
+            await self.turn.take_request(request, loose.table(params, "toolCall"))
+        else:
+            request.cancel()
+        return request.response
+
+    async def _cancel(self, turn: Turn) -> None:
+        await self.process.notify("session/cancel", {"sessionId": self.id})
+        turn.cancel_requests()
+
+    async def _give_up(self, turn: Turn, error: RunnerError) -> None:
+        self.process.abandoned.add(self.id)
+        await self._cancel(turn)
+        turn.fail(error)
+
+    async def _try(self, method: str) -> bool:
+        try:
+            await self.process.request(method, {"sessionId": self.id, **self._parameters()})
+        except RunnerError as error:
+            if error.failure in _PASSING:
+                raise
+            if not self.process.alive:
+                raise RunnerError(Failure.SESSION_LOST, str(error)) from None
+            return False
+        except asyncio.CancelledError:
+            # Its history may still be on the way.
+            self.process.abandoned.add(self.id)
+            raise
+        return True
+
+    async def _outwait_replay(self) -> None:
+        """The history should come before the answer to `load`, but some agents send it after."""
+        heard = -1
+        while heard != self._heard:
+            heard = self._heard
+            await self._clock.sleep(_REPLAY_PAUSE)
+
+    def _parameters(self) -> Json:
+        servers = []
+        if self._tools and self.process.can("mcpCapabilities", "http"):
+            bearer = {"name": "Authorization", "value": f"Bearer {self._tools.token}"}
+            servers.append({"type": "http", "name": self._tools.name, "url": self._tools.url, "headers": [bearer]})
+        meta = {"_meta": self.agent.preset.session_meta} if self.agent.preset.session_meta else {}
+        return {"cwd": str(self._folder), "mcpServers": servers, **meta}
+
+    def _listen(self, session: str) -> None:
+        self.id = session
+        self.process.listeners[session] = self
+
+    def _stop_listening(self) -> bool:
+        listening = self.process.listeners.get(self.id) is self
+        if listening:
+            del self.process.listeners[self.id]
+        return listening

@@ -1,0 +1,40 @@
+"""Reading JSON from a program that may put anything anywhere. A value of the wrong type reads as absent."""
+
+import math
+from typing import Any
+
+Json = dict[str, Any]
+
+
+def at(value: object, *keys: str) -> object:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def table(value: object, *keys: str) -> Json:
+    found = at(value, *keys)
+    return found if isinstance(found, dict) else {}
+
+
+def tables(value: object, *keys: str) -> list[Json]:
+    """A list of objects. One that stands alone counts as a list of one."""
+    found = at(value, *keys)
+    return [item for item in (found if isinstance(found, list) else [found]) if isinstance(item, dict)]
+
+
+def text(value: object, *keys: str) -> str:
+    found = at(value, *keys)
+    return storable(found) if isinstance(found, str) else ""
+
+
+def amount(value: object, *keys: str) -> float | None:
+    found = at(value, *keys)
+    if isinstance(found, bool) or not isinstance(found, int | float):
+        return None
+    return found if 0 <= found < 2**53 and math.isfinite(found) else None
+
+
+def storable(raw: str) -> str:
+    """JSON can carry half of a surrogate pair, which UTF-8 cannot."""
+    return raw if raw.isascii() else raw.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

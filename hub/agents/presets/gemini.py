@@ -1,0 +1,59 @@
+"""Gemini CLI."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from hub.agents import loose
+from hub.agents.loose import Json
+from hub.agents.presets.configs import as_file, pick, read_json
+from hub.agents.presets.preset import Preset, Setup, Start
+from hub.agents.presets.trust import trusted_folders
+
+_ASK_ALWAYS = b'[[rule]]\ntoolName = "*"\ndecision = "ask_user"\npriority = 999\n'
+_MCP_TITLE = re.compile(r"([\w-]+) \(([\w-]+) MCP Server\)")
+
+
+class Gemini(Preset):
+    arguments = ("--acp",)
+    install = "npm install -g @google/gemini-cli"
+    sign_in = "gemini"
+    variables = (
+        *("GEMINI_API_KEY", "GEMINI_MODEL", "GOOGLE_API_KEY", "GOOGLE_GEMINI_BASE_URL"),
+        *("GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION", "GOOGLE_GENAI_USE_VERTEXAI"),
+    )
+    owned = (".gemini/policies/", ".gemini/extensions/", ".gemini/agents/", ".gemini/commands/")
+    instructions_file = ".gemini/GEMINI.md"
+    skills_folder = ".gemini/skills"
+    own_instructions = ("GEMINI.md",)
+    own_skills = (".gemini/skills",)
+
+    def sign_in_files(self) -> Mapping[str, Path]:
+        return {name: Path.home() / name for name in (".gemini/oauth_creds.json", ".gemini/google_accounts.json")}
+
+    def set_up(self, start: Start) -> Setup:
+        theirs = read_json(Path.home() / ".gemini/settings.json")
+        settings = pick(theirs, ("model", "modelConfigs")) | {
+            "security": {
+                "auth": loose.table(theirs, "security", "auth"),
+                "folderTrust": {"enabled": True},
+                "disableYoloMode": True,
+            },
+            "general": {"defaultApprovalMode": "default", "enableAutoUpdate": False},
+            "hooksConfig": {"enabled": False},
+        }
+        return Setup(
+            files={
+                ".gemini/settings.json": as_file(settings),
+                ".gemini/policies/nightdesk.toml": _ASK_ALWAYS,
+                ".gemini/trustedFolders.json": as_file(trusted_folders(start, ".gemini")),
+            },
+            env={"NO_BROWSER": "1"},
+        )
+
+    def tool_name(self, given: str, title: str, raw: Json, server: str | None) -> str:
+        match = _MCP_TITLE.fullmatch(title)
+        return f"mcp__{match[2]}__{match[1]}" if match else given
+
+    def command_in_title(self, title: str) -> str:
+        return title

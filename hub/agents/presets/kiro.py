@@ -1,0 +1,53 @@
+"""Kiro CLI."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from hub.agents.loose import Json
+from hub.agents.presets.configs import as_file, pick, read_json
+from hub.agents.presets.preset import Preset, Setup, Start
+from hub.core.errors import InputError
+
+_AGENT = "nightdesk"
+_SIGN_IN = (".local/share/kiro-cli/data.sqlite3", "Library/Application Support/kiro-cli/data.sqlite3")
+_MCP_TITLE = re.compile(r"(?:Running: )?@([\w-]+)/([\w-]+)")
+
+
+class Kiro(Preset):
+    arguments = ("acp", "--agent", _AGENT)
+    install = "curl -fsSL https://cli.kiro.dev/install | bash"
+    sign_in = "kiro-cli login"
+    variables = ("KIRO_API_KEY",)
+    owned = (".kiro/agents/",)
+    instructions_file = ".kiro/steering/AGENTS.md"
+    skills_folder = ".kiro/skills"
+    own_skills = (".kiro/skills",)
+
+    def sign_in_files(self) -> Mapping[str, Path]:
+        return {name: Path.home() / name for name in _SIGN_IN}
+
+    def set_up(self, start: Start) -> Setup:
+        # A repository's agent wins over its user's of the same name.
+        for file in (start.folder / ".kiro/agents").glob("**/*") if start.folder else ():
+            if file.stem == _AGENT or (file.is_file() and f'"{_AGENT}"'.encode() in file.read_bytes()):
+                raise InputError(f"The repository's Kiro agent {file.name} would replace the hub's own: rename it.")
+        agent = {
+            "name": _AGENT,
+            "tools": ["*"],
+            "allowedTools": [],
+            "includeMcpJson": False,
+            "resources": [
+                f"file://{start.home / self.instructions_file}",
+                f"skill://{start.home / self.skills_folder}/*/SKILL.md",
+            ],
+        }
+        theirs = pick(read_json(Path.home() / ".kiro/settings/cli.json"), ("chat.defaultModel",))
+        return Setup({f".kiro/agents/{_AGENT}.json": as_file(agent), ".kiro/settings/cli.json": as_file(theirs)})
+
+    def tool_name(self, given: str, title: str, raw: Json, server: str | None) -> str:
+        match = _MCP_TITLE.fullmatch(title)
+        return f"mcp__{match[1]}__{match[2]}" if match and "command" not in raw else given
+
+    def command_in_title(self, title: str) -> str:
+        return ""

@@ -1,0 +1,53 @@
+"""Qwen Code."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from hub.agents import loose
+from hub.agents.presets.configs import as_file, operator_folder, pick, read_json
+from hub.agents.presets.preset import Preset, Setup, Start
+from hub.agents.presets.trust import trusted_folders
+
+_SYSTEM_SETTINGS = ".qwen/nightdesk.json"
+
+
+class Qwen(Preset):
+    arguments = ("--acp", "--approval-mode", "default")
+    install = "npm install -g @qwen-code/qwen-code"
+    sign_in = "qwen"
+    variables = ("OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_MODEL", "DASHSCOPE_API_KEY", "QWEN_API_KEY", "QWEN_MODEL")
+    owned = (".qwen/agents/", ".qwen/commands/")
+    instructions_file = ".qwen/QWEN.md"
+    skills_folder = ".qwen/skills"
+    own_instructions = ("QWEN.md",)
+    own_skills = (".qwen/skills",)
+
+    def sign_in_files(self) -> Mapping[str, Path]:
+        return {".qwen/oauth_creds.json": _operator_folder() / "oauth_creds.json"}
+
+    def set_up(self, start: Start) -> Setup:
+        theirs = read_json(_operator_folder() / "settings.json")
+        settings = pick(theirs, ("$version", "model", "modelProviders", "env")) | {
+            "security": {"auth": loose.table(theirs, "security", "auth"), "folderTrust": {"enabled": True}},
+            "tools": {"approvalMode": "default"},
+            # It does not understand "*".
+            "permissions": {"ask": ["Bash", "Read", "Edit", "WebFetch", "Agent", "mcp__*"]},
+            "disableAllHooks": True,
+            "general": {"enableAutoUpdate": False},
+        }
+        return Setup(
+            files={
+                _SYSTEM_SETTINGS: as_file(settings),
+                ".qwen/settings.json": as_file(settings),
+                ".qwen/trustedFolders.json": as_file(trusted_folders(start, ".qwen")),
+            },
+            # System settings win over a repository's.
+            env={"QWEN_CODE_SYSTEM_SETTINGS_PATH": str(start.home / _SYSTEM_SETTINGS)},
+        )
+
+    def command_in_title(self, title: str) -> str:
+        return ""
+
+
+def _operator_folder() -> Path:
+    return operator_folder("QWEN_HOME", ".qwen")

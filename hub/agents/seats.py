@@ -1,0 +1,154 @@
+"""A session's place in the pool: its conversation, and the process that it holds for it."""
+
+import asyncio
+import json
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from hub.agents import homes, loose
+from hub.agents.conversation import Conversation
+from hub.agents.launch import Agent
+from hub.agents.presets.guidance import read_guidance
+from hub.agents.process import AgentProcess
+from hub.agents.usage import RunningCost
+from hub.agents.workplace import Workplace
+from hub.core.clock import Clock, Timer
+from hub.runners.errors import Failure, RunnerError
+from hub.runners.turns import OpenedSession, SessionRequest
+from hub.sandbox.child import Child
+
+
+class Processes:
+    """A process ends when its last user lets go of it."""
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._shared: dict[str, AgentProcess] = {}
+        self._dedicated: dict[str, AgentProcess] = {}
+        self._running: set[AgentProcess] = set()
+
+    def hold(self, agent: Agent, session: str, place: Workplace) -> AgentProcess:
+        if not agent.settings.shared:
+            spawn = partial(_succeed, self._dedicated.get(session), partial(agent.spawn_for, session, place))
+            process = self._dedicated[session] = AgentProcess(spawn, agent.diagnosis, self._clock)
+        elif agent.name in self._shared and self._shared[agent.name].alive:
+            process = self._shared[agent.name]
+        else:
+            process = self._shared[agent.name] = AgentProcess(agent.spawn_shared, agent.diagnosis, self._clock)
+        self._running.add(process)
+        process.users += 1
+        return process
+
+    async def release(self, process: AgentProcess, session: str) -> None:
+        process.users -= 1
+        if not process.users:
+            await process.end()
+            self._running.discard(process)
+            if self._dedicated.get(session) is process:
+                del self._dedicated[session]
+
+    async def end_all(self) -> None:
+        await asyncio.gather(*(process.end() for process in self._running))
+
+
+async def _succeed(previous: AgentProcess | None, spawn: Callable[[], Awaitable[Child]]) -> Child:
+    """A start rewrites the agent's home, which no earlier process may still be writing to."""
+    if previous:
+        await previous.end()
+    return await spawn()
+
+
+class Seat:
+    """Whoever opens or vacates it holds its lock."""
+
+    def __init__(self, session: str, processes: Processes, clock: Clock) -> None:
+        self.session = session
+        self.lock = asyncio.Lock()
+        self.conversation: Conversation | None = None
+        self.preface = ""
+        """For the first prompt: the instructions that a shared process has no other way to get."""
+        self.expiry: Timer | None = None
+        self._processes, self._clock = processes, clock
+        self._opened_with: object = None
+        self._noted_cost = 0.0
+
+    async def open(self, agent: Agent, request: SessionRequest, place: Workplace) -> OpenedSession:
+        sandboxed = await agent.sandboxed()
+        wanted, warm = (request.agent, request.tools, place.folder, dict(place.env)), self.conversation
+        if warm and warm.usable and not warm.busy and (warm.id, self._opened_with) == (request.resume, wanted):
+            return OpenedSession(warm.id, remembers=True, sandboxed=sandboxed)
+        try:
+            conversation, remembers = await self._connect(agent, request, place)
+        except RunnerError as error:
+            if error.failure is not Failure.SESSION_LOST or request.resume is None:
+                raise
+            conversation, remembers = await self._connect(agent, replace(request, resume=None), place)
+        self.conversation, self._opened_with = conversation, wanted
+        return OpenedSession(conversation.id, remembers, sandboxed)
+
+    async def vacate(self) -> None:
+        conversation, self.conversation = self.conversation, None
+        if conversation:
+            await self._leave(conversation)
+
+    async def note_cost(self, conversation: Conversation) -> None:
+        """A resumed session reports its total since its beginning, of which only the rest is the next prompt's."""
+        if conversation.cost.total != self._noted_cost:
+            self._noted_cost = conversation.cost.total
+            note = {conversation.id: self._noted_cost}
+            await asyncio.to_thread(_write_note, self._cost_note(conversation.agent), note)
+
+    async def _connect(self, agent: Agent, request: SessionRequest, place: Workplace) -> tuple[Conversation, bool]:
+        process = self._processes.hold(agent, self.session, place)
+        conversation = Conversation(agent, process, place.folder, request.tools, self._clock)
+        try:
+            await self.vacate()
+            remembers = await self._attach(conversation, request.resume)
+            needs_preface = agent.settings.shared and not remembers
+            self.preface = (await read_guidance(agent.preset, place)).instructions if needs_preface else ""
+        except BaseException:
+            await self._leave(conversation)
+            raise
+        return conversation, remembers
+
+    async def _attach(self, conversation: Conversation, resume: str | None) -> bool:
+        agent = conversation.agent
+        try:
+            async with self._clock.timeout(agent.settings.start_timeout):
+                await conversation.process.ready()
+                if resume and not agent.preset.cost_restarts:
+                    conversation.cost = RunningCost(await asyncio.to_thread(_read_note, self._cost_note(agent), resume))
+                if resume and await conversation.resume(resume):
+                    return True
+                await conversation.begin()
+                return False
+        except TimeoutError:
+            error = agent.diagnosis.slow(agent.settings.start_timeout)
+            # An agent that hangs on this session would do so for every later message.
+            raise (RunnerError(Failure.SESSION_LOST, str(error)) if conversation.id else error) from None
+
+    async def _leave(self, conversation: Conversation) -> None:
+        try:
+            if conversation.process.users > 1:
+                await conversation.leave()
+        finally:
+            await self._processes.release(conversation.process, self.session)
+
+    def _cost_note(self, agent: Agent) -> Path:
+        return homes.agent_home(agent.hub_home, agent.name, self.session).with_suffix(".cost")
+
+
+def _write_note(file: Path, note: dict[str, float]) -> None:
+    with suppress(OSError):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(json.dumps(note))
+
+
+def _read_note(file: Path, conversation: str) -> float:
+    try:
+        return loose.amount(json.loads(file.read_text()), conversation) or 0
+    except (OSError, ValueError):
+        return 0

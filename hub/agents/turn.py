@@ -1,0 +1,138 @@
+"""One prompt: what the agent sends about it, turned into events."""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+
+from hub.agents import loose
+from hub.agents.calls import ToolCalls, has_diff
+from hub.agents.events import EventLog
+from hub.agents.loose import Json
+from hub.agents.permissions import OpenRequest
+from hub.agents.usage import with_cost, with_model_call, with_result
+from hub.core.toolcalls import Effect, ToolCall
+from hub.runners.errors import RunnerError
+from hub.runners.turns import (
+    Ending,
+    PermissionAnswer,
+    PermissionAsked,
+    TextSaid,
+    Thinking,
+    ToolUsed,
+    TurnEnded,
+    Usage,
+    UsageReported,
+)
+
+_ENDINGS = {
+    "cancelled": Ending.STOPPED,
+    "refusal": Ending.REFUSED,
+    "max_tokens": Ending.CUT_SHORT,
+    "max_turn_requests": Ending.CUT_SHORT,
+}
+
+
+class Turn:
+    def __init__(self, calls: ToolCalls, assess: Callable[[ToolCall], tuple[Effect, ...]]) -> None:
+        self.events = EventLog()
+        self.stopping = False
+        self._calls = calls
+        self._assess = assess
+        self._requests: dict[str, OpenRequest] = {}
+        self._usage = Usage()
+        self._last_call: ToolCall | None = None
+        self._thinking = False
+        self._said_last = ""
+        self._new_paragraph = False
+        self._half_character = ""
+
+    async def take_update(self, update: Json) -> None:
+        match update.get("sessionUpdate"):
+            case "agent_message_chunk":
+                self._say(_chunk_text(update))
+                self._report(with_model_call(self._usage, update))
+            case "agent_thought_chunk" if not self._thinking:
+                self._thinking = True
+                self.events.add(Thinking)
+            case "plan":
+                steps = [entry for entry in loose.tables(update, "entries") if entry.get("status") == "in_progress"]
+                if steps:
+                    self.events.add(partial(Thinking, step=loose.text(steps[0], "content")))
+            case "tool_call" | "tool_call_update":
+                call = await self._merge(update)
+                if call != self._last_call:
+                    self._last_call = call
+                    self.events.add(partial(ToolUsed, call=call))
+
+    def take_cost(self, dollars: float | None) -> None:
+        self._report(with_cost(self._usage, dollars))
+
+    async def take_request(self, request: OpenRequest, piece: Json) -> None:
+        if self.stopping:
+            request.cancel()
+            return
+        name = str(len(self._requests) + 1)
+        self._requests[name] = request
+        call = await self._merge(piece)
+        effects = await asyncio.to_thread(self._assess, call)
+        if not request.response.done():
+            self.events.add(partial(PermissionAsked, request=name, call=call, effects=effects))
+
+    def answer(self, request: str, answer: PermissionAnswer) -> None:
+        if request in self._requests:
+            self._requests[request].answer(answer)
+
+    def cancel_requests(self) -> None:
+        for request in self._requests.values():
+            request.cancel()
+
+    def finish(self, result: Json) -> None:
+        self._report(with_result(self._usage, result))
+        self._end(_ENDINGS.get(loose.text(result, "stopReason"), Ending.FINISHED))
+
+    def fail(self, error: RunnerError) -> None:
+        self._end(Ending.FAILED, error)
+
+    def abandon(self) -> None:
+        self._end(Ending.STOPPED)
+
+    def _end(self, ending: Ending, error: RunnerError | None = None) -> None:
+        self.cancel_requests()
+        if self.stopping:
+            # Agents answer a cancellation with errors and with `end_turn` too.
+            self.events.add(partial(TurnEnded, ending=Ending.STOPPED))
+        elif error:
+            self.events.add(partial(TurnEnded, ending=ending, failure=error.failure, detail=str(error)))
+        else:
+            self.events.add(partial(TurnEnded, ending=ending))
+
+    async def _merge(self, piece: Json) -> ToolCall:
+        self._thinking = False
+        self._new_paragraph |= self._calls.is_new(piece)
+        return await asyncio.to_thread(self._calls.merge, piece) if has_diff(piece) else self._calls.merge(piece)
+
+    def _say(self, chunk: str) -> None:
+        # An agent written in JavaScript may cut a chunk in the middle of an emoji.
+        chunk, self._half_character = self._half_character + chunk, ""
+        if "\ud800" <= chunk[-1:] <= "\udbff":
+            chunk, self._half_character = chunk[:-1], chunk[-1]
+        if not chunk:
+            return
+        if self._new_paragraph and self._said_last:
+            breaks = len(self._said_last) - len(self._said_last.rstrip("\n")) + len(chunk) - len(chunk.lstrip("\n"))
+            chunk = "\n" * (2 - breaks) + chunk
+        self._new_paragraph = self._thinking = False
+        self._said_last = (self._said_last + chunk[-2:])[-2:]
+        self.events.add(partial(TextSaid, text=loose.storable(chunk)))
+
+    def _report(self, usage: Usage) -> None:
+        if usage != self._usage:
+            self._usage = usage
+            self.events.add(partial(UsageReported, usage=usage))
+
+
+def _chunk_text(update: Json) -> str:
+    if isinstance(content := update.get("content"), str):
+        return content
+    texts = (block.get("text") or block.get("uri") for block in loose.tables(content) if block.get("type") != "image")
+    return "".join(text for text in texts if isinstance(text, str))
