@@ -272,7 +272,7 @@ async def test_every_part_of_any_answer_is_accepted(platform, thread):
     loop = asyncio.get_running_loop()
 
     @settings(max_examples=25)
-    @given(markdown_texts() if callable(markdown_texts) else markdown_texts)
+    @given(markdown_texts)
     def check(text):
         asyncio.run_coroutine_threadsafe(thread.say(text), loop).result()
         assert (platform.violations, platform.pings) == ([], [])

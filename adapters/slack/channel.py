@@ -1,0 +1,144 @@
+"""Slack as a `Channel`."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Collection, Coroutine, Sequence
+from contextlib import asynccontextmanager
+from datetime import datetime
+from decimal import Decimal
+
+from aiohttp import ClientSession, ClientTimeout
+from slack_bolt.async_app import AsyncApp
+from slack_sdk.web.async_client import AsyncWebClient
+
+from adapters.slack.content import MAX_TEXT_BYTES, text_of
+from adapters.slack.cursors import Cursors
+from adapters.slack.errors import translated
+from adapters.slack.events import answer_http, build_app, sdk_log
+from adapters.slack.history import History
+from adapters.slack.inbound import TIMESTAMP, Identity
+from adapters.slack.posts import Posts
+from adapters.slack.reader import Reader
+from adapters.slack.settings import SlackSettings
+from adapters.slack.socket_mode import Socket
+from hub.api import Action, Address, Capabilities, ChannelError, ChannelHost, Document, Pace, Post
+
+MAX_FILE_BYTES = 100 * 1024 * 1024
+SAVE_INTERVAL = 5
+MIN_CONNECTION_INTERVAL = 1
+_TIMEOUT = ClientTimeout(total=600, connect=30, sock_read=30)
+
+log = logging.getLogger(__name__)
+
+
+class SlackChannel:
+    capabilities = Capabilities(max_length=MAX_TEXT_BYTES, max_file_bytes=MAX_FILE_BYTES, finds_posts=True)
+
+    def __init__(self, settings: SlackSettings, host: ChannelHost) -> None:
+        self._settings = settings
+        self._host = host
+        # The SDK's default handler repeats a post whose answer was lost.
+        self._client = AsyncWebClient(
+            settings.bot_token.get_secret_value(), settings.api_url, retry_handlers=[], logger=sdk_log
+        )
+        self._history = History(self._client, host.clock)
+        self._posts = Posts(self._client, self._history, host.clock)
+        self._cursors = Cursors(host)
+        self._bot: Identity | None = None
+        self._app: AsyncApp | None = None
+
+    async def run(self) -> None:
+        settings = self._settings
+        if settings.signing_secret:
+            secret = settings.signing_secret.get_secret_value()
+            self._host.serve("events", lambda request: answer_http(self._app, secret, request))
+        async with ClientSession(timeout=_TIMEOUT) as self._client.session:
+            bot = self._bot = await self._identify()
+            await self._cursors.load()
+            reader = Reader(self._host, bot, self._history, self._cursors, settings.speed)
+            app = self._app = build_app(self._host, bot, reader, self._client)
+            try:
+                async with _alongside(self._keep_saving()):
+                    if settings.app_token:
+                        await self._listen(app, reader, settings.app_token.get_secret_value())
+                    else:
+                        self._host.connected()
+                        await reader.sweep()
+            finally:
+                self._app = None
+                await self._save_cursors()
+
+    def measure(self, document: Document) -> int:
+        return len(text_of(document).encode())
+
+    def paces(self, address: Address, action: Action) -> Sequence[Pace]:
+        posting = Pace(f"post:{address.chat}", 1.0)
+        return {
+            Action.SEND: (posting,),
+            Action.EDIT: (Pace("update", 1.2),),
+            Action.DELETE: (Pace("delete", 1.2),),
+            Action.UPLOAD: (posting, Pace("upload", 0.6)),
+        }[action]
+
+    async def send(self, post: Post) -> str:
+        message_id = await self._posts.send(post)
+        if TIMESTAMP.fullmatch(message_id):
+            self._cursors.meet(post.address, Decimal(message_id))
+        return message_id
+
+    async def edit(self, post: Post, message_id: str) -> None:
+        await self._posts.edit(post, message_id)
+
+    async def delete(self, address: Address, message_id: str) -> None:
+        await self._posts.delete(address, message_id)
+
+    async def find(self, post: Post, since: datetime, known: Collection[str]) -> str | None:
+        return await self._posts.find(self._bot or await self._identify(), post, since, known)
+
+    async def _identify(self) -> Identity:
+        with translated():
+            answer = await self._client.auth_test()
+        if not answer.get("user_id"):
+            raise ChannelError("bot_token names no bot user. Use the Bot User OAuth Token (xoxb-…).")
+        return Identity(answer["user_id"], answer.get("bot_id"))
+
+    async def _listen(self, app: AsyncApp, reader: Reader, app_token: str) -> None:
+        clock = self._host.clock
+        deliveries: set[asyncio.Task[None]] = set()
+        try:
+            while True:
+                started = clock.monotonic()
+                socket = Socket(app, app_token, clock, deliveries)
+                async with socket.opened():
+                    reader.reconnected()
+                    self._host.connected()
+                    async with _alongside(reader.sweep()):
+                        await socket.ended()
+                await clock.sleep(started + MIN_CONNECTION_INTERVAL - clock.monotonic())
+        finally:
+            for delivery in deliveries:
+                delivery.cancel()
+            await asyncio.gather(*deliveries, return_exceptions=True)
+
+    async def _keep_saving(self) -> None:
+        while True:
+            await self._host.clock.sleep(SAVE_INTERVAL)
+            await self._save_cursors()
+
+    async def _save_cursors(self) -> None:
+        try:
+            await self._cursors.save()
+        except Exception as error:
+            log.warning("How far Slack was read is not stored yet, so some of it may be read again: %s", error)
+
+
+@asynccontextmanager
+async def _alongside(work: Coroutine[object, object, None]) -> AsyncIterator[None]:
+    """Runs the work for as long as the block does. An error in either ends both, and is raised as itself."""
+    try:
+        async with asyncio.TaskGroup() as group:
+            task = group.create_task(work)
+            yield
+            task.cancel()
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from None

@@ -1,0 +1,95 @@
+"""Slack's refusals, as the errors that the hub acts on."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from http import HTTPStatus
+
+from aiohttp import ClientError
+from slack_sdk.errors import SlackApiError, SlackClientError
+from slack_sdk.web.async_slack_response import AsyncSlackResponse
+
+from hub.api import ChannelError, MessageGone, RateLimited, Undeliverable
+
+DEFAULT_PAUSE = 5.0
+
+_TOKEN_CURES = {
+    "bot_token": "Copy the Bot User OAuth Token (xoxb-…) from the app's OAuth & Permissions page.",
+    "app_token": "Create an app-level token (xapp-…) with connections:write on the app's Basic Information page.",
+}
+_BAD_TOKEN = {"invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive"}
+_GONE = {"message_not_found", "cant_update_message", "edit_window_closed", "file_not_found", "file_deleted"}
+_CURES = {
+    "Invite the bot to the channel, or check the address.": {"channel_not_found", "not_in_channel"},
+    "Reopen the conversation, or ask in another.": {
+        "is_archived",
+        "thread_not_found",
+        "thread_locked",
+        "cannot_reply_to_message",
+        "messages_tab_disabled",
+    },
+    "Give the app the scopes in config/slack-manifest.yaml, and install it again.": {
+        "missing_scope",
+        "no_permission",
+        "not_allowed_token_type",
+    },
+    "Ask the workspace's admin to allow it.": {
+        "access_denied",
+        "ekm_access_denied",
+        "restricted_action",
+        "restricted_action_read_only_channel",
+        "restricted_action_thread_locked",
+        "restricted_action_thread_only_channel",
+        "restricted_action_non_threadable_channel",
+        "cant_delete_message",
+        "file_uploads_disabled",
+        "file_uploads_except_images_disabled",
+        "file_upload_size_restricted",
+        "file_type_not_allowed",
+        "storage_limit_reached",
+    },
+    "It does not take this content.": {
+        "msg_too_long",
+        "msg_blocks_too_long",
+        "no_text",
+        "invalid_blocks",
+        "invalid_arguments",
+        "missing_argument",
+    },
+    "Check api_url.": {"unknown_method", f"HTTP {HTTPStatus.NOT_FOUND.value}"},
+}
+
+
+@contextmanager
+def translated(token: str = "bot_token") -> Iterator[None]:
+    """Wraps calls that are made with the token of that key in the settings."""
+    try:
+        yield
+    except SlackApiError as error:
+        raise _refusal(error.response, token) from None
+    except (SlackClientError, ClientError, OSError) as error:
+        raise ChannelError(f"Slack did not answer ({type(error).__name__}). Check the network and api_url.") from None
+
+
+def _refusal(response: object, token: str) -> ChannelError:
+    if not isinstance(response, AsyncSlackResponse):
+        return ChannelError("Slack's answer is not JSON. Check api_url, and any proxy on the way.")
+    body = response.data if isinstance(response.data, dict) else {}
+    code = str(body.get("error") or f"HTTP {response.status_code}")
+    if response.status_code == HTTPStatus.TOO_MANY_REQUESTS or code in ("ratelimited", "rate_limited"):
+        return RateLimited(_pause(response.headers.get("Retry-After", "")))
+    if code in _BAD_TOKEN or (token == "app_token" and code in ("not_allowed_token_type", "missing_scope")):
+        # Not Undeliverable: answers wait for a good token.
+        return ChannelError(f"Slack refused {token} ({code}). {_TOKEN_CURES[token]}")
+    if code in _GONE:
+        return MessageGone(f"The message is gone from Slack ({code}).")
+    for cure, codes in _CURES.items():
+        if code in codes:
+            return Undeliverable(f"Slack refused the call ({code}). {cure}")
+    return ChannelError(f"Slack failed ({code}). If that lasts, see Slack's status page.")
+
+
+def _pause(header: str) -> float:
+    try:
+        return max(0.0, float(header))
+    except ValueError:
+        return DEFAULT_PAUSE

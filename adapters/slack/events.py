@@ -1,0 +1,69 @@
+"""What Slack delivers, by socket or by HTTP. Nothing is acknowledged before it is stored."""
+
+import logging
+from http import HTTPStatus
+
+from slack_bolt import BoltResponse
+from slack_bolt.async_app import AsyncApp, AsyncBoltRequest
+from slack_bolt.authorization import AuthorizeResult
+from slack_sdk.signature import SignatureVerifier
+from slack_sdk.web.async_client import AsyncWebClient
+
+from adapters.slack.inbound import Identity, Json, read_clicks, read_event
+from adapters.slack.reader import Reader
+from hub.api import ChannelHost, HttpRequest, HttpResponse
+
+log = logging.getLogger(__name__)
+sdk_log = logging.getLogger(f"{__package__}.sdk")
+# Below this level the SDK logs whole messages, and advice on arguments that operators cannot follow.
+sdk_log.setLevel(logging.ERROR)
+
+
+def build_app(host: ChannelHost, bot: Identity, reader: Reader, client: AsyncWebClient) -> AsyncApp:
+    async def authorize() -> AuthorizeResult:
+        """Bolt's own would call Slack here: within the deadline, and letting later events overtake this one."""
+        return AuthorizeResult(enterprise_id=None, team_id=None, bot_token=client.token, bot_user_id=bot.user_id)
+
+    async def store(body: Json) -> BoltResponse:
+        """As middleware, it sees every kind of payload, and Bolt answers only once it returns."""
+        try:
+            if body.get("type") == "block_actions":
+                for click in read_clicks(host.name, body):
+                    await host.receive(click)
+            elif message := read_event(host.name, bot, body.get("event") or {}):
+                await reader.take(message)
+        except Exception as error:
+            log.warning("An event from Slack was not stored, so it is not acknowledged: %s", error)
+            return BoltResponse(status=HTTPStatus.INTERNAL_SERVER_ERROR.value)
+        return BoltResponse(status=HTTPStatus.OK.value)
+
+    app = AsyncApp(
+        name=host.name,
+        logger=sdk_log,
+        client=client,
+        authorize=authorize,
+        request_verification_enabled=False,
+        ignoring_self_events_enabled=False,
+    )
+    app.use(store)
+    return app
+
+
+async def answer_http(app: AsyncApp | None, signing_secret: str, request: HttpRequest) -> HttpResponse:
+    """The signature is checked here, because Bolt parses a body before it checks one."""
+    headers = dict(request.headers)
+    try:
+        signed = SignatureVerifier(signing_secret).is_valid_request(request.body, headers)
+    except (ValueError, TypeError, OverflowError):
+        signed = False
+    if not signed:
+        return HttpResponse(HTTPStatus.UNAUTHORIZED, "The signature is wrong or old. Check signing_secret.")
+    if app is None:
+        return HttpResponse(HTTPStatus.SERVICE_UNAVAILABLE, "The channel is not connected. Try again later.")
+    try:
+        parsed = AsyncBoltRequest(body=request.body.decode(), headers={**headers})
+    except (ValueError, TypeError, AttributeError):
+        return HttpResponse(HTTPStatus.BAD_REQUEST, "The body is not one of Slack's payloads.")
+    response = await app.async_dispatch(parsed)
+    content_type = response.first_headers().get("content-type", "text/plain")
+    return HttpResponse(response.status, response.body, content_type.partition(";")[0])

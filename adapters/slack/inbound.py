@@ -1,0 +1,108 @@
+"""Slack's messages and clicks, in the hub's terms."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+from xml.sax.saxutils import unescape
+
+from hub.api import Address, Addressee, Click, Inbound, Sender
+
+Json = Mapping[str, Any]
+
+TIMESTAMP = re.compile(r"\d+\.\d+")
+_SPOKEN = (None, "thread_broadcast", "file_share", "me_message", "bot_message")
+_CONTROL = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
+
+
+@dataclass(frozen=True, slots=True)
+class Identity:
+    """The bot."""
+
+    user_id: str
+    bot_id: str | None
+
+    def wrote(self, raw: Json) -> bool:
+        return raw.get("user") == self.user_id or (self.bot_id is not None and raw.get("bot_id") == self.bot_id)
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    ts: Decimal
+    address: Address
+    is_reply: bool
+    inbound: Inbound | None
+    """None for the bot's own, and for notices such as a join."""
+
+    @property
+    def opens_thread(self) -> bool:
+        return self.address.thread is not None and not self.is_reply
+
+    @property
+    def for_hub(self) -> bool:
+        return self.inbound is not None and self.inbound.addressee is Addressee.HUB
+
+
+def read_event(channel: str, bot: Identity, event: Json) -> Message | None:
+    """The new message in an event. An edit, a deletion and an unfurl hold none."""
+    is_new = event.get("subtype") in _SPOKEN and "edited" not in event
+    if event.get("type") in ("message", "app_mention") and is_new and event.get("channel"):
+        return read_message(Address(channel, event["channel"]), bot, event)
+    return None
+
+
+def read_message(chat: Address, bot: Identity, raw: Json) -> Message | None:
+    """Gives the same for a `message` event, its `app_mention` twin and its entry in the history."""
+    if not TIMESTAMP.fullmatch(ts := str(raw.get("ts"))):
+        return None
+    private = chat.chat.startswith("D") or raw.get("channel_type") == "im"
+    root = _root(raw)
+    address = Address(chat.channel, chat.chat, root or (None if private else ts))
+    author = raw.get("user") or raw.get("bot_id")
+    if raw.get("subtype") not in _SPOKEN or not author or bot.wrote(raw):
+        return Message(Decimal(ts), address, bool(root), None)
+
+    text, mentions = re.subn(rf"<@{re.escape(bot.user_id)}(?:\|[^>]*)?>[:,]?[ \xa0]?", "", raw.get("text") or "")
+    if private or mentions:
+        addressee = Addressee.HUB
+    else:
+        addressee = Addressee.OTHER if text.lstrip().startswith(("<@", "<!subteam^")) else Addressee.NOBODY
+    profile = raw.get("user_profile") or {}
+    name = profile.get("display_name") or profile.get("real_name") or raw.get("username") or ""
+    sender = Sender(author, name, is_bot=bool(raw.get("bot_id")) or author == "USLACKBOT")
+    inbound = Inbound(f"{chat.chat}:{ts}", address, sender, _as_written(text), addressee, private)
+    return Message(Decimal(ts), address, bool(root), inbound)
+
+
+def read_clicks(channel: str, payload: Json) -> Iterator[Click]:
+    container, user = payload.get("container") or {}, payload.get("user") or {}
+    chat = (payload.get("channel") or {}).get("id") or container.get("channel_id")
+    card = {"ts": container.get("message_ts"), "thread_ts": container.get("thread_ts"), **payload.get("message", {})}
+    for action in payload.get("actions", ()):
+        if chat and user.get("id") and (token := action.get("value")):
+            key = f"click:{user['id']}:{payload.get('trigger_id', '')}:{action.get('action_ts', '')}"
+            yield Click(key, Address(channel, chat, _root(card)), Sender(user["id"], user.get("username", "")), token)
+
+
+def _root(raw: Json) -> str | None:
+    """A message that has replies names itself as its thread."""
+    root = raw.get("thread_ts")
+    return str(root) if root and root != raw.get("ts") else None
+
+
+def _as_written(text: str) -> str:
+    return unescape(_CONTROL.sub(_plain, text)).strip()
+
+
+def _plain(control: re.Match[str]) -> str:
+    target, label = control.groups()
+    if target[0] in "@#":
+        return target[0] + (label or target[1:])
+    if target[0] == "!":
+        return label or "@" + target[1:]
+    if not label:
+        return target
+    # Slack adds the scheme to an address that was typed without one.
+    typed = target in (label, f"http://{label}", f"https://{label}", f"mailto:{label}", f"tel:{label}")
+    return label if typed else f"[{label}]({target})"

@@ -1,0 +1,116 @@
+"""A document as Slack's mrkdwn.
+
+mrkdwn has no backslash. A sign such as `*` formats only at the edge of a word, so an invisible character does the
+work: a soft hyphen takes the edge away, and a zero-width space makes one. Each is added only where it is needed.
+"""
+
+import html
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from urllib.parse import quote
+
+from hub.api import Block, BlockKind, Document, Span, Style
+
+MAX_LINK_LENGTH = 2000
+
+_NO_EDGE = "\N{SOFT HYPHEN}"
+_EDGE = "\N{ZERO WIDTH SPACE}"
+_SIGNS = {Style.CODE: "`", Style.STRIKE: "~", Style.ITALIC: "_", Style.BOLD: "*"}
+_SIGN = re.compile(r"[*_~`]")
+_CLOSER = re.compile(r"(?<=\S)[*_~](?![^\W_])|`")
+_QUOTE = "&gt; "
+_INDENT = "    "
+
+
+def render(document: Document) -> str:
+    parts = []
+    for index, block in enumerate(document):
+        if index:
+            parts.append("\n" if block.tight else "\n\n")
+        parts.append(_block(block))
+    # Half of a surrogate pair cannot be sent.
+    return "".join(parts).encode(errors="replace").decode()
+
+
+def _block(block: Block) -> str:
+    hanging = _INDENT * block.depth
+    first = f"{_INDENT * (block.depth - 1)}{block.marker} " if block.marker else hanging
+    if block.kind is BlockKind.CODE:
+        return (f"{first}\n" if block.marker else "") + f"```\n{_escape(block.text)}\n```"
+    lines = ["───"] if block.kind is BlockKind.RULE else [_line(spans) for spans in _lines(block)]
+    quote_sign = _QUOTE if block.quoted else ""
+    return "\n".join(quote_sign + (hanging if index else first) + line for index, line in enumerate(lines))
+
+
+def _lines(block: Block) -> Iterator[list[Span]]:
+    """No style reaches across a line break."""
+    line: list[Span] = []
+    for span in block.spans:
+        style = span.style | Style.BOLD if block.kind is BlockKind.HEADING else span.style
+        if "`" in span.text:
+            style &= ~Style.CODE
+        for index, text in enumerate(span.text.split("\n")):
+            if index:
+                yield line
+                line = []
+            line.append(replace(span, text=text, style=style))
+    yield line
+
+
+def _line(spans: Sequence[Span]) -> str:
+    plain = "".join(span.text for span in spans)
+    last_closer = {match[0]: match.start() for match in _CLOSER.finditer(plain)}
+    last_closer |= {sign: len(plain) for style, sign in _SIGNS.items() if any(style in span.style for span in spans)}
+    line, end, closed = "", 0, False
+    for span in spans:
+        start, end = end, end + len(span.text)
+        core = span.text.strip()
+        lead, _, trail = span.text.partition(core) if core else (span.text, "", "")
+        start += len(lead)
+        marked = _marked(replace(span, text=core), {sign: at - start for sign, at in last_closer.items()})
+        styled = bool(core and span.style)
+        piece = lead + marked + trail
+        opens_in_word = styled and not lead and line[-1:].strip() not in ("", "(", "[", '"')
+        closed_in_word = closed and piece[:1].strip() not in ("", *'.,;:!?)]"')
+        line += (_EDGE if opens_in_word or closed_in_word else "") + piece
+        closed = styled and not trail if piece else closed
+    return _NO_EDGE + line if line.startswith("&gt;") else line
+
+
+def _marked(span: Span, last_closer: dict[str, int]) -> str:
+    if not span.text:
+        return ""
+    text = f"`{_escape(span.text)}`" if Style.CODE in span.style else _escape(_defused(span, last_closer))
+    text = _linked(span, text)
+    for style, sign in _SIGNS.items():
+        if style in span.style & ~Style.CODE:
+            text = sign + text + sign
+    return text
+
+
+def _defused(span: Span, last_closer: dict[str, int]) -> str:
+    """The text, with no sign left that could open a style or close the span's own."""
+    own = {sign for style, sign in _SIGNS.items() if style in span.style}
+
+    def defuse(match: re.Match[str]) -> str:
+        sign, at = match[0], match.start()
+        before, after = span.text[at - 1 : at], span.text[at + 1 : at + 2]
+        opens = not before.isalnum() and (sign == "`" or not after.isspace()) and at < last_closer.get(sign, -1)
+        closes = sign in own and not after.isalnum() and not before.isspace()
+        return _NO_EDGE * opens + sign + _NO_EDGE * closes
+
+    return _SIGN.sub(defuse, span.text)
+
+
+def _linked(span: Span, label: str) -> str:
+    # Slack links a mail address by itself.
+    if not span.link or span.link == f"mailto:{span.text}" or len(span.link) > MAX_LINK_LENGTH:
+        return label
+    target = html.escape(re.sub(r"[\s<>|`]", lambda match: quote(match[0]), span.link), quote=False)
+    return f"<{target}>" if span.link == span.text else f"<{target}|{label}>"
+
+
+def _escape(text: str) -> str:
+    """With `<` escaped nothing can ping, and with its backticks parted nothing is a fence."""
+    return re.sub(r"`{3,}", lambda match: _EDGE.join(match[0]), html.escape(text, quote=False))

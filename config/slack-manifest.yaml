@@ -1,0 +1,37 @@
+# Paste this at https://api.slack.com/apps: Create New App, From a manifest. See docs/slack.md.
+display_information:
+  name: Nightdesk
+  description: Your team's coding agents, in the thread that asks
+features:
+  app_home:
+    messages_tab_enabled: true
+    messages_tab_read_only_enabled: false
+  bot_user:
+    display_name: nightdesk
+    always_online: true
+oauth_config:
+  scopes:
+    bot:
+      - app_mentions:read
+      - channels:history
+      - chat:write
+      - files:write
+      - groups:history
+      - im:history
+      - mpim:history
+settings:
+  # For HTTP, set this to false and fill in both request_url lines.
+  socket_mode_enabled: true
+  event_subscriptions:
+    # request_url: https://hub.example.org/slack/events
+    bot_events:
+      - app_mention
+      - message.channels
+      - message.groups
+      - message.im
+      - message.mpim
+  interactivity:
+    # request_url: https://hub.example.org/slack/events
+    is_enabled: true
+  org_deploy_enabled: false
+  token_rotation_enabled: false
