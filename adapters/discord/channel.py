@@ -1,0 +1,58 @@
+"""The hub's `Channel`, for Discord."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+
+from adapters.discord.client import Client
+from adapters.discord.cursors import Cursors
+from adapters.discord.identifies import Identifies
+from adapters.discord.posting import Poster
+from adapters.discord.rendering import render
+from adapters.discord.settings import DiscordSettings
+from hub.api import Action, Address, Capabilities, ChannelError, ChannelHost, Document, Pace, Post, utf16_length
+
+CHANNEL_SECONDS = 1.3
+"""With a burst of two, this keeps a channel to the usual five calls in five seconds."""
+OVERALL = Pace("overall", interval=1 / 20, burst=10)
+"""Of Discord's 50 calls a second. A first answer takes two calls, and catching up needs some."""
+
+
+class DiscordChannel:
+    capabilities = Capabilities(max_length=2000, max_file_bytes=10 * 2**20, finds_posts=True)
+
+    def __init__(self, settings: DiscordSettings, host: ChannelHost) -> None:
+        self._settings = settings
+        self._host = host
+        self._identifies = Identifies(host)
+        self._client: Client | None = None
+
+    async def run(self) -> None:
+        cursors = Cursors(self._host, await self._host.cursors())
+        self._client = Client(self._settings, self._host, cursors, self._identifies)
+        try:
+            await self._client.serve()
+        finally:
+            self._client = None
+
+    def measure(self, document: Document) -> int:
+        return utf16_length(render(document))
+
+    def paces(self, address: Address, action: Action) -> Sequence[Pace]:
+        return Pace(f"channel/{address.thread or address.chat}", CHANNEL_SECONDS), OVERALL
+
+    async def send(self, post: Post) -> str:
+        return await self._poster().send(post)
+
+    async def edit(self, post: Post, message_id: str) -> None:
+        await self._poster().edit(post, message_id)
+
+    async def delete(self, address: Address, message_id: str) -> None:
+        await self._poster().delete(address, message_id)
+
+    async def find(self, post: Post, since: datetime, known: Collection[str]) -> str | None:
+        return await self._poster().find(post, since, known)
+
+    def _poster(self) -> Poster:
+        if not self._client or not self._client.user:
+            raise ChannelError("Discord is not connected.")
+        return Poster(self._client, self._host.clock)

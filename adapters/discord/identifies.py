@@ -1,0 +1,56 @@
+"""Rations new gateway sessions. Discord resets the token of a bot that identifies 1,000 times in a day."""
+
+import math
+
+import discord
+
+from hub.api import ChannelError, ChannelHost
+
+CURSOR = "identifies"
+BURST = 100
+REFILL_SECONDS = 120
+SPACING_SECONDS = 5
+INTENT_RETRY_SECONDS = 300
+MISSING_INTENT = (
+    "Discord does not let the bot read messages. In the Developer Portal, open Bot, "
+    "and turn on Message Content Intent under Privileged Gateway Intents."
+)
+
+
+class Identifies:
+    def __init__(self, host: ChannelHost) -> None:
+        self._host = host
+        self._last = -math.inf
+        self._intent_refused = -math.inf
+
+    async def spend(self) -> None:
+        """Takes one from a bucket that is stored, so that a crash loop cannot refill it."""
+        now = self._host.clock.now().timestamp()
+        stored = float((await self._host.cursors()).get(CURSOR, 0))
+        # The upper bound matters only after the clock was set back.
+        full_at = min(max(stored, now), now + BURST * REFILL_SECONDS)
+        if (wait := full_at - now - (BURST - 1) * REFILL_SECONDS) > 0:
+            if full_at != stored:
+                await self._host.save_cursor(CURSOR, str(full_at))
+            raise ChannelError(
+                f"The bot has connected to Discord so often that its token is at risk, so it waits {wait:.0f} s. "
+                "Look in the log for what keeps restarting it."
+            )
+        await self._host.save_cursor(CURSOR, str(full_at + REFILL_SECONDS))
+        self._last = self._host.clock.monotonic()
+
+    async def spend_again(self) -> None:
+        """For a session that replaces one which could not be resumed."""
+        if (wait := self._last + SPACING_SECONDS - self._host.clock.monotonic()) > 0:
+            await self._host.clock.sleep(wait)
+        await self.spend()
+
+    def intent_refused(self) -> ChannelError:
+        self._intent_refused = self._host.clock.monotonic()
+        return ChannelError(MISSING_INTENT)
+
+    def check_intent(self, flags: discord.ApplicationFlags) -> None:
+        """After a refusal, the application's flags show for free whether the intent has been turned on."""
+        granted = flags.gateway_message_content or flags.gateway_message_content_limited
+        if not granted and self._host.clock.monotonic() < self._intent_refused + INTENT_RETRY_SECONDS:
+            raise ChannelError(MISSING_INTENT)
