@@ -58,10 +58,16 @@ def _lines(block: Block) -> Iterator[list[Span]]:
     yield line
 
 
-def _line(spans: Sequence[Span]) -> str:
+def _last_closers(spans: Sequence[Span]) -> dict[str, int]:
+    """For each sign, the last place in the line at which it could close a style."""
     plain = "".join(span.text for span in spans)
-    last_closer = {match[0]: match.start() for match in _CLOSER.finditer(plain)}
-    last_closer |= {sign: len(plain) for style, sign in _SIGNS.items() if any(style in span.style for span in spans)}
+    added = {sign: len(plain) for style, sign in _SIGNS.items() if any(style in span.style for span in spans)}
+    # The signs that styles add make new edges, so then any sign could.
+    return {match[0]: match.start() for match in (_SIGN if added else _CLOSER).finditer(plain)} | added
+
+
+def _line(spans: Sequence[Span]) -> str:
+    last_closer = _last_closers(spans)
     line, end, closed = "", 0, False
     for span in spans:
         start, end = end, end + len(span.text)
@@ -97,7 +103,7 @@ def _defused(span: Span, last_closer: dict[str, int]) -> str:
         sign, at = match[0], match.start()
         before, after = span.text[at - 1 : at], span.text[at + 1 : at + 2]
         opens = not before.isalnum() and (sign == "`" or not after.isspace()) and at < last_closer.get(sign, -1)
-        closes = sign in own and not after.isalnum() and not before.isspace()
+        closes = sign in own and not after.isalnum()
         return _NO_EDGE * opens + sign + _NO_EDGE * closes
 
     return _SIGN.sub(defuse, span.text)

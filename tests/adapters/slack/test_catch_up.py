@@ -94,17 +94,16 @@ async def test_a_rate_limit_is_waited_out(slack, host, known):
     assert len(slack.called(REPLIES)) == 5
 
 
-@pytest.mark.parametrize("mishaps", [["missing_scope"], [Fault.SERVER_ERROR] * 3])
-async def test_live_messages_pass_a_gap_that_cannot_be_read_and_the_cursor_does_not(slack, host, known, mishaps):
+@pytest.mark.parametrize("mishap", ["missing_scope", Fault.SERVER_ERROR])
+async def test_live_messages_pass_a_gap_that_cannot_be_read_and_the_cursor_does_not(slack, host, known, mishap):
     await slack.follow_up(known, "missed")
-    slack.calls.clear()
-    slack.mishaps[REPLIES] += mishaps
+    slack.mishaps[REPLIES] += [mishap] * 1000
     async with running_channel(slack, host):
-        await until(lambda: slack.called(REPLIES))
         slack.silent = False
         await slack.follow_up(known, "live")
         await hurry(slack, lambda: host.heard("live"))
     assert heard(host, known) == ["start", "live"]
+    slack.mishaps.clear()
     async with running_channel(slack, host):
         assert await host.wait_for("missed")
 
