@@ -28,6 +28,8 @@ class _Pipes(SubprocessStreamProtocol):
 
     def process_exited(self) -> None:
         super().process_exited()
+        if self.stdin:
+            self.stdin.close()
         self.exited.set()
         self.over.set()
 
@@ -80,19 +82,20 @@ class Child:
     async def _live(self, contained: bool) -> int:
         await self._pipes.over.wait()
         if not (contained and self._pipes.exited.is_set()):
-            await self._end_family(spare=(self.pid,) if contained else ())
+            await self._end_family(contained)
         await self._pipes.exited.wait()
-        self.stdin.close()
         await self._clock.wait(self._pipes.closed, GRACE)
         self._transport.close()
         await self._watcher.forget(self._mark)
         return self._transport.get_returncode() or 0
 
-    async def _end_family(self, spare: tuple[int, ...]) -> None:
-        if await asyncio.to_thread(self._family.send, signal.SIGTERM, spare) or spare:
+    async def _end_family(self, contained: bool) -> None:
+        # TERM would make the wrapper kill at once, and the init process under it takes no notice.
+        warned = await asyncio.to_thread(self._family.send, signal.SIGTERM, (self.pid,) if contained else ())
+        if warned > contained:
             deadline = self._clock.monotonic() + GRACE
             await self._clock.wait(self._pipes.exited, GRACE)
             # Output that has reached its end is the cheap sign that the descendants have left too.
-            self.stdin.close()
             await self._clock.wait(self._pipes.closed, max(0, deadline - self._clock.monotonic()))
+        if warned or contained:
             await asyncio.to_thread(self._family.kill)

@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from hub.sandbox.places import toolchain_roots
@@ -37,12 +38,18 @@ _CACHES = {
     "GOCACHE": "go-build",
     "GRADLE_USER_HOME": "gradle",
 }
+_INDEX_FILES = (
+    (".npmrc", "registry", "NPM_CONFIG_REGISTRY"),
+    (".pip/pip.conf", "index[-_]url", "PIP_INDEX_URL"),
+    (".config/pip/pip.conf", "index[-_]url", "PIP_INDEX_URL"),
+)
 _URL_CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
 
 
 def scrubbed_environment(home: Path, cache: Path | None = None) -> dict[str, str]:
     """What tools need of the hub's own environment, with `home` as HOME and package caches in `cache`."""
-    env = {name: without_credentials(value) for name, value in os.environ.items() if name.upper() in _ALLOWED}
+    allowed = _configured_indexes() | {name: value for name, value in os.environ.items() if name.upper() in _ALLOWED}
+    env = {name: without_credentials(value) for name, value in allowed.items()}
     roots = toolchain_roots()
     env |= {name: str(root) for name, root in roots.items()}
     # A relative entry would find programs in whatever folder the process runs in.
@@ -58,3 +65,14 @@ def scrubbed_environment(home: Path, cache: Path | None = None) -> dict[str, str
 def without_credentials(text: str) -> str:
     """Removes `user:password@` from every URL in the text."""
     return _URL_CREDENTIALS.sub("", text)
+
+
+def _configured_indexes() -> dict[str, str]:
+    """The mirrors named in the operator's own files, which stay hidden as they may hold tokens too."""
+    indexes = {}
+    for file, key, variable in _INDEX_FILES:
+        with suppress(OSError):
+            text = (Path.home() / file).read_text("utf-8-sig", "replace")
+            if variable.lower() not in os.environ and (found := re.search(rf"(?m)^{key} *= *(http\S+)", text)):
+                indexes[variable] = found[1]
+    return indexes

@@ -19,6 +19,8 @@ MARK = "NIGHTDESK_CHILD"
 
 _KILL_ROUNDS = 200
 _PAUSE = 0.01
+_TIME_TO_UNLOCK = 0.2
+"""Git removes its lock files on TERM, and leaves them on KILL."""
 
 
 @dataclass
@@ -78,4 +80,7 @@ class Family:
 
 
 if __name__ == "__main__":
-    Family(lambda mark: mark.startswith(sys.argv[1]), [int(session) for session in sys.argv[2:]]).kill()
+    orphans = Family(lambda mark: mark.startswith(sys.argv[1]), [int(session) for session in sys.argv[2:]])
+    if orphans.send(signal.SIGTERM):
+        time.sleep(_TIME_TO_UNLOCK)
+        orphans.kill()

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 from hub.core.clock import Clock
 from hub.core.errors import NightdeskError
@@ -15,14 +16,25 @@ from hub.sandbox import bubblewrap, seatbelt
 from hub.sandbox.child import Child
 from hub.sandbox.confinement import Confinement
 from hub.sandbox.programs import find_program
-from hub.sandbox.view import plan_view
+from hub.sandbox.view import View, plan_view
 from hub.sandbox.watcher import Watcher
 from hub.settings.home import Home
 
 OUTPUT_LIMIT = 16 * 2**20
 _CHUNK = 2**18
 _PROBE_TIMEOUT = 30
-_SANDBOX = seatbelt if sys.platform == "darwin" else bubblewrap
+
+
+class _Sandbox(Protocol):
+    PROGRAM: str
+    MISSING: str
+
+    def arguments(self, view: View, cwd: Path) -> list[str]: ...
+
+    def explain(self, complaint: str) -> str: ...
+
+
+_SANDBOX: _Sandbox = seatbelt if sys.platform == "darwin" else bubblewrap
 
 
 @dataclass(frozen=True)

@@ -59,8 +59,8 @@ def toolchains() -> list[Path]:
 
 def personal_places() -> list[Path]:
     """Hidden as a whole, though a program that lives in one is shown."""
-    places = [*_operator_homes(), *map(Path, _PERSONAL)]
-    return places + _named_by("XDG_RUNTIME_DIR", "XDG_CONFIG_HOME")
+    places = [folder / name for folder in _operator_homes() for name in ("", ".config", ".local", ".local/share")]
+    return places + list(map(Path, _PERSONAL)) + _named_by("XDG_RUNTIME_DIR", "XDG_CONFIG_HOME")
 
 
 def secret_places(home: Home) -> list[Path]:

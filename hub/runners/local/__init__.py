@@ -1,0 +1,1 @@
+"""The runner that keeps checkouts and runs agents on the hub's own machine."""

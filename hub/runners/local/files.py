@@ -1,0 +1,100 @@
+"""Reading and writing, from outside the sandbox, in folders where an agent may have laid links. All of it blocks."""
+
+import os
+import shutil
+import stat
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path, PurePosixPath
+
+MOST_BASE_FILES = 200
+LARGEST_BASE_FILE = 256 * 2**10
+
+
+def read_inside(root: Path, name: str, limit: int) -> bytes | None:
+    """None unless it is a regular file within the limit, reached through no link."""
+    try:
+        with _parent(root, name, create=False) as (folder, leaf):
+            descriptor = os.open(leaf, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
+    except OSError:
+        return None
+    try:
+        status = os.fstat(descriptor)
+        return os.read(descriptor, status.st_size) if stat.S_ISREG(status.st_mode) and status.st_size <= limit else None
+    finally:
+        os.close(descriptor)
+
+
+def write_inside(root: Path, name: str, data: bytes, mode: int = 0o644) -> None:
+    """Replaces whatever file or link has that name. Raises OSError if a link lies on the way."""
+    with _parent(root, name, create=True) as (folder, leaf):
+        with suppress(FileNotFoundError):
+            os.unlink(leaf, dir_fd=folder)
+        with os.fdopen(os.open(leaf, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode, dir_fd=folder), "wb") as file:
+            file.write(data)
+
+
+def remove_inside(root: Path, name: str) -> None:
+    with suppress(OSError), _parent(root, name, create=False) as (folder, leaf):
+        os.unlink(leaf, dir_fd=folder)
+
+
+def read_files(root: Path, paths: Sequence[str]) -> dict[str, bytes]:
+    """The files at or under the paths. A link counts only if it stays inside the root."""
+    root = root.resolve()
+    found: dict[str, bytes] = {}
+    for file in (file for path in paths for file in files_under(root, path)):
+        real = Path(os.path.realpath(root / file))
+        if real != root and real.is_relative_to(root):
+            content = read_inside(root, str(real.relative_to(root)), LARGEST_BASE_FILE)
+            if content is not None:
+                found[file] = content
+        if len(found) == MOST_BASE_FILES:
+            break
+    return found
+
+
+def files_under(root: Path, name: str) -> Iterator[str]:
+    """The name itself if it is a file, or else the files below it, outside any `.git`."""
+    if (root / name).is_file():
+        yield str(PurePosixPath(name))
+    for folder, folders, files in os.walk(root / name):
+        folders[:] = sorted(set(folders) - {".git"})
+        yield from (str(Path(folder, file).relative_to(root)) for file in sorted(files) if file != ".git")
+
+
+def remove_tree(folder: Path) -> None:
+    if not folder.exists():
+        return
+    try:
+        shutil.rmtree(folder)
+    except PermissionError:
+        # Some package managers leave folders that even their owner may not write.
+        for parent, folders, _ in os.walk(folder):
+            for inner in (Path(parent, name) for name in folders):
+                if not inner.is_symlink():
+                    inner.chmod(stat.S_IRWXU)
+        shutil.rmtree(folder)
+
+
+def remove_if_empty(folder: Path) -> bool:
+    """Whether it is gone."""
+    with suppress(OSError):
+        folder.rmdir()
+    return not folder.exists()
+
+
+@contextmanager
+def _parent(root: Path, name: str, create: bool) -> Iterator[tuple[int, str]]:
+    *steps, leaf = PurePosixPath(name).parts
+    folder = os.open(root, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        for step in steps:
+            if create:
+                with suppress(FileExistsError):
+                    os.mkdir(step, dir_fd=folder)
+            outer, folder = folder, os.open(step, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=folder)
+            os.close(outer)
+        yield folder, leaf
+    finally:
+        os.close(folder)

@@ -1,0 +1,103 @@
+"""Places to work that are no checkout: the workspace's own folder, or an empty one for each session."""
+
+import asyncio
+from collections.abc import Sequence
+from pathlib import Path
+
+from hub.agents.workplace import Workplace
+from hub.runners.checkouts import Diff, Prepared, Retirement, Snapshot, SyncResult
+from hub.runners.local.copies import secrets_in
+from hub.runners.local.files import files_under, read_files, remove_if_empty
+from hub.runners.local.git import checkout_error
+from hub.runners.local.source import Source
+from hub.runners.local.workfiles import working_diff
+from hub.runners.local.workspace import Workspace
+from hub.sandbox.confinement import Confinement
+
+
+class _Folder:
+    def __init__(self, workspace: Workspace, path: Path) -> None:
+        self._workspace = workspace
+        self._path = path
+
+    async def save(self, commit_message: str | None) -> Snapshot | None:
+        return None
+
+    async def diff(self) -> Diff:
+        raise checkout_error(
+            f"The workspace {self._workspace.name} is not a git repository, so there is nothing to compare with. "
+            "Set its `path` to one."
+        )
+
+    async def sync(self) -> SyncResult:
+        raise checkout_error(
+            f"Sessions in {self._workspace.name} have no checkout of their own, so there is no base to merge. "
+            'That needs a git repository as its `path`, and isolation = "checkout".'
+        )
+
+    def _workplace(self, readable: tuple[Path, ...] = (), frozen: tuple[Path, ...] = ()) -> Workplace:
+        cache = self._workspace.cache
+        confinement = Confinement((self._path, cache), readable, frozen)
+        return Workplace(self._path, self._workspace.env, cache, confinement, self._read)
+
+    async def _read(self, paths: Sequence[str]) -> dict[str, bytes]:
+        return await asyncio.to_thread(read_files, self._path, paths)
+
+
+class ScratchFolder(_Folder):
+    async def prepare(self) -> Prepared:
+        await asyncio.to_thread(self._path.mkdir, parents=True, exist_ok=True)
+        return Prepared()
+
+    async def workplace(self) -> Workplace:
+        await self.prepare()
+        return self._workplace()
+
+    async def retire(self) -> Retirement:
+        if await asyncio.to_thread(remove_if_empty, self._path):
+            return Retirement(True)
+        return Retirement(False, f"The scratch folder {self._path} holds files that exist nowhere else.")
+
+
+class SharedFolder(_Folder):
+    async def prepare(self) -> Prepared:
+        entries = self._workspace.settings.copied
+        return Prepared(secrets=tuple(await asyncio.to_thread(secrets_in, self._path, entries)) if entries else ())
+
+    async def workplace(self) -> Workplace:
+        if not (repository := await self._workspace.repository(self._path)):
+            return self._workplace()
+        source = repository.source
+        return self._workplace(_git_folders(source), await asyncio.to_thread(self._programs_of, source))
+
+    async def diff(self) -> Diff:
+        if not (repository := await self._workspace.repository(self._path)):
+            return await super().diff()
+        source = repository.source
+        confinement = Confinement(readable=(self._path, *_git_folders(source)))
+        git = await self._workspace.git(source.git.folder, source.root, source.git_dir, confinement)
+        copied = (file for entry in self._workspace.settings.copied for file in files_under(self._path, entry))
+        hidden = {source.prefix + file: file for file in await asyncio.to_thread(list, copied)}
+        tracked = await source.tracked("HEAD", list(hidden)) if await source.git.commit_of("HEAD") else set()
+        return await working_diff(
+            git, self._workspace.machine.blobs, (hidden[name] for name in hidden.keys() - tracked)
+        )
+
+    async def retire(self) -> Retirement:
+        """The folder is the operator's, and the session has nothing else on disk."""
+        return Retirement(True)
+
+    def _programs_of(self, source: Source) -> tuple[Path, ...]:
+        """The places from which the operator's own git would run what an agent wrote."""
+        common = source.common_dir
+        if common.is_relative_to(source.git.folder):
+            # What does not exist cannot be frozen.
+            (common / "hooks").mkdir(exist_ok=True)
+        git_dirs = (common, *common.glob("modules/*"), *common.glob("worktrees/*"))
+        frozen = [folder / name for folder in git_dirs for name in ("hooks", "config", "config.worktree", "commondir")]
+        pointer = self._path / ".git"
+        return (*frozen, pointer) if pointer.is_file() else tuple(frozen)
+
+
+def _git_folders(source: Source) -> tuple[Path, ...]:
+    return (source.common_dir, *source.objects)

@@ -1,0 +1,51 @@
+"""Making a checkout's folder, and keeping it tied to the repository that it borrows from.
+
+The result is what `git clone --shared` gives. That command itself would have to read the operator's git config from
+inside the sandbox, copies a shallow repository after all, and brings along branches whose commits may be pruned.
+"""
+
+import asyncio
+import os
+from pathlib import Path
+
+from hub.runners.local.bases import Base
+from hub.runners.local.files import remove_inside, write_inside
+from hub.runners.local.git import Git, checkout_error
+from hub.runners.local.source import Source
+
+# What was uncommitted when the work was saved becomes so again.
+_FILL = """
+git config --unset core.worktree || :
+git update-ref --stdin
+git symbolic-ref HEAD "refs/heads/$1"
+git reset --quiet --hard "$2"
+[ "$2" = "$3" ] || git reset --quiet --intent-to-add "$3"
+"""
+
+
+async def lay_out(git: Git, source: Source, base: Base, branch: str, work: str, head: str) -> None:
+    await git("init", "--quiet", "--template=", f"--object-format={source.object_format}")
+    await asyncio.to_thread(borrow, git.folder, source)
+    refs = ref_updates(base) + await source.tags(base.commit)
+    await git.script(_FILL, branch, work, head, stdin=os.fsencode(refs))
+    await asyncio.to_thread(_make_folders, git.folder, source.prefix)
+
+
+def ref_updates(base: Base) -> str:
+    """Lines for `git update-ref --stdin`, after which the agent can name the base as people do."""
+    return "".join(f"update {ref} {base.commit}\n" for ref in base.refs)
+
+
+def borrow(folder: Path, source: Source) -> None:
+    write_inside(folder, ".git/objects/info/alternates", os.fsencode(source.objects[0]) + b"\n")
+    if shallow := source.shallow():
+        write_inside(folder, ".git/shallow", shallow)
+    else:
+        remove_inside(folder, ".git/shallow")
+
+
+def _make_folders(root: Path, prefix: str) -> None:
+    (root / ".git/hooks").mkdir(exist_ok=True)
+    if not (root / prefix).resolve().is_relative_to(root.resolve()):
+        raise checkout_error(f"On this branch {prefix} leads out of the repository. Start from another.")
+    (root / prefix).mkdir(parents=True, exist_ok=True)

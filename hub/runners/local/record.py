@@ -1,0 +1,46 @@
+"""What the runner remembers of a checkout. It is kept beside the checkout, out of the agent's reach."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+    base_name: str
+    base: str
+    base_refs: list[str] = []
+    former_base: str = ""
+    """What the work is compared with, should the merge of `base` be abandoned."""
+    objects: str = ""
+    """The store that the checkout borrows from."""
+    set_up: bool = False
+    considered: list[str] = []
+    """The entries of `copy` that have been dealt with."""
+    copies: dict[str, str] = {}
+    """The digest of each copied file, by its name from the checkout's root."""
+    secrets: list[str] = []
+    branch_at: str = ""
+    """Where the runner last put the branch."""
+    notes: list[str] = []
+    """Not yet handed to the hub."""
+    told: list[str] = []
+    """What the last save had to say, which the next does not repeat."""
+
+    @classmethod
+    def read(cls, file: Path) -> "Record | None":
+        with suppress(FileNotFoundError, ValidationError):
+            return cls.model_validate_json(file.read_bytes())
+        return None
+
+    def write(self, file: Path) -> None:
+        draft = file.with_suffix(".draft")
+        draft.touch(0o600)
+        with draft.open("wb") as stream:
+            stream.write(self.model_dump_json().encode())
+            stream.flush()
+            os.fsync(stream.fileno())
+        draft.replace(file)

@@ -1,0 +1,149 @@
+"""The runner of the hub's own machine."""
+
+import asyncio
+import re
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, suppress
+
+from hub.agents.pool import AgentPool
+from hub.core.clock import Clock
+from hub.runners.checkouts import Checkout, Diff, Prepared, Retirement, Snapshot, SyncResult
+from hub.runners.errors import Failure, RunnerError
+from hub.runners.local.clone import Clone
+from hub.runners.local.files import remove_tree
+from hub.runners.local.folders import ScratchFolder, SharedFolder
+from hub.runners.local.git import checkout_error
+from hub.runners.local.site import UNFINISHED
+from hub.runners.local.workspace import Machine, Workspace
+from hub.runners.turns import AgentStatus, OpenedSession, PermissionAnswer, SessionRequest, TurnEvent, TurnRequest
+from hub.sandbox.launcher import Launcher
+from hub.settings.home import Home
+from hub.settings.work import AgentSettings, WorkspaceSettings
+from hub.store.blobs import Blobs
+
+_CHECKOUT_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9-]{0,127}")
+
+_Place = Clone | SharedFolder | ScratchFolder
+
+
+class LocalRunner:
+    def __init__(
+        self,
+        home: Home,
+        agents: Mapping[str, AgentSettings],
+        workspaces: Mapping[str, WorkspaceSettings],
+        blobs: Blobs,
+        clock: Clock,
+    ) -> None:
+        self._home = home
+        self._launcher = Launcher(home, clock)
+        self._pool = AgentPool(agents, self._launcher, home, blobs, clock)
+        self._sandbox_settings = {agent.sandbox for agent in agents.values()}
+        machine = Machine(home, self._launcher, blobs, self._sandboxed)
+        self._workspaces = {name: Workspace(name, settings, machine) for name, settings in workspaces.items()}
+        self._clones: dict[tuple[str, str], Clone] = {}
+        self._checkout_of: dict[str, str] = {}
+
+    async def start(self) -> None:
+        await self._launcher.sweep()
+        await asyncio.to_thread(self._tidy)
+        await self._pool.start()
+
+    async def close(self) -> None:
+        await self._pool.close()
+
+    async def agents(self) -> tuple[AgentStatus, ...]:
+        return await self._pool.statuses()
+
+    async def prepare(self, checkout: Checkout) -> Prepared:
+        async with self._place(checkout) as place:
+            return await place.prepare()
+
+    async def save(self, checkout: Checkout, commit_message: str | None = None) -> Snapshot | None:
+        async with self._place(checkout) as place:
+            return await place.save(commit_message)
+
+    async def diff(self, checkout: Checkout) -> Diff:
+        async with self._place(checkout) as place:
+            return await place.diff()
+
+    async def sync(self, checkout: Checkout) -> SyncResult:
+        async with self._place(checkout) as place:
+            return await place.sync()
+
+    async def retire(self, checkout: Checkout) -> Retirement:
+        # A warm agent could still write while the folder is judged, and would be left in one that is gone.
+        for session in [session for session, used in self._checkout_of.items() if used == checkout.id]:
+            await self.close_session(session)
+        async with self._place(checkout) as place:
+            return await place.retire()
+
+    async def open_session(self, request: SessionRequest) -> OpenedSession:
+        async with self._place(request.checkout) as place:
+            workplace = await place.workplace()
+            await asyncio.to_thread(workplace.cache.mkdir, parents=True, exist_ok=True)
+        self._checkout_of[request.session] = request.checkout.id
+        return await self._pool.open_session(request, workplace)
+
+    async def close_session(self, session: str, forget: bool = False) -> None:
+        self._checkout_of.pop(session, None)
+        await self._pool.close_session(session, forget)
+
+    async def start_turn(self, request: TurnRequest) -> None:
+        await self._pool.start_turn(request)
+
+    async def turn_events(self, turn: str, after: int) -> tuple[TurnEvent, ...]:
+        return await self._pool.turn_events(turn, after)
+
+    async def answer_permission(self, turn: str, request: str, answer: PermissionAnswer) -> None:
+        await self._pool.answer_permission(turn, request, answer)
+
+    async def stop_turn(self, turn: str) -> None:
+        await self._pool.stop_turn(turn)
+
+    @asynccontextmanager
+    async def _place(self, checkout: Checkout) -> AsyncIterator[_Place]:
+        try:
+            yield await self._find(checkout)
+        except OSError as error:
+            where = f" at {error.filename}" if error.filename else ""
+            raise checkout_error(
+                f"The work's files could not be reached{where}: {error.strerror}. Check the disk and its permissions."
+            ) from error
+
+    async def _find(self, checkout: Checkout) -> _Place:
+        if not _CHECKOUT_ID.fullmatch(checkout.id):
+            raise checkout_error(
+                f"{checkout.id[:80]!r} is no checkout's id. Use up to 128 letters, digits and hyphens."
+            )
+        if not (workspace := self._workspaces.get(checkout.workspace)):
+            raise checkout_error(
+                f"The settings have no workspace {checkout.workspace}. Choose another with !workspace."
+            )
+        path, isolation = workspace.settings.path, workspace.settings.isolation
+        if path is None:
+            return ScratchFolder(workspace, self._home.checkouts / checkout.id)
+        await workspace.require(path)
+        if isolation != "none" and (repository := await workspace.repository(path)):
+            if (key := (checkout.workspace, checkout.id)) not in self._clones:
+                self._clones[key] = Clone(checkout, workspace, repository)
+            return self._clones[key]
+        if isolation == "checkout":
+            raise checkout_error(
+                f'Git does not track {path}, so it can have no checkouts. Commit it, or set isolation = "none".'
+            )
+        return SharedFolder(workspace, path)
+
+    async def _sandboxed(self) -> bool:
+        if self._sandbox_settings == {"off"}:
+            return False
+        problem = await self._launcher.unavailable()
+        if problem and self._sandbox_settings == {"required"}:
+            raise RunnerError(Failure.NO_SANDBOX, f"The settings require a sandbox. {problem}")
+        return problem is None
+
+    def _tidy(self) -> None:
+        """Removes what a killed hub had half made or half removed."""
+        for folder in self._home.checkouts.glob(f"*{UNFINISHED}"):
+            with suppress(OSError):
+                remove_tree(folder)

@@ -1,0 +1,99 @@
+"""One configured workspace, with what all its checkouts have in common."""
+
+import asyncio
+import os
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from hub.runners.local.bases import Bases
+from hub.runners.local.git import IDENTITY, Git, checkout_error
+from hub.runners.local.source import Source
+from hub.sandbox.confinement import Confinement
+from hub.sandbox.environment import scrubbed_environment
+from hub.sandbox.launcher import Launcher
+from hub.settings.home import Home
+from hub.settings.work import WorkspaceSettings
+from hub.store.blobs import Blobs
+
+_SETUP_OUTPUT = 1500
+_NO_USER_SETTINGS = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+
+
+@dataclass(frozen=True)
+class Machine:
+    home: Home
+    launcher: Launcher
+    blobs: Blobs
+    sandboxed: Callable[[], Awaitable[bool]]
+    """Whether git and `setup` are to be confined."""
+
+
+@dataclass(frozen=True)
+class Repository:
+    source: Source
+    bases: Bases
+
+
+class Workspace:
+    def __init__(self, name: str, settings: WorkspaceSettings, machine: Machine) -> None:
+        self.name = name
+        self.settings = settings
+        self.machine = machine
+        self.cache = machine.home.caches / name
+        self.env = IDENTITY | settings.env
+        self._looking = asyncio.Lock()
+        self._looked = False
+        self._repository: Repository | None = None
+
+    async def require(self, path: Path) -> None:
+        if not await asyncio.to_thread(os.path.isdir, path):
+            raise checkout_error(
+                f"The workspace {self.name} is set to {path}, which is not a folder. Correct its `path` setting."
+            )
+
+    async def repository(self, path: Path) -> Repository | None:
+        """Looked for once, so that sessions do not move when an agent runs `git init` in a plain folder."""
+        async with self._looking:
+            if not self._looked:
+                source = await Source.find(path, self.machine.launcher)
+                self._repository = Repository(source, Bases(source.git)) if source else None
+                self._looked = source is not None or self.settings.isolation != "checkout"
+        return self._repository
+
+    async def git(self, folder: Path, root: Path, git_dir: Path, confinement: Confinement) -> Git:
+        """Git where an agent has been, and so may have planted a filter."""
+        env = await asyncio.to_thread(scrubbed_environment, Path(os.devnull))
+        env |= IDENTITY | _NO_USER_SETTINGS | {"GIT_DIR": str(git_dir), "GIT_WORK_TREE": str(root)}
+        return Git(self.machine.launcher, folder, env, await self._confined(confinement))
+
+    async def set_up(self, command: str, folder: Path, confinement: Confinement, secrets: list[str]) -> None:
+        home = self.cache / "home"
+        await asyncio.to_thread(home.mkdir, parents=True, exist_ok=True)
+        env = await asyncio.to_thread(scrubbed_environment, home, self.cache)
+        try:
+            done = await self.machine.launcher.run(
+                ("/bin/sh", "-c", f"exec 2>&1\n{command}"),
+                cwd=folder,
+                env=env | self.env,
+                confinement=await self._confined(confinement),
+                timeout=self.settings.setup_timeout,
+                limit=2**16,
+            )
+        except TimeoutError:
+            raise checkout_error(
+                f"The `setup` of {self.name} did not finish within {self.settings.setup_timeout:g} seconds. "
+                "Make it quicker, or raise `setup_timeout`."
+            ) from None
+        if done.code:
+            output = (done.stdout + done.stderr).decode(errors="replace").strip()
+            # The hub learns the copied secrets only from a `prepare` that succeeds.
+            for secret in sorted(secrets, key=len, reverse=True):
+                output = output.replace(secret, "[masked]")
+            ending = f" Its output ended:\n{output[-_SETUP_OUTPUT:]}" if output else ""
+            raise checkout_error(
+                f"The `setup` of {self.name} failed with exit code {done.code}. Put it right and ask again.{ending}"
+            )
+
+    async def _confined(self, confinement: Confinement) -> Confinement | None:
+        return confinement if await self.machine.sandboxed() else None
