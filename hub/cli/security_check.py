@@ -1,0 +1,101 @@
+"""`nightdesk security check`: what the policy says to a command, without running it."""
+
+import codecs
+import json
+import os
+import re
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from hub.core.toolcalls import Mode
+    from hub.policy.rules import Rules
+    from hub.settings.home import Home
+
+MAX_BATCH_BYTES = 16 * 1024 * 1024
+
+
+def check(
+    command: Annotated[list[str] | None, typer.Argument(help="The command, after --, as one word or several.")] = None,
+    directory: Annotated[Path, typer.Option("--dir", help="The workspace, where the command starts.")] = Path(),
+    mode: Annotated[
+        str | None, typer.Option(help="careful, standard or trusted. Default: the workspace's, or standard.")
+    ] = None,
+    batch: Annotated[Path | None, typer.Option(help='A file of JSON Lines, each {"command": "…"}.')] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Say whether the policy would allow, ask about or deny a shell command, with no sandbox. Runs nothing."""
+    from hub.core.errors import InputError
+    from hub.core.toolcalls import Mode
+    from hub.effects.calls import assess_command
+    from hub.effects.place import Place, real
+    from hub.policy.rules import judge
+    from hub.settings.home import Home
+
+    words = command or []
+    if bool("".join(words).strip()) == (batch is not None):
+        raise InputError("Give either a command after --, or --batch FILE.")
+    if mode is not None and mode not in list(Mode):
+        raise InputError(f"There is no mode {mode!r}. Use one of: {', '.join(Mode)}.")
+    workspace = real(os.path.expanduser(directory))  # noqa: PTH111
+    if not os.path.isdir(workspace):  # noqa: PTH112
+        raise InputError(f"{directory} is not a folder. Give the workspace's folder with --dir.")
+    commands = _read_batch(batch) if batch else [words[0] if len(words) == 1 else _join(words)]
+    home = Home.locate()
+    usual_mode, rules = _operators_policy(home, workspace)
+    place = Place(workspace, Path.home(), home.root)
+    rulings = [judge(assess_command(text, place), Mode(mode or usual_mode), False, rules) for text in commands]
+    if as_json:
+        answers = [{"decision": ruling.decision.value, "reason": ruling.reason} for ruling in rulings]
+        typer.echo(json.dumps(answers if batch else answers[0]))
+        return
+    for ruling in rulings:
+        typer.echo(f"{ruling.decision}: {''.join(c if c.isprintable() else ' ' for c in ruling.reason)}")
+
+
+def _join(words: list[str]) -> str:
+    """Several words are a program and its arguments, but operators, `~`, variables and patterns keep their meaning."""
+    return " ".join(word if re.fullmatch(r"[^\s'\"\\#()]+", word) else shlex.quote(word) for word in words)
+
+
+def _operators_policy(home: "Home", workspace: Path) -> tuple["Mode", "Rules"]:
+    from hub.core.toolcalls import Mode
+    from hub.policy.rules import Rules
+
+    if not home.config.exists():
+        return Mode.STANDARD, Rules()
+    from hub.settings.loading import load_settings
+
+    settings = load_settings(home)
+    allow, deny = settings.policy.allow, settings.policy.deny
+    for own in settings.workspaces.values():
+        if own.path and own.path.resolve() == workspace:
+            return own.mode, Rules((*allow, *own.allow), (*deny, *own.deny))
+    return Mode.STANDARD, Rules(allow, deny)
+
+
+def _read_batch(file: Path) -> list[str]:
+    from hub.core.errors import InputError
+
+    try:
+        with file.open("rb") as stream:
+            content = stream.read(MAX_BATCH_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {file}: {error.strerror}. Give --batch a file of JSON Lines.") from error
+    if len(content) > MAX_BATCH_BYTES:
+        raise InputError(f"{file} is larger than {MAX_BATCH_BYTES // 2**20} MiB. Split it.")
+    commands = []
+    for number, line in enumerate(content.removeprefix(codecs.BOM_UTF8).splitlines(), 1):
+        if not line.strip():
+            continue
+        try:
+            entry = json.loads(line.decode())
+        except (ValueError, RecursionError):
+            entry = None
+        if not isinstance(entry, dict) or not isinstance(entry.get("command"), str):
+            raise InputError(f'{file}, line {number}: write one JSON object in UTF-8, like {{"command": "ls"}}.')
+        commands.append(entry["command"])
+    return commands

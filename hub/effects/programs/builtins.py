@@ -1,0 +1,184 @@
+"""The shell's own commands, which change its state or only print."""
+
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from hub.effects.marks import TOKEN, UNKNOWN, is_marked
+from hub.effects.paths import Access, locate
+from hub.effects.programs.invocation import Invocation, table
+from hub.effects.programs.options import parse_options
+from hub.effects.shell.expansion import HIDDEN_COMMAND
+from hub.effects.shell.scope import Outcome, distinct
+from hub.effects.shell.words import unescape
+
+_FILE_TEST = re.compile(r"-[bcdefghkLNOGprsSuwx]")
+_MAX_PRINTF_VALUES = 64
+
+
+def _cd(call: Invocation) -> Outcome:
+    options, scope = parse_options(call.args), call.scope
+    target = options.operands[0] if options.operands else scope.value("HOME")
+    target = scope.value("OLDPWD") if target == "-" else target
+    if len(options.operands) > 1 or (call.name == "pushd" and not re.match(r"[^+-]", "".join(call.args))):
+        target = UNKNOWN
+    call.touch(Access.LIST, target)
+    folder = locate(target, scope.directory)
+    if ".." in target.split("/") and scope.directory and not options.has("-P"):
+        # The shell takes `..` by name, before it follows links.
+        target = os.path.normpath(Path(scope.value("PWD")) / target)
+        call.touch(Access.LIST, target)
+        folder = locate(target, scope.directory) if folder else None
+    moved = scope.enter(folder)
+    if folder and not is_marked(scope.value("PWD")):
+        moved = moved.assign({"PWD": os.path.normpath(Path(scope.value("PWD")) / target)})
+    if call.name == "pushd":
+        moved = replace(moved, earlier=(*scope.earlier, scope.directory))
+    return Outcome([moved], [] if folder and _is_there(folder, call) else [scope], "" if call.name == "cd" else UNKNOWN)
+
+
+def _is_there(folder: Path, call: Invocation) -> bool:
+    if any(folder.is_relative_to(gone) or is_marked(str(gone)) for gone in call.findings.removed):
+        return False
+    return folder in call.findings.made or (os.path.isdir(folder) and os.access(folder, os.X_OK))  # noqa: PTH112
+
+
+def _popd(call: Invocation) -> Outcome:
+    earlier = call.scope.earlier
+    folder = earlier[-1] if earlier and not call.args else None
+    return Outcome.either([replace(call.scope.enter(folder), earlier=earlier[:-1])])
+
+
+def _declare(call: Invocation) -> Outcome:
+    options, scope = parse_options(call.args), call.scope
+    if not options.operands:
+        call.runs("prints the environment")
+    if call.name != "export" and options.has("-n"):
+        call.unresolved("makes one variable stand for another")
+    _refuse_hidden_commands(call)
+    for operand in options.operands:
+        name, equals, value = operand.partition("=")
+        value = value if equals else scope.value(name)
+        call.assign(f"{name}={value}", exported=call.name == "export" or options.has("-x"))
+        scope = scope.assign({name: value if options.only("-x -r -g") else UNKNOWN})
+    if call.name == "readonly" or options.has("-r"):
+        call.runs("makes a variable read-only")
+    return Outcome.either([scope], "")
+
+
+def _set_variables(call: Invocation, names: list[str], values: list[str]) -> Outcome:
+    _refuse_hidden_commands(call)
+    for name in names:
+        for value in values:
+            call.assign(f"{name}={value}", exported=False)
+    filled = distinct(call.scope.assign(dict.fromkeys(names, value)) for value in values)
+    return Outcome(filled, [call.scope.assign(dict.fromkeys(names, UNKNOWN))], "")
+
+
+def _read(call: Invocation) -> Outcome:
+    options = parse_options(call.args, "-a -d -i -n -N -p -t -u")
+    names = options.operands + options.values("-a") or ["REPLY"]
+    is_whole_line = len(names) == 1 and options.only("-r -d") and not any(options.values("-d"))
+    lines = call.stdin.text.splitlines() if call.stdin and is_whole_line else []
+    is_plain = lines and not any(re.search(r"\\|^\s|\s$", line) for line in lines)
+    return _set_variables(call, names, lines if is_plain else [UNKNOWN])
+
+
+def _forget(call: Invocation) -> Outcome:
+    if call.name in ("mapfile", "readarray") and parse_options(call.args).has("-C"):
+        call.unresolved("runs a command for each line")
+    names = [name for arg in call.args if not arg.startswith("-") for name in re.findall(r"^[A-Za-z_]\w*", arg)]
+    return Outcome.either(_set_variables(call, names, [TOKEN if call.name == "let" else UNKNOWN]).succeeded)
+
+
+def _set(call: Invocation) -> Outcome:
+    options = parse_options([re.sub(r"^\+", "-", arg) for arg in call.args], "-o")
+    if not call.args or not options.only("-e -u -x -v -o -E") or {"allexport", "keyword"} & set(options.values("-o")):
+        call.runs("prints or changes the shell's settings")
+    return Outcome([replace(call.scope, arguments=(UNKNOWN,)) if options.operands else call.scope], [], "")
+
+
+def _shift(call: Invocation) -> Outcome:
+    arguments = call.scope.arguments
+    return Outcome.either([replace(call.scope, arguments=(UNKNOWN,) if call.args else arguments[1:] or (UNKNOWN,))], "")
+
+
+def _jump(call: Invocation) -> Outcome:
+    if call.name != "exit":
+        call.shell.jump(call.scope)
+    return Outcome([], [], "")
+
+
+def _eval(call: Invocation) -> Outcome:
+    return call.script(" ".join(call.args))
+
+
+def _defer(call: Invocation) -> None:
+    """`trap` and `alias` keep text to be run later."""
+    call.runs()
+    texts = parse_options(call.args).operands
+    for text in texts[:1] if call.name == "trap" else [text.partition("=")[2] for text in texts]:
+        call.script(text)
+
+
+def _echo(call: Invocation) -> Outcome:
+    words, flags = list(call.args), ""
+    while words and re.fullmatch("-[neE]+", words[0]):
+        flags += words.pop(0)
+    text = " ".join(words)
+    if "\\" in text:
+        # Shells differ on whether a plain echo reads escapes.
+        text = unescape(text) if "e" in flags else text + UNKNOWN
+    return call.prints(text if "n" in flags else f"{text}\n")
+
+
+def _printf(call: Invocation) -> Outcome:
+    options = parse_options(call.args, "-v", stop_at_operand=True)
+    if names := options.values("-v"):
+        return Outcome.either(_set_variables(call, names, [UNKNOWN]).succeeded)
+    layout, *values = options.operands or [""]
+    pieces = unescape(layout).split("%s")
+    if "%" in "".join(pieces) or len(values) > _MAX_PRINTF_VALUES:
+        return call.prints(UNKNOWN)
+    output = ""
+    while True:
+        output += pieces[0] + "".join((values.pop(0) if values else "") + piece for piece in pieces[1:])
+        if not values or len(pieces) == 1:
+            return call.prints(output)
+
+
+def _test(call: Invocation) -> Outcome:
+    _refuse_hidden_commands(call)
+    for position, arg in enumerate(call.args[:-1]):
+        if _FILE_TEST.fullmatch(arg):
+            call.touch(Access.LIST, call.args[position + 1])
+        elif arg in ("-nt", "-ot", "-ef"):
+            call.touch(Access.LIST, call.args[position - 1], call.args[position + 1])
+    return call.prints("")
+
+
+def _refuse_hidden_commands(call: Invocation) -> None:
+    if any(HIDDEN_COMMAND.search(arg) for arg in call.args):
+        call.unresolved("hides a command in a subscript")
+
+
+PROGRAMS = table(
+    {
+        "cd pushd": _cd,
+        "popd": _popd,
+        "export declare typeset local readonly": _declare,
+        "read": _read,
+        "unset let mapfile readarray getopts": _forget,
+        "set": _set,
+        "shift": _shift,
+        "exit return break continue": _jump,
+        "eval": _eval,
+        "trap alias": _defer,
+        "echo": _echo,
+        "printf": _printf,
+        "test [ [[": _test,
+        "pwd": lambda call: call.prints(f"{call.scope.directory or UNKNOWN}\n"),
+        "true false : sleep wait": lambda call: call.prints(""),
+    }
+)

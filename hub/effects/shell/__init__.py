@@ -1,0 +1,1 @@
+"""Reading a shell command, and following it as a shell would."""

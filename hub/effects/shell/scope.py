@@ -1,0 +1,65 @@
+"""One state that the shell may be in, and the states that a command may leave."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from hub.effects.limits import MAX_SCOPES
+from hub.effects.marks import UNKNOWN
+
+
+@dataclass(frozen=True)
+class Scope:
+    directory: Path | None
+    """None where it cannot be told."""
+    variables: Mapping[str, str]
+    arguments: tuple[str, ...] = (UNKNOWN,)
+    """`$1` and onwards."""
+    earlier: tuple[Path | None, ...] = ()
+    """The stack of `pushd`."""
+
+    def value(self, name: str) -> str:
+        if name.isdigit() and name != "0" and len(name) < 4 and UNKNOWN not in self.arguments:
+            return "".join(self.arguments[int(name) - 1 : int(name)])
+        return self.variables.get(name, UNKNOWN)
+
+    def assign(self, values: Mapping[str, str]) -> "Scope":
+        return replace(self, variables={**self.variables, **values})
+
+    def enter(self, directory: Path | None) -> "Scope":
+        moved = self.assign({"OLDPWD": self.value("PWD"), "PWD": str(directory or UNKNOWN)})
+        return replace(moved, directory=directory)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    succeeded: list[Scope]
+    failed: list[Scope]
+    output: str = UNKNOWN
+
+    @classmethod
+    def either(cls, scopes: list[Scope], output: str = UNKNOWN) -> "Outcome":
+        return cls(scopes, scopes, output)
+
+    @property
+    def scopes(self) -> list[Scope]:
+        return distinct(self.succeeded + self.failed)
+
+
+def distinct(scopes: Iterable[Scope]) -> list[Scope]:
+    kept: list[Scope] = []
+    for scope in scopes:
+        if scope not in kept:
+            kept.append(scope)
+    return kept if len(kept) <= MAX_SCOPES else [merged(kept)]
+
+
+def merged(scopes: list[Scope]) -> Scope:
+    """One scope that knows only what all of them agree on."""
+    first = scopes[0]
+    names = {name for scope in scopes for name in scope.variables}
+    return Scope(
+        first.directory if all(scope.directory == first.directory for scope in scopes) else None,
+        {name: first.value(name) if len({scope.value(name) for scope in scopes}) == 1 else UNKNOWN for name in names},
+        first.arguments if all(scope.arguments == first.arguments for scope in scopes) else (UNKNOWN,),
+    )
