@@ -29,14 +29,17 @@ class CatchUp:
         self._cursors = cursors
         self._lanes = lanes
         self._readers = asyncio.Semaphore(READERS)
+        self._guilds: set[int] = set()
 
     def begin(self) -> None:
         """Direct chats need not wait for any server's details."""
+        self._guilds.clear()
         self._lanes.mark_gap()
         self._cursors.trim()
         self._read(place for place in self._cursors.places() if place.direct)
 
     async def guild(self, guild: discord.Guild) -> None:
+        self._guilds.add(guild.id)
         self._cursors.meet(guild)
         rooms = [Place(room.id) for room in guild.channels if isinstance(room, discord.abc.Messageable)]
         rooms.sort(key=self._lanes.position, reverse=True)
@@ -51,6 +54,10 @@ class CatchUp:
 
     async def leftovers(self) -> None:
         """Known places that no server lists. Reading a deleted one drops its cursor."""
+        for guild in self._client.guilds:
+            # The SDK does not announce a server that arrives just as its wait for them ends.
+            if not guild.unavailable and guild.id not in self._guilds:
+                await self.guild(guild)
         if not any(guild.unavailable for guild in self._client.guilds):
             self._read(place for place in await self._known() if not self._lanes.has(place))
 

@@ -1,5 +1,6 @@
 """The Discord channels that hold messages, and their history."""
 
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
 import discord
@@ -31,6 +32,17 @@ class Place:
 
 async def page_after(client: discord.Client, clock: Clock, channel_id: int, after: int) -> list[discord.Message]:
     """The messages that follow that id, oldest first."""
-    history = client.get_partial_messageable(channel_id).history(limit=PAGE_SIZE, after=discord.Object(after))
+    channel = client.get_partial_messageable(channel_id)
+
+    async def read(history: AsyncIterator[discord.Message]) -> list[discord.Message]:
+        return sorted([message async for message in history if message.id > after], key=lambda message: message.id)
+
     async with calling(clock):
-        return sorted([message async for message in history], key=lambda message: message.id)
+        page = await read(channel.history(limit=PAGE_SIZE, after=discord.Object(after)))
+        # Servers differ on which end of a longer run a full page comes from, and a gap would go unnoticed.
+        while len(page) == PAGE_SIZE:
+            earlier = await read(channel.history(limit=PAGE_SIZE, before=page[0]))
+            if not earlier or earlier[-1].id >= page[0].id:
+                break
+            page = (earlier + page)[:PAGE_SIZE]
+    return page

@@ -34,16 +34,29 @@ _CLOSING_UNDERSCORE = re.compile(r"(?<!_)_(?![0-9A-Za-z_])")
 
 def render(document: Document) -> str:
     parts: list[str] = []
+    last_closer = max((index for index, block in enumerate(document) if _may_close_underscore(block)), default=-1)
     for index, block in enumerate(document):
         if index:
             inside_quote = block.quoted and document[index - 1].quoted
             parts.append("\n" if block.tight else "\n> \n" if inside_quote else "\n\n")
-        text = _block(block)
+        text = _block(block, underscores_pair=index <= last_closer)
         parts.append("> " + text.replace("\n", "\n> ") if block.quoted else text)
     return "".join(parts)
 
 
-def _block(block: Block) -> str:
+def _may_close_underscore(block: Block) -> bool:
+    """Code and URLs cannot be escaped. An underscore that ends a word there pairs with any before it in the message."""
+    verbatim = [
+        part
+        for span in block.spans
+        for part in (
+            [span.text] if block.kind is BlockKind.CODE or Style.CODE in span.style else _URL.findall(span.text)
+        )
+    ]
+    return any(map(_CLOSING_UNDERSCORE.search, [*verbatim, *(span.link or "" for span in block.spans)]))
+
+
+def _block(block: Block, underscores_pair: bool) -> str:
     lead = INDENT * (block.depth - 1) + f"{block.marker} " if block.marker else INDENT * block.depth
     if block.kind is BlockKind.RULE:
         return lead + RULE
@@ -53,7 +66,7 @@ def _block(block: Block) -> str:
         return (f"{lead}\n" if block.marker else "") + f"```{block.language}\n{code or ZERO_WIDTH_SPACE}\n```"
     extra = Style.BOLD if block.kind is BlockKind.HEADING else Style.PLAIN
     spans = [part for span in block.spans for part in _simplified(replace(span, style=span.style | extra))]
-    return lead + _Inline(spans).styled(spans, _MARKS)
+    return lead + _Inline(spans, underscores_pair).styled(spans, _MARKS)
 
 
 def _simplified(span: Span) -> Iterator[Span]:
@@ -87,9 +100,8 @@ def _unmarked(span: Span) -> Span:
 
 
 class _Inline:
-    def __init__(self, spans: Sequence[Span]) -> None:
-        verbatim = (f"{span.text} {span.link}" for span in spans if span.link or Style.CODE in span.style)
-        self._underscores_pair = any(map(_CLOSING_UNDERSCORE.search, verbatim))
+    def __init__(self, spans: Sequence[Span], underscores_pair: bool) -> None:
+        self._underscores_pair = underscores_pair
         self._following = {id(span): after for span, after in zip(spans, [*spans[1:], None], strict=False)}
 
     def styled(self, spans: Iterable[Span], marks: Sequence[tuple[Style, str]]) -> str:
@@ -105,7 +117,7 @@ class _Inline:
         text = _code(span.text) if Style.CODE in span.style else self._escaped(span)
         if not span.link:
             return text
-        target = _target(span.link)
+        target = _target(span.link).replace("\\", "%5C")
         return f"[{text}](<{target}>)" if re.search(r"[()]", target) else f"[{text}]({target})"
 
     def _stands_alone(self, url: Span) -> bool:
@@ -128,7 +140,7 @@ class _Inline:
 
 
 def _target(url: str) -> str:
-    return re.sub(r"[\s<>\\]", lambda sign: quote(sign[0]), url)
+    return re.sub(r"[\s<>]", lambda sign: quote(sign[0]), url)
 
 
 def _code(text: str) -> str:

@@ -56,6 +56,10 @@ class Rest:
         )
         return app
 
+    def exhaust_overall(self, seconds):
+        """As if another process had spent the bot's calls for that long."""
+        self._calls["overall"] = deque([self._platform.clock.monotonic() + seconds - 1] * OVERALL_CALLS)
+
     @web.middleware
     async def _frame(self, request, handler):
         platform, status, headers = self._platform, 200, {"Via": "1.1 google"}
@@ -195,7 +199,9 @@ class Rest:
         if "read_history" in self._platform.denied:
             return []
         messages = list(self._platform.messages[channel["id"]].values())
-        if "after" in request.query:
+        if "before" in request.query:
+            messages = [message for message in messages if int(message["id"]) < int(request.query["before"])]
+        elif "after" in request.query:
             messages = [message for message in messages if int(message["id"]) > int(request.query["after"])][:limit]
         return messages[::-1][:limit]
 
