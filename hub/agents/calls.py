@@ -17,7 +17,7 @@ _LONGEST_COMPARISON = 5000
 _KINDS = {"read", "edit", "delete", "move", "search", "execute", "think", "fetch", "switch_mode"}
 _STATUSES = {"in_progress", "completed", "failed"}
 _PATH_KEYS = ("file_path", "filePath", "filepath", "absolute_path", "notebook_path", "path", "paths", "destination")
-_DIRECTORY_KEYS = ("cwd", "workdir", "directory", "dir_path", "working_dir")
+_DIRECTORY_KEYS = ("workdir", "cwd", "directory", "dir_path", "working_dir")
 _SHELLS = re.compile(r"(?:/usr)?(?:/bin/)?(?:ba|z|da)?sh")
 
 
@@ -35,9 +35,14 @@ class ToolCalls:
     def merge(self, piece: Json) -> ToolCall:
         """Blocks while it compares the texts of a diff, if `has_diff(piece)`."""
         known = self._pieces.pop(_id(piece), {})
-        merged = known | {key: piece[key] for key in ("title", "kind", "status", "locations") if piece.get(key)}
-        if raw := piece.get("rawInput"):
-            merged["rawInput"] = _parsed(raw)
+        if known.get("status") in ("completed", "failed") and piece.get("sessionUpdate") != "tool_call_update":
+            known = {}  # The id is being used again.
+        merged = known | {key: piece[key] for key in ("title", "status", "locations") if piece.get(key)}
+        if loose.text(piece, "kind") in _KINDS:
+            merged["kind"] = piece["kind"]
+        if raw := _parsed(piece.get("rawInput")):
+            # A request may give less than the call did, such as a command without its directory.
+            merged["rawInput"] = loose.table(known, "rawInput") | raw if isinstance(raw, dict) else raw
         # A request under the id of an earlier one may name a stage of the call, and not the tool.
         merged["first_title"] = known.get("first_title") or loose.text(piece, "title")
         merged["name"] = _given_name(piece) or known.get("name", "")
@@ -50,14 +55,14 @@ class ToolCalls:
         return self._normalise(_id(piece), merged)
 
     def _normalise(self, call: str, merged: Json) -> ToolCall:
-        raw, title, kind = merged.get("rawInput"), loose.text(merged, "title"), loose.text(merged, "kind")
-        name = self._preset.tool_name(merged["name"], merged["first_title"], loose.table(raw), self._server)
+        raw, title, name = merged.get("rawInput"), loose.text(merged, "title"), self._name(merged)
         is_mcp = name.startswith("mcp__")
-        kind = kind if kind in _KINDS and not is_mcp else "other"
+        # Qwen calls loading a skill a read, which names no file.
+        kind = "other" if is_mcp or name == "skill" else merged.get("kind", "other")
         own_input = {} if is_mcp else loose.table(raw)
         command = _command(own_input) if kind in ("execute", "other") else None
         if command is None and kind == "execute":
-            command = (loose.text(raw) or self._preset.command_in_title(title)) or None
+            command = loose.text(raw) or (_unquoted(title) if self._preset.titles_hold_commands else "") or None
         directory = next(filter(None, (loose.text(own_input, key) for key in _DIRECTORY_KEYS)), None)
         status = loose.text(merged, "status")
         return ToolCall(
@@ -69,9 +74,17 @@ class ToolCalls:
             command=command,
             directory=directory,
             paths=tuple(dict.fromkeys(filter(None, _paths(merged, own_input)))),
-            diff=loose.text(own_input, "diff") or merged.get("diff"),
+            diff=merged.get("diff") or loose.text(own_input, "diff") or None,
             arguments=loose.storable(json.dumps(raw, ensure_ascii=False)) if raw else "",
         )
+
+    def _name(self, merged: Json) -> str:
+        given, title = loose.text(merged, "name"), loose.text(merged, "first_title")
+        may_be_mcp = merged.get("kind", "other") in self._preset.mcp_kinds
+        if may_be_mcp and (found := self._preset.mcp_tool(title, loose.table(merged, "rawInput"), self._server)):
+            return "mcp__{}__{}".format(*found)
+        is_name = self._preset.titles_hold_names and re.fullmatch(r"(?!mcp__)[\w-]+", title)
+        return given or (title if is_name else "")
 
 
 def has_diff(piece: Json) -> bool:
@@ -99,13 +112,18 @@ def _parsed(raw: object) -> object:
         return raw
 
 
+def _unquoted(title: str) -> str:
+    """Some agents write a command as Markdown code."""
+    match = re.fullmatch(r"`([^`]+)`", title)
+    return match[1] if match else title
+
+
 def _command(raw: Json) -> str | None:
     command = raw.get("command") or raw.get("cmd")
-    arguments = raw.get("args") if isinstance(raw.get("args"), list) else []
-    if isinstance(command, str):
-        return loose.storable(f"{command} {shlex.join(map(str, arguments))}" if arguments else command)
+    if isinstance(command, str) and re.fullmatch(r"[\w./-]+", command) and isinstance(raw.get("args"), list):
+        command = [command, *raw["args"]]
     if not isinstance(command, list):
-        return None
+        return loose.text(command) or None
     words = [loose.storable(str(word)) for word in command]
     if len(words) == 3 and _SHELLS.fullmatch(words[0]) and words[1] in ("-c", "-lc"):
         return words[2]

@@ -68,7 +68,8 @@ class Conversation:
 
     def new_turn(self) -> Turn:
         calls = ToolCalls(self.agent.preset, self._tools.name if self._tools else None)
-        self.turn = Turn(calls, partial(assess, workspace=self._folder, hub_home=self.agent.hub_home.root))
+        assess_here = partial(assess, workspace=self._folder, hub_home=self.agent.hub_home.root)
+        self.turn = Turn(calls, assess_here, self.agent.preset.asks_twice)
         return self.turn
 
     async def prompt(self, turn: Turn, blocks: list[Json]) -> None:

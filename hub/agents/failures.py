@@ -30,7 +30,8 @@ _SIGNS = {
         rf"|credit balance|out of credit|insufficient.(?:credit|balance|funds)|billing|{_status('402|429')}"
     ),
     Failure.SIGNED_OUT: (
-        r"authenticat|unauthori[sz]ed|auth.required|providerauth|not (?:logged|signed) in|(?:logged|signed) out"
+        r"auth(?:entication)?.(?:is )?(?:required|failed|error)|(?:not |un|failed to |re-?|please )authenticat"
+        r"|unauthori[sz]ed|not (?:logged|signed) in|(?:logged|signed) out|providerauth|invalid.authentication"
         r"|/login\b|(?:log|sign).?in (?:again|first|required)|please (?:log|sign).?in"
         r"|(?:invalid|incorrect|missing|expired|no) (?:x-)?(?:api.?key|credentials)"
         rf"|api.?key (?:is )?(?:missing|invalid|not )|token (?:has |is |was )?(?:expired|revoked)|{_status('401')}"
@@ -128,7 +129,7 @@ class Diagnosis:
 
 def _quote(said: str) -> str:
     """Whole words only: half of a secret would get past the masking."""
-    line = " ".join(loose.storable(said).replace("`", "'").split())
+    line = " ".join(loose.storable(said).replace("`", "'").split()).removeprefix("Internal error: ")
     if len(line) > _QUOTED_CHARACTERS:
         line = line[:_QUOTED_CHARACTERS].rpartition(" ")[0] + "…"
     return line.rstrip(".") or "no reason given"

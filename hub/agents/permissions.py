@@ -17,12 +17,16 @@ log = logging.getLogger(__name__)
 class OpenRequest:
     def __init__(self, params: Json) -> None:
         self._options = [option for option in loose.tables(params, "options") if "optionId" in option]
+        self.question: object = None
+        """What was asked, in a form that can be compared."""
+        self.allowed = False
         self.response: asyncio.Future[Json] = asyncio.get_running_loop().create_future()
 
     def answer(self, answer: PermissionAnswer) -> None:
         """Never `allow_always`, which would take later calls out of the hub's sight: without `allow_once` it is no."""
         allowing = self._of_kind("allow_once") if answer is PermissionAnswer.ALLOW else []
         allowing.sort(key=lambda option: _QWEN_MODE_SWITCH in f"{option['optionId']} {option.get('name')}".lower())
+        self.allowed |= bool(allowing) and not self.response.done()
         if choices := allowing or self._of_kind("reject_once") or self._of_kind("reject_always"):
             self._respond({"outcome": "selected", "optionId": choices[0]["optionId"]})
         else:

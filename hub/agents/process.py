@@ -73,11 +73,15 @@ class AgentProcess:
     async def request(self, method: str, params: Json) -> Json:
         if self.alive:
             try:
-                return loose.table(await self._connection.send_request(method, params))
+                result = loose.table(await self._connection.send_request(method, params))
             except self._sdk.error as error:
                 raise self._diagnosis.refused(error.code, str(error), error.data) from None
             except ConnectionError:
                 self._hang_up()
+            else:
+                if self.alive:
+                    self._stderr = b""  # What it has got over must not explain a later death.
+                return result
         cause = await asyncio.shield(self._life)
         raise RunnerError(cause.failure, str(cause))
 

@@ -119,7 +119,7 @@ class Seat:
         try:
             async with self._clock.timeout(agent.settings.start_timeout):
                 await conversation.process.ready()
-                if resume and not agent.preset.cost_restarts:
+                if resume:
                     conversation.cost = RunningCost(await asyncio.to_thread(_read_note, self._cost_note(agent), resume))
                 if resume and await conversation.resume(resume):
                     return True

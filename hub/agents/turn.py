@@ -33,11 +33,12 @@ _ENDINGS = {
 
 
 class Turn:
-    def __init__(self, calls: ToolCalls, assess: Callable[[ToolCall], tuple[Effect, ...]]) -> None:
+    def __init__(self, calls: ToolCalls, assess: Callable[[ToolCall], tuple[Effect, ...]], asks_twice: bool) -> None:
         self.events = EventLog()
         self.stopping = False
         self._calls = calls
         self._assess = assess
+        self._asks_twice = asks_twice
         self._requests: dict[str, OpenRequest] = {}
         self._usage = Usage()
         self._last_call: ToolCall | None = None
@@ -74,6 +75,12 @@ class Turn:
         name = str(len(self._requests) + 1)
         self._requests[name] = request
         call = await self._merge(piece)
+        request.question = (call.id, call.kind, call.command, call.directory, frozenset(call.paths), call.diff)
+        if self._asks_twice and any(
+            old.allowed and old.question == request.question for old in self._requests.values()
+        ):
+            request.answer(PermissionAnswer.ALLOW)
+            return
         effects = await asyncio.to_thread(self._assess, call)
         if not request.response.done():
             self.events.add(partial(PermissionAsked, request=name, call=call, effects=effects))

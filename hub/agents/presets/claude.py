@@ -29,7 +29,6 @@ class Claude(Preset):
             "options": {"settingSources": ["user"], "strictMcpConfig": True, "allowDangerouslySkipPermissions": False}
         }
     }
-    cost_restarts = True
 
     def sign_in_files(self) -> Mapping[str, Path]:
         return {".claude/.credentials.json": _operator_folder() / ".credentials.json"}

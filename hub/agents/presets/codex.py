@@ -22,6 +22,7 @@ class Codex(Preset):
     owned = (".codex/rules/",)
     instructions_file = ".codex/AGENTS.md"
     skills_folder = ".agents/skills"
+    mcp_kinds = ("other", "execute")
 
     def sign_in_files(self) -> Mapping[str, Path]:
         return {".codex/auth.json": _operator_folder() / "auth.json"}
@@ -35,12 +36,9 @@ class Codex(Preset):
             env["DEFAULT_AUTH_REQUEST"] = json.dumps({"methodId": "api-key"})
         return Setup({".codex/config.toml": b""}, env | {"INITIAL_AGENT_MODE": "read-only", "NO_BROWSER": "1"})
 
-    def tool_name(self, given: str, title: str, raw: Json, server: str | None) -> str:
+    def mcp_tool(self, title: str, raw: Json, server: str | None) -> tuple[str, str] | None:
         owner, tool = loose.text(raw, "server"), loose.text(raw, "tool")
-        return f"mcp__{owner}__{tool}" if owner and tool and "command" not in raw else given
-
-    def command_in_title(self, title: str) -> str:
-        return ""
+        return (owner, tool) if owner and tool and "command" not in raw else None
 
 
 def _operator_folder() -> Path:

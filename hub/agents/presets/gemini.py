@@ -27,6 +27,7 @@ class Gemini(Preset):
     skills_folder = ".gemini/skills"
     own_instructions = ("GEMINI.md",)
     own_skills = (".gemini/skills",)
+    titles_hold_commands = True
 
     def sign_in_files(self) -> Mapping[str, Path]:
         return {name: Path.home() / name for name in (".gemini/oauth_creds.json", ".gemini/google_accounts.json")}
@@ -51,9 +52,6 @@ class Gemini(Preset):
             env={"NO_BROWSER": "1"},
         )
 
-    def tool_name(self, given: str, title: str, raw: Json, server: str | None) -> str:
+    def mcp_tool(self, title: str, raw: Json, server: str | None) -> tuple[str, str] | None:
         match = _MCP_TITLE.fullmatch(title)
-        return f"mcp__{match[2]}__{match[1]}" if match else given
-
-    def command_in_title(self, title: str) -> str:
-        return title
+        return (match[2], match[1]) if match else None

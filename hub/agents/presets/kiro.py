@@ -30,7 +30,7 @@ class Kiro(Preset):
     def set_up(self, start: Start) -> Setup:
         # A repository's agent wins over its user's of the same name.
         for file in (start.folder / ".kiro/agents").glob("**/*") if start.folder else ():
-            if file.stem == _AGENT or (file.is_file() and f'"{_AGENT}"'.encode() in file.read_bytes()):
+            if file.stem == _AGENT or (file.is_file() and _names_the_agent(file)):
                 raise InputError(f"The repository's Kiro agent {file.name} would replace the hub's own: rename it.")
         agent = {
             "name": _AGENT,
@@ -45,9 +45,11 @@ class Kiro(Preset):
         theirs = pick(read_json(Path.home() / ".kiro/settings/cli.json"), ("chat.defaultModel",))
         return Setup({f".kiro/agents/{_AGENT}.json": as_file(agent), ".kiro/settings/cli.json": as_file(theirs)})
 
-    def tool_name(self, given: str, title: str, raw: Json, server: str | None) -> str:
+    def mcp_tool(self, title: str, raw: Json, server: str | None) -> tuple[str, str] | None:
         match = _MCP_TITLE.fullmatch(title)
-        return f"mcp__{match[1]}__{match[2]}" if match and "command" not in raw else given
+        return (match[1], match[2]) if match else None
 
-    def command_in_title(self, title: str) -> str:
-        return ""
+
+def _names_the_agent(file: Path) -> bool:
+    with file.open("rb") as stream:
+        return re.search(rb"""name["']?\s*:\s*["']?%b["'\s]""" % _AGENT.encode(), stream.read(2**20)) is not None

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from functools import reduce
 from pathlib import Path
 
+from hub.agents import loose
 from hub.agents.loose import Json
 from hub.agents.presets.configs import merge, operator_folder, parse_json, pick, read_json
 from hub.agents.presets.preset import Preset, Setup, Start
@@ -30,6 +31,8 @@ class Opencode(Preset):
     instructions_file = ".config/opencode/AGENTS.md"
     skills_folder = ".config/opencode/skills"
     own_skills = (".opencode/skill", ".opencode/skills")
+    titles_hold_names = True
+    asks_twice = True
 
     def sign_in_files(self) -> Mapping[str, Path]:
         return {
@@ -43,7 +46,7 @@ class Opencode(Preset):
         config = merge(config, {"autoupdate": False, "share": "disabled"})
         # Its rules for one of its own agents come after the general ones, and the last rule wins.
         config["permission"] = _PERMISSION
-        for agent in config.get("agent", {}).values():
+        for agent in map(loose.table, loose.table(config, "agent").values()):
             agent.pop("permission", None)
             agent.pop("tools", None)
         content = json.dumps(config)
@@ -65,11 +68,6 @@ class Opencode(Preset):
             },
         )
 
-    def tool_name(self, given: str, title: str, raw: Json, server: str | None) -> str:
-        """A call's first title is the tool's name, which for an MCP tool is SERVER_TOOL."""
-        if server and title.startswith(f"{server}_") and re.fullmatch(r"[\w-]+", title):
-            return f"mcp__{server}__{title.removeprefix(f'{server}_')}"
-        return given or (title if re.fullmatch(r"[\w-]+", title) else "")
-
-    def command_in_title(self, title: str) -> str:
-        return ""
+    def mcp_tool(self, title: str, raw: Json, server: str | None) -> tuple[str, str] | None:
+        match = re.fullmatch(rf"{re.escape(server)}_([\w-]+)", title) if server else None
+        return (server, match[1]) if server and match else None

@@ -1,5 +1,6 @@
 """What a preset can say about its agent."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -24,7 +25,7 @@ class Setup:
 
 
 class Preset:
-    """As it stands, any ACP program. Paths are relative to the agent's home."""
+    """Paths are relative to the agent's home."""
 
     arguments: tuple[str, ...] = ()
     install = ""
@@ -40,8 +41,14 @@ class Preset:
     """Files of a repository that only this agent reads, like the next."""
     own_skills: tuple[str, ...] = ()
     session_meta: Json = {}
-    cost_restarts = False
-    """Whether a resumed session's cost counts from zero again."""
+    titles_hold_commands = False
+    """Whether the title of a call that executes, and gives no input, is its command."""
+    titles_hold_names = False
+    """Whether a call's first title is its tool's name."""
+    mcp_kinds: tuple[str, ...] = ("other",)
+    """The kinds that it gives MCP calls. The title of any other, which the model writes, must not pass for one."""
+    asks_twice = False
+    """Whether it asks about one call in stages, so that a yes holds for the same question under the same id."""
 
     def sign_in_files(self) -> Mapping[str, Path]:
         """The operator's file for each path."""
@@ -51,11 +58,11 @@ class Preset:
         """May block, to read the operator's own settings."""
         return Setup()
 
-    def tool_name(self, given: str, title: str, raw: Json, server: str | None) -> str:
-        """From the name that the agent gave, the call's first title and its input. `server` is the hub's own."""
-        return given or (title if title.startswith("mcp__") and " " not in title else "")
+    def mcp_tool(self, title: str, raw: Json, server: str | None) -> tuple[str, str] | None:
+        """The server and the tool, from a call's first title and its input. `server` is the hub's own."""
+        match = re.fullmatch(r"mcp__([\w-]+?)__([\w-]+)", title)
+        return (match[1], match[2]) if match else None
 
-    def command_in_title(self, title: str) -> str:
-        """For a command with no input. A title is a description unless an agent is known to put the command there."""
-        quoted = len(title) > 2 and title[0] == title[-1] == "`" and "`" not in title[1:-1]
-        return title[1:-1] if quoted else title
+
+class AnyProgram(Preset):
+    titles_hold_commands = True

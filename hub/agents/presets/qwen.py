@@ -29,11 +29,16 @@ class Qwen(Preset):
         theirs = read_json(_operator_folder() / "settings.json")
         settings = pick(theirs, ("$version", "model", "modelProviders", "env")) | {
             "security": {"auth": loose.table(theirs, "security", "auth"), "folderTrust": {"enabled": True}},
-            "tools": {"approvalMode": "default"},
+            # With tool search on, MCP tools are called through another tool.
+            "tools": {"approvalMode": "default", "toolSearch": {"enabled": False}},
+            # These run after a turn, and write files unasked.
+            "memory": dict.fromkeys(("enableManagedAutoMemory", "enableManagedAutoDream", "enableAutoSkill"), False),
+            "ui": {"enableFollowupSuggestions": False},
             # It does not understand "*".
             "permissions": {"ask": ["Bash", "Read", "Edit", "WebFetch", "Agent", "mcp__*"]},
             "disableAllHooks": True,
             "general": {"enableAutoUpdate": False},
+            "privacy": {"usageStatisticsEnabled": False},
         }
         return Setup(
             files={
@@ -44,9 +49,6 @@ class Qwen(Preset):
             # System settings win over a repository's.
             env={"QWEN_CODE_SYSTEM_SETTINGS_PATH": str(start.home / _SYSTEM_SETTINGS)},
         )
-
-    def command_in_title(self, title: str) -> str:
-        return ""
 
 
 def _operator_folder() -> Path:

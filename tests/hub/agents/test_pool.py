@@ -144,7 +144,7 @@ async def test_a_shared_start_that_fails_is_tried_once_for_all(rig):
 
 
 async def test_idle_processes_are_bounded_in_number_and_time_and_working_ones_are_not(rig):
-    rig = await rig(max_turns=1, keep_warm=60)
+    rig = await rig(max_turns=1, keep_warm="1m")
     await rig.open("working")
     turn = await rig.start({"wait_for": "go"}, {"say": "done"}, session="working")
     await rig.run(session="older")

@@ -1,0 +1,103 @@
+import pytest
+
+from hub.agents.calls import ToolCalls
+from hub.agents.presets import preset_for
+from hub.agents.usage import RunningCost, with_model_call, with_result
+from hub.runners.turns import Usage
+
+
+def merged(preset, *pieces):
+    calls = ToolCalls(preset_for(preset), "desk")
+    return [calls.merge({"toolCallId": "c", **piece}) for piece in pieces][-1]
+
+
+@pytest.mark.parametrize(
+    ("preset", "piece", "command"),
+    [
+        (None, {"rawInput": {"command": "ls | wc"}}, "ls | wc"),
+        (None, {"rawInput": '{"cmd": "ls"}'}, "ls"),
+        (None, {"rawInput": {"command": "rm", "args": ["a b"]}}, "rm 'a b'"),
+        (None, {"rawInput": {"command": "git push", "args": ["--dry-run"]}}, "git push"),
+        (None, {"title": "`make test`"}, "make test"),
+        ("codex", {"rawInput": {"command": ["/bin/bash", "-lc", "ls; id"]}}, "ls; id"),
+        ("codex", {"rawInput": {"command": ["echo", "a; b"]}}, "echo 'a; b'"),
+        ("gemini", {"title": "npm test"}, "npm test"),
+        ("claude", {"title": "Terminal"}, None),
+    ],
+)
+def test_commands(preset, piece, command):
+    assert merged(preset, {"kind": "execute", **piece}).command == command
+
+
+@pytest.mark.parametrize(
+    ("preset", "piece"),
+    [
+        (None, {"title": "mcp__desk__note"}),
+        ("claude", {"_meta": {"claudeCode": {"toolName": "mcp__desk__note"}}, "rawInput": {"command": "ls"}}),
+        ("qwen", {"_meta": {"toolName": "mcp__desk__note"}, "kind": "read"}),
+        ("opencode", {"title": "desk_note"}),
+        ("gemini", {"title": "note (desk MCP Server)"}),
+        ("codex", {"kind": "execute", "rawInput": {"server": "desk", "tool": "note"}}),
+        ("kiro", {"title": "Running: @desk/note"}),
+    ],
+)
+def test_an_mcp_tool_has_one_name_on_every_agent(preset, piece):
+    call = merged(preset, piece, {"rawInput": {}})
+    assert (call.name, call.kind, call.command) == ("mcp__desk__note", "other", None)
+
+
+@pytest.mark.parametrize("preset", [None, "opencode", "gemini", "kiro"])
+@pytest.mark.parametrize("title", ["mcp__desk__note", "desk_note", "note (desk MCP Server)", "@desk/note"])
+def test_a_command_cannot_pass_for_an_mcp_tool(preset, title):
+    assert not merged(preset, {"kind": "execute", "title": title}).name.startswith("mcp__")
+
+
+def test_a_request_adds_to_what_the_call_said():
+    first = {"title": "bash", "kind": "execute", "rawInput": {"command": "l", "workdir": "/etc"}}
+    call = merged("opencode", first, {"title": "ls", "kind": "other", "rawInput": {"command": "ls"}, "status": None})
+    assert (call.name, call.title, call.kind, call.command, call.directory) == ("bash", "ls", "execute", "ls", "/etc")
+
+
+def test_an_id_that_is_used_again_starts_afresh():
+    done = {"kind": "execute", "status": "completed", "rawInput": {"command": "ls"}}
+    call = merged(None, done, {"kind": "read", "rawInput": {"path": "a"}})
+    assert (call.status, call.arguments) == ("pending", '{"path": "a"}')
+
+
+def test_diffs_and_paths():
+    edit = {"type": "diff", "path": "a", "oldText": "x\ny\n", "newText": "x\nz\n"}
+    content = [edit, {"type": "diff", "path": "b", "newText": "new"}]
+    raw = {"diff": "made up", "changes": {"a": {"move_path": "/c"}}}
+    call = merged(None, {"kind": "edit", "content": content, "rawInput": raw, "locations": [{"path": "d"}]})
+    assert call.diff == "--- a\n+++ a\n@@ -1,2 +1,2 @@\n x\n-y\n+z\n--- /dev/null\n+++ b\n@@ -0,0 +1 @@\n+new\n"
+    assert set(call.paths) == {"a", "b", "/c", "d"}
+
+
+def test_a_long_change_is_shown_whole():
+    change = {"type": "diff", "path": "a", "oldText": "x\n" * 9000, "newText": "y\n" * 9000}
+    diff = merged(None, {"content": [change]}).diff
+    assert (diff.count("\n-x"), diff.count("\n+y")) == (9000, 9000)
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        {"usage": {"inputTokens": 3, "cachedReadTokens": 7, "outputTokens": 1, "thoughtTokens": 1, "totalTokens": 12}},
+        {"usage": {"inputTokens": 10, "cachedReadTokens": 7, "outputTokens": 2, "totalTokens": 12}},
+        {"_meta": {"quota": {"token_count": {"input_tokens": 10, "output_tokens": 2}}}},
+    ],
+)
+def test_tokens_in_an_answer(result):
+    assert with_result(Usage(), result) == Usage(10, 2)
+
+
+def test_tokens_of_each_model_call_add_up():
+    update = {"_meta": {"usage": {"inputTokens": 5, "outputTokens": 1}}}
+    assert with_result(with_model_call(with_model_call(Usage(), update), update), {}) == Usage(10, 2)
+
+
+def test_a_running_cost_may_restart_and_is_only_ever_dollars():
+    cost = RunningCost(4)
+    reports = [(5, "USD"), (2, "USD"), (9, "EUR"), (float("nan"), "USD"), (-1, "USD"), (3, "USD")]
+    spent = [cost.advance({"cost": {"amount": amount, "currency": unit}}) for amount, unit in reports]
+    assert spent == [1, 2, None, None, None, 1]
