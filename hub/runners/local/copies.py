@@ -70,7 +70,7 @@ def _secret_values(text: str) -> Iterable[str]:
 
 
 def _list(source: Source, entry: str) -> list[str]:
-    return [source.prefix + file for file in itertools.islice(files_under(source.git.folder, entry), MOST_FILES + 1)]
+    return [source.prefix + file for file in itertools.islice(files_under(source.workspace, entry), MOST_FILES + 1)]
 
 
 def _place(root: Path, files: Sequence[str], folder: Path, record: Record) -> None:

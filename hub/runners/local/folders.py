@@ -75,7 +75,7 @@ class SharedFolder(_Folder):
             return await super().diff()
         source = repository.source
         confinement = Confinement(readable=(self._path, *_git_folders(source)))
-        git = await self._workspace.git(source.git.folder, source.root, source.git_dir, confinement)
+        git = await self._workspace.git(source.workspace, source.root, source.git_dir, confinement)
         copied = (file for entry in self._workspace.settings.copied for file in files_under(self._path, entry))
         hidden = {source.prefix + file: file for file in await asyncio.to_thread(list, copied)}
         tracked = await source.tracked("HEAD", list(hidden)) if await source.git.commit_of("HEAD") else set()
@@ -90,7 +90,7 @@ class SharedFolder(_Folder):
     def _programs_of(self, source: Source) -> tuple[Path, ...]:
         """The places from which the operator's own git would run what an agent wrote."""
         common = source.common_dir
-        if common.is_relative_to(source.git.folder):
+        if common.is_relative_to(source.workspace):
             # What does not exist cannot be frozen.
             (common / "hooks").mkdir(exist_ok=True)
         git_dirs = (common, *common.glob("modules/*"), *common.glob("worktrees/*"))

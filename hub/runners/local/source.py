@@ -5,7 +5,7 @@ import io
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from hub.runners.local.files import LARGEST_BASE_FILE, MOST_BASE_FILES
@@ -50,12 +50,17 @@ class Source:
         if prefix and not (await git.attempt("ls-tree", "HEAD")).stdout:
             return None
         own, common = (_joined(git.folder, name) for name in (git_dir, common_dir))
+        git = replace(git, folder=_joined(git.folder, "../" * prefix.count("/")))
         return cls(git, own, common, object_format, prefix, await asyncio.to_thread(_stores, common / "objects"))
 
     @property
     def root(self) -> Path:
         """The top of its working tree."""
-        return _joined(self.git.folder, "../" * self.prefix.count("/"))
+        return self.git.folder
+
+    @property
+    def workspace(self) -> Path:
+        return self.root / self.prefix
 
     def shallow(self) -> bytes | None:
         """The commits at which its history is cut off. Blocks."""
@@ -74,12 +79,12 @@ class Source:
         """Those of the files, named from the root, that the commit has."""
         if not files:
             return set()
-        return set((await self.git("ls-tree", "-z", "--name-only", "--full-tree", commit, "--", *files)).split("\0"))
+        return set((await self.git("ls-tree", "-z", "--name-only", commit, "--", *files)).split("\0"))
 
     async def read_files(self, commit: str, paths: Sequence[str]) -> dict[str, bytes]:
         """The workspace's files at or under the paths. A link to a file of the same commit is followed."""
         wanted = [self.prefix + path for path in paths]
-        listing = await self.git("ls-tree", "-rz", "--name-only", "--full-tree", commit, "--", *wanted) if paths else ""
+        listing = await self.git("ls-tree", "-rz", "--name-only", commit, "--", *wanted) if paths else ""
         files = [name for name in listing.split("\0") if name and "\n" not in name][:MOST_BASE_FILES]
         if not files:
             return {}

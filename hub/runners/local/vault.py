@@ -62,12 +62,12 @@ class Vault:
 
     async def describe(self, commit: str, base: str) -> Snapshot:
         """From the operator's repository, whose answers no agent can bend."""
-        changed = await self._git.output("diff-tree", "-rz", "--name-only", "--no-renames", base, commit, "--")
+        changed = await self._git.output("diff-tree", "-r", "-z", "--name-only", "--no-renames", base, commit, "--")
         return Snapshot(commit, await self._git("rev-parse", f"{commit}^{{tree}}"), names(changed))
 
     async def nested_repositories(self, commit: str, base: str) -> list[str]:
         """The new ones, of which the commit holds only a pointer."""
-        rows = names(await self._git.output("diff-tree", "-rz", "--diff-filter=A", base, commit, "--"))
+        rows = names(await self._git.output("diff-tree", "-r", "-z", "--diff-filter=A", base, commit, "--"))
         return [name for modes, name in zip(rows[::2], rows[1::2], strict=True) if " 160000 " in modes]
 
     async def diff(self, commit: str, base: str, blobs: Blobs) -> Diff:
