@@ -1,4 +1,5 @@
 import asyncio
+from contextlib import suppress
 from dataclasses import replace
 
 import pytest
@@ -7,6 +8,7 @@ from hub.api import Action, Address, ChannelError, MessageGone, Post, RateLimite
 from hub.delivery.markdown import parse_markdown
 from tests.fakes.platform import Fault
 from tests.kit.host import running_channel
+from tests.kit.waiting import until
 
 
 @pytest.fixture
@@ -124,8 +126,14 @@ async def test_an_overall_rate_limit_pauses_every_route_without_a_call(fake, cha
     with pytest.raises(RateLimited):
         await channel.send(post(direct, "answer"))
     assert ("POST", f"/channels/{direct.chat}/messages") not in fake.rest.requests
-    fake.clock.skip(61)
-    assert await channel.send(post(said, "answer"))
+
+    async def send_later():
+        # More than once, as a read that was in flight may bring its own refusal late.
+        fake.clock.skip(61)
+        with suppress(RateLimited):
+            return await channel.send(post(said, "answer"))
+
+    assert await until(send_later) == fake.shown[0].id
 
 
 async def test_the_pace_fits_five_calls_in_five_seconds(channel, host, said):
