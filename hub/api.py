@@ -17,9 +17,15 @@ from hub.core.channel import (
     Upload,
 )
 from hub.core.clock import Clock
+from hub.core.commands import Command
 from hub.core.document import Block, BlockKind, Document, Span, Style, utf16_length
 from hub.core.errors import InputError, NightdeskError
+from hub.core.events import ApprovalChanged, ChannelChanged, DeliveryFailed, Event, TurnFinished, TurnStarted
+from hub.core.hooks import Answer, HookResult, Inject, Reject, Replace
 from hub.core.messages import Addressee, Button, Click, File, Inbound, Reply, Sender
+from hub.core.plugins import Desk
+from hub.core.toolcalls import Decision, Effect, EffectKind, Mode, Ruling, ToolCall, ToolCheck
+from hub.core.turns import Asker, Audience, TurnStatus
 from hub.settings.channels import Adapter, ChannelSettings
 from hub.settings.fields import Duration, Secret, Url
 
@@ -28,33 +34,56 @@ __all__ = [
     "Adapter",
     "Address",
     "Addressee",
+    "Answer",
+    "ApprovalChanged",
+    "Asker",
+    "Audience",
     "Block",
     "BlockKind",
     "Button",
     "Capabilities",
     "Channel",
+    "ChannelChanged",
     "ChannelError",
     "ChannelHost",
     "ChannelSettings",
     "Click",
     "Clock",
+    "Command",
+    "Decision",
+    "DeliveryFailed",
+    "Desk",
     "Document",
     "Duration",
+    "Effect",
+    "EffectKind",
+    "Event",
     "File",
+    "HookResult",
     "HttpRequest",
     "HttpResponse",
     "Inbound",
+    "Inject",
     "InputError",
     "MessageGone",
+    "Mode",
     "NightdeskError",
     "Pace",
     "Post",
     "RateLimited",
+    "Reject",
+    "Replace",
     "Reply",
+    "Ruling",
     "Secret",
     "Sender",
     "Span",
     "Style",
+    "ToolCall",
+    "ToolCheck",
+    "TurnFinished",
+    "TurnStarted",
+    "TurnStatus",
     "Undeliverable",
     "Upload",
     "Url",

@@ -42,6 +42,13 @@ class TurnFinished(Event):
 
 
 @dataclass(frozen=True, slots=True)
+class ApprovalChanged(Event):
+    approval: str
+    address: Address
+    state: str
+
+
+@dataclass(frozen=True, slots=True)
 class DeliveryFailed(Event):
     address: Address
     reason: str

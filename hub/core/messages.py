@@ -72,6 +72,6 @@ class Reply:
     text: str = ""
     """Markdown."""
     footer: str = ""
-    """One line of plain text below it, such as what the agent is doing."""
+    """The hub's own words below it. Markdown too, but parsed apart, so that an open fence cannot swallow them."""
     buttons: tuple[Button, ...] = ()
     files: tuple[File, ...] = ()

@@ -1,7 +1,10 @@
 """An agent's tool call, and what it would do."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from enum import StrEnum
+
+from hub.core.turns import Asker
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,3 +70,18 @@ class Decision(StrEnum):
 class Ruling:
     decision: Decision
     reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCheck:
+    """What a policy plug-in is asked about."""
+
+    call: ToolCall
+    effects: tuple[Effect, ...]
+    asker: Asker
+    workspace: str
+    mode: Mode
+    sandboxed: bool
+
+
+PolicyHook = Callable[[ToolCheck], Awaitable[Ruling | None]]

@@ -51,3 +51,5 @@ class Asker:
     reply_to: str | None = None
     origin: Origin = Origin.CHAT
     trust: Trust = Trust.TRUSTED
+    user: str = ""
+    """The person's id on the channel."""

@@ -40,6 +40,11 @@ class Home:
         return self.root / "endpoint.json"
 
     @property
+    def audit_head(self) -> Path:
+        """The audit log's last number and digest, kept apart so that a cut-off end is noticed."""
+        return self.root / "audit.head"
+
+    @property
     def log(self) -> Path:
         return self.root / "logs" / "hub.log"
 
@@ -59,6 +64,11 @@ class Home:
     def caches(self) -> Path:
         """A package cache for each workspace."""
         return self.root / "caches"
+
+    @property
+    def downloads(self) -> Path:
+        """Files that the terminal was sent."""
+        return self.root / "downloads"
 
     @property
     def evidence(self) -> Path:

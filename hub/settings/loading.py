@@ -8,7 +8,7 @@ from hub.core.errors import InputError
 from hub.settings.channels import ChannelSettings, load_adapter
 from hub.settings.home import Home
 from hub.settings.schema import Settings
-from hub.settings.tables import KeyPath, key_error, parse_toml, validate_table
+from hub.settings.tables import KeyPath, ModelT, key_error, parse_toml, validate_table
 from hub.settings.textfiles import read_text
 from hub.settings.variables import Variables
 from hub.settings.work import PRESETS
@@ -20,8 +20,7 @@ OPERATOR = "operator"
 
 def load_settings(home: Home, variables: Variables | None = None) -> Settings:
     source = str(home.config)
-    text = read_text(home.config) if home.config.exists() else ""
-    data = (variables or Variables(home)).fill(parse_toml(text, source))
+    data = (variables or Variables(home)).fill(_written(home))
     data["agents"] = data.get("agents") or _first_installed_agent()
     data["workspaces"] = data.get("workspaces") or {"scratch": {}}
     for name, agent in _tables(data, "agents"):
@@ -38,6 +37,17 @@ def load_settings(home: Home, variables: Variables | None = None) -> Settings:
     settings = validate_table(Settings, data, source)
     _check_references(settings, source)
     return settings
+
+
+def load_part(home: Home, table: str, model: type[ModelT]) -> ModelT:
+    """One table, for a command that runs in a shell where the hub's tokens need not be set."""
+    return validate_table(
+        model, Variables(home).fill(_written(home).get(table, {}), [table]), str(home.config), [table]
+    )
+
+
+def _written(home: Home) -> dict[str, Any]:
+    return parse_toml(read_text(home.config), str(home.config)) if home.config.exists() else {}
 
 
 def _tables(data: dict[str, Any], group: str) -> list[tuple[str, dict[str, Any]]]:

@@ -1,0 +1,42 @@
+# Works with GNU Make 3.81, which macOS ships.
+BIN := .venv/bin
+
+.PHONY: run test test-real bench lint lock migration
+
+run:
+	@sh scripts/install.sh requirements.lock
+	@exec $(BIN)/nightdesk up
+
+test: lint
+	@sh scripts/install-test-programs.sh
+	$(BIN)/pytest -q -n 3 --dist worksteal
+
+lint:
+	@sh scripts/install.sh requirements-dev.lock
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test-real:
+	@sh scripts/install.sh requirements-dev.lock
+	@sh scripts/install-test-programs.sh
+	bash tests/real/install.sh
+	$(BIN)/pytest -q -m real
+
+bench:
+	@sh scripts/install.sh requirements-dev.lock
+	@sh scripts/install-test-programs.sh
+	@for benchmark in benchmarks/*.py; do echo "$$benchmark"; PYTHONPATH=. $(BIN)/python $$benchmark || exit 1; done
+
+# After a change to the dependencies in pyproject.toml. Needs uv.
+COMPILE := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
+lock:
+	$(COMPILE) -o requirements.lock
+	$(COMPILE) --extra dev -c requirements.lock -o requirements-dev.lock
+
+# After a change to hub/store/models.
+migration:
+	$(BIN)/tortoise -c hub.store.database.FOR_MAKEMIGRATIONS makemigrations
+	$(BIN)/ruff check --quiet --fix hub/store/migrations
+	$(BIN)/ruff format --quiet hub/store/migrations

@@ -1,0 +1,45 @@
+"""The running hub, found through its home."""
+
+import json
+from http.client import HTTPConnection, HTTPException
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+from hub.core.errors import InputError, NightdeskError
+from hub.settings.home import Home
+
+_TIMEOUT = 120
+
+
+class HubDown(NightdeskError):
+    def __init__(self, home: Home) -> None:
+        super().__init__(f"No hub is running on {home.root}. Start one with `nightdesk up`.")
+
+
+class Client:
+    def __init__(self, home: Home | None = None) -> None:
+        self.home = home or Home.locate()
+
+    def call(self, method: str, *path: str, body: object = None, query: str = "") -> Any:
+        return json.loads(self.fetch(method, *path, body=body, query=query))
+
+    def fetch(self, method: str, *path: str, body: object = None, query: str = "") -> bytes:
+        target = "/api/v1/" + "/".join(quote(part, safe="", errors="replace") for part in path)
+        try:
+            # Read anew each time, as a restarted hub may have another port.
+            endpoint = json.loads(self.home.endpoint.read_text())
+            connection = HTTPConnection(urlsplit(endpoint["url"]).netloc, timeout=_TIMEOUT)
+            headers = {"Authorization": f"Bearer {endpoint['token']}".encode(), "Content-Type": b"application/json"}
+            try:
+                data = None if body is None else json.dumps(body)
+                connection.request(method, f"{target}?{query}" if query else target, data, headers)
+                response = connection.getresponse()
+                answer = response.read()
+            finally:
+                connection.close()
+            if response.status < 300:
+                return answer
+            message = json.loads(answer)["error"]["message"]
+        except (OSError, HTTPException, ValueError, KeyError):
+            raise HubDown(self.home) from None
+        raise (InputError if response.status in (400, 404, 413) else NightdeskError)(message)

@@ -1,0 +1,109 @@
+"""The interactive terminal chat: answers appear above a prompt that is always free to type in."""
+
+import sys
+import threading
+
+from markdown_it import MarkdownIt
+from prompt_toolkit import PromptSession
+from prompt_toolkit.formatted_text import StyleAndTextTuples
+from prompt_toolkit.patch_stdout import patch_stdout
+from rich.console import Console
+from rich.markdown import Markdown
+
+from hub.cli.output import harmless
+from hub.cli.terminal import Json, Terminal, is_draft
+from hub.core.errors import NightdeskError
+
+_GREETING = "Write what you want done. !help lists the commands, Ctrl-C stops the agent, and Ctrl-D leaves."
+_PREVIEW_LINES = 8
+
+
+def converse(terminal: Terminal) -> None:
+    terminal.check()
+    with patch_stdout(raw=True):
+        Conversation(terminal).run()
+
+
+class Conversation:
+    def __init__(self, terminal: Terminal) -> None:
+        self._terminal = terminal
+        self._console = Console(file=sys.stdout, force_terminal=True)
+        self._prompt: PromptSession[str] = PromptSession(self._above_the_cursor, erase_when_done=True)
+        self._preview = ""
+        self._working = False
+        self._buttons: dict[str, list[Json]] = {}
+
+    def run(self) -> None:
+        self._console.print(_GREETING, style="dim", highlight=False)
+        threading.Thread(target=self._listen, daemon=True).start()
+        while True:
+            try:
+                self._send(self._prompt.prompt().strip())
+            except EOFError:
+                return
+            except KeyboardInterrupt:
+                if not self._working:
+                    return
+                self._send("!stop")
+
+    def _send(self, text: str) -> None:
+        if not text:
+            return
+        self._console.print(f"\n› {text}", style="bold", markup=False, highlight=False)
+        offered = [button for buttons in self._buttons.values() for button in buttons]
+        pressed = [button for button in offered if button["label"].lower() == text.lower()]
+        try:
+            if pressed:
+                self._terminal.press(pressed[-1]["token"])
+            else:
+                self._terminal.say(text)
+        except NightdeskError as error:
+            self._console.print(str(error), style="red", markup=False)
+
+    def _above_the_cursor(self) -> StyleAndTextTuples:
+        return [("fg:ansibrightblack", self._preview), ("bold", "› ")]
+
+    def _listen(self) -> None:
+        while True:
+            try:
+                changed, working = self._terminal.news()
+                for message in changed:
+                    self._show(message)
+            except NightdeskError as error:
+                self._console.print(str(error), style="red", markup=False)
+                working = []
+            self._working = bool(working)
+            self._preview = self._preview if working else ""
+            self._prompt.app.invalidate()
+
+    def _show(self, message: Json) -> None:
+        if is_draft(message):
+            lines = [line for block in message["blocks"] for line in _text_of(block).splitlines()]
+            self._preview = harmless("\n".join(lines[-_PREVIEW_LINES:])) + "\n"
+            return
+        was_card = self._buttons.pop(message["key"], None)
+        self._preview = ""
+        self._console.print()
+        for text in (message["footer"],) if was_card else (message["text"], message["footer"]):
+            if text:
+                self._console.print(_markdown(harmless(text)))
+        for file in message["files"]:
+            self._console.print(harmless(str(self._terminal.download(file))), markup=False, soft_wrap=True)
+        if message["buttons"]:
+            self._buttons[message["key"]] = message["buttons"]
+            labels = " / ".join(button["label"].lower() for button in message["buttons"])
+            self._console.print(f"Type: {labels}", style="cyan", markup=False)
+
+
+def _text_of(block: Json) -> str:
+    return "".join(span["text"] for span in block["spans"])
+
+
+def _markdown(text: str) -> Markdown:
+    """Tags stay text and line ends are kept, as in every other chat."""
+    markdown = Markdown("", hyperlinks=False)
+    markdown.parsed = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"]).parse(text)
+    for token in markdown.parsed:
+        for child in token.children or ():
+            child.type = "hardbreak" if child.type == "softbreak" else child.type
+    return markdown

@@ -1,0 +1,47 @@
+"""The `nightdesk` command. Each command imports what it needs when it runs, so that the others start quickly."""
+
+import os
+import sys
+from collections.abc import Callable
+
+import typer
+
+from hub.cli import approvals, chat, security, security_check, sessions, up
+from hub.core.errors import InputError, NightdeskError
+
+
+def _group(summary: str, *commands: Callable[..., None]) -> typer.Typer:
+    """A command is named after its function, and `listed` stands for `list`."""
+    group = typer.Typer(
+        help=summary,
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for command in commands:
+        group.command("list" if command.__name__ == "listed" else None)(command)
+    return group
+
+
+app = _group("A hub between your team's chat and its coding agents.", up.up, up.link, chat.chat)
+app.add_typer(_group("Sessions and their transcripts.", sessions.listed, sessions.export), name="sessions")
+app.add_typer(
+    _group("Tool calls that wait for a person.", approvals.listed, approvals.allow, approvals.deny), name="approvals"
+)
+app.add_typer(
+    _group("The policy, its rules and the audit log.", security_check.check, security.audit, security.rules),
+    name="security",
+)
+
+
+def main() -> None:
+    try:
+        app(prog_name="nightdesk")
+    except NightdeskError as error:
+        typer.echo(str(error), err=True)
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    except BrokenPipeError:
+        # The reader has left, as `head` does. Without this, Python complains once more as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)

@@ -1,0 +1,29 @@
+"""What the commands print."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from typing import Annotated
+
+import typer
+
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
+
+
+def harmless(text: str) -> str:
+    """Without the control characters through which an agent's text could drive the terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "", text)
+
+
+def print_json(value: object) -> None:
+    typer.echo(json.dumps(value))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], when_empty: str) -> None:
+    cells = [[" ".join(harmless(str(cell or "")).split()) for cell in row] for row in rows]
+    if not cells:
+        typer.echo(when_empty)
+        return
+    widths = [max(map(len, column)) for column in zip(header, *cells, strict=True)]
+    for row in (header, *cells):
+        typer.echo("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())

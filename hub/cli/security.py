@@ -1,0 +1,49 @@
+"""`nightdesk security audit` and `nightdesk security rules`."""
+
+from typing import Annotated
+
+import typer
+
+from hub.cli.output import JsonOption, harmless, print_json, print_table
+
+
+def audit(
+    verify: Annotated[bool, typer.Option("--verify", help="Check that no row was altered or removed.")] = False,
+    count: Annotated[int | None, typer.Option("-n", min=1, help="Only the last N rows.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Print the audit log. Needs no hub. With --verify, exits 1 if it is damaged."""
+    import asyncio
+
+    from hub.policy import audit_reading
+    from hub.settings.home import Home
+
+    if verify:
+        sound, damage = asyncio.run(audit_reading.verify(Home.locate()))
+        verdict = f"The audit log is damaged. {damage}" if damage else f"The audit log is intact. Rows: {sound}."
+        print_json({"intact": not damage, "rows": sound, "damage": damage}) if as_json else typer.echo(verdict)
+        raise typer.Exit(1 if damage else 0)
+    entries = asyncio.run(audit_reading.entries(Home.locate(), count))
+    if as_json:
+        print_json(entries)
+        return
+    for entry in entries:
+        lead = f"{entry.pop('number')}  {entry.pop('at', '')[:19]}  {entry.pop('event', '')}"
+        typer.echo(harmless("  ".join([lead, *(f"{name}={fact!r}" for name, fact in entry.items() if fact)])))
+
+
+def rules(
+    remove: Annotated[str | None, typer.Option(metavar="NUMBER", help="Remove the rule with this number.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List what "Always allow" has stored."""
+    from hub.cli.client import Client
+
+    if remove:
+        Client().call("DELETE", "rules", remove)
+    stored = Client().call("GET", "rules")["rules"]
+    if as_json:
+        print_json(stored)
+    else:
+        header = ("NUMBER", "WORKSPACE", "RULE", "BY")
+        print_table(header, [list(rule.values()) for rule in stored], "There are no stored rules.")

@@ -1,0 +1,77 @@
+"""Runs the hub until a signal ends it, and says what it found."""
+
+import asyncio
+import gc
+import logging
+import signal
+
+import typer
+
+from hub.app import Hub, running_hub
+from hub.core.events import ChannelChanged
+from hub.logs import start_logging
+from hub.sessions.prompter import NO_AGENT
+from hub.settings.home import Home
+from hub.settings.loading import LOCAL_CHANNELS
+
+log = logging.getLogger(__name__)
+
+
+def serve() -> None:
+    asyncio.run(_serve(Home.locate()))
+
+
+async def _serve(home: Home) -> None:
+    serving = asyncio.create_task(_run(home))
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is not signal.SIG_IGN or number is not signal.SIGHUP:
+            asyncio.get_running_loop().add_signal_handler(number, serving.cancel)
+    await asyncio.wait([serving])
+    if not serving.cancelled():
+        serving.result()
+
+
+async def _run(home: Home) -> None:
+    async with running_hub(home, built=_start_reporting) as hub:
+        for line in await _findings(hub):
+            typer.echo(line)
+        # What start-up has loaded stays for good, so the collector need not walk it again.
+        gc.freeze()
+        try:
+            await asyncio.Event().wait()
+        finally:
+            log.info("Stopping. Unfinished work goes on at the next start.")
+
+
+def _start_reporting(hub: Hub) -> None:
+    def report(event: ChannelChanged) -> None:
+        if not event.problem and event.channel not in LOCAL_CHANNELS:
+            log.info("The channel %s is connected.", event.channel)
+
+    start_logging(hub.home, hub.redactor)
+    hub.events.subscribe(ChannelChanged, report)
+
+
+async def _findings(hub: Hub) -> list[str]:
+    settings, agents = hub.settings, await hub.runner.agents()
+    lines = [f"Nightdesk is up, with its home in {hub.home.root}", ""]
+    for agent in agents:
+        state = agent.problem or ("in the sandbox" if agent.sandboxed else "with no sandbox")
+        lines.append(f"  Agent      {agent.name}: {state}")
+    for name, workspace in settings.workspaces.items():
+        lines.append(f"  Workspace  {name}: {workspace.path or 'an empty folder for each session'}")
+    for name, link in hub.links.items():
+        if name not in LOCAL_CHANNELS:
+            lines.append(f"  Channel    {name}: {link.problem or 'connected'}")
+    lines += [f"  Web chat   {hub.server.sign_in_link()}", "  Terminal   nightdesk chat", ""]
+
+    warnings = [f"{agent.name}: {agent.warning}" for agent in agents if agent.warning] if agents else [NO_AGENT]
+    for name, workspace in settings.workspaces.items():
+        if workspace.path and not workspace.path.is_dir():
+            warnings.append(f"{workspace.path} is not a folder. Mend workspaces.{name}.path.")
+    for name, channel in settings.channels.items():
+        if not channel.allow:
+            warnings.append(f"channels.{name}.allow is empty, so nobody is admitted. This log shows who tries.")
+    if settings.webhooks:
+        warnings.append("This version does not take webhooks yet, so [webhooks] has no effect.")
+    return lines + [typer.style(f"WARNING: {warning}", fg="yellow", bold=True) for warning in warnings]

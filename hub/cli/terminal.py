@@ -1,0 +1,93 @@
+"""The terminal's end of a local chat."""
+
+import time
+import uuid
+from pathlib import Path
+from typing import Any
+
+import typer
+
+from hub.cli.client import Client, HubDown
+from hub.cli.output import harmless, print_json
+from hub.core.turns import UNFINISHED, TurnStatus
+
+Json = dict[str, Any]
+
+_PATIENCE = 60
+"""Seconds for which a hub that restarts is waited for."""
+
+
+class Terminal:
+    def __init__(self, name: str) -> None:
+        self._client = Client()
+        self._path = ("chats", "terminal", name)
+        self._cursor = f"-{int(time.time())}"
+        self._seen: dict[str, Json] = {}
+
+    def check(self) -> None:
+        self._client.call("GET", *self._path, "messages", query=f"cursor={self._cursor}")
+
+    def say(self, text: str) -> str:
+        return str(
+            self._client.call("POST", *self._path, "messages", body={"text": text, "id": uuid.uuid4().hex})["id"]
+        )
+
+    def press(self, token: str) -> None:
+        self._client.call("POST", *self._path, "clicks", body={"token": token})
+
+    def news(self) -> tuple[list[Json], list[str]]:
+        """Waits. Gives the hub's new and changed messages, and the ids of ours that are still being worked on."""
+        deadline = None
+        while True:
+            try:
+                answer = self._client.call("GET", *self._path, "messages", query=f"cursor={self._cursor}")
+                break
+            except HubDown:
+                if (deadline := deadline or time.monotonic() + _PATIENCE) < time.monotonic():
+                    raise
+                time.sleep(0.3)
+        self._cursor = answer["cursor"]
+        changed = [
+            each for each in answer["messages"] if each["author"] == "hub" and self._seen.get(each["key"]) != each
+        ]
+        self._seen |= {each["key"]: each for each in changed}
+        return changed, answer["working"]
+
+    def download(self, file: Json) -> Path:
+        """Under its own name, so that a viewer knows its type."""
+        path = self._client.home.downloads / file["blob"][:12] / Path(file["name"]).name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(self._client.fetch("GET", "blobs", file["blob"]))
+        return Path(path)
+
+    def markdown(self, message: Json) -> str:
+        files = "\n".join(str(self.download(file)) for file in message["files"])
+        return harmless("\n\n".join(filter(None, [message["text"].strip("\n"), message["footer"], files])))
+
+
+def is_draft(message: Json) -> bool:
+    return message["status"] in UNFINISHED
+
+
+def ask_once(terminal: Terminal, text: str, as_json: bool) -> bool:
+    """Prints the answer, and says whether the turn, if it became one, completed."""
+    sent = terminal.say(text)
+    answers: dict[str, Json] = {}
+    working = [sent]
+    while sent in working:
+        changed, working = terminal.news()
+        for message in changed:
+            if message["reply_to"] != sent or is_draft(message):
+                continue
+            if not message["key"].startswith("approval:"):
+                answers[message["key"]] = message
+            elif message["buttons"]:
+                approval = message["key"].split(":")[1]
+                cure = (
+                    f"Decide it with `nightdesk approvals allow {approval}` or `nightdesk approvals deny {approval}`."
+                )
+                typer.echo(f"{harmless(message['text'])}\n{cure}", err=True)
+    status = next((answer["status"] for answer in answers.values() if answer["status"]), TurnStatus.COMPLETED)
+    shown = "\n\n".join(map(terminal.markdown, answers.values()))
+    print_json({"status": status, "answer": shown}) if as_json else typer.echo(shown)
+    return bool(status == TurnStatus.COMPLETED)

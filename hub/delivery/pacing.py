@@ -1,0 +1,47 @@
+"""Token buckets that keep calls within a platform's limits."""
+
+from collections.abc import Sequence
+
+from hub.core.channel import Pace
+from hub.core.clock import Clock
+
+_SWEEP_ABOVE = 10_000
+
+
+class Pacer:
+    """A bucket is stored as the time at which it is full again."""
+
+    def __init__(self, clock: Clock, speed: float = 1) -> None:
+        self._clock, self._speed = clock, speed
+        self._full_at: dict[str, float] = {}
+
+    def try_take(self, paces: Sequence[Pace], spare: bool = False) -> float:
+        """Takes a token from each bucket and returns 0, or takes none and returns the seconds to wait.
+
+        With `spare` the buckets must be full. Progress edits ask so, which leaves room for what cannot wait.
+        """
+        now = self._clock.monotonic()
+        ready_at = (
+            self._full_at.get(pace.bucket, now) - (0 if spare else (pace.burst - 1) * self._interval(pace))
+            for pace in paces
+        )
+        if (wait := max(ready_at, default=now) - now) > 1e-6:
+            return wait
+        if len(self._full_at) > _SWEEP_ABOVE:
+            self._full_at = {bucket: at for bucket, at in self._full_at.items() if at > now}
+        for pace in paces:
+            self._full_at[pace.bucket] = max(now, self._full_at.get(pace.bucket, now)) + self._interval(pace)
+        return 0
+
+    async def take(self, paces: Sequence[Pace]) -> None:
+        while wait := self.try_take(paces):
+            await self._clock.sleep(wait)
+
+    def pause(self, paces: Sequence[Pace], seconds: float) -> None:
+        """After a rate error: the buckets give nothing for that long."""
+        for pace in paces:
+            full_at = self._clock.monotonic() + seconds + (pace.burst - 1) * self._interval(pace)
+            self._full_at[pace.bucket] = max(full_at, self._full_at.get(pace.bucket, 0))
+
+    def _interval(self, pace: Pace) -> float:
+        return pace.interval / self._speed

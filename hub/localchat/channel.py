@@ -1,0 +1,63 @@
+"""The terminal's and the web page's channel. Its clients read the outbox itself, so a send only wakes them."""
+
+import asyncio
+import secrets
+from collections.abc import Collection, Sequence
+from datetime import datetime
+
+from hub.core.address import Address
+from hub.core.channel import Action, Capabilities, ChannelHost, Pace, Post
+from hub.core.clock import Clock
+from hub.core.document import Document
+from hub.settings.loading import LOCAL_CHANNELS
+
+_UNLIMITED = 2**40
+
+
+class Changes:
+    """Lets clients wait for anything new in the local chats."""
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self.version = secrets.token_hex(4)
+        self._changed = asyncio.Event()
+
+    def announce(self, address: Address) -> None:
+        if address.channel not in LOCAL_CHANNELS:
+            return
+        self._changed.set()
+        self.version, self._changed = secrets.token_hex(4), asyncio.Event()
+
+    async def wait_past(self, version: str, seconds: float) -> None:
+        if version == self.version:
+            await self._clock.wait(self._changed, seconds)
+
+
+class LocalChannel:
+    capabilities = Capabilities(max_length=_UNLIMITED, max_file_bytes=_UNLIMITED, finds_posts=True)
+
+    def __init__(self, changes: Changes, host: ChannelHost) -> None:
+        self._changes, self._host = changes, host
+
+    async def run(self) -> None:
+        self._host.connected()
+        await asyncio.Event().wait()
+
+    def measure(self, document: Document) -> int:
+        return sum(len(block.text) for block in document)
+
+    def paces(self, address: Address, action: Action) -> Sequence[Pace]:
+        return ()
+
+    async def send(self, post: Post) -> str:
+        self._changes.announce(post.address)
+        return post.key
+
+    async def edit(self, post: Post, message_id: str) -> None:
+        self._changes.announce(post.address)
+
+    async def delete(self, address: Address, message_id: str) -> None:
+        self._changes.announce(address)
+
+    async def find(self, post: Post, since: datetime, known: Collection[str]) -> str | None:
+        return None

@@ -1,0 +1,33 @@
+"""The hub's log, with secrets masked in whatever any library writes to it."""
+
+import logging
+import os
+from logging.handlers import RotatingFileHandler
+
+from hub.core.redaction import Redactor
+from hub.settings.home import Home
+
+_FILE_BYTES, _OLD_FILES = 10_000_000, 5
+
+
+class MaskingFormatter(logging.Formatter):
+    def __init__(self, redactor: Redactor, layout: str, time_layout: str | None = None) -> None:
+        super().__init__(layout, time_layout)
+        self._redactor = redactor
+
+    def format(self, record: logging.LogRecord) -> str:
+        return self._redactor.mask(super().format(record))
+
+
+def start_logging(home: Home, redactor: Redactor) -> None:
+    home.log.parent.mkdir(parents=True, exist_ok=True)
+    file = RotatingFileHandler(
+        home.log, maxBytes=_FILE_BYTES, backupCount=_OLD_FILES, encoding="utf-8", errors="replace"
+    )
+    file.setFormatter(MaskingFormatter(redactor, "%(asctime)s %(levelname)s %(name)s: %(message)s"))
+    console = logging.StreamHandler()
+    console.setFormatter(MaskingFormatter(redactor, "%(asctime)s %(message)s", "%H:%M:%S"))
+    logging.basicConfig(level=logging.WARNING, handlers=[file, console], force=True)
+    logging.captureWarnings(True)
+    for package in ("hub", "adapters"):
+        logging.getLogger(package).setLevel(logging.DEBUG if os.environ.get("NIGHTDESK_DEBUG") else logging.INFO)

@@ -1,0 +1,71 @@
+"""Runs the hooks, from the settings and from plug-ins, over a message."""
+
+import logging
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from hub.core.clock import Clock
+from hub.core.hooks import Answer, Hook, HookResult, Inject, Reject, Replace
+from hub.core.turns import Asker
+from hub.settings.schema import HookSettings
+
+log = logging.getLogger(__name__)
+
+LONGEST_HOOK = 30
+"""Seconds."""
+
+
+@dataclass(frozen=True, slots=True)
+class Passed:
+    text: str
+    context: tuple[str, ...]
+
+
+class Hooks:
+    def __init__(self, configured: Iterable[HookSettings], clock: Clock) -> None:
+        self._hooks = [_from_settings(hook) for hook in configured]
+        self._clock = clock
+
+    def add(self, hook: Hook) -> None:
+        self._hooks.append(hook)
+
+    async def run(self, asker: Asker, text: str) -> Passed | Answer:
+        context = []
+        for hook in self._hooks:
+            match result := await self._call(hook, asker, text):
+                case Answer():
+                    return result
+                case Reject():
+                    return Answer(result.reason or "A hook rejected this message.")
+                case Replace():
+                    text = result.text
+                case Inject():
+                    context.append(result.text)
+        return Passed(text, tuple(context))
+
+    async def _call(self, hook: Hook, asker: Asker, text: str) -> HookResult:
+        """A hook may be a guard, so one that breaks lets nothing through."""
+        try:
+            async with self._clock.timeout(LONGEST_HOOK):
+                result: object = await hook(asker, text)
+            if isinstance(result, Answer | Reject | Replace | Inject | None):
+                return result
+            log.error("The hook %r returned %r, which is not a hook's result.", hook, result)
+        except Exception:
+            log.exception("The hook %r failed.", hook)
+        return Reject("A hook failed, so this message did not reach the agent. The hub's log has the cause.")
+
+
+def _from_settings(settings: HookSettings) -> Hook:
+    async def hook(asker: Asker, text: str) -> HookResult:
+        if not settings.match.search(text):
+            return None
+        if settings.reply is not None:
+            return Answer(settings.reply)
+        if settings.replace is not None:
+            return Replace(settings.match.sub(settings.replace, text))
+        if settings.inject is not None:
+            return Inject(settings.inject)
+        return Reject(settings.reject if isinstance(settings.reject, str) else "")
+
+    return hook

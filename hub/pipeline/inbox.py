@@ -1,0 +1,86 @@
+"""Takes what the channels hear, and stores what is for the hub before anything is acknowledged."""
+
+import asyncio
+import logging
+from collections import defaultdict
+
+from tortoise.exceptions import IntegrityError
+
+from hub.core.address import Address
+from hub.core.clock import Clock
+from hub.core.commands import Commands, parse_command
+from hub.core.lanes import Lanes
+from hub.core.markup import storable
+from hub.core.messages import Addressee, Click, Inbound
+from hub.pipeline.dispatch import LONGEST_MESSAGE, Dispatcher
+from hub.pipeline.people import People
+from hub.store.models import InboxRow, Session
+
+log = logging.getLogger(__name__)
+
+_LONGEST_QUOTE = 4_000
+
+
+def inbox_key(channel: str, key: str) -> str:
+    return f"{channel}:{key}"
+
+
+class Inbox:
+    def __init__(self, people: People, commands: Commands, dispatcher: Dispatcher, clock: Clock) -> None:
+        self._people, self._commands, self._dispatcher, self._clock = people, commands, dispatcher, clock
+        self._lanes = Lanes("inbox", self._drain, clock)
+        self._in_order: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def start(self) -> None:
+        for row in await InboxRow.filter(handled=False).order_by("id").only("id", "address"):
+            self._lanes.wake(row.address)
+
+    async def close(self) -> None:
+        await self._lanes.close()
+
+    async def receive(self, event: Inbound | Click) -> None:
+        address, sender = event.address, event.sender
+        if sender.is_bot:
+            return
+        if not self._people.admits(address.channel, sender.id):
+            if isinstance(event, Click) or event.addressee is Addressee.HUB:
+                log.info("Ignored %r: that id is not in channels.%s.allow.", sender.id, address.channel)
+            return
+        async with self._in_order[address.channel]:
+            if isinstance(event, Click) or await self._may_be_for_the_hub(event):
+                await asyncio.shield(self._store(event))
+
+    async def _may_be_for_the_hub(self, message: Inbound) -> bool:
+        if message.addressee is not Addressee.NOBODY:
+            return message.addressee is Addressee.HUB
+        if (command := parse_command(message.text)) and command[0] in self._commands:
+            return True
+        if message.address.thread is None:
+            return False
+        # A message that is still being handled may be about to open the thread's session.
+        return self._lanes.busy(message.address) or await Session.exists(address=message.address)
+
+    async def _store(self, event: Inbound | Click) -> None:
+        row = InboxRow(
+            key=inbox_key(event.address.channel, event.key),
+            address=event.address,
+            user=event.sender.id,
+            name=storable(event.sender.name or event.sender.id),
+            text=storable(event.token if isinstance(event, Click) else event.text[: LONGEST_MESSAGE + 1]),
+            is_click=isinstance(event, Click),
+            received_at=self._clock.now(),
+        )
+        if isinstance(event, Inbound):
+            row.addressee, row.private, row.reply_to = event.addressee, event.private, event.reply_to
+            row.quoted = storable(event.quoted[:_LONGEST_QUOTE])
+        try:
+            await row.save()
+        except IntegrityError:
+            if not await InboxRow.exists(key=row.key):
+                raise
+        else:
+            self._lanes.wake(event.address)
+
+    async def _drain(self, address: Address) -> None:
+        for row in await InboxRow.filter(handled=False, address=address).order_by("id"):
+            await self._dispatcher.handle(row)

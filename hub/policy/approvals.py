@@ -1,0 +1,114 @@
+"""Puts a tool call to people, and waits for the first of them to decide."""
+
+import asyncio
+import secrets
+from dataclasses import asdict
+
+from hub.core.address import Address
+from hub.core.clock import Clock
+from hub.core.errors import InputError
+from hub.core.events import ApprovalChanged, Events
+from hub.core.markup import code_span
+from hub.core.messages import File
+from hub.core.redaction import Redactor
+from hub.core.toolcalls import ToolCall
+from hub.delivery.outbox import Outbox
+from hub.policy import cards
+from hub.policy.audit import Audit
+from hub.policy.remembered import RememberedRules
+from hub.sessions.run import TurnRun
+from hub.settings.schema import ApprovalSettings
+from hub.store.blobs import Blobs
+from hub.store.models import Approval
+from hub.store.models.policy import ApprovalState
+from hub.store.transactions import after_commit, atomic
+
+
+class Approvals:
+    def __init__(
+        self,
+        rules: RememberedRules,
+        audit: Audit,
+        outbox: Outbox,
+        blobs: Blobs,
+        settings: ApprovalSettings,
+        redactor: Redactor,
+        events: Events,
+        clock: Clock,
+    ) -> None:
+        self._rules, self._audit, self._outbox, self._blobs = rules, audit, outbox, blobs
+        self._settings, self._redactor, self._events, self._clock = settings, redactor, events, clock
+        self._decided: dict[str, asyncio.Event] = {}
+        self.lapsed_at_start: dict[Address, str] = {}
+        """The request that was waiting at each address when the hub went down."""
+
+    async def start(self) -> None:
+        for approval in await self.waiting():
+            await self.decide(approval.id, ApprovalState.LAPSED)
+            self.lapsed_at_start |= dict.fromkeys(filter(None, [approval.address, approval.notified]), approval.request)
+
+    async def waiting(self) -> list[Approval]:
+        return await Approval.filter(state=ApprovalState.WAITING).order_by("asked_at")
+
+    async def find(self, approval_id: str) -> Approval:
+        if not (approval := await Approval.get_or_none(id=approval_id.lower()[:32])):
+            raise InputError(f"There is no request {code_span(approval_id[:40])}. Its id is on its card.")
+        return approval
+
+    async def ask(self, run: TurnRun, call: ToolCall, reason: str, rules: tuple[str, ...]) -> ApprovalState:
+        request, files = await cards.describe(call, reason, self._redactor, self._blobs)
+        # A rule is stored as it stands, so one that holds a secret is not offered.
+        rules = rules if all(self._redactor.mask(rule) == rule for rule in rules) else ()
+        while await Approval.exists(id=(approval_id := secrets.token_hex(3))):
+            pass
+        decided = self._decided[approval_id] = asyncio.Event()
+        unanswered = ApprovalState.LAPSED
+        try:
+            await self._open(approval_id, run, request, files, rules)
+            run.message.doing("Waiting for approval")
+            await self._clock.wait(decided, self._settings.timeout)
+            unanswered = ApprovalState.TIMED_OUT
+        finally:
+            del self._decided[approval_id]
+            await self.decide(approval_id, unanswered)
+        run.message.doing("Working")
+        return (await self.find(approval_id)).state
+
+    @atomic
+    async def decide(self, approval_id: str, state: ApprovalState, by: str = "", account: str = "") -> bool:
+        """Says whether this was the first decision, which alone counts."""
+        if not await Approval.filter(id=approval_id, state=ApprovalState.WAITING).update(state=state, decided_by=by):
+            return False
+        approval = await Approval.get(id=approval_id)
+        await self._audit.record("approval", id=approval_id, state=state, by=by, account=account, turn=approval.turn_id)
+        if state is ApprovalState.ALWAYS_ALLOWED:
+            await self._rules.add(approval.workspace, approval.rules, by)
+        await self._show(approval)
+        if decided := self._decided.get(approval_id):
+            after_commit(decided.set)
+        return True
+
+    @atomic
+    async def _open(
+        self, approval_id: str, run: TurnRun, request: str, files: tuple[File, ...], rules: tuple[str, ...]
+    ) -> None:
+        address, notify = run.turn.address, self._settings.notify
+        approval = await Approval.create(
+            id=approval_id,
+            turn_id=run.turn.id,
+            address=address,
+            notified=notify if notify != address else None,
+            workspace=run.workspace,
+            request=request,
+            files=[*map(asdict, files)],
+            rules=list(rules),
+            asked_at=self._clock.now(),
+        )
+        await self._audit.record("approval", id=approval_id, state=approval.state, request=request, turn=run.turn.id)
+        await self._show(approval, run.turn.reply_to)
+
+    async def _show(self, approval: Approval, reply_to: str | None = None) -> None:
+        await self._outbox.put(f"approval:{approval.id}", approval.address, cards.card(approval), reply_to)
+        if approval.notified:
+            await self._outbox.put(f"approval:{approval.id}:notice", approval.notified, cards.card(approval, True))
+        after_commit(lambda: self._events.publish(ApprovalChanged(approval.id, approval.address, approval.state)))

@@ -1,0 +1,61 @@
+"""The audit log: append-only, with each row's digest covering the row before."""
+
+import hashlib
+import json
+import logging
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from hub.core.clock import Clock
+from hub.core.markup import storable
+from hub.core.redaction import Redactor
+from hub.store.files import write_private
+from hub.store.models import AuditRow
+from hub.store.transactions import after_commit, atomic
+
+log = logging.getLogger(__name__)
+
+_LONGEST_VALUE = 20_000
+
+
+@dataclass(frozen=True, slots=True)
+class Head:
+    number: int = 0
+    digest: str = ""
+
+    def next(self, event: str, entry: str) -> "Head":
+        number = self.number + 1
+        return Head(number, hashlib.sha256(f"{number}\n{self.digest}\n{event}\n{entry}".encode()).hexdigest())
+
+
+class Audit:
+    def __init__(self, head_file: Path, redactor: Redactor, clock: Clock) -> None:
+        self._head_file, self._redactor, self._clock = head_file, redactor, clock
+        self._anchor = read_head(head_file)
+
+    @atomic
+    async def record(self, event: str, **facts: object) -> None:
+        """Commits with the caller's transaction."""
+        texts = {name: self._redactor.mask(storable(str(fact)))[:_LONGEST_VALUE] for name, fact in facts.items()}
+        entry = json.dumps({"at": self._clock.now().isoformat(), **texts}, ensure_ascii=False)
+        last = await AuditRow.all().order_by("-number").first()
+        stored = Head(last.number, last.digest) if last else Head()
+        # Going on from the anchor keeps a removed or rewritten end visible for good.
+        head = (stored if stored.number > self._anchor.number else self._anchor).next(event, entry)
+        await AuditRow.create(number=head.number, event=event, entry=entry, digest=head.digest)
+        after_commit(lambda: self._move_anchor(head))
+
+    def _move_anchor(self, head: Head) -> None:
+        self._anchor = head
+        try:
+            write_private(self._head_file, f"{head.number} {head.digest}\n")
+        except OSError as error:
+            log.warning("%s cannot be written: %s", self._head_file, error)
+
+
+def read_head(path: Path) -> Head:
+    with suppress(OSError, ValueError):
+        number, digest = path.read_text().split()
+        return Head(int(number), digest)
+    return Head()

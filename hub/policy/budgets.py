@@ -1,0 +1,139 @@
+"""Caps on time, money and turns: a warning at 80%, and a stop at 100%."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+from tortoise.queryset import QuerySet
+
+from hub.core.address import Address
+from hub.core.clock import Clock
+from hub.core.commands import Command, Commands
+from hub.core.durations import format_duration
+from hub.core.markup import counted
+from hub.core.turns import Asker
+from hub.policy.spending import dollars, spent, start_of_day
+from hub.sessions.directory import Sessions
+from hub.sessions.outcome import stopped
+from hub.sessions.run import TurnPlugs, TurnRun
+from hub.settings.schema import Settings
+from hub.store.models import Turn
+
+WARN_AT = 0.8
+OUT_OF_TIME, OUT_OF_BUDGET = "time", "budget"
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True, slots=True)
+class Cap:
+    name: str
+    """Such as `today's budget`."""
+    used: float
+    limit: float
+    cure: str
+    period: str = ""
+    """A thread is warned once for each name and period."""
+    show: Callable[[float], str] = dollars
+
+
+CapSource = Callable[[TurnRun], Awaitable[list[Cap]]]
+
+
+class Budgets:
+    def __init__(self, sessions: Sessions, settings: Settings, clock: Clock) -> None:
+        self._sessions, self._settings, self._clock = sessions, settings, clock
+        self.sources: list[CapSource] = [self._turn_caps, self._daily_caps]
+        self._warned: dict[tuple[Address, str], str] = {}
+
+    def register(self, commands: Commands, plugs: TurnPlugs) -> None:
+        commands.add(Command("cost", "Show what has been spent", self._cost))
+        plugs.wrappers.append(self._within_time)
+        plugs.guards.append(self._within_caps)
+
+    @asynccontextmanager
+    async def _within_time(self, run: TurnRun) -> AsyncIterator[None]:
+        seconds = run.turn.max_seconds or self._settings.budget.turn_time
+        limit = format_duration(seconds)
+        warning = f"⚠️ This turn has used 80% of its time budget of {limit}."
+        stop = stopped(OUT_OF_TIME, f"Stopped: this turn reached its time limit of {limit}. Ask again to go on.")
+        timers = [
+            self._clock.call_later(seconds * WARN_AT, lambda: run.message.note(warning)),
+            self._clock.call_later(seconds, lambda: run.stop(stop)),
+        ]
+        try:
+            yield
+        finally:
+            for timer in timers:
+                timer.cancel()
+        self._say_if_unpriced(run)
+
+    def _say_if_unpriced(self, run: TurnRun) -> None:
+        turn, budget = run.turn, self._settings.budget
+        workspace = self._settings.workspaces.get(run.workspace)
+        capped = turn.max_usd or budget.turn_usd or budget.daily_usd or (workspace and workspace.daily_usd)
+        answered = turn.agent and run.message.length
+        if capped and answered and turn.cost_usd is None and self._is_news(run, "unpriced", f"{turn.agent}"):
+            run.message.note(
+                f"`{turn.agent}` reports no cost, so only time and turn caps apply to it. "
+                f"If it reports tokens, set `agents.{turn.agent}.price`."
+            )
+
+    async def _within_caps(self, run: TurnRun) -> None:
+        for cap in [cap for source in self.sources for cap in await source(run)]:
+            share = f"{cap.show(cap.used)} of {cap.show(cap.limit)}"
+            if cap.used >= cap.limit - _ROUNDING:
+                run.stop(stopped(OUT_OF_BUDGET, f"Stopped: {cap.name} is used up ({share}). {cap.cure}"))
+                return
+            if cap.used >= cap.limit * WARN_AT - _ROUNDING and self._is_news(run, cap.name, cap.period):
+                run.message.note(f"⚠️ At least 80% of {cap.name} is used ({share}).")
+
+    def _is_news(self, run: TurnRun, subject: str, period: str) -> bool:
+        key = (run.turn.address, subject)
+        known, self._warned[key] = self._warned.get(key), period
+        return known != period
+
+    async def _turn_caps(self, run: TurnRun) -> list[Cap]:
+        if not (limit := run.turn.max_usd or self._settings.budget.turn_usd):
+            return []
+        return [Cap("this turn's budget", run.turn.cost_usd or 0, limit, "Ask again to go on.", str(run.turn.id))]
+
+    async def _daily_caps(self, run: TurnRun) -> list[Cap]:
+        budget, workspace = self._settings.budget, self._settings.workspaces.get(run.workspace)
+        own_limit = workspace.daily_usd if workspace else None
+        if not (budget.daily_usd or budget.daily_turns or own_limit):
+            return []
+        today = self._today()
+        day, caps = self._clock.now().astimezone(self._settings.zone).date().isoformat(), []
+        cure = "Work can go on tomorrow, or once `{}` is raised."
+        if budget.daily_usd:
+            used = (await spent(today)).usd
+            caps.append(Cap("the daily budget", used, budget.daily_usd, cure.format("budget.daily_usd"), day))
+        if budget.daily_turns:
+            used = (await spent(today.filter(id__lt=run.turn.id))).turns
+            name, key = "the daily budget of turns", "budget.daily_turns"
+            caps.append(Cap(name, used, budget.daily_turns, cure.format(key), day, lambda n: counted(int(n), "turn")))
+        if own_limit:
+            used = (await spent(today.filter(session__checkout__workspace=run.workspace))).usd
+            key = f"workspaces.{run.workspace}.daily_usd"
+            caps.append(Cap(f"the daily budget of `{run.workspace}`", used, own_limit, cure.format(key), day))
+        return caps
+
+    def _today(self) -> QuerySet[Turn]:
+        """A turn counts on the day on which it began."""
+        return Turn.filter(started_at__gte=start_of_day(self._clock.now(), self._settings.zone))
+
+    async def _cost(self, asker: Asker, arguments: str) -> str:
+        def with_cap(line: str, limit: float | None) -> str:
+            return f"{line}. The cap is {dollars(limit)}." if limit else f"{line}."
+
+        lines = []
+        if session := await self._sessions.current(asker.address):
+            lines.append(f"- This session: {await spent(Turn.filter(session=session))}.")
+        lines.append(with_cap(f"- Today: {await spent(self._today())}", self._settings.budget.daily_usd))
+        for name, workspace in self._settings.workspaces.items():
+            if len(self._settings.workspaces) > 1 or workspace.daily_usd:
+                used = await spent(self._today().filter(session__checkout__workspace=name))
+                lines.append(with_cap(f"- Today in `{name}`: {used}", workspace.daily_usd))
+        month = start_of_day(self._clock.now().astimezone(self._settings.zone).replace(day=1), self._settings.zone)
+        since = month.astimezone(self._clock.now().tzinfo)
+        return "\n".join([*lines, f"- This month: {await spent(Turn.filter(started_at__gte=since))}."])

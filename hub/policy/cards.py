@@ -1,0 +1,82 @@
+"""The words on an approval card."""
+
+import unicodedata
+
+from hub.core.markup import code_block, code_span, literal, shorten
+from hub.core.messages import Button, File, Reply
+from hub.core.redaction import Redactor
+from hub.core.toolcalls import ToolCall
+from hub.store.blobs import Blobs
+from hub.store.models import Approval
+from hub.store.models.policy import ApprovalState
+
+BUTTON_PREFIX = "approval"
+CHOICES = {
+    "allow": ("Allow", ApprovalState.ALLOWED),
+    "always": ("Always allow", ApprovalState.ALWAYS_ALLOWED),
+    "deny": ("Deny", ApprovalState.DENIED),
+}
+_LEAD = "**Approval needed.** "
+_LONGEST_COMMAND = 6_000
+_LONGEST_DETAIL = 1_500
+
+
+async def describe(call: ToolCall, reason: str, redactor: Redactor, blobs: Blobs) -> tuple[str, tuple[File, ...]]:
+    """Exactly what would run. What is too long for a card is attached whole."""
+
+    def shown(text: str) -> str:
+        return _visible(redactor.mask(text))
+
+    if call.command is not None:
+        place = f" in {code_span(shown(call.directory))}" if call.directory else ""
+        lead, body, language, longest = f"Run this{place}?", shown(call.command), "sh", _LONGEST_COMMAND
+    else:
+        paths = ", ".join(code_span(shown(path)) for path in call.paths[:20])
+        what = call.kind.capitalize() if paths and call.kind != "other" else shown(call.name or call.title or "A tool")
+        lead = f"{literal(shorten(what, 200))} {paths}".strip() + "?"
+        body, language = (call.diff, "diff") if call.diff else (call.arguments.removeprefix("{}"), "json")
+        body, longest = shown(body), _LONGEST_DETAIL
+    lines, files = [_LEAD + lead], []
+    if body.strip():
+        lines.append(code_block(body[:longest].rstrip("\n"), language))
+    if len(body) > longest:
+        lines.append(f"**This is only the beginning.** All {len(body):,} characters are in the attached file.")
+        files.append(File("request.txt", await blobs.put(body.encode()), "text/plain"))
+    return "\n".join([*lines, f"Why it asks: {literal(shorten(shown(reason), 300))}"]), tuple(files)
+
+
+def card(approval: Approval, elsewhere: bool = False) -> Reply:
+    """`elsewhere` is for the copy that goes to `approvals.notify`."""
+    text = approval.request + (f"\nAsked in {code_span(str(approval.address))}." if elsewhere else "")
+    files = tuple(File(**file) for file in approval.files)
+    if approval.state is not ApprovalState.WAITING:
+        return Reply(text.removeprefix(_LEAD), ending(approval), files=files)
+    buttons = tuple(Button(label, f"{BUTTON_PREFIX}:{approval.id}:{word}") for word, (label, _) in CHOICES.items())
+    return Reply(text, f"Or write `!approve {approval.id}` or `!deny {approval.id}`.", buttons, files)
+
+
+def ending(approval: Approval) -> str:
+    who = literal(approval.decided_by)
+    match approval.state:
+        case ApprovalState.ALWAYS_ALLOWED if approval.rules:
+            return f"✅ Allowed by {who}, and from now on in `{approval.workspace}`. `!rules` lists such rules."
+        case ApprovalState.ALWAYS_ALLOWED:
+            return f"✅ Allowed by {who}, this once: no narrow rule can describe it."
+        case ApprovalState.ALLOWED:
+            return f"✅ Allowed by {who}."
+        case ApprovalState.DENIED:
+            return f"⛔ Denied by {who}."
+        case ApprovalState.TIMED_OUT:
+            return "⛔ Denied: it timed out with no answer."
+        case _:
+            return "This request has lapsed: its turn ended or the hub restarted. Nothing was approved."
+
+
+def _visible(text: str) -> str:
+    """Control and direction marks could make a command read as another."""
+    if text.replace("\n", "").replace("\t", "").isprintable():
+        return text
+    hidden = ("Cc", "Cf", "Cs", "Zl", "Zp")
+    return "".join(
+        ascii(sign)[1:-1] if sign not in "\n\t" and unicodedata.category(sign) in hidden else sign for sign in text
+    )

@@ -1,0 +1,69 @@
+"""Deciding approvals and keeping rules, in chat."""
+
+from hub.core.commands import Command, Commands
+from hub.core.errors import InputError
+from hub.core.markup import code_span, literal, shorten
+from hub.core.turns import Asker
+from hub.policy import cards
+from hub.policy.approvals import Approvals
+from hub.policy.remembered import RememberedRules
+from hub.store.models import Approval
+from hub.store.models.policy import ApprovalState
+
+
+class PolicyCommands:
+    def __init__(self, approvals: Approvals, rules: RememberedRules) -> None:
+        self._approvals, self._rules = approvals, rules
+
+    def register(self, commands: Commands) -> None:
+        commands.add(Command("approve", "Allow the waiting tool call", self._approve, "[ID] [always]"))
+        commands.add(Command("deny", "Deny the waiting tool call", self._deny, "[ID]"))
+        commands.add(Command("rules", "List or remove what is always allowed", self._list_rules, "[remove NUMBER]"))
+        commands.add_button(cards.BUTTON_PREFIX, self._click)
+
+    async def _click(self, asker: Asker, token: str) -> None:
+        """The card itself shows the result, of a late click too."""
+        approval_id, _, word = token.partition(":")
+        if word in cards.CHOICES:
+            await self._approvals.decide(approval_id[:32], cards.CHOICES[word][1], asker.name, _account(asker))
+
+    async def _approve(self, asker: Asker, arguments: str) -> str:
+        words = arguments.lower().split()
+        state = ApprovalState.ALWAYS_ALLOWED if "always" in words else ApprovalState.ALLOWED
+        return await self._decide(asker, " ".join(word for word in words if word != "always"), state)
+
+    async def _deny(self, asker: Asker, arguments: str) -> str:
+        return await self._decide(asker, arguments, ApprovalState.DENIED)
+
+    async def _decide(self, asker: Asker, approval_id: str, state: ApprovalState) -> str:
+        approval = await (self._approvals.find(approval_id) if approval_id else self._the_one_here(asker))
+        was_first = await self._approvals.decide(approval.id, state, asker.name, _account(asker))
+        ending = cards.ending(await self._approvals.find(approval.id))
+        return ending if was_first else f"That was already settled. {ending}"
+
+    async def _the_one_here(self, asker: Asker) -> Approval:
+        here = [each for each in await self._approvals.waiting() if asker.address in (each.address, each.notified)]
+        if not here:
+            raise InputError("Nothing is waiting for approval here. For a request elsewhere, add its id.")
+        # A bare command written while the hub was down was meant for the card of that time.
+        if len(here) > 1 or self._approvals.lapsed_at_start.pop(asker.address, here[0].request) != here[0].request:
+            ids = ", ".join(f"`{each.id}`" for each in here)
+            raise InputError(f"More than one request could be meant. Add the id from its card: {ids}.")
+        return here[0]
+
+    async def _list_rules(self, asker: Asker, arguments: str) -> str:
+        match arguments.lower().split():
+            case ["remove", number]:
+                rule = await self._rules.remove(number, asker.name)
+                return f"Removed {code_span(shorten(rule.rule, 300))} from `{rule.workspace}`."
+            case [] | ["list"]:
+                lines = [
+                    f"- **{rule.id}** in `{rule.workspace}`: {code_span(rule.rule)}, by {literal(rule.added_by)}"
+                    for rule in await self._rules.listed()
+                ]
+                return "\n".join(lines) or "There are no such rules. **Always allow** on a card adds one."
+        raise InputError("Write `!rules`, or `!rules remove NUMBER`.")
+
+
+def _account(asker: Asker) -> str:
+    return f"{asker.address.channel}:{asker.user}"

@@ -1,0 +1,56 @@
+"""Totals of what turns have used."""
+
+from dataclasses import dataclass
+from datetime import datetime, time
+from zoneinfo import ZoneInfo
+
+from tortoise.functions import Count, Sum
+from tortoise.queryset import QuerySet
+
+from hub.core.markup import counted
+from hub.store.models import Turn
+
+
+@dataclass(frozen=True, slots=True)
+class Spent:
+    turns: int
+    priced_turns: int
+    usd: float
+    input_tokens: int
+    output_tokens: int
+
+    def __str__(self) -> str:
+        parts = [counted(self.turns, "turn")]
+        if self.priced_turns or not self.turns:
+            parts.insert(0, dollars(self.usd))
+        if self.input_tokens or self.output_tokens:
+            parts.append(f"{self.input_tokens:,} tokens in and {self.output_tokens:,} out")
+        if unpriced := self.turns - self.priced_turns:
+            parts.append(f"no cost reported for {counted(unpriced, 'turn')}")
+        return ", ".join(parts)
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:,.4f}" if 0 < amount < 0.01 else f"${amount:,.2f}"
+
+
+def start_of_day(now: datetime, zone: ZoneInfo) -> datetime:
+    return datetime.combine(now.astimezone(zone).date(), time(), zone).astimezone(now.tzinfo)
+
+
+async def spent(turns: QuerySet[Turn]) -> Spent:
+    """Turns that never reached an agent are left out."""
+    totals = (
+        await turns.filter(agent__isnull=False)
+        .annotate(
+            count=Count("id"),
+            priced=Count("cost_usd"),
+            usd=Sum("cost_usd"),
+            tokens_in=Sum("input_tokens"),
+            tokens_out=Sum("output_tokens"),
+        )
+        .group_by("agent")
+        .values_list("count", "priced", "usd", "tokens_in", "tokens_out")
+    )
+    count, priced, usd, tokens_in, tokens_out = (sum(row[column] or 0 for row in totals) for column in range(5))
+    return Spent(int(count), int(priced), float(usd), int(tokens_in), int(tokens_out))

@@ -1,0 +1,137 @@
+"""The chat commands that steer a session."""
+
+import asyncio
+import re
+from collections.abc import Iterable
+
+from hub.core.commands import Command, Commands
+from hub.core.errors import InputError
+from hub.core.markup import code_span, counted, literal, shorten
+from hub.core.redaction import Redactor
+from hub.core.turns import Asker
+from hub.sessions.directory import Sessions
+from hub.sessions.outcome import Reason, stopped
+from hub.sessions.prompter import NO_AGENT
+from hub.sessions.queue import TurnQueue
+from hub.settings.schema import Settings
+from hub.store.models import Session, Turn
+from hub.store.transactions import atomic
+
+_LISTED = 20
+_STEERING = "You were interrupted on purpose. Go on with the earlier request, changed as the message below says."
+
+
+class SessionCommands:
+    def __init__(self, sessions: Sessions, queue: TurnQueue, settings: Settings, redactor: Redactor) -> None:
+        self._sessions, self._queue, self._settings, self._redactor = sessions, queue, settings, redactor
+
+    def register(self, commands: Commands) -> None:
+        commands.add(Command("new", "Start a fresh session", self._new, "[--from BRANCH]"))
+        commands.add(Command("stop", "End the running turn, or with `all` the queued ones too", self._stop, "[all]"))
+        commands.add(Command("steer", "Interrupt the agent with a change of course", self._steer, "TEXT"))
+        commands.add(Command("queue", "Show what waits, drop it, or add to it", self._show_queue, "[clear | TEXT]"))
+        commands.add(Command("agent", "Show or switch the agent", self._agent, "[NAME]"))
+        commands.add(Command("workspace", "Show the workspaces, or start a session in one", self._workspace, "[NAME]"))
+
+    async def _new(self, asker: Asker, arguments: str) -> str:
+        # Phones turn two hyphens into a dash.
+        option = re.fullmatch(r"(?:--|—|–)from[ =]+([^\s-]\S{0,199})", arguments)
+        if arguments and not option:
+            raise InputError("Write `!new`, or `!new --from BRANCH`.")
+        return await self._start_over(asker, None, option[1] if option else None)
+
+    async def _workspace(self, asker: Asker, name: str) -> str:
+        if name:
+            return await self._start_over(asker, _one_of(self._settings.workspaces, name, "workspace"), None)
+        session = await self._sessions.current(asker.address)
+        chosen = session.checkout.workspace if session else self._settings.workspace_of(asker.address.channel)
+        return f"Workspaces: {_listing(self._settings.workspaces, chosen)}. `!workspace NAME` starts a session in one."
+
+    @atomic
+    async def _start_over(self, asker: Asker, workspace: str | None, start: str | None) -> str:
+        agent, lines = None, []
+        if old := await self._sessions.current(asker.address):
+            await self._sessions.close(old)
+            self._queue.release(old)
+            if workspace is None and old.checkout.workspace in self._settings.workspaces:
+                workspace, agent = old.checkout.workspace, old.agent
+            if self._queue.running(old.id):
+                lines.append("The earlier session is still working, and `!stop` ends that.")
+        new = await self._sessions.open(asker, takes_messages=True, workspace=workspace, agent=agent, start=start)
+        origin = f", from {code_span(start)}" if start else ""
+        return " ".join([f"New session in `{new.checkout.workspace}`{origin}.", *lines])
+
+    async def _agent(self, asker: Asker, name: str) -> str:
+        if not self._settings.agents:
+            return NO_AGENT
+        if name:
+            name = _one_of(self._settings.agents, name, "agent")
+            await Session.filter(id=(await self._sessions.for_conversation(asker)).id).update(agent=name)
+            return f"From the next turn this session uses `{name}`, with a hand-over of what was said."
+        session = await self._sessions.current(asker.address)
+        default = self._settings.agent_of(self._settings.workspace_of(asker.address.channel))
+        chosen = self._sessions.agent_of(session) if session else default
+        return f"Agents: {_listing(self._settings.agents, chosen)}. `!agent NAME` switches."
+
+    async def _stop(self, asker: Asker, arguments: str) -> str:
+        running, waiting = await self._turns(asker)
+        if not running:
+            return "Nothing is running here."
+        if arguments.lower() == "all":
+            await self._drop(asker, waiting)
+            waiting = []
+        outcome = stopped(Reason.ASKED, f"Stopped by {literal(asker.name) or 'request'}.")
+        await asyncio.gather(*(self._queue.stop(turn, outcome) for turn in running))
+        if waiting:
+            return f"Stopped. The queue goes on with {counted(len(waiting), 'message')}; `!stop all` drops that too."
+        return "Stopped."
+
+    async def _steer(self, asker: Asker, text: str) -> None:
+        if not text:
+            raise InputError("Say what should change, such as `!steer use the existing helper`.")
+        session = await self._sessions.for_conversation(asker)
+        run = self._queue.running(session.id)
+        # A turn that still waits for its agent has not been read yet, so the new text simply follows it.
+        current = run.turn if run and run.turn.agent and run.turn.key != asker.key else None
+        context = f"{_STEERING}\nThe earlier request: {current.prompt[:4000]}" if current else ""
+        await self._queue.submit(session, asker, text, context=context, urgent=run is not None)
+        if current:
+            await self._queue.stop(current, stopped(Reason.STEERED, "Interrupted for a change of course."))
+
+    async def _show_queue(self, asker: Asker, text: str) -> str | None:
+        if text and text.lower() != "clear":
+            await self._queue.submit(await self._sessions.for_conversation(asker), asker, text)
+            return None
+        running, waiting = await self._turns(asker)
+        if text:
+            await self._drop(asker, waiting)
+            return f"Dropped {counted(len(waiting), 'queued message')}."
+        lines = [f"Running: {self._gist(turn)}" for turn in running]
+        lines += [f"{number}. {self._gist(turn)}" for number, turn in enumerate(waiting[:_LISTED], 1)]
+        if len(waiting) > _LISTED:
+            lines.append(f"\nAnd {len(waiting) - _LISTED} more.")
+        return "\n".join(lines if waiting else [*lines, "Nothing is queued."])
+
+    async def _turns(self, asker: Asker) -> tuple[list[Turn], list[Turn]]:
+        """Each session's first unfinished turn, and the rest."""
+        turns = await self._queue.unfinished(asker.address)
+        first = {turn.session_id: turn for turn in reversed(turns)}
+        return list(first.values()), [turn for turn in turns if first[turn.session_id] is not turn]
+
+    async def _drop(self, asker: Asker, turns: list[Turn]) -> None:
+        outcome = stopped(Reason.ASKED, f"Dropped from the queue by {literal(asker.name) or 'request'}.")
+        for turn in turns:
+            await self._queue.stop(turn, outcome)
+
+    def _gist(self, turn: Turn) -> str:
+        return literal(shorten(self._redactor.mask(turn.prompt), 80))
+
+
+def _one_of(names: Iterable[str], name: str, noun: str) -> str:
+    if name not in names:
+        raise InputError(f"There is no {noun} {code_span(name[:64])}. Choose from: {_listing(names, None)}.")
+    return name
+
+
+def _listing(names: Iterable[str], chosen: str | None) -> str:
+    return ", ".join(f"`{name}` (in use)" if name == chosen else f"`{name}`" for name in names)

@@ -1,0 +1,59 @@
+"""Finding, opening and closing sessions."""
+
+import secrets
+
+from hub.core.address import Address
+from hub.core.clock import Clock
+from hub.core.turns import Asker
+from hub.settings.schema import Settings
+from hub.store.models import CheckoutRow, Session
+from hub.store.transactions import atomic
+
+
+class Sessions:
+    def __init__(self, settings: Settings, clock: Clock) -> None:
+        self._settings, self._clock = settings, clock
+
+    async def current(self, address: Address) -> Session | None:
+        """The session that takes the messages written there, with its checkout."""
+        return await Session.filter(conversation=address).select_related("checkout").first()
+
+    @atomic
+    async def for_conversation(self, asker: Asker) -> Session:
+        return await self.current(asker.address) or await self.open(asker, takes_messages=True)
+
+    @atomic
+    async def open(
+        self,
+        asker: Asker,
+        *,
+        takes_messages: bool = False,
+        workspace: str | None = None,
+        agent: str | None = None,
+        start: str | None = None,
+        checkout: CheckoutRow | None = None,
+    ) -> Session:
+        """A new session at the asker's address, in a new checkout unless one is given."""
+        session_id, now = secrets.token_hex(5), self._clock.now()
+        checkout = checkout or await CheckoutRow.create(
+            id=session_id, workspace=workspace or self._settings.workspace_of(asker.address.channel), start=start
+        )
+        return await Session.create(
+            id=session_id,
+            address=asker.address,
+            conversation=asker.address if takes_messages else None,
+            audience=asker.audience,
+            checkout=checkout,
+            agent=agent,
+            created_at=now,
+            active_at=now,
+        )
+
+    async def close(self, session: Session) -> None:
+        """It takes no more messages. What it has queued still runs."""
+        await Session.filter(id=session.id).update(conversation=None)
+
+    def agent_of(self, session: Session) -> str | None:
+        if session.agent in self._settings.agents:
+            return session.agent
+        return self._settings.agent_of(session.checkout.workspace)

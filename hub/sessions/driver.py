@@ -1,0 +1,153 @@
+"""Runs one turn, of any kind, from its start to its committed result."""
+
+import asyncio
+import logging
+from contextlib import AsyncExitStack
+
+from hub.core.clock import Clock
+from hub.core.errors import NightdeskError
+from hub.core.events import Events, TurnFinished, TurnStarted
+from hub.core.markup import storable
+from hub.core.redaction import Redactor
+from hub.core.turns import UNFINISHED, TurnStatus
+from hub.delivery.outbox import Outbox
+from hub.sessions.checkouts import Checkouts
+from hub.sessions.directory import Sessions
+from hub.sessions.message import TurnMessage, message_key
+from hub.sessions.outcome import Outcome, Reason, failed, stopped
+from hub.sessions.prompter import Prompter
+from hub.sessions.run import TurnPlugs, TurnRun
+from hub.sessions.slots import Slot, semaphores_for
+from hub.settings.schema import Settings
+from hub.store.models import Session, Turn
+from hub.store.transactions import after_commit, atomic
+
+log = logging.getLogger(__name__)
+
+MOST_RECOVERIES = 2
+_GIVEN_UP = failed(
+    Reason.CRASHES,
+    f"Stopped: the hub went down {MOST_RECOVERIES + 1} times while it worked on this, so it will not try again. "
+    "Look at the hub's log and at what was done so far, then ask again.",
+)
+_BROKEN = failed(Reason.ERROR, "The hub met an error of its own while it worked on this. Its log has the cause.")
+
+
+class Driver:
+    def __init__(
+        self,
+        sessions: Sessions,
+        checkouts: Checkouts,
+        prompter: Prompter,
+        plugs: TurnPlugs,
+        outbox: Outbox,
+        settings: Settings,
+        redactor: Redactor,
+        events: Events,
+        clock: Clock,
+    ) -> None:
+        self._sessions, self._checkouts, self._prompter, self._plugs = sessions, checkouts, prompter, plugs
+        self._outbox, self._redactor, self._events, self._clock = outbox, redactor, events, clock
+        self._semaphores = semaphores_for(settings.agents)
+
+    def new_run(self, turn: Turn) -> TurnRun:
+        return TurnRun(turn, TurnMessage(turn, self._outbox, self._redactor, self._clock), Slot(self._semaphores))
+
+    async def drive(self, run: TurnRun) -> None:
+        turn = run.turn
+        if turn.stopping:
+            await self.finish(run, stopped(turn.reason, turn.detail))
+        elif turn.status is TurnStatus.RUNNING and turn.recoveries >= MOST_RECOVERIES:
+            await self.finish(run, _GIVEN_UP)
+        else:
+            await self._attempt(run)
+
+    async def _attempt(self, run: TurnRun) -> None:
+        async with AsyncExitStack() as held:
+            held.callback(run.finished.set)
+            run.task = asyncio.create_task(self._perform(run, held))
+            try:
+                await asyncio.wait([run.task])
+            except asyncio.CancelledError:
+                await self._set_aside(run, run.task)
+                raise
+            finally:
+                run.message.close()
+                run.slot.release()
+            if outcome := run.stopped_as or _result(run.task):
+                await self.finish(run, outcome)
+            run.finished.set()
+            if run.unsaved:
+                await self._prompter.save(run)
+
+    @atomic
+    async def finish(self, run: TurnRun, outcome: Outcome) -> None:
+        """Commits the result together with its message. The result of a stale attempt is refused."""
+        turn, reply, now = run.turn, run.message.final(outcome), self._clock.now()
+        if not await Turn.filter(id=turn.id, attempt=turn.attempt, status__in=UNFINISHED).update(
+            status=outcome.status,
+            reason=outcome.reason,
+            detail=self._redactor.mask(storable(outcome.detail)),
+            answer=reply.text,
+            prompt=self._redactor.mask(turn.prompt),
+            context=self._redactor.mask(turn.context),
+            agent=turn.agent,
+            finished_at=now,
+        ):
+            return
+        await Session.filter(id=turn.session_id).update(active_at=now)
+        await self._outbox.put(message_key(turn.key), turn.address, reply, turn.reply_to)
+        for write in run.on_commit:
+            await write()
+        finished = TurnFinished(turn.id, turn.session_id, turn.address, outcome.status, outcome.reason)
+        after_commit(lambda: self._events.publish(finished))
+
+    async def _perform(self, run: TurnRun, held: AsyncExitStack) -> Outcome:
+        await held.enter_async_context(self._checkouts.lock(run.session.checkout_id))
+        await run.slot.take(self._sessions.agent_of(run.session))
+        if not await self._begin(run.turn):
+            raise _Superseded
+        self._events.publish(TurnStarted(run.turn.id, run.session.id, run.turn.address))
+        run.message.open()
+        async with AsyncExitStack() as wrappers:
+            for wrapper in self._plugs.wrappers:
+                await wrappers.enter_async_context(wrapper(run))
+            return run.stopped_as or await self._plugs.performers[run.turn.kind](run)
+
+    @atomic
+    async def _begin(self, turn: Turn) -> bool:
+        """A turn that is found running was cut off by a crash."""
+        begun = {
+            "status": TurnStatus.RUNNING,
+            "attempt": turn.attempt + 1,
+            "recoveries": turn.recoveries + (turn.status is TurnStatus.RUNNING),
+            "started_at": turn.started_at or self._clock.now(),
+        }
+        unchanged = Turn.filter(id=turn.id, attempt=turn.attempt, status__in=UNFINISHED, stopping=False)
+        if changed := await unchanged.update(**begun):
+            turn.update_from_dict(begun)
+        return bool(changed)
+
+    async def _set_aside(self, run: TurnRun, task: asyncio.Task[Outcome]) -> None:
+        """The hub is shutting down in good order, so the next start does not count this as a crash."""
+        task.cancel()
+        await asyncio.wait([task])
+        if run.stopped_as:
+            await self.finish(run, run.stopped_as)
+        await Turn.filter(id=run.turn.id, status=TurnStatus.RUNNING).update(status=TurnStatus.QUEUED)
+
+
+class _Superseded(Exception):
+    """The turn was stopped while it waited."""
+
+
+def _result(task: asyncio.Task[Outcome]) -> Outcome | None:
+    try:
+        return task.result()
+    except _Superseded:
+        return None
+    except NightdeskError as error:
+        return failed(getattr(error, "failure", Reason.ERROR), str(error))
+    except (Exception, asyncio.CancelledError):
+        log.exception("A turn failed.")
+        return _BROKEN

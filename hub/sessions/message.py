@@ -1,0 +1,83 @@
+"""The one message in which a turn's answer grows."""
+
+from hub.core.clock import Clock, Timer
+from hub.core.durations import format_duration
+from hub.core.markup import literal, shorten, storable
+from hub.core.messages import Reply
+from hub.core.redaction import Redactor
+from hub.delivery.outbox import Outbox
+from hub.sessions.outcome import Outcome
+from hub.store.models import Turn
+
+_PULSE = 60
+"""Seconds between signs of life while nothing else changes."""
+
+
+def message_key(turn_key: str) -> str:
+    return f"turn:{turn_key}"
+
+
+class TurnMessage:
+    def __init__(self, turn: Turn, outbox: Outbox, redactor: Redactor, clock: Clock) -> None:
+        self._turn, self._outbox, self._redactor, self._clock = turn, outbox, redactor, clock
+        self._chunks: list[str] = []
+        self.length = 0
+        self._notes: list[str] = []
+        self._activity = "Working"
+        self._started = clock.monotonic()
+        self._pulse: Timer | None = None
+
+    @property
+    def text(self) -> str:
+        self._chunks = ["".join(self._chunks)]
+        return storable(self._chunks[0])
+
+    def open(self) -> None:
+        self._started = self._clock.monotonic()
+        self._beat()
+
+    def close(self) -> None:
+        if self._pulse:
+            self._pulse.cancel()
+        self._pulse = None
+
+    def say(self, text: str) -> None:
+        self._chunks.append(text)
+        self.length += len(text)
+        self._changed()
+
+    def take_back(self, length: int) -> None:
+        """Keeps only the text's first characters, as a prompt that is sent again replaces what it had said."""
+        self._chunks, self.length = ["".join(self._chunks)[:length]], length
+        self._changed()
+
+    def note(self, markdown: str) -> None:
+        """A sentence of the hub's own, which stays below the answer."""
+        if markdown not in self._notes:
+            self._notes.append(markdown)
+            self._changed()
+
+    def doing(self, activity: str) -> None:
+        # Masked before it is shortened, which could cut a secret in half.
+        line = shorten(self._redactor.mask(activity[:10_000]), 90)
+        if line != self._activity:
+            self._activity = line
+            self._changed()
+
+    def final(self, outcome: Outcome) -> Reply:
+        text = self._redactor.mask(self.text) if outcome.completed else self._redactor.mask_unfinished(self.text)
+        return Reply(text, "\n\n".join(filter(None, [*self._notes, outcome.detail])))
+
+    def _draft(self) -> Reply:
+        minutes = int((self._clock.monotonic() - self._started) // 60)
+        elapsed = f" · {format_duration(minutes * 60)}" if minutes else ""
+        status = f"⏳ {literal(self._activity)}{elapsed}"
+        return Reply(self._redactor.mask_unfinished(self.text), "\n\n".join([*self._notes, status]))
+
+    def _beat(self) -> None:
+        self._pulse = self._clock.call_later(_PULSE, self._beat)
+        self._changed()
+
+    def _changed(self) -> None:
+        if self._pulse:
+            self._outbox.draft(message_key(self._turn.key), self._turn.address, self._draft, self._turn.reply_to)

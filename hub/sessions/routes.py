@@ -1,0 +1,37 @@
+"""Sessions and their transcripts over HTTP."""
+
+import json
+
+from aiohttp import web
+
+from hub.core.redaction import Redactor
+from hub.sessions import transcript
+from hub.store.models import Session
+from hub.web.routing import Api, Call, NotFound
+
+_LISTED = 200
+
+
+def add_routes(api: Api, redactor: Redactor) -> None:
+    @api.route("GET", "/sessions", f"The {_LISTED} sessions that were active last")
+    async def listed(call: Call) -> object:
+        sessions = await Session.all().select_related("checkout").order_by("-active_at").limit(_LISTED)
+        return {
+            "sessions": [
+                {
+                    "id": session.id,
+                    "address": str(session.address),
+                    "workspace": session.checkout.workspace,
+                    "branch": session.checkout.branch,
+                    "active_at": session.active_at.isoformat(timespec="seconds"),
+                }
+                for session in sessions
+            ]
+        }
+
+    @api.route("GET", "/sessions/{id}/transcript", "A session's transcript, as JSON Lines")
+    async def export(call: Call) -> object:
+        if not await Session.exists(id=(session_id := call.path["id"][:32])):
+            raise NotFound("There is no such session. `nightdesk sessions list` shows their ids.")
+        lines = [json.dumps(entry) + "\n" async for entry in transcript.export(session_id, redactor)]
+        return web.Response(text="".join(lines), content_type="application/jsonl")

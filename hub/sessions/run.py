@@ -1,0 +1,85 @@
+"""A turn while it runs, and the points at which features plug into it."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, field
+
+from hub.runners.checkouts import Snapshot
+from hub.runners.turns import PermissionAnswer, PermissionAsked, ToolServer
+from hub.sessions.message import TurnMessage
+from hub.sessions.outcome import Outcome
+from hub.sessions.slots import Slot
+from hub.store.models import Session, Turn
+
+PROMPT = "prompt"
+"""The kind of an ordinary turn."""
+
+
+@dataclass(eq=False)
+class TurnRun:
+    turn: Turn
+    """With its session, and that session's checkout."""
+    message: TurnMessage
+    slot: Slot
+    sandboxed: bool = False
+    snapshot: Snapshot | None = None
+    """The work as saved since the agent last ran."""
+    unsaved: bool = False
+    stopped_as: Outcome | None = None
+    task: asyncio.Task[Outcome] | None = None
+    finished: asyncio.Event = field(default_factory=asyncio.Event)
+    on_commit: list[Callable[[], Awaitable[None]]] = field(default_factory=list)
+    """Writes that commit together with the turn's result, or not at all."""
+
+    @property
+    def session(self) -> Session:
+        return self.turn.session
+
+    @property
+    def workspace(self) -> str:
+        return self.session.checkout.workspace
+
+    def stop(self, outcome: Outcome) -> None:
+        """Ends the turn with this outcome. The first call counts."""
+        if self.stopped_as is None:
+            self.stopped_as = outcome
+            if self.task:
+                self.task.cancel()
+
+
+@dataclass(frozen=True, slots=True)
+class ContextBlock:
+    title: str
+    body: str
+
+
+Performer = Callable[[TurnRun], Awaitable[Outcome]]
+ContextSource = Callable[[TurnRun, bool], Awaitable[ContextBlock | None]]
+"""Its second argument says that the agent's session is fresh, and has seen no earlier block."""
+
+
+async def _deny(run: TurnRun, asked: PermissionAsked) -> PermissionAnswer:
+    return PermissionAnswer.DENY
+
+
+@dataclass
+class TurnPlugs:
+    performers: dict[str, Performer] = field(default_factory=dict)
+    """By the turn's kind."""
+    context: list[ContextSource] = field(default_factory=list)
+    wrappers: list[Callable[[TurnRun], AbstractAsyncContextManager[object]]] = field(default_factory=list)
+    """Entered when a turn begins, and left at its end."""
+    guards: list[Callable[[TurnRun], Awaitable[None]]] = field(default_factory=list)
+    """Called before each prompt and after each report of usage. One may stop the turn."""
+    reviews: list[Performer] = field(default_factory=list)
+    """Judge an ordinary turn that the agent calls done. One may prompt the agent again."""
+    permit: Callable[[TurnRun, PermissionAsked], Awaitable[PermissionAnswer]] = _deny
+    tools: Callable[[Session], ToolServer | None] = lambda session: None
+
+    async def guard(self, run: TurnRun) -> None:
+        for guard in self.guards:
+            await guard(run)
+        if run.stopped_as:
+            # Lets the stop take effect before the caller does any more.
+            await asyncio.sleep(0)

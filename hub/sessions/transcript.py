@@ -1,0 +1,65 @@
+"""A session's stored history, for people and for an agent that has not seen it."""
+
+from collections.abc import AsyncIterator
+from datetime import datetime
+from typing import Any
+
+from hub.core.redaction import Redactor
+from hub.core.turns import UNFINISHED
+from hub.store.models import Step, Turn
+from hub.store.models.sessions import StepKind
+
+HAND_OVER_LENGTH = 16_000
+_ENTRY_LENGTH = 2_000
+_PAGE = 100
+
+
+async def export(session_id: str, redactor: Redactor) -> AsyncIterator[dict[str, Any]]:
+    """One entry for each prompt, step and answer, oldest first."""
+    after = 0
+    while turns := await Turn.filter(session_id=session_id, id__gt=after).order_by("id").limit(_PAGE):
+        steps = await Step.filter(turn_id__in=[turn.id for turn in turns]).order_by("id")
+        for turn in turns:
+            yield _entry(turn, "user", turn.created_at, redactor.mask(turn.prompt), name=turn.name, origin=turn.origin)
+            for step in steps:
+                if step.turn_id == turn.id:
+                    yield _entry(turn, step.kind, step.at, step.text, status=step.status)
+            if turn.finished_at:
+                result = ("status", "reason", "detail", "agent", "input_tokens", "output_tokens", "cost_usd")
+                yield _entry(
+                    turn, "agent", turn.finished_at, turn.answer, **{key: getattr(turn, key) for key in result}
+                )
+        after = turns[-1].id
+
+
+def _entry(turn: Turn, role: str, at: datetime, text: str, **more: object) -> dict[str, Any]:
+    return {"turn": turn.id, "role": role, "at": at.isoformat(), "text": text, **more}
+
+
+async def hand_over(session_id: str) -> str:
+    """The opening request and as much of the end as fits. Empty where nothing came before."""
+    earlier = Turn.filter(session_id=session_id, status__not_in=UNFINISHED, attempt__gt=0)
+    latest = await earlier.order_by("-id").limit(_PAGE)
+    exchanges: list[str] = []
+    for turn in latest:
+        if sum(map(len, exchanges)) > HAND_OVER_LENGTH - 4 * _ENTRY_LENGTH:
+            break
+        exchanges.insert(0, _exchange(turn))
+    if latest and (first := await earlier.filter(id__lt=latest[len(exchanges) - 1].id).order_by("id").first()):
+        exchanges[:0] = [_exchange(first), "(…)"]
+    return "\n\n".join(exchanges)
+
+
+async def tools_called(turn_id: int) -> list[str]:
+    """The last ones, oldest first."""
+    steps = await Step.filter(turn_id=turn_id, kind=StepKind.TOOL).order_by("-id").limit(20)
+    return [f"- {_clipped(step.text, 300)} ({step.status})" for step in reversed(steps)]
+
+
+def _exchange(turn: Turn) -> str:
+    ending = f" (This turn {turn.status}: {turn.reason}.)" if turn.reason else ""
+    return f"{turn.name or 'Request'}: {_clipped(turn.prompt)}\nYou: {_clipped(turn.answer)}{ending}"
+
+
+def _clipped(text: str, length: int = _ENTRY_LENGTH) -> str:
+    return text if len(text) <= length else f"{text[: length // 2]} … {text[-length // 2 :]}"

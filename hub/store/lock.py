@@ -1,0 +1,30 @@
+"""One hub to a home."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from filelock import FileLock, Timeout
+
+from hub.core.errors import NightdeskError
+from hub.settings.home import Home
+
+
+@contextmanager
+def own_home(home: Home) -> Iterator[None]:
+    """The system releases the lock however the process ends."""
+    lock = FileLock(home.lock, blocking=False)
+    try:
+        home.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout:
+        raise NightdeskError(
+            f"Another hub is already running on {home.root}. Stop it first, or set NIGHTDESK_HOME to another folder."
+        ) from None
+    except OSError as error:
+        raise NightdeskError(
+            f"{home.root} cannot be written ({error.strerror}). Set NIGHTDESK_HOME to a folder of your own."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()

@@ -1,0 +1,361 @@
+from orjson import loads
+from tortoise import fields, migrations
+from tortoise.fields.base import OnDelete
+from tortoise.fields.data import JSON_DUMPS
+from tortoise.indexes import Index
+from tortoise.migrations import operations as ops
+
+from hub.core.messages import Addressee
+from hub.core.toolcalls import Mode
+from hub.core.turns import Audience, Origin, Trust, TurnStatus
+from hub.store.fields import AddressField
+from hub.store.models.messages import Delivery
+from hub.store.models.policy import ApprovalState
+from hub.store.models.sessions import StepKind
+
+
+class Migration(migrations.Migration):
+    initial = True
+
+    operations = [
+        ops.CreateModel(
+            name="AuditRow",
+            fields=[
+                ("number", fields.BigIntField(primary_key=True, unique=True, db_index=True)),
+                ("event", fields.CharField(db_index=True, max_length=32)),
+                ("entry", fields.TextField(unique=False)),
+                ("digest", fields.CharField(max_length=64)),
+            ],
+            options={"table": "audit", "app": "hub", "pk_attr": "number"},
+            bases=["Model"],
+        ),
+        ops.CreateModel(
+            name="CheckoutRow",
+            fields=[
+                ("id", fields.CharField(primary_key=True, unique=True, db_index=True, max_length=64)),
+                ("workspace", fields.CharField(max_length=64)),
+                ("start", fields.CharField(null=True, max_length=1024)),
+                ("base_commit", fields.CharField(null=True, max_length=64)),
+                ("branch", fields.CharField(null=True, max_length=1024)),
+                ("commit", fields.CharField(null=True, max_length=64)),
+                ("tree", fields.CharField(null=True, max_length=64)),
+                ("retired", fields.BooleanField(default=False, db_index=True)),
+            ],
+            options={"table": "checkouts", "app": "hub", "pk_attr": "id"},
+            bases=["Model"],
+        ),
+        ops.CreateModel(
+            name="Cursor",
+            fields=[
+                ("id", fields.BigIntField(generated=True, primary_key=True, unique=True, db_index=True)),
+                ("channel", fields.CharField(max_length=64)),
+                ("name", fields.CharField(max_length=512)),
+                ("value", fields.TextField(unique=False)),
+            ],
+            options={
+                "table": "cursors",
+                "app": "hub",
+                "unique_together": (("channel", "name"),),
+                "pk_attr": "id",
+                "table_description": "How far a channel has read.",
+            },
+            bases=["Model"],
+        ),
+        ops.CreateModel(
+            name="InboxRow",
+            fields=[
+                ("id", fields.BigIntField(generated=True, primary_key=True, unique=True, db_index=True)),
+                ("key", fields.CharField(unique=True, max_length=512)),
+                ("address", AddressField(generated=False, null=False, unique=False)),
+                ("user", fields.CharField(max_length=255)),
+                ("name", fields.TextField(unique=False)),
+                ("text", fields.TextField(unique=False)),
+                ("is_click", fields.BooleanField(default=False)),
+                (
+                    "addressee",
+                    fields.CharEnumField(
+                        default=Addressee.HUB,
+                        description="HUB: hub\nOTHER: other\nNOBODY: nobody",
+                        enum_type=Addressee,
+                        max_length=16,
+                    ),
+                ),
+                ("private", fields.BooleanField(default=False)),
+                ("reply_to", fields.CharField(null=True, max_length=1024)),
+                ("quoted", fields.TextField(default="", unique=False)),
+                ("handled", fields.BooleanField(default=False)),
+                ("received_at", fields.DatetimeField(auto_now=False, auto_now_add=False)),
+            ],
+            options={
+                "table": "inbox",
+                "app": "hub",
+                "indexes": [Index(fields=["handled", "address"]), Index(fields=["address", "received_at"])],
+                "pk_attr": "id",
+                "table_description": "A message or a click. It stays after it is handled, so that a repeated delivery is known.",
+            },
+            bases=["Model"],
+        ),
+        ops.CreateModel(
+            name="OutboxRow",
+            fields=[
+                ("id", fields.BigIntField(generated=True, primary_key=True, unique=True, db_index=True)),
+                ("key", fields.CharField(unique=True, max_length=600)),
+                ("address", AddressField(generated=False, null=False, unique=False)),
+                ("reply_to", fields.CharField(null=True, max_length=1024)),
+                ("revision", fields.IntField(default=0)),
+                (
+                    "state",
+                    fields.CharEnumField(
+                        description="DRAFT: draft\nPENDING: pending\nDELIVERED: delivered\nFAILED: failed",
+                        enum_type=Delivery,
+                        max_length=16,
+                    ),
+                ),
+                ("text", fields.TextField(default="", unique=False)),
+                ("footer", fields.TextField(default="", unique=False)),
+                ("buttons", fields.JSONField(default=list, encoder=JSON_DUMPS, decoder=loads)),
+                ("files", fields.JSONField(default=list, encoder=JSON_DUMPS, decoder=loads)),
+                ("parts", fields.JSONField(default=dict, encoder=JSON_DUMPS, decoder=loads)),
+                ("failures", fields.IntField(default=0)),
+                ("problem", fields.TextField(default="", unique=False)),
+                ("created_at", fields.DatetimeField(auto_now=False, auto_now_add=False)),
+                ("revised_at", fields.DatetimeField(auto_now=False, auto_now_add=False)),
+            ],
+            options={
+                "table": "outbox",
+                "app": "hub",
+                "indexes": [Index(fields=["state", "address"]), Index(fields=["address", "revised_at"])],
+                "pk_attr": "id",
+                "table_description": "What a message should now read, and which platform messages show it.",
+            },
+            bases=["Model"],
+        ),
+        ops.CreateModel(
+            name="Person",
+            fields=[
+                ("id", fields.IntField(generated=True, primary_key=True, unique=True, db_index=True)),
+                ("name", fields.TextField(unique=False)),
+            ],
+            options={"table": "people", "app": "hub", "pk_attr": "id"},
+            bases=["Model"],
+        ),
+        ops.CreateModel(
+            name="Account",
+            fields=[
+                ("id", fields.IntField(generated=True, primary_key=True, unique=True, db_index=True)),
+                ("channel", fields.CharField(max_length=64)),
+                ("user", fields.CharField(max_length=255)),
+                (
+                    "person",
+                    fields.ForeignKeyField(
+                        "hub.Person",
+                        source_field="person_id",
+                        db_constraint=True,
+                        to_field="id",
+                        related_name="accounts",
+                        on_delete=OnDelete.CASCADE,
+                    ),
+                ),
+            ],
+            options={"table": "accounts", "app": "hub", "unique_together": (("channel", "user"),), "pk_attr": "id"},
+            bases=["Model"],
+        ),
+        ops.CreateModel(
+            name="RememberedRule",
+            fields=[
+                ("id", fields.IntField(generated=True, primary_key=True, unique=True, db_index=True)),
+                ("workspace", fields.CharField(db_index=True, max_length=64)),
+                ("rule", fields.TextField(unique=False)),
+                ("added_by", fields.TextField(unique=False)),
+                ("added_at", fields.DatetimeField(auto_now=False, auto_now_add=False)),
+            ],
+            options={"table": "rules", "app": "hub", "pk_attr": "id"},
+            bases=["Model"],
+        ),
+        ops.CreateModel(
+            name="Session",
+            fields=[
+                ("id", fields.CharField(primary_key=True, unique=True, db_index=True, max_length=32)),
+                ("address", AddressField(db_index=True, generated=False, null=False, unique=False)),
+                ("conversation", AddressField(null=True, unique=True, generated=False)),
+                (
+                    "audience",
+                    fields.CharEnumField(
+                        description="PRIVATE: private\nSHARED: shared", enum_type=Audience, max_length=16
+                    ),
+                ),
+                (
+                    "checkout",
+                    fields.ForeignKeyField(
+                        "hub.CheckoutRow",
+                        source_field="checkout_id",
+                        db_index=True,
+                        db_constraint=True,
+                        to_field="id",
+                        related_name="sessions",
+                        on_delete=OnDelete.RESTRICT,
+                    ),
+                ),
+                ("agent", fields.CharField(null=True, max_length=64)),
+                ("agent_session", fields.CharField(null=True, max_length=1024)),
+                ("agent_session_owner", fields.CharField(null=True, max_length=64)),
+                ("created_at", fields.DatetimeField(auto_now=False, auto_now_add=False)),
+                ("active_at", fields.DatetimeField(db_index=True, auto_now=False, auto_now_add=False)),
+            ],
+            options={"table": "sessions", "app": "hub", "pk_attr": "id"},
+            bases=["Model"],
+        ),
+        ops.CreateModel(
+            name="Turn",
+            fields=[
+                ("id", fields.BigIntField(generated=True, primary_key=True, unique=True, db_index=True)),
+                ("key", fields.CharField(unique=True, max_length=560)),
+                (
+                    "session",
+                    fields.ForeignKeyField(
+                        "hub.Session",
+                        source_field="session_id",
+                        db_index=True,
+                        db_constraint=True,
+                        to_field="id",
+                        related_name="turns",
+                        on_delete=OnDelete.CASCADE,
+                    ),
+                ),
+                ("parent", fields.BigIntField(null=True)),
+                (
+                    "origin",
+                    fields.CharEnumField(
+                        description="CHAT: chat\nWEBHOOK: webhook\nSCHEDULE: schedule\nCAMPAIGN: campaign\nAGENT: agent\nHUB: hub",
+                        enum_type=Origin,
+                        max_length=16,
+                    ),
+                ),
+                ("person", fields.IntField(null=True)),
+                ("user", fields.CharField(default="", max_length=255)),
+                ("name", fields.TextField(default="", unique=False)),
+                (
+                    "trust",
+                    fields.CharEnumField(
+                        description="TRUSTED: trusted\nUNTRUSTED: untrusted", enum_type=Trust, max_length=16
+                    ),
+                ),
+                (
+                    "audience",
+                    fields.CharEnumField(
+                        description="PRIVATE: private\nSHARED: shared", enum_type=Audience, max_length=16
+                    ),
+                ),
+                ("address", AddressField(generated=False, null=False, unique=False)),
+                ("reply_to", fields.CharField(null=True, max_length=1024)),
+                ("kind", fields.CharField(max_length=32)),
+                ("prompt", fields.TextField(unique=False)),
+                ("context", fields.TextField(default="", unique=False)),
+                ("data", fields.JSONField(default=dict, encoder=JSON_DUMPS, decoder=loads)),
+                (
+                    "mode",
+                    fields.CharEnumField(
+                        null=True,
+                        description="CAREFUL: careful\nSTANDARD: standard\nTRUSTED: trusted",
+                        enum_type=Mode,
+                        max_length=16,
+                    ),
+                ),
+                ("max_seconds", fields.FloatField(null=True)),
+                ("max_usd", fields.FloatField(null=True)),
+                ("urgent", fields.BooleanField(default=False)),
+                (
+                    "status",
+                    fields.CharEnumField(
+                        default=TurnStatus.QUEUED,
+                        db_index=True,
+                        description="QUEUED: queued\nRUNNING: running\nCOMPLETED: completed\nFAILED: failed\nSTOPPED: stopped",
+                        enum_type=TurnStatus,
+                        max_length=16,
+                    ),
+                ),
+                ("attempt", fields.IntField(default=0)),
+                ("recoveries", fields.IntField(default=0)),
+                ("stopping", fields.BooleanField(default=False)),
+                ("reason", fields.CharField(default="", max_length=32)),
+                ("detail", fields.TextField(default="", unique=False)),
+                ("answer", fields.TextField(default="", unique=False)),
+                ("agent", fields.CharField(null=True, max_length=64)),
+                ("input_tokens", fields.BigIntField(null=True)),
+                ("output_tokens", fields.BigIntField(null=True)),
+                ("cost_usd", fields.FloatField(null=True)),
+                ("created_at", fields.DatetimeField(auto_now=False, auto_now_add=False)),
+                ("started_at", fields.DatetimeField(null=True, db_index=True, auto_now=False, auto_now_add=False)),
+                ("finished_at", fields.DatetimeField(null=True, auto_now=False, auto_now_add=False)),
+            ],
+            options={"table": "turns", "app": "hub", "pk_attr": "id"},
+            bases=["Model"],
+        ),
+        ops.CreateModel(
+            name="Approval",
+            fields=[
+                ("id", fields.CharField(primary_key=True, unique=True, db_index=True, max_length=32)),
+                (
+                    "turn",
+                    fields.ForeignKeyField(
+                        "hub.Turn",
+                        source_field="turn_id",
+                        db_index=True,
+                        db_constraint=True,
+                        to_field="id",
+                        related_name="approvals",
+                        on_delete=OnDelete.CASCADE,
+                    ),
+                ),
+                ("address", AddressField(generated=False, null=False, unique=False)),
+                ("notified", AddressField(null=True, generated=False, unique=False)),
+                ("workspace", fields.CharField(max_length=64)),
+                ("request", fields.TextField(unique=False)),
+                ("files", fields.JSONField(default=list, encoder=JSON_DUMPS, decoder=loads)),
+                ("rules", fields.JSONField(default=list, encoder=JSON_DUMPS, decoder=loads)),
+                (
+                    "state",
+                    fields.CharEnumField(
+                        default=ApprovalState.WAITING,
+                        db_index=True,
+                        description="WAITING: waiting\nALLOWED: allowed\nALWAYS_ALLOWED: always_allowed\nDENIED: denied\nTIMED_OUT: timed_out\nLAPSED: lapsed",
+                        enum_type=ApprovalState,
+                        max_length=16,
+                    ),
+                ),
+                ("decided_by", fields.TextField(default="", unique=False)),
+                ("asked_at", fields.DatetimeField(auto_now=False, auto_now_add=False)),
+            ],
+            options={"table": "approvals", "app": "hub", "pk_attr": "id"},
+            bases=["Model"],
+        ),
+        ops.CreateModel(
+            name="Step",
+            fields=[
+                ("id", fields.BigIntField(generated=True, primary_key=True, unique=True, db_index=True)),
+                (
+                    "turn",
+                    fields.ForeignKeyField(
+                        "hub.Turn",
+                        source_field="turn_id",
+                        db_index=True,
+                        db_constraint=True,
+                        to_field="id",
+                        related_name="steps",
+                        on_delete=OnDelete.CASCADE,
+                    ),
+                ),
+                ("kind", fields.CharEnumField(description="TOOL: tool\nNOTE: note", enum_type=StepKind, max_length=16)),
+                ("text", fields.TextField(unique=False)),
+                ("status", fields.CharField(default="", max_length=16)),
+                ("at", fields.DatetimeField(auto_now=False, auto_now_add=False)),
+            ],
+            options={
+                "table": "steps",
+                "app": "hub",
+                "pk_attr": "id",
+                "table_description": "Something that happened between a turn's prompt and its answer.",
+            },
+            bases=["Model"],
+        ),
+    ]

@@ -1,0 +1,21 @@
+"""Every table. After a change here, `make migration` writes the migration."""
+
+from hub.store.models.messages import Cursor, InboxRow, OutboxRow
+from hub.store.models.people import Account, Person
+from hub.store.models.policy import Approval, AuditRow, RememberedRule
+from hub.store.models.sessions import CheckoutRow, Session, Step, Turn
+
+__all__ = [
+    "Account",
+    "Approval",
+    "AuditRow",
+    "CheckoutRow",
+    "Cursor",
+    "InboxRow",
+    "OutboxRow",
+    "Person",
+    "RememberedRule",
+    "Session",
+    "Step",
+    "Turn",
+]

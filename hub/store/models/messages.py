@@ -1,0 +1,82 @@
+"""The inbox and the outbox."""
+
+from enum import StrEnum
+from typing import Any
+
+from tortoise import Model, fields
+
+from hub.core.messages import Addressee, Button, File, Reply
+from hub.store.fields import AddressField
+
+
+class InboxRow(Model):
+    """A message or a click. It stays after it is handled, so that a repeated delivery is known."""
+
+    id = fields.BigIntField(primary_key=True)
+    key = fields.CharField(512, unique=True)
+    address = AddressField()
+    user = fields.CharField(255)
+    name = fields.TextField()
+    text = fields.TextField()
+    """Of a click, the button's token."""
+    is_click = fields.BooleanField(default=False)
+    addressee = fields.CharEnumField(Addressee, max_length=16, default=Addressee.HUB)
+    private = fields.BooleanField(default=False)
+    reply_to = fields.CharField(1024, null=True)
+    quoted = fields.TextField(default="")
+    handled = fields.BooleanField(default=False)
+    received_at = fields.DatetimeField()
+
+    class Meta:
+        table = "inbox"
+        indexes = (("handled", "address"), ("address", "received_at"))
+
+
+class Delivery(StrEnum):
+    DRAFT = "draft"
+    """Shown in part. The text lives in memory until its work commits."""
+    PENDING = "pending"
+    DELIVERED = "delivered"
+    FAILED = "failed"
+
+
+class OutboxRow(Model):
+    """What a message should now read, and which platform messages show it."""
+
+    id = fields.BigIntField(primary_key=True)
+    key = fields.CharField(600, unique=True)
+    address = AddressField()
+    reply_to = fields.CharField(1024, null=True)
+    revision = fields.IntField(default=0)
+    state = fields.CharEnumField(Delivery, max_length=16)
+    text = fields.TextField(default="")
+    footer = fields.TextField(default="")
+    buttons: list[dict[str, str]] = fields.JSONField(default=list)
+    files: list[dict[str, str]] = fields.JSONField(default=list)
+    parts: dict[str, dict[str, Any]] = fields.JSONField(default=dict)
+    failures = fields.IntField(default=0)
+    problem = fields.TextField(default="")
+    created_at = fields.DatetimeField()
+    revised_at = fields.DatetimeField()
+
+    class Meta:
+        table = "outbox"
+        indexes = (("state", "address"), ("address", "revised_at"))
+
+    @property
+    def reply(self) -> Reply:
+        buttons = tuple(Button(**button) for button in self.buttons)
+        return Reply(self.text, self.footer, buttons, tuple(File(**file) for file in self.files))
+
+
+class Cursor(Model):
+    """How far a channel has read."""
+
+    id = fields.BigIntField(primary_key=True)
+    channel = fields.CharField(64)
+    name = fields.CharField(512)
+    value = fields.TextField()
+
+    class Meta:
+        table = "cursors"
+        unique_together = (("channel", "name"),)

@@ -1,0 +1,60 @@
+"""Approvals, the rules that they leave, and the audit log."""
+
+from enum import StrEnum
+
+from tortoise import Model, fields
+
+from hub.store.fields import AddressField
+from hub.store.models.sessions import Turn
+
+
+class ApprovalState(StrEnum):
+    WAITING = "waiting"
+    ALLOWED = "allowed"
+    ALWAYS_ALLOWED = "always_allowed"
+    DENIED = "denied"
+    TIMED_OUT = "timed_out"
+    LAPSED = "lapsed"
+
+
+class Approval(Model):
+    id = fields.CharField(32, primary_key=True)
+    """Random, so that an old card can never stand for a newer request."""
+    turn: fields.ForeignKeyRelation[Turn] = fields.ForeignKeyField("hub.Turn", related_name="approvals", db_index=True)
+    turn_id: int
+    address = AddressField()
+    notified = AddressField(null=True)
+    workspace = fields.CharField(64)
+    request = fields.TextField()
+    """Markdown that shows what would run."""
+    files: list[dict[str, str]] = fields.JSONField(default=list)
+    rules: list[str] = fields.JSONField(default=list)
+    """What "Always allow" would store."""
+    state = fields.CharEnumField(ApprovalState, max_length=16, default=ApprovalState.WAITING, db_index=True)
+    decided_by = fields.TextField(default="")
+    asked_at = fields.DatetimeField()
+
+    class Meta:
+        table = "approvals"
+
+
+class RememberedRule(Model):
+    id = fields.IntField(primary_key=True)
+    workspace = fields.CharField(64, db_index=True)
+    rule = fields.TextField()
+    added_by = fields.TextField()
+    added_at = fields.DatetimeField()
+
+    class Meta:
+        table = "rules"
+
+
+class AuditRow(Model):
+    number = fields.BigIntField(primary_key=True, generated=False)
+    event = fields.CharField(32, db_index=True)
+    entry = fields.TextField()
+    """JSON, kept as the very text that was hashed."""
+    digest = fields.CharField(64)
+
+    class Meta:
+        table = "audit"

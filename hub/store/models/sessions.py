@@ -1,0 +1,134 @@
+"""Sessions and their turns. The turns and their steps are the transcript."""
+
+from enum import StrEnum
+from typing import Any
+
+from tortoise import Model, fields
+
+from hub.core.toolcalls import Mode
+from hub.core.turns import Asker, Audience, Origin, Trust, TurnStatus
+from hub.store.fields import AddressField
+
+
+class CheckoutRow(Model):
+    id = fields.CharField(64, primary_key=True)
+    workspace = fields.CharField(64)
+    start = fields.CharField(1024, null=True)
+    base_commit = fields.CharField(64, null=True)
+    branch = fields.CharField(1024, null=True)
+    commit = fields.CharField(64, null=True)
+    """With `tree`, the work as it was last saved."""
+    tree = fields.CharField(64, null=True)
+    retired = fields.BooleanField(default=False, db_index=True)
+
+    class Meta:
+        table = "checkouts"
+
+
+class Session(Model):
+    id = fields.CharField(32, primary_key=True)
+    address = AddressField(db_index=True)
+    conversation = AddressField(null=True, unique=True)
+    """Set on the one session, of those at an address, that takes the messages written there."""
+    audience = fields.CharEnumField(Audience, max_length=16)
+    checkout: fields.ForeignKeyRelation[CheckoutRow] = fields.ForeignKeyField(
+        "hub.CheckoutRow", related_name="sessions", on_delete=fields.RESTRICT, db_index=True
+    )
+    checkout_id: str
+    agent = fields.CharField(64, null=True)
+    """None follows the workspace's."""
+    agent_session = fields.CharField(1024, null=True)
+    agent_session_owner = fields.CharField(64, null=True)
+    """The agent that knows `agent_session`."""
+    created_at = fields.DatetimeField()
+    active_at = fields.DatetimeField(db_index=True)
+
+    class Meta:
+        table = "sessions"
+
+
+class Turn(Model):
+    id = fields.BigIntField(primary_key=True)
+    key = fields.CharField(560, unique=True)
+    session: fields.ForeignKeyRelation[Session] = fields.ForeignKeyField(
+        "hub.Session", related_name="turns", db_index=True
+    )
+    session_id: str
+    parent = fields.BigIntField(null=True)
+    """The turn that asked for this one."""
+
+    origin = fields.CharEnumField(Origin, max_length=16)
+    person = fields.IntField(null=True)
+    user = fields.CharField(255, default="")
+    name = fields.TextField(default="")
+    trust = fields.CharEnumField(Trust, max_length=16)
+    audience = fields.CharEnumField(Audience, max_length=16)
+    address = AddressField()
+    reply_to = fields.CharField(1024, null=True)
+
+    kind = fields.CharField(32)
+    """Names the performer that does the work."""
+    prompt = fields.TextField()
+    context = fields.TextField(default="")
+    """Given to the agent beside the prompt."""
+    data: dict[str, Any] = fields.JSONField(default=dict)
+    """Whatever else the performer needs."""
+    mode = fields.CharEnumField(Mode, max_length=16, null=True)
+    """None follows the workspace's."""
+    max_seconds = fields.FloatField(null=True)
+    max_usd = fields.FloatField(null=True)
+    urgent = fields.BooleanField(default=False)
+
+    status = fields.CharEnumField(TurnStatus, max_length=16, default=TurnStatus.QUEUED, db_index=True)
+    attempt = fields.IntField(default=0)
+    recoveries = fields.IntField(default=0)
+    stopping = fields.BooleanField(default=False)
+    reason = fields.CharField(32, default="")
+    detail = fields.TextField(default="")
+    answer = fields.TextField(default="")
+
+    agent = fields.CharField(64, null=True)
+    input_tokens = fields.BigIntField(null=True)
+    output_tokens = fields.BigIntField(null=True)
+    cost_usd = fields.FloatField(null=True)
+
+    created_at = fields.DatetimeField()
+    started_at = fields.DatetimeField(null=True, db_index=True)
+    finished_at = fields.DatetimeField(null=True)
+
+    class Meta:
+        table = "turns"
+
+    @property
+    def asker(self) -> Asker:
+        return Asker(
+            self.key,
+            self.address,
+            self.person,
+            self.name,
+            self.audience,
+            self.reply_to,
+            self.origin,
+            self.trust,
+            self.user,
+        )
+
+
+class StepKind(StrEnum):
+    TOOL = "tool"
+    NOTE = "note"
+
+
+class Step(Model):
+    """Something that happened between a turn's prompt and its answer."""
+
+    id = fields.BigIntField(primary_key=True)
+    turn: fields.ForeignKeyRelation[Turn] = fields.ForeignKeyField("hub.Turn", related_name="steps", db_index=True)
+    turn_id: int
+    kind = fields.CharEnumField(StepKind, max_length=16)
+    text = fields.TextField()
+    status = fields.CharField(16, default="")
+    at = fields.DatetimeField()
+
+    class Meta:
+        table = "steps"

@@ -1,0 +1,51 @@
+"""The one way to write several rows together."""
+
+import asyncio
+import functools
+from collections.abc import Callable, Coroutine
+from contextvars import ContextVar
+from typing import Any, ParamSpec, TypeVar
+
+from tortoise.transactions import in_transaction
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_callbacks: ContextVar[list[Callable[[], object]] | None] = ContextVar("after_commit", default=None)
+
+
+def atomic(function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, Coroutine[Any, Any, T]]:
+    """Runs the function in a transaction, or in the one that is open. It must do nothing slow and start no task.
+
+    The transaction is shielded: cancelled during BEGIN, Tortoise would keep its lock for ever.
+    """
+
+    @functools.wraps(function)
+    async def run(*args: P.args, **kwargs: P.kwargs) -> T:
+        if _callbacks.get() is not None:
+            return await function(*args, **kwargs)
+        return await asyncio.shield(_commit(lambda: function(*args, **kwargs)))
+
+    return run
+
+
+def after_commit(callback: Callable[[], object]) -> None:
+    """Calls it once the open transaction has committed, or now if there is none.
+
+    A task started inside a transaction would inherit it, so tasks are started from here.
+    """
+    if (callbacks := _callbacks.get()) is None:
+        callback()
+    else:
+        callbacks.append(callback)
+
+
+async def _commit(work: Callable[[], Coroutine[Any, Any, T]]) -> T:
+    callbacks: list[Callable[[], object]] = []
+    _callbacks.set(callbacks)
+    async with in_transaction():
+        result = await work()
+    _callbacks.set(None)
+    for callback in callbacks:
+        callback()
+    return result

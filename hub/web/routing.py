@@ -1,0 +1,105 @@
+"""The HTTP API's registry, into which each feature puts its routes."""
+
+import re
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any
+
+from aiohttp import web
+from pydantic import BaseModel
+
+from hub.core.document import Document
+from hub.core.errors import InputError
+from hub.settings.tables import ModelT, validate_table
+
+PREFIX = "/api/v1"
+
+
+class NotFound(InputError):
+    """Gives 404."""
+
+
+class Call:
+    def __init__(self, request: web.Request) -> None:
+        self.request, self.path, self.query = request, request.match_info, request.query
+
+    async def body(self, model: type[ModelT]) -> ModelT:
+        try:
+            data = await self.request.json()
+        except (ValueError, LookupError, RecursionError):
+            raise InputError("The request's body is not JSON. Send a JSON object in UTF-8.") from None
+        return validate_table(model, data, "The request's body")
+
+
+Handler = Callable[[Call], Awaitable[object]]
+"""Returns a response, or a value to be sent as JSON."""
+
+
+@dataclass(frozen=True, slots=True)
+class Route:
+    method: str
+    path: str
+    summary: str
+    handler: Handler
+    body: type[BaseModel] | None
+
+
+class Api:
+    def __init__(self) -> None:
+        self.routes: list[Route] = []
+        self.route("GET", "/openapi.json", "This description")(self._describe)
+
+    def route(
+        self, method: str, path: str, summary: str, body: type[BaseModel] | None = None
+    ) -> Callable[[Handler], Handler]:
+        def add(handler: Handler) -> Handler:
+            self.routes.append(Route(method, PREFIX + path, summary, handler, body))
+            return handler
+
+        return add
+
+    async def _describe(self, call: Call) -> object:
+        paths: dict[str, dict[str, object]] = {}
+        for route in self.routes:
+            paths.setdefault(route.path, {})[route.method.lower()] = _operation(route)
+        return {
+            "openapi": "3.1.0",
+            "info": {"title": "Nightdesk", "version": version("nightdesk")},
+            "components": {"securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}},
+            "security": [{"token": []}],
+            "paths": paths,
+        }
+
+
+def _operation(route: Route) -> dict[str, object]:
+    operation: dict[str, object] = {
+        "summary": route.summary,
+        "parameters": [
+            {"name": name, "in": "path", "required": True, "schema": {"type": "string"}}
+            for name in re.findall(r"\{(\w+)\}", route.path)
+        ],
+        "responses": {"200": {"description": "Done"}, "4XX": {"description": '{"error": {"code", "message"}}'}},
+    }
+    if route.body:
+        content = {"application/json": {"schema": route.body.model_json_schema()}}
+        operation["requestBody"] = {"required": True, "content": content}
+    return operation
+
+
+def document_json(document: Document) -> list[dict[str, Any]]:
+    """A page builds its elements from this, and never parses anyone's text as markup."""
+    return [
+        {
+            "kind": block.kind.name.lower(),
+            "quoted": block.quoted,
+            "depth": block.depth,
+            "marker": block.marker,
+            "tight": block.tight,
+            "spans": [
+                {"text": span.text, "link": span.link, "styles": [str(style.name).lower() for style in span.style]}
+                for span in block.spans
+            ],
+        }
+        for block in document
+    ]

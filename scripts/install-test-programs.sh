@@ -1,0 +1,24 @@
+#!/bin/sh
+# Gets Chromium and bubblewrap where it can do so unasked. Tests that need one that is missing skip, and say the cure.
+set -u
+
+has() {
+  for name in "$@"; do
+    command -v "$name" >/dev/null && return
+  done
+  return 1
+}
+
+has_chromium() {
+  has chromium chromium-browser google-chrome google-chrome-stable
+}
+
+packages=""
+has_chromium || packages="chromium"
+[ "$(uname -s)" != Linux ] || has bwrap || packages="$packages bubblewrap"
+if [ -n "$packages" ] && has apt-get && [ "$(id -u)" = 0 ]; then
+  echo "Installing: $packages"
+  # shellcheck disable=SC2086
+  apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $packages >/dev/null
+fi
+has_chromium || .venv/bin/playwright install chromium || echo "Chromium could not be installed." >&2
