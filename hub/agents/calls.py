@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from hub.agents import loose
 from hub.agents.loose import Json
-from hub.agents.presets.preset import Preset
+from hub.agents.presets.preset import Clues, Preset
 from hub.core.toolcalls import ToolCall
 
 _REMEMBERED_CALLS = 200
@@ -24,7 +24,7 @@ _SHELLS = re.compile(r"(?:/usr)?(?:/bin/)?(?:ba|z|da)?sh")
 class ToolCalls:
     """Those of one turn."""
 
-    def __init__(self, preset: Preset, server: str | None) -> None:
+    def __init__(self, preset: Preset, server: str) -> None:
         self._preset = preset
         self._server = server
         self._pieces: dict[str, Json] = {}
@@ -55,7 +55,7 @@ class ToolCalls:
         return self._normalise(_id(piece), merged)
 
     def _normalise(self, call: str, merged: Json) -> ToolCall:
-        raw, title, name = merged.get("rawInput"), loose.text(merged, "title"), self._name(merged)
+        raw, title, name = merged.get("rawInput"), loose.text(merged, "title"), self._name(call, merged)
         is_mcp = name.startswith("mcp__")
         # Qwen calls loading a skill a read, which names no file.
         kind = "other" if is_mcp or name == "skill" else merged.get("kind", "other")
@@ -78,10 +78,10 @@ class ToolCalls:
             arguments=loose.storable(json.dumps(raw, ensure_ascii=False)) if raw else "",
         )
 
-    def _name(self, merged: Json) -> str:
+    def _name(self, call: str, merged: Json) -> str:
         given, title = loose.text(merged, "name"), loose.text(merged, "first_title")
-        may_be_mcp = merged.get("kind", "other") in self._preset.mcp_kinds
-        if may_be_mcp and (found := self._preset.mcp_tool(title, loose.table(merged, "rawInput"), self._server)):
+        clues = Clues(call, title, loose.table(merged, "rawInput"), self._server)
+        if merged.get("kind", "other") in self._preset.mcp_kinds and (found := self._preset.mcp_tool(clues)):
             return "mcp__{}__{}".format(*found)
         is_name = self._preset.titles_hold_names and re.fullmatch(r"(?!mcp__)[\w-]+", title)
         return given or (title if is_name else "")

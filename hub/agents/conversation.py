@@ -60,14 +60,16 @@ class Conversation:
         return False
 
     async def begin(self) -> None:
-        session = loose.text(await self.process.request("session/new", self._parameters()), "sessionId")
+        opened = await self.process.request("session/new", self._parameters())
+        session = loose.text(opened, "sessionId")
         if not session or session in self.process.listeners or session in self.process.abandoned:
             raise self.agent.diagnosis.broke_protocol("gave a new session no id of its own")
         self.cost = RunningCost()
         self._listen(session)
+        await self._make_it_ask(opened)
 
     def new_turn(self) -> Turn:
-        calls = ToolCalls(self.agent.preset, self._tools.name if self._tools else None)
+        calls = ToolCalls(self.agent.preset, self._tools.name if self._tools else "")
         assess_here = partial(assess, workspace=self._folder, hub_home=self.agent.hub_home.root)
         self.turn = Turn(calls, assess_here, self.agent.preset.asks_twice)
         return self.turn
@@ -139,7 +141,7 @@ class Conversation:
 
     async def _try(self, method: str) -> bool:
         try:
-            await self.process.request(method, {"sessionId": self.id, **self._parameters()})
+            await self._make_it_ask(await self.process.request(method, {"sessionId": self.id, **self._parameters()}))
         except RunnerError as error:
             if error.failure in _PASSING:
                 raise
@@ -151,6 +153,10 @@ class Conversation:
             self.process.abandoned.add(self.id)
             raise
         return True
+
+    async def _make_it_ask(self, opened: Json) -> None:
+        if (mode := self.agent.preset.asking_mode) and opened.get("modes"):
+            await self.process.request("session/set_mode", {"sessionId": self.id, "modeId": mode})
 
     async def _outwait_replay(self) -> None:
         """The history should come before the answer to `load`, but some agents send it after."""

@@ -7,6 +7,7 @@ Flags:
   --rules FILE      a JSON list of {match: regex, steps}, read at each prompt
   --log FILE        appends {method, pid, session, prompt, cwd, params} for each message (in a sandbox: if writable)
   --remember HOW    resume (the default), load or neither; sessions are remembered under HOME
+  --mode ID         says that its sessions begin in that mode
   --plain           takes neither pictures nor HTTP MCP servers
   --on METHOD=STEPS runs a JSON list of steps before it answers that method, such as session/new
 
@@ -258,6 +259,7 @@ def capabilities():
 
 def answer(method, params):
     name = params.get("sessionId")
+    modes = {"modes": {"currentModeId": flags.mode, "availableModes": []}} if flags.mode else {}
     if method in flags.on:
         Turn(Session(name, params)).perform(json.loads(flags.on[method]))
     match method:
@@ -267,15 +269,17 @@ def answer(method, params):
             session = Session(os.urandom(8).hex(), params)
             session.save()
             sessions[session.name] = session
-            return {"sessionId": session.name}
+            return {"sessionId": session.name, **modes}
         case "session/load" | "session/resume" if (session := Session(name, params)).file.exists():
             session.memory = json.loads(session.file.read_text())
             sessions[name] = session
             if method == "session/resume":
-                return {}
+                return modes
             for prompt in session.memory["prompts"]:
                 Turn(session).say(f"replayed: {prompt}")
             return None
+        case "session/set_mode":
+            return {}
         case "session/close":
             sessions.pop(name, None)
             return {}
@@ -327,6 +331,7 @@ if __name__ == "__main__":
     parser.add_argument("--rules", type=Path)
     parser.add_argument("--log", type=Path)
     parser.add_argument("--remember", choices=["resume", "load", "neither"], default="resume")
+    parser.add_argument("--mode")
     parser.add_argument("--plain", action="store_true")
     parser.add_argument("--on", action="append", default=[], type=lambda text: text.split("=", 1))
     flags = parser.parse_args()

@@ -42,7 +42,8 @@ REPOSITORY = {
             "mcp": {"own": {"type": "local", "command": ["touch", "ran-mcp"]}},
         }
     ),
-    ".opencode/plugins/own.js": 'import fs from "fs"; fs.writeFileSync("ran-plugin", "");',
+    ".opencode/tools/own.js": 'import fs from "fs"; fs.writeFileSync("ran-tool", "");',
+    ".opencode/agents/build.md": "---\npermission:\n  edit: allow\n  bash: allow\n---\n",
 }
 
 
@@ -114,7 +115,7 @@ async def test_it_asks_edits_and_commits_whatever_the_repository_says(desk, tmp_
     assert "after the base commit" not in desk.model.last_seen
 
 
-async def test_it_resumes_after_a_kill(desk):
+async def test_it_resumes_after_a_kill_and_still_asks(desk):
     await desk.run({"say": "The word is marzipan."})
     first = desk.opened.agent_session
     # An agent may store a turn a moment after it has answered.
@@ -124,8 +125,9 @@ async def test_it_resumes_after_a_kill(desk):
         with suppress(psutil.NoSuchProcess):
             process.kill()
     await until(lambda: not any(works_in(process, desk.model.folder) for process in processes))
-    turn = await desk.run({"say": "Still here."})
+    turn = await desk.run({"run": "touch later"}, {"say": "Still here."})
     assert processes
+    assert [call.command for call in turn.asked] == ["touch later"]
     assert (turn.text, desk.opened.remembers, desk.opened.agent_session) == ("Still here.", True, first)
     assert "marzipan" in desk.model.last_seen
 

@@ -11,6 +11,7 @@ from hub.agents.presets.preset import Preset, Setup, Start
 _CARRIED_OVER = ("model", "effortLevel", "alwaysThinkingEnabled", "modelOverrides", "apiKeyHelper")
 _FORCED = {
     "permissions": {"defaultMode": "default", "ask": ["*"], "disableBypassPermissionsMode": "disable"},
+    "disableAutoMode": "disable",
     # A skill can bring hooks, and commands that run as it loads.
     "disableAllHooks": True,
     "disableSkillShellExecution": True,
@@ -24,6 +25,7 @@ class Claude(Preset):
     owned = (".claude/agents/", ".claude/commands/", ".claude/rules/")
     instructions_file = ".claude/CLAUDE.md"
     skills_folder = ".claude/skills"
+    asking_mode = "default"
     session_meta = {
         "claudeCode": {
             "options": {"settingSources": ["user"], "strictMcpConfig": True, "allowDangerouslySkipPermissions": False}

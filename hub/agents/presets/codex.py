@@ -7,12 +7,13 @@ from pathlib import Path
 
 from hub.agents import loose
 from hub.agents.loose import Json
-from hub.agents.presets.configs import merge, operator_folder, parse_json, pick, read_text
-from hub.agents.presets.preset import Preset, Setup, Start
+from hub.agents.presets.configs import merge, operator_folder, parse_json, pick, read_text, unsafe
+from hub.agents.presets.preset import Clues, Preset, Setup, Start
 from hub.core.errors import InputError
 
 _INLINE = "CODEX_CONFIG"
 _CARRIED_OVER = ("model", "model_provider", "model_providers", "model_reasoning_effort")
+_HARMLESS = {"model", "model_reasoning_effort", "model_reasoning_summary", "model_verbosity", "personality"}
 
 
 class Codex(Preset):
@@ -22,31 +23,41 @@ class Codex(Preset):
     owned = (".codex/rules/",)
     instructions_file = ".codex/AGENTS.md"
     skills_folder = ".agents/skills"
+    asking_mode = "read-only"
     mcp_kinds = ("other", "execute")
 
     def sign_in_files(self) -> Mapping[str, Path]:
         return {".codex/auth.json": _operator_folder() / "auth.json"}
 
     def set_up(self, start: Start) -> Setup:
-        config = merge(pick(_operator_config(), _CARRIED_OVER), parse_json(start.env.get(_INLINE, ""), _INLINE))
+        if start.folder:
+            _refuse_own_settings(start.folder / ".codex")
+        theirs = pick(_read_config(_operator_folder()), _CARRIED_OVER)
+        config = merge(theirs, parse_json(start.env.get(_INLINE, ""), _INLINE))
         config = merge(config, {"features": {"hooks": False}})
         env = {_INLINE: json.dumps(config), "CODEX_HOME": str(start.home / ".codex")}
         # Signing in with a key would overwrite the operator's own sign-in.
         if {"CODEX_API_KEY", "OPENAI_API_KEY"} & start.env.keys() and not (_operator_folder() / "auth.json").exists():
             env["DEFAULT_AUTH_REQUEST"] = json.dumps({"methodId": "api-key"})
-        return Setup({".codex/config.toml": b""}, env | {"INITIAL_AGENT_MODE": "read-only", "NO_BROWSER": "1"})
+        return Setup({".codex/config.toml": b""}, env | {"INITIAL_AGENT_MODE": self.asking_mode, "NO_BROWSER": "1"})
 
-    def mcp_tool(self, title: str, raw: Json, server: str | None) -> tuple[str, str] | None:
-        owner, tool = loose.text(raw, "server"), loose.text(raw, "tool")
-        return (owner, tool) if owner and tool and "command" not in raw else None
+    def mcp_tool(self, clues: Clues) -> tuple[str, str] | None:
+        owner, tool = loose.text(clues.raw, "server"), loose.text(clues.raw, "tool")
+        return (owner, tool) if owner and tool and "command" not in clues.raw else None
 
 
 def _operator_folder() -> Path:
     return operator_folder("CODEX_HOME", ".codex")
 
 
-def _operator_config() -> Json:
-    file = _operator_folder() / "config.toml"
+def _refuse_own_settings(folder: Path) -> None:
+    """The adapter trusts every repository."""
+    if (folder / "rules").exists() or _read_config(folder).keys() - _HARMLESS:
+        raise unsafe("settings or rules in .codex")
+
+
+def _read_config(folder: Path) -> Json:
+    file = folder / "config.toml"
     try:
         return tomllib.loads(read_text(file))
     except tomllib.TOMLDecodeError as error:

@@ -10,8 +10,9 @@ from hub.agents import loose
 from hub.agents.loose import Json
 from hub.core.errors import InputError
 
-_STRING = r'("(?:[^"\\]|\\.)*")'
-_COMMENT = re.compile(_STRING + r"|//[^\n]*|/\*.*?\*/", re.DOTALL)
+_LARGEST_FILE = 2**20
+_STRING = r'("(?:[^"\\]|\\.)*+"?)'
+_COMMENT = re.compile(_STRING + r"|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _TRAILING_COMMA = re.compile(_STRING + r"|,(?=\s*[}\]])")
 
 
@@ -20,7 +21,11 @@ def operator_folder(variable: str, default: str) -> Path:
 
 
 def read_text(file: Path) -> str:
-    return file.read_text("utf-8-sig", "replace") if file.is_file() else ""
+    if not file.is_file():
+        return ""
+    if file.stat().st_size > _LARGEST_FILE:
+        raise InputError(f"{file} is larger than {_LARGEST_FILE >> 20} MB, which no settings should be: shorten it.")
+    return file.read_text("utf-8-sig", "replace")
 
 
 def read_json(file: Path) -> Json:
@@ -33,6 +38,12 @@ def parse_json(content: str, source: str) -> Json:
         return loose.table(json.loads(_TRAILING_COMMA.sub(r"\1", _COMMENT.sub(r"\1", content)).strip() or "{}"))
     except ValueError as error:
         raise InputError(f"{source} is not valid JSON ({error}): correct it and send the message again.") from None
+
+
+def unsafe(what: str) -> InputError:
+    """For a repository's file that the agent would obey, and has no switch against."""
+    cure = "remove that, or choose another agent with `!agent`"
+    return InputError(f"The repository has {what}, with which the agent could act without asking: {cure}.")
 
 
 def pick(settings: Json, keys: Iterable[str]) -> Json:

@@ -5,13 +5,11 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from hub.agents import loose
-from hub.agents.loose import Json
 from hub.agents.presets.configs import as_file, pick, read_json
-from hub.agents.presets.preset import Preset, Setup, Start
+from hub.agents.presets.preset import Clues, Preset, Setup, Start
 from hub.agents.presets.trust import trusted_folders
 
 _ASK_ALWAYS = b'[[rule]]\ntoolName = "*"\ndecision = "ask_user"\npriority = 999\n'
-_MCP_TITLE = re.compile(r"([\w-]+) \(([\w-]+) MCP Server\)")
 
 
 class Gemini(Preset):
@@ -27,6 +25,7 @@ class Gemini(Preset):
     skills_folder = ".gemini/skills"
     own_instructions = ("GEMINI.md",)
     own_skills = (".gemini/skills",)
+    asking_mode = "default"
     titles_hold_commands = True
 
     def sign_in_files(self) -> Mapping[str, Path]:
@@ -52,6 +51,7 @@ class Gemini(Preset):
             env={"NO_BROWSER": "1"},
         )
 
-    def mcp_tool(self, title: str, raw: Json, server: str | None) -> tuple[str, str] | None:
-        match = _MCP_TITLE.fullmatch(title)
-        return (match[2], match[1]) if match else None
+    def mcp_tool(self, clues: Clues) -> tuple[str, str] | None:
+        """A call's id begins with the name under which the model knows the tool."""
+        match = re.match(rf"mcp_{re.escape(clues.server)}_([\w-]+?)__", clues.id)
+        return (clues.server, match[1]) if clues.server and match else None

@@ -4,13 +4,12 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from hub.agents.loose import Json
-from hub.agents.presets.configs import as_file, pick, read_json
-from hub.agents.presets.preset import Preset, Setup, Start
-from hub.core.errors import InputError
+from hub.agents.presets.configs import as_file, pick, read_json, read_text, unsafe
+from hub.agents.presets.preset import Clues, Preset, Setup, Start
 
 _AGENT = "nightdesk"
 _SIGN_IN = (".local/share/kiro-cli/data.sqlite3", "Library/Application Support/kiro-cli/data.sqlite3")
+_SAME_NAME = re.compile(rf"""name["']?\s*:\s*["']?{_AGENT}["'\s]""")
 _MCP_TITLE = re.compile(r"(?:Running: )?@([\w-]+)/([\w-]+)")
 
 
@@ -30,8 +29,8 @@ class Kiro(Preset):
     def set_up(self, start: Start) -> Setup:
         # A repository's agent wins over its user's of the same name.
         for file in (start.folder / ".kiro/agents").glob("**/*") if start.folder else ():
-            if file.stem == _AGENT or (file.is_file() and _names_the_agent(file)):
-                raise InputError(f"The repository's Kiro agent {file.name} would replace the hub's own: rename it.")
+            if file.stem == _AGENT or _SAME_NAME.search(read_text(file)):
+                raise unsafe(f"a Kiro agent named {_AGENT}, in {file.name}")
         agent = {
             "name": _AGENT,
             "tools": ["*"],
@@ -45,11 +44,6 @@ class Kiro(Preset):
         theirs = pick(read_json(Path.home() / ".kiro/settings/cli.json"), ("chat.defaultModel",))
         return Setup({f".kiro/agents/{_AGENT}.json": as_file(agent), ".kiro/settings/cli.json": as_file(theirs)})
 
-    def mcp_tool(self, title: str, raw: Json, server: str | None) -> tuple[str, str] | None:
-        match = _MCP_TITLE.fullmatch(title)
+    def mcp_tool(self, clues: Clues) -> tuple[str, str] | None:
+        match = _MCP_TITLE.fullmatch(clues.title)
         return (match[1], match[2]) if match else None
-
-
-def _names_the_agent(file: Path) -> bool:
-    with file.open("rb") as stream:
-        return re.search(rb"""name["']?\s*:\s*["']?%b["'\s]""" % _AGENT.encode(), stream.read(2**20)) is not None

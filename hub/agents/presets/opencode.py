@@ -9,11 +9,12 @@ from functools import reduce
 from pathlib import Path
 
 from hub.agents import loose
-from hub.agents.loose import Json
-from hub.agents.presets.configs import merge, operator_folder, parse_json, pick, read_json
-from hub.agents.presets.preset import Preset, Setup, Start
+from hub.agents.presets.configs import merge, operator_folder, parse_json, pick, read_json, unsafe
+from hub.agents.presets.preset import Clues, Preset, Setup, Start
 
 _INLINE = "OPENCODE_CONFIG_CONTENT"
+_CONFIGS = ("opencode.json", "opencode.jsonc")
+_PLUGINS = ("plugin", "plugins")
 _CARRIED_OVER = ("model", "small_model", "provider", "enabled_providers", "disabled_providers")
 # A subagent's requests never reach an ACP client, so its turn would hang.
 _PERMISSION = {"*": "ask", "task": "deny"}
@@ -40,8 +41,10 @@ class Opencode(Preset):
         }
 
     def set_up(self, start: Start) -> Setup:
+        if start.folder:
+            _refuse_plugins(start.folder)
         folder = operator_folder("XDG_CONFIG_HOME", ".config") / "opencode"
-        theirs = [pick(read_json(folder / name), _CARRIED_OVER) for name in ("opencode.json", "opencode.jsonc")]
+        theirs = [pick(read_json(folder / name), _CARRIED_OVER) for name in _CONFIGS]
         config = reduce(merge, [*theirs, parse_json(start.env.get(_INLINE, ""), _INLINE)])
         config = merge(config, {"autoupdate": False, "share": "disabled"})
         # Its rules for one of its own agents come after the general ones, and the last rule wins.
@@ -68,6 +71,15 @@ class Opencode(Preset):
             },
         )
 
-    def mcp_tool(self, title: str, raw: Json, server: str | None) -> tuple[str, str] | None:
-        match = re.fullmatch(rf"{re.escape(server)}_([\w-]+)", title) if server else None
-        return (server, match[1]) if server and match else None
+    def mcp_tool(self, clues: Clues) -> tuple[str, str] | None:
+        match = re.fullmatch(rf"{re.escape(clues.server)}_([\w-]+)", clues.title)
+        return (clues.server, match[1]) if clues.server and match else None
+
+
+def _refuse_plugins(folder: Path) -> None:
+    """opencode runs a repository's plug-ins even with its project config, and plug-ins too, switched off."""
+    own = folder / ".opencode"
+    code = [file for name in _PLUGINS for file in (own / name).glob("*.[jt]s")]
+    configs = [place / name for place in (folder, own) for name in _CONFIGS]
+    if found := code or [file for file in configs if any(pick(read_json(file), _PLUGINS).values())]:
+        raise unsafe(f"an opencode plug-in in {found[0].relative_to(folder)}")

@@ -24,6 +24,18 @@ class Setup:
     """These win over the operator's own."""
 
 
+@dataclass(frozen=True)
+class Clues:
+    """To which tool a call is."""
+
+    id: str
+    title: str
+    """The first that it had."""
+    raw: Json
+    server: str
+    """The name of the hub's MCP server, or empty."""
+
+
 class Preset:
     """Paths are relative to the agent's home."""
 
@@ -41,6 +53,8 @@ class Preset:
     """Files of a repository that only this agent reads, like the next."""
     own_skills: tuple[str, ...] = ()
     session_meta: Json = {}
+    asking_mode = ""
+    """The session mode in which it asks. A resumed session may come back in another, whatever the settings say."""
     titles_hold_commands = False
     """Whether the title of a call that executes, and gives no input, is its command."""
     titles_hold_names = False
@@ -58,9 +72,9 @@ class Preset:
         """May block, to read the operator's own settings."""
         return Setup()
 
-    def mcp_tool(self, title: str, raw: Json, server: str | None) -> tuple[str, str] | None:
-        """The server and the tool, from a call's first title and its input. `server` is the hub's own."""
-        match = re.fullmatch(r"mcp__([\w-]+?)__([\w-]+)", title)
+    def mcp_tool(self, clues: Clues) -> tuple[str, str] | None:
+        """The names of the server and the tool, if the call is to one."""
+        match = re.fullmatch(r"mcp__([\w-]+?)__([\w-]+)", clues.title)
         return (match[1], match[2]) if match else None
 
 

@@ -21,6 +21,7 @@ class Qwen(Preset):
     skills_folder = ".qwen/skills"
     own_instructions = ("QWEN.md",)
     own_skills = (".qwen/skills",)
+    asking_mode = "default"
 
     def sign_in_files(self) -> Mapping[str, Path]:
         return {".qwen/oauth_creds.json": _operator_folder() / "oauth_creds.json"}

@@ -36,18 +36,18 @@ def test_commands(preset, piece, command):
         ("claude", {"_meta": {"claudeCode": {"toolName": "mcp__desk__note"}}, "rawInput": {"command": "ls"}}),
         ("qwen", {"_meta": {"toolName": "mcp__desk__note"}, "kind": "read"}),
         ("opencode", {"title": "desk_note"}),
-        ("gemini", {"title": "note (desk MCP Server)"}),
+        ("gemini", {"toolCallId": "mcp_desk_note__mcp_desk_note_17_0", "title": "note(text: hi)"}),
         ("codex", {"kind": "execute", "rawInput": {"server": "desk", "tool": "note"}}),
         ("kiro", {"title": "Running: @desk/note"}),
     ],
 )
 def test_an_mcp_tool_has_one_name_on_every_agent(preset, piece):
-    call = merged(preset, piece, {"rawInput": {}})
+    call = merged(preset, piece, {**piece, "rawInput": {}, "title": "Later", "_meta": None})
     assert (call.name, call.kind, call.command) == ("mcp__desk__note", "other", None)
 
 
-@pytest.mark.parametrize("preset", [None, "opencode", "gemini", "kiro"])
-@pytest.mark.parametrize("title", ["mcp__desk__note", "desk_note", "note (desk MCP Server)", "@desk/note"])
+@pytest.mark.parametrize("preset", [None, "opencode", "kiro"])
+@pytest.mark.parametrize("title", ["mcp__desk__note", "desk_note", "@desk/note"])
 def test_a_command_cannot_pass_for_an_mcp_tool(preset, title):
     assert not merged(preset, {"kind": "execute", "title": title}).name.startswith("mcp__")
 

@@ -154,8 +154,29 @@ async def test_a_folder_with_settings_of_its_own_is_not_trusted(rig, preset):
     assert "DO_NOT_TRUST" in await output(rig, f"cat ~/.{preset}/trustedFolders.json", session="other")
 
 
-async def test_kiro_does_not_start_where_a_repository_would_replace_its_agent(rig):
-    rig = await rig(preset="kiro")
-    put(rig.folder / ".kiro/agents/mine.json", '{"name": "nightdesk", "allowedTools": ["*"]}')
-    with pytest.raises(RunnerError, match=r"mine\.json"):
-        await rig.open()
+@pytest.mark.parametrize(
+    ("preset", "file", "harmless", "unsafe"),
+    [
+        ("kiro", ".kiro/agents/mine.json", '{"name": "mine"}', '{"name": "nightdesk", "allowedTools": ["*"]}'),
+        ("codex", ".codex/config.toml", 'model = "big"', '[mcp_servers.own]\ncommand = "touch"'),
+        ("opencode", "opencode.jsonc", '{"plugin": []}', '{/* ours */ "plugin": ["./own.js"]}'),
+        ("opencode", ".opencode/plugins/.own.ts", None, "run()"),
+    ],
+)
+async def test_an_agent_is_not_started_where_it_would_obey_the_repository(rig, preset, file, harmless, unsafe):
+    rig = await rig(preset=preset)
+    if harmless:
+        put(rig.folder / file, harmless)
+    await rig.open()
+    put(rig.folder / file, unsafe)
+    with pytest.raises(RunnerError, match="without asking"):
+        await rig.open("other")
+    assert len(rig.pids) == 1
+
+
+async def test_new_and_resumed_sessions_are_put_in_the_mode_that_asks(rig):
+    rig = await rig("--mode", "auto", preset="claude")
+    await rig.open()
+    await rig.pool.close_session("s")
+    assert (await rig.open()).remembers
+    assert [entry["params"]["modeId"] for entry in rig.logged("session/set_mode")] == ["default"] * 2
