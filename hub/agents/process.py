@@ -5,6 +5,8 @@ import logging
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any
 
+import psutil
+
 from hub.agents import loose
 from hub.agents.failures import Diagnosis
 from hub.agents.loose import Json
@@ -45,6 +47,7 @@ class AgentProcess:
         self._sdk: Sdk
         self._connection: Connection
         self._wire: Wire | None = None
+        self._pid = 0
         self._stderr = b""
         self._greeted = False
         self._ending = False
@@ -55,6 +58,15 @@ class AgentProcess:
     @property
     def alive(self) -> bool:
         return not (self._ending or self._life.done() or (self._wire and self._wire.closed.is_set()))
+
+    def take_pulse(self) -> None:
+        """Notices a death of which the event loop has yet to hear."""
+        try:
+            dead = psutil.Process(self._pid).status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            dead = True
+        if dead:
+            self._hang_up()
 
     async def ready(self) -> None:
         await self._started.wait()
@@ -135,7 +147,7 @@ class AgentProcess:
         except OSError as error:
             return self._diagnosis.unstartable(error)
         else:
-            self._wire = Wire(child, self)
+            self._pid, self._wire = child.pid, Wire(child, self)
             self._connection = self._sdk.connection(self._handle, self._wire)
         finally:
             self._started.set()

@@ -78,6 +78,8 @@ class Seat:
     async def open(self, agent: Agent, request: SessionRequest, place: Workplace) -> OpenedSession:
         sandboxed = await agent.sandboxed()
         wanted, warm = (request.agent, request.tools, place.folder, dict(place.env)), self.conversation
+        if warm:
+            warm.process.take_pulse()
         if warm and warm.usable and not warm.busy and (warm.id, self._opened_with) == (request.resume, wanted):
             return OpenedSession(warm.id, remembers=True, sandboxed=sandboxed)
         try:
