@@ -1,0 +1,106 @@
+"""Finds Chromium, starts it through the launcher, and joins Playwright to it."""
+
+import asyncio
+import os
+import shutil
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from pathlib import Path
+
+from playwright.async_api import Browser, Error, Playwright, async_playwright
+
+from hub.proof.errors import Blocked
+from hub.proof.probe import PICKER, PICKER_SOURCE
+from hub.proof.shell import Output, Shell
+from hub.sandbox.environment import scrubbed_environment
+
+_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
+_MAC_APPS = tuple(f"/Applications/{name}.app/Contents/MacOS/{name}" for name in ("Chromium", "Google Chrome"))
+_CURE = (
+    "Install it (`sudo apt install chromium`, or `playwright install chromium`), "
+    "or give its path as `chromium` under [proof] in config.toml."
+)
+_START_LIMIT = 90
+_STOP_LIMIT = 5
+_FLAGS = """
+    --headless --remote-debugging-pipe --no-startup-window --no-sandbox --no-first-run --no-default-browser-check
+    --disable-background-networking --disable-component-update --disable-sync --disable-extensions
+    --disable-component-extensions-with-background-pages --disable-default-apps --disable-breakpad
+    --disable-domain-reliability --disable-client-side-phishing-detection --disable-field-trial-config
+    --disable-background-timer-throttling --disable-backgrounding-occluded-windows --disable-renderer-backgrounding
+    --disable-ipc-flooding-protection --disable-hang-monitor --disable-back-forward-cache --disable-dev-shm-usage
+    --disable-gpu --disable-lcd-text --disable-smooth-scrolling --force-color-profile=srgb --hide-scrollbars
+    --mute-audio --password-store=basic --use-mock-keychain --enable-unsafe-swiftshader
+    --blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4
+"""
+_UNWANTED_FEATURES = """
+    Translate MediaRouter OptimizationHints AutofillServerCommunication NetworkTimeServiceQuerying HttpsUpgrades
+    PaintHolding RenderDocument SpareRendererForSitePerProcess WebUIOmniboxPopup WebUIOmniboxAimPopup
+    PreloadTopChromeWebUI InitialWebUI WebUIReloadButton
+"""
+# A debugging port would let the judged app steer the browser that judges it. So the two ends meet in named pipes:
+# Playwright takes a relay for its browser, and the real one starts like any other child, in the sandbox if need be.
+_RELAY = 'cat <&3 >"$0" 4>&- & exec cat <"$1" >&4 3<&-'
+_CHROMIUM = 'calls=$0 answers=$1; shift; exec "$@" 3<"$calls" 4>"$answers"'
+
+
+@asynccontextmanager
+async def open_browser(shell: Shell, folder: Path, chromium: Path | None) -> AsyncIterator[Browser]:
+    """`folder` is new, and all that the browser may write to. Raises Blocked."""
+    pipes = _make_pipes(folder)
+    async with AsyncExitStack() as stack:
+        driver = asyncio.create_task(async_playwright().start())
+        stack.push_async_callback(_stop, shell, driver)
+        program = _installed(chromium) or _downloaded(await asyncio.shield(driver))
+        flags = [*_FLAGS.split(), f"--disable-features={','.join(_UNWANTED_FEATURES.split())}"]
+        child = await shell.launcher.spawn(
+            ["/bin/sh", "-c", _CHROMIUM, *pipes, program, *flags, f"--user-data-dir={folder / 'profile'}"],
+            cwd=folder,
+            env=scrubbed_environment(folder),
+            confinement=shell.confinement(folder),
+        )
+        stack.push_async_callback(child.end)
+        output = Output(child)
+        playwright = await asyncio.shield(driver)
+        await playwright.selectors.register(PICKER, PICKER_SOURCE, content_script=True)
+        try:
+            browser = await playwright.chromium.launch(
+                executable_path="/bin/sh",
+                args=["-c", _RELAY, *pipes],
+                ignore_default_args=True,
+                timeout=_START_LIMIT * 1000,
+                handle_sigint=False,
+            )
+        except Error:
+            await child.end()
+            raise Blocked("browser", f"{program} did not start. {_CURE}\n{output.tail()}") from None
+        yield browser
+
+
+def _make_pipes(folder: Path) -> list[str]:
+    folder.mkdir()
+    pipes = [str(folder / name) for name in ("calls", "answers")]
+    for pipe in pipes:
+        os.mkfifo(pipe, 0o600)
+    return pipes
+
+
+async def _stop(shell: Shell, driver: asyncio.Task[Playwright]) -> None:
+    with suppress(Error, TimeoutError):
+        playwright = await driver
+        async with shell.clock.timeout(_STOP_LIMIT):
+            await playwright.stop()
+
+
+def _installed(configured: Path | None) -> str | None:
+    if configured is None:
+        return next(filter(None, map(shutil.which, _NAMES + _MAC_APPS)), None)
+    if found := shutil.which(configured):
+        return found
+    raise Blocked("browser", f"There is no Chromium at {configured}. {_CURE}")
+
+
+def _downloaded(playwright: Playwright) -> str:
+    if found := shutil.which(playwright.chromium.executable_path):
+        return found
+    raise Blocked("browser", f"Chromium was not found. {_CURE}")

@@ -1,0 +1,69 @@
+"""The counts and texts that a check declares."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from hub.proof.checks import Check
+from hub.proof.scene import Box, Mark, Scene, quoted, text_of
+
+
+@dataclass(frozen=True)
+class Outcome:
+    holds: bool
+    detail: str
+    boxes: tuple[Box, ...] = ()
+
+
+def judge_check(check: Check, scene: Scene, matched: Sequence[str]) -> Outcome:
+    """`matched` has the keys of the elements that its selector matches."""
+    marks = [mark for key in matched for mark in scene.seen_inside(key)] if check.selector else list(scene.seen)
+    outcomes = []
+    if check.selector and not (check.absent and (check.count, check.min, check.max) == (None, None, None)):
+        outcomes.append(_count(check, scene, matched))
+    if check.text:
+        outcomes.append(_text(check.text, marks, scene))
+    if check.absent:
+        found = says(marks, check.absent)
+        boxes = tuple(mark.box for mark in marks if found and says([mark], check.absent))
+        outcomes.append(Outcome(not found, f"{quoted(check.absent)} is {'' if found else 'not '}visible.", boxes))
+    deciding = [outcome for outcome in outcomes if not outcome.holds] or outcomes
+    return Outcome(
+        all(outcome.holds for outcome in outcomes),
+        " ".join(outcome.detail for outcome in deciding) or "The page opened.",
+        tuple(box for outcome in deciding for box in outcome.boxes),
+    )
+
+
+def says(marks: Sequence[Mark], wanted: str) -> bool:
+    """`3 results` is not found in `13 results`, nor `active` in `inactive`."""
+    wanted = " ".join(wanted.split())
+    start = r"(?<!\d)(?<!\d[.,])" if wanted[0].isdecimal() else r"(?<![a-z])" if wanted[0].islower() else ""
+    pattern = start + re.escape(wanted) + (r"(?!\d|[.,]\d)" if wanted[-1].isdecimal() else "")
+    worded = [mark for mark in marks if mark.text]
+    cased = text_of(mark for mark in worded if mark.cased)
+    return bool(re.search(pattern, text_of(worded)) or re.search(pattern, cased, re.IGNORECASE))
+
+
+def _count(check: Check, scene: Scene, matched: Sequence[str]) -> Outcome:
+    visible = sum(map(scene.shows, matched))
+    if check.count is not None:
+        least, most, wanted = check.count, check.count, str(check.count)
+    else:
+        least = check.min if check.min is not None else int(check.max is None)
+        most = visible if check.max is None else check.max
+        wanted = f"at least {least}" if check.max is None else f"{least} to {most}"
+    detail = f"{visible} of `{check.selector}` can be seen; expected {wanted}."
+    if hidden := len(matched) - visible:
+        detail += f" {hidden} more are in the page, but hidden, covered, illegible or empty."
+    boxes = tuple(scene.nodes[key].box for key in matched if key in scene.nodes)
+    return Outcome(least <= visible <= most, detail, boxes)
+
+
+def _text(wanted: str, marks: Sequence[Mark], scene: Scene) -> Outcome:
+    if says(marks, wanted):
+        return Outcome(True, f"{quoted(wanted)} is visible.")
+    if says(scene.marks, wanted) and not says(scene.seen, wanted):
+        boxes = tuple(mark.box for mark in scene.marks if says([mark], wanted))
+        return Outcome(False, f"{quoted(wanted)} is in the page, but cannot be seen.", boxes)
+    return Outcome(False, f"{quoted(wanted)} is not visible. What is there reads {quoted(text_of(marks), 200)}.")

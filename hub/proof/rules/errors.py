@@ -1,0 +1,112 @@
+"""Pages that show an error in place of their content."""
+
+import re
+from collections.abc import Iterator
+
+from hub.proof.checks import Rule
+from hub.proof.rules.finding import Finding
+from hub.proof.scene import Line, Scene, quoted
+
+_APOLOGY = r"\W*(?:(?:wh?oops|oops|sorry|we['’]re sorry|uh[ -]oh|oh no|error|hmm)\W+(?:but )?)*"
+_CRASH = re.compile(
+    _APOLOGY + r"(?:something(?: has|['’]s)? (?:went|gone) wrong|something (?:broke|is broken)|"
+    r"(?:an? )?(?:unexpected|unknown|internal|application|fatal|client-side) (?:application )?(?:error|exception)"
+    r"(?=\s*(?:$|[.!:,]|(?:has )?occurred))|an error (?:has )?occurr?ed|there (?:was|has been) an? (?:\w+ )?(?:error|problem)|"
+    r"(?:we )?(?:failed to|unable to|could ?n[o'’]t|can ?n?[o'’]t) (?:load|fetch|render|display|retrieve)\b|"
+    r"error (?:loading|fetching|rendering|establishing)\b|(?:\w+ ){1,3}(?:failed to load|could ?n[o'’]t be loaded)|"
+    r"(?:the|this) (?:app|application|page) (?:has )?crashed|we (?:hit|ran into) an? (?:snag|problem|error)|"
+    r"(?:uncaught )?(?:type|reference|syntax|range)error: |cannot read propert|"
+    r"etwas ist schief ?gelaufen|ein fehler ist aufgetreten|une erreur (?:est survenue|s['’]est produite)|"
+    r"algo (?:salió|ha ido) mal|algo deu errado|что-то пошло не так|出错了|エラーが発生しました)",
+    re.IGNORECASE,
+)
+_STATUS_WORDS = (
+    r"(?:(?:page|file|resource|route|url) )?not found|(?:internal )?server error|bad (?:gateway|request)|forbidden|"
+    r"service (?:temporarily )?unavailable|gateway time-?out|access denied|unauthori[sz]ed|error(?: response)?|"
+    r"(?:this|that|the) page (?:could ?n[o'’]t be found|does ?n[o'’]t exist|is ?n[o'’]t (?:working|available))|"
+    r"we (?:can ?n?|could ?n)[o'’]t find (?:that|this|the) page.*|the page you(?:['’]re| are| were) looking for.*|"
+    r"whitelabel error page|seite nicht gefunden|page (?:introuvable|non trouvée)|página no encontrada"
+)
+_CODE = r"(?:(?:http|error)\W*)*[45]\d\d"
+_STATUS = re.compile(rf"{_APOLOGY}(?:(?:{_CODE}\W*)?(?:{_STATUS_WORDS})(?:\W*{_CODE})?|{_CODE})\W*", re.IGNORECASE)
+_DUMP = re.compile(
+    r"Traceback \(most recent call last\)|Cannot (?:GET|POST) /|Directory listing for /|Index of /|"
+    r"(?:\w+\.)*[A-Z]\w*(?:Error|Exception|DoesNotExist)(?: at /|: )|Error: |(?:PHP )?(?:Fatal|Parse) error|"
+    r'\{\s*"(?:errors?|detail|exception)"\s*:\s*["{]|\{\s*"(?:status|statusCode|code)"\s*:\s*[45]\d\d'
+)
+_OVERLAY_NAME = re.compile(
+    r"(?:vite|astro|nuxt|svelte|rsbuild|parcel)[\w-]*error-overlay|vite-plugin-checker|"
+    r"webpack-dev-server-client-overlay|webpack-hot-middleware-clientOverlay|react-refresh-overlay|nextjs__container_errors"
+)
+_OVERLAY_TEXT = re.compile(
+    r"Failed to compile\.?$|Compiled with problems|Unhandled Runtime Error$|Uncaught runtime errors|\[plugin:[\w:-]+\]|"
+    r"Module not found: |Internal server error: "
+)
+_SHORT_PAGE = 70
+"""Words. A longer page with an error for its title is about that error."""
+
+
+def find_error_page(scene: Scene, status: int) -> Iterator[Finding]:
+    if status >= 400:
+        yield Finding(Rule.ERROR_PAGE, f"The server answered {status}.", str(status))
+        return
+    if overlay := _overlay(scene):
+        yield overlay
+    elif line := _error_line(scene):
+        detail = f"The page shows an error: {quoted(line.text)}."
+        yield Finding(Rule.ERROR_PAGE, detail, re.sub(r"\d{4,}", "", line.text[:80]), (line.box,))
+
+
+def _overlay(scene: Scene) -> Finding | None:
+    for node in scene.nodes.values():
+        if _OVERLAY_NAME.search(f"{node.tag} {node.id}") and (marks := scene.seen_inside(node.key)):
+            said = " ".join(mark.text.strip() for mark in marks)
+            return Finding(
+                Rule.OVERLAY, f"The framework shows its error overlay: {quoted(said, 400)}.", "", (node.box,)
+            )
+    for index, line in enumerate(scene.lines):
+        if _OVERLAY_TEXT.match(line.text) and not line.is_listed and (index == 0 or _floats(line, scene)):
+            said = " ".join(each.text for each in scene.lines[index : index + 4])
+            return Finding(Rule.OVERLAY, f"The page shows a build error: {quoted(said, 400)}.", "", (line.box,))
+    return None
+
+
+def _floats(line: Line, scene: Scene) -> bool:
+    return any(node.floating and node.box.width > scene.width / 2 for node in line.around)
+
+
+def _error_line(scene: Scene) -> Line | None:
+    content = [line for line in scene.lines if not line.is_furniture] or list(scene.lines)
+    if not content:
+        return None
+    if _DUMP.match(content[0].text) and not _is_an_article(content):
+        return content[0]
+    words = sum(line.words for line in content)
+    largest = max(mark.size for line in content for mark in line.marks)
+    for index, line in enumerate(content):
+        is_title = line.marks[0].size == largest and (index < 3 or line.is_heading)
+        if line.is_listed or (line.is_code and index):
+            continue
+        if _STATUS.fullmatch(line.text) and words <= _SHORT_PAGE and (is_title or len(content) <= 3):
+            if not _is_a_figure(line, content):
+                return line
+        elif (crash := _CRASH.match(line.text)) and line.words <= 30:
+            stands_alone = not re.match(r"\s*[\w?]", line.text[crash.end() :])
+            if (words <= _SHORT_PAGE and (stands_alone or not line.is_heading or len(content) <= 3)) or (
+                not line.is_heading and not line.within(frozenset(("article", "blockquote", "q", "a")))
+            ):
+                return line
+            if stands_alone and not _is_an_article(content[index:]):
+                return line
+    return None
+
+
+def _is_an_article(lines: list[Line]) -> bool:
+    prose = sum(line.words for line in lines if line.words >= 12 and line.within(frozenset(("p",))))
+    return lines[0].is_heading and prose > 40
+
+
+def _is_a_figure(line: Line, content: list[Line]) -> bool:
+    """A bare 404 may be a count of orders. An error page says more."""
+    says = re.compile(r"found|exist|error|wrong|lost|missing|sorry|home|go back|again", re.IGNORECASE)
+    return line.text.isdecimal() and len(content) > 1 and not any(says.search(other.text) for other in content)

@@ -1,0 +1,162 @@
+"""Values that a program let slip into the page, as against text that talks about them."""
+
+import html
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from hub.proof.checks import Rule
+from hub.proof.rules.finding import Finding
+from hub.proof.scene import Kind, Line, Mark, Scene, is_code, quoted, text_of, words_of
+
+_VALUE = re.compile(
+    r"(?<![^\W\d])(?:NaN|undefined|null)+(?:(?![^\W\d])|(?=(?:px|ms|[smhdkx]|min|[kKMG]i?B|km|kg)\b))"
+    r"|\[object [A-Z]\w+\]|Invalid [Dd]ate(?:Time)?\b|<[\w.]+ object at 0x[0-9a-f]+>|<(?:bound method|QuerySet) "
+    r"|(?<=[$€£])-?Infinity\b|\bInfinity(?= ?%)|(?<![\w-])-Infinity\b|(?<=: )Infinity$"
+)
+_TEMPLATE = re.compile(
+    r"\{\{[^{}]{1,80}\}\}|[$#%]\{[\w$][^{}]{0,80}\}|\{%[^%]{1,80}%\}|<%[^%]{1,80}%>|<\?(?:php|=)"
+    r"|(?<![\w/{])\{[a-z_]\w{2,30}(?:\.\w+)*\}|%\(\w+\)[sd]|(?<!\S)%[sd](?![\w%])|(?<!\w)(?:__|%)[A-Z][A-Z_]{3,}(?:__|%)"
+)
+_ABOUT_VALUES = re.compile(
+    r"\b(?:javascript|typescript|js|json|sql|python|ieee|programm\w+|types?|typeof|values?|variables?|propert(?:y|ies)|"
+    r"pointers?|references?|functions?|operators?|returns?|returned|gives?|yields?|prints?|produces?|becomes?|means?|"
+    r"equals?|evaluates?|compar\w+|coerc\w+|handl\w+|avoid\w*|understand\w*|explain\w*|debug\w*|detect\w*|fix\w*|bugs?|"
+    r"crash\w*|shows?|shown|showed|displays?|displayed|renders?|rendered|appears?|why|what|how|when|instead|longer|vs|"
+    r"versus|checks?|checking|safety|behaviou?r|hypothes[ie]s|void|allow\w*|accepts?|not|never|guide|nullable)\b",
+    re.IGNORECASE,
+)
+_ABOUT_TEMPLATES = re.compile(
+    r"\b(?:write|use[sd]?|using|type|insert\w*|put|wrap|templat\w+|placeholders?|variables?|syntax|tags?|tokens?|"
+    r"braces|interpolat\w+|replaced?|becomes?|expands?|such as|e\.g|example|fix\w*|literal\w*)\b",
+    re.IGNORECASE,
+)
+_BEFORE_A_VALUE = re.compile(
+    r"(?:[$€£¥#@=]\s?|\d[ /:-]*|\b(?:hello|hi|dear|welcome(?: back)?|signed in as|you have|morning|evening),? )$",
+    re.IGNORECASE,
+)
+_AFTER_A_VALUE = re.compile(
+    r"\s?(?:[%€°]|[/:-](?:\d|NaN)|(?:px|ms|[kmg]i?b|km|kg|mins?|(?:second|minute|hour|day|week|item|result)s?)\b)",
+    re.IGNORECASE,
+)
+_QUOTES = "\"'`“”‘’«»„"
+_SENTENCE = 9
+"""Words from which a line that a person wrote counts as prose."""
+
+
+@dataclass(frozen=True)
+class Suspect:
+    line: Line
+    run: tuple[Mark, ...]
+    """The adjacent texts of one element, in which it stands."""
+    token: str
+    before: str
+    after: str
+    is_template: bool
+
+    @property
+    def rest(self) -> str:
+        return _TEMPLATE.sub(" ", _VALUE.sub(" ", f"{self.before} {self.after}"))
+
+
+def suspects(scene: Scene) -> list[Suspect]:
+    found = []
+    for line in scene.lines:
+        runs = [tuple(run) for _, run in itertools.groupby(line.marks, lambda mark: mark.key.rpartition(".")[0])]
+        for index, run in enumerate(runs):
+            if not is_code(scene.around(run[0].key)):
+                found += _suspects_in(line, runs, index)
+    return found
+
+
+def find_leaks(scene: Scene, found: Sequence[Suspect], sources: Sequence[str]) -> Iterator[Finding]:
+    """`sources` are the files that the page was made from. Words that stand in none of them were put together."""
+    written = _as_words(sources)
+    assembled = {id(each) for each in found if not each.is_template and _was_assembled(each, written)}
+    discussed = {each.is_template for each in found if id(each) not in assembled and _is_discussed(each)}
+    if any(line.is_heading and _ABOUT_TEMPLATES.search(_TEMPLATE.sub("", line.text)) for line in scene.lines[:8]):
+        discussed.add(True)
+    leaks: dict[str, list[Suspect]] = {}
+    for each in found:
+        if id(each) in assembled or not _is_meant(each, each.is_template in discussed, scene):
+            leaks.setdefault(each.token, []).append(each)
+    for token, places in leaks.items():
+        more = f", and in {len(places) - 1} more places" if len(places) > 1 else ""
+        context = f"{places[0].before[-60:]}{token}{places[0].after[:60]}"
+        boxes = tuple(mark.box for each in places for mark in each.run)
+        subject = token + "".join(sorted({re.sub(r"\d", "", each.rest).strip()[:40] for each in places})[:3])
+        yield Finding(Rule.LEAK, f"The page shows {token} in {quoted(context, 160)}{more}.", subject, boxes)
+
+
+def _suspects_in(line: Line, runs: list[tuple[Mark, ...]], index: int) -> Iterator[Suspect]:
+    text = text_of(runs[index])
+    for pattern in (_VALUE, _TEMPLATE):
+        for match in itertools.islice(pattern.finditer(text), 20):
+            start = len(text_of(itertools.chain(*runs[: index + 1]))) - len(text) + match.start()
+            before, after = line.text[:start], line.text[start + len(match[0]) :]
+            # The text of a field is the reader's own, or a template for them to edit.
+            if runs[index][0].kind is not Kind.FIELD or pattern is _VALUE or match[0] == text:
+                yield Suspect(line, runs[index], match[0], before, after, pattern is _TEMPLATE)
+
+
+def _as_words(sources: Sequence[str]) -> str:
+    plain = (html.unescape(re.sub(r"\\(?:u[0-9a-fA-F]{4}|[nrt])", " ", source)) for source in sources)
+    return f" {' '.join(words_of(' '.join(plain)))} "
+
+
+def _was_assembled(suspect: Suspect, written: str) -> bool:
+    token = words_of(suspect.token)
+    words = words_of(text_of(suspect.run))
+    places = [at for at in range(len(words)) if words[at : at + len(token)] == token]
+    if not written.strip() or not places or words == token:
+        return False
+    for at in places:
+        phrases = words[max(0, at - 2) : at + len(token)], words[at : at + len(token) + 2]
+        if not any(phrase != token and f" {' '.join(phrase)} " in written for phrase in phrases):
+            return True
+    return False
+
+
+def _is_discussed(suspect: Suspect) -> bool:
+    if suspect.before.endswith(tuple(_QUOTES)) and suspect.after.lstrip(".,").startswith(tuple(_QUOTES)):
+        return suspect.line.words > 4
+    if suspect.is_template:
+        return bool(_ABOUT_TEMPLATES.search(suspect.rest)) and not _follows_a_label(suspect)
+    if _follows_a_label(suspect):
+        return False
+    if _ABOUT_VALUES.search(suspect.rest):
+        return suspect.line.words > 4 or not (
+            _has_a_unit(suspect) or suspect.rest.strip().istitle() > suspect.line.is_heading
+        )
+    return suspect.line.words >= _SENTENCE and not _has_a_unit(suspect)
+
+
+def _is_meant(suspect: Suspect, is_the_topic: bool, scene: Scene) -> bool:
+    if _is_discussed(suspect) or re.search(r"/dev/$|\b(?:non-|not )$", suspect.before, re.IGNORECASE):
+        return True
+    if _has_a_unit(suspect) or _follows_a_label(suspect):
+        return False
+    if suspect.token.lower() == "invalid date" and suspect.token[8] == "d" and suspect.after.strip(" ."):
+        return True
+    # On a page about such values, they also stand alone: in a table, a heading or a list of contents.
+    is_cited = suspect.line.is_listed or suspect.line.is_heading or suspect.line.within(frozenset(("a", "button")))
+    return (is_the_topic and (is_cited or not suspect.is_template)) or (is_cited and _is_reference(scene))
+
+
+def _is_reference(scene: Scene) -> bool:
+    """Whether the page's headings and column titles are those of a programmer's reference."""
+    titles = " ".join(line.text for line in scene.lines if line.is_heading or line.within(frozenset(("th",))))
+    signs = (
+        r"\b(?:javascript|typescript|sql|json|expression|typeof|falsy|coercion|default|parameters?|returns|schema)\b"
+    )
+    return bool(re.search(signs, titles, re.IGNORECASE))
+
+
+def _follows_a_label(suspect: Suspect) -> bool:
+    label = suspect.before.rstrip()
+    return label.endswith(":") and len(label.split()) <= 4 and len(suspect.after.split()) <= 2
+
+
+def _has_a_unit(suspect: Suspect) -> bool:
+    return bool(_BEFORE_A_VALUE.search(suspect.before) or _AFTER_A_VALUE.match(suspect.after))

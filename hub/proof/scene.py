@@ -1,0 +1,235 @@
+"""What a person can see on a page, as plain values for the rules to judge."""
+
+import itertools
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+from typing import Any, NamedTuple
+
+HEADINGS = frozenset(("h1", "h2", "h3", "h4", "h5", "h6", "legend", "caption", "summary"))
+_CODE = frozenset(("code", "pre", "kbd", "samp", "var", "tt", "textarea"))
+_FURNITURE = frozenset(("header", "nav", "footer", "banner", "navigation", "contentinfo"))
+_LISTS = frozenset(("li", "tr", "dl", "listitem", "row", "log"))
+
+
+class Box(NamedTuple):
+    x: int
+    y: int
+    width: int
+    height: int
+
+    @property
+    def area(self) -> int:
+        return self.width * self.height
+
+    @classmethod
+    def around(cls, boxes: Iterable["Box"]) -> "Box":
+        lefts, tops, rights, bottoms = zip(*((x, y, x + w, y + h) for x, y, w, h in boxes), strict=True)
+        return cls(min(lefts), min(tops), max(rights) - min(lefts), max(bottoms) - min(tops))
+
+
+class Kind(StrEnum):
+    TEXT = "text"
+    FIELD = "field"
+    GENERATED = "generated"
+    """Content from a style sheet."""
+    PICTURE = "picture"
+    SHAPE = "shape"
+    MOTION = "motion"
+    """A wordless element that moves, or is named, as a sign of loading might."""
+
+
+@dataclass(frozen=True)
+class Node:
+    key: str
+    """Its place in the tree, such as `0.2.5`. A descendant's key starts with it."""
+    tag: str
+    box: Box
+    classes: str
+    id: str
+    role: str
+    editable: bool
+    floating: bool
+
+    def is_a(self, names: frozenset[str]) -> bool:
+        return self.tag in names or self.role in names
+
+
+@dataclass(frozen=True)
+class Mark:
+    """One piece of text or one graphic."""
+
+    key: str
+    kind: Kind
+    block: str
+    box: Box
+    seen: bool
+    text: str = ""
+    gap: bool = True
+    """Whether white space parts it from the text before."""
+    size: float = 0
+    cased: bool = False
+    """Whether a style changes its letters' case."""
+    state: str = ""
+    source: str = ""
+
+    @property
+    def is_graphic(self) -> bool:
+        return self.kind in (Kind.PICTURE, Kind.SHAPE) and self.state not in ("broken", "pending")
+
+
+@dataclass(frozen=True)
+class Line:
+    """The visible text that runs together in one block."""
+
+    marks: tuple[Mark, ...]
+    around: tuple[Node, ...]
+    """The elements that hold all of it, innermost first."""
+
+    @cached_property
+    def text(self) -> str:
+        return text_of(self.marks)
+
+    @property
+    def words(self) -> int:
+        return len(self.text.split())
+
+    @property
+    def box(self) -> Box:
+        return Box.around(mark.box for mark in self.marks)
+
+    def within(self, names: frozenset[str]) -> bool:
+        return any(node.is_a(names) for node in self.around)
+
+    @property
+    def is_heading(self) -> bool:
+        return self.within(HEADINGS | {"heading"})
+
+    @property
+    def is_code(self) -> bool:
+        return is_code(self.around)
+
+    @property
+    def is_listed(self) -> bool:
+        return self.within(_LISTS)
+
+    @property
+    def is_furniture(self) -> bool:
+        return is_furniture(self.around)
+
+
+@dataclass(frozen=True)
+class Scene:
+    nodes: dict[str, Node]
+    marks: tuple[Mark, ...]
+    icons: frozenset[str]
+    """Addresses that the page links to and can do without."""
+    width: int
+    height: int
+    parsing: bool
+    estimated: int
+    """How many marks were judged by their style, as the page was too long to ask the pixels about all."""
+
+    @classmethod
+    def read(cls, data: dict[str, Any]) -> "Scene":
+        nodes = {node["key"]: Node(**node | {"box": Box(*node["box"])}) for node in data["nodes"]}
+        marks = tuple(
+            Mark(**mark | {"box": Box(*mark["box"]), "kind": Kind(mark["kind"]), "text": _sound(mark.get("text", ""))})
+            for mark in data["marks"]
+        )
+        return cls(**data | {"nodes": nodes, "marks": marks, "icons": frozenset(data["icons"])})
+
+    @cached_property
+    def seen(self) -> tuple[Mark, ...]:
+        return tuple(mark for mark in self.marks if mark.seen)
+
+    @cached_property
+    def lines(self) -> tuple[Line, ...]:
+        worded = (mark for mark in self.seen if mark.text.strip())
+        runs = (tuple(run) for _, run in itertools.groupby(worded, lambda mark: mark.block))
+        return tuple(Line(run, tuple(n for n in self.around(run[0].key) if holds(n.key, run[-1].key))) for run in runs)
+
+    def around(self, key: str) -> list[Node]:
+        """Innermost first."""
+        return [self.nodes[outer] for outer in _outer_keys(key) if outer in self.nodes]
+
+    def inside(self, key: str) -> list[Mark]:
+        return self._marks_by_node.get(key, [])
+
+    def seen_inside(self, key: str) -> list[Mark]:
+        return [mark for mark in self.inside(key) if mark.seen]
+
+    def children(self, key: str) -> list[Node]:
+        return self._children.get(key, [])
+
+    def shows(self, key: str) -> bool:
+        """Whether a person can make out the element's content. An ornament in an empty card is not content."""
+        seen = self.seen_inside(key)
+        if any(mark.text.strip() for mark in seen):
+            return True
+        graphics = [m for m in seen if m.is_graphic or m.kind in (Kind.FIELD, Kind.GENERATED, Kind.MOTION)]
+        if not graphics:
+            return False
+        if sum(mark.box.area for mark in graphics if mark.kind is not Kind.SHAPE) >= 0.25 * self.nodes[key].box.area:
+            return True
+        return not (any(mark.text.strip() for mark in self.inside(key)) or self._has_empty_paragraph(key))
+
+    def _has_empty_paragraph(self, key: str) -> bool:
+        return any(
+            (node.is_a(HEADINGS | {"p"}) and not self.inside(node.key)) or self._has_empty_paragraph(node.key)
+            for node in self.children(key)
+        )
+
+    @cached_property
+    def _marks_by_node(self) -> dict[str, list[Mark]]:
+        found = defaultdict(list)
+        for mark in self.marks:
+            for key in _outer_keys(mark.key):
+                found[key].append(mark)
+        return found
+
+    @cached_property
+    def _children(self) -> dict[str, list[Node]]:
+        found = defaultdict(list)
+        for node in self.nodes.values():
+            found[node.key.rpartition(".")[0]].append(node)
+        return found
+
+
+def holds(outer: str, inner: str) -> bool:
+    return inner.startswith(outer + ".")
+
+
+def is_code(around: Iterable[Node]) -> bool:
+    return any(node.tag in _CODE or node.editable for node in around)
+
+
+def is_furniture(around: Iterable[Node]) -> bool:
+    """Whether it belongs to the frame that every page of a site has. An article's own header does not."""
+    outermost = [node for node in around if node.is_a(_FURNITURE | {"main", "article", "section"})][-1:]
+    return any(node.is_a(_FURNITURE) for node in outermost)
+
+
+def text_of(marks: Iterable[Mark]) -> str:
+    return " ".join("".join(" " * mark.gap + mark.text for mark in marks).split())
+
+
+def words_of(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+", text.casefold())
+
+
+def quoted(text: str, longest: int = 120) -> str:
+    return f"“{text if len(text) <= longest else text[: longest - 1] + '…'}”"
+
+
+def _sound(text: str) -> str:
+    """A page's text may hold half of a surrogate pair, which cannot be written anywhere."""
+    return text.encode(errors="replace").decode()
+
+
+def _outer_keys(key: str) -> Iterator[str]:
+    while key := key.rpartition(".")[0]:
+        yield key

@@ -1,0 +1,119 @@
+// Where things are, and where a person's scrolling can bring them. It errs towards "reachable": the pixels decide.
+
+const styleOf = (element, pseudo) => getComputedStyle(element, pseudo);
+const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+const boxOf = ({ x, y, width, height }) => ({ x, y, w: width, h: height });
+const viewport = () => ({ x: 0, y: 0, w: innerWidth, h: innerHeight });
+const pageScroller = () => document.scrollingElement ?? document.documentElement;
+const parentOf = node => node.assignedSlot ?? node.parentElement ?? node.parentNode?.host ?? null;
+
+function childrenOf(element) {
+  const assigned = element.localName === "slot" ? element.assignedNodes() : [];
+  return assigned.length ? assigned : [...(element.shadowRoot ?? element).childNodes];
+}
+
+// A place in the tree outlives the node in it, so a page that redraws itself keeps its keys.
+function keyOf(node) {
+  const parent = parentOf(node);
+  return parent ? `${keyOf(parent)}.${childrenOf(parent).indexOf(node)}` : "0";
+}
+
+function overlap(a, b) {
+  const x = Math.max(a.x, b.x), y = Math.max(a.y, b.y);
+  const w = Math.min(a.x + a.w, b.x + b.w) - x, h = Math.min(a.y + a.h, b.y + b.h) - y;
+  return w > 0 && h > 0 ? { x, y, w, h } : null;
+}
+
+function rangeOf(textNode) {
+  const range = new Range();
+  range.selectNodeContents(textNode);
+  return range;
+}
+
+function boxesOf(node) {
+  const rects = node.nodeType === Node.TEXT_NODE ? rangeOf(node).getClientRects() : [node.getBoundingClientRect()];
+  return [...rects].map(boxOf).filter(box => box.w > 0 && box.h > 0);
+}
+
+function isShown(element) {
+  while (element && styleOf(element).display === "contents") element = parentOf(element);
+  return element?.checkVisibility({ opacityProperty: true, visibilityProperty: true }) ?? false;
+}
+
+function viewportOverflowSource() {
+  const root = document.documentElement;
+  return styleOf(root).overflow === "visible" && document.body ? document.body : root;
+}
+
+const holdsFixed = style =>
+  ["transform", "translate", "scale", "rotate", "filter", "perspective"].some(name => style[name] !== "none") ||
+  /paint|layout|strict|content/.test(style.contain) || /transform/.test(style.willChange);
+
+function axis(overflow, at, room, backwards) {
+  const span = /auto|scroll/.test(overflow) ? Math.max(0, room) : null;
+  const [low, high] = span === null ? [0, 0] : backwards || at < 0 ? [-span - at, -at] : [-at, span - at];
+  return { clips: overflow !== "visible", low, high };
+}
+
+function frameOf(element, box, style, overflowX, overflowY) {
+  const flow = style.display.includes("flex") && element !== pageScroller() ? style.flexDirection : "";
+  const leftwards = (style.direction === "rtl") !== (flow === "row-reverse");
+  return {
+    element, box,
+    x: axis(overflowX, element.scrollLeft, element.scrollWidth - element.clientWidth, leftwards),
+    y: axis(overflowY, element.scrollTop, element.scrollHeight - element.clientHeight, flow === "column-reverse"),
+  };
+}
+
+function pageFrame(fixed) {
+  const style = styleOf(viewportOverflowSource());
+  const overflow = value => (fixed ? "hidden" : value === "visible" ? "auto" : value);
+  const frame = frameOf(pageScroller(), viewport(), style, overflow(style.overflowX), overflow(style.overflowY));
+  if (!fixed && pageScroller().clientHeight > innerHeight) frame.y.high = pageScroller().scrollHeight - innerHeight - scrollY;
+  return frame;
+}
+
+// The boxes that clip or scroll what is in this element, innermost first. `known` holds for one layout only.
+function framesInside(element, known) {
+  if (!element) return [pageFrame(false)];
+  if (!known.has(element)) {
+    const style = styleOf(element);
+    const clips = style.overflow !== "visible" && !/^(inline|contents|table-row.*)$/.test(style.display) &&
+      element !== document.documentElement && element !== viewportOverflowSource();
+    const own = clips ? [frameOf(element, boxOf(element.getBoundingClientRect()), style, style.overflowX, style.overflowY)] : [];
+    known.set(element, [...own, ...framesAround(element, known)]);
+  }
+  return known.get(element);
+}
+
+function framesAround(element, known) {
+  const { position } = styleOf(element);
+  let parent = element.matches(":modal, :popover-open") ? null : parentOf(element);
+  if (position === "fixed" || position === "absolute") {
+    const holds = style => holdsFixed(style) || (position === "absolute" && style.position !== "static");
+    while (parent && !holds(styleOf(parent))) parent = parentOf(parent);
+    if (!parent && position === "fixed") return [pageFrame(true)];
+  }
+  return framesInside(parent, known);
+}
+
+function clipTo(box, frame) {
+  const { x, w } = frame.x.clips ? frame.box : box, { y, h } = frame.y.clips ? frame.box : box;
+  return overlap(box, { x, y, w, h });
+}
+
+const clipped = (box, frames) => frames.reduce((left, frame) => left && clipTo(left, frame), box);
+
+// The scrolling that puts the box at that share of each frame's height, and what then shows of it.
+function approach(box, frames, share) {
+  const moves = [];
+  for (const frame of frames) {
+    const room = frame.box, inside = box.x >= room.x && box.x + box.w <= room.x + room.w;
+    const left = inside ? 0 : clamp(box.x - room.x - 0.1 * Math.max(0, room.w - box.w), frame.x.low, frame.x.high);
+    const top = clamp(box.y - room.y - share * Math.max(0, room.h - box.h), frame.y.low, frame.y.high);
+    moves.push({ element: frame.element, left, top });
+    box = clipTo({ ...box, x: box.x - left, y: box.y - top }, frame);
+    if (!box) return null;
+  }
+  return { moves, box };
+}

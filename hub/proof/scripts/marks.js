@@ -1,0 +1,124 @@
+// Lists the page's elements, and its marks: the pieces of text and graphics that a person might see.
+
+const MOST_NODES = 30000;
+const LONGEST_TEXT = 20000;
+const MEDIA = /^(img|svg|canvas|video|audio|iframe|embed|object|progress|meter|math)$/;
+const DRAWN = /^(path|rect|circle|ellipse|line|polyline|polygon|use|image)$/;
+const WORDLESS_INPUT = /^(checkbox|radio|range|color|file|image|password)$/;
+const LOADER_NAME = /(^|[^a-z])(spinner|(pre)?loader|loading|skeleton|shimmer|throbber)([^a-z]|$)/;
+const LOADER_FILE = /(spinner|loader|loading|throbber)[\w-]*\.(gif|svg|apng)(\?|$)/i;
+const FASTEST_ORNAMENT = 2600;
+
+const isEndless = animation =>
+  animation.timeline === document.timeline && animation.effect?.getComputedTiming().endTime > 60000 &&
+  animation.effect.getComputedTiming().iterations > 1;
+
+function hasLoaderName(element) {
+  const names = ["class", "id", "aria-label", "data-testid"].map(name => element.getAttribute(name) ?? "");
+  const words = [element.localName, ...names].join(" ").replace(/([a-z])([A-Z])/g, "$1 $2").toLowerCase();
+  return LOADER_NAME.test(words) || element.getAttribute("aria-busy") === "true";
+}
+
+function isGrey(style) {
+  const colours = [...`${style.backgroundColor} ${style.backgroundImage}`.matchAll(/rgba?\((\d+), (\d+), (\d+)/g)];
+  return colours.map(match => match.slice(1).map(Number)).every(rgb => Math.max(...rgb) - Math.min(...rgb) < 32);
+}
+
+// What a wordless element looks like: a "loader", a "skeleton", mere "motion", or nothing of the kind.
+function motionOf(element, box, style, animations) {
+  if (element.localName === "img") {
+    if (LOADER_FILE.test(element.currentSrc) || /^loading\W*$/i.test(element.alt)) return "loader";
+  } else if (element.matches("progress:indeterminate, [role=progressbar]:not([aria-valuenow]):empty")) return "loader";
+  const small = Math.max(box.w, box.h) <= 200;
+  const quick = animations.filter(each => each.effect.getComputedTiming().duration <= FASTEST_ORNAMENT);
+  const turns = each => each.effect.getKeyframes().some(frame => frame.rotate || /rotate.*(3\d\d|turn)/.test(frame.transform));
+  const smil = element.localName === "svg" ? element.querySelector("[repeatCount=indefinite]") : null;
+  const ring = parseFloat(style.borderRadius) >= Math.min(50, box.w / 3) && parseFloat(style.borderTopWidth) > 0 &&
+    new Set(["Top", "Right", "Bottom", "Left"].map(side => style[`border${side}Color`])).size > 1;
+  if (quick.some(each => turns(each) && (small || each.effect.pseudoElement))) return "loader";
+  if (small && smil?.getAttribute("type") === "rotate" && parseFloat(smil.getAttribute("dur")) <= 2.6) return "loader";
+  if (small && ring && /rotate/.test(element.getAttribute("style"))) return "loader";
+  if (!animations.length && !smil) {
+    return !element.childElementCount && !MEDIA.test(element.localName) && hasLoaderName(element) ? "loader" : null;
+  }
+  for (let at = element; at && !at.textContent.trim(); at = parentOf(at)) if (hasLoaderName(at)) return "loader";
+  if (!quick.length && !smil) return null;
+  return box.w >= 40 && isGrey(style) && !MEDIA.test(element.localName) ? "skeleton" : "motion";
+}
+
+function fieldText(element) {
+  if (element.localName === "select") return [...(element.size > 1 ? element.options : element.selectedOptions)].map(o => o.label).join(" ");
+  return WORDLESS_INPUT.test(element.type) ? "" : element.value;
+}
+
+function imageState(image) {
+  if (!image.complete) return "pending";
+  if (image.naturalWidth) return "";
+  const deferred = image.getAttributeNames().some(name => /^data-.*src/.test(name));
+  return image.currentSrc || image.getAttribute("src") || (!deferred && image.alt) ? "broken" : "";
+}
+
+// A childless box that is its own content, like a swatch or a chart's bar. Padding says that something should be in it.
+const isSwatch = style =>
+  (style.backgroundImage !== "none" || !/, 0\)$/.test(style.backgroundColor)) && parseFloat(style.paddingTop) < 4;
+
+function collect() {
+  const nodes = [], marks = [], roots = [document], moving = new Map();
+  let gap = true;
+
+  function noteAnimations(root) {
+    for (const animation of root.getAnimations().filter(isEndless)) {
+      moving.set(animation.effect.target, [...(moving.get(animation.effect.target) ?? []), animation]);
+    }
+  }
+
+  function visitText(node, key, element, style, within) {
+    const text = node.data.replace(/[\u200b-\u200d\u00ad\ufeff]/g, "");
+    if (!text.trim()) return void (gap ||= text.length > 0);
+    const cased = style.textTransform !== "none", size = parseFloat(style.fontSize);
+    marks.push({ ...within, key, node, element, kind: "text", text: text.slice(0, LONGEST_TEXT), gap, size, cased });
+    gap = false;
+  }
+
+  function visit(element, key, within) {
+    const style = styleOf(element), tag = element.localName;
+    if (style.display === "none" || nodes.length >= MOST_NODES || /^(defs|symbol|title|desc|noscript|head)$/.test(tag)) return;
+    const box = boxOf(element.getBoundingClientRect()), first = marks.length;
+    const inline = /^(inline|contents)$/.test(style.display);
+    if (element.shadowRoot) roots.push(element.shadowRoot), noteAnimations(element.shadowRoot);
+    within = { block: inline ? within.block : key, animated: within.animated || moving.has(element) };
+    const add = (kind, more) => marks.push({ ...within, key: `${key}.${kind}`, node: element, element, kind, ...more });
+    const attribute = name => element.getAttribute(name) ?? "";
+    const editable = element.isContentEditable === true, floating = style.position === "fixed";
+    nodes.push({ key, tag, element, editable, floating, classes: attribute("class"), id: attribute("id"), role: attribute("role") });
+    gap ||= !inline || tag === "br";
+
+    if (/^(input|textarea|select)$/.test(tag)) add("field", { text: fieldText(element).slice(0, LONGEST_TEXT), block: key });
+    else if (tag === "img") add("picture", { state: imageState(element), source: element.currentSrc || attribute("src") });
+    else if (MEDIA.test(tag)) add("picture", { source: attribute("src") });
+    else if (DRAWN.test(tag)) add("shape");
+    else if (/url\(/.test(style.backgroundImage) && !element.textContent.trim()) add("picture", { backdrop: true });
+    if (!/^(textarea|select|canvas|video|audio|iframe|object)$/.test(tag)) {
+      childrenOf(element).forEach((child, index) => {
+        if (child.nodeType === Node.ELEMENT_NODE) visit(child, `${key}.${index}`, within);
+        else if (child.nodeType === Node.TEXT_NODE) visitText(child, `${key}.${index}`, element, style, within);
+      });
+    }
+    gap ||= !inline;
+
+    if (marks.length === first && box.w && box.h) {
+      const pseudo = ["::before", "::after"].find(name => /^("\s*\S.*"|url|counter)/.test(styleOf(element, name).content));
+      if (pseudo) add("generated", { pseudo, text: styleOf(element, pseudo).content.match(/^"(.*)"$/)?.[1] ?? "" });
+      else if (!element.childElementCount && tag.includes("-") && !element.shadowRoot) add("picture");
+      else if (!element.childElementCount && isSwatch(style)) add("shape", { state: box.w > 0.6 * innerWidth ? "cover" : "" });
+    }
+    let worded = false;
+    for (let index = first; index < marks.length && !worded; index++) worded = Boolean(marks[index].text);
+    const look = !worded && box.w && motionOf(element, box, style, moving.get(element) ?? []);
+    if (look) add("motion", { state: look });
+  }
+
+  noteAnimations(document);
+  if (document.documentElement) visit(document.documentElement, "0", { block: "0", animated: false });
+  return { nodes, marks, roots };
+}

@@ -1,0 +1,159 @@
+"""Sets up one tree, starts its services and its app on free ports, and ends them."""
+
+import asyncio
+import errno
+import re
+import secrets
+import socket
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass
+from urllib.parse import quote, urlsplit
+
+from hub.core.durations import format_duration
+from hub.proof.checks import App, Proof
+from hub.proof.errors import Blocked, Broken
+from hub.proof.shell import Output, Shell
+
+_PORTS = range(20_000, 30_000)
+"""Above the usual ports of development servers, and below those that the system hands out."""
+_LOOPBACK = ("127.0.0.1", "::1")
+_POLL = 0.03
+_TEARDOWN_LIMIT = 120
+_NO_REGISTRY = re.compile(
+    r"ENOTFOUND|EAI_AGAIN|ECONNREFUSED|ECONNRESET|ETIMEDOUT|E(?:NET|HOST)UNREACH|ERR_SOCKET_TIMEOUT|META_FETCH_FAIL|"
+    r"Temporary failure in name resolution|Name or service not known|nodename nor servname|Could not resolve (?:host|proxy)|"
+    r"Network is unreachable|NewConnectionError|ConnectTimeoutError|ReadTimeoutError|ProxyError|dns error|no such host|"
+    r"error sending request for url|dial tcp|Could not (?:fetch specs|reach host)|trouble with your network|"
+    r"curl: \((?:6|7|28)\)|npm (?:ERR!|error) (?:network|code E50[234])|urlopen error|Failed to establish a new connection|"
+    r"50[234] (?:Bad Gateway|Service Unavailable|Gateway Time)|CERTIFICATE_VERIFY_FAILED",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Stage:
+    shell: Shell
+    """With the ports in its environment."""
+    ports: dict[str, int]
+    outputs: dict[str, Output]
+
+
+@asynccontextmanager
+async def staged(proof: Proof, shell: Shell, notes: list[str]) -> AsyncIterator[Stage]:
+    """Gives the run its ports and id, and tears it down at the end."""
+    with ExitStack() as claims:
+        ports = {name: _claim_port(claims) for name in ("PORT", *(each.port_variable for each in proof.services))}
+        shell = shell.with_env({name: str(port) for name, port in ports.items()} | {"RUN_ID": secrets.token_hex(6)})
+        try:
+            yield Stage(shell, ports, {})
+        finally:
+            if command := proof.app.teardown:
+                ran = await shell.run(command, _TEARDOWN_LIMIT)
+                if ran.problem:
+                    notes.append(f"The teardown {ran.problem}. {ran.output.tail()}".strip())
+
+
+async def set_up(command: str, shell: Shell, limit: float) -> None:
+    ran = await shell.run(command, limit)
+    if not ran.problem:
+        return
+    if _NO_REGISTRY.search(ran.output.text()):
+        cure = "Check this machine's network, proxy and registry settings, and run the gate again."
+        raise Blocked("set-up", f"The set-up could not reach its package registry. {cure}\n{ran.output.tail()}")
+    raise Broken("set-up", f"`{command}` {ran.problem}.\n{ran.output.tail()}")
+
+
+@asynccontextmanager
+async def serving(proof: Proof, stage: Stage) -> AsyncIterator[str | None]:
+    """Gives the app's address, or None if there are services alone."""
+    app = proof.app
+    async with AsyncExitStack() as stack:
+
+        async def start(name: str, command: str, within: str, variable: str, ready: str | None, listens: bool) -> None:
+            child = await stage.shell.start(command, within)
+            stack.push_async_callback(child.end)
+            output = stage.outputs[name] = Output(child)
+            exited = asyncio.create_task(child.wait())
+            stack.callback(exited.cancel)
+            if listens and (problem := await _wait(stage, variable, ready, exited, app.start_timeout)):
+                raise Broken(f"{name} starts", f"`{command}` {problem}\n{output.tail()}")
+
+        for service in proof.services:
+            listens = bool(service.ready or re.search(rf"\b{service.port_variable}\b", service.start))
+            await start(service.name, service.start, service.dir, service.port_variable, service.ready, listens)
+        if app.start:
+            await start("the app", app.start, app.dir, "PORT", app.ready, True)
+            host = _LOOPBACK[0] if _LOOPBACK[0] in app.start else "localhost"
+            yield f"http://{host}:{stage.ports['PORT']}"
+        else:
+            await _reach(app, stage.shell)
+            yield app.url
+
+
+async def _wait(stage: Stage, variable: str, ready: str | None, exited: asyncio.Task[int], limit: float) -> str | None:
+    clock, port, status = stage.shell.clock, stage.ports[variable], None
+    with suppress(TimeoutError):
+        async with clock.timeout(limit):
+            while not exited.done():
+                for host in _LOOPBACK:
+                    status = await _ask(host, port, ready) or status
+                    if status and status < 400 and not exited.done():
+                        return None
+                await clock.sleep(_POLL if status is None else 10 * _POLL)
+            return f"exited with code {exited.result()} before it was ready."
+    if status:
+        return f"still answered {ready} with {status} after {format_duration(limit)}."
+    return f"did not listen on its port within {format_duration(limit)}. It must use ${variable}."
+
+
+async def _ask(host: str, port: int, path: str | None) -> int | None:
+    """The status of the path. With no path, an open port counts as 200."""
+    try:
+        reader, writer = await asyncio.open_connection(host, port)
+    except OSError:
+        return None
+    try:
+        if path is None:
+            return 200
+        writer.write(
+            f"GET {quote(path, '/?=&%')} HTTP/1.1\r\nHost: localhost:{port}\r\nConnection: close\r\n\r\n".encode()
+        )
+        return int((await reader.readline()).split()[1])
+    except (OSError, ValueError, IndexError):
+        return None
+    finally:
+        writer.close()
+
+
+async def _reach(app: App, shell: Shell) -> None:
+    if not app.url:
+        return
+    with suppress(TimeoutError, ValueError):
+        parts = urlsplit(app.url)
+        async with shell.clock.timeout(app.timeout):
+            if await _ask(parts.hostname or "", parts.port or (443 if parts.scheme == "https" else 80), None):
+                return
+    raise Blocked("the app answers", f"Nothing answers at {app.url}. Start the app there, or give `start` instead.")
+
+
+def _claim_port(claims: ExitStack) -> int:
+    """An app binds its port long after this. Until the run ends, a UDP socket of that number keeps other runs off it."""
+    for _ in range(200):
+        port = secrets.choice(_PORTS)
+        with ExitStack() as attempt, suppress(OSError):
+            attempt.enter_context(socket.socket(type=socket.SOCK_DGRAM)).bind((_LOOPBACK[0], port))
+            _require_free(port)
+            claims.push(attempt.pop_all())
+            return port
+    raise Blocked("ports", f"No port from {_PORTS.start} to {_PORTS.stop} is free. Close some servers.")
+
+
+def _require_free(port: int) -> None:
+    for family, host in zip((socket.AF_INET, socket.AF_INET6), _LOOPBACK, strict=True):
+        try:
+            with socket.socket(family) as trial:
+                trial.bind((host, port))
+        except OSError as error:
+            if error.errno == errno.EADDRINUSE:
+                raise

@@ -1,0 +1,87 @@
+"""Runs the commands of proof.toml."""
+
+import asyncio
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from hub.core.clock import Clock
+from hub.core.durations import format_duration
+from hub.proof.errors import Broken
+from hub.sandbox.child import Child
+from hub.sandbox.confinement import Confinement
+from hub.sandbox.launcher import Launcher
+
+_KEPT_BYTES = 64 * 1024
+_SHOWN_CHARACTERS = 3000
+_COLOUR_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+
+
+class Output:
+    """Drains a child's streams, and keeps their end."""
+
+    def __init__(self, child: Child) -> None:
+        self._kept = bytearray()
+        self.drained = asyncio.gather(self._drain(child.stdout), self._drain(child.stderr))
+
+    def text(self) -> str:
+        return _COLOUR_CODES.sub("", self._kept.decode(errors="replace")).strip()
+
+    def tail(self) -> str:
+        """Whole lines, as a cut could leave half of a secret, which no mask would match."""
+        text = self.text()
+        end = text[-_SHOWN_CHARACTERS:]
+        return end if end == text else "…\n" + (end.partition("\n")[2] or end.partition(" ")[2])
+
+    async def _drain(self, stream: asyncio.StreamReader) -> None:
+        while chunk := await stream.read(_KEPT_BYTES):
+            self._kept += chunk
+            del self._kept[:-_KEPT_BYTES]
+
+
+@dataclass(frozen=True)
+class Ran:
+    problem: str | None
+    """How it ended, unless that was well."""
+    output: Output
+
+
+@dataclass(frozen=True)
+class Shell:
+    launcher: Launcher
+    clock: Clock
+    folder: Path
+    """The tree that is judged."""
+    env: Mapping[str, str]
+    sandbox: Confinement | None = None
+    """What a command may touch besides the tree. None runs it with no sandbox."""
+
+    def with_env(self, more: Mapping[str, str]) -> "Shell":
+        return replace(self, env={**self.env, **more})
+
+    def confinement(self, only: Path) -> Confinement | None:
+        """For a process that has no business with the tree."""
+        return Confinement(writable=(only,)) if self.sandbox else None
+
+    async def start(self, command: str, within: str = ".") -> Child:
+        cwd = self.folder / within
+        if not cwd.is_dir():
+            raise Broken(f"folder {within}", f"`{command}` is to run in {within}, but there is no such folder.")
+        confinement = self.sandbox and replace(self.sandbox, writable=(*self.sandbox.writable, self.folder))
+        return await self.launcher.spawn(["/bin/sh", "-c", command], cwd=cwd, env=self.env, confinement=confinement)
+
+    async def run(self, command: str, limit: float, within: str = ".") -> Ran:
+        child = await self.start(command, within)
+        child.stdin.close()
+        output = Output(child)
+        try:
+            async with self.clock.timeout(limit):
+                code = await child.wait()
+            problem = f"exited with code {code}" if code else None
+        except TimeoutError:
+            problem = f"did not end within {format_duration(limit)}"
+        finally:
+            await child.end()
+        await output.drained
+        return Ran(problem, output)

@@ -1,0 +1,79 @@
+"""Does to a page what a check's steps say."""
+
+import re
+from collections.abc import Sequence
+
+from playwright.async_api import Error, Locator, Page
+from playwright.async_api import TimeoutError as StepTimeout
+
+from hub.core.clock import Clock
+from hub.core.durations import parse_duration
+from hub.core.errors import InputError
+from hub.proof.checks import Step
+from hub.proof.probe import ANSWER_LIMIT
+
+_ACTING = 3
+"""Seconds for the action itself, on top of the wait for its element."""
+
+
+class StepFailed(Exception):
+    pass
+
+
+async def perform(steps: Sequence[Step], page: Page, limit: float, clock: Clock) -> None:
+    for number, step in enumerate(steps, 1):
+        verb, target = step.action
+        try:
+            async with clock.timeout(limit + _ACTING + ANSWER_LIMIT):
+                await _perform(step, page, limit, clock)
+        except StepTimeout as error:
+            covered = "intercepts pointer events" in error.message
+            reason = "something covers it" if covered else "no such element was visible and ready in time"
+            raise StepFailed(f"Step {number}, {verb} `{target}`, could not be done: {reason}.") from None
+        except Error as error:
+            if page.is_closed():
+                raise
+            raise StepFailed(f"Step {number}, {verb} `{target}`, could not be done: {reason_of(error)}") from None
+
+
+def reason_of(error: Error) -> str:
+    return re.sub(r"^\w+\.\w+: (Error: )?", "", error.message.partition("\n")[0])
+
+
+async def _perform(step: Step, page: Page, limit: float, clock: Clock) -> None:
+    verb, target = step.action
+    if verb == "press" and step.value is None:
+        return await page.keyboard.press(target)
+    if verb == "wait" and (seconds := _as_duration(target)):
+        return await clock.sleep(min(seconds, limit))
+    page.set_default_timeout((limit + _ACTING) * 1000)
+    matches = page.locator(target).filter(visible=True)
+    await matches.first.wait_for()
+    element, value = await _likeliest(matches, page) if verb == "click" else matches.first, step.value or ""
+    match verb:
+        case "click":
+            await element.click()
+        case "hover":
+            await element.hover()
+        case "fill":
+            await element.fill(value)
+        case "select":
+            await element.select_option(value)
+        case "press":
+            await element.press(value)
+    return None
+
+
+async def _likeliest(matches: Locator, page: Page) -> Locator:
+    """Where a heading and a button say the same, a person clicks the button."""
+    controls = matches.and_(page.locator("button, button *, a, a *, input, summary, [role=button], [role=tab]"))
+    return controls.first if await controls.count() else matches.first
+
+
+def _as_duration(text: str) -> float | None:
+    if re.fullmatch(r"\d{1,6}ms", text):
+        return int(text[:-2]) / 1000
+    try:
+        return parse_duration(text)
+    except InputError:
+        return None

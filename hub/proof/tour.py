@@ -1,0 +1,85 @@
+"""Takes the browser through the routes and checks of one running app."""
+
+import asyncio
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from hub.proof.checks import DEFAULT_VIEWPORT, Check, Proof, Step
+from hub.proof.errors import Blocked, Broken
+from hub.proof.visit import Errand, Sighting, Site, visit
+
+_AT_ONCE = 3
+_VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
+
+
+def errands_for(proof: Proof) -> list[Errand]:
+    """Checks that only look, at the same route and size, share a page: none can disturb it."""
+    looking: dict[tuple[str, str, bool], list[Check]] = {
+        (route, DEFAULT_VIEWPORT, False): [] for route in proof.app.routes
+    }
+    acting = []
+    for check in (check for check in proof.checks if not check.run):
+        if check.steps:
+            acting.append(
+                Errand(check.route, check.timeout or proof.app.timeout, check.viewport, check.steps, (check,))
+            )
+        else:
+            looking.setdefault((check.route, check.viewport, check.added), []).append(check)
+    plain = [
+        Errand(
+            route,
+            max((c.timeout or proof.app.timeout for c in checks), default=proof.app.timeout),
+            size,
+            (),
+            tuple(checks),
+        )
+        for (route, size, _), checks in looking.items()
+    ]
+    return plain + acting
+
+
+def sign_in_secrets(proof: Proof, env: Mapping[str, str]) -> list[str]:
+    steps = proof.sign_in.steps if proof.sign_in else ()
+    return [env[name] for step in steps for name in _VARIABLE.findall(step.value or "") if name in env]
+
+
+async def signed_in(site: Site, proof: Proof, env: Mapping[str, str]) -> Site:
+    if not proof.sign_in:
+        return site
+    steps = tuple(_filled(step, env) for step in proof.sign_in.steps)
+    sighting = await visit(site, Errand(proof.sign_in.route, proof.app.timeout, steps=steps, keeps_state=True))
+    if sighting.problem:
+        raise Broken("sign-in", sighting.problem)
+    return replace(site, signed_in=sighting.state)
+
+
+async def tour(site: Site, errands: Sequence[Errand]) -> list[Sighting]:
+    """Errands with steps may change the app's data, so they go last, and in turn."""
+    sightings = await _together(site, (errand for errand in errands if not errand.steps))
+    return sightings + [await visit(site, errand) for errand in errands if errand.steps]
+
+
+async def _together(site: Site, errands: Iterable[Errand]) -> list[Sighting]:
+    room = asyncio.Semaphore(_AT_ONCE)
+
+    async def go(errand: Errand) -> Sighting:
+        async with room:
+            return await visit(site, errand)
+
+    tasks = [asyncio.create_task(go(errand)) for errand in errands]
+    try:
+        return list(await asyncio.gather(*tasks))
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+
+def _filled(step: Step, env: Mapping[str, str]) -> Step:
+    if step.value is None:
+        return step
+    if unset := [name for name in _VARIABLE.findall(step.value) if name not in env]:
+        cure = "Export it, or in a hub add it to the workspace's `env`."
+        raise Blocked("sign-in", f"The sign-in needs {unset[0]}, which is not set. {cure}")
+    return step.model_copy(update={"value": _VARIABLE.sub(lambda name: env[name[1]], step.value)})
