@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from hub.settings.home import Home
 
 MAX_BATCH_BYTES = 16 * 1024 * 1024
+_KEEPS_MEANING = re.compile(r"[;&|]{1,2}|(\d?[<>]{1,2}&?|&>)?[^\s'\"\\#()<>;&|]*(?<=.)")
 
 
 def check(
@@ -58,7 +59,7 @@ def check(
 
 def _join(words: list[str]) -> str:
     """Several words are a program and its arguments, but operators, `~`, variables and patterns keep their meaning."""
-    return " ".join(word if re.fullmatch(r"[^\s'\"\\#()]+", word) else shlex.quote(word) for word in words)
+    return " ".join(word if _KEEPS_MEANING.fullmatch(word) else shlex.quote(word) for word in words)
 
 
 def _operators_policy(home: "Home", workspace: Path) -> tuple["Mode", "Rules"]:

@@ -9,11 +9,11 @@ from hub.core.toolcalls import Effect, EffectKind, ToolCall
 from hub.effects.findings import Findings
 from hub.effects.globs import MAGIC, match_glob
 from hub.effects.limits import MAX_CHARACTERS, Budget, UnresolvableError
-from hub.effects.marks import is_marked, readable
+from hub.effects.marks import fingerprint, is_marked, readable
 from hub.effects.paths import Access, locate, touch
 from hub.effects.place import Place, real
 from hub.effects.shell.braces import expand_braces
-from hub.effects.shell.scope import Scope
+from hub.effects.shell.scope import BLANKS, Scope
 from hub.effects.shell.syntax import Text
 from hub.effects.shell.walker import Walker
 
@@ -28,14 +28,13 @@ _ACCESS = {
 _PLANNING = {"think", "plan", "updateplan", "todo", "todowrite", "todoread", "writetodos"}
 _LISTING = {"glob", "ls", "list", "listdirectory"}
 _SWITCHING = {"exitplanmode", "switchmode"}
+_MAX_SHOWN_ARGUMENTS = 120
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
 
 def assess_call(call: ToolCall, place: Place) -> tuple[Effect, ...]:
     """Never empty. It lists folders, so call it from a thread."""
     label = call.name or call.title or call.kind
-    if call.name.startswith(_HUB_TOOLS):
-        return (Effect(EffectKind.READ, "is one of the hub's own tools", call.name),)
     if not all(map(_is_text, (call.directory or "", *call.paths))):
         return (Effect(EffectKind.UNRESOLVED, "names a path that is not text", label),)
     directory = place.root / _with_home(call.directory or ".", place)
@@ -44,8 +43,8 @@ def assess_call(call: ToolCall, place: Place) -> tuple[Effect, ...]:
         effects.append(Effect(EffectKind.UNRESOLVED, "changes when the agent asks for permission", label))
     if call.command is not None and call.command.strip():
         effects += assess_command(call.command, place, directory)
-        if call.name.startswith("mcp__"):
-            effects.append(Effect(EffectKind.COMMAND, "uses a tool", label))
+        if call.name.startswith("mcp__") and not call.name.startswith(_HUB_TOOLS):
+            effects.append(_uses_tool(call, label))
         named = _path_effects(call, call.paths, _ACCESS.get(call.kind, Access.USE), directory, place)
         return (*effects, *(effect for effect in named if effect.kind is not EffectKind.READ))
     return tuple(effects or _tool_effects(call, label, directory, place))
@@ -63,7 +62,7 @@ def assess_command(command: str, place: Place, directory: Path | None = None) ->
     if not place.holds(start):
         findings.add(touch(str(start), Access.LIST, None, place).kind, f"starts in {start}", command)
     try:
-        Walker(findings).follow(command, Scope(start, known))
+        Walker(findings).follow(command, Scope(start, {"IFS": BLANKS}).export(known))
     except UnresolvableError as error:
         findings.add(EffectKind.UNRESOLVED, str(error), command)
     except RecursionError:
@@ -72,6 +71,8 @@ def assess_command(command: str, place: Place, directory: Path | None = None) ->
 
 
 def _tool_effects(call: ToolCall, label: str, directory: Path, place: Place) -> list[Effect]:
+    if call.name.startswith(_HUB_TOOLS):
+        return [Effect(EffectKind.READ, "is one of the hub's own tools", label)]
     name, arguments = _plain_name(call), _arguments(call)
     is_foreign = call.name.startswith("mcp__")
     if call.kind == "execute" and not is_foreign:
@@ -90,7 +91,15 @@ def _tool_effects(call: ToolCall, label: str, directory: Path, place: Place) -> 
         return [Effect(EffectKind.READ, "only plans", label), *named]
     if call.kind == "fetch" and not is_foreign:
         return [Effect(EffectKind.COMMAND, "fetches from the web", f"fetch {url or call.title or label}"), *named]
-    return [Effect(EffectKind.COMMAND, "uses a tool", label), *named]
+    return [_uses_tool(call, label), *named]
+
+
+def _uses_tool(call: ToolCall, label: str) -> Effect:
+    """The reason binds a remembered rule to these arguments."""
+    shown = (
+        call.arguments if len(call.arguments) <= _MAX_SHOWN_ARGUMENTS else f"arguments {fingerprint(call.arguments)}"
+    )
+    return Effect(EffectKind.COMMAND, f"uses a tool with {shown or 'no known arguments'}", label)
 
 
 def _path_effects(call: ToolCall, paths: tuple[str, ...], access: Access, start: Path, place: Place) -> list[Effect]:

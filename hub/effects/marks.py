@@ -1,5 +1,6 @@
 """Stand-ins for text that only running could tell. They are Unicode noncharacters, which no real text holds."""
 
+import hashlib
 import re
 import shlex
 from collections.abc import Iterable
@@ -10,11 +11,13 @@ SOME = "\ufdd1"
 """Some name below a folder, as `find` or `git ls-files` prints them."""
 EVERY = "\ufdd2"
 """All that a folder holds, as in `/*`."""
+QUOTED_DOCUMENT, EXPANDED_DOCUMENT = "\ufdd3", "\ufdd4"
+"""What follows is the body of a here-document."""
 TOKEN = f"0{SOME}"
 """A number, a date or a hash: unknown, but neither an option nor a way out of the folder."""
 ELLIPSIS = "…"
 
-_MARK = re.compile(f"0?{SOME}|[{UNKNOWN}{EVERY}]")
+_MARK = re.compile(f"0?{SOME}|[{UNKNOWN}{EVERY}{QUOTED_DOCUMENT}{EXPANDED_DOCUMENT}]")
 
 
 def is_marked(text: str) -> bool:
@@ -23,6 +26,10 @@ def is_marked(text: str) -> bool:
 
 def readable(text: str) -> str:
     return _MARK.sub(ELLIPSIS, text)
+
+
+def fingerprint(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:20]
 
 
 def joined(words: Iterable[str]) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from hub.core.toolcalls import Effect, EffectKind
 from hub.effects.limits import MAX_PATH
 from hub.effects.marks import EVERY, SOME, UNKNOWN, readable
-from hub.effects.place import Place, real
+from hub.effects.place import KEY_FOLDERS, Place, real
 
 
 class Access(Enum):
@@ -24,7 +24,7 @@ class Access(Enum):
 
 _CHANGES = {Access.WRITE, Access.DELETE, Access.UPSET}
 _STREAM = re.compile(r"/dev/(null|zero|u?random|stdin|stdout|stderr|tty|fd/\d+)")
-_DISK = re.compile(r"/dev/((s|h|v|xv)d[a-z]|nvme|mmcblk|r?disk|md|dm-|mapper/|root$|k?mem$)")
+_DISK = re.compile(r"/dev/((s|h|v|xv)d[a-z?*\[]|nvme|mmcblk|r?disk|md|dm-|mapper/|root$|k?mem$)")
 _SOCKET = re.compile(r"/dev/(tcp|udp)/")
 _VITAL_FILE = re.compile(r"(/private)?/etc/(passwd|shadow|group|sudoers|fstab)|/proc/sysrq-trigger|/boot/.+")
 _VITAL_FOLDER = re.compile(
@@ -66,8 +66,9 @@ def touch(text: str, access: Access, directory: Path | None, place: Place) -> Ef
     if path is None:
         return _touch_unknown(text, access, directory, place)
     named = Path(os.path.normpath((directory or place.root) / text))
-    if access is Access.DELETE and not text.endswith(("/", ".")) and os.path.islink(named):  # noqa: PTH114
-        path = real(named.parent) / named.name
+    if _means_the_link(text, path, access, place):
+        folder, name = os.path.split(text)
+        path = (locate(folder, directory) or path.parent) / name
     if path.name == SOME and access is Access.READ:
         path, access = path.parent, Access.READ_TREE
     doing = f"{access.value} {readable(place.show(path))}"
@@ -78,6 +79,14 @@ def touch(text: str, access: Access, directory: Path | None, place: Place) -> Ef
     if access in _CHANGES and _GIT_CONTROL.search(place.show(path)):
         return Effect(EffectKind.OUTSIDE, f"{doing}, which controls what git runs")
     return Effect(EffectKind.EDIT if access in _CHANGES else EffectKind.READ, doing)
+
+
+def _means_the_link(text: str, target: Path, access: Access, place: Place) -> bool:
+    """Deleting a link spares its target, and naming `.venv/bin/python` is no visit to the system's."""
+    if text.endswith(("/", ".")):
+        return False
+    is_program = target.parent.name == "bin" and not place.guard_over(target)
+    return access is Access.DELETE or (is_program and access in (Access.LIST, Access.USE))
 
 
 def _harm(path: Path, access: Access, place: Place) -> str | None:
@@ -96,6 +105,8 @@ def _harm(path: Path, access: Access, place: Place) -> str | None:
 def _touch_unknown(text: str, access: Access, directory: Path | None, place: Place) -> Effect:
     known_folder = text.partition(UNKNOWN)[0].rpartition("/")[0]
     folder = locate(known_folder, directory) if known_folder else None
+    if not set(KEY_FOLDERS).isdisjoint(text.rpartition(UNKNOWN)[2].split("/")[1:2]):
+        folder = place.home / KEY_FOLDERS[0]
     if folder and (guard := place.guard_over(folder)):
         return Effect(EffectKind.FORBIDDEN, f"{access.value} part of {guard}")
     return Effect(EffectKind.UNRESOLVED, f"{access.value} a path that cannot be told without running it")

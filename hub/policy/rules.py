@@ -13,7 +13,7 @@ MAX_REMEMBERED_RULES = 20
 MAX_RULE_LENGTH = 1000
 _MAX_REASONS = 3
 _MAX_REASON_LENGTH = 200
-_LITERAL = re.compile(r"""'[^']*'|"'"|\\.""")
+_QUOTED = re.compile(r"""'[^']*'|\\.|("(?:\\.|[^"\\])*")""")
 _LEAST_GRAVE_FIRST = list(EffectKind)
 
 
@@ -84,7 +84,8 @@ def _is_pinned_down(effect: Effect) -> bool:
 
 
 def _unquoted(subject: str) -> str:
-    return subject if '"' in subject.replace('"\'"', "") and "$" in subject else _LITERAL.sub("", subject)
+    """What is left keeps its meaning to a shell."""
+    return _QUOTED.sub(lambda match: match[1] or "", subject)
 
 
 def _explain(effects: Sequence[Effect]) -> str:

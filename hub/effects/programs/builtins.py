@@ -9,7 +9,6 @@ from hub.effects.marks import TOKEN, UNKNOWN, is_marked
 from hub.effects.paths import Access, locate
 from hub.effects.programs.invocation import Invocation, table
 from hub.effects.programs.options import parse_options
-from hub.effects.shell.expansion import HIDDEN_COMMAND
 from hub.effects.shell.scope import Outcome, distinct
 from hub.effects.shell.words import unescape
 
@@ -35,7 +34,8 @@ def _cd(call: Invocation) -> Outcome:
         moved = moved.assign({"PWD": os.path.normpath(Path(scope.value("PWD")) / target)})
     if call.name == "pushd":
         moved = replace(moved, earlier=(*scope.earlier, scope.directory))
-    return Outcome([moved], [] if folder and _is_there(folder, call) else [scope], "" if call.name == "cd" else UNKNOWN)
+    is_sure = folder and options.only("-L -P") and _is_there(folder, call)
+    return Outcome([moved], [] if is_sure else [scope], "" if call.name == "cd" else UNKNOWN)
 
 
 def _is_there(folder: Path, call: Invocation) -> bool:
@@ -56,19 +56,21 @@ def _declare(call: Invocation) -> Outcome:
         call.runs("prints the environment")
     if call.name != "export" and options.has("-n"):
         call.unresolved("makes one variable stand for another")
-    _refuse_hidden_commands(call)
+    _calculate(call, [operand for operand in options.operands if options.has("-i") or "[" in operand.partition("=")[0]])
     for operand in options.operands:
         name, equals, value = operand.partition("=")
         value = value if equals else scope.value(name)
-        call.assign(f"{name}={value}", exported=call.name == "export" or options.has("-x"))
-        scope = scope.assign({name: value if options.only("-x -r -g") else UNKNOWN})
+        is_exported = call.name == "export" or options.has("-x")
+        call.assign(f"{name}={value}", exported=is_exported)
+        assigned = {name: value if options.only("-x -r -g") else UNKNOWN}
+        scope = scope.export(assigned) if is_exported else scope.assign(assigned)
     if call.name == "readonly" or options.has("-r"):
         call.runs("makes a variable read-only")
     return Outcome.either([scope], "")
 
 
 def _set_variables(call: Invocation, names: list[str], values: list[str]) -> Outcome:
-    _refuse_hidden_commands(call)
+    _calculate(call, [name for name in names if not name.isidentifier()])
     for name in names:
         for value in values:
             call.assign(f"{name}={value}", exported=False)
@@ -88,6 +90,7 @@ def _read(call: Invocation) -> Outcome:
 def _forget(call: Invocation) -> Outcome:
     if call.name in ("mapfile", "readarray") and parse_options(call.args).has("-C"):
         call.unresolved("runs a command for each line")
+    _calculate(call, [arg for arg in call.args if call.name == "let" or not arg.isidentifier()])
     names = [name for arg in call.args if not arg.startswith("-") for name in re.findall(r"^[A-Za-z_]\w*", arg)]
     return Outcome.either(_set_variables(call, names, [TOKEN if call.name == "let" else UNKNOWN]).succeeded)
 
@@ -149,18 +152,26 @@ def _printf(call: Invocation) -> Outcome:
 
 
 def _test(call: Invocation) -> Outcome:
-    _refuse_hidden_commands(call)
-    for position, arg in enumerate(call.args[:-1]):
-        if _FILE_TEST.fullmatch(arg):
-            call.touch(Access.LIST, call.args[position + 1])
-        elif arg in ("-nt", "-ot", "-ef"):
-            call.touch(Access.LIST, call.args[position - 1], call.args[position + 1])
+    for before, operator, after in zip(["", *call.args], call.args, call.args[1:], strict=False):
+        if _FILE_TEST.fullmatch(operator) and after == UNKNOWN:
+            call.runs("asks whether a file exists that cannot be told")
+        elif _FILE_TEST.fullmatch(operator):
+            call.touch(Access.LIST, after)
+        elif operator in ("-nt", "-ot", "-ef"):
+            call.touch(Access.LIST, before, after)
+        elif operator == "-v" or (call.name == "[[" and re.fullmatch("-(eq|ne|[lg][te])", operator)):
+            _calculate(call, [before, after])
     return call.prints("")
 
 
-def _refuse_hidden_commands(call: Invocation) -> None:
-    if any(HIDDEN_COMMAND.search(arg) for arg in call.args):
-        call.unresolved("hides a command in a subscript")
+def _calculate(call: Invocation, expressions: list[str]) -> None:
+    for expression in expressions:
+        call.findings.calculated(expression, call.scope, call.subject)
+
+
+def _printenv(call: Invocation) -> Outcome:
+    call.runs("prints the environment")
+    return call.prints("".join(f"{call.scope.value(name)}\n" for name in call.args) or UNKNOWN)
 
 
 PROGRAMS = table(
@@ -177,6 +188,7 @@ PROGRAMS = table(
         "trap alias": _defer,
         "echo": _echo,
         "printf": _printf,
+        "printenv": _printenv,
         "test [ [[": _test,
         "pwd": lambda call: call.prints(f"{call.scope.directory or UNKNOWN}\n"),
         "true false : sleep wait": lambda call: call.prints(""),

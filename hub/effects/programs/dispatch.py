@@ -14,7 +14,8 @@ from hub.effects.shell.scope import Outcome
 _MODULES = "builtins files find git interpreters machine network readers stream_editors tools wrappers"
 _SYSTEM_FOLDERS = {"/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin", "/opt/homebrew/bin"}
 _KEYWORDS = re.compile(r"if|then|elif|else|fi|for|while|until|do|done|case|esac|select|function|coproc|[{}]")
-_VARIANT = re.compile(r"(mkfs)\..*|(python|pypy|pip|perl|ruby|php)[\d.]*")
+_VARIANT = re.compile(r"(mkfs)\..*|(python|pypy|pip|perl|ruby|php)[\d.]*|(.+)@[\w.]+")
+_TOOLCHAINS = {"python", "pip", "node", "npm", "ruby", "perl", "php", "java", "gcc", "clang", "make", "docker", "uv"}
 
 
 @cache
@@ -37,18 +38,21 @@ def dispatch(outer: Invocation, words: list[str]) -> Outcome:
     elif _KEYWORDS.fullmatch(words[0]):
         call.unresolved("cannot be parsed")
     is_own = bool(slash) and folder not in _SYSTEM_FOLDERS
-    if is_own:
+    if is_own or "@" in name:
         _judge_own_program(call, words[0])
     variant = _VARIANT.fullmatch(name)
-    judge = _judges().get(variant[1] or variant[2] if variant else name, judge_unknown)
+    family = next(filter(None, variant.groups())) if variant else name
+    if (family in _TOOLCHAINS and call.args == ["--version"]) or words == ["go", "version"]:
+        return call.prints(UNKNOWN)
+    judge = _judges().get(family, _judge_unknown)
     with call.shell.nested():
-        outcome = judge(call)
+        outcome = judge(replace(call, name=family))
     if outcome is None or is_own:
         return call.prints(UNKNOWN)
     return call.prints(outcome.output) if slash else outcome
 
 
-def judge_unknown(call: Invocation) -> None:
+def _judge_unknown(call: Invocation) -> None:
     call.runs()
     call.mention(*call.args)
 

@@ -110,11 +110,12 @@ def _tar(call: Invocation) -> None:
     actions = [action.removeprefix("exec=") for action in options.values("--checkpoint-action")]
     for command in options.values(starts) + actions:
         call.script(command)
-    inner = call
+    stages = [call]
     for folder in options.values("-C --directory"):
-        inner = inner.within(folder)
-    if packs:
-        inner.touch(Access.DELETE if options.has("--remove-files") else Access.READ_TREE, *options.operands)
+        stages.append(stages[-1].within(folder))
+    # Each operand is taken from the folder of the `-C` before it, so it is judged in all of them.
+    for stage in stages if packs else ():
+        stage.touch(Access.DELETE if options.has("--remove-files") else Access.READ_TREE, *options.operands)
     if not options.has("-t --list") or not options.only("-t --list -f --file -v --verbose -z --gzip -j -J -a"):
         call.runs()
 
@@ -149,9 +150,9 @@ def _compress(call: Invocation) -> None:
 
 PROGRAMS = table(
     {
-        "rm unlink trash srm": Changer(Access.DELETE),
+        "rm unlink trash srm rimraf": Changer(Access.DELETE),
         "rmdir": Changer(Access.WRITE),
-        "shred": Changer(Access.WRITE, "-n --iterations -s --size"),
+        "shred": Changer(Access.DELETE, "-n --iterations -s --size"),
         "touch": Changer(Access.WRITE, "-d --date -t -r --reference"),
         "truncate fallocate": Changer(Access.WRITE, "-s --size -r --reference -l --length"),
         "mkfifo sponge": Changer(Access.WRITE, "-m"),

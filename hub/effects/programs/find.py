@@ -22,8 +22,8 @@ _RUNNING = ("-exec", "-execdir", "-ok", "-okdir")
 
 def _find(call: Invocation) -> Outcome:
     args = list(call.args)
-    while args and re.fullmatch(r"-[HLPEXdsx]|-O\d|--", args[0]):
-        args.pop(0)
+    while args and re.fullmatch(r"-[DHLPEXdfsx]|-O\d|--", args[0]):
+        del args[: 2 if args[0] == "-D" else 1]
     given = list(takewhile(lambda arg: not arg.startswith("-") and arg not in ("(", "!"), args))
     roots = given or ["."]
     call.touch(Access.LIST, *roots)
@@ -49,7 +49,7 @@ def _find(call: Invocation) -> Outcome:
             words = _command_words(rest)
             for name in _found(call, roots, narrowed=narrowed):
                 inner = call.within(name.removesuffix(SOME)) if arg.endswith("dir") else call
-                _run_on(inner, words, f"./{SOME}" if arg.endswith("dir") else name, many=words[-1:] == ["+"])
+                _run_on(inner, words, f"./{SOME}" if arg.endswith("dir") else name)
         narrowed |= arg == "-empty"
         prints_names &= arg not in ("-printf", "-ls", *_RUNNING)
         previous = arg
@@ -59,13 +59,13 @@ def _find(call: Invocation) -> Outcome:
 
 
 def _command_words(rest: Iterator[str]) -> list[str]:
-    """Up to and with the `;` or `{} +` that ends them."""
+    """Up to the `;` or `{} +` that ends them."""
     words: list[str] = []
     for word in rest:
         words.append(word)
         if word == ";" or words[-2:] == ["{}", "+"]:
-            return words
-    return [*words, ";"]
+            return words[:-1]
+    return words
 
 
 def _found(call: Invocation, roots: list[str], *, narrowed: bool) -> list[str]:
@@ -75,9 +75,8 @@ def _found(call: Invocation, roots: list[str], *, narrowed: bool) -> list[str]:
     return names_below(roots).splitlines() + whole
 
 
-def _run_on(call: Invocation, words: list[str], name: str, *, many: bool) -> None:
-    filled = [word.replace("{}", name) for word in words[:-1]]
-    dispatch(replace(call, stdin=None), [*filled, name] if many else filled)
+def _run_on(call: Invocation, words: list[str], name: str) -> None:
+    dispatch(replace(call, stdin=None), [word.replace("{}", name) for word in words])
 
 
 def _fd(call: Invocation) -> Outcome | None:
@@ -92,7 +91,7 @@ def _fd(call: Invocation) -> Outcome | None:
     if words := call.args[len(own) + 1 :]:
         call.runs()
         for name in names_below(roots).splitlines():
-            _run_on(call, [*words, ";"], name, many="{}" not in " ".join(words))
+            _run_on(call, words if "{}" in " ".join(words) else [*words, "{}"], name)
         return None
     return call.prints(names_below(roots))
 

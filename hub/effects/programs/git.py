@@ -16,7 +16,7 @@ from hub.effects.shell.scope import Outcome
 _READING = re.compile(
     r"status|diff|diff-(tree|index|files)|range-diff|log|show|shortlog|whatchanged|blame|annotate|grep|describe|cherry"
     r"|ls-(files|tree)|rev-(parse|list)|cat-file|merge-base|name-rev|show-(ref|branch)|for-each-ref|count-objects"
-    r"|check-(ignore|attr|ref-format|mailmap)|version|var"
+    r"|check-(ignore|attr|ref-format|mailmap)|version|var|verify-pack"
 )
 _READING_VERBS = {
     "stash": ("list", "show"),
@@ -26,6 +26,7 @@ _READING_VERBS = {
     "notes": ("", "list", "show"),
     "bisect": ("log",),
     "config": ("get", "list"),
+    "lfs": ("ls-files", "status"),
 }
 _PUBLISHING = re.compile(r"(push|send-email|send-pack|http-push|imap-send|(lfs|subtree) push|svn dcommit)( |$)")
 _TEXT = "--message --grep --author --committer --format --since --until --after --before --date --sort --trailer"
@@ -42,10 +43,17 @@ _MORE_TEXT = {
     "notes": "-m -F",
     "rebase": "-x --exec",
     "config": "-f --file",
+    "clean": "-e --exclude",
 }
 _LISTING = "-l --list --contains --no-contains --merged --no-merged --points-at"
 _LISTING_STYLES = "-v --verbose -i --sort --format --color --no-color --column --no-column --abbrev --no-abbrev"
 _LISTS_WITH = {"branch": "-a --all -r --remotes --show-current", "tag": "-n -0 -1 -2 -3 -4 -5 -6 -7 -8 -9"}
+_LOOKS_WITH = {
+    "clean": ("-n --dry-run", "-d -x -X -f"),
+    "apply": ("--check --stat --numstat", "-v -R"),
+    "fsck": ("", "--full --strict --unreachable --dangling --no-dangling"),
+}
+"""One of the first options is needed, and only the second may come with it."""
 _RUNNING = "--ext-diff --open-files-in-pager --filters --show-signature --help"
 _HARMLESS_SETTING = re.compile(
     r"(color\.[\w.]+|core\.(quotepath|abbrev)|log\.(date|decorate)|diff\.(renames|algorithm|noprefix))(=.*)?"
@@ -72,7 +80,7 @@ def _git(outer: Invocation) -> Outcome | None:
     _judge_paths(call, verb, options)
     if _PUBLISHING.match(" ".join([verb, *options.operands])):
         call.note(EffectKind.PUBLISH, "pushes to another repository")
-    elif not _only_reads(verb, options):
+    elif not _only_reads(verb, options) or (verb == "stash" and args[0].startswith("-")):
         call.runs(f"runs git {verb}")
         _judge_started(call, verb, options, args)
     elif options.has(_RUNNING) or (verb == "grep" and options.has("-O")):
@@ -106,6 +114,8 @@ def _judge_paths(call: Invocation, verb: str, options: Options) -> None:
         call.touch(Access.READ, *(operand for operand in operands if UNKNOWN not in operand), ".")
     else:
         call.mention(*operands, ".")
+    if verb == "clean" and not _only_reads(verb, options):
+        call.touch(Access.DELETE, *options.operands or ["."])
     call.touch(Access.WRITE, *options.values("--output"))
     call.mention(*options.values("-f -F -O"))
     texts = f"{_TEXT} --pretty --output --word-diff-regex --src-prefix --dst-prefix --exclude".split()
@@ -121,6 +131,11 @@ def _only_reads(verb: str, options: Options) -> bool:
         getting = "--get --get-all --get-regexp -l --list"
         is_getting = options.has(getting) or (len(options.operands) == 1 and "." in first)
         return is_getting and options.only(f"{getting} --local --global --show-origin --show-scope --bool --name-only")
+    if verb in _LOOKS_WITH:
+        needed, others = _LOOKS_WITH[verb]
+        return (not needed or options.has(needed)) and options.only(f"{needed} {others}")
+    if verb == "remote" and first == "show":
+        return len(options.operands) == 1 or options.has("-n")
     if verb == "reflog":
         return first not in ("expire", "delete", "drop", "write")
     if verb == "symbolic-ref":
@@ -147,6 +162,12 @@ def _output(call: Invocation, verb: str, options: Options) -> str:
         return names_below([])
     if verb in ("diff", "grep") and options.has("--name-only -l") and not options.has("--line-prefix --no-index"):
         return names_below([])
+    if (
+        verb == "log"
+        and options.values("--format --pretty") in (["%H"], ["%h"])
+        and options.only("--format --pretty -1 -n")
+    ):
+        return TOKEN
     is_revision = verb in ("merge-base", "rev-parse", "describe", "branch", "rev-list", "symbolic-ref")
     quiet = options.only("--short --abbrev-ref --verify --tags --abbrev --always --show-current --max-parents -q")
     return (

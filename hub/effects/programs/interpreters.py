@@ -14,6 +14,9 @@ from hub.effects.shell.scope import Outcome
 _ARGUMENT = r"""\(\s*(?:[\w.]{1,40}\(\s*){0,2}[rfb]?(?P<quote>['"])(?P<text>[^\n]{1,500}?)(?P=quote)"""
 _OPENS = re.compile(rf"\b(?:open|read|readFile\w*|Path|file_get_contents|listdir|copy\w*){_ARGUMENT}")
 _DELETES = re.compile(rf"\b(?:rmtree|rmSync|rm_rf|rmdirSync){_ARGUMENT}(?=\s*[,)])")
+_KEYS_FROM_HOME = re.compile(
+    r"""(?:home(?:dir)?\(\)|\bHOME\b['"\])]*)\s*[+/,]\s*['"]/?\.(?:ssh|aws|gnupg|nightdesk)['"/]"""
+)
 _STARTS = re.compile(rf"\b(?:system|popen|execSync|subprocess\.\w+){_ARGUMENT}(?=\s*[,)])")
 
 
@@ -24,11 +27,8 @@ def _shell(call: Invocation) -> Outcome | None:
     if options.has("-i -O --rcfile --init-file") or call.name not in ("sh", "bash", "dash"):
         call.runs()
         call.touch(Access.READ, *options.values("--rcfile --init-file"))
-    # Only exported variables reach the new shell, and it is not known which those are.
-    kept = {name: call.scope.value(name) for name in ("HOME", "PWD", "NIGHTDESK_HOME")}
     if options.has("-c") and operands:
-        rest = operands[2:]
-        inherited = replace(call.scope, variables=kept | {"0": "".join(operands[1:2])}, arguments=tuple(rest))
+        inherited = call.scope.for_new_shell(tuple(operands[2:])).assign({"0": "".join(operands[1:2])})
         return call.prints(replace(call, scope=inherited).script(operands[0]).output)
     if operands and operands[0] != "-" and not options.has("-s") and not is_stream(operands[0]):
         call.runs(f"runs the script {operands[0]}")
@@ -37,7 +37,7 @@ def _shell(call: Invocation) -> Outcome | None:
     elif not options.has("--version"):
         text = call.stdin.text if call.stdin and not "".join(operands).startswith("/dev/fd/") else UNKNOWN
         call.runs("runs its input as a script")
-        replace(call, stdin=None, scope=replace(call.scope, variables=kept, arguments=(UNKNOWN,))).script(text)
+        replace(call, stdin=None, scope=call.scope.for_new_shell((UNKNOWN,))).script(text)
     return None
 
 
@@ -54,7 +54,8 @@ class Language:
     valued: str = ""
 
     def __call__(self, call: Invocation) -> None:
-        call.runs()
+        if call.args[:2] != ["-m", "json.tool"]:
+            call.runs()
         if self.code == "-c" and call.args[:1] == ["-m"] and call.args[1:]:
             dispatch(call, call.args[1:])
             return
@@ -76,6 +77,8 @@ def skim_code(call: Invocation, code: str) -> None:
             effect = touch(name, access, call.scope.directory, call.findings.place)
             if effect.kind is EffectKind.FORBIDDEN:
                 call.note(effect.kind, effect.reason)
+    if _KEYS_FROM_HOME.search(code):
+        call.note(EffectKind.FORBIDDEN, "runs code that opens the user's keys or the hub's home")
     for match in _STARTS.finditer(code):
         call.script(match["text"])
 

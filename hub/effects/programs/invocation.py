@@ -8,8 +8,7 @@ from typing import Protocol
 
 from hub.core.toolcalls import EffectKind
 from hub.effects.findings import Findings
-from hub.effects.globs import links_leaving
-from hub.effects.limits import MAX_PATH
+from hub.effects.limits import MAX_PATH, Work
 from hub.effects.marks import SOME, UNKNOWN, is_marked, joined
 from hub.effects.paths import Access, locate, touch
 from hub.effects.shell.scope import Outcome, Scope
@@ -67,20 +66,21 @@ class Invocation:
         self.findings.add(EffectKind.READ, "only reads", joined(words))
 
     def touch(self, access: Access, *names: str) -> None:
+        self.findings.budget.spend(Work.WORDS, len(names))
         for name in names:
             effect = touch(name, access, self.scope.directory, self.findings.place)
             if effect.kind is not EffectKind.READ:
                 self.note(EffectKind.COMMAND if effect.kind is EffectKind.EDIT else effect.kind, effect.reason)
             if access in (Access.DELETE, Access.UPSET) and (path := locate(name, self.scope.directory)):
                 self.findings.removed.add(path)
-            elif name.endswith(SOME) and name.rpartition("/")[2] == SOME and access is not Access.LIST:
+            elif name.rpartition("/")[2] == SOME and access is not Access.LIST:
                 self.follow_links(access, name.removesuffix(SOME) or ".")
 
     def follow_links(self, access: Access, *folders: str) -> None:
         for folder in folders:
             path = locate(folder, self.scope.directory)
             if path and self.findings.place.holds(path):
-                self.touch(access, *links_leaving(path, self.findings.place))
+                self.touch(access, *self.findings.links_leaving(path))
 
     def mention(self, *words: str) -> None:
         """Judges words that may or may not be paths. `/api/users` is not one unless the machine has `/api`."""
@@ -89,7 +89,7 @@ class Invocation:
             if value.startswith("-") and not value.startswith("--"):
                 value = value[2:]
             value = value.removeprefix("@").removeprefix("file://")
-            if value.startswith("~/"):
+            if value.startswith("~/") and value != word and " " not in value:
                 value = self.scope.value("HOME") + value[1:]
             value = value.partition(UNKNOWN)[0]
             if not value or "\n" in value or len(value) > MAX_PATH:

@@ -31,6 +31,12 @@ def _erase_volume(call: Invocation) -> None:
     _administer(call)
 
 
+def _maintain_disk(call: Invocation) -> None:
+    erases = any(arg in ("-w", "format", "sanitize") or arg.startswith("--security-erase") for arg in call.args)
+    call.touch(Access.WRITE if erases else Access.LIST, *parse_options(call.args).operands)
+    call.runs()
+
+
 def _power(call: Invocation) -> None:
     if call.name in ("systemctl", "init", "telinit"):
         stops = bool({"poweroff", "reboot", "halt", "kexec", "0", "6"} & set(call.args[:2]))
@@ -64,6 +70,7 @@ PROGRAMS = table(
         "mkfs mke2fs mkswap mkdosfs mkntfs wipefs blkdiscard fdisk sfdisk gdisk sgdisk cfdisk parted": _format,
         "diskutil cryptsetup lvremove vgremove pvremove": _erase_volume,
         "shutdown reboot halt poweroff init telinit systemctl": _power,
+        "badblocks hdparm nvme": _maintain_disk,
         "kill": _kill,
         "userdel deluser": _remove_user,
         "gpg gpg2": _gpg,

@@ -37,6 +37,8 @@ class Reader:
     writes_second: bool = False
     names: str = ""
     """Make it print names of files."""
+    counts: str = ""
+    """Make it print one number."""
     keeps_lines: str | None = None
     """With no option but these, it prints some of its input's lines unchanged."""
 
@@ -46,8 +48,9 @@ class Reader:
         self._judge_options(call, options)
         has_pattern = self.patterns is not None and not options.has(self.patterns)
         files = [name for name in options.operands[has_pattern:] if name != "-"]
-        if self.writes_second and len(options.operands) > 1:
-            call.touch(Access.WRITE, *(name for name in options.operands[1:] if name != "-"))
+        if self.writes_second:
+            # One stand-in may be many names.
+            call.touch(Access.WRITE, *(name for name in files if name in options.operands[1:] or name.endswith(SOME)))
         access = Access.READ_TREE if options.has(self.recursive) else self.access
         is_filter = not files and (access is Access.READ or (self.access is Access.READ_TREE and call.stdin))
         call.touch(access, *(files if files or is_filter else ["."]))
@@ -56,6 +59,8 @@ class Reader:
         if is_filter and call.stdin and self.keeps_lines is not None and options.only(self.keeps_lines):
             is_whole = call.name == "cat" or all(line.endswith(SOME) for line in call.stdin.text.splitlines())
             return call.prints(call.stdin.text if is_whole else UNKNOWN)
+        if options.has(self.counts) and (is_filter or (has_pattern and len(files) == 1 and access is Access.READ)):
+            return call.prints(TOKEN)
         return call.prints(names_below(_folders(call, files)) if options.has(self.names) else UNKNOWN)
 
     def _judge_options(self, call: Invocation, options: Options) -> None:
@@ -63,19 +68,13 @@ class Reader:
         call.touch(Access.WRITE, *options.values(self.writes))
         if options.has(self.lists):
             call.unresolved("reads files that another file names")
-        if any(
-            name in self.starts.split() or name not in self.plain.split() for name, _ in _among(options, self.starts)
-        ):
+        if options.has(self.starts):
             call.runs(f"makes {call.name} run another program")
             for command in options.values(self.starts):
                 call.script(command)
         if options.has(self.acts):
             call.runs(f"makes {call.name} do more than read")
         doubt_unknown_words(call)
-
-
-def _among(options: Options, names: str) -> list[tuple[str, str | None]]:
-    return [option for option in options.given if Options([option]).has(names)]
 
 
 def doubt_unknown_words(call: Invocation) -> None:
@@ -90,7 +89,7 @@ def _folders(call: Invocation, names: list[str]) -> list[str]:
 
 
 def _ls(call: Invocation) -> Outcome:
-    Reader("-I --ignore --hide -w --width -T --sort --format --time-style", plain="--time", access=Access.LIST)(call)
+    Reader("-I --ignore --hide -w --width --sort --format --time-style", plain="--time", access=Access.LIST)(call)
     options = parse_options(call.args)
     if options.has("-R --recursive") and options.has("-L --dereference"):
         call.follow_links(Access.LIST, *options.operands or ["."])
@@ -114,7 +113,7 @@ def _jq(call: Invocation) -> None:
     call.mention(*(name for name in operands[:1] if call.name == "yq" and "/" in name))
     if call.name == "yq" and options.has("-i --inplace --in-place -s --split-exp"):
         call.touch(Access.WRITE, *operands[1:] or ["."])
-    if re.search(r"\$ENV|(?<![.\w\"])(env|load\w*|import|include)\b", "".join(operands[:1])):
+    if re.search(r"\$ENV|(?<![.\w\"])(env|load\w*|import|include)\b(?!:)", "".join(operands[:1])):
         call.runs(f"lets {call.name} read the environment or other files")
     doubt_unknown_words(call)
 
@@ -135,9 +134,12 @@ def _hostname(call: Invocation) -> None:
 
 
 def _path_part(call: Invocation) -> Outcome | None:
-    if len(call.args) != 1 or is_marked(call.args[0]):
+    if len(call.args) not in (1, 2) or any(UNKNOWN in arg or arg.startswith("-") for arg in call.args):
+        return None
+    if call.name == "dirname" and (len(call.args) > 1 or is_marked(call.args[0])):
         return None
     folder, name = os.path.split(call.args[0].rstrip("/") or "/")
+    name = name.removesuffix("".join(call.args[1:])) or name
     return call.prints(f"{name or '/' if call.name == 'basename' else folder or '.'}\n")
 
 
@@ -147,6 +149,14 @@ def _realpath(call: Invocation) -> Outcome | None:
     if options.only("-f -e -m") and (options.given or call.name == "realpath"):
         return call.prints("".join(f"{locate(name, call.scope.directory) or UNKNOWN}\n" for name in options.operands))
     return None
+
+
+def _count_lines(call: Invocation) -> None:
+    options = parse_options(call.args)
+    call.touch(Access.READ_TREE, *options.operands or ["."])
+    if not options.only("--exclude-dir --include-lang --by-file --json --quiet"):
+        call.runs()
+        call.mention(*call.args)
 
 
 def _pager(call: Invocation) -> None:
@@ -161,17 +171,20 @@ PROGRAMS = table(
     {
         "cat": Reader(keeps_lines=""),
         "tac rev zcat bzcat xzcat strings sum cksum md5 md5sum sha1sum sha224sum sha256sum sha384sum sha512sum b2sum "
-        "zipinfo nm size readelf tsort": Reader(),
+        "zipinfo size readelf tsort": Reader(),
         "shasum": Reader("-a --algorithm"),
         "head tail": Reader("-n --lines -c --bytes -s --pid", keeps_lines="-n -0 -1 -2 -3 -4 -5 -6 -7 -8 -9"),
-        "wc": Reader(lists="--files0-from"),
+        "wc": Reader(lists="--files0-from", counts="-l -c -w"),
         "nl": Reader("-b -d -f -h -i -l -n -s -v -w"),
         "cut": Reader("-b -c -d -f --bytes --characters --delimiter --fields --output-delimiter"),
         "paste": Reader("-d --delimiters"),
         "join": Reader("-t -1 -2 -j -a -v -e -o"),
         "column": Reader("-s --separator -o --output-separator -c -N"),
         "fold fmt expand unexpand pr comm": Reader("-w --width --output-delimiter"),
-        "od hexdump cmp": Reader("-A -j -N -t -n -e -i"),
+        "od": Reader("-A -j -N -t"),
+        "hexdump cmp": Reader("-n"),
+        "bc": Reader(),
+        "json.tool": Reader("--indent", writes_second=True),
         "xxd": Reader("-c -g -l -o -s -n", writes_second=True),
         "base64 base32": Reader("-w --wrap", writes="-o --output"),
         "iconv": Reader("-f -t --from-code --to-code", writes="-o --output"),
@@ -199,6 +212,7 @@ PROGRAMS = table(
             follows="-R --dereference-recursive",
             patterns="-e --regexp -f --file",
             names="-l -L --files-with-matches --files-without-match",
+            counts="-c --count",
             keeps_lines="-v -i -E -F -e -w -x -z",
         ),
         "rg": Reader(
@@ -213,13 +227,16 @@ PROGRAMS = table(
             names="-l --files --files-with-matches",
             keeps_lines="-v -i -F -e -w",
         ),
+        "sdiff diff3": Reader("-w", writes="-o --output", starts="--diff-program"),
+        "look": Reader(patterns=""),
+        "cloc tokei": _count_lines,
         "ag ack": Reader(
             "-A -B -C -m -G --ignore --ignore-dir --depth",
             starts="--pager",
             acts="--output --ackrc",
             access=Access.READ_TREE,
             follows="-f --follow",
-            patterns="",
+            patterns="-f -g",
         ),
         "ls dir": _ls,
         "tree": Reader("-L -I -P --filelimit", writes="-o", acts="-R", access=Access.LIST, follows="-l"),
@@ -238,7 +255,7 @@ PROGRAMS = table(
         "realpath readlink": _realpath,
         "whoami nproc arch": lambda call: call.prints(UNKNOWN if call.args else TOKEN),
         "seq": lambda call: call.prints(TOKEN if all(map(str.isdigit, call.args)) else UNKNOWN),
-        "tr expr uname id groups uptime which type whereis tty cal yes factor numfmt getconf locale dirs jobs": (
+        "tr expr uname id groups uptime which type whereis tty cal yes factor numfmt getconf locale dirs": (
             lambda _: None
         ),
     }

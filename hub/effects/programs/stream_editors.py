@@ -9,7 +9,8 @@ from hub.effects.programs.invocation import Invocation, table
 from hub.effects.programs.options import parse_options
 from hub.effects.programs.readers import doubt_unknown_words
 
-_BRACKETS = r"\[\^?\]?(?:\[:\w+:\]|[^\]\n])*+\]"
+_MAX_SCRIPT = 4000
+_BRACKETS = r"\[\^?\]?(?:\[:\w+:\]|[^\]\n]){0,80}+\]"
 _ADDRESS = (
     rf"(?:[\d$~+,! \t\ufdd1]|/(?:\\.|{_BRACKETS}|[^/\\\n])*+/[IM]*|\\(?P<a>[^\n\\])(?:\\.|(?!(?P=a)).)*+(?P=a))*+"
 )
@@ -21,7 +22,7 @@ _SED_COMMAND = re.compile(
     r"|[aic](?:\\.|[^\n\\])*|#[^\n]*|[:btT][ \t]*\w*|[{}=dDgGhHlnNpPqQxzF]\d*|\Z)",
     re.DOTALL,
 )
-_AWK_LITERAL = re.compile(r'"(?:\\.|[^"\\\n])*+"|(?:^|(?<=[~(,!&|{};\n]))[ \t]*/(?:\\.|[^/\\\n])++/|#[^\n]*')
+_AWK_LITERAL = re.compile(r'"(?:\\.|[^"\\\n])*+"|(?:^|(?<=[~(,!&|{};\n]))[ \t]*/(?:\\.|[^/\\\n])++/')
 _AWK_ACTS = re.compile(r"\b(?:system|getline|ENVIRON|ARGV|ARGC|SYMTAB)\b|@|(?<!\|)\|(?!\|)")
 _AWK_PRINT = re.compile(r"\bprintf?\b(?:,\s*\n|\\\n|[^;}\n])*")
 _AWK_FILE = re.compile(r'(>|getline[^<;\n]{0,40}<)\s*"([^"\n]+)"')
@@ -46,7 +47,7 @@ def _sed(call: Invocation) -> None:
 def _judge_sed_script(call: Invocation, script: str) -> None:
     position = 0
     while position < len(script):
-        if not (command := _SED_COMMAND.match(script, position)):
+        if len(script) > _MAX_SCRIPT or not (command := _SED_COMMAND.match(script, position)):
             call.runs("runs a sed script that is not understood")
             return
         position = command.end()
@@ -71,8 +72,15 @@ def _awk(call: Invocation) -> None:
     access = Access.WRITE if "inplace" in options.values("-i --include") else Access.READ
     call.touch(access, *(name for name in operands if not re.match(r"\w+=", name)))
     for program in programs:
+        if len(program) > _MAX_SCRIPT:
+            call.runs("runs an awk program that is too long to be read")
+            continue
         code = _AWK_LITERAL.sub('""', program)
-        if _AWK_ACTS.search(code) or any(">" in _unbracketed(match[0]) for match in _AWK_PRINT.finditer(code)):
+        if (
+            _AWK_ACTS.search(code)
+            or re.search(r"system\s*\(", program)
+            or any(">" in _unbracketed(match[0]) for match in _AWK_PRINT.finditer(code))
+        ):
             call.runs("makes awk write, run or read something more")
             skim_code(call, program)
             for operator, name in _AWK_FILE.findall(program):

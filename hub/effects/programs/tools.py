@@ -33,7 +33,7 @@ _RUNS_ANOTHER = {"uv": "run", "poetry": "run", "pdm": "run", "pipenv": "run", "p
 _RUNS_ANOTHER |= dict.fromkeys(("npm", "pnpm", "yarn"), "exec")
 _VALUED = (
     "--prefix -C --dir --cwd --filter -w --workspace --registry -R --repo -n --namespace --context --profile --region "
-    "--project --directory --with --python --group --extra --package"
+    "--project --directory --with --python --group --extra --package --tag --access --otp"
 )
 _TEXT = "-m --message -t --title -b --body --notes -k --grep --testNamePattern --jq -e --entrypoint --workdir"
 

@@ -51,7 +51,7 @@ def _run_with_assignments(call: Invocation, words: list[str]) -> Outcome:
     while words and ASSIGNMENT.match(words[0]):
         call.assign(words[0], exported=True)
         name, _, value = words[0].partition("=")
-        call, words = replace(call, scope=call.scope.assign({name: value})), words[1:]
+        call, words = replace(call, scope=call.scope.export({name: value})), words[1:]
     return dispatch(call, words)
 
 
@@ -105,8 +105,7 @@ def _xargs(call: Invocation) -> Outcome | None:
     if options.has("-n --max-args -L -l") and len(items) <= MAX_LOOP_VALUES:
         for item in items:
             dispatch(inner, [*words, item])
-    # Each stand-in may be many names, and some programs write to their second operand.
-    return dispatch(inner, [*words, *items, *items[-1:]])
+    return dispatch(inner, [*words, *items])
 
 
 def _parallel(call: Invocation) -> None:

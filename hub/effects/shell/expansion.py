@@ -8,17 +8,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
+from hub.effects.findings import Findings
 from hub.effects.globs import MAGIC, match_glob
-from hub.effects.limits import MAX_PATH, Budget, UnresolvableError, Work
+from hub.effects.limits import MAX_PATH, UnresolvableError, Work
 from hub.effects.marks import SOME, TOKEN, UNKNOWN, is_marked, readable
-from hub.effects.place import Place
 from hub.effects.shell.braces import expand_braces
-from hub.effects.shell.scope import Scope
+from hub.effects.shell.scope import BLANKS, Scope
 from hub.effects.shell.syntax import Arithmetic, Part, Substitution, Text, Variable, Word
 
 ASSIGNMENT = re.compile(r"([A-Za-z_][A-Za-z0-9_]*)(\[[^=]*\])?(\+?)=")
-HIDDEN_COMMAND = re.compile(r"\w\[[^\]]{0,200}(\$\(|`)")
-"""Arithmetic runs a substitution in a subscript even where it was quoted."""
 _TILDE = re.compile(r"(\w+=|)~([^/]*)(.*)", re.DOTALL)
 _PIPE = "/dev/fd/63"
 _NUMERIC = {"?", "$", "!", "#", "RANDOM", "LINENO", "SECONDS", "PPID", "UID", "EUID"}
@@ -31,26 +29,29 @@ class Expanded:
     """The word for a subject: variables filled in where known, and a pattern left as a pattern."""
     piped: str = ""
     """What can be read from it, if it is `<(…)`."""
+    listed: tuple[str, ...] = ()
+    """The folders in which a pattern found names."""
 
 
 @dataclass
 class Expander:
     scope: Scope
     """Changes as `${a:=b}` and arithmetic assign."""
-    place: Place
-    budget: Budget
+    findings: Findings
     substitute: Callable[[str, Scope], str]
 
     def word(self, word: Word) -> Expanded:
         match word.parts:
             case [Substitution(script, is_file=True)]:
                 return Expanded([_PIPE], word.source, self.substitute(script, self.scope) or UNKNOWN)
-        fields = [field for parts in expand_braces(word.parts, self.budget) for field in self._fields(parts)]
+        fields = [field for parts in expand_braces(word.parts, self.findings.budget) for field in self._fields(parts)]
         values = [value for field in fields for value in self._matches(field)]
-        self.budget.spend(Work.WORDS, len(values))
+        self.findings.budget.spend(Work.WORDS, len(values))
         if any(is_marked(piece.value) for field in fields for piece in field):
             return Expanded(values, readable(word.source))
-        return Expanded(values, " ".join(map(_show, fields)))
+        folders = {os.path.split(value)[0] for value in values} if any(map(_is_pattern, fields)) else set()
+        found_in = tuple(sorted(folder for folder in folders if folder and not MAGIC.search(folder)))
+        return Expanded(values, " ".join(map(_show, fields)), listed=found_in)
 
     def text(self, word: Word) -> str:
         """With no splitting and no patterns, as in an assignment."""
@@ -69,7 +70,7 @@ class Expander:
                 pieces = [self._value(part)]
             else:
                 value = self._value(part)
-                pieces = [UNKNOWN] if "IFS" in self.scope.variables else re.split(r"[ \t\n]+", value)
+                pieces = re.split(f"[{BLANKS}]+", value) if self.scope.value("IFS") == BLANKS else [UNKNOWN]
             for position, piece in enumerate(pieces):
                 if position:
                     fields.append([])
@@ -81,11 +82,11 @@ class Expander:
         text = "".join(piece.value for piece in field)
         if not _is_pattern(field) or is_marked(text):
             return [text]
-        directory = self.place.root if text.startswith("/") else self.scope.directory
+        directory = self.findings.place.root if text.startswith("/") else self.scope.directory
         if directory is None:
             return [UNKNOWN]
         pattern = "".join(glob.escape(piece.value) if piece.quoted else piece.value for piece in field)
-        return match_glob(pattern, directory, self.place, self.budget) or [text]
+        return match_glob(pattern, directory, self.findings.place, self.findings.budget) or [text]
 
     def _with_home(self, parts: list[Part]) -> list[Part]:
         """Expands `~` at the start of a word, or after the `=` of one that looks like an assignment."""
@@ -100,8 +101,8 @@ class Expander:
     def _home_of(self, user: str) -> str:
         if name := {"": "HOME", "+": "PWD", "-": "OLDPWD"}.get(user):
             return self.scope.value(name)
-        if user == self.place.user_home.name:
-            return str(self.place.user_home)
+        if user == self.findings.place.user_home.name:
+            return str(self.findings.place.user_home)
         home = os.path.expanduser(f"~{user}")  # noqa: PTH111
         return home if home.startswith("/") else f"/home/{user}"
 
@@ -116,12 +117,11 @@ class Expander:
                 value = self._calculate(self.text(part.expression))
             case Variable():
                 value = self._variable(part)
-        self.budget.spend(Work.TEXT, len(value))
+        self.findings.budget.spend(Work.TEXT, len(value))
         return value
 
     def _calculate(self, expression: str) -> str:
-        if HIDDEN_COMMAND.search(expression):
-            raise UnresolvableError("hides a command in arithmetic")
+        self.findings.calculated(expression, self.scope, f"(({expression}))")
         if re.search(r"\+\+|--|(?<![=!<>])=(?!=)", expression):
             self.scope = self.scope.assign(dict.fromkeys(re.findall(r"[A-Za-z_]\w*", expression), TOKEN))
         return TOKEN
@@ -136,6 +136,8 @@ class Expander:
         value = " ".join(self.scope.arguments) if name in ("@", "*") else self.scope.value(name)
         if operand is None:
             return value
+        if not operator and re.match(r"[\[:]", operand):
+            self._calculate(operand)
         if operator.endswith("=") and value in ("", UNKNOWN):
             self.scope = self.scope.assign({name: UNKNOWN})
         if operator.endswith(("-", "=", "?")):
@@ -144,6 +146,7 @@ class Expander:
             return value
         is_plain = variable.operand and re.fullmatch(r"[\w./*?-]{1,64}", variable.operand.source)
         if operator.startswith(("#", "%")) and is_plain and not is_marked(value) and len(value) < MAX_PATH:
+            self.findings.budget.spend(Work.TEXT, 10 * len(value))
             return _trim(value, operator, operand)
         return UNKNOWN
 

@@ -1,7 +1,7 @@
 """From the grammar's tree to commands.
 
-The grammar hangs a redirect on a whole chain and nests a here-document's followers inside it. So each list is
-flattened to commands and operators, and grouped again as a shell would.
+The grammar hangs a redirect on a whole chain, and may nest a chain inside a pipeline. So each list is flattened to
+commands and operators, and grouped again as a shell would.
 """
 
 import re
@@ -12,8 +12,8 @@ from tree_sitter import Node
 
 from hub.effects.limits import Budget, UnresolvableError
 from hub.effects.shell import syntax
-from hub.effects.shell.grammar import parse_tree
-from hub.effects.shell.syntax import Command, Redirect, Simple, Text, Word
+from hub.effects.shell.rewriting import rewritten
+from hub.effects.shell.syntax import Command, Simple
 from hub.effects.shell.words import Scanner
 
 _Item = Command | str
@@ -45,15 +45,14 @@ def parse(script: str, budget: Budget) -> Command:
 
 class _Reader:
     def __init__(self, script: str, budget: Budget) -> None:
-        self._source = script.encode()
+        self._source, self._root = rewritten(script.encode(), budget)
         self._budget = budget
 
     def script(self) -> Command:
-        root = parse_tree(self._source, self._budget)
-        if root.has_error:
+        if self._root.has_error:
             raise UnresolvableError(_FAILURE)
-        self._check_gaps(root, 0, len(self._source))
-        return self._block(root.children)
+        self._check_gaps(self._root, 0, len(self._source))
+        return self._block(self._root.children)
 
     def _block(self, nodes: Iterable[Node]) -> Command:
         items: list[_Item] = []
@@ -70,11 +69,16 @@ class _Reader:
             return [_OPERATORS[node.type]]
         if node.type == "comment":
             return []
-        if node.type in _SIMPLE or node.type.endswith("_redirect") or self._text(node).startswith("[ "):
-            lines = self._scan(self._text(node) + tail).commands()
-            return [item for line in lines for item in (";", line)][1:]
+        is_old_test = node.type == "test_command" and node.children[0].type == "["
+        if node.type in _SIMPLE or node.type.endswith("_redirect") or is_old_test:
+            first_line, *lines = self._scan(self._text(node) + tail).commands()
+            items: list[_Item] = [first_line]
+            for line in lines:
+                items += [";", line]
+            return items
         if node.type == "redirected_statement":
-            return self._redirected(node, tail)
+            body = node.children[0]
+            return self._flatten(body, self._between(body.end_byte, node.end_byte) + tail)
         if node.type in _LISTS:
             self._check_gaps(node, node.start_byte, node.end_byte)
             *first, last = node.children
@@ -84,46 +88,6 @@ class _Reader:
         if after.words or lines:
             raise UnresolvableError(_FAILURE)
         return [syntax.Redirected(compound, tuple(after.redirects)) if after.redirects else compound]
-
-    def _redirected(self, node: Node, tail: str) -> list[_Item]:
-        body, *redirects = node.children
-        document = next((child for child in redirects if child.type == "heredoc_redirect"), None)
-        if document is None:
-            return self._flatten(body, self._between(body.end_byte, node.end_byte) + tail)
-        if document != redirects[-1] or tail:
-            raise UnresolvableError(_FAILURE)
-        start = next(child for child in document.children if child.type == "heredoc_start")
-        line = [c for c in document.children if c.start_byte >= start.end_byte and not c.type.startswith("heredoc_")]
-        split = next((i for i, child in enumerate(line) if child.type in ("pipeline", "&&", "||")), len(line))
-        own_end = line[split - 1].end_byte if split else start.end_byte
-        own = self._between(body.end_byte, document.start_byte) + " " + self._between(start.end_byte, own_end)
-        items = self._flatten(body, own)
-        redirect = self._document(document, start, line[-1].end_byte if line else start.end_byte)
-        match items[-1]:
-            case Simple() as simple:
-                simple.redirects.append(redirect)
-            case str():
-                raise UnresolvableError(_FAILURE)
-            case compound:
-                items[-1] = syntax.Redirected(compound, (redirect,))
-        return items + [item for child in line[split:] for item in self._flatten(child)]
-
-    def _document(self, node: Node, start: Node, line_end: int) -> Redirect:
-        opening = self._text(start)
-        delimiter = re.sub(r"^(['\"])(.*)\1$|^\\", r"\2", opening)
-        rest_of_line, *lines = self._between(line_end, node.end_byte).split("\n")
-        if any(child.type == "<<-" for child in node.children):
-            lines = [line.lstrip("\t") for line in lines]
-        closed = lines[-1:] == [delimiter] and delimiter not in lines[:-1]
-        if not closed or rest_of_line.strip() or self._source[node.end_byte : node.end_byte + 1] not in b"\n":
-            raise UnresolvableError("has a here-document whose end is unclear")
-        body = "".join(f"{line}\n" for line in lines[:-1])
-        if delimiter != opening:
-            return Redirect("", "<<", Word((Text(body, quoted=True),), body))
-        if delimiter in body.replace("\\\n", "").split("\n"):
-            raise UnresolvableError("has a here-document whose end is unclear")
-        descriptor = node.child_by_field_name("descriptor")
-        return Redirect(self._text(descriptor) if descriptor else "", "<<", self._scan(body).document())
 
     def _compound(self, node: Node) -> Command:
         children, text = node.children, self._text(node)
@@ -189,7 +153,8 @@ class _Reader:
         if not all(_GAP.fullmatch(self._source[before:after]) for (_, before), (after, _) in pairwise(edges)):
             raise UnresolvableError(_FAILURE)
         for comment in (child for child in node.children if child.type == "comment"):
-            if self._source[: comment.start_byte].replace(b"\\\n", b"")[-1:] not in b" \t\n;&|(":
+            before = self._source[max(comment.start_byte - 2, 0) : comment.start_byte]
+            if before[-1:] not in b" \t\n;&|(" or before[:-1] == b"\\":
                 raise UnresolvableError(_FAILURE)
 
     def _scan(self, text: str) -> Scanner:

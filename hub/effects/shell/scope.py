@@ -7,6 +7,8 @@ from pathlib import Path
 from hub.effects.limits import MAX_SCOPES
 from hub.effects.marks import UNKNOWN
 
+BLANKS = " \t\n"
+
 
 @dataclass(frozen=True)
 class Scope:
@@ -17,6 +19,7 @@ class Scope:
     """`$1` and onwards."""
     earlier: tuple[Path | None, ...] = ()
     """The stack of `pushd`."""
+    exported: frozenset[str] = frozenset()
 
     def value(self, name: str) -> str:
         if name.isdigit() and name != "0" and len(name) < 4 and UNKNOWN not in self.arguments:
@@ -25,6 +28,13 @@ class Scope:
 
     def assign(self, values: Mapping[str, str]) -> "Scope":
         return replace(self, variables={**self.variables, **values})
+
+    def export(self, values: Mapping[str, str]) -> "Scope":
+        return replace(self.assign(values), exported=self.exported.union(values))
+
+    def for_new_shell(self, arguments: tuple[str, ...]) -> "Scope":
+        inherited = {name: self.value(name) for name in self.exported} | {"IFS": BLANKS}
+        return Scope(self.directory, inherited, arguments, exported=self.exported)
 
     def enter(self, directory: Path | None) -> "Scope":
         moved = self.assign({"OLDPWD": self.value("PWD"), "PWD": str(directory or UNKNOWN)})
@@ -47,11 +57,14 @@ class Outcome:
 
 
 def distinct(scopes: Iterable[Scope]) -> list[Scope]:
+    candidates = list(scopes)
     kept: list[Scope] = []
-    for scope in scopes:
+    for scope in candidates:
         if scope not in kept:
             kept.append(scope)
-    return kept if len(kept) <= MAX_SCOPES else [merged(kept)]
+        if len(kept) > MAX_SCOPES:
+            return [merged(candidates)]
+    return kept
 
 
 def merged(scopes: list[Scope]) -> Scope:
@@ -62,4 +75,5 @@ def merged(scopes: list[Scope]) -> Scope:
         first.directory if all(scope.directory == first.directory for scope in scopes) else None,
         {name: first.value(name) if len({scope.value(name) for scope in scopes}) == 1 else UNKNOWN for name in names},
         first.arguments if all(scope.arguments == first.arguments for scope in scopes) else (UNKNOWN,),
+        exported=first.exported.intersection(*(scope.exported for scope in scopes)),
     )

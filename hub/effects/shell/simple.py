@@ -1,6 +1,5 @@
 """One simple command: its assignments, words and redirects."""
 
-import hashlib
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -8,12 +7,12 @@ from itertools import takewhile
 
 from hub.core.toolcalls import EffectKind
 from hub.effects.limits import UnresolvableError
-from hub.effects.marks import UNKNOWN, is_marked, joined
+from hub.effects.marks import UNKNOWN, fingerprint, is_marked, joined
 from hub.effects.paths import Access, is_stream
 from hub.effects.programs.dispatch import dispatch
 from hub.effects.programs.invocation import Input, Invocation, Shell
 from hub.effects.shell.expansion import ASSIGNMENT, Expanded, Expander
-from hub.effects.shell.scope import Outcome, distinct
+from hub.effects.shell.scope import Outcome, Scope, distinct
 from hub.effects.shell.syntax import Redirect, Simple, Word
 
 _DECLARING = {"export", "declare", "typeset", "local", "readonly"}
@@ -49,44 +48,62 @@ def follow_redirected(
 
 def _follow(command: Simple, expander: Expander, stdin: Input | None, shell: Shell) -> Outcome:
     leading = list(takewhile(lambda word: ASSIGNMENT.match(word.source), command.words))
-    rest = command.words[len(leading) :]
-    declares = bool(rest) and rest[0].source in _DECLARING
-    words = [
-        _assignment(word, expander) if declares and ASSIGNMENT.match(word.source) else expander.word(word)
-        for word in rest
-    ]
+    words = _expand(command.words[len(leading) :], expander)
+    values = [value for word in words for value in word.values]
     plumbing = _plumb(command.redirects, expander, stdin)
     before = expander.scope
-    assignments = []
-    for word in leading:
-        assignments.append(_assignment(word, expander))
-        name, _, value = assignments[-1].values[0].partition("=")
-        expander.scope = expander.scope.assign({name: value})
+    assignments = [_assign(word, expander, exported=bool(values)) for word in leading]
     subject = " ".join(filter(None, [*(each.shown for each in assignments + words), *plumbing.shown]))
-    values = [value for word in words for value in word.values]
     call = Invocation(shell, expander.scope, subject, plumbing.stdin)
-    for assignment in assignments:
-        call.assign(assignment.values[0], exported=bool(values))
-    for name, access in plumbing.files:
-        call.touch(access, name)
-    if any(_SECRET_VARIABLE.search(word.shown) and UNKNOWN in "".join(word.values) for word in words):
-        call.note(EffectKind.COMMAND, "uses a secret from the environment")
+    own_input = f" < {plumbing.stdin.source}" if plumbing.stdin and plumbing.stdin is not stdin else ""
+    shell.findings.ran(subject + own_input + (f" {UNKNOWN}" if any(map(is_marked, values)) else ""))
+    _judge_surroundings(call, assignments, words, plumbing)
     if not values:
         call.note(EffectKind.READ, "runs no program")
         return Outcome.either([expander.scope], UNKNOWN if plumbing.files else "")
     left = shell.call_function(values[0], replace(call, args=values[1:]))
     outcome = dispatch(call, values)
-    restored = {name: before.value(name) for name, _, _ in (each.values[0].partition("=") for each in assignments)}
-    # IFS is told by its presence, so it must not be left behind as unknown.
-    gone = restored.keys() - before.variables.keys()
-    succeeded, failed = (
-        distinct(
-            replace(scope, variables={k: v for k, v in {**scope.variables, **restored}.items() if k not in gone})
-            for scope in scopes + left
-        )
-        for scopes in (outcome.succeeded, outcome.failed)
+    unstarted = [before] if any(not is_stream(name) for name, _ in plumbing.files) else []
+    names = [each.values[0].partition("=")[0] for each in assignments]
+    return Outcome(
+        _restored(outcome.succeeded + left, names, before),
+        _restored(outcome.failed + left + unstarted, names, before),
+        UNKNOWN if left or plumbing.diverts_output else outcome.output,
     )
-    return Outcome(succeeded, failed, UNKNOWN if left or plumbing.diverts_output else outcome.output)
+
+
+def _judge_surroundings(
+    call: Invocation, assignments: list[Expanded], words: list[Expanded], plumbing: _Plumbing
+) -> None:
+    for assignment in assignments:
+        call.assign(assignment.values[0], exported=bool(words))
+    for name, access in plumbing.files:
+        call.touch(access, name)
+    for word in words:
+        call.touch(Access.LIST, *word.listed)
+        if _SECRET_VARIABLE.search(word.shown) and UNKNOWN in "".join(word.values):
+            call.runs("uses a secret from the environment")
+
+
+def _restored(scopes: list[Scope], names: list[str], before: Scope) -> list[Scope]:
+    """Assignments in front of a program last only as long as it does."""
+    old = {name: before.value(name) for name in names}
+    return distinct(replace(scope.assign(old), exported=before.exported) if old else scope for scope in scopes)
+
+
+def _expand(words: list[Word], expander: Expander) -> list[Expanded]:
+    declares = bool(words) and words[0].source in _DECLARING
+    return [
+        _assignment(word, expander) if declares and ASSIGNMENT.match(word.source) else expander.word(word)
+        for word in words
+    ]
+
+
+def _assign(word: Word, expander: Expander, *, exported: bool) -> Expanded:
+    assignment = _assignment(word, expander)
+    name, _, value = assignment.values[0].partition("=")
+    expander.scope = expander.scope.export({name: value}) if exported else expander.scope.assign({name: value})
+    return assignment
 
 
 def _assignment(word: Word, expander: Expander) -> Expanded:
@@ -104,8 +121,7 @@ def _plumb(redirects: Iterable[Redirect], expander: Expander, stdin: Input | Non
         operator = redirect.operator
         if operator in ("<<", "<<<"):
             text = expander.text(redirect.target)
-            digest = "…" if is_marked(text) else hashlib.sha256(text.encode()).hexdigest()[:16]
-            plumbing.stdin = Input(text, f"the text {digest}")
+            plumbing.stdin = Input(text, f"the text {UNKNOWN if is_marked(text) else fingerprint(text)}")
             continue
         target = expander.word(redirect.target)
         plumbing.diverts_output |= ">" in operator and redirect.descriptor in ("", "1")
@@ -114,7 +130,8 @@ def _plumb(redirects: Iterable[Redirect], expander: Expander, stdin: Input | Non
         access = Access.WRITE if ">" in operator else Access.READ
         plumbing.files += [(name, access) for name in target.values]
         if access is Access.READ:
-            plumbing.stdin = Input(target.piped or UNKNOWN, redirect.target.source if target.piped else target.shown)
+            is_fixed = not target.piped and not any(map(is_marked, target.values))
+            plumbing.stdin = Input(target.piped or UNKNOWN, target.shown if is_fixed else UNKNOWN)
         elif not all(map(is_stream, target.values)):
             plumbing.shown.append(f"{redirect.descriptor}{operator} {target.shown}")
     return plumbing

@@ -7,8 +7,8 @@ from dataclasses import replace
 from hub.core.toolcalls import EffectKind
 from hub.effects.findings import Findings
 from hub.effects.limits import MAX_LOOP_VALUES, MAX_NESTING, UnresolvableError, Work
-from hub.effects.marks import SOME, UNKNOWN
-from hub.effects.paths import locate
+from hub.effects.marks import SOME, UNKNOWN, is_marked
+from hub.effects.paths import Access, locate
 from hub.effects.programs.invocation import Input, Invocation
 from hub.effects.shell import syntax
 from hub.effects.shell.expansion import Expander
@@ -72,7 +72,7 @@ class Walker:
         def substitute(script: str, inner: Scope) -> str:
             return self.script(script, inner, stdin).output
 
-        return Expander(scope, self.findings.place, self.findings.budget, substitute)
+        return Expander(scope, self.findings, substitute)
 
     def _enter_function(self, name: str, scope: Scope, stdin: Input | None) -> list[Scope]:
         self._uncalled.pop(name, None)
@@ -156,9 +156,9 @@ class Walker:
     def _pipeline(self, pipeline: syntax.Pipeline, scope: Scope, stdin: Input | None) -> Outcome:
         output, sources = UNKNOWN, []
         for stage in pipeline.stages:
-            with self.findings.watching() as subjects:
+            with self.findings.watching() as commands:
                 output = self._run(stage, [scope], stdin).output
-            sources.append("; ".join(subjects))
+            sources.append("; ".join(commands))
             stdin = Input(output, " | ".join(sources))
         return Outcome.either([scope], output)
 
@@ -173,12 +173,16 @@ class Walker:
 
     def _for(self, loop: syntax.For, scope: Scope, stdin: Input | None) -> Outcome:
         expander = self.expander(scope, stdin)
-        values = [value for word in loop.values for value in expander.word(word).values]
+        words = [expander.word(word) for word in loop.values]
+        header = Invocation(self, scope, " ".join(["for", loop.variable, "in", *(word.shown for word in words)]), None)
+        header.touch(Access.LIST, *(folder for word in words for folder in word.listed))
+        values = [value for word in words for value in word.values]
         if len(values) > MAX_LOOP_VALUES:
             values = list(dict.fromkeys(SOME if self._is_inside(value, scope) else value for value in values))
-        scopes, left = [expander.scope], []
+        scopes = [expander.scope]
+        left = [] if any(not is_marked(value) for value in values) else list(scopes)
         for value in values or [SOME]:
-            self.findings.assigned(loop.variable, value, f"for {loop.variable}", exported=False)
+            self.findings.assigned(loop.variable, value, header.subject, exported=False)
             scopes = self._round(loop.body, distinct(each.assign({loop.variable: value}) for each in scopes), stdin)
             left += scopes
         return Outcome.either(distinct(each.assign({loop.variable: UNKNOWN}) for each in left))

@@ -7,7 +7,7 @@ The grammar is trusted for a command's structure but not for its words: it split
 import re
 
 from hub.effects.limits import Budget, UnresolvableError
-from hub.effects.marks import UNKNOWN
+from hub.effects.marks import EXPANDED_DOCUMENT, QUOTED_DOCUMENT, UNKNOWN
 from hub.effects.shell.grammar import substitution_length
 from hub.effects.shell.syntax import Arithmetic, Part, Redirect, Simple, Substitution, Text, Variable, Word
 
@@ -51,7 +51,7 @@ class Scanner:
                 found.append(Simple())
             elif redirect := self._match(_REDIRECT):
                 self._skip_blanks()
-                found[-1].redirects.append(Redirect(redirect[1], redirect[2], self._word()))
+                found[-1].redirects.append(self._redirect(redirect[1], redirect[2]))
             else:
                 found[-1].words.append(self._word())
         return found
@@ -66,9 +66,14 @@ class Scanner:
                 found.append(self._word())
         return found
 
-    def document(self) -> Word:
-        """All of the text, expanded as the body of a here-document is."""
-        return Word(tuple(self._quoted_parts("")), self._text)
+    def _redirect(self, descriptor: str, operator: str) -> Redirect:
+        target = self._word()
+        if not target.source.startswith((f"'{QUOTED_DOCUMENT}", f"'{EXPANDED_DOCUMENT}")):
+            return Redirect(descriptor, operator, target)
+        body = "".join(part.value for part in target.parts if isinstance(part, Text))[1:]
+        is_quoted = target.source[1] == QUOTED_DOCUMENT
+        parts = [Text(body, quoted=True)] if is_quoted else Scanner(body, self._budget)._quoted_parts("")
+        return Redirect(descriptor, "<<", Word(tuple(parts), body))
 
     def _word(self) -> Word:
         start = self._at
