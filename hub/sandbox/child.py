@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from hub.core.clock import Clock
-from hub.sandbox.family import MARK, Family
+from hub.sandbox.family import MARK, Census, Family
 from hub.sandbox.watcher import Watcher
 
 GRACE = 2.0
@@ -49,7 +49,6 @@ class Child:
         self.stdout: asyncio.StreamReader = pipes.stdout
         self.stderr: asyncio.StreamReader = pipes.stderr
         self._transport, self._pipes, self._mark, self._watcher, self._clock = transport, pipes, mark, watcher, clock
-        self._family = Family(mark.__eq__, (self.pid,))
         self._life: asyncio.Task[int]
 
     @classmethod
@@ -57,7 +56,7 @@ class Child:
         cls, command: Sequence[str], cwd: Path, env: Mapping[str, str], contained: bool, watcher: Watcher, clock: Clock
     ) -> "Child":
         """`contained` says that the command is a wrapper whose death kills everything under it."""
-        mark = watcher.expect()
+        mark, before = watcher.expect(), Census()
         try:
             transport, pipes = await asyncio.get_running_loop().subprocess_exec(
                 _Pipes, *command, cwd=cwd, env={**env, MARK: mark}, start_new_session=True
@@ -67,7 +66,7 @@ class Child:
             raise
         child = cls(transport, pipes, mark, watcher, clock)
         watcher.watch(mark, child.pid)
-        child._life = asyncio.create_task(child._live(contained))
+        child._life = asyncio.create_task(child._live(Family(mark.__eq__, (child.pid,), before), contained))
         return child
 
     async def wait(self) -> int:
@@ -79,23 +78,23 @@ class Child:
         self._pipes.over.set()
         await self.wait()
 
-    async def _live(self, contained: bool) -> int:
+    async def _live(self, family: Family, contained: bool) -> int:
         await self._pipes.over.wait()
         if not (contained and self._pipes.exited.is_set()):
-            await self._end_family(contained)
+            await self._end_family(family, contained)
         await self._pipes.exited.wait()
         await self._clock.wait(self._pipes.closed, GRACE)
         self._transport.close()
         await self._watcher.forget(self._mark)
         return self._transport.get_returncode() or 0
 
-    async def _end_family(self, contained: bool) -> None:
+    async def _end_family(self, family: Family, contained: bool) -> None:
         # TERM would make the wrapper kill at once, and the init process under it takes no notice.
-        warned = await asyncio.to_thread(self._family.send, signal.SIGTERM, (self.pid,) if contained else ())
+        warned = await asyncio.to_thread(family.send, signal.SIGTERM, (self.pid,) if contained else ())
         if warned > contained:
             deadline = self._clock.monotonic() + GRACE
             await self._clock.wait(self._pipes.exited, GRACE)
             # Output that has reached its end is the cheap sign that the descendants have left too.
             await self._clock.wait(self._pipes.closed, max(0, deadline - self._clock.monotonic()))
         if warned or contained:
-            await asyncio.to_thread(self._family.kill)
+            await asyncio.to_thread(family.kill)

@@ -19,8 +19,20 @@ MARK = "NIGHTDESK_CHILD"
 
 _KILL_ROUNDS = 200
 _PAUSE = 0.01
+_TOO_SOON_FOR_REUSE = 1.0
 _TIME_TO_UNLOCK = 0.2
 """Git removes its lock files on TERM, and leaves them on KILL."""
+
+
+@dataclass(frozen=True)
+class Census:
+    """The processes from before a child started. Passing over them makes the search after a short command cheap."""
+
+    pids: frozenset[int] = field(default_factory=lambda: frozenset(psutil.pids()))
+    taken: float = field(default_factory=time.monotonic)
+
+    def strangers(self) -> frozenset[int]:
+        return self.pids if time.monotonic() - self.taken < _TOO_SOON_FOR_REUSE else frozenset()
 
 
 @dataclass
@@ -29,6 +41,7 @@ class Family:
 
     is_marked: Callable[[str], bool]
     sessions: Collection[int] = ()
+    before: Census = field(default_factory=lambda: Census(frozenset()))
     _known: set[psutil.Process] = field(default_factory=set)
 
     def members(self) -> set[psutil.Process]:
@@ -37,7 +50,7 @@ class Family:
         sessions: dict[int, int] = {}
         found = []
         own_session = os.getsid(0)
-        for pid in psutil.pids():
+        for pid in set(psutil.pids()) - self.before.strangers():
             with suppress(psutil.Error, OSError):
                 if (session := os.getsid(pid)) in (0, own_session):
                     continue

@@ -88,7 +88,6 @@ class _Plan:
         end = trace(path).end
         if _exists(end) and within(end, self._writable):
             self._rules[end] = Access.READ
-            self._pin_parents(end)
 
     def mount(self, source: Path, target: Path) -> None:
         if not _exists(source):
@@ -106,6 +105,9 @@ class _Plan:
         for path in sorted(self._rules):
             if path != _ROOT and self._rules[path] is not _access(path, kept):
                 kept[path] = self._rules[path]
+                if kept[path] is not Access.WRITE:
+                    # Under a renamed parent, the next process would find it unguarded.
+                    self._pin_parents(path)
         links = [link for link in self._links if _access(link, kept) in (Access.HIDDEN, Access.PRIVATE)]
         pinned = [folder for folder in self._pinned if folder not in kept and _access(folder, kept) is Access.WRITE]
         del kept[_ROOT]

@@ -22,14 +22,15 @@ from hub.sandbox.confinement import Confinement
 
 class Clone:
     def __init__(self, checkout: Checkout, workspace: Workspace, repository: Repository) -> None:
-        self._start = checkout.start or workspace.settings.base
         self._workspace = workspace
         self._source = repository.source
-        self._bases = repository.bases
         self._vault = Vault(self._source.git, checkout.id)
         self._site = Site(checkout, workspace, repository, self._vault)
         self._lock = asyncio.Lock()
         self._last_save: tuple[Survey, Snapshot] | None = None
+
+    def update(self, checkout: Checkout) -> None:
+        self._site.checkout = checkout
 
     async def prepare(self) -> Prepared:
         async with self._lock:
@@ -75,7 +76,7 @@ class Clone:
             record, git = await self._site.present(), await self._site.git()
             if unmerged := await history.conflicts(git):
                 return SyncResult(SyncOutcome.CONFLICTED, record.base_name, record.base, unmerged)
-            base = await self._bases.find(self._start or record.base_name)
+            base = await self._site.fresh_base(record.base_name)
             if base.stale:
                 raise checkout_error(f"{base.name} could not be fetched ({base.stale}), so nothing was merged.")
             await asyncio.to_thread(layout.borrow, self._site.root, self._source)

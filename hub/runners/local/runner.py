@@ -127,6 +127,7 @@ class LocalRunner:
         if isolation != "none" and (repository := await workspace.repository(path)):
             if (key := (checkout.workspace, checkout.id)) not in self._clones:
                 self._clones[key] = Clone(checkout, workspace, repository)
+            self._clones[key].update(checkout)
             return self._clones[key]
         if isolation == "checkout":
             raise checkout_error(

@@ -18,7 +18,7 @@ UNFINISHED = ".unfinished"
 
 class Site:
     def __init__(self, checkout: Checkout, workspace: Workspace, repository: Repository, vault: Vault) -> None:
-        self._checkout = checkout
+        self.checkout = checkout
         self._workspace = workspace
         self._source = repository.source
         self._bases = repository.bases
@@ -55,9 +55,9 @@ class Site:
         """From memory, from disk, or else from what the hub and the repository know. None for a new checkout."""
         if not self._record:
             stored = await asyncio.to_thread(Record.read, self.root.with_suffix(".json"))
-            if not stored and (await self.is_on_disk() or await self._vault.work() or self._checkout.base_commit):
-                base = self._checkout.base_commit or await self._vault.base()
-                stored = Record(base_name=self._checkout.start or "", base=base) if base else None
+            if not stored and (await self.is_on_disk() or await self._vault.work() or self.checkout.base_commit):
+                base = self.checkout.base_commit or await self._vault.base()
+                stored = Record(base_name=self.checkout.start or "", base=base) if base else None
             self._record = self._record or stored
         return self._record
 
@@ -71,6 +71,11 @@ class Site:
     async def git(self, confinement: Confinement | None = None) -> Git:
         confinement = confinement or Confinement((self.root,), self._source.objects)
         return await self._workspace.git(self.root, self.root, self.root / ".git", confinement)
+
+    async def fresh_base(self, default: str | None = None) -> Base:
+        base = await self._bases.find(self.checkout.start or self._workspace.settings.base or default)
+        await self._source.complete(base.commit)
+        return base
 
     async def remove(self) -> None:
         doomed = self.root.with_suffix(UNFINISHED)
@@ -87,7 +92,7 @@ class Site:
             await self._require_base(earlier)
             base = Base(earlier.base_name, earlier.base, tuple(earlier.base_refs))
         else:
-            base = await self._bases.find(self._checkout.start or self._workspace.settings.base)
+            base = await self.fresh_base()
         record = Record(base_name=base.name, base=base.commit, base_refs=list(base.refs))
         record.objects = str(self._source.objects[0])
         if earlier:

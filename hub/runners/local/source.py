@@ -68,6 +68,12 @@ class Source:
             return (self.common_dir / "shallow").read_bytes()
         return None
 
+    async def complete(self, commit: str) -> None:
+        """Has a partial clone fetch the commit's files, which git in the sandbox cannot do."""
+        if await asyncio.to_thread(any, self.objects[0].glob("pack/*.promisor")):
+            nothing = await self.git("hash-object", "-t", "tree", "--stdin")
+            await self.git("diff-tree", "-r", "--shortstat", nothing, commit, "--")
+
     async def tags(self, commit: str) -> str:
         """`update-ref` lines for the latest tags behind the commit, from which builds take their version."""
         selection = (f"--merged={commit}", "--sort=-creatordate", f"--count={_MOST_TAGS}", "refs/tags")

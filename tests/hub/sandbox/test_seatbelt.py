@@ -1,0 +1,30 @@
+from pathlib import Path
+
+from hub.sandbox.seatbelt import arguments, profile
+from hub.sandbox.view import Access, View
+
+
+def test_deeper_rules_come_later_and_so_win():
+    rules = (("/Users", Access.HIDDEN), ("/Users/a/work", Access.WRITE), ("/Users/a/work/.git/hooks", Access.READ))
+    lines = profile(View(tuple((Path(path), access) for path, access in rules))).splitlines()
+    expected = [
+        "(deny file-write*)",
+        '(deny file-read-data file-read-xattr file-write* (subpath "/Users"))',
+        '(allow file-read-data file-read-xattr file-write* (subpath "/Users/a/work"))',
+        '(deny file-write* (subpath "/Users/a/work/.git/hooks"))',
+        '(deny file-write-unlink (literal "/Users/a/work/.git"))',
+    ]
+    assert [line for line in lines if line in expected] == expected
+
+
+def test_a_path_cannot_add_a_rule():
+    assert r'(subpath "/a\") (allow default) {}\\")' in profile(
+        View(((Path('/a") (allow default) {}\\'), Access.READ),))
+    )
+
+
+def test_a_sign_in_file_is_linked_and_writable(tmp_path):
+    source, target = tmp_path / "auth", tmp_path / "link"
+    _, text = arguments(View((), mounts=((source, target),)), tmp_path)
+    assert target.readlink() == source
+    assert f'file-write* (subpath "{source}"))' in text
