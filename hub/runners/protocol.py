@@ -5,8 +5,10 @@ Every call is async, and every argument, result and error survives a trip throug
 
 from typing import Protocol
 
+from hub.proof.report import Report
 from hub.runners.checkouts import Checkout, Diff, Prepared, Retirement, Snapshot, SyncResult
 from hub.runners.turns import AgentStatus, OpenedSession, PermissionAnswer, SessionRequest, TurnEvent, TurnRequest
+from hub.runners.verification import VerifyRequest
 
 
 class Runner(Protocol):
@@ -27,11 +29,32 @@ class Runner(Protocol):
     async def diff(self, checkout: Checkout) -> Diff:
         """Everything that differs from the base commit, committed or not. Safe during a turn."""
 
-    async def sync(self, checkout: Checkout) -> SyncResult:
-        """Fetches the base and merges it in."""
+    async def sync(self, checkout: Checkout, commit: str | None = None) -> SyncResult:
+        """Fetches the base and merges it in. A commit that is given is merged instead, and becomes the base."""
+
+    async def find_base(self, checkout: Checkout) -> str | None:
+        """The commit, freshly fetched, that a new checkout would start from. None where there is no branch."""
+
+    async def place_branch(self, checkout: Checkout, commit: str) -> Snapshot:
+        """Makes saved work, from any checkout, the work of one that has a base commit and no folder yet."""
+
+    async def fingerprint(self, checkout: Checkout) -> str:
+        """Where there is no branch: a value that changes when a file of the working folder does."""
+
+    async def read_workspace_file(self, workspace: str, name: str) -> str | None:
+        """A blob id of a file as it now lies in the operator's own folder, or None. Links are not followed."""
 
     async def retire(self, checkout: Checkout) -> Retirement:
         """Removes the checkout from disk, unless that would lose work."""
+
+    async def read_file(self, checkout: Checkout, name: str, commit: str | None = None) -> str | None:
+        """The blob id of the file at that commit, or else as it is now. None if there is no such file.
+
+        Refuses what lies outside the checkout, is not a regular file, or is larger than `LARGEST_FILE`.
+        """
+
+    async def verify(self, request: VerifyRequest) -> Report:
+        """Runs the gate on a fresh export. Pictures and the HTML report are blob ids. Cancelling ends everything."""
 
     async def open_session(self, request: SessionRequest) -> OpenedSession:
         """Has an agent ready for the session's next turn. Nearly free when it is warm."""

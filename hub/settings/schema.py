@@ -91,6 +91,12 @@ class ProofSettings(Table):
     """How often a turn's work is judged before the thread is told that it does not pass."""
 
 
+class FleetSettings(Table):
+    max_subagents: int = Field(8, ge=1, le=100)
+    """That one request may start, and that one thread may have running."""
+    max_depth: int = Field(2, ge=1, le=5)
+
+
 class MemorySettings(Table):
     embeddings: Literal["auto", "off"] = "auto"
 
@@ -109,6 +115,7 @@ class Settings(Table):
     policy: PolicySettings = Field(default_factory=PolicySettings)
     budget: BudgetSettings = Field(default_factory=BudgetSettings)
     proof: ProofSettings = Field(default_factory=ProofSettings)
+    fleet: FleetSettings = Field(default_factory=FleetSettings)
     memory: MemorySettings = Field(default_factory=MemorySettings)
 
     @field_validator("timezone")
@@ -122,12 +129,15 @@ class Settings(Table):
 
     @property
     def zone(self) -> ZoneInfo:
-        """The machine's, unless the settings name one."""
+        """The machine's, unless the settings name one. UTC where the machine's has no IANA name."""
         if self.timezone:
             return ZoneInfo(self.timezone)
         from tzlocal import get_localzone
 
-        return get_localzone()
+        try:
+            return get_localzone()
+        except (ZoneInfoNotFoundError, ValueError):
+            return ZoneInfo("UTC")
 
     def workspace_of(self, channel: str) -> str:
         """Where a new conversation on that channel works."""

@@ -71,12 +71,12 @@ class Clone:
         git = await self._site.git(Confinement(readable=(self._site.root, *self._source.objects)))
         return await working_diff(git, blobs, record.copies, record.base, record.former_base)
 
-    async def sync(self) -> SyncResult:
+    async def sync(self, commit: str | None) -> SyncResult:
         async with self._lock:
             record, git = await self._site.present(), await self._site.git()
             if unmerged := await history.conflicts(git):
                 return SyncResult(SyncOutcome.CONFLICTED, record.base_name, record.base, unmerged)
-            base = await self._site.fresh_base(record.base_name)
+            base = Base(commit[:12], commit) if commit else await self._site.fresh_base(record.base_name)
             if base.stale:
                 raise checkout_error(f"{base.name} could not be fetched ({base.stale}), so nothing was merged.")
             await asyncio.to_thread(layout.borrow, self._site.root, self._source)
@@ -86,6 +86,20 @@ class Clone:
             unmerged = await self._merge(git, record, base)
             outcome = SyncOutcome.CONFLICTED if unmerged else SyncOutcome.MERGED
             return SyncResult(outcome, base.name, base.commit, unmerged)
+
+    async def find_base(self) -> str:
+        return (await self._site.fresh_base()).commit
+
+    async def place_branch(self, commit: str) -> Snapshot:
+        async with self._lock:
+            if not (record := await self._site.recall()) or await self._site.is_on_disk():
+                raise checkout_error(f"{self._vault.branch} is being worked on, so it was not moved.")
+            await self._vault.hold_base(record.base)
+            await self._vault.hold_work(commit)
+            snapshot = await self._vault.describe(commit, record.base)
+            refusal = await self._vault.move_branch(snapshot, record, even_if_unchanged=True)
+            await self._site.keep(record)
+            return replace(snapshot, notes=(refusal,) if refusal else ())
 
     async def retire(self) -> Retirement:
         async with self._lock:

@@ -1,5 +1,6 @@
 """Reading and writing, from outside the sandbox, in folders where an agent may have laid links. All of it blocks."""
 
+import hashlib
 import os
 import shutil
 import stat
@@ -9,6 +10,8 @@ from pathlib import Path, PurePosixPath
 
 MOST_BASE_FILES = 200
 LARGEST_BASE_FILE = 256 * 2**10
+_LARGEST_NAMED_FILE = 8 * 2**20
+_BY_PRODUCTS = {".git", "node_modules", ".venv", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"}
 
 
 def read_inside(root: Path, name: str, limit: int) -> bytes | None:
@@ -23,6 +26,24 @@ def read_inside(root: Path, name: str, limit: int) -> bytes | None:
         return os.read(descriptor, status.st_size) if stat.S_ISREG(status.st_mode) and status.st_size <= limit else None
     finally:
         os.close(descriptor)
+
+
+def read_named(root: Path, name: str) -> bytes | None:
+    """As `read_inside`, for a name that a person typed."""
+    path = Path(os.path.normpath(root / name.replace("\0", "")))
+    inside = path != root and path.is_relative_to(root)
+    return read_inside(root, str(path.relative_to(root)), _LARGEST_NAMED_FILE) if inside else None
+
+
+def fingerprint(root: Path) -> str:
+    digest = hashlib.sha256()
+    for folder, folders, files in os.walk(root):
+        folders[:] = sorted(set(folders) - _BY_PRODUCTS)
+        for path in (Path(folder, file) for file in sorted(files)):
+            with suppress(OSError):
+                status = path.lstat()
+                digest.update(repr((path, status.st_size, status.st_ctime_ns)).encode())
+    return digest.hexdigest()
 
 
 def write_inside(root: Path, name: str, data: bytes, mode: int = 0o644) -> None:

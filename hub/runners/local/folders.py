@@ -29,7 +29,7 @@ class _Folder:
             "Set its `path` to one."
         )
 
-    async def sync(self) -> SyncResult:
+    async def sync(self, commit: str | None) -> SyncResult:
         raise checkout_error(
             f"Sessions in {self._workspace.name} have no checkout of their own, so there is no base to merge. "
             'That needs a git repository as its `path`, and isolation = "checkout".'

@@ -4,18 +4,23 @@ import asyncio
 import re
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
+from pathlib import Path
 
 from hub.agents.pool import AgentPool
 from hub.core.clock import Clock
+from hub.proof.report import Report
 from hub.runners.checkouts import Checkout, Diff, Prepared, Retirement, Snapshot, SyncResult
 from hub.runners.errors import Failure, RunnerError
 from hub.runners.local.clone import Clone
-from hub.runners.local.files import remove_tree
+from hub.runners.local.files import fingerprint, read_named, remove_tree
 from hub.runners.local.folders import ScratchFolder, SharedFolder
 from hub.runners.local.git import checkout_error
+from hub.runners.local.judging import Judge, Subject
+from hub.runners.local.reading import read_committed_file, read_working_file
 from hub.runners.local.site import UNFINISHED
 from hub.runners.local.workspace import Machine, Workspace
 from hub.runners.turns import AgentStatus, OpenedSession, PermissionAnswer, SessionRequest, TurnEvent, TurnRequest
+from hub.runners.verification import VerifyRequest
 from hub.sandbox.launcher import Launcher
 from hub.settings.home import Home
 from hub.settings.work import AgentSettings, WorkspaceSettings
@@ -34,6 +39,7 @@ class LocalRunner:
         workspaces: Mapping[str, WorkspaceSettings],
         blobs: Blobs,
         clock: Clock,
+        chromium: Path | None = None,
     ) -> None:
         self._home = home
         self._launcher = Launcher(home, clock)
@@ -41,12 +47,14 @@ class LocalRunner:
         self._sandbox_settings = {agent.sandbox for agent in agents.values()}
         machine = Machine(home, self._launcher, blobs, self._sandboxed)
         self._workspaces = {name: Workspace(name, settings, machine) for name, settings in workspaces.items()}
+        self._judge = Judge(machine, chromium)
         self._clones: dict[tuple[str, str], Clone] = {}
         self._checkout_of: dict[str, str] = {}
 
     async def start(self) -> None:
         await self._launcher.sweep()
         await asyncio.to_thread(self._tidy)
+        await asyncio.to_thread(self._judge.tidy)
         await self._pool.start()
 
     async def close(self) -> None:
@@ -67,9 +75,28 @@ class LocalRunner:
         async with self._place(checkout) as place:
             return await place.diff()
 
-    async def sync(self, checkout: Checkout) -> SyncResult:
+    async def sync(self, checkout: Checkout, commit: str | None = None) -> SyncResult:
         async with self._place(checkout) as place:
-            return await place.sync()
+            return await place.sync(commit)
+
+    async def find_base(self, checkout: Checkout) -> str | None:
+        async with self._place(checkout) as place:
+            return await place.find_base() if isinstance(place, Clone) else None
+
+    async def place_branch(self, checkout: Checkout, commit: str) -> Snapshot:
+        async with self._place(checkout) as place:
+            if not isinstance(place, Clone):
+                raise checkout_error(f"The workspace {checkout.workspace} has no branches. Check its settings.")
+            return await place.place_branch(commit)
+
+    async def fingerprint(self, checkout: Checkout) -> str:
+        async with self._place(checkout) as place:
+            return await asyncio.to_thread(fingerprint, (await place.workplace()).folder)
+
+    async def read_workspace_file(self, workspace: str, name: str) -> str | None:
+        folder = self._workspaces[workspace].settings.path if workspace in self._workspaces else None
+        data = await asyncio.to_thread(read_named, folder, name) if folder else None
+        return None if data is None else await self._workspaces[workspace].machine.blobs.put(data)
 
     async def retire(self, checkout: Checkout) -> Retirement:
         # A warm agent could still write while the folder is judged, and would be left in one that is gone.
@@ -77,6 +104,23 @@ class LocalRunner:
             await self.close_session(session)
         async with self._place(checkout) as place:
             return await place.retire()
+
+    async def read_file(self, checkout: Checkout, name: str, commit: str | None = None) -> str | None:
+        async with self._place(checkout) as place:
+            subject = await self._subject(checkout, place)
+            if commit is None:
+                content = await asyncio.to_thread(read_working_file, subject.folder, subject.prefix, name)
+            else:
+                content = await read_committed_file(subject.source, name, commit)
+            return None if content is None else await subject.workspace.machine.blobs.put(content)
+
+    async def verify(self, request: VerifyRequest) -> Report:
+        async with self._place(request.checkout) as place:
+            if isinstance(place, Clone) and request.commit is None:
+                raise checkout_error("This work has a branch, so it is judged by its commit. Save it first.")
+            if isinstance(place, ScratchFolder):
+                await place.prepare()
+            return await self._judge.verify(request, await self._subject(request.checkout, place))
 
     async def open_session(self, request: SessionRequest) -> OpenedSession:
         async with self._place(request.checkout) as place:
@@ -134,6 +178,15 @@ class LocalRunner:
                 f'Git does not track {path}, so it can have no checkouts. Commit it, or set isolation = "none".'
             )
         return SharedFolder(workspace, path)
+
+    async def _subject(self, checkout: Checkout, place: _Place) -> Subject:
+        workspace, own = self._workspaces[checkout.workspace], self._home.checkouts / checkout.id
+        path = workspace.settings.path
+        repository = await workspace.repository(path) if path else None
+        source = repository.source if repository else None
+        if source and isinstance(place, Clone):
+            return Subject(workspace, source, own, source.prefix, is_checkout=True)
+        return Subject(workspace, source, path or own, "", is_checkout=False)
 
     async def _sandboxed(self) -> bool:
         if self._sandbox_settings == {"off"}:

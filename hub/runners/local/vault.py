@@ -42,6 +42,9 @@ class Vault:
         """Keeps `git gc` from pruning objects that the checkout borrows."""
         await self._git("update-ref", "--create-reflog", self._base, commit)
 
+    async def hold_work(self, commit: str) -> None:
+        await self._git("update-ref", "--create-reflog", self._work, commit)
+
     async def head_of(self, work: str) -> str:
         """The commit that the checkout was on when the work was saved."""
         _, parents, subject = (await self._git("rev-list", "-1", "--format=%P%n%s.", work, "--")).split("\n")
@@ -55,7 +58,7 @@ class Vault:
             commit = made.stdout.decode().strip()
         if commit != (earlier := await self.work()):
             if commit == seen.base or not await self._fetch(checkout, commit, seen.base, earlier):
-                await self._git("update-ref", "--create-reflog", self._work, commit)
+                await self.hold_work(commit)
             if await self.work() != commit:
                 raise checkout_error("The checkout changed while it was being saved. Try again.")
         return commit
@@ -74,10 +77,10 @@ class Vault:
         arguments = ("diff-tree", "-r", *DIFF_OPTIONS, base, commit, "--")
         return await collect_diff(lambda file: self._git.output(*arguments, into=file), blobs)
 
-    async def move_branch(self, snapshot: Snapshot, record: Record) -> str | None:
+    async def move_branch(self, snapshot: Snapshot, record: Record, even_if_unchanged: bool = False) -> str | None:
         """Returns why it stayed where it was, if it did."""
         tip = await self._git.commit_of(f"refs/heads/{self.branch}")
-        if tip is None and not snapshot.changed:
+        if tip is None and not (snapshot.changed or even_if_unchanged):
             return None
         if tip != snapshot.commit:
             kept = f"so it was not moved. The latest work is in {self._work}."

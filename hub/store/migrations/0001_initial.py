@@ -8,7 +8,10 @@ from tortoise.migrations import operations as ops
 from hub.core.messages import Addressee
 from hub.core.toolcalls import Mode
 from hub.core.turns import Audience, Origin, Trust, TurnStatus
-from hub.store.fields import AddressField
+from hub.proof.report import Verdict
+from hub.store.fields import AddressField, AskerField
+from hub.store.models.campaigns import CampaignStatus, PhaseStatus
+from hub.store.models.ledger import Cause, EntryKind
 from hub.store.models.messages import Delivery
 from hub.store.models.policy import ApprovalState
 from hub.store.models.sessions import StepKind
@@ -39,9 +42,58 @@ class Migration(migrations.Migration):
                 ("branch", fields.CharField(null=True, max_length=1024)),
                 ("commit", fields.CharField(null=True, max_length=64)),
                 ("tree", fields.CharField(null=True, max_length=64)),
+                ("campaign", fields.CharField(null=True, db_index=True, max_length=32)),
                 ("retired", fields.BooleanField(default=False, db_index=True)),
             ],
             options={"table": "checkouts", "app": "hub", "pk_attr": "id"},
+            bases=["Model"],
+        ),
+        ops.CreateModel(
+            name="Campaign",
+            fields=[
+                ("id", fields.CharField(primary_key=True, unique=True, db_index=True, max_length=32)),
+                ("key", fields.CharField(unique=True, max_length=560)),
+                ("asker", AskerField(generated=False, null=False, unique=False)),
+                ("address", AddressField(db_index=True, generated=False, null=False, unique=False)),
+                (
+                    "checkout",
+                    fields.ForeignKeyField(
+                        "hub.CheckoutRow",
+                        source_field="checkout_id",
+                        db_constraint=True,
+                        to_field="id",
+                        related_name="campaigns",
+                        on_delete=OnDelete.RESTRICT,
+                    ),
+                ),
+                ("title", fields.TextField(unique=False)),
+                ("plan", fields.TextField(default="", unique=False)),
+                ("mode", fields.CharField(null=True, max_length=16)),
+                ("guidance", fields.JSONField(default=list, encoder=JSON_DUMPS, decoder=loads)),
+                (
+                    "status",
+                    fields.CharEnumField(
+                        db_index=True,
+                        description="PLANNING: planning\nRUNNING: running\nPAUSED: paused\nPARKED: parked\nCOMPLETED: completed\nCANCELLED: cancelled",
+                        enum_type=CampaignStatus,
+                        max_length=16,
+                    ),
+                ),
+                ("reason", fields.TextField(default="", unique=False)),
+                ("commit", fields.CharField(null=True, max_length=64)),
+                ("turn", fields.BigIntField(null=True)),
+                ("turns", fields.IntField(default=0)),
+                ("max_seconds", fields.FloatField(default=0)),
+                ("max_usd", fields.FloatField(null=True)),
+                ("seconds", fields.FloatField(default=0)),
+                ("outages", fields.IntField(default=0)),
+                ("resume_at", fields.DatetimeField(null=True, auto_now=False, auto_now_add=False)),
+                ("notices", fields.IntField(default=0)),
+                ("notice", fields.TextField(default="", unique=False)),
+                ("created_at", fields.DatetimeField(auto_now=False, auto_now_add=False)),
+                ("ended_at", fields.DatetimeField(null=True, auto_now=False, auto_now_add=False)),
+            ],
+            options={"table": "campaigns", "app": "hub", "pk_attr": "id"},
             bases=["Model"],
         ),
         ops.CreateModel(
@@ -58,6 +110,26 @@ class Migration(migrations.Migration):
                 "unique_together": (("channel", "name"),),
                 "pk_attr": "id",
                 "table_description": "How far a channel has read.",
+            },
+            bases=["Model"],
+        ),
+        ops.CreateModel(
+            name="Fleet",
+            fields=[
+                ("id", fields.CharField(primary_key=True, unique=True, db_index=True, max_length=32)),
+                ("key", fields.CharField(unique=True, max_length=560)),
+                ("asker", AskerField(generated=False, null=False, unique=False)),
+                ("address", AddressField(generated=False, null=False, unique=False)),
+                ("parent_session", fields.CharField(null=True, max_length=32)),
+                ("depth", fields.IntField()),
+                ("turns", fields.JSONField(default=list, encoder=JSON_DUMPS, decoder=loads)),
+                ("reported", fields.BooleanField(default=False, db_index=True)),
+            ],
+            options={
+                "table": "fleets",
+                "app": "hub",
+                "pk_attr": "id",
+                "table_description": "Subagents that were started together.",
             },
             bases=["Model"],
         ),
@@ -93,6 +165,70 @@ class Migration(migrations.Migration):
                 "pk_attr": "id",
                 "table_description": "A message or a click. It stays after it is handled, so that a repeated delivery is known.",
             },
+            bases=["Model"],
+        ),
+        ops.CreateModel(
+            name="Judgement",
+            fields=[
+                ("id", fields.CharField(primary_key=True, unique=True, db_index=True, max_length=32)),
+                ("checkout", fields.CharField(db_index=True, max_length=64)),
+                ("turn", fields.BigIntField(db_index=True)),
+                ("address", AddressField(db_index=True, generated=False, null=False, unique=False)),
+                ("key", fields.CharField(max_length=600)),
+                ("heading", fields.TextField(default="", unique=False)),
+                (
+                    "verdict",
+                    fields.CharEnumField(
+                        description="PASSED: passed\nUNKNOWN: unknown\nBLOCKED: blocked\nFAILED: failed",
+                        enum_type=Verdict,
+                        max_length=16,
+                    ),
+                ),
+                ("commit", fields.CharField(null=True, max_length=64)),
+                ("tree", fields.CharField(null=True, max_length=64)),
+                ("report", fields.JSONField(encoder=JSON_DUMPS, decoder=loads)),
+                ("remarks", fields.JSONField(default=list, encoder=JSON_DUMPS, decoder=loads)),
+                ("proposed_proof", fields.CharField(null=True, max_length=64)),
+                ("accepted_by", fields.TextField(default="", unique=False)),
+                ("void", fields.BooleanField(default=False)),
+                ("at", fields.DatetimeField(auto_now=False, auto_now_add=False)),
+            ],
+            options={
+                "table": "judgements",
+                "app": "hub",
+                "pk_attr": "id",
+                "table_description": "A verdict that was posted.",
+            },
+            bases=["Model"],
+        ),
+        ops.CreateModel(
+            name="LedgerEntry",
+            fields=[
+                ("id", fields.BigIntField(generated=True, primary_key=True, unique=True, db_index=True)),
+                ("book", fields.CharField(db_index=True, max_length=32)),
+                (
+                    "kind",
+                    fields.CharEnumField(
+                        description="GOAL: goal\nPHASE: phase\nNEXT_STEP: next_step\nREJECTED: rejected\nARTIFACT: artifact",
+                        enum_type=EntryKind,
+                        max_length=16,
+                    ),
+                ),
+                ("text", fields.TextField(unique=False)),
+                (
+                    "cause",
+                    fields.CharEnumField(
+                        null=True,
+                        description="PLAN: plan\nPROGRESS: progress\nVERDICT: verdict\nPERSON: person\nLIMIT: limit\nOBSTACLE: obstacle",
+                        enum_type=Cause,
+                        max_length=16,
+                    ),
+                ),
+                ("reason", fields.TextField(default="", unique=False)),
+                ("by_agent", fields.BooleanField(default=False)),
+                ("at", fields.DatetimeField(auto_now=False, auto_now_add=False)),
+            ],
+            options={"table": "ledger", "app": "hub", "pk_attr": "id"},
             bases=["Model"],
         ),
         ops.CreateModel(
@@ -158,6 +294,79 @@ class Migration(migrations.Migration):
                 ),
             ],
             options={"table": "accounts", "app": "hub", "unique_together": (("channel", "user"),), "pk_attr": "id"},
+            bases=["Model"],
+        ),
+        ops.CreateModel(
+            name="Phase",
+            fields=[
+                ("id", fields.BigIntField(generated=True, primary_key=True, unique=True, db_index=True)),
+                (
+                    "campaign",
+                    fields.ForeignKeyField(
+                        "hub.Campaign",
+                        source_field="campaign_id",
+                        db_index=True,
+                        db_constraint=True,
+                        to_field="id",
+                        related_name="phases",
+                        on_delete=OnDelete.CASCADE,
+                    ),
+                ),
+                ("number", fields.IntField()),
+                ("name", fields.TextField(unique=False)),
+                (
+                    "status",
+                    fields.CharEnumField(
+                        default=PhaseStatus.WAITING,
+                        description="WAITING: waiting\nRUNNING: running\nVERIFYING: verifying\nPARKED: parked\nUNKNOWN: unknown\nPASSED: passed\nSIGNED_OFF: signed_off\nCANCELLED: cancelled",
+                        enum_type=PhaseStatus,
+                        max_length=16,
+                    ),
+                ),
+                ("moved_by", fields.BigIntField(null=True)),
+                ("reason", fields.TextField(default="", unique=False)),
+                (
+                    "resumes_as",
+                    fields.CharEnumField(
+                        default=PhaseStatus.RUNNING,
+                        description="WAITING: waiting\nRUNNING: running\nVERIFYING: verifying\nPARKED: parked\nUNKNOWN: unknown\nPASSED: passed\nSIGNED_OFF: signed_off\nCANCELLED: cancelled",
+                        enum_type=PhaseStatus,
+                        max_length=16,
+                    ),
+                ),
+                ("checkout", fields.CharField(null=True, max_length=64)),
+                ("session", fields.CharField(null=True, max_length=32)),
+                ("turn", fields.BigIntField(null=True)),
+                ("attempts", fields.IntField(default=0)),
+                ("max_attempts", fields.IntField()),
+                ("worked", fields.BooleanField(default=False)),
+                ("detours", fields.IntField(default=0)),
+                ("brief", fields.TextField(default="", unique=False)),
+                ("conflicts", fields.JSONField(default=list, encoder=JSON_DUMPS, decoder=loads)),
+                ("judgement", fields.CharField(null=True, max_length=32)),
+                ("failure", fields.CharField(default="", max_length=64)),
+                ("hand_off", fields.TextField(default="", unique=False)),
+                ("signed_by", fields.TextField(default="", unique=False)),
+                ("commit", fields.CharField(null=True, max_length=64)),
+            ],
+            options={"table": "phases", "app": "hub", "pk_attr": "id"},
+            bases=["Model"],
+        ),
+        ops.CreateModel(
+            name="ProofTerms",
+            fields=[
+                ("checkout", fields.CharField(primary_key=True, unique=True, db_index=True, max_length=64)),
+                ("proof_file", fields.CharField(null=True, max_length=64)),
+                ("accepted", fields.JSONField(default=list, encoder=JSON_DUMPS, decoder=loads)),
+                ("routes", fields.JSONField(default=list, encoder=JSON_DUMPS, decoder=loads)),
+                ("checks", fields.TextField(default="", unique=False)),
+            ],
+            options={
+                "table": "proof_terms",
+                "app": "hub",
+                "pk_attr": "checkout",
+                "table_description": "What counts for one checkout beside the proof.toml of its base commit.",
+            },
             bases=["Model"],
         ),
         ops.CreateModel(
@@ -348,6 +557,7 @@ class Migration(migrations.Migration):
                 ("kind", fields.CharEnumField(description="TOOL: tool\nNOTE: note", enum_type=StepKind, max_length=16)),
                 ("text", fields.TextField(unique=False)),
                 ("status", fields.CharField(default="", max_length=16)),
+                ("edits", fields.BooleanField(default=False)),
                 ("at", fields.DatetimeField(auto_now=False, auto_now_add=False)),
             ],
             options={

@@ -1,19 +1,28 @@
 """Every table. After a change here, `make migration` writes the migration."""
 
+from hub.store.models.campaigns import Campaign, Fleet, Phase
+from hub.store.models.ledger import LedgerEntry
 from hub.store.models.messages import Cursor, InboxRow, OutboxRow
 from hub.store.models.people import Account, Person
 from hub.store.models.policy import Approval, AuditRow, RememberedRule
+from hub.store.models.proof import Judgement, ProofTerms
 from hub.store.models.sessions import CheckoutRow, Session, Step, Turn
 
 __all__ = [
     "Account",
     "Approval",
     "AuditRow",
+    "Campaign",
     "CheckoutRow",
     "Cursor",
+    "Fleet",
     "InboxRow",
+    "Judgement",
+    "LedgerEntry",
     "OutboxRow",
     "Person",
+    "Phase",
+    "ProofTerms",
     "RememberedRule",
     "Session",
     "Step",

@@ -19,6 +19,8 @@ class CheckoutRow(Model):
     commit = fields.CharField(64, null=True)
     """With `tree`, the work as it was last saved."""
     tree = fields.CharField(64, null=True)
+    campaign = fields.CharField(32, null=True, db_index=True)
+    """The campaign whose budget and ledger its turns share."""
     retired = fields.BooleanField(default=False, db_index=True)
 
     class Meta:
@@ -128,6 +130,8 @@ class Step(Model):
     kind = fields.CharEnumField(StepKind, max_length=16)
     text = fields.TextField()
     status = fields.CharField(16, default="")
+    edits = fields.BooleanField(default=False)
+    """The tool is one that changes files."""
     at = fields.DatetimeField()
 
     class Meta:

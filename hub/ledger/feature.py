@@ -1,0 +1,52 @@
+"""The ledger in each prompt, in chat, and as the agent's tool."""
+
+from pydantic import Field
+
+from hub.core.commands import Command
+from hub.core.errors import InputError
+from hub.core.markup import literal
+from hub.core.turns import Asker
+from hub.ledger.book import Ledger, book_of
+from hub.road import Road
+from hub.sessions.run import ContextBlock, TurnRun
+from hub.settings.fields import Table
+from hub.store.models import Campaign
+from hub.store.models.campaigns import LIVE
+from hub.store.models.ledger import Cause, EntryKind
+from hub.tools.registry import Tool
+
+
+class NewEntry(Table):
+    kind: EntryKind
+    text: str = Field(min_length=1, description="One line. Only the first 500 characters are kept.")
+    reason: str = Field("", description="Needed for `phase` and `rejected`.")
+    cause: Cause | None = Field(None, description="Needed for `phase`.")
+
+
+class LedgerFeature:
+    def __init__(self, road: Road) -> None:
+        self.ledger, self._sessions = Ledger(road.redactor, road.clock), road.sessions
+        road.commands.add(Command("ledger", "Show the goal, the next step, and what was tried", self._show))
+        road.plugs.context.append(self._block)
+        description = (
+            "Write to the work ledger, which outlives your context: the goal, the phase, the next step, "
+            "an approach that you rejected and why, or an artifact. Use it on work of more than a few steps."
+        )
+        road.tools.add(Tool("ledger", description, NewEntry, self._write))
+
+    async def _block(self, run: TurnRun, fresh: bool) -> ContextBlock:
+        return ContextBlock("work ledger", "\n".join(await self.ledger.summary(book_of(run.session))) or "Empty.")
+
+    async def _write(self, run: TurnRun, entry: NewEntry) -> str:
+        book = book_of(run.session)
+        if entry.kind in (EntryKind.GOAL, EntryKind.PHASE) and await Campaign.exists(id=book, status__in=LIVE):
+            raise InputError("In a campaign, the hub keeps the goal and moves the phases.")
+        await self.ledger.write(book, entry.kind, entry.text, entry.reason, entry.cause, by_agent=True)
+        return "Written."
+
+    async def _show(self, asker: Asker, arguments: str) -> str:
+        campaign = await Campaign.filter(address=asker.address, status__in=LIVE).order_by("-created_at").first()
+        session = await self._sessions.current(asker.address)
+        book = campaign.id if campaign else session and book_of(session)
+        lines = await self.ledger.summary(book) if book else []
+        return "\n".join(f"- {literal(line)}" for line in lines) or "The work ledger is empty."

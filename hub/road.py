@@ -1,0 +1,158 @@
+"""The one road, from the inbox to the outbox, with its parts laid open for features to plug into."""
+
+import json
+from collections.abc import Callable
+from contextlib import AsyncExitStack
+from functools import partial
+from typing import Protocol
+
+from hub.core.clock import Clock
+from hub.core.commands import Commands
+from hub.core.events import Events, MessageHandled, TurnFinished
+from hub.core.redaction import Redactor
+from hub.core.tasks import Tasks
+from hub.delivery.links import Link
+from hub.delivery.outbox import Outbox
+from hub.localchat import routes as chat_routes
+from hub.localchat.channel import Changes, LocalChannel
+from hub.pipeline.channels import Channels
+from hub.pipeline.dispatch import Dispatcher
+from hub.pipeline.hooks import Hooks
+from hub.pipeline.hosting import Host
+from hub.pipeline.inbox import Inbox
+from hub.pipeline.people import People
+from hub.pipeline.status import StatusCommand
+from hub.policy import routes as policy_routes
+from hub.policy.approvals import Approvals
+from hub.policy.audit import Audit
+from hub.policy.budgets import Budgets
+from hub.policy.commands import PolicyCommands
+from hub.policy.gate import Gate
+from hub.policy.remembered import RememberedRules
+from hub.runners.local.runner import LocalRunner
+from hub.runners.protocol import Runner
+from hub.sessions import routes as session_routes
+from hub.sessions.changes import ChangeCommands
+from hub.sessions.checkouts import Checkouts
+from hub.sessions.commands import SessionCommands
+from hub.sessions.directory import Sessions
+from hub.sessions.driver import Driver
+from hub.sessions.prompter import Prompter
+from hub.sessions.queue import TurnQueue
+from hub.sessions.run import PROMPT, TurnPlugs
+from hub.settings.home import Home
+from hub.settings.loading import load_settings
+from hub.settings.secrets import configured_secrets
+from hub.settings.variables import Variables
+from hub.store.blobs import Blobs
+from hub.store.database import database_path, open_database
+from hub.store.files import write_private
+from hub.tools.endpoint import ToolEndpoint
+from hub.tools.files import SendFile
+from hub.tools.registry import Tools
+from hub.web.access import Access, server_token
+from hub.web.server import Server
+
+
+class Service(Protocol):
+    """It starts when the database is open, and before any turn runs."""
+
+    async def start(self) -> None: ...
+
+    async def close(self) -> None: ...
+
+
+class Road:
+    def __init__(self, home: Home, clock: Clock, through: Callable[[Runner], Runner]) -> None:
+        variables = Variables(home)
+        self.home, self.clock = home, clock
+        self.settings = settings = load_settings(home, variables)
+        self.token = server_token(home, settings.server)
+        self.redactor = Redactor([self.token, *configured_secrets(settings, variables)])
+        self.events, self.commands, self.plugs, self.blobs = Events(), Commands(), TurnPlugs(), Blobs(home.blobs)
+        self.access = Access(self.token, clock)
+        self.server = Server(settings.server, self.access)
+        self.links = {name: Link(name, channel, clock) for name, channel in settings.channels.items()}
+        self.outbox = Outbox(self.links, self.blobs, self.redactor, self.events, clock)
+        self._local_runner = LocalRunner(home, settings.agents, settings.workspaces, self.blobs, clock)
+        self.runner = through(self._local_runner)
+        self._build_sessions()
+        self._build_pipeline()
+        self._build_policy()
+        self.tools = Tools()
+        endpoint = ToolEndpoint(self.tools, self.queue, self.server, self.access, self.blobs, self.redactor)
+        endpoint.register(self.plugs)
+        SendFile(self.runner, self.outbox, self.blobs, self.redactor).register(self.tools)
+        self.services: list[Service] = [endpoint]
+
+    def _build_sessions(self) -> None:
+        settings, runner, plugs, redactor, clock = self.settings, self.runner, self.plugs, self.redactor, self.clock
+        self.sessions = sessions = Sessions(settings, clock)
+        self.checkouts = checkouts = Checkouts(runner, settings, redactor, clock)
+        self.prompter = prompter = Prompter(runner, sessions, checkouts, plugs, settings, redactor, clock)
+        driver = Driver(sessions, checkouts, prompter, plugs, self.outbox, settings, redactor, self.events, clock)
+        self.queue = queue = TurnQueue(driver, runner, clock)
+        plugs.performers[PROMPT] = prompter.perform
+        StatusCommand(sessions, runner, self.links, clock).register(self.commands)
+        SessionCommands(sessions, queue, settings, redactor).register(self.commands)
+        ChangeCommands(sessions, checkouts, queue, prompter, runner, self.blobs, redactor).register(
+            self.commands, plugs
+        )
+        session_routes.add_routes(self.server.api, redactor)
+
+    def _build_pipeline(self) -> None:
+        settings, redactor, events, clock = self.settings, self.redactor, self.events, self.clock
+        people, changes = People(settings), Changes(clock)
+        self.hooks = Hooks(settings.hooks, clock)
+        dispatcher = Dispatcher(
+            people, self.commands, self.hooks, self.sessions, self.queue, self.outbox, settings, redactor, events, clock
+        )
+        self.inbox = inbox = Inbox(people, self.commands, dispatcher, clock)
+        self.channels = Channels(
+            self.links,
+            lambda link: Host(link, inbox, people, redactor, events, clock),
+            partial(LocalChannel, changes),
+            clock,
+        )
+        self.channels.add_routes(self.server.app)
+        chat_routes.add_routes(self.server.api, inbox, self.outbox, changes, self.blobs, redactor, clock)
+        events.subscribe(MessageHandled, lambda event: changes.announce(event.address))
+        events.subscribe(TurnFinished, lambda event: changes.announce(event.address))
+
+    def _build_policy(self) -> None:
+        settings, redactor, clock = self.settings, self.redactor, self.clock
+        self.audit = audit = Audit(self.home.audit_head, redactor, clock)
+        rules = RememberedRules(audit, clock)
+        self.approvals = Approvals(
+            rules, audit, self.outbox, self.blobs, settings.approvals, redactor, self.events, clock
+        )
+        self.gate = Gate(self.approvals, rules, audit, settings, redactor, clock)
+        self.plugs.permit = self.gate.permit
+        self.budgets = Budgets(self.sessions, settings, clock)
+        self.budgets.register(self.commands, self.plugs)
+        PolicyCommands(self.approvals, rules).register(self.commands)
+        policy_routes.add_routes(self.server.api, self.approvals, rules)
+
+    async def start(self, stack: AsyncExitStack) -> None:
+        """The stack ends the parts in the opposite order."""
+        await stack.enter_async_context(open_database(database_path(self.home, self.settings.store)))
+        stack.push_async_callback(self.events.close)
+        # The port comes first: where it is taken, no turn has begun yet.
+        for part in (self.server, self._local_runner, self.outbox):
+            stack.push_async_callback(part.close)
+            await part.start()
+        await self.gate.start()
+        await self.approvals.start()
+        for service in self.services:
+            stack.push_async_callback(service.close)
+            await service.start()
+        chores = Tasks()
+        for closing in (self.inbox, self.channels, chores, self.queue):
+            stack.push_async_callback(closing.close)
+        await self.queue.start()
+        await self.inbox.start()
+        write_private(self.home.endpoint, json.dumps({"url": self.server.url, "token": self.token}))
+        stack.callback(self.home.endpoint.unlink, missing_ok=True)
+        chores.start(self.checkouts.keep_sweeping())
+        await self.channels.start()
+        self.server.ready = True

@@ -1,0 +1,136 @@
+"""`!verify`, and accepting a finding as intended."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+
+from hub.core.commands import Command
+from hub.core.errors import InputError
+from hub.core.events import TurnFinished
+from hub.core.messages import File, Reply
+from hub.core.turns import Asker
+from hub.proof.checks import FILE_NAME
+from hub.proof.report import Report, Verdict
+from hub.road import Road
+from hub.sessions.outcome import Outcome
+from hub.sessions.run import TurnRun
+from hub.store.models import CheckoutRow, Judgement, Session, Turn
+from hub.store.transactions import atomic
+from hub.verification.judge import Judge
+from hub.verification.review import outcome_of
+from hub.verification.terms import Terms, only_routes
+from hub.verification.wording import ACCEPT, acceptable, report_of
+
+VERIFY = "verify"
+"""The kind of a turn that runs the gate. Its data may name `routes`."""
+
+AcceptanceTaker = Callable[[Asker, Judgement], Awaitable[bool]]
+"""Says that it will have the work judged again itself."""
+
+
+class VerifyCommands:
+    def __init__(self, road: Road, judge: Judge, terms: Terms) -> None:
+        self._road, self._judge, self._terms = road, judge, terms
+        self.takers: list[AcceptanceTaker] = []
+        summary = "Judge the work in a browser, or send the last verdict's report"
+        road.commands.add(Command("verify", summary, self._verify, "[ROUTE… | report]"))
+        road.commands.add(Command("accept", "Accept the last verdict's findings as intended", self._accept_last))
+        road.commands.add_button(ACCEPT, self._accept)
+        road.plugs.performers[VERIFY] = self._perform
+        road.events.subscribe(TurnFinished, self._void_outdated)
+
+    async def _verify(self, asker: Asker, arguments: str) -> Reply | None:
+        if arguments.lower() == "report":
+            return await self._report(asker)
+        words = arguments.replace(",", " ").split()
+        if any("://" in word for word in words):
+            raise InputError("Name routes of the app, such as `!verify /cart`, and not whole URLs.")
+        routes = only_routes([word if word.startswith("/") else f"/{word}" for word in words]).routes
+        session = await self._road.sessions.for_conversation(asker)
+        await self._road.queue.submit(
+            session, asker, f"!verify {arguments}".strip(), kind=VERIFY, data={"routes": routes}
+        )
+        return None
+
+    async def _perform(self, run: TurnRun) -> Outcome:
+        await self._road.prompter.prepare(run)
+        await self._road.prompter.save(run)
+        run.message.doing("Checking the work")
+        trusted = await self._terms.trusted_file(run.session.checkout)
+        case = await self._judge.case_for(run, trusted)
+        if trusted:
+            case.proof = case.proof.extended(only_routes(run.turn.data.get("routes", ())))
+            report = await self._judge.examine(run, case)
+        else:
+            report = Report(Verdict.UNKNOWN)
+            case.remarks.insert(0, f"The base has no `{FILE_NAME}`. `nightdesk verify --init` proposes one to commit.")
+        await self._judge.post(run, case, report, instead_of_answer=True)
+        return outcome_of(report.verdict)
+
+    async def _last(self, asker: Asker) -> Judgement:
+        if not (judgement := await Judgement.filter(address=asker.address).order_by("-at").first()):
+            raise InputError("There is no verdict here yet. `!verify` gets one.")
+        return judgement
+
+    async def _report(self, asker: Asker) -> Reply:
+        if not (blob := report_of(await self._last(asker)).html):
+            raise InputError("The gate did not run for the last verdict, so it has no report.")
+        masked = self._road.redactor.mask((await self._road.blobs.get(blob)).decode(errors="replace"))
+        return Reply(
+            "The last report:", files=(File("report.html", await self._road.blobs.put(masked.encode()), "text/html"),)
+        )
+
+    async def _accept_last(self, asker: Asker, arguments: str) -> str | None:
+        judgement = await self._last(asker)
+        if judgement.accepted_by or not (acceptable(report_of(judgement)) or judgement.proposed_proof):
+            return "The last verdict has nothing to accept."
+        return await self._accept(asker, judgement.id)
+
+    @atomic
+    async def _accept(self, asker: Asker, judgement_id: str) -> str | None:
+        judgement = await Judgement.get_or_none(id=judgement_id[:32])
+        if not judgement or judgement.accepted_by:
+            return None
+        if judgement.void:
+            return "The work has changed since that verdict. `!verify` gets a new one."
+        report, stored = report_of(judgement), await self._terms.stored(judgement.checkout)
+        ids = acceptable(report)
+        await self._terms.change(
+            judgement.checkout,
+            accepted=list(dict.fromkeys([*stored.accepted, *ids])),
+            proof_file=judgement.proposed_proof or stored.proof_file,
+        )
+        await self._road.audit.record(
+            "accepted as intended",
+            by=asker.name,
+            account=f"{asker.address.channel}:{asker.user}",
+            checkout=judgement.checkout,
+            tree=judgement.tree,
+            findings="; ".join(result.name for result in report.checks if result.id in ids),
+            proof_file=judgement.proposed_proof or "",
+        )
+        judgement.accepted_by = asker.name
+        await judgement.save()
+        await self._judge.show(judgement)
+        if not any([await take(asker, judgement) for take in self.takers]):
+            turn = await Turn.get(id=judgement.turn).select_related("session")
+            again = replace(turn.asker, key=asker.key, person=asker.person, user=asker.user, name=asker.name)
+            await self._road.queue.submit(turn.session, again, "!verify", kind=VERIFY, data=turn.data)
+        return None
+
+    async def _void_outdated(self, event: TurnFinished) -> None:
+        standing = Judgement.filter(address=event.address, void=False).exclude(turn=event.turn).order_by("-at")
+        if not await standing.exists():
+            return
+        checkout_id = (await Session.get(id=event.session)).checkout_id
+        # The lock is held until the work of a stopped turn has been saved.
+        async with self._road.checkouts.lock(checkout_id):
+            checkout = await CheckoutRow.get(id=checkout_id)
+            newer = None if checkout.branch else await Judgement.get_or_none(turn=event.turn)
+            last = await standing.filter(checkout=checkout_id, turn__lt=event.turn).first()
+            if last and (tree := checkout.tree or (newer and newer.tree)) and tree != last.tree:
+                await self._void(last.id)
+
+    @atomic
+    async def _void(self, judgement_id: str) -> None:
+        await Judgement.filter(id=judgement_id).update(void=True)
+        await self._judge.show(await Judgement.get(id=judgement_id))

@@ -1,0 +1,19 @@
+"""Plugs the gate into the road."""
+
+from hub.road import Road
+from hub.verification.commands import VerifyCommands
+from hub.verification.judge import Judge
+from hub.verification.review import Review
+from hub.verification.terms import Terms
+from hub.verification.tools import ProofTools
+
+
+class Verification:
+    def __init__(self, road: Road) -> None:
+        self.terms = Terms(road.runner, road.blobs)
+        self.judge = Judge(road.runner, self.terms, road.outbox, road.redactor, road.clock)
+        review = Review(self.judge, self.terms, road.prompter, road.runner, road.settings.proof)
+        review.register(road.plugs)
+        self.commands = VerifyCommands(road, self.judge, self.terms)
+        self.tools = ProofTools(self.judge, self.terms, review, road.prompter)
+        self.tools.register(road.tools)

@@ -1,0 +1,80 @@
+"""The agent's tools for looking at its own work. What they show is for the agent, and is no verdict for the thread."""
+
+from collections.abc import Awaitable, Callable
+
+from pydantic import Field
+
+from hub.core.errors import InputError
+from hub.proof.checks import DEFAULT_VIEWPORT, FILE_NAME, Proof
+from hub.sessions.prompter import Prompter
+from hub.sessions.run import TurnRun
+from hub.settings.fields import Table
+from hub.settings.tables import validate_table
+from hub.tools.registry import Tool, ToolResult, Tools
+from hub.verification.judge import Case, Judge
+from hub.verification.review import Review
+from hub.verification.terms import Terms
+from hub.verification.wording import findings, pictures_for_agent
+
+CaseSource = Callable[[TurnRun], Awaitable[Case | None]]
+
+
+class Additions(Table):
+    routes: list[str] | None = Field(None, description="The routes that show your change, such as /cart.")
+    checks: str | None = Field(None, max_length=50_000, description="More [[check]] tables, in proof.toml's format.")
+
+
+class Page(Table):
+    route: str = Field(description="A path of the app, such as /cart. Never a whole URL.")
+    viewport: str = DEFAULT_VIEWPORT
+
+
+class Claim(Table):
+    reason: str = Field(min_length=1, max_length=2000)
+
+
+class ProofTools:
+    def __init__(self, judge: Judge, terms: Terms, review: Review, prompter: Prompter) -> None:
+        self._judge, self._terms, self._review, self._prompter = judge, terms, review, prompter
+        self.sources: list[CaseSource] = []
+        """For turns that are judged by more than their workspace's checks."""
+
+    def register(self, tools: Tools) -> None:
+        verify = (
+            "Run the hub's checks on your work now, in a real browser, and get the findings and screenshots. "
+            "Routes and checks that you give replace those that you gave before, and count when the hub judges the turn."
+        )
+        tools.add(Tool("verify", verify, Additions, self._verify))
+        tools.add(Tool("screenshot", "Start the app from your work, and look at one route.", Page, self._screenshot))
+        intended = "Say that what the checks report is what the request calls for. A person then decides."
+        tools.add(Tool("failure_is_intended", intended, Claim, self._claim))
+
+    async def _case(self, run: TurnRun) -> Case:
+        await self._prompter.save(run)
+        # The agent is still at work.
+        run.unsaved = True
+        for source in self.sources:
+            if case := await source(run):
+                return case
+        if not (trusted := (await self._review.notes(run)).trusted_file):
+            raise InputError(f"The base has no {FILE_NAME}. You may write one, which counts once a person accepts it.")
+        return await self._judge.case_for(run, trusted)
+
+    async def _verify(self, run: TurnRun, additions: Additions) -> ToolResult:
+        await self._terms.name(run.session.checkout_id, additions.routes, additions.checks)
+        report = await self._judge.examine(run, await self._case(run))
+        return ToolResult(findings(report), pictures_for_agent(report))
+
+    async def _screenshot(self, run: TurnRun, page: Page) -> ToolResult:
+        look = validate_table(Proof, {"check": [page.model_dump()]}, "screenshot")
+        case = await self._case(run)
+        if not case.proof.has_app:
+            raise InputError(f"{FILE_NAME} starts no app, so there is no page to look at.")
+        app = case.proof.app.model_copy(update={"routes": ()})
+        case.proof = case.proof.model_copy(update={"app": app, "checks": look.checks})
+        report = await self._judge.examine(run, case, commands=False, compare=False)
+        return ToolResult(findings(report), pictures_for_agent(report))
+
+    async def _claim(self, run: TurnRun, claim: Claim) -> str:
+        (await self._review.notes(run)).intended = claim.reason
+        return "Noted. If the checks still report it when you finish, a person is asked."
