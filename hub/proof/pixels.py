@@ -70,7 +70,7 @@ def _shows(kind: Kind, text: str, change: Image.Image) -> bool:
     width, height = extent[2] - extent[0], extent[3] - extent[1]
     if kind is not Kind.TEXT:
         return strong.histogram()[255] >= 8 and (
-            kind is not Kind.PICTURE or min(width, height) >= 0.1 * min(change.size)
+            kind is not Kind.PICTURE or min(width, height) >= min(12, 0.3 * min(change.size))
         )
     if sum(map(str.isalnum, text)) < 2:
         return True

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -51,7 +52,8 @@ class Node:
     classes: str
     id: str
     role: str
-    editable: bool
+    verbatim: bool
+    """Whether it is an editor, or is styled as code."""
     floating: bool
 
     def is_a(self, names: frozenset[str]) -> bool:
@@ -77,8 +79,9 @@ class Mark:
     source: str = ""
 
     @property
-    def is_graphic(self) -> bool:
-        return self.kind in (Kind.PICTURE, Kind.SHAPE) and self.state not in ("broken", "pending")
+    def has_meaning(self) -> bool:
+        """Letters, digits or emoji, as against a template's punctuation or an icon font's glyph."""
+        return any(sign.isalnum() or (sign >= "\u2600" and unicodedata.category(sign) == "So") for sign in self.text)
 
 
 @dataclass(frozen=True)
@@ -140,7 +143,9 @@ class Scene:
             Mark(**mark | {"box": Box(*mark["box"]), "kind": Kind(mark["kind"]), "text": _sound(mark.get("text", ""))})
             for mark in data["marks"]
         )
-        return cls(**data | {"nodes": nodes, "marks": marks, "icons": frozenset(data["icons"])})
+        return cls(
+            nodes, marks, frozenset(data["icons"]), data["width"], data["height"], data["parsing"], data["estimated"]
+        )
 
     @cached_property
     def seen(self) -> tuple[Mark, ...]:
@@ -168,18 +173,33 @@ class Scene:
     def shows(self, key: str) -> bool:
         """Whether a person can make out the element's content. An ornament in an empty card is not content."""
         seen = self.seen_inside(key)
-        if any(mark.text.strip() for mark in seen):
+        if any(mark.has_meaning for mark in seen):
             return True
-        graphics = [m for m in seen if m.is_graphic or m.kind in (Kind.FIELD, Kind.GENERATED, Kind.MOTION)]
+        graphics = [m for m in seen if m.state not in ("broken", "pending")]
         if not graphics:
             return False
-        if sum(mark.box.area for mark in graphics if mark.kind is not Kind.SHAPE) >= 0.25 * self.nodes[key].box.area:
+        if (
+            sum(mark.box.area for mark in graphics if mark.kind in (Kind.PICTURE, Kind.FIELD))
+            >= 0.25 * self.nodes[key].box.area
+        ):
             return True
-        return not (any(mark.text.strip() for mark in self.inside(key)) or self._has_empty_paragraph(key))
+        return not (any(mark.has_meaning for mark in self.inside(key)) or self._has_empty_paragraph(key))
+
+    def is_in_a_series(self, mark: Mark) -> bool:
+        """Whether it is a detail of one of several like items that say other things, such as a lorry's status."""
+        for node in self.around(mark.key)[:4]:
+            alike = [other for other in self.children(node.key.rpartition(".")[0]) if other.tag == node.tag]
+            sizes = [sum(bool(each.text) for each in self.seen_inside(other.key)) for other in alike]
+            own = sum(bool(each.text) for each in self.seen_inside(node.key))
+            saying = sum(any(each.text == mark.text for each in self.seen_inside(other.key)) for other in alike)
+            if own > 1 and sizes.count(own) >= 3 and (saying < len(alike) or not mark.text):
+                return True
+        return False
 
     def _has_empty_paragraph(self, key: str) -> bool:
         return any(
-            (node.is_a(HEADINGS | {"p"}) and not self.inside(node.key)) or self._has_empty_paragraph(node.key)
+            (node.is_a(HEADINGS | {"p"}) and all(m.text and not m.has_meaning for m in self.inside(node.key)))
+            or self._has_empty_paragraph(node.key)
             for node in self.children(key)
         )
 
@@ -204,7 +224,7 @@ def holds(outer: str, inner: str) -> bool:
 
 
 def is_code(around: Iterable[Node]) -> bool:
-    return any(node.tag in _CODE or node.editable for node in around)
+    return any(node.tag in _CODE or node.verbatim for node in around)
 
 
 def is_furniture(around: Iterable[Node]) -> bool:

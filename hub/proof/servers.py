@@ -22,10 +22,12 @@ _POLL = 0.03
 _TEARDOWN_LIMIT = 120
 _NO_REGISTRY = re.compile(
     r"ENOTFOUND|EAI_AGAIN|ECONNREFUSED|ECONNRESET|ETIMEDOUT|E(?:NET|HOST)UNREACH|ERR_SOCKET_TIMEOUT|META_FETCH_FAIL|"
-    r"Temporary failure in name resolution|Name or service not known|nodename nor servname|Could not resolve (?:host|proxy)|"
+    r"Temporary failure in name resolution|Name or service not known|nodename nor servname|"
+    r"Could not resolve (?:host|proxy)|"
     r"Network is unreachable|NewConnectionError|ConnectTimeoutError|ReadTimeoutError|ProxyError|dns error|no such host|"
     r"error sending request for url|dial tcp|Could not (?:fetch specs|reach host)|trouble with your network|"
-    r"curl: \((?:6|7|28)\)|npm (?:ERR!|error) (?:network|code E50[234])|urlopen error|Failed to establish a new connection|"
+    r"curl: \((?:6|7|28)\)|npm (?:ERR!|error) (?:network|code E50[234])|urlopen error|"
+    r"Failed to establish a new connection|"
     r"50[234] (?:Bad Gateway|Service Unavailable|Gateway Time)|CERTIFICATE_VERIFY_FAILED",
     re.IGNORECASE,
 )
@@ -138,7 +140,7 @@ async def _reach(app: App, shell: Shell) -> None:
 
 
 def _claim_port(claims: ExitStack) -> int:
-    """An app binds its port long after this. Until the run ends, a UDP socket of that number keeps other runs off it."""
+    """An app binds its port long after this. Meanwhile a UDP socket of that number keeps other runs off it."""
     for _ in range(200):
         port = secrets.choice(_PORTS)
         with ExitStack() as attempt, suppress(OSError):

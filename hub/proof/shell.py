@@ -55,21 +55,20 @@ class Shell:
     """The tree that is judged."""
     env: Mapping[str, str]
     sandbox: Confinement | None = None
-    """What a command may touch besides the tree. None runs it with no sandbox."""
+    """What a command may touch. None runs it with no sandbox."""
 
     def with_env(self, more: Mapping[str, str]) -> "Shell":
         return replace(self, env={**self.env, **more})
 
-    def confinement(self, only: Path) -> Confinement | None:
+    def confinement(self, *only: Path) -> Confinement | None:
         """For a process that has no business with the tree."""
-        return Confinement(writable=(only,)) if self.sandbox else None
+        return Confinement(writable=only) if self.sandbox else None
 
     async def start(self, command: str, within: str = ".") -> Child:
         cwd = self.folder / within
         if not cwd.is_dir():
             raise Broken(f"folder {within}", f"`{command}` is to run in {within}, but there is no such folder.")
-        confinement = self.sandbox and replace(self.sandbox, writable=(*self.sandbox.writable, self.folder))
-        return await self.launcher.spawn(["/bin/sh", "-c", command], cwd=cwd, env=self.env, confinement=confinement)
+        return await self.launcher.spawn(["/bin/sh", "-c", command], cwd=cwd, env=self.env, confinement=self.sandbox)
 
     async def run(self, command: str, limit: float, within: str = ".") -> Ran:
         child = await self.start(command, within)

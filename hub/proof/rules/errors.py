@@ -11,7 +11,8 @@ _APOLOGY = r"\W*(?:(?:wh?oops|oops|sorry|we['’]re sorry|uh[ -]oh|oh no|error|h
 _CRASH = re.compile(
     _APOLOGY + r"(?:something(?: has|['’]s)? (?:went|gone) wrong|something (?:broke|is broken)|"
     r"(?:an? )?(?:unexpected|unknown|internal|application|fatal|client-side) (?:application )?(?:error|exception)"
-    r"(?=\s*(?:$|[.!:,]|(?:has )?occurred))|an error (?:has )?occurr?ed|there (?:was|has been) an? (?:\w+ )?(?:error|problem)|"
+    r"(?=\s*(?:$|[.!:,]|(?:has )?occurred))|an error (?:has )?occurr?ed|"
+    r"there (?:was|has been) an? (?:\w+ )?(?:error|problem)|"
     r"(?:we )?(?:failed to|unable to|could ?n[o'’]t|can ?n?[o'’]t) (?:load|fetch|render|display|retrieve)\b|"
     r"error (?:loading|fetching|rendering|establishing)\b|(?:\w+ ){1,3}(?:failed to load|could ?n[o'’]t be loaded)|"
     r"(?:the|this) (?:app|application|page) (?:has )?crashed|we (?:hit|ran into) an? (?:snag|problem|error)|"
@@ -42,6 +43,19 @@ _OVERLAY_TEXT = re.compile(
     r"Failed to compile\.?$|Compiled with problems|Unhandled Runtime Error$|Uncaught runtime errors|\[plugin:[\w:-]+\]|"
     r"Module not found: |Internal server error: "
 )
+_ADMISSION = re.compile(
+    rf"^{_CODE} ?[–—:|·-] |^(?:error|http)(?: code)?\W*[45]\d\d\W*$|\b(?:went|gone) wrong\b|"
+    r"\b(?:hit|ran into|encountered|had) an? (?:\w+ )?error\b|\berror (?:has )?occurr?ed\b|"
+    r"\b(?:not|n['’]t) find (?:the|that|this) page|\bpage\b.{0,40}(?:not|n['’]t) (?:be found|exist)",
+    re.IGNORECASE,
+)
+_STACK = re.compile(r"\bat \S+ \(\S+:\d+:\d+\)|\b(?:Syntax|Type|Reference)Error: |\.[jt]sx?:\d+:\d+")
+_ABOUT_FAILURES = re.compile(
+    r"\b(?:troubleshoot\w*|faq|help|guide|how to|logs?|builds|jobs|runs|incidents|errors|alerts|issues|messages)\b",
+    re.IGNORECASE,
+)
+_TINY_PAGE = 6
+"""Lines."""
 _SHORT_PAGE = 70
 """Words. A longer page with an error for its title is about that error."""
 
@@ -65,7 +79,8 @@ def _overlay(scene: Scene) -> Finding | None:
                 Rule.OVERLAY, f"The framework shows its error overlay: {quoted(said, 400)}.", "", (node.box,)
             )
     for index, line in enumerate(scene.lines):
-        if _OVERLAY_TEXT.match(line.text) and not line.is_listed and (index == 0 or _floats(line, scene)):
+        is_announced = _OVERLAY_TEXT.match(line.text) and (index == 0 or _floats(line, scene))
+        if not line.is_listed and (is_announced or (_STACK.search(line.text) and _floats(line, scene))):
             said = " ".join(each.text for each in scene.lines[index : index + 4])
             return Finding(Rule.OVERLAY, f"The page shows a build error: {quoted(said, 400)}.", "", (line.box,))
     return None
@@ -83,7 +98,10 @@ def _error_line(scene: Scene) -> Line | None:
         return content[0]
     words = sum(line.words for line in content)
     largest = max(mark.size for line in content for mark in line.marks)
+    reports_others = content[0].is_heading and len(content) > 3 and _ABOUT_FAILURES.search(content[0].text)
     for index, line in enumerate(content):
+        if reports_others and (scene.is_in_a_series(line.marks[0]) or sum(each.is_heading for each in content) > 2):
+            continue
         is_title = line.marks[0].size == largest and (index < 3 or line.is_heading)
         if line.is_listed or (line.is_code and index):
             continue
@@ -97,6 +115,9 @@ def _error_line(scene: Scene) -> Line | None:
             ):
                 return line
             if stands_alone and not _is_an_article(content[index:]):
+                return line
+        elif len(content) <= _TINY_PAGE and words <= _SHORT_PAGE / 2 and _ADMISSION.search(line.text):
+            if not re.search(r"\b(?:if|when|what|why|how|nothing|no)\b", line.text, re.IGNORECASE):
                 return line
     return None
 

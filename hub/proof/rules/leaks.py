@@ -15,6 +15,8 @@ _VALUE = re.compile(
     r"|\[object [A-Z]\w+\]|Invalid [Dd]ate(?:Time)?\b|<[\w.]+ object at 0x[0-9a-f]+>|<(?:bound method|QuerySet) "
     r"|(?<=[$€£])-?Infinity\b|\bInfinity(?= ?%)|(?<![\w-])-Infinity\b|(?<=: )Infinity$"
 )
+_DISGUISED = re.compile(r"\b(?:Infinity|UNDEFINED|Undefined|NAN|NULL|undefined\w+|\w+undefined)\b")
+"""These are leaks only where none of the page's files holds the word."""
 _TEMPLATE = re.compile(
     r"\{\{[^{}]{1,80}\}\}|[$#%]\{[\w$][^{}]{0,80}\}|\{%[^%]{1,80}%\}|<%[^%]{1,80}%>|<\?(?:php|=)"
     r"|(?<![\w/{])\{[a-z_]\w{2,30}(?:\.\w+)*\}|%\(\w+\)[sd]|(?<!\S)%[sd](?![\w%])|(?<!\w)(?:__|%)[A-Z][A-Z_]{3,}(?:__|%)"
@@ -40,6 +42,10 @@ _AFTER_A_VALUE = re.compile(
     r"\s?(?:[%€°]|[/:-](?:\d|NaN)|(?:px|ms|[kmg]i?b|km|kg|mins?|(?:second|minute|hour|day|week|item|result)s?)\b)",
     re.IGNORECASE,
 )
+_PREPOSITION = re.compile(r"(?:\b(?:to|by|for|from|at|on|since|until|have|has)|,) $")
+_COUNTED = re.compile(r"(?: \w+)? \w{3,}s\b")
+_PROGRAMMING = re.compile(r"\b(?:javascript|typescript|sql|json|typeof|falsy|coercion|glossary)\b", re.IGNORECASE)
+_REFERENCE = re.compile(r"\b(?:expression|result|type|default|parameter|prop|option|return|example)s?\b", re.IGNORECASE)
 _QUOTES = "\"'`“”‘’«»„"
 _SENTENCE = 9
 """Words from which a line that a person wrote counts as prose."""
@@ -61,7 +67,7 @@ class Suspect:
 
 
 def suspects(scene: Scene) -> list[Suspect]:
-    found = []
+    found: list[Suspect] = []
     for line in scene.lines:
         runs = [tuple(run) for _, run in itertools.groupby(line.marks, lambda mark: mark.key.rpartition(".")[0])]
         for index, run in enumerate(runs):
@@ -73,13 +79,17 @@ def suspects(scene: Scene) -> list[Suspect]:
 def find_leaks(scene: Scene, found: Sequence[Suspect], sources: Sequence[str]) -> Iterator[Finding]:
     """`sources` are the files that the page was made from. Words that stand in none of them were put together."""
     written = _as_words(sources)
+    found = [each for each in found if not _DISGUISED.fullmatch(each.token) or _is_unwritten(each, written)]
     assembled = {id(each) for each in found if not each.is_template and _was_assembled(each, written)}
-    discussed = {each.is_template for each in found if id(each) not in assembled and _is_discussed(each)}
-    if any(line.is_heading and _ABOUT_TEMPLATES.search(_TEMPLATE.sub("", line.text)) for line in scene.lines[:8]):
-        discussed.add(True)
+    topics = {each.is_template for each in found if id(each) not in assembled and _is_discussed(each)}
+    titles = " ".join(line.text for line in scene.lines if line.is_heading or line.within(frozenset(("th",))))
+    if _ABOUT_TEMPLATES.search(_TEMPLATE.sub("", titles)):
+        topics.add(True)
+    is_reference = bool(_PROGRAMMING.search(titles)) or len(set(_REFERENCE.findall(titles))) > 1
     leaks: dict[str, list[Suspect]] = {}
     for each in found:
-        if id(each) in assembled or not _is_meant(each, each.is_template in discussed, scene):
+        is_the_topic = each.is_template in topics or (is_reference and not _is_unwritten(each, written))
+        if id(each) in assembled or not _is_meant(each, is_the_topic):
             leaks.setdefault(each.token, []).append(each)
     for token, places in leaks.items():
         more = f", and in {len(places) - 1} more places" if len(places) > 1 else ""
@@ -91,12 +101,12 @@ def find_leaks(scene: Scene, found: Sequence[Suspect], sources: Sequence[str]) -
 
 def _suspects_in(line: Line, runs: list[tuple[Mark, ...]], index: int) -> Iterator[Suspect]:
     text = text_of(runs[index])
-    for pattern in (_VALUE, _TEMPLATE):
+    for pattern in (_VALUE, _TEMPLATE, _DISGUISED):
         for match in itertools.islice(pattern.finditer(text), 20):
             start = len(text_of(itertools.chain(*runs[: index + 1]))) - len(text) + match.start()
             before, after = line.text[:start], line.text[start + len(match[0]) :]
             # The text of a field is the reader's own, or a template for them to edit.
-            if runs[index][0].kind is not Kind.FIELD or pattern is _VALUE or match[0] == text:
+            if runs[index][0].kind is not Kind.FIELD or pattern is not _TEMPLATE or match[0] == text:
                 yield Suspect(line, runs[index], match[0], before, after, pattern is _TEMPLATE)
 
 
@@ -105,52 +115,48 @@ def _as_words(sources: Sequence[str]) -> str:
     return f" {' '.join(words_of(' '.join(plain)))} "
 
 
+def _is_unwritten(suspect: Suspect, written: str) -> bool:
+    return bool(written.strip()) and f" {' '.join(words_of(suspect.token))} " not in written
+
+
 def _was_assembled(suspect: Suspect, written: str) -> bool:
-    token = words_of(suspect.token)
-    words = words_of(text_of(suspect.run))
-    places = [at for at in range(len(words)) if words[at : at + len(token)] == token]
-    if not written.strip() or not places or words == token:
-        return False
-    for at in places:
-        phrases = words[max(0, at - 2) : at + len(token)], words[at : at + len(token) + 2]
-        if not any(phrase != token and f" {' '.join(phrase)} " in written for phrase in phrases):
-            return True
-    return False
+    """Whether the files lack it beside the words that stand around it on the page. Markup may lie between."""
+    token = " ".join(words_of(suspect.token))
+    before, after = " ".join(words_of(suspect.before)[-2:]), " ".join(words_of(suspect.after)[:2])
+    if not (written.strip() and (before or after)):
+        return bool(_DISGUISED.fullmatch(suspect.token))
+    markup = r"(?: \w+){0,12}" if len(words_of(text_of(suspect.run))) < len(words_of(suspect.line.text)) else ""
+    pairs = [pair for pair in ((before, token), (token, after)) if all(pair)]
+    return not any(re.search(f" {first}{markup} {second} ", written) for first, second in pairs)
 
 
 def _is_discussed(suspect: Suspect) -> bool:
+    """Whether its own line is plainly about it."""
     if suspect.before.endswith(tuple(_QUOTES)) and suspect.after.lstrip(".,").startswith(tuple(_QUOTES)):
         return suspect.line.words > 4
-    if suspect.is_template:
-        return bool(_ABOUT_TEMPLATES.search(suspect.rest)) and not _follows_a_label(suspect)
     if _follows_a_label(suspect):
         return False
-    if _ABOUT_VALUES.search(suspect.rest):
-        return suspect.line.words > 4 or not (
-            _has_a_unit(suspect) or suspect.rest.strip().istitle() > suspect.line.is_heading
-        )
-    return suspect.line.words >= _SENTENCE and not _has_a_unit(suspect)
+    if suspect.is_template:
+        return bool(_ABOUT_TEMPLATES.search(suspect.before if _has_a_unit(suspect) else suspect.rest))
+    if not _ABOUT_VALUES.search(suspect.rest):
+        return False
+    return suspect.line.words > 4 or (not _has_a_unit(suspect) and (suspect.line.is_heading or bool(suspect.after)))
 
 
-def _is_meant(suspect: Suspect, is_the_topic: bool, scene: Scene) -> bool:
+def _is_meant(suspect: Suspect, is_the_topic: bool) -> bool:
+    line = suspect.line
     if _is_discussed(suspect) or re.search(r"/dev/$|\b(?:non-|not )$", suspect.before, re.IGNORECASE):
         return True
     if _has_a_unit(suspect) or _follows_a_label(suspect):
         return False
-    if suspect.token.lower() == "invalid date" and suspect.token[8] == "d" and suspect.after.strip(" ."):
+    if suspect.is_template:
+        return is_the_topic and (line.is_listed or line.is_heading or line.within(frozenset(("a", "button"))))
+    is_a_complaint = suspect.token == "Invalid date" and bool(suspect.after.strip(" ."))
+    if is_the_topic or is_a_complaint or line.within(frozenset(("dt",))):
         return True
-    # On a page about such values, they also stand alone: in a table, a heading or a list of contents.
-    is_cited = suspect.line.is_listed or suspect.line.is_heading or suspect.line.within(frozenset(("a", "button")))
-    return (is_the_topic and (is_cited or not suspect.is_template)) or (is_cited and _is_reference(scene))
-
-
-def _is_reference(scene: Scene) -> bool:
-    """Whether the page's headings and column titles are those of a programmer's reference."""
-    titles = " ".join(line.text for line in scene.lines if line.is_heading or line.within(frozenset(("th",))))
-    signs = (
-        r"\b(?:javascript|typescript|sql|json|expression|typeof|falsy|coercion|default|parameters?|returns|schema)\b"
-    )
-    return bool(re.search(signs, titles, re.IGNORECASE))
+    is_a_title = (line.is_heading or line.within(frozenset(("a",)))) and line.words > 2
+    is_prose = line.words >= _SENTENCE or (is_a_title and not _COUNTED.match(suspect.after))
+    return is_prose and not _PREPOSITION.search(suspect.before)
 
 
 def _follows_a_label(suspect: Suspect) -> bool:

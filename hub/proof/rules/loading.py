@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from hub.proof.checks import Rule
 from hub.proof.rules.finding import Finding
-from hub.proof.scene import Kind, Line, Mark, Scene, holds, is_furniture, quoted
+from hub.proof.scene import Kind, Line, Mark, Scene, holds, is_furniture, quoted, words_of
 
 _VERBS = (
-    "loading|fetching|initiali[sz]ing|retrieving|please wait|one moment|just a (?:moment|sec(?:ond)?)|hang (?:on|tight)|"
-    "wird geladen|lädt|laden|chargement(?: en cours)?|cargando|carregando|caricamento|загрузка|加载中|読み込み中"
+    "loading|fetching|initiali[sz]ing|retrieving|please wait|one moment|just a (?:moment|sec(?:ond)?)|"
+    "hang (?:on|tight)|wird geladen|lädt|laden|chargement(?: en cours)?|cargando|carregando|caricamento|загрузка|加载中|読み込み中"
 )
 _BARE = re.compile(rf"\W*(?:{_VERBS})(?: (?:data|content))?(?:\W+please wait)?\W*(?:\d+ ?%)?", re.IGNORECASE)
 _TRAILING = re.compile(rf"\W*(?:still )?(?:{_VERBS})\b.{{0,60}}(?:…|\.\.\.?|please wait\W*)", re.IGNORECASE)
@@ -65,17 +65,22 @@ def _is_content(mark: Mark) -> bool:
 def _says_loading(line: Line, scene: Scene) -> bool:
     if line.is_code or line.marks[0].kind is Kind.FIELD or line.within(frozenset(("blockquote", "q", "log"))):
         return False
-    others = [other for other in scene.lines if other is not line] if line.words <= 12 else None
-    if others is None:
+    if line.words > 12 or not (
+        _OPENING.match(line.text) or _ONGOING.fullmatch(line.text) or _TRAILING.match(line.text)
+    ):
         return False
+    others = [other for other in scene.lines if other is not line]
     is_alone = all(other.is_heading or other.is_furniture for other in others)
     if _TRAILING.fullmatch(line.text):
         return not _is_a_log_entry(line, others)
     if _BARE.fullmatch(line.text):
         is_a_name = line.is_heading or line.is_listed or line.within(frozenset(("a", "button", "label")))
-        return is_alone or _has_a_spinner(line, scene) or not (is_a_name or _is_in_a_series(line.marks[0], scene))
-    if _OPENING.match(line.text) and _has_a_spinner(line, scene) and not _is_in_a_series(line.marks[0], scene):
+        return is_alone or _has_a_spinner(line, scene) or not (is_a_name or scene.is_in_a_series(line.marks[0]))
+    if _OPENING.match(line.text) and _has_a_spinner(line, scene) and not scene.is_in_a_series(line.marks[0]):
         return True
+    is_a_status = line.within(frozenset(("status",))) or (is_alone and not line.is_heading and not line.is_listed)
+    if re.match(r"(?:loading|fetching) (?:your|the|all|\w+s$)", line.text, re.IGNORECASE) and line.words <= 5:
+        return is_a_status
     return is_alone and bool(_ONGOING.fullmatch(line.text)) and not any(_is_large(mark) for mark in scene.seen)
 
 
@@ -98,7 +103,8 @@ def _is_a_sign(mark: Mark, scene: Scene) -> bool:
     if mark.kind is not Kind.MOTION:
         return False
     if _is_labelled(mark, scene):
-        return False
+        is_bare = all(line.is_heading or line.is_furniture for line in scene.lines)
+        return mark.state == "loader" and is_bare and not any(map(_is_large, scene.seen))
     if mark.state == "loader":
         return True
     if mark.state == "skeleton" and sum(other.state in _LOADERS for other in scene.seen) > 1:
@@ -109,33 +115,21 @@ def _is_a_sign(mark: Mark, scene: Scene) -> bool:
     )
     lines = [line for line in scene.lines if holds(section, line.marks[0].key)]
     has_content = any(map(_is_large, scene.seen_inside(section))) or mark.box.area > _LARGE
-    return not has_content and all(line.is_heading or line.is_furniture for line in lines)
+    return not has_content and all(line.is_heading or line.is_furniture or not words_of(line.text) for line in lines)
 
 
 def _is_labelled(mark: Mark, scene: Scene) -> bool:
     """A small spinner beside words is a status, like that of a running job."""
     x, y, width, height = mark.box
     if mark.state == "skeleton" or max(width, height) > 40 + 8 * (mark.state == "motion"):
-        return mark.state == "loader" and width > 4 * height and height <= 20 and _is_in_a_series(mark, scene)
+        return mark.state == "loader" and width > 4 * height and height <= 20 and scene.is_in_a_series(mark)
     is_in_a_row = any(node.tag in ("tr", "li", "button") for node in scene.around(mark.key))
     for other in scene.seen:
         left, top, breadth, depth = other.box
         distance = max(left - x - width, x - left - breadth)
-        if other.text.strip() and top < y + height and y < top + depth and (distance < 60 or is_in_a_row):
+        if other.has_meaning and top < y + height and y < top + depth and (distance < 60 or is_in_a_row):
             return True
     return is_furniture(scene.around(mark.key)) and mark.state == "motion"
-
-
-def _is_in_a_series(mark: Mark, scene: Scene) -> bool:
-    """Whether it is a detail of one of several like items that say other things, such as a lorry's status."""
-    for node in scene.around(mark.key)[:4]:
-        alike = [other for other in scene.children(node.key.rpartition(".")[0]) if other.tag == node.tag]
-        sizes = [sum(bool(each.text) for each in scene.seen_inside(other.key)) for other in alike]
-        own = sum(bool(each.text) for each in scene.seen_inside(node.key))
-        saying = sum(any(each.text == mark.text for each in scene.seen_inside(other.key)) for other in alike)
-        if own > 1 and sizes.count(own) >= 3 and (saying < len(alike) or not mark.text):
-            return True
-    return False
 
 
 def _is_large(mark: Mark) -> bool:

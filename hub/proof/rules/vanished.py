@@ -114,8 +114,9 @@ class _Comparison:
             if not marks or any(outer.key in cards for outer in scene.around(marks[0].key) if not outer.is_a(HEADINGS)):
                 continue
             if node.is_a(HEADINGS):
-                yield _Part((*marks, *_under(node, scene)), tuple(marks))
-            elif node.is_a(_SECTIONS):
+                if not _heads_an_entry(node, scene):
+                    yield _Part((*marks, *_under(node, scene)), tuple(marks))
+            elif node.is_a(_SECTIONS) or (node.tag == "div" and _is_substantial(node, marks)):
                 yield _Part(tuple(marks), tuple(m for m in marks if any(n.is_a(HEADINGS) for n in scene.around(m.key))))
         for mark in scene.seen:
             if _graphics([mark]) and mark.box.area > 4 * _LARGE and scene.around(mark.key)[0].tag in ("canvas", "svg"):
@@ -146,6 +147,16 @@ def _is_a_panel(item: Node, series: list[Node], scene: Scene) -> bool:
     }
     is_big = item.box.area > 100_000 and item.tag not in ("article", "li", "tr", "a")
     return len(series) <= 8 and (item.is_a(_SECTIONS) or is_big or (item.tag == "div" and "h2" in tags))
+
+
+def _heads_an_entry(heading: Node, scene: Scene) -> bool:
+    """Many minor headings in a row make a list, such as of questions."""
+    siblings = scene.children(heading.key.rpartition(".")[0])
+    return heading.tag not in ("h1", "h2") and sum(other.tag == heading.tag for other in siblings) >= 5
+
+
+def _is_substantial(node: Node, marks: list[Mark]) -> bool:
+    return node.box.area > 3 * _LARGE and len({mark.block for mark in marks}) >= 3 and len(text_of(marks).split()) >= 15
 
 
 def _under(heading: Node, scene: Scene) -> Iterator[Mark]:

@@ -7,7 +7,10 @@ const DRAWN = /^(path|rect|circle|ellipse|line|polyline|polygon|use|image)$/;
 const WORDLESS_INPUT = /^(checkbox|radio|range|color|file|image|password)$/;
 const LOADER_NAME = /(^|[^a-z])(spinner|(pre)?loader|loading|skeleton|shimmer|throbber)([^a-z]|$)/;
 const LOADER_FILE = /(spinner|loader|loading|throbber)[\w-]*\.(gif|svg|apng)(\?|$)/i;
+const CODE_NAME = /code|hljs|highlight|snippet|terminal|console|editor/i;
 const FASTEST_ORNAMENT = 2600;
+
+const isClear = colour => /^rgba\(.*, 0\)$/.test(colour);
 
 const isEndless = animation =>
   animation.timeline === document.timeline && animation.effect?.getComputedTiming().endTime > 60000 &&
@@ -35,7 +38,9 @@ function motionOf(element, box, style, animations) {
   const smil = element.localName === "svg" ? element.querySelector("[repeatCount=indefinite]") : null;
   const ring = parseFloat(style.borderRadius) >= Math.min(50, box.w / 3) && parseFloat(style.borderTopWidth) > 0 &&
     new Set(["Top", "Right", "Bottom", "Left"].map(side => style[`border${side}Color`])).size > 1;
-  if (quick.some(each => turns(each) && (small || each.effect.pseudoElement))) return "loader";
+  const arc = element.matches("[stroke], :has([stroke])") || style.stroke !== "none" || parseFloat(style.borderTopWidth) > 0;
+  const whirls = each => arc || (each.effect.getComputedTiming().duration <= 1600 && element.localName !== "img");
+  if (quick.some(each => turns(each) && (each.effect.pseudoElement || (small && whirls(each))))) return "loader";
   if (small && smil?.getAttribute("type") === "rotate" && parseFloat(smil.getAttribute("dur")) <= 2.6) return "loader";
   if (small && ring && /rotate/.test(element.getAttribute("style"))) return "loader";
   if (!animations.length && !smil) {
@@ -60,7 +65,7 @@ function imageState(image) {
 
 // A childless box that is its own content, like a swatch or a chart's bar. Padding says that something should be in it.
 const isSwatch = style =>
-  (style.backgroundImage !== "none" || !/, 0\)$/.test(style.backgroundColor)) && parseFloat(style.paddingTop) < 4;
+  (style.backgroundImage !== "none" || !isClear(style.backgroundColor)) && parseFloat(style.paddingTop) < 4;
 
 function collect() {
   const nodes = [], marks = [], roots = [document], moving = new Map();
@@ -89,8 +94,9 @@ function collect() {
     within = { block: inline ? within.block : key, animated: within.animated || moving.has(element) };
     const add = (kind, more) => marks.push({ ...within, key: `${key}.${kind}`, node: element, element, kind, ...more });
     const attribute = name => element.getAttribute(name) ?? "";
-    const editable = element.isContentEditable === true, floating = style.position === "fixed";
-    nodes.push({ key, tag, element, editable, floating, classes: attribute("class"), id: attribute("id"), role: attribute("role") });
+    const listing = /monospace/.test(style.fontFamily) && (/^pre/.test(style.whiteSpace) || CODE_NAME.test(attribute("class")));
+    const verbatim = listing || element.isContentEditable === true, floating = style.position === "fixed";
+    nodes.push({ key, tag, element, verbatim, floating, classes: attribute("class"), id: attribute("id"), role: attribute("role") });
     gap ||= !inline || tag === "br";
 
     if (/^(input|textarea|select)$/.test(tag)) add("field", { text: fieldText(element).slice(0, LONGEST_TEXT), block: key });
@@ -113,7 +119,7 @@ function collect() {
       else if (!element.childElementCount && isSwatch(style)) add("shape", { state: box.w > 0.6 * innerWidth ? "cover" : "" });
     }
     let worded = false;
-    for (let index = first; index < marks.length && !worded; index++) worded = Boolean(marks[index].text);
+    for (let index = first; index < marks.length && !worded; index++) worded = /[\p{L}\p{N}]/u.test(marks[index].text ?? "");
     const look = !worded && box.w && motionOf(element, box, style, moving.get(element) ?? []);
     if (look) add("motion", { state: look });
   }

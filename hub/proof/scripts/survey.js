@@ -116,7 +116,7 @@ function plan() {
 // A highlight cannot hide letters that are drawn by a fill, a stroke or a clipped background.
 function painterOf(element) {
   if (element instanceof SVGElement || parseFloat(styleOf(element).webkitTextStrokeWidth)) return element;
-  if (!/, 0\)$/.test(styleOf(element).webkitTextFillColor)) return null;
+  if (!isClear(styleOf(element).webkitTextFillColor)) return null;
   while (element && !styleOf(element).backgroundClip.includes("text")) element = parentOf(element);
   return element;
 }

@@ -1,0 +1,119 @@
+"""`nightdesk verify`: the gate, with no hub."""
+
+import asyncio
+import json
+import os
+import tempfile
+import textwrap
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from hub.proof.report import Report
+    from hub.settings.home import Home
+
+_EXIT_CODES = {"passed": 0, "failed": 1}
+_OTHERWISE = 2
+
+
+def verify(
+    directory: Annotated[Path, typer.Argument(metavar="[DIR]", help="The folder to judge.")] = Path(),
+    checks: Annotated[Path | None, typer.Option(metavar="FILE", help="Use this in place of DIR/proof.toml.")] = None,
+    base: Annotated[str | None, typer.Option(metavar="REF", help="Compare the routes with this commit.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Where the pictures and the report go.")] = None,
+    init: Annotated[bool, typer.Option("--init", help="Write a first proof.toml, and run nothing.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON value.")] = False,
+) -> None:
+    """Start the app, look at it in a browser, and run its checks. Exits 0 if passed, 1 if failed, and else 2."""
+    from hub.core.errors import InputError
+    from hub.proof.checks import FILE_NAME
+
+    try:
+        folder = Path(os.path.expanduser(directory)).resolve()  # noqa: PTH111 (Path's raises on an unknown user)
+        if not folder.is_dir():
+            raise InputError(f"{directory} is not a folder. Give the folder that holds {FILE_NAME}.")
+        if init:
+            return _propose(folder, checks or folder / FILE_NAME, as_json)
+        report = _judge(folder, checks, base, out)
+    except OSError as error:
+        raise InputError(
+            f"{error.filename or directory}: {error.strerror or error}. Check the path, its permissions and the disk."
+        ) from None
+    except (asyncio.CancelledError, KeyboardInterrupt):
+        raise typer.Exit(_OTHERWISE) from None
+    typer.echo(_as_json(report) if as_json else _as_text(report))
+    raise typer.Exit(_EXIT_CODES.get(report.verdict, _OTHERWISE))
+
+
+def _propose(folder: Path, file: Path, as_json: bool) -> None:
+    from hub.core.errors import InputError
+    from hub.proof.proposal import propose
+
+    if os.path.lexists(file):
+        raise InputError(f"{file} exists already. Edit it, or remove it to get a new proposal.")
+    text = propose(folder)
+    file.write_text(text, "utf-8")
+    typer.echo(json.dumps({"file": str(file), "text": text}) if as_json else f"{text}\nWritten to {file}.")
+
+
+def _judge(folder: Path, checks: Path | None, base: str | None, out: Path | None) -> "Report":
+    from hub.proof.checks import FILE_NAME, parse_proof
+    from hub.proof.report import Report, Verdict, gate_result
+    from hub.settings.home import Home
+    from hub.settings.textfiles import read_text
+
+    file = checks or folder / FILE_NAME
+    if not (checks or file.exists()):
+        cure = f"{folder} has no {FILE_NAME}, so there is nothing to judge by. `nightdesk verify --init` proposes one."
+        return Report(Verdict.UNKNOWN, checks=(gate_result("checks", Verdict.UNKNOWN, cure),))
+    proof, home = parse_proof(read_text(file), str(file)), Home.locate()
+    from hub.proof.standalone import verify_folder
+
+    return asyncio.run(verify_folder(folder, proof, base, _evidence_folder(home, out), home, _chromium(home)))
+
+
+def _chromium(home: "Home") -> Path | None:
+    """Reads that one table, so that a token which is missing elsewhere in the settings does not matter."""
+    if not home.config.exists():
+        return None
+    from hub.settings.schema import ProofSettings
+    from hub.settings.tables import parse_toml, validate_table
+    from hub.settings.textfiles import read_text
+    from hub.settings.variables import Variables
+
+    table = parse_toml(read_text(home.config), str(home.config)).get("proof", {})
+    return validate_table(ProofSettings, Variables(home).fill(table, ["proof"]), str(home.config), ["proof"]).chromium
+
+
+def _evidence_folder(home: "Home", out: Path | None) -> Path:
+    if out:
+        out.mkdir(parents=True, exist_ok=True)
+        return out.resolve()
+    home.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+    home.evidence.mkdir(exist_ok=True)
+    return Path(tempfile.mkdtemp(prefix=time.strftime("verify-%Y%m%d-%H%M%S-"), dir=home.evidence))
+
+
+def _as_json(report: "Report") -> str:
+    checks = [{"name": c.name, "verdict": c.verdict, "detail": c.detail, "id": c.id} for c in report.checks]
+    screenshots = [picture.file for picture in report.pictures]
+    more = {"routes": report.routes, "notes": report.notes, "report": report.html}
+    return json.dumps(
+        {"verdict": report.verdict, "tree": report.tree, "checks": checks, "screenshots": screenshots} | more
+    )
+
+
+def _as_text(report: "Report") -> str:
+    from hub.cli.output import harmless
+
+    lines = []
+    for check in report.checks:
+        lines.append(f"{check.verdict:8} {check.name}")
+        if check in report.problems:
+            lines.append(textwrap.indent(check.detail, " " * 9))
+    lines += ["", *report.notes, *(picture.file for picture in report.pictures), *filter(None, [report.html])]
+    lines.append(f"Verdict: {report.verdict}" + (f" (tree {report.tree[:12]})" if report.tree else ""))
+    return harmless("\n".join(lines))

@@ -1,0 +1,60 @@
+"""The gate as a process of its own: an order on standard input, and the report on standard output."""
+
+import asyncio
+import signal
+import sys
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from hub.core.clock import Clock
+from hub.proof.gate import Job, run_gate
+from hub.proof.order import Order
+from hub.proof.report import Report
+from hub.proof.setup_cache import SetupCache
+from hub.proof.shell import Shell
+from hub.sandbox.confinement import Confinement
+from hub.sandbox.environment import scrubbed_environment
+from hub.sandbox.launcher import Launcher
+from hub.settings.home import Home
+
+
+def _job(order: Order) -> Job:
+    clock = Clock()
+    launcher = Launcher(Home(order.home), clock)
+
+    def shell_in(export: Path) -> Shell:
+        # Each tree has a home and download caches of its own, so that none can leave anything for another.
+        home = export.with_suffix(".home")
+        home.mkdir()
+        env = scrubbed_environment(home, home / ".cache") | order.env
+        return Shell(
+            launcher, clock, export / order.prefix, env, Confinement((export, home)) if order.sandboxed else None
+        )
+
+    return Job(
+        order.proof,
+        shell_in(order.work),
+        order.evidence,
+        order.scratch,
+        base=shell_in(order.base) if order.base else None,
+        tree=order.tree,
+        chromium=order.chromium,
+        browser=order.browser,
+        commands=order.commands,
+        accepted=order.accepted,
+        secrets=order.secrets,
+        notes=order.notes,
+        set_up=SetupCache(order.cache, order.env).set_up,
+    )
+
+
+async def _obey(job: Job) -> Report:
+    running = asyncio.create_task(run_gate(job))
+    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, running.cancel)
+    return await running
+
+
+if __name__ == "__main__":
+    report = asyncio.run(_obey(_job(TypeAdapter(Order).validate_json(sys.stdin.buffer.read()))))
+    sys.stdout.buffer.write(TypeAdapter(Report).dump_json(report))

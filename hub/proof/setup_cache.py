@@ -1,0 +1,145 @@
+"""Keeps installed packages from one run to the next, by lock file.
+
+An entry is built in a folder that holds the manifests and nothing else, and is named by their content. So no other
+file of a judged tree has a say in it, and runs get copies of it, never the entry itself.
+"""
+
+import asyncio
+import hashlib
+import json
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from hub.proof.dependencies import bring, is_dependency_folder
+from hub.proof.errors import Broken
+from hub.proof.servers import set_up
+from hub.proof.shell import Shell
+
+MOST_ENTRIES = 8
+
+_INSTALL = re.compile(
+    r"\(?\s*(?:cd [\w./-]+|yarn|(?:npm(?: --prefix[ =]\S+)? (?:ci|install|i)|(?:pnpm|yarn|bun) install|"
+    r"uv (?:sync|venv|pip (?:install|sync))|python[\d.]* -m venv|[\w./-]+/bin/(?:python[\d.]* -m )?pip3? install)"
+    r"(?: +[\w.=/:@+-]+)*)\s*\)?"
+)
+_LOCK = re.compile(
+    r"package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|(?:yarn|uv|bun)\.lockb?|.*requirements.*\.txt"
+)
+_MANIFEST = re.compile(
+    r"package\.json|pnpm-workspace\.yaml|pyproject\.toml|uv\.toml|constraints.*\.txt|"
+    r"\.(?:npmrc|yarnrc|yarnrc\.yml|nvmrc|python-version|tool-versions)"
+)
+_NEEDS_SOURCES = re.compile(
+    rb'"(?:preinstall|install|postinstall|prepare)"\s*:|"(?:file|link|portal):|patchedDependencies|"workspaces"|'
+    rb'workspace:|"@prisma/client"|\[build-system\]|editable = |^\s*(?:-e|\./?)(?:\s|\[|$)',
+    re.MULTILINE,
+)
+_LARGEST_MANIFEST = 64 * 2**20
+_ORIGIN = "origin"
+
+
+@dataclass(frozen=True)
+class SetupCache:
+    folder: Path
+    """Out of reach of everything in the sandbox."""
+    env: Mapping[str, str]
+    """The variables that may change what is installed."""
+
+    async def set_up(self, command: str, shell: Shell, limit: float) -> None:
+        """The installs with which the command starts come from the cache. The rest, such as a build, always runs."""
+        installs, rest = split_installs(command)
+        manifests = await asyncio.to_thread(_manifests, shell.folder) if installs else None
+        if manifests:
+            entry = self.folder / await asyncio.to_thread(self._key, installs, manifests, shell)
+            with suppress(Broken, OSError):
+                if not await asyncio.to_thread(entry.is_dir):
+                    await self._build(entry, installs, manifests, shell, limit)
+                if await asyncio.to_thread(_restore, entry, shell.folder):
+                    command = rest
+        if command:
+            await set_up(command, shell, limit)
+
+    def _key(self, installs: str, manifests: dict[str, bytes], shell: Shell) -> str:
+        programs = filter(None, (shutil.which(name, path=shell.env.get("PATH")) for name in ("node", "python3")))
+        facts = [installs, sorted(self.env.items()), [(each, Path(each).stat().st_mtime) for each in programs]]
+        facts += sorted((name, hashlib.sha256(content).hexdigest()) for name, content in manifests.items())
+        return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:32]
+
+    async def _build(self, entry: Path, installs: str, manifests: dict[str, bytes], shell: Shell, limit: float) -> None:
+        draft = await asyncio.to_thread(self._draft, manifests)
+        try:
+            sandbox = shell.confinement(draft / "tree", Path(shell.env["HOME"]))
+            await set_up(installs, replace(shell, folder=draft / "tree", sandbox=sandbox), limit)
+            await asyncio.to_thread(self._publish, draft, entry, shell.env["HOME"])
+        finally:
+            await asyncio.to_thread(shutil.rmtree, draft, ignore_errors=True)
+
+    def _draft(self, manifests: dict[str, bytes]) -> Path:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        draft = Path(tempfile.mkdtemp(dir=self.folder, prefix="draft-"))
+        for name, content in manifests.items():
+            (draft / "tree" / name).parent.mkdir(parents=True, exist_ok=True)
+            (draft / "tree" / name).write_bytes(content)
+        (draft / _ORIGIN).write_text(str(draft / "tree"))
+        return draft
+
+    def _publish(self, draft: Path, entry: Path, home: str) -> None:
+        interpreters = [(draft / "tree" / name / "bin/python").resolve() for name in _installed(draft / "tree")]
+        # An interpreter that was downloaded for this run goes with this run.
+        if not any(path.is_relative_to(home) for path in interpreters):
+            with suppress(OSError):  # Another run was first.
+                draft.rename(entry)
+        entries = sorted(self.folder.iterdir(), key=lambda each: each.stat().st_mtime, reverse=True)
+        for old in entries[MOST_ENTRIES:]:
+            # Renamed first, so that no run takes half an entry for a whole one.
+            shutil.rmtree(old.rename(old.with_suffix(".old")), ignore_errors=True)
+
+
+def split_installs(command: str) -> tuple[str, str]:
+    """The plain package installs at its start, and what is to run after them, in the folder where they left off."""
+    steps = [step.strip() for step in command.split("&&")]
+    taken = depth = 0
+    moves = []
+    for number, step in enumerate(steps, 1):
+        if not _INSTALL.fullmatch(step) or re.search(r" (?:-g|--global|--system|--user|-e|\.)(?: |$)", step):
+            break
+        if not depth and step.startswith("cd "):
+            moves.append(step)
+        depth += step.count("(") - step.count(")")
+        taken = taken if depth else number
+    return " && ".join(steps[:taken]), " && ".join(moves + steps[taken:]) if steps[taken:] else ""
+
+
+def _manifests(tree: Path) -> dict[str, bytes] | None:
+    """None if there is no lock file, or the install would look at other files too."""
+    found = {}
+    for file in tree.rglob("*"):
+        is_lock = _LOCK.fullmatch(file.name)
+        if (is_lock or _MANIFEST.fullmatch(file.name)) and not file.is_dir():
+            if file.resolve() != tree.resolve() / file.relative_to(tree) or file.stat().st_size > _LARGEST_MANIFEST:
+                return None
+            found[str(file.relative_to(tree))] = content = file.read_bytes()
+            if file.suffix != ".lock" and "-lock" not in file.name and _NEEDS_SOURCES.search(content):
+                return None
+    return found if any(_LOCK.fullmatch(Path(name).name) for name in found) else None
+
+
+def _installed(tree: Path) -> Iterator[str]:
+    for parent, folders, _ in os.walk(tree):
+        for name in [name for name in folders if is_dependency_folder(Path(parent, name))]:
+            folders.remove(name)
+            if not Path(parent, name).is_symlink():
+                yield str(Path(parent, name).relative_to(tree))
+
+
+def _restore(entry: Path, tree: Path) -> bool:
+    os.utime(entry)
+    origin = Path((entry / _ORIGIN).read_text())
+    brought = [bring(name, entry / "tree", tree, origin) for name in _installed(entry / "tree")]
+    return bool(brought) and all(brought)

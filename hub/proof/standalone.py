@@ -1,0 +1,129 @@
+"""The gate on a person's own folder, with no hub.
+
+In git it runs on a copy: the working files that git does not ignore, with the installed packages and `.env` files.
+So it judges what a commit would hold, runs do not meet, and nothing in the folder changes.
+"""
+
+import asyncio
+import glob
+import os
+import re
+import signal
+import tempfile
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from hub.core.clock import Clock
+from hub.core.errors import InputError
+from hub.proof.checks import Proof
+from hub.proof.dependencies import bring, is_dependency_folder
+from hub.proof.errors import Stopped
+from hub.proof.gate import Job, run_gate
+from hub.proof.report import Report, Verdict
+from hub.proof.shell import Shell
+from hub.proof.trees import Trees
+from hub.sandbox.launcher import Launcher
+from hub.settings.home import Home
+
+_REPOSITORY_VARIABLES = re.compile(r"GIT_(?:DIR|COMMON_DIR|WORK_TREE|INDEX_FILE|OBJECT_DIRECTORY|PREFIX)")
+_LOCAL_SETTINGS = re.compile(r"\.env.*|\.dev\.vars|\.npmrc")
+_CLUTTER = re.compile(r"__pycache__|\..*|.*\.(?:pyc|log)")
+
+
+@dataclass(frozen=True)
+class _Repository:
+    trees: Trees
+    root: Path
+    prefix: str
+    index: Path
+
+
+async def verify_folder(
+    folder: Path, proof: Proof, base: str | None, evidence: Path, home: Home, chromium: Path | None
+) -> Report:
+    """Raises InputError if `base` is no commit."""
+    task = asyncio.current_task()
+    assert task
+    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
+    clock = Clock()
+    env = {name: value for name, value in os.environ.items() if not _REPOSITORY_VARIABLES.fullmatch(name)}
+    shell = Shell(Launcher(home, clock), clock, folder, env)
+    with tempfile.TemporaryDirectory(prefix="nightdesk-verify-", ignore_cleanup_errors=True) as name:
+        job = Job(proof, shell, evidence, Path(name), chromium=chromium)
+        try:
+            if repository := await _repository_of(shell, job.scratch):
+                return await _verify_a_copy(job, repository, base)
+        except Stopped as stop:
+            return Report(stop.verdict, checks=(stop.result,))
+        if base is not None:
+            raise InputError(f"{folder} is not in a git repository, so there is no base. Leave out --base.")
+        return await run_gate(job)
+
+
+async def _repository_of(shell: Shell, scratch: Path) -> _Repository | None:
+    folder = shell.folder
+    if not await asyncio.to_thread(any, ((each / ".git").exists() for each in (folder, *folder.parents))):
+        return None
+    trees = Trees(shell.launcher, folder, shell.env, scratch / "index")
+    git_dir, root, prefix = (
+        await trees.git("rev-parse", "--absolute-git-dir", "--show-toplevel", "--show-prefix") + "\n"
+    ).split("\n")[:3]
+    if prefix and not (await trees.attempt("check-ignore", "--quiet", "--no-index", str(folder))).code:
+        return None
+    trees = replace(trees, cwd=Path(root), env={**shell.env, "GIT_DIR": git_dir, "GIT_WORK_TREE": root})
+    return _Repository(trees, Path(root), prefix, Path(git_dir, "index"))
+
+
+async def _verify_a_copy(job: Job, repository: _Repository, base: str | None) -> Report:
+    trees, prefix, app = repository.trees, repository.prefix, job.proof.app
+    commit = None if base is None else await _commit_of(trees, base)
+    tree = await trees.working_tree(repository.index)
+    listing = await trees.git("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    ignored = [name.rstrip("/") for name in listing.split("\0") if name]
+    taken = await asyncio.to_thread(_worth_taking, ignored, repository, job.proof)
+
+    async def export(source: str, name: str) -> Shell:
+        target = job.scratch / name / repository.root.name
+        submodules = await trees.export(source, target, commit, [prefix + each.lstrip("/") for each in app.protect])
+        await asyncio.to_thread(_furnish, target, repository.root, taken, submodules)
+        return replace(job.shell, folder=target / prefix)
+
+    shell = await export(tree, "work")
+    before = await export(commit, "base") if commit and job.proof.routes else None
+    left = [name for name in ignored if name.startswith(prefix) and name not in taken]
+    hint = _hint([name for name in left if not _CLUTTER.fullmatch(Path(name).name)])
+    report = await run_gate(replace(job, shell=shell, base=before, tree=tree))
+    return replace(report, notes=report.notes + hint) if report.verdict is Verdict.FAILED else report
+
+
+async def _commit_of(trees: Trees, name: str) -> str:
+    found = await trees.attempt("rev-parse", "--quiet", "--verify", "--end-of-options", f"{name}^{{commit}}")
+    if found.code:
+        raise InputError(f"The repository has no commit {name!r}. Give --base a branch, tag or commit, or fetch it.")
+    return found.stdout.decode().strip()
+
+
+def _worth_taking(ignored: list[str], repository: _Repository, proof: Proof) -> list[str]:
+    root = repository.root
+    usual = [
+        name for name in ignored if is_dependency_folder(root / name) or _LOCAL_SETTINGS.fullmatch(Path(name).name)
+    ]
+    # A virtual environment ignores itself, with a .gitignore of its own.
+    usual += {str(Path(name).parent) for name in ignored if Path(name).name == "pyvenv.cfg"}
+    named = (glob.glob(name, root_dir=root / repository.prefix, include_hidden=True) for name in proof.app.copied)  # noqa: PTH207
+    return usual + [repository.prefix + name.rstrip("/") for names in named for name in names]
+
+
+def _furnish(target: Path, root: Path, taken: list[str], submodules: list[str]) -> None:
+    for name in submodules:
+        (target / name).rmdir()
+    for name in (*submodules, *taken):
+        if (root / name).exists():
+            bring(name, root, target)
+
+
+def _hint(left: list[str]) -> tuple[str, ...]:
+    names = ", ".join(left[:8])
+    return (
+        f"Files that git ignores were left out: {names}. To take one along, name it in `copy` under [app].",
+    ) * bool(left)

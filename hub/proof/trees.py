@@ -1,0 +1,95 @@
+"""Git trees as fresh folders. No index, ref or working file of the repository is touched."""
+
+import asyncio
+import os
+import shutil
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from hub.proof.errors import Blocked
+from hub.proof.globs import matches
+from hub.sandbox.confinement import Confinement
+from hub.sandbox.launcher import Completed, Launcher
+
+_LIMIT = 600
+_LONGEST_LISTING = 256 * 2**20
+_SETTINGS = (f"core.hooksPath={os.devnull}", "core.fsmonitor=false", "core.splitIndex=false", "core.safecrlf=false")
+_AS_STORED = "* -text -eol -crlf -filter -ident -working-tree-encoding\n"
+_SUBMODULE = b"160000"
+
+
+@dataclass(frozen=True)
+class Trees:
+    launcher: Launcher
+    cwd: Path
+    env: Mapping[str, str]
+    index: Path
+    confinement: Confinement | None = None
+
+    @classmethod
+    async def apart(cls, launcher: Launcher, folder: Path, objects: Sequence[Path], object_format: str) -> "Trees":
+        """A new repository that borrows those objects. No setting, attribute or filter alters what it exports."""
+        env = {"PATH": os.environ.get("PATH", os.defpath), "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+        trees = cls(launcher, folder.parent, env | {"GIT_DIR": str(folder)}, folder / "index")
+        await trees.git("init", "--quiet", "--bare", "--template=", f"--object-format={object_format}")
+        await asyncio.to_thread(_furnish, folder, objects)
+        return trees
+
+    async def attempt(self, *arguments: str, stdin: bytes = b"") -> Completed:
+        command = ["git", *(word for setting in _SETTINGS for word in ("-c", setting)), *arguments]
+        env = {**self.env, "GIT_INDEX_FILE": str(self.index), "GIT_NO_REPLACE_OBJECTS": "1", "GIT_TERMINAL_PROMPT": "0"}
+        try:
+            return await self.launcher.run(
+                command,
+                cwd=self.cwd,
+                env=env,
+                confinement=self.confinement,
+                timeout=_LIMIT,
+                stdin=stdin,
+                limit=_LONGEST_LISTING,
+            )
+        except (FileNotFoundError, TimeoutError):
+            raise Blocked("export", "Git is missing, or does not finish. Install it, and try again.") from None
+
+    async def git(self, *arguments: str, stdin: bytes = b"") -> str:
+        done = await self.attempt(*arguments, stdin=stdin)
+        if done.code:
+            reason = done.stderr.decode(errors="replace").strip()[-400:]
+            raise Blocked("export", f"Git could not give the tree to judge. Put this right and try again: {reason}")
+        return os.fsdecode(done.stdout).removesuffix("\n")
+
+    async def working_tree(self, start: Path | None = None) -> str:
+        """The tree of all that git does not ignore. `start` is an index that knows what is tracked."""
+        if start:
+            with suppress(FileNotFoundError):
+                await asyncio.to_thread(shutil.copy2, start, self.index)
+        await self.git("add", "--all", ":/")
+        return await self.git("write-tree")
+
+    async def export(self, tree: str, target: Path, base: str | None = None, protect: Sequence[str] = ()) -> list[str]:
+        """What matches `protect` is as in `base`. Returns the submodules, whose folders are left empty."""
+        entries = await self._entries(tree)
+        if base and protect:
+            entries = [entry for entry in entries if not matches(_name(entry), protect)]
+            # Of two entries that clash, such as a file and a folder of one name, git keeps the later.
+            entries += [entry for entry in await self._entries(base) if matches(_name(entry), protect)]
+        await asyncio.to_thread(self.index.unlink, missing_ok=True)
+        await asyncio.to_thread(target.mkdir, parents=True)
+        await self.git("update-index", "-z", "--index-info", stdin=b"".join(entry + b"\0" for entry in entries))
+        await self.git(f"--work-tree={target}", "-c", "core.symlinks=true", "-C", str(target), "checkout-index", "-af")
+        return [_name(entry) for entry in entries if entry.startswith(_SUBMODULE)]
+
+    async def _entries(self, tree: str) -> list[bytes]:
+        return os.fsencode(await self.git("ls-tree", "-rz", "--full-tree", tree)).split(b"\0")[:-1]
+
+
+def _name(entry: bytes) -> str:
+    return os.fsdecode(entry.partition(b"\t")[2])
+
+
+def _furnish(git_dir: Path, objects: Sequence[Path]) -> None:
+    (git_dir / "info").mkdir(exist_ok=True)
+    (git_dir / "info/attributes").write_text(_AS_STORED)
+    (git_dir / "objects/info/alternates").write_bytes(b"".join(os.fsencode(store) + b"\n" for store in objects))
