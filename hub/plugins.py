@@ -57,7 +57,7 @@ def load_plugins(names: Sequence[str], home: Home, desk: Desk) -> None:
         try:
             if load()(desk) is not None:
                 raise TypeError("it must be a plain function that returns nothing")
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise InputError(
                 f"{home.config}: plugins: {name} cannot be loaded ({type(error).__name__}: {error}). "
                 'Mend or remove it. A plug-in is "package.module:function", or a .py file that defines setup(desk).'

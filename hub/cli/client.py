@@ -21,7 +21,11 @@ class Client:
         self.home = home or Home.locate()
 
     def call(self, method: str, *path: str, body: object = None, query: str = "") -> Any:
-        return json.loads(self.fetch(method, *path, body=body, query=query))
+        try:
+            return json.loads(self.fetch(method, *path, body=body, query=query))
+        except ValueError:
+            # Another program has taken the port of a hub that was killed.
+            raise HubDown(self.home) from None
 
     def fetch(self, method: str, *path: str, body: object = None, query: str = "") -> bytes:
         target = "/api/v1/" + "/".join(quote(part, safe="", errors="replace") for part in path)
@@ -40,6 +44,8 @@ class Client:
             if response.status < 300:
                 return answer
             message = json.loads(answer)["error"]["message"]
-        except (OSError, HTTPException, ValueError, KeyError):
+        except TimeoutError:
+            raise NightdeskError(f"The hub gave no answer in {_TIMEOUT} s. Look at {self.home.log}.") from None
+        except (OSError, HTTPException, ValueError, KeyError, TypeError):
             raise HubDown(self.home) from None
         raise (InputError if response.status in (400, 404, 413) else NightdeskError)(message)

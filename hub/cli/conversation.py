@@ -2,6 +2,7 @@
 
 import sys
 import threading
+import time
 
 from markdown_it import MarkdownIt
 from prompt_toolkit import PromptSession
@@ -16,12 +17,13 @@ from hub.core.errors import NightdeskError
 
 _GREETING = "Write what you want done. !help lists the commands, Ctrl-C stops the agent, and Ctrl-D leaves."
 _PREVIEW_LINES = 8
+_PAUSE_AFTER_ERROR = 5
 
 
 def converse(terminal: Terminal) -> None:
-    terminal.check()
+    waiting = terminal.check()
     with patch_stdout(raw=True):
-        Conversation(terminal).run()
+        Conversation(terminal).run(waiting)
 
 
 class Conversation:
@@ -33,8 +35,10 @@ class Conversation:
         self._working = False
         self._buttons: dict[str, list[Json]] = {}
 
-    def run(self) -> None:
+    def run(self, waiting: list[Json]) -> None:
         self._console.print(_GREETING, style="dim", highlight=False)
+        for message in waiting:
+            self._show(message)
         threading.Thread(target=self._listen, daemon=True).start()
         while True:
             try:
@@ -72,6 +76,7 @@ class Conversation:
             except NightdeskError as error:
                 self._console.print(str(error), style="red", markup=False)
                 working = []
+                time.sleep(_PAUSE_AFTER_ERROR)
             self._working = bool(working)
             self._preview = self._preview if working else ""
             self._prompt.app.invalidate()
@@ -82,7 +87,9 @@ class Conversation:
             self._preview = harmless("\n".join(lines[-_PREVIEW_LINES:])) + "\n"
             return
         was_card = self._buttons.pop(message["key"], None)
-        self._preview = ""
+        if message["status"]:
+            # The draft has become this answer. Beside a card it stays, as it says why the agent asks.
+            self._preview = ""
         self._console.print()
         for text in (message["footer"],) if was_card else (message["text"], message["footer"]):
             if text:
@@ -96,7 +103,8 @@ class Conversation:
 
 
 def _text_of(block: Json) -> str:
-    return "".join(span["text"] for span in block["spans"])
+    lead = f"{'  ' * (block['depth'] - 1)}{block['marker']} " if block["marker"] else ""
+    return lead + "".join(span["text"] for span in block["spans"])
 
 
 def _markdown(text: str) -> Markdown:

@@ -28,7 +28,7 @@ def audit(
         print_json(entries)
         return
     for entry in entries:
-        lead = f"{entry.pop('number')}  {entry.pop('at', '')[:19]}  {entry.pop('event', '')}"
+        lead = f"{entry.pop('number')}  {entry.pop('at', '')!s:.19}  {entry.pop('event', '')}"
         typer.echo(harmless("  ".join([lead, *(f"{name}={fact!r}" for name, fact in entry.items() if fact)])))
 
 

@@ -15,6 +15,8 @@ Json = dict[str, Any]
 
 _PATIENCE = 60
 """Seconds for which a hub that restarts is waited for."""
+_REPLIED = "replied"
+"""The status of a message that the hub answered itself, with no turn."""
 
 
 class Terminal:
@@ -24,8 +26,13 @@ class Terminal:
         self._cursor = f"-{int(time.time())}"
         self._seen: dict[str, Json] = {}
 
-    def check(self) -> None:
-        self._client.call("GET", *self._path, "messages", query=f"cursor={self._cursor}")
+    def check(self) -> list[Json]:
+        """Fails at once where no hub runs. Gives the earlier messages that still wait for a choice."""
+        waiting = [
+            each for each in self._client.call("GET", *self._path, "messages")["messages"] if each.get("buttons")
+        ]
+        self._seen |= {each["key"]: each for each in waiting}
+        return waiting
 
     def say(self, text: str) -> str:
         return str(
@@ -87,7 +94,7 @@ def ask_once(terminal: Terminal, text: str, as_json: bool) -> bool:
                     f"Decide it with `nightdesk approvals allow {approval}` or `nightdesk approvals deny {approval}`."
                 )
                 typer.echo(f"{harmless(message['text'])}\n{cure}", err=True)
-    status = next((answer["status"] for answer in answers.values() if answer["status"]), TurnStatus.COMPLETED)
+    status = next((answer["status"] for answer in answers.values() if answer["status"]), _REPLIED)
     shown = "\n\n".join(map(terminal.markdown, answers.values()))
     print_json({"status": status, "answer": shown}) if as_json else typer.echo(shown)
-    return bool(status == TurnStatus.COMPLETED)
+    return status in (TurnStatus.COMPLETED, _REPLIED)

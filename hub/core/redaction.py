@@ -2,98 +2,145 @@
 
 import json
 import re
-from collections.abc import Iterable
-from urllib.parse import quote
+import string
+from collections.abc import Iterable, Iterator
+from urllib.parse import quote, unquote
 
 MASK = "[redacted]"
 SHORTEST_SECRET = 6
-"""Masking anything shorter would garble ordinary text."""
+"""Masking anything shorter would garble ordinary text, and so would masking the stock passwords below."""
+_STOCK_PASSWORDS = frozenset(("password", "postgres", "secret", "changeme", "example", "development", "localhost"))
 
-_PREFIXED = (
-    # The prefix, and the fewest characters that follow it in a real token.
-    ("sk-", 20),
-    ("sk_live_", 16),
-    ("rk_live_", 16),
-    ("whsec_", 16),
-    *((f"gh{kind}_", 30) for kind in "pousr"),
-    ("github_pat_", 30),
-    ("glpat-", 20),
-    *((f"xox{kind}-", 10) for kind in "abeprs"),
-    ("xapp-", 10),
-    ("AKIA", 16),
-    ("ASIA", 16),
-    ("AIza", 30),
-    ("npm_", 36),
-    ("pypi-", 40),
-    ("hf_", 34),
+_RANDOM = r"(?=[\w-]{0,60}?(?:[A-Z][a-z]*[A-Z0-9]|[0-9][A-Za-z0-9]|[a-z0-9]{20}))"
+"""Tells a token from a name such as `sk-learn-pipeline-version-2`."""
+_TOKENS = (
+    # How a token begins, and what follows.
+    ("sk-", _RANDOM + r"[\w-]{20,}"),
+    ("sk_live_", r"[A-Za-z0-9]{16,}"),
+    ("rk_live_", r"[A-Za-z0-9]{16,}"),
+    ("whsec_", r"[A-Za-z0-9+/]{16,}=*"),
+    ("gh[pousr]_", r"[A-Za-z0-9]{30,}"),
+    ("github_pat_", _RANDOM + r"\w{30,}"),
+    ("glpat-", r"[\w-]{20,}"),
+    ("xox[abeprs]-", r"(?=[\w-]{0,60}?[A-Z0-9])[\w-]{10,}"),
+    ("xapp-", r"[0-9][\w-]{9,}"),
+    ("AKIA", r"[A-Z0-9]{16,}"),
+    ("ASIA", r"[A-Z0-9]{16,}"),
+    ("AIza", r"[\w-]{30,}"),
+    ("npm_", r"[A-Za-z0-9]{36,}"),
+    ("pypi-Ag", r"[\w-]{40,}"),
+    ("hf_", r"[A-Za-z0-9]{34,}"),
+    ("eyJ", r"(?<!_eyJ)[\w-]{8,}+\.[\w-]{8,}+\.[\w-]{8,}"),
+    (r"[MNO][\w-]{14}", r"[\w-]{8,13}+\.[\w-]{6}\.[\w-]{27,}"),
+    ("[0-9][0-9]{5}", r"[0-9]{0,6}+(?::|%3A)(?=[\w-]{0,34}?[A-Z])[\w-]{34,}"),
 )
-_SHAPES = re.compile(
-    "|".join(
-        [
-            r"(?<![A-Za-z0-9-])(?:"
-            + "|".join(rf"{prefix}(?=[\w-]{{0,60}}[A-Z0-9])[\w-]{{{least},}}" for prefix, least in _PREFIXED)
-            + ")",
-            r"(?<![0-9])[0-9]{6,12}(?::|%3A)[\w-]{34,}",
-            r"(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}",
-            r"(?<![\w-])[MNO][\w-]{22,27}\.[\w-]{6}\.[\w-]{27,}",
-            r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[\w\s+/=:,\\-]*?(?:-----END [A-Z ]{0,20}PRIVATE KEY-----|(?![\w\s+/=:,\\-]))",  # noqa: E501
-        ]
-    ),
-    re.ASCII,
+
+
+def _at_a_words_start(start: str) -> str:
+    """The look back comes last, as a pattern that opens with its letters is searched many times faster."""
+    # In a URL, Telegram's digits follow `bot`.
+    return rf"{start}(?<![0-9{'' if start.startswith('[0-9]') else 'A-Za-z-'}]{start})"
+
+
+_SHAPES = [re.compile(_at_a_words_start(start) + rest, re.ASCII) for start, rest in _TOKENS]
+_TOKEN_START = re.compile("|".join(_at_a_words_start(start) for start, _ in _TOKENS), re.ASCII)
+_TOKEN_SIGNS = string.ascii_letters + string.digits + "_.:%+/=-"
+_LONGEST_TOKEN = 16_000
+
+# Only a key's own lines are masked: whatever else follows its header could be a command on a card.
+_PRIVATE_KEY = re.compile(rf"-----BEGIN [A-Z ]{{0,20}}PRIVATE KEY(?:(?!-----END).){{0,{_LONGEST_TOKEN}}}+", re.DOTALL)
+_BREAK, _BASE64 = r"(?:\s|\\[nr])++", "[A-Za-z0-9+/=]"
+_KEY_LINES = re.compile(rf"{_BASE64}{{40,}}+(?:{_BREAK}{_BASE64}{{40,}}+)*+(?:{_BREAK}{_BASE64}++(?={_BREAK}[+-]?\Z))?")
+
+_URL_PASSWORD = re.compile(r"://[^\s/:@]{0,200}:([^\s/]{1,200})@")
+_SECRET_NAME = re.compile(
+    r"SECRET|TOKEN(?!S|IZ)|(?<!BY)PASS|PWD|KEY(?!CLOAK|BOARD|WORD)|CREDENTIAL|AUTH(?!OR_)|PRIVATE|DSN|SALT|COOKIE|WEBHOOK",
+    re.IGNORECASE,
 )
-_URL_PASSWORD = re.compile(r"://[^\s/:@]{0,200}:([^\s/@]{1,200})@")
-_SECRET_NAME = re.compile(r"SECRET|TOKEN|PASS|KEY|CREDENTIAL|AUTH(?!OR_)|PRIVATE|DSN|SALT|COOKIE", re.IGNORECASE)
-_OPEN_WORD = re.compile(r"(?<![\w.:%-])[\w.:%-]+\Z", re.ASCII)
-_TOKEN_START = re.compile(
-    r"(?<![A-Za-z0-9-])(?:" + "|".join(prefix for prefix, _ in _PREFIXED) + r"|eyJ|[MNO][\w-]{14})|[0-9]{6}", re.ASCII
-)
+_PLACE = re.compile(r"(?:~|\.\.?)?/[A-Z]?[a-z._-]+(?:/.*)?|\w+://[^/@\s]+(?:/[a-z._-]{0,20}[0-9]?)*+")
+
+Span = tuple[int, int]
+
+
+def is_a_place(value: str) -> bool:
+    """A path, or a URL that holds no key."""
+    return bool(_PLACE.fullmatch(value))
 
 
 def secrets_among(variables: Iterable[tuple[str, str]]) -> set[str]:
     """The values that are secret by their names, and the passwords inside URLs."""
     found: set[str] = set()
     for name, value in variables:
-        found.update(_URL_PASSWORD.findall(value))
-        if _SECRET_NAME.search(name) and not value.startswith(("/", "~/")):
+        for password in _URL_PASSWORD.findall(value):
+            found |= {password, unquote(password)}
+        if _SECRET_NAME.search(name) and not is_a_place(value):
             found.add(value)
     return found
 
 
 class Redactor:
     def __init__(self, secrets: Iterable[str] = ()) -> None:
-        self._secrets: list[str] = []
+        # Replaced and never changed, as other threads read it.
+        self._secrets: frozenset[str] = frozenset()
         self.add(secrets)
 
     def add(self, secrets: Iterable[str]) -> None:
-        forms = {
+        """Each is also known as a URL, JSON and Markdown would write it."""
+        self._secrets |= {
             form
             for secret in map(str.strip, secrets)
-            if len(secret) >= SHORTEST_SECRET
-            for form in (secret, quote(secret, safe="", errors="replace"), json.dumps(secret)[1:-1])
+            if len(secret) >= SHORTEST_SECRET and secret.lower() not in _STOCK_PASSWORDS
+            for form in (
+                secret,
+                quote(secret, safe="", errors="replace"),
+                json.dumps(secret)[1:-1],
+                re.sub(r"[_*]", r"\\\g<0>", secret),
+            )
         }
-        # Longest first, as one secret may hold another.
-        self._secrets = sorted(forms.union(self._secrets), key=len, reverse=True)
 
     def mask(self, text: str) -> str:
-        for secret in self._secrets:
-            text = text.replace(secret, MASK)
-        return _SHAPES.sub(MASK, text)
+        return self._mask_up_to(text, len(text))
 
     def mask_unfinished(self, text: str) -> str:
         """For text that may go on: also holds back an ending that could be the start of a secret."""
+        cuts = [_start_of_open_token(text), *(_start_of_cut_off(secret, text) for secret in self._secrets)]
+        return self._mask_up_to(text, min(cuts))
+
+    def _mask_up_to(self, text: str, end: int) -> str:
+        """All are found before any is masked, as secrets may overlap or hold one another."""
+        pieces, done = [], 0
+        for start, stop in sorted(span for span in self._find(text) if span[0] < end):
+            if start >= done:
+                pieces += [text[done:start], MASK]
+            done = max(done, stop)
+        return "".join([*pieces, text[done:end]])
+
+    def _find(self, text: str) -> Iterator[Span]:
         for secret in self._secrets:
-            text = text.replace(secret, MASK)
-        end = min((_start_of_cut_off(secret, text) for secret in self._secrets), default=len(text))
-        word = _OPEN_WORD.search(text, max(0, len(text) - 4096))
-        if word and _TOKEN_START.search(word[0]):
-            end = min(end, word.start())
-        return _SHAPES.sub(MASK, text[:end])
+            start = -1
+            while (start := text.find(secret, start + 1)) >= 0:
+                yield start, start + len(secret)
+        for shape in _SHAPES:
+            yield from (token.span() for token in shape.finditer(text))
+        for key in _PRIVATE_KEY.finditer(text):
+            yield from (lines.span() for lines in _KEY_LINES.finditer(text, *key.span()))
 
 
 def _start_of_cut_off(secret: str, text: str) -> int:
-    start = max(0, len(text) - len(secret))
+    start = max(0, len(text) - len(secret) + 1)
     while (start := text.find(secret[0], start)) >= 0:
         if secret.startswith(text[start:]):
             return start
         start += 1
     return len(text)
+
+
+def _start_of_open_token(text: str) -> int:
+    tail = max(0, len(text) - _LONGEST_TOKEN)
+    last_word = tail + len(text[tail:].rstrip(_TOKEN_SIGNS))
+    for key in _PRIVATE_KEY.finditer(text, tail):
+        if key.end() == len(text):
+            lines = _KEY_LINES.search(text, key.start())
+            return lines.start() if lines else last_word
+    token = _TOKEN_START.search(text, last_word)
+    return token.start() if token else len(text)

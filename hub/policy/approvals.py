@@ -6,12 +6,12 @@ from dataclasses import asdict
 
 from hub.core.address import Address
 from hub.core.clock import Clock
-from hub.core.errors import InputError
 from hub.core.events import ApprovalChanged, Events
 from hub.core.markup import code_span
 from hub.core.messages import File
 from hub.core.redaction import Redactor
 from hub.core.toolcalls import ToolCall
+from hub.core.turns import UNFINISHED
 from hub.delivery.outbox import Outbox
 from hub.policy import cards
 from hub.policy.audit import Audit
@@ -22,6 +22,7 @@ from hub.store.blobs import Blobs
 from hub.store.models import Approval
 from hub.store.models.policy import ApprovalState
 from hub.store.transactions import after_commit, atomic
+from hub.web.routing import NotFound
 
 
 class Approvals:
@@ -45,6 +46,8 @@ class Approvals:
     async def start(self) -> None:
         for approval in await self.waiting():
             await self.decide(approval.id, ApprovalState.LAPSED)
+        # An orderly shutdown has let its requests lapse already.
+        for approval in await Approval.filter(state=ApprovalState.LAPSED, turn__status__in=UNFINISHED):
             self.lapsed_at_start |= dict.fromkeys(filter(None, [approval.address, approval.notified]), approval.request)
 
     async def waiting(self) -> list[Approval]:
@@ -52,7 +55,7 @@ class Approvals:
 
     async def find(self, approval_id: str) -> Approval:
         if not (approval := await Approval.get_or_none(id=approval_id.lower()[:32])):
-            raise InputError(f"There is no request {code_span(approval_id[:40])}. Its id is on its card.")
+            raise NotFound(f"There is no request {code_span(approval_id[:40])}. Its id is on its card.")
         return approval
 
     async def ask(self, run: TurnRun, call: ToolCall, reason: str, rules: tuple[str, ...]) -> ApprovalState:

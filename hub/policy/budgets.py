@@ -3,16 +3,17 @@
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from datetime import date
 
-from tortoise.queryset import QuerySet
+from tortoise.expressions import Q
 
 from hub.core.address import Address
 from hub.core.clock import Clock
 from hub.core.commands import Command, Commands
 from hub.core.durations import format_duration
 from hub.core.markup import counted
-from hub.core.turns import Asker
-from hub.policy.spending import dollars, spent, start_of_day
+from hub.core.turns import Asker, TurnStatus
+from hub.policy.spending import dollars, spent, turns_since
 from hub.sessions.directory import Sessions
 from hub.sessions.outcome import stopped
 from hub.sessions.run import TurnPlugs, TurnRun
@@ -52,7 +53,7 @@ class Budgets:
 
     @asynccontextmanager
     async def _within_time(self, run: TurnRun) -> AsyncIterator[None]:
-        seconds = run.turn.max_seconds or self._settings.budget.turn_time
+        seconds = self._settings.budget.turn_time if run.turn.max_seconds is None else run.turn.max_seconds
         limit = format_duration(seconds)
         warning = f"⚠️ This turn has used 80% of its time budget of {limit}."
         stop = stopped(OUT_OF_TIME, f"Stopped: this turn reached its time limit of {limit}. Ask again to go on.")
@@ -93,7 +94,8 @@ class Budgets:
         return known != period
 
     async def _turn_caps(self, run: TurnRun) -> list[Cap]:
-        if not (limit := run.turn.max_usd or self._settings.budget.turn_usd):
+        limit = self._settings.budget.turn_usd if run.turn.max_usd is None else run.turn.max_usd
+        if limit is None:
             return []
         return [Cap("this turn's budget", run.turn.cost_usd or 0, limit, "Ask again to go on.", str(run.turn.id))]
 
@@ -102,14 +104,15 @@ class Budgets:
         own_limit = workspace.daily_usd if workspace else None
         if not (budget.daily_usd or budget.daily_turns or own_limit):
             return []
-        today = self._today()
-        day, caps = self._clock.now().astimezone(self._settings.zone).date().isoformat(), []
+        today, day, caps = turns_since(self._day(), self._settings.zone), self._day().isoformat(), []
         cure = "Work can go on tomorrow, or once `{}` is raised."
         if budget.daily_usd:
             used = (await spent(today)).usd
             caps.append(Cap("the daily budget", used, budget.daily_usd, cure.format("budget.daily_usd"), day))
         if budget.daily_turns:
-            used = (await spent(today.filter(id__lt=run.turn.id))).turns
+            # Those that still run count too, or a burst would pass as a whole.
+            taken = today.filter(Q(agent__isnull=False) | Q(status=TurnStatus.RUNNING))
+            used = await taken.filter(started_at__lte=run.turn.started_at, id__not=run.turn.id).count()
             name, key = "the daily budget of turns", "budget.daily_turns"
             caps.append(Cap(name, used, budget.daily_turns, cure.format(key), day, lambda n: counted(int(n), "turn")))
         if own_limit:
@@ -118,22 +121,20 @@ class Budgets:
             caps.append(Cap(f"the daily budget of `{run.workspace}`", used, own_limit, cure.format(key), day))
         return caps
 
-    def _today(self) -> QuerySet[Turn]:
-        """A turn counts on the day on which it began."""
-        return Turn.filter(started_at__gte=start_of_day(self._clock.now(), self._settings.zone))
+    def _day(self) -> date:
+        return self._clock.now().astimezone(self._settings.zone).date()
 
     async def _cost(self, asker: Asker, arguments: str) -> str:
         def with_cap(line: str, limit: float | None) -> str:
             return f"{line}. The cap is {dollars(limit)}." if limit else f"{line}."
 
+        today, month = (turns_since(day, self._settings.zone) for day in (self._day(), self._day().replace(day=1)))
         lines = []
         if session := await self._sessions.current(asker.address):
             lines.append(f"- This session: {await spent(Turn.filter(session=session))}.")
-        lines.append(with_cap(f"- Today: {await spent(self._today())}", self._settings.budget.daily_usd))
+        lines.append(with_cap(f"- Today: {await spent(today)}", self._settings.budget.daily_usd))
         for name, workspace in self._settings.workspaces.items():
             if len(self._settings.workspaces) > 1 or workspace.daily_usd:
-                used = await spent(self._today().filter(session__checkout__workspace=name))
+                used = await spent(today.filter(session__checkout__workspace=name))
                 lines.append(with_cap(f"- Today in `{name}`: {used}", workspace.daily_usd))
-        month = start_of_day(self._clock.now().astimezone(self._settings.zone).replace(day=1), self._settings.zone)
-        since = month.astimezone(self._clock.now().tzinfo)
-        return "\n".join([*lines, f"- This month: {await spent(Turn.filter(started_at__gte=since))}."])
+        return "\n".join([*lines, f"- This month: {await spent(month)}."])

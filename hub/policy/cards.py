@@ -1,8 +1,9 @@
 """The words on an approval card."""
 
+import asyncio
 import unicodedata
 
-from hub.core.markup import code_block, code_span, literal, shorten
+from hub.core.markup import code_block, code_span, counted, literal, shorten
 from hub.core.messages import Button, File, Reply
 from hub.core.redaction import Redactor
 from hub.core.toolcalls import ToolCall
@@ -19,6 +20,7 @@ CHOICES = {
 _LEAD = "**Approval needed.** "
 _LONGEST_COMMAND = 6_000
 _LONGEST_DETAIL = 1_500
+_MOST_PATHS = 20
 
 
 async def describe(call: ToolCall, reason: str, redactor: Redactor, blobs: Blobs) -> tuple[str, tuple[File, ...]]:
@@ -29,13 +31,16 @@ async def describe(call: ToolCall, reason: str, redactor: Redactor, blobs: Blobs
 
     if call.command is not None:
         place = f" in {code_span(shown(call.directory))}" if call.directory else ""
-        lead, body, language, longest = f"Run this{place}?", shown(call.command), "sh", _LONGEST_COMMAND
+        lead, body, language, longest = f"Run this{place}?", call.command, "sh", _LONGEST_COMMAND
     else:
-        paths = ", ".join(code_span(shown(path)) for path in call.paths[:20])
+        paths = ", ".join(code_span(shown(path)) for path in call.paths[:_MOST_PATHS])
         what = call.kind.capitalize() if paths and call.kind != "other" else shown(call.name or call.title or "A tool")
         lead = f"{literal(shorten(what, 200))} {paths}".strip() + "?"
         body, language = (call.diff, "diff") if call.diff else (call.arguments.removeprefix("{}"), "json")
-        body, longest = shown(body), _LONGEST_DETAIL
+        longest = _LONGEST_DETAIL
+        if others := call.paths[_MOST_PATHS:]:
+            lead, body = f"{lead} And {counted(len(others), 'more path')}:", "\n".join([*others, "", body])
+    body = await asyncio.to_thread(shown, body)
     lines, files = [_LEAD + lead], []
     if body.strip():
         lines.append(code_block(body[:longest].rstrip("\n"), language))
@@ -52,7 +57,7 @@ def card(approval: Approval, elsewhere: bool = False) -> Reply:
     if approval.state is not ApprovalState.WAITING:
         return Reply(text.removeprefix(_LEAD), ending(approval), files=files)
     buttons = tuple(Button(label, f"{BUTTON_PREFIX}:{approval.id}:{word}") for word, (label, _) in CHOICES.items())
-    return Reply(text, f"Or write `!approve {approval.id}` or `!deny {approval.id}`.", buttons, files)
+    return Reply(text, f"You can also write `!approve {approval.id}` or `!deny {approval.id}`.", buttons, files)
 
 
 def ending(approval: Approval) -> str:
@@ -73,10 +78,10 @@ def ending(approval: Approval) -> str:
 
 
 def _visible(text: str) -> str:
-    """Control and direction marks could make a command read as another."""
+    """Control and direction marks, and spaces that are none to a shell, could make a command read as another."""
     if text.replace("\n", "").replace("\t", "").isprintable():
         return text
-    hidden = ("Cc", "Cf", "Cs", "Zl", "Zp")
+    hidden = ("Cc", "Cf", "Cs", "Zl", "Zp", "Zs")
     return "".join(
-        ascii(sign)[1:-1] if sign not in "\n\t" and unicodedata.category(sign) in hidden else sign for sign in text
+        ascii(sign)[1:-1] if sign not in "\n\t " and unicodedata.category(sign) in hidden else sign for sign in text
     )

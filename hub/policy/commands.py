@@ -1,5 +1,7 @@
 """Deciding approvals and keeping rules, in chat."""
 
+import re
+
 from hub.core.commands import Command, Commands
 from hub.core.errors import InputError
 from hub.core.markup import code_span, literal, shorten
@@ -28,12 +30,14 @@ class PolicyCommands:
             await self._approvals.decide(approval_id[:32], cards.CHOICES[word][1], asker.name, _account(asker))
 
     async def _approve(self, asker: Asker, arguments: str) -> str:
-        words = arguments.lower().split()
+        words = _words(arguments)
         state = ApprovalState.ALWAYS_ALLOWED if "always" in words else ApprovalState.ALLOWED
         return await self._decide(asker, " ".join(word for word in words if word != "always"), state)
 
     async def _deny(self, asker: Asker, arguments: str) -> str:
-        return await self._decide(asker, arguments, ApprovalState.DENIED)
+        """People add their reasons, which must not keep a no from counting."""
+        first = next(iter(_words(arguments)), "")
+        return await self._decide(asker, first if re.search("[0-9]|^[a-f]{6}$", first) else "", ApprovalState.DENIED)
 
     async def _decide(self, asker: Asker, approval_id: str, state: ApprovalState) -> str:
         approval = await (self._approvals.find(approval_id) if approval_id else self._the_one_here(asker))
@@ -63,6 +67,11 @@ class PolicyCommands:
                 ]
                 return "\n".join(lines) or "There are no such rules. **Always allow** on a card adds one."
         raise InputError("Write `!rules`, or `!rules remove NUMBER`.")
+
+
+def _words(arguments: str) -> list[str]:
+    """An id that was copied from a card may come with its marks."""
+    return [word.strip("`.,:") for word in arguments.lower().split()]
 
 
 def _account(asker: Asker) -> str:

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 
 from hub.core.clock import Clock
-from hub.core.errors import InputError
 from hub.policy.audit import Audit
 from hub.store.models import RememberedRule
 from hub.store.transactions import atomic
+from hub.web.routing import NotFound
 
 
 class RememberedRules:
@@ -28,7 +28,7 @@ class RememberedRules:
     async def remove(self, number: str, by: str) -> RememberedRule:
         rule = await RememberedRule.get_or_none(id=int(number)) if number.isdecimal() and len(number) < 10 else None
         if not rule:
-            raise InputError("There is no rule with that number. List the rules to see their numbers.")
+            raise NotFound("There is no rule with that number. List the rules to see their numbers.")
         await rule.delete()
         await self._audit.record("rule removed", workspace=rule.workspace, rule=rule.rule, by=by)
         return rule

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from hub.core.errors import InputError
+from hub.core.errors import NightdeskError
 from hub.delivery.layout import parse_reply
 from hub.policy import cards
 from hub.policy.approvals import Approvals
@@ -39,7 +39,7 @@ def add_routes(api: Api, approvals: Approvals, rules: RememberedRules) -> None:
         approval = await approvals.find(call.path["id"])
         state = cards.CHOICES[(await call.body(Choice)).choice][1]
         if not await approvals.decide(approval.id, state, OPERATOR, "api"):
-            raise InputError(f"That was already settled. {cards.ending(await approvals.find(approval.id))}")
+            raise NightdeskError(f"That was already settled. {cards.ending(await approvals.find(approval.id))}")
         return {"id": approval.id, "state": state}
 
     @api.route("GET", "/rules", "The rules that Always allow has stored")

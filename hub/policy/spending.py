@@ -1,7 +1,7 @@
 """Totals of what turns have used."""
 
 from dataclasses import dataclass
-from datetime import datetime, time
+from datetime import UTC, date, datetime, time
 from zoneinfo import ZoneInfo
 
 from tortoise.functions import Count, Sum
@@ -34,8 +34,9 @@ def dollars(amount: float) -> str:
     return f"${amount:,.4f}" if 0 < amount < 0.01 else f"${amount:,.2f}"
 
 
-def start_of_day(now: datetime, zone: ZoneInfo) -> datetime:
-    return datetime.combine(now.astimezone(zone).date(), time(), zone).astimezone(now.tzinfo)
+def turns_since(day: date, zone: ZoneInfo) -> QuerySet[Turn]:
+    """A turn counts on the day on which it began."""
+    return Turn.filter(started_at__gte=datetime.combine(day, time(), zone).astimezone(UTC))
 
 
 async def spent(turns: QuerySet[Turn]) -> Spent:

@@ -23,7 +23,7 @@ class Table(BaseModel):
     def _name_the_nearest_key(cls, data: object) -> object:
         keys = [field.alias or name for name, field in cls.model_fields.items()]
         for key in data if isinstance(data, dict) else ():
-            if key not in keys and key not in cls.model_fields:
+            if key not in keys:
                 nearest = difflib.get_close_matches(str(key), keys, n=1, cutoff=0)[0]
                 raise PydanticCustomError(
                     "unknown_key",
@@ -54,6 +54,8 @@ def _as_text(value: object) -> object:
 def _secret(value: SecretStr) -> SecretStr:
     if not (text := value.get_secret_value().strip()):
         raise ValueError("It is empty. Give it a value, or remove the key.")
+    if re.fullmatch(r"\$[A-Z_][A-Z0-9_]*|\$\{.*\}", text):
+        raise ValueError("It looks like a variable that was not filled in. Write it exactly as ${NAME}.")
     return SecretStr(text)
 
 
@@ -62,7 +64,7 @@ def _pattern(value: object) -> re.Pattern[str]:
         raise ValueError("Write a regular expression, in quotes.")
     try:
         return re.compile(value)
-    except re.error as error:
+    except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(f"It is not a regular expression: {error}. Put a backslash before a literal sign.") from None
 
 

@@ -1,5 +1,6 @@
 """Reads config.toml, and fills in what it leaves out."""
 
+import os
 import shutil
 from collections.abc import Collection
 from typing import Any
@@ -47,7 +48,8 @@ def load_part(home: Home, table: str, model: type[ModelT]) -> ModelT:
 
 
 def _written(home: Home) -> dict[str, Any]:
-    return parse_toml(read_text(home.config), str(home.config)) if home.config.exists() else {}
+    """A broken link is an error, as the defaults would lack the operator's rules and caps."""
+    return parse_toml(read_text(home.config), str(home.config)) if os.path.lexists(home.config) else {}
 
 
 def _tables(data: dict[str, Any], group: str) -> list[tuple[str, dict[str, Any]]]:

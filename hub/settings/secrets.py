@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from pydantic import BaseModel, SecretStr
 
-from hub.core.redaction import secrets_among
+from hub.core.redaction import is_a_place, secrets_among
 from hub.settings.schema import Settings
 from hub.settings.variables import Variables
 
@@ -19,15 +19,13 @@ def configured_secrets(settings: Settings, variables: Variables) -> set[str]:
     kept_out = {
         value
         for _, value in given
-        if value in variables.used.values() and len(value) >= _SHORTEST_UNNAMED and not _is_a_place(value)
+        if value in variables.used.values() and len(value) >= _SHORTEST_UNNAMED and not is_a_place(value)
     }
     # Presets pass their model's key on from the hub's own environment.
     inherited = [(name, value) for name, value in os.environ.items() if name.endswith(("_API_KEY", "_TOKEN"))]
-    return {*_marked(settings), *kept_out, *secrets_among([*given, *variables.used.items(), *inherited])}
-
-
-def _is_a_place(value: str) -> bool:
-    return value.startswith(("/", "~/")) or ("://" in value and "@" not in value)
+    marked = [("", value) for value in _marked(settings)]
+    named = [*marked, *given, *variables.used.items(), *variables.from_file.items(), *inherited]
+    return {*_marked(settings), *kept_out, *secrets_among(named)}
 
 
 def _marked(value: object) -> Iterator[str]:

@@ -20,8 +20,9 @@ class Variables:
     def __init__(self, home: Home) -> None:
         self._home = home
         written = read_text(home.dotenv) if home.dotenv.exists() else ""
-        from_file = dotenv_values(stream=io.StringIO(written), interpolate=False)
-        self._values = {name: value for name, value in from_file.items() if value is not None} | dict(os.environ)
+        pairs = dotenv_values(stream=io.StringIO(written), interpolate=False).items()
+        self.from_file = {name: value for name, value in pairs if value is not None}
+        self._values = self.from_file | dict(os.environ)
         self.used: dict[str, str] = {}
 
     def fill(self, value: Any, key: KeyPath = ()) -> Any:
@@ -39,6 +40,7 @@ class Variables:
             return f"${{{name}}}"
         if name not in self._values:
             cure = f"{name} is not set. Export it, or add the line {name}=… to {self._home.dotenv}."
-            raise key_error(str(self._home.config), key, cure)
+            for_a_shell = f" To leave it to the shell, write ${reference[0]}." if "setup" in key else ""
+            raise key_error(str(self._home.config), key, cure + for_a_shell)
         self.used[name] = self._values[name]
         return self._values[name]

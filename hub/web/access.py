@@ -66,4 +66,4 @@ def bearer_token(request: web.Request) -> str:
 
 
 def _bytes(text: str) -> bytes:
-    return text.encode(errors="surrogateescape")
+    return text.encode(errors="surrogatepass")

@@ -1,5 +1,6 @@
 """The HTTP API's registry, into which each feature puts its routes."""
 
+import json
 import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -26,9 +27,11 @@ class Call:
 
     async def body(self, model: type[ModelT]) -> ModelT:
         try:
-            data = await self.request.json()
-        except (ValueError, LookupError, RecursionError):
-            raise InputError("The request's body is not JSON. Send a JSON object in UTF-8.") from None
+            data = json.loads(await self.request.read())
+        except (ValueError, RecursionError):
+            data = None
+        if not isinstance(data, dict):
+            raise InputError("The request's body is not a JSON object. Send one, in UTF-8.")
         return validate_table(model, data, "The request's body")
 
 

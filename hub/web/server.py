@@ -23,6 +23,11 @@ _HEADERS = {
     "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-cache",
 }
+_REFUSALS = {
+    404: ("not_found", f"There is no such route. {PREFIX}/openapi.json lists them."),
+    405: ("method_not_allowed", f"This route does not take that method. {PREFIX}/openapi.json lists them."),
+    413: ("too_large", f"The request is larger than the limit of {LARGEST_BODY:,} bytes. Send less."),
+}
 
 
 def error_response(status: int, code: str, message: str) -> web.Response:
@@ -38,6 +43,7 @@ class Server:
         self.ready = False
         self.url = ""
         """How processes on this machine reach it."""
+        self.app.on_response_prepare.append(_add_headers)
         self._runner = web.AppRunner(self.app, access_log=None, shutdown_timeout=0.5)
 
         @self.api.route("POST", "/sign-in-links", "Make a link that signs one browser in")
@@ -57,8 +63,9 @@ class Server:
         host = self._settings.host
         try:
             await web.TCPSite(self._runner, host, self._settings.port).start()
-        except OSError as error:
-            cause = "another program uses that port" if error.errno == errno.EADDRINUSE else error.strerror
+        except (OSError, UnicodeError) as error:
+            is_taken = isinstance(error, OSError) and error.errno == errno.EADDRINUSE
+            cause = "another program uses that port" if is_taken else error
             raise NightdeskError(
                 f"The hub cannot listen on {self._settings.listen}: {cause}. Set another `listen` under [server]."
             ) from None
@@ -71,12 +78,11 @@ class Server:
 
     @web.middleware
     async def _guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
-        if request.path.startswith(PREFIX) and not self._access.admits(request):
-            message = "Send the server's token as `Authorization: Bearer …`, or follow a link from `nightdesk link`."
-            response: web.StreamResponse = error_response(401, "unauthorized", message)
-        else:
-            response = await _answer(request, handler)
-        response.headers.update(_HEADERS)
+        if not request.path.startswith(PREFIX) or self._access.admits(request):
+            return await _answer(request, handler)
+        message = "Send the server's token as `Authorization: Bearer …`, or follow a link from `nightdesk link`."
+        response = error_response(401, "unauthorized", message)
+        response.headers["WWW-Authenticate"] = "Bearer"
         return response
 
     async def _health(self, request: web.Request) -> web.Response:
@@ -94,11 +100,20 @@ class Server:
         return response
 
 
+async def _add_headers(request: web.Request, response: web.StreamResponse) -> None:
+    for name, value in _HEADERS.items():
+        response.headers.setdefault(name, value)
+
+
 async def _answer(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
         return await handler(request)
-    except web.HTTPException as error:
-        return error_response(error.status, error.reason.lower().replace(" ", "_"), error.text or error.reason)
+    except web.HTTPError as error:
+        code, message = _REFUSALS.get(error.status, (error.reason.lower().replace(" ", "_"), error.text or ""))
+        return error_response(error.status, code, message)
+    except web.HTTPException:
+        # A redirect.
+        raise
     except NotFound as error:
         return error_response(404, "not_found", str(error))
     except InputError as error:

@@ -1,0 +1,79 @@
+import aiohttp
+from aiohttp import web
+
+from hub.web.access import COOKIE, KEY_HEADER, LINK_LIFETIME, SIGN_IN_LIFETIME
+from tests.kit.clock import SkippingClock
+from tests.kit.hub import TOKEN
+
+MESSAGES = "/api/v1/chats/web/main/messages"
+
+
+async def status_of(office, path, headers=None):
+    async with aiohttp.request("GET", office.url + path, headers=headers, allow_redirects=False) as response:
+        return response.status
+
+
+async def follow(link):
+    """Where it leads, and the headers that a signed-in page then sends."""
+    async with aiohttp.request("GET", link, allow_redirects=False) as response:
+        place, cookie = response.headers["Location"], response.cookies.get(COOKIE)
+    return place, cookie and {"Cookie": f"{COOKIE}={cookie.value}", KEY_HEADER: place.partition("=")[2]}
+
+
+async def test_only_the_token_opens_the_api(office):
+    async with office.running():
+        for value in ("", "Bearer", "Bearer wrong", "Bearer é", f"Basic {TOKEN}", f"Bearer {TOKEN}x"):
+            assert await status_of(office, "/api/v1/sessions", {"Authorization": value}) == 401
+        assert await status_of(office, f"/api/v1/no-such-route?token={TOKEN}") == 401
+        assert await status_of(office, "/api/v1/sessions", {"Authorization": f"bearer {TOKEN}"}) == 200
+        assert await status_of(office, "/healthz") == 200
+        assert "post" in (await office.api("GET", "openapi.json"))[1]["paths"]["/api/v1/approvals/{id}"]
+
+
+async def test_a_link_signs_in_once_and_the_cookie_alone_is_worth_nothing(office):
+    clock = SkippingClock()
+    async with office.running(clock) as hub:
+        link, stale = hub.server.sign_in_link(), hub.server.sign_in_link()
+        _, headers = await follow(link)
+        assert await status_of(office, MESSAGES, headers) == 200
+        for name, value in headers.items():
+            assert await status_of(office, MESSAGES, {name: value}) == 401
+        assert await follow(link) == ("./#spent", None)
+        clock.skip(LINK_LIFETIME + 1)
+        assert await follow(stale) == ("./#spent", None)
+        clock.skip(SIGN_IN_LIFETIME)
+        assert await status_of(office, MESSAGES, headers) == 401
+
+
+async def test_every_error_has_the_same_shape(office):
+    def add_routes(hub):
+        @hub.server.api.route("GET", "/broken", "Fails")
+        async def broken(call):
+            raise KeyError("an inner detail")
+
+        @hub.server.api.route("GET", "/moved", "Redirects")
+        async def moved(call):
+            raise web.HTTPFound("/healthz")
+
+    cases = [
+        ("GET", "/api/v1/nothing", None, 404, "not_found"),
+        ("GET", "/api/v1/chats/slack/C1/messages", None, 404, "not_found"),
+        ("GET", f"/api/v1/blobs/{'0' * 64}", None, 404, "not_found"),
+        ("GET", "/api/v1/blobs/..%2Ftoken", None, 400, "bad_input"),
+        ("GET", f"{MESSAGES}?cursor=x", None, 400, "bad_input"),
+        ("PUT", MESSAGES, None, 405, "method_not_allowed"),
+        *(("POST", MESSAGES, body, 400, "bad_input") for body in (b"", b"\xff", b"[]", b'{"text": 1}', b"[" * 99_999)),
+        ("POST", MESSAGES, b" " * 2**20 + b"{}", 413, "too_large"),
+        ("GET", "/api/v1/broken", None, 500, "internal"),
+    ]
+    headers = {"Authorization": f"Bearer {TOKEN}"}
+    async with office.running(built=add_routes), aiohttp.ClientSession(office.url, headers=headers) as session:
+        for method, path, body, status, code in cases:
+            async with session.request(method, path, data=body and aiohttp.BytesPayload(body)) as response:
+                error = (await response.json())["error"]
+                assert (response.status, error["code"], set(error)) == (status, code, {"code", "message"}), path
+                assert "inner detail" not in error["message"]
+                assert response.headers["X-Content-Type-Options"] == "nosniff"
+        assert await status_of(office, "/api/v1/moved", headers) == 302
+        async with session.post(MESSAGES, data='{"text": "!help"}'.encode("utf-8-sig")) as response:
+            assert response.status == 200
