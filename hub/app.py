@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from hub.core.clock import Clock
 from hub.ledger.feature import LedgerFeature
 from hub.plugins import HubDesk, load_plugins
+from hub.recall.feature import RecallFeature
 from hub.road import Road
 from hub.runners.protocol import Runner
 from hub.settings.home import Home
@@ -19,6 +20,7 @@ class Hub(Road):
         load_plugins(
             self.settings.plugins, home, HubDesk(self.hooks, self.commands, self.gate, self.events, self.outbox)
         )
+        self.recall = RecallFeature(self)
         self.ledger = LedgerFeature(self).ledger
 
 

@@ -71,5 +71,18 @@ class Home:
         return self.root / "downloads"
 
     @property
+    def banks(self) -> Path:
+        """A folder of files for each bank of memory."""
+        return self.root / "memory"
+
+    @property
+    def vectors(self) -> Path:
+        return self.root / "chroma"
+
+    @property
+    def models(self) -> Path:
+        return self.root / "models"
+
+    @property
     def evidence(self) -> Path:
         return self.root / "evidence"

@@ -9,6 +9,7 @@ from pydantic import Field, JsonValue, field_validator, model_validator
 from hub.core.toolcalls import Mode
 from hub.settings.channels import ChannelSettings
 from hub.settings.fields import AddressField, Duration, Name, Pattern, Secret, Table, Url, UserPath
+from hub.settings.memory import MemorySettings
 from hub.settings.work import AgentSettings, WorkspaceSettings
 
 
@@ -95,10 +96,6 @@ class FleetSettings(Table):
     max_subagents: int = Field(8, ge=1, le=100)
     """That one request may start, and that one thread may have running."""
     max_depth: int = Field(2, ge=1, le=5)
-
-
-class MemorySettings(Table):
-    embeddings: Literal["auto", "off"] = "auto"
 
 
 class Settings(Table):

@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import sys
+import textwrap
 import uuid
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -12,7 +13,10 @@ from pathlib import Path
 import aiohttp
 
 from hub.app import running_hub
+from hub.core.turns import UNFINISHED
 from hub.settings.home import Home
+from hub.store.models import InboxRow, OutboxRow, Turn
+from hub.store.models.messages import Delivery
 from tests.kit.json_runner import JsonRunner
 from tests.kit.scripts import AGENT_COMMAND, logged
 from tests.kit.waiting import until
@@ -49,6 +53,7 @@ class Office:
             "agents": {"scripted": self.agent},
             "workspaces": {"shop": self.workspace},
             "channels": {},
+            "memory": {"embeddings": "off"},
         }
 
     def connect(self, platform):
@@ -61,12 +66,31 @@ class Office:
         """Pairs of a regular expression and steps. The first that matches a prompt is what the agent does."""
         self._rules.write_text(json.dumps([{"match": match, "steps": steps} for match, steps in rules]))
 
+    def add_agent(self, name, *steps, **settings):
+        """Another scripted agent, which answers every prompt with these steps. It shares the first one's log."""
+        rules = self.folder / f"{name}.json"
+        rules.write_text(json.dumps([{"match": "", "steps": steps}] if steps else []))
+        self.settings["agents"][name] = self.agent | {"command": [*self.agent["command"], "--rules", rules]} | settings
+
+    def add_plugin(self, source):
+        (self.home.root / "plugin.py").write_text(f"import asyncio\nfrom hub.api import *\n{textwrap.dedent(source)}")
+        self.settings["plugins"] = ["plugin.py"]
+
+    async def prompted(self, count=1):
+        """Waits until the agents have had that many prompts."""
+        await until(lambda: len(self.prompts) >= count, describe=lambda: self.prompts)
+
     def requests(self, method="session/prompt"):
         return logged(self._log, method)
 
     @property
     def prompts(self):
         return [request["prompt"] for request in self.requests()]
+
+    @property
+    def asked(self):
+        """The last line of each prompt: the request, without the context that features put before it."""
+        return [prompt.rpartition("\n")[2] for prompt in self.prompts]
 
     @property
     def url(self):
@@ -173,3 +197,32 @@ class Chat:
 def _from_hub(chat):
     mine = [each for each in chat["messages"] if each["author"] == "hub"]
     return [each | {"whole": "\n\n".join(filter(None, [each["text"], each["footer"]]))} for each in mine]
+
+
+@asynccontextmanager
+async def hurried(clock, times=10):
+    """Has a `SkippingClock` run that many times as fast. Platforms that share it keep their limits in step."""
+
+    async def hurry():
+        while True:
+            await asyncio.sleep(0.02)
+            clock.skip(0.02 * (times - 1))
+
+    hurrying = asyncio.create_task(hurry())
+    try:
+        yield
+    finally:
+        hurrying.cancel()
+
+
+async def settled():
+    """Waits until the hub in this process has handled, answered and delivered all that it has stored."""
+
+    async def idle():
+        return not (
+            await InboxRow.exists(handled=False)
+            or await Turn.exists(status__in=UNFINISHED)
+            or await OutboxRow.exists(state=Delivery.PENDING)
+        )
+
+    await until(idle)

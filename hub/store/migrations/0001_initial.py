@@ -14,6 +14,7 @@ from hub.store.models.campaigns import CampaignStatus, PhaseStatus
 from hub.store.models.ledger import Cause, EntryKind
 from hub.store.models.messages import Delivery
 from hub.store.models.policy import ApprovalState
+from hub.store.models.recall import BankKind, MemoryKind
 from hub.store.models.sessions import StepKind
 
 
@@ -30,6 +31,32 @@ class Migration(migrations.Migration):
                 ("digest", fields.CharField(max_length=64)),
             ],
             options={"table": "audit", "app": "hub", "pk_attr": "number"},
+            bases=["Model"],
+        ),
+        ops.CreateModel(
+            name="Bank",
+            fields=[
+                ("id", fields.IntField(generated=True, primary_key=True, unique=True, db_index=True)),
+                ("name", fields.CharField(unique=True, max_length=96)),
+                (
+                    "kind",
+                    fields.CharEnumField(
+                        description="WORKSPACE: workspace\nPERSON: person\nNAMED: named",
+                        enum_type=BankKind,
+                        max_length=16,
+                    ),
+                ),
+                ("owner", fields.TextField(unique=False)),
+                (
+                    "audience",
+                    fields.CharEnumField(
+                        description="PRIVATE: private\nSHARED: shared", enum_type=Audience, max_length=16
+                    ),
+                ),
+                ("created_at", fields.DatetimeField(auto_now=False, auto_now_add=False)),
+                ("retired_at", fields.DatetimeField(null=True, auto_now=False, auto_now_add=False)),
+            ],
+            options={"table": "banks", "app": "hub", "pk_attr": "id"},
             bases=["Model"],
         ),
         ops.CreateModel(
@@ -232,6 +259,54 @@ class Migration(migrations.Migration):
             bases=["Model"],
         ),
         ops.CreateModel(
+            name="Memory",
+            fields=[
+                ("id", fields.BigIntField(generated=True, primary_key=True, unique=True, db_index=True)),
+                (
+                    "bank",
+                    fields.ForeignKeyField(
+                        "hub.Bank",
+                        source_field="bank_id",
+                        db_constraint=True,
+                        to_field="id",
+                        related_name="memories",
+                        on_delete=OnDelete.CASCADE,
+                    ),
+                ),
+                ("ref", fields.CharField(max_length=600)),
+                (
+                    "kind",
+                    fields.CharEnumField(
+                        description="EPISODE: episode\nFACT: fact", enum_type=MemoryKind, max_length=16
+                    ),
+                ),
+                ("key", fields.CharField(default="", max_length=200)),
+                ("text", fields.TextField(unique=False)),
+                ("speaker", fields.CharField(default="", max_length=200)),
+                ("conversation", fields.CharField(default="", max_length=600)),
+                ("place", fields.BigIntField(null=True, db_index=True)),
+                ("at", fields.DatetimeField(auto_now=False, auto_now_add=False)),
+                ("source", fields.TextField(default="", unique=False)),
+                ("importance", fields.FloatField(default=0.5)),
+                ("tags", fields.JSONField(default=list, encoder=JSON_DUMPS, decoder=loads)),
+                ("superseded_at", fields.DatetimeField(null=True, auto_now=False, auto_now_add=False)),
+                ("superseded_by", fields.TextField(default="", unique=False)),
+                ("space", fields.BigIntField(null=True, default=0, db_index=True)),
+            ],
+            options={
+                "table": "memories",
+                "app": "hub",
+                "unique_together": (("bank", "ref"),),
+                "indexes": [
+                    Index(fields=["bank_id", "conversation", "place"]),
+                    Index(fields=["bank_id", "key"]),
+                    Index(fields=["bank_id", "superseded_at"]),
+                ],
+                "pk_attr": "id",
+            },
+            bases=["Model"],
+        ),
+        ops.CreateModel(
             name="OutboxRow",
             fields=[
                 ("id", fields.BigIntField(generated=True, primary_key=True, unique=True, db_index=True)),
@@ -412,6 +487,21 @@ class Migration(migrations.Migration):
                 ("active_at", fields.DatetimeField(db_index=True, auto_now=False, auto_now_add=False)),
             ],
             options={"table": "sessions", "app": "hub", "pk_attr": "id"},
+            bases=["Model"],
+        ),
+        ops.CreateModel(
+            name="StaleVector",
+            fields=[
+                ("id", fields.BigIntField(generated=True, primary_key=True, unique=True, db_index=True)),
+                ("bank", fields.IntField()),
+                ("memory", fields.BigIntField()),
+            ],
+            options={
+                "table": "stale_vectors",
+                "app": "hub",
+                "pk_attr": "id",
+                "table_description": "A vector that is still to be deleted.",
+            },
             bases=["Model"],
         ),
         ops.CreateModel(

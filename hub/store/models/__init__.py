@@ -6,12 +6,14 @@ from hub.store.models.messages import Cursor, InboxRow, OutboxRow
 from hub.store.models.people import Account, Person
 from hub.store.models.policy import Approval, AuditRow, RememberedRule
 from hub.store.models.proof import Judgement, ProofTerms
+from hub.store.models.recall import Bank, Memory, StaleVector
 from hub.store.models.sessions import CheckoutRow, Session, Step, Turn
 
 __all__ = [
     "Account",
     "Approval",
     "AuditRow",
+    "Bank",
     "Campaign",
     "CheckoutRow",
     "Cursor",
@@ -19,12 +21,14 @@ __all__ = [
     "InboxRow",
     "Judgement",
     "LedgerEntry",
+    "Memory",
     "OutboxRow",
     "Person",
     "Phase",
     "ProofTerms",
     "RememberedRule",
     "Session",
+    "StaleVector",
     "Step",
     "Turn",
 ]

@@ -1,0 +1,1 @@
+"""Banks of facts and episodes, and the search over them."""

@@ -1,0 +1,95 @@
+"""Whose memory is whose, and who may read it."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from hub.core.clock import Clock
+from hub.core.errors import InputError
+from hub.core.turns import Asker, Audience
+from hub.settings.home import Home
+from hub.settings.work import WorkspaceSettings
+from hub.store.models import Bank
+from hub.store.models.recall import BankKind
+from hub.store.transactions import atomic
+from hub.web.routing import NotFound
+
+_NEW_NAME = re.compile(r"\w[\w ./@+-]{0,63}")
+
+
+class Banks:
+    def __init__(self, home: Home, workspaces: Mapping[str, WorkspaceSettings], clock: Clock) -> None:
+        self._home, self._clock = home, clock
+        self._paths = {name: str(each.path.resolve()) if each.path else "" for name, each in workspaces.items()}
+
+    async def readable(self, asker: Asker, workspace: str) -> list[Bank]:
+        """The workspace's bank, after the person's own if the conversation is private."""
+        shared = await self.of_workspace(workspace)
+        return [await self.writable(asker, workspace), shared] if asker.audience is Audience.PRIVATE else [shared]
+
+    async def writable(self, asker: Asker, workspace: str) -> Bank:
+        """What is said in private never goes into a bank that a shared conversation reads."""
+        if asker.audience is Audience.SHARED:
+            return await self.of_workspace(workspace)
+        if asker.person is not None:
+            return await self.of_person(asker.person)
+        chat = f"{asker.address.channel}:{asker.address.chat}"
+        return await self._owned(f"chat:{chat}"[:80], BankKind.PERSON, chat, Audience.PRIVATE)
+
+    async def of_workspace(self, name: str) -> Bank:
+        if name not in self._paths:
+            raise InputError(f"The workspace {name} is no longer in the settings. Choose another with `!workspace`.")
+        return await self._owned(name, BankKind.WORKSPACE, self._paths[name], Audience.SHARED)
+
+    async def of_person(self, person: int) -> Bank:
+        return await self._owned(f"person:{person}", BankKind.PERSON, str(person), Audience.PRIVATE)
+
+    async def named(self, name: str) -> Bank:
+        """Any bank, for the operator: a retired or a private one too."""
+        if name in self._paths:
+            return await self.of_workspace(name)
+        if bank := await self._find(name):
+            return bank
+        raise NotFound(f"There is no bank called {name[:100]!r}. `nightdesk memory banks` lists them.")
+
+    async def for_import(self, name: str) -> Bank:
+        if name in self._paths:
+            return await self.of_workspace(name)
+        if bank := await self._find(name):
+            if bank.retired_at:
+                raise InputError(f"The bank {name} is retired, and takes nothing new. Import into another.")
+            return bank
+        if not _NEW_NAME.fullmatch(name):
+            raise InputError("Use up to 64 letters, digits, dots, hyphens and underscores for the bank's name.")
+        return await self._owned(name, BankKind.NAMED, "", Audience.PRIVATE)
+
+    async def listed(self) -> list[Bank]:
+        return await Bank.all().order_by("id")
+
+    def folder(self, bank: Bank) -> Path:
+        """It may not exist yet. The id in its name keeps a successor out of it."""
+        label = re.sub(r"[^A-Za-z0-9_.-]", "-", bank.name.partition("~")[0])
+        return self._home.banks / f"{label}-{bank.id}"
+
+    async def retire(self, bank: Bank) -> None:
+        """No conversation reads or writes it again. Its rows and files stay."""
+        if not bank.retired_at:
+            bank.name, bank.retired_at = f"{bank.name}~{bank.id}", self._clock.now()
+            await bank.save()
+
+    async def _find(self, name: str) -> Bank | None:
+        return await Bank.get_or_none(name=name) if len(name) <= 96 and name.isprintable() else None
+
+    async def _owned(self, name: str, kind: BankKind, owner: str, audience: Audience) -> Bank:
+        bank = await Bank.get_or_none(name=name)
+        if bank and (bank.kind, bank.owner) == (kind, owner):
+            return bank
+        return await self._found(name, kind, owner, audience)
+
+    @atomic
+    async def _found(self, name: str, kind: BankKind, owner: str, audience: Audience) -> Bank:
+        if bank := await Bank.get_or_none(name=name):
+            if (bank.kind, bank.owner) == (kind, owner):
+                return bank
+            await self.retire(bank)
+        return await Bank.create(name=name, kind=kind, owner=owner, audience=audience, created_at=self._clock.now())
