@@ -52,11 +52,12 @@ class Commands:
         """Handles clicks on buttons whose token is `prefix:…`."""
         self._buttons[prefix] = handler
 
+    def unknown(self, name: str) -> InputError:
+        nearest = difflib.get_close_matches(name, self._commands, n=1)
+        hint = f" Did you mean `!{nearest[0]}`?" if nearest else ""
+        return InputError(f"There is no command `!{name}`.{hint} `!help` lists them.")
+
     async def run(self, asker: Asker, name: str, arguments: str) -> Reply | str | None:
-        if name not in self:
-            nearest = difflib.get_close_matches(name, self._commands, n=1)
-            hint = f" Did you mean `!{nearest[0]}`?" if nearest else ""
-            raise InputError(f"There is no command `!{name}`.{hint} `!help` lists them.")
         return await self._commands[name].handler(asker, arguments)
 
     async def press(self, asker: Asker, token: str) -> Reply | str | None:

@@ -28,28 +28,33 @@ class Lanes(Generic[KeyT]):
         self._tasks = Tasks()
         self._running: set[KeyT] = set()
         self._woken: set[KeyT] = set()
-        self._timers: dict[KeyT, Timer] = {}
+        self._timers: dict[KeyT, tuple[float, Timer]] = {}
 
     def busy(self, key: KeyT) -> bool:
         return key in self._running
 
     def wake(self, key: KeyT) -> None:
-        if timer := self._timers.pop(key, None):
-            timer.cancel()
+        self._cancel_timer(key)
         self._woken.add(key)
         if key not in self._running:
             self._running.add(key)
             self._tasks.start(self._run(key))
 
     def wake_later(self, key: KeyT, seconds: float) -> None:
-        """Does nothing if a wake is already on its way."""
-        if key not in self._timers:
-            self._timers[key] = self._clock.call_later(seconds, lambda: self.wake(key))
+        """Does nothing if a wake is on its way that comes no later."""
+        due = self._clock.monotonic() + seconds
+        if key not in self._timers or due < self._timers[key][0]:
+            self._cancel_timer(key)
+            self._timers[key] = due, self._clock.call_later(seconds, lambda: self.wake(key))
 
     async def close(self) -> None:
         await self._tasks.close()
-        for timer in self._timers.values():
-            timer.cancel()
+        for key in list(self._timers):
+            self._cancel_timer(key)
+
+    def _cancel_timer(self, key: KeyT) -> None:
+        if key in self._timers:
+            self._timers.pop(key)[1].cancel()
 
     async def _run(self, key: KeyT) -> None:
         failures = 0

@@ -54,8 +54,9 @@ class Courier:
     async def deliver(self, reply: Reply) -> None:
         layout = await lay_out(reply, self._channel, self._blobs, finished=not self._is_draft)
         last = len(layout.documents) - 1
+        buttons = reply.buttons if self._channel.capabilities.buttons else ()
         for index, document in enumerate(layout.documents):
-            await self._show(f"text{index}", document, reply.buttons if index == last else ())
+            await self._show(f"text{index}", document, buttons if index == last else ())
         for index in range(last + 1, len(self._parts)):
             await self._remove(f"text{index}")
         refusals = []
@@ -63,9 +64,9 @@ class Courier:
             try:
                 await self._attach(f"file{index}", file)
             except Undeliverable as refusal:
-                refusals.append(refusal)
+                refusals.append(f"{file.name} was not attached. {refusal}")
         if refusals:
-            raise refusals[0]
+            raise Undeliverable(refusals[0])
 
     async def _show(self, slot: str, document: Document, buttons: tuple[Button, ...]) -> None:
         part = self._parts.setdefault(slot, Part())
@@ -104,6 +105,11 @@ class Courier:
         found = await self._find(post, datetime.fromisoformat(was_doubtful)) if was_doubtful else None
         try:
             part.id = found or await self._call(action, send)
+        except RateLimited:
+            # Nothing was posted, so the next try need not spend more calls on a search.
+            part.doubtful_since = was_doubtful
+            await self._store()
+            raise
         except MessageGone:
             self._parts[slot] = Part(generation=part.generation + 1)
             await self._store()

@@ -32,6 +32,12 @@ def parse_reply(reply: Reply) -> Document:
     return tuple(block for piece in (*pieces, reply.footer) if piece for block in parse_markdown(piece))
 
 
+def shows_nothing(markdown: str) -> bool:
+    """Such as white space, or an empty code block."""
+    text = markdown.strip()
+    return len(text) <= _QUICK_TO_PARSE and not parse_markdown(text)
+
+
 async def lay_out(reply: Reply, channel: Channel, blobs: Blobs, finished: bool) -> Layout:
     if len(reply.text) > _QUICK_TO_PARSE:
         return await asyncio.to_thread(_lay_out, reply, channel, blobs, finished)

@@ -10,7 +10,7 @@ from hub.core.channel import RateLimited, Undeliverable
 from hub.core.clock import Clock
 from hub.core.events import DeliveryFailed, Events
 from hub.core.lanes import Lanes, back_off
-from hub.core.markup import storable
+from hub.core.markup import literal, storable
 from hub.core.messages import Reply
 from hub.core.redaction import Redactor
 from hub.delivery.courier import Courier, NotYet
@@ -25,7 +25,8 @@ log = logging.getLogger(__name__)
 DRAFT_DELAY = 0.3
 """Seconds. An answer that is complete by then is posted once, with no draft before it."""
 MOST_FAILURES = 300
-"""About a day of trying. Time while the channel is disconnected does not count."""
+"""About a day of trying. Rate limits, and time while the channel is disconnected, do not count."""
+_NOTICE = "undelivered:"
 _REVISED = ("text", "footer", "buttons", "files", "revision", "state", "failures", "revised_at")
 
 
@@ -130,17 +131,24 @@ class Outbox:
             await courier.deliver(row.reply)
         except Exception as error:
             problem = self._redactor.mask(str(error) or type(error).__name__)
-            row.failures += link.is_up
+            row.failures += link.is_up and not isinstance(error, RateLimited)
             if isinstance(error, Undeliverable) or row.failures >= MOST_FAILURES:
                 state = Delivery.FAILED
             else:
                 state = Delivery.PENDING
                 pause = error.seconds if isinstance(error, RateLimited) else back_off(row.failures)
             log.warning("A message for %s is %s: %s", row.address, "given up" if pause is None else "late", problem)
-        await self._record(row, state, problem)
-        if state is Delivery.FAILED:
-            self._events.publish(DeliveryFailed(row.address, problem))
+        await (self._give_up(row, problem) if state is Delivery.FAILED else self._record(row, state, problem))
         return pause
+
+    @atomic
+    async def _give_up(self, row: OutboxRow, problem: str) -> None:
+        """The chat may take a plain sentence where it refused this, and nobody should wait for what will not come."""
+        await self._record(row, Delivery.FAILED, problem)
+        if not row.key.startswith(_NOTICE):
+            notice = Reply(f"A message of the hub's did not arrive here in full: {literal(problem)}")
+            await self.put(f"{_NOTICE}{row.id}", row.address, notice, row.reply_to)
+        after_commit(lambda: self._events.publish(DeliveryFailed(row.address, problem)))
 
     async def _record(self, row: OutboxRow, state: Delivery, problem: str) -> None:
         stored = OutboxRow.filter(id=row.id)

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections import defaultdict
+from weakref import WeakValueDictionary
 
 from tortoise.exceptions import IntegrityError
 
@@ -12,13 +13,16 @@ from hub.core.commands import Commands, parse_command
 from hub.core.lanes import Lanes
 from hub.core.markup import storable
 from hub.core.messages import Addressee, Click, Inbound
+from hub.core.turns import TurnStatus
 from hub.pipeline.dispatch import LONGEST_MESSAGE, Dispatcher
 from hub.pipeline.people import People
-from hub.store.models import InboxRow, Session
+from hub.store.models import InboxRow, Session, Turn
 
 log = logging.getLogger(__name__)
 
 _LONGEST_QUOTE = 4_000
+_PATIENCE = 1
+"""Seconds for which `!stop` keeps its place behind a slow command or hook."""
 
 
 def inbox_key(channel: str, key: str) -> str:
@@ -29,6 +33,8 @@ class Inbox:
     def __init__(self, people: People, commands: Commands, dispatcher: Dispatcher, clock: Clock) -> None:
         self._people, self._commands, self._dispatcher, self._clock = people, commands, dispatcher, clock
         self._lanes = Lanes("inbox", self._drain, clock)
+        self._stops = Lanes("stop", self._let_stops_overtake, clock)
+        self._claims: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
         self._in_order: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def start(self) -> None:
@@ -36,6 +42,7 @@ class Inbox:
             self._lanes.wake(row.address)
 
     async def close(self) -> None:
+        await self._stops.close()
         await self._lanes.close()
 
     async def receive(self, event: Inbound | Click) -> None:
@@ -80,7 +87,28 @@ class Inbox:
                 raise
         else:
             self._lanes.wake(event.address)
+            if _is_stop(row):
+                self._stops.wake_later(event.address, _PATIENCE)
 
     async def _drain(self, address: Address) -> None:
-        for row in await InboxRow.filter(handled=False, address=address).order_by("id"):
-            await self._dispatcher.handle(row)
+        for row in await _unhandled(address):
+            await (self._handle_once(row) if _is_stop(row) else self._dispatcher.handle(row))
+
+    async def _let_stops_overtake(self, address: Address) -> None:
+        for row in filter(_is_stop, await _unhandled(address)):
+            if await Turn.exists(address=address, status=TurnStatus.RUNNING):
+                await self._handle_once(row)
+
+    async def _handle_once(self, row: InboxRow) -> None:
+        async with self._claims.setdefault(row.id, asyncio.Lock()):
+            if await InboxRow.exists(id=row.id, handled=False):
+                await self._dispatcher.handle(row)
+
+
+async def _unhandled(address: Address) -> list[InboxRow]:
+    return await InboxRow.filter(handled=False, address=address).order_by("id")
+
+
+def _is_stop(row: InboxRow) -> bool:
+    command = parse_command(row.text)
+    return command is not None and command[0] == "stop"

@@ -18,7 +18,13 @@ from hub.store.models import Session, Turn
 from hub.store.transactions import atomic
 
 _LISTED = 20
+_CLEAR = "clear"
 _STEERING = "You were interrupted on purpose. Go on with the earlier request, changed as the message below says."
+
+
+def reaches_agent(command: str, arguments: str) -> bool:
+    """Whether the command's text becomes a prompt, and so must pass the hooks."""
+    return bool(arguments) and (command == "steer" or (command == "queue" and arguments.lower() != _CLEAR))
 
 
 class SessionCommands:
@@ -58,8 +64,9 @@ class SessionCommands:
             if self._queue.running(old.id):
                 lines.append("The earlier session is still working, and `!stop` ends that.")
         new = await self._sessions.open(asker, takes_messages=True, workspace=workspace, agent=agent, start=start)
-        origin = f", from {code_span(start)}" if start else ""
-        return " ".join([f"New session in `{new.checkout.workspace}`{origin}.", *lines])
+        if start:
+            lines.insert(0, f"With your next message it looks for {code_span(start)}, and starts from there.")
+        return " ".join([f"New session in `{new.checkout.workspace}`.", *lines])
 
     async def _agent(self, asker: Asker, name: str) -> str:
         if not self._settings.agents:
@@ -99,7 +106,7 @@ class SessionCommands:
             await self._queue.stop(current, stopped(Reason.STEERED, "Interrupted for a change of course."))
 
     async def _show_queue(self, asker: Asker, text: str) -> str | None:
-        if text and text.lower() != "clear":
+        if reaches_agent("queue", text):
             await self._queue.submit(await self._sessions.for_conversation(asker), asker, text)
             return None
         running, waiting = await self._turns(asker)

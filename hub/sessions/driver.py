@@ -103,7 +103,13 @@ class Driver:
         after_commit(lambda: self._events.publish(finished))
 
     async def _perform(self, run: TurnRun, held: AsyncExitStack) -> Outcome:
-        await held.enter_async_context(self._checkouts.lock(run.session.checkout_id))
+        lock = self._checkouts.lock(run.session.checkout_id)
+        must_wait = lock.locked()
+        await held.enter_async_context(lock)
+        if must_wait:
+            # The clean-up, or another session's turn, has changed these since they were read.
+            await run.session.refresh_from_db(["agent", "agent_session"])
+            await run.session.checkout.refresh_from_db()
         await run.slot.take(self._sessions.agent_of(run.session))
         if not await self._begin(run.turn):
             raise _Superseded

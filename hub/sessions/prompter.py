@@ -8,6 +8,7 @@ from hub.core.clock import Clock
 from hub.core.errors import NightdeskError
 from hub.core.markup import code_span, counted
 from hub.core.redaction import Redactor
+from hub.delivery.layout import shows_nothing
 from hub.runners.errors import Failure, RunnerError
 from hub.runners.protocol import Runner
 from hub.runners.turns import Ending, Picture, SessionRequest, TurnEnded, TurnRequest
@@ -53,7 +54,7 @@ class Prompter:
         """An ordinary turn."""
         tree_before = run.session.checkout.tree
         outcome = await self.prompt(run, run.turn.prompt, again=run.turn.attempt > 1)
-        if outcome.completed and not run.message.text.strip():
+        if outcome.completed and shows_nothing(run.message.text):
             run.message.note("The agent gave no answer.")
         for review in self._plugs.reviews:
             if outcome.completed:

@@ -2,11 +2,14 @@
 
 import asyncio
 import functools
+import logging
 from collections.abc import Callable, Coroutine
 from contextvars import ContextVar
 from typing import Any, ParamSpec, TypeVar
 
 from tortoise.transactions import in_transaction
+
+log = logging.getLogger(__name__)
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -17,14 +20,20 @@ _callbacks: ContextVar[list[Callable[[], object]] | None] = ContextVar("after_co
 def atomic(function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, Coroutine[Any, Any, T]]:
     """Runs the function in a transaction, or in the one that is open. It must do nothing slow and start no task.
 
-    The transaction is shielded: cancelled during BEGIN, Tortoise would keep its lock for ever.
+    The transaction is shielded: cancelled during BEGIN, Tortoise would keep its lock for ever. A cancelled caller
+    waits for its end, so that the database is never closed under it.
     """
 
     @functools.wraps(function)
     async def run(*args: P.args, **kwargs: P.kwargs) -> T:
         if _callbacks.get() is not None:
             return await function(*args, **kwargs)
-        return await asyncio.shield(_commit(lambda: function(*args, **kwargs)))
+        commit = asyncio.create_task(_commit(lambda: function(*args, **kwargs)))
+        try:
+            return await asyncio.shield(commit)
+        except asyncio.CancelledError:
+            await asyncio.wait([commit])
+            raise
 
     return run
 
@@ -47,5 +56,9 @@ async def _commit(work: Callable[[], Coroutine[Any, Any, T]]) -> T:
         result = await work()
     _callbacks.set(None)
     for callback in callbacks:
-        callback()
+        try:
+            callback()
+        except Exception:
+            # The caller must not take what is committed for failed, and the other callbacks wake its work.
+            log.exception("A step after a commit failed.")
     return result
