@@ -1,5 +1,7 @@
 """From a message on each platform to the answer in its thread."""
 
+from tests.kit.hub import settled
+from tests.kit.repos import make_repo
 from tests.kit.scripts import script
 from tests.kit.waiting import until
 
@@ -30,3 +32,60 @@ async def test_the_answer_streams_with_a_line_for_what_the_agent_does(office, co
         (office.shop / "go").touch()
         await until(lambda: shown.text == "Looking.\n\nFound.", describe=lambda: shown.text)
     assert connected.shown == [shown]
+
+
+async def test_only_what_an_allowed_person_means_for_the_hub_is_answered(office, connected):
+    async with office.running():
+        said = await connected.mention("hello")
+        await connected.wait_for(said, "echo: hello")
+        await connected.chatter("lunch, anyone?")
+        await connected.chatter("!play some music")
+        await connected.mention("let me in", user=connected.stranger)
+        await connected.direct("!status", user=connected.stranger)
+        await connected.follow_up(said, "me too", user=connected.stranger)
+        await connected.follow_up(said, "what do you think?", to=connected.colleague)
+        await connected.follow_up(said, "I am a bot, and I answer everything", as_bot=True)
+        await connected.follow_up(said, "last")
+        await connected.wait_for(said, "echo: last")
+        await settled()
+    assert [shown.text for shown in connected.shown] == ["echo: hello", "echo: last"]
+    assert len(office.prompts) == 2
+
+
+async def test_an_empty_allow_list_admits_nobody(office, connected):
+    office.settings["channels"][connected.kind]["allow"] = []
+    heard = []
+
+    def listen(hub):
+        receive = hub.inbox.receive
+
+        async def receive_and_note(event):
+            await receive(event)
+            heard.append(event.text)
+
+        hub.inbox.receive = receive_and_note
+
+    async with office.running(built=listen):
+        await connected.direct("hello")
+        await until(lambda: "hello" in heard)
+        await settled()
+    assert (connected.shown, office.prompts) == ([], [])
+
+
+async def test_commands_hooks_errors_and_files_land_in_their_thread(office, connected):
+    make_repo(office.shop)
+    office.settings["hooks"] = [{"match": "^ping$", "reply": "pong"}]
+    async with office.running():
+        assert (await connected.wait_for(await connected.mention("ping"), "pong")).text == "pong"
+        await connected.wait_for(await connected.chatter("!status"), "There is no session here yet.")
+
+        said = await connected.mention(script({"run": "seq 2000 > numbers.txt"}, {"error": "The wheels came off"}))
+        await connected.wait_for(said, "The wheels came off")
+        await connected.follow_up(said, "!stpo")
+        await connected.wait_for(said, "Did you mean !stop?")
+        await connected.follow_up(said, "!diff")
+        await connected.wait_for(said, "numbers.txt +2000")
+        await settled()
+    [(name, patch)] = [shown.file for shown in connected.replies(said) if shown.file]
+    assert name.endswith(".diff") and b"+2000\n" in patch
+    assert not connected.violations
