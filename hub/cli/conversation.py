@@ -87,9 +87,10 @@ class Conversation:
             self._preview = harmless("\n".join(lines[-_PREVIEW_LINES:])) + "\n"
             return
         was_card = self._buttons.pop(message["key"], None)
-        if message["status"]:
-            # The draft has become this answer. Beside a card it stays, as it says why the agent asks.
-            self._preview = ""
+        if message["buttons"] and not message["status"]:
+            # What the agent said last explains why it asks.
+            self._console.print(self._preview, style="dim", markup=False, highlight=False, end="")
+        self._preview = ""
         self._console.print()
         for text in (message["footer"],) if was_card else (message["text"], message["footer"]):
             if text:

@@ -116,9 +116,9 @@ async def test_the_place_to_notify_gets_a_card_that_works(office, connected):
         assert not await hub.approvals.waiting()
 
 
-async def test_after_a_kill_the_old_card_has_lapsed_and_approves_nothing(office, connected):
+async def test_after_a_restart_the_old_card_has_lapsed_and_approves_nothing(office, connected):
     office.rules(("ship", [{"ask": "make deploy"}]))
-    async with office.process():
+    async with office.running():
         said = await connected.direct("ship")
         old = await card_in(connected, said)
         buttons = dict(old.buttons)

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from hub.core.redaction import Redactor
 from hub.core.toolcalls import ToolCall
 from hub.policy.cards import describe
@@ -62,13 +64,15 @@ async def test_a_bare_approve_means_only_this_chats_card_and_stop_lets_it_lapse(
         assert "already settled" in await other.ask(f"!approve `{approval.id}`")
 
 
-async def test_a_bare_approve_across_an_orderly_restart_does_not_approve_another_request(office):
+@pytest.mark.parametrize("hub_is", ["running", "process"], ids=["shut down", "killed"])
+async def test_a_bare_approve_across_a_restart_does_not_approve_another_request(office, hub_is):
     office.rules(("ship", [{"ask": "make test"}]))
-    async with office.running() as hub:
+    async with getattr(office, hub_is)():
         await office.chat().say("ship")
-        await until(hub.approvals.waiting)
+        await office.chat().wait_for("Approval needed")
     office.rules(("ship", [{"ask": "make deploy"}]))
     async with office.running() as hub:
         (approval,) = await until(hub.approvals.waiting)
+        assert not (await office.chat().wait_for("lapsed"))["buttons"]
         assert f"Add the id from its card: `{approval.id}`" in await office.chat().ask("!approve")
         assert "Allowed by operator" in await office.chat().ask(f"!approve {approval.id}")

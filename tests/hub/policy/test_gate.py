@@ -5,6 +5,7 @@ import json
 import pytest
 
 from hub.core.errors import InputError
+from hub.policy.gate import LONGEST_PLUGIN
 from hub.store.models import AuditRow
 from tests.kit.clock import SkippingClock
 from tests.kit.needs import missing
@@ -14,12 +15,13 @@ from tests.kit.waiting import until
 EDIT = {"kind": "edit", "content": [{"type": "diff", "path": "cart.py", "oldText": "a\n", "newText": "b\n"}]}
 CALLS = ["ls", EDIT, "make test", "cat /etc/hostname", "git push", "cat ~/.ssh/id_rsa"]
 PLUGIN = """
-import asyncio
+import asyncio, pathlib
 from hub.core.toolcalls import Decision, Ruling
 
 async def judge(check):
     command = check.call.command
     if command == "ls hang":
+        pathlib.Path(__file__).with_name("hanging").touch()
         await asyncio.Event().wait()
     if command == "ls nonsense":
         return True
@@ -94,12 +96,8 @@ async def test_plug_ins_rule_but_lift_no_denial_and_a_broken_one_denies(office):
         calls = ("ls docs", "ls", "make", "make friday", "cat ~/.ssh/id_rsa", "ls crash", "ls nonsense")
         assert await decisions(office, hub, *calls) == "allow ask allow deny deny deny deny"
         sent = await office.chat().say(script({"ask": "ls hang"}))
-
-        async def given_up():
-            clock.skip(5)
-            return sent not in (await office.chat().read())["working"]
-
-        await until(given_up)
+        await until((office.home.root / "hanging").exists)
+        clock.skip(LONGEST_PLUGIN)
         assert "a policy plug-in failed" in await office.chat().answer(sent)
 
 
