@@ -4,12 +4,12 @@ import re
 from typing import Literal, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from pydantic import Field, JsonValue, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
-from hub.core.toolcalls import Mode
 from hub.settings.channels import ChannelSettings
 from hub.settings.fields import AddressField, Duration, Name, Pattern, Secret, Table, Url, UserPath
 from hub.settings.memory import MemorySettings
+from hub.settings.webhooks import WebhookSettings
 from hub.settings.work import AgentSettings, WorkspaceSettings
 
 
@@ -54,17 +54,6 @@ class HookSettings(Table):
         except (re.error, IndexError) as error:
             raise ValueError(f"Its replace is wrong: {error}. Write \\\\ for a backslash, \\1 for a group.") from None
         return self
-
-
-class WebhookSettings(Table):
-    kind: Literal["github", "gitlab", "standard", "alertmanager", "sentry", "bearer"]
-    secret: Secret
-    when: dict[str, JsonValue] = {}
-    workspace: str | None = None
-    ref: str | None = None
-    mode: Mode = Mode.CAREFUL
-    prompt: str | None = None
-    deliver_to: AddressField | None = None
 
 
 class ApprovalSettings(Table):

@@ -16,6 +16,7 @@ from hub.store.models.messages import Delivery
 from hub.store.models.policy import ApprovalState
 from hub.store.models.recall import BankKind, MemoryKind
 from hub.store.models.sessions import StepKind
+from hub.store.models.webhooks import Fate
 
 
 class Migration(migrations.Migration):
@@ -25,7 +26,7 @@ class Migration(migrations.Migration):
         ops.CreateModel(
             name="AuditRow",
             fields=[
-                ("number", fields.BigIntField(primary_key=True, unique=True, db_index=True)),
+                ("number", fields.BigIntField(generated=True, primary_key=True, unique=True, db_index=True)),
                 ("event", fields.CharField(db_index=True, max_length=32)),
                 ("entry", fields.TextField(unique=False)),
                 ("digest", fields.CharField(max_length=64)),
@@ -655,6 +656,61 @@ class Migration(migrations.Migration):
                 "app": "hub",
                 "pk_attr": "id",
                 "table_description": "Something that happened between a turn's prompt and its answer.",
+            },
+            bases=["Model"],
+        ),
+        ops.CreateModel(
+            name="WebhookDelivery",
+            fields=[
+                ("id", fields.BigIntField(generated=True, primary_key=True, unique=True, db_index=True)),
+                ("webhook", fields.CharField(max_length=64)),
+                ("identity", fields.CharField(max_length=64)),
+                ("event", fields.TextField(unique=False)),
+                ("payload", fields.TextField(unique=False)),
+                ("subject", fields.CharField(null=True, max_length=64)),
+                (
+                    "fate",
+                    fields.CharEnumField(
+                        db_index=True,
+                        description="WAITING: waiting\nIGNORED: ignored\nSTARTED: started\nFAILED: failed",
+                        enum_type=Fate,
+                        max_length=16,
+                    ),
+                ),
+                ("detail", fields.TextField(default="", unique=False)),
+                ("received_at", fields.DatetimeField(db_index=True, auto_now=False, auto_now_add=False)),
+            ],
+            options={
+                "table": "webhook_deliveries",
+                "app": "hub",
+                "indexes": [Index(fields=["webhook", "identity"])],
+                "pk_attr": "id",
+            },
+            bases=["Model"],
+        ),
+        ops.CreateModel(
+            name="WebhookRow",
+            fields=[
+                ("name", fields.CharField(primary_key=True, unique=True, db_index=True, max_length=64)),
+                ("owner", AskerField(generated=False, null=False, unique=False)),
+                ("rules", fields.JSONField(encoder=JSON_DUMPS, decoder=loads)),
+                ("secret", fields.TextField(unique=False)),
+            ],
+            options={"table": "webhooks", "app": "hub", "pk_attr": "name"},
+            bases=["Model"],
+        ),
+        ops.CreateModel(
+            name="WebhookSubject",
+            fields=[
+                ("id", fields.CharField(primary_key=True, unique=True, db_index=True, max_length=64)),
+                ("thread", AddressField(null=True, generated=False, unique=False)),
+                ("session", fields.CharField(null=True, max_length=32)),
+            ],
+            options={
+                "table": "webhook_subjects",
+                "app": "hub",
+                "pk_attr": "id",
+                "table_description": "One pull request, alert or the like.",
             },
             bases=["Model"],
         ),

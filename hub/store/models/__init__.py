@@ -8,6 +8,7 @@ from hub.store.models.policy import Approval, AuditRow, RememberedRule
 from hub.store.models.proof import Judgement, ProofTerms
 from hub.store.models.recall import Bank, Memory, StaleVector
 from hub.store.models.sessions import CheckoutRow, Session, Step, Turn
+from hub.store.models.webhooks import WebhookDelivery, WebhookRow, WebhookSubject
 
 __all__ = [
     "Account",
@@ -31,4 +32,7 @@ __all__ = [
     "StaleVector",
     "Step",
     "Turn",
+    "WebhookDelivery",
+    "WebhookRow",
+    "WebhookSubject",
 ]

@@ -1,0 +1,70 @@
+"""The settings of a webhook."""
+
+import re
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, JsonValue, field_validator, model_validator
+
+from hub.core.toolcalls import Mode
+from hub.settings.fields import AddressField, Duration, Secret, Table, Url
+
+Kind = Literal["github", "gitlab", "standard", "alertmanager", "sentry", "bearer"]
+Template = Annotated[str, Field(max_length=10_000)]
+
+
+class WebhookWish(Table):
+    """What anyone who may talk to the hub can ask for."""
+
+    kind: Kind
+    events: tuple[str, ...] = Field((), max_length=100, description="Such as pull_request.opened. Empty takes all.")
+    when: dict[str, JsonValue] = Field({}, max_length=100, description="Dotted paths, and the values they must have.")
+    key: Template | None = Field(None, description="Template. Deliveries with the same key share a session.")
+    ref: Template | None = Field(None, description="Template. The commit or branch to work on.")
+    prompt: Template | None = Field(None, description="A Jinja template, with `payload` and `event`.")
+    campaign: str | None = Field(None, min_length=1, max_length=500, description="A plan file to run instead.")
+    verify: bool = Field(False, description="Run the workspace's checks instead.")
+    budget_usd: float | None = Field(None, gt=0, description="For each delivery.")
+
+    @model_validator(mode="after")
+    def _has_one_action(self) -> Self:
+        if sum(map(bool, (self.prompt, self.campaign, self.verify))) > 1:
+            raise ValueError("Give it only one of prompt, campaign and verify.")
+        return self
+
+
+class WebhookRules(WebhookWish):
+    """With what only the operator may set."""
+
+    workspace: str | None = None
+    mode: Mode = Mode.CAREFUL
+    deliver_to: AddressField | None = None
+    url: Template | None = None
+    url_pattern: Url | None = None
+    time: Duration | None = None
+    per_minute: int = Field(60, gt=0, le=100_000)
+
+    @field_validator("url_pattern")
+    @classmethod
+    def _names_a_site(cls, pattern: str | None) -> str | None:
+        if pattern and "*" in re.split("[/:]", pattern)[3].rpartition(".")[2]:
+            raise ValueError('Its host must end in a fixed name, as in "https://*.preview.example.org".')
+        return pattern
+
+    @model_validator(mode="after")
+    def _fits_its_action(self) -> Self:
+        if self.url and not self.verify:
+            raise ValueError("Its url is for a verification. Add verify = true.")
+        if self.url and "{" in self.url and not self.url_pattern:
+            raise ValueError('A URL from a payload needs a url_pattern, such as "https://*.preview.example.org".')
+        if self.campaign and (self.budget_usd or self.time):
+            raise ValueError("A campaign's limits stand in its plan's front matter. Move budget_usd and time there.")
+        return self
+
+    @property
+    def templates(self) -> dict[str, str]:
+        named = {"key": self.key, "ref": self.ref, "prompt": self.prompt, "url": self.url}
+        return {name: source for name, source in named.items() if source}
+
+
+class WebhookSettings(WebhookRules):
+    secret: Secret

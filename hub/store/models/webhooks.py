@@ -1,0 +1,58 @@
+"""Webhooks that were made while the hub ran, what every webhook received, and where its subjects are discussed."""
+
+from enum import StrEnum
+from typing import Any
+
+from tortoise import Model, fields
+
+from hub.store.fields import AddressField, AskerField
+
+
+class WebhookRow(Model):
+    name = fields.CharField(64, primary_key=True)
+    owner = AskerField()
+    rules: dict[str, Any] = fields.JSONField()
+    """As a table in the settings would be written."""
+    secret = fields.TextField()
+
+    class Meta:
+        table = "webhooks"
+
+
+class Fate(StrEnum):
+    WAITING = "waiting"
+    IGNORED = "ignored"
+    STARTED = "started"
+    FAILED = "failed"
+
+
+class WebhookDelivery(Model):
+    id = fields.BigIntField(primary_key=True)
+    webhook = fields.CharField(64)
+    identity = fields.CharField(64)
+    """A digest that a repeated delivery shares."""
+    event = fields.TextField()
+    payload = fields.TextField()
+    """JSON. Emptied once its fate is settled."""
+    subject = fields.CharField(64, null=True)
+    """Set once its key is known."""
+    fate = fields.CharEnumField(Fate, max_length=16, db_index=True)
+    detail = fields.TextField(default="")
+    received_at = fields.DatetimeField(db_index=True)
+
+    class Meta:
+        table = "webhook_deliveries"
+        indexes = (("webhook", "identity"),)
+
+
+class WebhookSubject(Model):
+    """One pull request, alert or the like."""
+
+    id = fields.CharField(64, primary_key=True)
+    """A digest of the webhook's name, its address and the key."""
+    thread = AddressField(null=True)
+    """The one that the hub opened for it."""
+    session = fields.CharField(32, null=True)
+
+    class Meta:
+        table = "webhook_subjects"
