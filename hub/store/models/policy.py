@@ -50,7 +50,7 @@ class RememberedRule(Model):
 
 
 class AuditRow(Model):
-    number = fields.BigIntField(primary_key=True, generated=False)
+    number = fields.BigIntField(primary_key=True)
     event = fields.CharField(32, db_index=True)
     entry = fields.TextField()
     """JSON, kept as the very text that was hashed."""

@@ -3,7 +3,6 @@
 import pytest
 
 from hub.api import Button, ChannelError, DeliveryFailed, File, RateLimited, Reply, Undeliverable
-from hub.delivery.outbox import MOST_FAILURES
 from hub.store.models import OutboxRow
 from hub.store.transactions import atomic
 from tests.fakes.pager import DESK
@@ -52,11 +51,12 @@ async def test_rows_wait_for_their_channel_use_up_no_retries_and_show_their_newe
         assert (await hub.links["pager"].channel()).texts == ["first", "second"]
 
 
-async def test_later_rows_wait_behind_a_failing_one_and_rate_limits_never_use_up_its_tries(office):
+async def test_later_rows_wait_behind_a_failing_one_and_rate_limits_never_use_up_its_tries(office, monkeypatch):
+    monkeypatch.setattr("hub.delivery.outbox.MOST_FAILURES", 3)
     clock = SkippingClock()
     async with office.running(clock) as hub, hurried(clock):
         pager = await hub.links["pager"].channel()
-        pager.errors += [ChannelError("Try later."), OSError(), *[RateLimited(0)] * MOST_FAILURES]
+        pager.errors += [ChannelError("Try later."), OSError(), *[RateLimited(0)] * 5]
         for text in ("first", "second"):
             await hub.outbox.put(text, DESK, Reply(text))
         await settled()
