@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import asynccontextmanager
+from contextvars import copy_context
 from dataclasses import replace
 
 import discord
@@ -13,7 +14,11 @@ from adapters.discord.client import Client
 from hub.api import Address, Addressee, Button, MessageGone, Post, Upload
 from hub.delivery.markdown import parse_markdown
 from hub.delivery.splitting import split_document
+from hub.pipeline.people import People
 from tests.kit.host import RecordingHost
+from tests.kit.hub import settled
+from tests.kit.scripts import script
+from tests.kit.waiting import until
 
 pytestmark = pytest.mark.real
 
@@ -129,3 +134,28 @@ async def test_history_yields_a_doubtful_post_and_what_was_missed(monkeypatch):
         await sim.env.restart_bot(await sim.start())
         assert [m.text for m in sim.host.deliveries if m.address == asked.address] == ["first", *missed]
         assert sim.host.heard("elsewhere").address.chat == str(new_room.id)
+
+
+async def test_the_whole_hub_streams_an_answer_and_takes_a_follow_up(monkeypatch, office):
+    sim = Simulation(monkeypatch)
+    office.settings["channels"]["discord"] = {"token": TOKEN, "speed": 100}
+    # simcord attaches, and hands out a person's id, only once the hub is up.
+    monkeypatch.setattr("hub.pipeline.channels._FIRST_TRY", 0)
+    monkeypatch.setattr(People, "admits", lambda _, channel, user: user == str(sim.ada.id))
+    async with office.running() as hub, simcord.run(await sim.clients.get()) as env:
+        # simcord stops time for whatever the bot's events start, so the hub takes them in a context of its own.
+        receive, context = hub.inbox.receive, copy_context()
+        hub.inbox.receive = lambda event: asyncio.Task(receive(event), context=context.copy())
+        sim.furnish(env)
+        await env.settle()
+        # Written past simcord's own `send`, which would wait until the hub had nothing left to do.
+        steps = script({"say": "Looking."}, {"wait_for": "go"}, {"say": " The **build**, @everyone."})
+        env.backend.create_message(sim.room.id, sim.ada.id, f"{env.bot.user.mention} {steps}")
+        [thread] = await until(lambda: sim.room.threads)
+        await until(lambda: any("Looking." in message.content for message in written(thread)))
+        (office.shop / "go").touch()
+        env.backend.create_message(thread.id, sim.ada.id, "and why?")
+        await office.prompted(2)
+        await settled()
+        answers = [(message.content, message.mention_everyone) for message in written(thread) if message.author.bot]
+    assert answers == [("Looking. The **build**, @everyone.", False), ("echo: and why?", False)]
