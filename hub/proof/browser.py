@@ -30,7 +30,7 @@ _FLAGS = """
     --disable-background-timer-throttling --disable-backgrounding-occluded-windows --disable-renderer-backgrounding
     --disable-ipc-flooding-protection --disable-hang-monitor --disable-back-forward-cache --disable-dev-shm-usage
     --disable-gpu --disable-lcd-text --disable-smooth-scrolling --force-color-profile=srgb --hide-scrollbars
-    --mute-audio --password-store=basic --use-mock-keychain --enable-unsafe-swiftshader
+    --disable-threaded-animation --mute-audio --password-store=basic --use-mock-keychain --enable-unsafe-swiftshader
     --blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4
 """
 _UNWANTED_FEATURES = """

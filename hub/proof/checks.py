@@ -80,7 +80,7 @@ Seconds = Annotated[Duration, PlainSerializer(lambda seconds: f"{seconds:f}s")]
 
 
 class _Table(Table):
-    model_config = ConfigDict(populate_by_name=True)
+    model_config = ConfigDict(serialize_by_alias=True)
 
 
 class Step(_Table):
@@ -245,7 +245,8 @@ class Proof(_Table):
         if host is not self:
             kept |= {key: value for key, value in self.app if value != getattr(App(), key) and key not in kept}
             kept["setup"] = _in_turn(self.app.setup, other.app.setup)
-        new = [check.model_copy(update={"added": not trusted}) for check in other.checks if check not in self.checks]
+        marks = {} if trusted else {"added": True, "timeout": None}
+        new = [check.model_copy(update=marks) for check in other.checks if check not in self.checks]
         return Proof.model_construct(
             app=host.app.model_copy(update=kept),
             services=self.services or host.services,

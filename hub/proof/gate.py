@@ -1,7 +1,6 @@
 """One run of the gate, from set-up to report."""
 
 import asyncio
-import re
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
@@ -85,8 +84,7 @@ class _Run:
             async with staged(self._proof, self._job.shell, self._ledger.notes) as stage:
                 if self._proof.app.setup:
                     await self._job.set_up(self._proof.app.setup, stage.shell, self._proof.app.setup_timeout)
-                wanted = self._proof if self._errands or self._commands_need_the_app() else self._without_app()
-                async with serving(wanted, stage) as url:
+                async with serving(self._proof, stage) as url:
                     sightings = await self._look(opening, stage, url)
                     await self._run_commands(stage)
             if sightings and url:
@@ -98,12 +96,6 @@ class _Run:
             return self._browser
         job = self._job
         return await stack.enter_async_context(open_browser(job.shell, job.scratch / "browser", job.chromium))
-
-    def _commands_need_the_app(self) -> bool:
-        return any(re.search(r"\bPORT\b", check.run or "") for check in self._commands)
-
-    def _without_app(self) -> Proof:
-        return self._proof.model_copy(update={"app": self._proof.app.model_copy(update={"start": None, "url": None})})
 
     async def _look(self, opening: Awaitable[Browser | None], stage: Stage, url: str | None) -> list[Sighting]:
         try:

@@ -116,10 +116,14 @@ def _error_line(scene: Scene) -> Line | None:
                 return line
             if stands_alone and not _is_an_article(content[index:]):
                 return line
-        elif len(content) <= _TINY_PAGE and words <= _SHORT_PAGE / 2 and _ADMISSION.search(line.text):
-            if not re.search(r"\b(?:if|when|what|why|how|nothing|no)\b", line.text, re.IGNORECASE):
-                return line
+        elif len(content) <= _TINY_PAGE and words <= _SHORT_PAGE / 2 and _admits_an_error(line):
+            return line
     return None
+
+
+def _admits_an_error(line: Line) -> bool:
+    is_supposed = re.search(r"\b(?:if|when|what|why|how|nothing|no)\b", line.text, re.IGNORECASE)
+    return bool(_ADMISSION.search(line.text)) and not is_supposed
 
 
 def _is_an_article(lines: list[Line]) -> bool:

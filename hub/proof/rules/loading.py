@@ -9,7 +9,8 @@ from hub.proof.scene import Kind, Line, Mark, Scene, holds, is_furniture, quoted
 
 _VERBS = (
     "loading|fetching|initiali[sz]ing|retrieving|please wait|one moment|just a (?:moment|sec(?:ond)?)|"
-    "hang (?:on|tight)|wird geladen|lädt|laden|chargement(?: en cours)?|cargando|carregando|caricamento|загрузка|加载中|読み込み中"
+    "hang (?:on|tight)|wird geladen|lädt|laden|chargement(?: en cours)?|"
+    "cargando|carregando|caricamento|загрузка|加载中|読み込み中"
 )
 _BARE = re.compile(rf"\W*(?:{_VERBS})(?: (?:data|content))?(?:\W+please wait)?\W*(?:\d+ ?%)?", re.IGNORECASE)
 _TRAILING = re.compile(rf"\W*(?:still )?(?:{_VERBS})\b.{{0,60}}(?:…|\.\.\.?|please wait\W*)", re.IGNORECASE)
