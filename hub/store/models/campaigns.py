@@ -47,6 +47,10 @@ class Campaign(Model):
     """The last checkpoint. The checkout's own `commit` follows once the branch has moved."""
     turn = fields.BigIntField(null=True)
     """The one that drafts the plan."""
+    redraft = fields.BooleanField(default=False)
+    """The plan is to be drafted, for the first time or again."""
+    announced = fields.CharField(16, default="")
+    """The last status that was published as an event."""
     turns = fields.IntField(default=0)
     """How many it has submitted, which numbers their keys."""
     max_seconds = fields.FloatField(default=0)
@@ -134,11 +138,12 @@ class Fleet(Model):
     id = fields.CharField(32, primary_key=True)
     key = fields.CharField(560, unique=True)
     asker = AskerField()
-    address = AddressField()
     parent_session = fields.CharField(32, null=True)
     depth = fields.IntField()
     turns: list[int] = fields.JSONField(default=list)
     reported = fields.BooleanField(default=False, db_index=True)
+    unseen = fields.BooleanField(default=False, db_index=True)
+    """The parent's agent has not had the results yet."""
 
     class Meta:
         table = "fleets"

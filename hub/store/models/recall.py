@@ -6,9 +6,15 @@ from tortoise import Model, fields
 
 from hub.core.turns import Audience
 
+LONGEST_TEXT = 20_000
+LONGEST_NAME = 200
+"""Of a speaker or a fact's key."""
+LONGEST_REF = 600
+"""And of a conversation's name."""
 ORDINARY = 0.5
 """The importance of a memory of which nothing more is known."""
 NOT_EMBEDDED = 0
+PLACES_PER_CONVERSATION = 2**24
 
 
 class BankKind(StrEnum):
@@ -41,14 +47,14 @@ class Memory(Model):
     id = fields.BigIntField(primary_key=True)
     bank: fields.ForeignKeyRelation[Bank] = fields.ForeignKeyField("hub.Bank", related_name="memories")
     bank_id: int
-    ref = fields.CharField(600)
+    ref = fields.CharField(LONGEST_REF)
     """Its writer's name for it, such as an imported id. Writing it again makes no second row."""
     kind = fields.CharEnumField(MemoryKind, max_length=16)
-    key = fields.CharField(200, default="")
+    key = fields.CharField(LONGEST_NAME, default="")
     """A fact's. Its value is the text."""
     text = fields.TextField()
-    speaker = fields.CharField(200, default="")
-    conversation = fields.CharField(600, default="")
+    speaker = fields.CharField(LONGEST_NAME, default="")
+    conversation = fields.CharField(LONGEST_REF, default="")
     place = fields.BigIntField(null=True, db_index=True)
     """Lines that follow each other in a conversation have consecutive places."""
     at = fields.DatetimeField()
