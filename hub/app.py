@@ -3,7 +3,9 @@
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 
+from hub.campaigns.feature import CampaignFeature
 from hub.core.clock import Clock
+from hub.fleet.feature import FleetFeature
 from hub.ledger.feature import LedgerFeature
 from hub.plugins import HubDesk, load_plugins
 from hub.recall.feature import RecallFeature
@@ -11,6 +13,7 @@ from hub.road import Road
 from hub.runners.protocol import Runner
 from hub.settings.home import Home
 from hub.store.lock import own_home
+from hub.verification.feature import Verification
 
 
 class Hub(Road):
@@ -22,6 +25,9 @@ class Hub(Road):
         )
         self.recall = RecallFeature(self)
         self.ledger = LedgerFeature(self).ledger
+        self.verification = Verification(self)
+        self.campaigns = CampaignFeature(self, self.verification, self.ledger).campaigns
+        self.fleet = FleetFeature(self)
 
 
 @asynccontextmanager

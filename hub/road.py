@@ -6,11 +6,14 @@ from contextlib import AsyncExitStack
 from functools import partial
 from typing import Protocol
 
+from hub.core.address import Address
 from hub.core.clock import Clock
 from hub.core.commands import Commands
+from hub.core.errors import InputError
 from hub.core.events import Events, MessageHandled, TurnFinished
 from hub.core.redaction import Redactor
 from hub.core.tasks import Tasks
+from hub.core.turns import Asker, Audience
 from hub.delivery.links import Link
 from hub.delivery.outbox import Outbox
 from hub.localchat import routes as chat_routes
@@ -29,6 +32,7 @@ from hub.policy.budgets import Budgets
 from hub.policy.commands import PolicyCommands
 from hub.policy.gate import Gate
 from hub.policy.remembered import RememberedRules
+from hub.policy.stopwatches import Stopwatches
 from hub.runners.local.runner import LocalRunner
 from hub.runners.protocol import Runner
 from hub.sessions import routes as session_routes
@@ -41,7 +45,7 @@ from hub.sessions.prompter import Prompter
 from hub.sessions.queue import TurnQueue
 from hub.sessions.run import PROMPT, TurnPlugs
 from hub.settings.home import Home
-from hub.settings.loading import load_settings
+from hub.settings.loading import LOCAL_CHANNELS, OPERATOR, load_settings
 from hub.settings.secrets import configured_secrets
 from hub.settings.variables import Variables
 from hub.store.blobs import Blobs
@@ -102,7 +106,8 @@ class Road:
 
     def _build_pipeline(self) -> None:
         settings, redactor, events, clock = self.settings, self.redactor, self.events, self.clock
-        people, changes = People(settings), Changes(clock)
+        self.people = people = People(settings)
+        changes = Changes(clock)
         self.hooks = Hooks(settings.hooks, clock)
         dispatcher = Dispatcher(
             people, self.commands, self.hooks, self.sessions, self.queue, self.outbox, settings, redactor, events, clock
@@ -122,16 +127,24 @@ class Road:
     def _build_policy(self) -> None:
         settings, redactor, clock = self.settings, self.redactor, self.clock
         self.audit = audit = Audit(self.home.audit_head, redactor, clock)
-        rules = RememberedRules(audit, clock)
+        rules, stopwatches = RememberedRules(audit, clock), Stopwatches(clock)
         self.approvals = Approvals(
-            rules, audit, self.outbox, self.blobs, settings.approvals, redactor, self.events, clock
+            rules, audit, stopwatches, self.outbox, self.blobs, settings.approvals, redactor, self.events, clock
         )
         self.gate = Gate(self.approvals, rules, audit, settings, redactor, clock)
         self.plugs.permit = self.gate.permit
-        self.budgets = Budgets(self.sessions, settings, clock)
+        self.budgets = Budgets(self.sessions, stopwatches, settings, clock)
         self.budgets.register(self.commands, self.plugs)
         PolicyCommands(self.approvals, rules).register(self.commands)
         policy_routes.add_routes(self.server.api, self.approvals, rules)
+
+    async def operator(self, key: str, address: Address) -> Asker:
+        """The holder of the server's token, asking for work that answers at that address."""
+        if address.channel not in self.links:
+            raise InputError(f"There is no channel {address.channel!r}. Choose from: {', '.join(self.links)}.")
+        person = await self.people.person_of(LOCAL_CHANNELS[0], OPERATOR, OPERATOR)
+        audience = Audience.PRIVATE if address.channel in LOCAL_CHANNELS else Audience.SHARED
+        return Asker(key, address, person, OPERATOR, audience, user=OPERATOR)
 
     async def start(self, stack: AsyncExitStack) -> None:
         """The stack ends the parts in the opposite order."""

@@ -1,7 +1,9 @@
 """The running hub, found through its home."""
 
 import json
+import time
 from http.client import HTTPConnection, HTTPException
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlsplit
 
@@ -9,6 +11,7 @@ from hub.core.errors import InputError, NightdeskError
 from hub.settings.home import Home
 
 _TIMEOUT = 120
+_PATIENCE = 120
 
 
 class HubDown(NightdeskError):
@@ -26,6 +29,24 @@ class Client:
         except ValueError:
             # Another program has taken the port of a hub that was killed.
             raise HubDown(self.home) from None
+
+    def call_patiently(self, method: str, *path: str, query: str = "") -> Any:
+        """Waits out a restart of the hub."""
+        deadline = None
+        while True:
+            try:
+                return self.call(method, *path, query=query)
+            except HubDown:
+                if (deadline := deadline or time.monotonic() + _PATIENCE) < time.monotonic():
+                    raise
+                time.sleep(0.3)
+
+    def download(self, file: dict[str, str]) -> Path:
+        """Under its own name, so that a viewer knows its type."""
+        path = self.home.downloads / file["blob"][:12] / Path(file["name"]).name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(self.fetch("GET", "blobs", file["blob"]))
+        return path
 
     def fetch(self, method: str, *path: str, body: object = None, query: str = "") -> bytes:
         target = "/api/v1/" + "/".join(quote(part, safe="", errors="replace") for part in path)

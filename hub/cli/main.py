@@ -6,7 +6,21 @@ from collections.abc import Callable
 
 import typer
 
-from hub.cli import approvals, chat, security, security_check, sessions, up
+from hub.cli import (
+    approvals,
+    campaigns,
+    chat,
+    cron,
+    demo,
+    loops,
+    memory,
+    security,
+    security_check,
+    sessions,
+    spawn,
+    up,
+    verify,
+)
 from hub.core.errors import InputError, NightdeskError
 
 
@@ -24,7 +38,21 @@ def _group(summary: str, *commands: Callable[..., None]) -> typer.Typer:
     return group
 
 
-app = _group("A hub between your team's chat and its coding agents.", up.up, up.link, chat.chat)
+app = _group(
+    "A hub between your team's chat and its coding agents.",
+    up.up,
+    up.link,
+    chat.chat,
+    campaigns.run,
+    verify.verify,
+    loops.heartbeat,
+    loops.nudge,
+    loops.watch,
+    demo.demo,
+)
+app.add_typer(_group("Work in phases that advance only on proof.", *campaigns.CONTROLS), name="campaign")
+app.add_typer(_group("Work that starts by itself.", *cron.COMMANDS), name="cron")
+app.add_typer(_group("Parallel subagents.", spawn.run), name="spawn")
 app.add_typer(_group("Sessions and their transcripts.", sessions.listed, sessions.export), name="sessions")
 app.add_typer(
     _group("Tool calls that wait for a person.", approvals.listed, approvals.allow, approvals.deny), name="approvals"
@@ -33,6 +61,7 @@ app.add_typer(
     _group("The policy, its rules and the audit log.", security_check.check, security.audit, security.rules),
     name="security",
 )
+app.add_typer(memory.group, name="memory")
 
 
 def main() -> None:

@@ -15,6 +15,15 @@ def harmless(text: str) -> str:
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "", text)
 
 
+def plain(markdown: str) -> str:
+    """The hub's Markdown as a terminal shows it."""
+    if not markdown:
+        return ""
+    from hub.delivery.markdown import parse_markdown
+
+    return harmless("\n".join(f"{block.marker} {block.text}".strip() for block in parse_markdown(markdown)))
+
+
 def print_json(value: object) -> None:
     typer.echo(json.dumps(value))
 

@@ -7,14 +7,12 @@ from typing import Any
 
 import typer
 
-from hub.cli.client import Client, HubDown
+from hub.cli.client import Client
 from hub.cli.output import harmless, print_json
 from hub.core.turns import UNFINISHED, TurnStatus
 
 Json = dict[str, Any]
 
-_PATIENCE = 60
-"""Seconds for which a hub that restarts is waited for."""
 _REPLIED = "replied"
 """The status of a message that the hub answered itself, with no turn."""
 
@@ -44,15 +42,7 @@ class Terminal:
 
     def news(self) -> tuple[list[Json], list[str]]:
         """Waits. Gives the hub's new and changed messages, and the ids of ours that are still being worked on."""
-        deadline = None
-        while True:
-            try:
-                answer = self._client.call("GET", *self._path, "messages", query=f"cursor={self._cursor}")
-                break
-            except HubDown:
-                if (deadline := deadline or time.monotonic() + _PATIENCE) < time.monotonic():
-                    raise
-                time.sleep(0.3)
+        answer = self._client.call_patiently("GET", *self._path, "messages", query=f"cursor={self._cursor}")
         self._cursor = answer["cursor"]
         changed = [
             each for each in answer["messages"] if each["author"] == "hub" and self._seen.get(each["key"]) != each
@@ -61,11 +51,7 @@ class Terminal:
         return changed, answer["working"]
 
     def download(self, file: Json) -> Path:
-        """Under its own name, so that a viewer knows its type."""
-        path = self._client.home.downloads / file["blob"][:12] / Path(file["name"]).name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(self._client.fetch("GET", "blobs", file["blob"]))
-        return Path(path)
+        return self._client.download(file)
 
     def markdown(self, message: Json) -> str:
         files = "\n".join(str(self.download(file)) for file in message["files"])

@@ -11,11 +11,12 @@ from hub.core.markup import code_span
 from hub.core.messages import File
 from hub.core.redaction import Redactor
 from hub.core.toolcalls import ToolCall
-from hub.core.turns import UNFINISHED
+from hub.core.turns import UNFINISHED, Origin
 from hub.delivery.outbox import Outbox
 from hub.policy import cards
 from hub.policy.audit import Audit
 from hub.policy.remembered import RememberedRules
+from hub.policy.stopwatches import Stopwatches
 from hub.sessions.run import TurnRun
 from hub.settings.schema import ApprovalSettings
 from hub.store.blobs import Blobs
@@ -30,6 +31,7 @@ class Approvals:
         self,
         rules: RememberedRules,
         audit: Audit,
+        stopwatches: Stopwatches,
         outbox: Outbox,
         blobs: Blobs,
         settings: ApprovalSettings,
@@ -39,6 +41,7 @@ class Approvals:
     ) -> None:
         self._rules, self._audit, self._outbox, self._blobs = rules, audit, outbox, blobs
         self._settings, self._redactor, self._events, self._clock = settings, redactor, events, clock
+        self._stopwatches = stopwatches
         self._decided: dict[str, asyncio.Event] = {}
         self.lapsed_at_start: dict[Address, str] = {}
         """The request that was waiting at each address when the hub went down."""
@@ -69,7 +72,10 @@ class Approvals:
         try:
             await self._open(approval_id, run, request, files, rules)
             run.message.doing("Waiting for approval")
-            await self._clock.wait(decided, self._settings.timeout)
+            # A campaign parks the phase instead, so that a night's work is not lost to an unasked-for denial.
+            patience = None if run.turn.origin is Origin.CAMPAIGN else self._settings.timeout
+            with self._stopwatches.paused(run):
+                await self._clock.wait(decided, patience)
             unanswered = ApprovalState.TIMED_OUT
         finally:
             del self._decided[approval_id]

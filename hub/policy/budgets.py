@@ -14,6 +14,7 @@ from hub.core.durations import format_duration
 from hub.core.markup import counted
 from hub.core.turns import Asker, TurnStatus
 from hub.policy.spending import dollars, spent, turns_since
+from hub.policy.stopwatches import Stopwatches
 from hub.sessions.directory import Sessions
 from hub.sessions.outcome import stopped
 from hub.sessions.run import TurnPlugs, TurnRun
@@ -41,8 +42,9 @@ CapSource = Callable[[TurnRun], Awaitable[list[Cap]]]
 
 
 class Budgets:
-    def __init__(self, sessions: Sessions, settings: Settings, clock: Clock) -> None:
+    def __init__(self, sessions: Sessions, stopwatches: Stopwatches, settings: Settings, clock: Clock) -> None:
         self._sessions, self._settings, self._clock = sessions, settings, clock
+        self._stopwatches = stopwatches
         self.sources: list[CapSource] = [self._turn_caps, self._daily_caps]
         self._warned: dict[tuple[Address, str], str] = {}
 
@@ -57,15 +59,9 @@ class Budgets:
         limit = format_duration(seconds)
         warning = f"⚠️ This turn has used 80% of its time budget of {limit}."
         stop = stopped(OUT_OF_TIME, f"Stopped: this turn reached its time limit of {limit}. Ask again to go on.")
-        timers = [
-            self._clock.call_later(seconds * WARN_AT, lambda: run.message.note(warning)),
-            self._clock.call_later(seconds, lambda: run.stop(stop)),
-        ]
-        try:
+        alarms = [(seconds * WARN_AT, lambda: run.message.note(warning)), (seconds, lambda: run.stop(stop))]
+        with self._stopwatches.running(run, alarms):
             yield
-        finally:
-            for timer in timers:
-                timer.cancel()
         self._say_if_unpriced(run)
 
     def _say_if_unpriced(self, run: TurnRun) -> None:

@@ -49,8 +49,8 @@ class Checkouts:
             await _change(row, commit=snapshot.commit, tree=snapshot.tree)
         return snapshot
 
-    async def sync(self, row: CheckoutRow) -> SyncResult:
-        result = await self._runner.sync(as_checkout(row))
+    async def sync(self, row: CheckoutRow, commit: str | None = None) -> SyncResult:
+        result = await self._runner.sync(as_checkout(row), commit)
         await _change(row, base_commit=result.base_commit)
         return result
 

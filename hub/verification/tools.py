@@ -42,7 +42,7 @@ class ProofTools:
     def register(self, tools: Tools) -> None:
         verify = (
             "Run the hub's checks on your work now, in a real browser, and get the findings and screenshots. "
-            "Routes and checks that you give replace those that you gave before, and count when the hub judges the turn."
+            "Routes and checks that you give replace those that you gave before, and count in the turn's verdict."
         )
         tools.add(Tool("verify", verify, Additions, self._verify))
         tools.add(Tool("screenshot", "Start the app from your work, and look at one route.", Page, self._screenshot))

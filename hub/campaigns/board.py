@@ -1,0 +1,59 @@
+"""A campaign with its phases, loaded for one transaction."""
+
+from dataclasses import dataclass
+
+from hub.campaigns.plan import Plan, parse_plan
+from hub.core.errors import InputError
+from hub.ledger.book import Ledger
+from hub.store.models import Campaign, Phase
+from hub.store.models.campaigns import CampaignStatus, PhaseStatus
+from hub.store.models.ledger import Cause, EntryKind
+
+DONE = (PhaseStatus.PASSED, PhaseStatus.SIGNED_OFF)
+ACTIVE = (PhaseStatus.RUNNING, PhaseStatus.VERIFYING)
+STUCK = (PhaseStatus.PARKED, PhaseStatus.UNKNOWN)
+
+
+@dataclass
+class Board:
+    campaign: Campaign
+    phases: list[Phase]
+    ledger: Ledger
+
+    @classmethod
+    async def load(cls, campaign_id: str, ledger: Ledger) -> "Board":
+        campaign = await Campaign.filter(id=campaign_id[:32]).select_related("checkout").first()
+        if not campaign:
+            raise InputError(f"There is no campaign {campaign_id[:40]!r}. List the campaigns to see their ids.")
+        return cls(campaign, await Phase.filter(campaign=campaign).order_by("number"), ledger)
+
+    @property
+    def plan(self) -> Plan:
+        return parse_plan(self.campaign.plan)
+
+    def having(self, *statuses: PhaseStatus) -> list[Phase]:
+        return [phase for phase in self.phases if phase.status in statuses]
+
+    async def begin(self) -> None:
+        """From here on the plan is frozen."""
+        campaign, plan = self.campaign, self.plan
+        campaign.title, campaign.max_seconds, campaign.max_usd = plan.title, plan.limits.time, plan.limits.budget_usd
+        self.become(CampaignStatus.RUNNING)
+        await self.ledger.write(campaign.id, EntryKind.GOAL, plan.title)
+        self.phases = [
+            await Phase.create(campaign=campaign, number=number, name=phase.name, max_attempts=plan.limits.attempts)
+            for number, phase in enumerate(plan.phases)
+        ]
+
+    def become(self, status: CampaignStatus, reason: str = "") -> None:
+        self.campaign.status, self.campaign.reason, self.campaign.resume_at = status, reason, None
+
+    async def move(self, phase: Phase, status: PhaseStatus, cause: Cause, reason: str) -> None:
+        entry = await self.ledger.write(self.campaign.id, EntryKind.PHASE, f"{phase.name}: {status}", reason, cause)
+        if status is PhaseStatus.PARKED and phase.status in ACTIVE:
+            phase.resumes_as = phase.status
+        phase.status, phase.moved_by, phase.reason = status, entry.id, reason
+        await phase.save()
+
+    async def save(self) -> None:
+        await self.campaign.save()

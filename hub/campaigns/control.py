@@ -1,0 +1,227 @@
+"""What people and other features can do with campaigns."""
+
+import hashlib
+from dataclasses import replace
+
+from hub.campaigns.board import ACTIVE, STUCK, Board
+from hub.campaigns.engine import Engine
+from hub.campaigns.plan import LONGEST_PLAN, parse_plan, require_app
+from hub.campaigns.results import sign_off
+from hub.campaigns.voice import spent_on
+from hub.campaigns.work import PhaseTurns
+from hub.core.errors import InputError
+from hub.core.markup import code_span, literal, storable
+from hub.core.toolcalls import Mode
+from hub.core.turns import UNFINISHED, Asker
+from hub.ledger.book import Ledger
+from hub.road import Road
+from hub.runners.checkouts import Checkout
+from hub.runners.errors import RunnerError
+from hub.sessions.checkouts import as_checkout
+from hub.sessions.outcome import Reason, stopped
+from hub.settings.textfiles import decode_text
+from hub.store.models import Campaign, CheckoutRow, Judgement, Phase, Turn
+from hub.store.models.campaigns import LIVE, CampaignStatus, PhaseStatus
+from hub.store.models.ledger import Cause
+from hub.store.transactions import atomic
+
+MOST_GUIDANCE = 50
+LONGEST_GUIDANCE = 8_000
+ACTIONS = ("pause", "resume", "cancel", "retry", "approve", "sign-off")
+
+
+class Campaigns:
+    def __init__(self, road: Road, engine: Engine, turns: PhaseTurns, ledger: Ledger) -> None:
+        self._road, self._engine, self._turns, self._ledger = road, engine, turns, ledger
+
+    async def board(self, campaign_id: str) -> Board:
+        return await Board.load(campaign_id, self._ledger)
+
+    async def read_plan(self, asker: Asker, name: str, workspace: str | None = None) -> str:
+        """From the thread's own checkout, else from the operator's folder, else from the base."""
+        runner, session = self._road.runner, await self._road.sessions.current(asker.address)
+        workspace = await self._workspace(asker, workspace)
+        blob = None
+        if session and session.checkout.workspace == workspace and session.checkout.commit:
+            own = as_checkout(session.checkout)
+            blob = await runner.read_file(own, name, session.checkout.commit)
+            blob = None if blob == await runner.read_file(own, name, own.base_commit) else blob
+        blob = blob or await runner.read_workspace_file(workspace, name)
+        if not blob and (base := await runner.find_base(looking := Checkout("looking", workspace))):
+            blob = await runner.read_file(replace(looking, base_commit=base), name, base)
+        if not blob:
+            raise InputError(
+                f"`{workspace}` has no file {code_span(name[:200])}. Write its path from the workspace's root."
+            )
+        return decode_text(await self._road.blobs.get(blob), name, LONGEST_PLAN * 4)
+
+    async def start(
+        self,
+        asker: Asker,
+        plan: str,
+        source: str,
+        *,
+        workspace: str | None = None,
+        start: str | None = None,
+        mode: Mode | None = None,
+    ) -> Campaign:
+        """A second call with the asker's key gives the first one's campaign."""
+        if campaign := await Campaign.get_or_none(key=asker.key):
+            return campaign
+        parsed = parse_plan(plan := storable(plan), source)
+        checkout = await self._new_checkout(asker, workspace, start)
+        require_app(parsed, await self._turns.workspace_proof(checkout), source)
+        return await self._create(asker, checkout, parsed.title, plan, mode)
+
+    async def draft(self, asker: Asker, goal: str) -> Campaign:
+        """Has the agent plan the goal, for a person to approve."""
+        if campaign := await Campaign.get_or_none(key=asker.key):
+            return campaign
+        return await self._create(asker, await self._new_checkout(asker, None, None), goal, "", None)
+
+    async def _workspace(self, asker: Asker, name: str | None) -> str:
+        workspaces = self._road.settings.workspaces
+        if name and name not in workspaces:
+            raise InputError(f"There is no workspace {name[:64]!r}. Choose from: {', '.join(workspaces)}.")
+        session = None if name else await self._road.sessions.current(asker.address)
+        return name or (
+            session.checkout.workspace if session else self._road.settings.workspace_of(asker.address.channel)
+        )
+
+    async def _new_checkout(self, asker: Asker, workspace: str | None, start: str | None) -> CheckoutRow:
+        """Not yet stored."""
+        campaign_id = "c" + hashlib.sha256(asker.key.encode()).hexdigest()[:8]
+        name = await self._workspace(asker, workspace)
+        if not (start or workspace) and (session := await self._road.sessions.current(asker.address)):
+            start = session.checkout.start
+        row = CheckoutRow(id=campaign_id, workspace=name, start=start, campaign=campaign_id, retired=True)
+        try:
+            row.base_commit = await self._road.runner.find_base(as_checkout(row))
+        except RunnerError as error:
+            raise InputError(str(error)) from None
+        if not row.base_commit:
+            raise InputError(
+                f"A campaign needs checkouts of a git repository, and `{name}` has none. "
+                'Set its `path` to a repository, with isolation = "checkout".'
+            )
+        row.branch = f"nightdesk/{campaign_id}"
+        return row
+
+    @atomic
+    async def _create(self, asker: Asker, checkout: CheckoutRow, title: str, plan: str, mode: Mode | None) -> Campaign:
+        await checkout.save()
+        campaign = await Campaign.create(
+            id=checkout.id,
+            key=asker.key,
+            asker=asker,
+            address=asker.address,
+            checkout=checkout,
+            title=self._road.redactor.mask(title),
+            plan=plan,
+            mode=mode,
+            status=CampaignStatus.PLANNING,
+            redraft=not plan,
+            commit=checkout.base_commit,
+            created_at=self._road.clock.now(),
+        )
+        if plan:
+            await (board := Board(campaign, [], self._ledger)).begin()
+            await board.save()
+        self._engine.wake(campaign.id)
+        return campaign
+
+    @atomic
+    async def act(self, campaign_id: str, action: str, by: str, number: int | None = None) -> str:
+        """One of `ACTIONS`. Says what it did."""
+        board = await self.board(campaign_id)
+        campaign, who = board.campaign, literal(by)
+        match action, campaign.status:
+            case "cancel", status if status in LIVE:
+                board.become(CampaignStatus.CANCELLED, f"Cancelled by {who}.")
+            case "pause", CampaignStatus.RUNNING | CampaignStatus.PARKED | CampaignStatus.PAUSED:
+                board.become(CampaignStatus.PAUSED, f"Paused by {who}. `!campaign resume` goes on.")
+            case "resume", CampaignStatus.PAUSED:
+                board.become(CampaignStatus.RUNNING)
+            case "approve", CampaignStatus.PLANNING if campaign.plan and not (campaign.turn or campaign.redraft):
+                await board.begin()
+                await self._road.audit.record("plan approved", campaign=campaign.id, by=by, plan=campaign.plan)
+            case "retry" | "resume", CampaignStatus.RUNNING | CampaignStatus.PARKED if board.having(*STUCK):
+                await self._retry(board, who)
+            case "sign-off", status if status in LIVE:
+                await self._sign_off(board, by, number)
+            case _:
+                raise InputError(f"The campaign `{campaign.id}` is {campaign.status}, so there is nothing to {action}.")
+        await board.save()
+        self._engine.wake(campaign.id)
+        return f"The campaign `{campaign.id}` is {campaign.status}."
+
+    async def _retry(self, board: Board, who: str) -> None:
+        """Whatever ran out is granted once more."""
+        campaign, limits = board.campaign, board.plan.limits
+        if campaign.seconds >= campaign.max_seconds:
+            campaign.max_seconds = campaign.seconds + limits.time
+        if limits.budget_usd and (used := (await spent_on(campaign.id)).usd) >= (campaign.max_usd or 0) - 1e-9:
+            campaign.max_usd = used + limits.budget_usd
+        campaign.outages = 0
+        for phase in board.having(*STUCK):
+            if phase.turn is None:
+                phase.max_attempts += limits.attempts * (phase.attempts >= phase.max_attempts)
+                phase.detours, phase.failure = 0, ""
+                status = phase.resumes_as if phase.status is PhaseStatus.PARKED else PhaseStatus.RUNNING
+                await board.move(phase, status, Cause.PERSON, f"Retried by {who}.")
+                board.become(CampaignStatus.RUNNING)
+
+    async def _sign_off(self, board: Board, by: str, number: int | None) -> None:
+        phases = [phase for phase in board.having(PhaseStatus.UNKNOWN) if number in (None, phase.number + 1)]
+        if len(phases) != 1:
+            raise InputError("Add the phase's number." if phases else "No such phase waits for a sign-off.")
+        phase = phases[0]
+        phase.signed_by = by
+        await self._road.audit.record(
+            "signed off", campaign=board.campaign.id, phase=phase.name, commit=phase.commit, by=by
+        )
+        merged_with = (await CheckoutRow.get(id=phase.checkout)).base_commit
+        if merged_with == board.campaign.commit and not board.having(*ACTIVE):
+            await sign_off(board, phase)
+        else:
+            await board.move(
+                phase, PhaseStatus.VERIFYING, Cause.PERSON, "Signed off, and to be merged with newer work."
+            )
+        if board.campaign.status is CampaignStatus.PARKED:
+            board.become(CampaignStatus.RUNNING)
+
+    @atomic
+    async def take_acceptance(self, asker: Asker, judgement: Judgement) -> bool:
+        if not (phase := await Phase.filter(campaign_id=judgement.checkout).first()):
+            return False
+        board = await self.board(phase.campaign_id)
+        if board.campaign.status not in LIVE:
+            return not await Turn.exists(id=judgement.turn, session__checkout_id=judgement.checkout)
+        for phase in board.having(PhaseStatus.PARKED):
+            if phase.judgement == judgement.id and phase.turn is None:
+                await board.move(phase, PhaseStatus.VERIFYING, Cause.PERSON, f"Accepted by {literal(asker.name)}.")
+        self._engine.wake(board.campaign.id)
+        return True
+
+    async def steer(self, campaign_id: str, asker: Asker, text: str) -> Board:
+        """Every later prompt holds the text, and work that is under way is begun again with it."""
+        board, interrupted = await self._guide(campaign_id, asker, text)
+        for turn in await Turn.filter(id__in=interrupted, status__in=UNFINISHED):
+            await self._road.queue.stop(turn, stopped(Reason.STEERED, "Interrupted to take in new guidance."))
+        return board
+
+    @atomic
+    async def _guide(self, campaign_id: str, asker: Asker, text: str) -> tuple[Board, list[int]]:
+        board = await self.board(campaign_id)
+        campaign = board.campaign
+        if len(text) > LONGEST_GUIDANCE or len(campaign.guidance) >= MOST_GUIDANCE:
+            raise InputError(
+                f"A campaign takes {MOST_GUIDANCE} messages of up to {LONGEST_GUIDANCE:,} characters each. "
+                "Shorten it, or cancel the campaign and change its plan."
+            )
+        if not any(note["key"] == asker.key for note in campaign.guidance):
+            campaign.guidance.append({"key": asker.key, "name": asker.name, "text": self._road.redactor.mask(text)})
+        campaign.redraft = campaign.status is CampaignStatus.PLANNING
+        await board.save()
+        self._engine.wake(campaign.id)
+        return board, [phase.turn for phase in board.having(PhaseStatus.RUNNING) if phase.turn]

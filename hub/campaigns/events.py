@@ -1,0 +1,13 @@
+"""What campaigns publish."""
+
+from dataclasses import dataclass
+
+from hub.core.address import Address
+from hub.core.events import Event
+
+
+@dataclass(frozen=True, slots=True)
+class CampaignChanged(Event):
+    campaign: str
+    address: Address
+    status: str

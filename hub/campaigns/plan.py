@@ -1,0 +1,217 @@
+"""Reads TASK.md. Every mistake is named with its line."""
+
+import difflib
+import re
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from graphlib import CycleError, TopologicalSorter
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+from pydantic import Field
+
+from hub.core.errors import InputError
+from hub.proof.checks import Proof, parse_proof
+from hub.settings.fields import Duration, Table
+from hub.settings.tables import validate_table
+
+LONGEST_PLAN = 200_000
+"""Characters."""
+MOST_PHASES = 100
+_AFTER = re.compile(r"[ *_]*after[*_ ]*:[*_]*\s*(.*)", re.IGNORECASE)
+
+
+class Limits(Table):
+    attempts: int = Field(3, ge=1, le=100, strict=True)
+    budget_usd: float | None = Field(None, gt=0, allow_inf_nan=False)
+    time: Duration = 8 * 3600
+
+
+@dataclass(frozen=True)
+class PlannedPhase:
+    name: str
+    line: int
+    text: str
+    """Its whole section, heading and checks included."""
+    proof: Proof
+    after: tuple[int, ...] = ()
+    """Indexes of other phases."""
+
+    @property
+    def has_checks(self) -> bool:
+        return bool(self.proof.checks or self.proof.app.routes)
+
+
+@dataclass(frozen=True)
+class Plan:
+    title: str
+    limits: Limits
+    proof: Proof
+    """From before the first phase. It applies to them all."""
+    phases: tuple[PlannedPhase, ...]
+
+    def before(self, index: int) -> set[int]:
+        """The phases that this one follows, directly or not."""
+        found, pending = set(), list(self.phases[index].after)
+        while pending:
+            if (earlier := pending.pop()) not in found:
+                found.add(earlier)
+                pending += self.phases[earlier].after
+        return found
+
+
+class PlanError(InputError):
+    def __init__(self, source: str, line: int, text: str) -> None:
+        super().__init__(f"{source}, line {line}: {text}")
+
+
+@lru_cache(maxsize=32)
+def parse_plan(text: str, source: str = "TASK.md") -> Plan:
+    if len(text) > LONGEST_PLAN:
+        raise InputError(f"{source}: It has more than {LONGEST_PLAN:,} characters. Split it into several campaigns.")
+    lines = re.split(r"\r\n?|\n", text.lstrip("\ufeff").replace("\u00a0", " "))
+    limits, skipped = _front_matter(lines, source)
+    tokens = MarkdownIt("commonmark").parse("\n".join([""] * skipped + lines[skipped:]) + "\n")
+    headings = [
+        (token.markup, _first_line(token), " ".join(tokens[index + 1].content.split()))
+        for index, token in enumerate(tokens)
+        if token.type == "heading_open" and token.level == 0
+    ]
+    blocks = _proof_blocks(tokens, source)
+    starts = [(line, name) for markup, line, name in headings if markup == "##"]
+    if not starts:
+        raise PlanError(
+            source, skipped + 1, "The plan has no phase. Begin each with a heading such as `## Add the cart`."
+        )
+    if len(starts) > MOST_PHASES:
+        raise PlanError(source, starts[MOST_PHASES][0], f"A plan may have {MOST_PHASES} phases. Split it.")
+
+    def proof_between(first: int, end: int) -> Proof:
+        proofs = [proof for line, proof in blocks if first <= line < end]
+        whole = proofs[0] if proofs else Proof()
+        for proof in proofs[1:]:
+            whole = whole.extended(proof, trusted=True)
+        return whole
+
+    phases = [
+        PlannedPhase(name, line, "\n".join(lines[line - 1 : end - 1]).strip(), proof_between(line, end))
+        for (line, name), end in zip(starts, [*(line for line, _ in starts[1:]), len(lines) + 1], strict=True)
+    ]
+    title = next((name for markup, _, name in headings if markup in ("#", "=") and name), phases[0].name)
+    return Plan(title[:200], limits, proof_between(0, starts[0][0]), _ordered(phases, source))
+
+
+def _first_line(token: Token) -> int:
+    return (token.map or [0])[0] + 1
+
+
+def _front_matter(lines: list[str], source: str) -> tuple[Limits, int]:
+    """With the number of lines that it takes."""
+    first = next((index for index, line in enumerate(lines) if line.strip()), 0)
+    if lines[first].strip() != "---":
+        return Limits(), 0
+    last = next((index for index in range(first + 1, len(lines)) if lines[index].strip() in ("---", "...")), None)
+    if last is None:
+        raise PlanError(source, first + 1, "The front matter never ends. Close it with a line of three hyphens.")
+    import yaml
+
+    values: dict[str, object] = {}
+    for number, line in enumerate(lines[first + 1 : last], first + 2):
+        try:
+            entry = yaml.safe_load(line.expandtabs().strip())
+        except (yaml.YAMLError, ValueError, RecursionError):
+            entry = line
+        if not isinstance(entry, dict | None):
+            raise PlanError(source, number, "Write a key, a colon, a space and a value, such as `attempts: 3`.")
+        if repeated := values.keys() & (entry or {}).keys():
+            raise PlanError(source, number, f"{repeated.pop()} stands twice. Remove one.")
+        validate_table(Limits, entry or {}, f"{source}, line {number}")
+        values |= entry or {}
+    return validate_table(Limits, values, source), last + 1
+
+
+def _proof_blocks(tokens: list[Token], source: str) -> list[tuple[int, Proof]]:
+    blocks = []
+    for token in tokens:
+        if token.type == "fence" and token.map:
+            line = _first_line(token)
+            # An open fence would swallow every later phase.
+            if token.map[1] - token.map[0] < token.content.count("\n") + 2:
+                raise PlanError(source, line, f"This code block never ends. Close it with {token.markup}.")
+            if "proof" in token.info.lower().split():
+                blocks.append((line, _parse_block(token.content, source, line)))
+    return blocks
+
+
+def _parse_block(content: str, source: str, fence: int) -> Proof:
+    try:
+        return parse_proof(content, source, first_line=fence + 1)
+    except InputError as error:
+        text = str(error).split("\n")[0].removeprefix(f"{source}: ")
+    if told := re.search(r"at line (\d+)", text):
+        raise PlanError(source, int(told[1]), text)
+    # Validation names a key, such as check[2].count, and no line.
+    lines, index = content.split("\n"), 0
+    for name, position in re.findall(r"([\w-]+)(?:\[(\d+)\])?", text.partition(": ")[0]):
+        naming = [at for at in range(index, len(lines)) if re.search(rf"(^|[\[{{,])\s*{name}\s*[\]=]", lines[at])]
+        is_table = bool(naming) and lines[naming[0]].lstrip().startswith("[[")
+        index = next(iter(naming[int(position) - 1 if is_table and position else 0 :]), index)
+    raise PlanError(source, fence + 1 + index, text)
+
+
+def _ordered(phases: list[PlannedPhase], source: str) -> tuple[PlannedPhase, ...]:
+    indexes: dict[str, int] = {}
+    for index, phase in enumerate(phases):
+        if not 0 < len(phase.name) <= 200:
+            raise PlanError(source, phase.line, "Give the phase a name of up to 200 characters.")
+        if indexes.setdefault(phase.name.casefold(), index) != index:
+            raise PlanError(source, phase.line, f"Another phase is also named {phase.name!r}. Rename one.")
+    ordered, lines = [], []
+    for index, phase in enumerate(phases):
+        body = [(number, line) for number, line in enumerate(phase.text.split("\n"), phase.line) if line.strip()][1:]
+        stated = _AFTER.fullmatch(body[0][1]) if body else None
+        lines.append(body[0][0] if stated else phase.line)
+        after = _named(stated[1], indexes, phases, source, lines[-1]) if stated else (index - 1,) * (index > 0)
+        ordered.append(replace(phase, after=after))
+    try:
+        TopologicalSorter({index: phase.after for index, phase in enumerate(ordered)}).prepare()
+    except CycleError as error:
+        circle = error.args[1]
+        names = " → ".join(phases[index].name for index in circle)
+        raise PlanError(
+            source, lines[min(circle)], f"Phases wait for each other ({names}). Change an `after:`."
+        ) from None
+    return tuple(ordered)
+
+
+def _named(text: str, indexes: dict[str, int], phases: list[PlannedPhase], source: str, line: int) -> tuple[int, ...]:
+    """The longest name that fits is taken first, as a name may hold commas."""
+    words, found = text.split(","), []
+    if text.strip().casefold() == "start":
+        return ()
+    while words:
+        names = [" ".join(",".join(words[:count]).split()).casefold() for count in range(len(words), 0, -1)]
+        fitting = next(((len(words) - at, name) for at, name in enumerate(names) if name in indexes), None)
+        if not fitting:
+            nearest = difflib.get_close_matches(words[0].strip(), [phase.name for phase in phases], n=1, cutoff=0)[0]
+            raise PlanError(
+                source,
+                line,
+                f"No phase is named {words[0].strip()!r}. Write `start`, or a heading such as {nearest!r}.",
+            )
+        found.append(indexes[fitting[1]])
+        words = words[fitting[0] :]
+    return tuple(dict.fromkeys(found))
+
+
+def require_app(plan: Plan, workspace: Proof, source: str) -> None:
+    """A phase that looks at pages could never pass without something that serves them."""
+    for index, phase in enumerate(plan.phases):
+        proofs = [workspace, plan.proof, phase.proof, *(plan.phases[other].proof for other in plan.before(index))]
+        if (phase.proof.routes or plan.proof.routes) and not any(proof.has_app for proof in proofs):
+            raise PlanError(
+                source,
+                phase.line,
+                "This phase checks pages, but nothing starts the app. Add an [app] table with `start` to its proof "
+                "block, or commit a proof.toml to the workspace.",
+            )

@@ -1,0 +1,96 @@
+"""`nightdesk run` and `nightdesk campaign`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hub.cli.output import JsonOption, print_json, print_table
+
+CampaignId = Annotated[str, typer.Argument(metavar="ID")]
+WorkspaceOption = Annotated[str | None, typer.Option("--workspace", help="Default: the channel's, or the first.")]
+ToOption = Annotated[str | None, typer.Option("--to", metavar="ADDRESS", help="The chat or thread to report in.")]
+
+
+def run(
+    task: Annotated[Path, typer.Argument(metavar="TASK.md")],
+    workspace: WorkspaceOption = None,
+    to: ToOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Start a campaign and follow it. Exits 0 only if it ends completed."""
+    from hub.cli.client import Client
+    from hub.cli.following import follow_campaign
+    from hub.settings.textfiles import read_text
+
+    client = Client()
+    body = {"plan": read_text(task), "source": str(task)[-500:], "workspace": workspace, "to": to}
+    follow_campaign(client, client.call("POST", "campaigns", body=body)["id"], as_json)
+
+
+def listed(as_json: JsonOption = False) -> None:
+    """List the latest campaigns."""
+    from hub.cli.client import Client
+
+    campaigns = Client().call("GET", "campaigns")["campaigns"]
+    if as_json:
+        print_json(campaigns)
+        return
+    columns = ("id", "status", "title", "branch", "address")
+    rows = [[campaign[column] for column in columns] for campaign in campaigns]
+    print_table([column.upper() for column in columns], rows, "There are no campaigns yet.")
+
+
+def status(campaign: CampaignId, as_json: JsonOption = False) -> None:
+    """Show a campaign's phases."""
+    from hub.cli.client import Client
+    from hub.cli.following import show_campaign
+
+    show_campaign(Client().call("GET", "campaigns", campaign), as_json)
+
+
+def follow(campaign: CampaignId, as_json: JsonOption = False) -> None:
+    """Follow a campaign until it ends or needs a person."""
+    from hub.cli.client import Client
+    from hub.cli.following import follow_campaign
+
+    follow_campaign(Client(), campaign, as_json)
+
+
+def pause(campaign: CampaignId, as_json: JsonOption = False) -> None:
+    """Stop its turns, and keep its work."""
+    _act(campaign, "pause", as_json)
+
+
+def resume(campaign: CampaignId, as_json: JsonOption = False) -> None:
+    """Go on after a pause."""
+    _act(campaign, "resume", as_json)
+
+
+def retry(campaign: CampaignId, as_json: JsonOption = False) -> None:
+    """Grant a parked campaign once more whatever ran out."""
+    _act(campaign, "retry", as_json)
+
+
+def sign_off(
+    campaign: CampaignId,
+    phase: Annotated[int | None, typer.Argument(help="Its number, where several wait.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Vouch for a phase that had nothing to be judged by."""
+    _act(campaign, "sign-off", as_json, phase)
+
+
+def cancel(campaign: CampaignId, as_json: JsonOption = False) -> None:
+    """End it. Its branches stay."""
+    _act(campaign, "cancel", as_json)
+
+
+def _act(campaign: str, action: str, as_json: bool, phase: int | None = None) -> None:
+    from hub.cli.client import Client
+    from hub.cli.following import show_campaign
+
+    show_campaign(Client().call("POST", "campaigns", campaign, body={"action": action, "phase": phase}), as_json)
+
+
+CONTROLS = (listed, status, follow, pause, resume, retry, sign_off, cancel)

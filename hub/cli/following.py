@@ -1,0 +1,76 @@
+"""Follows a campaign in the terminal. Progress goes to standard error, and the result to standard output."""
+
+import time
+from typing import Any
+
+import typer
+
+from hub.cli.client import Client
+from hub.cli.output import harmless, plain, print_json
+
+Json = dict[str, Any]
+
+POLL = 0.3
+_COLOURS = {"passed": "green", "completed": "green", "failed": "red"}
+
+
+def follow_campaign(client: Client, campaign_id: str, as_json: bool) -> None:
+    """Exits 1 unless it ends completed."""
+    told: set[object] = set()
+    try:
+        while True:
+            campaign = client.call_patiently("GET", "campaigns", campaign_id)
+            _tell_news(client, campaign, told)
+            if campaign["status"] == "parked" or campaign["ended_at"]:
+                break
+            time.sleep(POLL)
+    except KeyboardInterrupt:
+        typer.echo(f"\nThe campaign goes on. `nightdesk campaign cancel {campaign_id}` ends it.", err=True)
+        raise typer.Exit(130) from None
+    typer.echo(err=True)
+    show_campaign(campaign, as_json)
+    if campaign["status"] != "completed":
+        raise typer.Exit(1)
+
+
+def show_campaign(campaign: Json, as_json: bool) -> None:
+    if as_json:
+        phases = [{key: phase[key] for key in ("name", "status", "attempts")} for phase in campaign["phases"]]
+        print_json({key: campaign[key] for key in ("id", "status", "branch")} | {"phases": phases})
+        return
+    typer.secho(f"Campaign {campaign['id']} is {campaign['status']}", fg=_COLOURS.get(campaign["status"]), bold=True)
+    for number, phase in enumerate(campaign["phases"], 1):
+        reason = f" {plain(phase['reason'])}" if phase["status"] in ("parked", "unknown", "signed_off") else ""
+        typer.echo(harmless(f"  {number}. {phase['name']}: {phase['status']}, attempts: {phase['attempts']}.{reason}"))
+    cost = "" if campaign["cost_usd"] is None else f" Cost: ${campaign['cost_usd']:.2f}."
+    typer.echo(f"{plain(campaign['reason'])} Branch: {campaign['branch']}.{cost}".strip())
+    if campaign["status"] == "parked":
+        unsigned = any(phase["status"] == "unknown" for phase in campaign["phases"])
+        actions = "sign-off|retry|cancel" if unsigned else "retry|cancel"
+        typer.echo(f"Next: nightdesk campaign {actions} {campaign['id']}")
+
+
+def _tell_news(client: Client, campaign: Json, told: set[object]) -> None:
+    def is_new(*news: object) -> bool:
+        known = news in told
+        told.add(news)
+        return not known
+
+    if is_new("title"):
+        typer.secho(harmless(f"{campaign['title']} ({campaign['id']})"), bold=True, err=True)
+    for verdict in campaign["verdicts"]:
+        if is_new(verdict["id"]):
+            first, _, rest = plain(verdict["text"]).partition("\n")
+            typer.secho(first, fg=_COLOURS.get(verdict["verdict"]), bold=True, err=True)
+            lines = [*filter(None, rest.split("\n")), *(str(client.download(file)) for file in verdict["files"])]
+            typer.echo("\n".join(f"   {line}" for line in lines), err=True)
+    for phase in campaign["phases"]:
+        if phase["status"] == "running" and is_new(phase["name"], phase["attempts"]):
+            typer.echo(harmless(f"⏳ {phase['name']}, attempt {phase['attempts'] + 1}"), err=True)
+    for approval in campaign["approvals"]:
+        if is_new(approval["id"]):
+            typer.echo(
+                f"{plain(approval['request'])}\nDecide: nightdesk approvals allow|deny {approval['id']}", err=True
+            )
+    if campaign["status"] == "paused" and is_new(campaign["reason"]):
+        typer.echo(f"Paused. {plain(campaign['reason'])}", err=True)

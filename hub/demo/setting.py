@@ -1,0 +1,48 @@
+"""Lays out the demo's throwaway home and repository."""
+
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from hub.core.errors import NightdeskError
+from hub.settings.home import Home
+
+_HERE = Path(__file__).parent
+PLAN = _HERE / "site" / "TASK.md"
+
+
+def lay_out(folder: Path) -> Home:
+    site, home = folder / "atlas", Home(folder.resolve() / "home")
+    shutil.copytree(PLAN.parent, site)
+    start = f"{shlex.quote(sys.executable)} -m http.server $PORT --bind 127.0.0.1"
+    (site / "proof.toml").write_text(
+        f'[app]\nstart = {json.dumps(start, ensure_ascii=False)}\nroutes = ["/"]\ntimeout = "4s"\n'
+    )
+    _commit(site)
+    home.root.mkdir(mode=0o700)
+    command = json.dumps([sys.executable, "-P", str(_HERE / "agent.py")], ensure_ascii=False)
+    home.config.write_text(
+        '[server]\nlisten = "127.0.0.1:0"\n\n'
+        f'[agents.scripted]\ncommand = {command}\nsandbox = "off"\n\n'
+        '[workspaces.atlas]\npath = "../atlas"\npull_request = "off"\n\n'
+        '[memory]\nembeddings = "off"\n'
+    )
+    return home
+
+
+def _commit(site: Path) -> None:
+    env = {"PATH": os.environ.get("PATH", os.defpath), "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+    identity = ("-c", "user.name=Nightdesk demo", "-c", "user.email=demo@nightdesk.invalid")
+    try:
+        for arguments in (
+            ("init", "--initial-branch=main"),
+            ("add", "."),
+            (*identity, "commit", "-m", "Begin the atlas"),
+        ):
+            subprocess.run(["git", *arguments], cwd=site, env=env, check=True, capture_output=True)
+    except (OSError, subprocess.CalledProcessError) as error:
+        raise NightdeskError(f"The demo's repository could not be made ({error}). Install git 2.28 or later.") from None
