@@ -29,7 +29,7 @@ async def _workspace(run: TurnRun, fresh: bool) -> ContextBlock | None:
 async def _hand_over(run: TurnRun, fresh: bool) -> ContextBlock | None:
     if not (fresh and (history := await transcript.hand_over(run.session.id))):
         return None
-    lead = "This conversation began in a session that you cannot see. Its requests have been dealt with:"
+    lead = "This conversation began in a session that you cannot see. Take up its requests only if asked to:"
     return ContextBlock("hand-over", f"{lead}\n\n{history}")
 
 

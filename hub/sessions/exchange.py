@@ -48,6 +48,8 @@ class Exchange:
         self._seen = 0
         self._used_before = Usage(*(getattr(run.turn, name) for name in _USAGE_FIELDS))
         self.was_denied = False
+        self.was_taken_up = False
+        """Whether the agent showed any sign of working on the prompt."""
 
     async def follow(self, request: TurnRequest) -> TurnEnded:
         try:
@@ -76,6 +78,7 @@ class Exchange:
 
     async def _handle(self, prompt_id: str, event: TurnEvent) -> None:
         message = self._run.message
+        self.was_taken_up |= not isinstance(event, UsageReported)
         match event:
             case TextSaid():
                 message.say(event.text)

@@ -141,9 +141,13 @@ class Prompter:
             prompt = await build_prompt(run, request, self._plugs.context, not opened.remembers, again)
             await self._remember(run, agent, opened.agent_session)
             run.message.doing("Working")
-            return await exchange.follow(TurnRequest(uuid.uuid4().hex, session.id, prompt, pictures))
+            ended = await exchange.follow(TurnRequest(uuid.uuid4().hex, session.id, prompt, pictures))
         except RunnerError as error:
             return TurnEnded(0, Ending.FAILED, error.failure, str(error))
+        if ended.failure and not opened.remembers and not exchange.was_taken_up:
+            # The agent may not have kept this prompt, which held the hand-over. So the next one holds it again.
+            await self._remember(run, None, None)
+        return ended
 
     async def _remember(self, run: TurnRun, agent: str | None, agent_session: str | None) -> None:
         session = run.session

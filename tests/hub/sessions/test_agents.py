@@ -115,3 +115,17 @@ async def test_five_megabytes_on_each_stream_complete_the_turn(office):
         await office.chat().ask(script({"stderr": "noise", "times": 10**6}, {"say": "word ", "times": 10**6}))
         turn = await Turn.get()
     assert (turn.status, len(turn.answer)) == ("completed", 5 * 10**6)
+
+
+async def test_a_hand_over_that_met_a_signed_out_agent_is_given_again(office):
+    chat = office.chat()
+    office.add_agent("first")
+    async with office.running():
+        await chat.ask("!agent first")
+        await chat.ask("the word is quince")
+        await chat.ask("!agent scripted")
+        office.rules(("", [{"error": "Authentication required"}]))
+        assert "is signed out" in await chat.ask("which word?")
+        office.rules()
+        assert await chat.ask("and now?") == "echo: and now?"
+    assert "the word is quince" in office.prompts[-1]
