@@ -1,5 +1,6 @@
 """The public Python surface, for adapters and plug-ins. Everything else in `hub` is internal."""
 
+from hub.core.abilities import Mark
 from hub.core.address import Address
 from hub.core.channel import (
     Action,
@@ -7,6 +8,7 @@ from hub.core.channel import (
     Channel,
     ChannelError,
     ChannelHost,
+    CommandInfo,
     HttpRequest,
     HttpResponse,
     MessageGone,
@@ -22,7 +24,7 @@ from hub.core.document import Block, BlockKind, Document, Span, Style, utf16_len
 from hub.core.errors import InputError, NightdeskError
 from hub.core.events import ApprovalChanged, ChannelChanged, DeliveryFailed, Event, TurnFinished, TurnStarted
 from hub.core.hooks import Answer, HookResult, Inject, Reject, Replace
-from hub.core.messages import Addressee, Button, Click, File, Inbound, Reply, Sender
+from hub.core.messages import Addressee, Attachment, Button, Click, File, Inbound, Reply, Revision, Sender
 from hub.core.plugins import Desk
 from hub.core.toolcalls import Decision, Effect, EffectKind, Mode, Ruling, ToolCall, ToolCheck
 from hub.core.turns import Asker, Audience, TurnStatus
@@ -37,6 +39,7 @@ __all__ = [
     "Answer",
     "ApprovalChanged",
     "Asker",
+    "Attachment",
     "Audience",
     "Block",
     "BlockKind",
@@ -50,6 +53,7 @@ __all__ = [
     "Click",
     "Clock",
     "Command",
+    "CommandInfo",
     "Decision",
     "DeliveryFailed",
     "Desk",
@@ -65,6 +69,7 @@ __all__ = [
     "Inbound",
     "Inject",
     "InputError",
+    "Mark",
     "MessageGone",
     "Mode",
     "NightdeskError",
@@ -74,6 +79,7 @@ __all__ = [
     "Reject",
     "Replace",
     "Reply",
+    "Revision",
     "Ruling",
     "Secret",
     "Sender",

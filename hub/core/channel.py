@@ -10,7 +10,7 @@ from hub.core.address import Address
 from hub.core.clock import Clock
 from hub.core.document import Document
 from hub.core.errors import NightdeskError
-from hub.core.messages import Button, Click, Inbound
+from hub.core.messages import Button, Click, Inbound, Revision
 
 
 class ChannelError(NightdeskError):
@@ -49,6 +49,7 @@ class Action(Enum):
     EDIT = auto()
     DELETE = auto()
     UPLOAD = auto()
+    REACT = auto()
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,6 +130,13 @@ class HttpResponse:
     content_type: str = "text/plain"
 
 
+@dataclass(frozen=True, slots=True)
+class CommandInfo:
+    name: str
+    summary: str
+    arguments: str
+
+
 HttpHandler = Callable[[HttpRequest], Awaitable[HttpResponse]]
 
 
@@ -150,6 +158,18 @@ class ChannelHost(Protocol):
 
         A repeated key is ignored. Events keep the order of the calls.
         """
+
+    async def revise(self, revision: Revision) -> None:
+        """Returns once it is committed or known to be of no concern."""
+
+    async def moved(self, old_chat: str, new_chat: str) -> None:
+        """The platform gave a chat a new id. Its sessions and schedules follow. Safe to repeat."""
+
+    def commands(self) -> Sequence[CommandInfo]:
+        """For the platform's own menu. Complete by the time that `run` is called."""
+
+    def announce(self, text: str) -> None:
+        """Shows the operator a line, such as an invite link, once."""
 
     def admits(self, sender_id: str) -> bool:
         """Whether the person is allowed. `receive` checks that itself; this serves to word an acknowledgement."""

@@ -22,6 +22,17 @@ class Addressee(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
+class Attachment:
+    """A file that a person sent. The hub fetches it through the channel once the message is stored."""
+
+    name: str
+    reference: str
+    """Whatever the channel needs to fetch it. It is stored, so it holds no token."""
+    media_type: str = "application/octet-stream"
+    size: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Inbound:
     """A person's message. An adapter reports every one that it sees; the hub decides which are for it."""
 
@@ -39,6 +50,22 @@ class Inbound:
     """The platform's id of this message, where the answer should be posted as a reply to it."""
     quoted: str = ""
     """The text of the message that this one replies to."""
+    id: str | None = None
+    """The platform's id of this message, for reactions and for reading what came before it."""
+    attachments: tuple[Attachment, ...] = ()
+    """An album is one message."""
+    chat_wide: bool = False
+    """A native command that the platform lets nobody write inside a thread, so it may mean any thread of the chat."""
+
+
+@dataclass(frozen=True, slots=True)
+class Revision:
+    """A message was edited or deleted. That matters only while it is still queued."""
+
+    key: str
+    """The `Inbound.key` of the message."""
+    text: str | None
+    """As `Inbound.text`. None if it was deleted."""
 
 
 @dataclass(frozen=True, slots=True)

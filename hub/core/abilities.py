@@ -1,0 +1,48 @@
+"""What a channel may offer beyond `Channel`. It declares an ability by having the method."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import Protocol, runtime_checkable
+
+from hub.core.address import Address
+from hub.core.messages import Attachment, Inbound
+
+
+class Mark(StrEnum):
+    RECEIVED = "received"
+    WORKING = "working"
+    DONE = "done"
+    NOT_DONE = "not_done"
+
+
+@runtime_checkable
+class Reacts(Protocol):
+    async def react(self, address: Address, message_id: str, mark: Mark, replaces: Mark | None) -> None:
+        """Shows the mark on a person's message, in place of the bot's earlier one. Paced as `Action.REACT`."""
+
+
+@runtime_checkable
+class Downloads(Protocol):
+    async def download(self, attachment: Attachment, max_bytes: int) -> bytes:
+        """May be called after a restart. Raises `Undeliverable`, with the cause, if it is too large or gone."""
+
+
+@runtime_checkable
+class ReadsThreads(Protocol):
+    async def earlier(self, address: Address, message_id: str, limit: int) -> Sequence[Inbound]:
+        """The thread's first message and the last ones before this, oldest first, without the bot's own.
+
+        Empty, and with no call to the platform, where that message opens the thread.
+        """
+
+
+@runtime_checkable
+class Links(Protocol):
+    async def link(self, address: Address) -> str | None:
+        """A URL that opens the thread."""
+
+
+@runtime_checkable
+class ReachesPeople(Protocol):
+    async def direct_chat(self, sender_id: str) -> Address:
+        """The bot's private chat with that person."""
