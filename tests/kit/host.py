@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 
 from aiohttp import web
 
-from hub.api import Address, Click, Clock, HttpRequest, Inbound, NightdeskError
+from hub.api import Address, Click, Clock, CommandInfo, HttpRequest, Inbound, NightdeskError
 from hub.settings.channels import load_adapter
 from tests.fakes.platform import Hold
 from tests.kit.waiting import until
@@ -32,6 +32,10 @@ class RecordingHost:
         self.connections = 0
         self.crashes = []
         """What `run` has raised since it first connected."""
+        self.revisions = []
+        self.moves = []
+        self.announcements = []
+        self.menu = [CommandInfo("help", "List the commands", ""), CommandInfo("stop", "End the turn", "[all]")]
         self._holds = []
         self._handlers = {}
         self._server = None
@@ -50,6 +54,18 @@ class RecordingHost:
         self.deliveries.append(event)
         if all(event.key != known.key for known in self.events):
             self.events.append(event)
+
+    async def revise(self, revision):
+        self.revisions.append(revision)
+
+    async def moved(self, old_chat, new_chat):
+        self.moves.append((old_chat, new_chat))
+
+    def commands(self):
+        return self.menu
+
+    def announce(self, text):
+        self.announcements.append(text)
 
     def admits(self, sender_id):
         return sender_id not in self.refused
