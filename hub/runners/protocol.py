@@ -7,6 +7,7 @@ from typing import Protocol
 
 from hub.proof.report import Report
 from hub.runners.checkouts import Checkout, Diff, Prepared, Retirement, Snapshot, SyncResult
+from hub.runners.probes import Assessment, Probe, ProbeResult
 from hub.runners.turns import AgentStatus, OpenedSession, PermissionAnswer, SessionRequest, TurnEvent, TurnRequest
 from hub.runners.verification import VerifyRequest
 
@@ -55,6 +56,12 @@ class Runner(Protocol):
 
     async def verify(self, request: VerifyRequest) -> Report:
         """Runs the gate on a fresh export. Pictures and the HTML report are blob ids. Cancelling ends everything."""
+
+    async def assess_probe(self, probe: Probe) -> Assessment:
+        """What a monitor's probe would do, for the policy. Runs nothing."""
+
+    async def run_probe(self, probe: Probe) -> ProbeResult:
+        """Takes one reading, within `LONGEST_PROBE`. A command is confined as the checkout's agent would be."""
 
     async def open_session(self, request: SessionRequest) -> OpenedSession:
         """Has an agent ready for the session's next turn. Nearly free when it is warm."""

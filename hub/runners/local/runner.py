@@ -16,9 +16,11 @@ from hub.runners.local.files import fingerprint, read_named, remove_tree
 from hub.runners.local.folders import ScratchFolder, SharedFolder
 from hub.runners.local.git import checkout_error
 from hub.runners.local.judging import Judge, Subject
+from hub.runners.local.probing import Prober
 from hub.runners.local.reading import read_committed_file, read_working_file
 from hub.runners.local.site import UNFINISHED
 from hub.runners.local.workspace import Machine, Workspace
+from hub.runners.probes import Assessment, HttpProbe, Probe, ProbeResult
 from hub.runners.turns import AgentStatus, OpenedSession, PermissionAnswer, SessionRequest, TurnEvent, TurnRequest
 from hub.runners.verification import VerifyRequest
 from hub.sandbox.launcher import Launcher
@@ -48,6 +50,7 @@ class LocalRunner:
         machine = Machine(home, self._launcher, blobs, self._sandboxed)
         self._workspaces = {name: Workspace(name, settings, machine) for name, settings in workspaces.items()}
         self._judge = Judge(machine, chromium)
+        self._prober = Prober(machine, clock)
         self._clones: dict[tuple[str, str], Clone] = {}
         self._checkout_of: dict[str, str] = {}
 
@@ -121,6 +124,18 @@ class LocalRunner:
             if isinstance(place, ScratchFolder):
                 await place.prepare()
             return await self._judge.verify(request, await self._subject(request.checkout, place))
+
+    async def assess_probe(self, probe: Probe) -> Assessment:
+        if isinstance(probe, HttpProbe):
+            return await self._prober.assess(probe, self._home.checkouts)
+        async with self._place(probe.checkout) as place:
+            return await self._prober.assess(probe, (await place.workplace()).folder)
+
+    async def run_probe(self, probe: Probe) -> ProbeResult:
+        if isinstance(probe, HttpProbe):
+            return await self._prober.fetch(probe.url)
+        async with self._place(probe.checkout) as place:
+            return await self._prober.run(probe.command, await place.workplace())
 
     async def open_session(self, request: SessionRequest) -> OpenedSession:
         async with self._place(request.checkout) as place:

@@ -12,9 +12,11 @@ from hub.proof.report import Verdict
 from hub.store.fields import AddressField, AskerField
 from hub.store.models.campaigns import CampaignStatus, PhaseStatus
 from hub.store.models.ledger import Cause, EntryKind
+from hub.store.models.memory import PassKind, PassStatus, ProposalKind, ProposalState
 from hub.store.models.messages import Delivery
 from hub.store.models.policy import ApprovalState
 from hub.store.models.recall import BankKind, MemoryKind
+from hub.store.models.schedules import JobKind, JobStatus, RunStatus
 from hub.store.models.sessions import StepKind
 from hub.store.models.webhooks import Fate
 
@@ -58,6 +60,37 @@ class Migration(migrations.Migration):
                 ("retired_at", fields.DatetimeField(null=True, auto_now=False, auto_now_add=False)),
             ],
             options={"table": "banks", "app": "hub", "pk_attr": "id"},
+            bases=["Model"],
+        ),
+        ops.CreateModel(
+            name="BankActivity",
+            fields=[
+                ("id", fields.IntField(primary_key=True, unique=True, db_index=True)),
+                ("session", fields.CharField(max_length=32)),
+                ("at", fields.DatetimeField(auto_now=False, auto_now_add=False)),
+                ("digested", fields.BooleanField(default=False)),
+            ],
+            options={
+                "table": "bank_activity",
+                "app": "hub",
+                "pk_attr": "id",
+                "table_description": "A bank's latest conversation.",
+            },
+            bases=["Model"],
+        ),
+        ops.CreateModel(
+            name="Bookmark",
+            fields=[
+                ("id", fields.IntField(generated=True, primary_key=True, unique=True, db_index=True)),
+                ("turn", fields.BigIntField(default=0)),
+                ("unfinished", fields.JSONField(default=list, encoder=JSON_DUMPS, decoder=loads)),
+            ],
+            options={
+                "table": "memory_bookmark",
+                "app": "hub",
+                "pk_attr": "id",
+                "table_description": "How far the turns have been recorded as episodes. There is one.",
+            },
             bases=["Model"],
         ),
         ops.CreateModel(
@@ -164,6 +197,23 @@ class Migration(migrations.Migration):
             bases=["Model"],
         ),
         ops.CreateModel(
+            name="Forgetting",
+            fields=[
+                ("id", fields.BigIntField(generated=True, primary_key=True, unique=True, db_index=True)),
+                ("bank", fields.IntField(db_index=True)),
+                ("words", fields.JSONField(encoder=JSON_DUMPS, decoder=loads)),
+                ("turn", fields.BigIntField(null=True)),
+                ("at", fields.DatetimeField(auto_now=False, auto_now_add=False)),
+            ],
+            options={
+                "table": "forgettings",
+                "app": "hub",
+                "pk_attr": "id",
+                "table_description": "Keeps a conversation that began before it from recording the same words again.",
+            },
+            bases=["Model"],
+        ),
+        ops.CreateModel(
             name="InboxRow",
             fields=[
                 ("id", fields.BigIntField(generated=True, primary_key=True, unique=True, db_index=True)),
@@ -195,6 +245,104 @@ class Migration(migrations.Migration):
                 "pk_attr": "id",
                 "table_description": "A message or a click. It stays after it is handled, so that a repeated delivery is known.",
             },
+            bases=["Model"],
+        ),
+        ops.CreateModel(
+            name="Job",
+            fields=[
+                ("id", fields.CharField(primary_key=True, unique=True, db_index=True, max_length=16)),
+                ("key", fields.CharField(unique=True, max_length=560)),
+                (
+                    "kind",
+                    fields.CharEnumField(
+                        description="PROMPT: prompt\nCAMPAIGN: campaign\nVERIFY: verify\nHEARTBEAT: heartbeat\nNUDGE: nudge\nWATCH: watch",
+                        enum_type=JobKind,
+                        max_length=16,
+                    ),
+                ),
+                ("text", fields.TextField(unique=False)),
+                ("spec", fields.JSONField(default=dict, encoder=JSON_DUMPS, decoder=loads)),
+                ("schedule", fields.TextField(unique=False)),
+                ("zone", fields.CharField(max_length=64)),
+                ("repeats", fields.BooleanField(default=True)),
+                ("asker", AskerField(generated=False, null=False, unique=False)),
+                ("address", AddressField(db_index=True, generated=False, null=False, unique=False)),
+                ("chat", AddressField(db_index=True, generated=False, null=False, unique=False)),
+                ("owner", fields.IntField(null=True, db_index=True)),
+                ("workspace", fields.CharField(max_length=64)),
+                ("agent", fields.CharField(null=True, max_length=64)),
+                (
+                    "mode",
+                    fields.CharEnumField(
+                        description="CAREFUL: careful\nSTANDARD: standard\nTRUSTED: trusted",
+                        enum_type=Mode,
+                        max_length=16,
+                    ),
+                ),
+                ("max_seconds", fields.FloatField()),
+                ("max_usd", fields.FloatField(null=True)),
+                ("derived", fields.BooleanField(default=False)),
+                (
+                    "status",
+                    fields.CharEnumField(
+                        default=JobStatus.ACTIVE,
+                        description="ACTIVE: active\nPAUSED: paused\nENDED: ended",
+                        enum_type=JobStatus,
+                        max_length=16,
+                    ),
+                ),
+                ("reason", fields.TextField(default="", unique=False)),
+                ("next_at", fields.DatetimeField(null=True, auto_now=False, auto_now_add=False)),
+                ("ends_at", fields.DatetimeField(null=True, auto_now=False, auto_now_add=False)),
+                ("run_now", fields.BooleanField(default=False, db_index=True)),
+                ("runs", fields.IntField(default=0)),
+                ("failures", fields.IntField(default=0)),
+                ("checkout", fields.CharField(null=True, max_length=64)),
+                ("state", fields.JSONField(default=dict, encoder=JSON_DUMPS, decoder=loads)),
+                ("revision", fields.IntField(default=0)),
+                ("created_at", fields.DatetimeField(auto_now=False, auto_now_add=False)),
+                ("changed_at", fields.DatetimeField(db_index=True, auto_now=False, auto_now_add=False)),
+            ],
+            options={"table": "jobs", "app": "hub", "indexes": [Index(fields=["status", "next_at"])], "pk_attr": "id"},
+            bases=["Model"],
+        ),
+        ops.CreateModel(
+            name="JobRun",
+            fields=[
+                ("id", fields.BigIntField(generated=True, primary_key=True, unique=True, db_index=True)),
+                (
+                    "job",
+                    fields.ForeignKeyField(
+                        "hub.Job",
+                        source_field="job_id",
+                        db_constraint=True,
+                        to_field="id",
+                        related_name="history",
+                        on_delete=OnDelete.CASCADE,
+                    ),
+                ),
+                ("number", fields.IntField()),
+                ("due_at", fields.DatetimeField(auto_now=False, auto_now_add=False)),
+                ("late", fields.BooleanField(default=False)),
+                ("by_hand", fields.BooleanField(default=False)),
+                (
+                    "status",
+                    fields.CharEnumField(
+                        default=RunStatus.RUNNING,
+                        db_index=True,
+                        description="RUNNING: running\nCOMPLETED: completed\nFAILED: failed\nSTOPPED: stopped\nSKIPPED: skipped",
+                        enum_type=RunStatus,
+                        max_length=16,
+                    ),
+                ),
+                ("detail", fields.TextField(default="", unique=False)),
+                ("turn", fields.BigIntField(null=True)),
+                ("campaign", fields.CharField(null=True, max_length=32)),
+                ("cost_usd", fields.FloatField(null=True)),
+                ("started_at", fields.DatetimeField(auto_now=False, auto_now_add=False)),
+                ("finished_at", fields.DatetimeField(null=True, auto_now=False, auto_now_add=False)),
+            ],
+            options={"table": "job_runs", "app": "hub", "unique_together": (("job", "number"),), "pk_attr": "id"},
             bases=["Model"],
         ),
         ops.CreateModel(
@@ -345,6 +493,49 @@ class Migration(migrations.Migration):
             bases=["Model"],
         ),
         ops.CreateModel(
+            name="Pass",
+            fields=[
+                ("id", fields.BigIntField(generated=True, primary_key=True, unique=True, db_index=True)),
+                (
+                    "bank",
+                    fields.ForeignKeyField(
+                        "hub.Bank",
+                        source_field="bank_id",
+                        db_index=True,
+                        db_constraint=True,
+                        to_field="id",
+                        related_name="passes",
+                        on_delete=OnDelete.CASCADE,
+                    ),
+                ),
+                (
+                    "kind",
+                    fields.CharEnumField(
+                        description="NOTES: notes\nSUMMARY: summary\nDEEP: deep", enum_type=PassKind, max_length=16
+                    ),
+                ),
+                (
+                    "status",
+                    fields.CharEnumField(
+                        default=PassStatus.RUNNING,
+                        db_index=True,
+                        description="RUNNING: running\nWRITING: writing\nDONE: done\nYIELDED: yielded\nFAILED: failed\nUNDOING: undoing\nUNDONE: undone",
+                        enum_type=PassStatus,
+                        max_length=16,
+                    ),
+                ),
+                ("detail", fields.TextField(default="", unique=False)),
+                ("turn", fields.BigIntField(null=True)),
+                ("read_to", fields.BigIntField()),
+                ("edits", fields.JSONField(default=list, encoder=JSON_DUMPS, decoder=loads)),
+                ("made", fields.JSONField(default=list, encoder=JSON_DUMPS, decoder=loads)),
+                ("superseded", fields.JSONField(default=list, encoder=JSON_DUMPS, decoder=loads)),
+                ("at", fields.DatetimeField(auto_now=False, auto_now_add=False)),
+            ],
+            options={"table": "passes", "app": "hub", "pk_attr": "id"},
+            bases=["Model"],
+        ),
+        ops.CreateModel(
             name="Person",
             fields=[
                 ("id", fields.IntField(generated=True, primary_key=True, unique=True, db_index=True)),
@@ -372,6 +563,15 @@ class Migration(migrations.Migration):
                 ),
             ],
             options={"table": "accounts", "app": "hub", "unique_together": (("channel", "user"),), "pk_attr": "id"},
+            bases=["Model"],
+        ),
+        ops.CreateModel(
+            name="PersonZone",
+            fields=[
+                ("person", fields.IntField(primary_key=True, unique=True, db_index=True)),
+                ("zone", fields.CharField(max_length=64)),
+            ],
+            options={"table": "person_zones", "app": "hub", "pk_attr": "person"},
             bases=["Model"],
         ),
         ops.CreateModel(
@@ -448,6 +648,53 @@ class Migration(migrations.Migration):
             bases=["Model"],
         ),
         ops.CreateModel(
+            name="Proposal",
+            fields=[
+                ("id", fields.CharField(primary_key=True, unique=True, db_index=True, max_length=32)),
+                (
+                    "bank",
+                    fields.ForeignKeyField(
+                        "hub.Bank",
+                        source_field="bank_id",
+                        db_constraint=True,
+                        to_field="id",
+                        related_name="proposals",
+                        on_delete=OnDelete.CASCADE,
+                    ),
+                ),
+                ("workspace", fields.CharField(max_length=64)),
+                (
+                    "kind",
+                    fields.CharEnumField(
+                        description="LESSON: lesson\nSKILL: skill", enum_type=ProposalKind, max_length=16
+                    ),
+                ),
+                ("content", fields.JSONField(encoder=JSON_DUMPS, decoder=loads)),
+                ("origin", fields.TextField(unique=False)),
+                ("from_pass", fields.BigIntField(null=True)),
+                (
+                    "state",
+                    fields.CharEnumField(
+                        default=ProposalState.WAITING,
+                        db_index=True,
+                        description="WAITING: waiting\nACCEPTED: accepted\nDISMISSED: dismissed",
+                        enum_type=ProposalState,
+                        max_length=16,
+                    ),
+                ),
+                ("decided_by", fields.TextField(default="", unique=False)),
+                ("address", AddressField(null=True, generated=False, unique=False)),
+                ("at", fields.DatetimeField(auto_now=False, auto_now_add=False)),
+            ],
+            options={
+                "table": "proposals",
+                "app": "hub",
+                "pk_attr": "id",
+                "table_description": "A lesson or a skill that counts only once a person accepts it.",
+            },
+            bases=["Model"],
+        ),
+        ops.CreateModel(
             name="RememberedRule",
             fields=[
                 ("id", fields.IntField(generated=True, primary_key=True, unique=True, db_index=True)),
@@ -490,6 +737,21 @@ class Migration(migrations.Migration):
                 ("active_at", fields.DatetimeField(db_index=True, auto_now=False, auto_now_add=False)),
             ],
             options={"table": "sessions", "app": "hub", "pk_attr": "id"},
+            bases=["Model"],
+        ),
+        ops.CreateModel(
+            name="Shown",
+            fields=[
+                ("session", fields.CharField(primary_key=True, unique=True, db_index=True, max_length=32)),
+                ("agent_session", fields.CharField(null=True, max_length=1024)),
+                ("keys", fields.JSONField(default=list, encoder=JSON_DUMPS, decoder=loads)),
+            ],
+            options={
+                "table": "memory_shown",
+                "app": "hub",
+                "pk_attr": "session",
+                "table_description": "What an agent's session has been told from memory.",
+            },
             bases=["Model"],
         ),
         ops.CreateModel(

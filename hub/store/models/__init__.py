@@ -2,11 +2,13 @@
 
 from hub.store.models.campaigns import Campaign, Fleet, Phase
 from hub.store.models.ledger import LedgerEntry
+from hub.store.models.memory import BankActivity, Bookmark, Forgetting, Pass, Proposal, Shown
 from hub.store.models.messages import Cursor, InboxRow, OutboxRow
 from hub.store.models.people import Account, Person
 from hub.store.models.policy import Approval, AuditRow, RememberedRule
 from hub.store.models.proof import Judgement, ProofTerms
 from hub.store.models.recall import Bank, Memory, StaleVector
+from hub.store.models.schedules import Job, JobRun, PersonZone
 from hub.store.models.sessions import CheckoutRow, Session, Step, Turn
 from hub.store.models.webhooks import WebhookDelivery, WebhookRow, WebhookSubject
 
@@ -15,20 +17,29 @@ __all__ = [
     "Approval",
     "AuditRow",
     "Bank",
+    "BankActivity",
+    "Bookmark",
     "Campaign",
     "CheckoutRow",
     "Cursor",
     "Fleet",
+    "Forgetting",
     "InboxRow",
+    "Job",
+    "JobRun",
     "Judgement",
     "LedgerEntry",
     "Memory",
     "OutboxRow",
+    "Pass",
     "Person",
+    "PersonZone",
     "Phase",
     "ProofTerms",
+    "Proposal",
     "RememberedRule",
     "Session",
+    "Shown",
     "StaleVector",
     "Step",
     "Turn",
