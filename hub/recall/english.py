@@ -1,5 +1,7 @@
 """What the search knows of English beyond its stemmer."""
 
+import re
+
 _FILLERS = """
 a about after again all also am an and any anything are as at be because been before being between both but by can
 could d did didn do does doesn doing don done during each for from had has have having he her here hers herself him
@@ -23,3 +25,7 @@ take took taken, teach taught, tell told, think thought, throw threw thrown, und
 wear wore worn, win won, woman women, write wrote written
 """
 BASE_FORMS = {form: forms[0] for forms in map(str.split, _IRREGULAR.split(",")) for form in forms[1:]}
+
+ASKS_WHEN = re.compile(r"\b(when|how long|(what|which) (year|month|day|date|time))\b")
+TELLS_WHEN = re.compile(r" (tomorrow|tonight|ago|last|next|recent|sinc|week|weekend|month|year|\w+day|20\d\d) ")
+"""It is looked for among stems."""

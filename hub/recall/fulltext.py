@@ -5,6 +5,9 @@ No trigger or migration knows the table: it is written with the rows that it mir
 
 import json
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
 from typing import Any
 
 from tortoise import connections
@@ -13,6 +16,22 @@ from tortoise import connections
 _TABLE = "memory_terms_1"
 ANY_ENDING = "*"
 """After a term, it stands for all that begin so."""
+END_OF_TEXT = "-"
+"""Stands between the terms of the text, which are in order, and the others."""
+
+
+@dataclass(frozen=True)
+class Document:
+    id: int
+    place: int | None
+    text: str
+    day: date
+    terms: str
+    """With a space before and after each."""
+
+    @cached_property
+    def length(self) -> int:
+        return self.terms.count(" ", 0, self.terms.find(f" {END_OF_TEXT} "))
 
 
 class FullText:
@@ -64,14 +83,16 @@ class FullText:
         """Of the memories that hold all of the terms."""
         return await self._matching(" AND ".join(_any_of(banks, [term]) for term in terms), "rowid DESC", limit)
 
-    async def documents(self, memories: Collection[int]) -> dict[int, str]:
-        """Their terms in order, with a space before and after each."""
+    async def documents(self, banks: Sequence[int], ids: Collection[int], places: Collection[int]) -> list[Document]:
+        """The banks' current memories that have one of the ids or stand at one of the places."""
+        listed = "IN (SELECT value FROM json_each(?))"
         rows = await _query(
-            f"SELECT rowid, replace(terms, substr(terms, 1, instr(terms, ':')), ' ') FROM {_TABLE} "
-            "WHERE rowid IN (SELECT value FROM json_each(?))",
-            json.dumps([*memories]),
+            "SELECT id, place, key || ' ' || text, substr(at, 1, 10), replace(terms, ' ' || bank_id || ':', ' ') "
+            f"FROM memories CROSS JOIN {_TABLE} ON {_TABLE}.rowid = id "
+            f"WHERE (id {listed} OR place {listed}) AND +bank_id {listed}",
+            *(json.dumps([*values]) for values in (ids, places, banks)),
         )
-        return dict(rows)
+        return [Document(each, place, text, date.fromisoformat(day), terms) for each, place, text, day, terms in rows]
 
     async def _matching(self, expression: str, order: str, limit: int) -> list[int]:
         sql = f"SELECT rowid FROM {_TABLE} WHERE {_TABLE} MATCH ? ORDER BY {order} LIMIT ?"

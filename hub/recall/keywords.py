@@ -5,15 +5,13 @@ from datetime import UTC, date
 from itertools import groupby
 from typing import TypeVar
 
-from hub.recall.fulltext import FullText
+from hub.recall.fulltext import END_OF_TEXT, FullText
 from hub.recall.terms import tokens
 from hub.store.models import Memory
 from hub.store.transactions import atomic
 
 T = TypeVar("T")
 
-END_OF_TEXT = "-"
-"""Stands between the terms of the text, which are in order, and the others."""
 _SLICE = 100
 _SLICE_CHARACTERS = 16_000
 

@@ -12,15 +12,16 @@ from hub.recall.hits import Hit
 from hub.recall.keywords import Keywords
 from hub.recall.search import TURN_PATIENCE, Search
 from hub.store.models import Bank, Memory, StaleVector
-from hub.store.models.recall import NOT_EMBEDDED, ORDINARY, MemoryKind
+from hub.store.models.recall import (
+    LONGEST_NAME,
+    LONGEST_REF,
+    LONGEST_TEXT,
+    NOT_EMBEDDED,
+    ORDINARY,
+    PLACES_PER_CONVERSATION,
+    MemoryKind,
+)
 from hub.store.transactions import after_commit, atomic
-
-LONGEST_TEXT = 20_000
-LONGEST_NAME = 200
-"""Of a speaker or a fact's key."""
-LONGEST_REF = 600
-"""And of a conversation's name."""
-_PLACES_PER_CONVERSATION = 2**24
 
 
 @dataclass(frozen=True, slots=True)
@@ -206,7 +207,7 @@ async def _place(rows: Sequence[Memory]) -> None:
         if name := row.conversation:
             end = ends.get(name) or await _last_place(bank_id=row.bank_id, conversation=name)
             if not end:
-                end = highest = (highest // _PLACES_PER_CONVERSATION + 1) * _PLACES_PER_CONVERSATION
+                end = highest = (highest // PLACES_PER_CONVERSATION + 1) * PLACES_PER_CONVERSATION
             row.place = ends[name] = end + 1
         else:
             row.place = None

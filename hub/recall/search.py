@@ -1,25 +1,103 @@
-"""Finds memories by their words."""
+"""Gathers candidates by words, by vector, by date and by neighbourhood, and gives the best."""
 
-from collections.abc import Sequence
+import asyncio
+import math
+from collections.abc import Collection, Mapping, Sequence
+from datetime import timedelta
 
-from hub.recall.english import STOP_WORDS
+from hub.core.clock import Clock
+from hub.recall.fulltext import ANY_ENDING, Document
 from hub.recall.hits import Hit
-from hub.recall.keywords import Keywords
-from hub.recall.terms import fold, tokens
+from hub.recall.keywords import Keywords, day_term, speaker_term
+from hub.recall.periods import Period
+from hub.recall.query import Query, Word
+from hub.recall.ranking import NEAREST, REACH, Ranking
+from hub.recall.vectors import Vectors
+from hub.settings.memory import MemorySettings
 from hub.store.models import Bank, Memory
+from hub.store.models.recall import ORDINARY
 
 TURN_PATIENCE = 0.3
+MOST_HITS = 200
+_BY_WORDS = 100
+_BY_OCCASION = 60
+_WITH_CONTEXT = 30
+"""How many of the best by words, and of the best by vector, bring their neighbours."""
+_MOST_POSTINGS = 8000
+"""How many matches the database ranks. Commoner words are weighed only in the candidates that rarer ones find."""
+_LEAST_KEPT = 0.5
+"""The share of its score that a wholly faded episode keeps."""
 
 
 class Search:
-    def __init__(self, keywords: Keywords) -> None:
-        self._keywords = keywords
+    def __init__(self, keywords: Keywords, vectors: Vectors, settings: MemorySettings, clock: Clock) -> None:
+        self._keywords, self._vectors, self._half_lives, self._clock = keywords, vectors, settings.half_life, clock
 
-    async def run(self, banks: Sequence[Bank], query: str, limit: int, patience: float) -> list[Hit]:
-        terms = {
-            part for token in tokens(query[:2000]) if fold(token.written) not in STOP_WORDS for part in token.parts
-        }
-        ids = await self._keywords.best([bank.id for bank in banks], terms, limit)
-        rows, documents = await Memory.in_bulk(ids, "id"), await self._keywords.documents(ids)
-        shares = {each: sum(f" {term} " in held for term in terms) / len(terms) for each, held in documents.items()}
-        return [Hit(rows[each], shares[each], shares[each]) for each in ids if each in shares]
+    async def run(self, banks: Sequence[Bank], text: str, limit: int, patience: float) -> list[Hit]:
+        ids, query = list({bank.id for bank in banks}), Query.parse(text, self._clock.now().date())
+        if not (ids and query.words):
+            return []
+        frequencies = await self._keywords.frequencies(ids, query.terms)
+        total = await Memory.filter(bank_id__in=ids, superseded_at=None).count()
+        words, speakers = query.weighed(frequencies, total), query.speakers(frequencies, total)
+        cosines, by_words, by_occasion = await asyncio.gather(
+            self._vectors.nearest(ids, query.topic(speakers), NEAREST, patience),
+            self._by_words(ids, words, frequencies, max(limit, _BY_WORDS)),
+            self._by_occasion(ids, query.periods, speakers),
+        )
+        seeds = {*by_words[:_WITH_CONTEXT], *list(cosines)[:_WITH_CONTEXT]}
+        candidates = await self._candidates(ids, {*by_words, *cosines, *by_occasion}, seeds)
+
+        def rank() -> dict[int, tuple[float, float]]:
+            ranking = Ranking(query, words, speakers, cosines, candidates)
+            scored = sorted(((ranking.score(each), each.id, each) for each in candidates), reverse=True)
+            # Importance and fading reorder them yet.
+            return {each.id: (score, ranking.coverage(each)) for score, _, each in scored[: limit + _WITH_CONTEXT]}
+
+        best = await asyncio.to_thread(rank)
+        hits = [
+            Hit(row, max(0, best[row.id][0]) * self._standing(row), best[row.id][1], cosines.get(row.id, 0))
+            for row in await Memory.filter(id__in=list(best))
+        ]
+        return sorted(hits, key=lambda hit: (hit.score, hit.date, hit.id), reverse=True)[:limit]
+
+    async def _by_words(
+        self, banks: Sequence[int], words: Sequence[Word], frequencies: Mapping[str, int], limit: int
+    ) -> list[int]:
+        terms = sorted(dict.fromkeys(term for word in words for term, _ in word.forms), key=frequencies.__getitem__)
+        rare, postings = [], 0
+        for term in terms:
+            if (postings := postings + frequencies[term]) <= _MOST_POSTINGS:
+                rare.append(term)
+        found = await self._keywords.best(banks, rare, limit)
+        if len(rare) < len(terms):
+            own = [word.forms[0][0] for word in words if word.forms]
+            found = await self._keywords.newest(banks, own, _BY_OCCASION) + found
+            found += await self._keywords.newest(banks, [terms[len(rare)]], max(0, limit - len(found)))
+        return found
+
+    async def _by_occasion(self, banks: Sequence[int], periods: Sequence[Period], speakers: Sequence[str]) -> list[int]:
+        """What was said at the time, as a question about a day may share no word with its answer."""
+        who = [speaker_term(name) for name in speakers[:1]]
+        found: list[int] = []
+        for term in list(dict.fromkeys(term for period in periods for term in _date_terms(period)))[:_WITH_CONTEXT]:
+            if len(found) < _BY_OCCASION:
+                found += await self._keywords.newest(banks, [term, *who], _BY_OCCASION)
+        return found if periods or not who else await self._keywords.newest(banks, who, REACH)
+
+    async def _candidates(self, banks: Sequence[int], found: Collection[int], seeds: Collection[int]) -> list[Document]:
+        places = await Memory.filter(id__in=list(seeds)).values_list("place")
+        around = {place + step for (place,) in places if place for step in range(-REACH, REACH + 1)}
+        return await self._keywords.documents(banks, found, around)
+
+    def _standing(self, memory: Memory) -> float:
+        half_life = min((self._half_lives.get(tag, math.inf) for tag in memory.tags), default=math.inf)
+        fresh: float = 0.5 ** (max(0, (self._clock.now() - memory.at).total_seconds()) / max(1, half_life))
+        return (1 + (memory.importance - ORDINARY) / 2) * (_LEAST_KEPT + (1 - _LEAST_KEPT) * fresh)
+
+
+def _date_terms(period: Period) -> list[str]:
+    days = (period.last - period.first).days + 1
+    if days <= 14:
+        return [day_term(period.first + timedelta(day)) for day in range(days + 1)]
+    return [day_term(period.last)[:-2] + ANY_ENDING] if days <= 45 else []

@@ -36,6 +36,11 @@ class Token:
     """Other terms that find it: joined words, another spelling, or a run's single characters."""
     unspaced: bool = False
 
+    @property
+    def is_exact(self) -> bool:
+        """An identifier, a code or a run of characters, which is best found just as it is written."""
+        return len(self.parts) > 1 or not self.written.isalpha()
+
 
 def fold(text: str) -> str:
     """Without case, accents and differences of width."""

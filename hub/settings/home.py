@@ -49,6 +49,10 @@ class Home:
         return self.root / "logs" / "hub.log"
 
     @property
+    def embedder_log(self) -> Path:
+        return self.log.with_name("embedder.log")
+
+    @property
     def blobs(self) -> Path:
         return self.root / "blobs"
 

@@ -9,6 +9,13 @@ from hub.core.errors import NightdeskError
 from hub.settings.home import Home
 
 
+class HomeTaken(NightdeskError):
+    def __init__(self, home: Home) -> None:
+        super().__init__(
+            f"Another hub is already running on {home.root}. Stop it first, or set NIGHTDESK_HOME to another folder."
+        )
+
+
 @contextmanager
 def own_home(home: Home) -> Iterator[None]:
     """The system releases the lock however the process ends."""
@@ -17,9 +24,7 @@ def own_home(home: Home) -> Iterator[None]:
         home.root.mkdir(mode=0o700, parents=True, exist_ok=True)
         lock.acquire()
     except Timeout:
-        raise NightdeskError(
-            f"Another hub is already running on {home.root}. Stop it first, or set NIGHTDESK_HOME to another folder."
-        ) from None
+        raise HomeTaken(home) from None
     except OSError as error:
         raise NightdeskError(
             f"{home.root} cannot be written ({error.strerror}). Set NIGHTDESK_HOME to a folder of your own."

@@ -1,0 +1,144 @@
+"""`nightdesk memory`: banks and their search. With no hub running, each command opens the home itself."""
+
+import sys
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from hub.cli.output import JsonOption, print_json, print_table
+
+BankOption = Annotated[str, typer.Option("--bank", metavar="BANK", help="As `nightdesk memory banks` names it.")]
+_Caller = Callable[[str, object], Awaitable[Any]]
+_SHOWN = 160
+_LOCK_ATTEMPTS = 100
+
+group = typer.Typer(help="Banks of memory, and the search over them.", no_args_is_help=True, rich_markup_mode=None)
+
+
+@group.command("import")
+def import_lines(
+    file: Annotated[Path, typer.Argument(metavar="FILE.jsonl", help="Lines of {id, conversation, speaker, text, at}.")],
+    bank: BankOption,
+    as_json: JsonOption = False,
+) -> None:
+    """Load episodes into a bank, and wait until they can be found."""
+    from hub.recall.lines import batches, read_lines
+
+    lines = read_lines(file)
+
+    async def load(call: _Caller) -> None:
+        for batch in batches(lines):
+            await call("import", {"bank": bank, "lines": batch})
+        await _indexed(call)
+
+    _run(load)
+    print_json({"imported": len(lines)}) if as_json else typer.echo(f"Lines imported into {bank}: {len(lines):,}")
+
+
+# A query may begin with a dash.
+@group.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
+def search(
+    query: Annotated[str, typer.Argument(metavar="QUERY", help="Plain text, with no operators.")],
+    bank: BankOption,
+    limit: Annotated[int, typer.Option("-n", "--limit", metavar="N", help="How many results.")] = 10,
+    as_json: JsonOption = False,
+) -> None:
+    """Search a bank."""
+    answer = _run(lambda call: call("search", {"bank": bank, "query": query, "limit": limit}))
+    rows = [(each["id"], f"{each['score']:.2f}", each["text"][:_SHOWN]) for each in answer["results"]]
+    print_json(answer) if as_json else print_table(("ID", "SCORE", "TEXT"), rows, "Nothing was found.")
+
+
+@group.command()
+def banks(as_json: JsonOption = False) -> None:
+    """List the banks."""
+    found = _run(lambda call: call("banks", None))["banks"]
+    header = ("NAME", "KIND", "AUDIENCE", "MEMORIES", "RETIRED", "OWNER")
+    rows = [[each[column.lower()] for column in header] for each in found]
+    print_json(found) if as_json else print_table(header, rows, "There are no banks yet.")
+
+
+@group.command()
+def retire(bank: Annotated[str, typer.Argument(metavar="BANK")], as_json: JsonOption = False) -> None:
+    """Take a bank out of use. Nothing is deleted, and its owner begins an empty one."""
+    answer = _run(lambda call: call("retire", {"bank": bank}))
+    print_json(answer) if as_json else typer.echo(f"It is retired, and can still be searched as {answer['name']}.")
+
+
+@group.command()
+def reindex(as_json: JsonOption = False) -> None:
+    """Rebuild both search indexes from the database."""
+
+    async def rebuild(call: _Caller) -> Any:
+        answer = await call("reindex", {})
+        await _indexed(call)
+        return answer
+
+    answer = _run(rebuild)
+    print_json(answer) if as_json else typer.echo(f"Memories indexed: {answer['memories']:,}")
+
+
+@group.command()
+def model(
+    anew: Annotated[bool, typer.Option("--anew", help="Even if it is there already.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Download the embedding model."""
+    from contextlib import suppress
+
+    from hub.cli.client import Client, HubDown
+    from hub.core.errors import NightdeskError
+    from hub.recall.model import fetch_model
+    from hub.recall.status import why_never_vectors
+    from hub.settings.loading import load_settings
+
+    client = Client()
+    settings = load_settings(client.home).memory
+    if reason := why_never_vectors(settings):
+        raise NightdeskError(reason)
+    client.home.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+    path = fetch_model(client.home, settings.model, anew).network
+    with suppress(HubDown):
+        client.call("POST", "memory", "index", body={})
+    print_json({"model": settings.model, "path": str(path)}) if as_json else typer.echo(f"{settings.model} is ready.")
+
+
+async def _indexed(call: _Caller) -> None:
+    shown = sys.stderr.isatty()
+    while not (state := await call("index", {"seconds": 2}))["done"]:
+        if shown:
+            typer.echo(f"\r\033[KStill to embed: {state['without_vector']:,}", nl=False, err=True)
+    if shown:
+        typer.echo("\r\033[K", nl=False, err=True)
+    if state["keywords_alone"]:
+        typer.echo(f"The search is by keywords alone. {state['keywords_alone']}", err=True)
+
+
+def _run(work: Callable[[_Caller], Awaitable[Any]]) -> Any:
+    import asyncio
+
+    from hub.cli.client import Client, HubDown
+    from hub.store.lock import HomeTaken
+
+    client = Client()
+
+    async def call(name: str, body: object) -> Any:
+        return client.call("GET" if body is None else "POST", "memory", name, body=body)
+
+    async def anywhere() -> Any:
+        """The lock may be held by a hub that is starting, or by another of these commands."""
+        for _ in range(_LOCK_ATTEMPTS):
+            try:
+                return await work(call)
+            except HubDown:
+                from hub.recall.standalone import standalone
+            try:
+                async with standalone(client.home) as direct:
+                    return await work(direct)
+            except HomeTaken:
+                await asyncio.sleep(0.3)
+        raise HomeTaken(client.home)
+
+    return asyncio.run(anywhere())

@@ -1,0 +1,87 @@
+"""The file that `memory import` reads."""
+
+import json
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
+
+from hub.core.errors import InputError
+from hub.settings.fields import Text
+from hub.settings.tables import validate_table
+from hub.settings.textfiles import read_text
+from hub.store.models.recall import LONGEST_NAME, LONGEST_REF, LONGEST_TEXT, ORDINARY
+
+LARGEST_FILE = 256 * 2**20
+MOST_LINES = 500
+"""In one request."""
+_LARGEST_BATCH = 512 * 2**10
+_Optional = Annotated[Text, BeforeValidator(lambda value: "" if value is None else value)]
+
+
+class Line(BaseModel):
+    """Keys that it does not know are passed over, as exports have many."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    id: Text = Field(min_length=1, max_length=LONGEST_REF, pattern=r"^[^\x00]*$")
+    text: Text = Field(max_length=LONGEST_TEXT)
+    conversation: _Optional = Field("", max_length=LONGEST_REF)
+    speaker: _Optional = Field("", max_length=LONGEST_NAME)
+    at: datetime | None = None
+    importance: float = Field(ORDINARY, ge=0, le=1)
+    tags: tuple[Annotated[str, Field(max_length=LONGEST_NAME)], ...] = Field((), max_length=20)
+
+    @field_validator("text", mode="before")
+    @classmethod
+    def _without_half_pairs(cls, text: object) -> object:
+        """An export that cuts a text may cut an emoji in two."""
+        return text.encode(errors="replace").decode() if isinstance(text, str) else text
+
+    @field_validator("at")
+    @classmethod
+    def _in_utc(cls, at: datetime | None) -> datetime | None:
+        if at and not 1900 <= at.year <= 2999:
+            raise ValueError("Write a time between the years 1900 and 2999.")
+        return at and (at.astimezone(UTC) if at.tzinfo else at.replace(tzinfo=UTC))
+
+
+def read_lines(path: Path) -> list[dict[str, Any]]:
+    """The whole file is checked before any of it is imported. Of a line that stands twice, one is kept."""
+    lines: dict[str, tuple[int, dict[str, Any]]] = {}
+    # `splitlines` would also split at separators that JSON allows inside a text.
+    for number, written in enumerate(read_text(path, LARGEST_FILE).split("\n"), 1):
+        if written := written.strip().lstrip("\ufeff"):
+            place = f"{path}, line {number}"
+            line = validate_table(Line, _object(written, place), place).model_dump(mode="json", exclude_defaults=True)
+            first, earlier = lines.setdefault(line["id"], (number, line))
+            if earlier != line:
+                raise InputError(f"{place}: Its id is also that of line {first}. Give each line an id of its own.")
+    return [line for _, line in lines.values()]
+
+
+def batches(lines: list[dict[str, Any]]) -> Iterator[list[dict[str, Any]]]:
+    """Each fits in one request. There is at least one, which makes the bank."""
+    batch: list[dict[str, Any]] = []
+    size = 0
+    for line in lines:
+        length = len(json.dumps(line))
+        if len(batch) == MOST_LINES or size + length > _LARGEST_BATCH:
+            yield batch
+            batch, size = [], 0
+        batch.append(line)
+        size += length
+    yield batch
+
+
+def _object(written: str, place: str) -> object:
+    try:
+        data = json.loads(written)
+    except (ValueError, RecursionError) as error:
+        cause = f"{error.msg} at column {error.colno}" if isinstance(error, json.JSONDecodeError) else "too large"
+        raise InputError(f"{place}: It is not JSON ({cause}). Write one whole object on each line.") from None
+    if not isinstance(data, dict):
+        raise InputError(f'{place}: It is not an object. Write {{"id": …, "text": …}} on each line.')
+    return data

@@ -1,0 +1,44 @@
+"""The label on Chroma's folder. A folder holds one model's vectors, and a new folder has a new number."""
+
+import json
+import secrets
+import shutil
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from hub.store.files import write_private
+
+_LABEL = "space.json"
+
+
+@dataclass(frozen=True, slots=True)
+class Space:
+    number: int
+    model: str
+    digest: str
+
+    @classmethod
+    def read(cls, folder: Path) -> "Space | None":
+        try:
+            label = json.loads((folder / _LABEL).read_bytes())
+            return cls(int(label["number"]), label["model"], label["digest"])
+        except (OSError, ValueError, TypeError, KeyError):
+            return None
+
+    @classmethod
+    def create(cls, folder: Path, model: str, digest: str) -> "Space":
+        discard(folder)
+        folder.mkdir(mode=0o700, exist_ok=True)
+        space = cls(secrets.randbits(48) + 1, model, digest)
+        write_private(folder / _LABEL, json.dumps(asdict(space)))
+        return space
+
+
+def discard(folder: Path) -> None:
+    """The label goes first, so that half a folder is never taken for a whole one."""
+    if not folder.is_dir():
+        folder.unlink(missing_ok=True)
+        return
+    (folder / _LABEL).unlink(missing_ok=True)
+    for entry in folder.iterdir():
+        shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
