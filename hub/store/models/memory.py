@@ -13,9 +13,9 @@ class Bookmark(Model):
     """How far the turns have been recorded as episodes. There is one."""
 
     id = fields.IntField(primary_key=True)
-    last = fields.BigIntField(default=0)
+    turn = fields.BigIntField(default=0)
     unfinished: list[int] = fields.JSONField(default=list)
-    """Turns before `last` that had not ended."""
+    """Turns before that one that had not ended."""
 
     class Meta:
         table = "memory_bookmark"
