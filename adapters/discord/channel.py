@@ -40,6 +40,9 @@ class DiscordChannel:
     def paces(self, address: Address, action: Action) -> Sequence[Pace]:
         return Pace(f"channel/{address.thread or address.chat}", CHANNEL_SECONDS), OVERALL
 
+    def thread_on(self, chat: Address, message_id: str) -> Address:
+        return Address(chat.channel, chat.chat, message_id)
+
     async def send(self, post: Post) -> str:
         return await self._poster().send(post)
 

@@ -80,6 +80,9 @@ class SlackChannel:
             Action.UPLOAD: (posting, Pace("upload", 0.6)),
         }[action]
 
+    def thread_on(self, chat: Address, message_id: str) -> Address:
+        return Address(chat.channel, chat.chat, message_id)
+
     async def send(self, post: Post) -> str:
         message_id = await self._posts.send(post)
         if TIMESTAMP.fullmatch(message_id):

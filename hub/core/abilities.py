@@ -37,6 +37,12 @@ class ReadsThreads(Protocol):
 
 
 @runtime_checkable
+class OpensThreads(Protocol):
+    def thread_on(self, chat: Address, message_id: str) -> Address:
+        """The thread on a message that `send` posted at the top of that chat, as a reply in it is addressed."""
+
+
+@runtime_checkable
 class Links(Protocol):
     async def link(self, address: Address) -> str | None:
         """A URL that opens the thread."""

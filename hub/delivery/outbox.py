@@ -1,9 +1,11 @@
 """Everything that the hub says goes through here: stored first, then sent until the chat shows it."""
 
+import asyncio
 import logging
 import random
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, replace
+from weakref import WeakValueDictionary
 
 from hub.core.address import Address
 from hub.core.channel import RateLimited, Undeliverable
@@ -48,6 +50,7 @@ class Outbox:
         self._lanes = Lanes("delivery", self._drain, clock)
         self._drafts: dict[Address, dict[str, Draft]] = {}
         self._has_rows: set[Address] = set()
+        self._awaited: WeakValueDictionary[str, asyncio.Event] = WeakValueDictionary()
 
     async def start(self) -> None:
         for row in await OutboxRow.filter(state=Delivery.PENDING).only("id", "address"):
@@ -68,6 +71,14 @@ class Outbox:
         await row.save(update_fields=_REVISED if stored else None)
         after_commit(lambda: self.drop_draft(key, row.address))
         after_commit(lambda: self._wake(row.address))
+
+    async def posted_as(self, key: str) -> str | None:
+        """Waits for a message that was `put`, and gives the platform's id of its first part, if it got one."""
+        while True:
+            tried = self._awaited.setdefault(key, asyncio.Event())
+            if (row := await OutboxRow.get(key=key)).state is not Delivery.PENDING:
+                return row.parts.get("text0", {}).get("id")
+            await tried.wait()
 
     def draft(self, key: str, address: Address, compose: Callable[[], Reply], reply_to: str | None = None) -> None:
         """Shows work in progress under the key until `put` settles it. `compose` is called when there is room."""
@@ -139,6 +150,8 @@ class Outbox:
                 pause = error.seconds if isinstance(error, RateLimited) else back_off(row.failures)
             log.warning("A message for %s is %s: %s", row.address, "given up" if pause is None else "late", problem)
         await (self._give_up(row, problem) if state is Delivery.FAILED else self._record(row, state, problem))
+        if tried := self._awaited.pop(row.key, None):
+            tried.set()
         return pause
 
     @atomic

@@ -21,10 +21,11 @@ from hub.api import (
     Undeliverable,
     Upload,
 )
+from hub.core.abilities import OpensThreads
 from hub.delivery.markdown import parse_markdown
 from hub.delivery.splitting import split_document
 from hub.settings.channels import load_adapter
-from tests.fakes.platform import Fault
+from tests.fakes.platform import Fault, Said
 from tests.kit.clock import SkippingClock
 from tests.kit.host import RecordingHost, build_channel, running_channel
 from tests.kit.markdown import markdown_texts
@@ -258,6 +259,18 @@ async def test_long_code_and_emoji_are_split_whole(thread):
     assert len(parts) > 1 and all(len(shown.code) == 1 for shown in parts)
     assert [line for shown in parts for line in shown.code[0].strip("\n").split("\n")] == lines
     assert "".join(shown.text for shown in await thread.say("🙂" * 5000)) == "🙂" * 5000
+
+
+async def test_a_thread_on_the_hubs_own_message_is_where_people_reply(platform, thread):
+    channel, chat = thread.channel, replace(thread.asked.address, thread=None)
+    assert isinstance(channel, OpensThreads) == (platform.kind != "telegram")
+    if isinstance(channel, OpensThreads):
+        root = await channel.send(Post(next(KEYS), chat, parse_markdown("An alert")))
+        address, said = channel.thread_on(chat, root), Said(root, chat.chat, root)
+        await channel.send(Post(next(KEYS), address, parse_markdown("Its cause")))
+        assert [shown.text for shown in platform.replies(said)] == ["Its cause"]
+        await platform.follow_up(said, "and the cure?")
+        assert (await thread.host.wait_for("and the cure?")).address == address
 
 
 async def test_nobody_is_pinged(platform, thread):
