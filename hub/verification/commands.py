@@ -6,6 +6,7 @@ from dataclasses import replace
 from hub.core.commands import Command
 from hub.core.errors import InputError
 from hub.core.events import TurnFinished
+from hub.core.markup import code_span
 from hub.core.messages import File, Reply
 from hub.core.turns import Asker
 from hub.proof.checks import FILE_NAME
@@ -17,11 +18,11 @@ from hub.store.models import CheckoutRow, Judgement, Session, Turn
 from hub.store.transactions import atomic
 from hub.verification.judge import Judge
 from hub.verification.review import outcome_of
-from hub.verification.terms import Terms, only_routes
+from hub.verification.terms import Terms, deployed_at, only_routes
 from hub.verification.wording import ACCEPT, acceptable, report_of
 
 VERIFY = "verify"
-"""The kind of a turn that runs the gate. Its data may name `routes`."""
+"""The kind of a turn that runs the gate. Its data may name `routes`, and the `url` of a deployed app to look at."""
 
 AcceptanceTaker = Callable[[Asker, Judgement], Awaitable[bool]]
 """Says that it will have the work judged again itself."""
@@ -57,7 +58,11 @@ class VerifyCommands:
         run.message.doing("Checking the work")
         trusted = await self._terms.trusted_file(run.session.checkout)
         case = await self._judge.case_for(run, trusted)
-        if trusted:
+        if url := run.turn.data.get("url"):
+            case.proof = deployed_at(case.proof, url)
+            case.remarks.insert(0, f"Looked at {code_span(url)}, and ran no command.")
+            report = await self._judge.examine(run, case, commands=False, compare=False)
+        elif trusted:
             case.proof = case.proof.extended(only_routes(run.turn.data.get("routes", ())))
             report = await self._judge.examine(run, case)
         else:

@@ -21,6 +21,12 @@ def only_routes(routes: Sequence[str]) -> Proof:
     return validate_table(Proof, {"app": {"routes": routes}}, "The routes")
 
 
+def deployed_at(proof: Proof, url: str) -> Proof:
+    """Its pages, on an app that runs elsewhere: nothing is set up or started. With no page named, the front page."""
+    app = {"url": url, "routes": proof.routes or ("/",)} | dict.fromkeys(("start", "setup", "teardown"))
+    return proof.model_copy(update={"app": proof.app.model_copy(update=app), "services": ()})
+
+
 class Terms:
     def __init__(self, runner: Runner, blobs: Blobs) -> None:
         self._runner, self._blobs = runner, blobs
