@@ -3,13 +3,17 @@
 import re
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, JsonValue, field_validator, model_validator
+from pydantic import Field, JsonValue, WithJsonSchema, field_validator, model_validator
 
 from hub.core.toolcalls import Mode
 from hub.settings.fields import AddressField, Duration, Secret, Table, Url
 
 Kind = Literal["github", "gitlab", "standard", "alertmanager", "sentry", "bearer"]
 Template = Annotated[str, Field(max_length=10_000)]
+Conditions = Annotated[
+    dict[str, JsonValue], WithJsonSchema({"type": "object", "additionalProperties": {"type": "string"}})
+]
+"""Described to agents as text, since a model's API may refuse a tool whose schema has a value of no type."""
 
 
 class WebhookWish(Table):
@@ -17,13 +21,13 @@ class WebhookWish(Table):
 
     kind: Kind
     events: tuple[str, ...] = Field((), max_length=100, description="Such as pull_request.opened. Empty takes all.")
-    when: dict[str, JsonValue] = Field({}, max_length=100, description="Dotted paths, and the values they must have.")
+    when: Conditions = Field({}, max_length=100, description="Dotted paths, and the values they must have.")
     key: Template | None = Field(None, description="Template. Deliveries with the same key share a session.")
     ref: Template | None = Field(None, description="Template. The commit or branch to work on.")
     prompt: Template | None = Field(None, description="A Jinja template, with `payload` and `event`.")
     campaign: str | None = Field(None, min_length=1, max_length=500, description="A plan file to run instead.")
     verify: bool = Field(False, description="Run the workspace's checks instead.")
-    budget_usd: float | None = Field(None, gt=0, description="For each delivery.")
+    budget_usd: float | None = Field(None, gt=0, allow_inf_nan=False, description="For each delivery.")
 
     @model_validator(mode="after")
     def _has_one_action(self) -> Self:

@@ -19,7 +19,31 @@ install_agent() {
   fi
 }
 
+# The one on PATH, or else the system's package, unpacked so that no service starts.
+install_alertmanager() (
+  mkdir -p "$REAL/alertmanager"
+  cd "$REAL/alertmanager"
+  if [ -x alertmanager ]; then
+    return
+  elif found="$(command -v alertmanager || command -v prometheus-alertmanager)"; then
+    ln -sf "$found" alertmanager
+  elif command -v apt-get >/dev/null 2>&1 && apt-get download -qq prometheus-alertmanager; then
+    dpkg-deb --extract prometheus-alertmanager_*.deb package
+    rm prometheus-alertmanager_*.deb
+    # That build looks for its templates at a fixed path, so it is shown them there.
+    cat >alertmanager <<'SCRIPT'
+#!/bin/sh
+usr="$(dirname "$0")/package/usr"
+exec bwrap --die-with-parent --dev-bind / / --ro-bind "$usr/share" /usr/share "$usr/bin/prometheus-alertmanager" "$@"
+SCRIPT
+    chmod +x alertmanager
+  else
+    echo "Alertmanager is missing, so its test cannot run. Put it on PATH, or run apt-get update." >&2
+  fi
+)
+
 mkdir -p "$REAL"
+install_alertmanager
 if ! node_is_recent; then
   if ! command -v micromamba >/dev/null 2>&1; then
     echo "The real agents need Node.js $NODE_MAJOR or later, with npm. Install it, or micromamba, and try again." >&2

@@ -1,0 +1,94 @@
+"""`nightdesk webhook`."""
+
+import sys
+from typing import Annotated, Any
+
+import typer
+
+from hub.cli.output import JsonOption, print_json, print_table
+
+NameArgument = Annotated[str, typer.Argument(metavar="NAME", help="The last part of its URL.")]
+
+
+def add(
+    name: NameArgument,
+    kind: Annotated[str, typer.Argument(help="github, gitlab, standard, alertmanager, sentry or bearer.")],
+    prompt: Annotated[str | None, typer.Argument(help="A template, with `payload` and `event`.")] = None,
+    to: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Default: the web chat.")] = None,
+    event: Annotated[list[str] | None, typer.Option(help="Take only this event. May be repeated.")] = None,
+    when: Annotated[list[str] | None, typer.Option(metavar="PATH=VALUE", help="May be repeated.")] = None,
+    setting: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Any other key of a webhook, such as workspace=shop."),
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Add a webhook, and show its secret."""
+    from hub.cli.client import Client
+
+    conditions: dict[str, list[str]] = {}
+    for path, value in _pairs(when):
+        conditions.setdefault(path, []).append(value)
+    table = {"kind": kind, "prompt": prompt, "deliver_to": to, "events": event or [], "when": conditions}
+    body = {"name": name, "webhook": table | dict(_pairs(setting))}
+    _show_secret(Client().call("POST", "webhooks", body=body), as_json)
+
+
+def listed(as_json: JsonOption = False) -> None:
+    """Show the webhooks."""
+    from hub.cli.client import Client
+
+    webhooks = Client().call("GET", "webhooks")["webhooks"]
+    columns = {"NAME": "name", "KIND": "kind", "URL": "endpoint", "ANSWERS IN": "deliver_to", "MADE BY": "made_by"}
+    _show_rows(webhooks, columns, "There are no webhooks.", as_json)
+
+
+def deliveries(name: NameArgument, as_json: JsonOption = False) -> None:
+    """Show what became of its latest deliveries."""
+    from hub.cli.client import Client
+
+    latest = Client().call("GET", "webhooks", name, "deliveries")["deliveries"]
+    columns = {"RECEIVED": "received_at", "EVENT": "event", "FATE": "fate", "DETAIL": "detail"}
+    _show_rows(latest, columns, "It has taken no delivery.", as_json)
+
+
+def secret(
+    name: NameArgument,
+    ask: Annotated[bool, typer.Option("--ask", help="Read one that the sender chose, as Sentry does.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Replace its secret, and show the new one."""
+    from hub.cli.client import Client
+
+    if ask:
+        chosen = typer.prompt("Secret", hide_input=True, err=True) if sys.stdin.isatty() else sys.stdin.read()
+        answer = Client().call("PUT", "webhooks", name, "secret", body={"secret": chosen})
+        print_json(answer) if as_json else typer.echo(f"{name} has that secret now.")
+    else:
+        _show_secret(Client().call("POST", "webhooks", name, "secret"), as_json)
+
+
+def remove(name: NameArgument, as_json: JsonOption = False) -> None:
+    """Remove a webhook."""
+    from hub.cli.client import Client
+
+    answer = Client().call("DELETE", "webhooks", name)
+    print_json(answer) if as_json else typer.echo(f"Removed {name}. Remove it at its sender too.")
+
+
+def _pairs(written: list[str] | None) -> list[tuple[str, str]]:
+    if wrong := [each for each in written or () if "=" not in each]:
+        raise typer.BadParameter(f"Write {wrong[0]!r} as a name, an equals sign and a value.")
+    return [(name, value) for name, _, value in (each.partition("=") for each in written or ())]
+
+
+def _show_rows(rows: list[dict[str, Any]], columns: dict[str, str], when_empty: str, as_json: bool) -> None:
+    if as_json:
+        print_json(rows)
+    else:
+        print_table(list(columns), ([row[key] for key in columns.values()] for row in rows), when_empty)
+
+
+def _show_secret(webhook: dict[str, Any], as_json: bool) -> None:
+    lines = "URL         {endpoint}\nSecret      {secret} (shown only once)\nAnswers in  {deliver_to}"
+    print_json(webhook) if as_json else typer.echo(lines.format_map(webhook))
