@@ -7,6 +7,7 @@ from hub.campaigns.feature import CampaignFeature
 from hub.core.clock import Clock
 from hub.fleet.feature import FleetFeature
 from hub.ledger.feature import LedgerFeature
+from hub.memory.feature import MemoryFeature
 from hub.plugins import HubDesk, load_plugins
 from hub.recall.feature import RecallFeature
 from hub.road import Road
@@ -14,6 +15,7 @@ from hub.runners.protocol import Runner
 from hub.settings.home import Home
 from hub.store.lock import own_home
 from hub.verification.feature import Verification
+from hub.webhooks.feature import Webhooks
 
 
 class Hub(Road):
@@ -28,6 +30,8 @@ class Hub(Road):
         self.verification = Verification(self)
         self.campaigns = CampaignFeature(self, self.verification, self.ledger).campaigns
         self.fleet = FleetFeature(self)
+        self.memory = MemoryFeature(self, self.recall)
+        self.webhooks = Webhooks(self, self.campaigns)
 
 
 @asynccontextmanager

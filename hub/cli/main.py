@@ -14,12 +14,14 @@ from hub.cli import (
     demo,
     loops,
     memory,
+    memory_passes,
     security,
     security_check,
     sessions,
     spawn,
     up,
     verify,
+    webhook,
 )
 from hub.core.errors import InputError, NightdeskError
 
@@ -61,7 +63,15 @@ app.add_typer(
     _group("The policy, its rules and the audit log.", security_check.check, security.audit, security.rules),
     name="security",
 )
+memory.group.add_typer(_group("", memory_passes.passes, memory_passes.consolidate, memory_passes.undo))
 app.add_typer(memory.group, name="memory")
+app.add_typer(
+    _group(
+        "Work that events from outside start.",
+        *(webhook.add, webhook.listed, webhook.deliveries, webhook.secret, webhook.remove),
+    ),
+    name="webhook",
+)
 
 
 def main() -> None:

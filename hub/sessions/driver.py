@@ -96,7 +96,8 @@ class Driver:
         ):
             return
         await Session.filter(id=turn.session_id).update(active_at=now)
-        await self._outbox.put(message_key(turn.key), turn.address, reply, turn.reply_to)
+        if reply.text or reply.footer or not turn.quiet:
+            await self._outbox.put(message_key(turn.key), turn.address, reply, turn.reply_to)
         for write in run.on_commit:
             await write()
         finished = TurnFinished(turn.id, turn.session_id, turn.address, outcome.status, outcome.reason)

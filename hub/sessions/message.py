@@ -1,5 +1,7 @@
 """The one message in which a turn's answer grows."""
 
+import re
+
 from hub.core.clock import Clock, Timer
 from hub.core.durations import format_duration
 from hub.core.markup import literal, shorten, storable
@@ -26,6 +28,8 @@ class TurnMessage:
         self._activity = "Working"
         self._started = clock.monotonic()
         self._pulse: Timer | None = None
+        self._sentinel = ""
+        self._is_withheld = False
 
     @property
     def text(self) -> str:
@@ -34,7 +38,8 @@ class TurnMessage:
 
     def open(self) -> None:
         self._started = self._clock.monotonic()
-        self._beat()
+        if not self._turn.quiet:
+            self._beat()
 
     def close(self) -> None:
         if self._pulse:
@@ -64,15 +69,32 @@ class TurnMessage:
             self._activity = line
             self._changed()
 
+    def conceal(self, sentinel: str) -> None:
+        """A word with which the agent signals to the hub. It stays in `text`, and no part of it is shown."""
+        self._sentinel = sentinel
+
+    def withhold(self) -> None:
+        """A quiet turn ends with no message at all."""
+        self._is_withheld = True
+
     def final(self, outcome: Outcome) -> Reply:
-        text = self._redactor.mask(self.text) if outcome.completed else self._redactor.mask_unfinished(self.text)
-        return Reply(text, "\n\n".join(filter(None, [*self._notes, outcome.detail])))
+        if self._is_withheld:
+            return Reply()
+        return Reply(self._shown(outcome.completed), "\n\n".join(filter(None, [*self._notes, outcome.detail])))
+
+    def _shown(self, finished: bool) -> str:
+        text = self.text
+        if word := self._sentinel:
+            text = re.sub(rf"([*`]{{0,3}}){re.escape(word)}\1\.?", "", text)
+            begun = 0 if finished else max(size for size in range(len(word)) if text.endswith(word[:size]))
+            text = text[: len(text) - begun].rstrip()
+        return self._redactor.mask(text) if finished else self._redactor.mask_unfinished(text)
 
     def _draft(self) -> Reply:
         minutes = int((self._clock.monotonic() - self._started) // 60)
         elapsed = f" · {format_duration(minutes * 60)}" if minutes else ""
         status = f"⏳ {literal(self._activity)}{elapsed}"
-        return Reply(self._redactor.mask_unfinished(self.text), "\n\n".join([*self._notes, status]))
+        return Reply(self._shown(finished=False), "\n\n".join([*self._notes, status]))
 
     def _beat(self) -> None:
         self._pulse = self._clock.call_later(_PULSE, self._beat)

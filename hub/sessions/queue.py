@@ -52,6 +52,7 @@ class TurnQueue:
         max_usd: float | None = None,
         parent: int | None = None,
         urgent: bool = False,
+        quiet: bool = False,
     ) -> Turn:
         """The one way in which work begins. A second call with the asker's key gives the first one's turn."""
         if turn := await Turn.get_or_none(key=asker.key):
@@ -82,6 +83,7 @@ class TurnQueue:
             max_usd=max_usd,
             parent=parent,
             urgent=urgent,
+            quiet=quiet,
             created_at=self._clock.now(),
         )
 

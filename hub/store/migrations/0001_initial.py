@@ -828,6 +828,7 @@ class Migration(migrations.Migration):
                 ("max_seconds", fields.FloatField(null=True)),
                 ("max_usd", fields.FloatField(null=True)),
                 ("urgent", fields.BooleanField(default=False)),
+                ("quiet", fields.BooleanField(default=False)),
                 (
                     "status",
                     fields.CharEnumField(

@@ -80,6 +80,8 @@ class Turn(Model):
     max_seconds = fields.FloatField(null=True)
     max_usd = fields.FloatField(null=True)
     urgent = fields.BooleanField(default=False)
+    quiet = fields.BooleanField(default=False)
+    """It shows no draft, and may end with no message."""
 
     status = fields.CharEnumField(TurnStatus, max_length=16, default=TurnStatus.QUEUED, db_index=True)
     attempt = fields.IntField(default=0)

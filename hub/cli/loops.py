@@ -1,0 +1,61 @@
+"""`nightdesk heartbeat`, `nudge` and `watch`. `nightdesk cron` lists and ends what they make."""
+
+from typing import Annotated
+
+import typer
+
+from hub.cli.jobs import To, Words, Workspace, Zone, make
+from hub.cli.output import JsonOption
+
+Every = Annotated[str | None, typer.Option(metavar="DURATION", help="The interval.")]
+
+
+def heartbeat(
+    action: Annotated[str, typer.Argument(help="list, add TEXT, remove N, on, off or run.")] = "list",
+    item: Words = None,
+    every: Every = None,
+    hours: Annotated[str | None, typer.Option(help="Active hours, such as 09:00-18:00.")] = None,
+    turns: Annotated[int | None, typer.Option(help="The most items to run in a day.")] = None,
+    time: Annotated[str | None, typer.Option(metavar="DURATION", help="The deadline of each item.")] = None,
+    usd: Annotated[float | None, typer.Option(help="The most that a day's items may cost.")] = None,
+    tz: Zone = None,
+    to: To = None,
+    workspace: Workspace = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Keep a list that is gone through on an interval."""
+    limits = {"every": every, "hours": hours, "turns": turns, "time": time, "usd": usd, "tz": tz}
+    make("heartbeat", to, workspace, as_json, action=action, item=" ".join(item or ()), **limits)
+
+
+def nudge(
+    goal: Words = None,
+    idle: Annotated[str | None, typer.Option(metavar="DURATION", help="How long the session must be idle.")] = None,
+    turns: Annotated[int | None, typer.Option(help="The most steps.")] = None,
+    time: Annotated[str | None, typer.Option(metavar="DURATION", help="For the whole loop.")] = None,
+    usd: Annotated[float | None, typer.Option(help="For the whole loop.")] = None,
+    to: To = None,
+    workspace: Workspace = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Keep a session working towards a goal."""
+    make("nudges", to, workspace, as_json, goal=" ".join(goal or ()), idle=idle, turns=turns, time=time, usd=usd)
+
+
+def watch(
+    url: Annotated[str | None, typer.Argument(help="Watch its HTTP status.")] = None,
+    command: Annotated[str | None, typer.Option("--run", help="Or this command's exit code.")] = None,
+    proof: Annotated[bool, typer.Option("--proof", help="Or the verdict on the workspace, or on the URL.")] = False,
+    json_path: Annotated[str | None, typer.Option(help="Watch this value in the body or output.")] = None,
+    output: Annotated[bool, typer.Option("--output", help="Watch the body or output itself.")] = False,
+    until: Annotated[str | None, typer.Option(help="The value to wait for. Default: any change.")] = None,
+    every: Every = None,
+    time: Annotated[str | None, typer.Option(metavar="DURATION", help="The deadline.")] = None,
+    then: Annotated[str | None, typer.Option(help="What the agent should do on waking.")] = None,
+    to: To = None,
+    workspace: Workspace = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Wake a session when something changes."""
+    probe = {"url": url, "command": command, "proof": proof, "json_path": json_path, "output": output}
+    make("watches", to, workspace, as_json, until=until, every=every, time=time, then=then, **probe)

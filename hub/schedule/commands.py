@@ -1,0 +1,111 @@
+"""`!cron`, `!heartbeat`, `!nudge` and `!watch`."""
+
+from typing import cast, get_args
+
+from hub.core.commands import Command
+from hub.core.errors import InputError
+from hub.core.turns import Asker
+from hub.road import Road
+from hub.schedule.arguments import Arguments
+from hub.schedule.control import visible_to
+from hub.schedule.desk import Desk
+from hub.schedule.engine.jobs import LIVE, Maker
+from hub.schedule.requests import Action, HeartbeatRequest, NewCron, NewNudge, NewWatch
+from hub.schedule.times.grammar import parse_schedule, upcoming
+from hub.schedule.times.words import say_next
+from hub.settings.tables import validate_table
+from hub.store.models import PersonZone
+from hub.store.models.schedules import JobKind
+
+_CRON = 'add "SCHEDULE" PROMPT | list | pause ID | resume ID | run ID | remove ID | history ID | preview | zone'
+_HEARTBEAT = "[add TEXT | remove N | on | off | run]"
+_WATCH = 'URL | run "COMMAND" | proof [--until VALUE] | stop'
+
+
+class ScheduleCommands:
+    def __init__(self, road: Road, desk: Desk) -> None:
+        self._desk, self._clock = desk, road.clock
+        for command in (
+            Command("cron", "Run a prompt, a campaign or a verification on a schedule", self._cron, _CRON),
+            Command("heartbeat", "Keep a list that is gone through on an interval", self._heartbeat, _HEARTBEAT),
+            Command("nudge", "Keep this session working towards a goal", self._nudge, "GOAL | stop"),
+            Command("watch", "Wake this session when something changes", self._watch, _WATCH),
+        ):
+            road.commands.add(command)
+
+    async def _cron(self, asker: Asker, text: str) -> str:
+        arguments, control = Arguments(text), self._desk.control
+        match action := arguments.word().lower():
+            case "" | "list":
+                return await control.listing(asker)
+            case "add":
+                known = ("tz", "time", "usd", "campaign"), ("quiet", "verify")
+                given = arguments.options(*known) | {"schedule": arguments.schedule()} | arguments.options(*known)
+                request = validate_table(NewCron, given | {"prompt": arguments.rest}, "!cron")
+                return (await self._desk.cron.add(Maker(asker), request)).confirmation
+            case "history":
+                return await control.history(asker, arguments.rest)
+            case "preview":
+                return await self._preview(asker, arguments)
+            case "zone":
+                return await self._zone(asker, arguments.word())
+        if action not in get_args(Action) or not arguments.rest:
+            raise InputError(f"Write `!cron {_CRON}`.")
+        return (await control.act(asker, arguments.rest, cast(Action, action))).confirmation
+
+    async def _preview(self, asker: Asker, arguments: Arguments) -> str:
+        schedule, name, now = arguments.schedule(), arguments.options(("tz",)).get("tz"), self._clock.now()
+        zone = await self._desk.jobs.zone_for(asker, str(name) if name else None)
+        return f"That would run {say_next(upcoming(parse_schedule(schedule, zone, now), now, 3), zone, now)}."
+
+    async def _zone(self, asker: Asker, name: str) -> str:
+        zone = await self._desk.jobs.zone_for(asker, name or None)
+        if name:
+            await PersonZone.update_or_create({"zone": zone.key}, person=asker.person)
+        return f"Your new schedules are read in `{zone.key}`. `!cron zone NAME` changes that."
+
+    async def _heartbeat(self, asker: Asker, text: str) -> str:
+        arguments = Arguments(text)
+        action = arguments.word().lower() or "list"
+        given = arguments.options(("every", "hours", "tz", "turns", "time", "usd"))
+        request = validate_table(HeartbeatRequest, given | {"action": action, "item": arguments.rest}, "!heartbeat")
+        return (await self._desk.heartbeats.handle(Maker(asker), request)).confirmation
+
+    async def _nudge(self, asker: Asker, text: str) -> str:
+        if text.lower() in ("", "list", "status"):
+            return await self._desk.control.listing(asker, JobKind.NUDGE)
+        if text.lower() in ("stop", "off"):
+            return await self._stop_here(asker, JobKind.NUDGE)
+        arguments = Arguments(text)
+        given = arguments.options(("idle", "turns", "time", "usd"))
+        request = validate_table(NewNudge, given | {"goal": arguments.rest}, "!nudge")
+        return (await self._desk.nudges.add(Maker(asker), request)).confirmation
+
+    async def _watch(self, asker: Asker, text: str) -> str:
+        arguments, known = Arguments(text), (("json-path", "until", "every", "time"), ("output",))
+        given = arguments.options(*known)
+        match arguments.keyword("list", "stop", "run", "proof") if text else "list":
+            case "list":
+                return await self._desk.control.listing(asker, JobKind.WATCH)
+            case "stop" if arguments.rest:
+                return (await self._desk.control.act(asker, arguments.rest, "remove")).confirmation
+            case "stop":
+                return await self._stop_here(asker, JobKind.WATCH)
+            case "run":
+                if not arguments.rest.startswith(tuple("\"'`“„”«‘’")):
+                    raise InputError('Put the command in quotes, such as `!watch run "make check" --until 0`.')
+                given["command"] = arguments.word()
+            case "proof":
+                given |= {"proof": True, "url": arguments.word() if arguments.rest.startswith("http") else None}
+            case _ if "://" in "".join(arguments.rest.split()[:1]):
+                given["url"] = arguments.word().strip("<>")
+            case _:
+                raise InputError(f"Write `!watch {_WATCH}`. Or ask the agent in your own words, with no `!`.")
+        given |= arguments.options(*known) | {"then": arguments.rest}
+        given["json_path"] = given.pop("json-path", None)
+        return (await self._desk.watches.add(Maker(asker), validate_table(NewWatch, given, "!watch"))).confirmation
+
+    async def _stop_here(self, asker: Asker, kind: JobKind) -> str:
+        jobs = await visible_to(asker).filter(kind=kind, status__in=LIVE, address=asker.address)
+        stopped = [(await self._desk.control.act(asker, job.id, "remove")).confirmation for job in jobs]
+        return " ".join(stopped) or f"This thread has no {kind}. `!cron list` shows what the whole chat has."

@@ -1,0 +1,146 @@
+"""The three things that a cron job can run: a prompt, a verification or a campaign."""
+
+from abc import abstractmethod
+
+from hub.campaigns.control import Campaigns
+from hub.core.errors import NightdeskError
+from hub.core.markup import shorten
+from hub.core.turns import UNFINISHED
+from hub.proof.report import Verdict
+from hub.road import Road
+from hub.schedule.engine.jobs import Jobs, name_of
+from hub.schedule.engine.routine import Routine, left_work
+from hub.schedule.engine.runs import Runs, asker_for
+from hub.schedule.verifying import CHECK, verdict_of
+from hub.sessions import transcript
+from hub.sessions.outcome import Outcome
+from hub.sessions.run import TurnRun
+from hub.store.models import Campaign, Job, JobRun, Turn
+from hub.store.models.campaigns import LIVE, CampaignStatus
+from hub.store.models.schedules import RunStatus
+from hub.store.transactions import atomic
+
+SCHEDULED = "scheduled"
+"""The kind of a turn that runs a job's prompt."""
+NOTHING = "NOTHING_TO_REPORT"
+_DUE = "The request below was scheduled earlier, and its time has come. Do it now, and do not schedule it again."
+_MAY_BE_SILENT = f"If there is nothing that a person needs to hear, answer only {NOTHING} and nothing is posted."
+
+
+class _Cron(Routine):
+    @atomic
+    async def fire(self, job: Job, running: JobRun | None) -> None:
+        run = await self.runs.record(job)
+        await self.jobs.advance(job)
+        if running:
+            await self.runs.finish(run, RunStatus.SKIPPED, f"Run {running.number} had not finished.")
+        else:
+            await self.begin(job, run)
+
+    @abstractmethod
+    async def begin(self, job: Job, run: JobRun) -> None:
+        """Within the transaction that records the run."""
+
+    async def settle(self, job: Job, run: JobRun, turn: Turn) -> None:
+        await self.conclude_as(turn, job, run)
+
+
+class PromptJobs(_Cron):
+    def __init__(self, road: Road, jobs: Jobs, runs: Runs) -> None:
+        super().__init__(road, jobs, runs)
+        road.plugs.performers[SCHEDULED] = self._perform
+
+    async def begin(self, job: Job, run: JobRun) -> None:
+        """A single run continues the conversation, unless it would have to wait there."""
+        quiet = job.spec.get("quiet", False)
+        context = [_DUE, *([_MAY_BE_SILENT] if quiet else [])]
+        session = None if job.repeats else await self.road.sessions.current(job.address)
+        if session and (
+            session.checkout.workspace != job.workspace or await Turn.exists(session=session, status__in=UNFINISHED)
+        ):
+            context.append(f"The conversation in which it was scheduled:\n{await transcript.hand_over(session.id)}")
+            session = None
+        if last := job.state.get("report"):
+            context.append(f"This job's last report, quoted:\n{last}")
+        data = {"label": self.runs.label(job, run), "own": session is None}
+        session = session or await self.runs.own_session(job)
+        await self.runs.submit(job, run, session, SCHEDULED, job.text, data, context="\n\n".join(context), quiet=quiet)
+
+    @atomic
+    async def settle(self, job: Job, run: JobRun, turn: Turn) -> None:
+        if turn.answer and job.repeats:
+            await self.jobs.remember(job, report=shorten(turn.answer, 1500))
+        await super().settle(job, run, turn)
+
+    async def _perform(self, run: TurnRun) -> Outcome:
+        run.message.note(f"⏰ {run.turn.data['label']}")
+        if run.turn.quiet:
+            run.message.conceal(NOTHING)
+        if run.turn.data["own"]:
+            await self.runs.catch_up(run)
+        outcome = await self.road.prompter.perform(run)
+        has_nothing = run.message.text.rstrip(" \n.*`").endswith(NOTHING)
+        if run.turn.quiet and outcome.completed and has_nothing and not left_work(run):
+            run.message.withhold()
+        return outcome
+
+
+class VerifyJobs(_Cron):
+    async def begin(self, job: Job, run: JobRun) -> None:
+        is_routine = not run.by_hand and "verdict" in job.state
+        data = {
+            "routes": job.spec["routes"],
+            "heading": self.runs.label(job, run).replace("`", "").rstrip("."),
+            "silent_on": [job.state["verdict"]] if is_routine else [],
+        }
+        await self.runs.submit(job, run, await self.runs.own_session(job), CHECK, "!verify", data, quiet=True)
+
+    @atomic
+    async def settle(self, job: Job, run: JobRun, turn: Turn) -> None:
+        """A run that finds a fault has done its job. One that could not judge has not."""
+        if not (verdict := verdict_of(turn)):
+            await super().settle(job, run, turn)
+            return
+        await self.jobs.remember(job, verdict=verdict)
+        status = RunStatus.COMPLETED if verdict in (Verdict.PASSED, Verdict.FAILED) else RunStatus.FAILED
+        await self.conclude(job, run, status, f"The verdict was {verdict}.")
+
+
+class CampaignJobs(_Cron):
+    def __init__(self, road: Road, jobs: Jobs, runs: Runs, campaigns: Campaigns) -> None:
+        super().__init__(road, jobs, runs)
+        self._campaigns = campaigns
+
+    async def fire(self, job: Job, running: JobRun | None) -> None:
+        await super().fire(job, running)
+        if run := await self.runs.open_run(job):
+            await self.look_after(job, run)
+
+    async def begin(self, job: Job, run: JobRun) -> None:
+        if run.late:
+            await self.jobs.tell(job, f"⏰ {self.runs.label(job, run)}")
+
+    async def look_after(self, job: Job, run: JobRun) -> None:
+        """Starting a campaign is slow, so it comes after the run is recorded, and again after a crash."""
+        try:
+            campaign = await Campaign.get(id=run.campaign) if run.campaign else await self._start(job, run)
+        except NightdeskError as error:
+            await self._give_up(job, run, str(error))
+            return
+        if campaign.status not in LIVE:
+            status = RunStatus.COMPLETED if campaign.status is CampaignStatus.COMPLETED else RunStatus.STOPPED
+            await self.conclude(job, run, status, f"The campaign `{campaign.id}` is {campaign.status}.")
+
+    async def _start(self, job: Job, run: JobRun) -> Campaign:
+        if obstacle := self.jobs.obstacle(job):
+            raise NightdeskError(obstacle.capitalize())
+        campaign = await self._campaigns.start(
+            asker_for(job, run), job.spec["plan"], job.text, workspace=job.workspace, mode=self.jobs.mode_of(job)
+        )
+        await JobRun.filter(id=run.id).update(campaign=campaign.id)
+        return campaign
+
+    @atomic
+    async def _give_up(self, job: Job, run: JobRun, why: str) -> None:
+        await self.jobs.tell(job, f"{name_of(job)} could not start its campaign. {why}")
+        await self.conclude(job, run, RunStatus.FAILED, why)

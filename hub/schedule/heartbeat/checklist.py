@@ -1,0 +1,87 @@
+"""HEARTBEAT.md. People edit it too, so every change is made to what it holds at that moment. All of this blocks."""
+
+import re
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from markdown_it import MarkdownIt
+
+from hub.core.errors import InputError
+from hub.settings.textfiles import read_text
+from hub.store.files import write_private
+
+MOST_ITEMS = 50
+_LARGEST = 256 * 1024
+_MARKER = re.compile(r"\s*(?:[-*+]|\d+[.)])(?:\s+\[([ xX])\](?!\S))?")
+_changing = threading.Lock()
+
+
+@dataclass(frozen=True, slots=True)
+class _Item:
+    text: str
+    first_line: int
+    end_line: int
+
+
+def read_items(path: Path) -> list[str]:
+    return [item.text for item in _items(_read(path))]
+
+
+def add_item(path: Path, text: str) -> None:
+    def added(content: str) -> str:
+        before = [item.text for item in _items(content)]
+        if len(before) >= MOST_ITEMS:
+            raise InputError(f"The heartbeat list has {MOST_ITEMS} items, which is its limit. Remove some.")
+        content = (content.rstrip("\n") + "\n" if content.strip() else "# Heartbeat\n\n") + f"- {text}\n"
+        if [item.text for item in _items(content)] != [*before, text]:
+            raise InputError(f"That would not read as an item of {path}. Reword it, or close the file's open block.")
+        return content
+
+    _change(path, added)
+
+
+def remove_item(path: Path, text: str) -> None:
+    """The first with that text, if it is still there."""
+
+    def removed(content: str) -> str:
+        lines = content.split("\n")
+        if item := next((item for item in _items(content) if item.text == text), None):
+            del lines[item.first_line : item.end_line]
+        return "\n".join(lines)
+
+    _change(path, removed)
+
+
+def _items(content: str) -> Iterator[_Item]:
+    """The outermost list items, less those that are ticked. Headings, prose, comments and code are left alone."""
+    lines = content.split("\n")
+    for token in MarkdownIt().parse(content):
+        if token.type == "list_item_open" and token.level == 1 and token.map:
+            first, end = token.map
+            written = "\n".join(lines[first:end]).rstrip()
+            marker = _MARKER.match(written)
+            if marker and marker[1] in (None, " ") and (text := written[marker.end() :].strip()):
+                yield _Item(text, first, first + written.count("\n") + 1)
+
+
+def _read(path: Path) -> str:
+    return read_text(path, _LARGEST) if path.exists() else ""
+
+
+def _change(path: Path, change: Callable[[str], str]) -> None:
+    with _changing:
+        while (after := change(before := _read(path))) != before:
+            # An editor may have saved while the text was parsed.
+            if _read(path) == before:
+                _write(path, after)
+                return
+
+
+def _write(path: Path, content: str) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_private(path.resolve(), content)
+    except OSError as error:
+        raise InputError(f"{path}: It cannot be written ({error.strerror}). Check the disk and permissions.") from None
