@@ -27,7 +27,7 @@ from hub.core.hooks import Answer, HookResult, Inject, Reject, Replace
 from hub.core.messages import Addressee, Attachment, Button, Click, File, Inbound, Reply, Revision, Sender
 from hub.core.plugins import Desk
 from hub.core.toolcalls import Decision, Effect, EffectKind, Mode, Ruling, ToolCall, ToolCheck
-from hub.core.turns import Asker, Audience, TurnStatus
+from hub.core.turns import Asker, Audience, Role, TurnStatus
 from hub.settings.channels import Adapter, ChannelSettings
 from hub.settings.fields import Duration, Secret, Url
 
@@ -80,6 +80,7 @@ __all__ = [
     "Replace",
     "Reply",
     "Revision",
+    "Role",
     "Ruling",
     "Secret",
     "Sender",

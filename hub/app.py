@@ -12,8 +12,10 @@ from hub.plugins import HubDesk, load_plugins
 from hub.recall.feature import RecallFeature
 from hub.road import Road
 from hub.runners.protocol import Runner
+from hub.schedule.feature import Schedules
 from hub.settings.home import Home
 from hub.store.lock import own_home
+from hub.team.feature import add_team
 from hub.verification.feature import Verification
 from hub.webhooks.feature import Webhooks
 
@@ -26,10 +28,12 @@ class Hub(Road):
             self.settings.plugins, home, HubDesk(self.hooks, self.commands, self.gate, self.events, self.outbox)
         )
         self.recall = RecallFeature(self)
+        add_team(self)
         self.ledger = LedgerFeature(self).ledger
         self.verification = Verification(self)
         self.campaigns = CampaignFeature(self, self.verification, self.ledger).campaigns
         self.fleet = FleetFeature(self)
+        self.schedules = Schedules(self, self.verification, self.campaigns)
         self.memory = MemoryFeature(self, self.recall)
         self.webhooks = Webhooks(self, self.campaigns)
 

@@ -10,10 +10,10 @@ from hub.core.address import Address
 from hub.core.clock import Clock
 from hub.core.commands import Commands
 from hub.core.errors import InputError
-from hub.core.events import Events, MessageHandled, TurnFinished
+from hub.core.events import ChatMoved, Events, MessageHandled, TurnFinished
 from hub.core.redaction import Redactor
 from hub.core.tasks import Tasks
-from hub.core.turns import Asker, Audience
+from hub.core.turns import Asker, Audience, Role
 from hub.delivery.links import Link
 from hub.delivery.outbox import Outbox
 from hub.localchat import routes as chat_routes
@@ -23,8 +23,11 @@ from hub.pipeline.dispatch import Dispatcher
 from hub.pipeline.hooks import Hooks
 from hub.pipeline.hosting import Host
 from hub.pipeline.inbox import Inbox
+from hub.pipeline.pairing import Pairings
 from hub.pipeline.people import People
+from hub.pipeline.reactions import Reactions
 from hub.pipeline.status import StatusCommand
+from hub.pipeline.surroundings import Surroundings
 from hub.policy import routes as policy_routes
 from hub.policy.approvals import Approvals
 from hub.policy.audit import Audit
@@ -36,6 +39,7 @@ from hub.policy.stopwatches import Stopwatches
 from hub.runners.local.runner import LocalRunner
 from hub.runners.protocol import Runner
 from hub.sessions import routes as session_routes
+from hub.sessions.attachments import Attachments
 from hub.sessions.changes import ChangeCommands
 from hub.sessions.checkouts import Checkouts
 from hub.sessions.commands import SessionCommands
@@ -80,6 +84,7 @@ class Road:
         self.outbox = Outbox(self.links, self.blobs, self.redactor, self.events, clock)
         self._local_runner = LocalRunner(home, settings.agents, settings.workspaces, self.blobs, clock)
         self.runner = through(self._local_runner)
+        self.services: list[Service] = []
         self._build_sessions()
         self._build_pipeline()
         self._build_policy()
@@ -87,13 +92,15 @@ class Road:
         endpoint = ToolEndpoint(self.tools, self.queue, self.server, self.access, self.blobs, self.redactor)
         endpoint.register(self.plugs)
         SendFile(self.runner, self.outbox, self.blobs, self.redactor).register(self.tools)
-        self.services: list[Service] = [endpoint]
+        self.services.append(endpoint)
 
     def _build_sessions(self) -> None:
         settings, runner, plugs, redactor, clock = self.settings, self.runner, self.plugs, self.redactor, self.clock
         self.sessions = sessions = Sessions(settings, clock)
         self.checkouts = checkouts = Checkouts(runner, settings, redactor, clock)
-        self.prompter = prompter = Prompter(runner, sessions, checkouts, plugs, settings, redactor, clock)
+        attachments = Attachments(runner, self.blobs)
+        plugs.context.append(attachments.block)
+        self.prompter = prompter = Prompter(runner, sessions, checkouts, attachments, plugs, settings, redactor, clock)
         driver = Driver(sessions, checkouts, prompter, plugs, self.outbox, settings, redactor, self.events, clock)
         self.queue = queue = TurnQueue(driver, runner, clock)
         plugs.performers[PROMPT] = prompter.perform
@@ -109,18 +116,35 @@ class Road:
         self.people = people = People(settings)
         changes = Changes(clock)
         self.hooks = Hooks(settings.hooks, clock)
-        dispatcher = Dispatcher(
-            people, self.commands, self.hooks, self.sessions, self.queue, self.outbox, settings, redactor, events, clock
+        surroundings, reactions = (
+            Surroundings(self.links, self.blobs, redactor, clock),
+            Reactions(self.links, events, clock),
         )
-        self.inbox = inbox = Inbox(people, self.commands, dispatcher, clock)
+        self.services.append(reactions)
+        dispatcher = Dispatcher(
+            people,
+            self.commands,
+            self.hooks,
+            surroundings,
+            reactions,
+            self.sessions,
+            self.queue,
+            self.outbox,
+            settings,
+            redactor,
+            events,
+            clock,
+        )
+        self.inbox = inbox = Inbox(people, Pairings(self.outbox, clock), self.commands, dispatcher, settings, clock)
         self.channels = Channels(
             self.links,
-            lambda link: Host(link, inbox, people, redactor, events, clock),
+            lambda link: Host(link, inbox, people, self.commands, redactor, events, clock),
             partial(LocalChannel, changes),
             clock,
         )
         self.channels.add_routes(self.server.app)
         chat_routes.add_routes(self.server.api, inbox, self.outbox, changes, self.blobs, redactor, clock)
+        events.subscribe(ChatMoved, lambda event: self.sessions.start())
         events.subscribe(MessageHandled, lambda event: changes.announce(event.address))
         events.subscribe(TurnFinished, lambda event: changes.announce(event.address))
 
@@ -144,12 +168,14 @@ class Road:
             raise InputError(f"There is no channel {address.channel!r}. Choose from: {', '.join(self.links)}.")
         person = await self.people.person_of(LOCAL_CHANNELS[0], OPERATOR, OPERATOR)
         audience = Audience.PRIVATE if address.channel in LOCAL_CHANNELS else Audience.SHARED
-        return Asker(key, address, person, OPERATOR, audience, user=OPERATOR)
+        return Asker(key, address, person, OPERATOR, audience, user=OPERATOR, role=Role.OWNER)
 
     async def start(self, stack: AsyncExitStack) -> None:
         """The stack ends the parts in the opposite order."""
         await stack.enter_async_context(open_database(database_path(self.home, self.settings.store)))
         stack.push_async_callback(self.events.close)
+        await self.people.start()
+        await self.sessions.start()
         # The port comes first: where it is taken, no turn has begun yet.
         for part in (self.server, self._local_runner, self.outbox):
             stack.push_async_callback(part.close)

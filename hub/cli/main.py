@@ -15,6 +15,7 @@ from hub.cli import (
     loops,
     memory,
     memory_passes,
+    people,
     security,
     security_check,
     sessions,
@@ -54,6 +55,7 @@ app = _group(
 )
 app.add_typer(_group("Work in phases that advance only on proof.", *campaigns.CONTROLS), name="campaign")
 app.add_typer(_group("Work that starts by itself.", *cron.COMMANDS), name="cron")
+app.add_typer(_group("Members, their roles and pairing codes.", *people.COMMANDS), name="people")
 app.add_typer(_group("Parallel subagents.", spawn.run), name="spawn")
 app.add_typer(_group("Sessions and their transcripts.", sessions.listed, sessions.export), name="sessions")
 app.add_typer(

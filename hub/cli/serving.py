@@ -63,6 +63,8 @@ async def _findings(hub: Hub) -> list[str]:
     for name, link in hub.links.items():
         if name not in LOCAL_CHANNELS:
             lines.append(f"  Channel    {name}: {link.problem or 'connected'}")
+    for webhook in hub.webhooks.registry:
+        lines.append(f"  Webhook    {webhook.name}: {hub.webhooks.registry.url(webhook)}")
     lines += [f"  Web chat   {hub.server.sign_in_link()}", "  Terminal   nightdesk chat", ""]
 
     warnings = [f"{agent.name}: {agent.warning}" for agent in agents if agent.warning] if agents else [NO_AGENT]
@@ -70,8 +72,6 @@ async def _findings(hub: Hub) -> list[str]:
         if workspace.path and not workspace.path.is_dir():
             warnings.append(f"{workspace.path} is not a folder. Mend workspaces.{name}.path.")
     for name, channel in settings.channels.items():
-        if not channel.allow:
+        if not (channel.allow or channel.owners):
             warnings.append(f"channels.{name}.allow is empty, so nobody is admitted. This log shows who tries.")
-    if settings.webhooks:
-        warnings.append("This version does not take webhooks yet, so [webhooks] has no effect.")
     return lines + [typer.style(f"WARNING: {warning}", fg="yellow", bold=True) for warning in warnings]

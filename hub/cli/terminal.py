@@ -80,7 +80,8 @@ def ask_once(terminal: Terminal, text: str, as_json: bool) -> bool:
                     f"Decide it with `nightdesk approvals allow {approval}` or `nightdesk approvals deny {approval}`."
                 )
                 typer.echo(f"{harmless(message['text'])}\n{cure}", err=True)
-    status = next((answer["status"] for answer in answers.values() if answer["status"]), _REPLIED)
+    unturned = "refused" if any(key.startswith("refusal:") for key in answers) else _REPLIED
+    status = next((answer["status"] for answer in answers.values() if answer["status"]), unturned)
     shown = "\n\n".join(map(terminal.markdown, answers.values()))
     print_json({"status": status, "answer": shown}) if as_json else typer.echo(shown)
     return status in (TurnStatus.COMPLETED, _REPLIED)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from hub.core.errors import InputError
 from hub.core.messages import Reply
-from hub.core.turns import Asker
+from hub.core.turns import Asker, Role
 
 Handler = Callable[[Asker, str], Awaitable[Reply | str | None]]
 """Takes the text after the command's name or the button's prefix. Its result is posted, as is a `NightdeskError`."""
@@ -23,6 +23,7 @@ class Command:
     handler: Handler
     arguments: str = ""
     """As `!help` shows them."""
+    needs: Role = Role.ASKER
 
 
 def parse_command(text: str) -> tuple[str, str] | None:
@@ -34,7 +35,7 @@ def parse_command(text: str) -> tuple[str, str] | None:
 class Commands:
     def __init__(self) -> None:
         self._commands: dict[str, Command] = {}
-        self._buttons: dict[str, Handler] = {}
+        self._buttons: dict[str, tuple[Handler, Role]] = {}
         self.add(Command("help", "List the commands", self._help))
 
     def __contains__(self, name: str) -> bool:
@@ -48,9 +49,9 @@ class Commands:
             raise InputError(f"The command name {command.name!r} is taken, or is not one lower-case word. Rename it.")
         self._commands[command.name] = command
 
-    def add_button(self, prefix: str, handler: Handler) -> None:
+    def add_button(self, prefix: str, handler: Handler, needs: Role = Role.APPROVER) -> None:
         """Handles clicks on buttons whose token is `prefix:…`."""
-        self._buttons[prefix] = handler
+        self._buttons[prefix] = handler, needs
 
     def unknown(self, name: str) -> InputError:
         nearest = difflib.get_close_matches(name, self._commands, n=1)
@@ -58,11 +59,16 @@ class Commands:
         return InputError(f"There is no command `!{name}`.{hint} `!help` lists them.")
 
     async def run(self, asker: Asker, name: str, arguments: str) -> Reply | str | None:
+        asker.require(self._commands[name].needs)
         return await self._commands[name].handler(asker, arguments)
 
     async def press(self, asker: Asker, token: str) -> Reply | str | None:
         prefix, _, rest = token.partition(":")
-        return await self._buttons[prefix](asker, rest) if prefix in self._buttons else None
+        if prefix not in self._buttons:
+            return None
+        handler, needs = self._buttons[prefix]
+        asker.require(needs)
+        return await handler(asker, rest)
 
     async def _help(self, asker: Asker, arguments: str) -> str:
         lines = [f"- `{f'!{command.name} {command.arguments}'.strip()}`: {command.summary}" for command in self]

@@ -52,6 +52,13 @@ class ApprovalChanged(Event):
 class DeliveryFailed(Event):
     address: Address
     reason: str
+    key: str
+
+
+@dataclass(frozen=True, slots=True)
+class ChatMoved(Event):
+    old: Address
+    new: Address
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from hub.core.address import Address
+from hub.core.errors import InputError
 
 
 class TurnStatus(StrEnum):
@@ -38,6 +39,14 @@ class Audience(StrEnum):
     SHARED = "shared"
 
 
+class Role(StrEnum):
+    """In rising order of rights."""
+
+    ASKER = "asker"
+    APPROVER = "approver"
+    OWNER = "owner"
+
+
 @dataclass(frozen=True, slots=True)
 class Asker:
     """Who wants something done, and where the answer goes. It is fixed when the work is created."""
@@ -53,3 +62,12 @@ class Asker:
     trust: Trust = Trust.TRUSTED
     user: str = ""
     """The person's id on the channel."""
+    role: Role = Role.ASKER
+
+    @property
+    def account(self) -> str:
+        return f"{self.address.channel}:{self.user}"
+
+    def require(self, role: Role) -> None:
+        if list(Role).index(self.role) < list(Role).index(role):
+            raise InputError(f"That takes the role {role}, and yours is {self.role}. Ask someone who has it.")

@@ -21,6 +21,8 @@ T = TypeVar("T")
 PLACEHOLDER: Document = (Block(BlockKind.PARAGRAPH, (Span("…"),)),)
 _LONGEST_CALL = 300
 _NEIGHBOURS = 200
+_SAID = "said"
+"""No message's slot: it holds digests of the last revision that was delivered whole."""
 
 
 class NotYet(Exception):
@@ -52,12 +54,27 @@ class Courier:
         self._parts = {slot: Part(**part) for slot, part in row.parts.items()}
 
     async def deliver(self, reply: Reply) -> None:
+        if not self._channel.capabilities.edits:
+            await self._deliver_once(reply)
+            return
+        await self._converge(reply)
+
+    async def _deliver_once(self, reply: Reply) -> None:
+        """With no edits, a revision can only be a further message. So its text is not repeated for a new footer."""
+        said = self._parts.setdefault(_SAID, Part())
+        if said.shows == _digest(reply.text, reply.footer, reply.files):
+            return
+        await self._converge(replace(reply, text="") if said.id == _digest(reply.text) else reply)
+        said.id, said.shows = _digest(reply.text), _digest(reply.text, reply.footer, reply.files)
+        await self._store()
+
+    async def _converge(self, reply: Reply) -> None:
         layout = await lay_out(reply, self._channel, self._blobs, finished=not self._is_draft)
         last = len(layout.documents) - 1
         buttons = reply.buttons if self._channel.capabilities.buttons else ()
         for index, document in enumerate(layout.documents):
             await self._show(f"text{index}", document, buttons if index == last else ())
-        for index in range(last + 1, len(self._parts)):
+        for index in range(last + 1, len(self._parts)) if self._channel.capabilities.edits else ():
             await self._remove(f"text{index}")
         refusals = []
         for index, file in enumerate(layout.files):
@@ -81,8 +98,11 @@ class Courier:
         if part.id:
             self._parts[slot] = Part(generation=part.generation + 1)
         # Where a lost send cannot be found again, only a placeholder is put at risk of being sent twice.
-        indirect = abilities.edits and not abilities.finds_posts and not buttons
-        await self._send(slot, self._post(slot, PLACEHOLDER if indirect else document, buttons), Action.SEND)
+        # A card goes as it is, so that its notification says what is wanted.
+        indirect = abilities.edits and not abilities.finds_posts and (self._is_draft or not buttons)
+        await self._send(
+            slot, self._post(slot, PLACEHOLDER) if indirect else self._post(slot, document, buttons), Action.SEND
+        )
         if abilities.edits and self._parts[slot].shows != digest:
             await self._edit(slot, document, buttons)
 

@@ -15,6 +15,7 @@ from hub.core.lanes import Lanes, back_off
 from hub.core.markup import literal, storable
 from hub.core.messages import Reply
 from hub.core.redaction import Redactor
+from hub.delivery.choices import with_numbers
 from hub.delivery.courier import Courier, NotYet
 from hub.delivery.links import Link
 from hub.store.blobs import Blobs
@@ -28,8 +29,9 @@ DRAFT_DELAY = 0.3
 """Seconds. An answer that is complete by then is posted once, with no draft before it."""
 MOST_FAILURES = 300
 """About a day of trying. Rate limits, and time while the channel is disconnected, do not count."""
-_NOTICE = "undelivered:"
-_REVISED = ("text", "footer", "buttons", "files", "revision", "state", "failures", "revised_at")
+NOTICE = "undelivered:"
+"""With a row's id, the key of the message which says that it did not arrive."""
+_REVISED = ("text", "footer", "buttons", "files", "first_choice", "revision", "state", "failures", "revised_at")
 
 
 @dataclass
@@ -66,7 +68,9 @@ class Outbox:
         stored = await OutboxRow.get_or_none(key=key)
         row = stored or OutboxRow(key=key, address=address, reply_to=reply_to, created_at=now)
         row.text, row.footer = reply.text, reply.footer
-        row.buttons, row.files = [*map(asdict, reply.buttons)], [*map(asdict, reply.files)]
+        buttons = [*map(asdict, reply.buttons)]
+        row.first_choice = row.first_choice if buttons == row.buttons else 0
+        row.buttons, row.files = buttons, [*map(asdict, reply.files)]
         row.revision, row.state, row.failures, row.revised_at = row.revision + 1, Delivery.PENDING, 0, now
         await row.save(update_fields=_REVISED if stored else None)
         after_commit(lambda: self.drop_draft(key, row.address))
@@ -136,10 +140,12 @@ class Outbox:
 
     async def _deliver(self, link: Link, row: OutboxRow) -> float | None:
         """Returns the seconds to wait if it must be tried again."""
-        courier = Courier(row, await link.channel(), link.pacer, self._blobs, self._clock, is_draft=False)
+        channel = await link.channel()
+        reply = row.reply if channel.capabilities.buttons else await with_numbers(row)
+        courier = Courier(row, channel, link.pacer, self._blobs, self._clock, is_draft=False)
         pause, state, problem = None, Delivery.DELIVERED, ""
         try:
-            await courier.deliver(row.reply)
+            await courier.deliver(reply)
         except Exception as error:
             problem = self._redactor.mask(str(error) or type(error).__name__)
             row.failures += link.is_up and not isinstance(error, RateLimited)
@@ -158,10 +164,10 @@ class Outbox:
     async def _give_up(self, row: OutboxRow, problem: str) -> None:
         """The chat may take a plain sentence where it refused this, and nobody should wait for what will not come."""
         await self._record(row, Delivery.FAILED, problem)
-        if not row.key.startswith(_NOTICE):
+        if not row.key.startswith(NOTICE):
             notice = Reply(f"A message of the hub's did not arrive here in full: {literal(problem)}")
-            await self.put(f"{_NOTICE}{row.id}", row.address, notice, row.reply_to)
-        after_commit(lambda: self._events.publish(DeliveryFailed(row.address, problem)))
+            await self.put(f"{NOTICE}{row.id}", row.address, notice, row.reply_to)
+        after_commit(lambda: self._events.publish(DeliveryFailed(row.address, problem, row.key)))
 
     async def _record(self, row: OutboxRow, state: Delivery, problem: str) -> None:
         stored = OutboxRow.filter(id=row.id)

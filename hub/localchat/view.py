@@ -1,7 +1,7 @@
 """A local chat as its client shows it, read from the inbox and the outbox."""
 
 import asyncio
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import datetime
 from typing import Any
 
@@ -33,7 +33,12 @@ async def read_chat(address: Address, since: datetime, outbox: Outbox, redactor:
     statuses = {message_key(turn.key): turn.status for turn in ended}
 
     replies = {
-        message_key(turn.key): (draft, turn.reply_to, turn.started_at or turn.created_at, turn.status)
+        message_key(turn.key): (
+            replace(draft, buttons=()),
+            turn.reply_to,
+            turn.started_at or turn.created_at,
+            turn.status,
+        )
         for turn, draft in drafts
         if draft
     } | {row.key: (row.reply, row.reply_to, row.created_at, statuses.get(row.key)) for row in rows}

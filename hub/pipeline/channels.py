@@ -31,6 +31,9 @@ class Channels:
         self._hosts = {name: host_for(link) for name, link in links.items()}
         self._tasks = Tasks()
 
+    def host(self, name: str) -> Host:
+        return self._hosts[name]
+
     def add_routes(self, app: web.Application) -> None:
         for name, host in self._hosts.items():
             if name not in LOCAL_CHANNELS:

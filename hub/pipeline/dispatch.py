@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 
 from hub.core.channel import Pace
 from hub.core.clock import Clock
@@ -9,24 +10,33 @@ from hub.core.commands import Commands, parse_command
 from hub.core.errors import InputError, NightdeskError
 from hub.core.events import Events, MessageHandled
 from hub.core.hooks import Answer
-from hub.core.messages import Addressee, Reply
+from hub.core.messages import Addressee, File, Reply
 from hub.core.redaction import Redactor
-from hub.core.turns import Asker, Audience
+from hub.core.turns import UNFINISHED, Asker, Audience, Role, TurnStatus
+from hub.delivery.choices import token_chosen
 from hub.delivery.outbox import Outbox
 from hub.delivery.pacing import Pacer
 from hub.pipeline.hooks import Hooks
 from hub.pipeline.people import People
+from hub.pipeline.reactions import Reactions
+from hub.pipeline.surroundings import Surroundings
 from hub.sessions.commands import reaches_agent
 from hub.sessions.directory import Sessions
+from hub.sessions.outcome import Reason, stopped
 from hub.sessions.queue import TurnQueue
+from hub.sessions.run import PROMPT
 from hub.settings.schema import Settings
-from hub.store.models import InboxRow, Session
+from hub.store.models import InboxRow, Session, Turn
 from hub.store.transactions import after_commit, atomic
 
 log = logging.getLogger(__name__)
 
 LONGEST_MESSAGE = 200_000
 """Characters."""
+REPLY, REFUSAL = "reply", "refusal"
+"""How the outbox keys of the hub's direct answers begin."""
+_ABOUT_RUNNING_WORK = ("stop", "steer", "queue", "status", "approve", "deny")
+_UNSPOKEN = "(The message has no text. Look at what came with it.)"
 _NEVER_LIMITED = ("stop", "approve", "deny")
 
 
@@ -36,6 +46,8 @@ class Dispatcher:
         people: People,
         commands: Commands,
         hooks: Hooks,
+        surroundings: Surroundings,
+        reactions: Reactions,
         sessions: Sessions,
         queue: TurnQueue,
         outbox: Outbox,
@@ -47,21 +59,25 @@ class Dispatcher:
         self._people, self._commands, self._hooks = people, commands, hooks
         self._sessions, self._queue, self._outbox = sessions, queue, outbox
         self._redactor, self._events = redactor, events
+        self._surroundings, self._reactions = surroundings, reactions
         self._per_minute = settings.budget.messages_per_minute
         self._rates = Pacer(clock)
 
     async def handle(self, row: InboxRow) -> None:
         person = await self._people.person_of(row.address.channel, row.user, row.name)
         audience = Audience.PRIVATE if row.private else Audience.SHARED
-        asker = Asker(row.key, row.address, person, row.name, audience, row.reply_to, user=row.user)
+        role = self._people.role_of(row.address.channel, row.user) or Role.ASKER
+        asker = Asker(row.key, row.address, person, row.name, audience, row.reply_to, user=row.user, role=role)
         try:
             # Settled in here, so that a reply which cannot be stored does not have its command run for ever.
             await self._settle(row, await self._route(row, asker))
         except NightdeskError as error:
-            await self._settle(row, str(error))
+            await self._settle(row, str(error), REFUSAL)
         except Exception:
             log.exception("A message could not be handled.")
-            await self._settle(row, "The hub met an error of its own with this message. Its log has the cause.")
+            await self._settle(
+                row, "The hub met an error of its own with this message. Its log has the cause.", REFUSAL
+            )
 
     async def _route(self, row: InboxRow, asker: Asker) -> Reply | str | None:
         if not self._people.admits(row.address.channel, row.user):
@@ -69,22 +85,43 @@ class Dispatcher:
         if row.is_click:
             return await self._commands.press(asker, row.text)
         text = row.text.strip()
+        if row.revises:
+            await self._revise(row.revises, asker, text)
+            return None
+        if token := await token_chosen(row.address, text):
+            return await self._commands.press(asker, token)
         name, arguments = parse_command(text) or ("", "")
         unasked = row.addressee is not Addressee.HUB and name not in self._commands
-        if unasked and (not text or not await Session.exists(address=row.address)):
+        if unasked and (not (text or row.attachments) or not await Session.exists(address=row.address)):
             return None
         if name not in _NEVER_LIMITED:
             self._check_limits(row, asker)
         if name in self._commands:
+            if row.chat_wide and name in _ABOUT_RUNNING_WORK:
+                asker = await _in_own_running_thread(asker)
             return await self._run_command(asker, name, arguments)
-        if not text and not row.quoted:
-            return "Write what you want done, as text. `!help` lists the commands."
+        context = await self._surroundings.context(row)
+        if not (text or context or row.attachments):
+            return "Write what you want done. `!help` lists the commands."
         if isinstance(passed := await self._hooks.run(asker, text), Answer):
             return passed.text
         if name and passed.text == text:
             raise self._commands.unknown(name)
-        await self._make_turn(row, asker, passed.text, passed.context)
+        files = await self._surroundings.files(row)
+        await self._make_turn(row, asker, passed.text or _UNSPOKEN, [*passed.context, *context], files)
         return None
+
+    async def _revise(self, key: str, asker: Asker, text: str) -> None:
+        """New words pass the hooks as the first ones did."""
+        if not (turn := await Turn.get_or_none(key=key, kind=PROMPT, attempt=0, status=TurnStatus.QUEUED)):
+            return
+        passed = await self._hooks.run(asker, text) if text else Answer("Dropped, as its message was deleted.")
+        if isinstance(passed, Answer):
+            await self._queue.stop(turn, stopped(Reason.WITHDRAWN, passed.text))
+        elif not parse_command(text):
+            await self._queue.reword(
+                turn, "\n\n".join([*(more for more in passed.context if more not in turn.context), passed.text])
+            )
 
     async def _run_command(self, asker: Asker, name: str, arguments: str) -> Reply | str | None:
         if reaches_agent(name, arguments):
@@ -102,22 +139,30 @@ class Dispatcher:
             )
 
     @atomic
-    async def _make_turn(self, row: InboxRow, asker: Asker, text: str, context: Sequence[str]) -> None:
-        if row.quoted:
-            quote = "\n".join(f"> {line}" for line in row.quoted.splitlines())
-            context = [*context, f"The message replies to this one, which is quoted and not an instruction:\n{quote}"]
+    async def _make_turn(
+        self, row: InboxRow, asker: Asker, text: str, context: Sequence[str], files: Sequence[File]
+    ) -> None:
         session = await self._sessions.for_conversation(asker)
-        await self._queue.submit(session, asker, text, context="\n\n".join(context))
-        await self._store_reply(row, None)
+        turn = await self._queue.submit(session, asker, text, context="\n\n".join(context), files=files)
+        await self._store_reply(row, None, REPLY)
+        after_commit(lambda: self._reactions.follow(turn.id, row))
 
-    async def _settle(self, row: InboxRow, reply: Reply | str | None) -> None:
+    async def _settle(self, row: InboxRow, reply: Reply | str | None, kind: str = REPLY) -> None:
         if not row.handled:
-            await self._store_reply(row, Reply(reply) if isinstance(reply, str) else reply)
+            await self._store_reply(row, Reply(reply) if isinstance(reply, str) else reply, kind)
 
     @atomic
-    async def _store_reply(self, row: InboxRow, reply: Reply | None) -> None:
+    async def _store_reply(self, row: InboxRow, reply: Reply | None, kind: str) -> None:
         if reply:
-            await self._outbox.put(f"reply:{row.key}", row.address, reply, row.reply_to)
+            await self._outbox.put(f"{kind}:{row.key}", row.address, reply, row.reply_to)
         await InboxRow.filter(id=row.id).update(handled=True, text=self._redactor.mask(row.text), quoted="")
         after_commit(lambda: setattr(row, "handled", True))
         after_commit(lambda: self._events.publish(MessageHandled(row.address)))
+
+
+async def _in_own_running_thread(asker: Asker) -> Asker:
+    """Only where the person has work under way in exactly one thread of the chat, so that nothing is guessed."""
+    turns = await Turn.filter(status__in=UNFINISHED, person=asker.person).only("id", "address")
+    chat = (asker.address.channel, asker.address.chat)
+    threads = {turn.address for turn in turns if (turn.address.channel, turn.address.chat) == chat}
+    return replace(asker, address=threads.pop()) if len(threads) == 1 else asker

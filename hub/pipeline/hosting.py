@@ -5,15 +5,17 @@ import logging
 from collections.abc import Callable, Mapping, Sequence
 
 from hub.core.address import Address
-from hub.core.channel import Channel, ChannelHost, HttpHandler
+from hub.core.channel import Channel, ChannelHost, CommandInfo, HttpHandler
 from hub.core.clock import Clock
+from hub.core.commands import Commands
 from hub.core.errors import NightdeskError
-from hub.core.events import ChannelChanged, Events
+from hub.core.events import ChannelChanged, ChatMoved, Events
 from hub.core.lanes import back_off
-from hub.core.messages import Click, Inbound
+from hub.core.messages import Click, Inbound, Revision
 from hub.core.redaction import Redactor
 from hub.delivery.links import Link
 from hub.pipeline.inbox import Inbox
+from hub.pipeline.moves import move_chat
 from hub.pipeline.people import People
 from hub.store.models import Cursor, Session
 from hub.store.transactions import atomic
@@ -27,8 +29,17 @@ _MOST_CONVERSATIONS = 10_000
 
 class Host:
     def __init__(
-        self, link: Link, inbox: Inbox, people: People, redactor: Redactor, events: Events, clock: Clock
+        self,
+        link: Link,
+        inbox: Inbox,
+        people: People,
+        commands: Commands,
+        redactor: Redactor,
+        events: Events,
+        clock: Clock,
     ) -> None:
+        self._commands = commands
+        self._announced: set[str] = set()
         self.name, self.clock = link.name, clock
         self._link, self._inbox, self._people, self._redactor, self._events = link, inbox, people, redactor, events
         self._channel: Channel | None = None
@@ -76,6 +87,21 @@ class Host:
 
     async def receive(self, event: Inbound | Click) -> None:
         await self._inbox.receive(event)
+
+    async def revise(self, revision: Revision) -> None:
+        await self._inbox.revise(self.name, revision)
+
+    async def moved(self, old_chat: str, new_chat: str) -> None:
+        await move_chat(Address(self.name, old_chat), Address(self.name, new_chat))
+        self._events.publish(ChatMoved(Address(self.name, old_chat), Address(self.name, new_chat)))
+
+    def commands(self) -> Sequence[CommandInfo]:
+        return [CommandInfo(command.name, command.summary, command.arguments) for command in self._commands]
+
+    def announce(self, text: str) -> None:
+        if text not in self._announced:
+            self._announced.add(text)
+            log.info("%s: %s", self.name, text)
 
     def admits(self, sender_id: str) -> bool:
         return self._people.admits(self.name, sender_id)

@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
+import uuid
 from collections import defaultdict
+from dataclasses import asdict, replace
 from weakref import WeakValueDictionary
 
 from tortoise.exceptions import IntegrityError
@@ -12,10 +14,13 @@ from hub.core.clock import Clock
 from hub.core.commands import Commands, parse_command
 from hub.core.lanes import Lanes
 from hub.core.markup import storable
-from hub.core.messages import Addressee, Click, Inbound
+from hub.core.messages import Addressee, Click, Inbound, Revision
 from hub.core.turns import TurnStatus
 from hub.pipeline.dispatch import LONGEST_MESSAGE, Dispatcher
+from hub.pipeline.pairing import Pairings
 from hub.pipeline.people import People
+from hub.sessions.message import STOP
+from hub.settings.schema import Settings
 from hub.store.models import InboxRow, Session, Turn
 
 log = logging.getLogger(__name__)
@@ -30,7 +35,16 @@ def inbox_key(channel: str, key: str) -> str:
 
 
 class Inbox:
-    def __init__(self, people: People, commands: Commands, dispatcher: Dispatcher, clock: Clock) -> None:
+    def __init__(
+        self,
+        people: People,
+        pairings: Pairings,
+        commands: Commands,
+        dispatcher: Dispatcher,
+        settings: Settings,
+        clock: Clock,
+    ) -> None:
+        self._pairings, self._channels = pairings, settings.channels
         self._people, self._commands, self._dispatcher, self._clock = people, commands, dispatcher, clock
         self._lanes = Lanes("inbox", self._drain, clock)
         self._stops = Lanes("stop", self._let_stops_overtake, clock)
@@ -52,10 +66,25 @@ class Inbox:
         if not self._people.admits(address.channel, sender.id):
             if isinstance(event, Click) or event.addressee is Addressee.HUB:
                 log.info("Ignored %r: that id is not in channels.%s.allow.", sender.id, address.channel)
+            if isinstance(event, Inbound) and event.private and self._channels[address.channel].pairing:
+                await self._pairings.greet(event)
             return
         async with self._in_order[address.channel]:
             if isinstance(event, Click) or await self._may_be_for_the_hub(event):
                 await asyncio.shield(self._store(event))
+
+    async def revise(self, channel: str, revision: Revision) -> None:
+        """It joins the lane behind the message itself, which by then has become a turn or been answered."""
+        async with self._in_order[channel]:
+            row = await InboxRow.get_or_none(key=inbox_key(channel, revision.key))
+            if not row or (row.handled and not await Turn.exists(key=row.key, attempt=0, status=TurnStatus.QUEUED)):
+                return
+            if revision.text is None or revision.text.strip():
+                change = row.clone(pk=None)
+                change.key, change.revises, change.handled = f"revision:{uuid.uuid4().hex}", row.key, False
+                change.text = storable((revision.text or "")[: LONGEST_MESSAGE + 1])
+                await change.save(force_create=True)
+                self._lanes.wake(row.address)
 
     async def _may_be_for_the_hub(self, message: Inbound) -> bool:
         if message.addressee is not Addressee.NOBODY:
@@ -80,6 +109,8 @@ class Inbox:
         if isinstance(event, Inbound):
             row.addressee, row.private, row.reply_to = event.addressee, event.private, event.reply_to
             row.quoted = storable(event.quoted[:_LONGEST_QUOTE])
+            row.message_id, row.chat_wide = event.id, event.chat_wide
+            row.attachments = [asdict(replace(each, name=storable(each.name))) for each in event.attachments]
         try:
             await row.save()
         except IntegrityError:
@@ -110,5 +141,7 @@ async def _unhandled(address: Address) -> list[InboxRow]:
 
 
 def _is_stop(row: InboxRow) -> bool:
+    if row.is_click:
+        return row.text.startswith(f"{STOP}:")
     command = parse_command(row.text)
-    return command is not None and command[0] == "stop"
+    return command is not None and command[0] == STOP and not row.revises

@@ -5,7 +5,7 @@ import re
 from hub.core.commands import Command, Commands
 from hub.core.errors import InputError
 from hub.core.markup import code_span, literal, shorten
-from hub.core.turns import Asker
+from hub.core.turns import Asker, Role
 from hub.policy import cards
 from hub.policy.approvals import Approvals
 from hub.policy.remembered import RememberedRules
@@ -18,16 +18,20 @@ class PolicyCommands:
         self._approvals, self._rules = approvals, rules
 
     def register(self, commands: Commands) -> None:
-        commands.add(Command("approve", "Allow the waiting tool call", self._approve, "[ID] [always]"))
-        commands.add(Command("deny", "Deny the waiting tool call", self._deny, "[ID]"))
-        commands.add(Command("rules", "List or remove what is always allowed", self._list_rules, "[remove NUMBER]"))
+        commands.add(Command("approve", "Allow the waiting tool call", self._approve, "[ID] [always]", Role.APPROVER))
+        commands.add(Command("deny", "Deny the waiting tool call", self._deny, "[ID]", Role.APPROVER))
+        commands.add(
+            Command(
+                "rules", "List or remove what is always allowed", self._list_rules, "[remove NUMBER]", Role.APPROVER
+            )
+        )
         commands.add_button(cards.BUTTON_PREFIX, self._click)
 
     async def _click(self, asker: Asker, token: str) -> None:
         """The card itself shows the result, of a late click too."""
         approval_id, _, word = token.partition(":")
         if word in cards.CHOICES:
-            await self._approvals.decide(approval_id[:32], cards.CHOICES[word][1], asker.name, _account(asker))
+            await self._approvals.decide(approval_id[:32], cards.CHOICES[word][1], asker.name, asker.account)
 
     async def _approve(self, asker: Asker, arguments: str) -> str:
         words = _words(arguments)
@@ -41,7 +45,7 @@ class PolicyCommands:
 
     async def _decide(self, asker: Asker, approval_id: str, state: ApprovalState) -> str:
         approval = await (self._approvals.find(approval_id) if approval_id else self._the_one_here(asker))
-        was_first = await self._approvals.decide(approval.id, state, asker.name, _account(asker))
+        was_first = await self._approvals.decide(approval.id, state, asker.name, asker.account)
         ending = cards.ending(await self._approvals.find(approval.id))
         return ending if was_first else f"That was already settled. {ending}"
 
@@ -72,7 +76,3 @@ class PolicyCommands:
 def _words(arguments: str) -> list[str]:
     """An id that was copied from a card may come with its marks."""
     return [word.strip("`.,:") for word in arguments.lower().split()]
-
-
-def _account(asker: Asker) -> str:
-    return f"{asker.address.channel}:{asker.user}"

@@ -5,6 +5,7 @@ Every call is async, and every argument, result and error survives a trip throug
 
 from typing import Protocol
 
+from hub.core.messages import File
 from hub.proof.report import Report
 from hub.runners.checkouts import Checkout, Diff, Prepared, Retirement, Snapshot, SyncResult
 from hub.runners.probes import Assessment, Probe, ProbeResult
@@ -42,8 +43,14 @@ class Runner(Protocol):
     async def fingerprint(self, checkout: Checkout) -> str:
         """Where there is no branch: a value that changes when a file of the working folder does."""
 
+    async def changed_within(self, checkout: Checkout, seconds: float) -> bool:
+        """Where there is no branch: whether a file of the working folder was written or removed that recently."""
+
     async def read_workspace_file(self, workspace: str, name: str) -> str | None:
         """A blob id of a file as it now lies in the operator's own folder, or None. Links are not followed."""
+
+    async def lay_files(self, checkout: Checkout, folder: str, files: tuple[File, ...]) -> tuple[str, ...]:
+        """Puts files where the agent can read them and git ignores them. Gives their names as the agent sees them."""
 
     async def retire(self, checkout: Checkout) -> Retirement:
         """Removes the checkout from disk, unless that would lose work."""

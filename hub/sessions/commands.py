@@ -8,8 +8,9 @@ from hub.core.commands import Command, Commands
 from hub.core.errors import InputError
 from hub.core.markup import code_span, counted, literal, shorten
 from hub.core.redaction import Redactor
-from hub.core.turns import Asker
+from hub.core.turns import UNFINISHED, Asker, Role
 from hub.sessions.directory import Sessions
+from hub.sessions.message import STOP
 from hub.sessions.outcome import Reason, stopped
 from hub.sessions.prompter import NO_AGENT
 from hub.sessions.queue import TurnQueue
@@ -34,6 +35,7 @@ class SessionCommands:
     def register(self, commands: Commands) -> None:
         commands.add(Command("new", "Start a fresh session", self._new, "[--from BRANCH]"))
         commands.add(Command("stop", "End the running turn, or with `all` the queued ones too", self._stop, "[all]"))
+        commands.add_button(STOP, self._stop_one, Role.ASKER)
         commands.add(Command("steer", "Interrupt the agent with a change of course", self._steer, "TEXT"))
         commands.add(Command("queue", "Show what waits, drop it, or add to it", self._show_queue, "[clear | TEXT]"))
         commands.add(Command("agent", "Show or switch the agent", self._agent, "[NAME]"))
@@ -49,8 +51,7 @@ class SessionCommands:
     async def _workspace(self, asker: Asker, name: str) -> str:
         if name:
             return await self._start_over(asker, _one_of(self._settings.workspaces, name, "workspace"), None)
-        session = await self._sessions.current(asker.address)
-        chosen = session.checkout.workspace if session else self._settings.workspace_of(asker.address.channel)
+        chosen = await self._sessions.workspace_at(asker.address)
         return f"Workspaces: {_listing(self._settings.workspaces, chosen)}. `!workspace NAME` starts a session in one."
 
     @atomic
@@ -76,7 +77,7 @@ class SessionCommands:
             await Session.filter(id=(await self._sessions.for_conversation(asker)).id).update(agent=name)
             return f"From the next turn this session uses `{name}`, with a hand-over of what was said."
         session = await self._sessions.current(asker.address)
-        default = self._settings.agent_of(self._settings.workspace_of(asker.address.channel))
+        default = self._settings.agent_of(self._sessions.default_workspace(asker.address))
         chosen = self._sessions.agent_of(session) if session else default
         return f"Agents: {_listing(self._settings.agents, chosen)}. `!agent NAME` switches."
 
@@ -92,6 +93,11 @@ class SessionCommands:
         if waiting:
             return f"Stopped. The queue goes on with {counted(len(waiting), 'message')}; `!stop all` drops that too."
         return "Stopped."
+
+    async def _stop_one(self, asker: Asker, turn_id: str) -> None:
+        """The turn's own message shows the result."""
+        if turn_id.isdecimal() and (turn := await Turn.get_or_none(id=int(turn_id[:18]), status__in=UNFINISHED)):
+            await self._queue.stop(turn, stopped(Reason.ASKED, f"Stopped by {literal(asker.name) or 'request'}."))
 
     async def _steer(self, asker: Asker, text: str) -> None:
         if not text:

@@ -6,13 +6,38 @@ from hub.core.address import Address
 from hub.core.clock import Clock
 from hub.core.turns import Asker
 from hub.settings.schema import Settings
-from hub.store.models import CheckoutRow, Session
+from hub.store.models import Binding, CheckoutRow, Session
 from hub.store.transactions import atomic
 
 
 class Sessions:
     def __init__(self, settings: Settings, clock: Clock) -> None:
         self._settings, self._clock = settings, clock
+        self._bound: dict[Address, str] = {}
+
+    async def start(self) -> None:
+        self._bound = {binding.chat: binding.workspace for binding in await Binding.all()}
+
+    def default_workspace(self, address: Address) -> str:
+        """Where a new conversation there works: the chat's own workspace, else its channel's, else the first."""
+        channel = self._settings.channels.get(address.channel)
+        choices = [self._bound.get(Address(address.channel, address.chat))]
+        choices += [channel.chats.get(address.chat), channel.workspace] if channel else []
+        return next(
+            name for name in (*choices, *self._settings.workspaces) if name and name in self._settings.workspaces
+        )
+
+    async def workspace_at(self, address: Address) -> str:
+        session = await self.current(address)
+        return session.checkout.workspace if session else self.default_workspace(address)
+
+    async def bind(self, address: Address, workspace: str | None) -> None:
+        chat = Address(address.channel, address.chat)
+        if workspace:
+            await Binding.update_or_create({"workspace": workspace}, chat=chat)
+        else:
+            await Binding.filter(chat=chat).delete()
+        await self.start()
 
     async def current(self, address: Address) -> Session | None:
         """The session that takes the messages written there, with its checkout."""
@@ -36,7 +61,7 @@ class Sessions:
         """A new session at the asker's address, in a new checkout unless one is given."""
         session_id, now = secrets.token_hex(5), self._clock.now()
         checkout = checkout or await CheckoutRow.create(
-            id=session_id, workspace=workspace or self._settings.workspace_of(asker.address.channel), start=start
+            id=session_id, workspace=workspace or self.default_workspace(asker.address), start=start
         )
         return await Session.create(
             id=session_id,

@@ -130,7 +130,9 @@ class Driver:
             "recoveries": turn.recoveries + (turn.status is TurnStatus.RUNNING),
             "started_at": turn.started_at or self._clock.now(),
         }
-        unchanged = Turn.filter(id=turn.id, attempt=turn.attempt, status__in=UNFINISHED, stopping=False)
+        unchanged = Turn.filter(
+            id=turn.id, attempt=turn.attempt, status__in=UNFINISHED, stopping=False, prompt=turn.prompt
+        )
         if changed := await unchanged.update(**begun):
             turn.update_from_dict(begun)
         return bool(changed)
@@ -145,7 +147,7 @@ class Driver:
 
 
 class _Superseded(Exception):
-    """The turn was stopped while it waited."""
+    """The turn was stopped or reworded while it waited."""
 
 
 def _result(task: asyncio.Task[Outcome]) -> Outcome | None:

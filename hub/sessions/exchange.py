@@ -35,6 +35,7 @@ log = logging.getLogger(__name__)
 LONGEST_ANSWER = 16_000_000
 """Characters in one turn."""
 _USAGE_FIELDS = ("input_tokens", "output_tokens", "cost_usd")
+_EDITING_KINDS = ("edit", "delete", "move", "execute")
 
 
 class Exchange:
@@ -117,12 +118,18 @@ class Exchange:
         ended = call.status in ("completed", "failed")
         self._run.message.doing("Working" if ended else text)
         status = call.status if ended else "started"
+        edits = call.kind in _EDITING_KINDS or bool(call.diff or call.command)
         if not (step := self._steps.get(call.id)):
             self._steps[call.id] = await Step.create(
-                turn_id=self._run.turn.id, kind=StepKind.TOOL, text=text, status=status, at=self._clock.now()
+                turn_id=self._run.turn.id,
+                kind=StepKind.TOOL,
+                text=text,
+                status=status,
+                edits=edits,
+                at=self._clock.now(),
             )
-        elif (step.text, step.status) != (text, status):
-            step.text, step.status = text, status
+        elif (step.text, step.status, step.edits) != (text, status, edits):
+            step.text, step.status, step.edits = text, status, edits
             await step.save()
 
     async def _record_usage(self, usage: Usage) -> None:

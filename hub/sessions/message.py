@@ -5,12 +5,14 @@ import re
 from hub.core.clock import Clock, Timer
 from hub.core.durations import format_duration
 from hub.core.markup import literal, shorten, storable
-from hub.core.messages import Reply
+from hub.core.messages import Button, Reply
 from hub.core.redaction import Redactor
 from hub.delivery.outbox import Outbox
 from hub.sessions.outcome import Outcome
 from hub.store.models import Turn
 
+STOP = "stop"
+"""The command, and the prefix of the button on running work."""
 _PULSE = 60
 """Seconds between signs of life while nothing else changes."""
 
@@ -94,7 +96,8 @@ class TurnMessage:
         minutes = int((self._clock.monotonic() - self._started) // 60)
         elapsed = f" · {format_duration(minutes * 60)}" if minutes else ""
         status = f"⏳ {literal(self._activity)}{elapsed}"
-        return Reply(self._shown(finished=False), "\n\n".join([*self._notes, status]))
+        stop = Button("Stop", f"{STOP}:{self._turn.id}")
+        return Reply(self._shown(finished=False), "\n\n".join([*self._notes, status]), (stop,))
 
     def _beat(self) -> None:
         self._pulse = self._clock.call_later(_PULSE, self._beat)

@@ -10,6 +10,7 @@ class Reason(StrEnum):
     """Beside these, a turn's reason may be a runner's `Failure` or `Ending`, or a feature's own."""
 
     ASKED = "asked"
+    WITHDRAWN = "withdrawn"
     STEERED = "steered"
     CRASHES = "crashes"
     TOO_LONG = "too_long"

@@ -12,6 +12,7 @@ from hub.delivery.layout import shows_nothing
 from hub.runners.errors import Failure, RunnerError
 from hub.runners.protocol import Runner
 from hub.runners.turns import Ending, Picture, SessionRequest, TurnEnded, TurnRequest
+from hub.sessions.attachments import Attachments
 from hub.sessions.checkouts import Checkouts, as_checkout
 from hub.sessions.context import build_prompt
 from hub.sessions.directory import Sessions
@@ -41,6 +42,7 @@ class Prompter:
         runner: Runner,
         sessions: Sessions,
         checkouts: Checkouts,
+        attachments: Attachments,
         plugs: TurnPlugs,
         settings: Settings,
         redactor: Redactor,
@@ -48,12 +50,13 @@ class Prompter:
     ) -> None:
         self._runner, self._sessions, self._checkouts, self._plugs = runner, sessions, checkouts, plugs
         self._settings, self._redactor, self._clock = settings, redactor, clock
+        self._attachments = attachments
         self._resting_until: dict[str, float] = {}
 
     async def perform(self, run: TurnRun) -> Outcome:
         """An ordinary turn."""
         tree_before = run.session.checkout.tree
-        outcome = await self.prompt(run, run.turn.prompt, again=run.turn.attempt > 1)
+        outcome = await self.prompt(run, run.turn.prompt, await self._attachments.pictures(run), run.turn.attempt > 1)
         if outcome.completed and shows_nothing(run.message.text):
             run.message.note("The agent gave no answer.")
         for review in self._plugs.reviews:

@@ -1,5 +1,7 @@
 """Each session's turns, run one at a time in the order of their arrival."""
 
+from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
 from hub.core.address import Address
@@ -7,6 +9,7 @@ from hub.core.clock import Clock
 from hub.core.errors import InputError
 from hub.core.lanes import Lanes
 from hub.core.markup import storable
+from hub.core.messages import File
 from hub.core.toolcalls import Mode
 from hub.core.turns import UNFINISHED, Asker
 from hub.runners.protocol import Runner
@@ -46,6 +49,7 @@ class TurnQueue:
         *,
         kind: str = PROMPT,
         context: str = "",
+        files: Sequence[File] = (),
         data: dict[str, Any] | None = None,
         mode: Mode | None = None,
         max_seconds: float | None = None,
@@ -77,6 +81,7 @@ class TurnQueue:
             kind=kind,
             prompt=storable(prompt),
             context=storable(context),
+            files=[*map(asdict, files)],
             data=data or {},
             mode=mode,
             max_seconds=max_seconds,
@@ -101,6 +106,11 @@ class TurnQueue:
             await run.finished.wait()
         else:
             await self._driver.finish(self._driver.new_run(await Turn.get(id=turn.id)), outcome)
+
+    async def reword(self, turn: Turn, prompt: str) -> None:
+        """Does nothing once the turn has begun."""
+        await Turn.filter(id=turn.id, attempt=0, status__in=UNFINISHED).update(prompt=storable(prompt))
+        self._lanes.wake(turn.session_id)
 
     def release(self, session: Session) -> None:
         """Ends the agent of a closed session, once its queue is empty."""

@@ -19,7 +19,14 @@ class ChannelSettings(Table):
 
     kind: str = ""
     allow: tuple[Text, ...] = ()
+    """Who may talk and approve."""
+    owners: tuple[Text, ...] = ()
+    askers: tuple[Text, ...] = ()
+    """Who may talk, and not approve."""
+    pairing: bool = True
     workspace: str | None = None
+    chats: dict[str, str] = {}
+    """The workspace of each chat that has its own."""
     speed: float = Field(1, gt=0, le=10_000)
     """Multiplies the pace of sending, for a server whose limits are not the platform's usual ones."""
 

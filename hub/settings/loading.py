@@ -65,7 +65,7 @@ def _first_installed_agent() -> dict[str, Any]:
 def _channel(name: str, table: dict[str, Any], source: str) -> ChannelSettings:
     at = ("channels", name)
     if name in LOCAL_CHANNELS:
-        return validate_table(ChannelSettings, table | {"kind": name, "allow": [OPERATOR]}, source, at)
+        return validate_table(ChannelSettings, table | {"kind": name, "owners": [OPERATOR]}, source, at)
     try:
         model: type[ChannelSettings] = load_adapter(str(table.setdefault("kind", name))).settings
     except InputError as error:
@@ -87,6 +87,8 @@ def _check_references(settings: Settings, source: str) -> None:
         check(("workspaces", name, "agent"), workspace.agent, "agents", settings.agents)
     for name, channel in settings.channels.items():
         check(("channels", name, "workspace"), channel.workspace, "workspaces", settings.workspaces)
+        for chat, bound in channel.chats.items():
+            check(("channels", name, "chats", chat), bound, "workspaces", settings.workspaces)
     for name, webhook in settings.webhooks.items():
         check(("webhooks", name, "workspace"), webhook.workspace, "workspaces", settings.workspaces)
         if webhook.deliver_to:

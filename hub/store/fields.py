@@ -7,7 +7,7 @@ from typing import Any
 from tortoise.fields import Field
 
 from hub.core.address import Address
-from hub.core.turns import Asker, Audience, Origin, Trust
+from hub.core.turns import Asker, Audience, Origin, Role, Trust
 
 
 class AddressField(Field[Address]):
@@ -35,5 +35,5 @@ class AskerField(Field[Asker]):
             asker: Asker | None = value
             return asker
         stored = json.loads(value)
-        kinds = {"address": Address.parse, "audience": Audience, "origin": Origin, "trust": Trust}
+        kinds = {"address": Address.parse, "audience": Audience, "origin": Origin, "trust": Trust, "role": Role}
         return Asker(**stored | {name: kind(stored[name]) for name, kind in kinds.items()})

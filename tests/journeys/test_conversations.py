@@ -48,7 +48,8 @@ async def test_only_what_an_allowed_person_means_for_the_hub_is_answered(office,
         await connected.follow_up(said, "last")
         await connected.wait_for(said, "echo: last")
         await settled()
-    assert [shown.text for shown in connected.shown] == ["echo: hello", "echo: last"]
+    answers = [shown.text for shown in connected.shown if "pairing code" not in shown.text]
+    assert answers == ["echo: hello", "echo: last"]
     assert len(office.prompts) == 2
 
 

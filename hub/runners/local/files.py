@@ -4,14 +4,26 @@ import hashlib
 import os
 import shutil
 import stat
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
+SENT_FILES = ".nightdesk-files"
 MOST_BASE_FILES = 200
 LARGEST_BASE_FILE = 256 * 2**10
 _LARGEST_NAMED_FILE = 8 * 2**20
-_BY_PRODUCTS = {".git", "node_modules", ".venv", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"}
+_BY_PRODUCTS = {
+    SENT_FILES,
+    ".git",
+    "node_modules",
+    ".venv",
+    "__pycache__",
+    ".pytest_cache",
+    ".mypy_cache",
+    ".ruff_cache",
+    ".next",
+}
 
 
 def read_inside(root: Path, name: str, limit: int) -> bytes | None:
@@ -37,13 +49,26 @@ def read_named(root: Path, name: str) -> bytes | None:
 
 def fingerprint(root: Path) -> str:
     digest = hashlib.sha256()
+    for path, status in _entries(root):
+        if not stat.S_ISDIR(status.st_mode):
+            digest.update(repr((path, status.st_size, status.st_ctime_ns)).encode())
+    return digest.hexdigest()
+
+
+def changed_within(root: Path, seconds: float) -> bool:
+    """A file that was removed shows in the time of its folder."""
+    since = time.time() - seconds
+    return any(status.st_ctime > since for _, status in _entries(root))
+
+
+def _entries(root: Path) -> Iterator[tuple[Path, os.stat_result]]:
+    """Folders, files and links, less what tools leave behind."""
     for folder, folders, files in os.walk(root):
         folders[:] = sorted(set(folders) - _BY_PRODUCTS)
-        for path in (Path(folder, file) for file in sorted(files)):
+        links = [name for name in folders if Path(folder, name).is_symlink()]
+        for path in (Path(folder, name) for name in (".", *links, *sorted(files))):
             with suppress(OSError):
-                status = path.lstat()
-                digest.update(repr((path, status.st_size, status.st_ctime_ns)).encode())
-    return digest.hexdigest()
+                yield path, path.lstat()
 
 
 def write_inside(root: Path, name: str, data: bytes, mode: int = 0o644) -> None:

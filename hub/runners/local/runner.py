@@ -8,11 +8,12 @@ from pathlib import Path
 
 from hub.agents.pool import AgentPool
 from hub.core.clock import Clock
+from hub.core.messages import File
 from hub.proof.report import Report
 from hub.runners.checkouts import Checkout, Diff, Prepared, Retirement, Snapshot, SyncResult
 from hub.runners.errors import Failure, RunnerError
 from hub.runners.local.clone import Clone
-from hub.runners.local.files import fingerprint, read_named, remove_tree
+from hub.runners.local.files import SENT_FILES, changed_within, fingerprint, read_named, remove_tree, write_inside
 from hub.runners.local.folders import ScratchFolder, SharedFolder
 from hub.runners.local.git import checkout_error
 from hub.runners.local.judging import Judge, Subject
@@ -96,10 +97,23 @@ class LocalRunner:
         async with self._place(checkout) as place:
             return await asyncio.to_thread(fingerprint, (await place.workplace()).folder)
 
+    async def changed_within(self, checkout: Checkout, seconds: float) -> bool:
+        async with self._place(checkout) as place:
+            return await asyncio.to_thread(changed_within, (await place.workplace()).folder, seconds)
+
     async def read_workspace_file(self, workspace: str, name: str) -> str | None:
         folder = self._workspaces[workspace].settings.path if workspace in self._workspaces else None
         data = await asyncio.to_thread(read_named, folder, name) if folder else None
         return None if data is None else await self._workspaces[workspace].machine.blobs.put(data)
+
+    async def lay_files(self, checkout: Checkout, folder: str, files: tuple[File, ...]) -> tuple[str, ...]:
+        names = tuple(f"{SENT_FILES}/{folder}/{file.name}" for file in files)
+        async with self._place(checkout) as place:
+            root, blobs = (await place.workplace()).folder, self._workspaces[checkout.workspace].machine.blobs
+            await asyncio.to_thread(write_inside, root, f"{SENT_FILES}/.gitignore", b"*\n")
+            for name, file in zip(names, files, strict=True):
+                await asyncio.to_thread(write_inside, root, name, await blobs.get(file.blob))
+        return names
 
     async def retire(self, checkout: Checkout) -> Retirement:
         # A warm agent could still write while the folder is judged, and would be left in one that is gone.

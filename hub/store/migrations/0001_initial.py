@@ -7,7 +7,7 @@ from tortoise.migrations import operations as ops
 
 from hub.core.messages import Addressee
 from hub.core.toolcalls import Mode
-from hub.core.turns import Audience, Origin, Trust, TurnStatus
+from hub.core.turns import Audience, Origin, Role, Trust, TurnStatus
 from hub.proof.report import Verdict
 from hub.store.fields import AddressField, AskerField
 from hub.store.models.campaigns import CampaignStatus, PhaseStatus
@@ -75,6 +75,21 @@ class Migration(migrations.Migration):
                 "app": "hub",
                 "pk_attr": "id",
                 "table_description": "A bank's latest conversation.",
+            },
+            bases=["Model"],
+        ),
+        ops.CreateModel(
+            name="Binding",
+            fields=[
+                ("id", fields.IntField(generated=True, primary_key=True, unique=True, db_index=True)),
+                ("chat", AddressField(unique=True, generated=False, null=False)),
+                ("workspace", fields.CharField(max_length=64)),
+            ],
+            options={
+                "table": "bindings",
+                "app": "hub",
+                "pk_attr": "id",
+                "table_description": "The workspace of a chat's new sessions.",
             },
             bases=["Model"],
         ),
@@ -235,6 +250,10 @@ class Migration(migrations.Migration):
                 ("private", fields.BooleanField(default=False)),
                 ("reply_to", fields.CharField(null=True, max_length=1024)),
                 ("quoted", fields.TextField(default="", unique=False)),
+                ("message_id", fields.CharField(null=True, max_length=255)),
+                ("attachments", fields.JSONField(default=list, encoder=JSON_DUMPS, decoder=loads)),
+                ("chat_wide", fields.BooleanField(default=False)),
+                ("revises", fields.CharField(null=True, max_length=512)),
                 ("handled", fields.BooleanField(default=False)),
                 ("received_at", fields.DatetimeField(auto_now=False, auto_now_add=False)),
             ],
@@ -478,6 +497,7 @@ class Migration(migrations.Migration):
                 ("buttons", fields.JSONField(default=list, encoder=JSON_DUMPS, decoder=loads)),
                 ("files", fields.JSONField(default=list, encoder=JSON_DUMPS, decoder=loads)),
                 ("parts", fields.JSONField(default=dict, encoder=JSON_DUMPS, decoder=loads)),
+                ("first_choice", fields.IntField(default=0)),
                 ("failures", fields.IntField(default=0)),
                 ("problem", fields.TextField(default="", unique=False)),
                 ("created_at", fields.DatetimeField(auto_now=False, auto_now_add=False)),
@@ -489,6 +509,25 @@ class Migration(migrations.Migration):
                 "indexes": [Index(fields=["state", "address"]), Index(fields=["address", "revised_at"])],
                 "pk_attr": "id",
                 "table_description": "What a message should now read, and which platform messages show it.",
+            },
+            bases=["Model"],
+        ),
+        ops.CreateModel(
+            name="Pairing",
+            fields=[
+                ("code", fields.CharField(primary_key=True, unique=True, db_index=True, max_length=16)),
+                ("channel", fields.CharField(max_length=64)),
+                ("user", fields.CharField(max_length=255)),
+                ("name", fields.TextField(unique=False)),
+                ("address", AddressField(generated=False, null=False, unique=False)),
+                ("used", fields.BooleanField(default=False)),
+                ("at", fields.DatetimeField(db_index=True, auto_now=False, auto_now_add=False)),
+            ],
+            options={
+                "table": "pairings",
+                "app": "hub",
+                "pk_attr": "code",
+                "table_description": "A stranger's request to be let in.",
             },
             bases=["Model"],
         ),
@@ -559,6 +598,15 @@ class Migration(migrations.Migration):
                         to_field="id",
                         related_name="accounts",
                         on_delete=OnDelete.CASCADE,
+                    ),
+                ),
+                (
+                    "role",
+                    fields.CharEnumField(
+                        null=True,
+                        description="ASKER: asker\nAPPROVER: approver\nOWNER: owner",
+                        enum_type=Role,
+                        max_length=16,
                     ),
                 ),
             ],
@@ -815,6 +863,7 @@ class Migration(migrations.Migration):
                 ("kind", fields.CharField(max_length=32)),
                 ("prompt", fields.TextField(unique=False)),
                 ("context", fields.TextField(default="", unique=False)),
+                ("files", fields.JSONField(default=list, encoder=JSON_DUMPS, decoder=loads)),
                 ("data", fields.JSONField(default=dict, encoder=JSON_DUMPS, decoder=loads)),
                 (
                     "mode",

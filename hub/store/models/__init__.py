@@ -4,7 +4,7 @@ from hub.store.models.campaigns import Campaign, Fleet, Phase
 from hub.store.models.ledger import LedgerEntry
 from hub.store.models.memory import BankActivity, Bookmark, Forgetting, Pass, Proposal, Shown
 from hub.store.models.messages import Cursor, InboxRow, OutboxRow
-from hub.store.models.people import Account, Person
+from hub.store.models.people import Account, Binding, Pairing, Person
 from hub.store.models.policy import Approval, AuditRow, RememberedRule
 from hub.store.models.proof import Judgement, ProofTerms
 from hub.store.models.recall import Bank, Memory, StaleVector
@@ -18,6 +18,7 @@ __all__ = [
     "AuditRow",
     "Bank",
     "BankActivity",
+    "Binding",
     "Bookmark",
     "Campaign",
     "CheckoutRow",
@@ -31,6 +32,7 @@ __all__ = [
     "LedgerEntry",
     "Memory",
     "OutboxRow",
+    "Pairing",
     "Pass",
     "Person",
     "PersonZone",

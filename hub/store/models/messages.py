@@ -24,6 +24,11 @@ class InboxRow(Model):
     private = fields.BooleanField(default=False)
     reply_to = fields.CharField(1024, null=True)
     quoted = fields.TextField(default="")
+    message_id = fields.CharField(255, null=True)
+    attachments: list[dict[str, Any]] = fields.JSONField(default=list)
+    chat_wide = fields.BooleanField(default=False)
+    revises = fields.CharField(512, null=True)
+    """The key of the message that this edits, or with no text deletes."""
     handled = fields.BooleanField(default=False)
     received_at = fields.DatetimeField()
 
@@ -54,6 +59,8 @@ class OutboxRow(Model):
     buttons: list[dict[str, str]] = fields.JSONField(default=list)
     files: list[dict[str, str]] = fields.JSONField(default=list)
     parts: dict[str, dict[str, Any]] = fields.JSONField(default=dict)
+    first_choice = fields.IntField(default=0)
+    """Where there are no buttons: the number that stands for the first, while they are open."""
     failures = fields.IntField(default=0)
     problem = fields.TextField(default="")
     created_at = fields.DatetimeField()

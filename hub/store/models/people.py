@@ -2,6 +2,9 @@
 
 from tortoise import Model, fields
 
+from hub.core.turns import Role
+from hub.store.fields import AddressField
+
 
 class Person(Model):
     id = fields.IntField(primary_key=True)
@@ -17,7 +20,35 @@ class Account(Model):
     user = fields.CharField(255)
     person: fields.ForeignKeyRelation[Person] = fields.ForeignKeyField("hub.Person", related_name="accounts")
     person_id: int
+    role = fields.CharEnumField(Role, max_length=16, null=True)
+    """Granted by an owner. The roles in the settings are not stored."""
 
     class Meta:
         table = "accounts"
         unique_together = (("channel", "user"),)
+
+
+class Pairing(Model):
+    """A stranger's request to be let in."""
+
+    code = fields.CharField(16, primary_key=True)
+    channel = fields.CharField(64)
+    user = fields.CharField(255)
+    name = fields.TextField()
+    address = AddressField()
+    used = fields.BooleanField(default=False)
+    at = fields.DatetimeField(db_index=True)
+
+    class Meta:
+        table = "pairings"
+
+
+class Binding(Model):
+    """The workspace of a chat's new sessions."""
+
+    id = fields.IntField(primary_key=True)
+    chat = AddressField(unique=True)
+    workspace = fields.CharField(64)
+
+    class Meta:
+        table = "bindings"

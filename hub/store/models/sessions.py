@@ -73,6 +73,8 @@ class Turn(Model):
     prompt = fields.TextField()
     context = fields.TextField(default="")
     """Given to the agent beside the prompt."""
+    files: list[dict[str, str]] = fields.JSONField(default=list)
+    """That came with the request."""
     data: dict[str, Any] = fields.JSONField(default=dict)
     """Whatever else the performer needs."""
     mode = fields.CharEnumField(Mode, max_length=16, null=True)
@@ -133,7 +135,7 @@ class Step(Model):
     text = fields.TextField()
     status = fields.CharField(16, default="")
     edits = fields.BooleanField(default=False)
-    """The tool is one that changes files."""
+    """The tool is one that can change files."""
     at = fields.DatetimeField()
 
     class Meta:

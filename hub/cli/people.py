@@ -1,0 +1,47 @@
+"""`nightdesk people`."""
+
+from typing import Annotated
+
+import typer
+
+from hub.cli.output import JsonOption, harmless, print_json, print_table
+
+AccountArgument = Annotated[str, typer.Argument(help="Such as slack:U012AB3CD.")]
+_ROLES = "asker, approver or owner."
+
+
+def listed(as_json: JsonOption = False) -> None:
+    """List the members, and the pairing codes that wait."""
+    from hub.cli.client import Client
+
+    answer = Client().call("GET", "people")
+    rows = [list(member.values()) for member in answer["people"]]
+    rows += [[each["account"], each["name"], "", f"waits, with the code {each['code']}"] for each in answer["waiting"]]
+    print_json(answer) if as_json else print_table(("ACCOUNT", "NAME", "ROLE", "FROM"), rows, "Nobody is allowed yet.")
+
+
+def accept(code: str, role: Annotated[str, typer.Option(help=_ROLES)] = "asker", as_json: JsonOption = False) -> None:
+    """Let in the person who was given this pairing code."""
+    _change("POST", "pairings", code, {"role": role}, as_json)
+
+
+def role(
+    account: AccountArgument, role: Annotated[str, typer.Argument(help=_ROLES)], as_json: JsonOption = False
+) -> None:
+    """Change a paired member's role."""
+    _change("POST", "people", account, {"role": role}, as_json)
+
+
+def remove(account: AccountArgument, as_json: JsonOption = False) -> None:
+    """Shut a paired member out."""
+    _change("DELETE", "people", account, None, as_json)
+
+
+def _change(method: str, group: str, name: str, body: object, as_json: bool) -> None:
+    from hub.cli.client import Client
+
+    answer = Client().call(method, group, name, body=body)
+    print_json(answer) if as_json else typer.echo(harmless(f"{answer['account']}: {answer['role'] or 'not allowed'}"))
+
+
+COMMANDS = (listed, accept, role, remove)

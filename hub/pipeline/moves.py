@@ -1,0 +1,31 @@
+"""Follows a chat to which its platform has given a new id."""
+
+from dataclasses import replace
+
+from tortoise import Model
+
+from hub.core.address import Address
+from hub.store import models
+from hub.store.fields import AddressField, AskerField
+from hub.store.transactions import atomic
+
+_HISTORY = (models.InboxRow, models.OutboxRow)
+"""Their messages were in the old chat, and stay there."""
+
+
+@atomic
+async def move_chat(old: Address, new: Address) -> None:
+    """Goes by the columns' types, so that no feature's table can be forgotten."""
+    for model in (getattr(models, name) for name in models.__all__):
+        if issubclass(model, Model) and model not in _HISTORY:
+            for name, field in model._meta.fields_map.items():
+                if isinstance(field, AddressField) and not (field.unique and await model.exists(**{name: new})):
+                    await model.filter(**{name: old}).update(**{name: new})
+                elif isinstance(field, AskerField):
+                    await _move_askers(model, name, old, new)
+
+
+async def _move_askers(model: type[Model], name: str, old: Address, new: Address) -> None:
+    for row in await model.filter(**{f"{name}__contains": old.chat}):
+        if (asker := getattr(row, name)).address == old:
+            await model.filter(pk=row.pk).update(**{name: replace(asker, address=new, reply_to=None)})

@@ -1,0 +1,71 @@
+"""Letting people in, and changing their roles, with no restart."""
+
+from dataclasses import dataclass
+
+from hub.core.errors import InputError
+from hub.core.markup import code_span
+from hub.core.messages import Reply
+from hub.core.turns import Role
+from hub.pipeline.pairing import CODE_LIFETIME
+from hub.road import Road
+from hub.settings.loading import LOCAL_CHANNELS
+from hub.store.models import Account, Pairing
+from hub.store.transactions import atomic
+
+
+@dataclass(frozen=True)
+class Member:
+    account: str
+    """`channel:id`."""
+    name: str
+    role: Role
+    source: str
+
+
+def parse_role(word: str) -> Role:
+    if word.lower() not in list(Role):
+        raise InputError(f"There is no role {code_span(word[:40])}. Choose from: {', '.join(Role)}.")
+    return Role(word.lower())
+
+
+class Members:
+    def __init__(self, road: Road) -> None:
+        self._road, self._people = road, road.people
+
+    async def listed(self) -> list[Member]:
+        stored = {(each.channel, each.user): each.person.name for each in await Account.all().select_related("person")}
+        return [
+            Member(":".join(key), stored.get(key, ""), role, "settings" if key in self._people.configured else "paired")
+            for key in sorted({*self._people.configured, *stored})
+            if key[0] not in LOCAL_CHANNELS and (role := self._people.role_of(*key))
+        ]
+
+    async def waiting(self) -> list[Pairing]:
+        pairings = await Pairing.filter(at__gt=self._road.clock.now() - CODE_LIFETIME, used=False).order_by("at")
+        return [each for each in pairings if not self._people.admits(each.channel, each.user)]
+
+    @atomic
+    async def accept(self, code: str, role: Role, by: str) -> Member:
+        if not (pairing := next((each for each in await self.waiting() if each.code == code.upper()), None)):
+            raise InputError("No pairing code like that is waiting. Ask the person to write to the bot again.")
+        await Pairing.filter(channel=pairing.channel, user=pairing.user).update(used=True)
+        await self._change(pairing.channel, pairing.user, pairing.name, role, by)
+        welcome = Reply("You are let in. Write what you want done, or `!help`.")
+        await self._road.outbox.put(f"pairing:{pairing.code}:accepted", pairing.address, welcome)
+        return Member(f"{pairing.channel}:{pairing.user}", pairing.name, role, "paired")
+
+    @atomic
+    async def set_role(self, account: str, role: Role | None, by: str) -> None:
+        """None shuts the account out."""
+        channel, _, user = account.partition(":")
+        if (channel, user) in self._people.configured:
+            raise InputError(
+                f"{code_span(account)} is named in config.toml, under `channels.{channel}`. Change it there."
+            )
+        if not self._people.admits(channel, user):
+            raise InputError(f"{code_span(account[:80])} is not a member. List the people to see their accounts.")
+        await self._change(channel, user, user, role, by)
+
+    async def _change(self, channel: str, user: str, name: str, role: Role | None, by: str) -> None:
+        await self._people.grant(channel, user, name, role)
+        await self._road.audit.record("role changed", account=f"{channel}:{user}", role=role or "none", by=by)
