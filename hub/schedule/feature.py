@@ -35,7 +35,7 @@ class Schedules:
             JobKind.NUDGE: nudges,
             JobKind.WATCH: Watches(road, jobs, runs),
         }
-        Checks(road, runs, verification.judge)
+        Checks(road, runs)
         Steps(road, verification)
         Recap(road, runs)
         cron, watches = CronMaker(jobs, campaigns, road.clock), WatchMaker(jobs, road.clock)

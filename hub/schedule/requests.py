@@ -51,7 +51,7 @@ class NewNudge(Table):
 class NewWatch(Table):
     url: _Line | None = Field(None, description="Watch the HTTP status of a GET.")
     command: _Line | None = Field(None, description="Or watch the exit code of a shell command.")
-    proof: bool = Field(False, description="Or watch the verdict of the workspace's checks, or of `url` in a browser.")
+    proof: bool = Field(False, description="Or watch the verdict of the workspace's checks, on `url` if it is given.")
     json_path: _Line | None = Field(None, description="Watch this value in the body or output, such as status.phase.")
     output: bool = Field(False, description="Watch the body or output itself.")
     until: _Line | None = Field(None, description="The value to wait for: 200, 2xx, 0, passed. Else any change counts.")

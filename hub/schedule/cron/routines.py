@@ -101,7 +101,9 @@ class VerifyJobs(_Cron):
         if not (verdict := verdict_of(turn)):
             await super().settle(job, run, turn)
             return
-        await self.jobs.remember(job, verdict=verdict)
+        if verdict not in turn.data["silent_on"]:
+            # Later runs work elsewhere, or the next commit would void a verdict that still holds.
+            await self.jobs.change(job, checkout=None, state=job.state | {"verdict": verdict})
         status = RunStatus.COMPLETED if verdict in (Verdict.PASSED, Verdict.FAILED) else RunStatus.FAILED
         await self.conclude(job, run, status, f"The verdict was {verdict}.")
 

@@ -113,7 +113,7 @@ class Rounds(Routine):
         run.message.note(f"Heartbeat: {literal(shorten(item, 80))}")
         await self.runs.catch_up(run)
         outcome = await self.road.prompter.perform(run)
-        if not (outcome.completed and run.message.said_concealed):
+        if not (outcome.completed and KEEP in run.message.text):
             return outcome
         if shows_nothing(run.message.final(outcome).text) and not left_work(run):
             run.message.withhold()

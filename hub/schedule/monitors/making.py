@@ -12,7 +12,6 @@ from hub.schedule.engine.jobs import Jobs, Made, Maker, name_of
 from hub.schedule.requests import NewWatch
 from hub.schedule.times.grammar import parse_length
 from hub.schedule.times.words import say_time
-from hub.schedule.verifying import proof_of_page
 from hub.store.models import Job
 from hub.store.models.schedules import JobKind
 from hub.store.transactions import atomic
@@ -66,8 +65,6 @@ def _check(watch: NewWatch) -> None:
         raise InputError("A watch compares one value. Choose a verdict, a JSON value or the output.")
     if watch.url and not _is_web_address(watch.url):
         raise InputError(f"{code_span(watch.url[:80])} is not a web address. Write one such as https://example.org/up.")
-    if watch.proof and watch.url:
-        proof_of_page(watch.url)
     if watch.until and watch.proof and watch.until not in list(Verdict):
         raise InputError(f"Wait for one of these verdicts: {', '.join(Verdict)}.")
     is_number = not (watch.proof or watch.json_path or watch.output)

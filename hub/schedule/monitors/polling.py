@@ -43,7 +43,7 @@ class Watches(Routine):
             if probe and not await self._clearances.is_cleared(job, probe):
                 await self._begin(job, CLEARANCE, {})
             elif watch.proof or not probe:
-                data = {"page": watch.url, "heading": f"Watch {job.id}", "silent_on": _no_news(job, watch)}
+                data = {"url": watch.url, "heading": f"Watch {job.id}", "silent_on": _no_news(job, watch)}
                 await self._begin(job, CHECK, data)
             else:
                 result = await self.road.runner.run_probe(probe)
