@@ -7,6 +7,39 @@ from pydantic import Field
 from hub.settings.fields import Duration, Table
 
 
+class HistorySettings(Table):
+    """Up to which age a day's note is shown whole, in brief and as one line, and is kept."""
+
+    whole_days: int = Field(14, ge=0)
+    brief_days: int = Field(60, ge=0)
+    line_days: int = Field(180, ge=0)
+    keep_days: int = Field(365, ge=1)
+
+
+class ContextSettings(Table):
+    """Characters that each source may add to one prompt."""
+
+    lessons: int = Field(8_000, ge=0)
+    notes: int = Field(4_000, ge=0)
+    briefing: int = Field(1_500, ge=0)
+    history: int = Field(4_000, ge=0)
+    skills: int = Field(3_000, ge=0)
+    recall: int = Field(2_000, ge=0)
+
+
+class ConsolidationSettings(Table):
+    enabled: bool = True
+    messages: int = Field(30, ge=1)
+    """After this many, preferences and projects are updated."""
+    summary_after: Duration = 3 * 3600
+    deep_after: Duration = 8 * 3600
+    quiet: Duration = 30
+    """How long the whole hub must have had no other turn."""
+    pass_time: Duration = 300
+    pass_usd: float = Field(1, gt=0)
+    daily_passes: int = Field(24, ge=1)
+
+
 class MemorySettings(Table):
     embeddings: Literal["auto", "off"] = "auto"
     model: str = Field("Xenova/all-MiniLM-L6-v2", min_length=1)
@@ -15,3 +48,7 @@ class MemorySettings(Table):
     """How long the embedder's process outlives its last use."""
     half_life: dict[str, Duration] = {"status": 7 * 86400, "debugging": 30 * 86400}
     """By tag. An episode with none of these tags does not fade."""
+    skill_unused_days: int = Field(90, ge=1)
+    history: HistorySettings = Field(default_factory=HistorySettings)
+    context: ContextSettings = Field(default_factory=ContextSettings)
+    consolidation: ConsolidationSettings = Field(default_factory=ConsolidationSettings)

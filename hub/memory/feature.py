@@ -1,0 +1,54 @@
+"""Notes, lessons, skills and consolidation on the road."""
+
+from hub.memory.chat import MemoryChat
+from hub.memory.consolidation.passes import Passes
+from hub.memory.consolidation.performer import Performer
+from hub.memory.consolidation.routes import add_pass_routes, add_proposal_routes
+from hub.memory.consolidation.timing import Timing
+from hub.memory.context import MemoryContext
+from hub.memory.episodes import Recorder
+from hub.memory.forgetting import Forgetter
+from hub.memory.lessons.book import Lessons
+from hub.memory.lessons.campaigns import CampaignLessons
+from hub.memory.lessons.chat import LessonChat
+from hub.memory.lessons.routes import add_lesson_routes
+from hub.memory.proposals import Proposals
+from hub.memory.routes import add_memory_routes, add_note_routes
+from hub.memory.shelves import Shelves
+from hub.memory.skills.chat import SkillChat
+from hub.memory.skills.library import Skills
+from hub.memory.skills.routes import add_skill_routes
+from hub.memory.upkeep import Upkeep
+from hub.recall.feature import RecallFeature
+from hub.road import Road
+
+
+class MemoryFeature:
+    def __init__(self, road: Road, recall: RecallFeature) -> None:
+        banks, memories, api = recall.banks, recall.memories, road.server.api
+        self.shelves = shelves = Shelves(road, banks)
+        self.recorder = recorder = Recorder(road, recall)
+        self.upkeep = Upkeep(road, shelves)
+        lessons, skills = Lessons(road, shelves, memories, recorder), Skills(shelves, road.redactor)
+        proposals = Proposals(road, shelves, banks, lessons, skills)
+        recorder.on_recorded.append(proposals.show_new)
+        passes = Passes(road, shelves, memories, proposals)
+        forgetter = Forgetter(road, shelves, memories, recorder, passes)
+
+        MemoryContext(road, shelves, memories).register(road.plugs)
+        Performer(road, shelves, memories, skills, proposals).register(road.plugs, road.gate)
+        MemoryChat(road, shelves, recall, recorder, forgetter).register(road)
+        LessonChat(shelves, banks, lessons, proposals).register(road)
+        SkillChat(shelves, banks, skills, proposals).register(road)
+        add_memory_routes(road, recall, shelves, forgetter)
+        add_note_routes(road, shelves)
+        add_lesson_routes(api, shelves, lessons)
+        add_skill_routes(api, shelves, skills)
+        add_pass_routes(api, banks, passes, recorder)
+        add_proposal_routes(api, proposals)
+        road.services += [
+            recorder,
+            Timing(road, passes, recorder),
+            self.upkeep,
+            CampaignLessons(road, banks, proposals),
+        ]

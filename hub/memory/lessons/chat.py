@@ -1,0 +1,109 @@
+"""`!lesson`, and the agent's tool of the same name."""
+
+import re
+
+from pydantic import Field
+
+from hub.core.commands import Command
+from hub.core.errors import InputError
+from hub.core.markup import literal, shorten
+from hub.core.turns import Asker, Audience
+from hub.memory.lessons.book import Lessons, Taught, in_force
+from hub.memory.proposals import Proposals
+from hub.memory.shelves import Reach, Shelves
+from hub.memory.trust import is_a_persons_turn
+from hub.recall.banks import Banks
+from hub.road import Road
+from hub.sessions.run import TurnRun
+from hub.settings.fields import Table
+from hub.store.models.memory import ProposalKind
+from hub.store.models.recall import BankKind
+from hub.tools.registry import Tool
+
+_LISTED = 50
+_USAGE = "[--global] [--replaces ID] [TEXT]"
+# Phones turn two hyphens into a dash.
+_OPTION = re.compile(r"(?:--|—|–)(?:(global)|replaces(?:[ =]+(\S+))?)(?:\s+|$)")
+
+
+class NewLesson(Table):
+    text: str = Field(description="One rule that stands on its own, in the imperative.")
+    replaces: str = Field("", max_length=2_000, description="The id of a lesson that this one overturns.")
+
+
+class LessonChat:
+    def __init__(self, shelves: Shelves, banks: Banks, lessons: Lessons, proposals: Proposals) -> None:
+        self._shelves, self._banks, self._lessons, self._proposals = shelves, banks, lessons, proposals
+
+    def register(self, road: Road) -> None:
+        road.commands.add(Command("lesson", "Teach a lasting rule, or list the rules", self._command, _USAGE))
+        description = "When a person corrects how you work, save the correction, so that nobody has to repeat it."
+        road.tools.add(Tool("lesson", description, NewLesson, self._tool))
+
+    async def _command(self, asker: Asker, text: str) -> str:
+        reach = await self._shelves.reach_in_chat(asker)
+        if not text:
+            return await self._listing(reach)
+        is_global, replaces = False, ""
+        while option := _OPTION.match(text):
+            is_global, replaces, text = is_global or bool(option[1]), option[2] or replaces, text[option.end() :]
+        if not text:
+            raise InputError(f"The lesson's text is missing. Write `!lesson {_USAGE}`.")
+        lesson = self._lessons.word(text, asker.name, asker.key)
+        shared = None if is_global else await self._banks.of_workspace(reach.workspace)
+        shelf = self._shelves.of(shared) if shared else self._shelves.everywhere
+        taught = await self._lessons.teach(shelf, lesson, replaces, reach.shelves)
+        where = "every workspace" if is_global else f"the workspace `{reach.workspace}`"
+        not_private = ", although you wrote it in private" if asker.audience is Audience.PRIVATE else ""
+        scope = f"From the next turn it applies in {where}, for everyone and on every channel{not_private}."
+        return _report(taught, scope, "`!lesson --replaces ID TEXT` retires one")
+
+    async def _tool(self, run: TurnRun, new: NewLesson) -> str:
+        asker, workspace = run.turn.asker, run.workspace
+        bank = await self._banks.writable(asker, workspace)
+        is_private = asker.audience is Audience.PRIVATE
+        lesson = self._lessons.word(new.text, asker.name, asker.key, workspace if is_private else "")
+        if is_private or not is_a_persons_turn(run):
+            content = {"text": lesson.text, "replaces": new.replaces}
+            origin = "a private conversation" if is_private else f"a turn from a {asker.origin}"
+            await self._proposals.make(bank, workspace, ProposalKind.LESSON, content, origin, asker.address)
+        if not is_a_persons_turn(run):
+            return "No person wrote this request, so the lesson is only proposed. It applies once one accepts it."
+        shelf = self._shelves.of(bank)
+        if is_private:
+            # Only the person's click may change what the whole workspace keeps to.
+            taught = await self._lessons.teach(shelf, lesson, await self._own(run, new.replaces))
+            scope = "It applies in this person's private chats, and in the whole workspace if they accept its card."
+        else:
+            taught = await self._lessons.teach(shelf, lesson, new.replaces)
+            scope = "It applies in this workspace from the next turn."
+        if not taught.is_repeat and not is_private:
+            run.message.note(f"Lesson `{lesson.id}` saved: {literal(shorten(lesson.text, 200))}")
+        return _report(taught, scope, "If it overturns one, call this again with `replaces`")
+
+    async def _own(self, run: TurnRun, lesson_id: str) -> str:
+        shelf = self._shelves.of(await self._banks.writable(run.turn.asker, run.workspace))
+        (contents,) = await self._shelves.read([shelf])
+        return lesson_id if any(lesson.id == lesson_id for lesson in contents.lessons) else ""
+
+    async def _listing(self, reach: Reach) -> str:
+        await self._proposals.show_waiting(reach, ProposalKind.LESSON)
+        found = in_force(await self._shelves.read(reach.shelves), reach.workspace)
+        if not found:
+            return "There are no lessons yet. Teach one, such as `!lesson run the tests before saying done`."
+        lines = [f"Lessons in `{reach.workspace}`:"]
+        for shelf, lesson in found[-_LISTED:]:
+            scope = " (global)" if not shelf.bank else " (private)" if shelf.bank.kind is BankKind.PERSON else ""
+            lines.append(f"- `{lesson.id}` {literal(shorten(lesson.text, 300))}{scope}")
+        if len(found) > _LISTED:
+            lines.append(f"\nAnd {len(found) - _LISTED} older ones, which `!recall WORDS` finds.")
+        return "\n".join(lines)
+
+
+def _report(taught: Taught, scope: str, how_to_replace: str) -> str:
+    lesson_id = taught.lesson.id
+    lines = [f"Lesson `{lesson_id}` is already known." if taught.is_repeat else f"Lesson `{lesson_id}` saved.", scope]
+    lines += [f"It replaces `{old.id}`." for old in taught.retired]
+    if taught.similar:
+        lines.append(f"These resemble it, and still apply. {how_to_replace}:\n")
+    return " ".join(lines) + "\n".join(f"- `{old.id}` {literal(shorten(old.text, 200))}" for old in taught.similar)

@@ -1,0 +1,64 @@
+"""`!skills`, and the agent's tools for skills."""
+
+from pydantic import Field
+
+from hub.core.commands import Command
+from hub.core.markup import code_block, code_span, counted, literal, shorten
+from hub.core.turns import Asker
+from hub.memory.proposals import Proposals
+from hub.memory.shelves import Shelves
+from hub.memory.skills.format import LONGEST_BODY, SkillDraft
+from hub.memory.skills.library import Skills, offered
+from hub.recall.banks import Banks
+from hub.road import Road
+from hub.sessions.run import TurnRun
+from hub.settings.fields import Table
+from hub.store.models.memory import ProposalKind
+from hub.tools.registry import Tool
+
+_LISTED = 100
+
+
+class WantedSkill(Table):
+    name: str = Field("", description="Empty lists the skills.")
+    file: str = Field("", description="One of the skill's other files, in place of its instructions.")
+
+
+class SkillChat:
+    def __init__(self, shelves: Shelves, banks: Banks, skills: Skills, proposals: Proposals) -> None:
+        self._shelves, self._banks, self._skills, self._proposals = shelves, banks, skills, proposals
+
+    def register(self, road: Road) -> None:
+        road.commands.add(Command("skills", "List the skills, or show one", self._command, "[NAME]"))
+        road.tools.add(Tool("skill", "Read a skill: the team's way of doing a kind of work.", WantedSkill, self._read))
+        description = "Write down work that recurs as a skill. It counts once a person accepts it."
+        road.tools.add(Tool("propose_skill", description, SkillDraft, self._propose))
+
+    async def _command(self, asker: Asker, name: str) -> str:
+        reach = await self._shelves.reach_in_chat(asker)
+        if name:
+            _, skill = await self._skills.find(reach.shelves, name)
+            return f"{code_span(skill.name)}: {literal(skill.description)}\n\n{code_block(skill.body[:LONGEST_BODY])}"
+        await self._proposals.show_waiting(reach, ProposalKind.SKILL)
+        lines = [
+            f"- {code_span(skill.name)}: {literal(shorten(skill.description, 200))}"
+            + (f" ({counted(skill.uses, 'use')})" if skill.generated else "")
+            for _, skill in offered(await self._shelves.read(reach.shelves))[:_LISTED]
+        ]
+        return "\n".join(lines) or "There are no skills yet. Ask the agent to propose one for work that recurs."
+
+    async def _read(self, run: TurnRun, wanted: WantedSkill) -> str:
+        shelves = (await self._shelves.reach(run.turn.asker, run.workspace)).shelves
+        if not wanted.name:
+            skills = offered(await self._shelves.read(shelves))[:_LISTED]
+            return "\n".join(f"{skill.name}: {skill.description}" for _, skill in skills) or "There are no skills."
+        shelf, skill = await self._skills.find(shelves, wanted.name)
+        if wanted.file:
+            return await self._skills.companion(shelf, skill, wanted.file)
+        return await self._skills.use(shelf, skill)
+
+    async def _propose(self, run: TurnRun, draft: SkillDraft) -> str:
+        bank = await self._banks.writable(run.turn.asker, run.workspace)
+        content, origin = self._skills.masked(draft, draft.replaces).model_dump(), f"the session {run.session.id}"
+        await self._proposals.make(bank, run.workspace, ProposalKind.SKILL, content, origin, run.turn.address)
+        return "Proposed. It counts once a person accepts it."

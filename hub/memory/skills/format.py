@@ -1,0 +1,96 @@
+"""SKILL.md, in the Agent Skills format: YAML front matter, then the instructions."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field, StringConstraints
+
+from hub.core.errors import InputError
+from hub.memory.wording import one_line
+from hub.settings.fields import Table
+
+FILE = "SKILL.md"
+LONGEST_DESCRIPTION = 1024
+LONGEST_BODY = 20_000
+_LONGEST_FRONT_MATTER = 20_000
+_PARTS = re.compile(r"\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n(.*))?", re.DOTALL)
+
+SkillName = Annotated[str, StringConstraints(max_length=64, pattern=r"^[a-z0-9]+(-[a-z0-9]+)*$")]
+
+
+class SkillText(Table):
+    name: SkillName = Field(description="Lower-case words joined by hyphens.")
+    description: str = Field(min_length=1, max_length=LONGEST_DESCRIPTION, description="What it does, and when.")
+    body: str = Field(min_length=1, max_length=LONGEST_BODY, description="The steps, in Markdown.")
+
+
+class SkillDraft(SkillText):
+    replaces: list[SkillName] = Field([], max_length=10, description="Skills that this one merges.")
+
+
+@dataclass(frozen=True, slots=True)
+class Skill:
+    name: str
+    """Its folder's."""
+    description: str
+    body: str
+    metadata: Mapping[str, str] = field(default_factory=dict)
+    other: Mapping[str, Any] = field(default_factory=dict)
+    """Such as `license`, which is kept as it is."""
+
+    @property
+    def generated(self) -> bool:
+        """A skill that a person wrote is never rewritten, merged or aged out."""
+        return self.metadata.get("generated-by") == "nightdesk"
+
+    @property
+    def uses(self) -> int:
+        return int(uses) if re.fullmatch(r"[0-9]{1,9}", uses := self.metadata.get("uses", "")) else 0
+
+    def idle_days(self, today: date) -> int:
+        """Nought where its dates cannot be read."""
+        try:
+            latest = max(self.metadata.get(name, "") for name in ("created", "updated", "last-used"))
+            return (today - date.fromisoformat(latest)).days
+        except ValueError:
+            return 0
+
+    def noting(self, metadata: Mapping[str, object]) -> "Skill":
+        return replace(self, metadata={**self.metadata, **{name: str(value) for name, value in metadata.items()}})
+
+
+def parse(path: Path, text: str) -> Skill:
+    import yaml
+
+    if not (parts := _PARTS.fullmatch(text)) or len(parts[1]) > _LONGEST_FRONT_MATTER:
+        raise InputError("It needs front matter between two lines of ---, of at most 20,000 characters.")
+    try:
+        # This loader builds nothing but strings, lists and tables.
+        front = yaml.load(parts[1], yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError):
+        raise InputError("Its front matter is not YAML. Put quotes around a value that holds a colon.") from None
+    if not isinstance(front, dict) or not isinstance(description := front.pop("description", None), str):
+        raise InputError("Its front matter has no `description`. Say there what it does, and when to use it.")
+    front.pop("name", None)
+    metadata = front.pop("metadata", None)
+    pairs = metadata.items() if isinstance(metadata, dict) else ()
+    return Skill(
+        path.parent.name,
+        one_line(description)[:LONGEST_DESCRIPTION],
+        (parts[2] or "").strip(),
+        {name: value for name, value in pairs if isinstance(value, str)},
+        front,
+    )
+
+
+def render(skill: Skill) -> str:
+    import yaml
+
+    front = {"name": skill.name, "description": skill.description, **skill.other}
+    if skill.metadata:
+        front["metadata"] = dict(skill.metadata)
+    return f"---\n{yaml.safe_dump(front, allow_unicode=True, sort_keys=False, width=10_000)}---\n\n{skill.body}\n"
