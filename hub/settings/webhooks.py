@@ -17,7 +17,7 @@ Conditions = Annotated[
 
 
 class WebhookWish(Table):
-    """What anyone who may talk to the hub can ask for."""
+    """What can be asked for in chat."""
 
     kind: Kind
     events: tuple[str, ...] = Field((), max_length=100, description="Such as pull_request.opened. Empty takes all.")

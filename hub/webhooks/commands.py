@@ -1,6 +1,7 @@
 """`!webhook`, and the same for the agent. Either answers where it was set up, in the careful mode."""
 
 import re
+from dataclasses import replace
 from typing import Any, Literal, get_args
 
 from pydantic import Field
@@ -9,7 +10,7 @@ from hub.core.commands import Command
 from hub.core.errors import InputError
 from hub.core.markup import code_block, code_span
 from hub.core.messages import Reply
-from hub.core.turns import Asker, Audience, Origin, Trust
+from hub.core.turns import Asker, Audience, Origin, Role, Trust
 from hub.road import Road
 from hub.sessions.run import TurnRun
 from hub.settings.fields import Name, Table
@@ -33,7 +34,8 @@ class Request(Table):
 class WebhookCommands:
     def __init__(self, road: Road, registry: Registry) -> None:
         self._road, self._registry = road, registry
-        road.commands.add(Command("webhook", "Have events from outside start work here", self._command, _ARGUMENTS))
+        summary = "Have events from outside start work here"
+        road.commands.add(Command("webhook", summary, self._command, _ARGUMENTS, Role.APPROVER))
         description = (
             "Add, list or remove webhooks. Each delivery to one, such as a failed build or an alert, starts work "
             "that answers in this conversation. Only when the person asks for it."
@@ -64,6 +66,8 @@ class WebhookCommands:
         asker = run.turn.asker
         if asker.trust is not Trust.TRUSTED or asker.origin is not Origin.CHAT:
             raise InputError("Only a turn that a person asked for in chat may use this tool.")
+        role = self._road.people.role_of(asker.address.channel, asker.user) or Role.ASKER
+        replace(asker, role=role).require(Role.APPROVER)
         if request.action == "list":
             return self._listing(asker)
         if request.action == "add":

@@ -7,7 +7,7 @@ from typing import Any
 
 from hub.core.address import Address
 from hub.core.errors import InputError
-from hub.core.turns import Asker, Origin, Trust
+from hub.core.turns import Asker, Origin, Role, Trust
 from hub.road import Road
 from hub.settings.tables import KeyPath, key_error, validate_table
 from hub.settings.webhooks import WebhookRules
@@ -44,6 +44,7 @@ class Webhook:
             reply_to=None,
             origin=Origin.WEBHOOK,
             trust=Trust.UNTRUSTED,
+            role=Role.ASKER,
         )
 
 
@@ -119,8 +120,7 @@ class Registry:
         after_commit(lambda: self._keep(row))
 
     async def _audit(self, event: str, asker: Asker, name: str, **facts: object) -> None:
-        account = f"{asker.address.channel}:{asker.user}"
-        await self._road.audit.record(event, webhook=name, by=asker.name, account=account, **facts)
+        await self._road.audit.record(event, webhook=name, by=asker.name, account=asker.account, **facts)
 
     async def _stored(self, name: str) -> WebhookRow:
         if not self.get(name).owner:

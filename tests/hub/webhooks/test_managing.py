@@ -14,11 +14,13 @@ SECRET = re.compile("[0-9a-f]{48}")
 async def test_one_made_in_a_thread_answers_there_and_its_secret_is_given_in_private(office):
     async with FakeSlack() as slack:
         office.connect(slack)
+        office.settings["channels"]["slack"]["askers"] = [slack.colleague]
         async with office.running():
             said = await slack.mention('!webhook add deploys bearer when.state="bad,went wrong" Why {{ payload.app }}?')
             await slack.wait_for(said, "/hooks/deploys")
             await slack.follow_up(said, "!webhook secret deploys")
             await slack.wait_for(said, "not shown where others read")
+            await slack.wait_for(await slack.direct("!webhook secret deploys", slack.colleague), "role approver")
             shown = await slack.wait_for(await slack.direct("!webhook secret deploys"), "only once")
         async with office.running() as hub:
             secret = SECRET.search(shown.text)[0]
