@@ -15,6 +15,9 @@ CHANNEL_SECONDS = 1.3
 """With a burst of two, this keeps a channel to the usual five calls in five seconds."""
 OVERALL = Pace("overall", interval=1 / 20, burst=10)
 """Of Discord's 50 calls a second. A first answer takes two calls, and catching up needs some."""
+REACTION_SECONDS = 0.5
+"""A new mark takes two calls, of about four a second in a channel."""
+REACTIONS_OVERALL = Pace("reactions", interval=1 / 3, burst=3)
 
 
 class DiscordChannel:
@@ -38,6 +41,8 @@ class DiscordChannel:
         return utf16_length(render(document))
 
     def paces(self, address: Address, action: Action) -> Sequence[Pace]:
+        if action is Action.REACT:
+            return Pace(f"reactions/{address.thread or address.chat}", REACTION_SECONDS), REACTIONS_OVERALL
         return Pace(f"channel/{address.thread or address.chat}", CHANNEL_SECONDS), OVERALL
 
     def thread_on(self, chat: Address, message_id: str) -> Address:

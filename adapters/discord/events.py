@@ -29,6 +29,7 @@ def inbound(client: discord.Client, channel: str, place: Place, message: discord
         addressee=Addressee.HUB if place.direct else _addressee(client, message, quoted),
         private=place.direct,
         quoted=quoted.content if quoted else "",
+        id=str(message.id),
     )
 
 

@@ -78,6 +78,8 @@ class SlackChannel:
             Action.EDIT: (Pace("update", 1.2),),
             Action.DELETE: (Pace("delete", 1.2),),
             Action.UPLOAD: (posting, Pace("upload", 0.6)),
+            # Two marks in three remove an earlier one, and Slack takes 20 removals a minute.
+            Action.REACT: (Pace("react", 2.0, burst=10),),
         }[action]
 
     def thread_on(self, chat: Address, message_id: str) -> Address:

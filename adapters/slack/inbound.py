@@ -71,7 +71,7 @@ def read_message(chat: Address, bot: Identity, raw: Json) -> Message | None:
     profile = raw.get("user_profile") or {}
     name = profile.get("display_name") or profile.get("real_name") or raw.get("username") or ""
     sender = Sender(author, name, is_bot=bool(raw.get("bot_id")) or author == "USLACKBOT")
-    inbound = Inbound(f"{chat.chat}:{ts}", address, sender, _as_written(text), addressee, private)
+    inbound = Inbound(f"{chat.chat}:{ts}", address, sender, _as_written(text), addressee, private, id=ts)
     return Message(Decimal(ts), address, bool(root), inbound)
 
 

@@ -24,6 +24,7 @@ _GONE = "message (to (edit|delete) )?not found|message can't be edited|message_i
 
 # A bucket's burst and its refill together stay within 30 calls a second overall, and 20 a minute in a group.
 _OVERALL_PACE = Pace("all", interval=0.04, burst=5)
+_REACTIONS_PACE = Pace("reactions", interval=0.25, burst=5)
 _GROUP_INTERVAL = 3.4
 _PRIVATE_INTERVAL = 1.0
 _CHAT_BURST = 3
@@ -48,6 +49,8 @@ class TelegramChannel:
         if action is Action.DELETE:
             return (_OVERALL_PACE,)
         interval = _PRIVATE_INTERVAL if address.chat.isdigit() else _GROUP_INTERVAL
+        if action is Action.REACT:
+            return Pace(f"reactions:{address.chat}", interval, _CHAT_BURST), _REACTIONS_PACE
         return Pace(f"chat:{address.chat}", interval, _CHAT_BURST), _OVERALL_PACE
 
     async def send(self, post: Post) -> str:

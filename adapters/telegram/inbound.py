@@ -50,6 +50,7 @@ class UpdateReader:
             private=private,
             reply_to=None if private else message_id,
             quoted=_written(message.get("quote") or replied),
+            id=message_id,
         )
 
     def _address(self, message: Json) -> Address:

@@ -1,16 +1,22 @@
 """Discord on loopback: one server, its people, and what they see."""
 
 from collections import defaultdict
+from contextlib import suppress
 
+import pytest
 from aiohttp import web
 
 from tests.fakes.discord_gateway import Gateway
+from tests.fakes.discord_interactions import AUTOCOMPLETE, COMMAND, COMPONENT, DEADLINE, Interactions
 from tests.fakes.discord_markup import read_markup
 from tests.fakes.discord_rest import DIRECT, FORUM, PRIVATE_THREAD, PUBLIC_THREAD, Rest
-from tests.fakes.platform import FakePlatform, Said, Shown
+from tests.fakes.platform import FakePlatform, Said, Shown, media_type_of
+from tests.kit.waiting import until
 
 EPOCH_MS = 1_420_070_400_000
 DEFAULT, REPLY = 0, 19
+SILENT = 1 << 12
+URL_SECONDS = 86_400
 
 
 class FakeDiscord(FakePlatform):
@@ -18,18 +24,21 @@ class FakeDiscord(FakePlatform):
     token = "loopback.discord.token"
     user, colleague, stranger, bot, other_bot, role, guild, forum = (str(10**18 + number) for number in range(1, 9))
     rooms = tuple(str(10**18 + number) for number in range(100, 104))
+    emoji = ("👀", "⏳", "✅", "❌")
 
     def __init__(self, clock=None, rate_limits=False):
         super().__init__(clock, rate_limits)
         self.gateway = Gateway(self)
         self.rest = Rest(self)
+        self.interactions = Interactions(self)
+        self.attachments = {}
         self.content_intent = True
         self.denied = set()
         """Of `create_threads`, `send_in_threads` and `read_history`."""
         self.hidden = set()
         """The channels that the bot may not view."""
         self.acknowledgements = {}
-        """Each click's id, and the bot's answer or None."""
+        """Each interaction's id, and the bot's answer or None."""
         self.messages = defaultdict(dict)
         self.channels = {room: self._room(room, 0) for room in self.rooms} | {self.forum: self._room(self.forum, FORUM)}
         self._direct_chats = {}
@@ -38,6 +47,7 @@ class FakeDiscord(FakePlatform):
     async def __aenter__(self):
         app = web.Application(client_max_size=25 * 2**20)
         app.add_subapp("/api/v10", self.rest.application())
+        app.router.add_get("/attachments/{id}", self._give_bytes)
         app.add_routes([web.get("/gateway", self.gateway.handle), web.get("/resume", self.gateway.handle)])
         self._runner = web.AppRunner(app, shutdown_timeout=0.1, access_log=None)
         await self._runner.setup()
@@ -57,24 +67,61 @@ class FakeDiscord(FakePlatform):
     def listening(self):
         return self.gateway.listening
 
-    async def direct(self, text, user=None):
-        user = user or self.user
+    def direct_chat(self, user):
         if user not in self._direct_chats:
             chat = self._direct_chats[user] = self._new_id()
             self.channels[chat] = {"id": chat, "type": DIRECT, "recipients": [self.person(user)]}
-        return await self.say(self._direct_chats[user], text, user)
+        return self._direct_chats[user]
 
-    async def mention(self, text, user=None, room=0):
-        return await self.chatter(f"<@{self.bot}> {text}", user, room)
+    async def direct(self, text, user=None, files=()):
+        return await self.say(self.direct_chat(user or self.user), text, user, files=files)
+
+    async def mention(self, text, user=None, room=0, files=()):
+        return await self.say(self.rooms[room], f"<@{self.bot}> {text}", user, files=files)
 
     async def chatter(self, text, user=None, room=0):
         return await self.say(self.rooms[room], text, user)
 
-    async def follow_up(self, said, text, user=None, to=None, as_bot=False):
-        if said.thread and said.thread not in self.channels:
-            await self.open_thread(said.chat, said.thread, "Begun by a person")
+    async def follow_up(self, said, text, user=None, to=None, as_bot=False, files=()):
         text = f"<@{to}> {text}" if to else text
-        return await self.say(said.thread or said.chat, text, self.other_bot if as_bot else user)
+        return await self.say(await self._enter(said), text, self.other_bot if as_bot else user, files=files)
+
+    async def edit(self, said, text):
+        mention = f"<@{self.bot}> "
+        text = mention * self._find(said)["content"].startswith(mention) + text
+        await self.change(said, content=text, edited_timestamp=self._now())
+
+    async def change(self, said, **fields):
+        (message := self._find(said)).update(fields)
+        await self.gateway.dispatch("MESSAGE_UPDATE", message | self._where(message["channel_id"]))
+
+    async def retract(self, said):
+        channel = self._find(said)["channel_id"]
+        del self.messages[channel][said.id]
+        await self.gateway.dispatch("MESSAGE_DELETE", {"id": said.id, "channel_id": channel} | self._where(channel))
+
+    async def native(self, text, user=None, said=None):
+        channel = await self._enter(said) if said else self.rooms[0]
+        await until(lambda: self.interactions.registered)
+        began, interaction = self.clock.monotonic(), await self.slash(text, user, channel)
+        await until(lambda: self.acknowledgements[interaction])
+
+        def root():
+            later = [message for message in self.messages[channel].values() if int(message["id"]) > int(interaction)]
+            return next((message["id"] for message in later if message["flags"] & SILENT), None)
+
+        if self.clock.monotonic() - began > DEADLINE / 3:
+            # On a loaded machine the acknowledgement may come before the root.
+            with suppress(pytest.fail.Exception):
+                await until(root, DEADLINE)
+        chat, thread = self._place(channel)
+        return Said(root() or interaction, chat, thread or (root() if self._where(chat) else None))
+
+    async def slash(self, text, user=None, channel=None, typing=False):
+        """Sends `/desk TEXT`, or asks for its completions. Returns the interaction's id without waiting."""
+        options = [{"name": "text", "type": 3, "value": text, "focused": typing}] if text or typing else []
+        data = {"id": self.role, "name": "desk", "type": 1, "options": options}
+        return await self._interact(AUTOCOMPLETE if typing else COMMAND, channel or self.rooms[0], user, data=data)
 
     async def forum_post(self, text):
         thread = await self.open_thread(self.forum, self._new_id(), "A post")
@@ -84,32 +131,17 @@ class FakeDiscord(FakePlatform):
         thread = await self.open_thread(self.rooms[0], self._new_id(), "In private", PRIVATE_THREAD)
         return await self.say(thread["id"], text)
 
-    async def say(self, channel_id, text, user=None, reply_to=None, **fields):
+    async def say(self, channel_id, text, user=None, reply_to=None, files=(), **fields):
         message = self._new_message(channel_id, user or self.user, reply_to) | {"content": text, **fields}
+        message["attachments"] = [self._attach(*file) for file in files]
         await self._publish(message)
         chat, thread = self._place(channel_id)
         is_direct = self.channels[chat]["type"] == DIRECT
         return Said(message["id"], chat, thread or (None if is_direct else message["id"]))
 
     async def click(self, shown, label, user=None):
-        channel, interaction = self.channels[shown.thread or shown.chat], self._new_id()
-        person = self.person(user or self.user)
-        who = {"user": person} if channel["type"] == DIRECT else {"guild_id": self.guild, "member": _member(person)}
-        self.acknowledgements[interaction] = None
-        event = {
-            "id": interaction,
-            "token": f"token{interaction}",
-            "type": 3,
-            "version": 1,
-            "application_id": self.bot,
-            "channel": channel,
-            "channel_id": channel["id"],
-            "message": self.messages[channel["id"]][shown.id],
-            "data": {"component_type": 2, "custom_id": shown.buttons[label]},
-            "attachment_size_limit": 10 * 2**20,
-        }
-        await self.gateway.dispatch("INTERACTION_CREATE", event | who)
-        return interaction
+        channel, data = shown.thread or shown.chat, {"component_type": 2, "custom_id": shown.buttons[label]}
+        return await self._interact(COMPONENT, channel, user, message=self.messages[channel][shown.id], data=data)
 
     async def drop_connections(self, resumable=True):
         self.gateway.drop(resumable)
@@ -145,8 +177,7 @@ class FakeDiscord(FakePlatform):
         reply_to = str(body["message_reference"]["message_id"]) if "message_reference" in body else None
         message = self._new_message(channel["id"], self.bot, reply_to)
         if file:
-            urls = dict.fromkeys(("url", "proxy_url"), f"http://{self._host}/attachment")
-            message["attachments"] = [{"id": self._new_id(), "filename": file[0], "size": len(file[1]), **urls}]
+            message["attachments"] = [self._attach(*file)]
         self.shown.append(Shown(message["id"], *self._place(channel["id"]), file=file, reply_to=reply_to))
         self.show(message, body)
         await self._publish(message)
@@ -191,6 +222,53 @@ class FakeDiscord(FakePlatform):
         }
         return [("READY", ready), ("GUILD_CREATE", guild)]
 
+    def signed(self, attachment):
+        """With a URL that is good for a day from now."""
+        expiry = int(self.clock.now().timestamp()) + URL_SECONDS
+        url = f"http://{self._host}/attachments/{attachment['id']}?ex={expiry:x}&hm=signature"
+        return attachment | {"url": url, "proxy_url": url}
+
+    def _attach(self, name, data):
+        attachment = {"id": self._new_id(), "filename": name, "size": len(data), "content_type": media_type_of(name)}
+        self.attachments[attachment["id"]] = data
+        return self.signed(attachment)
+
+    async def _give_bytes(self, request):
+        if "Authorization" in request.headers:
+            self.violations.append("the token was sent to the file host")
+        data = self.attachments.get(request.match_info["id"])
+        if data is None or int(request.query["ex"], 16) < self.clock.now().timestamp():
+            raise web.HTTPNotFound
+        return web.Response(body=data)
+
+    async def _enter(self, said):
+        if said.thread and said.thread not in self.channels:
+            await self.open_thread(said.chat, said.thread, "Begun by a person")
+        return said.thread or said.chat
+
+    async def _interact(self, kind, channel, user, **fields):
+        interaction, person, where = self._new_id(), self.person(user or self.user), self._where(channel)
+        event = {
+            "id": interaction,
+            "token": self.interactions.begin(interaction),
+            "type": kind,
+            "version": 1,
+            "application_id": self.bot,
+            "channel": self.channels[channel],
+            "channel_id": channel,
+            "app_permissions": "0" if channel in self.hidden else str(1 << 10),
+            "attachment_size_limit": 10 * 2**20,
+            **({"member": _member(person)} if where else {"user": person}),
+        }
+        await self.gateway.dispatch("INTERACTION_CREATE", event | where | fields)
+        return interaction
+
+    def _find(self, said):
+        return self.messages[said.chat].get(said.id) or self.messages[said.thread][said.id]
+
+    def _where(self, channel_id):
+        return {} if self.channels[channel_id]["type"] == DIRECT else {"guild_id": self.guild}
+
     def _room(self, room, kind):
         return {"id": room, "type": kind, "guild_id": self.guild, "name": f"room{room[-1]}", "position": 0}
 
@@ -230,8 +308,7 @@ class FakeDiscord(FakePlatform):
         if channel.get("thread_metadata", {}).get("archived"):
             await self.set_archived(channel["id"], False)
         if channel["id"] not in self.hidden:
-            where = {} if channel["type"] == DIRECT else {"guild_id": self.guild}
-            await self.gateway.dispatch("MESSAGE_CREATE", message | where)
+            await self.gateway.dispatch("MESSAGE_CREATE", message | self._where(channel["id"]))
 
 
 def _member(person):

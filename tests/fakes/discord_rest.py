@@ -51,7 +51,10 @@ class Rest:
                 web.patch(messages + "/{message}", self._edit),
                 web.delete(messages + "/{message}", self._delete),
                 web.post(messages + "/{message}/threads", self._start_thread),
-                web.post("/interactions/{id}/{token}/callback", self._acknowledge),
+                web.put(messages + "/{message}/reactions/{emoji}/@me", self._react),
+                web.delete(messages + "/{message}/reactions/{emoji}/@me", self._react),
+                web.post("/users/@me/channels", self._open_direct_chat),
+                *self._platform.interactions.routes(),
             ]
         )
         return app
@@ -67,7 +70,7 @@ class Rest:
         try:
             if not platform.token_valid or request.headers.get("Authorization") != f"Bot {platform.token}":
                 raise Refusal(401, 0, "401: Unauthorized")
-            self._require(not request.match_info.http_exception, f"no route {request.method} {request.path}")
+            self.require(not request.match_info.http_exception, f"no route {request.method} {request.path}")
             if platform.rate_limits:
                 self._count(request, headers)
             body = await handler(request)
@@ -85,7 +88,7 @@ class Rest:
         if not (channel := request.match_info.get("channel")):
             return
         self._take("overall", OVERALL_CALLS, 1)
-        if request.method != "GET":
+        if request.method != "GET" and "emoji" not in request.match_info:
             bucket = request.method + request.match_info.route.resource.canonical
             left, reset = self._take((bucket, channel), BUCKET_CALLS, BUCKET_SECONDS)
             values = {"Limit": BUCKET_CALLS, "Remaining": left, "Reset-After": f"{reset:.3f}", "Bucket": bucket}
@@ -100,7 +103,7 @@ class Rest:
         calls.append(now)
         return limit - len(calls), calls[0] + seconds - now
 
-    def _require(self, condition, problem):
+    def require(self, condition, problem):
         if not condition:
             self._platform.violations.append(problem)
             raise Refusal(400, 50035, f"Invalid Form Body: {problem}")
@@ -132,12 +135,12 @@ class Rest:
     def _check(self, body, has_file=False):
         content, rows = body.get("content") or "", body.get("components", [])
         buttons = [button for row in rows for button in row["components"]]
-        self._require(content.strip() or has_file, "an empty message")
-        self._require(utf16_length(content) <= 2000, "content over 2,000")
-        self._require(len(rows) <= 5 and all(1 <= len(row["components"]) <= 5 for row in rows), "bad rows")
-        self._require(all(0 < len(b["label"]) <= 80 and len(b["custom_id"]) <= 100 for b in buttons), "a bad button")
-        self._require(len({button["custom_id"] for button in buttons}) == len(buttons), "a repeated custom_id")
-        self._require(len(str(body.get("nonce", ""))) <= 25, "a nonce over 25")
+        self.require(content.strip() or has_file, "an empty message")
+        self.require(utf16_length(content) <= 2000, "content over 2,000")
+        self.require(len(rows) <= 5 and all(1 <= len(row["components"]) <= 5 for row in rows), "bad rows")
+        self.require(all(0 < len(b["label"]) <= 80 and len(b["custom_id"]) <= 100 for b in buttons), "a bad button")
+        self.require(len({button["custom_id"] for button in buttons}) == len(buttons), "a repeated custom_id")
+        self.require(len(str(body.get("nonce", ""))) <= 25, "a nonce over 25")
         allowed = body.get("allowed_mentions")
         if allowed is None or any(allowed.values()):
             self._platform.pings += re.findall(r"@everyone|@here|<@[!&]?\d+>", content)
@@ -165,11 +168,12 @@ class Rest:
 
     async def _get_message(self, request):
         self._permit("read_history")
-        return self._message(self._channel(request), request.match_info["message"])
+        message = self._message(self._channel(request), request.match_info["message"])
+        return message | {"attachments": list(map(self._platform.signed, message["attachments"]))}
 
     async def _reopen(self, request):
         thread = self._channel(request)
-        self._require(await request.json() == {"archived": False}, "an unexpected change to a channel")
+        self.require(await request.json() == {"archived": False}, "an unexpected change to a channel")
         if thread["thread_metadata"]["locked"]:
             raise Refusal(403, 50013, "Missing Permissions")
         await self._platform.set_archived(thread["id"], False)
@@ -190,7 +194,7 @@ class Rest:
 
     async def _history(self, request):
         channel, limit = self._channel(request), int(request.query.get("limit", 50))
-        self._require(1 <= limit <= 100 and channel["type"] != FORUM, "a bad read of history")
+        self.require(1 <= limit <= 100 and channel["type"] != FORUM, "a bad read of history")
         if hold := self.history_holds.pop(channel["id"], None):
             hold.taken.set()
             await hold.release.wait()
@@ -258,15 +262,16 @@ class Rest:
         body, channel = await request.json(), self._channel(request)
         self._permit("create_threads")
         root = self._message(channel, request.match_info["message"])
-        self._require(1 <= len(body["name"].strip()) <= 100, "a thread's name outside 1 to 100")
-        self._require(body["auto_archive_duration"] in (60, 1440, 4320, 10080), "a bad auto_archive_duration")
+        self.require(1 <= len(body["name"].strip()) <= 100, "a thread's name outside 1 to 100")
+        self.require(body["auto_archive_duration"] in (60, 1440, 4320, 10080), "a bad auto_archive_duration")
         if root["id"] in self._platform.channels:
             raise Refusal(400, 160004, "A thread has already been created for this message")
         return await self._platform.open_thread(channel["id"], root["id"], body["name"])
 
-    async def _acknowledge(self, request):
-        interaction, answers = request.match_info["id"], self._platform.acknowledgements
-        if interaction not in answers or request.match_info["token"] != f"token{interaction}":
-            raise Refusal(404, 10062, "Unknown interaction")
-        self._require(answers[interaction] is None, "an interaction answered twice")
-        answers[interaction] = await request.json()
+    async def _react(self, request):
+        message = self._message(self._channel(request), request.match_info["message"])
+        present = self._platform.reactions[message["id"]]
+        (present.add if request.method == "PUT" else present.discard)(request.match_info["emoji"])
+
+    async def _open_direct_chat(self, request):
+        return self._platform.channels[self._platform.direct_chat(str((await request.json())["recipient_id"]))]

@@ -1,12 +1,13 @@
 """What the loopback platform servers share: the same verbs for people, and the same record of what they see."""
 
 import asyncio
+import mimetypes
 from abc import ABC, abstractmethod
-from collections import deque
+from collections import defaultdict, deque
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from hub.api import Clock
+from hub.api import Clock, Mark
 from tests.kit.waiting import until
 
 
@@ -53,14 +54,25 @@ class Hold:
     release: asyncio.Event = field(default_factory=asyncio.Event)
 
 
+def media_type_of(name):
+    return mimetypes.guess_type(name)[0] or "application/octet-stream"
+
+
 class FakePlatform(ABC):
-    """A strict server. Use it with `async with`. What is said while no bot listens fares as on the platform."""
+    """A strict server. Use it with `async with`. What is said while no bot listens fares as on the platform.
+
+    Where people can send files, `direct`, `mention` and `follow_up` also take `files=[(name, data)]`.
+    """
 
     kind: str
     user: str
     colleague: str
     """Allowed, like `user`."""
     stranger: str
+    emoji: tuple[str, ...] = ()
+    """The reaction that stands for each `Mark`, in that order."""
+    tells_deletions = True
+    """Whether a bot hears of `retract`."""
 
     def __init__(self, clock=None, rate_limits=False):
         self.clock = clock or Clock()
@@ -75,6 +87,10 @@ class FakePlatform(ABC):
         """Each befalls one coming send, edit or upload."""
         self.holds: deque[Hold] = deque()
         self.token_valid = True
+        self.reactions: dict[str, set[str]] = defaultdict(set)
+        """The bot's, by the id of the message."""
+        self.notices: list[str] = []
+        """What the bot has said in answer to a native command or a click, for that person's eyes only."""
 
     @abstractmethod
     async def __aenter__(self): ...
@@ -114,6 +130,23 @@ class FakePlatform(ABC):
     @abstractmethod
     async def drop_connections(self):
         """Cuts the bot's sockets and polls."""
+
+    async def edit(self, said, text):
+        """Its author changes the message. A mention of the bot stays."""
+        raise NotImplementedError(f"People cannot edit on {self.kind}.")
+
+    async def retract(self, said):
+        """Its author deletes the message."""
+        raise NotImplementedError(f"People cannot delete on {self.kind}.")
+
+    async def native(self, text, user=None, said=None) -> Said:
+        """Uses the platform's own command, in a shared chat or as near to `said` as the platform allows."""
+        raise NotImplementedError(f"{self.kind} has no commands of its own.")
+
+    def mark_of(self, said) -> Mark | None:
+        """The later one, while two are shown."""
+        marks = [mark for mark, emoji in zip(Mark, self.emoji, strict=False) if emoji in self.reactions[said.id]]
+        return marks[-1] if marks else None
 
     def hold_next_post(self):
         self.holds.append(hold := Hold())

@@ -2,17 +2,20 @@
 
 import html
 import itertools
-import json
 import math
 import re
 from collections import defaultdict, deque
+from contextlib import suppress
 from decimal import Decimal
 
+import pytest
 from aiohttp import web
 
 from tests.fakes.platform import FakePlatform, Fault, Said, Shown
-from tests.fakes.slack_events import SIGNING_SECRET, Courier
+from tests.fakes.slack_events import DEADLINE, SIGNING_SECRET, Courier
+from tests.fakes.slack_files import Files
 from tests.fakes.slack_text import Malformed, read
+from tests.kit.waiting import until
 
 BOT = {"user": "U0BOT", "bot_id": "B0BOT"}
 BOT_TOKEN = "xoxb-1111-2222-loopbackonly"
@@ -21,6 +24,7 @@ WRITES = ("chat.postMessage", "chat.update", "files.completeUploadExternal")
 INTERVALS = {"chat.postMessage": 1, "files.getUploadURLExternal": 0.6, "files.completeUploadExternal": 0.6}
 TIER_3_INTERVAL = 1.2
 BURST = 3
+NAMES = {"U0ADA": "Ada", "U0BEN": "Ben", "U0EVE": "Eve"}
 
 
 class Refused(Exception):
@@ -32,6 +36,7 @@ class FakeSlack(FakePlatform):
     user = "U0ADA"
     colleague = "U0BEN"
     stranger = "U0EVE"
+    emoji = ("eyes", "hourglass_flowing_sand", "white_check_mark", "x")
 
     def __init__(self, clock=None, rate_limits=False, http=False):
         """With `http`, the settings hold a signing secret, and the test sets `courier.request_url`."""
@@ -47,7 +52,9 @@ class FakeSlack(FakePlatform):
         self.page_size = 100
         self.silent = False
         """No events are sent, as when their retries have run out."""
-        self._uploads = {}
+        self.left = set()
+        """The chats that the bot is not in."""
+        self.files = Files(BOT_TOKEN)
         self._full_at = defaultdict(float)
         self._last_ts = Decimal(0)
         self._numbers = itertools.count(1)
@@ -56,11 +63,13 @@ class FakeSlack(FakePlatform):
         app = web.Application(client_max_size=2**27)
         app.router.add_route("*", "/api/{method}", self._call)
         app.router.add_get("/socket", self.courier.serve_socket)
-        app.router.add_post("/upload/{id}", self._take_bytes)
+        app.router.add_post("/respond", self._respond)
+        app.add_routes(self.files.routes())
         self._server = web.AppRunner(app, shutdown_timeout=0.1, access_log=None)
         await self._server.setup()
         await web.TCPSite(self._server, "127.0.0.1", 0).start()
         self._origin = f"127.0.0.1:{self._server.addresses[0][1]}"
+        self.files.url = f"http://{self._origin}"
         return self
 
     async def __aexit__(self, *error):
@@ -76,18 +85,61 @@ class FakeSlack(FakePlatform):
     def listening(self):
         return bool(self.courier.sockets or self.courier.request_url)
 
-    async def direct(self, text, user=None):
-        return await self.write(f"D{(user or self.user)[1:]}", _typed(text), user=user or self.user)
+    async def direct(self, text, user=None, files=()):
+        user = user or self.user
+        return await self.write(f"D{user[1:]}", _typed(text), user=user, **self.files.share(files))
 
-    async def mention(self, text, user=None, room=0):
-        return await self.write(f"C0{room}", f"<@{BOT['user']}> {_typed(text)}", user=user or self.user)
+    async def mention(self, text, user=None, room=0, files=()):
+        text = f"<@{BOT['user']}> {_typed(text)}"
+        return await self.write(f"C0{room}", text, user=user or self.user, **self.files.share(files))
 
     async def chatter(self, text, user=None, room=0):
         return await self.write(f"C0{room}", _typed(text), user=user or self.user)
 
-    async def follow_up(self, said, text, user=None, to=None, as_bot=False):
+    async def follow_up(self, said, text, user=None, to=None, as_bot=False, files=()):
         author = {"user": "U0OTHERBOT", "bot_id": "B0OTHER"} if as_bot else {"user": user or self.user}
-        return await self.write(said.chat, (f"<@{to}> " if to else "") + _typed(text), said.thread, **author)
+        text = (f"<@{to}> " if to else "") + _typed(text)
+        return await self.write(said.chat, text, said.thread, **author, **self.files.share(files))
+
+    async def edit(self, said, text):
+        old, mention = self.chats[said.chat][said.id], f"<@{BOT['user']}> "
+        text = mention * old["text"].startswith(mention) + _typed(text)
+        await self.change(said, text=text, edited={"user": old["user"], "ts": self._next_ts()})
+
+    async def retract(self, said):
+        if self.chats[said.chat][said.id].get("reply_count"):
+            await self.change(said, subtype="tombstone", user="USLACKBOT", text="This message was deleted.")
+        else:
+            old = self.chats[said.chat].pop(said.id)
+            await self._tell(said.chat, "message_deleted", deleted_ts=said.id, previous_message=old)
+
+    async def change(self, said, **fields):
+        old = self.chats[said.chat][said.id]
+        new = self.chats[said.chat][said.id] = old | fields
+        await self._tell(said.chat, "message_changed", message=new, previous_message=old)
+
+    async def native(self, text, user=None, said=None):
+        chat, before, began = said.chat if said else "C00", len(self.shown), self.clock.monotonic()
+        command = await self.slash(text, user, chat)
+        await until(lambda: command in self.courier.acknowledged)
+        if notice := self.courier.answers[command["trigger_id"]].get("text"):
+            self.notices.append(notice)
+
+        def root():
+            quotes = (s for s in self.shown[before:] if "metadata" not in self.chats[s.chat][s.id] and not s.file)
+            return next((shown.id for shown in quotes if (shown.chat, shown.thread) == (chat, None)), None)
+
+        if self.clock.monotonic() - began > DEADLINE / 3:
+            # On a loaded machine the acknowledgement may come before the root.
+            with suppress(pytest.fail.Exception):
+                await until(root, DEADLINE)
+        return Said(root() or command["trigger_id"], chat, None if chat.startswith("D") else root())
+
+    async def slash(self, text, user=None, chat="C00"):
+        """Sends `/desk TEXT`, and returns its payload without waiting."""
+        command = {"command": "/desk", "text": _typed(text), "channel_id": chat, "user_id": user or self.user}
+        await self.courier.send_click(command := command | {"user_name": "someone", "team_id": "T1"} | self._trigger())
+        return command
 
     async def write(self, chat, text, thread=None, **fields):
         """Adds a message whose text is already in Slack's form, and sends its events."""
@@ -119,7 +171,7 @@ class FakeSlack(FakePlatform):
                 "type": "block_actions",
                 "team": {"id": "T1"},
                 "user": {"id": user or self.user, "username": "someone"},
-                "trigger_id": f"trigger.{next(self._numbers)}",
+                **self._trigger(),
                 "container": {"type": "message", "message_ts": shown.id, "channel_id": shown.chat},
                 "channel": {"id": shown.chat},
                 "message": self.chats[shown.chat][shown.id],
@@ -136,6 +188,20 @@ class FakeSlack(FakePlatform):
 
     def called(self, method):
         return [arguments for name, arguments in self.calls if name == method]
+
+    def _trigger(self):
+        return {"trigger_id": f"trigger.{next(self._numbers)}", "response_url": f"http://{self._origin}/respond"}
+
+    async def _respond(self, request):
+        answer = await request.json()
+        if answer.get("response_type") != "ephemeral" or answer.get("replace_original") is not False:
+            self.violations.append(f"a notice that is public, or replaces the card: {answer}")
+        self.notices.append(answer["text"])
+        return web.Response(text="ok")
+
+    async def _tell(self, chat, subtype, **fields):
+        event = {"type": "message", "subtype": subtype, "channel": chat, "ts": self._next_ts(), "hidden": True}
+        await self.courier.send_event(event | fields)
 
     def _next_ts(self):
         self._last_ts = max(self._last_ts + Decimal("0.0001"), Decimal(f"{self.clock.now().timestamp():.6f}"))
@@ -156,6 +222,8 @@ class FakeSlack(FakePlatform):
             return _error("ratelimited", status=429, headers={"Retry-After": str(pause)})
         if mishap is Fault.SERVER_ERROR:
             return web.Response(status=503, text="<html>Unavailable</html>", content_type="text/html")
+        if arguments.get("channel", arguments.get("channel_id")) in self.left:
+            return _error("not_in_channel")
         if isinstance(mishap, str):
             return _error(mishap)
         try:
@@ -177,7 +245,7 @@ class FakeSlack(FakePlatform):
             return 0
         bucket = (method, arguments.get("channel") if method == "chat.postMessage" else None)
         interval, now = INTERVALS.get(method, TIER_3_INTERVAL), self.clock.monotonic()
-        burst = 50 if method.startswith("conversations.") else BURST
+        burst = 50 if method.startswith(("conversations.", "reactions.", "users.")) else BURST
         full_at = max(self._full_at[bucket], now) + interval
         if (excess := full_at - now - burst * interval) > 0.001:
             return math.ceil(excess)
@@ -185,7 +253,32 @@ class FakeSlack(FakePlatform):
         return 0
 
     async def _auth_test(self, _):
-        return {"team_id": "T1", "user_id": BOT["user"], "bot_id": BOT["bot_id"]}
+        return {"team_id": "T1", "user_id": BOT["user"], "bot_id": BOT["bot_id"], "url": "https://team.slack.com/"}
+
+    async def _users_info(self, arguments):
+        if not (name := NAMES.get(arguments["user"])):
+            raise Refused("user_not_found")
+        return {"user": {"name": name.lower(), "profile": {"display_name": name, "real_name": f"{name} Oak"}}}
+
+    async def _conversations_open(self, arguments):
+        return {"channel": {"id": f"D{arguments['users'][1:]}"}}
+
+    async def _reactions_add(self, arguments):
+        if arguments["name"] in (present := self._reactions(arguments)):
+            raise Refused("already_reacted")
+        present.add(arguments["name"])
+        return {}
+
+    async def _reactions_remove(self, arguments):
+        if arguments["name"] not in (present := self._reactions(arguments)):
+            raise Refused("no_reaction")
+        present.remove(arguments["name"])
+        return {}
+
+    def _reactions(self, arguments):
+        if arguments["timestamp"] not in self.chats[arguments["channel"]]:
+            raise Refused("message_not_found")
+        return self.reactions[arguments["timestamp"]]
 
     async def _apps_connections_open(self, _):
         return {"url": f"ws://{self._origin}/socket"}
@@ -204,8 +297,7 @@ class FakeSlack(FakePlatform):
         self._show(shown, reading)
         message = self.chats[shown.chat][shown.id]
         message["text"] = arguments["text"]
-        change = {"type": "message", "subtype": "message_changed", "channel": shown.chat, "message": message}
-        await self.courier.send_event({**change, "ts": self._next_ts(), "hidden": True})
+        await self._tell(shown.chat, "message_changed", message=message)
         return {"ts": shown.id}
 
     async def _chat_delete(self, arguments):
@@ -227,23 +319,18 @@ class FakeSlack(FakePlatform):
     async def _files_getuploadurlexternal(self, arguments):
         if not int(arguments["length"]):
             raise Refused("missing_argument")
-        file_id = f"F0{next(self._numbers)}"
-        self._uploads[file_id] = {"name": arguments["filename"], "size": int(arguments["length"])}
-        return {"file_id": file_id, "upload_url": f"http://{self._origin}/upload/{file_id}"}
-
-    async def _take_bytes(self, request):
-        self._uploads[request.match_info["id"]]["data"] = await request.read()
-        return web.Response(text="OK")
+        return self.files.begin_upload(arguments["filename"], int(arguments["length"]))
 
     async def _files_completeuploadexternal(self, arguments):
-        [file] = json.loads(arguments["files"])
-        upload = self._uploads.pop(file["id"])
-        if len(data := upload.pop("data")) != upload["size"]:
-            raise Malformed("invalid_arguments")
-        files = [{**file, **upload}]
-        shown = await self._post(arguments["channel_id"], arguments.get("thread_ts"), "", files=files)
-        shown.file = (upload["name"], data)
+        file, data = self.files.end_upload(arguments["files"])
+        shown = await self._post(arguments["channel_id"], arguments.get("thread_ts"), "", files=[file])
+        shown.file = (file["name"], data)
         return {"files": [file]}
+
+    async def _files_info(self, arguments):
+        if arguments["file"] not in self.files.shared:
+            raise Refused("file_not_found")
+        return {"file": self.files.shared[arguments["file"]][0]}
 
     async def _files_delete(self, arguments):
         for shown in self.shown:

@@ -31,6 +31,8 @@ class Courier:
         """Where set, payloads go there by HTTP."""
         self.retry_pauses = (0, 60, 300)
         self.acknowledged = []
+        self.answers = {}
+        """What came with the acknowledgement of each command or click, by its trigger."""
         self._acks = {}
         self._ids = itertools.count(1)
         self._tasks = set()
@@ -43,6 +45,7 @@ class Courier:
             await socket.send_json({"type": "hello", "num_connections": len(self.sockets)})
             async for frame in socket:
                 if frame.type is aiohttp.WSMsgType.TEXT and (ack := self._acks.get(frame.json()["envelope_id"])):
+                    self.answers[ack.trigger] = frame.json().get("payload", {})
                     ack.set()
         finally:
             self.sockets.pop(socket, None)
@@ -87,8 +90,9 @@ class Courier:
         if not self.sockets:
             return False
         envelope_id = f"envelope-{next(self._ids)}"
-        kind = "events_api" if "event" in payload else "interactive"
+        kind = "events_api" if "event" in payload else "slash_commands" if "command" in payload else "interactive"
         ack = self._acks[envelope_id] = asyncio.Event()
+        ack.trigger = payload.get("trigger_id")
         envelope = {"type": kind, "envelope_id": envelope_id, "payload": payload, "retry_attempt": attempt}
         await next(reversed(self.sockets)).send_json(envelope)
         return await self.clock.wait(ack, DEADLINE)
@@ -96,7 +100,8 @@ class Courier:
     async def _post(self, payload, attempt):
         body, kind = json.dumps(payload), "application/json"
         if "event" not in payload:
-            body, kind = urlencode({"payload": body}), "application/x-www-form-urlencoded"
+            body = urlencode(payload if "command" in payload else {"payload": body})
+            kind = "application/x-www-form-urlencoded"
         headers = {"Content-Type": kind, **signed(body.encode())}
         if attempt:
             headers |= {"X-Slack-Retry-Num": str(attempt), "X-Slack-Retry-Reason": "http_error"}
@@ -104,4 +109,6 @@ class Courier:
             self.clock.timeout(DEADLINE),
             aiohttp.request("POST", self.request_url, data=body.encode(), headers=headers) as response,
         ):
+            is_json = response.content_type == "application/json"
+            self.answers[payload.get("trigger_id")] = await response.json() if is_json else {}
             return response.status == 200

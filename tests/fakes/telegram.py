@@ -8,10 +8,12 @@ from collections import Counter, defaultdict
 from contextlib import suppress
 
 from aiohttp import web
+from telegram.constants import ReactionEmoji
 
 from tests.fakes import telegram_rules as rules
-from tests.fakes.platform import FakePlatform, Fault, Said, Shown
+from tests.fakes.platform import FakePlatform, Fault, Said, Shown, media_type_of
 from tests.fakes.telegram_rules import Refusal, Violation
+from tests.kit.waiting import until
 
 TOKEN = "7000001:AAloopback-only_0123456789abcdefghijk"
 BOT = {"id": 7000001, "is_bot": True, "first_name": "Nightdesk", "username": "Nightdesk_bot"}
@@ -19,12 +21,15 @@ OTHER_BOT = {"id": 7000002, "is_bot": True, "first_name": "Other", "username": "
 PLAIN_GROUP = "-1002000000000"
 _FIRST_FORUM = -1001000000000
 _POSTS = ("sendMessage", "sendPhoto", "sendDocument")
-_JSON_ARGUMENTS = ("entities", "reply_markup", "reply_parameters", "allowed_updates")
+_JSON_ARGUMENTS = ("entities", "reply_markup", "reply_parameters", "allowed_updates", "commands", "reaction")
+_MAX_DOWNLOAD = 20 * 2**20
 
 
 class FakeTelegram(FakePlatform):
     kind = "telegram"
     user, colleague, stranger = "1001", "1002", "1003"
+    emoji = ("👀", "✍", "👍", "🤷")
+    tells_deletions = False
 
     def __init__(self, clock=None, rate_limits=False):
         super().__init__(clock, rate_limits)
@@ -44,6 +49,10 @@ class FakeTelegram(FakePlatform):
         """Each topic's creation message, by chat and thread."""
         self.dead_links = set()
         """Link targets that are refused although they look right."""
+        self.menu = {}
+        """Each command's description."""
+        self.files = {}
+        self.kicked = set()
         self._ids = itertools.count(2)
         self._messages = {}
         self._contents = {}
@@ -56,6 +65,7 @@ class FakeTelegram(FakePlatform):
     async def __aenter__(self):
         app = web.Application(client_max_size=51 * 2**20)
         app.router.add_post("/bot{token}/{method}", self._handle)
+        app.router.add_get("/file/bot{token}/documents/{id}", self._give_bytes)
         self._runner = web.AppRunner(app, shutdown_timeout=0.1, handler_cancellation=True, access_log=None)
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", 0).start()
@@ -72,22 +82,56 @@ class FakeTelegram(FakePlatform):
     def listening(self):
         return self._poll is not None
 
-    async def direct(self, text, user=None):
-        return self.write(user or self.user, text, user)
+    async def direct(self, text, user=None, files=()):
+        return self._write_with(files, user or self.user, text, user)
 
-    async def mention(self, text, user=None, room=0):
-        return await self.chatter(f"@{BOT['username']} {text}", user, room)
+    async def mention(self, text, user=None, room=0, files=()):
+        return await self.chatter(f"@{BOT['username']} {text}", user, room, files)
 
-    async def chatter(self, text, user=None, room=0):
+    async def chatter(self, text, user=None, room=0, files=()):
         chat, thread = str(_FIRST_FORUM - room), str(next(self._ids))
         created = self._message(chat, thread, _person(self.colleague), thread) | {"forum_topic_created": {"name": "A"}}
         self.topics[chat, thread] = created
         self.push(message=created)
-        return self.write(chat, text, user, thread)
+        return self._write_with(files, chat, text, user, thread)
 
-    async def follow_up(self, said, text, user=None, to=None, as_bot=False):
+    async def follow_up(self, said, text, user=None, to=None, as_bot=False, files=()):
         text = f"@{_person(to)['username']} {text}" if to else text
-        return self.write(said.chat, text, user, said.thread, **({"from": OTHER_BOT} if as_bot else {}))
+        return self._write_with(files, said.chat, text, user, said.thread, **({"from": OTHER_BOT} if as_bot else {}))
+
+    async def edit(self, said, text):
+        message, mention = self._messages[said.id], f"@{BOT['username']} "
+        text = mention * message["text"].startswith(mention) + text
+        message.update(text=text, entities=_found_entities(text), edit_date=message["date"] + 1)
+        self.push(edited_message=dict(message))
+
+    async def retract(self, said):
+        del self._messages[said.id]
+
+    async def native(self, text, user=None, said=None):
+        """`/TEXT` for what is on the menu, and `/desk TEXT` for the rest."""
+        await until(lambda: self.menu)
+        text = f"/{text}" if text.partition(" ")[0] in self.menu else f"/desk {text}".strip()
+        return await (self.follow_up(said, text, user) if said else self.chatter(text, user))
+
+    def attach(self, name, data):
+        """The field that a file adds to a message. A JPEG goes as a photo, in two sizes."""
+        self.files[file_id := f"file{next(self._ids)}"] = data
+        file = {"file_id": file_id, "file_unique_id": file_id, "file_size": len(data)}
+        if name.endswith(".jpg"):
+            return {"photo": [{"file_id": "small", "width": 90, "height": 60}, file | {"width": 900, "height": 600}]}
+        return {"document": file | {"file_name": name, "mime_type": media_type_of(name)}}
+
+    def _write_with(self, files, chat, text, *who_and_where, **fields):
+        """Several files make an album, with the caption on the first."""
+        if not files:
+            return self.write(chat, text, *who_and_where, **fields)
+        fields |= {"media_group_id": str(next(self._ids))} if len(files) > 1 else {}
+        caption = {"caption": text, "caption_entities": _found_entities(text)} if text else {}
+        first = self.write(chat, None, *who_and_where, **fields, **caption, **self.attach(*files[0]))
+        for file in files[1:]:
+            self.write(chat, None, *who_and_where, **fields, **self.attach(*file))
+        return first
 
     async def in_general_topic(self, text, reply_to=None):
         return self.write(str(_FIRST_FORUM), text, reply_to=reply_to)
@@ -156,12 +200,37 @@ class FakeTelegram(FakePlatform):
                     raise Refusal("Bad Request: query is too old and response timeout expired or query ID is invalid")
                 self.answers.append(arguments.get("text", ""))
                 return True
+            case "setMyCommands":
+                menu = {command["command"]: command["description"] for command in arguments["commands"]}
+                if len(menu) > 100 or not all(
+                    re.fullmatch(r"[a-z0-9_]{1,32} .{1,256}", f"{n} {menu[n]}") for n in menu
+                ):
+                    raise Violation("BOT_COMMAND_INVALID")
+                self.menu = menu
+                return True
+            case "setMessageReaction":
+                emoji = {reaction["emoji"] for reaction in arguments["reaction"]}
+                if len(emoji) > 1 or not emoji <= {allowed.value for allowed in ReactionEmoji}:
+                    raise Violation("REACTION_INVALID")
+                if arguments["message_id"] not in self._messages:
+                    raise Refusal("Bad Request: message to react not found")
+                self.reactions[arguments["message_id"]] = emoji
+                return True
+            case "getFile":
+                if (data := self.files.get(arguments["file_id"])) is None or len(data) > _MAX_DOWNLOAD:
+                    raise Refusal(f"Bad Request: {'file is too big' if data else 'invalid file_id'}")
+                return {"file_id": arguments["file_id"], "file_path": f"documents/{arguments['file_id']}"}
             case "deleteMessage":
                 self.shown.remove(self._find(arguments, "delete"))
                 return True
             case _ if method in (*_POSTS, "editMessageText"):
                 return await self._post(method, arguments, request)
         raise Violation("method not found")
+
+    async def _give_bytes(self, request):
+        if request.match_info["token"] != TOKEN or request.match_info["id"] not in self.files:
+            raise web.HTTPNotFound
+        return web.Response(body=self.files[request.match_info["id"]])
 
     async def _get_updates(self, arguments):
         if self.webhook:
@@ -194,6 +263,8 @@ class FakeTelegram(FakePlatform):
             raise Refusal("Too Many Requests: retry after 1", 429, retry_after=1)
         if chat in self.blocked:
             raise Refusal("Forbidden: bot was blocked by the user", 403)
+        if chat in self.kicked:
+            raise Refusal("Forbidden: bot was kicked from the supergroup chat", 403)
         if chat in self.migrated:
             upgraded = "Bad Request: group chat was upgraded to a supergroup chat"
             raise Refusal(upgraded, migrate_to_chat_id=int(self.migrated[chat]))
