@@ -1,11 +1,13 @@
 """`nightdesk memory`: banks and their search. With no hub running, each command opens the home itself."""
 
+import re
 import sys
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from hub.cli.output import JsonOption, print_json, print_table
 
@@ -37,8 +39,15 @@ def import_lines(
     print_json({"imported": len(lines)}) if as_json else typer.echo(f"Lines imported into {bank}: {len(lines):,}")
 
 
-# A query may begin with a dash.
-@group.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
+class _TakesDashes(TyperCommand):
+    """A query may begin with a dash. Behind a space, it is not taken for an option."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        option = re.compile(r"(--bank|--limit)(=.*)?|-n\d*|--json|--help|-h|--|[^-].*|", re.DOTALL)
+        return super().parse_args(ctx, [each if option.fullmatch(each) else f" {each}" for each in args])
+
+
+@group.command(cls=_TakesDashes)
 def search(
     query: Annotated[str, typer.Argument(metavar="QUERY", help="Plain text, with no operators.")],
     bank: BankOption,

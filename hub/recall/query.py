@@ -22,6 +22,12 @@ _NAME_WEIGHT = 0.1
 """A speaker's name is mostly found in what the others say."""
 _HELPER_WEIGHT = 0.3
 _ABSENT_WEIGHT = 0.7
+_HASH = re.compile(r"(?=.*[a-f])(?=.*\d)[0-9a-f]{7,}")
+_ASKING = re.compile(
+    "[为為]什[么麼]|什[么麼](?:时候|時候)?|怎[么麼][样樣]?|如何|哪[里裡儿兒个個些]|是否|[请請][问問]|[我你][们們]|[吗嗎呢]"
+    "|[でま]すか|ましたか|でしたか|について|教えて(?:ください)?"
+)
+"""The stop words of Chinese and Japanese."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +52,7 @@ class Query:
     @classmethod
     def parse(cls, text: str, today: date) -> "Query":
         text = text[:LONGEST_QUERY].encode(errors="replace").decode()
-        every = list(tokens(text))
+        every = list(tokens(_ASKING.sub(" ", text))) or list(tokens(text))
         telling = [token for token in every if not _is_filler(token)] or every
         chosen = tuple(dict.fromkeys(telling))[:_MOST_TOKENS]
         together: dict[Token, list[str]] = {token: [] for token in every}
@@ -120,4 +126,6 @@ def _words(token: Token, together: Sequence[str]) -> list[Word]:
     forms = [(each, 1.0) for each in (term, *token.extras, *together[:2])]
     if term.isalpha() and len(term) >= _STEM_PREFIX:
         forms += [(term + ANY_ENDING, 0.7), (term[:_STEM_PREFIX] + ANY_ENDING, 0.5)]
+    elif _HASH.fullmatch(term):
+        forms += [(term + ANY_ENDING, 1), (term[:7], 1)]
     return [Word(tuple(forms))]

@@ -54,7 +54,7 @@ class Ranking:
     ) -> None:
         self._query, self._speakers = query, [f" {speaker_term(name)} " for name in speakers]
         self._asks_when = bool(ASKS_WHEN.search(query.text.lower()))
-        self._identifiers = [fold(token.written) for token in query.tokens if token.is_exact]
+        self._identifiers = [token.written for token in query.tokens if token.is_exact]
         self._by_place = {each.place: each for each in candidates if each.place}
         self._weigh_words(words, candidates)
         # Only the nearest have a cosine, so the farthest of them stands for all others.
@@ -106,12 +106,11 @@ class Ranking:
         signals = {"words": self._keywords[line.id], "meaning": self._meanings[line.id]}
         if not signals["words"]:
             return signals
-        lowered = line.text.lower()
-        folded = fold(lowered) if self._identifiers else ""
+        folded = fold(line.text) if self._identifiers else ""
         return signals | {
             "phrases": _share([pair in line.terms for pair in self._query.pairs]),
-            "identifiers": _share([_stands_in(folded, each) for each in self._identifiers]),
-            "spelling": _share([token.written.lower() in lowered for token in self._query.tokens]),
+            "identifiers": _share([_stands_in(line.text, folded, each) for each in self._identifiers]),
+            "spelling": _share([token.written in line.text for token in self._query.tokens]),
         }
 
     def _of_context(self, line: Document) -> dict[str, float]:
@@ -145,11 +144,14 @@ def _conversation(line: Document) -> int:
     return line.place // PLACES_PER_CONVERSATION if line.place else -line.id
 
 
-def _stands_in(text: str, identifier: str) -> bool:
-    """As a whole, and not as a piece of a longer one."""
+def _stands_in(text: str, folded: str, identifier: str) -> bool:
+    """As a whole, and not as a piece of a longer one. A word that only its capitals mark must have them."""
+    if not (identifier.isalpha() and identifier.isupper()):
+        text, identifier = folded, fold(identifier)
     if identifier not in text:
         return False
-    whole = rf"(?<![a-z0-9_]){re.escape(identifier)}(?![a-z0-9_+#]|-[a-z0-9]|\.[0-9])"
+    start = r"(?<![a-uw-z0-9_])(?<![0-9]\.)" if identifier[0].isdigit() else r"(?<![a-z0-9_])"
+    whole = rf"{start}{re.escape(identifier)}(?![a-z0-9_+#]|-[a-z0-9]|\.[0-9])"
     return not identifier.isascii() or bool(re.search(whole, text))
 
 

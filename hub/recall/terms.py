@@ -39,7 +39,7 @@ class Token:
     @property
     def is_exact(self) -> bool:
         """An identifier, a code or a run of characters, which is best found just as it is written."""
-        return len(self.parts) > 1 or not self.written.isalpha()
+        return len(self.parts) > 1 or not self.written.isalpha() or (len(self.written) > 1 and self.written.isupper())
 
 
 def fold(text: str) -> str:
@@ -67,7 +67,7 @@ def stem(word: str) -> str:
 
 @cache
 def _token_pattern() -> re.Pattern[str]:
-    word = rf"{_WORD}(?:(?:[_./\\@-]+|::?){_WORD})*(?:(?<=[A-Za-z])(?:\+\+|#)(?!\w))?"
+    word = rf"(?:(?<![\w.#-])(?:--|[.#]|_+))?{_WORD}(?:(?:[_./\\@-]+|::?){_WORD})*(?:(?<=[A-Za-z])(?:\+\+|#|_+)(?!\w))?"
     return re.compile(f"([{_UNSPACED}]+)|({word}|[{_EMOJI}])")
 
 
@@ -93,13 +93,16 @@ def _run(run: str) -> Token:
 @lru_cache(maxsize=10_000)
 def _word(written: str) -> Token:
     extras, words = [], []
-    for segment in re.split(r"[./\\@:]+", _unaccented(written)):
-        humps = re.split(r"[_-]+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z])(?![A-Z]s\b)", segment)
+    for segment in re.split(r"[./\\@:]+", _unaccented(written).lstrip("#")):
+        humps = re.split(r"[_-]+|^[vV](?=\d+$)|(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z])(?![A-Z]s\b)", segment)
         found = [fold(hump) for hump in humps if hump]
         words += found
         if len(found) > 2:
             extras.append(stem("".join(found)))
+    words = words or [written]
     extras += [joined(*pair) for pair in pairwise(words)]
+    if re.fullmatch(r"[vV]\d[\d.]*", written):
+        extras.append(joined("v", words[0]))
     if written.isalpha() and (spelled := written.lower().translate(_SPELLED_UMLAUTS)) != written.lower():
         extras.append(stem(fold(spelled)))
     return Token(written, tuple(map(stem, words)), tuple(extras))
