@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 
 from hub.runners.errors import RunnerError
@@ -10,6 +11,7 @@ from hub.runners.local.git import Git, checkout_error, complaint
 
 FETCH = ("fetch", "--quiet", "--no-tags", "--no-prune", "--no-recurse-submodules", "--no-write-fetch-head")
 FETCH_TIMEOUT = 60
+_FULL_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _NAME = re.compile(r"(?![-+])[^\x00-\x20\x7f:?*\[\\]{1,250}")
 
 
@@ -41,6 +43,8 @@ class Bases:
         named = [(remote, name.removeprefix(f"{remote}/")) for remote in remotes if name.startswith(f"{remote}/")]
         if not named and (commit := await self._git.commit_of(name)):
             return Base(name, commit)
+        if _FULL_ID.fullmatch(name) and (commit := await self._fetch_commit(remotes, name)):
+            return Base(name, commit)
         problems = []
         for remote, branch in named or [(remote, name) for remote in remotes]:
             ref = await self._tracking_ref(remote, branch)
@@ -52,6 +56,17 @@ class Bases:
             f"The repository has no branch or commit {name}{reason}. Name one that exists, as the workspace's `base` "
             "or after `!new --from`."
         )
+
+    async def _fetch_commit(self, remotes: list[str], name: str) -> str | None:
+        """One that a CI run names has often not been fetched yet. Not every server gives out a commit by its id."""
+        for remote in remotes:
+            for wanted in (name, f"+refs/heads/*:refs/remotes/{remote}/*"):
+                async with self._fetching:
+                    with suppress(RunnerError):
+                        await self._git.attempt(*FETCH, "--refmap=", "--", remote, wanted, timeout=FETCH_TIMEOUT)
+                if commit := await self._git.commit_of(name):
+                    return commit
+        return None
 
     async def _current(self) -> str:
         if not (commit := await self._git.commit_of("HEAD")):

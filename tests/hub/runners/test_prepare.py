@@ -77,6 +77,16 @@ async def test_start_may_be_a_remote_branch_or_a_commit(desk):
     assert (await runner.prepare(WORK)).base_commit == first
 
 
+async def test_a_commit_that_only_the_remote_has_is_fetched(desk):
+    runner = await desk.runner(path=clone(desk.repo, "local"))
+    git(desk.repo, "switch", "-qc", "team/feature")
+    tested = commit(desk.repo, {"feature.txt": "one"})
+    commit(desk.repo, {"feature.txt": "two"})
+    assert (await runner.prepare(replace(WORK, start=tested))).base_commit == tested
+    with pytest.raises(RunnerError, match="branch or commit"):
+        await runner.prepare(Checkout("other", "shop", "f" * 40))
+
+
 @pytest.mark.parametrize("kind", ["shallow", "bare", "partial", "worktree", "borrowing", "subfolder", "sha256"])
 async def test_every_kind_of_repository_works(desk, tmp_path, kind):
     commit(desk.repo, {"web/page.txt": "page\n"})
