@@ -8,7 +8,8 @@ from zoneinfo import ZoneInfo
 from hub.core.errors import InputError
 from hub.core.markup import literal, shorten
 from hub.schedule.control import Control
-from hub.schedule.engine.jobs import Made, Maker, chat_of, name_of
+from hub.schedule.engine.jobs import LIVE, Made, Maker, chat_of, name_of
+from hub.schedule.heartbeat.checklist import add_item, remove_item
 from hub.schedule.heartbeat.hours import ALL_DAY, Hours
 from hub.schedule.heartbeat.rounds import Rounds
 from hub.schedule.requests import HeartbeatRequest
@@ -28,9 +29,8 @@ class Heartbeats:
         self._rounds, self._control, self._jobs = rounds, control, rounds.jobs
 
     async def handle(self, maker: Maker, request: HeartbeatRequest) -> Made:
-        job = (
-            await Job.filter(chat=chat_of(maker.asker.address), kind=JobKind.HEARTBEAT).order_by("-created_at").first()
-        )
+        here = Job.filter(chat=chat_of(maker.asker.address), kind=JobKind.HEARTBEAT).order_by("-created_at")
+        job = await here.filter(status__in=LIVE).first() or await here.first()
         options = request.model_dump(include=set(_DEFAULTS), exclude_none=True)
         item = " ".join(request.item.split())
         if request.action in ("add", "remove") and not item:
@@ -79,16 +79,12 @@ class Heartbeats:
         )
 
     async def _add(self, job: Job, item: str) -> None:
-        from hub.schedule.heartbeat.checklist import add_item
-
         # The copy that is being worked on is about to be removed.
         in_hand = job.state.get("item") == item and await self._rounds.runs.open_run(job) is not None
         if (await self._rounds.items_of(job)).count(item) <= in_hand:
             await asyncio.to_thread(add_item, self._rounds.file_of(job), item)
 
     async def _remove(self, job: Job, wanted: str) -> None:
-        from hub.schedule.heartbeat.checklist import remove_item
-
         items = await self._rounds.items_of(job)
         if not (found := [item for number, item in enumerate(items, 1) if wanted in (str(number), item)]):
             raise InputError("The list has no such item. `!heartbeat` shows their numbers.")

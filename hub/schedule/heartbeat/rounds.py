@@ -14,6 +14,7 @@ from hub.road import Road
 from hub.schedule.engine.jobs import Jobs, name_of
 from hub.schedule.engine.routine import Routine, left_work
 from hub.schedule.engine.runs import Runs, status_of
+from hub.schedule.heartbeat.checklist import read_items, remove_item
 from hub.schedule.heartbeat.hours import Hours
 from hub.sessions.outcome import Outcome
 from hub.sessions.run import TurnRun
@@ -40,8 +41,6 @@ class Rounds(Routine):
         return self.road.home.root / job.text
 
     async def items_of(self, job: Job) -> list[str]:
-        from hub.schedule.heartbeat.checklist import read_items
-
         return await asyncio.to_thread(read_items, self.file_of(job))
 
     async def fire(self, job: Job, running: JobRun | None) -> None:
@@ -51,8 +50,6 @@ class Rounds(Routine):
             await self._begin_round(job, await self.items_of(job))
 
     async def settle(self, job: Job, run: JobRun, turn: Turn) -> None:
-        from hub.schedule.heartbeat.checklist import remove_item
-
         status, detail, items = status_of(turn), turn.detail, []
         if status is RunStatus.COMPLETED and turn.reason != _KEPT:
             try:

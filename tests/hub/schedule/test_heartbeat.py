@@ -1,0 +1,92 @@
+from datetime import datetime
+
+import pytest
+
+from hub.core.errors import InputError
+from hub.schedule.heartbeat.checklist import add_item, read_items, remove_item
+from hub.schedule.heartbeat.hours import Hours
+from tests.hub.schedule.kit import at_rest, made, pass_time, posts, said
+
+KEEP = [{"say": "HEARTBEAT_KEEP"}]
+
+
+def test_only_open_items_count_and_the_rest_of_the_file_is_kept(tmp_path):
+    file = tmp_path / "HEARTBEAT.md"
+    lines = [
+        "# List",
+        "Prose.",
+        "",
+        "- [ ] one",
+        "  - in detail",
+        "- [x] done",
+        "",
+        "<!--",
+        "- hidden",
+        "-->",
+        "1. two",
+    ]
+    file.write_bytes("\r\n".join(lines).encode("utf-8-sig"))
+    assert read_items(file) == ["one\n  - in detail", "two"]
+    remove_item(file, "one\n  - in detail")
+    add_item(file, "three")
+    assert file.read_text().splitlines() == [*lines[:3], *lines[5:], "- three"]
+    file.write_text("```\n")
+    with pytest.raises(InputError, match="would not read as an item"):
+        add_item(file, "lost")
+
+
+def test_hours_may_span_midnight():
+    night = Hours.parse("22-6:30")
+    assert [night.hold(datetime.fromisoformat(f"2027-01-04T{at}")) for at in ("23:00", "06:29", "06:30")] == [1, 1, 0]
+
+
+async def test_a_round(office, chat, clock):
+    file = office.home.root / "HEARTBEAT.md"
+    office.rules(
+        ("report$", [{"say": "Still red. HEARTBEAT_"}, {"sleep": 0.4}, {"say": "KEEP"}]),
+        ("silent$", KEEP),
+        ("break$", [{"say": "Half HEARTBEAT_KE"}, {"error": "broken"}]),
+        ("finish$", [{"run": f"echo '- added meanwhile' >> {file}"}, {"say": "Finished."}]),
+    )
+    async with office.running(clock):
+        await made(chat, "!heartbeat on --every 1h")
+        await pass_time(clock, 3600)
+        assert office.requests("initialize") == []
+        file.write_text("- report\n- silent\n- break\n- finish\n")
+        await pass_time(clock, 3600)
+        assert office.asked == ["report", "silent", "break", "finish"]
+        assert read_items(file) == ["report", "silent", "break", "added meanwhile"]
+        assert (await posts())[1:] == [
+            "Still red.",
+            "Half",
+            "Finished.",
+        ]
+        assert "HEARTBEAT_" not in await said(chat)
+
+
+async def test_for_days_on_an_idle_session_it_stays_light_and_within_hours_and_budget(office, chat, clock):
+    office.rules(("CI$", [{"usage": {"cost": 0.4}}, *KEEP]))
+    async with office.running(clock):
+        await chat.ask("a long story " * 2000)
+        await made(chat, "!heartbeat add --every 4h --hours 08:00-22:00 --usd 0.8 look at CI")
+        for _ in range(3 * 6 - 1):
+            await pass_time(clock, 4 * 3600)
+        beats = office.requests()[1:]
+        assert len(beats) == len({beat["session"] for beat in beats}) == 3 * 2
+        assert max(len(beat["prompt"]) for beat in beats) < 8000
+        assert (await said(chat)).count("has used its $0.80 for today") == 3
+
+
+async def test_each_chat_has_its_own_list(office, chat, clock):
+    other = office.chat("other")
+    async with office.running(clock):
+        await chat.ask("!heartbeat add first")
+        await chat.ask("!heartbeat add second")
+        assert "first" not in await other.ask("!heartbeat add elsewhere")
+        assert "1. second" in await chat.ask("!heartbeat remove 1")
+        assert "is off" in await other.ask("!heartbeat off")
+        await chat.ask("!heartbeat run")
+        await at_rest(clock)
+        await pass_time(clock, 3600)
+        assert office.asked == ["second"]
+        assert "1. elsewhere" in await other.ask("!heartbeat on")
