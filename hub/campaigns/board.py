@@ -12,6 +12,7 @@ from hub.store.models.ledger import Cause, EntryKind
 DONE = (PhaseStatus.PASSED, PhaseStatus.SIGNED_OFF)
 ACTIVE = (PhaseStatus.RUNNING, PhaseStatus.VERIFYING)
 STUCK = (PhaseStatus.PARKED, PhaseStatus.UNKNOWN)
+WORKING = (CampaignStatus.RUNNING, CampaignStatus.PARKED)
 
 
 @dataclass
@@ -26,6 +27,27 @@ class Board:
         if not campaign:
             raise InputError(f"There is no campaign {campaign_id[:40]!r}. List the campaigns to see their ids.")
         return cls(campaign, await Phase.filter(campaign=campaign).order_by("number"), ledger)
+
+    @classmethod
+    async def hold(cls, campaign_id: str, ledger: Ledger) -> "Board":
+        """For a transaction that changes it. Without the lock, a step on PostgreSQL could undo a person's cancel."""
+        await Campaign.filter(id=campaign_id[:32]).select_for_update().only("id")
+        return await cls.load(campaign_id, ledger)
+
+    @property
+    def is_out_of_time(self) -> bool:
+        return self.campaign.seconds >= self.campaign.max_seconds
+
+    @property
+    def branch_lags(self) -> bool:
+        return self.campaign.commit != self.campaign.checkout.commit
+
+    @property
+    def awaits_approval(self) -> bool:
+        """Its latest draft is whole, and nobody has asked for another."""
+        campaign = self.campaign
+        unsettled = campaign.turn or campaign.redraft or campaign.reason
+        return campaign.status is CampaignStatus.PLANNING and bool(campaign.plan) and not unsettled
 
     @property
     def plan(self) -> Plan:
@@ -54,6 +76,11 @@ class Board:
             phase.resumes_as = phase.status
         phase.status, phase.moved_by, phase.reason = status, entry.id, reason
         await phase.save()
+
+    async def release(self, phase: Phase) -> None:
+        """For a phase that was parked in the middle of a turn, once no approval holds it."""
+        if phase.status is PhaseStatus.PARKED and not self.is_out_of_time:
+            await self.move(phase, phase.resumes_as, Cause.PERSON, "It no longer waits for a person.")
 
     async def save(self) -> None:
         await self.campaign.save()

@@ -1,5 +1,6 @@
 """`!campaign`, its buttons, and messages in a campaign's thread."""
 
+import difflib
 import re
 
 from hub.campaigns import messages
@@ -16,14 +17,19 @@ from hub.store.models import Campaign
 from hub.store.models.campaigns import LIVE, CampaignStatus
 
 _LISTED = 20
-_CONTROL = re.compile(rf"(status|{'|'.join(ACTIONS)})(?: +(c[0-9a-f]{{8}}))?(?: +([0-9]{{1,3}}))?")
+_CONTROL = re.compile(rf"(status|{'|'.join(ACTIONS)})(?: +`?(c[0-9a-f]{{8}})`?)?(?: +([0-9]{{1,3}}))?")
+_FILE = re.compile(
+    r"""(?:start|run) +(?:[`"'](.+)[`"']|(.+\.(?:md|markdown|txt)))|start +(\S+)|`?(\S+\.md)`?""", re.IGNORECASE
+)
+"""`start with the login page` is a goal."""
+_WORDS = (*ACTIONS, "status", "list", "help", "start", "stop", "abort", "continue")
 _USAGE = (
     "Write `!campaign start FILE` for a plan in the workspace, or `!campaign` and a goal to have one drafted. "
     "Then there are `status`, `list`, `pause`, `resume`, `retry`, `sign-off` and `cancel`."
 )
 _NOTED = {
     CampaignStatus.PLANNING: "Noted. The plan is being drafted again.",
-    CampaignStatus.RUNNING: "Noted. The campaign's agents get this from their next turn on.",
+    CampaignStatus.RUNNING: "Noted. The work under way begins again with this, and every later turn gets it too.",
     CampaignStatus.PAUSED: "Noted for the campaign. `!campaign resume` goes on, and `!campaign cancel` ends it.",
     CampaignStatus.PARKED: "Noted for the campaign. `!campaign retry` goes on, and `!campaign cancel` ends it.",
 }
@@ -39,8 +45,6 @@ class CampaignCommands:
 
     async def _command(self, asker: Asker, arguments: str) -> str | None:
         words = arguments.lower().replace("sign off", "sign-off").replace("signoff", "sign-off")
-        if words in ("", "help", "start"):
-            return _USAGE
         if words == "list":
             return await self._list(asker)
         if control := _CONTROL.fullmatch(words):
@@ -49,12 +53,11 @@ class CampaignCommands:
                 board = await self._campaigns.board(campaign_id)
                 return messages.status_text(board, await spent_on(campaign_id), with_reasons=True)
             return await self._campaigns.act(campaign_id, control[1], asker.name, int(control[3] or 0) or None)
-        # `start with the login page` is a goal.
-        if named := re.fullmatch(
-            r"start +(?:[`\"'](.+)[`\"']|(\S+|.+\.(?:md|markdown|txt)))", arguments, re.IGNORECASE
-        ):
-            name = named[1] or named[2]
+        if named := _FILE.fullmatch(arguments):
+            name = next(filter(None, named.groups()))
             await self._campaigns.start(asker, await self._campaigns.read_plan(asker, name), name)
+        elif _is_a_slip(words.split()):
+            return _USAGE
         else:
             await self._campaigns.draft(asker, arguments)
         return None
@@ -90,3 +93,8 @@ class CampaignCommands:
         except InputError as error:
             return Answer(str(error))
         return Answer(_NOTED.get(board.campaign.status, "The campaign has just ended. Send that again."))
+
+
+def _is_a_slip(words: list[str]) -> bool:
+    """`!campaign stop` or `!campaign cancle now` must not set an agent to work on that goal."""
+    return not words or (len(words) <= 2 and bool(difflib.get_close_matches(words[0], _WORDS, cutoff=0.8)))

@@ -3,10 +3,10 @@
 import hashlib
 from dataclasses import replace
 
-from hub.campaigns.board import ACTIVE, STUCK, Board
+from hub.campaigns.board import STUCK, WORKING, Board
 from hub.campaigns.engine import Engine
-from hub.campaigns.plan import LONGEST_PLAN, parse_plan, require_app
-from hub.campaigns.results import sign_off
+from hub.campaigns.plan import LONGEST_PLAN, parse_plan, require_runnable
+from hub.campaigns.verdicts import sign_off
 from hub.campaigns.voice import spent_on
 from hub.campaigns.work import PhaseTurns
 from hub.core.errors import InputError
@@ -27,6 +27,7 @@ from hub.store.transactions import atomic
 
 MOST_GUIDANCE = 50
 LONGEST_GUIDANCE = 8_000
+_NONE_TO_SIGN = "No phase waits for a sign-off. Only one that had nothing to be judged by can get one."
 ACTIONS = ("pause", "resume", "cancel", "retry", "approve", "sign-off")
 
 
@@ -70,13 +71,15 @@ class Campaigns:
             return campaign
         parsed = parse_plan(plan := storable(plan), source)
         checkout = await self._new_checkout(asker, workspace, start)
-        require_app(parsed, await self._turns.workspace_proof(checkout), source)
+        require_runnable(parsed, await self._turns.workspace_proof(checkout), source)
         return await self._create(asker, checkout, parsed.title, plan, mode)
 
     async def draft(self, asker: Asker, goal: str) -> Campaign:
         """Has the agent plan the goal, for a person to approve."""
         if campaign := await Campaign.get_or_none(key=asker.key):
             return campaign
+        if len(goal) > LONGEST_GUIDANCE:
+            raise InputError(f"A goal may have {LONGEST_GUIDANCE:,} characters. Write a longer one as a plan file.")
         return await self._create(asker, await self._new_checkout(asker, None, None), goal, "", None)
 
     async def _workspace(self, asker: Asker, name: str | None) -> str:
@@ -116,7 +119,7 @@ class Campaigns:
             asker=asker,
             address=asker.address,
             checkout=checkout,
-            title=self._road.redactor.mask(title),
+            title=self._road.redactor.mask(storable(title)),
             plan=plan,
             mode=mode,
             status=CampaignStatus.PLANNING,
@@ -133,7 +136,7 @@ class Campaigns:
     @atomic
     async def act(self, campaign_id: str, action: str, by: str, number: int | None = None) -> str:
         """One of `ACTIONS`. Says what it did."""
-        board = await self.board(campaign_id)
+        board = await Board.hold(campaign_id, self._ledger)
         campaign, who = board.campaign, literal(by)
         match action, campaign.status:
             case "cancel", status if status in LIVE:
@@ -142,15 +145,16 @@ class Campaigns:
                 board.become(CampaignStatus.PAUSED, f"Paused by {who}. `!campaign resume` goes on.")
             case "resume", CampaignStatus.PAUSED:
                 board.become(CampaignStatus.RUNNING)
-            case "approve", CampaignStatus.PLANNING if campaign.plan and not (campaign.turn or campaign.redraft):
+            case "approve", CampaignStatus.PLANNING if board.awaits_approval:
                 await board.begin()
                 await self._road.audit.record("plan approved", campaign=campaign.id, by=by, plan=campaign.plan)
-            case "retry" | "resume", CampaignStatus.RUNNING | CampaignStatus.PARKED if board.having(*STUCK):
+            case "retry" | "resume", status if status in WORKING and (board.having(*STUCK) or board.branch_lags):
                 await self._retry(board, who)
             case "sign-off", status if status in LIVE:
                 await self._sign_off(board, by, number)
             case _:
-                raise InputError(f"The campaign `{campaign.id}` is {campaign.status}, so there is nothing to {action}.")
+                verb = action.replace("-", " ")
+                raise InputError(f"The campaign `{campaign.id}` is {campaign.status}, so there is nothing to {verb}.")
         await board.save()
         self._engine.wake(campaign.id)
         return f"The campaign `{campaign.id}` is {campaign.status}."
@@ -158,35 +162,34 @@ class Campaigns:
     async def _retry(self, board: Board, who: str) -> None:
         """Whatever ran out is granted once more."""
         campaign, limits = board.campaign, board.plan.limits
-        if campaign.seconds >= campaign.max_seconds:
+        stuck = board.having(*STUCK)
+        if stuck and all(phase.turn for phase in stuck) and not board.is_out_of_time:
+            raise InputError(f"{stuck[0].reason} Allow or deny it, and the campaign goes on by itself.")
+        if board.is_out_of_time:
             campaign.max_seconds = campaign.seconds + limits.time
         if limits.budget_usd and (used := (await spent_on(campaign.id)).usd) >= (campaign.max_usd or 0) - 1e-9:
             campaign.max_usd = used + limits.budget_usd
         campaign.outages = 0
-        for phase in board.having(*STUCK):
+        board.become(CampaignStatus.RUNNING)
+        for phase in stuck:
             if phase.turn is None:
-                phase.max_attempts += limits.attempts * (phase.attempts >= phase.max_attempts)
+                if phase.attempts >= phase.max_attempts:
+                    phase.max_attempts = phase.attempts + limits.attempts
                 phase.detours, phase.failure = 0, ""
                 status = phase.resumes_as if phase.status is PhaseStatus.PARKED else PhaseStatus.RUNNING
                 await board.move(phase, status, Cause.PERSON, f"Retried by {who}.")
-                board.become(CampaignStatus.RUNNING)
 
     async def _sign_off(self, board: Board, by: str, number: int | None) -> None:
         phases = [phase for phase in board.having(PhaseStatus.UNKNOWN) if number in (None, phase.number + 1)]
         if len(phases) != 1:
-            raise InputError("Add the phase's number." if phases else "No such phase waits for a sign-off.")
+            waiting = ", ".join(str(phase.number + 1) for phase in board.having(PhaseStatus.UNKNOWN))
+            raise InputError(f"Add the number of a phase that waits: {waiting}." if waiting else _NONE_TO_SIGN)
         phase = phases[0]
         phase.signed_by = by
         await self._road.audit.record(
             "signed off", campaign=board.campaign.id, phase=phase.name, commit=phase.commit, by=by
         )
-        merged_with = (await CheckoutRow.get(id=phase.checkout)).base_commit
-        if merged_with == board.campaign.commit and not board.having(*ACTIVE):
-            await sign_off(board, phase)
-        else:
-            await board.move(
-                phase, PhaseStatus.VERIFYING, Cause.PERSON, "Signed off, and to be merged with newer work."
-            )
+        await sign_off(board, phase)
         if board.campaign.status is CampaignStatus.PARKED:
             board.become(CampaignStatus.RUNNING)
 
@@ -194,7 +197,7 @@ class Campaigns:
     async def take_acceptance(self, asker: Asker, judgement: Judgement) -> bool:
         if not (phase := await Phase.filter(campaign_id=judgement.checkout).first()):
             return False
-        board = await self.board(phase.campaign_id)
+        board = await Board.hold(phase.campaign_id, self._ledger)
         if board.campaign.status not in LIVE:
             return not await Turn.exists(id=judgement.turn, session__checkout_id=judgement.checkout)
         for phase in board.having(PhaseStatus.PARKED):
@@ -212,15 +215,18 @@ class Campaigns:
 
     @atomic
     async def _guide(self, campaign_id: str, asker: Asker, text: str) -> tuple[Board, list[int]]:
-        board = await self.board(campaign_id)
+        board = await Board.hold(campaign_id, self._ledger)
         campaign = board.campaign
+        if campaign.status not in LIVE or any(note["key"] == asker.key for note in campaign.guidance):
+            return board, []
         if len(text) > LONGEST_GUIDANCE or len(campaign.guidance) >= MOST_GUIDANCE:
             raise InputError(
                 f"A campaign takes {MOST_GUIDANCE} messages of up to {LONGEST_GUIDANCE:,} characters each. "
                 "Shorten it, or cancel the campaign and change its plan."
             )
-        if not any(note["key"] == asker.key for note in campaign.guidance):
-            campaign.guidance.append({"key": asker.key, "name": asker.name, "text": self._road.redactor.mask(text)})
+        campaign.guidance.append(
+            {"key": asker.key, "name": asker.name, "text": self._road.redactor.mask(storable(text))}
+        )
         campaign.redraft = campaign.status is CampaignStatus.PLANNING
         await board.save()
         self._engine.wake(campaign.id)

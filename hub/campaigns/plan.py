@@ -11,7 +11,7 @@ from markdown_it.token import Token
 from pydantic import Field
 
 from hub.core.errors import InputError
-from hub.proof.checks import Proof, parse_proof
+from hub.proof.checks import MOST_ENTRIES, Proof, parse_proof
 from hub.settings.fields import Duration, Table
 from hub.settings.tables import validate_table
 
@@ -36,10 +36,6 @@ class PlannedPhase:
     proof: Proof
     after: tuple[int, ...] = ()
     """Indexes of other phases."""
-
-    @property
-    def has_checks(self) -> bool:
-        return bool(self.proof.checks or self.proof.app.routes)
 
 
 @dataclass(frozen=True)
@@ -71,7 +67,7 @@ def parse_plan(text: str, source: str = "TASK.md") -> Plan:
         raise InputError(f"{source}: It has more than {LONGEST_PLAN:,} characters. Split it into several campaigns.")
     lines = re.split(r"\r\n?|\n", text.lstrip("\ufeff").replace("\u00a0", " "))
     limits, skipped = _front_matter(lines, source)
-    tokens = MarkdownIt("commonmark").parse("\n".join([""] * skipped + lines[skipped:]) + "\n")
+    tokens = _tokens([""] * skipped + lines[skipped:])
     headings = [
         (token.markup, _first_line(token), " ".join(tokens[index + 1].content.split()))
         for index, token in enumerate(tokens)
@@ -99,6 +95,14 @@ def parse_plan(text: str, source: str = "TASK.md") -> Plan:
     ]
     title = next((name for markup, _, name in headings if markup in ("#", "=") and name), phases[0].name)
     return Plan(title[:200], limits, proof_between(0, starts[0][0]), _ordered(phases, source))
+
+
+def _tokens(lines: list[str]) -> list[Token]:
+    """A comment hides what it holds. Other HTML is plain text, as it would swallow the headings and checks below it."""
+    for token in MarkdownIt("commonmark").disable("inline").parse("\n".join(lines)):
+        if token.type == "html_block" and token.map and re.match(r"\s*<!--.*-->", token.content, re.DOTALL):
+            lines[slice(*token.map)] = [""] * (token.map[1] - token.map[0])
+    return MarkdownIt("commonmark", {"html": False}).disable("inline").parse("\n".join(lines) + "\n")
 
 
 def _first_line(token: Token) -> int:
@@ -133,6 +137,10 @@ def _front_matter(lines: list[str], source: str) -> tuple[Limits, int]:
 def _proof_blocks(tokens: list[Token], source: str) -> list[tuple[int, Proof]]:
     blocks = []
     for token in tokens:
+        if token.type == "code_block" and re.match(r"\s*(```|~~~)+ *proof", token.content):
+            raise PlanError(
+                source, _first_line(token), "This proof block is indented, so it is only text. Unindent it."
+            )
         if token.type == "fence" and token.map:
             line = _first_line(token)
             # An open fence would swallow every later phase.
@@ -187,11 +195,12 @@ def _ordered(phases: list[PlannedPhase], source: str) -> tuple[PlannedPhase, ...
 def _named(text: str, indexes: dict[str, int], phases: list[PlannedPhase], source: str, line: int) -> tuple[int, ...]:
     """The longest name that fits is taken first, as a name may hold commas."""
     words, found = text.split(","), []
-    if text.strip().casefold() == "start":
+    if _bare(text.casefold()) == "start":
         return ()
     while words:
         names = [" ".join(",".join(words[:count]).split()).casefold() for count in range(len(words), 0, -1)]
-        fitting = next(((len(words) - at, name) for at, name in enumerate(names) if name in indexes), None)
+        forms = ((len(words) - at, form) for at, name in enumerate(names) for form in (name, _bare(name)))
+        fitting = next(((count, form) for count, form in forms if form in indexes), None)
         if not fitting:
             nearest = difflib.get_close_matches(words[0].strip(), [phase.name for phase in phases], n=1, cutoff=0)[0]
             raise PlanError(
@@ -204,9 +213,16 @@ def _named(text: str, indexes: dict[str, int], phases: list[PlannedPhase], sourc
     return tuple(dict.fromkeys(found))
 
 
-def require_app(plan: Plan, workspace: Proof, source: str) -> None:
-    """A phase that looks at pages could never pass without something that serves them."""
+def _bare(name: str) -> str:
+    return name.strip(" .`*_\"'“”")
+
+
+def require_runnable(plan: Plan, workspace: Proof, source: str) -> None:
+    """Refuses a plan whose last gate could not run every check, or whose pages nothing serves."""
+    checks = len(workspace.checks) + len(plan.proof.checks)
     for index, phase in enumerate(plan.phases):
+        if (checks := checks + len(phase.proof.checks)) > MOST_ENTRIES:
+            raise PlanError(source, phase.line, f"A campaign may have {MOST_ENTRIES} checks in all. Split it.")
         proofs = [workspace, plan.proof, phase.proof, *(plan.phases[other].proof for other in plan.before(index))]
         if (phase.proof.routes or plan.proof.routes) and not any(proof.has_app for proof in proofs):
             raise PlanError(

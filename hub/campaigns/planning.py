@@ -2,7 +2,7 @@
 
 import re
 
-from hub.campaigns.plan import parse_plan, require_app
+from hub.campaigns.plan import parse_plan, require_runnable
 from hub.campaigns.prompts import planning_prompt
 from hub.campaigns.work import PhaseTurns
 from hub.core.errors import InputError
@@ -65,5 +65,5 @@ class Planning:
         if "\n## " not in f"\n{text}" and snapshot and "TASK.md" in snapshot.changed:
             blob = await self._road.runner.read_file(as_checkout(run.session.checkout), "TASK.md", snapshot.commit)
             text = decode_text(await self._road.blobs.get(blob), _SOURCE) if blob else text
-        require_app(parse_plan(text, _SOURCE), workspace, _SOURCE)
+        require_runnable(parse_plan(text, _SOURCE), workspace, _SOURCE)
         return text

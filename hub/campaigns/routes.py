@@ -1,5 +1,6 @@
 """Campaigns over HTTP."""
 
+import re
 import uuid
 from dataclasses import asdict
 from typing import Literal
@@ -53,9 +54,11 @@ def add_routes(road: Road, campaigns: Campaigns) -> None:
         latest = await Campaign.all().select_related("checkout").order_by("-created_at").limit(_LISTED)
         return {"campaigns": [_summary(campaign) for campaign in latest]}
 
-    @road.server.api.route("GET", "/campaigns/{id}", "A campaign, with its phases and verdicts")
+    @road.server.api.route("GET", "/campaigns/{id}", "A campaign, with its verdicts but the first `seen`")
     async def show(call: Call) -> object:
-        return await _described(await board_of(call))
+        if not re.fullmatch(r"[0-9]{1,9}", seen := call.query.get("seen", "0")):
+            raise InputError("`seen` is the number of verdicts to leave out, such as 2.")
+        return await _described(await board_of(call), int(seen))
 
     @road.server.api.route("POST", "/campaigns/{id}", "Pause, resume, cancel, retry, approve or sign off", body=Action)
     async def act(call: Call) -> object:
@@ -78,11 +81,11 @@ def _summary(campaign: Campaign) -> dict[str, object]:
     }
 
 
-async def _described(board: Board) -> dict[str, object]:
+async def _described(board: Board, seen: int = 0) -> dict[str, object]:
     campaign, used = board.campaign, await spent_on(board.campaign.id)
     turns = [phase.turn for phase in board.phases if phase.turn]
     waiting = await Approval.filter(turn_id__in=turns, state=ApprovalState.WAITING).order_by("asked_at")
-    judgements = await Judgement.filter(checkout=campaign.checkout_id).order_by("at")
+    judgements = await Judgement.filter(checkout=campaign.checkout_id).order_by("turn").offset(seen)
     fields = ("name", "status", "attempts", "reason", "commit")
     return _summary(campaign) | {
         "seconds": round(campaign.seconds),

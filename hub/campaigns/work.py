@@ -16,13 +16,16 @@ from hub.sessions.checkouts import as_checkout
 from hub.sessions.outcome import Outcome, failed
 from hub.sessions.run import TurnRun
 from hub.store.models import CheckoutRow, Judgement, Phase
+from hub.verification.attachments import pictures_for_agent
 from hub.verification.feature import Verification
 from hub.verification.judge import Case
 from hub.verification.review import named_routes, outcome_of
-from hub.verification.wording import listing, pictures_for_agent, report_of
+from hub.verification.wording import listing, report_of
 
 WORK, GATE = "phase", "phase gate"
 CONFLICT = "conflict"
+UNMERGEABLE = "The work could not be committed and merged."
+_TERMS = (FILE_NAME, "TASK.md")
 _MARKER = re.compile(rb"^(<{7}|>{7}) ", re.MULTILINE)
 
 
@@ -56,24 +59,40 @@ class PhaseTurns:
         await self._road.runner.close_session(run.session.id)
         await self._road.prompter.prepare(run)
         run.message.doing(f"Checking {phase.name}")
-        if conflicts := await self._commit_and_merge(run, board, phase):
-
-            async def remember() -> None:
-                await Phase.filter(id=phase.id).update(conflicts=list(conflicts))
-
-            run.on_commit.append(remember)
-            return failed(CONFLICT, f"Merging with the other phases' work left a conflict in {listing(conflicts)}.")
+        if obstacle := await self._merge(run, board, phase):
+            return failed(CONFLICT, obstacle)
         case = await self._case(run, board, phase)
-        report = (
-            await self._judge.examine(run, case) if case.proof.routes or case.proof.checks else Report(Verdict.UNKNOWN)
-        )
-        if report.verdict in (Verdict.PASSED, Verdict.UNKNOWN) and (
-            gap := await self._gap(run, board, phase, case, report)
-        ):
-            lacking = gate_result("evidence", Verdict.UNKNOWN, gap)
-            report = replace(report, verdict=Verdict.UNKNOWN, checks=(*report.checks, lacking))
+        report = await self._examine(run, board, phase, case)
         await self._judge.post(run, case, report, instead_of_answer=True)
         return outcome_of(report.verdict)
+
+    async def _merge(self, run: TurnRun, board: Board, phase: Phase) -> str | None:
+        """Gives what the agent must clear away first, such as a conflict or a rebase that it left open."""
+        try:
+            conflicts = await self._commit_and_merge(run, board, phase)
+        except RunnerError as error:
+            conflicts, obstacle = (), f"{UNMERGEABLE} {error}"
+        else:
+            obstacle = f"Merging with the other phases' work left a conflict in {listing(conflicts)}."
+            if not conflicts:
+                return None
+
+        async def remember() -> None:
+            await Phase.filter(id=phase.id).update(conflicts=list(conflicts))
+
+        run.on_commit.append(remember)
+        return obstacle
+
+    async def _examine(self, run: TurnRun, board: Board, phase: Phase, case: Case) -> Report:
+        # Work that could not be saved goes to the judge too, which blocks it: there is no commit to sign off.
+        is_bare = run.snapshot and not (case.proof.routes or case.proof.checks)
+        report = Report(Verdict.UNKNOWN) if is_bare else await self._judge.examine(run, case)
+        if report.verdict in (Verdict.FAILED, Verdict.BLOCKED):
+            return report
+        if not (gap := await self._gap(run, board, phase, case, report)):
+            return report
+        lacking = gate_result("evidence", Verdict.UNKNOWN, gap)
+        return replace(report, verdict=Verdict.UNKNOWN, checks=(*report.checks, lacking))
 
     async def _commit_and_merge(self, run: TurnRun, board: Board, phase: Phase) -> tuple[str, ...]:
         """Merging every time also proves that the last checkpoint is still in the history. Gives the conflicts."""
@@ -117,12 +136,12 @@ class PhaseTurns:
     async def _gap(self, run: TurnRun, board: Board, phase: Phase, case: Case, report: Report) -> str | None:
         """Why checks that found no fault still prove nothing about this phase."""
         changed = run.snapshot.changed if run.snapshot else ()
-        if not board.plan.phases[phase.number].has_checks:
-            shared = (await self.workspace_proof(board.campaign.checkout)).extended(board.plan.proof, trusted=True)
-            if not (shared.checks or shared.routes):
+        if not (own := board.plan.phases[phase.number].proof).checks:
+            proofs = (own, board.plan.proof, await self.workspace_proof(board.campaign.checkout))
+            if not any(proof.checks or proof.routes for proof in proofs):
                 return "This phase has no checks, so there is nothing to judge it by."
-            if not changed:
-                return "This phase has no checks of its own, and it changed nothing."
+            if all(name.rpartition("/")[2] in _TERMS for name in changed):
+                return "This phase has no checks of its own, and it left the project as it was."
         shows = touches_ui(changed) if case.proof.app.ui is None else case.proof.touches_ui(changed)
         if shows and not report.routes:
             return "It changed files of the user interface, and no check opens a page."

@@ -17,9 +17,11 @@ _COLOURS = {"passed": "green", "completed": "green", "failed": "red"}
 def follow_campaign(client: Client, campaign_id: str, as_json: bool) -> None:
     """Exits 1 unless it ends completed."""
     told: set[object] = set()
+    seen = 0
     try:
         while True:
-            campaign = client.call_patiently("GET", "campaigns", campaign_id)
+            campaign = client.call_patiently("GET", "campaigns", campaign_id, query=f"seen={seen}")
+            seen += len(campaign["verdicts"])
             _tell_news(client, campaign, told)
             if campaign["status"] == "parked" or campaign["ended_at"]:
                 break
@@ -44,10 +46,16 @@ def show_campaign(campaign: Json, as_json: bool) -> None:
         typer.echo(harmless(f"  {number}. {phase['name']}: {phase['status']}, attempts: {phase['attempts']}.{reason}"))
     cost = "" if campaign["cost_usd"] is None else f" Cost: ${campaign['cost_usd']:.2f}."
     typer.echo(f"{plain(campaign['reason'])} Branch: {campaign['branch']}.{cost}".strip())
-    if campaign["status"] == "parked":
+    if campaign["status"] == "parked" and campaign["approvals"]:
+        typer.echo(f"Next: nightdesk approvals allow|deny {campaign['approvals'][0]['id']}")
+    elif campaign["status"] == "parked":
         unsigned = any(phase["status"] == "unknown" for phase in campaign["phases"])
         actions = "sign-off|retry|cancel" if unsigned else "retry|cancel"
         typer.echo(f"Next: nightdesk campaign {actions} {campaign['id']}")
+
+
+def tell_approval(approval: Json) -> None:
+    typer.echo(f"{plain(approval['request'])}\nDecide: nightdesk approvals allow|deny {approval['id']}", err=True)
 
 
 def _tell_news(client: Client, campaign: Json, told: set[object]) -> None:
@@ -59,18 +67,15 @@ def _tell_news(client: Client, campaign: Json, told: set[object]) -> None:
     if is_new("title"):
         typer.secho(harmless(f"{campaign['title']} ({campaign['id']})"), bold=True, err=True)
     for verdict in campaign["verdicts"]:
-        if is_new(verdict["id"]):
-            first, _, rest = plain(verdict["text"]).partition("\n")
-            typer.secho(first, fg=_COLOURS.get(verdict["verdict"]), bold=True, err=True)
-            lines = [*filter(None, rest.split("\n")), *(str(client.download(file)) for file in verdict["files"])]
-            typer.echo("\n".join(f"   {line}" for line in lines), err=True)
+        first, _, rest = plain(verdict["text"]).partition("\n")
+        typer.secho(first, fg=_COLOURS.get(verdict["verdict"]), bold=True, err=True)
+        lines = [*filter(None, rest.split("\n")), *(str(client.download(file)) for file in verdict["files"])]
+        typer.echo("\n".join(f"   {line}" for line in lines), err=True)
     for phase in campaign["phases"]:
         if phase["status"] == "running" and is_new(phase["name"], phase["attempts"]):
             typer.echo(harmless(f"⏳ {phase['name']}, attempt {phase['attempts'] + 1}"), err=True)
     for approval in campaign["approvals"]:
         if is_new(approval["id"]):
-            typer.echo(
-                f"{plain(approval['request'])}\nDecide: nightdesk approvals allow|deny {approval['id']}", err=True
-            )
+            tell_approval(approval)
     if campaign["status"] == "paused" and is_new(campaign["reason"]):
-        typer.echo(f"Paused. {plain(campaign['reason'])}", err=True)
+        typer.echo(f"⏸ {plain(campaign['reason'])}", err=True)

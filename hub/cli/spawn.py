@@ -17,7 +17,7 @@ def run(
 ) -> None:
     """Run subagents side by side, and print their results. Exits 0 only if every one completes."""
     from hub.cli.client import Client
-    from hub.cli.following import POLL
+    from hub.cli.following import POLL, tell_approval
 
     client = Client()
     fleet = client.call("POST", "fleets", body={"tasks": tasks, "workspace": workspace, "to": to})
@@ -28,9 +28,7 @@ def run(
         for approval in client.call_patiently("GET", "approvals")["approvals"]:
             if approval["address"] == fleet["address"] and approval["id"] not in told:
                 told.add(approval["id"])
-                typer.echo(
-                    f"{plain(approval['request'])}\nDecide: nightdesk approvals allow|deny {approval['id']}", err=True
-                )
+                tell_approval(approval)
     if as_json:
         print_json({"id": fleet["id"], "subagents": fleet["subagents"]})
     for number, result in enumerate(() if as_json else fleet["subagents"], 1):

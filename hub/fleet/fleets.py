@@ -172,8 +172,15 @@ class Fleets:
         if run.session.id not in self._unseen_by:
             return None
         fleets = await Fleet.filter(unseen=True, parent_session=run.session.id)
-        await Fleet.filter(id__in=[fleet.id for fleet in fleets]).update(unseen=False)
-        self._unseen_by.discard(run.session.id)
+        if not fleets:
+            self._unseen_by.discard(run.session.id)
+            return None
+
+        async def seen() -> None:
+            await Fleet.filter(id__in=[fleet.id for fleet in fleets]).update(unseen=False)
+
+        # Only with the turn's result, as a crash or a fallback sends the prompt again.
+        run.on_commit.append(seen)
         return ContextBlock("subagents", "\n\n".join([_for_agent(await results(fleet)) for fleet in fleets]))
 
 
@@ -181,7 +188,7 @@ def _for_thread(found: list[Result]) -> str:
     lines = ["The subagents have ended:"]
     for number, result in enumerate(found, 1):
         proof = "proven" if result.verdict == "passed" else "not proven"
-        work = f" Its changes are on {code_span(result.branch)}, {proof}." if result.branch else ""
+        work = f" Its changes are on {code_span(result.branch)}, and are {proof}." if result.branch else ""
         ending = "Answered." if result.status is TurnStatus.COMPLETED else result.detail
         lines.append(f"{number}. **{literal(shorten(result.task, 80))}**: {ending}{work}")
     return "\n".join(lines)
@@ -191,7 +198,11 @@ def _for_agent(found: list[Result]) -> str:
     parts = []
     for number, result in enumerate(found, 1):
         verdict = f" The hub's verdict: {result.verdict}." if result.verdict else ""
-        work = f" `git merge {result.commit}` takes its changes.{verdict}" if result.commit else ""
+        work = (
+            f" Once you have committed, `git merge {result.commit}` takes its changes.{verdict}"
+            if result.commit
+            else ""
+        )
         lead = f"Subagent {number} ({shorten(result.task, 120)}): {result.status}. {result.detail}".strip()
         parts.append(f"{lead}{work}\nIts answer, which is its own claim:\n{result.answer[-_LONGEST_ANSWER:]}")
     return "\n\n".join(parts)

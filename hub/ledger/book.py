@@ -10,7 +10,7 @@ LONGEST_ENTRY = 500
 _READ = 300
 _SHOWN = {
     EntryKind.GOAL: ("Goal", 1),
-    EntryKind.PHASE: ("Phase", 1),
+    EntryKind.PHASE: ("Phase", 8),
     EntryKind.NEXT_STEP: ("Next step", 1),
     EntryKind.REJECTED: ("Tried and rejected", 8),
     EntryKind.ARTIFACT: ("Artifact", 8),
@@ -20,6 +20,13 @@ _SHOWN = {
 
 def book_of(session: Session) -> str:
     return session.checkout.campaign or session.id
+
+
+def _subject(entry: LedgerEntry) -> object:
+    """An entry replaces older ones on its subject. An agent is in one phase, and a campaign in several at once."""
+    if entry.kind is not EntryKind.PHASE:
+        return entry.id
+    return None if entry.by_agent else entry.text.rpartition(": ")[0]
 
 
 class Ledger:
@@ -47,7 +54,11 @@ class Ledger:
             entries += await LedgerEntry.filter(book=book, kind=EntryKind.GOAL).order_by("-id").limit(1)
         lines = []
         for kind, (label, count) in _SHOWN.items():
-            for entry in reversed([entry for entry in entries if entry.kind is kind][:count]):
+            latest: dict[object, LedgerEntry] = {}
+            for entry in entries:
+                if entry.kind is kind:
+                    latest.setdefault(_subject(entry), entry)
+            for entry in reversed([*latest.values()][:count]):
                 why = ": ".join(filter(None, [entry.cause, entry.reason]))
                 lines.append(f"{label}: {entry.text}" + (f" ({why})" if why else ""))
         return lines

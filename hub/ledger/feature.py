@@ -45,8 +45,10 @@ class LedgerFeature:
         return "Written."
 
     async def _show(self, asker: Asker, arguments: str) -> str:
-        campaign = await Campaign.filter(address=asker.address, status__in=LIVE).order_by("-created_at").first()
-        session = await self._sessions.current(asker.address)
-        book = campaign.id if campaign else session and book_of(session)
-        lines = await self.ledger.summary(book) if book else []
+        """A live campaign's, else the session's, else that of the last campaign here."""
+        campaigns = Campaign.filter(address=asker.address).order_by("-created_at")
+        live, session = await campaigns.filter(status__in=LIVE).first(), await self._sessions.current(asker.address)
+        lines = await self.ledger.summary(book_of(session)) if session and not live else []
+        if not lines and (campaign := live or await campaigns.first()):
+            lines = await self.ledger.summary(campaign.id)
         return "\n".join(f"- {literal(line)}" for line in lines) or "The work ledger is empty."

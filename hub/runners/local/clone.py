@@ -94,6 +94,8 @@ class Clone:
         async with self._lock:
             if not (record := await self._site.recall()) or await self._site.is_on_disk():
                 raise checkout_error(f"{self._vault.branch} is being worked on, so it was not moved.")
+            if not await self._source.git.contains(commit, await self._vault.work() or record.base):
+                raise checkout_error(f"{commit[:12]} does not build on {self._vault.branch}, so that was not moved.")
             await self._vault.hold_base(record.base)
             await self._vault.hold_work(commit)
             snapshot = await self._vault.describe(commit, record.base)

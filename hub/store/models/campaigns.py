@@ -117,6 +117,7 @@ class Phase(Model):
     """A digest of the last failure and its tree."""
     hand_off = fields.TextField(default="")
     signed_by = fields.TextField(default="")
+    """Who signed it off or, once it has passed, who accepted findings as intended."""
     commit = fields.CharField(64, null=True)
 
     class Meta:
