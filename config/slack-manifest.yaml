@@ -9,18 +9,29 @@ features:
   bot_user:
     display_name: nightdesk
     always_online: true
+  slash_commands:
+    - command: /desk
+      # url: https://hub.example.org/slack/events
+      description: Ask the team's coding agent, or give a command
+      usage_hint: "[question | help | stop | …]"
+      should_escape: true
 oauth_config:
   scopes:
     bot:
       - app_mentions:read
       - channels:history
       - chat:write
+      - commands
+      - files:read
       - files:write
       - groups:history
       - im:history
+      - im:write
       - mpim:history
+      - reactions:write
+      - users:read
 settings:
-  # For HTTP, set this to false and fill in both request_url lines.
+  # For HTTP, set this to false and fill in the url and request_url lines.
   socket_mode_enabled: true
   event_subscriptions:
     # request_url: https://hub.example.org/slack/events

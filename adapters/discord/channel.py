@@ -5,11 +5,26 @@ from datetime import datetime
 
 from adapters.discord.client import Client
 from adapters.discord.cursors import Cursors
+from adapters.discord.errors import calling
 from adapters.discord.identifies import Identifies
-from adapters.discord.posting import Poster
+from adapters.discord.places import Place
 from adapters.discord.rendering import render
 from adapters.discord.settings import DiscordSettings
-from hub.api import Action, Address, Capabilities, ChannelError, ChannelHost, Document, Pace, Post, utf16_length
+from hub.api import (
+    Action,
+    Address,
+    Attachment,
+    Capabilities,
+    ChannelError,
+    ChannelHost,
+    Document,
+    Inbound,
+    Mark,
+    Pace,
+    Post,
+    Undeliverable,
+    utf16_length,
+)
 
 CHANNEL_SECONDS = 1.3
 """With a burst of two, this keeps a channel to the usual five calls in five seconds."""
@@ -49,18 +64,41 @@ class DiscordChannel:
         return Address(chat.channel, chat.chat, message_id)
 
     async def send(self, post: Post) -> str:
-        return await self._poster().send(post)
+        return await self._live().poster.send(post)
 
     async def edit(self, post: Post, message_id: str) -> None:
-        await self._poster().edit(post, message_id)
+        await self._live().poster.edit(post, message_id)
 
     async def delete(self, address: Address, message_id: str) -> None:
-        await self._poster().delete(address, message_id)
+        await self._live().poster.delete(address, message_id)
 
     async def find(self, post: Post, since: datetime, known: Collection[str]) -> str | None:
-        return await self._poster().find(post, since, known)
+        return await self._live().poster.find(post, since, known)
 
-    def _poster(self) -> Poster:
+    async def react(self, address: Address, message_id: str, mark: Mark, replaces: Mark | None) -> None:
+        await self._live().messages.react(address, int(message_id), mark, replaces)
+
+    async def download(self, attachment: Attachment, max_bytes: int) -> bytes:
+        return await self._live().messages.download(attachment, max_bytes)
+
+    async def earlier(self, address: Address, message_id: str, limit: int) -> Sequence[Inbound]:
+        return await self._live().messages.earlier(address, int(message_id), limit)
+
+    async def link(self, address: Address) -> str:
+        client, place = self._live(), Place.at(address)
+        async with calling(self._host.clock):
+            chat = client.get_channel(place.chat) or await client.fetch_channel(place.chat)
+        guild = getattr(chat, "guild", None)
+        return f"https://discord.com/channels/{guild.id if guild else '@me'}/{place.id}"
+
+    async def direct_chat(self, sender_id: str) -> Address:
+        if not sender_id.isdecimal():
+            raise Undeliverable(f"{sender_id} is not a Discord user's id. Use the one that Copy User ID gives.")
+        async with calling(self._host.clock):
+            chat = await self._live().http.start_private_message(sender_id)
+        return Address(self._host.name, str(chat["id"]))
+
+    def _live(self) -> Client:
         if not self._client or not self._client.user:
             raise ChannelError("Discord is not connected.")
-        return Poster(self._client, self._host.clock)
+        return self._client

@@ -3,20 +3,26 @@
 import asyncio
 import logging
 from contextlib import suppress
+from functools import partial
+from typing import Any
 
 import aiohttp
 import discord
 
+from adapters.discord import commands
 from adapters.discord.catch_up import CatchUp
 from adapters.discord.cursors import Cursors
-from adapters.discord.errors import BAD_TOKEN, calling, unreachable
-from adapters.discord.events import take_click
+from adapters.discord.errors import BAD_TOKEN, Refused, calling, unreachable
+from adapters.discord.events import read_edit
 from adapters.discord.identifies import Identifies
+from adapters.discord.interactions import Interactions
 from adapters.discord.lanes import Lanes
+from adapters.discord.messages import Messages
 from adapters.discord.places import Place
+from adapters.discord.posting import Poster
 from adapters.discord.settings import DiscordSettings
 from adapters.discord.transport import Transport
-from hub.api import ChannelError, ChannelHost
+from hub.api import ChannelError, ChannelHost, Revision
 
 INTENTS = discord.Intents(guilds=True, guild_messages=True, dm_messages=True, message_content=True)
 GUILD_WAIT_SECONDS = 0.2
@@ -44,6 +50,9 @@ class Client(discord.Client):
         self._identifies = identifies
         self._lanes = Lanes(self, host, cursors)
         self._catch_up = CatchUp(self, host, cursors, self._lanes)
+        self.poster = Poster(self, host.clock)
+        self.messages = Messages(self, host.clock)
+        self._interactions = Interactions(self, host, self.poster)
 
     async def serve(self) -> None:
         """Receives until cancelled, or until the connection fails in a way that resuming does not mend."""
@@ -56,6 +65,9 @@ class Client(discord.Client):
     async def _listen(self) -> None:
         async with calling(self._host.clock):
             await self.login(self._token.get_secret_value())
+        if self.application_id:
+            self._host.announce(f"Invite the Discord bot to a server: {commands.invite_link(self.application_id)}")
+        self._lanes.spawn(self._register())
         self._identifies.check_intent(self.application_flags)
         await self._identifies.spend()
         try:
@@ -74,6 +86,12 @@ class Client(discord.Client):
                 raise
         raise ChannelError("Discord closed the connection.")
 
+    async def _register(self) -> None:
+        try:
+            await self._lanes.retrying(partial(commands.register, self, self._host))
+        except Refused as refusal:
+            log.warning("%s: the slash command is not registered. %s", self._host.name, refusal)
+
     async def _keep_house(self) -> None:
         while True:
             await self._host.clock.sleep(SAVE_SECONDS)
@@ -82,6 +100,7 @@ class Client(discord.Client):
 
     async def _shut_down(self) -> None:
         try:
+            await self._interactions.close()
             with suppress(TimeoutError):
                 async with self._host.clock.timeout(CLOSE_SECONDS):
                     await self.close()
@@ -92,6 +111,11 @@ class Client(discord.Client):
             await self._cursors.save()
         except Exception as error:
             log.warning("%s: some messages will be read again at the next start: %s", self._host.name, error)
+
+    def dispatch(self, event: str, /, *args: Any, **kwargs: Any) -> None:
+        """The SDK's wait for servers outlives `close`, and would then start handlers with no loop to run them."""
+        if not self.is_closed():
+            super().dispatch(event, *args, **kwargs)
 
     async def before_identify_hook(self, shard_id: int | None, *, initial: bool = False) -> None:
         if not initial:
@@ -118,14 +142,29 @@ class Client(discord.Client):
         self._lanes.spawn(self._catch_up.leftovers())
 
     async def on_thread_create(self, thread: discord.Thread) -> None:
+        self.poster.deleted_threads.discard(thread.id)
         if not self._lanes.has(place := Place.of(thread)):
             self._lanes.lane(place).behind = False
 
     async def on_message(self, message: discord.Message) -> None:
         self._lanes.add(message)
 
+    async def on_raw_thread_delete(self, event: discord.RawThreadDeleteEvent) -> None:
+        self.poster.deleted_threads.add(event.thread_id)
+
+    async def on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:
+        if revision := read_edit(self, event):
+            self._lanes.spawn(self._lanes.revise(event.channel_id, revision))
+
+    async def on_raw_message_delete(self, event: discord.RawMessageDeleteEvent) -> None:
+        self._lanes.spawn(self._lanes.revise(event.channel_id, Revision(str(event.message_id), None)))
+
+    async def on_raw_bulk_message_delete(self, event: discord.RawBulkMessageDeleteEvent) -> None:
+        for message_id in event.message_ids:
+            self._lanes.spawn(self._lanes.revise(event.channel_id, Revision(str(message_id), None)))
+
     async def on_interaction(self, interaction: discord.Interaction) -> None:
         try:
-            await take_click(self, self._host, interaction)
+            await self._interactions.take(interaction)
         except Exception as error:
-            log.warning("%s: a click was not acknowledged: %s", self._host.name, error)
+            log.warning("%s: a command or a click was not acknowledged: %s", self._host.name, error)

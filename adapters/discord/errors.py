@@ -22,6 +22,7 @@ class Code(IntEnum):
     UNKNOWN_MESSAGE = 10008
     TOO_MANY_OLD_EDITS = 30046
     MISSING_ACCESS = 50001
+    CANNOT_WRITE_TO_USER = 50007
     MISSING_PERMISSIONS = 50013
     THREAD_ARCHIVED = 50083
     THREAD_EXISTS = 160004
@@ -29,6 +30,18 @@ class Code(IntEnum):
 
 
 FORBIDDEN = frozenset({Code.MISSING_ACCESS, Code.MISSING_PERMISSIONS})
+GONE = frozenset({Code.UNKNOWN_MESSAGE, Code.UNKNOWN_CHANNEL})
+DELETED = "The channel or thread was deleted. Ask in another."
+_GRANT = "Give the bot the permissions listed in docs/discord.md."
+_CURES: dict[int, str] = {
+    Code.UNKNOWN_CHANNEL: DELETED,
+    Code.UNKNOWN_MESSAGE: "The message, or the one that began its thread, was deleted.",
+    Code.MISSING_ACCESS: f"The bot was removed from the server, or may not view the channel. {_GRANT}",
+    Code.MISSING_PERMISSIONS: _GRANT,
+    Code.CANNOT_WRITE_TO_USER: "That person takes no direct messages from the bot. They can allow them in the server.",
+    Code.THREAD_ARCHIVED: "The thread is archived. Reopen it, or ask in another.",
+    Code.THREAD_LOCKED: "The thread is locked. Unlock it, or ask in another.",
+}
 
 
 class Refused(Undeliverable):
@@ -36,9 +49,10 @@ class Refused(Undeliverable):
 
     def __init__(self, error: discord.HTTPException) -> None:
         self.code = error.code
-        cure = " Give the bot the permissions listed in docs/discord.md." if self.code in FORBIDDEN else ""
         reason = " ".join(error.text.split())[:200]
-        super().__init__(f"Discord refused the call: {reason} (code {self.code or error.status}).{cure}")
+        super().__init__(
+            f"Discord refused the call: {reason} (code {self.code or error.status}). {_CURES.get(self.code, '')}".strip()
+        )
 
 
 @asynccontextmanager

@@ -1,13 +1,12 @@
 """Discord's messages and clicks, in the hub's terms."""
 
 import re
+from typing import Any, cast
 
 import discord
-from discord.http import Route
 
-from adapters.discord.errors import calling
 from adapters.discord.places import Place
-from hub.api import Address, Addressee, ChannelHost, Click, Inbound, Sender
+from hub.api import Address, Addressee, Attachment, Click, Inbound, Revision, Sender
 
 WRITTEN = (discord.MessageType.default, discord.MessageType.reply)
 """The other types are notices, such as of a pin or a new thread."""
@@ -30,7 +29,16 @@ def inbound(client: discord.Client, channel: str, place: Place, message: discord
         private=place.direct,
         quoted=quoted.content if quoted else "",
         id=str(message.id),
+        attachments=tuple(_attachment(message, file) for file in message.attachments),
     )
+
+
+def read_edit(client: discord.Client, event: discord.RawMessageUpdateEvent) -> Revision | None:
+    """An unfurl and a pin also update a message, but not its text."""
+    message, old = event.message, event.cached_message
+    if message.author == client.user or not message.edited_at or (old and old.content == message.content):
+        return None
+    return Revision(str(message.id), without_mention(client, message.content))
 
 
 def without_mention(client: discord.Client, content: str) -> str:
@@ -38,24 +46,35 @@ def without_mention(client: discord.Client, content: str) -> str:
     return _MENTION.sub(lambda mention: "" if int(mention[1]) in own else mention[0], content).strip()
 
 
-async def take_click(client: discord.Client, host: ChannelHost, interaction: discord.Interaction) -> None:
-    """Stores the click, then acknowledges it. If storing fails, Discord tells the person that the click failed."""
-    if interaction.type is not discord.InteractionType.component or not interaction.channel or not interaction.data:
-        return
-    address = _address(host.name, Place.of(interaction.channel), _answered(client, interaction.message))
-    sender = _sender(interaction.user)
-    await host.receive(Click(str(interaction.id), address, sender, str(interaction.data.get("custom_id"))))
-    answer: dict[str, object] = {"type": discord.InteractionResponseType.deferred_message_update.value}
-    if not host.admits(sender.id):
-        notice = {
-            "content": f"You are not on this hub's allow-list, so that did nothing. Your id is {sender.id}.",
-            "flags": discord.MessageFlags(ephemeral=True).value,
-        }
-        answer = {"type": discord.InteractionResponseType.channel_message.value, "data": notice}
-    path = "/interactions/{webhook_id}/{webhook_token}/callback"
-    async with calling(host.clock):
-        route = Route("POST", path, webhook_id=interaction.id, webhook_token=interaction.token)
-        await client.http.request(route, json=answer)
+def read_click(client: discord.Client, channel: str, interaction: discord.Interaction) -> Click:
+    address = _address(channel, _place_of(interaction), _answered(client, interaction.message))
+    return Click(str(interaction.id), address, _sender(interaction.user), str(_data(interaction).get("custom_id")))
+
+
+def read_command(channel: str, interaction: discord.Interaction) -> Inbound:
+    """With the text that follows the slash command."""
+    place = _place_of(interaction)
+    address, sender = _address(channel, place, None), _sender(interaction.user)
+    return Inbound(str(interaction.id), address, sender, typed_text(interaction).strip(), private=place.direct)
+
+
+def typed_text(interaction: discord.Interaction) -> str:
+    return " ".join(str(option.get("value", "")) for option in _data(interaction).get("options", ()))
+
+
+def _data(interaction: discord.Interaction) -> dict[str, Any]:
+    return cast(dict[str, Any], interaction.data or {})
+
+
+def _place_of(interaction: discord.Interaction) -> Place:
+    if interaction.channel:
+        return Place.of(interaction.channel)
+    raise ValueError("the interaction names no channel")
+
+
+def _attachment(message: discord.Message, file: discord.Attachment) -> Attachment:
+    media_type = (file.content_type or "application/octet-stream").partition(";")[0]
+    return Attachment(file.filename, f"{message.channel.id}/{message.id}/{file.id}", media_type, file.size)
 
 
 def _address(channel: str, place: Place, root: int | None) -> Address:

@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 import discord
 
@@ -15,7 +16,7 @@ from adapters.discord.cursors import Cursors
 from adapters.discord.errors import Code, Refused, calling
 from adapters.discord.events import inbound
 from adapters.discord.places import PAGE_SIZE, Place, page_after
-from hub.api import ChannelHost, RateLimited
+from hub.api import ChannelHost, RateLimited, Revision
 
 MAX_PAGES = 50
 MAX_WAITING = 1000
@@ -51,6 +52,7 @@ class Lanes:
         self._cursors = cursors
         self._lanes: dict[int, Lane] = {}
         self._tasks: set[asyncio.Task[None]] = set()
+        self._revising: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
         self._closed = False
 
     def lane(self, place: Place) -> Lane:
@@ -77,6 +79,13 @@ class Lanes:
         else:
             lane.behind = True
         self.wake(lane)
+
+    async def revise(self, channel_id: int, revision: Revision) -> None:
+        """It waits for the lane, which may still hold the message that it changes."""
+        async with self._revising.setdefault(channel_id, asyncio.Lock()):
+            if (lane := self._lanes.get(channel_id)) and lane.worker:
+                await asyncio.wait([lane.worker])
+            await self.retrying(partial(self._host.revise, revision))
 
     def wake(self, lane: Lane) -> asyncio.Task[None]:
         lane.worker = lane.worker or self.spawn(self._work(lane))
@@ -114,7 +123,7 @@ class Lanes:
             except Exception as error:
                 if (failed := next(failures)) == tries:
                     raise
-                log.warning("%s: reading messages failed, and will be tried again: %s", self._host.name, error)
+                log.warning("%s: a call failed, and will be tried again: %s", self._host.name, error)
                 await self._host.clock.sleep(min(2 ** min(failed, 10) / 4, MAX_PAUSE_SECONDS))
 
     def position(self, place: Place) -> int:

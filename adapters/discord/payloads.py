@@ -28,6 +28,11 @@ def new_message(post: Post, nonce: str, reply_to: str | None) -> MultipartParame
     return MultipartParameters({**(handle_message_parameters(**options).payload or {}), **_body(post)}, None, None)
 
 
+def silent_message(post: Post) -> MultipartParameters:
+    flags = discord.MessageFlags(suppress_embeds=True, suppress_notifications=True).value
+    return MultipartParameters({**(new_message(post, post.key, None).payload or {}), "flags": flags}, None, None)
+
+
 def edited_message(post: Post) -> MultipartParameters:
     return MultipartParameters(_body(post), None, None)
 

@@ -1,12 +1,13 @@
 """The Discord channels that hold messages, and their history."""
 
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 import discord
 
-from adapters.discord.errors import calling
-from hub.api import Clock
+from adapters.discord.errors import Refused, calling
+from hub.api import Address, Clock, Undeliverable
 
 PAGE_SIZE = 100
 
@@ -25,9 +26,24 @@ class Place:
             return cls(channel.parent_id, channel.id)
         return cls(channel.id, direct=isinstance(channel, discord.DMChannel))
 
+    @classmethod
+    def at(cls, address: Address) -> "Place":
+        if not all(part.isdecimal() for part in (address.chat, address.thread or "0")):
+            raise Undeliverable(f"{address} is not a Discord address. Use the ids that Copy Channel ID gives.")
+        return cls(int(address.chat), int(address.thread) if address.thread else None)
+
     @property
     def id(self) -> int:
         return self.thread or self.chat
+
+
+async def fetch_message(
+    client: discord.Client, clock: Clock, channel_id: int, message_id: int
+) -> discord.Message | None:
+    with suppress(Refused):
+        async with calling(clock):
+            return await client.get_partial_messageable(channel_id).fetch_message(message_id)
+    return None
 
 
 async def page_after(client: discord.Client, clock: Clock, channel_id: int, after: int) -> list[discord.Message]:

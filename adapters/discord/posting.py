@@ -8,11 +8,11 @@ from typing import Final
 
 import discord
 
-from adapters.discord.errors import FORBIDDEN, Code, Refused, calling
+from adapters.discord.errors import DELETED, FORBIDDEN, GONE, Code, Refused, calling
 from adapters.discord.events import WRITTEN, without_mention
-from adapters.discord.payloads import content, edited_message, new_message
-from adapters.discord.places import PAGE_SIZE, Place, page_after
-from hub.api import Address, Clock, MessageGone, Post, Undeliverable
+from adapters.discord.payloads import content, edited_message, new_message, silent_message
+from adapters.discord.places import PAGE_SIZE, Place, fetch_message, page_after
+from hub.api import Address, Clock, Document, MessageGone, Post, Undeliverable
 
 MAX_NONCE_LENGTH = 25
 MAX_REPOSTS = 5
@@ -24,7 +24,6 @@ MAX_FIND_PAGES = 10
 CLOCK_SKEW = timedelta(seconds=30)
 
 _NO_THREAD = FORBIDDEN | {Code.UNKNOWN_CHANNEL}
-_GONE = {Code.UNKNOWN_MESSAGE, Code.UNKNOWN_CHANNEL}
 _FROZEN = {Code.TOO_MANY_OLD_EDITS, Code.THREAD_ARCHIVED, Code.THREAD_LOCKED}
 
 
@@ -34,11 +33,15 @@ class Poster:
     def __init__(self, client: discord.Client, clock: Clock) -> None:
         self._client = client
         self._clock = clock
+        self.deleted_threads: set[int] = set()
+        """Discord's errors do not tell these from threads that are yet to be started."""
 
     async def send(self, post: Post) -> str:
-        place = _place(post.address)
+        place = Place.at(post.address)
         if not place.thread:
             return await self._create(post, place.chat, post.reply_to)
+        if place.thread in self.deleted_threads:
+            raise Undeliverable(DELETED)
         root = discord.utils.get(self._client.cached_messages, id=place.thread, channel__id=place.chat)
         if not root or self._client.get_channel(place.thread):
             try:
@@ -46,7 +49,25 @@ class Poster:
             except Refused as refusal:
                 if refusal.code not in _NO_THREAD:
                     raise
-        return await self._send_in_new_thread(post, place, root or await self._fetch_root(place))
+        root = root or await fetch_message(self._client, self._clock, place.chat, place.id)
+        return await self._send_in_new_thread(post, place, root)
+
+    async def quote(self, address: Address, document: Document, nonce: str) -> str:
+        """Posts it silently, which also keeps `find` from taking it for one of the hub's posts."""
+        async with calling(self._clock):
+            message = silent_message(Post(nonce, address, document))
+            return str((await self._client.http.send_message(Place.at(address).id, params=message))["id"])
+
+    async def start_thread(self, address: Address, subject: str) -> None:
+        place = Place.at(address)
+        try:
+            async with calling(self._clock):
+                await self._client.http.start_thread_with_message(
+                    place.chat, place.id, name=_thread_name(subject), auto_archive_duration=ARCHIVE_MINUTES
+                )
+        except Refused as refusal:
+            if refusal.code != Code.THREAD_EXISTS:
+                raise
 
     async def edit(self, post: Post, message_id: str) -> None:
         channel_id, bare_id = _locate(post.address, message_id)
@@ -61,7 +82,7 @@ class Poster:
                         await self._client.http.edit_channel(channel_id, archived=False)
                 await self._edit(post, channel_id, bare_id)
         except Refused as refusal:
-            if refusal.code in _GONE | _FROZEN:
+            if refusal.code in GONE | _FROZEN:
                 raise MessageGone(str(refusal)) from refusal
             raise
 
@@ -70,12 +91,12 @@ class Poster:
             async with calling(self._clock):
                 await self._client.http.delete_message(*_locate(address, message_id))
         except Refused as refusal:
-            if refusal.code not in _GONE:
+            if refusal.code not in GONE:
                 raise
 
     async def find(self, post: Post, since: datetime, known: Collection[str]) -> str | None:
         """History has no nonces, so the post is the bot's one message there that the hub cannot account for."""
-        place = _place(post.address)
+        place = Place.at(post.address)
         for channel_id in dict.fromkeys((place.id, place.chat)):
             replied_to = post.reply_to if channel_id == place.id else post.address.thread
             for message in await self._own_messages(channel_id, since - CLOCK_SKEW):
@@ -87,7 +108,7 @@ class Poster:
 
     async def _send_in_new_thread(self, post: Post, place: Place, root: discord.Message | None) -> str:
         try:
-            await self._start_thread(place, root)
+            await self.start_thread(post.address, without_mention(self._client, root.content) if root else "")
         except Refused:
             # With no root in the channel this may have been a private thread, whose answers must stay out of it.
             if not root:
@@ -99,23 +120,6 @@ class Poster:
                 if not root or refusal.code not in _NO_THREAD:
                     raise
         return await self._create(post, place.chat, post.address.thread)
-
-    async def _fetch_root(self, place: Place) -> discord.Message | None:
-        with suppress(Refused):
-            async with calling(self._clock):
-                return await self._client.get_partial_messageable(place.chat).fetch_message(place.id)
-        return None
-
-    async def _start_thread(self, place: Place, root: discord.Message | None) -> None:
-        name = _thread_name(without_mention(self._client, root.content) if root else "")
-        try:
-            async with calling(self._clock):
-                await self._client.http.start_thread_with_message(
-                    place.chat, place.id, name=name, auto_archive_duration=ARCHIVE_MINUTES
-                )
-        except Refused as refusal:
-            if refusal.code != Code.THREAD_EXISTS:
-                raise
 
     async def _create(self, post: Post, channel_id: int, reply_to: str | None) -> str:
         nonce = post.key
@@ -129,7 +133,7 @@ class Poster:
                 # The nonce belongs to a deleted message. Its successor is derived, so that a repeat is still safe.
                 nonce = hashlib.sha256(nonce.encode()).hexdigest()[:MAX_NONCE_LENGTH]
                 continue
-            message_id = _message_id(_place(post.address), int(sent["channel_id"]), int(sent["id"]))
+            message_id = _message_id(Place.at(post.address), int(sent["channel_id"]), int(sent["id"]))
             # A repeated nonce returns the first message, with the text that it had then.
             shown = sent["content"].strip(), bool(sent.get("components"))
             if not post.upload and shown != (content(post).strip(), bool(post.buttons)):
@@ -156,7 +160,7 @@ class Poster:
 
 def _may_be(message: discord.Message, post: Post, since: datetime) -> bool:
     """A message that seems older than the send counts only if it is the same, as this machine's clock may be fast."""
-    if bool(message.attachments) != bool(post.upload):
+    if bool(message.attachments) != bool(post.upload) or message.flags.silent:
         return False
     if message.id >= discord.utils.time_snowflake(since):
         return True
@@ -168,19 +172,13 @@ def _may_be(message: discord.Message, post: Post, since: datetime) -> bool:
     return message.content == content(post).strip()
 
 
-def _place(address: Address) -> Place:
-    if not all(part.isdecimal() for part in (address.chat, address.thread or "0")):
-        raise Undeliverable(f"{address} is not a Discord address. Use the ids that Copy Channel ID gives.")
-    return Place(int(address.chat), int(address.thread) if address.thread else None)
-
-
 def _message_id(place: Place, channel_id: int, message_id: int) -> str:
     return str(message_id) if channel_id == place.id else f"{channel_id}-{message_id}"
 
 
 def _locate(address: Address, message_id: str) -> tuple[int, int]:
     channel_id, _, bare_id = message_id.rpartition("-")
-    return int(channel_id or _place(address).id), int(bare_id)
+    return int(channel_id or Place.at(address).id), int(bare_id)
 
 
 def _thread_name(text: str) -> str:

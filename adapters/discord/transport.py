@@ -11,6 +11,7 @@ from discord.http import HTTPClient, Route
 from yarl import URL
 
 from adapters.discord.settings import DiscordSettings
+from adapters.toolkit.web import proxy_for
 from hub.api import ChannelError, Clock, RateLimited
 
 MAX_FRUITLESS_DIALS = 3
@@ -29,6 +30,7 @@ class Transport(HTTPClient):
         trace.on_request_end.append(self._forestall_retry)
         super().__init__(loop, http_trace=trace, max_ratelimit_timeout=MAX_BUCKET_WAIT_SECONDS)
         self._settings = settings
+        self._api_proxy = proxy_for(settings.api_url)
         self._clock = clock
         self._paused_until = clock.monotonic()
         self._closed = False
@@ -37,10 +39,11 @@ class Transport(HTTPClient):
     async def request(self, route: Route, **options: Any) -> Any:
         if self._closed:
             raise ChannelError("The connection to Discord was closed.")
-        if (pause := self._paused_until - self._clock.monotonic()) > 0:
+        # Answers to interactions are outside the overall limit.
+        if not route.webhook_token and (pause := self._paused_until - self._clock.monotonic()) > 0:
             raise RateLimited(pause)
         route.url = self._settings.api_url.rstrip("/") + route.url.removeprefix(Route.BASE)
-        return await super().request(route, **options)
+        return await super().request(route, proxy=self._api_proxy, **options)
 
     async def ws_connect(self, url: str, *, compress: int = 0) -> aiohttp.ClientWebSocketResponse:
         # The SDK dials again at once, without end, when a gateway hangs up.
@@ -50,7 +53,16 @@ class Transport(HTTPClient):
         target = URL(url)
         if target.host == DiscordWebSocket.DEFAULT_GATEWAY.host:
             target = URL(self._settings.gateway_url).update_query(target.query)
-        return await super().ws_connect(str(target), compress=compress)
+        # `proxy` would apply to every call, and NO_PROXY may tell the gateway from the API.
+        session: aiohttp.ClientSession = self._HTTPClient__session  # type: ignore[attr-defined]
+        return await session.ws_connect(
+            target,
+            proxy=proxy_for(str(target)),
+            headers={"User-Agent": self.user_agent},
+            compress=compress,
+            max_msg_size=0,
+            autoclose=False,
+        )
 
     async def close(self) -> None:
         self._closed = True

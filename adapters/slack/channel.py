@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Collection, Coroutine, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from datetime import datetime
 from decimal import Decimal
 
@@ -11,21 +11,44 @@ from aiohttp import ClientSession, ClientTimeout
 from slack_bolt.async_app import AsyncApp
 from slack_sdk.web.async_client import AsyncWebClient
 
+from adapters.slack import files
 from adapters.slack.content import MAX_TEXT_BYTES, text_of
 from adapters.slack.cursors import Cursors
-from adapters.slack.errors import translated
+from adapters.slack.errors import NothingToDo, translated
 from adapters.slack.events import answer_http, build_app, sdk_log
 from adapters.slack.history import History
-from adapters.slack.inbound import TIMESTAMP, Identity
+from adapters.slack.inbound import TIMESTAMP, Identity, read_message
+from adapters.slack.interactions import Interactions
+from adapters.slack.names import Names
 from adapters.slack.posts import Posts
 from adapters.slack.reader import Reader
 from adapters.slack.settings import SlackSettings
 from adapters.slack.socket_mode import Socket
-from hub.api import Action, Address, Capabilities, ChannelError, ChannelHost, Document, Pace, Post
+from adapters.toolkit.threads import first_and_last
+from adapters.toolkit.web import proxy_for
+from hub.api import (
+    Action,
+    Address,
+    Attachment,
+    Capabilities,
+    ChannelError,
+    ChannelHost,
+    Document,
+    Inbound,
+    Mark,
+    Pace,
+    Post,
+)
 
 MAX_FILE_BYTES = 100 * 1024 * 1024
 SAVE_INTERVAL = 5
 MIN_CONNECTION_INTERVAL = 1
+EMOJI = {
+    Mark.RECEIVED: "eyes",
+    Mark.WORKING: "hourglass_flowing_sand",
+    Mark.DONE: "white_check_mark",
+    Mark.NOT_DONE: "x",
+}
 _TIMEOUT = ClientTimeout(total=600, connect=30, sock_read=30)
 
 log = logging.getLogger(__name__)
@@ -41,6 +64,9 @@ class SlackChannel:
         self._client = AsyncWebClient(
             settings.bot_token.get_secret_value(), settings.api_url, retry_handlers=[], logger=sdk_log
         )
+        # The SDK's own choice ignores NO_PROXY.
+        self._client.proxy = proxy_for(settings.api_url)
+        self._names = Names(self._client, host.clock)
         self._history = History(self._client, host.clock)
         self._posts = Posts(self._client, self._history, host.clock)
         self._cursors = Cursors(host)
@@ -55,9 +81,11 @@ class SlackChannel:
         async with ClientSession(timeout=_TIMEOUT) as self._client.session:
             bot = self._bot = await self._identify()
             await self._cursors.load()
-            reader = Reader(self._host, bot, self._history, self._cursors, settings.speed)
-            app = self._app = build_app(self._host, bot, reader, self._client)
+            reader = Reader(self._host, bot, self._history, self._cursors, self._names, settings.speed)
+            interactions = Interactions(self._host, self._client, self._cursors, self._names)
+            app = self._app = build_app(self._host, bot, reader, interactions, self._client)
             try:
+                await self._names.learn(settings.allow)
                 async with _alongside(self._keep_saving()):
                     if settings.app_token:
                         await self._listen(app, reader, settings.app_token.get_secret_value())
@@ -66,6 +94,8 @@ class SlackChannel:
                         await reader.sweep()
             finally:
                 self._app = None
+                await interactions.close()
+                await self._names.close()
                 await self._save_cursors()
 
     def measure(self, document: Document) -> int:
@@ -100,12 +130,42 @@ class SlackChannel:
     async def find(self, post: Post, since: datetime, known: Collection[str]) -> str | None:
         return await self._posts.find(self._bot or await self._identify(), post, since, known)
 
+    async def react(self, address: Address, message_id: str, mark: Mark, replaces: Mark | None) -> None:
+        with suppress(NothingToDo), translated():
+            await self._client.reactions_add(channel=address.chat, timestamp=message_id, name=EMOJI[mark])
+        if replaces and replaces is not mark:
+            with suppress(NothingToDo), translated():
+                await self._client.reactions_remove(channel=address.chat, timestamp=message_id, name=EMOJI[replaces])
+
+    async def download(self, attachment: Attachment, max_bytes: int) -> bytes:
+        return await files.download(self._client, attachment, max_bytes)
+
+    async def earlier(self, address: Address, message_id: str, limit: int) -> Sequence[Inbound]:
+        if address.thread in (None, message_id):
+            return ()
+        bot = self._bot or await self._identify()
+        messages = (read_message(address, bot, entry) for entry in await self._history.read(address, None))
+        # Each page repeats the root.
+        before = {m.ts: m.inbound for m in messages if m and m.inbound and m.ts < Decimal(message_id)}
+        chosen = first_and_last([before[ts] for ts in sorted(before)], limit)
+        await self._names.learn(message.sender.id for message in chosen if not message.sender.is_bot)
+        return [self._names.signed(message) for message in chosen]
+
+    async def link(self, address: Address) -> str:
+        chat = f"{(self._bot or await self._identify()).team_url.rstrip('/')}/archives/{address.chat}"
+        return f"{chat}/p{address.thread.replace('.', '')}" if address.thread else chat
+
+    async def direct_chat(self, sender_id: str) -> Address:
+        with translated():
+            opened = await self._client.conversations_open(users=sender_id)
+        return Address(self._host.name, opened["channel"]["id"])
+
     async def _identify(self) -> Identity:
         with translated():
             answer = await self._client.auth_test()
         if not answer.get("user_id"):
             raise ChannelError("bot_token names no bot user. Use the Bot User OAuth Token (xoxb-…).")
-        return Identity(answer["user_id"], answer.get("bot_id"))
+        return Identity(answer["user_id"], answer.get("bot_id"), answer.get("url") or "https://slack.com/")
 
     async def _listen(self, app: AsyncApp, reader: Reader, app_token: str) -> None:
         clock = self._host.clock

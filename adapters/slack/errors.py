@@ -18,15 +18,18 @@ _TOKEN_CURES = {
 }
 _BAD_TOKEN = {"invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive"}
 _GONE = {"message_not_found", "cant_update_message", "edit_window_closed", "file_not_found", "file_deleted"}
+_NOT_IN_CHAT = {"channel_not_found", "not_in_channel"}
+_NOTHING_TO_DO = {"already_reacted", "no_reaction"}
 _CURES = {
-    "Invite the bot to the channel, or check the address.": {"channel_not_found", "not_in_channel"},
-    "Reopen the conversation, or ask in another.": {
-        "is_archived",
+    "The channel is archived. Unarchive it, or ask in another.": {"is_archived"},
+    "The thread is locked. Ask in another.": {"thread_locked", "restricted_action_thread_locked"},
+    "The thread was deleted, or takes no replies. Ask in another.": {
         "thread_not_found",
-        "thread_locked",
+        "invalid_thread_ts",
         "cannot_reply_to_message",
-        "messages_tab_disabled",
     },
+    "Turn on the Messages tab on the app's App Home page.": {"messages_tab_disabled"},
+    "Check the person's member ID.": {"user_not_found", "user_not_visible", "user_disabled", "cannot_dm_bot"},
     "Give the app the scopes in config/slack-manifest.yaml, and install it again.": {
         "missing_scope",
         "no_permission",
@@ -37,7 +40,6 @@ _CURES = {
         "ekm_access_denied",
         "restricted_action",
         "restricted_action_read_only_channel",
-        "restricted_action_thread_locked",
         "restricted_action_thread_only_channel",
         "restricted_action_non_threadable_channel",
         "cant_delete_message",
@@ -54,9 +56,19 @@ _CURES = {
         "invalid_blocks",
         "invalid_arguments",
         "missing_argument",
+        "too_many_emoji",
+        "too_many_reactions",
     },
     "Check api_url.": {"unknown_method", f"HTTP {HTTPStatus.NOT_FOUND.value}"},
 }
+
+
+class NotInChat(Undeliverable):
+    pass
+
+
+class NothingToDo(ChannelError):
+    """It already is as the call would make it."""
 
 
 @contextmanager
@@ -82,6 +94,10 @@ def _refusal(response: object, token: str) -> ChannelError:
         return ChannelError(f"Slack refused {token} ({code}). {_TOKEN_CURES[token]}")
     if code in _GONE:
         return MessageGone(f"The message is gone from Slack ({code}).")
+    if code in _NOTHING_TO_DO:
+        return NothingToDo(f"Slack had nothing to change ({code}).")
+    if code in _NOT_IN_CHAT:
+        return NotInChat(f"The bot is not in that Slack channel ({code}). Invite the bot, or check the address.")
     for cure, codes in _CURES.items():
         if code in codes:
             return Undeliverable(f"Slack refused the call ({code}). {cure}")

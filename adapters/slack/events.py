@@ -1,4 +1,4 @@
-"""What Slack delivers, by socket or by HTTP. Nothing is acknowledged before it is stored."""
+"""What Slack delivers, by socket or by HTTP. No message is acknowledged before it is stored."""
 
 import logging
 from http import HTTPStatus
@@ -9,7 +9,8 @@ from slack_bolt.authorization import AuthorizeResult
 from slack_sdk.signature import SignatureVerifier
 from slack_sdk.web.async_client import AsyncWebClient
 
-from adapters.slack.inbound import Identity, Json, read_clicks, read_event
+from adapters.slack.inbound import Identity, Json, read_event, read_revision
+from adapters.slack.interactions import Interactions, privately
 from adapters.slack.reader import Reader
 from hub.api import ChannelHost, HttpRequest, HttpResponse
 
@@ -19,19 +20,28 @@ sdk_log = logging.getLogger(f"{__package__}.sdk")
 sdk_log.setLevel(logging.ERROR)
 
 
-def build_app(host: ChannelHost, bot: Identity, reader: Reader, client: AsyncWebClient) -> AsyncApp:
+def build_app(
+    host: ChannelHost, bot: Identity, reader: Reader, interactions: Interactions, client: AsyncWebClient
+) -> AsyncApp:
     async def authorize() -> AuthorizeResult:
         """Bolt's own would call Slack here: within the deadline, and letting later events overtake this one."""
         return AuthorizeResult(enterprise_id=None, team_id=None, bot_token=client.token, bot_user_id=bot.user_id)
 
     async def store(body: Json) -> BoltResponse:
         """As middleware, it sees every kind of payload, and Bolt answers only once it returns."""
+        event = body.get("event") or {}
         try:
+            if body.get("command"):
+                notice = (await interactions.command(body)).notice
+                return BoltResponse(status=HTTPStatus.OK.value, body=privately(notice) if notice else "")
             if body.get("type") == "block_actions":
-                for click in read_clicks(host.name, body):
-                    await host.receive(click)
-            elif message := read_event(host.name, bot, body.get("event") or {}):
+                if (await interactions.click(body)).problem:
+                    # Slack then shows the person that the click failed.
+                    return BoltResponse(status=HTTPStatus.INTERNAL_SERVER_ERROR.value)
+            elif message := read_event(host.name, bot, event):
                 await reader.take(message)
+            elif revised := read_revision(host.name, bot, event):
+                await reader.revise(*revised)
         except Exception as error:
             log.warning("An event from Slack was not stored, so it is not acknowledged: %s", error)
             return BoltResponse(status=HTTPStatus.INTERNAL_SERVER_ERROR.value)

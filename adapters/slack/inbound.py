@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any
 from xml.sax.saxutils import unescape
 
-from hub.api import Address, Addressee, Click, Inbound, Sender
+from hub.api import Address, Addressee, Attachment, Click, Inbound, Revision, Sender
 
 Json = Mapping[str, Any]
 
@@ -22,6 +22,7 @@ class Identity:
 
     user_id: str
     bot_id: str | None
+    team_url: str
 
     def wrote(self, raw: Json) -> bool:
         return raw.get("user") == self.user_id or (self.bot_id is not None and raw.get("bot_id") == self.bot_id)
@@ -68,11 +69,34 @@ def read_message(chat: Address, bot: Identity, raw: Json) -> Message | None:
         addressee = Addressee.HUB
     else:
         addressee = Addressee.OTHER if text.lstrip().startswith(("<@", "<!subteam^")) else Addressee.NOBODY
-    profile = raw.get("user_profile") or {}
-    name = profile.get("display_name") or profile.get("real_name") or raw.get("username") or ""
+    name = profile_name(raw.get("user_profile")) or raw.get("username") or ""
     sender = Sender(author, name, is_bot=bool(raw.get("bot_id")) or author == "USLACKBOT")
-    inbound = Inbound(f"{chat.chat}:{ts}", address, sender, _as_written(text), addressee, private, id=ts)
+    files = tuple(_attachment(file) for file in raw.get("files") or () if file.get("mode") != "tombstone")
+    inbound = Inbound(_key(chat, ts), address, sender, _as_written(text), addressee, private, id=ts, attachments=files)
     return Message(Decimal(ts), address, bool(root), inbound)
+
+
+def read_revision(channel: str, bot: Identity, event: Json) -> tuple[Address, Revision] | None:
+    """An unfurl and a new reply also change a message, but not its text."""
+    if event.get("subtype") not in ("message_changed", "message_deleted") or not event.get("channel"):
+        return None
+    chat, old, new = Address(channel, event["channel"]), event.get("previous_message") or {}, event.get("message") or {}
+    message = read_message(chat, bot, {"ts": event.get("deleted_ts"), **old, **new})
+    if not message or bot.wrote(old):
+        return None
+    # A deleted message that has replies leaves a tombstone.
+    if event["subtype"] == "message_deleted" or new.get("subtype") == "tombstone":
+        return message.address, Revision(_key(chat, str(message.ts)), None)
+    if message.inbound and (new.get("text") != old.get("text") if old else "edited" in new):
+        return message.address, Revision(message.inbound.key, message.inbound.text)
+    return None
+
+
+def read_command(channel: str, payload: Json) -> Inbound:
+    """With the text that follows the slash command."""
+    chat, sender = payload["channel_id"], Sender(payload["user_id"], payload.get("user_name", ""))
+    key, text = f"command:{payload['trigger_id']}", _as_written(payload.get("text") or "")
+    return Inbound(key, Address(channel, chat), sender, text, private=chat.startswith("D"))
 
 
 def read_clicks(channel: str, payload: Json) -> Iterator[Click]:
@@ -83,6 +107,24 @@ def read_clicks(channel: str, payload: Json) -> Iterator[Click]:
         if chat and user.get("id") and (token := action.get("value")):
             key = f"click:{user['id']}:{payload.get('trigger_id', '')}:{action.get('action_ts', '')}"
             yield Click(key, Address(channel, chat, _root(card)), Sender(user["id"], user.get("username", "")), token)
+
+
+def profile_name(profile: Json | None) -> str:
+    return str(profile.get("display_name") or profile.get("real_name") or "") if profile else ""
+
+
+def file_url(file: Json) -> str:
+    """Without the token that Slack adds to some."""
+    return re.sub(r"(?<=[?&])t=xox[^&]*&?", "", file.get("url_private") or file.get("url_private_download") or "")
+
+
+def _attachment(file: Json) -> Attachment:
+    name, reference = file.get("name") or file.get("title") or "file", f"{file.get('id', '')} {file_url(file)}"
+    return Attachment(name, reference, file.get("mimetype") or "application/octet-stream", file.get("size"))
+
+
+def _key(chat: Address, ts: str) -> str:
+    return f"{chat.chat}:{ts}"
 
 
 def _root(raw: Json) -> str | None:

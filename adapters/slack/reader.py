@@ -10,7 +10,8 @@ from weakref import WeakValueDictionary
 from adapters.slack.cursors import Cursors, chat_of
 from adapters.slack.history import History
 from adapters.slack.inbound import Identity, Json, Message, read_message
-from hub.api import Address, ChannelError, ChannelHost, Undeliverable
+from adapters.slack.names import Names
+from hub.api import Address, ChannelError, ChannelHost, Revision, Undeliverable
 
 MAX_CHATS = 200
 MAX_SESSION_THREADS = 200
@@ -35,11 +36,14 @@ class _Standing(Enum):
 
 
 class Reader:
-    def __init__(self, host: ChannelHost, bot: Identity, history: History, cursors: Cursors, speed: float) -> None:
+    def __init__(
+        self, host: ChannelHost, bot: Identity, history: History, cursors: Cursors, names: Names, speed: float
+    ) -> None:
         self._host = host
         self._bot = bot
         self._history = history
         self._cursors = cursors
+        self._names = names
         self._interval = SWEEP_INTERVAL / speed
         self._standing: dict[Address, _Standing] = {}
         self._locks: WeakValueDictionary[object, asyncio.Lock] = WeakValueDictionary()
@@ -62,6 +66,11 @@ class Reader:
             if address not in self._standing and message.ts - _TICK > self._cursors.position(address):
                 await self._catch_up(address)
             await self._take_in(address, message)
+
+    async def revise(self, address: Address, revision: Revision) -> None:
+        """It waits its turn, so that it cannot overtake the message that it changes."""
+        async with self._lock(address):
+            await self._host.revise(revision)
 
     async def sweep(self) -> None:
         """Reads the known conversations that nobody writes in, and keeps trying those that failed."""
@@ -102,7 +111,7 @@ class Reader:
             return
         if message.is_reply and message.for_hub and not message.inbound.private:
             await self._cursors.save()
-        await self._host.receive(message.inbound)
+        await self._host.receive(self._names.signed(message.inbound))
         if message.opens_thread and message.for_hub and self._cursors.position(message.address) < message.ts:
             self._cursors.advance(message.address, message.ts)
         self._handed_over[message.inbound.key] = None

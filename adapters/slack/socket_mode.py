@@ -1,6 +1,7 @@
 """One Socket Mode connection."""
 
 import asyncio
+import json
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from http import HTTPStatus
@@ -14,6 +15,7 @@ from slack_sdk.socket_mode.request import SocketModeRequest
 
 from adapters.slack.errors import translated
 from adapters.slack.events import sdk_log
+from adapters.toolkit.web import proxy_for
 from hub.api import Clock
 
 CONNECT_TIMEOUT = 30
@@ -36,6 +38,7 @@ class Socket(SocketModeClient):
         try:
             with translated("app_token"):
                 self.wss_uri = (await self.web_client.apps_connections_open(app_token=self.app_token))["url"]
+                self.proxy = proxy_for(str(self.wss_uri))
                 async with self._clock.timeout(CONNECT_TIMEOUT):
                     await self.connect()  # type: ignore[no-untyped-call]
             yield
@@ -56,6 +59,8 @@ class Socket(SocketModeClient):
         delivery.add_done_callback(self._deliveries.discard)
 
     async def _deliver(self, envelope: SocketModeRequest) -> None:
-        if (await run_async_bolt_app(self._app, envelope)).status == HTTPStatus.OK:
+        answer = await run_async_bolt_app(self._app, envelope)
+        if answer.status == HTTPStatus.OK:
+            notice = {"payload": json.loads(answer.body)} if answer.body else {}
             with suppress(ConnectionError, ClientError):
-                await self.send_socket_mode_response({"envelope_id": envelope.envelope_id})
+                await self.send_socket_mode_response({"envelope_id": envelope.envelope_id, **notice})

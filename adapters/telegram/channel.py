@@ -1,6 +1,7 @@
 """The Telegram channel."""
 
 import asyncio
+import logging
 import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -9,18 +10,40 @@ from datetime import datetime
 
 from telegram import InputFile
 
-from adapters.telegram import rendering
+from adapters.telegram import files, rendering
 from adapters.telegram.client import Client, Json, Moved, Refused
 from adapters.telegram.inbound import UpdateReader
 from adapters.telegram.photos import suits_photo
 from adapters.telegram.polling import Poller
 from adapters.telegram.settings import TelegramSettings
-from hub.api import Action, Address, Capabilities, ChannelHost, Document, MessageGone, Pace, Post, Undeliverable, Upload
+from hub.api import (
+    Action,
+    Address,
+    Attachment,
+    Capabilities,
+    ChannelError,
+    ChannelHost,
+    Document,
+    Mark,
+    MessageGone,
+    Pace,
+    Post,
+    Undeliverable,
+    Upload,
+)
 
+log = logging.getLogger(__name__)
+
+EMOJI = {Mark.RECEIVED: "👀", Mark.WORKING: "✍", Mark.DONE: "👍", Mark.NOT_DONE: "🤷"}
+"""Telegram allows a fixed set, which has no tick and no cross."""
+_MAX_COMMANDS = 100
+_MAX_DESCRIPTION_LENGTH = 256
+_MENU_RETRY_SECONDS = 60
+_SUPERGROUP_PREFIX = "-100"
 _GENERAL_TOPIC = "1"
 _BUTTONS_IN_A_ROW = 3
 _UPLOAD_SECONDS = 300
-_GONE = "message (to (edit|delete) )?not found|message can't be edited|message_id_invalid"
+_GONE = "message (to (edit|delete|react) )?not found|message can't be edited|message_id_invalid"
 
 # A bucket's burst and its refill together stay within 30 calls a second overall, and 20 a minute in a group.
 _OVERALL_PACE = Pace("all", interval=0.04, burst=5)
@@ -36,11 +59,17 @@ class TelegramChannel:
     def __init__(self, settings: TelegramSettings, host: ChannelHost) -> None:
         self._host = host
         self._client = Client(settings, host.clock)
+        self._username = ""
 
     async def run(self) -> None:
         async with self._client.transport:
-            reader = UpdateReader(self._host.name, await self._client.call("getMe", {}))
-            await Poller(self._client, self._host, reader).run()
+            me = await self._client.call("getMe", {})
+            self._username = me["username"]
+            menu = asyncio.create_task(self._set_menu())
+            try:
+                await Poller(self._client, self._host, UpdateReader(self._host, me)).run()
+            finally:
+                menu.cancel()
 
     def measure(self, document: Document) -> int:
         return rendering.measure(document)
@@ -57,7 +86,8 @@ class TelegramChannel:
         try:
             return await self._send(post)
         except Moved as moved:
-            # The group became a supergroup. Later edits come with the old address, so the id names the new chat.
+            # The group became a supergroup. Later edits may come with the old address, so the id names the new chat.
+            await self._host.moved(post.address.chat, moved.chat)
             there = replace(post, address=replace(post.address, chat=moved.chat), reply_to=None)
             return f"{moved.chat}:{await self._send(there)}"
 
@@ -81,6 +111,49 @@ class TelegramChannel:
 
     async def find(self, post: Post, since: datetime, known: Collection[str]) -> None:
         """A bot cannot read a chat's history."""
+
+    async def react(self, address: Address, message_id: str, mark: Mark, replaces: Mark | None) -> None:
+        """A bot has one reaction on a message, so a new one replaces the last."""
+        reaction = [{"type": "emoji", "emoji": EMOJI[mark]}]
+        try:
+            await self._client.call("setMessageReaction", _message(address, message_id) | {"reaction": reaction})
+        except Refused as refused:
+            if refused.says(_GONE):
+                raise MessageGone("The Telegram message was deleted.") from None
+            if not refused.says("not.modified"):
+                raise
+
+    async def download(self, attachment: Attachment, max_bytes: int) -> bytes:
+        return await files.download(self._client, attachment, max_bytes)
+
+    async def link(self, address: Address) -> str | None:
+        """Telegram has links to a bot's chat and to a topic, but none to a private group as a whole."""
+        if address.chat.isdigit():
+            return f"https://t.me/{self._username}" if self._username else None
+        if address.thread and address.chat.startswith(_SUPERGROUP_PREFIX):
+            return f"https://t.me/c/{address.chat.removeprefix(_SUPERGROUP_PREFIX)}/{address.thread}"
+        return None
+
+    async def direct_chat(self, sender_id: str) -> Address:
+        return Address(self._host.name, sender_id)
+
+    async def _set_menu(self) -> None:
+        menu = [
+            {
+                "command": command.name,
+                "description": " ".join((command.summary or command.name).split())[:_MAX_DESCRIPTION_LENGTH],
+            }
+            for command in self._host.commands()[:_MAX_COMMANDS]
+        ]
+        while True:
+            try:
+                await self._client.call("setMyCommands", {"commands": menu})
+                return
+            except ChannelError as error:
+                log.warning("%s: the command menu is not set. %s", self._host.name, error)
+                if isinstance(error, Undeliverable):
+                    return
+                await self._host.clock.sleep(_MENU_RETRY_SECONDS)
 
     async def _send(self, post: Post) -> str:
         place = _place(post)

@@ -16,6 +16,12 @@ from hub.api import ChannelError, Clock, RateLimited, Undeliverable
 Json = dict[str, Any]
 
 _CALL_SECONDS = 30
+_CURES = {
+    "kicked|not a member|chat not found|chat was deleted": "The bot is no longer in that chat. Add it again.",
+    "blocked|can't initiate": "That person has to open the bot's chat and press Start.",
+    "thread not found|topic_deleted": "The topic was deleted. Ask in another.",
+    "topic_closed": "The topic is closed. Reopen it, or ask in another.",
+}
 
 
 class Misconfigured(ChannelError):
@@ -24,8 +30,9 @@ class Misconfigured(ChannelError):
 
 class Refused(Undeliverable):
     def __init__(self, reason: str) -> None:
-        super().__init__(f"Telegram refused the message ({reason}). Check that the bot may write in that chat.")
         self._reason = reason
+        cure = next((_CURES[case] for case in _CURES if self.says(case)), "Check that the bot may write in that chat.")
+        super().__init__(f"Telegram refused the message ({reason}). {cure}")
 
     def says(self, pattern: str) -> bool:
         """The Bot API tells its refusals apart only by their wording."""
@@ -46,6 +53,7 @@ class Client:
         self._clock = clock
         self.transport = Transport(settings.api_url)
         base_url = f"{settings.api_url.rstrip('/')}/bot"
+        self.files_url = f"{settings.api_url.rstrip('/')}/file/bot{self._token}"
         self._bot = Bot(self._token, base_url, request=self.transport, get_updates_request=self.transport)
         warnings.filterwarnings("ignore", r"Please use 'Bot\.\w+' instead of 'Bot\.do_api_request")
         warnings.filterwarnings("ignore", r".*`retry_after` will be of type")

@@ -1,31 +1,48 @@
 """Telegram's updates, as the hub's events."""
 
 import re
+from dataclasses import dataclass
 
 from adapters.telegram.client import Json
-from hub.api import Address, Addressee, Click, Inbound, Sender
+from adapters.telegram.files import attachments
+from adapters.toolkit import desk
+from hub.api import Address, Addressee, ChannelHost, Click, Inbound, Revision, Sender
 
 _COMMAND = re.compile(r"/(?P<name>[A-Za-z0-9_]{1,32})(?:@(?P<bot>\w+))?(?=\s|$)")
 _OPENING_MENTION = re.compile(r"@\w{3,32}(?![\w/-])")
 _MARKUP = {"code": "`{text}`", "pre": "```{language}\n{text}\n```", "text_link": "[{text}]({url})"}
 
 
+@dataclass(frozen=True, slots=True)
+class Migration:
+    """A group became a supergroup. Both chats get a notice of it."""
+
+    old_chat: str
+    new_chat: str
+
+
+Event = Inbound | Click | Revision | Migration
+
+
 class UpdateReader:
-    def __init__(self, channel: str, me: Json) -> None:
-        self._channel = channel
+    def __init__(self, host: ChannelHost, me: Json) -> None:
+        self._host = host
         self._id = me["id"]
         self._username = me["username"].lower()
         self._mention = re.compile(rf"(?<![\w`/])@{re.escape(self._username)}\b[,:]? ?", re.IGNORECASE)
 
-    def read(self, update: Json) -> Inbound | Click | None:
+    def read(self, update: Json) -> Event | None:
         if message := update.get("message"):
-            return self._message(message)
+            return _migration(message) or self._message(message)
+        if (message := update.get("edited_message")) and (edited := self._message(message)):
+            return Revision(edited.key, edited.text)
         if (query := update.get("callback_query")) and "data" in query and "message" in query:
             return Click(f"click:{query['id']}", self._address(query["message"]), _sender(query), str(query["data"]))
         return None
 
     def _message(self, message: Json) -> Inbound | None:
-        if not (written := _written(message)) or "from" not in message:
+        written, files = _written(message), attachments(message)
+        if not (written or files) or "from" not in message:
             return None
         address = self._address(message)
         private = message["chat"]["type"] == "private"
@@ -37,8 +54,7 @@ class UpdateReader:
             if (command["bot"] or self._username).lower() != self._username:
                 addressee = Addressee.OTHER
             else:
-                addressee, name = Addressee.HUB, command["name"].lower()
-                text = "!help" if name == "start" else f"!{name}{text[command.end() :]}"
+                addressee, text = Addressee.HUB, self._command(command["name"].lower(), text[command.end() :])
         message_id = str(message["message_id"])
         return Inbound(
             # Each bot numbers a private chat's messages afresh, and a channel may be given another bot's token.
@@ -51,12 +67,19 @@ class UpdateReader:
             reply_to=None if private else message_id,
             quoted=_written(message.get("quote") or replied),
             id=message_id,
+            attachments=files,
         )
+
+    def _command(self, name: str, rest: str) -> str:
+        """In privacy mode, `/desk` is the way to ask a question that is sure to reach the bot."""
+        if name == desk.NAME:
+            return desk.as_command(self._host, rest) or rest.strip()
+        return "!help" if name == "start" else f"!{name}{rest}"
 
     def _address(self, message: Json) -> Address:
         # Replies in a group with no topics carry a thread id too.
         topic = str(message["message_thread_id"]) if message.get("is_topic_message") else None
-        return Address(self._channel, str(message["chat"]["id"]), topic)
+        return Address(self._host.name, str(message["chat"]["id"]), topic)
 
     def _addressee(self, message: Json, replied: Json, text: str) -> Addressee:
         named = {e["offset"]: e["user"]["id"] for e in _entities(message) if e["type"] == "text_mention"}
@@ -66,6 +89,12 @@ class UpdateReader:
         if 0 in named or _OPENING_MENTION.match(text) or author not in (None, message["from"]["id"]):
             return Addressee.OTHER
         return Addressee.NOBODY
+
+
+def _migration(message: Json) -> Migration | None:
+    chat = message["chat"]["id"]
+    old, new = message.get("migrate_from_chat_id", chat), message.get("migrate_to_chat_id", chat)
+    return None if old == new else Migration(str(old), str(new))
 
 
 def _replied_to(message: Json) -> Json:

@@ -5,16 +5,20 @@ import logging
 from collections import defaultdict
 from contextlib import suppress
 
+from adapters.telegram.albums import Albums, Parcel, joined, next_offset
 from adapters.telegram.client import Client, Json, Misconfigured
-from adapters.telegram.inbound import UpdateReader
-from hub.api import ChannelError, ChannelHost, Click, Inbound, RateLimited
+from adapters.telegram.inbound import Event, Migration, UpdateReader
+from adapters.toolkit.errands import PATIENCE
+from hub.api import ChannelError, ChannelHost, Click, Inbound, RateLimited, Revision
 
 log = logging.getLogger(__name__)
 
 POLL_SECONDS = 20
 SILENCE_SECONDS = POLL_SECONDS + 10
+GATHER_SECONDS = 0.3
+"""Between polls while an album is held back, as each then returns at once."""
 _TRIES = 4
-_UPDATE_KINDS = ["message", "callback_query"]
+_UPDATE_KINDS = ["message", "edited_message", "callback_query"]
 
 
 class Poller:
@@ -25,6 +29,9 @@ class Poller:
         self._host = host
         self._reader = reader
         self._answers: set[asyncio.Task[None]] = set()
+        self._albums = Albums(host.clock)
+        self._stored: set[int] = set()
+        """The last batch's parcels, some of which come again while an album is held back."""
 
     async def run(self) -> None:
         # A poll that does not wait shows whether polling is possible at all.
@@ -32,10 +39,13 @@ class Poller:
         self._host.connected()
         try:
             while True:
-                await self._store(updates)
+                ready, held = self._albums.sort_out(updates)
+                await self._store([parcel for parcel in ready if parcel.last not in self._stored])
+                self._stored = {parcel.last for parcel in ready} if held else set()
+                if held:
+                    await self._host.clock.sleep(GATHER_SECONDS)
                 # An offset is dropped once it has been heard: after a quiet week, ids start again anywhere.
-                ids = (update["update_id"] + 1 for update in updates if isinstance(update.get("update_id"), int))
-                updates = await self._poll(max(ids, default=None), POLL_SECONDS)
+                updates = await self._poll(next_offset(ready, held), POLL_SECONDS)
         finally:
             for answer in self._answers:
                 answer.cancel()
@@ -47,7 +57,7 @@ class Poller:
         while True:
             try:
                 updates = await self._client.call("getUpdates", arguments, SILENCE_SECONDS)
-                return [update for update in updates if isinstance(update, dict)]
+                return [update for update in updates if _has_id(update)]
             except RateLimited as limited:
                 await self._host.clock.sleep(limited.seconds)
             except ChannelError as error:
@@ -56,29 +66,55 @@ class Poller:
                 await self._host.clock.sleep(failures)
                 failures += 1
 
-    async def _store(self, updates: list[Json]) -> None:
+    async def _store(self, parcels: list[Parcel]) -> None:
         """Chats are stored side by side, and each chat's events in their order."""
-        chats: defaultdict[str, list[tuple[Inbound | Click, Json]]] = defaultdict(list)
-        for update in updates:
-            try:
-                if event := self._reader.read(update):
-                    chats[event.address.chat].append((event, update))
-            except (AttributeError, KeyError, TypeError) as error:
-                log.warning("Skipped Telegram update %s, which cannot be read: %r", update.get("update_id"), error)
+        events = [(parcel, event) for parcel in parcels if (event := self._read(parcel))]
+        # What was said before a move goes before it, and what is said in the new chat goes after.
+        new_ids = {event.old_chat: event.new_chat for _, event in events if isinstance(event, Migration)}
+        chats: defaultdict[str, list[tuple[Event, asyncio.Event]]] = defaultdict(list)
+        for parcel, event in events:
+            chat, stored = event.address.chat if isinstance(event, Click) else str(parcel.chat), asyncio.Event()
+            chats[new_ids.get(chat, chat)].append((event, stored))
+            if isinstance(event, Click):
+                answer = asyncio.create_task(self._answer(parcel.updates[0]["callback_query"]["id"], event, stored))
+                self._answers.add(answer)
+                answer.add_done_callback(self._answers.discard)
         for failure in await asyncio.gather(*map(self._store_chat, chats.values()), return_exceptions=True):
             if failure:
                 raise failure
 
-    async def _store_chat(self, events: list[tuple[Inbound | Click, Json]]) -> None:
-        for event, update in events:
-            await self._host.receive(event)
-            if isinstance(event, Click):
-                answer = asyncio.create_task(self._answer(update["callback_query"]["id"], event))
-                self._answers.add(answer)
-                answer.add_done_callback(self._answers.discard)
+    def _read(self, parcel: Parcel) -> Event | None:
+        events = []
+        for update in parcel.updates:
+            try:
+                events.append(self._reader.read(update))
+            except (AttributeError, KeyError, TypeError) as error:
+                log.warning("Skipped Telegram update %s, which cannot be read: %r", update["update_id"], error)
+        if items := [event for event in events if isinstance(event, Inbound)]:
+            return joined(items)
+        return events[0] if events else None
 
-    async def _answer(self, query_id: str, click: Click) -> None:
-        """Stops the button's spinner. Telegram refuses a late answer, and the press counts all the same."""
+    async def _store_chat(self, events: list[tuple[Event, asyncio.Event]]) -> None:
+        for event, stored in events:
+            match event:
+                case Migration():
+                    await self._host.moved(event.old_chat, event.new_chat)
+                case Revision():
+                    await self._host.revise(event)
+                case _:
+                    await self._host.receive(event)
+            stored.set()
+
+    async def _answer(self, query_id: str, click: Click, stored: asyncio.Event) -> None:
+        """Stops the button's spinner, early if storing is slow: a press that is not stored comes again.
+
+        Telegram refuses a late answer, and the press counts all the same.
+        """
+        await self._host.clock.wait(stored, PATIENCE)
         text = None if self._host.admits(click.sender.id) else "You are not on this hub's allow list."
         with suppress(ChannelError):
             await self._client.call("answerCallbackQuery", {"callback_query_id": query_id, "text": text})
+
+
+def _has_id(update: object) -> bool:
+    return isinstance(update, dict) and isinstance(update.get("update_id"), int)

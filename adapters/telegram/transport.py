@@ -4,12 +4,11 @@ The default one builds an SSL context for each client, scans its whole pool on e
 the token.
 """
 
-from urllib.parse import urlsplit
-from urllib.request import getproxies, proxy_bypass
-
 import aiohttp
 from telegram.error import NetworkError
 from telegram.request import BaseRequest, RequestData
+
+from adapters.toolkit.web import proxy_for
 
 _MAX_CONNECTIONS = 128
 
@@ -18,9 +17,7 @@ class Transport(BaseRequest):
     """Sets no time limits: the caller does, on the hub's clock."""
 
     def __init__(self, api_url: str) -> None:
-        url = urlsplit(api_url)
-        # Looked up once, because aiohttp's trust_env does it in a thread for every call.
-        self._proxy = None if proxy_bypass(url.netloc) else getproxies().get(url.scheme)
+        self._proxy = proxy_for(api_url)
         self._session: aiohttp.ClientSession | None = None
 
     @property

@@ -1,0 +1,70 @@
+"""People's display names. Slack's events carry only an id, and no event waits for a look-up."""
+
+import asyncio
+import logging
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+
+from slack_sdk.web.async_client import AsyncWebClient
+
+from adapters.slack.errors import translated
+from adapters.slack.inbound import profile_name
+from hub.api import ChannelError, Clock, Inbound, Sender
+
+KEEP_SECONDS = 6 * 3600
+RETRY_SECONDS = 300
+LEARN_SECONDS = 2
+MAX_LOOK_UPS = 50
+"""At once. Slack takes about 100 a minute."""
+
+log = logging.getLogger(__name__)
+
+
+class Names:
+    def __init__(self, client: AsyncWebClient, clock: Clock) -> None:
+        self._client = client
+        self._clock = clock
+        self._names: dict[str, str] = {}
+        self._good_until: dict[str, float] = {}
+        self._look_ups: dict[str, asyncio.Task[None]] = {}
+
+    def of(self, sender: Sender) -> Sender:
+        """With the best name at hand. A missing or old one is looked up for the next time."""
+        if not sender.is_bot:
+            self._refresh(sender.id)
+        return replace(sender, name=self._names.get(sender.id) or sender.name)
+
+    def signed(self, message: Inbound) -> Inbound:
+        return replace(message, sender=self.of(message.sender))
+
+    async def learn(self, users: Iterable[str]) -> None:
+        """Waits a little for their names."""
+        if look_ups := [task for user in set(users) if (task := self._refresh(user))]:
+            with suppress(TimeoutError):
+                async with self._clock.timeout(LEARN_SECONDS):
+                    await asyncio.wait(look_ups)
+
+    async def close(self) -> None:
+        look_ups, self._look_ups = self._look_ups.values(), {}
+        for task in look_ups:
+            task.cancel()
+        await asyncio.gather(*look_ups, return_exceptions=True)
+
+    def _refresh(self, user: str) -> asyncio.Task[None] | None:
+        is_due = user not in self._good_until or self._good_until[user] < self._clock.monotonic()
+        if is_due and user not in self._look_ups and len(self._look_ups) < MAX_LOOK_UPS:
+            self._look_ups[user] = task = asyncio.create_task(self._look_up(user))
+            task.add_done_callback(lambda _: self._look_ups.pop(user, None))
+        return self._look_ups.get(user)
+
+    async def _look_up(self, user: str) -> None:
+        try:
+            with translated():
+                found = (await self._client.users_info(user=user)).get("user") or {}
+        except ChannelError as error:
+            log.info("The name of %s is not known. %s", user, error)
+            self._good_until[user] = self._clock.monotonic() + RETRY_SECONDS
+        else:
+            self._names[user] = profile_name(found.get("profile")) or profile_name(found) or found.get("name", "")
+            self._good_until[user] = self._clock.monotonic() + KEEP_SECONDS

@@ -1,0 +1,47 @@
+"""The files in people's messages."""
+
+import mimetypes
+from urllib.parse import quote
+
+from adapters.telegram.client import Client, Json, Refused
+from adapters.toolkit.web import FileGone, TooLarge, check_size, fetch
+from hub.api import Attachment
+
+MAX_DOWNLOAD_BYTES = 20 * 2**20
+"""The most that Telegram gives a bot."""
+# An animation comes with a `document` too, so only the first kind that is present counts.
+_USUAL_TYPES = {
+    "document": "application/octet-stream",
+    "photo": "image/jpeg",
+    "voice": "audio/ogg",
+    "audio": "audio/mpeg",
+    "video": "video/mp4",
+    "video_note": "video/mp4",
+    "animation": "video/mp4",
+}
+
+
+def attachments(message: Json) -> tuple[Attachment, ...]:
+    if not (kind := next((kind for kind in _USUAL_TYPES if message.get(kind)), None)):
+        return ()
+    file = max(message[kind], key=_pixels) if kind == "photo" else message[kind]
+    media_type = file.get("mime_type") or _USUAL_TYPES[kind]
+    suffix = ".ogg" if media_type == "audio/ogg" else mimetypes.guess_extension(media_type) or ""
+    name = file.get("file_name") or f"{kind}-{message['message_id']}{suffix}"
+    return (Attachment(name, file["file_id"], media_type, file.get("file_size")),)
+
+
+async def download(client: Client, attachment: Attachment, max_bytes: int) -> bytes:
+    max_bytes = min(max_bytes, MAX_DOWNLOAD_BYTES)
+    check_size(attachment, max_bytes)
+    try:
+        file = await client.call("getFile", {"file_id": attachment.reference})
+    except Refused as refused:
+        raise (TooLarge(attachment, max_bytes) if refused.says("too big") else FileGone(attachment)) from None
+    if not (path := file.get("file_path")):
+        raise FileGone(attachment)
+    return (await fetch(f"{client.files_url}/{quote(path)}", attachment, max_bytes)).data
+
+
+def _pixels(size: Json) -> int:
+    return int(size.get("width", 0) * size.get("height", 0))

@@ -1,0 +1,66 @@
+"""Proxies, and downloads of a bounded size."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from http import HTTPStatus
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+
+from hub.api import Attachment, ChannelError, Undeliverable
+
+_TIMEOUT = aiohttp.ClientTimeout(total=600, connect=30, sock_read=60)
+_WORTH_REPEATING = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
+
+
+class FileGone(Undeliverable):
+    def __init__(self, attachment: Attachment) -> None:
+        super().__init__(f"{attachment.name} was deleted, or the bot may not read it. Send it again.")
+
+
+class TooLarge(Undeliverable):
+    def __init__(self, attachment: Attachment, max_bytes: int) -> None:
+        limit = f"{max_bytes / 2**20:.0f} MiB" if max_bytes >= 2**20 else f"{max_bytes:,} bytes"
+        super().__init__(f"{attachment.name} is larger than the limit of {limit}. Send a smaller file.")
+
+
+@dataclass(frozen=True, slots=True)
+class Fetched:
+    media_type: str
+    data: bytes = field(repr=False)
+
+
+def proxy_for(url: str) -> str | None:
+    """By HTTP_PROXY, HTTPS_PROXY and NO_PROXY. aiohttp's `trust_env` would start a thread for every call."""
+    target = urlsplit(url)
+    proxy = getproxies().get("https" if target.scheme in ("https", "wss") else "http")
+    if not proxy or proxy_bypass(target.netloc):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
+
+
+def check_size(attachment: Attachment, max_bytes: int) -> None:
+    """Spares the calls for a file that is known to be too large."""
+    if (attachment.size or 0) > max_bytes:
+        raise TooLarge(attachment, max_bytes)
+
+
+async def fetch(url: str, attachment: Attachment, max_bytes: int, headers: Mapping[str, str] | None = None) -> Fetched:
+    """No error names the URL, which may hold a token. aiohttp drops `Authorization` on a redirect to another origin."""
+    data = bytearray()
+    try:
+        async with aiohttp.request("GET", url, headers=headers, proxy=proxy_for(url), timeout=_TIMEOUT) as response:
+            if response.status >= HTTPStatus.INTERNAL_SERVER_ERROR or response.status in _WORTH_REPEATING:
+                raise ChannelError(f"{attachment.name} could not be fetched (HTTP {response.status}). Try again.")
+            if response.status != HTTPStatus.OK:
+                raise FileGone(attachment)
+            async for chunk in response.content.iter_any():
+                data += chunk
+                if len(data) > max_bytes:
+                    raise TooLarge(attachment, max_bytes)
+            return Fetched(response.content_type, bytes(data))
+    except (aiohttp.ClientError, OSError) as error:
+        raise ChannelError(
+            f"{attachment.name} could not be fetched ({type(error).__name__}). Check the network."
+        ) from None
