@@ -86,7 +86,9 @@ class ToolEndpoint:
             return self._mcp
 
     async def _call(self, session_id: str, name: str, arguments: object) -> ToolResult:
-        if not (run := self._queue.running(session_id)) or (calls := self._calls.get(run)) is None:
+        run = self._queue.running(session_id)
+        # A turn in which no agent was prompted, such as `!verify`, is the hub's own.
+        if not (run and run.turn.agent) or (calls := self._calls.get(run)) is None:
             raise NightdeskError("The hub's tools work only during a turn, and this session has none running.")
         calls.add(call := asyncio.create_task(self._tools.call(run, name, arguments)))
         try:

@@ -39,11 +39,11 @@ class SendFile:
         tools.add(Tool("send_file", description, FileToSend, self._send))
 
     async def _send(self, run: TurnRun, arguments: FileToSend) -> str:
+        if not (blob := await self._runner.read_file(as_checkout(run.session.checkout), arguments.path)):
+            raise InputError(f"There is no file {arguments.path!r} in the working folder.")
         self._sent[run] = self._sent.get(run, 0) + 1
         if self._sent[run] > MOST_FILES:
             raise InputError(f"A turn may send {MOST_FILES} files. Put the rest in one archive in a later turn.")
-        if not (blob := await self._runner.read_file(as_checkout(run.session.checkout), arguments.path)):
-            raise InputError(f"There is no file {arguments.path!r} in the working folder.")
         name = PurePosixPath(arguments.path).name
         file = File(name, await self._masked(blob), mimetypes.guess_type(name)[0] or "application/octet-stream")
         label = f"{code_span(name)} comes from the agent, and is not the hub's evidence."

@@ -1,5 +1,6 @@
 """`!verify`, and accepting a finding as intended."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
@@ -16,13 +17,14 @@ from hub.sessions.outcome import Outcome
 from hub.sessions.run import TurnRun
 from hub.store.models import CheckoutRow, Judgement, Session, Turn
 from hub.store.transactions import atomic
+from hub.verification.acceptance import acceptable, acceptance_of
 from hub.verification.judge import Judge
 from hub.verification.review import outcome_of
 from hub.verification.terms import Terms, deployed_at, only_routes
-from hub.verification.wording import ACCEPT, acceptable, report_of
+from hub.verification.wording import ACCEPT, awaits_acceptance, report_of
 
 VERIFY = "verify"
-"""The kind of a turn that runs the gate. Its data may name `routes`, and the `url` of a deployed app to look at."""
+"""The kind of a turn that runs the gate. Its data may name `routes`, a `heading`, and a deployed app's `url`."""
 
 AcceptanceTaker = Callable[[Asker, Judgement], Awaitable[bool]]
 """Says that it will have the work judged again itself."""
@@ -58,6 +60,7 @@ class VerifyCommands:
         run.message.doing("Checking the work")
         trusted = await self._terms.trusted_file(run.session.checkout)
         case = await self._judge.case_for(run, trusted)
+        case.heading = run.turn.data.get("heading", "")
         if url := run.turn.data.get("url"):
             case.proof = deployed_at(case.proof, url)
             case.remarks.insert(0, f"Looked at {code_span(url)}, and ran no command.")
@@ -67,7 +70,8 @@ class VerifyCommands:
             report = await self._judge.examine(run, case)
         else:
             report = Report(Verdict.UNKNOWN)
-            case.remarks.insert(0, f"The base has no `{FILE_NAME}`. `nightdesk verify --init` proposes one to commit.")
+            if not case.proposed_proof:
+                case.remarks.append(f"There is no `{FILE_NAME}` to judge by. `nightdesk verify --init` proposes one.")
         await self._judge.post(run, case, report, instead_of_answer=True)
         return outcome_of(report.verdict)
 
@@ -79,29 +83,29 @@ class VerifyCommands:
     async def _report(self, asker: Asker) -> Reply:
         if not (blob := report_of(await self._last(asker)).html):
             raise InputError("The gate did not run for the last verdict, so it has no report.")
-        masked = self._road.redactor.mask((await self._road.blobs.get(blob)).decode(errors="replace"))
+        html = (await self._road.blobs.get(blob)).decode(errors="replace")
+        masked = await asyncio.to_thread(self._road.redactor.mask, html)
         return Reply(
             "The last report:", files=(File("report.html", await self._road.blobs.put(masked.encode()), "text/html"),)
         )
 
     async def _accept_last(self, asker: Asker, arguments: str) -> str | None:
         judgement = await self._last(asker)
-        if judgement.accepted_by or not (acceptable(report_of(judgement)) or judgement.proposed_proof):
+        if not (judgement.void or awaits_acceptance(judgement)):
             return "The last verdict has nothing to accept."
         return await self._accept(asker, judgement.id)
 
     @atomic
     async def _accept(self, asker: Asker, judgement_id: str) -> str | None:
         judgement = await Judgement.get_or_none(id=judgement_id[:32])
-        if not judgement or judgement.accepted_by:
-            return None
-        if judgement.void:
+        if judgement and judgement.void:
             return "The work has changed since that verdict. `!verify` gets a new one."
-        report, stored = report_of(judgement), await self._terms.stored(judgement.checkout)
-        ids = acceptable(report)
+        if not (judgement and awaits_acceptance(judgement)):
+            return None
+        meant, stored = acceptable(report_of(judgement)), await self._terms.stored(judgement.checkout)
         await self._terms.change(
             judgement.checkout,
-            accepted=list(dict.fromkeys([*stored.accepted, *ids])),
+            accepted=[*stored.accepted, *(acceptance_of(result, judgement.tree) for result in meant)],
             proof_file=judgement.proposed_proof or stored.proof_file,
         )
         await self._road.audit.record(
@@ -110,7 +114,7 @@ class VerifyCommands:
             account=f"{asker.address.channel}:{asker.user}",
             checkout=judgement.checkout,
             tree=judgement.tree,
-            findings="; ".join(result.name for result in report.checks if result.id in ids),
+            findings="; ".join(result.name for result in meant),
             proof_file=judgement.proposed_proof or "",
         )
         judgement.accepted_by = asker.name
@@ -119,6 +123,7 @@ class VerifyCommands:
         if not any([await take(asker, judgement) for take in self.takers]):
             turn = await Turn.get(id=judgement.turn).select_related("session")
             again = replace(turn.asker, key=asker.key, person=asker.person, user=asker.user, name=asker.name)
+            again = replace(again, reply_to=asker.reply_to or again.reply_to)
             await self._road.queue.submit(turn.session, again, "!verify", kind=VERIFY, data=turn.data)
         return None
 
@@ -131,9 +136,11 @@ class VerifyCommands:
         async with self._road.checkouts.lock(checkout_id):
             checkout = await CheckoutRow.get(id=checkout_id)
             newer = None if checkout.branch else await Judgement.get_or_none(turn=event.turn)
-            last = await standing.filter(checkout=checkout_id, turn__lt=event.turn).first()
+            earlier = standing.filter(checkout=checkout_id, turn__lt=event.turn, tree__isnull=False)
+            last = await earlier.first()
             if last and (tree := checkout.tree or (newer and newer.tree)) and tree != last.tree:
-                await self._void(last.id)
+                for judgement in await earlier.filter(tree=last.tree):
+                    await self._void(judgement.id)
 
     @atomic
     async def _void(self, judgement_id: str) -> None:

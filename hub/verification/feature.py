@@ -12,8 +12,7 @@ class Verification:
     def __init__(self, road: Road) -> None:
         self.terms = Terms(road.runner, road.blobs)
         self.judge = Judge(road.runner, self.terms, road.outbox, road.redactor, road.clock)
-        review = Review(self.judge, self.terms, road.prompter, road.runner, road.settings.proof)
-        review.register(road.plugs)
+        review = Review(road, self.judge, self.terms)
         self.commands = VerifyCommands(road, self.judge, self.terms)
         self.tools = ProofTools(self.judge, self.terms, review, road.prompter)
         self.tools.register(road.tools)

@@ -1,16 +1,19 @@
 """Has the runner judge a turn's saved work, and posts the verdict together with the turn's result."""
 
+import difflib
 import secrets
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from hub.core.clock import Clock
 from hub.core.errors import InputError
-from hub.core.markup import storable
+from hub.core.markup import code_block, literal, shorten, storable
 from hub.core.redaction import Redactor
 from hub.delivery.outbox import Outbox
 from hub.proof.checks import FILE_NAME, Proof
 from hub.proof.report import Report, Verdict, gate_result
+from hub.runners.checkouts import Snapshot
 from hub.runners.errors import RunnerError
 from hub.runners.protocol import Runner
 from hub.runners.verification import VerifyRequest
@@ -18,9 +21,12 @@ from hub.sessions.checkouts import as_checkout
 from hub.sessions.message import message_key
 from hub.sessions.run import TurnRun
 from hub.store.models import CheckoutRow, Judgement
+from hub.verification.acceptance import outgrown
 from hub.verification.tampering import touched_tests
-from hub.verification.terms import Terms
+from hub.verification.terms import Terms, widened
 from hub.verification.wording import listing, report_json, verdict_reply
+
+_MOST_DIFF_LINES = 30
 
 
 @dataclass
@@ -33,6 +39,14 @@ class Case:
     heading: str = ""
     remarks: list[str] = field(default_factory=list)
     proposed_proof: str | None = None
+    obstacle: str = ""
+    """Why the gate cannot run."""
+    examined: Snapshot | None = None
+    """The work as the gate got it. The turn's own snapshot may have moved on since."""
+
+    @property
+    def has_trusted_commands(self) -> bool:
+        return any(check.run and not check.added for check in self.proof.checks)
 
 
 class Judge:
@@ -41,41 +55,38 @@ class Judge:
 
     async def case_for(self, run: TurnRun, trusted_file: str | None) -> Case:
         """For a conversation's work. A changed proof.toml may add to the trusted one, and needs consent for more."""
-        checkout = run.session.checkout
-        proof = await self._terms.parse(trusted_file) if trusted_file else Proof()
-        case = Case(proof, checkout)
-        own_file = await self._terms.own_file(checkout, run.snapshot.commit if run.snapshot else None)
-        if own_file != trusted_file:
+        case = Case(Proof(), run.session.checkout)
+        if trusted_file:
             try:
-                own = await self._terms.parse(own_file) if own_file else None
-            except InputError:
-                own = None
-            if own and trusted_file and (proof.has_app or not own.routes):
-                case.proof = proof.extended(own)
-            case.proposed_proof = own_file if own else None
-            case.remarks.append(_proof_remark(trusted_file, own_file, own))
-        case.proof = await self._terms.with_additions(case.proof, checkout.id)
+                case.proof = await self._terms.parse(trusted_file)
+            except InputError as error:
+                case.obstacle = f"{error} Have it mended, and accept the mended file."
+        await self._take_own_file(run, case, trusted_file)
+        case.proof = await self._terms.with_additions(case.proof, case.terms_of.id)
         return case
 
     async def examine(
         self, run: TurnRun, case: Case, browser: bool = True, commands: bool = True, compare: bool = True
     ) -> Report:
+        snapshot = case.examined = run.snapshot
+        if case.obstacle:
+            return self._could_not_run(case.obstacle)
+        if run.session.checkout.branch and not snapshot:
+            return self._could_not_run("The work could not be saved, so there is no tree to judge.")
         checkout = replace(as_checkout(run.session.checkout), base_commit=case.terms_of.base_commit)
+        request = VerifyRequest(checkout, case.proof, snapshot.commit if snapshot else None, compare, browser, commands)
         try:
-            if run.session.checkout.branch and not run.snapshot:
-                return _could_not_run("The work could not be saved, so there is no tree to judge.")
-            accepted = tuple((await self._terms.stored(case.terms_of.id)).accepted)
-            commit = run.snapshot.commit if run.snapshot else None
-            report = await self._runner.verify(
-                VerifyRequest(checkout, case.proof, commit, compare, browser, commands, accepted)
-            )
+            report = await self._verify(request, case.terms_of.id)
         except RunnerError as error:
-            return _could_not_run(str(error))
-        return self._masked(report)
+            return self._could_not_run(str(error))
+        if report.verdict is Verdict.PASSED and not (report.routes or case.has_trusted_commands):
+            doubt = gate_result("evidence", Verdict.UNKNOWN, "Only commands that the agent added were run.")
+            return replace(report, verdict=Verdict.UNKNOWN, checks=(doubt, *report.checks))
+        return report
 
     async def post(self, run: TurnRun, case: Case, report: Report, instead_of_answer: bool = False) -> Judgement:
         """Nothing is stored or shown unless the turn's result commits."""
-        turn, snapshot = run.turn, run.snapshot
+        turn, snapshot = run.turn, case.examined or run.snapshot
         touched = await self._touched(run, case, snapshot.changed) if snapshot else []
         judgement = Judgement(
             id=secrets.token_hex(6),
@@ -83,7 +94,7 @@ class Judge:
             turn=turn.id,
             address=turn.address,
             key=message_key(turn.key) if instead_of_answer else f"verdict:{turn.key}",
-            heading=case.heading,
+            heading=self._mask(case.heading),
             verdict=report.verdict,
             commit=snapshot.commit if snapshot else None,
             tree=snapshot.tree if snapshot else report.tree,
@@ -104,33 +115,72 @@ class Judge:
     async def show(self, judgement: Judgement, reply_to: str | None = None) -> None:
         await self._outbox.put(judgement.key, judgement.address, verdict_reply(judgement), reply_to)
 
+    def quoted(self, text: str) -> str:
+        """The agent's words, for a remark."""
+        return literal(shorten(self._mask(text), 400))
+
+    async def _take_own_file(self, run: TurnRun, case: Case, trusted_file: str | None) -> None:
+        earlier = " The earlier one was used." if trusted_file and not case.obstacle else ""
+        try:
+            own_file = await self._terms.own_file(case.terms_of, run.snapshot.commit if run.snapshot else None)
+            if own_file == trusted_file:
+                return
+            if not own_file:
+                case.remarks.append(f"⚠️ `{FILE_NAME}` was removed.{earlier}")
+                return
+            own = await self._terms.parse(own_file)
+        except (InputError, RunnerError) as error:
+            case.remarks.append(f"⚠️ `{FILE_NAME}` was changed, and cannot be read.{earlier} {self.quoted(str(error))}")
+            return
+        case.proposed_proof = own_file
+        if trusted_file:
+            case.proof = widened(case.proof, own.app.routes, own.checks)
+        lead = "was changed. Its earlier checks still apply until" if trusted_file else "is new. It counts once"
+        case.remarks.append(
+            f"⚠️ `{FILE_NAME}` {lead} you accept this:\n{await self._difference(trusted_file, own_file)}"
+        )
+
+    async def _difference(self, trusted_file: str | None, own_file: str) -> str:
+        async def lines(blob: str | None) -> list[str]:
+            with suppress(InputError):
+                return self._mask(await self._terms.text(blob)).splitlines() if blob else []
+            return []
+
+        old, new = await lines(trusted_file), await lines(own_file)
+        changes = list(difflib.unified_diff(old, new, n=1, lineterm=""))[2:]
+        shown = "\n".join("…" if line.startswith("@@") else line[:300] for line in changes[1 : _MOST_DIFF_LINES + 1])
+        more = f"\nThere is more. Read `{FILE_NAME}` before you accept." if len(changes) > _MOST_DIFF_LINES + 1 else ""
+        return code_block(shown or "Only line endings differ.", "diff") + more
+
+    async def _verify(self, request: VerifyRequest, terms_of: str) -> Report:
+        """The gate knows an accepted finding by its id alone, so it runs again without any that now says more."""
+        accepted = (await self._terms.stored(terms_of)).accepted
+        ids = {each["id"] for each in accepted}
+        while True:
+            report = self._masked(await self._runner.verify(replace(request, accepted=tuple(sorted(ids)))))
+            if not (stale := outgrown(report, accepted) & ids):
+                return report
+            ids -= stale
+
     async def _touched(self, run: TurnRun, case: Case, changed: Sequence[str]) -> list[str]:
         try:
             return await touched_tests(self._runner, as_checkout(case.terms_of), case.proof, changed)
         except RunnerError as error:
-            case.remarks.append(f"⚠️ The hub could not tell whether tests were changed. {error}")
+            case.remarks.append(f"⚠️ The hub could not tell whether tests were changed. {self.quoted(str(error))}")
             return []
+
+    def _could_not_run(self, why: str) -> Report:
+        return Report(
+            Verdict.BLOCKED, checks=(gate_result("The checks could not run", Verdict.BLOCKED, self._mask(why)),)
+        )
 
     def _masked(self, report: Report) -> Report:
         """Before any of it is shortened, which could cut a secret in half."""
-
-        def mask(text: str) -> str:
-            return self._redactor.mask(storable(text))
-
+        mask = self._mask
         checks = tuple(replace(result, name=mask(result.name), detail=mask(result.detail)) for result in report.checks)
         return replace(
             report, checks=checks, console=tuple(map(mask, report.console)), notes=tuple(map(mask, report.notes))
         )
 
-
-def _could_not_run(why: str) -> Report:
-    return Report(Verdict.BLOCKED, checks=(gate_result("the gate", Verdict.BLOCKED, why),))
-
-
-def _proof_remark(trusted_file: str | None, own_file: str | None, own: Proof | None) -> str:
-    if not own:
-        fate = "was changed and cannot be read" if own_file else "was removed"
-        return f"⚠️ `{FILE_NAME}` {fate}." + (" The earlier one was used." if trusted_file else "")
-    if trusted_file:
-        return f"⚠️ `{FILE_NAME}` was changed. The earlier checks still applied; accepting makes the new file count."
-    return f"⚠️ The agent wrote a `{FILE_NAME}`. It counts on this branch once a person accepts it."
+    def _mask(self, text: str) -> str:
+        return self._redactor.mask(storable(text))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from hub.core.errors import InputError
-from hub.proof.checks import FILE_NAME, Proof, parse_proof
+from hub.proof.checks import FILE_NAME, MOST_ENTRIES, Check, Proof, parse_proof
 from hub.runners.protocol import Runner
 from hub.sessions.checkouts import as_checkout
 from hub.settings.tables import validate_table
@@ -27,6 +27,13 @@ def deployed_at(proof: Proof, url: str) -> Proof:
     return proof.model_copy(update={"app": proof.app.model_copy(update=app), "services": ()})
 
 
+def widened(proof: Proof, routes: Sequence[str], checks: Sequence[Check]) -> Proof:
+    """With more from the judged party, who has no say in how the app is set up, and adds no page where none is."""
+    app = Proof().app.model_copy(update={"routes": tuple(routes) if proof.has_app else ()})
+    kept = tuple(check for check in checks if check.run or proof.has_app)
+    return proof.extended(Proof().model_copy(update={"app": app, "checks": kept}))
+
+
 class Terms:
     def __init__(self, runner: Runner, blobs: Blobs) -> None:
         self._runner, self._blobs = runner, blobs
@@ -41,33 +48,42 @@ class Terms:
     async def trusted_file(self, checkout: CheckoutRow) -> str | None:
         """The blob of the proof.toml that counts.
 
-        A workspace with no branch has no base, so there the file is frozen when a session first sees it.
+        A workspace with no branch has no base, so there the file, or its absence, is frozen when a session starts.
         """
         if checkout.branch:
             accepted = (await self.stored(checkout.id)).proof_file
             return accepted or await self._runner.read_file(as_checkout(checkout), FILE_NAME, checkout.base_commit)
-        if not (frozen := (await self.stored(checkout.id)).proof_file) and (frozen := await self.own_file(checkout)):
-            await self.change(checkout.id, proof_file=frozen)
-        return frozen
+        if (frozen := (await self.stored(checkout.id)).proof_file) is None:
+            await self.change(checkout.id, proof_file=(frozen := await self.own_file(checkout) or ""))
+        return frozen or None
 
     async def own_file(self, checkout: CheckoutRow, commit: str | None = None) -> str | None:
         return await self._runner.read_file(as_checkout(checkout), FILE_NAME, commit)
 
-    async def parse(self, blob: str) -> Proof:
-        return parse_proof(decode_text(await self._blobs.get(blob), FILE_NAME), FILE_NAME)
+    async def text(self, blob: str) -> str:
+        return decode_text(await self._blobs.get(blob), FILE_NAME)
 
-    async def name(self, checkout_id: str, routes: Sequence[str] | None, checks: str | None = None) -> None:
-        """The agent's additions replace its earlier ones, so that it can mend its own slips."""
-        if routes is not None:
-            await self.change(checkout_id, routes=list(only_routes(routes).routes))
-        if checks is not None:
-            parse_proof(checks, "The checks")
-            await self.change(checkout_id, checks=checks)
+    async def parse(self, blob: str) -> Proof:
+        return parse_proof(await self.text(blob), FILE_NAME)
+
+    async def name(self, checkout_id: str, routes: Sequence[str] | None, checks: Sequence[Check] = ()) -> None:
+        """What the agent has added stays, so that it cannot pass by withdrawing the page on which it failed."""
+        if routes or checks:
+            await self._add(checkout_id, only_routes(routes or ()).routes, checks)
 
     async def with_additions(self, proof: Proof, checkout_id: str) -> Proof:
-        """Only to an app that `proof` starts: the judged party does not get to say what is judged."""
         stored = await self.stored(checkout_id)
-        added = parse_proof(stored.checks, "The checks")
-        checks = tuple(check for check in added.checks if check.run or proof.has_app)
-        routes = only_routes(stored.routes if proof.has_app else ())
-        return proof.extended(routes.model_copy(update={"checks": checks}))
+        return widened(proof, stored.routes, _checks_of(stored))
+
+    @atomic
+    async def _add(self, checkout_id: str, routes: Sequence[str], checks: Sequence[Check]) -> None:
+        stored = await self.stored(checkout_id)
+        stored.routes = list(dict.fromkeys([*stored.routes, *routes]))[:MOST_ENTRIES]
+        known = _checks_of(stored)
+        if new := [check for check in checks if check not in known]:
+            stored.checks = Proof().model_copy(update={"checks": (*known, *new)[:MOST_ENTRIES]}).model_dump_json()
+        await stored.save()
+
+
+def _checks_of(stored: ProofTerms) -> tuple[Check, ...]:
+    return Proof.model_validate_json(stored.checks).checks if stored.checks else ()

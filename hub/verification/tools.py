@@ -5,23 +5,25 @@ from collections.abc import Awaitable, Callable
 from pydantic import Field
 
 from hub.core.errors import InputError
-from hub.proof.checks import DEFAULT_VIEWPORT, FILE_NAME, Proof
+from hub.proof.checks import DEFAULT_VIEWPORT, FILE_NAME, Proof, parse_proof
+from hub.proof.report import Verdict
 from hub.sessions.prompter import Prompter
 from hub.sessions.run import TurnRun
 from hub.settings.fields import Table
 from hub.settings.tables import validate_table
 from hub.tools.registry import Tool, ToolResult, Tools
+from hub.verification.attachments import pictures_for_agent
 from hub.verification.judge import Case, Judge
 from hub.verification.review import Review
-from hub.verification.terms import Terms
-from hub.verification.wording import findings, pictures_for_agent
+from hub.verification.terms import Terms, only_routes, widened
+from hub.verification.wording import findings
 
 CaseSource = Callable[[TurnRun], Awaitable[Case | None]]
 
 
 class Additions(Table):
     routes: list[str] | None = Field(None, description="The routes that show your change, such as /cart.")
-    checks: str | None = Field(None, max_length=50_000, description="More [[check]] tables, in proof.toml's format.")
+    checks: str | None = Field(None, max_length=50_000, description="[[check]] tables for pages, as in proof.toml.")
 
 
 class Page(Table):
@@ -42,34 +44,48 @@ class ProofTools:
     def register(self, tools: Tools) -> None:
         verify = (
             "Run the hub's checks on your work now, in a real browser, and get the findings and screenshots. "
-            "Routes and checks that you give replace those that you gave before, and count in the turn's verdict."
+            "Routes and checks that you give are tried too. Once they pass, they count in every later verdict."
         )
         tools.add(Tool("verify", verify, Additions, self._verify))
         tools.add(Tool("screenshot", "Start the app from your work, and look at one route.", Page, self._screenshot))
         intended = "Say that what the checks report is what the request calls for. A person then decides."
         tools.add(Tool("failure_is_intended", intended, Claim, self._claim))
 
-    async def _case(self, run: TurnRun) -> Case:
+    async def _case(self, run: TurnRun, needs_app: bool) -> Case:
         await self._prompter.save(run)
         # The agent is still at work.
         run.unsaved = True
+        case = await self._find_case(run)
+        if needs_app and not (case.proof.has_app or case.obstacle):
+            raise InputError(f"{FILE_NAME} starts no app, so there is no page to look at.")
+        return case
+
+    async def _find_case(self, run: TurnRun) -> Case:
         for source in self.sources:
             if case := await source(run):
                 return case
         if not (trusted := (await self._review.notes(run)).trusted_file):
-            raise InputError(f"The base has no {FILE_NAME}. You may write one, which counts once a person accepts it.")
+            raise InputError(
+                f"There is no {FILE_NAME} to judge by. One that you write counts once a person accepts it."
+            )
         return await self._judge.case_for(run, trusted)
 
     async def _verify(self, run: TurnRun, additions: Additions) -> ToolResult:
-        await self._terms.name(run.session.checkout_id, additions.routes, additions.checks)
-        report = await self._judge.examine(run, await self._case(run))
+        routes = only_routes(additions.routes or ()).routes
+        checks = parse_proof(additions.checks or "", "checks").checks
+        if any(check.run for check in checks):
+            # It would run a command that the policy never saw.
+            raise InputError(f"This tool takes no `run` check. Run the command yourself, or add it to {FILE_NAME}.")
+        case = await self._case(run, needs_app=bool(routes or checks))
+        case.proof = widened(case.proof, routes, checks)
+        report = await self._judge.examine(run, case)
+        if report.verdict is Verdict.PASSED:
+            await self._terms.name(run.session.checkout_id, routes, checks)
         return ToolResult(findings(report), pictures_for_agent(report))
 
     async def _screenshot(self, run: TurnRun, page: Page) -> ToolResult:
         look = validate_table(Proof, {"check": [page.model_dump()]}, "screenshot")
-        case = await self._case(run)
-        if not case.proof.has_app:
-            raise InputError(f"{FILE_NAME} starts no app, so there is no page to look at.")
+        case = await self._case(run, needs_app=True)
         app = case.proof.app.model_copy(update={"routes": ()})
         case.proof = case.proof.model_copy(update={"app": app, "checks": look.checks})
         report = await self._judge.examine(run, case, commands=False, compare=False)

@@ -1,6 +1,6 @@
 """Verdicts, and the terms on which a branch is judged."""
 
-from typing import Any
+from typing import Any, TypedDict
 
 from tortoise import Model, fields
 
@@ -8,17 +8,29 @@ from hub.proof.report import Verdict
 from hub.store.fields import AddressField
 
 
+class Acceptance(TypedDict):
+    """A finding that a person accepted as intended."""
+
+    id: str
+    gist: str
+    """A digest of what it said."""
+    tree: str | None
+
+
 class ProofTerms(Model):
     """What counts for one checkout beside the proof.toml of its base commit."""
 
     checkout = fields.CharField(64, primary_key=True)
     proof_file = fields.CharField(64, null=True)
-    """A blob that stands in for the base's: one that a person accepted, or a plain folder's as first seen."""
-    accepted: list[str] = fields.JSONField(default=list)
-    """Ids of findings that a person accepted as intended."""
+    """A blob that stands in for the base's: one that a person accepted, or a plain folder's as first seen.
+
+    Empty where a plain folder had none.
+    """
+    accepted: list[Acceptance] = fields.JSONField(default=list)
     routes: list[str] = fields.JSONField(default=list)
-    """With `checks`, what the agent last asked to be judged by as well."""
+    """With `checks`, all that the agent has asked to be judged by as well."""
     checks = fields.TextField(default="")
+    """A `Proof` as JSON."""
 
     class Meta:
         table = "proof_terms"
