@@ -1,6 +1,6 @@
 """The public Python surface, for adapters and plug-ins. Everything else in `hub` is internal."""
 
-from hub.core.abilities import Mark
+from hub.core.abilities import Downloads, Links, Mark, OpensThreads, ReachesPeople, Reacts, ReadsThreads
 from hub.core.address import Address
 from hub.core.channel import (
     Action,
@@ -58,6 +58,7 @@ __all__ = [
     "DeliveryFailed",
     "Desk",
     "Document",
+    "Downloads",
     "Duration",
     "Effect",
     "EffectKind",
@@ -69,13 +70,18 @@ __all__ = [
     "Inbound",
     "Inject",
     "InputError",
+    "Links",
     "Mark",
     "MessageGone",
     "Mode",
     "NightdeskError",
+    "OpensThreads",
     "Pace",
     "Post",
     "RateLimited",
+    "ReachesPeople",
+    "Reacts",
+    "ReadsThreads",
     "Reject",
     "Replace",
     "Reply",

@@ -1,4 +1,7 @@
-"""What the hub expects of every adapter, through its real SDK."""
+"""What the hub expects of every adapter, through its real SDK.
+
+What a platform lacks is told by its channel's capabilities and by the flags of `FakePlatform`, never by its name.
+"""
 
 import asyncio
 import itertools
@@ -16,12 +19,12 @@ from hub.api import (
     ChannelError,
     MessageGone,
     NightdeskError,
+    OpensThreads,
     Post,
     RateLimited,
     Undeliverable,
     Upload,
 )
-from hub.core.abilities import OpensThreads
 from hub.delivery.markdown import parse_markdown
 from hub.delivery.splitting import split_document
 from hub.settings.channels import load_adapter
@@ -29,7 +32,7 @@ from tests.fakes.platform import Fault, Said
 from tests.kit.clock import SkippingClock
 from tests.kit.host import RecordingHost, build_channel, running_channel
 from tests.kit.markdown import markdown_texts
-from tests.kit.platforms import PLATFORMS
+from tests.kit.platforms import ALL_PLATFORMS
 from tests.kit.waiting import until
 
 KEYS = (f"key{number}" for number in itertools.count())
@@ -37,7 +40,7 @@ BUTTONS = (Button("Allow", "a" * 64), Button("Deny", "deny:1"))
 
 
 class Thread:
-    """A running channel, and a thread in which it was asked something."""
+    """A running channel, and a thread in which it was asked something: a shared chat, where there are no threads."""
 
     def __init__(self, platform, channel, host, said, asked):
         self.platform, self.channel, self.host, self.said, self.asked = platform, channel, host, said, asked
@@ -57,7 +60,7 @@ class Thread:
         return self.replies[before:]
 
 
-@pytest.fixture(params=PLATFORMS, ids=lambda fake: fake.kind)
+@pytest.fixture(params=ALL_PLATFORMS, ids=lambda fake: fake.kind)
 async def platform(request):
     async with request.param(SkippingClock()) as platform:
         yield platform
@@ -71,6 +74,11 @@ async def thread(platform):
         asked = await host.wait_for("what broke?")
         host.sessions.append(asked.address)
         yield Thread(platform, channel, host, said, asked)
+
+
+catching_up = pytest.mark.parametrize(
+    "platform", [fake for fake in ALL_PLATFORMS if fake.catches_up], ids=lambda fake: fake.kind, indirect=True
+)
 
 
 async def after_back_off(platform, condition):
@@ -87,22 +95,27 @@ async def test_each_kind_of_message_says_whom_it_is_for(platform, thread):
     cases = [
         (said, "what broke?", Addressee.HUB, platform.user),
         (await platform.direct(literal), literal, Addressee.HUB, platform.user),
-        (await platform.chatter("lunch?", platform.stranger), "lunch?", Addressee.NOBODY, platform.stranger),
-        (await platform.follow_up(said, "and why?"), "and why?", Addressee.NOBODY, platform.user),
     ]
+    if platform.hears_chatter:
+        cases += [
+            (await platform.chatter("lunch?", platform.stranger), "lunch?", Addressee.NOBODY, platform.stranger),
+            (await platform.follow_up(said, "and why?"), "and why?", Addressee.NOBODY, platform.user),
+        ]
     for spoken, text, addressee, sender in cases:
         message = await host.wait_for(text)
         assert (message.text, message.addressee, message.sender.id) == (text, addressee, sender)
         assert (message.address, message.private) == (host.address(spoken), text == literal)
         assert not message.sender.is_bot
-    await platform.follow_up(said, "over to you", to=platform.colleague)
-    assert (await host.wait_for("over to you")).addressee is Addressee.OTHER
-    assert len(host.messages) == len(cases) + 1
+    assert len(host.messages) == len(cases)
+    if platform.hears_chatter and platform.mentions_people:
+        await platform.follow_up(said, "over to you", to=platform.colleague)
+        assert (await host.wait_for("over to you")).addressee is Addressee.OTHER
 
 
 async def test_no_bot_passes_for_a_person(platform, thread):
     await thread.say("my own answer")
-    await platform.follow_up(thread.said, "beep", as_bot=True)
+    if platform.has_other_bots:
+        await platform.follow_up(thread.said, "beep", as_bot=True)
     await platform.follow_up(thread.said, "last")
     await thread.host.wait_for("last")
     assert [message.text for message in thread.host.messages if not message.sender.is_bot] == ["what broke?", "last"]
@@ -112,10 +125,16 @@ async def test_a_message_is_sent_edited_and_deleted_in_its_thread(platform, thre
     channel, post = thread.channel, thread.post("first")
     message_id = await channel.send(post)
     assert [shown.text for shown in thread.replies] == ["first"]
+    assert all(pace.burst >= 2 for action in Action for pace in channel.paces(post.address, action))
+    if not channel.capabilities.edits:
+        return
+    assert channel.paces(post.address, Action.EDIT)
     post = replace(post, document=parse_markdown("**second**"))
     for _ in range(2):
         await channel.edit(post, message_id)
         assert [shown.text for shown in thread.replies] == ["second"]
+    if not platform.deletes:
+        return
     for _ in range(2):
         await channel.delete(post.address, message_id)
         assert platform.shown == []
@@ -124,8 +143,6 @@ async def test_a_message_is_sent_edited_and_deleted_in_its_thread(platform, thre
     platform.remove(thread.replies[0])
     with pytest.raises(MessageGone):
         await channel.edit(replace(post, document=parse_markdown("again")), message_id)
-    assert all(pace.burst >= 2 for action in Action for pace in channel.paces(post.address, action))
-    assert channel.paces(post.address, Action.EDIT)
 
 
 async def test_a_direct_message_is_answered_in_its_chat(platform, thread):
@@ -142,10 +159,14 @@ async def test_a_file_lands_in_the_thread(thread):
 
 
 async def test_buttons_are_clicked_and_then_removed(platform, thread):
-    post = thread.post("Run `make`?", buttons=BUTTONS)
+    """Where the channel declares none, the hub numbers the choices and gives it none."""
+    post = thread.post("Run `make`?", buttons=BUTTONS if thread.channel.capabilities.buttons else ())
     message_id = await thread.channel.send(post)
     [card] = thread.replies
-    assert (card.text, list(card.buttons)) == ("Run make?", ["Allow", "Deny"])
+    assert card.text.splitlines()[0] == ("Run make?" if platform.formats else "Run `make`?")
+    assert list(card.buttons) == [button.label for button in post.buttons]
+    if not post.buttons:
+        return
     await platform.click(card, "Allow", platform.colleague)
     await until(lambda: thread.host.clicks)
     await platform.click(card, "Deny")
@@ -154,10 +175,12 @@ async def test_buttons_are_clicked_and_then_removed(platform, thread):
         (BUTTONS[0].token, platform.colleague, post.address),
         (BUTTONS[1].token, platform.user, post.address),
     ]
-    await thread.channel.edit(replace(post, document=parse_markdown("Allowed"), buttons=()), message_id)
-    assert (card.text, card.buttons) == ("Allowed", {})
+    if thread.channel.capabilities.edits:
+        await thread.channel.edit(replace(post, document=parse_markdown("Allowed"), buttons=()), message_id)
+        assert (card.text, card.buttons) == ("Allowed", {})
 
 
+@catching_up
 async def test_a_message_that_could_not_be_stored_comes_again(platform, thread):
     thread.host.failures = 1
     await platform.follow_up(thread.said, "do not lose me")
@@ -165,6 +188,7 @@ async def test_a_message_that_could_not_be_stored_comes_again(platform, thread):
     assert thread.host.failures == 0
 
 
+@catching_up
 async def test_what_was_in_flight_or_said_while_down_arrives_in_order(platform):
     async with running_channel(platform) as (_, host):
         shared, direct = await platform.mention("shared 0"), await platform.direct("direct 0")
@@ -182,28 +206,34 @@ async def test_what_was_in_flight_or_said_while_down_arrives_in_order(platform):
         await platform.follow_up(shared, "shared 4")
         await after_back_off(platform, lambda: len(host.messages) >= 9)
     for said, name, count in ((shared, "shared", 5), (direct, "direct", 3), (fresh, "fresh", 1)):
-        heard = [message.text for message in host.messages if message.address == host.address(said)]
-        assert heard == [f"{name} {number}" for number in range(count)]
+        heard = [(message.text, message.address) for message in host.messages if message.text.startswith(name)]
+        assert heard == [(f"{name} {number}", host.address(said)) for number in range(count)]
 
 
 async def test_it_reconnects_and_misses_nothing(platform, thread):
+    gap = ["in the gap"] if platform.catches_up else []
     await platform.drop_connections()
-    await platform.follow_up(thread.said, "in the gap")
-    await after_back_off(platform, lambda: platform.listening and thread.host.heard("in the gap"))
+    for text in gap:
+        await platform.follow_up(thread.said, text)
+    await after_back_off(platform, lambda: platform.listening and all(map(thread.host.heard, gap)))
     await platform.follow_up(thread.said, "afterwards")
     await thread.host.wait_for("afterwards")
-    assert [message.text for message in thread.host.messages] == ["what broke?", "in the gap", "afterwards"]
+    assert [message.text for message in thread.host.messages] == ["what broke?", *gap, "afterwards"]
 
 
 async def test_faults_are_reported_and_no_post_is_doubled(platform, thread):
     channel = thread.channel
     message_id = await channel.send(post := thread.post("steady"))
     edited = replace(post, document=parse_markdown("edited"))
-    for call in (lambda: channel.send(thread.post("refused")), lambda: channel.edit(edited, message_id)):
-        platform.faults.append(Fault.RATE_LIMIT)
-        with pytest.raises(RateLimited) as limited:
-            await call()
-        assert limited.value.seconds > 0
+    calls = [lambda: channel.send(thread.post("refused"))]
+    if channel.capabilities.edits:
+        calls.append(lambda: channel.edit(edited, message_id))
+    for call in calls:
+        if platform.reports_rate_limits:
+            platform.faults.append(Fault.RATE_LIMIT)
+            with pytest.raises(RateLimited) as limited:
+                await call()
+            assert limited.value.seconds > 0
         platform.faults.append(Fault.SERVER_ERROR)
         with pytest.raises(ChannelError) as failed:
             await call()
@@ -222,7 +252,9 @@ async def test_a_post_whose_answer_was_lost_is_found(platform, thread):
         await channel.send(post)
     assert not isinstance(failed.value, RateLimited | MessageGone | Undeliverable)
     assert [shown.text for shown in thread.replies] == ["earlier", "doubtful"]
-    if channel.capabilities.finds_posts:
+    if channel.capabilities.finds_posts and not channel.capabilities.edits:
+        assert await channel.find(post, since, known) not in (None, *known)
+    elif channel.capabilities.finds_posts:
         post = replace(post, document=parse_markdown("settled"))
         await channel.edit(post, await channel.find(post, since, known))
         assert [shown.text for shown in thread.replies] == ["earlier", "settled"]
@@ -231,7 +263,7 @@ async def test_a_post_whose_answer_was_lost_is_found(platform, thread):
 async def test_a_bad_token_is_named_and_not_shown(platform):
     platform.token_valid = False
     host = RecordingHost(platform.kind)
-    with pytest.raises(NightdeskError, match="token") as refused:
+    with pytest.raises(NightdeskError, match=platform.credential) as refused:
         await (await build_channel(platform, host)).run()
     values = dict(load_adapter(platform.kind).settings.model_validate(platform.settings())).values()
     secrets = [value.get_secret_value() for value in values if isinstance(value, SecretStr)]
@@ -240,30 +272,33 @@ async def test_a_bad_token_is_named_and_not_shown(platform):
     assert host.connections == 0
 
 
-async def test_text_is_shown_as_written_and_links_work(thread):
+async def test_text_is_shown_as_written_and_links_work(platform, thread):
     for text in ("Ada <ada@example.org> returns List<int> & more", "2 * 3 * 4", "snake_case_name", "a &amp; b"):
         [shown] = await thread.say(text.replace("&amp;", r"\&amp;"))
         assert shown.text == text
     [shown] = await thread.say(r"a\*b\*c \_d\_ \~\~e\~\~ \`f\`")
     assert shown.text == "a*b*c _d_ ~~e~~ `f`"
     [shown] = await thread.say("**https://example.org/a/** and [oak](https://example.org/Oak_(tree))")
-    links = [link.replace("%28", "(").replace("%29", ")") for link in shown.links]
+    links = shown.links if platform.formats else re.findall(r"https://\S+", shown.text)
+    links = [link.replace("%28", "(").replace("%29", ")") for link in links]
     assert links == ["https://example.org/a/", "https://example.org/Oak_(tree)"]
     [shown] = await thread.say("| a | b |\n|---|---|\n| one | two |\n\n- outer\n  - inner\n\n> quoted\n\n**half")
     assert re.findall(r"\w{3,}", shown.text) == ["one", "two", "outer", "inner", "quoted", "half"]
 
 
-async def test_long_code_and_emoji_are_split_whole(thread):
-    lines = [f"if a[{number}] < b && *c: print('_x_')" for number in range(400)]
+async def test_long_code_and_emoji_are_split_whole(platform, thread):
+    count = max(400, thread.channel.capabilities.max_length // 30)
+    lines = [f"if a[{number}] < b && *c: print('_x_')" for number in range(count)]
     parts = await thread.say("```python " + "x" * 300 + "\n" + "\n".join(lines) + "\n```")
-    assert len(parts) > 1 and all(len(shown.code) == 1 for shown in parts)
-    assert [line for shown in parts for line in shown.code[0].strip("\n").split("\n")] == lines
+    blocks = [shown.code if platform.formats else [shown.text] for shown in parts]
+    assert len(parts) > 1 and all(len(code) == 1 for code in blocks)
+    assert [line for [code] in blocks for line in code.strip("\n").split("\n")] == lines
     assert "".join(shown.text for shown in await thread.say("🙂" * 5000)) == "🙂" * 5000
 
 
 async def test_a_thread_on_the_hubs_own_message_is_where_people_reply(platform, thread):
     channel, chat = thread.channel, replace(thread.asked.address, thread=None)
-    assert isinstance(channel, OpensThreads) == (platform.kind != "telegram")
+    assert isinstance(channel, OpensThreads) == (thread.said.thread == thread.said.id), "threads grow from messages"
     if isinstance(channel, OpensThreads):
         root = await channel.send(Post(next(KEYS), chat, parse_markdown("An alert")))
         address, said = channel.thread_on(chat, root), Said(root, chat.chat, root)
@@ -274,9 +309,11 @@ async def test_a_thread_on_the_hubs_own_message_is_where_people_reply(platform, 
 
 
 async def test_nobody_is_pinged(platform, thread):
-    text = f"@everyone @here <!channel> <!here> <@&123> <@{platform.colleague}> <!subteam^S1> @some_person"
+    text = f"@everyone @here <!channel> <!here> <@&123> <@{platform.colleague}> <!subteam^S1> @some_person @room"
     message_id = await thread.channel.send(post := thread.post(text))
-    await thread.channel.edit(replace(post, document=parse_markdown(f"**{text}**"), buttons=BUTTONS), message_id)
+    if thread.channel.capabilities.edits:
+        buttons = BUTTONS if thread.channel.capabilities.buttons else ()
+        await thread.channel.edit(replace(post, document=parse_markdown(f"**{text}**"), buttons=buttons), message_id)
     assert "channel" in thread.replies[0].text
     assert platform.pings == []
 

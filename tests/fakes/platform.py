@@ -73,6 +73,22 @@ class FakePlatform(ABC):
     """The reaction that stands for each `Mark`, in that order."""
     tells_deletions = True
     """Whether a bot hears of `retract`."""
+    credential = "token"
+    """The word by which an error names what `token_valid` stands for."""
+    hears_chatter = True
+    """Whether a bot hears what does not mention it. If not, `follow_up` mentions it."""
+    mentions_people = True
+    """Whether a bot can tell that a message is for someone else, as `follow_up(to=…)` writes it."""
+    has_other_bots = True
+    """Whether a bot hears other bots, as `follow_up(as_bot=True)` writes."""
+    catches_up = True
+    """Whether a bot can still get what was said while it was away, or what it failed to store."""
+    deletes = True
+    """Whether a bot that can edit can also delete, and learns that a message is gone."""
+    formats = True
+    """Whether a message can hold code blocks and labelled links."""
+    reports_rate_limits = True
+    """Whether `Fault.RATE_LIMIT` can happen."""
 
     def __init__(self, clock=None, rate_limits=False):
         self.clock = clock or Clock()
