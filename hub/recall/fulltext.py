@@ -106,4 +106,4 @@ def _any_of(banks: Sequence[int], terms: Collection[str]) -> str:
 
 
 async def _query(sql: str, *values: object) -> Sequence[Any]:
-    return (await connections.get("default").execute_query(sql, [*values]))[1]
+    return list((await connections.get("default").execute_query(sql, [*values]))[1])

@@ -26,7 +26,7 @@ class Hit:
 
     @property
     def id(self) -> int:
-        return self.memory.id
+        return int(self.memory.id)
 
     @property
     def text(self) -> str:

@@ -12,7 +12,7 @@ from hub.store.transactions import atomic
 
 T = TypeVar("T")
 
-_SLICE = 100
+_SLICE = 50
 _SLICE_CHARACTERS = 16_000
 
 
@@ -48,7 +48,8 @@ class Keywords(FullText):
         last = 0
         while missing := await self.missing(last, _SLICE):
             last = missing[-1]
-            for group in slices(await Memory.filter(id__in=missing).values_list("id", "text")):
+            texts: dict[int, str] = dict(await Memory.filter(id__in=missing).values_list("id", "text"))
+            for group in slices(texts.items()):
                 await self._add_current(group)
 
     @atomic

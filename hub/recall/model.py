@@ -71,7 +71,7 @@ class Encoder:
     """Averages the vectors of a text's tokens. Texts are not batched, as a quantised model's answer would vary."""
 
     def __init__(self, files: ModelFiles) -> None:
-        import onnxruntime
+        import onnxruntime  # type: ignore[import-untyped]
         from tokenizers import Tokenizer
 
         options = onnxruntime.SessionOptions()

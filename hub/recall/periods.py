@@ -1,5 +1,6 @@
 """The days that a query speaks of."""
 
+import math
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -40,7 +41,7 @@ class Period:
     def closeness(self, day: date) -> float:
         """1 inside. People speak of things for some days after them, and less so before."""
         late, early = (day - self.last).days, (self.first - day).days
-        return 0.5 ** max(0, late / _TOLD_WITHIN, early / _FORETOLD_WITHIN)
+        return math.pow(0.5, max(0, late / _TOLD_WITHIN, early / _FORETOLD_WITHIN))
 
 
 def periods_in(text: str, today: date) -> list[Period]:

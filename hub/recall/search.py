@@ -21,10 +21,14 @@ TURN_PATIENCE = 0.3
 MOST_HITS = 200
 _BY_WORDS = 100
 _BY_OCCASION = 60
+_MOST_DAYS = 30
+_SPARE = 15
 _WITH_CONTEXT = 30
 """How many of the best by words, and of the best by vector, bring their neighbours."""
-_MOST_POSTINGS = 8000
+_MOST_POSTINGS = 3000
 """How many matches the database ranks. Commoner words are weighed only in the candidates that rarer ones find."""
+_MANY, _RECOUNT = 5000, 60
+"""So many memories take a while to count, and a count that is so many seconds old is near enough."""
 _LEAST_KEPT = 0.5
 """The share of its score that a wholly faded episode keeps."""
 
@@ -32,13 +36,14 @@ _LEAST_KEPT = 0.5
 class Search:
     def __init__(self, keywords: Keywords, vectors: Vectors, settings: MemorySettings, clock: Clock) -> None:
         self._keywords, self._vectors, self._half_lives, self._clock = keywords, vectors, settings.half_life, clock
+        self._sizes: dict[int, tuple[int, float]] = {}
 
     async def run(self, banks: Sequence[Bank], text: str, limit: int, patience: float) -> list[Hit]:
         ids, query = list({bank.id for bank in banks}), Query.parse(text, self._clock.now().date())
         if not (ids and query.words):
             return []
         frequencies = await self._keywords.frequencies(ids, query.terms)
-        total = await Memory.filter(bank_id__in=ids, superseded_at=None).count()
+        total = sum([await self._size(bank) for bank in ids])
         words, speakers = query.weighed(frequencies, total), query.speakers(frequencies, total)
         cosines, by_words, by_occasion = await asyncio.gather(
             self._vectors.nearest(ids, query.topic(speakers), NEAREST, patience),
@@ -51,8 +56,8 @@ class Search:
         def rank() -> dict[int, tuple[float, float]]:
             ranking = Ranking(query, words, speakers, cosines, candidates)
             scored = sorted(((ranking.score(each), each.id, each) for each in candidates), reverse=True)
-            # Importance and fading reorder them yet.
-            return {each.id: (score, ranking.coverage(each)) for score, _, each in scored[: limit + _WITH_CONTEXT]}
+            # Some more than are wanted, as importance and fading may yet reorder them.
+            return {each.id: (score, ranking.coverage(each)) for score, _, each in scored[: limit + _SPARE]}
 
         best = await asyncio.to_thread(rank)
         hits = [
@@ -60,6 +65,13 @@ class Search:
             for row in await Memory.filter(id__in=list(best))
         ]
         return sorted(hits, key=lambda hit: (hit.score, hit.date, hit.id), reverse=True)[:limit]
+
+    async def _size(self, bank: int) -> int:
+        size, counted_at = self._sizes.get(bank, (0, 0))
+        if size < _MANY or self._clock.monotonic() > counted_at + _RECOUNT:
+            size = await Memory.filter(bank_id=bank, superseded_at=None).count()
+            self._sizes[bank] = size, self._clock.monotonic()
+        return size
 
     async def _by_words(
         self, banks: Sequence[int], words: Sequence[Word], frequencies: Mapping[str, int], limit: int
@@ -80,7 +92,7 @@ class Search:
         """What was said at the time, as a question about a day may share no word with its answer."""
         who = [speaker_term(name) for name in speakers[:1]]
         found: list[int] = []
-        for term in list(dict.fromkeys(term for period in periods for term in _date_terms(period)))[:_WITH_CONTEXT]:
+        for term in list(dict.fromkeys(term for period in periods for term in _date_terms(period)))[-_MOST_DAYS:]:
             if len(found) < _BY_OCCASION:
                 found += await self._keywords.newest(banks, [term, *who], _BY_OCCASION)
         return found if periods or not who else await self._keywords.newest(banks, who, REACH)

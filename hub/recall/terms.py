@@ -17,6 +17,7 @@ _UNSPACED = f"{_HAN}{_HANGUL}\u3041-\u3096\u30a1-\u30fa\u30fc\u0e01-\u0eff\u1000
 _WORD = f"(?:[^\\W_{_UNSPACED}]|[\u0300-\u036f\u05b0-\u05bd\u064b-\u065f\u0900-\u0963\u0971-\u0dff])+"
 _EMOJI = "\u2600-\u27bf\U0001f300-\U0001f3fa\U0001f400-\U0001faff"
 _LONGEST_TERM = 64
+_LONGEST_WORD = 300
 _PLAIN_LETTERS = str.maketrans(
     {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "þ": "th", "æ": "ae", "œ": "oe", "ı": "i", "ħ": "h"}
 )
@@ -50,7 +51,7 @@ def fold(text: str) -> str:
 def tokens(text: str) -> Iterator[Token]:
     visible = re.sub("[\u00ad\u200c\u200d\u2060\ufe00-\ufe0f]", "", unicodedata.normalize("NFKC", text))
     for run, word in _token_pattern().findall(visible):
-        yield _run(run) if run else _word(word)
+        yield _run(run) if run else _word(word[:_LONGEST_WORD])
 
 
 def joined(first: str, second: str) -> str:
@@ -73,7 +74,7 @@ def _token_pattern() -> re.Pattern[str]:
 
 @cache
 def _stemmer(language: str) -> Any:
-    import Stemmer
+    import Stemmer  # type: ignore[import-not-found]
 
     return Stemmer.Stemmer(language, 0)
 

@@ -25,10 +25,11 @@ log = logging.getLogger(__name__)
 GATHER = 120
 """Seconds for which new memories wait before the process is started for them. Their words find them meanwhile."""
 RETRY = 900
-_BATCH = 64
+_BATCH = 32
 """A search waits for at most one."""
 _NO_SPACE = 2**62
 _LONGEST_TEXT = 2000
+_PATIENT = 1
 
 
 class Vectors:
@@ -103,7 +104,7 @@ class Vectors:
         if self._embedder.space is not None:
             return True
         rows = Memory.filter(bank_id__in=banks)
-        return await (rows if patience >= 1 else rows.filter(space__gt=NOT_EMBEDDED)).exists()
+        return await (rows if patience >= _PATIENT else rows.filter(space__gt=NOT_EMBEDDED)).exists()
 
     async def _is_awaited(self, done: asyncio.Event) -> bool:
         """Lets a process that has just started catch up, and says whether the search still waits."""
@@ -120,6 +121,9 @@ class Vectors:
         return space.number if space and space.model == self._model else _NO_SPACE
 
     async def _keep_up(self) -> None:
+        # Another model, or a deleted folder.
+        if not self._never and await _lacking(self._space()).filter(space__gt=NOT_EMBEDDED).exists():
+            self.hurry()
         while await self._changed.wait():
             if self._embedder.space is None:
                 await self._clock.wait(self._urgent, RETRY if self.problem and not self._never else GATHER)

@@ -15,6 +15,8 @@ from hub.recall.model import Encoder, fetch_model
 from hub.recall.space import Space
 from hub.settings.home import Home
 
+_NICENESS = 2
+
 
 class Worker:
     def __init__(self, home: Home, model: str) -> None:
@@ -24,9 +26,7 @@ class Worker:
     def load(self) -> None:
         files = fetch_model(self._home, self._model)
         try:
-            import chromadb
-
-            self._chromadb, self._encoder, self._digest = chromadb, Encoder(files), files.digest()
+            self._encoder, self._digest = Encoder(files), files.digest()
             self._encoder.encode(["trial"])
         except Exception as error:
             raise NightdeskError(
@@ -36,12 +36,15 @@ class Worker:
 
     def open(self) -> dict[str, object]:
         """Gives the space's number, and how many vectors each bank has."""
+        from chromadb import PersistentClient
+        from chromadb.config import Settings
+
         folder = self._home.vectors
         space = Space.read(folder)
         if not space or (space.model, space.digest) != (self._model, self._digest):
             space = Space.create(folder, self._model, self._digest)
         self._space = space
-        self._client = self._chromadb.PersistentClient(folder, self._chromadb.Settings(anonymized_telemetry=False))
+        self._client = PersistentClient(folder, Settings(anonymized_telemetry=False))
         for listed in self._client.list_collections():
             collection = self._collection(int(listed.name.removeprefix("bank-")))
             # Damaged files show only once they are read.
@@ -96,6 +99,8 @@ def _serve(home: Home, model: str) -> None:
     with home.embedder_log.open("wb") as log:
         for stream in (sys.stdout, sys.stderr):
             os.dup2(log.fileno(), stream.fileno())
+    # The hub comes first where cores are few.
+    os.nice(_NICENESS)
     worker = Worker(home, model)
     for line in sys.stdin:
         call, *arguments = json.loads(line)

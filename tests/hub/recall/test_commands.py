@@ -38,9 +38,7 @@ async def test_the_commands_work_with_no_hub(office):
     assert await memory(office, "import", saved(office.folder), "--bank", "pets") == {"imported": 2}
     assert await memory(office, "reindex") == {"memories": 2}
     name = (await memory(office, "retire", "pets"))["name"]
-    assert [hit["id"] for hit in (await memory(office, "search", "-not -overdue", "--bank", name))["results"]] == [
-        "2"
-    ]
+    assert [hit["id"] for hit in (await memory(office, "search", "-not -overdue", "--bank", name))["results"]] == ["2"]
     code, output, errors = await office.command("memory", "search", "invoice", "--bank", "pets", "--json")
     assert (code, output) == (2, "") and "no bank called 'pets'" in errors
 

@@ -83,7 +83,6 @@ async def test_another_model_gets_a_space_of_its_own(embedding, model):
         bank, first = await filled(hub, *LINES), Space.read(embedding.home.vectors)
     embedding.settings["memory"]["model"] = shutil.copytree(model, embedding.folder / "other-model")
     async with embedding.running() as hub:
-        assert await hub.recall.vectors.waiting() == len(LINES)
         assert await best(hub, bank, "dog") == [PUPPY]
         assert Space.read(embedding.home.vectors).number != first.number
 
