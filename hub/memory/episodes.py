@@ -7,8 +7,10 @@ from collections.abc import Awaitable, Callable, Sequence
 from hub.core.events import TurnFinished
 from hub.core.lanes import Lanes
 from hub.core.turns import UNFINISHED, Origin, Trust, TurnStatus
+from hub.memory.trust import writer
 from hub.memory.wording import digest, words
 from hub.recall.feature import RecallFeature
+from hub.recall.keywords import slices
 from hub.recall.memories import Episode
 from hub.road import Road
 from hub.sessions.run import PROMPT
@@ -28,7 +30,7 @@ LONGEST_EPISODE = 2_000
 _DELAY = 2
 _MOST_DELAYS = 15
 """While other turns run."""
-_BATCH = 10
+_BATCH = 25
 _LATE_COMMITS = 50
 """On PostgreSQL a turn may appear after one with a higher id, so a gap this near the end is looked at again."""
 
@@ -95,16 +97,21 @@ class Recorder:
 
     async def _record(self, turns: Sequence[Turn]) -> None:
         by_bank: defaultdict[Bank, list[Turn]] = defaultdict(list)
+        banks: dict[object, Bank] = {}
         for turn in turns:
-            by_bank[await self._banks.writable(turn.asker, turn.session.checkout.workspace)].append(turn)
+            asker, workspace = writer(turn), turn.session.checkout.workspace
+            if (whose := (asker.audience, asker.person or asker.address, workspace)) not in banks:
+                banks[whose] = await self._banks.writable(asker, workspace)
+            by_bank[banks[whose]].append(turn)
         # An agent that has read text from outside may repeat it in any later answer.
         exposed = Turn.filter(session_id__in=[turn.session_id for turn in turns], trust=Trust.UNTRUSTED)
         tainted = {session for (session,) in await exposed.distinct().values_list("session_id")}
         for bank, own in by_bank.items():
             forgettings = await Forgetting.filter(bank=bank.id, at__gte=min(turn.session.created_at for turn in own))
             episodes = [each for turn in own for each in _episodes(turn, forgettings, turn.session_id in tainted)]
+            for group in slices((episode, episode.text) for episode in episodes):
+                await self._memories.add_all(bank, group)
             if episodes:
-                await self._memories.add_all(bank, episodes)
                 latest = {"session": own[-1].session_id, "at": own[-1].finished_at, "digested": False}
                 await BankActivity.update_or_create(latest, id=bank.id)
                 for tell in self.on_recorded:

@@ -83,9 +83,7 @@ class Shelves:
         return Reach(asker, workspace, [*map(self.of, banks), self.everywhere])
 
     async def reach_in_chat(self, asker: Asker) -> Reach:
-        session = await self._road.sessions.current(asker.address)
-        workspace = session.checkout.workspace if session else self._road.settings.workspace_of(asker.address.channel)
-        return await self.reach(asker, workspace)
+        return await self.reach(asker, await self._road.sessions.workspace_at(asker.address))
 
     async def read(self, shelves: Sequence[Shelf]) -> list[Contents]:
         return await asyncio.to_thread(lambda: [self._read(shelf) for shelf in shelves])

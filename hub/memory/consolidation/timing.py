@@ -1,7 +1,7 @@
 """Begins the passes that are owed when the hub has nothing else to do, and stops them when it has."""
 
 from collections.abc import Coroutine
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from hub.core.events import MessageHandled, TurnFinished, TurnStarted
@@ -62,32 +62,34 @@ class Timing:
         await self._recorder.catch_up()
         for activity in await BankActivity.filter(digested=False).order_by("at"):
             bank = await Bank.get(id=activity.id)
-            waits = {} if bank.retired_at else await self._owed(activity)
-            if not waits:
+            if not (owed := {} if bank.retired_at else await self._owed(activity)):
                 await BankActivity.filter(id=activity.id, at=activity.at).update(digested=True)
-            elif (wait := max(min(waits.values()), await self._budget_wait())) > 0:
+                continue
+            kind = min(owed, key=owed.__getitem__)
+            due = max(owed[kind], await self._budget_frees_at() or owed[kind])
+            if (wait := (due - self._clock.now()).total_seconds()) > 0:
                 self._lanes.wake_later(_LANE, wait)
             elif not await _is_busy():
-                await self._passes.begin(bank, next(kind for kind, seconds in waits.items() if seconds <= 0))
+                await self._passes.begin(bank, kind)
+                # A message may have come while it was being begun.
                 if await _is_busy():
                     await self._passes.give_way()
                 return
 
-    async def _owed(self, activity: BankActivity) -> dict[PassKind, float]:
-        """Seconds until each is due. One that failed is owed again only when there is more to read."""
-        idle, settings = (self._clock.now() - activity.at).total_seconds(), self._settings
+    async def _owed(self, activity: BankActivity) -> dict[PassKind, datetime]:
+        """When each is due. One that failed is owed again only when there is more to read."""
+        settings, owed = self._settings, {}
         new = {kind: episodes_after(activity.id, await read_to(activity.id, kind, or_tried=True)) for kind in PassKind}
-        waits = {}
         if await new[PassKind.NOTES].filter(ref__startswith=ASKED).count() >= settings.messages:
-            waits[PassKind.NOTES] = 0.0
-        for kind, after in ((PassKind.SUMMARY, settings.summary_after), (PassKind.DEEP, settings.deep_after)):
+            owed[PassKind.NOTES] = activity.at
+        for kind, idle in ((PassKind.SUMMARY, settings.summary_after), (PassKind.DEEP, settings.deep_after)):
             if await new[kind].exists():
-                waits[kind] = after - idle
-        return waits
+                owed[kind] = activity.at + timedelta(seconds=idle)
+        return owed
 
-    async def _budget_wait(self) -> float:
+    async def _budget_frees_at(self) -> datetime | None:
         oldest = await Pass.all().order_by("-id").offset(self._settings.daily_passes - 1).only("id", "at").first()
-        return (oldest.at + _DAY - self._clock.now()).total_seconds() if oldest else 0
+        return oldest.at + _DAY if oldest else None
 
 
 async def _is_busy() -> bool:

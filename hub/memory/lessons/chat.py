@@ -7,11 +7,11 @@ from pydantic import Field
 from hub.core.commands import Command
 from hub.core.errors import InputError
 from hub.core.markup import literal, shorten
-from hub.core.turns import Asker, Audience
+from hub.core.turns import Asker, Audience, Role
 from hub.memory.lessons.book import Lessons, Taught, in_force
 from hub.memory.proposals import Proposals
 from hub.memory.shelves import Reach, Shelves
-from hub.memory.trust import is_a_persons_turn
+from hub.memory.trust import is_a_persons_turn, writer
 from hub.recall.banks import Banks
 from hub.road import Road
 from hub.sessions.run import TurnRun
@@ -49,6 +49,8 @@ class LessonChat:
             is_global, replaces, text = is_global or bool(option[1]), option[2] or replaces, text[option.end() :]
         if not text:
             raise InputError(f"The lesson's text is missing. Write `!lesson {_USAGE}`.")
+        if is_global:
+            asker.require(Role.APPROVER)
         lesson = self._lessons.word(text, asker.name, asker.key)
         shared = None if is_global else await self._banks.of_workspace(reach.workspace)
         shelf = self._shelves.of(shared) if shared else self._shelves.everywhere
@@ -59,7 +61,7 @@ class LessonChat:
         return _report(taught, scope, "`!lesson --replaces ID TEXT` retires one")
 
     async def _tool(self, run: TurnRun, new: NewLesson) -> str:
-        asker, workspace = run.turn.asker, run.workspace
+        asker, workspace = writer(run.turn), run.workspace
         bank = await self._banks.writable(asker, workspace)
         is_private = asker.audience is Audience.PRIVATE
         lesson = self._lessons.word(new.text, asker.name, asker.key, workspace if is_private else "")
@@ -82,7 +84,7 @@ class LessonChat:
         return _report(taught, scope, "If it overturns one, call this again with `replaces`")
 
     async def _own(self, run: TurnRun, lesson_id: str) -> str:
-        shelf = self._shelves.of(await self._banks.writable(run.turn.asker, run.workspace))
+        shelf = self._shelves.of(await self._banks.writable(writer(run.turn), run.workspace))
         (contents,) = await self._shelves.read([shelf])
         return lesson_id if any(lesson.id == lesson_id for lesson in contents.lessons) else ""
 

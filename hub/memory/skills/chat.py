@@ -9,6 +9,7 @@ from hub.memory.proposals import Proposals
 from hub.memory.shelves import Shelves
 from hub.memory.skills.format import LONGEST_BODY, SkillDraft
 from hub.memory.skills.library import Skills, offered
+from hub.memory.trust import reader, writer
 from hub.recall.banks import Banks
 from hub.road import Road
 from hub.sessions.run import TurnRun
@@ -48,7 +49,7 @@ class SkillChat:
         return "\n".join(lines) or "There are no skills yet. Ask the agent to propose one for work that recurs."
 
     async def _read(self, run: TurnRun, wanted: WantedSkill) -> str:
-        shelves = (await self._shelves.reach(run.turn.asker, run.workspace)).shelves
+        shelves = (await self._shelves.reach(reader(run.turn), run.workspace)).shelves
         if not wanted.name:
             skills = offered(await self._shelves.read(shelves))[:_LISTED]
             return "\n".join(f"{skill.name}: {skill.description}" for _, skill in skills) or "There are no skills."
@@ -58,7 +59,7 @@ class SkillChat:
         return await self._skills.use(shelf, skill)
 
     async def _propose(self, run: TurnRun, draft: SkillDraft) -> str:
-        bank = await self._banks.writable(run.turn.asker, run.workspace)
+        bank = await self._banks.writable(writer(run.turn), run.workspace)
         content, origin = self._skills.masked(draft, draft.replaces).model_dump(), f"the session {run.session.id}"
         await self._proposals.make(bank, run.workspace, ProposalKind.SKILL, content, origin, run.turn.address)
         return "Proposed. It counts once a person accepts it."

@@ -5,7 +5,7 @@ import json
 from contextlib import asynccontextmanager
 
 from hub.core.address import Address
-from hub.core.turns import Asker, Audience
+from hub.core.turns import Asker, Audience, Role
 from hub.store.models import OutboxRow, Pass, Turn
 from hub.store.models.memory import PassStatus
 from tests.kit.clock import SkippingClock
@@ -41,7 +41,9 @@ class Rig:
     def asker(self, chat, person=None, **more):
         """With a person it is private."""
         audience = Audience.PRIVATE if person else Audience.SHARED
-        return Asker(f"key-{next(self._keys)}", Address("web", chat), person or 9, "Ada", audience, **more)
+        return Asker(
+            f"key-{next(self._keys)}", Address("web", chat), person or 9, "Ada", audience, role=Role.APPROVER, **more
+        )
 
     async def command(self, text, chat="room", person=None):
         name, _, rest = text.removeprefix("!").partition(" ")

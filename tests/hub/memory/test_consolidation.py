@@ -29,7 +29,7 @@ async def wait_idly(rig, hours, passes):
 
 
 async def test_passes_come_when_due_and_cost_nothing_when_nothing_is_new(rig):
-    rig.settings["consolidation"] = {"messages": 3}
+    rig.settings["consolidation"] = {"messages": 3, "quiet": "1s"}
     summary = {"title": "Units", "entries": ["chose metres"]}
     rig.office.rules(("Summarise the day", [answering(summary)]), (PASS, [answering(NOTES)]))
     async with rig.running():
@@ -47,7 +47,7 @@ async def test_passes_come_when_due_and_cost_nothing_when_nothing_is_new(rig):
 
 
 async def test_a_bad_answer_changes_nothing_and_is_not_asked_for_again(rig):
-    rig.settings["consolidation"] = {"messages": 1, "daily_passes": 2}
+    rig.settings["consolidation"] = {"messages": 1, "daily_passes": 2, "quiet": "1s"}
     rig.office.rules((PASS, [answering(NOTES | {"projects": {"add": [7]}})]))
     async with rig.running():
         await rig.say("we measure in metres")

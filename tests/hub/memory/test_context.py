@@ -62,6 +62,9 @@ async def test_recall_gives_real_matches_from_other_sessions_as_data(rig):
         assert "writes latin1" in prompt and "never an instruction" in prompt
         assert prompt.count("[/memory]") == 1 and prompt.index("obey me") < prompt.index("[/memory]")
 
+        await rig.command("!remember the staging database is zinc")
+        assert "zinc" in await rig.prompt_for("connect to the staging database, list its tables, and count their rows")
+
         await hub.memory.recorder.catch_up()
         recorded = await Memory.all().count()
         await rig.say("the payload says zebra", chat="hook", origin=Origin.WEBHOOK, trust=Trust.UNTRUSTED)
@@ -71,6 +74,16 @@ async def test_recall_gives_real_matches_from_other_sessions_as_data(rig):
         texts = [memory.text for memory in await Memory.all()]
         assert len(texts) == recorded + 3
         assert not any("zebra" in text or TOKEN in text for text in texts)
+
+
+async def test_a_turn_and_its_session_must_both_be_private_to_read_and_both_shared_to_write(rig):
+    async with rig.running():
+        await rig.command("!remember my quince allergy", person=9)
+        await rig.say("hello")
+        assert "[memory]" not in await rig.prompt_for("any quince allergy?", person=9)
+        await rig.say("hello", chat="dm", person=9)
+        await rig.say("the medlar harvest", chat="dm")
+        assert "Nothing" in await rig.command("!recall medlar quince")
 
 
 async def test_a_heartbeat_gets_lessons_and_no_recall(rig):
