@@ -50,9 +50,8 @@ class Refused(Undeliverable):
     def __init__(self, error: discord.HTTPException) -> None:
         self.code = error.code
         reason = " ".join(error.text.split())[:200]
-        super().__init__(
-            f"Discord refused the call: {reason} (code {self.code or error.status}). {_CURES.get(self.code, '')}".strip()
-        )
+        cure = _CURES.get(self.code, "")
+        super().__init__(f"Discord refused the call: {reason} (code {self.code or error.status}). {cure}".strip())
 
 
 @asynccontextmanager

@@ -42,11 +42,11 @@ class Interactions:
                 choices = completions(commands, typed_text(interaction))
                 await self._acknowledge(interaction, Response.autocomplete_result, {"choices": choices})
             case discord.InteractionType.component:
-                await self._answer(interaction, partial(self._click, interaction), None)
+                await self._answer(interaction, partial(self._click, interaction))
             case discord.InteractionType.application_command:
-                await self._answer(interaction, partial(self._command, interaction), TAKEN)
+                await self._answer(interaction, partial(self._command, interaction))
 
-    async def _answer(self, interaction: discord.Interaction, store: Step, receipt: str | None) -> None:
+    async def _answer(self, interaction: discord.Interaction, store: Step) -> None:
         """Answers go out as ordinary messages, which outlive an interaction's token, so nothing here is deferred."""
         acknowledged = asyncio.Event()
 
@@ -60,10 +60,10 @@ class Interactions:
             outcome = await self._errands.attempt(str(interaction.id), store, tell)
             if not self._host.admits(sender := str(interaction.user.id)):
                 outcome = Outcome(desk.refusal(sender))
-            if notice := (outcome.notice or receipt) if receipt else outcome.problem:
-                await self._acknowledge(interaction, Response.channel_message, _private(notice))
-            else:
+            if interaction.type is discord.InteractionType.component and not outcome.problem:
                 await self._acknowledge(interaction, Response.deferred_message_update)
+            else:
+                await self._acknowledge(interaction, Response.channel_message, _private(outcome.notice or TAKEN))
         finally:
             acknowledged.set()
 

@@ -85,7 +85,7 @@ class SlackChannel:
             interactions = Interactions(self._host, self._client, self._cursors, self._names)
             app = self._app = build_app(self._host, bot, reader, interactions, self._client)
             try:
-                await self._names.learn(settings.allow)
+                await self._names.learn((*settings.owners, *settings.allow, *settings.askers))
                 async with _alongside(self._keep_saving()):
                     if settings.app_token:
                         await self._listen(app, reader, settings.app_token.get_secret_value())

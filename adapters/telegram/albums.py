@@ -35,9 +35,9 @@ class Albums:
         self._clock = clock
         self._since: dict[tuple[int, int], float] = {}
 
-    def sort_out(self, updates: list[Json]) -> tuple[list[Parcel], list[Parcel]]:
+    def sort_out(self, updates: list[Json], stored: set[int]) -> tuple[list[Parcel], list[Parcel]]:
         """What is ready, and what is held back: an album that may still grow, and all that follows it in its chat."""
-        now, parcels = self._clock.monotonic(), _parcels(updates)
+        now, parcels = self._clock.monotonic(), _parcels(updates, stored)
         self._since = {(p.first, p.last): self._since.get((p.first, p.last), now) for p in parcels}
         ready: list[Parcel] = []
         held: list[Parcel] = []
@@ -69,13 +69,15 @@ def joined(items: list[Inbound]) -> Inbound:
     )
 
 
-def _parcels(updates: list[Json]) -> list[Parcel]:
+def _parcels(updates: list[Json], stored: set[int]) -> list[Parcel]:
+    """An item that comes after its album was stored begins a new parcel."""
     groups: defaultdict[tuple[object, object, object], list[Json]] = defaultdict(list)
     for update in updates:
         message = _table(update.get("message"))
         about = message or _table(update.get("edited_message"))
         album = message.get("media_group_id")
-        groups[_table(about.get("chat")).get("id"), album, None if album else update["update_id"]].append(update)
+        part = update["update_id"] in stored if album else update["update_id"]
+        groups[_table(about.get("chat")).get("id"), album, part].append(update)
     return [Parcel(chat, album, group) for (chat, album, _), group in groups.items()]
 
 

@@ -31,7 +31,7 @@ class Poller:
         self._answers: set[asyncio.Task[None]] = set()
         self._albums = Albums(host.clock)
         self._stored: set[int] = set()
-        """The last batch's parcels, some of which come again while an album is held back."""
+        """The ids of the last batch, some of which come again while an album is held back."""
 
     async def run(self) -> None:
         # A poll that does not wait shows whether polling is possible at all.
@@ -39,9 +39,9 @@ class Poller:
         self._host.connected()
         try:
             while True:
-                ready, held = self._albums.sort_out(updates)
+                ready, held = self._albums.sort_out(updates, self._stored)
                 await self._store([parcel for parcel in ready if parcel.last not in self._stored])
-                self._stored = {parcel.last for parcel in ready} if held else set()
+                self._stored = {update["update_id"] for parcel in ready for update in parcel.updates} if held else set()
                 if held:
                     await self._host.clock.sleep(GATHER_SECONDS)
                 # An offset is dropped once it has been heard: after a quiet week, ids start again anywhere.

@@ -7,12 +7,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from hub.api import Clock, Undeliverable
+from hub.api import Clock, RateLimited, Undeliverable
 
 PATIENCE = 1.5
 """Half of the deadline. The rest is for the way here and back."""
 CLOSE_SECONDS = 2
 REMEMBERED_KEYS = 1000
+RATE_LIMIT_SECONDS = 60
 BUSY = "The hub is busy, and takes this up in a moment. It will tell you if it cannot."
 NOT_STORED = "The hub could not store that, so nothing was done. Try again. Its log has the cause."
 STOPPED = "The hub stopped, and may not have stored that. If nothing comes of it, try again."
@@ -43,7 +44,7 @@ class Errands:
         """Returns in time to acknowledge. A slower `store` goes on, and if it then fails, `tell` gets the reason."""
         task = self._stores.get(key)
         if not task or (task.done() and _outcome(task).problem):
-            task = self._stores[key] = asyncio.create_task(_guarded(store))
+            task = self._stores[key] = asyncio.create_task(self._guarded(store))
         if len(self._stores) > REMEMBERED_KEYS:
             self._stores = {key: task for key, task in self._stores.items() if not task.done()}
         await self._wait([task], PATIENCE)
@@ -64,22 +65,32 @@ class Errands:
                 watcher.cancel()
         await asyncio.gather(*self._stores.values(), *self._watchers, return_exceptions=True)
 
+    async def _guarded(self, store: Step) -> Outcome:
+        try:
+            await self._past_rate_limits(store)
+        except Undeliverable as refusal:
+            return Outcome(str(refusal))
+        except Exception as error:
+            log.warning("A command or a click was not stored: %s", error)
+            return Outcome(NOT_STORED)
+        return Outcome()
+
+    async def _past_rate_limits(self, store: Step) -> None:
+        """A question begins with a post, which competes with the answers in its chat."""
+        give_up = self._clock.monotonic() + RATE_LIMIT_SECONDS
+        while True:
+            try:
+                return await store()
+            except RateLimited as limit:
+                if self._clock.monotonic() + limit.seconds > give_up:
+                    raise
+                await self._clock.sleep(limit.seconds)
+
     async def _wait(self, tasks: Collection[asyncio.Task[Any]], seconds: float) -> None:
         if tasks:
             with suppress(TimeoutError):
                 async with self._clock.timeout(seconds):
                     await asyncio.wait(tasks)
-
-
-async def _guarded(store: Step) -> Outcome:
-    try:
-        await store()
-    except Undeliverable as refusal:
-        return Outcome(str(refusal))
-    except Exception as error:
-        log.warning("A command or a click was not stored: %s", error)
-        return Outcome(NOT_STORED)
-    return Outcome()
 
 
 def _outcome(task: asyncio.Task[Outcome]) -> Outcome:

@@ -166,6 +166,9 @@ class FakeDiscord(FakePlatform):
         await self.gateway.dispatch("THREAD_CREATE", thread | {"newly_created": True})
         return thread
 
+    async def delete_thread(self, thread_id):
+        await self.gateway.dispatch("THREAD_DELETE", self.channels.pop(thread_id))
+
     async def set_archived(self, thread_id, archived, locked=False):
         thread = self.channels[thread_id]
         metadata = {"archived": archived, "locked": locked, "archive_timestamp": self._now()}

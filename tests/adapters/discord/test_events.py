@@ -81,5 +81,5 @@ async def test_a_click_that_was_not_stored_or_not_allowed_does_not_look_accepted
     lost, refused = [await fake.click(fake.shown[0], "Allow", user) for user in (fake.user, fake.stranger)]
     notice = (await until(lambda: fake.acknowledgements[refused]))["data"]
     assert "allow-list" in notice["content"] and notice["flags"] == 1 << 6
-    assert fake.acknowledgements[lost] is None
+    assert "could not store" in (await until(lambda: fake.acknowledgements[lost]))["data"]["content"]
     assert host.clicks[0].address == host.address(said)
