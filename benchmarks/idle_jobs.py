@@ -6,6 +6,7 @@ import json
 import os
 import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from hub.core.address import Address
 from hub.schedule.engine.jobs import Maker
 from hub.schedule.requests import NewCron
 from hub.settings.home import Home
-from hub.store.transactions import atomic
+from hub.store.models import Job
 
 TARGET = 1
 """Per cent of one core."""
@@ -29,18 +30,17 @@ agents.idle.command = ["false"]
 
 
 async def fill(home: Home, count: int) -> None:
-    """Jobs of each kind of schedule, none of which falls due within the hour."""
+    """Copies of three jobs that the hub made, each with a time of its own, and none due within the hour."""
     hour = (datetime.now(UTC) + timedelta(hours=3)).hour
     async with running_hub(home) as hub:
-
-        @atomic
-        async def add_all() -> None:
-            for number in range(count):
-                schedule = (f"{number % 60} {hour} * * *", f"every {120 + number}m", f"in {120 + number}m")[number % 3]
-                maker = Maker(await hub.operator(f"bench:{number}", Address("terminal", f"chat{number % 500}")))
-                await hub.schedules.desk.cron.add(maker, NewCron(schedule=schedule, prompt="Look around."))
-
-        await add_all()
+        jobs = []
+        for schedule in (f"0 {hour} * * *", "every 2h", "in 2h")[:count]:
+            maker = Maker(await hub.operator(schedule, Address("terminal", "main")))
+            jobs.append((await hub.schedules.desk.cron.add(maker, NewCron(schedule=schedule, prompt="Look."))).job)
+        for number in range(len(jobs), count):
+            jobs.append(copy := jobs[number % 3].clone(pk=f"copy{number}"))
+            copy.key, copy.next_at = copy.id, copy.next_at + timedelta(seconds=number)
+        await Job.bulk_create(jobs[3:], batch_size=1000)
 
 
 async def measure(count: int, seconds: float) -> dict[str, float]:
@@ -69,12 +69,17 @@ async def measure(count: int, seconds: float) -> dict[str, float]:
             await hub.wait()
 
 
+def measure_apart(count: int, seconds: float) -> dict[str, float]:
+    return asyncio.run(measure(count, seconds))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jobs", type=int, default=10_000)
     parser.add_argument("--seconds", type=float, default=30)
     options = parser.parse_args()
-    empty, full = (asyncio.run(measure(count, options.seconds)) for count in (0, options.jobs))
+    with ProcessPoolExecutor(2) as pool:
+        empty, full = pool.map(measure_apart, (0, options.jobs), [options.seconds] * 2)
     added = round(full["cpu_percent"] - empty["cpu_percent"], 1)
     print(json.dumps({"empty": empty, "full": full, "added_cpu_percent": added}))
     sys.exit(added >= TARGET)

@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from markdown_it import MarkdownIt
-
 from hub.core.errors import InputError
 from hub.settings.textfiles import read_text
 from hub.store.files import write_private
@@ -56,6 +54,8 @@ def remove_item(path: Path, text: str) -> None:
 
 def _items(content: str) -> Iterator[_Item]:
     """The outermost list items, less those that are ticked. Headings, prose, comments and code are left alone."""
+    from markdown_it import MarkdownIt
+
     lines = content.split("\n")
     for token in MarkdownIt().parse(content):
         if token.type == "list_item_open" and token.level == 1 and token.map:

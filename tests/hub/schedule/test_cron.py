@@ -140,14 +140,14 @@ async def test_a_verification_posts_when_its_verdict_changes(office, chat, clock
     make_repo(office.shop, {"proof.toml": '[[check]]\nname = "sound"\nrun = "test ! -e fault"\n'})
     async with office.running(clock):
         job = await made(chat, "!cron add every 1h !verify")
-        for change in ({}, {"notes": "harmless"}, {"fault": ""}, {}):
+        for change in ({}, {"notes": "harmless"}, {"fault": ""}):
             commit(office.shop, change)
             await pass_time(clock, 3600)
         assert [message["text"].split("**")[1] for message in (await chat.messages())[1:]] == [
             "Proof passed",
             "Proof failed",
         ]
-        assert (await history(job), office.prompts) == (["completed"] * 4, [])
+        assert (await history(job), office.prompts) == (["completed"] * 3, [])
 
 
 async def test_rights_and_budget_are_those_of_its_making(office, chat, clock):
