@@ -1,5 +1,6 @@
 """One fresh page: opened, left to settle, measured and photographed."""
 
+import itertools
 import math
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
@@ -31,6 +32,8 @@ _RESTLESS = 3
 _SLOW_REQUEST = 10
 _PATIENCE = 5
 """Seconds that an idle page, with no sign of loading, gets to meet a check after all."""
+_FREE_SURVEYS = 2
+"""Measuring is not waiting. Only a page that keeps changing, and failing, pays for it with its time."""
 _MOST_NAVIGATIONS = 8
 _BAND = 8000
 _WAITABLE = (Rule.BLANK, Rule.LOADING)
@@ -145,11 +148,13 @@ class _Visit:
 
     async def _judge_when_ready(self, deadline: float) -> None:
         await self._settle(deadline, _LEAST_WAIT)
+        settled = self._clock.monotonic()
         swept = await self._probe.call("sweep")
+        deadline += self._clock.monotonic() - settled
         if swept["scrolled"] and (swept["grew"] or self._traffic.waiting):
             await self._settle(deadline, 0)
         idle_until = self._clock.monotonic() + _PATIENCE
-        while True:
+        for attempt in itertools.count():
             was = (await self._probe.call("pulse"))["exact"]
             started, seen = self._clock.monotonic(), await survey(self._probe)
             await self._judge(seen.scene, swept["grew"])
@@ -157,6 +162,9 @@ class _Visit:
             is_unmet = bool(rules) or not all(outcome.holds for outcome in self._sighting.outcomes)
             if not is_unmet or rules.difference(_WAITABLE) or self._sighting.problem or started >= deadline:
                 break
+            if attempt < _FREE_SURVEYS:
+                spent = self._clock.monotonic() - started
+                deadline, idle_until = deadline + spent, idle_until + spent
             is_loading = Rule.LOADING in rules or self._traffic.waiting
             until = deadline if is_loading else min(deadline, idle_until)
             if started >= until or not await self._changes(was, until):

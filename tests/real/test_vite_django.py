@@ -42,7 +42,7 @@ routes = ["/"]
 name = "api"
 dir = "api"
 start = "../.venv/bin/python manage.py runserver --noreload $PORT_API"
-ready = "/api/entities"
+ready = "/healthz"
 
 [[check]]
 name = "every entity has a card"
@@ -64,7 +64,7 @@ from django.urls import path
 def entities(request):
     return JsonResponse([{"name": f"Entity {n}", "minutes": n} for n in range(1, 39)], safe=False)
 
-urlpatterns = [path("api/entities", entities)]
+urlpatterns = [path("api/entities", entities), path("healthz", lambda request: JsonResponse({}))]
 settings.configure(DEBUG=True, ROOT_URLCONF=__name__, SECRET_KEY="test")
 execute_from_command_line(sys.argv)
 """

@@ -104,7 +104,8 @@ def _is_a_sign(mark: Mark, scene: Scene) -> bool:
     if mark.kind is not Kind.MOTION:
         return False
     if _is_labelled(mark, scene):
-        is_bare = all(line.is_heading or line.is_furniture for line in scene.lines)
+        content = [line for line in scene.lines if not (line.is_heading or line.is_furniture)]
+        is_bare = len(content) <= 1 and not any(line.is_listed for line in content)
         return mark.state == "loader" and is_bare and not any(map(_is_large, scene.seen))
     if mark.state == "loader":
         return True

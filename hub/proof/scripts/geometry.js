@@ -35,6 +35,13 @@ function boxesOf(node) {
   return [...rects].map(boxOf).filter(box => box.w > 0 && box.h > 0);
 }
 
+// The box that a turning element has at rest, whatever its angle is now.
+function upright(element) {
+  const box = boxOf(element.getBoundingClientRect());
+  const w = element.offsetWidth || element.clientWidth || box.w, h = element.offsetHeight || element.clientHeight || box.h;
+  return { x: box.x + (box.w - w) / 2, y: box.y + (box.h - h) / 2, w, h };
+}
+
 function isShown(element) {
   while (element && styleOf(element).display === "contents") element = parentOf(element);
   return element?.checkVisibility({ opacityProperty: true, visibilityProperty: true }) ?? false;

@@ -161,7 +161,8 @@ function finish() {
     marks: marks.map((mark, index) => {
       const { key, kind, block, text, gap, size, cased, state, source } = mark;
       const shown = isSeen(mark) || unreached[index] || (state === "broken" && isShown(mark.element) && !boxesOf(mark.node).length);
-      return { key, kind, block, text, gap, size, cased, state, source, seen: shown, box: onPage(whole(mark.node)) };
+      const box = onPage(kind === "motion" ? upright(mark.node) : whole(mark.node));
+      return { key, kind, block, text, gap, size, cased, state, source, seen: shown, box };
     }),
     icons: [...document.querySelectorAll("link[rel*=icon], link[rel=manifest], link[rel=prefetch]")].map(link => link.href),
     width: Math.max(root?.scrollWidth ?? 0, innerWidth),
