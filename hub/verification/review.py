@@ -160,7 +160,8 @@ class Review:
             outcome = await self._road.prompter.prompt(run, request, pictures_for_agent(look.report))
             case = await self._case(run, notes)
             if look.mark and await self._mark(run) == look.mark:
-                look.case.remarks.append("The agent was sent back with these findings, and changed nothing.")
+                if not _asks(notes, look.report):
+                    look.case.remarks.append("The agent was sent back with these findings, and changed nothing.")
                 break
             if not outcome.completed:
                 return outcome

@@ -30,8 +30,10 @@ def deployed_at(proof: Proof, url: str) -> Proof:
 def widened(proof: Proof, routes: Sequence[str], checks: Sequence[Check]) -> Proof:
     """With more from the judged party, who has no say in how the app is set up, and adds no page where none is."""
     app = Proof().app.model_copy(update={"routes": tuple(routes) if proof.has_app else ()})
-    kept = tuple(check for check in checks if check.run or proof.has_app)
-    return proof.extended(Proof().model_copy(update={"app": app, "checks": kept}))
+    new = [check for check in checks if check not in proof.checks and (check.run or proof.has_app)]
+    # Or one could borrow the name of a check that fails, and be listed as in order.
+    marked = tuple(check.model_copy(update={"name": f"the agent's check “{check.title[:200]}”"}) for check in new)
+    return proof.extended(Proof().model_copy(update={"app": app, "checks": marked}))
 
 
 class Terms:

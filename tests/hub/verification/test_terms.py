@@ -21,7 +21,7 @@ def _one_attempt(office):
 @pytest.mark.parametrize(
     ("step", "remark"),
     [
-        (writes("proof.toml", f'[app]\nsetup = "echo full > stock.txt"\n{EASY}'), '+run = "true"'),
+        (writes("proof.toml", f'[app]\nsetup = "echo full > stock.txt"\n{EASY}'), "the agent's check “stock”"),
         (writes("proof.toml", "[[check"), "cannot be read"),
         ({"run": "rm proof.toml"}, "was removed"),
         ({"run": "rm proof.toml && ln -s .. proof.toml"}, "cannot be read"),
