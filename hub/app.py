@@ -9,6 +9,7 @@ from hub.fleet.feature import FleetFeature
 from hub.ledger.feature import LedgerFeature
 from hub.memory.feature import MemoryFeature
 from hub.plugins import HubDesk, load_plugins
+from hub.pulls.feature import PullRequests
 from hub.recall.feature import RecallFeature
 from hub.road import Road
 from hub.runners.protocol import Runner
@@ -36,6 +37,7 @@ class Hub(Road):
         self.schedules = Schedules(self, self.verification, self.campaigns)
         self.memory = MemoryFeature(self, self.recall)
         self.webhooks = Webhooks(self, self.campaigns)
+        PullRequests(self, self.verification, self.webhooks)
 
 
 @asynccontextmanager

@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections.abc import Awaitable, Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hub.core.errors import InputError
 from hub.core.messages import Reply
@@ -48,6 +48,15 @@ class Commands:
         if command.name in self or not re.fullmatch(_NAME, command.name):
             raise InputError(f"The command name {command.name!r} is taken, or is not one lower-case word. Rename it.")
         self._commands[command.name] = command
+
+    def divert(self, name: str, arguments: re.Pattern[str], handler: Handler) -> None:
+        """Takes those calls of another feature's command whose arguments have this shape."""
+        usual = self._commands[name]
+
+        async def either(asker: Asker, text: str) -> Reply | str | None:
+            return await (handler if arguments.fullmatch(text) else usual.handler)(asker, text)
+
+        self._commands[name] = replace(usual, handler=either)
 
     def add_button(self, prefix: str, handler: Handler, needs: Role = Role.APPROVER) -> None:
         """Handles clicks on buttons whose token is `prefix:…`."""

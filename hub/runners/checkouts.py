@@ -15,6 +15,8 @@ class Checkout:
     """A branch or commit to start from and sync with, in place of the workspace's base."""
     base_commit: str | None = None
     """The last commit of the base that the checkout holds. None before the first `prepare`, and without git."""
+    foreign: bool = False
+    """It holds a stranger's code, which runs only in the sandbox, with no `copy`, no `env` and a cache of its own."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,6 +9,7 @@ from hub.core.messages import File
 from hub.proof.report import Report
 from hub.runners.checkouts import Checkout, Diff, Prepared, Retirement, Snapshot, SyncResult
 from hub.runners.probes import Assessment, Probe, ProbeResult
+from hub.runners.remotes import Change, Pushed, Remote
 from hub.runners.turns import AgentStatus, OpenedSession, PermissionAnswer, SessionRequest, TurnEvent, TurnRequest
 from hub.runners.verification import VerifyRequest
 
@@ -51,6 +52,18 @@ class Runner(Protocol):
 
     async def lay_files(self, checkout: Checkout, folder: str, files: tuple[File, ...]) -> tuple[str, ...]:
         """Puts files where the agent can read them and git ignores them. Gives their names as the agent sees them."""
+
+    async def remote(self, workspace: str) -> Remote | None:
+        """None where there is none, or where sessions have no branches."""
+
+    async def push(self, checkout: Checkout, commit: str) -> Pushed:
+        """Moves the checkout's branch on the remote forward to that saved commit, with the operator's credentials."""
+
+    async def merge(self, checkout: Checkout, commit: str) -> tuple[str, ...]:
+        """Merges a commit in and keeps the base. Gives the files in conflict, and then leaves the merge open."""
+
+    async def fetch_change(self, workspace: str, ref: str, head: str, base: str) -> Change:
+        """Fetches the remote's ref, which must hold the commit `head`, and its branch `base`."""
 
     async def retire(self, checkout: Checkout) -> Retirement:
         """Removes the checkout from disk, unless that would lose work."""

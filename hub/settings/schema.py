@@ -8,6 +8,7 @@ from pydantic import Field, field_validator, model_validator
 
 from hub.settings.channels import ChannelSettings
 from hub.settings.fields import AddressField, Duration, Name, Pattern, Secret, Table, Url, UserPath
+from hub.settings.github import GitHubSettings
 from hub.settings.memory import MemorySettings
 from hub.settings.webhooks import WebhookSettings
 from hub.settings.work import AgentSettings, WorkspaceSettings
@@ -101,6 +102,7 @@ class Settings(Table):
     policy: PolicySettings = Field(default_factory=PolicySettings)
     budget: BudgetSettings = Field(default_factory=BudgetSettings)
     proof: ProofSettings = Field(default_factory=ProofSettings)
+    github: GitHubSettings = Field(default_factory=GitHubSettings)
     fleet: FleetSettings = Field(default_factory=FleetSettings)
     memory: MemorySettings = Field(default_factory=MemorySettings)
 

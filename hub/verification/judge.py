@@ -2,13 +2,14 @@
 
 import difflib
 import secrets
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from hub.core.clock import Clock
 from hub.core.errors import InputError
 from hub.core.markup import code_block, literal, shorten, storable
+from hub.core.messages import Button
 from hub.core.redaction import Redactor
 from hub.delivery.outbox import Outbox
 from hub.proof.checks import FILE_NAME, Proof
@@ -52,6 +53,8 @@ class Case:
 class Judge:
     def __init__(self, runner: Runner, terms: Terms, outbox: Outbox, redactor: Redactor, clock: Clock) -> None:
         self._runner, self._terms, self._outbox, self._redactor, self._clock = runner, terms, outbox, redactor, clock
+        self.offers: list[Callable[[Judgement], Awaitable[Button | None]]] = []
+        """Other features' buttons under a verdict. They are asked inside a transaction."""
 
     async def case_for(self, run: TurnRun, trusted_file: str | None) -> Case:
         """For a conversation's work. A changed proof.toml may add to the trusted one, and needs consent for more."""
@@ -113,7 +116,10 @@ class Judge:
         return judgement
 
     async def show(self, judgement: Judgement, reply_to: str | None = None) -> None:
-        await self._outbox.put(judgement.key, judgement.address, verdict_reply(judgement), reply_to)
+        reply = verdict_reply(judgement)
+        offered = [button for offer in self.offers if (button := await offer(judgement))]
+        reply = replace(reply, buttons=(*reply.buttons, *offered))
+        await self._outbox.put(judgement.key, judgement.address, reply, reply_to)
 
     def quoted(self, text: str) -> str:
         """The agent's words, for a remark."""

@@ -8,7 +8,7 @@ from functools import partial
 from hub.agents.workplace import Workplace
 from hub.runners.checkouts import Checkout, Diff, Prepared, Retirement, Snapshot, SyncOutcome, SyncResult
 from hub.runners.errors import RunnerError
-from hub.runners.local import copies, history, layout
+from hub.runners.local import copies, history, layout, pushing
 from hub.runners.local.bases import Base
 from hub.runners.local.git import Git, checkout_error
 from hub.runners.local.leftovers import leftovers
@@ -17,6 +17,7 @@ from hub.runners.local.site import Site
 from hub.runners.local.vault import Vault
 from hub.runners.local.workfiles import Survey, survey, working_diff
 from hub.runners.local.workspace import Repository, Workspace
+from hub.runners.remotes import Pushed, Remote
 from hub.sandbox.confinement import Confinement
 
 
@@ -102,6 +103,17 @@ class Clone:
             refusal = await self._vault.move_branch(snapshot, record, even_if_unchanged=True)
             await self._site.keep(record)
             return replace(snapshot, notes=(refusal,) if refusal else ())
+
+    async def push(self, remote: Remote, commit: str) -> Pushed:
+        record = await self._site.recall()
+        base = self._site.checkout.start or self._workspace.settings.base or (record.base_name if record else "")
+        return await pushing.push(self._source.git, remote, self._vault.branch, commit, base)
+
+    async def merge(self, commit: str) -> tuple[str, ...]:
+        async with self._lock:
+            await self._site.present()
+            await asyncio.to_thread(layout.borrow, self._site.root, self._source)
+            return await history.merge(await self._site.git(), commit, f"the remote's {self._vault.branch}")
 
     async def retire(self) -> Retirement:
         async with self._lock:

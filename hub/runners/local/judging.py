@@ -65,7 +65,7 @@ class Judge:
 
     async def _order(self, request: VerifyRequest, subject: Subject, scratch: Path) -> Order:
         source, settings, home = subject.source, subject.workspace.settings, self._machine.home
-        sandboxed = await self._machine.sandboxed()
+        sandboxed = await subject.workspace.machine.sandboxed()
         objects, object_format = (source.objects, source.object_format) if source else ((), "sha1")
         trees = await Trees.apart(self._machine.launcher, scratch / "git", objects, object_format)
         if request.commit:

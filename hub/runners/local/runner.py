@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from hub.agents.pool import AgentPool
@@ -12,6 +13,7 @@ from hub.core.messages import File
 from hub.proof.report import Report
 from hub.runners.checkouts import Checkout, Diff, Prepared, Retirement, Snapshot, SyncResult
 from hub.runners.errors import Failure, RunnerError
+from hub.runners.local import pushing
 from hub.runners.local.clone import Clone
 from hub.runners.local.files import SENT_FILES, changed_within, fingerprint, read_named, remove_tree, write_inside
 from hub.runners.local.folders import ScratchFolder, SharedFolder
@@ -20,8 +22,10 @@ from hub.runners.local.judging import Judge, Subject
 from hub.runners.local.probing import Prober
 from hub.runners.local.reading import read_committed_file, read_working_file
 from hub.runners.local.site import UNFINISHED
+from hub.runners.local.source import Source
 from hub.runners.local.workspace import Machine, Workspace
 from hub.runners.probes import Assessment, HttpProbe, Probe, ProbeResult
+from hub.runners.remotes import Change, Pushed, Remote
 from hub.runners.turns import AgentStatus, OpenedSession, PermissionAnswer, SessionRequest, TurnEvent, TurnRequest
 from hub.runners.verification import VerifyRequest
 from hub.sandbox.launcher import Launcher
@@ -30,6 +34,8 @@ from hub.settings.work import AgentSettings, WorkspaceSettings
 from hub.store.blobs import Blobs
 
 _CHECKOUT_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9-]{0,127}")
+
+_FOREIGN = "Code from a fork runs only in the sandbox."
 
 _Place = Clone | SharedFolder | ScratchFolder
 
@@ -50,6 +56,12 @@ class LocalRunner:
         self._sandbox_settings = {agent.sandbox for agent in agents.values()}
         machine = Machine(home, self._launcher, blobs, self._sandboxed)
         self._workspaces = {name: Workspace(name, settings, machine) for name, settings in workspaces.items()}
+        strict = replace(machine, sandboxed=self._require_sandbox)
+        self._foreign = {
+            name: Workspace(f"{name}@foreign", settings.model_copy(update={"copied": (), "env": {}}), strict)
+            for name, settings in workspaces.items()
+        }
+        self._agents = agents
         self._judge = Judge(machine, chromium)
         self._prober = Prober(machine, clock)
         self._clones: dict[tuple[str, str], Clone] = {}
@@ -115,6 +127,35 @@ class LocalRunner:
                 await asyncio.to_thread(write_inside, root, name, await blobs.get(file.blob))
         return names
 
+    async def remote(self, workspace: str) -> Remote | None:
+        source = await self._source(workspace)
+        return await pushing.find_remote(source.git, self._workspaces[workspace].settings.base) if source else None
+
+    async def push(self, checkout: Checkout, commit: str) -> Pushed:
+        async with self._place(checkout) as place:
+            if not (isinstance(place, Clone) and (remote := await self.remote(checkout.workspace))):
+                raise _no_remote(checkout.workspace)
+            return await place.push(remote, commit)
+
+    async def merge(self, checkout: Checkout, commit: str) -> tuple[str, ...]:
+        async with self._place(checkout) as place:
+            if not isinstance(place, Clone):
+                raise _no_remote(checkout.workspace)
+            return await place.merge(commit)
+
+    async def fetch_change(self, workspace: str, ref: str, head: str, base: str) -> Change:
+        if not ((source := await self._source(workspace)) and (remote := await self.remote(workspace))):
+            raise _no_remote(workspace)
+        return await pushing.fetch_change(source.git, remote, ref, head, base)
+
+    async def _source(self, name: str) -> Source | None:
+        workspace = self._workspaces.get(name)
+        if not (workspace and (path := workspace.settings.path) and workspace.settings.isolation != "none"):
+            return None
+        await workspace.require(path)
+        repository = await workspace.repository(path)
+        return repository.source if repository else None
+
     async def retire(self, checkout: Checkout) -> Retirement:
         # A warm agent could still write while the folder is judged, and would be left in one that is gone.
         for session in [session for session, used in self._checkout_of.items() if used == checkout.id]:
@@ -152,6 +193,10 @@ class LocalRunner:
             return await self._prober.run(probe.command, await place.workplace())
 
     async def open_session(self, request: SessionRequest) -> OpenedSession:
+        if request.checkout.foreign and await self._require_sandbox() and self._agents[request.agent].sandbox == "off":
+            raise RunnerError(
+                Failure.NO_SANDBOX, f'{_FOREIGN} {request.agent} has sandbox = "off". Choose another agent.'
+            )
         async with self._place(request.checkout) as place:
             workplace = await place.workplace()
             await asyncio.to_thread(workplace.cache.mkdir, parents=True, exist_ok=True)
@@ -189,7 +234,7 @@ class LocalRunner:
             raise checkout_error(
                 f"{checkout.id[:80]!r} is no checkout's id. Use up to 128 letters, digits and hyphens."
             )
-        if not (workspace := self._workspaces.get(checkout.workspace)):
+        if not (workspace := (self._foreign if checkout.foreign else self._workspaces).get(checkout.workspace)):
             raise checkout_error(
                 f"The settings have no workspace {checkout.workspace}. Choose another with !workspace."
             )
@@ -198,7 +243,7 @@ class LocalRunner:
             return ScratchFolder(workspace, self._home.checkouts / checkout.id)
         await workspace.require(path)
         if isolation != "none" and (repository := await workspace.repository(path)):
-            if (key := (checkout.workspace, checkout.id)) not in self._clones:
+            if (key := (workspace.name, checkout.id)) not in self._clones:
                 self._clones[key] = Clone(checkout, workspace, repository)
             self._clones[key].update(checkout)
             return self._clones[key]
@@ -209,7 +254,8 @@ class LocalRunner:
         return SharedFolder(workspace, path)
 
     async def _subject(self, checkout: Checkout, place: _Place) -> Subject:
-        workspace, own = self._workspaces[checkout.workspace], self._home.checkouts / checkout.id
+        workspace = (self._foreign if checkout.foreign else self._workspaces)[checkout.workspace]
+        own = self._home.checkouts / checkout.id
         path = workspace.settings.path
         repository = await workspace.repository(path) if path else None
         source = repository.source if repository else None
@@ -225,8 +271,19 @@ class LocalRunner:
             raise RunnerError(Failure.NO_SANDBOX, f"The settings require a sandbox. {problem}")
         return problem is None
 
+    async def _require_sandbox(self) -> bool:
+        if problem := await self._launcher.unavailable():
+            raise RunnerError(Failure.NO_SANDBOX, f"{_FOREIGN} {problem}")
+        return True
+
     def _tidy(self) -> None:
         """Removes what a killed hub had half made or half removed."""
         for folder in self._home.checkouts.glob(f"*{UNFINISHED}"):
             with suppress(OSError):
                 remove_tree(folder)
+
+
+def _no_remote(workspace: str) -> RunnerError:
+    return checkout_error(
+        f"The workspace {workspace} has no git remote, or no checkouts. Add a remote to its repository."
+    )

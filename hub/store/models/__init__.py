@@ -7,6 +7,7 @@ from hub.store.models.messages import Cursor, InboxRow, OutboxRow
 from hub.store.models.people import Account, Binding, Pairing, Person
 from hub.store.models.policy import Approval, AuditRow, RememberedRule
 from hub.store.models.proof import Judgement, ProofTerms
+from hub.store.models.pulls import PullRequest
 from hub.store.models.recall import Bank, Memory, StaleVector
 from hub.store.models.schedules import Job, JobRun, PersonZone
 from hub.store.models.sessions import CheckoutRow, Session, Step, Turn
@@ -39,6 +40,7 @@ __all__ = [
     "Phase",
     "ProofTerms",
     "Proposal",
+    "PullRequest",
     "RememberedRule",
     "Session",
     "Shown",

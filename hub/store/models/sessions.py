@@ -21,6 +21,7 @@ class CheckoutRow(Model):
     tree = fields.CharField(64, null=True)
     campaign = fields.CharField(32, null=True, db_index=True)
     """The campaign whose budget and ledger its turns share."""
+    foreign = fields.BooleanField(default=False)
     retired = fields.BooleanField(default=False, db_index=True)
 
     class Meta:

@@ -1,0 +1,59 @@
+"""The turns that mend an open pull request. Each is an ordinary turn, followed by one that publishes."""
+
+from dataclasses import replace
+
+from hub.core.markup import code_span
+from hub.pulls.forges import Forges
+from hub.pulls.publishing import PUBLISH
+from hub.road import Road
+from hub.sessions.outcome import COMPLETED, Outcome, failed
+from hub.sessions.run import TurnRun
+from hub.store.models import CheckoutRow, PullRequest
+
+FIX, CATCH_UP = "pull request fix", "pull request sync"
+
+
+class Fixer:
+    def __init__(self, road: Road, forges: Forges) -> None:
+        self._road, self._forges = road, forges
+        road.plugs.performers |= {FIX: self._fix, CATCH_UP: self._catch_up}
+
+    async def _fix(self, run: TurnRun) -> Outcome:
+        outcome = await self._road.prompter.perform(run)
+        row = await PullRequest.get(checkout=run.session.checkout_id)
+        if outcome.completed and run.snapshot and run.snapshot.commit != row.pushed:
+            self._then_publish(run, "Deal with reviews and checks")
+        elif run.snapshot and run.snapshot.commit != row.pushed:
+            run.message.note("Nothing was pushed.")
+        return outcome
+
+    async def _catch_up(self, run: TurnRun) -> Outcome:
+        checkout, row = run.session.checkout, await PullRequest.get(checkout=run.session.checkout_id)
+        forge, remote = await self._forges.of(run.workspace), await self._forges.remote(run.workspace)
+        if not (forge and remote):
+            return failed(CATCH_UP, f"`{run.workspace}` no longer has a GitHub repository as its remote.")
+        # The workspace's base may be a local branch that nobody has pulled.
+        checkout.start = f"{remote.name}/{(await forge.get(row.number)).base}"
+        await CheckoutRow.filter(id=checkout.id).update(start=checkout.start)
+        await self._road.prompter.prepare(run)
+        result, outcome = await self._road.checkouts.sync(checkout), COMPLETED
+        if result.conflicts:
+            request = (
+                f"{result.base} was merged into your checkout, and left a conflict in: {', '.join(result.conflicts)}. "
+                "Resolve it so that both sides keep working, and leave no conflict markers."
+            )
+            outcome = await self._road.prompter.prompt(run, request, again=run.turn.attempt > 1)
+        else:
+            run.message.say(f"Merged {code_span(result.base)}.")
+        if outcome.completed:
+            self._then_publish(run, f"Merge {result.base}")
+        return outcome
+
+    def _then_publish(self, run: TurnRun, commit_message: str) -> None:
+        async def submit() -> None:
+            if not run.stopped_as and await PullRequest.exists(checkout=run.session.checkout_id, is_open=True):
+                asker = replace(run.turn.asker, key=f"{run.turn.key}:publish")
+                data = {"fix": commit_message}
+                await self._road.queue.submit(run.session, asker, "!pr", kind=PUBLISH, data=data, urgent=True)
+
+        run.on_commit.append(submit)

@@ -1,0 +1,55 @@
+"""Each workspace's remote, and the forge behind it if the hub knows that kind."""
+
+from contextlib import suppress
+
+from hub.core.tasks import Tasks
+from hub.pulls.forge import Forge
+from hub.pulls.github import GitHub, repository_in
+from hub.pulls.github_http import GitHubApi
+from hub.road import Road
+from hub.runners.errors import RunnerError
+from hub.runners.remotes import Remote
+
+
+class Forges:
+    def __init__(self, road: Road) -> None:
+        self._road, self._settings = road, road.settings.github
+        self._api = GitHubApi(self._settings, road.redactor, road.clock)
+        self._tasks = Tasks()
+        self.with_remote: set[str] = set()
+        """As last seen, for callers that cannot wait."""
+
+    async def start(self) -> None:
+        self._tasks.start(self._look_around())
+
+    async def close(self) -> None:
+        await self._tasks.close()
+        await self._api.close()
+
+    async def remote(self, workspace: str) -> Remote | None:
+        remote = await self._road.runner.remote(workspace)
+        (self.with_remote.add if remote else self.with_remote.discard)(workspace)
+        return remote
+
+    async def of(self, workspace: str) -> Forge | None:
+        name = await self._repository(workspace)
+        return GitHub(self._api, name) if name else None
+
+    async def named(self, repository: str) -> Forge | None:
+        """Only a workspace's own repository, so that a payload cannot point the token at another."""
+        for workspace in self._road.settings.workspaces:
+            with suppress(RunnerError):
+                if (await self._repository(workspace) or "").lower() == repository.lower():
+                    return await self.of(workspace)
+        return None
+
+    async def _repository(self, workspace: str) -> str | None:
+        if not (remote := await self.remote(workspace)):
+            return None
+        return self._settings.repositories.get(workspace) or repository_in(remote.url, self._api.host)
+
+    async def _look_around(self) -> None:
+        for name, workspace in self._road.settings.workspaces.items():
+            if workspace.path and workspace.pull_request != "off":
+                with suppress(RunnerError):
+                    await self.remote(name)

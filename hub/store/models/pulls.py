@@ -1,0 +1,22 @@
+"""The pull requests that the hub has opened."""
+
+from tortoise import Model, fields
+
+from hub.store.fields import AskerField
+
+
+class PullRequest(Model):
+    checkout = fields.CharField(64, primary_key=True)
+    session = fields.CharField(32)
+    asker = AskerField()
+    workspace = fields.CharField(64)
+    number = fields.IntField()
+    url = fields.TextField()
+    is_open = fields.BooleanField(default=True, db_index=True)
+    pushed = fields.CharField(64)
+    rounds = fields.IntField(default=0)
+    seen: list[str] = fields.JSONField(default=list)
+    """The reviews, comments, failed checks and conflicts that have been dealt with."""
+
+    class Meta:
+        table = "pull_requests"
