@@ -5,6 +5,7 @@ from dataclasses import replace
 from tortoise import Model
 
 from hub.core.address import Address
+from hub.core.turns import UNFINISHED
 from hub.store import models
 from hub.store.fields import AddressField, AskerField
 from hub.store.transactions import atomic
@@ -16,6 +17,8 @@ _HISTORY = (models.InboxRow, models.OutboxRow)
 @atomic
 async def move_chat(old: Address, new: Address) -> None:
     """Goes by the columns' types, so that no feature's table can be forgotten."""
+    # A message's id means another message in the new chat.
+    await models.Turn.filter(address=old, status__in=UNFINISHED).update(reply_to=None)
     for model in (getattr(models, name) for name in models.__all__):
         if issubclass(model, Model) and model not in _HISTORY:
             for name, field in model._meta.fields_map.items():

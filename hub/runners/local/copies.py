@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
+from hub.core.redaction import SHORTEST_SECRET, secrets_among
 from hub.runners.local.files import files_under, read_inside, write_inside
 from hub.runners.local.git import checkout_error
 from hub.runners.local.record import Record
@@ -19,11 +20,8 @@ MOST_FILES = 1000
 LARGEST_FILE = 256 * 2**20
 
 _LARGEST_DOTENV = 2**20
-_SHORTEST_SECRET = 6
 _DOTENV = re.compile(r"\.env.*|.*\.env|\.dev\.vars")
-_SECRET_NAME = re.compile(r"SECRET|TOKEN|PASS|PWD|KEY|CREDENTIAL|PRIVATE|SALT|DSN|AUTH(?!OR)|WEBHOOK", re.IGNORECASE)
 _RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])(?=.*[A-Za-z0-9]{12})[\w+=-][\w+/=-]{19,}")
-_URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/\s]+)@")
 _HARMLESS = re.compile(r"\d{1,7}|(?:en|dis)abled|localhost|\w+://[^/@\s]+/?[a-z/]*")
 
 
@@ -57,16 +55,15 @@ def secrets_in(root: Path, entries: Iterable[str]) -> list[str]:
         if _DOTENV.fullmatch(PurePosixPath(file).name):
             with suppress(OSError), (root / file).open(encoding="utf-8-sig", errors="replace") as stream:
                 found += _secret_values(stream.read(_LARGEST_DOTENV))
-    return list(dict.fromkeys(value for value in found if len(value) >= _SHORTEST_SECRET))
+    return list(dict.fromkeys(value for value in found if len(value) >= SHORTEST_SECRET))
 
 
 def _secret_values(text: str) -> Iterable[str]:
     from dotenv import dotenv_values
 
     for name, value in dotenv_values(stream=io.StringIO(text), interpolate=False).items():
-        if value and (_RANDOM.fullmatch(value) or (_SECRET_NAME.search(name) and not _HARMLESS.fullmatch(value))):
-            yield value
-        yield from _URL_PASSWORD.findall(value or "")
+        if value and not _HARMLESS.fullmatch(value):
+            yield from [value] if _RANDOM.fullmatch(value) else sorted(secrets_among([(name, value)]))
 
 
 def _list(source: Source, entry: str) -> list[str]:

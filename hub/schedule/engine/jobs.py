@@ -74,8 +74,7 @@ class Jobs:
         return self._settings.zone if name is None else find_zone(name)
 
     async def workspace_for(self, maker: Maker) -> str:
-        session = await self._road.sessions.current(maker.asker.address)
-        usual = session.checkout.workspace if session else self._settings.workspace_of(maker.asker.address.channel)
+        usual = await self._road.sessions.workspace_at(maker.asker.address)
         if (name := maker.workspace or usual) not in self._settings.workspaces:
             choice = ", ".join(self._settings.workspaces)
             raise InputError(f"There is no workspace {code_span(name[:64])}. Choose from: {choice}.")

@@ -27,7 +27,9 @@ async def test_each_session_works_on_its_own_branch_and_the_operators_files_stay
     async with office.running():
         answer = await chat.ask(script({"write": "cart.py", "text": "total = 1\n"}, {"say": "Written."}))
         [branch] = branches(shop)
-        assert answer == f"Written.\n\n1 changed file on `{branch}`. `!diff` shows them."
+        said, unverified, changed = answer.split("\n\n")
+        assert (said, changed) == ("Written.", f"1 changed file on `{branch}`. `!diff` shows them.")
+        assert "unverified" in unverified
         assert branch in await chat.ask("!status")
         assert "+total = 1" in await chat.ask("!diff")
         assert await chat.ask("thanks") == "echo: thanks"
