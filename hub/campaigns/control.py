@@ -201,7 +201,7 @@ class Campaigns:
         if board.campaign.status not in LIVE:
             return not await Turn.exists(id=judgement.turn, session__checkout_id=judgement.checkout)
         for phase in board.having(PhaseStatus.PARKED):
-            if phase.judgement == judgement.id and phase.turn is None:
+            if phase.commit == judgement.commit and phase.turn is None:
                 await board.move(phase, PhaseStatus.VERIFYING, Cause.PERSON, f"Accepted by {literal(asker.name)}.")
         self._engine.wake(board.campaign.id)
         return True

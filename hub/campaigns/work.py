@@ -20,7 +20,7 @@ from hub.verification.attachments import pictures_for_agent
 from hub.verification.feature import Verification
 from hub.verification.judge import Case
 from hub.verification.review import named_routes, outcome_of
-from hub.verification.wording import listing, report_of
+from hub.verification.wording import listing, report_of, verdict_reply
 
 WORK, GATE = "phase", "phase gate"
 CONFLICT = "conflict"
@@ -64,7 +64,15 @@ class PhaseTurns:
         case = await self._case(run, board, phase)
         report = await self._examine(run, board, phase, case)
         await self._judge.post(run, case, report, instead_of_answer=True)
+        run.on_commit.append(lambda: self._close_failures(run, phase))
         return outcome_of(report.verdict)
+
+    async def _close_failures(self, run: TurnRun, phase: Phase) -> None:
+        """Their buttons would otherwise excuse, for every later phase, a fault that has been mended."""
+        if phase.commit and run.snapshot and run.snapshot.commit != phase.commit:
+            campaign = phase.campaign_id
+            for last in await Judgement.filter(checkout=campaign, commit=phase.commit, verdict=Verdict.FAILED):
+                await self._road.outbox.put(last.key, last.address, replace(verdict_reply(last), buttons=()))
 
     async def _merge(self, run: TurnRun, board: Board, phase: Phase) -> str | None:
         """Gives what the agent must clear away first, such as a conflict or a rebase that it left open."""

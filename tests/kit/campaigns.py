@@ -1,5 +1,6 @@
 """Writing plans, scripting their phases, and watching a campaign through the HTTP API."""
 
+import asyncio
 import json
 import re
 import shlex
@@ -76,6 +77,8 @@ class Watched:
         seen = {}
 
         async def holds():
+            # Asking more often would take the processor from the gate.
+            await asyncio.sleep(0.1)
             seen.update(await self.read())
             return condition(seen)
 

@@ -101,6 +101,8 @@ class Clone:
             await self._vault.hold_work(commit)
             snapshot = await self._vault.describe(commit, record.base)
             refusal = await self._vault.move_branch(snapshot, record, even_if_unchanged=True)
+            # In a new home, no checkout has made the records' folder yet.
+            await asyncio.to_thread(self._site.root.parent.mkdir, parents=True, exist_ok=True)
             await self._site.keep(record)
             return replace(snapshot, notes=(refusal,) if refusal else ())
 

@@ -69,7 +69,7 @@ async def test_it_is_not_completed_while_its_branch_cannot_move(office):
     office.rules(on("One", {"wait_for": str(go)}, {"write": "one.txt"}))
     async with office.running() as hub:
         campaign = await Watched.start(office, plan(makes("One")))
-        await office.prompted()
+        assert (await campaign.once(lambda seen: outcomes(seen) == [("running", 0)]))["reason"] == ""
         git(office.shop, "switch", f"nightdesk/{campaign.id}")
         go.touch()
         parked = await campaign.rests()

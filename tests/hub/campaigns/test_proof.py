@@ -21,6 +21,8 @@ async def test_a_claim_is_parked_when_nothing_changes_and_a_retry_gets_the_findi
         office.rules(does("One", holding="[findings]"), does("Two"))
         await campaign.press("Retry")
         assert outcomes(await campaign.rests()) == [("passed", 3), ("passed", 1)]
+        failures = [each for each in await campaign.chat.messages() if "Proof failed" in each["text"]]
+        assert [each["buttons"] for each in failures] == [[], []]
         assert f"nightdesk/{campaign.id} holds all" in (await campaign.chat.wait_for("It ran"))["whole"].replace(
             "`", ""
         )
