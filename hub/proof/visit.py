@@ -160,13 +160,16 @@ class _Visit:
             await self._judge(seen.scene, swept["grew"])
             rules = {finding.rule for finding in self._sighting.findings}
             is_unmet = bool(rules) or not all(outcome.holds for outcome in self._sighting.outcomes)
-            if not is_unmet or rules.difference(_WAITABLE) or self._sighting.problem or started >= deadline:
+            if not is_unmet or rules.difference(_WAITABLE) or self._sighting.problem:
                 break
             if attempt < _FREE_SURVEYS:
                 spent = self._clock.monotonic() - started
                 deadline, idle_until = deadline + spent, idle_until + spent
             is_loading = Rule.LOADING in rules or self._traffic.waiting
             until = deadline if is_loading else min(deadline, idle_until)
+            if attempt == 0:
+                # What the survey's own scrolling set off gets a moment to arrive, however slow the machine was.
+                until = max(until, self._clock.monotonic() + _LEAST_WAIT)
             if started >= until or not await self._changes(was, until):
                 break
             await self._settle(deadline, 0)
