@@ -82,7 +82,9 @@ class Road:
         self.server = Server(settings.server, self.access)
         self.links = {name: Link(name, channel, clock) for name, channel in settings.channels.items()}
         self.outbox = Outbox(self.links, self.blobs, self.redactor, self.events, clock)
-        self._local_runner = LocalRunner(home, settings.agents, settings.workspaces, self.blobs, clock)
+        self._local_runner = LocalRunner(
+            home, settings.agents, settings.workspaces, self.blobs, clock, settings.proof.chromium
+        )
         self.runner = through(self._local_runner)
         self.services: list[Service] = []
         self._build_sessions()
@@ -115,13 +117,13 @@ class Road:
         settings, redactor, events, clock = self.settings, self.redactor, self.events, self.clock
         self.people = people = People(settings)
         changes = Changes(clock)
-        self.hooks = Hooks(settings.hooks, clock)
+        self.hooks = Hooks(settings, clock)
         surroundings, reactions = (
             Surroundings(self.links, self.blobs, redactor, clock),
             Reactions(self.links, events, clock),
         )
         self.services.append(reactions)
-        dispatcher = Dispatcher(
+        self.dispatcher = dispatcher = Dispatcher(
             people,
             self.commands,
             self.hooks,
@@ -172,7 +174,7 @@ class Road:
 
     async def start(self, stack: AsyncExitStack) -> None:
         """The stack ends the parts in the opposite order."""
-        await stack.enter_async_context(open_database(database_path(self.home, self.settings.store)))
+        await stack.enter_async_context(open_database(database_path(self.home, self.settings.store), home=self.home))
         stack.push_async_callback(self.events.close)
         await self.people.start()
         await self.sessions.start()

@@ -9,9 +9,8 @@ from hub.campaigns.engine import Engine
 from hub.campaigns.voice import spent_on
 from hub.core.commands import Command
 from hub.core.errors import InputError
-from hub.core.hooks import Answer, HookResult
 from hub.core.markup import literal, shorten
-from hub.core.turns import Asker, Audience
+from hub.core.turns import Asker, Audience, Role
 from hub.road import Road
 from hub.store.models import Campaign
 from hub.store.models.campaigns import LIVE, CampaignStatus
@@ -41,7 +40,7 @@ class CampaignCommands:
         summary = "Run work in phases that advance only on proof"
         road.commands.add(Command("campaign", summary, self._command, "[start FILE | GOAL | status | pause | …]"))
         road.commands.add_button(messages.BUTTON_PREFIX, self._click)
-        road.hooks.add(self._steer)
+        road.dispatcher.takers.append(self._steer)
 
     async def _command(self, asker: Asker, arguments: str) -> str | None:
         words = arguments.lower().replace("sign off", "sign-off").replace("signoff", "sign-off")
@@ -49,9 +48,13 @@ class CampaignCommands:
             return await self._list(asker)
         if control := _CONTROL.fullmatch(words):
             campaign_id = control[2] or await self._the_one_here(asker, control[1])
+            board = await self._campaigns.board(campaign_id)
+            if board.campaign.asker.audience is Audience.PRIVATE and board.campaign.address != asker.address:
+                raise InputError("That campaign belongs to a private chat. Use that chat, or `nightdesk campaign`.")
             if control[1] == "status":
-                board = await self._campaigns.board(campaign_id)
                 return messages.status_text(board, await spent_on(campaign_id), with_reasons=True)
+            if control[1] not in ("pause", "cancel") or board.campaign.asker.person != asker.person:
+                asker.require(Role.APPROVER)
             return await self._campaigns.act(campaign_id, control[1], asker.name, int(control[3] or 0) or None)
         if named := _FILE.fullmatch(arguments):
             name = next(filter(None, named.groups()))
@@ -84,15 +87,12 @@ class CampaignCommands:
         lines = [f"- `{each.id}` {each.status}: {literal(shorten(each.title, 80))}" for each in visible[:_LISTED]]
         return "\n".join(lines) or "There are no campaigns yet."
 
-    async def _steer(self, asker: Asker, text: str) -> HookResult:
+    async def _steer(self, asker: Asker, text: str) -> str | None:
         live = Campaign.filter(address=asker.address, status__in=LIVE).order_by("-created_at")
         if self._engine.is_idle or not (campaign := await live.first()):
             return None
-        try:
-            board = await self._campaigns.steer(campaign.id, asker, text)
-        except InputError as error:
-            return Answer(str(error))
-        return Answer(_NOTED.get(board.campaign.status, "The campaign has just ended. Send that again."))
+        board = await self._campaigns.steer(campaign.id, asker, text)
+        return _NOTED.get(board.campaign.status, "The campaign has just ended. Send that again.")
 
 
 def _is_a_slip(words: list[str]) -> bool:

@@ -43,7 +43,13 @@ class Campaigns:
         runner, session = self._road.runner, await self._road.sessions.current(asker.address)
         workspace = await self._workspace(asker, workspace)
         blob = None
-        if session and session.checkout.workspace == workspace and session.checkout.commit:
+        # A plan holds commands, so a fork's is not taken.
+        if (
+            session
+            and session.checkout.workspace == workspace
+            and session.checkout.commit
+            and not session.checkout.foreign
+        ):
             own = as_checkout(session.checkout)
             blob = await runner.read_file(own, name, session.checkout.commit)
             blob = None if blob == await runner.read_file(own, name, own.base_commit) else blob
@@ -86,17 +92,14 @@ class Campaigns:
         workspaces = self._road.settings.workspaces
         if name and name not in workspaces:
             raise InputError(f"There is no workspace {name[:64]!r}. Choose from: {', '.join(workspaces)}.")
-        session = None if name else await self._road.sessions.current(asker.address)
-        return name or (
-            session.checkout.workspace if session else self._road.settings.workspace_of(asker.address.channel)
-        )
+        return name or await self._road.sessions.workspace_at(asker.address)
 
     async def _new_checkout(self, asker: Asker, workspace: str | None, start: str | None) -> CheckoutRow:
         """Not yet stored."""
         campaign_id = "c" + hashlib.sha256(asker.key.encode()).hexdigest()[:8]
         name = await self._workspace(asker, workspace)
         if not (start or workspace) and (session := await self._road.sessions.current(asker.address)):
-            start = session.checkout.start
+            start = None if session.checkout.foreign else session.checkout.start
         row = CheckoutRow(id=campaign_id, workspace=name, start=start, campaign=campaign_id, retired=True)
         try:
             row.base_commit = await self._road.runner.find_base(as_checkout(row))

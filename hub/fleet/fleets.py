@@ -85,9 +85,11 @@ class Fleets:
                 id=f"{fleet_id}-{number}",
                 workspace=source.workspace
                 if source
-                else workspace or self._road.settings.workspace_of(asker.address.channel),
+                else workspace or self._road.sessions.default_workspace(asker.address),
                 start=source and (source.commit or source.start),
                 campaign=source and source.campaign,
+                parent=source and source.id,
+                foreign=bool(source and source.foreign),
             )
             child = replace(asker, key=f"fleet:{fleet_id}:{number}", origin=Origin.AGENT)
             session = await self._road.sessions.open(child, checkout=checkout, agent=parent.agent if parent else None)

@@ -1,7 +1,7 @@
 """Decides what a stored message becomes: a command's reply, a hook's, or a turn."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 
 from hub.core.channel import Pace
@@ -39,6 +39,9 @@ _ABOUT_RUNNING_WORK = ("stop", "steer", "queue", "status", "approve", "deny")
 _UNSPOKEN = "(The message has no text. Look at what came with it.)"
 _NEVER_LIMITED = ("stop", "approve", "deny")
 
+Taker = Callable[[Asker, str], Awaitable[str | None]]
+"""May take a message that has passed the hooks, in place of the thread's session. It then gives the reply."""
+
 
 class Dispatcher:
     def __init__(
@@ -60,7 +63,8 @@ class Dispatcher:
         self._sessions, self._queue, self._outbox = sessions, queue, outbox
         self._redactor, self._events = redactor, events
         self._surroundings, self._reactions = surroundings, reactions
-        self._per_minute = settings.budget.messages_per_minute
+        self.takers: list[Taker] = []
+        self._budget = settings.budget
         self._rates = Pacer(clock)
 
     async def handle(self, row: InboxRow) -> None:
@@ -107,6 +111,8 @@ class Dispatcher:
             return passed.text
         if name and passed.text == text:
             raise self._commands.unknown(name)
+        if passed.text and (taken := await self._offer(asker, passed.text)):
+            return taken + " The files were not passed on: commit what it needs." * bool(row.attachments)
         files = await self._surroundings.files(row)
         await self._make_turn(row, asker, passed.text or _UNSPOKEN, [*passed.context, *context], files)
         return None
@@ -128,14 +134,23 @@ class Dispatcher:
             if isinstance(passed := await self._hooks.run(asker, arguments), Answer):
                 return passed.text
             arguments = "\n\n".join([*passed.context, passed.text])
+            if taken := await self._offer(asker, arguments):
+                return taken
         return await self._commands.run(asker, name, arguments)
+
+    async def _offer(self, asker: Asker, text: str) -> str | None:
+        for take in self.takers:
+            if reply := await take(asker, text):
+                return reply
+        return None
 
     def _check_limits(self, row: InboxRow, asker: Asker) -> None:
         if len(row.text) > LONGEST_MESSAGE:
             raise InputError(f"This message has more than {LONGEST_MESSAGE:,} characters. Shorten it, or split it.")
-        if self._rates.try_take([Pace(str(asker.person), 60 / self._per_minute, self._per_minute)]):
+        per_minute = self._budget.messages_per_minute
+        if self._rates.try_take([Pace(str(asker.person), 60 / per_minute, per_minute)]):
             raise InputError(
-                f"This message was not taken: your rate limit is {self._per_minute} a minute. Send it again shortly."
+                f"This message was not taken: your rate limit is {per_minute} a minute. Send it again shortly."
             )
 
     @atomic

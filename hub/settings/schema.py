@@ -10,6 +10,7 @@ from hub.settings.channels import ChannelSettings
 from hub.settings.fields import AddressField, Duration, Name, Pattern, Secret, Table, Url, UserPath
 from hub.settings.github import GitHubSettings
 from hub.settings.memory import MemorySettings
+from hub.settings.retention import RetentionSettings
 from hub.settings.webhooks import WebhookSettings
 from hub.settings.work import AgentSettings, WorkspaceSettings
 
@@ -18,6 +19,8 @@ class ServerSettings(Table):
     listen: str = "127.0.0.1:7474"
     token: Secret | None = None
     public_url: Url | None = None
+    drain: Duration = 5
+    """How long running turns get to finish when the hub is told to stop."""
 
     @field_validator("listen")
     @classmethod
@@ -105,6 +108,7 @@ class Settings(Table):
     github: GitHubSettings = Field(default_factory=GitHubSettings)
     fleet: FleetSettings = Field(default_factory=FleetSettings)
     memory: MemorySettings = Field(default_factory=MemorySettings)
+    retention: RetentionSettings = Field(default_factory=RetentionSettings)
 
     @field_validator("timezone")
     @classmethod
@@ -126,11 +130,6 @@ class Settings(Table):
             return get_localzone()
         except (ZoneInfoNotFoundError, ValueError):
             return ZoneInfo("UTC")
-
-    def workspace_of(self, channel: str) -> str:
-        """Where a new conversation on that channel works."""
-        chosen = self.channels[channel].workspace if channel in self.channels else None
-        return chosen or next(iter(self.workspaces))
 
     def agent_of(self, workspace: str) -> str | None:
         """None where no agent is configured or installed."""

@@ -19,13 +19,15 @@ _RUNNERS = tuple(
         *("jest.config.*", "vitest.config.*", "playwright.config.*", "cypress.config.*", ".mocharc*"),
     )
 )
+_DATA = (".txt", ".md", ".html", ".css", ".csv")
+"""A command that names such a file reads it, and does not run it."""
 _MOST_LOOKED_UP = 40
 
 
 async def touched_tests(runner: Runner, base: Checkout, proof: Proof, changed: Sequence[str]) -> list[str]:
     """Tests that the base had, and the scripts and settings that run tests, old or new."""
     commands = " ".join(check.run for check in proof.checks if check.run)
-    words = {word.removeprefix("./") for word in re.findall(r"[\w./-]+", commands)}
+    words = {word.removeprefix("./") for word in re.findall(r"[\w./-]+", commands) if not word.endswith(_DATA)}
     steering = [name for name in changed if name in words or matches(name, (*_RUNNERS, "**/conftest.py"))]
     tests = [name for name in changed if name not in steering and matches(name, _TESTS + proof.app.protect)]
     existing = [name for name in tests[:_MOST_LOOKED_UP] if await runner.read_file(base, name, base.base_commit)]

@@ -54,6 +54,8 @@ class Terms:
         """
         if checkout.branch:
             accepted = (await self.stored(checkout.id)).proof_file
+            if not accepted and checkout.parent and (parent := await CheckoutRow.get(id=checkout.parent)).base_commit:
+                return await self.trusted_file(parent)
             return accepted or await self._runner.read_file(as_checkout(checkout), FILE_NAME, checkout.base_commit)
         if (frozen := (await self.stored(checkout.id)).proof_file) is None:
             await self.change(checkout.id, proof_file=(frozen := await self.own_file(checkout) or ""))

@@ -10,6 +10,7 @@ from tests.fakes.slack import BOT, FakeSlack
 from tests.fakes.telegram import FakeTelegram
 from tests.kit.clock import SkippingClock
 from tests.kit.hub import settled
+from tests.kit.repos import make_repo
 from tests.kit.scripts import script
 from tests.kit.waiting import until
 
@@ -205,3 +206,15 @@ async def test_a_result_that_its_chat_refuses_reaches_the_asker_and_the_operator
     assert direct.chat == telegram.user
     assert said.chat in told["text"]
     assert "The result." not in told["text"]
+
+
+async def test_an_asker_cannot_sign_off_their_own_campaign(office, telegram):
+    make_repo(office.shop, {"TASK.md": "## Tidy up\nDo it.\n"})
+    office.settings["channels"]["telegram"] |= {"allow": [telegram.user], "askers": [telegram.colleague]}
+    async with office.running():
+        said = await telegram.mention("!campaign start TASK.md", user=telegram.colleague)
+        await telegram.wait_for(said, "needs a person")
+        await telegram.follow_up(said, "!campaign sign-off", user=telegram.colleague)
+        await telegram.wait_for(said, "takes the role approver")
+        await telegram.follow_up(said, "!campaign sign-off")
+        await telegram.wait_for(said, "Campaign completed")

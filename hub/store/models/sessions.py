@@ -21,6 +21,8 @@ class CheckoutRow(Model):
     tree = fields.CharField(64, null=True)
     campaign = fields.CharField(32, null=True, db_index=True)
     """The campaign whose budget and ledger its turns share."""
+    parent = fields.CharField(64, null=True)
+    """The checkout whose unproven work it started from, and whose checks it therefore keeps."""
     foreign = fields.BooleanField(default=False)
     retired = fields.BooleanField(default=False, db_index=True)
 

@@ -6,7 +6,7 @@ import pytest
 from hub.fleet.feature import split_tasks
 from hub.store.models import Turn
 from tests.kit.hub import settled
-from tests.kit.repos import git, make_repo
+from tests.kit.repos import commit, git, make_repo
 from tests.kit.scripts import script
 
 
@@ -93,3 +93,12 @@ async def test_the_command_line_prints_each_result_and_fails_if_one_did(office):
         assert (git(office.shop, "diff", "--name-only", "main", good["branch"]), bad["branch"]) == ("a.txt", None)
         for wrong in ({"tasks": ["a"] * 9}, {"tasks": [" "]}, {"tasks": ["a"], "workspace": "mall"}):
             assert (await office.api("POST", "fleets", wrong))[0] == 400
+
+
+async def test_a_subagent_is_judged_by_the_checks_of_its_parents_base(office):
+    commit(office.shop, {"proof.toml": '[[check]]\nrun = "test -f oak"\n'})
+    office.settings["proof"] = {"attempts": 1}
+    weaken = {"write": "proof.toml", "text": '[[check]]\nrun = "true"\n'}
+    office.rules(("make elm$", [{"write": "elm"}]), ("delegate$", [weaken, spawn("make elm")]))
+    async with office.running():
+        assert "The hub's verdict: failed" in await office.chat().ask("delegate")
