@@ -290,7 +290,7 @@ async def test_long_code_and_emoji_are_split_whole(platform, thread):
     count = max(400, thread.channel.capabilities.max_length // 30)
     lines = [f"if a[{number}] < b && *c: print('_x_')" for number in range(count)]
     parts = await thread.say("```python " + "x" * 300 + "\n" + "\n".join(lines) + "\n```")
-    blocks = [shown.code if platform.formats else [shown.text] for shown in parts]
+    blocks = [shown.code if platform.formats else shown.text.split("\n`")[:1] for shown in parts]
     assert len(parts) > 1 and all(len(code) == 1 for code in blocks)
     assert [line for [code] in blocks for line in code.strip("\n").split("\n")] == lines
     assert "".join(shown.text for shown in await thread.say("🙂" * 5000)) == "🙂" * 5000

@@ -24,10 +24,15 @@ async def platforms(office):
         yield platforms
 
 
+async def tell_bot(platform, said, text):
+    """Where a shared chat has no threads, only what is addressed to the bot is for it."""
+    await (platform.follow_up(said, text) if said.thread else platform.mention(text))
+
+
 async def allow(platform, said):
-    card = await platform.wait_for(said, "make deploy")
+    card = await platform.wait_for(said, "Approval needed")
     if number := re.search(r"(\d+) Allow\b", card.text):
-        await platform.follow_up(said, number[1])
+        await tell_bot(platform, said, number[1])
     else:
         await until(lambda: "Allow" in card.buttons, describe=lambda: card)
         await platform.click(card, "Allow")
@@ -59,7 +64,7 @@ async def test_an_answer_an_approval_and_a_screenshot_each_reach_their_conversat
         conversations = await asyncio.gather(*map(ask_and_approve, platforms))
         for platform, said in zip(platforms, conversations, strict=True):
             await platform.mention("!help", room=1)
-            await platform.follow_up(said, f"!verify /{platform.kind}.html")
+            await tell_bot(platform, said, f"!verify /{platform.kind}.html")
             await platform.wait_for(said, "Proof passed", timeout=150)
         await settled()
     for platform, said in zip(platforms, conversations, strict=True):

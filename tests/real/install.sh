@@ -42,7 +42,24 @@ SCRIPT
   fi
 )
 
+# In an environment of its own, as its dependencies are not the hub's.
+install_synapse() {
+  if [ "$(cat "$REAL/synapse/pinned" 2>/dev/null)" != "$1" ]; then
+    echo "Installing $1"
+    python="$REAL/../.venv/bin/python"
+    if command -v uv >/dev/null 2>&1; then
+      uv venv --quiet --allow-existing --python "$python" "$REAL/synapse"
+      uv pip install --quiet --python "$REAL/synapse/bin/python" "$1"
+    else
+      "$python" -m venv "$REAL/synapse"
+      "$REAL/synapse/bin/python" -m pip install --quiet "$1"
+    fi
+    echo "$1" >"$REAL/synapse/pinned"
+  fi
+}
+
 mkdir -p "$REAL"
+install_synapse matrix-synapse==1.163.2
 install_alertmanager
 if ! node_is_recent; then
   if ! command -v micromamba >/dev/null 2>&1; then
@@ -56,3 +73,5 @@ fi
 install_agent claude @agentclientprotocol/claude-agent-acp@0.101.0
 install_agent opencode opencode-ai@1.19.5
 install_agent qwen @qwen-code/qwen-code@0.24.4
+# A GitHub emulator. Its later versions are another project's.
+install_agent emulate emulate@0.12.2

@@ -1,0 +1,93 @@
+"""Reads the Mac's messages by row number, which only grows. A message's date is its sender's, and may be old."""
+
+from collections import deque
+from collections.abc import AsyncIterator
+
+from adapters.imessage.client import Client
+from adapters.imessage.inbound import Reader
+from adapters.toolkit.rest import Json
+from hub.api import ChannelError, ChannelHost, RateLimited
+
+SETTLE_SECONDS = 30
+"""Messages links a row to its chat and its files after writing it, so the cursor trails by this much."""
+WINDOW = 200
+_CLOCK_SKEW_SECONDS = 300
+_TRIES = 4
+_ROW, _BEGAN = "row", "began"
+
+
+class Poller:
+    """One connection's worth of polling."""
+
+    def __init__(self, client: Client, host: ChannelHost, reader: Reader, interval: float) -> None:
+        self._client, self._host, self._reader, self._interval = client, host, reader, interval
+        self._cursor = self._began = 0
+        self._stored: set[int] = set()
+        """Rows past the cursor."""
+        self._settling: deque[tuple[float, int]] = deque()
+        """When each row was first the highest."""
+
+    async def run(self) -> None:
+        await self._begin()
+        self._host.connected()
+        failures = 0
+        while True:
+            pause = self._interval
+            try:
+                await self._poll()
+                failures = 0
+            except RateLimited as limited:
+                pause = limited.seconds
+            except ChannelError:
+                # Ending the run would also cut the sends under way.
+                if (failures := failures + 1) == _TRIES:
+                    raise
+            await self._host.clock.sleep(pause)
+
+    async def _begin(self) -> None:
+        """What was said before the hub first came is not for it, even if iCloud brings it to the Mac later."""
+        newest = max(map(_number, await self._client.messages(sort="DESC", limit=WINDOW)), default=0)
+        saved = await self._host.cursors()
+        # A cursor past the newest row comes from another database.
+        self._cursor = min(int(saved.get(_ROW, newest)), newest)
+        self._began = int(saved.get(_BEGAN) or (self._host.clock.now().timestamp() - _CLOCK_SKEW_SECONDS) * 1000)
+        await self._host.save_cursor(_BEGAN, str(self._began))
+        await self._host.save_cursor(_ROW, str(self._cursor))
+
+    async def _poll(self) -> None:
+        now, highest = self._host.clock.monotonic(), self._settling[-1][1] if self._settling else self._cursor
+        async for row in self._rows():
+            number = _number(row)
+            is_new = number not in self._stored and (row.get("dateCreated") or self._began) >= self._began
+            if is_new and (message := await self._reader.read(row)):
+                await self._host.receive(message)
+                self._stored.add(number)
+            if number > highest:
+                self._settling.append((self._host.clock.monotonic(), highest := number))
+        settled = self._cursor
+        while self._settling and self._settling[0][0] <= now - SETTLE_SECONDS:
+            _, settled = self._settling.popleft()
+        if settled > self._cursor:
+            await self._host.save_cursor(_ROW, str(settled))
+            self._cursor, self._stored = settled, {number for number in self._stored if number > settled}
+
+    async def _rows(self) -> AsyncIterator[Json]:
+        """The server cuts a long list off by date, so a backlog is read in ranges that are too short for that."""
+        rows = await self._between(self._cursor)
+        if len(rows) <= WINDOW:
+            for row in rows:
+                yield row
+            return
+        for start in range(self._cursor, _number(rows[-1]), WINDOW):
+            for row in await self._between(start, start + WINDOW):
+                yield row
+
+    async def _between(self, after: int, through: int | None = None) -> list[Json]:
+        where = [{"statement": "message.ROWID > :startRowId", "args": {"startRowId": after}}]
+        if through:
+            where.append({"statement": "message.ROWID <= :endRowId", "args": {"endRowId": through}})
+        return sorted(await self._client.messages(where=where, convertAttachments=True), key=_number)
+
+
+def _number(row: Json) -> int:
+    return int(row["originalROWID"])

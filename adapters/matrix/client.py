@@ -1,0 +1,159 @@
+"""The homeserver. matrix-nio builds each request, and each is tried once."""
+
+import re
+import uuid
+from collections.abc import AsyncIterator, Callable
+from http import HTTPStatus
+
+from nio.api import Api, RelationshipType, RoomPreset
+from yarl import URL
+
+from adapters.matrix.events import Event, readable
+from adapters.matrix.settings import MatrixSettings
+from adapters.toolkit.rest import CALL_SECONDS, JSON_TYPE, UPLOAD_SECONDS, Json, Response, Rest
+from adapters.toolkit.web import FileGone, check_size, fetch
+from hub.api import Attachment, ChannelError, Clock, RateLimited, Undeliverable, Upload
+
+_PAGE = 100
+_USUAL_PAUSE = 5
+_NO_TOKEN = ""
+"""nio would put the token in the URL, where proxies log it. It goes in a header instead."""
+_MEDIA = re.compile(r"mxc://([A-Za-z0-9\[][A-Za-z0-9.:\]-]*)/([A-Za-z0-9_-]+)")
+
+Request = tuple[str, str] | tuple[str, str, str]
+"""The method, the path, and perhaps a body."""
+
+
+class Refused(Undeliverable):
+    def __init__(self, status: int, body: Json) -> None:
+        self.status, self.code = status, body["errcode"]
+        cure = "Check that the bot is in the room and may post there."
+        reason = f"The homeserver refused it ({self.code}: {str(body.get('error'))[:200]})."
+        super().__init__(f"{reason} {cure}" if status == HTTPStatus.FORBIDDEN else reason)
+
+
+class Client:
+    def __init__(self, settings: MatrixSettings, clock: Clock) -> None:
+        self.rest = Rest("The Matrix homeserver", clock)
+        self.user = ""
+        """The bot's id, once `identify` has run."""
+        self._base = str(URL(settings.homeserver)).rstrip("/")
+        self._authorization = {"Authorization": f"Bearer {settings.access_token.get_secret_value()}"}
+
+    async def identify(self) -> None:
+        self.user = (await self._call(Api.whoami(_NO_TOKEN)))["user_id"]
+
+    async def sync(self, since: str | None, wanted: Json, seconds: int) -> Json:
+        return await self._call(Api.sync(_NO_TOKEN, since, seconds * 1000, wanted))
+
+    async def send(self, room: str, kind: str, content: Json, transaction: str | None = None) -> str:
+        """The homeserver answers a repeated transaction with the first event."""
+        return str(
+            (await self._call(Api.room_send(_NO_TOKEN, room, kind, content, transaction or uuid.uuid4())))["event_id"]
+        )
+
+    async def redact(self, room: str, event_id: str) -> None:
+        await self._call(Api.room_redact(_NO_TOKEN, room, event_id, uuid.uuid4()))
+
+    async def event(self, room: str, event_id: str) -> Event | None:
+        """None if it was deleted, or the bot may not see it."""
+        found = await self._look_up(Api.room_get_event(_NO_TOKEN, room, event_id))
+        event = next(readable([found]), None) if found else None
+        return event if event and "redacted_because" not in event.unsigned else None
+
+    def history(
+        self, room: str, wanted: Json, start: str | None = None, end: str | None = None
+    ) -> AsyncIterator[Event]:
+        """Newest first."""
+        return self._pages(
+            lambda token: Api.room_messages(_NO_TOKEN, room, token or start, end, limit=_PAGE, message_filter=wanted),
+            "end",
+        )
+
+    def related(self, room: str, event_id: str, relation: str) -> AsyncIterator[Event]:
+        """Newest first."""
+        kind = RelationshipType(relation)
+        return self._pages(
+            lambda token: Api.room_get_event_relations(
+                _NO_TOKEN, room, event_id, kind, paginate_from=token, limit=_PAGE
+            ),
+            "next_batch",
+        )
+
+    async def members(self, room: str) -> dict[str, str]:
+        """Each one's display name. Empty if the bot is no longer there."""
+        joined = (await self._look_up(Api.joined_members(_NO_TOKEN, room))).get("joined", {})
+        return {user: profile.get("display_name") or user for user, profile in joined.items()}
+
+    async def has_name(self, room: str) -> bool:
+        return bool((await self._look_up(Api.room_get_state_event(_NO_TOKEN, room, "m.room.name"))).get("name"))
+
+    async def join(self, room: str) -> None:
+        await self._call((*Api.join(_NO_TOKEN, room), "{}"))
+
+    async def leave(self, room: str) -> None:
+        await self._call((*Api.room_leave(_NO_TOKEN, room), "{}"))
+
+    async def create_direct_room(self, user: str) -> str:
+        request = Api.room_create(_NO_TOKEN, is_direct=True, preset=RoomPreset.trusted_private_chat, invite=[user])
+        return str((await self._call(request))["room_id"])
+
+    async def upload_limit(self) -> int | None:
+        return (await self._look_up(Api.content_repository_config(_NO_TOKEN))).get("m.upload.size")
+
+    async def upload(self, upload: Upload) -> str:
+        method, path = Api.upload(_NO_TOKEN, upload.name)
+        headers = self._authorization | {"Content-Type": upload.media_type}
+        return str(
+            _checked(await self.rest.call(method, self._url(path), upload.data, headers, UPLOAD_SECONDS))["content_uri"]
+        )
+
+    async def download(self, attachment: Attachment, max_bytes: int) -> bytes:
+        check_size(attachment, max_bytes)
+        if not (media := _MEDIA.fullmatch(attachment.reference)):
+            raise FileGone(attachment)
+        _, path = Api.download(media[1], media[2], access_token=_NO_TOKEN)
+        return (await fetch(str(self._url(path)), attachment, max_bytes, self._authorization)).data
+
+    async def _pages(self, request: Callable[[str | None], Request], onwards: str) -> AsyncIterator[Event]:
+        token = None
+        while True:
+            page = await self._look_up(request(token))
+            for event in readable(page.get("chunk", ())):
+                yield event
+            # A page may be empty, where a filter left nothing of it, and still have a successor.
+            if page.get(onwards) in (None, token):
+                return
+            token = page[onwards]
+
+    async def _look_up(self, request: Request) -> Json:
+        """Empty for what does not exist or may not be seen."""
+        try:
+            return await self._call(request)
+        except Refused:
+            return {}
+
+    async def _call(self, request: Request) -> Json:
+        method, path, *body = request
+        headers = self._authorization | JSON_TYPE
+        return _checked(await self.rest.call(method, self._url(path), "".join(body) or None, headers, CALL_SECONDS))
+
+    def _url(self, path: str) -> URL:
+        return URL(self._base + path, encoded=True).without_query_params("access_token")
+
+
+def _checked(response: Response) -> Json:
+    status, body = response.status, response.body or {}
+    if status == HTTPStatus.OK and response.body is not None:
+        return body
+    if status == HTTPStatus.TOO_MANY_REQUESTS:
+        raise RateLimited((body.get("retry_after_ms") or 0) / 1000 or response.retry_after or _USUAL_PAUSE)
+    if status == HTTPStatus.UNAUTHORIZED:
+        raise ChannelError("The homeserver rejected the access token. Log the bot in again, and set access_token.")
+    if status >= HTTPStatus.INTERNAL_SERVER_ERROR:
+        raise ChannelError(f"The homeserver failed (HTTP {status}). Its log has the cause.")
+    if "errcode" in body:
+        raise Refused(status, body)
+    if status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
+        raise Undeliverable("It is too large for the proxy before the homeserver. Raise that proxy's limit.")
+    raise ChannelError(f"The answer (HTTP {status}) is not a homeserver's. Set homeserver to the client API's URL.")

@@ -1,0 +1,101 @@
+"""Room events as the hub's messages, clicks and revisions."""
+
+from dataclasses import replace
+
+from adapters.matrix.client import Client
+from adapters.matrix.events import ANNOTATION, MESSAGE, REACTION, REDACTION, REPLACE, THREAD, Content, Event, FileInfo
+from adapters.matrix.reactions import Reactions
+from adapters.matrix.rooms import Room
+from adapters.matrix.wording import Wording, wording
+from adapters.toolkit.threads import first_and_last
+from hub.api import Address, Addressee, Attachment, Click, Inbound, Revision, Sender
+
+
+class Reader:
+    def __init__(self, client: Client, channel: str, reactions: Reactions) -> None:
+        self._client, self._channel, self._reactions = client, channel, reactions
+
+    async def read(self, room: Room, event: Event) -> Inbound | Click | Revision | None:
+        relation = event.content.relation
+        if event.type == REDACTION and (deleted := event.redacts or event.content.redacts):
+            return Revision(deleted, None)
+        if event.type == REACTION and relation.rel_type == ANNOTATION:
+            return await self._click(room, event)
+        if event.type != MESSAGE or not event.content.msgtype:
+            return None
+        if relation.rel_type == REPLACE:
+            return await self._revision(room, event)
+        return await self._with_quote(room, event, self._message(room, event))
+
+    async def earlier(self, room: Room, thread: str, message_id: str, limit: int) -> list[Inbound]:
+        events: list[Event] = []
+        passed = False
+        async for event in self._client.related(room.id, thread, THREAD):
+            if passed and self._is_spoken(event):
+                events.insert(0, event)
+            if len(events) == limit:
+                break
+            passed = passed or event.event_id == message_id
+        if (root := await self._client.event(room.id, thread)) and self._is_spoken(root):
+            events.insert(0, root)
+        return first_and_last([self._message(room, event) for event in events], limit)
+
+    def _is_spoken(self, event: Event) -> bool:
+        return event.type == MESSAGE and bool(event.content.msgtype) and event.sender != self._client.user
+
+    def _message(self, room: Room, event: Event) -> Inbound:
+        words = self._wording(room, event.content)
+        addressee = Addressee.OTHER if words.opens_with_other else Addressee.NOBODY
+        return Inbound(
+            event.event_id,
+            Address(self._channel, room.id, event.thread or (None if room.direct else event.event_id)),
+            _sender(room, event),
+            words.text,
+            Addressee.HUB if room.direct or words.names_bot else addressee,
+            private=room.direct,
+            id=event.event_id,
+            attachments=_attachments(event.content),
+        )
+
+    async def _with_quote(self, room: Room, event: Event, message: Inbound) -> Inbound:
+        relation = event.content.relation
+        if not relation.in_reply_to or relation.is_falling_back:
+            return message
+        if not (quoted := await self._client.event(room.id, relation.in_reply_to.event_id)):
+            return message
+        if quoted.sender == self._client.user:
+            message = replace(message, addressee=Addressee.HUB)
+        elif quoted.sender != event.sender and message.addressee is Addressee.NOBODY:
+            message = replace(message, addressee=Addressee.OTHER)
+        return replace(message, quoted=quoted.latest.body)
+
+    async def _revision(self, room: Room, edit: Event) -> Revision | None:
+        """A homeserver passes on anyone's edit of anyone's message, and leaves it to clients to ignore it."""
+        original = await self._client.event(room.id, edit.content.relation.event_id)
+        if not original or original.sender != edit.sender or not edit.content.new_content:
+            return None
+        return Revision(original.event_id, self._wording(room, edit.content.new_content).text)
+
+    async def _click(self, room: Room, reaction: Event) -> Click | None:
+        relation = reaction.content.relation
+        token = await self._reactions.token_of(room.id, relation.event_id, relation.key)
+        if not token or not (card := await self._client.event(room.id, relation.event_id)):
+            return None
+        return Click(reaction.event_id, Address(self._channel, room.id, card.thread), _sender(room, reaction), token)
+
+    def _wording(self, room: Room, content: Content) -> Wording:
+        bot = self._client.user
+        return wording(content, bot, room.names.get(bot, bot))
+
+
+def _sender(room: Room, event: Event) -> Sender:
+    """Matrix has no bot accounts. By convention, a bot's messages are notices."""
+    return Sender(event.sender, room.names.get(event.sender, ""), is_bot=event.content.msgtype == "m.notice")
+
+
+def _attachments(content: Content) -> tuple[Attachment, ...]:
+    if not content.url:
+        return ()
+    info = content.info or FileInfo()
+    name = content.filename or content.body or "file"
+    return (Attachment(name, content.url, info.mimetype or "application/octet-stream", info.size),)

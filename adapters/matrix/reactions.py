@@ -1,0 +1,67 @@
+"""The bot's reactions: marks on people's messages, and buttons on its own.
+
+A button is a reaction that carries its token. The room holds it, so a press is understood after a restart too.
+"""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from functools import partial
+
+from adapters.matrix.client import Client, Refused
+from adapters.matrix.events import ANNOTATION, BUTTON_TOKEN, REACTION, Event
+from hub.api import Block, BlockKind, Button, ChannelError, Clock, Document, Mark, RateLimited, Span, Style
+
+MARKS = {Mark.RECEIVED: "👀", Mark.WORKING: "✍️", Mark.DONE: "👍", Mark.NOT_DONE: "🤷"}
+_SIGNS = {"Allow": "✅", "Always allow": "♾️", "Deny": "❌", "Stop": "🛑"}
+"""Any other button is a reaction that reads as its label."""
+_EMOJI_FORM = "\ufe0f"
+"""Clients differ in whether they add this to a key."""
+_TRIES = 6
+
+
+def offers(buttons: Sequence[Button]) -> dict[str, str]:
+    return {_SIGNS.get(button.label, button.label): button.token for button in buttons}
+
+
+def legend(buttons: Sequence[Button]) -> Document:
+    meanings = [f"{_SIGNS.get(button.label, '')} {button.label}".lstrip() for button in buttons]
+    return (Block(BlockKind.PARAGRAPH, (Span(f"React: {' · '.join(meanings)}", Style.ITALIC),)),) if buttons else ()
+
+
+class Reactions:
+    def __init__(self, client: Client, clock: Clock) -> None:
+        self._client, self._clock = client, clock
+
+    async def show(self, room: str, event_id: str, wanted: Mapping[str, str]) -> None:
+        """Leaves the bot with exactly these keys on the message, each with its token, which may be empty."""
+        missing = dict(wanted)
+        for reaction in await self._own(room, event_id):
+            if missing.get(key := reaction.content.relation.key) == reaction.content.button_token:
+                del missing[key]
+            else:
+                await self._patiently(partial(self._client.redact, room, reaction.event_id))
+        for key, token in missing.items():
+            content = {"m.relates_to": {"rel_type": ANNOTATION, "event_id": event_id, "key": key}, BUTTON_TOKEN: token}
+            await self._patiently(partial(self._client.send, room, REACTION, content))
+
+    async def token_of(self, room: str, event_id: str, key: str) -> str | None:
+        for reaction in await self._own(room, event_id):
+            if reaction.content.relation.key.rstrip(_EMOJI_FORM) == key.rstrip(_EMOJI_FORM):
+                return reaction.content.button_token
+        return None
+
+    async def _own(self, room: str, event_id: str) -> list[Event]:
+        reactions = self._client.related(room, event_id, ANNOTATION)
+        return [each async for each in reactions if each.sender == self._client.user and each.content.relation.key]
+
+    async def _patiently(self, call: Callable[[], Awaitable[object]]) -> None:
+        """The message is already posted, which neither a rate error nor a refusal may deny."""
+        for _ in range(_TRIES):
+            try:
+                await call()
+                return
+            except Refused:
+                # The room forbids reactions. A card names the commands that do the same.
+                return
+            except RateLimited as limited:
+                await self._clock.sleep(limited.seconds)
+        raise ChannelError("The homeserver's rate limit leaves no room for reactions. Raise it for the bot.")

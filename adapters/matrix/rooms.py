@@ -1,0 +1,78 @@
+"""Which rooms the bot enters, and which of them are direct."""
+
+import logging
+from contextlib import suppress
+from dataclasses import dataclass
+
+from adapters.matrix.client import Client, Refused
+from adapters.matrix.events import MESSAGE, Event, readable
+from adapters.toolkit.rest import Json
+from hub.api import ChannelError, ChannelHost
+
+log = logging.getLogger(__name__)
+
+ENCRYPTED_NOTICE = (
+    "This room is end-to-end encrypted, and Nightdesk cannot read encrypted messages, so it did nothing. "
+    "Invite it to a room that has encryption turned off."
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Room:
+    id: str
+    names: dict[str, str]
+    """Of its members, by id."""
+    direct: bool
+
+
+class Rooms:
+    def __init__(self, client: Client, host: ChannelHost) -> None:
+        self._client, self._host = client, host
+        self._warned: set[str] = set()
+
+    async def describe(self, room: str) -> Room:
+        """Asked afresh for each batch: a room is no longer private once a third person is in it."""
+        names = await self._client.members(room)
+        others = [user for user in names if user != self._client.user]
+        direct = len(others) == 1 and (await self._known(others[0]) == room or not await self._client.has_name(room))
+        return Room(room, names, direct)
+
+    async def direct_with(self, user: str) -> str:
+        room = await self._known(user)
+        members = await self._client.members(room) if room else {}
+        if not room or not members or set(members) - {user, self._client.user}:
+            room = await self._client.create_direct_room(user)
+            await self._host.save_cursor(f"direct:{user}", room)
+        return room
+
+    async def answer_invitation(self, room: str, invited: Json) -> None:
+        events = readable(invited.get("invite_state", {}).get("events", ()))
+        if not (invitations := [event for event in events if event.makes(self._client.user, "invite")]):
+            return
+        invitation = invitations[-1]
+        try:
+            if not self._host.admits(invitation.sender):
+                log.info(
+                    "Declined an invitation from %r: that id is not in channels.%s.allow.",
+                    invitation.sender,
+                    self._host.name,
+                )
+                await self._client.leave(room)
+                return
+            if invitation.content.is_direct:
+                await self._host.save_cursor(f"direct:{invitation.sender}", room)
+            await self._client.join(room)
+        except Refused as refused:
+            log.warning("The invitation to %s could not be answered. %s", room, refused)
+
+    async def explain_encryption(self, room: str, unreadable: Event) -> None:
+        """Once for each room while the hub runs."""
+        if room in self._warned or not self._host.admits(unreadable.sender):
+            return
+        self._host.announce(f"The room {room} is encrypted, so its messages cannot be read. Use an unencrypted room.")
+        with suppress(ChannelError):
+            await self._client.send(room, MESSAGE, {"msgtype": "m.text", "body": ENCRYPTED_NOTICE, "m.mentions": {}})
+            self._warned.add(room)
+
+    async def _known(self, user: str) -> str | None:
+        return (await self._host.cursors()).get(f"direct:{user}")

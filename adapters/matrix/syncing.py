@@ -1,0 +1,100 @@
+"""The sync loop. The homeserver keeps everything, so nothing is lost while the token moves last."""
+
+import logging
+from http import HTTPStatus
+
+from adapters.matrix.client import Client, Refused
+from adapters.matrix.events import ENCRYPTED, MEMBER, MESSAGE, REACTION, REDACTION, Event, readable
+from adapters.matrix.inbound import Reader
+from adapters.matrix.rooms import Rooms
+from adapters.toolkit.rest import Json
+from hub.api import ChannelError, ChannelHost, RateLimited, Revision
+
+log = logging.getLogger(__name__)
+
+POLL_SECONDS = 30
+_TRIES = 4
+_MOST_SINCE_INVITATION = 1000
+_WANTED = {"types": [MESSAGE, REACTION, REDACTION, ENCRYPTED, MEMBER]}
+_NOTHING = {"not_types": ["*"]}
+_FILTER = {
+    "presence": _NOTHING,
+    "account_data": _NOTHING,
+    "room": {"timeline": _WANTED | {"limit": 50}, "state": _NOTHING, "ephemeral": _NOTHING, "account_data": _NOTHING},
+}
+
+
+class Syncer:
+    def __init__(self, client: Client, host: ChannelHost, rooms: Rooms, reader: Reader) -> None:
+        self._client, self._host, self._rooms, self._reader = client, host, rooms, reader
+        self._cursor = f"since:{client.user}"
+
+    async def run(self) -> None:
+        """Rides out a passing failure, since ending the run would also cut the sends under way."""
+        since = (await self._host.cursors()).get(self._cursor) or await self._step(None)
+        self._host.connected()
+        failures = 0
+        while True:
+            try:
+                since, failures = await self._step(since), 0
+            except RateLimited as limited:
+                await self._host.clock.sleep(limited.seconds)
+            except ChannelError:
+                if failures + 1 == _TRIES:
+                    raise
+                await self._host.clock.sleep(failures)
+                failures += 1
+
+    async def _step(self, since: str | None) -> str:
+        """With no token, it only marks the present: what was said before the hub first came is not for it."""
+        try:
+            batch = await self._client.sync(since, _FILTER, POLL_SECONDS if since else 0)
+        except Refused as refused:
+            if not since or refused.status != HTTPStatus.BAD_REQUEST:
+                raise
+            log.warning("%s: reading starts again from now, and may have missed messages. %s", self._host.name, refused)
+            return await self._step(None)
+        rooms, reached = batch.get("rooms", {}), str(batch["next_batch"])
+        for room, joined in rooms.get("join", {}).items():
+            if since:
+                await self._store(room, await self._news(room, joined.get("timeline", {}), since, reached))
+        for room, invited in rooms.get("invite", {}).items():
+            await self._rooms.answer_invitation(room, invited)
+        if not since or any(rooms.values()):
+            await self._host.save_cursor(self._cursor, reached)
+        return reached
+
+    async def _news(self, room: str, timeline: Json, since: str, reached: str) -> list[Event]:
+        events = list(readable(timeline.get("events", ())))
+        if timeline.get("limited") and not self._arrival(events):
+            gap = [event async for event in self._client.history(room, _WANTED, timeline.get("prev_batch"), since)]
+            events = [*reversed(gap), *events]
+        if arrival := self._arrival(events):
+            return await self._since_invitation(room, reached) or events[events.index(arrival) :]
+        return events
+
+    def _arrival(self, events: list[Event]) -> Event | None:
+        return next((event for event in events if event.makes(self._client.user, "join")), None)
+
+    async def _since_invitation(self, room: str, reached: str) -> list[Event]:
+        """A new room comes with its past. People write as soon as they have invited the bot, so that much counts."""
+        events: list[Event] = []
+        async for event in self._client.history(room, _WANTED, reached):
+            if event.makes(self._client.user, "invite"):
+                return events[::-1]
+            events.append(event)
+            if len(events) == _MOST_SINCE_INVITATION or event.makes(self._client.user, "leave"):
+                break
+        return []
+
+    async def _store(self, room_id: str, events: list[Event]) -> None:
+        if not (events := [each for each in events if each.sender != self._client.user and each.type != MEMBER]):
+            return
+        room = await self._rooms.describe(room_id)
+        for event in events:
+            if event.type == ENCRYPTED:
+                await self._rooms.explain_encryption(room_id, event)
+            elif isinstance(read := await self._reader.read(room, event), Revision):
+                await self._host.revise(read)
+            elif read:
+                await self._host.receive(read)
