@@ -21,7 +21,7 @@ T = TypeVar("T")
 PLACEHOLDER: Document = (Block(BlockKind.PARAGRAPH, (Span("…"),)),)
 _LONGEST_CALL = 300
 _NEIGHBOURS = 200
-_SAID = "said"
+SAID = "said"
 """No message's slot: it holds digests of the last revision that was delivered whole."""
 
 
@@ -43,6 +43,8 @@ class Part:
     """A send began at this time, and its result was never stored."""
     generation: int = 0
     """Changes the post's key, so that a platform does not take its successor for a repeat."""
+    last_choice: int = 0
+    """The highest number that it has offered in place of a button."""
 
 
 class Courier:
@@ -61,7 +63,7 @@ class Courier:
 
     async def _deliver_once(self, reply: Reply) -> None:
         """With no edits, a revision can only be a further message. So its text is not repeated for a new footer."""
-        said = self._parts.setdefault(_SAID, Part())
+        said = self._parts.setdefault(SAID, Part())
         if said.shows == _digest(reply.text, reply.footer, reply.files):
             return
         await self._converge(replace(reply, text="") if said.id == _digest(reply.text) else reply)
@@ -135,7 +137,8 @@ class Courier:
             await self._store()
             raise
         # A platform that knows the key answers with the first post, which may show older text.
-        part.shows = "" if was_doubtful else _digest(post.document, post.buttons)
+        # With no edits, the only way to correct that would be to say it all again.
+        part.shows = "" if was_doubtful and self._channel.capabilities.edits else _digest(post.document, post.buttons)
         part.doubtful_since = None
         await self._store()
 
