@@ -38,7 +38,7 @@ _TOKENS = (
 
 def _at_a_words_start(start: str) -> str:
     """The look back comes last, as a pattern that opens with its letters is searched many times faster."""
-    # In a URL, Telegram's digits follow `bot`.
+    # In a URL, a bot token's digits follow `bot`.
     return rf"{start}(?<![0-9{'' if start.startswith('[0-9]') else 'A-Za-z-'}]{start})"
 
 

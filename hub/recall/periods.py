@@ -76,8 +76,8 @@ def _months(year: int, month: int, count: int) -> Period:
 def _relative(text: str, today: date) -> Iterator[Period]:
     spans = [span for words, span in _DAYS_AGO.items() if words in text]
     for count, unit in re.findall(r"\b(\d{1,3}) (day|week|month)s? ago", text):
-        days, slack = int(count) * _UNITS[unit], _UNITS[unit] // 2
-        spans.append((days + slack, days - slack))
+        days, leeway = int(count) * _UNITS[unit], _UNITS[unit] // 2
+        spans.append((days + leeway, days - leeway))
     for name in re.findall(rf"\b(?:on|last) ({'|'.join(_WEEKDAYS)})\b", text):
         days = (today.weekday() - _WEEKDAYS.index(name) - 1) % 7 + 1
         spans.append((days, days))

@@ -6,6 +6,7 @@ from hub.api import Button, ChannelError, DeliveryFailed, File, RateLimited, Rep
 from hub.store.models import OutboxRow
 from hub.store.transactions import atomic
 from tests.fakes.pager import DESK
+from tests.kit.adapters import install_adapter
 from tests.kit.clock import SkippingClock
 from tests.kit.hub import hurried, settled
 from tests.kit.scripts import script
@@ -13,11 +14,7 @@ from tests.kit.scripts import script
 
 @pytest.fixture(autouse=True)
 def signal(office, tmp_path, monkeypatch):
-    package = tmp_path / "site" / "pager-1.0.dist-info"
-    package.mkdir(parents=True)
-    (package / "METADATA").write_text("Name: pager\nVersion: 1.0\n")
-    (package / "entry_points.txt").write_text("[nightdesk.adapters]\npager = tests.fakes.pager:ADAPTER\n")
-    monkeypatch.syspath_prepend(package.parent)
+    install_adapter(monkeypatch, tmp_path / "site", "pager", "tests.fakes.pager")
     (signal := tmp_path / "signal").touch()
     office.settings["channels"]["pager"] = {"allow": ["ada"], "signal": signal}
     return signal
