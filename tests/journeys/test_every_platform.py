@@ -38,13 +38,16 @@ async def allow(platform, said):
         await platform.click(card, "Allow")
 
 
-async def ask_and_approve(platform):
+async def converse(platform):
     private = await platform.direct(f"is anyone on {platform.kind}?")
     await platform.wait_for(private, f"echo: is anyone on {platform.kind}?")
     shared = await platform.mention("ship it")
     await allow(platform, shared)
     await platform.wait_for(shared, "It is shipped.")
     await platform.wait_for(shared, "Allowed by")
+    await platform.mention("!help", room=1)
+    await tell_bot(platform, shared, f"!verify /{platform.kind}.html")
+    await platform.wait_for(shared, "Proof passed", timeout=400)
     return shared
 
 
@@ -61,11 +64,7 @@ async def test_an_answer_an_approval_and_a_screenshot_each_reach_their_conversat
     office.rules(("ship it$", [{"ask": "make deploy", "then": [{"say": "It is shipped."}]}]))
     async with office.running():
         await until(lambda: all(platform.listening for platform in platforms))
-        conversations = await asyncio.gather(*map(ask_and_approve, platforms))
-        for platform, said in zip(platforms, conversations, strict=True):
-            await platform.mention("!help", room=1)
-            await tell_bot(platform, said, f"!verify /{platform.kind}.html")
-            await platform.wait_for(said, "Proof passed", timeout=150)
+        conversations = await asyncio.gather(*map(converse, platforms))
         await settled()
     for platform, said in zip(platforms, conversations, strict=True):
         [picture] = pictures(platform.replies(said))
