@@ -23,6 +23,7 @@ from hub.core.commands import Command
 from hub.core.document import Block, BlockKind, Document, Span, Style, utf16_length
 from hub.core.errors import InputError, NightdeskError
 from hub.core.events import ApprovalChanged, ChannelChanged, DeliveryFailed, Event, TurnFinished, TurnStarted
+from hub.core.guides import Credential, Guide
 from hub.core.hooks import Answer, HookResult, Inject, Reject, Replace
 from hub.core.messages import Addressee, Attachment, Button, Click, File, Inbound, Reply, Revision, Sender
 from hub.core.plugins import Desk
@@ -54,6 +55,7 @@ __all__ = [
     "Clock",
     "Command",
     "CommandInfo",
+    "Credential",
     "Decision",
     "DeliveryFailed",
     "Desk",
@@ -64,6 +66,7 @@ __all__ = [
     "EffectKind",
     "Event",
     "File",
+    "Guide",
     "HookResult",
     "HttpRequest",
     "HttpResponse",

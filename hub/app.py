@@ -4,7 +4,9 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 
 from hub.campaigns.feature import CampaignFeature
+from hub.care.feature import Care
 from hub.core.clock import Clock
+from hub.dashboard.feature import add_dashboard
 from hub.fleet.feature import FleetFeature
 from hub.ledger.feature import LedgerFeature
 from hub.memory.feature import MemoryFeature
@@ -24,10 +26,6 @@ from hub.webhooks.feature import Webhooks
 class Hub(Road):
     def __init__(self, home: Home, clock: Clock, through: Callable[[Runner], Runner]) -> None:
         super().__init__(home, clock, through)
-        # Plug-ins come first, so that their hooks see a message before a feature's hook can take it.
-        load_plugins(
-            self.settings.plugins, home, HubDesk(self.hooks, self.commands, self.gate, self.events, self.outbox)
-        )
         self.recall = RecallFeature(self)
         add_team(self)
         self.ledger = LedgerFeature(self).ledger
@@ -38,6 +36,11 @@ class Hub(Road):
         self.memory = MemoryFeature(self, self.recall)
         self.webhooks = Webhooks(self, self.campaigns)
         PullRequests(self, self.verification, self.webhooks)
+        self.care = Care(self)
+        add_dashboard(self, self.recall.banks, self.campaigns)
+        load_plugins(
+            self.settings.plugins, home, HubDesk(self.hooks, self.commands, self.gate, self.events, self.outbox)
+        )
 
 
 @asynccontextmanager

@@ -1,5 +1,6 @@
 """Discord, on discord.py. The SDK is imported only when a channel is created."""
 
+from adapters.discord.guide import GUIDE
 from adapters.discord.settings import DiscordSettings
 from hub.api import Adapter, Channel, ChannelHost
 
@@ -10,4 +11,4 @@ def _create(settings: DiscordSettings, host: ChannelHost) -> Channel:
     return DiscordChannel(settings, host)
 
 
-ADAPTER = Adapter(DiscordSettings, _create)
+ADAPTER = Adapter(DiscordSettings, _create, GUIDE)

@@ -12,8 +12,9 @@ import discord
 from adapters.discord import commands
 from adapters.discord.catch_up import CatchUp
 from adapters.discord.cursors import Cursors
-from adapters.discord.errors import BAD_TOKEN, Refused, calling, unreachable
+from adapters.discord.errors import Refused, calling, unreachable
 from adapters.discord.events import read_edit
+from adapters.discord.guide import BAD_TOKEN
 from adapters.discord.identifies import Identifies
 from adapters.discord.interactions import Interactions
 from adapters.discord.lanes import Lanes

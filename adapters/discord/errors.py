@@ -8,13 +8,10 @@ from http import HTTPStatus
 import aiohttp
 import discord
 
+from adapters.discord.guide import BAD_TOKEN
 from hub.api import ChannelError, Clock, RateLimited, Undeliverable
 
 CALL_SECONDS = 90
-BAD_TOKEN = (
-    "Discord refused the bot's token. In the Developer Portal, open Bot, press Reset Token, "
-    "and put the new one in the channel's `token` setting."
-)
 
 
 class Code(IntEnum):

@@ -4,6 +4,7 @@ import math
 
 import discord
 
+from adapters.discord.guide import MISSING_INTENT
 from hub.api import ChannelError, ChannelHost
 
 CURSOR = "identifies"
@@ -11,10 +12,6 @@ BURST = 100
 REFILL_SECONDS = 120
 SPACING_SECONDS = 5
 INTENT_RETRY_SECONDS = 300
-MISSING_INTENT = (
-    "Discord does not let the bot read messages. In the Developer Portal, open Bot, "
-    "and turn on Message Content Intent under Privileged Gateway Intents."
-)
 
 
 class Identifies:

@@ -1,5 +1,6 @@
 """Slack, over Socket Mode or HTTP. The SDK is imported only when a channel is created."""
 
+from adapters.slack.guide import GUIDE
 from adapters.slack.settings import SlackSettings
 from hub.api import Adapter, Channel, ChannelHost
 
@@ -10,4 +11,4 @@ def _create(settings: SlackSettings, host: ChannelHost) -> Channel:
     return SlackChannel(settings, host)
 
 
-ADAPTER = Adapter(SlackSettings, _create)
+ADAPTER = Adapter(SlackSettings, _create, GUIDE)

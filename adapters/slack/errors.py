@@ -8,14 +8,11 @@ from aiohttp import ClientError
 from slack_sdk.errors import SlackApiError, SlackClientError
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
+from adapters.slack.guide import TOKEN_CURES
 from hub.api import ChannelError, MessageGone, RateLimited, Undeliverable
 
 DEFAULT_PAUSE = 5.0
 
-_TOKEN_CURES = {
-    "bot_token": "Copy the Bot User OAuth Token (xoxb-…) from the app's OAuth & Permissions page.",
-    "app_token": "Create an app-level token (xapp-…) with connections:write on the app's Basic Information page.",
-}
 _BAD_TOKEN = {"invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive"}
 _GONE = {"message_not_found", "cant_update_message", "edit_window_closed", "file_not_found", "file_deleted"}
 _NOT_IN_CHAT = {"channel_not_found", "not_in_channel"}
@@ -91,7 +88,7 @@ def _refusal(response: object, token: str) -> ChannelError:
         return RateLimited(_pause(response.headers.get("Retry-After", "")))
     if code in _BAD_TOKEN or (token == "app_token" and code in ("not_allowed_token_type", "missing_scope")):
         # Not Undeliverable: answers wait for a good token.
-        return ChannelError(f"Slack refused {token} ({code}). {_TOKEN_CURES[token]}")
+        return ChannelError(f"Slack refused {token} ({code}). {TOKEN_CURES[token]}")
     if code in _GONE:
         return MessageGone(f"The message is gone from Slack ({code}).")
     if code in _NOTHING_TO_DO:

@@ -1,5 +1,6 @@
 """Telegram, by long polling."""
 
+from adapters.telegram.guide import GUIDE
 from adapters.telegram.settings import TelegramSettings
 from hub.api import Adapter, Channel, ChannelHost
 
@@ -10,4 +11,4 @@ def _create(settings: TelegramSettings, host: ChannelHost) -> Channel:
     return TelegramChannel(settings, host)
 
 
-ADAPTER = Adapter(TelegramSettings, _create)
+ADAPTER = Adapter(TelegramSettings, _create, GUIDE)

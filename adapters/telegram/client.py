@@ -9,6 +9,7 @@ from urllib.parse import quote
 from telegram import Bot
 from telegram.error import BadRequest, ChatMigrated, Conflict, Forbidden, InvalidToken, RetryAfter, TelegramError
 
+from adapters.telegram.guide import BAD_TOKEN, HAS_WEBHOOK
 from adapters.telegram.settings import TelegramSettings
 from adapters.telegram.transport import Transport
 from hub.api import ChannelError, Clock, RateLimited, Undeliverable
@@ -79,15 +80,9 @@ class Client:
             case BadRequest() | Forbidden():
                 return Refused(reason)
             case InvalidToken():
-                return Misconfigured(
-                    "Telegram rejected the bot token. Copy it again from @BotFather into the channel's token setting,"
-                    " and check api_url if you set one."
-                )
+                return Misconfigured(BAD_TOKEN)
             case Conflict() if "webhook" in reason.lower():
-                return Misconfigured(
-                    "This Telegram bot has a webhook, so it cannot be polled. Remove that with the Bot API's"
-                    " deleteWebhook method, or make a separate bot with @BotFather."
-                )
+                return Misconfigured(HAS_WEBHOOK)
             case Conflict():
                 return Misconfigured(
                     "Another program is polling this Telegram bot. Stop it, or make a separate bot with @BotFather."

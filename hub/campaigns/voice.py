@@ -18,7 +18,7 @@ class Voice:
     """It writes in the engine's transaction."""
 
     def __init__(self, road: Road) -> None:
-        self._outbox, self._redactor, self._notify = road.outbox, road.redactor, road.settings.approvals.notify
+        self._outbox, self._redactor, self._approvals = road.outbox, road.redactor, road.settings.approvals
 
     async def speak(self, board: Board) -> None:
         campaign, used = board.campaign, await spent_on(board.campaign.id)
@@ -43,6 +43,6 @@ class Voice:
     async def _ask(self, campaign: Campaign, reply: Reply) -> None:
         key = f"campaign:{campaign.id}:notice:{campaign.notices}"
         await self._outbox.put(key, campaign.address, reply, campaign.asker.reply_to)
-        if self._notify and self._notify != campaign.address:
+        if (notify := self._approvals.notify) and notify != campaign.address:
             footer = f"The campaign `{campaign.id}` is in `{campaign.address}`."
-            await self._outbox.put(f"{key}:copy", self._notify, Reply(reply.text, footer, reply.buttons))
+            await self._outbox.put(f"{key}:copy", notify, Reply(reply.text, footer, reply.buttons))

@@ -8,16 +8,21 @@ import typer
 
 from hub.cli import (
     approvals,
+    backups,
     campaigns,
     chat,
     cron,
     demo,
+    doctor,
+    init,
+    logs,
     loops,
     memory,
     memory_passes,
     people,
     security,
     security_check,
+    service,
     sessions,
     spawn,
     up,
@@ -43,6 +48,8 @@ def _group(summary: str, *commands: Callable[..., None]) -> typer.Typer:
 
 app = _group(
     "A hub between your team's chat and its coding agents.",
+    init.init,
+    doctor.doctor,
     up.up,
     up.link,
     chat.chat,
@@ -52,7 +59,13 @@ app = _group(
     loops.nudge,
     loops.watch,
     demo.demo,
+    logs.logs,
+    up.reload,
+    backups.backup,
+    backups.restore,
 )
+app.callback()(up.options)
+app.add_typer(_group("Run the hub under systemd or launchd.", service.install, service.uninstall), name="service")
 app.add_typer(_group("Work in phases that advance only on proof.", *campaigns.CONTROLS), name="campaign")
 app.add_typer(_group("Work that starts by itself.", *cron.COMMANDS), name="cron")
 app.add_typer(_group("Members, their roles and pairing codes.", *people.COMMANDS), name="people")

@@ -2,7 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Annotated
 
 import typer
@@ -22,6 +24,19 @@ def plain(markdown: str) -> str:
     from hub.delivery.markdown import parse_markdown
 
     return harmless("\n".join(f"{block.marker} {block.text}".strip() for block in parse_markdown(markdown)))
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str], None]]:
+    """Gives a function that shows the current step of long work, where a person is watching."""
+    if not sys.stderr.isatty():
+        yield lambda step: None
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    with Console(stderr=True).status("") as status:
+        yield lambda step: status.update(Text(harmless(step)))
 
 
 def print_json(value: object) -> None:

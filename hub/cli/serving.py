@@ -8,7 +8,10 @@ import signal
 import typer
 
 from hub.app import Hub, running_hub
+from hub.care.draining import drain
+from hub.core.errors import NightdeskError
 from hub.core.events import ChannelChanged
+from hub.core.tasks import Tasks
 from hub.logs import start_logging
 from hub.sessions.prompter import NO_AGENT
 from hub.settings.home import Home
@@ -22,25 +25,55 @@ def serve() -> None:
 
 
 async def _serve(home: Home) -> None:
-    serving = asyncio.create_task(_run(home))
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) is not signal.SIG_IGN or number is not signal.SIGHUP:
-            asyncio.get_running_loop().add_signal_handler(number, serving.cancel)
+    signals = _Signals()
+    serving = asyncio.create_task(_run(home, signals))
+    loop = asyncio.get_running_loop()
+    loop.add_signal_handler(signal.SIGHUP, signals.reload.set)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        loop.add_signal_handler(number, signals.on_stop, serving)
     await asyncio.wait([serving])
     if not serving.cancelled():
         serving.result()
 
 
-async def _run(home: Home) -> None:
+class _Signals:
+    def __init__(self) -> None:
+        self.reload, self.stop = asyncio.Event(), asyncio.Event()
+        self.is_up = self.is_closing = False
+
+    def on_stop(self, serving: asyncio.Task[None]) -> None:
+        """The first one drains. A second, or one during the start, stops at once."""
+        if not self.is_closing and (self.stop.is_set() or not self.is_up):
+            serving.cancel()
+        self.stop.set()
+
+
+async def _run(home: Home, signals: _Signals) -> None:
     async with running_hub(home, built=_start_reporting) as hub:
         for line in await _findings(hub):
             typer.echo(line)
         # What start-up has loaded stays for good, so the collector need not walk it again.
         gc.freeze()
+        signals.is_up, reloading = True, Tasks()
+        reloading.start(_reload_when_told(hub, signals.reload))
         try:
-            await asyncio.Event().wait()
+            await signals.stop.wait()
+            await drain(hub)
         finally:
+            signals.is_closing = True
             log.info("Stopping. Unfinished work goes on at the next start.")
+            await reloading.close()
+
+
+async def _reload_when_told(hub: Hub, told: asyncio.Event) -> None:
+    while await told.wait():
+        told.clear()
+        try:
+            await hub.care.reloader.reload()
+        except NightdeskError as error:
+            log.error("%s", error)
+        except Exception:
+            log.exception("The settings could not be read again.")
 
 
 def _start_reporting(hub: Hub) -> None:

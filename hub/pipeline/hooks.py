@@ -1,13 +1,12 @@
 """Runs the hooks, from the settings and from plug-ins, over a message."""
 
 import logging
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from hub.core.clock import Clock
 from hub.core.hooks import Answer, Hook, HookResult, Inject, Reject, Replace
 from hub.core.turns import Asker
-from hub.settings.schema import HookSettings
+from hub.settings.schema import HookSettings, Settings
 
 log = logging.getLogger(__name__)
 
@@ -22,16 +21,16 @@ class Passed:
 
 
 class Hooks:
-    def __init__(self, configured: Iterable[HookSettings], clock: Clock) -> None:
-        self._hooks = [_from_settings(hook) for hook in configured]
-        self._clock = clock
+    def __init__(self, settings: Settings, clock: Clock) -> None:
+        self._settings, self._clock = settings, clock
+        self._hooks: list[Hook] = []
 
     def add(self, hook: Hook) -> None:
         self._hooks.append(hook)
 
     async def run(self, asker: Asker, text: str) -> Passed | Answer:
         context = []
-        for hook in self._hooks:
+        for hook in (*map(_from_settings, self._settings.hooks), *self._hooks):
             match result := await self._call(hook, asker, text):
                 case Answer():
                     return result

@@ -13,11 +13,14 @@ AccountKey = tuple[str, str]
 
 class People:
     def __init__(self, settings: Settings) -> None:
+        self.configure(settings)
+        self._granted: dict[AccountKey, Role] = {}
+        self._persons: dict[AccountKey, int] = {}
+
+    def configure(self, settings: Settings) -> None:
         self.configured = {
             (name, user): role for name, channel in settings.channels.items() for user, role in _roles(channel).items()
         }
-        self._granted: dict[AccountKey, Role] = {}
-        self._persons: dict[AccountKey, int] = {}
 
     async def start(self) -> None:
         granted = await Account.filter(role__isnull=False)

@@ -25,7 +25,7 @@ async def standalone(home: Home) -> AsyncIterator[Caller]:
     with own_home(home):
         variables = Variables(home)
         settings = load_settings(home, variables)
-        async with open_database(database_path(home, settings.store)):
+        async with open_database(database_path(home, settings.store), home=home):
             recall = Recall(home, settings, Redactor(configured_secrets(settings, variables)), Clock())
             operations = Operations(recall).by_name
 

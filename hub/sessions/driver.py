@@ -49,6 +49,8 @@ class Driver:
         self._sessions, self._checkouts, self._prompter, self._plugs = sessions, checkouts, prompter, plugs
         self._outbox, self._redactor, self._events, self._clock = outbox, redactor, events, clock
         self._semaphores = semaphores_for(settings.agents)
+        self.held = False
+        """No turn begins, as the hub is about to stop."""
 
     def new_run(self, turn: Turn) -> TurnRun:
         return TurnRun(turn, TurnMessage(turn, self._outbox, self._redactor, self._clock), Slot(self._semaphores))
@@ -112,7 +114,7 @@ class Driver:
             await run.session.refresh_from_db(["agent", "agent_session"])
             await run.session.checkout.refresh_from_db()
         await run.slot.take(self._sessions.agent_of(run.session))
-        if not await self._begin(run.turn):
+        if self.held or not await self._begin(run.turn):
             raise _Superseded
         self._events.publish(TurnStarted(run.turn.id, run.session.id, run.turn.address))
         run.message.open()
@@ -147,7 +149,7 @@ class Driver:
 
 
 class _Superseded(Exception):
-    """The turn was stopped or reworded while it waited."""
+    """The turn was stopped, reworded or held while it waited."""
 
 
 def _result(task: asyncio.Task[Outcome]) -> Outcome | None:

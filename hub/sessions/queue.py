@@ -37,6 +37,14 @@ class TurnQueue:
     async def close(self) -> None:
         await self._lanes.close()
 
+    def hold(self) -> None:
+        """Turns that have begun go on. The others wait in the database for the next start."""
+        self._driver.held = True
+
+    @property
+    def active(self) -> int:
+        return len(self._runs)
+
     def running(self, session_id: str) -> TurnRun | None:
         return self._runs.get(session_id)
 
@@ -117,6 +125,8 @@ class TurnQueue:
         after_commit(lambda: self._lanes.wake(session.id))
 
     async def _drain(self, session_id: str) -> None:
+        if self._driver.held:
+            return
         waiting = Turn.filter(session_id=session_id, status__in=UNFINISHED).order_by(*_ORDER)
         turns = await waiting.select_related("session__checkout").limit(2)
         if turns:

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from hub.core.channel import Channel, ChannelHost
 from hub.core.errors import InputError
+from hub.core.guides import Guide
 from hub.settings.fields import Table, Text
 
 ENTRY_POINT_GROUP = "nightdesk.adapters"
@@ -41,6 +42,8 @@ class Adapter(Generic[SettingsT]):
     settings: type[SettingsT]
     create: Callable[[SettingsT, ChannelHost], Channel]
     """Called once, in a worker thread, so that it may import a large SDK. It opens no connection."""
+    guide: Guide | None = None
+    """With none, `init` asks for the required keys, and it and `doctor` simply connect."""
 
 
 def load_adapter(kind: str) -> Adapter[Any]:

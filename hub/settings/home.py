@@ -30,6 +30,14 @@ class Home:
         return self.root / "hub.lock"
 
     @property
+    def backup_lock(self) -> Path:
+        return self.root / "backup.lock"
+
+    @property
+    def backups(self) -> Path:
+        return self.root / "backups"
+
+    @property
     def token(self) -> Path:
         """The server's token, where the settings name none."""
         return self.root / "token"

@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Collection
+from pathlib import Path
 from typing import Any
 
 from hub.core.errors import InputError
@@ -45,6 +46,16 @@ def load_part(home: Home, table: str, model: type[ModelT]) -> ModelT:
     return validate_table(
         model, Variables(home).fill(_written(home).get(table, {}), [table]), str(home.config), [table]
     )
+
+
+def workspace_paths(home: Home) -> dict[str, Path]:
+    """Like `load_part`, it needs no variable but those in the paths."""
+    variables, tables = Variables(home), _tables({"workspaces": {}} | _written(home), "workspaces")
+    return {
+        name: home.root / os.path.expanduser(variables.fill(path, ("workspaces", name, "path")))  # noqa: PTH111 (never raises)
+        for name, table in tables
+        if isinstance(path := table.get("path"), str)
+    }
 
 
 def _written(home: Home) -> dict[str, Any]:

@@ -29,7 +29,10 @@ class Blobs:
     def _write(self, data: bytes) -> str:
         blob = hashlib.sha256(data).hexdigest()
         target = self.path(blob)
-        if not target.exists():
+        try:
+            # Retention spares a young file, whose row may not be written yet.
+            os.utime(target)
+        except FileNotFoundError:
             target.parent.mkdir(parents=True, exist_ok=True)
             with tempfile.NamedTemporaryFile(dir=target.parent, delete=False) as file:
                 file.write(data)

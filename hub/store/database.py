@@ -1,6 +1,7 @@
 """Opens the database, and brings it up to date."""
 
-import pkgutil
+import asyncio
+import logging
 import sqlite3
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -15,6 +16,9 @@ from hub.core.errors import InputError, NightdeskError
 from hub.settings.home import Home
 from hub.settings.schema import StoreSettings
 from hub.store import migrations
+from hub.store.snapshots import Age, age_of, keep_before_migration, too_new, unopened
+
+log = logging.getLogger(__name__)
 
 
 def tortoise_config(path: Path | str, **pragmas: str) -> dict[str, Any]:
@@ -43,33 +47,35 @@ def database_path(home: Home, settings: StoreSettings) -> Path:
 
 
 @asynccontextmanager
-async def open_database(path: Path, migrate: bool = True) -> AsyncIterator[None]:
-    """The connection is in a context variable: tasks that use it must be started inside this block."""
+async def open_database(path: Path, migrate: bool = True, home: Home | None = None) -> AsyncIterator[None]:
+    """The connection is in a context variable: tasks that use it must be started inside this block.
+
+    `home` takes the backup before a migration, where it is not the database's own folder.
+    """
     async with TortoiseContext() as context:
         try:
             await context.init(config=tortoise_config(path, synchronous="FULL"))
-            if await _is_behind(path):
+            if (age := await _age()) is Age.NEWER:
+                raise too_new(path)
+            if age is not Age.CURRENT:
                 if not migrate:
                     raise NightdeskError(
                         f"{path} is from an earlier version. Run `nightdesk up` to bring it up to date."
                     )
+                if age is Age.BEHIND:
+                    kept = await asyncio.to_thread(keep_before_migration, home or Home(path.parent), path)
+                    log.info("The database is being brought up to date. It is kept as it was in %s.", kept)
                 await _migrate(path)
         except (sqlite3.DatabaseError, OperationalError) as error:
-            raise NightdeskError(
-                f"{path} cannot be opened: {error}. Check the disk and the file's permissions, or restore a backup."
-            ) from error
+            raise unopened(path, error) from error
         yield
 
 
-async def _is_behind(path: Path) -> bool:
-    known = {module.name for module in pkgutil.iter_modules(migrations.__path__)}
+async def _age() -> Age:
     database = connections.get("default")
     if not await database.execute_query_dict("SELECT 1 FROM sqlite_master WHERE name = 'tortoise_migrations'"):
-        return True
-    applied = {row["name"] for row in await database.execute_query_dict("SELECT name FROM tortoise_migrations")}
-    if applied - known:
-        raise NightdeskError(f"{path} was written by a newer version of Nightdesk, and is left as it is. Upgrade.")
-    return applied != known
+        return Age.EMPTY
+    return age_of({row["name"] for row in await database.execute_query_dict("SELECT name FROM tortoise_migrations")})
 
 
 async def _migrate(path: Path) -> None:

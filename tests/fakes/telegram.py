@@ -193,6 +193,8 @@ class FakeTelegram(FakePlatform):
         match method:
             case "getMe":
                 return BOT
+            case "getWebhookInfo":
+                return {"url": "https://example.org/hook" if self.webhook else "", "pending_update_count": 0}
             case "getUpdates":
                 return await self._get_updates(arguments)
             case "answerCallbackQuery":

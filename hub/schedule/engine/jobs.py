@@ -8,13 +8,15 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from hub.core.address import Address
+from hub.core.durations import format_duration
 from hub.core.errors import InputError, NightdeskError
 from hub.core.hooks import Answer
 from hub.core.markup import code_span, storable
 from hub.core.messages import Reply
 from hub.core.toolcalls import Mode
-from hub.core.turns import Asker, Origin
+from hub.core.turns import Asker, Origin, Role
 from hub.pipeline.hooks import Hooks
+from hub.policy.spending import dollars
 from hub.road import Road
 from hub.schedule.times.grammar import Once, parse_length, parse_schedule, tidy
 from hub.schedule.times.zones import find_zone
@@ -62,11 +64,17 @@ def chat_of(address: Address) -> Address:
     return replace(address, thread=None)
 
 
+def require_say(asker: Asker, job: Job) -> None:
+    """A job runs in its owner's name, so nobody with fewer rights than an approver directs another person's."""
+    if asker.role is Role.ASKER and asker.person != job.owner:
+        raise InputError(f"{name_of(job)} is someone else's. Ask them, or a person with the role approver.")
+
+
 class Jobs:
     def __init__(self, road: Road, changed: Callable[[Job], None]) -> None:
         self._road, self._settings, self._clock, self._changed = road, road.settings, road.clock, changed
         # Those of the settings alone: a feature's hook could take the text for a message to itself.
-        self._hooks = Hooks(road.settings.hooks, road.clock)
+        self._hooks = Hooks(road.settings, road.clock)
 
     async def zone_for(self, asker: Asker, name: str | None = None) -> ZoneInfo:
         if name is None and asker.person and (stored := await PersonZone.get_or_none(person=asker.person)):
@@ -104,6 +112,7 @@ class Jobs:
         tz: str | None = None,
         time: str | None = None,
         usd: float | None = None,
+        usual_seconds: float = _RUN_TIME,
         **more: Any,
     ) -> Job:
         """A second call with the asker's key gives the first one's job."""
@@ -112,6 +121,9 @@ class Jobs:
             return job
         zone, workspace = await self.zone_for(asker, tz), await self.workspace_for(maker)
         times = parse_schedule(schedule, zone, now)
+        seconds = parse_length(time).total_seconds() if time else min(usual_seconds, budget.turn_time)
+        if asker.role is Role.ASKER:
+            self._require_usual_limits(seconds, usd)
         if await Job.filter(status__in=LIVE).count() >= MOST_JOBS:
             raise InputError(f"The hub has {MOST_JOBS:,} jobs, which is its limit. Remove some.")
         while await Job.exists(id=(job_id := secrets.token_hex(3))):
@@ -126,14 +138,14 @@ class Jobs:
             schedule=tidy(schedule),
             zone=zone.key or "UTC",
             repeats=not isinstance(times, Once),
-            asker=replace(asker, origin=Origin.SCHEDULE),
+            asker=replace(asker, origin=Origin.SCHEDULE, role=Role.ASKER),
             address=asker.address,
             chat=chat_of(asker.address),
             owner=asker.person,
             workspace=workspace,
             agent=session.agent if session and session.checkout.workspace == workspace else None,
             mode=maker.mode or self._settings.workspaces[workspace].mode,
-            max_seconds=parse_length(time).total_seconds() if time else min(_RUN_TIME, budget.turn_time),
+            max_seconds=seconds,
             max_usd=min(filter(None, [usd or budget.turn_usd, maker.max_usd]), default=None),
             derived=maker.derived,
             created_at=now,
@@ -142,6 +154,13 @@ class Jobs:
         )
         after_commit(lambda: self._changed(job))
         return job
+
+    def _require_usual_limits(self, seconds: float, usd: float | None) -> None:
+        budget, cure = self._settings.budget, "Choose less, or ask a person with the role approver."
+        if seconds > budget.turn_time:
+            raise InputError(f"A turn may take {format_duration(budget.turn_time)} here. {cure}")
+        if usd and budget.turn_usd and usd > budget.turn_usd:
+            raise InputError(f"A turn may cost {dollars(budget.turn_usd)} here. {cure}")
 
     async def change(self, job: Job, **values: Any) -> None:
         """Raises `Changed` if the row has moved on since it was read, which undoes the caller's transaction."""

@@ -1,0 +1,57 @@
+"""How a Slack app is made, and whether its tokens are good."""
+
+from collections.abc import Mapping
+
+from adapters.toolkit.asking import Said, ask
+from hub.api import ChannelError, Credential, Guide
+
+TOKEN_CURES = {
+    "bot_token": "Copy the Bot User OAuth Token (xoxb-…) from the app's OAuth & Permissions page.",
+    "app_token": "Create an app-level token (xapp-…) with connections:write on the app's Basic Information page.",
+}
+SCOPES = (
+    *("app_mentions:read", "channels:history", "chat:write", "commands", "files:read", "files:write"),
+    *("groups:history", "im:history", "im:write", "mpim:history", "reactions:write", "users:read"),
+)
+
+
+async def _call(method: str, key: str, token: str, table: Mapping[str, object]) -> Said:
+    said = await ask("Slack", "POST", f"{str(table['api_url']).rstrip('/')}/{method}", f"Bearer {token}")
+    if not said.body.get("ok"):
+        raise ChannelError(f"Slack refused {key} ({said.body.get('error', said.status)}). {TOKEN_CURES[key]}")
+    return said
+
+
+async def _check_bot(token: str, table: Mapping[str, object]) -> str:
+    said = await _call("auth.test", "bot_token", token, table)
+    if not said.body.get("bot_id"):
+        raise ChannelError(f"bot_token is not a bot's token. {TOKEN_CURES['bot_token']}")
+    who = f"The token is that of {said.body.get('user', 'a bot')} at {said.body.get('url', 'Slack')}"
+    if (granted := said.headers.get("X-OAuth-Scopes")) is None:
+        return f"{who}. Slack did not list its scopes."
+    if missing := sorted(set(SCOPES) - {scope.strip() for scope in granted.split(",")}):
+        raise ChannelError(
+            f"The Slack app lacks {', '.join(missing)}. Add them under OAuth & Permissions, Bot Token Scopes, "
+            "and install the app again."
+        )
+    return f"{who}, with every scope."
+
+
+async def _check_app(token: str, table: Mapping[str, object]) -> str:
+    # The address that Slack gives is not opened, so no event is drawn away from a running hub.
+    await _call("apps.connections.open", "app_token", token, table)
+    return "The token opens Socket Mode."
+
+
+GUIDE = Guide(
+    steps=(
+        "At https://api.slack.com/apps choose Create New App, From a manifest, and paste config/slack-manifest.yaml "
+        "from Nightdesk's repository.",
+        "Install the app in your workspace.",
+    ),
+    credentials=(
+        Credential("bot_token", TOKEN_CURES["bot_token"], _check_bot),
+        Credential("app_token", TOKEN_CURES["app_token"], _check_app),
+    ),
+    own_id="Open your Slack profile, and choose Copy member ID under the three dots.",
+)

@@ -1,0 +1,39 @@
+"""One question to a platform's API, for checking a secret without loading an SDK."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from http import HTTPStatus
+from typing import Any
+
+from hub.api import ChannelError
+
+_SECONDS = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Said:
+    status: int
+    headers: Mapping[str, str]
+    body: dict[str, Any]
+
+
+async def ask(platform: str, method: str, url: str, authorization: str | None = None) -> Said:
+    """No error names the URL, which may hold a token."""
+    import aiohttp
+
+    from adapters.toolkit.web import proxy_for
+
+    headers, limit = {"Authorization": authorization} if authorization else {}, aiohttp.ClientTimeout(total=_SECONDS)
+    try:
+        async with aiohttp.request(method, url, headers=headers, proxy=proxy_for(url), timeout=limit) as response:
+            if response.status == HTTPStatus.TOO_MANY_REQUESTS or response.status >= HTTPStatus.INTERNAL_SERVER_ERROR:
+                raise ChannelError(f"{platform} is busy or down (HTTP {response.status}). Try again shortly.")
+            body = await response.json(content_type=None)
+    except (aiohttp.ClientError, OSError) as error:
+        problem = type(error).__name__
+        raise ChannelError(f"{platform} did not answer ({problem}). Check the network and api_url.") from None
+    except ValueError:
+        body = None
+    if not isinstance(body, dict):
+        raise ChannelError(f"The answer is not {platform}'s. Check api_url, and any proxy on the way.")
+    return Said(response.status, response.headers, body)

@@ -1,0 +1,27 @@
+"""What a backup says about itself."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+from hub.settings.fields import Name
+
+MANIFEST, HOME, WORK = "manifest.json", "home", "work"
+"""The archive's three entries."""
+
+Commit = Annotated[str, Field(pattern=r"^[0-9a-f]{40,64}$")]
+Ref = Annotated[str, Field(pattern=r"^refs/(heads/nightdesk|nightdesk|nightdesk-base|nightdesk-kept)/[A-Za-z0-9-]+$")]
+
+
+class Work(BaseModel):
+    """The hub's refs in one workspace's repository."""
+
+    path: str
+    refs: dict[Ref, Commit]
+
+
+class Manifest(BaseModel):
+    format: Literal[1] = 1
+    version: str
+    made_at: str
+    work: dict[Name, Work] = {}

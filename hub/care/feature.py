@@ -1,0 +1,55 @@
+"""What an operator needs of a running hub: reloading, retention and metrics."""
+
+import hmac
+import logging
+from dataclasses import asdict
+
+from aiohttp import web
+
+from hub.care.metrics import scrape
+from hub.care.reloading import Reloader
+from hub.care.retention import Retention
+from hub.core.tasks import Tasks
+from hub.road import Road
+from hub.web.access import bearer_token
+from hub.web.routing import Call
+
+log = logging.getLogger(__name__)
+
+_FIRST_SWEEP, _SWEEP_EVERY = 600, 86400
+
+
+class Care:
+    def __init__(self, road: Road) -> None:
+        self._road, self._tasks = road, Tasks()
+        self.reloader, self.retention = Reloader(road), Retention(road)
+        road.server.app.router.add_get("/metrics", self._metrics)
+        road.server.api.route("POST", "/reload", "Read the settings again, and apply what can be")(self._reload)
+        road.server.api.route("GET", "/connections", "Each channel's problem, empty while connected")(self._connections)
+        road.services.append(self)
+
+    async def start(self) -> None:
+        self._tasks.start(self._keep_sweeping())
+
+    async def close(self) -> None:
+        await self._tasks.close()
+
+    async def _keep_sweeping(self) -> None:
+        await self._road.clock.sleep(_FIRST_SWEEP)
+        while True:
+            try:
+                await self.retention.sweep()
+            except Exception:
+                log.exception("The removal of old data failed, and is tried again tomorrow.")
+            await self._road.clock.sleep(_SWEEP_EVERY)
+
+    async def _reload(self, call: Call) -> object:
+        return asdict(await self.reloader.reload())
+
+    async def _connections(self, call: Call) -> object:
+        return {name: link.problem for name, link in self._road.links.items()}
+
+    async def _metrics(self, request: web.Request) -> web.Response:
+        if not hmac.compare_digest(bearer_token(request).encode(errors="replace"), self._road.token.encode()):
+            raise web.HTTPUnauthorized(text="Send the server's token as `Authorization: Bearer …`.")
+        return await scrape(self._road)

@@ -1,0 +1,148 @@
+"""Removes what is older than the settings keep. Unfinished work and the audit log are never touched."""
+
+import asyncio
+import logging
+import re
+from collections.abc import AsyncIterator, Awaitable, Callable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from tortoise import Model, fields
+from tortoise.queryset import QuerySet
+
+from hub.care import old_files
+from hub.core.address import Address
+from hub.core.turns import UNFINISHED
+from hub.road import Road
+from hub.store import models
+from hub.store.models import (
+    Approval,
+    AuditRow,
+    Campaign,
+    Fleet,
+    InboxRow,
+    Judgement,
+    Memory,
+    OutboxRow,
+    Phase,
+    PullRequest,
+    Session,
+    Step,
+    Turn,
+)
+from hub.store.models.campaigns import LIVE
+from hub.store.models.messages import Delivery
+from hub.store.transactions import atomic
+
+log = logging.getLogger(__name__)
+
+REMOVED = "(Removed: older than retention.transcripts.)"
+_BATCH = 200
+_BLOB_GRACE = 86400
+"""Seconds. A file is stored before the row that names it."""
+_NAMING_NO_BLOB = (AuditRow, Memory)
+"""The largest tables, which need not be searched."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Unfinished:
+    checkouts: list[str]
+    addresses: list[Address]
+
+
+class Retention:
+    def __init__(self, road: Road) -> None:
+        self._home, self._settings, self._clock = road.home, road.settings.retention, road.clock
+
+    async def sweep(self) -> None:
+        keep, home = self._settings, self._home
+        turns = Turn.filter(finished_at__lt=self._ago(keep.transcripts)).exclude(prompt=REMOVED)
+        verdicts = Judgement.filter(at__lt=self._ago(keep.evidence))
+        received = InboxRow.filter(handled=True, received_at__lt=self._ago(keep.messages))
+        sent = OutboxRow.filter(revised_at__lt=self._ago(keep.messages)).exclude(state=Delivery.PENDING)
+        rows = (
+            await _in_batches(turns, _blank_turns)
+            + await _in_batches(verdicts, _delete_verdicts)
+            + await _in_batches(received, lambda ids, busy: _delete_messages(InboxRow, ids, busy))
+            + await _in_batches(sent, lambda ids, busy: _delete_messages(OutboxRow, ids, busy))
+        )
+        before, named = self._ago(_BLOB_GRACE), await _named_blobs()
+        files = (
+            await asyncio.to_thread(old_files.remove_blobs, home, named, before)
+            + await asyncio.to_thread(old_files.remove_older, home.downloads, "*", self._ago(keep.downloads))
+            + await asyncio.to_thread(old_files.remove_older, home.evidence, "verify-*", self._ago(keep.evidence))
+            + await asyncio.to_thread(old_files.keep_newest, home.backups, keep.backups)
+        )
+        if rows or files:
+            log.info("Retention removed %d old records and %d files.", rows, files)
+
+    def _ago(self, seconds: float) -> datetime:
+        return self._clock.now() - timedelta(seconds=seconds)
+
+
+async def _pages(rows: QuerySet[Any], *columns: str) -> AsyncIterator[list[tuple[Any, ...]]]:
+    """Each row begins with its key. Other work gets the database between the pages."""
+    key, rest = rows.model._meta.pk_attr, rows
+    while page := await rest.order_by(key).limit(_BATCH).values_list(key, *columns):
+        yield page
+        rest = rows.filter(**{f"{key}__gt": page[-1][0]})
+
+
+async def _in_batches(old: QuerySet[Any], remove: Callable[[list[Any], _Unfinished], Awaitable[int]]) -> int:
+    @atomic
+    async def batch(ids: list[Any]) -> int:
+        still_old = await old.filter(id__in=ids).values_list("id")
+        return await remove([key for (key,) in still_old], await _unfinished())
+
+    return sum([await batch([key for (key,) in page]) async for page in _pages(old)])
+
+
+async def _unfinished() -> _Unfinished:
+    """Where a turn, a campaign, subagents or a pull request are still open."""
+    campaigns = await Campaign.filter(status__in=LIVE).only("id", "address", "checkout_id")
+    ids = [session for (session,) in await Turn.filter(status__in=UNFINISHED).values_list("session_id")]
+    ids += [session for (session,) in await PullRequest.filter(is_open=True).values_list("session")]
+    subagents = [turn for fleet in await Fleet.filter(reported=False) for turn in fleet.turns]
+    ids += [session for (session,) in await Turn.filter(id__in=subagents).values_list("session_id")]
+    sessions = await Session.filter(id__in=set(ids))
+    sessions += await Session.filter(checkout__campaign__in=[campaign.id for campaign in campaigns])
+    places: list[Session | Campaign] = [*sessions, *campaigns]
+    return _Unfinished([each.checkout_id for each in places], [each.address for each in places])
+
+
+async def _blank_turns(ids: list[int], busy: _Unfinished) -> int:
+    """The rows stay, as they hold the cost, the trust of their session and the key against repeats."""
+    spared = await Turn.filter(id__in=ids, session__checkout_id__in=busy.checkouts).values_list("id")
+    ids = list(set(ids) - {turn for (turn,) in spared})
+    await Step.filter(turn_id__in=ids).delete()
+    await Approval.filter(turn_id__in=ids).delete()
+    return await Turn.filter(id__in=ids).update(prompt=REMOVED, context="", answer="", detail="", files=[])
+
+
+async def _delete_verdicts(ids: list[str], busy: _Unfinished) -> int:
+    doomed = await Judgement.filter(id__in=ids).only("id", "checkout")
+    ids = [verdict.id for verdict in doomed if verdict.checkout not in busy.checkouts]
+    await Phase.filter(judgement__in=ids).update(judgement=None)
+    return await Judgement.filter(id__in=ids).delete()
+
+
+async def _delete_messages(table: type[InboxRow | OutboxRow], ids: list[int], busy: _Unfinished) -> int:
+    doomed = await table.filter(id__in=ids).only("id", "address")
+    return await table.filter(id__in=[row.id for row in doomed if row.address not in busy.addresses]).delete()
+
+
+async def _named_blobs() -> set[str]:
+    """Every text column is searched, so that a new feature's files are safe without a word here."""
+    named: set[str] = set()
+    for table in vars(models).values():
+        if isinstance(table, type) and issubclass(table, Model) and table not in _NAMING_NO_BLOB:
+            textual = (fields.CharField, fields.TextField, fields.JSONField)
+            columns = [name for name, field in table._meta.fields_map.items() if isinstance(field, textual)]
+            async for page in _pages(table.all(), *(name for name in columns if name != table._meta.pk_attr)):
+                named.update(await asyncio.to_thread(_digests_in, page))
+    return named
+
+
+def _digests_in(rows: object) -> list[str]:
+    return re.findall(r"\b[0-9a-f]{64}\b", repr(rows).replace("\\n", " "))

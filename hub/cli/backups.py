@@ -1,0 +1,64 @@
+"""`nightdesk backup` and `nightdesk restore`."""
+
+import time
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hub.cli.output import JsonOption, harmless, print_json, progress
+from hub.core.errors import InputError
+from hub.settings.home import Home
+
+
+def backup(
+    file: Annotated[Path | None, typer.Argument(help="The archive to write. Default: in the home's backups/.")] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Write the hub's state and its unmerged work to one archive. The hub may be running."""
+    from hub.care.backup.taking import take_backup
+
+    home = Home.locate()
+    target = (file or home.backups).expanduser().resolve()
+    if file is None or target.is_dir():
+        target /= time.strftime("nightdesk-%Y%m%d-%H%M%S.tar.gz")
+    elif not target.parent.is_dir():
+        raise InputError(f"There is no folder {target.parent}. Make it, or name another file.")
+    if target.parent != home.backups and target.parent != home.root and target.is_relative_to(home.root):
+        raise InputError(f"{target} is among what is backed up. Name a file outside {home.root}.")
+    if target.exists() and not (force and target.is_file()):
+        raise InputError(f"{target} exists. Name another file, or pass --force to replace an ordinary one.")
+    with progress() as show:
+        taken = take_backup(home, target, show)
+    if as_json:
+        print_json(asdict(taken))
+        return
+    typer.echo(f"Wrote {taken.file}: {taken.files:,} files and {taken.refs:,} refs, {taken.bytes / 1e6:,.1f} MB.")
+    typer.echo("\n".join(["It holds your tokens, so keep it private.", *taken.notes]))
+
+
+def restore(
+    file: Annotated[Path, typer.Argument(help="An archive that `backup` wrote.")],
+    repository: Annotated[
+        list[str] | None, typer.Option(metavar="WORKSPACE=PATH", help="Where a repository is now.")
+    ] = None,
+    without: Annotated[list[str] | None, typer.Option(metavar="WORKSPACE", help="Leave its work out.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Bring a backup into an empty home, and its work into the workspaces' repositories."""
+    from hub.care.backup.restoring import restore_backup
+
+    places: dict[str, Path | None] = dict.fromkeys(without or ())
+    for name, _, path in (each.partition("=") for each in repository or ()):
+        if not path:
+            raise InputError("Write --repository WORKSPACE=PATH, such as shop=~/src/shop.")
+        places[name] = Path(path).expanduser().resolve()
+    with progress() as show:
+        restored = restore_backup(Home.locate(), file.expanduser().resolve(), places, show)
+    if as_json:
+        print_json(asdict(restored))
+        return
+    lines = [f"Restored the backup of {restored.made_at[:19]} UTC into {restored.home}.", *restored.notes]
+    typer.echo(harmless("\n".join([*lines, "Start it with `nightdesk up`."])))

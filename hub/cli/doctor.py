@@ -1,0 +1,63 @@
+"""`nightdesk doctor`."""
+
+import json
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+from urllib.parse import urlsplit
+
+import typer
+
+from hub.cli.output import JsonOption, harmless, print_json, progress
+from hub.core.errors import NightdeskError
+from hub.settings.home import Home
+
+if TYPE_CHECKING:
+    from hub.care.doctor.examination import RunningHub
+    from hub.care.doctor.findings import Finding
+
+_COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
+
+
+def doctor(
+    prompt: Annotated[bool, typer.Option("--prompt", help="Also send each agent one prompt, which costs.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Check the settings, agents, sandbox, browser and channels. Exits with 1 if any fails."""
+    import asyncio
+
+    from hub.care.doctor.examination import examine
+    from hub.care.doctor.findings import Status
+    from hub.core.clock import Clock
+
+    async def collect() -> list["Finding"]:
+        return [finding async for finding in examine(home, hub, prompt, Clock(), show)]
+
+    hub = _running_hub(home := Home.locate())
+    with progress() as show:
+        findings = asyncio.run(collect())
+    failed = [finding.check for finding in findings if finding.status is Status.FAILED]
+    if as_json:
+        print_json({"ok": not failed, "checks": [*map(asdict, findings)]})
+    else:
+        _print(findings)
+        typer.echo(f"\nFailed: {', '.join(failed)}." if failed else "\nNothing failed.")
+    raise typer.Exit(1 if failed else 0)
+
+
+def _running_hub(home: Home) -> "RunningHub | None":
+    from hub.care.doctor.examination import RunningHub
+    from hub.cli.client import Client
+
+    try:
+        url = json.loads(home.endpoint.read_text())["url"]
+        return RunningHub(url, urlsplit(url).port, Client(home).call("GET", "connections"))
+    except (NightdeskError, OSError, ValueError, KeyError, TypeError):
+        return None
+
+
+def _print(findings: list["Finding"]) -> None:
+    width = max(len(finding.check) for finding in findings)
+    for finding in findings:
+        status = typer.style(f"{finding.status:<7}", fg=_COLOURS.get(finding.status))
+        detail = harmless(finding.detail).replace("\n", "\n" + " " * (width + 11))
+        typer.echo(f"{status}  {finding.check:<{width}}  {detail}")
