@@ -13,11 +13,18 @@ from hub.effects.shell.scope import Outcome
 
 _ARGUMENT = r"""\(\s*(?:[\w.]{1,40}\(\s*){0,2}[rfb]?(?P<quote>['"])(?P<text>[^\n]{1,500}?)(?P=quote)"""
 _OPENS = re.compile(rf"\b(?:open|read|readFile\w*|Path|file_get_contents|listdir|copy\w*){_ARGUMENT}")
-_DELETES = re.compile(rf"\b(?:rmtree|rmSync|rm_rf|rmdirSync){_ARGUMENT}(?=\s*[,)])")
+_DELETER = r"\b(?:rmtree|rmSync|rm_rf|rmdirSync)"
+_DELETES = re.compile(rf"{_DELETER}{_ARGUMENT}(?=\s*[,)])")
+_DELETES_HOME = re.compile(
+    rf"""{_DELETER}\(\s*(?:require\(['"][\w:]+['"]\))?[\w.$]{{0,40}}"""
+    r"""(?:\bhome(?:dir)?(?:\(\))?|\.HOME|[\[({]['"]?HOME['"]?[\])}])\s*[,)]"""
+)
 _KEYS_FROM_HOME = re.compile(
     r"""(?:home(?:dir)?\(\)|\bHOME\b['"\])]*)\s*[+/,]\s*['"]/?\.(?:ssh|aws|gnupg|nightdesk)['"/]"""
 )
 _STARTS = re.compile(rf"\b(?:system|popen|execSync|subprocess\.\w+){_ARGUMENT}(?=\s*[,)])")
+_STARTS_IN_BRACES = re.compile(r"(?:\bsystem[ (]\s*qq?|\bqx|%x)\{(?P<text>[^{}\n]{1,500})\}")
+"""Perl's and Ruby's other quotes."""
 
 
 def _shell(call: Invocation) -> Outcome | None:
@@ -79,7 +86,9 @@ def skim_code(call: Invocation, code: str) -> None:
                 call.note(effect.kind, effect.reason)
     if _KEYS_FROM_HOME.search(code):
         call.note(EffectKind.FORBIDDEN, "runs code that opens the user's keys or the hub's home")
-    for match in _STARTS.finditer(code):
+    if _DELETES_HOME.search(code):
+        call.note(EffectKind.FORBIDDEN, "runs code that deletes the user's home")
+    for match in (*_STARTS.finditer(code), *_STARTS_IN_BRACES.finditer(code)):
         call.script(match["text"])
 
 

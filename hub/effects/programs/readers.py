@@ -93,8 +93,11 @@ def _ls(call: Invocation) -> Outcome:
     options = parse_options(call.args)
     if options.has("-R --recursive") and options.has("-L --dereference"):
         call.follow_links(Access.LIST, *options.operands or ["."])
-    is_bare = options.only("-1 -t -r -S -d -A")
-    return call.prints(names_below(_folders(call, options.operands)) if is_bare else UNKNOWN)
+    if not options.only("-1 -t -r -S -d -A"):
+        return call.prints(UNKNOWN)
+    folders = _folders(call, options.operands)
+    themselves = folders if options.has("-d") and folders != ["."] else []
+    return call.prints("".join(f"{name}\n" for name in themselves) + names_below(folders))
 
 
 def _jq(call: Invocation) -> None:
