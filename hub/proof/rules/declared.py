@@ -55,7 +55,8 @@ def _count(check: Check, scene: Scene, matched: Sequence[str]) -> Outcome:
         wanted = f"at least {least}" if check.max is None else f"{least} to {most}"
     detail = f"{visible} of `{check.selector}` can be seen; expected {wanted}."
     if hidden := len(matched) - visible:
-        detail += f" {hidden} more are in the page, but hidden, covered, illegible or empty."
+        detail += f" {hidden} more {'is' if hidden == 1 else 'are'} in the page,"
+        detail += " but hidden, covered, illegible or empty."
     boxes = tuple(scene.nodes[key].box for key in matched if key in scene.nodes)
     return Outcome(least <= visible <= most, detail, boxes)
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from hub.core.markup import counted
 from hub.proof.checks import Rule
 from hub.proof.rules.finding import Finding
 from hub.proof.scene import Kind, Line, Mark, Scene, is_code, quoted, text_of, words_of
@@ -92,7 +93,7 @@ def find_leaks(scene: Scene, found: Sequence[Suspect], sources: Sequence[str]) -
         if id(each) in assembled or not _is_meant(each, is_the_topic):
             leaks.setdefault(each.token, []).append(each)
     for token, places in leaks.items():
-        more = f", and in {len(places) - 1} more places" if len(places) > 1 else ""
+        more = f", and in {counted(len(places) - 1, 'more place')}" if len(places) > 1 else ""
         context = f"{places[0].before[-60:]}{token}{places[0].after[:60]}"
         boxes = tuple(mark.box for each in places for mark in each.run)
         subject = token + "".join(sorted({re.sub(r"\d", "", each.rest).strip()[:40] for each in places})[:3])

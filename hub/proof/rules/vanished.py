@@ -49,7 +49,7 @@ class _Comparison:
             kept = max(len(items) - len(lost), self._successors(items) if lost else 0)
             if kept < len(items) / 2 and len(items) - kept >= 3:
                 example = text_of(lost[0])
-                detail = f"The base showed {len(items)} items, and {kept} of them are left."
+                detail = f"The base showed {len(items)} items, and {kept} of them {'is' if kept == 1 else 'are'} left."
                 detail += f" One that is gone reads {quoted(example, 80)}." if example else ""
                 boxes = tuple(Box.around(mark.box for mark in marks) for marks in lost)
                 subject = f"items {items[0].tag} {items[0].classes} {len(items)} {kept}"
