@@ -1,0 +1,153 @@
+"""The Feishu channel."""
+
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from adapters.feishu import cards
+from adapters.feishu.client import Client, message_path, to_json
+from adapters.feishu.connection import Connection
+from adapters.feishu.errors import GONE, NO_THREADS, TOO_OLD_TO_EDIT, Refused
+from adapters.feishu.history import History
+from adapters.feishu.inbound import Reader
+from adapters.feishu.receiving import DIRECT, Receiver
+from adapters.feishu.settings import FeishuSettings
+from adapters.toolkit.rest import Json
+from adapters.toolkit.sockets import open_socket
+from adapters.toolkit.threads import first_and_last
+from hub.api import (
+    Action,
+    Address,
+    Attachment,
+    Capabilities,
+    ChannelHost,
+    Document,
+    Inbound,
+    Mark,
+    MessageGone,
+    Pace,
+    Post,
+    Upload,
+)
+
+_EMOJI = {Mark.RECEIVED: "Get", Mark.WORKING: "OnIt", Mark.DONE: "DONE", Mark.NOT_DONE: "CrossMark"}
+_IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+_LARGEST_IMAGE = 10_000_000
+_CLOCK_SKEW = timedelta(minutes=1)
+_PERSON = "ou_"
+_CARD = "interactive"
+
+
+class FeishuChannel:
+    capabilities = Capabilities(cards.LONGEST_TEXT, max_file_bytes=30_000_000, finds_posts=True)
+
+    def __init__(self, settings: FeishuSettings, host: ChannelHost) -> None:
+        self._host, self._client = host, Client(settings, host.clock)
+        self._history = History(self._client)
+        self._reader = Reader(self._client, self._history, host.name)
+
+    async def run(self) -> None:
+        async with self._client.rest:
+            self._reader.bot_id = await self._client.bot_id()
+            endpoint = await self._client.endpoint()
+            async with open_socket(endpoint["URL"], "Feishu", self._host.clock) as socket:
+                self._host.connected()
+                connection = Connection(socket, endpoint, self._host.clock)
+                await Receiver(connection, self._host, self._reader, self._history).run()
+
+    def measure(self, document: Document) -> int:
+        return cards.measure(document)
+
+    def paces(self, address: Address, action: Action) -> Sequence[Pace]:
+        """An app has 1,000 calls a minute of each kind. A chat takes five a second, from all its bots together."""
+        app = Pace(f"app:{action.name}", 0.07, burst=20)
+        return (app,) if action is Action.REACT else (app, Pace(f"chat:{address.chat}", 1, burst=4))
+
+    async def send(self, post: Post) -> str:
+        kind, content = await self._upload(post.upload) if post.upload else (_CARD, cards.card(post))
+        body = {"msg_type": kind, "content": content, "uuid": post.key}
+        chat, root = post.address.chat, post.address.thread
+        if root:
+            sent = await self._reply(root, body)
+        else:
+            id_type = "open_id" if chat.startswith(_PERSON) else "chat_id"
+            sent = await self._client.call(
+                "POST", "im/v1/messages", body | {"receive_id": chat}, receive_id_type=id_type
+            )
+        return str(sent["message_id"])
+
+    async def edit(self, post: Post, message_id: str) -> None:
+        try:
+            await self._client.call("PATCH", message_path(message_id), {"content": cards.card(post)})
+        except Refused as refusal:
+            if refusal.code in (*GONE, TOO_OLD_TO_EDIT):
+                raise MessageGone(str(refusal)) from None
+            raise
+
+    async def delete(self, address: Address, message_id: str) -> None:
+        try:
+            await self._client.call("DELETE", message_path(message_id))
+        except Refused as refusal:
+            if refusal.code not in GONE:
+                raise
+
+    async def find(self, post: Post, since: datetime, known: Collection[str]) -> str | None:
+        """Where the history is closed to the app, the uuid still keeps a second send within the hour from showing."""
+        try:
+            recent = await self._history.since(post.address, int((since - _CLOCK_SKEW).timestamp() * 1000))
+        except Refused:
+            return None
+        for message in reversed(recent):
+            is_alike = (message.kind == _CARD) == (post.upload is None) and message.root == post.address.thread
+            if is_alike and self._reader.is_own(message) and message.id not in known:
+                return message.id
+        return None
+
+    async def react(self, address: Address, message_id: str, mark: Mark, replaces: Mark | None) -> None:
+        path = message_path(message_id, "reactions")
+        await self._client.call("POST", path, {"reaction_type": {"emoji_type": _EMOJI[mark]}})
+        if replaces and replaces is not mark:
+            listed = await self._client.call("GET", path, reaction_type=_EMOJI[replaces], page_size=50)
+            for reaction in listed.get("items") or ():
+                if reaction["operator"]["operator_id"] in (self._client.app_id, self._reader.bot_id):
+                    await self._client.call("DELETE", message_path(message_id, "reactions", reaction["reaction_id"]))
+
+    async def download(self, attachment: Attachment, max_bytes: int) -> bytes:
+        return await self._client.download(attachment, max_bytes)
+
+    async def earlier(self, address: Address, message_id: str, limit: int) -> Sequence[Inbound]:
+        if not address.thread or address.thread == message_id:
+            return []
+        root, replies = await self._history.message(address.thread), await self._history.since(address, 0, pages=2)
+        before: list[Inbound] = []
+        for message in {each.id: each for each in (root, *replies) if each}.values():
+            if message.id == message_id:
+                break
+            if inbound := await self._reader.read(message, private=False):
+                before.append(inbound)
+        return first_and_last(before, limit)
+
+    def thread_on(self, chat: Address, message_id: str) -> Address:
+        return replace(chat, thread=message_id)
+
+    async def direct_chat(self, sender_id: str) -> Address:
+        """Feishu tells the chat's id only once the person writes. Until then their own id reaches them."""
+        return Address(self._host.name, (await self._host.cursors()).get(DIRECT + sender_id, sender_id))
+
+    async def _reply(self, root: str, body: Json) -> Json:
+        try:
+            return await self._client.call("POST", message_path(root, "reply"), body | {"reply_in_thread": True})
+        except Refused as refusal:
+            if refusal.code != NO_THREADS:
+                raise
+        return await self._client.call("POST", message_path(root, "reply"), body)
+
+    async def _upload(self, file: Upload) -> tuple[str, str]:
+        """A picture that is refused as such, as a very tall screenshot is, goes as a file."""
+        if file.media_type in _IMAGE_TYPES and len(file.data) <= _LARGEST_IMAGE:
+            with suppress(Refused):
+                stored = await self._client.upload("im/v1/images", {"image_type": "message", "image": file.data})
+                return "image", to_json({"image_key": stored["image_key"]})
+        fields: dict[str, str | bytes] = {"file_type": "stream", "file_name": file.name, "file": file.data}
+        return "file", to_json({"file_key": (await self._client.upload("im/v1/files", fields))["file_key"]})

@@ -1,0 +1,92 @@
+"""One socket's life: heartbeats, events put together from their parts, and acknowledgements."""
+
+import asyncio
+import base64
+import json
+import logging
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from dataclasses import dataclass
+from http import HTTPStatus
+from typing import Any
+
+import aiohttp
+from yarl import URL
+
+from adapters.feishu.frames import CONTROL, DecodeError, Frame, headers_of
+from adapters.toolkit.rest import Json
+from adapters.toolkit.sockets import Socket
+from hub.api import ChannelError, Clock
+
+PONG_SECONDS = 30
+_USUAL_PING_SECONDS = 120
+_MOST_UNFINISHED = 100
+_CLOSED = "The connection to Feishu closed. The hub connects again."
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    id: str
+    type: str
+    body: Json
+    frame: Any
+
+
+class Connection:
+    def __init__(self, socket: Socket, endpoint: Json, clock: Clock) -> None:
+        self._socket, self._clock = socket, clock
+        self._service = int(URL(endpoint["URL"]).query.get("service_id", 0))
+        self._interval = (endpoint.get("ClientConfig") or {}).get("PingInterval") or _USUAL_PING_SECONDS
+        self._heard = asyncio.Event()
+        self._unfinished: dict[str, dict[int, bytes]] = {}
+
+    async def keep_alive(self) -> None:
+        ping = Frame(sequence=0, log=0, service=self._service, method=CONTROL)
+        ping.headers.add(key="type", value="ping")
+        while True:
+            self._heard.clear()
+            await self._write(ping)
+            if not await self._clock.wait(self._heard, PONG_SECONDS):
+                raise ChannelError("Feishu did not answer a heartbeat. Check the network.")
+            await self._clock.sleep(self._interval)
+
+    async def events(self) -> AsyncIterator[Event]:
+        async for message in self._socket:
+            self._heard.set()
+            try:
+                event = self._event(Frame.FromString(message.data))
+            except (DecodeError, ValueError, TypeError, KeyError, AttributeError) as error:
+                log.warning("A frame from Feishu has an unknown shape, and was skipped (%r).", error)
+                continue
+            if event:
+                yield event
+        raise ChannelError(_CLOSED)
+
+    async def acknowledge(self, event: Event, answer: Json | None = None) -> None:
+        """Until then, Feishu sends a message's event again."""
+        data = {"data": base64.b64encode(json.dumps(answer).encode()).decode()} if answer else {}
+        event.frame.payload = json.dumps({"code": HTTPStatus.OK} | data).encode()
+        await self._write(event.frame)
+
+    def _event(self, frame: Any) -> Event | None:
+        headers = headers_of(frame)
+        if headers["type"] == "pong" and frame.payload:
+            self._interval = json.loads(frame.payload).get("PingInterval") or self._interval
+        if headers["type"] != "event":
+            return None
+        parts = self._unfinished.pop(headers["message_id"], {}) | {int(headers["seq"]): frame.payload}
+        if len(parts) < int(headers["sum"]):
+            self._unfinished[headers["message_id"]] = parts
+            if len(self._unfinished) > _MOST_UNFINISHED:
+                del self._unfinished[next(iter(self._unfinished))]
+            return None
+        payload = json.loads(b"".join(part for _, part in sorted(parts.items())))
+        header = payload.get("header") or {}
+        return Event(header.get("event_id", ""), header.get("event_type", ""), payload["event"], frame)
+
+    async def _write(self, frame: Any) -> None:
+        # The reader notices a socket that has closed.
+        with suppress(aiohttp.ClientError, OSError):
+            await self._socket.send_bytes(frame.SerializeToString())

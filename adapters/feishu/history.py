@@ -1,0 +1,44 @@
+"""Reads back what was said. A group's history needs a permission that its administrator may withhold."""
+
+from adapters.feishu.client import Client, message_path
+from adapters.feishu.errors import GONE, Refused
+from adapters.feishu.messages import Message
+from hub.api import Address
+
+MOST_PAGES = 20
+_PAGE_SIZE = 50
+
+
+class History:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+
+    async def message(self, message_id: str) -> Message | None:
+        try:
+            items = (await self._client.call("GET", message_path(message_id))).get("items")
+        except Refused as refusal:
+            if refusal.code not in GONE:
+                raise
+            return None
+        return Message.of_item(items[0]) if items else None
+
+    async def since(self, address: Address, milliseconds: int, pages: int = MOST_PAGES) -> list[Message]:
+        """Oldest first. A chat's list leaves out the replies in its threads."""
+        query: dict[str, str | int] = {"container_id_type": "chat", "container_id": address.chat}
+        if address.thread:
+            root = await self.message(address.thread)
+            if not root or not root.thread_id:
+                return []
+            query = {"container_id_type": "thread", "container_id": root.thread_id}
+        found: list[Message] = []
+        # Newest first, as a thread's list takes no starting time.
+        query |= {"sort_type": "ByCreateTimeDesc", "page_size": _PAGE_SIZE}
+        for _ in range(pages):
+            page = await self._client.call("GET", "im/v1/messages", None, **query)
+            items = page.get("items") or []
+            recent = [item for item in items if int(item["create_time"]) >= milliseconds]
+            found += [Message.of_item(item) for item in recent if not item.get("deleted")]
+            if len(recent) < len(items) or not page.get("has_more"):
+                break
+            query["page_token"] = page["page_token"]
+        return found[::-1]

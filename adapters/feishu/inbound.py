@@ -1,0 +1,73 @@
+"""Feishu's messages as the hub's."""
+
+from contextlib import suppress
+from dataclasses import replace
+from urllib.parse import quote
+
+from adapters.feishu.client import Client
+from adapters.feishu.history import History
+from adapters.feishu.messages import Message
+from hub.api import Address, Addressee, ChannelError, Inbound, Sender, Undeliverable
+
+
+class Reader:
+    def __init__(self, client: Client, history: History, channel: str) -> None:
+        self._client, self._history, self._channel = client, history, channel
+        self.bot_id = ""
+        self._names: dict[str, str] = {}
+
+    def is_own(self, message: Message) -> bool:
+        return message.sender in (self._client.app_id, self.bot_id)
+
+    async def read(self, message: Message, private: bool) -> Inbound | None:
+        text, attachments = message.text(self.bot_id), message.attachments()
+        mentioned = any(person == self.bot_id for person, _ in message.mentions.values())
+        if self.is_own(message) or not message.sender or not (text or attachments or mentioned):
+            return None
+        if private or mentioned:
+            addressee = Addressee.HUB
+        else:
+            addressee = Addressee.OTHER if message.opens_with_mention() else Addressee.NOBODY
+        # A thread is named by its first message, since it has no id of its own until it is answered.
+        thread = (message.root if message.thread_id else None) if private else message.root or message.id
+        name = await self._name(message.sender) if message.from_person else ""
+        inbound = Inbound(
+            message.id,
+            Address(self._channel, message.chat, thread),
+            Sender(message.sender, name, is_bot=not message.from_person),
+            text,
+            addressee,
+            private,
+            id=message.id,
+            attachments=attachments,
+        )
+        # In a thread every message has the first one as its parent, which makes it no quotation.
+        if message.parent and not message.thread_id:
+            with suppress(ChannelError):
+                return self._quoting(inbound, await self._history.message(message.parent))
+        return inbound
+
+    def _quoting(self, inbound: Inbound, parent: Message | None) -> Inbound:
+        """A file cannot be sent with a mention, so people reply to it with one."""
+        if not parent:
+            return inbound
+        if self.is_own(parent):
+            return replace(inbound, addressee=Addressee.HUB, quoted=parent.text(self.bot_id))
+        return replace(
+            inbound,
+            addressee=Addressee.HUB if inbound.addressee is Addressee.HUB else Addressee.OTHER,
+            quoted=parent.text(self.bot_id),
+            attachments=inbound.attachments + parent.attachments(),
+        )
+
+    async def _name(self, open_id: str) -> str:
+        """Empty where the app may not read the directory."""
+        if open_id not in self._names:
+            try:
+                answer = await self._client.call("GET", f"contact/v3/users/{quote(open_id, safe='')}")
+            except Undeliverable:
+                answer = {}
+            except ChannelError:
+                return ""
+            self._names[open_id] = (answer.get("user") or {}).get("name") or ""
+        return self._names[open_id]

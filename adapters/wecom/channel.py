@@ -1,0 +1,114 @@
+"""The WeCom channel."""
+
+import asyncio
+import logging
+import re
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from datetime import datetime
+
+from adapters.toolkit.commonmark import Dialect
+from adapters.toolkit.errands import NOT_STORED
+from adapters.toolkit.rest import Json
+from adapters.toolkit.sockets import until_one_ends
+from adapters.wecom import media
+from adapters.wecom.connection import Connection
+from adapters.wecom.inbound import read
+from adapters.wecom.sending import Sender
+from adapters.wecom.settings import WeComSettings
+from hub.api import (
+    Action,
+    Address,
+    Attachment,
+    Capabilities,
+    ChannelError,
+    ChannelHost,
+    Document,
+    Inbound,
+    MessageGone,
+    Pace,
+    Post,
+    Undeliverable,
+)
+
+STORE_PAUSES = (1, 4, 15, 40, 0)
+"""Seconds after each failure to store a message, which WeCom never sends again."""
+_MARKDOWN = Dialect("\\{}".format, mention=re.compile("(?<=<)(?=@)"))
+
+log = logging.getLogger(__name__)
+
+
+class WeComChannel:
+    capabilities = Capabilities(20_000, media.LARGEST_FILE, finds_posts=False, edits=False, buttons=False)
+
+    def __init__(self, settings: WeComSettings, host: ChannelHost) -> None:
+        self._host, self._bot_name = host, settings.bot_name
+        self._callbacks: asyncio.Queue[Json] = asyncio.Queue()
+        self._connection = Connection(settings, host, self._callbacks.put_nowait)
+        self._sender = Sender(self._connection, host)
+
+    async def run(self) -> None:
+        await until_one_ends(self._listen(), self._store_callbacks())
+
+    def measure(self, document: Document) -> int:
+        return len(_MARKDOWN.render(document).encode(errors="replace"))
+
+    def paces(self, address: Address, action: Action) -> Sequence[Pace]:
+        """A chat takes 30 messages a minute and 1,000 an hour."""
+        return Pace(f"minute:{address.chat}", 2.5, burst=6), Pace(f"hour:{address.chat}", 4, burst=100)
+
+    async def send(self, post: Post) -> str:
+        """WeCom gives a message no id, so its key stands in."""
+        if post.upload:
+            await self._sender.send(post.address.chat, await media.upload(self._connection, post.upload))
+        else:
+            await self._say(post.address, _MARKDOWN.render(post.document))
+        return post.key
+
+    async def edit(self, post: Post, message_id: str) -> None:
+        raise MessageGone("A WeCom bot cannot edit a message.")
+
+    async def delete(self, address: Address, message_id: str) -> None:
+        raise Undeliverable("A WeCom bot cannot take a message back.")
+
+    async def find(self, post: Post, since: datetime, known: Collection[str]) -> str | None:
+        return None
+
+    async def download(self, attachment: Attachment, max_bytes: int) -> bytes:
+        return await media.download(attachment, max_bytes)
+
+    async def direct_chat(self, sender_id: str) -> Address:
+        return Address(self._host.name, sender_id)
+
+    async def _say(self, address: Address, markdown: str) -> None:
+        await self._sender.send(address.chat, {"msgtype": "markdown", "markdown": {"content": markdown}})
+
+    async def _listen(self) -> None:
+        try:
+            await self._connection.run()
+        except ChannelError:
+            await self._callbacks.join()
+            raise
+
+    async def _store_callbacks(self) -> None:
+        while True:
+            callback = await self._callbacks.get()
+            try:
+                if message := await read(callback["body"], self._host.name, self._bot_name):
+                    await self._store(message, callback["headers"]["req_id"])
+            except (KeyError, TypeError, AttributeError, ValueError) as error:
+                log.warning("A message from WeCom has an unknown shape, and was skipped (%r).", error)
+            finally:
+                self._callbacks.task_done()
+
+    async def _store(self, message: Inbound, callback_id: str) -> None:
+        for pause in STORE_PAUSES:
+            try:
+                await self._host.receive(message)
+                await self._sender.heard(message.address.chat, callback_id)
+                return
+            except Exception as error:
+                log.warning("A message from WeCom could not be stored. %s", error)
+            await self._host.clock.sleep(pause)
+        with suppress(ChannelError):
+            await self._say(message.address, NOT_STORED)

@@ -1,0 +1,83 @@
+"""Files: uploaded in chunks over the socket, and downloaded encrypted from a link that lasts five minutes."""
+
+import asyncio
+import base64
+import hashlib
+import mimetypes
+from contextlib import suppress
+from urllib.parse import unquote
+
+import aiohttp
+from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+
+from adapters.toolkit.rest import Json
+from adapters.toolkit.web import FileGone, TooLarge, fetch, proxy_for
+from adapters.wecom.connection import Connection
+from hub.api import Attachment, Undeliverable, Upload
+
+LARGEST_FILE = 20 * 2**20
+_LARGEST_IMAGE = 10 * 2**20
+_IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif")
+_CHUNK_BYTES = 512 * 2**10
+_PADDED_TO = 32
+"""Bytes, which is twice the cipher's block."""
+_NAMING = aiohttp.ClientTimeout(total=3)
+_USUAL_NAMES = {"image": "image.jpg", "video": "video.mp4", "file": "file"}
+KINDS = tuple(_USUAL_NAMES)
+
+
+async def upload(connection: Connection, file: Upload) -> Json:
+    """The body of a message that shows it. A picture that is refused as such goes as a file."""
+    if file.media_type in _IMAGE_TYPES and len(file.data) <= _LARGEST_IMAGE:
+        with suppress(Undeliverable):
+            return await _upload_as("image", connection, file)
+    return await _upload_as("file", connection, file)
+
+
+async def _upload_as(kind: str, connection: Connection, file: Upload) -> Json:
+    starts = range(0, len(file.data), _CHUNK_BYTES)
+    digest = await asyncio.to_thread(hashlib.md5, file.data, usedforsecurity=False)
+    plan = {"type": kind, "filename": file.name, "total_size": len(file.data), "total_chunks": len(starts)}
+    begun = await connection.call("aibot_upload_media_init", plan | {"md5": digest.hexdigest()})
+    session = {"upload_id": begun["body"]["upload_id"]}
+    for index, start in enumerate(starts):
+        chunk = base64.b64encode(file.data[start : start + _CHUNK_BYTES]).decode()
+        await connection.call("aibot_upload_media_chunk", session | {"chunk_index": index, "base64_data": chunk})
+    finished = await connection.call("aibot_upload_media_finish", session)
+    return {"msgtype": kind, kind: {"media_id": finished["body"]["media_id"]}}
+
+
+async def describe(kind: str, media: Json) -> Attachment:
+    """A callback does not name its file. Only the headers of the download do."""
+    url, name = media["url"], _USUAL_NAMES[kind]
+    with suppress(aiohttp.ClientError, OSError):
+        async with aiohttp.request("GET", url, proxy=proxy_for(url), timeout=_NAMING) as response:
+            name = unquote((response.content_disposition and response.content_disposition.filename) or name)
+    media_type = mimetypes.guess_type(name)[0] or mimetypes.guess_type(_USUAL_NAMES[kind])[0]
+    return Attachment(name, f"{media.get('aeskey', '')} {url}", media_type or "application/octet-stream")
+
+
+async def download(attachment: Attachment, max_bytes: int) -> bytes:
+    key, _, url = attachment.reference.partition(" ")
+    try:
+        data = (await fetch(url, attachment, max_bytes + _PADDED_TO)).data
+        data = await asyncio.to_thread(_decrypt, data, key) if key else data
+    except FileGone:
+        raise Undeliverable(f"WeCom keeps {attachment.name} for only five minutes. Send it again.") from None
+    except TooLarge:
+        raise TooLarge(attachment, max_bytes) from None
+    except ValueError:
+        raise Undeliverable(f"{attachment.name} could not be decrypted. Send it again.") from None
+    if len(data) > max_bytes:
+        raise TooLarge(attachment, max_bytes)
+    return data
+
+
+def _decrypt(data: bytes, encoded_key: str) -> bytes:
+    key = base64.b64decode(encoded_key + "=" * (-len(encoded_key) % 4))
+    cipher = Cipher(algorithms.AES(key), modes.CBC(key[:16])).decryptor()
+    padded = cipher.update(data) + cipher.finalize()
+    count = padded[-1] if padded else 0
+    if not 1 <= count <= _PADDED_TO or not padded.endswith(bytes([count]) * count):
+        raise ValueError("The padding is wrong.")
+    return padded[:-count]
