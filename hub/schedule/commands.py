@@ -4,7 +4,7 @@ from typing import cast, get_args
 
 from hub.core.commands import Command
 from hub.core.errors import InputError
-from hub.core.turns import Asker
+from hub.core.turns import Asker, Role
 from hub.road import Road
 from hub.schedule.arguments import Arguments
 from hub.schedule.control import visible_to
@@ -107,5 +107,7 @@ class ScheduleCommands:
 
     async def _stop_here(self, asker: Asker, kind: JobKind) -> str:
         jobs = await visible_to(asker).filter(kind=kind, status__in=LIVE, address=asker.address)
-        stopped = [(await self._desk.control.act(asker, job.id, "remove")).confirmation for job in jobs]
+        # An asker ends their own, and is refused only where all of them are other people's.
+        own = [job for job in jobs if job.owner == asker.person and asker.role is Role.ASKER]
+        stopped = [(await self._desk.control.act(asker, job.id, "remove")).confirmation for job in own or jobs]
         return " ".join(stopped) or f"This thread has no {kind}. `!cron list` shows what the whole chat has."

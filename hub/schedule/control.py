@@ -7,9 +7,9 @@ from tortoise.queryset import QuerySet
 
 from hub.core.errors import InputError
 from hub.core.markup import code_span, literal, shorten
-from hub.core.turns import Asker, Audience
+from hub.core.turns import Asker, Audience, Trust
 from hub.road import Road
-from hub.schedule.engine.jobs import LIVE, Jobs, Made, chat_of, name_of
+from hub.schedule.engine.jobs import LIVE, Jobs, Made, chat_of, name_of, require_say
 from hub.schedule.engine.runs import Runs
 from hub.schedule.requests import Action
 from hub.schedule.times.words import say_next, say_time
@@ -24,9 +24,12 @@ _LISTED = 30
 
 def visible_to(asker: Asker) -> QuerySet[Job]:
     """Those of this chat, and in private also one's own from elsewhere. The operator sees them all."""
+    here = Q(chat=chat_of(asker.address))
+    # Text from outside may be what is asking.
+    if asker.trust is Trust.UNTRUSTED:
+        return Job.filter(here)
     if asker.address.channel in LOCAL_CHANNELS:
         return Job.all()
-    here = Q(chat=chat_of(asker.address))
     return Job.filter(here | Q(owner=asker.person) if asker.audience is Audience.PRIVATE and asker.person else here)
 
 
@@ -37,13 +40,14 @@ class Control:
     async def find(self, asker: Asker, job_id: str) -> Job:
         wanted = job_id.strip("` ").lower()
         if not (job := wanted.isalnum() and await visible_to(asker).get_or_none(id=wanted[:16])):
-            raise NotFound(f"There is no job {code_span(job_id[:40])} here. `cron list` shows their ids.")
+            raise NotFound(f"There is no job {code_span(job_id[:40])} here. `!cron list` shows their ids.")
         return job
 
     @atomic
     async def act(self, asker: Asker, job_id: str, action: Action) -> Made:
         """A run that has begun goes on, whatever is done to its job."""
         job, by = await self.find(asker, job_id), literal(asker.name) or "someone"
+        require_say(asker, job)
         if job.status is JobStatus.ENDED:
             if action != "remove":
                 raise InputError(f"{name_of(job)} has ended: {job.reason} Make a new one.")

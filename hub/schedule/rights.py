@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from hub.core.errors import InputError
 from hub.core.toolcalls import ToolCall
-from hub.core.turns import Origin, Trust
+from hub.core.turns import Origin, Role, Trust
 from hub.road import Road
 from hub.schedule.engine.jobs import LIVE, Maker, chat_of
 from hub.sessions.run import TurnRun
@@ -23,7 +23,7 @@ MOST_DERIVED = 20
 
 class Rights:
     def __init__(self, road: Road) -> None:
-        self._approvals, self._clock = road.approvals, road.clock
+        self._approvals, self._people, self._clock = road.approvals, road.people, road.clock
 
     async def maker(self, run: TurnRun, tool: str, request: BaseModel) -> Maker:
         """The same call in the same turn has the same key, so a turn that is sent again makes nothing twice."""
@@ -36,6 +36,9 @@ class Rights:
             state = await self._approvals.ask(run, call, "this turn holds text from outside", ())
             if state not in (ApprovalState.ALLOWED, ApprovalState.ALWAYS_ALLOWED):
                 raise InputError("No person approved this, so the schedule is unchanged. Do not try another way.")
+            asker = replace(asker, role=Role.APPROVER)
+        elif turn.origin is Origin.CHAT:
+            asker = replace(asker, role=self._people.role_of(turn.address.channel, turn.user) or Role.ASKER)
         return Maker(asker, run.workspace, turn.mode, turn.max_usd, derived=turn.origin is not Origin.CHAT)
 
     async def check_room(self, run: TurnRun) -> None:

@@ -61,7 +61,7 @@ class ScheduleTools:
         word, _, rest = tidy(request.schedule).partition(" ")
         if maker.derived and (word not in ("in", "at") or work_of(request)[0] is JobKind.CAMPAIGN):
             raise InputError("A turn that no person asked for may schedule only a single run, and no campaign.")
-        if word == "every" and parse_length(rest) < _SHORTEST_REPEAT:
+        if word == "every" and rest[:1].isdigit() and parse_length(rest) < _SHORTEST_REPEAT:
             raise InputError("An agent's job repeats at most once a minute. To poll, use the tool `watch`.")
         return await self._desk.cron.add(maker, request)
 

@@ -1,12 +1,12 @@
 """Schedules as people meet them: on each platform, on the command line, and through restarts."""
 
-import json
 import sys
 from contextlib import AsyncExitStack
 
 from hub.store.models import Job, JobRun
 from tests.fakes.slack import FakeSlack
 from tests.hub.proof.kit import require_chromium
+from tests.hub.schedule.commanding import ran
 from tests.kit.clock import SkippingClock
 from tests.kit.platforms import PLATFORMS
 from tests.kit.repos import make_repo
@@ -69,22 +69,20 @@ async def test_a_campaign_scheduled_on_each_platform_posts_screenshots_there_aft
 
 
 async def test_the_command_line_and_a_kill_in_the_middle_of_a_run(office):
-    async def ran(*arguments):
-        code, output, errors = await office.command(*arguments, "--json")
-        assert code == 0, errors
-        return json.loads(output)
-
     office.workspace["mode"] = "trusted"
     async with office.process():
-        await ran("heartbeat", "add", "look", "at", "CI", "--every", "9h")
-        await ran("nudge", "ship it", "--idle", "5h", "--to", "terminal:other")
-        watch = await ran("watch", "--run", "false", "--until", "0")
-        assert (await ran("cron", "pause", watch["id"]))["status"] == "paused"
-        job = await ran("cron", "add", "in 1s", script({"wait_for": "go"}, {"say": "Reminded."}), "--to", "web:main")
+        await ran(office, "heartbeat", "add", "look", "at", "CI", "--every", "9h")
+        await ran(office, "nudge", "ship it", "--idle", "5h", "--to", "terminal:other")
+        watch = await ran(office, "watch", "--run", "false", "--until", "0")
+        assert (await ran(office, "cron", "pause", watch["id"]))["status"] == "paused"
+        job = await ran(
+            office, "cron", "add", "in 1s", script({"wait_for": "go"}, {"say": "Reminded."}), "--to", "web:main"
+        )
         await office.prompted()
     (office.shop / "go").touch()
-    async with office.process():
+    async with office.running():
         await office.chat().wait_for("Reminded.")
-        assert [run["status"] for run in await ran("cron", "history", job["id"])] == ["completed"]
-        assert sorted(job["kind"] for job in await ran("cron", "list")) == ["heartbeat", "nudge", "watch"]
+        await until(lambda: JobRun.exists(job_id=job["id"], finished_at__isnull=False))
+        assert [run["status"] for run in await ran(office, "cron", "history", job["id"])] == ["completed"]
+        assert sorted(job["kind"] for job in await ran(office, "cron", "list")) == ["heartbeat", "nudge", "watch"]
         assert (await office.command("cron", "add", "in 1s", "x", "--to", "nowhere:1"))[0] == 2

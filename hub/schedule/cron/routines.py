@@ -34,6 +34,10 @@ class _Cron(Routine):
         await self.jobs.advance(job)
         if running:
             await self.runs.finish(run, RunStatus.SKIPPED, f"Run {running.number} had not finished.")
+            if running.campaign and run.number == running.number + 1:
+                # A campaign may wait for a person for days, and no deadline would bring that to light.
+                why = f"its campaign `{running.campaign}` has not ended"
+                await self.jobs.tell(job, f"{name_of(job)} skips its runs for as long as {why}.")
         else:
             await self.begin(job, run)
 

@@ -5,10 +5,11 @@ import secrets
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from hub.core.address import Address
 from hub.core.errors import InputError
 from hub.core.markup import literal, shorten
 from hub.schedule.control import Control
-from hub.schedule.engine.jobs import LIVE, Made, Maker, chat_of, name_of
+from hub.schedule.engine.jobs import LIVE, Made, Maker, chat_of, name_of, require_say
 from hub.schedule.heartbeat.checklist import add_item, remove_item
 from hub.schedule.heartbeat.hours import ALL_DAY, Hours
 from hub.schedule.heartbeat.rounds import Rounds
@@ -19,7 +20,8 @@ from hub.store.models.schedules import JobKind, JobStatus
 from hub.store.transactions import atomic
 
 FILE_NAME = "HEARTBEAT.md"
-_DEFAULTS: dict[str, Any] = {"every": "30m", "hours": ALL_DAY, "tz": None, "turns": 50, "time": "10m", "usd": None}
+_DEFAULTS: dict[str, Any] = {"every": "30m", "hours": ALL_DAY, "tz": None, "turns": 50, "time": None, "usd": None}
+_ITEM_TIME = 600
 
 
 class Heartbeats:
@@ -38,6 +40,8 @@ class Heartbeats:
                 "Give the item, such as `!heartbeat add see whether CI is green`, or its number to remove."
             )
         is_missing = not job or job.status is JobStatus.ENDED
+        if job and not is_missing and request.action != "list":
+            require_say(maker.asker, job)
         if request.action == "on" or (request.action == "add" and (is_missing or options)):
             job = await self._set_up(maker, job, options)
         elif is_missing:
@@ -48,12 +52,12 @@ class Heartbeats:
             case "add":
                 await self._add(job, " ".join((await self._jobs.screened(maker.asker, item)).split()))
             case "remove":
-                await self._remove(job, item)
+                await self._remove(job, item, maker.asker.key)
             case "off":
                 job = (await self._control.act(maker.asker, job.id, "pause")).job
             case "run":
                 return await self._control.act(maker.asker, job.id, "run")
-        return Made(job, await self._describe(job))
+        return Made(job, await self._describe(job, maker.asker.address))
 
     @atomic
     async def _set_up(self, maker: Maker, earlier: Job | None, options: dict[str, Any]) -> Job:
@@ -75,7 +79,7 @@ class Heartbeats:
             file = FILE_NAME
         every = f"every {spec['every']}"
         return await self._jobs.create(
-            maker, JobKind.HEARTBEAT, file, every, tz=spec["tz"], time=spec["time"], spec=spec
+            maker, JobKind.HEARTBEAT, file, every, tz=spec["tz"], time=spec["time"], usual_seconds=_ITEM_TIME, spec=spec
         )
 
     async def _add(self, job: Job, item: str) -> None:
@@ -84,17 +88,22 @@ class Heartbeats:
         if (await self._rounds.items_of(job)).count(item) <= in_hand:
             await asyncio.to_thread(add_item, self._rounds.file_of(job), item)
 
-    async def _remove(self, job: Job, wanted: str) -> None:
-        items = await self._rounds.items_of(job)
-        if not (found := [item for number, item in enumerate(items, 1) if wanted in (str(number), item)]):
-            raise InputError("The list has no such item. `!heartbeat` shows their numbers.")
-        await asyncio.to_thread(remove_item, self._rounds.file_of(job), found[0])
+    async def _remove(self, job: Job, wanted: str, key: str) -> None:
+        """What the number meant is stored first, or a request handled again would take the next item too."""
+        if job.state.get("removal") != key:
+            items = await self._rounds.items_of(job)
+            if not (found := [item for number, item in enumerate(items, 1) if wanted in (str(number), item)]):
+                raise InputError("The list has no such item. `!heartbeat` shows their numbers.")
+            await self._jobs.remember(job, removal=key, removed=found[0])
+        await asyncio.to_thread(remove_item, self._rounds.file_of(job), job.state["removed"])
 
-    async def _describe(self, job: Job) -> str:
+    async def _describe(self, job: Job, asked_at: Address) -> str:
         if job.status is JobStatus.ACTIVE and job.next_at:
             hours = "" if job.spec["hours"] == ALL_DAY else f", within {job.spec['hours']}"
             when = say_next([job.next_at], ZoneInfo(job.zone), self._rounds.clock.now())
             lead = f"{name_of(job)} goes through its list {job.schedule}{hours}. It next looks {when}."
+            if asked_at != job.address:
+                lead += " It answers in the thread that set it up; `!heartbeat on` moves it here."
         else:
             lead = f"{name_of(job)} is off: {job.reason} `!heartbeat on` starts it."
         mask = self._rounds.road.redactor.mask

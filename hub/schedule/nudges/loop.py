@@ -9,7 +9,7 @@ from hub.core.markup import counted, shorten
 from hub.core.turns import UNFINISHED
 from hub.policy.budgets import OUT_OF_BUDGET
 from hub.policy.spending import dollars
-from hub.schedule.engine.jobs import LIVE, MOST_FAILURES, Made, Maker, name_of
+from hub.schedule.engine.jobs import LIVE, MOST_FAILURES, Made, Maker, name_of, require_say
 from hub.schedule.engine.routine import Routine
 from hub.schedule.engine.runs import status_of
 from hub.schedule.nudges.step import CLAIMED, NUDGE, PROVEN
@@ -48,9 +48,9 @@ class Nudges(Routine):
         asker, now, idle = maker.asker, self.clock.now(), parse_length(request.idle)
         if parse_length(request.time) <= idle:
             raise InputError("The loop's time would be up before its first step. Give more time, or less idling.")
-        for earlier in await Job.filter(address=asker.address, kind=JobKind.NUDGE, status__in=LIVE).exclude(
-            key=asker.key
-        ):
+        here = Job.filter(address=asker.address, kind=JobKind.NUDGE, status__in=LIVE)
+        for earlier in await here.exclude(key=asker.key):
+            require_say(asker, earlier)
             await self.jobs.halt(earlier, JobStatus.ENDED, "a new goal has taken its place.")
         session = await self.jobs.conversation_for(maker)
         usd = min(filter(None, [request.usd, maker.max_usd]), default=None)

@@ -40,7 +40,7 @@ class Expression:
         if text.startswith("@") and text not in _NICKNAMES:
             raise InputError(f"{text[:40]!r} is not a schedule. These names exist: {', '.join(_NICKNAMES)}.")
         fields = _NICKNAMES.get(text, text).split()
-        if len(fields) != len(_FIELDS):
+        if len(fields) != len(_FIELDS) or fields[0].isalpha():
             raise InputError(
                 f"{text[:80]!r} is not a schedule. Write five cron fields ({', '.join(_FIELDS)}) such as "
                 "`0 9 * * 1-5`, or `every 15m`, `in 20m` or `at 2027-03-01 09:00`."

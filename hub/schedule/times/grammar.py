@@ -50,9 +50,9 @@ def parse_schedule(text: str, zone: ZoneInfo, now: datetime) -> Schedule:
         raise InputError(f"A schedule has at most {LONGEST_SCHEDULE} characters. Shorten it.")
     word, _, rest = tidy(text).partition(" ")
     schedule: Schedule
-    if word == "every":
+    if word == "every" and rest[:1].isdigit():
         schedule = Every(parse_length(rest), now)
-    elif word == "in":
+    elif word == "in" and rest[:1].isdigit():
         schedule = Once(now + parse_length(rest))
     elif word == "at":
         schedule = Once(_moment(rest, zone, now))

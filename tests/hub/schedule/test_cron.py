@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from hub.store.models import Job, JobRun, Turn
-from tests.hub.schedule.kit import MONDAY, WallClock, at_rest, history, made, pass_time, said
+from tests.hub.schedule.kit import MONDAY, WallClock, at_rest, history, made, pass_time, posts, said
 from tests.kit.repos import commit, git, make_repo
 from tests.kit.scripts import script
 from tests.kit.waiting import until
@@ -66,6 +66,20 @@ async def test_runs_never_overlap_and_end_at_their_deadline(office, chat, clock)
         await chat.wait_for("Stopped: this")
         await at_rest(clock)
         assert await history(job) == ["failed", "skipped"]
+
+
+async def test_a_campaign_that_holds_its_job_up_is_named_once(office, chat, clock):
+    make_repo(office.shop, {"TASK.md": '## Wait\nWait.\n\n```proof\n[[check]]\nrun = "true"\n```\n'})
+    office.rules(("", [{"sleep": 9999}]))
+    async with office.running(clock):
+        job = await made(chat, "!cron add every 1m !campaign start TASK.md")
+        clock.skip(60)
+        await until(lambda: JobRun.exists(campaign__isnull=False))
+        for number in (2, 3):
+            clock.skip(60)
+            await until(lambda number=number: JobRun.exists(number=number))
+        assert await history(job) == ["running", "skipped", "skipped"]
+        assert sum("skips its runs" in text for text in await posts()) == 1
 
 
 async def test_waiting_has_a_quarter_of_the_deadline(office, chat, clock):
@@ -169,6 +183,8 @@ async def test_bad_input_stores_nothing(office, chat, clock):
     office.settings["hooks"] = [{"match": "forbidden", "reject": "Not here."}]
     wrong = {
         '!cron add "in 5m"': "Say what the job should do",
+        "!cron add every weekday at nine look": "is not a schedule. Write",
+        '!cron add "every weekday at nine sharp" look': "is not a schedule. Write",
         '!cron add "61 * * * *" x': "The minute",
         '!cron add "in 5m" --tz Europe/Berln x': "such as Europe/Berlin",
         '!cron add "in 5m" --loud x': "no option `--loud`",

@@ -2,6 +2,7 @@ from datetime import datetime
 
 import pytest
 
+from hub.core.address import Address
 from hub.core.errors import InputError
 from hub.schedule.heartbeat.checklist import add_item, read_items, remove_item
 from hub.schedule.heartbeat.hours import Hours
@@ -75,6 +76,14 @@ async def test_for_days_on_an_idle_session_it_stays_light_and_within_hours_and_b
         assert len(beats) == len({beat["session"] for beat in beats}) == 3 * 2
         assert max(len(beat["prompt"]) for beat in beats) < 8000
         assert (await said(chat)).count("has used its $0.80 for today") == 3
+
+
+async def test_a_removal_that_is_handled_again_takes_one_item(office, clock):
+    async with office.running(clock) as hub:
+        for key, text in (("a", "add first"), ("b", "add second"), ("c", "remove 1"), ("c", "remove 1")):
+            answer = await hub.commands.run(await hub.operator(key, Address("web", "main", key)), "heartbeat", text)
+    assert read_items(office.home.root / "HEARTBEAT.md") == ["second"]
+    assert "answers in the thread that set it up" in answer
 
 
 async def test_each_chat_has_its_own_list(office, chat, clock):

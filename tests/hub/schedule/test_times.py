@@ -13,6 +13,7 @@ from hub.cli.main import app
 from hub.core.errors import InputError
 from hub.schedule.times.grammar import parse_schedule, upcoming
 from hub.schedule.times.words import say_next
+from tests.hub.schedule.commanding import ran
 
 CASES = tomllib.loads(Path(__file__).with_name("schedules.toml").read_text())["case"]
 NOW = datetime(2027, 1, 4, 9, tzinfo=UTC)
@@ -142,8 +143,7 @@ def test_times_in_words():
 async def test_the_command_needs_no_hub_and_exits_2_on_bad_input(office):
     office.settings["timezone"] = "Asia/Tokyo"
     office.write_settings()
-    code, output, _ = await office.command("cron", "preview", "in 1h", "--from", "2027-01-04T10:00", "--json")
-    assert (code, json.loads(output)) == (0, ["2027-01-04T11:00:00+09:00"])
+    assert await ran(office, "cron", "preview", "in 1h", "--from", "2027-01-04T10:00") == ["2027-01-04T11:00:00+09:00"]
     code, output, errors = await office.command("cron", "preview", "60 9 * * *", "--tz", "UTC", "--json")
     assert (code, output) == (2, "")
     assert errors.startswith("The minute")
