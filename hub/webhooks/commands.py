@@ -14,6 +14,7 @@ from hub.core.turns import Asker, Audience, Origin, Role, Trust
 from hub.road import Road
 from hub.sessions.run import TurnRun
 from hub.settings.fields import Name, Table
+from hub.settings.loading import LOCAL_CHANNELS
 from hub.settings.tables import validate_table
 from hub.settings.webhooks import Kind, WebhookWish
 from hub.store.models import OutboxRow
@@ -105,8 +106,17 @@ class WebhookCommands:
             f"- {code_span(self._registry.url(webhook))}: {webhook.rules.kind}, answers "
             + ("here" if webhook.address == asker.address else f"in {code_span(str(webhook.address))}")
             for webhook in self._registry
+            if _is_listed_for(asker, webhook)
         ]
-        return "\n".join(lines) or "There are no webhooks. `!webhook add NAME KIND` makes one."
+        return "\n".join(lines) or "There is no webhook to show here. `!webhook add NAME KIND` makes one."
+
+
+def _is_listed_for(asker: Asker, webhook: Webhook) -> bool:
+    """One that was made in private shows only in its maker's private chats, and to the operator."""
+    owner = webhook.owner
+    if not owner or owner.audience is Audience.SHARED or asker.address.channel in LOCAL_CHANNELS:
+        return True
+    return asker.audience is Audience.PRIVATE and asker.person == owner.person
 
 
 def _where_to_get_it(webhook: Webhook) -> str:

@@ -9,6 +9,7 @@ from hub.core.address import Address
 from hub.core.errors import InputError
 from hub.core.turns import Asker, Origin, Role, Trust
 from hub.road import Road
+from hub.settings.loading import OPERATOR
 from hub.settings.tables import KeyPath, key_error, validate_table
 from hub.settings.webhooks import WebhookRules
 from hub.store.models import WebhookRow
@@ -74,6 +75,14 @@ class Registry:
         if name not in self._webhooks:
             raise NotFound("There is no webhook of that name. `nightdesk webhook list` shows them.")
         return self._webhooks[name]
+
+    def require_standing(self, webhook: Webhook) -> None:
+        """Whoever made it knows its secret. The operator, who holds the server's token, is on no allow-list."""
+        owner = webhook.owner
+        if not owner or owner.user == OPERATOR:
+            return
+        if self._road.people.role_of(owner.address.channel, owner.user) in (None, Role.ASKER):
+            raise InputError("The person who made it no longer has the role approver. Remove it, and add it anew.")
 
     def url(self, webhook: Webhook) -> str:
         return f"{(self._road.settings.server.public_url or self._road.server.url).rstrip('/')}{PATH}{webhook.name}"

@@ -85,6 +85,7 @@ class Starter:
         received = WebhookReceived(webhook.name, webhook.rules.kind, row.event, json.loads(row.payload))
         job = Job(row, webhook, received, webhook.asker(row.id, webhook.address))
         try:
+            self._registry.require_standing(webhook)
             key = usual_key(received.kind, received.payload)
             key = key if webhook.rules.key is None else (await self._fill(job, "key")).text
             if key and not row.subject:

@@ -1,10 +1,10 @@
 """Webhooks made in chat, on the command line and by the agent."""
 
-import json
 import re
 
 from hub.store.models import Turn, WebhookRow
 from tests.fakes.slack import FakeSlack
+from tests.hub.schedule.commanding import printed, ran
 from tests.hub.webhooks.sending import all_done, configure, deliver
 from tests.kit.scripts import script
 
@@ -30,10 +30,26 @@ async def test_one_made_in_a_thread_answers_there_and_its_secret_is_given_in_pri
             [turn] = await Turn.all()
             assert (turn.user, turn.trust, turn.mode) == (slack.user, "untrusted", "careful")
             assert secret not in hub.redactor.mask(secret)
+            await slack.wait_for(await slack.direct("!webhook add secluded bearer"), "only once")
+            assert "secluded" in (await slack.wait_for(await slack.direct("!webhook list"), "/hooks/deploys")).text
+            assert "secluded" not in (await slack.wait_for(await slack.mention("!webhook list"), "/hooks/deploys")).text
             await slack.follow_up(said, "!webhook remove deploys")
             await slack.wait_for(said, "is removed")
             assert await deliver(office, {}, "deploys", "bearer", secret=secret) == 404
         assert not any(SECRET.search(each.text) for each in slack.replies(said))
+
+
+async def test_it_starts_nothing_once_its_maker_has_lost_the_role(office):
+    async with FakeSlack() as slack:
+        office.connect(slack)
+        async with office.running():
+            said = await slack.direct("!webhook add mine bearer")
+            secret = SECRET.search((await slack.wait_for(said, "only once")).text)[0]
+        office.settings["channels"]["slack"]["askers"] = [slack.user]
+        async with office.running():
+            await deliver(office, {}, "mine", "bearer", secret=secret)
+            await slack.wait_for(said, "no longer has the role approver")
+            assert not await Turn.exists()
 
 
 async def test_mistakes_in_chat_are_named(office):
@@ -58,11 +74,11 @@ async def test_mistakes_in_chat_are_named(office):
 
 async def test_the_command_line(office):
     async with office.running():
-        arguments = ("pay", "standard", "Paid: {{ payload.sum }}", "--to", "web:money", "--when", "sum=5", "--json")
-        secret = json.loads((await office.command("webhook", "add", *arguments))[1])["secret"]
+        arguments = ("pay", "standard", "Paid: {{ payload.sum }}", "--to", "web:money", "--when", "sum=5")
+        secret = (await ran(office, "webhook", "add", *arguments))["secret"]
         assert await deliver(office, {"sum": 5}, "pay", "standard", secret=secret) == 202
         await office.chat("money").wait_for("echo: Paid: 5")
-        _, listing, _ = await office.command("webhook", "list")
+        listing = await printed(office, "webhook", "list")
         assert "web:money" in listing and not SECRET.search(str(await office.api("GET", "webhooks")))
         code, _, errors = await office.command("webhook", "add", "new", "bearer", "--set", "workspace=none")
         assert code == 2 and "Choose from: shop" in errors
@@ -71,7 +87,7 @@ async def test_the_command_line(office):
         assert (await office.api("PUT", "webhooks/pay/secret", {"secret": "short"}))[0] == 400
         await office.api("PUT", "webhooks/pay/secret", {"secret": secret})
         assert await deliver(office, {}, "pay", "standard", secret=secret) == 202
-        assert (await office.command("webhook", "remove", "pay"))[0] == 0
+        await printed(office, "webhook", "remove", "pay")
         assert not await WebhookRow.exists()
 
 
