@@ -13,7 +13,6 @@ from hub.campaigns.voice import spent_on
 from hub.core.address import Address
 from hub.core.errors import InputError
 from hub.road import Road
-from hub.settings.loading import OPERATOR
 from hub.store.models import Approval, Campaign, Judgement
 from hub.store.models.policy import ApprovalState
 from hub.verification.wording import verdict_reply
@@ -63,7 +62,7 @@ def add_routes(road: Road, campaigns: Campaigns) -> None:
     @road.server.api.route("POST", "/campaigns/{id}", "Pause, resume, cancel, retry, approve or sign off", body=Action)
     async def act(call: Call) -> object:
         campaign_id, wanted = (await board_of(call)).campaign.id, await call.body(Action)
-        await campaigns.act(campaign_id, wanted.action, OPERATOR, wanted.phase)
+        await campaigns.act(campaign_id, wanted.action, call.viewer.name, wanted.phase)
         return await _described(await campaigns.board(campaign_id))
 
 

@@ -72,7 +72,8 @@ class PhaseTurns:
         if phase.commit and run.snapshot and run.snapshot.commit != phase.commit:
             campaign = phase.campaign_id
             for last in await Judgement.filter(checkout=campaign, commit=phase.commit, verdict=Verdict.FAILED):
-                await self._road.outbox.put(last.key, last.address, replace(verdict_reply(last), buttons=()))
+                reply = verdict_reply(last, self._road.settings.server.public_url)
+                await self._road.outbox.put(last.key, last.address, replace(reply, buttons=()))
 
     async def _merge(self, run: TurnRun, board: Board, phase: Phase) -> str | None:
         """Gives what the agent must clear away first, such as a conflict or a rebase that it left open."""

@@ -22,7 +22,7 @@ async def run_demo(as_json: bool) -> int:
     # The folder is left to the system's own clean-up, so that the pictures can be opened afterwards.
     home = await asyncio.to_thread(lay_out, Path(tempfile.mkdtemp(prefix="nightdesk-demo-")))
     async with running_hub(home) as hub:
-        typer.echo(f"{_INTRODUCTION}\nWatch it in a browser: {hub.server.sign_in_link()}\n", err=True)
+        typer.echo(f"{_INTRODUCTION}\nWatch it in a browser: {hub.server.sign_in_link('chat')}\n", err=True)
         code = await asyncio.to_thread(_start_and_follow, Client(home), as_json)
         if sys.stdin.isatty() and sys.stdout.isatty() and not as_json:
             typer.echo("\nThe web page stays open. Ctrl-C ends the demo.")

@@ -15,7 +15,7 @@ _UNLIMITED = 2**40
 
 
 class Changes:
-    """Lets clients wait for anything new in the local chats."""
+    """Lets clients wait for anything new."""
 
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
@@ -23,8 +23,10 @@ class Changes:
         self._changed = asyncio.Event()
 
     def announce(self, address: Address) -> None:
-        if address.channel not in LOCAL_CHANNELS:
-            return
+        if address.channel in LOCAL_CHANNELS:
+            self.renew()
+
+    def renew(self) -> None:
         self._changed.set()
         self.version, self._changed = secrets.token_hex(4), asyncio.Event()
 

@@ -12,7 +12,7 @@ from hub.core.turns import UNFINISHED
 from hub.delivery.layout import parse_reply
 from hub.delivery.outbox import Outbox
 from hub.sessions.message import message_key
-from hub.store.models import InboxRow, OutboxRow, Turn
+from hub.store.models import InboxRow, Judgement, OutboxRow, Turn
 from hub.store.models.messages import Delivery
 from hub.web.routing import document_json
 
@@ -42,10 +42,15 @@ async def read_chat(address: Address, since: datetime, outbox: Outbox, redactor:
         for turn, draft in drafts
         if draft
     } | {row.key: (row.reply, row.reply_to, row.created_at, statuses.get(row.key)) for row in rows}
-    messages = [
+    messages: list[dict[str, Any]] = [
         {"key": row.key, "author": "person", "text": redactor.mask(row.text), "at": _time(row.received_at)}
         for row in await said.limit(_MOST_MESSAGES)
     ] + await asyncio.to_thread(lambda: [_from_hub(key, *reply) for key, reply in replies.items()])
+    verdicts = {
+        each.key: {"id": each.id, "pictures": each.report["pictures"]}
+        for each in await Judgement.filter(address=address, key__in=[row.key for row in rows if row.files])
+    }
+    messages = [each | {"verdict": verdicts.get(str(each["key"]))} for each in messages]
     working = [row.reply_to for row in unhandled] + [turn.reply_to for turn in unfinished]
     return {"messages": sorted(messages, key=lambda message: str(message["at"])), "working": working}
 

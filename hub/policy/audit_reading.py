@@ -22,7 +22,11 @@ async def entries(home: Home, count: int | None) -> list[dict[str, Any]]:
     async with _database(home):
         async for row in _rows():
             last.append(row)
-    return [{"number": row.number, "event": row.event} | _parsed(row.entry) for row in last]
+    return [*map(entry_json, last)]
+
+
+def entry_json(row: AuditRow) -> dict[str, Any]:
+    return {"number": row.number, "event": row.event} | _parsed(row.entry)
 
 
 async def verify(home: Home) -> tuple[int, str | None]:

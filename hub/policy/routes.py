@@ -9,7 +9,6 @@ from hub.delivery.layout import parse_reply
 from hub.policy import cards
 from hub.policy.approvals import Approvals
 from hub.policy.remembered import RememberedRules
-from hub.settings.loading import OPERATOR
 from hub.web.routing import Api, Call, document_json
 
 
@@ -38,7 +37,7 @@ def add_routes(api: Api, approvals: Approvals, rules: RememberedRules) -> None:
     async def decide(call: Call) -> object:
         approval = await approvals.find(call.path["id"])
         state = cards.CHOICES[(await call.body(Choice)).choice][1]
-        if not await approvals.decide(approval.id, state, OPERATOR, "api"):
+        if not await approvals.decide(approval.id, state, call.viewer.name, call.viewer.account):
             raise NightdeskError(f"That was already settled. {cards.ending(await approvals.find(approval.id))}")
         return {"id": approval.id, "state": state}
 
@@ -49,4 +48,4 @@ def add_routes(api: Api, approvals: Approvals, rules: RememberedRules) -> None:
 
     @api.route("DELETE", "/rules/{id}", "Remove a stored rule")
     async def remove(call: Call) -> object:
-        return {"removed": (await rules.remove(call.path["id"], OPERATOR)).rule}
+        return {"removed": (await rules.remove(call.path["id"], call.viewer.name)).rule}

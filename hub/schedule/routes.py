@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from datetime import datetime
 from typing import cast, get_args
 from zoneinfo import ZoneInfo
@@ -49,7 +50,8 @@ class ScheduleRoutes:
     async def _list(self, call: Call) -> object:
         jobs = Job.all() if call.query.get("all") else Job.filter(status__in=LIVE)
         page = await jobs.filter(id__gt=call.query.get("after", "")[:16]).order_by("id").limit(_PAGE)
-        return {"jobs": [*map(self._json, page)], "next": page[-1].id if len(page) == _PAGE else None}
+        seen = [self._json(job) for job in page if call.viewer.sees(job.asker)]
+        return {"jobs": seen, "next": page[-1].id if len(page) == _PAGE else None}
 
     async def _show(self, call: Call) -> object:
         job = await self._desk.control.find(await self._operator(), call.path["id"])
@@ -63,7 +65,8 @@ class ScheduleRoutes:
     async def _act(self, call: Call) -> object:
         if (action := call.path["action"]) not in get_args(Action):
             raise NotFound(f"A job takes these actions: {', '.join(get_args(Action))}.")
-        return self._made(await self._desk.control.act(await self._operator(), call.path["id"], cast(Action, action)))
+        asker = replace(await self._operator(), name=call.viewer.name)
+        return self._made(await self._desk.control.act(asker, call.path["id"], cast(Action, action)))
 
     async def _operator(self, to: str | None = None) -> Asker:
         return await self._road.operator(f"api:{uuid.uuid4().hex}", Address.parse(to) if to else _TERMINAL)

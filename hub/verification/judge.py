@@ -51,7 +51,10 @@ class Case:
 
 
 class Judge:
-    def __init__(self, runner: Runner, terms: Terms, outbox: Outbox, redactor: Redactor, clock: Clock) -> None:
+    def __init__(
+        self, runner: Runner, terms: Terms, outbox: Outbox, redactor: Redactor, clock: Clock, public_url: str | None
+    ) -> None:
+        self._public_url = public_url
         self._runner, self._terms, self._outbox, self._redactor, self._clock = runner, terms, outbox, redactor, clock
         self.offers: list[Callable[[Judgement], Awaitable[Button | None]]] = []
         """Other features' buttons under a verdict. They are asked inside a transaction."""
@@ -116,7 +119,7 @@ class Judge:
         return judgement
 
     async def show(self, judgement: Judgement, reply_to: str | None = None) -> None:
-        reply = verdict_reply(judgement)
+        reply = verdict_reply(judgement, self._public_url)
         offered = [button for offer in self.offers if (button := await offer(judgement))]
         reply = replace(reply, buttons=(*reply.buttons, *offered))
         await self._outbox.put(judgement.key, judgement.address, reply, reply_to)

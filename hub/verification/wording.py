@@ -32,7 +32,11 @@ def awaits_acceptance(judgement: Judgement) -> bool:
     return is_open and bool(acceptable(report_of(judgement)) or judgement.proposed_proof)
 
 
-def verdict_reply(judgement: Judgement) -> Reply:
+def report_link(public_url: str, judgement: Judgement) -> str:
+    return f"{public_url.rstrip('/')}/#/verdicts/{judgement.id}"
+
+
+def verdict_reply(judgement: Judgement, public_url: str | None = None) -> Reply:
     report, verdict = report_of(judgement), judgement.verdict
     files, left_out = pictures_for_thread(report)
     title = f"⌛ **Void: proof {verdict}**" if judgement.void else f"{_ICONS[verdict]} **Proof {verdict}**"
@@ -50,8 +54,9 @@ def verdict_reply(judgement: Judgement) -> Reply:
         f"Accepted as intended by {literal(judgement.accepted_by)}." if judgement.accepted_by else "",
         "This verdict is void: the work has changed since." if judgement.void else "",
     ]
+    link = f"\n\n[Open the full report](<{report_link(public_url, judgement)}>)" if public_url else ""
     return Reply(
-        _one_verdict_word("\n\n".join(filter(None, paragraphs)), verdict),
+        _one_verdict_word("\n\n".join(filter(None, paragraphs)), verdict) + link,
         _one_verdict_word(" ".join(filter(None, footer)), verdict),
         (Button("Accept as intended", f"{ACCEPT}:{judgement.id}"),) if awaits_acceptance(judgement) else (),
         files,

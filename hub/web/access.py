@@ -1,7 +1,10 @@
 """Who may use the API: the holder of the server's token, or a browser that followed a sign-in link."""
 
 import hmac
+import json
 import secrets
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 
 from aiohttp import web
 
@@ -10,6 +13,7 @@ from hub.settings.home import Home
 from hub.settings.schema import ServerSettings
 from hub.settings.textfiles import read_text
 from hub.store.files import write_private
+from hub.web.viewer import Viewer
 
 COOKIE = "nightdesk"
 KEY_HEADER = "X-Nightdesk-Key"
@@ -25,13 +29,26 @@ def server_token(home: Home, settings: ServerSettings) -> str:
     return read_text(home.token).strip()
 
 
+@dataclass(frozen=True, slots=True)
+class _Invitation:
+    viewer: Viewer
+    expiry: float
+    needs_click: bool
+
+
+async def _nobody(viewer: Viewer) -> Viewer | None:
+    return None
+
+
 class Access:
     """A browser holds a cookie and a key. Cookies also go to other ports of the host, where agents run their apps,
     so the cookie is worth nothing without the key, which the page keeps in its own origin's storage."""
 
     def __init__(self, token: str, clock: Clock) -> None:
         self._token, self._clock = token, clock
-        self._codes: dict[str, float] = {}
+        self._codes: dict[str, _Invitation] = {}
+        self.member: Callable[[Viewer], Awaitable[Viewer | None]] = _nobody
+        """Gives a signed-in member as they are now, or None once they are no longer allowed."""
 
     def sign(self, purpose: str, subject: str) -> str:
         return hmac.new(_bytes(self._token), _bytes(f"{purpose}\n{subject}"), "sha256").hexdigest()
@@ -39,25 +56,33 @@ class Access:
     def is_signed(self, purpose: str, subject: str, signature: str) -> bool:
         return hmac.compare_digest(_bytes(self.sign(purpose, subject)), _bytes(signature))
 
-    def new_code(self) -> str:
-        code = secrets.token_urlsafe(24)
-        self._codes[code] = self._clock.monotonic() + LINK_LIFETIME
+    def new_code(self, viewer: Viewer, needs_click: bool) -> str:
+        now = self._clock.monotonic()
+        self._codes = {code: each for code, each in self._codes.items() if each.expiry > now}
+        self._codes[code := secrets.token_hex(20)] = _Invitation(viewer, now + LINK_LIFETIME, needs_click)
         return code
 
-    def redeem(self, code: str) -> tuple[str, str] | None:
+    def redeem(self, code: str, clicked: bool) -> tuple[str, str] | None:
         """The cookie and the key. A code works once."""
-        if self._codes.pop(code, float("-inf")) < self._clock.monotonic():
+        invitation = self._codes.get(code)
+        if not invitation or invitation.expiry < self._clock.monotonic() or (invitation.needs_click and not clicked):
             return None
-        cookie = f"{int(self._clock.now().timestamp()) + SIGN_IN_LIFETIME}.{secrets.token_hex(8)}"
-        return cookie, self.sign("browser", cookie)
+        viewer = self._codes.pop(code).viewer
+        who = json.dumps([viewer.channel, viewer.user, viewer.name[:80]]).encode().hex()
+        cookie = f"{int(self._clock.now().timestamp()) + SIGN_IN_LIFETIME}.{secrets.token_hex(8)}.{who}"
+        return cookie, self.sign("sign-in", cookie)
 
-    def admits(self, request: web.Request) -> bool:
+    async def viewer(self, request: web.Request) -> Viewer | None:
         if token := bearer_token(request):
-            return hmac.compare_digest(_bytes(token), _bytes(self._token))
+            return Viewer() if hmac.compare_digest(_bytes(token), _bytes(self._token)) else None
         cookie = request.cookies.get(COOKIE, "")
-        if not self.is_signed("browser", cookie, request.headers.get(KEY_HEADER, "")):
-            return False
-        return int(cookie.partition(".")[0]) > self._clock.now().timestamp()
+        if not self.is_signed("sign-in", cookie, request.headers.get(KEY_HEADER, "")):
+            return None
+        expiry, _, who = cookie.split(".")
+        if int(expiry) <= self._clock.now().timestamp():
+            return None
+        viewer = Viewer(*json.loads(bytes.fromhex(who)))
+        return viewer if viewer.is_operator else await self.member(viewer)
 
 
 def bearer_token(request: web.Request) -> str:

@@ -12,18 +12,36 @@ from pydantic import BaseModel
 
 from hub.core.document import Document
 from hub.core.errors import InputError
+from hub.core.turns import Role
 from hub.settings.tables import ModelT, validate_table
+from hub.web.viewer import Viewer
 
 PREFIX = "/api/v1"
+VIEWER = web.RequestKey("viewer", Viewer)
 
 
 class NotFound(InputError):
     """Gives 404."""
 
 
+class Forbidden(InputError):
+    """Gives 403."""
+
+
 class Call:
     def __init__(self, request: web.Request) -> None:
         self.request, self.path, self.query = request, request.match_info, request.query
+
+    @property
+    def viewer(self) -> Viewer:
+        return self.request[VIEWER]
+
+    def require(self, role: Role | None) -> None:
+        """None is for the operator alone."""
+        if not role and not self.viewer.is_operator:
+            raise Forbidden("Only the hub's operator may do that.")
+        if role and not self.viewer.has(role):
+            raise Forbidden(f"That takes the role {role}, and yours is {self.viewer.role}. Ask someone who has it.")
 
     async def body(self, model: type[ModelT]) -> ModelT:
         try:
@@ -46,6 +64,8 @@ class Route:
     summary: str
     handler: Handler
     body: type[BaseModel] | None
+    needs: Role | None = None
+    """Opens it to members, and then its handler must filter for the viewer. None keeps it the operator's."""
 
 
 class Api:
@@ -54,10 +74,10 @@ class Api:
         self.route("GET", "/openapi.json", "This description")(self._describe)
 
     def route(
-        self, method: str, path: str, summary: str, body: type[BaseModel] | None = None
+        self, method: str, path: str, summary: str, body: type[BaseModel] | None = None, needs: Role | None = None
     ) -> Callable[[Handler], Handler]:
         def add(handler: Handler) -> Handler:
-            self.routes.append(Route(method, PREFIX + path, summary, handler, body))
+            self.routes.append(Route(method, PREFIX + path, summary, handler, body, needs))
             return handler
 
         return add

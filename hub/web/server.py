@@ -4,21 +4,29 @@ import errno
 import logging
 from collections.abc import Awaitable, Callable
 from pathlib import Path
+from urllib.parse import quote
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
+from pydantic import BaseModel
 
 from hub.core.errors import InputError, NightdeskError
 from hub.settings.schema import ServerSettings
-from hub.web.access import COOKIE, SIGN_IN_LIFETIME, Access
-from hub.web.routing import PREFIX, Api, Call, NotFound, Route
+from hub.web.access import COOKIE, SIGN_IN_LIFETIME, Access, bearer_token
+from hub.web.origins import Origins
+from hub.web.routing import PREFIX, VIEWER, Api, Call, Forbidden, NotFound, Route
+from hub.web.viewer import Viewer
 
 log = logging.getLogger(__name__)
 
 LARGEST_BODY = 1024 * 1024
 _STATIC = Path(__file__).with_name("static")
+_PAGES = ("/", "/sign-in")
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src 'self' blob:; base-uri 'none'; frame-ancestors 'none'",
+    "Content-Security-Policy": (
+        "default-src 'self'; img-src 'self' blob:; object-src 'none'; base-uri 'none'; form-action 'self'; "
+        "frame-ancestors 'none'; require-trusted-types-for 'script'"
+    ),
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-cache",
@@ -30,13 +38,25 @@ _REFUSALS = {
 }
 
 
+class _Code(BaseModel):
+    code: str
+
+
 def error_response(status: int, code: str, message: str) -> web.Response:
     return web.json_response({"error": {"code": code, "message": message}}, status=status)
+
+
+def unauthorized() -> web.Response:
+    message = "Send the server's token as `Authorization: Bearer …`, or follow a link from `nightdesk link`."
+    response = error_response(401, "unauthorized", message)
+    response.headers["WWW-Authenticate"] = "Bearer"
+    return response
 
 
 class Server:
     def __init__(self, settings: ServerSettings, access: Access) -> None:
         self._settings, self._access = settings, access
+        self._origins = Origins(settings)
         self.api = Api()
         self.app = web.Application(middlewares=[self._guard], client_max_size=LARGEST_BODY)
         """Routes added here, outside the API, must authenticate their callers themselves."""
@@ -50,13 +70,25 @@ class Server:
         async def link(call: Call) -> object:
             return {"url": self.sign_in_link()}
 
-    def sign_in_link(self) -> str:
-        return f"{(self._settings.public_url or self.url).rstrip('/')}/sign-in?code={self._access.new_code()}"
+    def sign_in_link(self, page: str = "") -> str:
+        """The operator's, which signs in as it is opened."""
+        code = self._access.new_code(Viewer(), needs_click=False)
+        return f"{self._front_door}/sign-in?code={code}" + (f"&page={page}" if page else "")
+
+    def link_for_chat(self, viewer: Viewer) -> str:
+        """Its page asks for a click, so that a chat app's preview cannot use it up."""
+        return f"{self._front_door}/#/sign-in/{self._access.new_code(viewer, needs_click=True)}"
+
+    @property
+    def _front_door(self) -> str:
+        return (self._settings.public_url or self.url).rstrip("/")
 
     async def start(self) -> None:
         self.app.add_routes(web.route(route.method, route.path, _adapt(route)) for route in self.api.routes)
         self.app.router.add_get("/healthz", self._health)
-        self.app.router.add_get("/sign-in", self._sign_in, allow_head=False)
+        self.app.router.add_get("/sign-in", self._follow_link, allow_head=False)
+        self.app.router.add_post("/sign-in", self._confirm_link)
+        self.app.router.add_delete("/sign-in", self._sign_out)
         self.app.router.add_get("/", self._page)
         self.app.router.add_static("/static", _STATIC)
         await self._runner.setup()
@@ -78,12 +110,15 @@ class Server:
 
     @web.middleware
     async def _guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
-        if not request.path.startswith(PREFIX) or self._access.admits(request):
-            return await _answer(request, handler)
-        message = "Send the server's token as `Authorization: Bearer …`, or follow a link from `nightdesk link`."
-        response = error_response(401, "unauthorized", message)
-        response.headers["WWW-Authenticate"] = "Bearer"
-        return response
+        is_api = request.path.startswith(PREFIX)
+        if is_api:
+            if not (viewer := await self._access.viewer(request)):
+                return unauthorized()
+            request[VIEWER] = viewer
+        is_for_browsers = not bearer_token(request) if is_api else request.path in _PAGES
+        if is_for_browsers and (objection := self._origins.objection(request)):
+            return error_response(403, "forbidden", objection)
+        return await _answer(request, handler)
 
     async def _health(self, request: web.Request) -> web.Response:
         return web.json_response({"status": "ok"}) if self.ready else error_response(503, "starting", "Not ready yet.")
@@ -91,12 +126,27 @@ class Server:
     async def _page(self, request: web.Request) -> web.StreamResponse:
         return web.FileResponse(_STATIC / "index.html")
 
-    async def _sign_in(self, request: web.Request) -> web.Response:
-        if not (signed := self._access.redeem(request.query.get("code", ""))):
+    async def _follow_link(self, request: web.Request) -> web.Response:
+        if not (signed := self._access.redeem(request.query.get("code", ""), clicked=False)):
             return web.Response(status=303, headers={"Location": "./#spent"})
         cookie, key = signed
-        response = web.Response(status=303, headers={"Location": f"./#key={key}"})
-        response.set_cookie(COOKIE, cookie, max_age=SIGN_IN_LIFETIME, httponly=True, samesite="Lax")
+        page = f"&page={quote(request.query['page'])}" if "page" in request.query else ""
+        return self._with_cookie(request, web.Response(status=303, headers={"Location": f"./#key={key}{page}"}), cookie)
+
+    async def _confirm_link(self, request: web.Request) -> web.Response:
+        if not (signed := self._access.redeem((await Call(request).body(_Code)).code, clicked=True)):
+            raise Forbidden("This link has been used, or is too old. Write !dashboard in chat for a new one.")
+        cookie, key = signed
+        return self._with_cookie(request, web.json_response({"key": key}), cookie)
+
+    async def _sign_out(self, request: web.Request) -> web.Response:
+        response = web.json_response({})
+        response.del_cookie(COOKIE)
+        return response
+
+    def _with_cookie(self, request: web.Request, response: web.Response, cookie: str) -> web.Response:
+        secure = self._origins.is_encrypted(request)
+        response.set_cookie(COOKIE, cookie, max_age=SIGN_IN_LIFETIME, httponly=True, samesite="Lax", secure=secure)
         return response
 
 
@@ -114,6 +164,8 @@ async def _answer(request: web.Request, handler: Handler) -> web.StreamResponse:
     except web.HTTPException:
         # A redirect.
         raise
+    except Forbidden as error:
+        return error_response(403, "forbidden", str(error))
     except NotFound as error:
         return error_response(404, "not_found", str(error))
     except InputError as error:
@@ -127,7 +179,9 @@ async def _answer(request: web.Request, handler: Handler) -> web.StreamResponse:
 
 def _adapt(route: Route) -> Callable[[web.Request], Awaitable[web.StreamResponse]]:
     async def handle(request: web.Request) -> web.StreamResponse:
-        result = await route.handler(Call(request))
+        call = Call(request)
+        call.require(route.needs)
+        result = await route.handler(call)
         return result if isinstance(result, web.StreamResponse) else web.json_response(result)
 
     return handle

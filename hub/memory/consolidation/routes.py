@@ -8,7 +8,6 @@ from hub.memory.proposals import Proposals
 from hub.memory.routes import number_in
 from hub.recall.banks import Banks
 from hub.settings.fields import Table, Text
-from hub.settings.loading import OPERATOR
 from hub.store.models import Pass, Proposal, Turn
 from hub.store.models.memory import PassKind, ProposalState
 from hub.web.routing import Api, Call
@@ -56,7 +55,8 @@ def add_proposal_routes(api: Api, proposals: Proposals) -> None:
 
     @api.route("POST", "/memory/proposals/{id}", "Accept or dismiss a proposal", body=Decision)
     async def decide(call: Call) -> object:
-        proposal = await proposals.decide(call.path["id"], ProposalState((await call.body(Decision)).state), OPERATOR)
+        state = ProposalState((await call.body(Decision)).state)
+        proposal = await proposals.decide(call.path["id"], state, call.viewer.name)
         return {"id": proposal.id, "state": proposal.state}
 
 

@@ -8,7 +8,6 @@ from hub.memory.routes import BANK
 from hub.memory.shelves import Shelf, Shelves
 from hub.memory.wording import holds, telling_words
 from hub.settings.fields import Table
-from hub.settings.loading import OPERATOR
 from hub.web.routing import Api, Call, NotFound
 
 
@@ -31,13 +30,13 @@ def add_lesson_routes(api: Api, shelves: Shelves, lessons: Lessons) -> None:
 
     @api.route("POST", f"{BANK}/lessons", "Teach a lesson", body=LessonText)
     async def teach(call: Call) -> object:
-        lesson = lessons.word((await call.body(LessonText)).text, OPERATOR)
+        lesson = lessons.word((await call.body(LessonText)).text, call.viewer.name)
         return asdict((await lessons.teach(await shelves.named(call.path["bank"]), lesson)).lesson)
 
     @api.route("PUT", f"{BANK}/lessons/{{id}}", "Replace a lesson. The new one has a new id", body=LessonText)
     async def replace(call: Call) -> object:
         shelf, old = await find(call)
-        lesson = lessons.word((await call.body(LessonText)).text, OPERATOR, workspace=old.workspace)
+        lesson = lessons.word((await call.body(LessonText)).text, call.viewer.name, workspace=old.workspace)
         return asdict((await lessons.teach(shelf, lesson, old.id)).lesson)
 
     @api.route("DELETE", f"{BANK}/lessons/{{id}}", "Retire a lesson")

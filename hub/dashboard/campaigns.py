@@ -1,0 +1,91 @@
+"""Campaigns as timelines, and verdicts with their whole reports."""
+
+from hub.campaigns.board import STUCK, WORKING, Board
+from hub.campaigns.control import Campaigns
+from hub.campaigns.voice import spent_on
+from hub.core.markup import storable
+from hub.core.turns import Role
+from hub.dashboard.views import WINDOW, Json, Views, blocks, campaigns_json, ledger_of, picked
+from hub.road import Road
+from hub.store.models import Campaign, Judgement, Phase, Session
+from hub.store.models.campaigns import LIVE, CampaignStatus
+from hub.web.routing import Call, NotFound
+
+_MOST_ATTEMPTS = 200
+
+
+async def campaign_in(call: Call) -> Campaign:
+    campaign = await Campaign.get_or_none(id=storable(call.path["id"])[:32])
+    if not (campaign and call.viewer.sees(campaign.asker)):
+        raise NotFound("There is no such campaign, or it is someone else's.")
+    return campaign
+
+
+class CampaignPages:
+    def __init__(self, road: Road, views: Views, campaigns: Campaigns) -> None:
+        self._views, self._campaigns, self._mask = views, campaigns, road.redactor.mask
+        route = road.server.api.route
+        route("GET", "/dashboard/campaigns", "The latest campaigns", needs=Role.ASKER)(self._list)
+        route("GET", "/dashboard/campaigns/{id}", "A campaign's phases and attempts", needs=Role.ASKER)(self._show)
+        route("GET", "/verdicts/{id}", "A verdict with its whole report", needs=Role.ASKER)(self._verdict)
+
+    async def _list(self, call: Call) -> object:
+        latest = await Campaign.all().select_related("checkout").order_by("-created_at").limit(WINDOW)
+        return {"campaigns": await campaigns_json([each for each in latest if call.viewer.sees(each.asker)][:100])}
+
+    async def _show(self, call: Call) -> object:
+        board = await self._campaigns.board((await campaign_in(call)).id)
+        campaign, used = board.campaign, await spent_on(board.campaign.id)
+        judgements = await Judgement.filter(checkout=campaign.checkout_id).order_by("-turn").limit(_MOST_ATTEMPTS)
+        verdicts = await self._views.verdicts(call.viewer, judgements[::-1])
+        (summary,) = await campaigns_json([campaign])
+        return (
+            summary
+            | picked(campaign, "seconds", "max_usd")
+            | {
+                "plan": self._mask(campaign.plan),
+                "reason": blocks(campaign.reason),
+                "cost_usd": used.usd if used.priced_turns else None,
+                "actions": _actions(board),
+                "phases": [_phase(phase, verdicts) for phase in board.phases],
+                "ledger": await ledger_of(campaign.id),
+            }
+        )
+
+    async def _verdict(self, call: Call) -> object:
+        judgements = await Judgement.filter(id=storable(call.path["id"])[:32])
+        if not (seen := await self._views.verdicts(call.viewer, judgements)):
+            raise NotFound("There is no such verdict, or it is someone else's.")
+        judgement, report = judgements[0], judgements[0].report
+        session = await Session.filter(id=seen[0]["session"] or "").select_related("checkout").first()
+        page = report["html"]
+        return (
+            seen[0]
+            | picked(judgement, "commit", "tree")
+            | {name: report[name] for name in ("routes", "console", "notes")}
+            | {
+                "results": report["checks"],
+                "remarks": blocks("\n\n".join(judgement.remarks)),
+                "campaign": session and session.checkout.campaign,
+                "file": page and {"name": "report.html", "blob": page, "ticket": self._views.ticket(call.viewer, page)},
+            }
+        )
+
+
+def _phase(phase: Phase, verdicts: list[Json]) -> Json:
+    """A verdict's heading is its phase's name and the attempt."""
+    own = [each for each in verdicts if each["heading"].rpartition(", attempt ")[0] == phase.name]
+    about = picked(phase, "number", "name", "status", "attempts", "max_attempts", "session")
+    return about | {"reason": blocks(phase.reason), "verdicts": own}
+
+
+def _actions(board: Board) -> list[str]:
+    status = board.campaign.status
+    offered = {
+        "approve": board.awaits_approval,
+        "retry": status in WORKING and bool(board.having(*STUCK) or board.branch_lags),
+        "resume": status is CampaignStatus.PAUSED,
+        "pause": status is CampaignStatus.RUNNING,
+        "cancel": status in LIVE,
+    }
+    return [action for action, is_offered in offered.items() if is_offered]

@@ -1,0 +1,55 @@
+// Approvals, verdicts, campaigns and ledgers, as several pages show them.
+
+import { path, post } from "./api.js";
+import { h } from "./dom.js";
+import { capital, counted } from "./format.js";
+import { hasRole } from "./live.js";
+import { attachments, gallery } from "./pictures.js";
+import { actions, badge, button, code, empty, list, meta, prose, row, time, toneOf } from "./widgets.js";
+
+export function approvalCard({ id, blocks, files, rules, workspace, address, by, asked_at, session }) {
+  const choice = (label, word, kind) => button(label, () => post(path`approvals/${id}`, { choice: word }), kind);
+  return h(
+    "article.card.needs",
+    { key: id },
+    meta(workspace, h("a", { href: path`#/sessions/${session}` }, address), by, time(asked_at)),
+    prose(blocks),
+    attachments(files),
+    hasRole("approver")
+      ? actions(choice("Allow", "allow", "primary"), choice("Always allow", "always"), choice("Deny", "deny"))
+      : h("p.meta", "It waits for someone who may approve."),
+    hasRole("approver") && rules.length > 0 && h("p.hint", "Always allow remembers ", rules.map(code)),
+  );
+}
+
+export function verdictBadge({ verdict, void: isVoid }) {
+  return isVoid ? badge("void", `Void, was ${verdict}`) : badge(verdict);
+}
+
+export function verdictCard(verdict, { title = verdict.heading || `Work in ${verdict.address}`, most = 2 } = {}) {
+  const { id, checks, faults, problems, pictures, accepted_by, at } = verdict;
+  const tally = faults ? `${faults} of ${counted(checks, "check")} not in order` : counted(checks, "check");
+  return h(
+    "article.card.verdict",
+    { key: id },
+    h(".line", h("a.title.grows", { href: path`#/verdicts/${id}` }, title), verdictBadge(verdict)),
+    meta(tally, accepted_by && `accepted by ${accepted_by}`, time(at)),
+    problems.map((problem) => h("p.fault", problem)),
+    gallery(pictures, most),
+  );
+}
+
+export function campaignRow({ id, title, status, workspace, by, created_at, phases }) {
+  const done = phases.filter((phase) => ["passed", "signed_off"].includes(phase.status)).length;
+  const steps = h(".steps", phases.map((phase) => h(`span.${toneOf(phase.status)}`)));
+  const progress = phases.length > 0 && `${done} of ${counted(phases.length, "phase")}`;
+  const under = [meta(workspace, by, progress, time(created_at)), steps];
+  return row({ key: id, href: path`#/campaigns/${id}`, title, under, beside: badge(status) });
+}
+
+export function ledger(entries) {
+  if (!entries.length) return empty("The ledger is empty", "Goals, steps and rejected approaches are noted here.");
+  const entry = ({ id, kind, text, reason, at }) =>
+    row({ key: id, title: text, under: [prose(reason), meta(capital(kind), time(at))] });
+  return list(entries.map(entry));
+}
