@@ -12,6 +12,7 @@ from hub.pulls.fixing import CATCH_UP, Fixer
 from hub.pulls.following import BUTTON_PREFIX, Follower
 from hub.pulls.forges import Forges
 from hub.pulls.logs import account_of
+from hub.pulls.proposing import Proposer
 from hub.pulls.publishing import PUBLISH, Publisher
 from hub.pulls.visiting import Visits
 from hub.road import Road
@@ -29,8 +30,9 @@ _OPEN = "Open pull request"
 class PullRequests:
     def __init__(self, road: Road, verification: Verification, webhooks: Webhooks) -> None:
         self._road, self._forges = road, Forges(road)
-        self._follower = Follower(road, self._forges)
-        Publisher(road, verification, self._forges)
+        proposer = Proposer(road)
+        self._follower = Follower(road, self._forges, proposer)
+        Publisher(road, verification, self._forges, proposer)
         Fixer(road, self._forges)
         Visits(road, self._forges)
         summary = "Push the work, and open or update its pull request"
@@ -65,10 +67,12 @@ class PullRequests:
             raise InputError("There is no work here yet, so there is nothing to push.")
 
     async def _click(self, asker: Asker, token: str) -> None:
-        action, _, checkout_id = token.partition(":")
+        action, _, checkout_id = token[:64].partition(":")
         if action == "open" and await CheckoutRow.exists(id=checkout_id):
             await self._publish(asker, checkout_id)
-        elif action == "sync" and (row := await PullRequest.get_or_none(checkout=checkout_id, is_open=True)):
+        elif action == "sync":
+            if not (row := await PullRequest.get_or_none(checkout=checkout_id, is_open=True)):
+                raise InputError("That pull request is no longer open, so there is nothing to sync.")
             asker = replace(asker, reply_to=row.asker.reply_to)
             await self._road.queue.submit(await Session.get(id=row.session), asker, "!sync", kind=CATCH_UP)
 
@@ -79,7 +83,8 @@ class PullRequests:
             raise InputError(
                 f"Pull requests are off. Set `workspaces.{checkout.workspace}.pull_request` to change that."
             )
-        session = await Session.filter(checkout=checkout).order_by("-created_at").first()
+        # Later sessions in a checkout are the hub's own, such as those that consolidate memory.
+        session = await Session.filter(checkout=checkout).order_by("created_at").first()
         session = session or await self._road.sessions.open(asker, checkout=checkout)
         turn = await self._road.queue.submit(
             session, replace(asker, audience=session.audience), "!pr", kind=PUBLISH, data={"title": title[:200]}
@@ -96,7 +101,7 @@ class PullRequests:
             or self._setting(checkout.workspace) == "off"
         ):
             return None
-        has_work = checkout.branch and judgement.commit != checkout.base_commit
+        has_work = checkout.branch and not checkout.foreign and judgement.commit != checkout.base_commit
         is_own = await Turn.exists(id=judgement.turn, session__conversation__isnull=False, session__checkout=checkout)
         if not (has_work and is_own) or await PullRequest.exists(checkout=checkout.id, is_open=True):
             return None

@@ -6,7 +6,7 @@ from hub.core.markup import code_span
 from hub.pulls.forges import Forges
 from hub.pulls.publishing import PUBLISH
 from hub.road import Road
-from hub.sessions.outcome import COMPLETED, Outcome, failed
+from hub.sessions.outcome import COMPLETED, Outcome
 from hub.sessions.run import TurnRun
 from hub.store.models import CheckoutRow, PullRequest
 
@@ -19,21 +19,21 @@ class Fixer:
         road.plugs.performers |= {FIX: self._fix, CATCH_UP: self._catch_up}
 
     async def _fix(self, run: TurnRun) -> Outcome:
+        """Its data has the `tree` from before, so that work which nobody asked to push starts no push."""
         outcome = await self._road.prompter.perform(run)
-        row = await PullRequest.get(checkout=run.session.checkout_id)
-        if outcome.completed and run.snapshot and run.snapshot.commit != row.pushed:
+        if not run.snapshot or run.snapshot.tree == run.turn.data["tree"]:
+            run.message.note("This changed no file, so nothing was pushed." if run.snapshot else "Nothing was pushed.")
+        elif outcome.completed:
             self._then_publish(run, "Deal with reviews and checks")
-        elif run.snapshot and run.snapshot.commit != row.pushed:
-            run.message.note("Nothing was pushed.")
+        else:
+            run.message.note("Nothing was pushed. `!pr` pushes the work as it stands.")
         return outcome
 
     async def _catch_up(self, run: TurnRun) -> Outcome:
         checkout, row = run.session.checkout, await PullRequest.get(checkout=run.session.checkout_id)
-        forge, remote = await self._forges.of(run.workspace), await self._forges.remote(run.workspace)
-        if not (forge and remote):
-            return failed(CATCH_UP, f"`{run.workspace}` no longer has a GitHub repository as its remote.")
+        pull = await (await self._forges.require(run.workspace)).get(row.number)
         # The workspace's base may be a local branch that nobody has pulled.
-        checkout.start = f"{remote.name}/{(await forge.get(row.number)).base}"
+        checkout.start = await self._forges.tracking(run.workspace, pull.base)
         await CheckoutRow.filter(id=checkout.id).update(start=checkout.start)
         await self._road.prompter.prepare(run)
         result, outcome = await self._road.checkouts.sync(checkout), COMPLETED
@@ -51,7 +51,7 @@ class Fixer:
 
     def _then_publish(self, run: TurnRun, commit_message: str) -> None:
         async def submit() -> None:
-            if not run.stopped_as and await PullRequest.exists(checkout=run.session.checkout_id, is_open=True):
+            if not run.stopped_as:
                 asker = replace(run.turn.asker, key=f"{run.turn.key}:publish")
                 data = {"fix": commit_message}
                 await self._road.queue.submit(run.session, asker, "!pr", kind=PUBLISH, data=data, urgent=True)

@@ -71,6 +71,8 @@ class Forge(Protocol):
     async def propose(self, branch: str, base: str, title: str, body: str, draft: bool) -> Pull:
         """Opens the branch's pull request, or updates the one that is open."""
 
+    async def update(self, number: int, body: str, draft: bool) -> Pull: ...
+
     async def set_status(self, commit: str, verdict: Verdict, description: str, link: str | None) -> None: ...
 
     async def remarks(self, number: int) -> Sequence[Remark]:

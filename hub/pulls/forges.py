@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from hub.core.tasks import Tasks
-from hub.pulls.forge import Forge
+from hub.pulls.forge import Forge, ForgeError
 from hub.pulls.github import GitHub, repository_in
 from hub.pulls.github_http import GitHubApi
 from hub.road import Road
@@ -34,6 +34,16 @@ class Forges:
     async def of(self, workspace: str) -> Forge | None:
         name = await self._repository(workspace)
         return GitHub(self._api, name) if name else None
+
+    async def require(self, workspace: str) -> Forge:
+        if not (forge := await self.of(workspace)):
+            raise ForgeError(f"`{workspace}` has no GitHub repository as its remote. See `[github]` in the settings.")
+        return forge
+
+    async def tracking(self, workspace: str, branch: str) -> str:
+        """The name under which the remote's branch is fetched afresh."""
+        remote = await self.remote(workspace)
+        return f"{remote.name}/{branch}" if remote else branch
 
     async def named(self, repository: str) -> Forge | None:
         """Only a workspace's own repository, so that a payload cannot point the token at another."""

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from typing import Any
 
 from hub.proof.report import Verdict
@@ -14,6 +14,8 @@ log = logging.getLogger(__name__)
 _STATES = {Verdict.PASSED: "success", Verdict.FAILED: "failure", Verdict.BLOCKED: "error", Verdict.UNKNOWN: "pending"}
 _FAILURES = ("failure", "timed_out", "error")
 _LONGEST_BODY = 60_000
+_DRAFT = "[Draft] "
+"""Begins the title where the repository's plan has no drafts."""
 
 
 def repository_in(url: str, host: str) -> str | None:
@@ -36,43 +38,52 @@ class GitHub:
         return self._pull(await self._api.get(f"{self._path}/pulls/{number}"))
 
     async def propose(self, branch: str, base: str, title: str, body: str, draft: bool) -> Pull:
-        """A title that people have since changed is left alone."""
-        pulls, body = self._api.root / self._path / "pulls", body[:_LONGEST_BODY]
+        if number := await self._open_from(branch):
+            return await self.update(number, body, draft)
+        pulls, wanted = f"{self._path}/pulls", {"head": branch, "base": base, "body": body[:_LONGEST_BODY]}
+        try:
+            return self._pull(await self._api.send("POST", pulls, wanted | {"title": title, "draft": draft}))
+        except Refused as refusal:
+            if refusal.status != 422:
+                raise
+            # A request from before a crash may have landed only now.
+            if number := await self._open_from(branch):
+                return await self.update(number, body, draft)
+            if not (draft and "draft" in str(refusal).lower()):
+                raise
+        return self._pull(await self._api.send("POST", pulls, wanted | {"title": _DRAFT + title}))
+
+    async def update(self, number: int, body: str, draft: bool) -> Pull:
+        """The title is left alone, as people may have changed it."""
+        path = f"{self._path}/pulls/{number}"
+        pull = await self._api.send("PATCH", path, {"body": body[:_LONGEST_BODY]})
+        if not draft and pull["title"].startswith(_DRAFT):
+            pull = await self._api.send("PATCH", path, {"title": pull["title"].removeprefix(_DRAFT)})
+        if self._pull(pull).is_draft != draft and await self._set_draft(pull["node_id"], draft):
+            pull["draft"] = draft
+        return self._pull(pull)
+
+    async def _open_from(self, branch: str) -> int | None:
         owner = self.repository.partition("/")[0]
         listed = await self._api.all(f"{self._path}/pulls", state="open", head=f"{owner}:{branch}")
-        if ours := next(
-            (each for each in listed if each["head"]["ref"] == branch and not self._pull(each).from_fork), None
-        ):
-            updated = await self._api.send("PATCH", pulls / str(ours["number"]), {"body": body})
-            if bool(updated.get("draft")) != draft and await self._set_draft(updated["node_id"], draft):
-                updated["draft"] = draft
-            return self._pull(updated)
-        wanted = {"head": branch, "base": base, "title": title, "body": body}
-        try:
-            return self._pull(await self._api.send("POST", pulls, wanted | {"draft": draft}))
-        except Refused as refusal:
-            # Some plans have no drafts in private repositories.
-            if not (draft and refusal.status == 422 and "draft" in str(refusal).lower()):
-                raise
-        return self._pull(await self._api.send("POST", pulls, wanted | {"title": f"[Draft] {title}"}))
+        ours = (self._pull(each) for each in listed if each["head"]["ref"] == branch)
+        return next((pull.number for pull in ours if not pull.from_fork), None)
 
     async def _set_draft(self, node: str, draft: bool) -> bool:
         """REST cannot change that."""
         mutation = "convertPullRequestToDraft" if draft else "markPullRequestReadyForReview"
         query = f"mutation($id: ID!) {{ {mutation}(input: {{pullRequestId: $id}}) {{ clientMutationId }} }}"
-        root = self._api.root
-        url = (root.parent if root.name == "v3" else root) / "graphql"
         try:
-            return not (await self._api.send("POST", url, {"query": query, "variables": {"id": node}})).get("errors")
+            return not (await self._api.graphql(query, id=node)).get("errors")
         except ForgeError as error:
             log.warning("The draft state of a pull request was not changed: %s", error)
             return False
 
     async def set_status(self, commit: str, verdict: Verdict, description: str, link: str | None) -> None:
-        status = {"state": _STATES[verdict], "context": STATUS_NAME, "description": description[:140]}
-        await self._api.send(
-            "POST", self._api.root / self._path / "statuses" / commit, status | ({"target_url": link} if link else {})
-        )
+        # GitHub refuses characters of four bytes here.
+        description = re.sub("[\U00010000-\U0010ffff]", "", description)[:140]
+        status = {"state": _STATES[verdict], "context": STATUS_NAME, "description": description}
+        await self._api.send("POST", f"{self._path}/statuses/{commit}", status | ({"target_url": link} if link else {}))
 
     async def remarks(self, number: int) -> Sequence[Remark]:
         reviews = await self._api.all(f"{self._path}/pulls/{number}/reviews")
@@ -101,23 +112,34 @@ class GitHub:
         return answer.get("permission") in ("admin", "maintain", "write")
 
     async def failed_checks(self, commit: str) -> Sequence[FailedCheck]:
-        path = f"{self._path}/commits/{commit}"
-        runs = [
+        runs = await _if_readable(self._failed_check_runs(commit))
+        if runs is None:
+            # A fine-grained token cannot read the checks of a private repository, but it can read those of Actions.
+            runs = await self._failed_in_actions(commit)
+        return [*runs, *(await _if_readable(self._failed_statuses(commit)) or ())]
+
+    async def _failed_statuses(self, commit: str) -> list[FailedCheck]:
+        return [
+            FailedCheck(f"status:{status['id']}", status["context"], status.get("description") or "")
+            for status in await self._api.all(f"{self._path}/commits/{commit}/status", "statuses")
+            if status["state"] in _FAILURES and status["context"] != STATUS_NAME
+        ]
+
+    async def _failed_in_actions(self, commit: str) -> list[FailedCheck]:
+        runs = await self._api.all(f"{self._path}/actions/runs", "workflow_runs", head_sha=commit)
+        return [job for run in runs if run.get("conclusion") in _FAILURES for job in await self.failed_jobs(run["id"])]
+
+    async def _failed_check_runs(self, commit: str) -> list[FailedCheck]:
+        return [
             FailedCheck(
                 f"check:{run['id']}",
                 run["name"],
                 "\n".join(filter(None, [(run.get("output") or {}).get(key) for key in ("title", "summary", "text")])),
                 run["id"] if (run.get("app") or {}).get("slug") == "github-actions" else None,
             )
-            for run in await self._api.all(f"{path}/check-runs", "check_runs")
+            for run in await self._api.all(f"{self._path}/commits/{commit}/check-runs", "check_runs")
             if run.get("conclusion") in _FAILURES
         ]
-        statuses = [
-            FailedCheck(f"status:{status['id']}", status["context"], status.get("description") or "")
-            for status in await self._api.all(f"{path}/status", "statuses")
-            if status["state"] in _FAILURES and status["context"] != STATUS_NAME
-        ]
-        return [*runs, *statuses]
 
     async def failed_jobs(self, run: int) -> Sequence[FailedCheck]:
         jobs = await self._api.all(f"{self._path}/actions/runs/{run}/jobs", "jobs")
@@ -130,7 +152,10 @@ class GitHub:
     async def log(self, job: int) -> str:
         try:
             return await self._api.text_end(f"{self._path}/actions/jobs/{job}/logs")
-        except Refused:
+        except ForgeError as error:
+            # Logs expire, and lie on another host, which a firewall may bar.
+            if error.wait:
+                raise
             return ""
 
     def _pull(self, pull: Any) -> Pull:
@@ -143,13 +168,22 @@ class GitHub:
             title=pull["title"],
             author=(pull.get("user") or {}).get("login", ""),
             state=PullState.MERGED if merged else PullState(pull["state"]),
-            is_draft=bool(pull.get("draft")),
+            is_draft=bool(pull.get("draft")) or pull["title"].startswith(_DRAFT),
             head=pull["head"]["sha"],
             head_ref=f"refs/pull/{pull['number']}/head",
             base=pull["base"]["ref"],
             from_fork=source.lower() != (pull["base"].get("repo") or {}).get("full_name", self.repository).lower(),
             conflicts=pull.get("mergeable") is False,
         )
+
+
+async def _if_readable(checks: Awaitable[list[FailedCheck]]) -> list[FailedCheck] | None:
+    try:
+        return await checks
+    except Refused as refusal:
+        if refusal.status not in (403, 404):
+            raise
+        return None
 
 
 def _remark(kind: str, item: Any) -> Remark:

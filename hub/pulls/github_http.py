@@ -2,7 +2,9 @@
 
 import asyncio
 import json
+import math
 import shutil
+import urllib.request
 from collections import OrderedDict
 from collections.abc import Mapping
 from typing import Any
@@ -15,7 +17,7 @@ from hub.core.redaction import Redactor
 from hub.pulls.forge import ForgeError
 from hub.settings.github import GitHubSettings
 
-MOST_PAGES = 100
+MOST_PAGES = _PAGE_SIZE = 100
 _REMEMBERED = 2_000
 _LOG_END = 2**20
 _TIMEOUT = aiohttp.ClientTimeout(total=120, sock_connect=20)
@@ -49,17 +51,24 @@ class GitHubApi:
     async def all(self, path: str, key: str | None = None, **query: str) -> list[Any]:
         """`key` names the list, where the answer is an object around it."""
         items: list[Any] = []
-        url: URL | None = (self.root / path).with_query(per_page=100, **query)
+        url: URL | None = (self.root / path).with_query(per_page=_PAGE_SIZE, **query)
         for _ in range(MOST_PAGES):
-            # The token goes to no other host, whatever a link says.
-            if url is None or url.origin() != self.root.origin():
+            if url is None:
                 break
-            page, url = await self._page(url)
-            items += page[key] if key else page
+            page, following = await self._page(url)
+            items += (found := page[key] if key else page)
+            if len(found) >= _PAGE_SIZE and not following:
+                # Its ETag would stay the same when a further page comes to be.
+                self._cache.pop(url, None)
+            url = following
         return items
 
-    async def send(self, method: str, url: URL, body: object) -> Any:
-        return _parsed((await self._request(method, url, body))[1])
+    async def send(self, method: str, path: str, body: object) -> Any:
+        return _parsed((await self._request(method, self.root / path, body))[1])
+
+    async def graphql(self, query: str, **variables: str) -> Any:
+        url = (self.root.parent if self.root.name == "v3" else self.root) / "graphql"
+        return _parsed((await self._request("POST", url, {"query": query, "variables": variables}))[1])
 
     async def text_end(self, path: str) -> str:
         return (await self._request("GET", self.root / path, keep=_LOG_END))[1].decode(errors="replace")
@@ -68,9 +77,13 @@ class GitHubApi:
         """An answer of 304 does not count against the rate limit."""
         known = self._cache.get(url)
         response, body = await self._request("GET", url, headers={"If-None-Match": known[0]} if known else {})
-        if not (known and response.status == 304):
-            following = response.links.get("next")
-            known = response.headers.get("ETag", ""), _parsed(body), URL(following["url"]) if following else None
+        link = response.links.get("next")
+        # The token goes to no other host, whatever a link says.
+        following = self.root.join(URL(link["url"]).relative()) if link else None
+        if known and response.status == 304:
+            known = known[0], known[1], following or known[2]
+        else:
+            known = response.headers.get("ETag", ""), _parsed(body), following
         if known[0]:
             self._cache[url] = known
             self._cache.move_to_end(url)
@@ -83,7 +96,7 @@ class GitHubApi:
     ) -> tuple[aiohttp.ClientResponse, bytes]:
         self._wait_if_limited()
         self._token = self._token or await self._find_token()
-        self._session = self._session or aiohttp.ClientSession(timeout=_TIMEOUT, trust_env=True)
+        self._session = self._session or aiohttp.ClientSession(timeout=_TIMEOUT, proxy=_proxy_for(self.root))
         headers = {
             "Authorization": f"Bearer {self._token}",
             "Accept": "application/vnd.github+json",
@@ -98,9 +111,7 @@ class GitHubApi:
                     data += chunk
                     del data[:-keep]
         except (aiohttp.ClientError, TimeoutError) as error:
-            raise ForgeError(
-                f"GitHub could not be reached at {self.root} ({type(error).__name__}). Try again."
-            ) from None
+            raise ForgeError(f"GitHub could not be reached at {self.root} ({type(error).__name__}).") from None
         self._note_limits(response, bytes(data[:1000]))
         if response.status >= 400:
             self._wait_if_limited()
@@ -119,7 +130,7 @@ class GitHubApi:
 
     def _wait_if_limited(self) -> None:
         if (wait := self._paused_until - self._clock.monotonic()) > 0:
-            raise ForgeError(f"GitHub's rate limit is used up. Try again in {wait / 60:.0f} min.", wait)
+            raise ForgeError(f"GitHub's rate limit is used up for the next {math.ceil(wait / 60)} min.", wait)
 
     def _refusal(self, status: int, body: bytes) -> Refused:
         try:
@@ -155,6 +166,11 @@ class GitHubApi:
             raise ForgeError("The hub has no GitHub token. Set `github.token`, or run `gh auth login`.")
         self._redactor.add([token])
         return token
+
+
+def _proxy_for(url: URL) -> str | None:
+    """aiohttp's `trust_env` would also read .netrc, whose entry for GitHub clashes with the token."""
+    return None if urllib.request.proxy_bypass(url.host or "") else urllib.request.getproxies().get(url.scheme)
 
 
 def _parsed(body: bytes) -> Any:

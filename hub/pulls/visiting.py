@@ -1,22 +1,28 @@
 """Someone else's pull request, brought into a checkout: to be judged, or to be worked on."""
 
+import asyncio
 import re
+from dataclasses import replace
 
-from hub.core.errors import InputError
-from hub.core.markup import literal, shorten
+from hub.core.errors import InputError, NightdeskError
+from hub.core.markup import shorten
+from hub.core.messages import Reply
 from hub.core.toolcalls import ToolCall
-from hub.core.turns import Asker
-from hub.pulls.forge import Forge
+from hub.core.turns import UNFINISHED, Asker
+from hub.proof.report import Role
+from hub.pulls.forge import Pull
 from hub.pulls.forges import Forges
 from hub.road import Road
 from hub.sessions.checkouts import as_checkout
 from hub.sessions.outcome import COMPLETED, Outcome, stopped
 from hub.sessions.run import TurnRun
-from hub.store.models import Turn
+from hub.store.models import Judgement, Turn
 from hub.store.models.policy import ApprovalState
 from hub.store.transactions import atomic
+from hub.verification.attachments import pictures_for_thread
 from hub.verification.commands import VERIFY
 from hub.verification.terms import only_routes
+from hub.verification.wording import report_of
 
 VISIT = "pull request visit"
 _PULL = r"(#?[0-9]{1,9}|<?https?://\S+/pull/[0-9]+\S*)"
@@ -41,11 +47,13 @@ class Visits:
 
     async def _queue(self, asker: Asker, named: str, data: dict[str, object]) -> None:
         workspace = await self._road.sessions.workspace_at(asker.address)
-        forge = await self._forge(workspace)
+        forge = await self._forges.require(workspace)
         if not (number := forge.number_in(named) if "/" in named else int(named.lstrip("#"))):
             raise InputError(
                 f"That is not a pull request of the repository behind `{workspace}`. Switch with `!workspace`."
             )
+        # A mistyped number must not cost the thread its session.
+        await forge.get(number)
         await self._open(asker, workspace, data | {"number": number})
 
     @atomic
@@ -59,38 +67,71 @@ class Visits:
         session = await sessions.open(asker, takes_messages=takes_messages, workspace=workspace)
         await self._road.queue.submit(session, asker, f"Pull request #{data['number']}", kind=VISIT, data=data)
 
-    async def _forge(self, workspace: str) -> Forge:
-        if not (forge := await self._forges.of(workspace)):
-            raise InputError(f"`{workspace}` has no GitHub repository as its remote. See `[github]` in the settings.")
-        return forge
-
     async def _visit(self, run: TurnRun) -> Outcome:
-        number = run.turn.data["number"]
-        if not run.session.checkout.commit and (refusal := await self._bring_in(run, number)):
-            return refusal
+        number, is_in = run.turn.data["number"], bool(run.session.checkout.commit)
+        try:
+            is_in = is_in or await self._bring_in(run, number)
+        except NightdeskError:
+            await self._abandon(run, number)
+            raise
+        except asyncio.CancelledError:
+            if run.stopped_as:
+                await self._abandon(run, number)
+            raise
+        if not is_in:
+            await self._abandon(run, number)
+            return stopped(VISIT, f"Pull request #{number} comes from a fork and was not approved, so none of it ran.")
         if "routes" in run.turn.data:
-            run.turn.data["heading"] = f"pull request #{number}"
-            return await self._road.plugs.performers[VERIFY](run)
+            return await self._judge(run, number)
+        await self._road.prompter.prepare(run)
         run.message.say(f"New session in `{run.workspace}`, from pull request #{number}.")
         return COMPLETED
 
-    async def _bring_in(self, run: TurnRun, number: int) -> Outcome | None:
+    async def _judge(self, run: TurnRun, number: int) -> Outcome:
+        """A verdict shows the base only beside a fault, and a reviewer wants to see it in any case."""
+        turn = run.turn
+
+        async def show_base() -> None:
+            if not (judgement := await Judgement.get_or_none(turn=turn.id)):
+                return
+            report = report_of(judgement)
+            unshown = [each for each in report.pictures if each.role is Role.BEFORE and not each.faulty]
+            files, _ = pictures_for_thread(
+                replace(report, pictures=tuple(replace(each, faulty=True) for each in unshown))
+            )
+            if files:
+                reply = Reply(f"Before pull request #{number}:", files=files)
+                await self._road.outbox.put(f"before:{turn.key}", turn.address, reply, turn.reply_to)
+
+        turn.data["heading"] = f"pull request #{number}"
+        outcome = await self._road.plugs.performers[VERIFY](run)
+        run.on_commit.append(show_base)
+        return outcome
+
+    async def _bring_in(self, run: TurnRun, number: int) -> bool:
         """Its base stays the checkout's base, so the checks and the before pictures are not its author's."""
-        checkout, pull = run.session.checkout, await (await self._forge(run.workspace)).get(number)
-        if pull.from_fork:
-            title = f"Run the code of #{number} at {pull.head[:12]}, by {pull.author}: {shorten(pull.title, 80)}"
-            reason = "it comes from a fork. It would run in the sandbox, without the workspace's copied files and env"
-            state = await self._road.approvals.ask(run, ToolCall("fork", title), reason, ())
-            if state not in (ApprovalState.ALLOWED, ApprovalState.ALWAYS_ALLOWED):
-                await self._road.sessions.close(run.session)
-                return stopped(VISIT, f"Pull request #{number} by {literal(pull.author)} was not run.")
-        remote = await self._forges.remote(run.workspace)
+        checkout, pull = run.session.checkout, await (await self._forges.require(run.workspace)).get(number)
+        if pull.from_fork and not await self._is_approved(run, pull):
+            return False
         change = await self._road.runner.fetch_change(run.workspace, pull.head_ref, pull.head, pull.base)
-        checkout.foreign, checkout.base_commit = pull.from_fork, change.base_commit
-        checkout.start = f"{remote.name}/{pull.base}" if remote else None
+        checkout.foreign, checkout.base_commit = checkout.foreign or pull.from_fork, change.base_commit
+        checkout.start = await self._forges.tracking(run.workspace, pull.base)
         # Stored first, so that no crash leaves a fork's code in a checkout that is not marked as such.
         await checkout.save()
         snapshot = await self._road.runner.place_branch(as_checkout(checkout), change.head)
         checkout.commit, checkout.tree = snapshot.commit, snapshot.tree
         await checkout.save()
-        return None
+        return True
+
+    async def _is_approved(self, run: TurnRun, pull: Pull) -> bool:
+        title = f"Run the code of #{pull.number} at {pull.head[:12]}, by {pull.author}: {shorten(pull.title, 80)}"
+        reason = "it comes from a fork. It would run in the sandbox, without the workspace's copied files and env"
+        state = await self._road.approvals.ask(run, ToolCall("fork", title), reason, ())
+        return state in (ApprovalState.ALLOWED, ApprovalState.ALWAYS_ALLOWED)
+
+    async def _abandon(self, run: TurnRun, number: int) -> None:
+        """What waits in the session was meant for the pull request, and would run on the base instead."""
+        await self._road.sessions.close(run.session)
+        dropped = stopped(VISIT, f"This did not run, as pull request #{number} was not brought in.")
+        for turn in await Turn.filter(session=run.session, status__in=UNFINISHED).exclude(id=run.turn.id):
+            await self._road.queue.stop(turn, dropped)

@@ -61,7 +61,11 @@ class Sessions:
         """A new session at the asker's address, in a new checkout unless one is given."""
         session_id, now = secrets.token_hex(5), self._clock.now()
         checkout = checkout or await CheckoutRow.create(
-            id=session_id, workspace=workspace or self.default_workspace(asker.address), start=start
+            id=session_id,
+            workspace=workspace or self.default_workspace(asker.address),
+            start=start,
+            # A fork's code stays a fork's when it is named by the branch that the hub gave it.
+            foreign=bool(start and await CheckoutRow.exists(id=start.rpartition("/")[2][:64], foreign=True)),
         )
         return await Session.create(
             id=session_id,

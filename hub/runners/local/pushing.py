@@ -7,7 +7,7 @@ from hub.runners.local.git import Git, checkout_error, complaint
 from hub.runners.remotes import Change, Pushed, Remote
 
 _TIMEOUT = 300
-_BRANCH_PREFIX = "nightdesk/"
+_PUSH = ("push", "--quiet", "--no-follow-tags", "--recurse-submodules=no")
 
 
 async def find_remote(git: Git, base: str | None) -> Remote | None:
@@ -27,10 +27,8 @@ async def push(git: Git, remote: Remote, branch: str, commit: str, base_name: st
     listing = await _reach(git, remote, "ls-remote", "--symref", "--", remote.name, "HEAD", *heads)
     tips = {ref: tip for tip, _, ref in (line.partition("\t") for line in listing.splitlines()) if " " not in tip}
     default = next(iter(re.findall(r"^ref: refs/heads/(\S+)\tHEAD$", listing, re.MULTILINE)), "")
-    if branch == default or not branch.startswith(_BRANCH_PREFIX):
-        raise checkout_error(
-            f"{branch} is the default branch of {remote.name}, or none of the hub's, so it was not pushed."
-        )
+    if branch == default:
+        raise checkout_error(f"{branch} is the default branch of {remote.name}, so it was not pushed.")
     base = wanted if heads[1] in tips and wanted != branch else default
     if (tip := tips.get(heads[0])) and tip != commit:
         tracking = f"refs/remotes/{remote.name}/{branch}"
@@ -39,15 +37,8 @@ async def push(git: Git, remote: Remote, branch: str, commit: str, base_name: st
             return Pushed(base, tip)
     if tip != commit:
         # A mirror's settings would otherwise push every ref, with force.
-        alone = (
-            "-c",
-            f"remote.{remote.name}.mirror=false",
-            "push",
-            "--quiet",
-            "--no-follow-tags",
-            "--recurse-submodules=no",
-        )
-        await _reach(git, remote, *alone, "--", remote.name, f"{commit}:{heads[0]}")
+        no_mirror = ("-c", f"remote.{remote.name}.mirror=false")
+        await _reach(git, remote, *no_mirror, *_PUSH, "--", remote.name, f"{commit}:{heads[0]}")
     return Pushed(base)
 
 
@@ -65,6 +56,6 @@ async def _reach(git: Git, remote: Remote, *arguments: str) -> str:
     if done.code:
         raise checkout_error(
             f"The remote {remote.name} refused, or could not be reached: {complaint(done.stderr)}. "
-            "Check that git can push there from the hub's account with no prompt."
+            "Check that git can fetch and push there from the hub's account with no prompt."
         )
     return done.stdout.decode(errors="replace")

@@ -14,6 +14,10 @@ class PullRequest(Model):
     url = fields.TextField()
     is_open = fields.BooleanField(default=True, db_index=True)
     pushed = fields.CharField(64)
+    """With `tree`, the commit that the hub last pushed."""
+    tree = fields.CharField(64)
+    stated_at = fields.DatetimeField(null=True)
+    """When the forge was last told that commit's verdict."""
     rounds = fields.IntField(default=0)
     seen: list[str] = fields.JSONField(default=list)
     """The reviews, comments, failed checks and conflicts that have been dealt with."""

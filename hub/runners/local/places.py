@@ -1,0 +1,102 @@
+"""Where each checkout's work lies, and under which workspace's rules it runs."""
+
+import re
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import replace
+
+from hub.runners.checkouts import Checkout
+from hub.runners.errors import Failure, RunnerError
+from hub.runners.local.clone import Clone
+from hub.runners.local.folders import ScratchFolder, SharedFolder
+from hub.runners.local.git import checkout_error
+from hub.runners.local.judging import Subject
+from hub.runners.local.source import Source
+from hub.runners.local.workspace import Machine, Workspace
+from hub.settings.work import WorkspaceSettings
+
+ONLY_SANDBOXED = "Code from a fork runs only in the sandbox."
+_CHECKOUT_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9-]{0,127}")
+
+Place = Clone | SharedFolder | ScratchFolder
+
+
+class Places:
+    def __init__(self, workspaces: Mapping[str, WorkspaceSettings], machine: Machine) -> None:
+        self._machine = machine
+        self._own = {name: Workspace(name, settings, machine) for name, settings in workspaces.items()}
+        strict = replace(machine, sandboxed=self._require_sandbox)
+        # Caches go by the name, so a fork cannot spoil those of the team's own work.
+        self._foreign = {
+            name: Workspace(f"{name}@foreign", settings.model_copy(update={"copied": (), "env": {}}), strict)
+            for name, settings in workspaces.items()
+        }
+        self._clones: dict[tuple[str, str], Clone] = {}
+
+    def workspace(self, checkout: Checkout) -> Workspace:
+        if not (workspace := (self._foreign if checkout.foreign else self._own).get(checkout.workspace)):
+            raise checkout_error(
+                f"The settings have no workspace {checkout.workspace}. Choose another with !workspace."
+            )
+        return workspace
+
+    @asynccontextmanager
+    async def of(self, checkout: Checkout) -> AsyncIterator[Place]:
+        try:
+            yield await self._find(checkout)
+        except OSError as error:
+            where = f" at {error.filename}" if error.filename else ""
+            raise checkout_error(
+                f"The work's files could not be reached{where}: {error.strerror}. Check the disk and its permissions."
+            ) from error
+
+    @asynccontextmanager
+    async def clone(self, checkout: Checkout) -> AsyncIterator[Clone]:
+        async with self.of(checkout) as place:
+            if not isinstance(place, Clone):
+                raise checkout_error(f"The workspace {checkout.workspace} has no branches. Check its settings.")
+            yield place
+
+    async def source(self, name: str) -> Source | None:
+        """The repository of which a workspace's sessions get checkouts."""
+        workspace = self._own.get(name)
+        if not (workspace and (path := workspace.settings.path) and workspace.settings.isolation != "none"):
+            return None
+        await workspace.require(path)
+        repository = await workspace.repository(path)
+        return repository.source if repository else None
+
+    async def subject(self, checkout: Checkout, place: Place) -> Subject:
+        workspace, own = self.workspace(checkout), self._machine.home.checkouts / checkout.id
+        path = workspace.settings.path
+        repository = await workspace.repository(path) if path else None
+        source = repository.source if repository else None
+        if source and isinstance(place, Clone):
+            return Subject(workspace, source, own, source.prefix, is_checkout=True)
+        return Subject(workspace, source, path or own, "", is_checkout=False)
+
+    async def _find(self, checkout: Checkout) -> Place:
+        if not _CHECKOUT_ID.fullmatch(checkout.id):
+            raise checkout_error(
+                f"{checkout.id[:80]!r} is no checkout's id. Use up to 128 letters, digits and hyphens."
+            )
+        workspace = self.workspace(checkout)
+        path, isolation = workspace.settings.path, workspace.settings.isolation
+        if path is None:
+            return ScratchFolder(workspace, self._machine.home.checkouts / checkout.id)
+        await workspace.require(path)
+        if isolation != "none" and (repository := await workspace.repository(path)):
+            if (key := (workspace.name, checkout.id)) not in self._clones:
+                self._clones[key] = Clone(checkout, workspace, repository)
+            self._clones[key].update(checkout)
+            return self._clones[key]
+        if isolation == "checkout":
+            raise checkout_error(
+                f'Git does not track {path}, so it can have no checkouts. Commit it, or set isolation = "none".'
+            )
+        return SharedFolder(workspace, path)
+
+    async def _require_sandbox(self) -> bool:
+        if problem := await self._machine.launcher.unavailable():
+            raise RunnerError(Failure.NO_SANDBOX, f"{ONLY_SANDBOXED} {problem}")
+        return True
