@@ -11,7 +11,9 @@ def as_command(host: ChannelHost, typed: str) -> str | None:
     """`!name …` for what follows `/desk`, or None if that is a question."""
     first, *rest = typed.split(maxsplit=1) or ["help"]
     name = first.removeprefix("!").lower()
-    if any(command.name == name for command in host.commands()):
+    command = next((command for command in host.commands() if command.name == name), None)
+    # `help me with the login` is a question, as `help` takes nothing after it.
+    if command and (command.arguments or not rest or first.startswith("!")):
         return " ".join([f"!{name}", *rest])
     return None
 

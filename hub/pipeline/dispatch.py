@@ -13,10 +13,10 @@ from hub.core.hooks import Answer
 from hub.core.messages import Addressee, File, Reply
 from hub.core.redaction import Redactor
 from hub.core.turns import UNFINISHED, Asker, Audience, Role, TurnStatus
-from hub.delivery.choices import token_chosen
 from hub.delivery.outbox import Outbox
 from hub.delivery.pacing import Pacer
 from hub.pipeline.hooks import Hooks
+from hub.pipeline.numbers import token_meant
 from hub.pipeline.people import People
 from hub.pipeline.reactions import Reactions
 from hub.pipeline.surroundings import Surroundings
@@ -37,7 +37,8 @@ REPLY, REFUSAL = "reply", "refusal"
 """How the outbox keys of the hub's direct answers begin."""
 _ABOUT_RUNNING_WORK = ("stop", "steer", "queue", "status", "approve", "deny")
 _UNSPOKEN = "(The message has no text. Look at what came with it.)"
-_NEVER_LIMITED = ("stop", "approve", "deny")
+URGENT = ("stop", "approve", "deny")
+"""Commands that are held to no rate limit, and wait behind nothing slow."""
 
 Taker = Callable[[Asker, str], Awaitable[str | None]]
 """May take a message that has passed the hooks, in place of the thread's session. It then gives the reply."""
@@ -62,7 +63,7 @@ class Dispatcher:
         self._people, self._commands, self._hooks = people, commands, hooks
         self._sessions, self._queue, self._outbox = sessions, queue, outbox
         self._redactor, self._events = redactor, events
-        self._surroundings, self._reactions = surroundings, reactions
+        self.surroundings, self._reactions = surroundings, reactions
         self.takers: list[Taker] = []
         self._budget = settings.budget
         self._rates = Pacer(clock)
@@ -92,19 +93,19 @@ class Dispatcher:
         if row.revises:
             await self._revise(row.revises, asker, text)
             return None
-        if token := await token_chosen(row.address, text):
+        if token := await token_meant(row):
             return await self._commands.press(asker, token)
         name, arguments = parse_command(text) or ("", "")
         unasked = row.addressee is not Addressee.HUB and name not in self._commands
         if unasked and (not (text or row.attachments) or not await Session.exists(address=row.address)):
             return None
-        if name not in _NEVER_LIMITED:
+        if name not in URGENT:
             self._check_limits(row, asker)
         if name in self._commands:
             if row.chat_wide and name in _ABOUT_RUNNING_WORK:
                 asker = await _in_own_running_thread(asker)
             return await self._run_command(asker, name, arguments)
-        context = await self._surroundings.context(row)
+        context = await self.surroundings.context(row)
         if not (text or context or row.attachments):
             return "Write what you want done. `!help` lists the commands."
         if isinstance(passed := await self._hooks.run(asker, text), Answer):
@@ -113,7 +114,7 @@ class Dispatcher:
             raise self._commands.unknown(name)
         if passed.text and (taken := await self._offer(asker, passed.text)):
             return taken + " The files were not passed on: commit what it needs." * bool(row.attachments)
-        files = await self._surroundings.files(row)
+        files = await self.surroundings.files(row)
         await self._make_turn(row, asker, passed.text or _UNSPOKEN, [*passed.context, *context], files)
         return None
 

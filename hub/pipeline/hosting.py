@@ -92,8 +92,9 @@ class Host:
         await self._inbox.revise(self.name, revision)
 
     async def moved(self, old_chat: str, new_chat: str) -> None:
-        await move_chat(Address(self.name, old_chat), Address(self.name, new_chat))
-        self._events.publish(ChatMoved(Address(self.name, old_chat), Address(self.name, new_chat)))
+        old, new = Address(self.name, old_chat), Address(self.name, new_chat)
+        await move_chat(old, new, self._link.settings.chats.get(old_chat))
+        self._events.publish(ChatMoved(old, new))
 
     def commands(self) -> Sequence[CommandInfo]:
         return [CommandInfo(command.name, command.summary, command.arguments) for command in self._commands]

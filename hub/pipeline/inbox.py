@@ -15,8 +15,8 @@ from hub.core.commands import Commands, parse_command
 from hub.core.lanes import Lanes
 from hub.core.markup import storable
 from hub.core.messages import Addressee, Click, Inbound, Revision
-from hub.core.turns import TurnStatus
-from hub.pipeline.dispatch import LONGEST_MESSAGE, Dispatcher
+from hub.core.turns import UNFINISHED, TurnStatus
+from hub.pipeline.dispatch import LONGEST_MESSAGE, URGENT, Dispatcher
 from hub.pipeline.pairing import Pairings
 from hub.pipeline.people import People
 from hub.sessions.message import STOP
@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 
 _LONGEST_QUOTE = 4_000
 _PATIENCE = 1
-"""Seconds for which `!stop` keeps its place behind a slow command or hook."""
+"""Seconds for which a click or an urgent command keeps its place behind a slow command, hook or download."""
 
 
 def inbox_key(channel: str, key: str) -> str:
@@ -47,7 +47,7 @@ class Inbox:
         self._pairings, self._channels = pairings, settings.channels
         self._people, self._commands, self._dispatcher, self._clock = people, commands, dispatcher, clock
         self._lanes = Lanes("inbox", self._drain, clock)
-        self._stops = Lanes("stop", self._let_stops_overtake, clock)
+        self._urgent = Lanes("urgent message", self._overtake, clock)
         self._claims: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
         self._in_order: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
@@ -56,7 +56,7 @@ class Inbox:
             self._lanes.wake(row.address)
 
     async def close(self) -> None:
-        await self._stops.close()
+        await self._urgent.close()
         await self._lanes.close()
 
     async def receive(self, event: Inbound | Click) -> None:
@@ -118,17 +118,22 @@ class Inbox:
                 raise
         else:
             self._lanes.wake(event.address)
-            if _is_stop(row):
-                self._stops.wake_later(event.address, _PATIENCE)
+            if _is_urgent(row):
+                self._urgent.wake_later(row.id, _PATIENCE)
 
     async def _drain(self, address: Address) -> None:
-        for row in await _unhandled(address):
-            await (self._handle_once(row) if _is_stop(row) else self._dispatcher.handle(row))
+        for row in await InboxRow.filter(handled=False, address=address).order_by("id"):
+            await (self._handle_once(row) if _is_urgent(row) else self._dispatcher.handle(row))
 
-    async def _let_stops_overtake(self, address: Address) -> None:
-        for row in filter(_is_stop, await _unhandled(address)):
-            if await Turn.exists(address=address, status=TurnStatus.RUNNING):
-                await self._handle_once(row)
+    async def _overtake(self, row_id: int) -> None:
+        if not (row := await InboxRow.get_or_none(id=row_id, handled=False)):
+            return
+        has_work = await Turn.exists(address=row.address, status__in=UNFINISHED)
+        name, arguments = parse_command(row.text) or ("", "")
+        if name == STOP and (arguments.lower() == "all" or not has_work):
+            self._dispatcher.surroundings.stop_download(row.address)
+        if has_work:
+            await self._handle_once(row)
 
     async def _handle_once(self, row: InboxRow) -> None:
         async with self._claims.setdefault(row.id, asyncio.Lock()):
@@ -136,12 +141,6 @@ class Inbox:
                 await self._dispatcher.handle(row)
 
 
-async def _unhandled(address: Address) -> list[InboxRow]:
-    return await InboxRow.filter(handled=False, address=address).order_by("id")
-
-
-def _is_stop(row: InboxRow) -> bool:
-    if row.is_click:
-        return row.text.startswith(f"{STOP}:")
+def _is_urgent(row: InboxRow) -> bool:
     command = parse_command(row.text)
-    return command is not None and command[0] == STOP and not row.revises
+    return row.is_click or (command is not None and command[0] in URGENT and not row.revises)

@@ -15,7 +15,7 @@ _HISTORY = (models.InboxRow, models.OutboxRow)
 
 
 @atomic
-async def move_chat(old: Address, new: Address) -> None:
+async def move_chat(old: Address, new: Address, configured_workspace: str | None) -> None:
     """Goes by the columns' types, so that no feature's table can be forgotten."""
     # A message's id means another message in the new chat.
     await models.Turn.filter(address=old, status__in=UNFINISHED).update(reply_to=None)
@@ -26,6 +26,9 @@ async def move_chat(old: Address, new: Address) -> None:
                     await model.filter(**{name: old}).update(**{name: new})
                 elif isinstance(field, AskerField):
                     await _move_askers(model, name, old, new)
+    # The settings know the chat by its old id.
+    if configured_workspace and not await models.Binding.exists(chat=new):
+        await models.Binding.create(chat=new, workspace=configured_workspace)
 
 
 async def _move_askers(model: type[Model], name: str, old: Address, new: Address) -> None:

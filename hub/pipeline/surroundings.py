@@ -1,10 +1,12 @@
 """Gathers what comes with a message: its files, what it replies to, and the thread before it."""
 
+import asyncio
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import count
 
 from hub.core.abilities import Downloads, ReadsThreads
+from hub.core.address import Address
 from hub.core.channel import Channel, ChannelError, RateLimited, Undeliverable
 from hub.core.clock import Clock
 from hub.core.errors import InputError
@@ -14,7 +16,7 @@ from hub.core.messages import Attachment, File
 from hub.core.redaction import Redactor
 from hub.delivery.links import Link
 from hub.store.blobs import Blobs
-from hub.store.models import InboxRow, Session
+from hub.store.models import InboxRow, Turn
 
 log = logging.getLogger(__name__)
 
@@ -29,8 +31,24 @@ _LONGEST_FETCH = 300
 class Surroundings:
     def __init__(self, links: Mapping[str, Link], blobs: Blobs, redactor: Redactor, clock: Clock) -> None:
         self._links, self._blobs, self._redactor, self._clock = links, blobs, redactor, clock
+        self._downloads: dict[Address, asyncio.Timeout] = {}
 
     async def files(self, row: InboxRow) -> list[File]:
+        if not row.attachments:
+            return []
+        try:
+            async with asyncio.timeout(None) as self._downloads[row.address]:
+                return await self._fetch_all(row)
+        except TimeoutError:
+            raise InputError("Stopped before its files had arrived, so nothing went to the agent.") from None
+        finally:
+            del self._downloads[row.address]
+
+    def stop_download(self, address: Address) -> None:
+        if (download := self._downloads.get(address)) and not download.expired():
+            download.reschedule(0)
+
+    async def _fetch_all(self, row: InboxRow) -> list[File]:
         """A message that lacks one of its files would mislead the agent, so it is refused whole."""
         attachments = [Attachment(**attachment) for attachment in row.attachments]
         if len(attachments) > MOST_FILES:
@@ -73,7 +91,7 @@ class Surroundings:
         return [self._redactor.mask(part) for part in parts]
 
     async def _earlier(self, row: InboxRow) -> str:
-        if row.address.thread is None or not row.message_id or await Session.exists(conversation=row.address):
+        if row.address.thread is None or not row.message_id or await Turn.exists(session__address=row.address):
             return ""
         if not isinstance(channel := await self._channel(row), ReadsThreads):
             return ""
@@ -83,9 +101,10 @@ class Surroundings:
         except (ChannelError, TimeoutError) as error:
             log.warning("The thread %s could not be read: %s", row.address, error)
             return "(The hub could not read them.)"
-        share = _EARLIER_LENGTH // max(len(messages), 1)
+        share = _fair_share([len(each.text) for each in messages])
         lines = [
             f"{shorten(each.sender.name or each.sender.id, 80)}: {each.text[:share]}"
+            + "…" * (len(each.text) > share)
             + "".join(f" (file: {shorten(file.name, 80)})" for file in each.attachments)
             for each in messages
         ]
@@ -93,6 +112,16 @@ class Surroundings:
 
     async def _channel(self, row: InboxRow) -> Channel:
         return await self._links[row.address.channel].channel()
+
+
+def _fair_share(lengths: Sequence[int]) -> int:
+    """How much of each earlier message fits. What the short ones leave goes to the long, such as a stack trace."""
+    room = _EARLIER_LENGTH
+    for done, length in enumerate(sorted(lengths)):
+        if length > (share := room // (len(lengths) - done)):
+            return share
+        room -= length
+    return _EARLIER_LENGTH
 
 
 def _quoted(text: str) -> str:

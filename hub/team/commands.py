@@ -6,6 +6,7 @@ from hub.core.markup import code_span, literal
 from hub.core.turns import Asker, Audience, Role
 from hub.pipeline.pairing import new_code
 from hub.road import Road
+from hub.store.models import Account
 from hub.store.transactions import atomic
 from hub.team.members import Members, parse_role
 
@@ -30,7 +31,7 @@ class TeamCommands:
                 await self._members.set_role(account, parse_role(role), asker.name)
                 return f"{code_span(account)} now has the role {role.lower()}."
             case ["remove", account]:
-                await self._members.set_role(account, None, asker.name)
+                await self._members.remove(account, asker.name)
                 return f"{code_span(account)} is no longer allowed."
             case [] | ["list"]:
                 lines = [f"- {code_span(m.account)} {literal(m.name)}: {m.role}" for m in await self._members.listed()]
@@ -42,7 +43,7 @@ class TeamCommands:
 
     async def _link(self, asker: Asker, code: str) -> str:
         """Whoever holds the code reads the private memory, so it is neither given nor taken in public."""
-        now = self._road.clock.monotonic()
+        now, code = self._road.clock.monotonic(), code.strip("`")
         person, expiry = self._link_codes.pop(code.upper(), (None, 0))
         if asker.audience is not Audience.PRIVATE or asker.person is None:
             raise InputError("Write `!link` in a direct chat with me. A code that was shown here no longer works.")
@@ -52,6 +53,8 @@ class TeamCommands:
             return f"Within ten minutes, write `!link {code}` to me from your other account. Give it to nobody else."
         if code.lower() != "off" and expiry < now:
             raise InputError("That code is wrong, used or too old. `!link` on your other account gives a new one.")
+        if not person and await Account.filter(person_id=asker.person).count() < 2:
+            return "This account is not linked to another, so nothing has changed."
         await self._join(asker, person)
         if person:
             return "Linked. This account now shares the other one's private memory, in place of its own."

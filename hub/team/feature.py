@@ -41,5 +41,5 @@ def add_team(road: Road) -> None:
 
     @api.route("DELETE", "/people/{account}", "Shut a paired member out")
     async def remove(call: Call) -> object:
-        await members.set_role(call.path["account"], None, OPERATOR)
+        await members.remove(call.path["account"], OPERATOR)
         return {"account": call.path["account"], "role": None}

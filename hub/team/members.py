@@ -1,16 +1,22 @@
 """Letting people in, and changing their roles, with no restart."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from hub.core.errors import InputError
 from hub.core.markup import code_span
 from hub.core.messages import Reply
-from hub.core.turns import Role
+from hub.core.turns import UNFINISHED, Role
 from hub.pipeline.pairing import CODE_LIFETIME
 from hub.road import Road
+from hub.sessions.outcome import Reason, stopped
+from hub.sessions.run import TurnRun
 from hub.settings.loading import LOCAL_CHANNELS
-from hub.store.models import Account, Pairing
+from hub.store.models import Account, Pairing, Turn
 from hub.store.transactions import atomic
+
+_SHUT_OUT = "The person who asked for this is no longer allowed to use the hub."
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,7 @@ def parse_role(word: str) -> Role:
 class Members:
     def __init__(self, road: Road) -> None:
         self._road, self._people = road, road.people
+        road.plugs.wrappers.append(self._only_for_members)
 
     async def listed(self) -> list[Member]:
         stored = {(each.channel, each.user): each.person.name for each in await Account.all().select_related("person")}
@@ -54,9 +61,15 @@ class Members:
         await self._road.outbox.put(f"pairing:{pairing.code}:accepted", pairing.address, welcome)
         return Member(f"{pairing.channel}:{pairing.user}", pairing.name, role, "paired")
 
+    async def remove(self, account: str, by: str) -> None:
+        """Shuts the account out, and ends its work. The newest goes first, so that none begins meanwhile."""
+        await self.set_role(account, None, by)
+        for turn in await Turn.filter(status__in=UNFINISHED, user=account.partition(":")[2]).order_by("-id"):
+            if await self._is_shut_out(turn):
+                await self._road.queue.stop(turn, stopped(Reason.WITHDRAWN, _SHUT_OUT))
+
     @atomic
     async def set_role(self, account: str, role: Role | None, by: str) -> None:
-        """None shuts the account out."""
         channel, _, user = account.partition(":")
         if (channel, user) in self._people.configured:
             raise InputError(
@@ -65,6 +78,20 @@ class Members:
         if not self._people.admits(channel, user):
             raise InputError(f"{code_span(account[:80])} is not a member. List the people to see their accounts.")
         await self._change(channel, user, user, role, by)
+
+    @asynccontextmanager
+    async def _only_for_members(self, run: TurnRun) -> AsyncIterator[None]:
+        """For what `remove` does not see: a campaign's next turn, or someone taken out of the settings."""
+        if await self._is_shut_out(run.turn):
+            raise InputError(_SHUT_OUT)
+        yield
+
+    async def _is_shut_out(self, turn: Turn) -> bool:
+        if not turn.user or self._people.admits(turn.address.channel, turn.user):
+            return False
+        # The operator, and a member in the dashboard, ask for work on channels that are not their own.
+        accounts = await Account.filter(person_id=turn.person, user=turn.user) if turn.person else []
+        return bool(accounts) and not any(self._people.admits(each.channel, each.user) for each in accounts)
 
     async def _change(self, channel: str, user: str, name: str, role: Role | None, by: str) -> None:
         await self._people.grant(channel, user, name, role)

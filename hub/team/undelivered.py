@@ -32,9 +32,9 @@ class Undelivered:
         if row.key.startswith((_ELSEWHERE, "pairing:")):
             return
         turn = await Turn.get_or_none(key=row.key.removeprefix(message_key("")))
-        lead = f"A message could not go to {code_span(str(row.address))}: {literal(row.problem)}"
+        failure = f"could not go to {code_span(str(row.address))}: {literal(row.problem)}"
         if turn and (direct := await self._direct_chat(turn)) and direct != row.address:
-            footer = "\n\n".join(filter(None, [row.footer, f"{lead} It is above."]))
+            footer = "\n\n".join(filter(None, [row.footer, f"You get this here, as it {failure}"]))
             await self._road.outbox.put(
                 f"{_ELSEWHERE}{row.id}:asker", direct, Reply(row.text, footer, files=row.reply.files)
             )
@@ -43,7 +43,7 @@ class Undelivered:
         address = notify if notify and notify != row.address else _OPERATORS_CHAT
         # One message for each chat and day, however many results are stranded there.
         key = f"{_ELSEWHERE}{row.address}:{self._road.clock.now().date()}"
-        await self._road.outbox.put(key, address, Reply(lead + kept))
+        await self._road.outbox.put(key, address, Reply(f"A message {failure}{kept}"))
 
     async def _direct_chat(self, turn: Turn) -> Address | None:
         channel = await self._road.links[turn.address.channel].channel()

@@ -1,5 +1,6 @@
 """Files that people send."""
 
+import asyncio
 import base64
 import io
 
@@ -7,12 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+from adapters.slack.channel import SlackChannel
 from hub.api import File
 from hub.pipeline import surroundings
 from hub.sessions.attachments import LONGEST_SIDE, safely_named
 from tests.fakes.slack import FakeSlack
 from tests.kit.repos import git, make_repo
 from tests.kit.scripts import script
+from tests.kit.waiting import until
 
 
 def png(width, height):
@@ -57,6 +60,24 @@ async def test_a_file_past_the_limit_is_refused_with_its_message(office, connect
     assert "huge.log" in refusal.text
     assert "1 MB" in refusal.text
     assert not office.prompts
+
+
+async def test_a_download_that_hangs_holds_up_no_approval_and_no_stop(office, monkeypatch):
+    monkeypatch.setattr(SlackChannel, "download", lambda *_: asyncio.Event().wait())
+    async with FakeSlack() as slack:
+        office.connect(slack)
+        async with office.running():
+            said = await slack.direct(script({"ask": "npm publish"}))
+            card = await slack.wait_for(said, "npm publish\n")
+            await until(lambda: "Allow" in card.buttons)
+            await slack.direct("and read this", files=[("app.log", b"slow")])
+            await slack.click(card, "Allow")
+            await slack.wait_for(said, "allowed")
+            await slack.direct("!stop all")
+            await slack.wait_for(said, "Stopped before its files had arrived")
+            await slack.direct("next")
+            await slack.wait_for(said, "echo: next")
+    assert len(office.prompts) == 2
 
 
 @given(
