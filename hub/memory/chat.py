@@ -54,6 +54,7 @@ class MemoryChat:
     ) -> None:
         self._redactor, self._shelves, self._recorder, self._forgetter = road.redactor, shelves, recorder, forgetter
         self._banks, self._memories = recall.banks, recall.memories
+        self._people = road.people
 
     def register(self, road: Road) -> None:
         commands, tools = road.commands, road.tools
@@ -122,14 +123,16 @@ class MemoryChat:
             asker.require(Role.APPROVER)
         await self._recorder.catch_up()
         reach = await self._shelves.reach_in_chat(asker)
-        return _report(await self._forgetter.forget(reach.shelves, what, most=None if everything else MOST_UNASKED))
+        most = None if everything else MOST_UNASKED
+        return _report(await self._forgetter.forget(reach.shelves, what, most=most, asker=asker))
 
     async def _forget_tool(self, run: TurnRun, unwanted: Unwanted) -> str:
         if not is_a_persons_turn(run):
             raise InputError("Only a person's own message can have something forgotten. Say it in your answer.")
         await self._banks.writable(writer(run.turn), run.workspace)
         reach = await self._shelves.reach(reader(run.turn), run.workspace)
-        report = _report(await self._forgetter.forget(reach.shelves, unwanted.what, run.turn.id, MOST_UNASKED))
+        asker = replace(reach.asker, role=self._people.role_of(run.turn.address.channel, run.turn.user) or Role.ASKER)
+        report = _report(await self._forgetter.forget(reach.shelves, unwanted.what, run.turn.id, MOST_UNASKED, asker))
         run.message.note(report)
         return report
 

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from hub.core.errors import InputError
+from hub.core.turns import Asker, Role
 from hub.memory import files
 from hub.memory.consolidation.passes import Passes
 from hub.memory.episodes import ASKED, Recorder, digests
@@ -60,7 +61,12 @@ class Forgetter:
         self._recorder, self._passes = recorder, passes
 
     async def forget(
-        self, shelves: Sequence[Shelf], what: str, turn: int | None = None, most: int | None = None
+        self,
+        shelves: Sequence[Shelf],
+        what: str,
+        turn: int | None = None,
+        most: int | None = None,
+        asker: Asker | None = None,
     ) -> Forgotten:
         """`what` is `#ID` of a memory, a lesson's id, or words that an entry must all hold."""
         if not what.strip() or len(what) > LONGEST_WISH:
@@ -69,7 +75,10 @@ class Forgetter:
         banks = [shelf.bank.id for shelf in shelves if shelf.bank]
         contents = await self._shelves.read(shelves)
         wish, named = await _resolve(what.strip(), banks, [lesson for each in contents for lesson in each.lessons])
-        unwanted = wish.matcher()
+        unwanted, everywhere = wish.matcher(), [shelf for shelf in shelves if not shelf.bank]
+        is_global = await asyncio.to_thread(lambda: any(count for _, count, _ in _file_changes(everywhere, wish)))
+        if asker and is_global:
+            asker.require(Role.APPROVER)
         async with self._passes.held():
             ids = {*named, *await _matching(banks, unwanted)}
             plan = await asyncio.to_thread(lambda: list(_file_changes(shelves, wish)))

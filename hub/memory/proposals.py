@@ -8,7 +8,7 @@ from hub.core.address import Address
 from hub.core.errors import InputError
 from hub.core.markup import code_block, literal
 from hub.core.messages import Button, Reply
-from hub.core.turns import Asker
+from hub.core.turns import Asker, Role
 from hub.memory.lessons.book import Lessons, ids_for
 from hub.memory.shelves import Reach, Shelves
 from hub.memory.skills.format import SkillDraft
@@ -33,7 +33,7 @@ class Proposals:
         self._outbox, self._clock = road.outbox, road.clock
         self._shelves, self._banks, self._lessons, self._skills = shelves, banks, lessons, skills
         self._deciding = asyncio.Lock()
-        road.commands.add_button(_BUTTON, self._press)
+        road.commands.add_button(_BUTTON, self._press, Role.ASKER)
 
     @atomic
     async def make(
@@ -94,6 +94,8 @@ class Proposals:
     async def _press(self, asker: Asker, token: str) -> None:
         proposal_id, _, label = token.partition(":")
         if label in _CHOICES:
+            if not await _concerns_only(asker, proposal_id, _CHOICES[label]):
+                asker.require(Role.APPROVER)
             proposal = await self.decide(proposal_id, _CHOICES[label], asker.name)
             # It may have had a card here before its latest one.
             if proposal.address != asker.address:
@@ -125,6 +127,12 @@ class Proposals:
         await proposal.save(update_fields=["address"])
         card = _card(proposal, await proposal.bank)
         await self._outbox.put(f"{_BUTTON}:{proposal.id}:{address}", address, card)
+
+
+async def _concerns_only(asker: Asker, proposal_id: str, state: ProposalState) -> bool:
+    """Nobody else sees a card of their own bank. An accepted lesson, though, applies to the whole workspace."""
+    own = Proposal.filter(id=proposal_id[:32], bank__kind=BankKind.PERSON, bank__owner=str(asker.person))
+    return await (own.filter(kind=ProposalKind.SKILL) if state is ProposalState.ACCEPTED else own).exists()
 
 
 def _card(proposal: Proposal, bank: Bank) -> Reply:

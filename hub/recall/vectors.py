@@ -12,6 +12,7 @@ from hub.core.clock import Clock
 from hub.core.errors import NightdeskError
 from hub.core.tasks import Tasks
 from hub.recall.embedder import Embedder
+from hub.recall.model import find_model
 from hub.recall.space import Space
 from hub.recall.status import why_never_vectors
 from hub.settings.home import Home
@@ -95,7 +96,8 @@ class Vectors:
                 done.set()
 
         self._tasks.start(ask())
-        await self._clock.wait(done, patience)
+        if await self._may_answer_within(patience):
+            await self._clock.wait(done, patience)
         done.set()
         return dict(found)
 
@@ -105,6 +107,12 @@ class Vectors:
             return True
         rows = Memory.filter(bank_id__in=banks)
         return await (rows if patience >= _PATIENT else rows.filter(space__gt=NOT_EMBEDDED)).exists()
+
+    async def _may_answer_within(self, patience: float) -> bool:
+        """No turn waits for the process to start, and no search for the model to download."""
+        if self._embedder.space is not None:
+            return True
+        return patience >= _PATIENT and bool(await asyncio.to_thread(find_model, self._home, self._model))
 
     async def _is_awaited(self, done: asyncio.Event) -> bool:
         """Lets a process that has just started catch up, and says whether the search still waits."""

@@ -32,7 +32,7 @@ class Passes:
         self.running = False
 
     async def begin(self, bank: Bank, kind: PassKind) -> Pass | None:
-        """None where there is nothing new to read."""
+        """None where there is nothing new to read, or the bank's last conversation has been deleted."""
         async with self._lock:
             await self._settle()
             if self.running:
@@ -74,12 +74,12 @@ class Passes:
     async def _begin(self, bank: Bank, kind: PassKind) -> Pass | None:
         activity = await BankActivity.get_or_none(id=bank.id)
         last = await episodes_after(bank.id, await read_to(bank.id, kind)).order_by("-id").first()
-        if not (activity and last):
+        # The checkout of the conversation is ready, and its agent has heard these things already.
+        latest = activity and await Session.get_or_none(id=activity.session).select_related("checkout")
+        if not (latest and last):
             return None
         road, limits = self._road, self._road.settings.memory.consolidation
         row = await Pass.create(bank=bank, kind=kind, read_to=last.id, at=road.clock.now())
-        # The checkout of the conversation is ready, and its agent has heard these things already.
-        latest = await Session.get(id=activity.session).select_related("checkout")
         asker = asker_for(row.id, bank)
         session = await road.sessions.open(asker, checkout=latest.checkout, agent=latest.agent)
         turn = await road.queue.submit(

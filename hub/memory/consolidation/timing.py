@@ -69,8 +69,7 @@ class Timing:
             due = max(owed[kind], await self._budget_frees_at() or owed[kind])
             if (wait := (due - self._clock.now()).total_seconds()) > 0:
                 self._lanes.wake_later(_LANE, wait)
-            elif not await _is_busy():
-                await self._passes.begin(bank, kind)
+            elif not await _is_busy() and await self._passes.begin(bank, kind):
                 # A message may have come while it was being begun.
                 if await _is_busy():
                     await self._passes.give_way()

@@ -8,7 +8,7 @@ from hub.core.commands import Command
 from hub.core.errors import InputError
 from hub.core.markup import literal, shorten
 from hub.core.turns import Asker, Audience, Role
-from hub.memory.lessons.book import Lessons, Taught, in_force
+from hub.memory.lessons.book import Lessons, Taught, ids_for, in_force
 from hub.memory.proposals import Proposals
 from hub.memory.shelves import Reach, Shelves
 from hub.memory.trust import is_a_persons_turn, writer
@@ -49,7 +49,8 @@ class LessonChat:
             is_global, replaces, text = is_global or bool(option[1]), option[2] or replaces, text[option.end() :]
         if not text:
             raise InputError(f"The lesson's text is missing. Write `!lesson {_USAGE}`.")
-        if is_global:
+        (everywhere,) = await self._shelves.read([self._shelves.everywhere])
+        if is_global or any(old.id in ids_for(replaces) for old in everywhere.lessons):
             asker.require(Role.APPROVER)
         lesson = self._lessons.word(text, asker.name, asker.key)
         shared = None if is_global else await self._banks.of_workspace(reach.workspace)

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from hub.store.models import Approval, CheckoutRow, Memory, OutboxRow, Pass, Turn
+from hub.store.models import Approval, BankActivity, CheckoutRow, Memory, OutboxRow, Pass, Turn
 from hub.store.models.memory import PassStatus
 from tests.hub.memory.rig import PASS, answering
 from tests.kit.hub import TOKEN
@@ -170,3 +170,15 @@ async def test_files_that_a_committed_pass_still_owes_are_written_at_the_next_st
     async with rig.running():
         assert (await rig.ended(row.id)).status is PassStatus.DONE
     assert "metric units" in rig.read("preferences.md")
+
+
+async def test_a_bank_whose_last_session_is_gone_holds_up_no_other(rig):
+    rig.settings["consolidation"] = {"messages": 1, "quiet": "10m"}
+    rig.office.rules((PASS, [answering(NOTES)]))
+    async with rig.running() as hub:
+        await rig.say("hello", chat="direct", person=4)
+        await rig.say("we measure in metres")
+        await rig.command("!recall metres")
+        await BankActivity.filter(id=(await hub.recall.banks.of_person(4)).id).update(session="gone")
+        await wait_idly(rig, 1, passes=1)
+        assert (await Pass.get()).bank_id == rig.bank.id

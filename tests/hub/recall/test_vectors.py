@@ -1,7 +1,9 @@
+import asyncio
 import shutil
 
 import psutil
 
+from hub.recall.embedder import Embedder
 from hub.recall.memories import Episode
 from hub.recall.space import Space
 from hub.recall.status import why_keywords_alone
@@ -103,3 +105,11 @@ async def test_with_no_model_keywords_work_and_the_reason_is_given(embedding):
         assert await found(hub, await filled(hub, *LINES), "puppy") == [PUPPY]
         assert "tokenizer.json" in hub.recall.vectors.problem
         assert "nightdesk memory model" in why_keywords_alone(embedding.home, hub.settings.memory)
+
+
+async def test_no_search_waits_for_a_download(office, monkeypatch):
+    office.settings["memory"] = {}
+    monkeypatch.setattr(Embedder, "call", lambda *_: asyncio.Event().wait())
+    async with office.running() as hub:
+        await hub.recall.memories.add(bank := await filled(hub), Episode(PUPPY))
+        assert await asyncio.wait_for(found(hub, bank, "puppy", patience=3600), 30) == [PUPPY]
