@@ -104,8 +104,8 @@ class WeComChannel:
     async def _store(self, message: Inbound, callback_id: str) -> None:
         for pause in STORE_PAUSES:
             try:
-                await self._host.receive(message)
                 await self._sender.heard(message.address.chat, callback_id)
+                await self._host.receive(message)
                 return
             except Exception as error:
                 log.warning("A message from WeCom could not be stored. %s", error)

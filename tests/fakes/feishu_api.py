@@ -109,8 +109,9 @@ class Api:
         return {"user": {"name": NAMES[request.match_info["id"]]}}
 
     async def _upload(self, request):
-        form, kind = await request.post(), request.match_info["kind"]
-        data = form[kind].file.read()
+        parts = {part.name: bytes(await part.read()) async for part in await request.multipart()}
+        data = parts.pop(kind := request.match_info["kind"])
+        form = {name: value.decode() for name, value in parts.items()}
         self._require(form[f"{kind}_type"] == {"image": "message", "file": "stream"}[kind] and data, "bad upload")
         if kind == "image" and not data.startswith((b"\x89PNG", b"\xff\xd8", b"GIF8")):
             raise Refusal(234011, "Can't recognize the image format.")

@@ -43,23 +43,26 @@ SCRIPT
 )
 
 # In an environment of its own, as its dependencies are not the hub's.
-install_synapse() {
-  if [ "$(cat "$REAL/synapse/pinned" 2>/dev/null)" != "$1" ]; then
-    echo "Installing $1"
+install_python() {
+  if [ "$(cat "$REAL/$1/pinned" 2>/dev/null)" != "$2" ]; then
+    echo "Installing $2"
     python="$REAL/../.venv/bin/python"
     if command -v uv >/dev/null 2>&1; then
-      uv venv --quiet --allow-existing --python "$python" "$REAL/synapse"
-      uv pip install --quiet --python "$REAL/synapse/bin/python" "$1"
+      uv venv --quiet --allow-existing --python "$python" "$REAL/$1"
+      uv pip install --quiet --python "$REAL/$1/bin/python" "$2"
     else
-      "$python" -m venv "$REAL/synapse"
-      "$REAL/synapse/bin/python" -m pip install --quiet "$1"
+      "$python" -m venv "$REAL/$1"
+      "$REAL/$1/bin/python" -m pip install --quiet "$2"
     fi
-    echo "$1" >"$REAL/synapse/pinned"
+    echo "$2" >"$REAL/$1/pinned"
   fi
 }
 
 mkdir -p "$REAL"
-install_synapse matrix-synapse==1.163.2
+install_python synapse matrix-synapse==1.163.2
+install_python feishu lark-oapi==1.7.5
+install_python wecom wecom-aibot-python-sdk==1.0.2
+install_python schemathesis schemathesis==4.32.5
 install_alertmanager
 if ! node_is_recent; then
   if ! command -v micromamba >/dev/null 2>&1; then

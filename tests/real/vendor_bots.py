@@ -28,9 +28,7 @@ def feishu(settings):
         message = data.event.message
         for _ in range(2):
             sent = reply(message, "interactive", card("…"))
-        stream = io.BytesIO(b"hello")
-        stream.name = "a.txt"
-        file = im.CreateFileRequestBody.builder().file_type("stream").file_name("a.txt").file(stream)
+        file = im.CreateFileRequestBody.builder().file_type("stream").file_name("a.txt").file(io.BytesIO(b"hello"))
         key = api.file.create(im.CreateFileRequest.builder().request_body(file.build()).build()).data.file_key
         reply(message, "file", json.dumps({"file_key": key}))
         thread = im.ListMessageRequest.builder().container_id_type("thread").container_id(sent.thread_id)
