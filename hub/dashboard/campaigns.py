@@ -3,12 +3,16 @@
 from hub.campaigns.board import STUCK, WORKING, Board
 from hub.campaigns.control import Campaigns
 from hub.campaigns.voice import spent_on
+from hub.core.address import Address
+from hub.core.errors import NightdeskError
 from hub.core.markup import storable
-from hub.core.turns import Role
+from hub.core.turns import Asker, Role
 from hub.dashboard.views import WINDOW, Json, Views, blocks, campaigns_json, ledger_of, picked
 from hub.road import Road
-from hub.store.models import Campaign, Judgement, Phase, Session
+from hub.store.models import Campaign, Judgement, Phase, Session, Turn
 from hub.store.models.campaigns import LIVE, CampaignStatus
+from hub.verification.acceptance import acceptable
+from hub.verification.wording import ACCEPT, awaits_acceptance, report_of
 from hub.web.routing import Call, NotFound
 
 _MOST_ATTEMPTS = 200
@@ -23,11 +27,12 @@ async def campaign_in(call: Call) -> Campaign:
 
 class CampaignPages:
     def __init__(self, road: Road, views: Views, campaigns: Campaigns) -> None:
-        self._views, self._campaigns, self._mask = views, campaigns, road.redactor.mask
+        self._views, self._campaigns, self._mask, self._commands = views, campaigns, road.redactor.mask, road.commands
         route = road.server.api.route
         route("GET", "/dashboard/campaigns", "The latest campaigns", needs=Role.ASKER)(self._list)
         route("GET", "/dashboard/campaigns/{id}", "A campaign's phases and attempts", needs=Role.ASKER)(self._show)
         route("GET", "/verdicts/{id}", "A verdict with its whole report", needs=Role.ASKER)(self._verdict)
+        route("POST", "/verdicts/{id}/accept", "Accept its findings as intended", needs=Role.APPROVER)(self._accept)
 
     async def _list(self, call: Call) -> object:
         latest = await Campaign.all().select_related("checkout").order_by("-created_at").limit(WINDOW)
@@ -52,18 +57,34 @@ class CampaignPages:
             }
         )
 
-    async def _verdict(self, call: Call) -> object:
+    async def _find(self, call: Call) -> tuple[Judgement, Json]:
         judgements = await Judgement.filter(id=storable(call.path["id"])[:32])
         if not (seen := await self._views.verdicts(call.viewer, judgements)):
             raise NotFound("There is no such verdict, or it is someone else's.")
-        judgement, report = judgements[0], judgements[0].report
-        session = await Session.filter(id=seen[0]["session"] or "").select_related("checkout").first()
+        return judgements[0], seen[0]
+
+    async def _accept(self, call: Call) -> object:
+        """As the button under the verdict's message does. The work stays that of the person who asked for it."""
+        viewer, (judgement, _) = call.viewer, await self._find(call)
+        if not awaits_acceptance(judgement):
+            raise NightdeskError("This verdict has nothing to accept, or the work has changed since.")
+        token, person = f"{ACCEPT}:{judgement.id}", (await Turn.get(id=judgement.turn)).person
+        place = Address(viewer.channel, "dashboard")
+        await self._commands.press(Asker(token, place, person, viewer.name, user=viewer.user, role=viewer.role), token)
+        return {"accepted": judgement.id}
+
+    async def _verdict(self, call: Call) -> object:
+        judgement, summary = await self._find(call)
+        report = judgement.report
+        session = await Session.filter(id=summary["session"] or "").select_related("checkout").first()
         page = report["html"]
         return (
-            seen[0]
+            summary
             | picked(judgement, "commit", "tree")
             | {name: report[name] for name in ("routes", "console", "notes")}
             | {
+                "acceptable": [each.name for each in acceptable(report_of(judgement))],
+                "awaits_acceptance": awaits_acceptance(judgement),
                 "results": report["checks"],
                 "remarks": blocks("\n\n".join(judgement.remarks)),
                 "campaign": session and session.checkout.campaign,

@@ -17,6 +17,7 @@ from hub.web.routing import Call
 from hub.web.viewer import Viewer
 
 _SHOWN = 8
+_SHOWN_ELSEWHERE = (Origin.CAMPAIGN, Origin.HUB)
 _LATEST = 40
 
 
@@ -75,11 +76,10 @@ class Overview:
         }
 
     async def _turns(self, viewer: Viewer, which: Q) -> list[Json]:
-        """A campaign's turns are shown as the campaign, and the hub's own housekeeping not at all."""
+        """The latest of each session."""
         heads = await Turn.filter(which).order_by("-id").limit(WINDOW).only(*TURN_HEAD)
-        ids = [
-            each.id for each in heads if each.origin not in (Origin.CAMPAIGN, Origin.HUB) and viewer.sees(each.asker)
-        ]
+        seen = [each for each in heads if each.origin not in _SHOWN_ELSEWHERE and viewer.sees(each.asker)]
+        ids = sorted({each.session_id: each.id for each in reversed(seen)}.values(), reverse=True)
         return [
             picked(turn, "id", "session_id", "status", "name", "address", "created_at", "finished_at")
             | {"prompt": self._views.gist(turn.prompt), "answer": self._views.gist(turn.detail or turn.answer)}

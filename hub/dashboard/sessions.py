@@ -20,7 +20,7 @@ from hub.sessions.checkouts import as_checkout
 from hub.sessions.message import message_key
 from hub.sessions.outcome import Reason, stopped
 from hub.settings.loading import LOCAL_CHANNELS
-from hub.store.models import Judgement, Session, Step, Turn
+from hub.store.models import Campaign, Judgement, Phase, Session, Step, Turn
 from hub.web.routing import Call, NotFound
 from hub.web.viewer import Viewer
 
@@ -54,6 +54,19 @@ def _summary(session: Session) -> Json:
     return about | picked(session.checkout, "workspace", "branch", "campaign")
 
 
+async def _phase_titles(sessions: Sequence[Session]) -> dict[str, Json]:
+    """A campaign's session opens with its whole plan, which makes a poor title."""
+    campaigns = {each.id: each.checkout.campaign for each in sessions if each.checkout.campaign}
+    if not campaigns:
+        return {}
+    titles = dict(await Campaign.filter(id__in=set(campaigns.values())).values_list("id", "title"))
+    names = dict(await Phase.filter(campaign_id__in=list(titles)).values_list("session", "name"))
+    return {
+        session: {"title": ": ".join(filter(None, [titles.get(campaign), names.get(session)]))}
+        for session, campaign in campaigns.items()
+    }
+
+
 class SessionPages:
     def __init__(self, road: Road, views: Views) -> None:
         self._road, self._views = road, views
@@ -77,9 +90,13 @@ class SessionPages:
         firsts = await turns.annotate(first=Min("id")).group_by("session_id").values_list("first")
         openers = {turn.session_id: turn for turn in await Turn.filter(id__in=[first for (first,) in firsts])}
         busy = {session for (session,) in await Turn.filter(status__in=UNFINISHED).values_list("session_id")}
+        phases = await _phase_titles(sessions)
         return {
             "sessions": [
-                _summary(each) | self._opening(call.viewer, openers.get(each.id)) | {"is_working": each.id in busy}
+                _summary(each)
+                | self._opening(call.viewer, openers.get(each.id))
+                | phases.get(each.id, {})
+                | {"is_working": each.id in busy}
                 for each in sessions
             ]
         }
@@ -101,6 +118,7 @@ class SessionPages:
         return (
             _summary(session)
             | self._opening(viewer, await all_turns.order_by("id").first())
+            | (await _phase_titles([session])).get(session.id, {})
             | {
                 "may_write": _may_write(viewer, session),
                 "earlier": page[_TURNS - 1].id if len(page) > _TURNS else None,

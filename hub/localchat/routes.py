@@ -54,7 +54,12 @@ def add_routes(
         await inbox.receive(Click(uuid.uuid4().hex, _address(call), _SENDER, (await call.body(Press)).token))
         return {}
 
-    @api.route("GET", f"{_CHAT}/messages", "Read a chat. With the last answer's `cursor`, wait for what is new")
+    @api.route(
+        "GET",
+        f"{_CHAT}/messages",
+        "Read a chat. With the last answer's `cursor`, wait for what is new",
+        query=("cursor",),
+    )
     async def read(call: Call) -> object:
         address, cursor = _address(call), re.fullmatch(r"(\w*)-([0-9]{1,11})", call.query.get("cursor", "-0"))
         if not cursor:
@@ -64,7 +69,7 @@ def add_routes(
         since = datetime.fromtimestamp(int(cursor[2]), UTC)
         return {"cursor": next_cursor} | await read_chat(address, since, outbox, redactor)
 
-    @api.route("GET", "/blobs/{id}", "A file that a message names")
+    @api.route("GET", "/blobs/{id}", "A file that a message names", gives="application/octet-stream")
     async def download(call: Call) -> object:
         if not await asyncio.to_thread((path := blobs.path(call.path["id"])).exists):
             raise NotFound("The hub no longer has that file.")

@@ -48,7 +48,7 @@ async def read_chat(address: Address, since: datetime, outbox: Outbox, redactor:
     ] + await asyncio.to_thread(lambda: [_from_hub(key, *reply) for key, reply in replies.items()])
     verdicts = {
         each.key: {"id": each.id, "pictures": each.report["pictures"]}
-        for each in await Judgement.filter(address=address, key__in=[row.key for row in rows if row.files])
+        for each in await Judgement.filter(address=address, key__in=[row.key for row in rows])
     }
     messages = [each | {"verdict": verdicts.get(str(each["key"]))} for each in messages]
     working = [row.reply_to for row in unhandled] + [turn.reply_to for turn in unfinished]

@@ -59,6 +59,8 @@ function show(nodes) {
     main.replaceChildren();
     if (visit.takesFocus) main.focus({ preventScroll: true });
     scrollTo(0, 0);
+    const current = bar.querySelector("[aria-current]");
+    current?.parentNode.scrollTo(current.offsetLeft - innerWidth / 2 + current.offsetWidth / 2, 0);
   }
   patch(main, nodes);
   if (main.querySelector(".thread") && (isAtTheEnd || !visit.isShown)) scrollTo(0, document.body.scrollHeight);

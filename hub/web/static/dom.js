@@ -18,7 +18,7 @@ export function h(selector, ...children) {
     if (HANDLERS.includes(name)) node[name] = value;
     else if (name === "style") Object.assign(node.style, value);
     else if (name === "key") node.dataset.key = value;
-    else if (value || value === 0) node.setAttribute(name, value === true ? "" : value);
+    else if ((value ?? false) !== false) node.setAttribute(name, value === true ? "" : value);
   }
   node.append(...present(children));
   return node;

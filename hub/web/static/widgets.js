@@ -8,8 +8,8 @@ import { announce } from "./live.js";
 const TONES = {
   good: ["passed", "completed", "active", "done", "connected"],
   bad: ["failed", "down"],
-  warn: ["parked", "blocked", "unknown", "paused", "waiting_for_you"],
-  busy: ["running", "verifying", "planning", "queued", "working", "in_progress"],
+  warn: ["parked", "blocked", "unknown", "paused"],
+  busy: ["running", "verifying", "planning", "queued", "working"],
 };
 const BLOCK_TAGS = { paragraph: "p", heading: "p.heading", code: "pre", rule: "hr" };
 const STYLE_TAGS = { bold: "strong", italic: "em", strike: "s", code: "code" };

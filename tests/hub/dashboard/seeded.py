@@ -79,10 +79,18 @@ async def finished_campaign(hub, now):
     at = now - timedelta(minutes=40)
     session = await past_session("atlas", "shop", at, campaign="atlas", branch="nightdesk/atlas")
     campaign = await Campaign.create(
-        **{"id": "atlas", "key": "atlas", "title": "A tree atlas", "status": "completed", "announced": "completed"},
-        **{"asker": Asker("atlas", THREAD, audience=Audience.SHARED), "address": THREAD, "checkout_id": "atlas"},
-        **{"plan": f"# A tree atlas\n\n{phase('Show the cards', 'true')}", "seconds": 1260},
-        **{"created_at": at, "ended_at": now},
+        id="atlas",
+        key="atlas",
+        title="A tree atlas",
+        status="completed",
+        announced="completed",
+        asker=Asker("atlas", THREAD, audience=Audience.SHARED),
+        address=THREAD,
+        checkout_id="atlas",
+        plan=f"# A tree atlas\n\n{phase('Show the cards', 'true')}",
+        seconds=1260,
+        created_at=at,
+        ended_at=now,
     )
     done = {"name": "Show the cards", "status": "passed", "attempts": 2, "max_attempts": 3, "session": session.id}
     await Phase.bulk_create([Phase(campaign=campaign, number=0, **done)])
@@ -94,9 +102,16 @@ async def finished_campaign(hub, now):
         shown, html = await pictures(hub, cards, attempt == 1), await hub.blobs.put(HTML.encode())
         report = Report(verdict, "5e" * 20, checks, ("/",), shown, (f"/ log: {HTML}",), html=html)
         await Judgement.create(
-            **{"id": f"attempt{attempt}", "key": f"attempt{attempt}", "checkout": "atlas", "turn": turn.id},
-            **{"address": THREAD, "heading": f"Show the cards, attempt {attempt}", "verdict": verdict},
-            **{"tree": report.tree, "report": report_json(report), "at": at + timedelta(minutes=10 * attempt)},
+            id=f"attempt{attempt}",
+            key=f"attempt{attempt}",
+            checkout="atlas",
+            turn=turn.id,
+            address=THREAD,
+            heading=f"Show the cards, attempt {attempt}",
+            verdict=verdict,
+            tree=report.tree,
+            report=report_json(report),
+            at=at + timedelta(minutes=10 * attempt),
         )
 
 

@@ -77,3 +77,27 @@ async def test_every_error_has_the_same_shape(office):
         assert await status_of(office, "/api/v1/moved", headers) == 302
         async with session.post(MESSAGES, data='{"text": "!help"}'.encode("utf-8-sig")) as response:
             assert response.status == 200
+
+
+async def test_a_browser_must_come_by_a_known_name_and_from_the_hubs_own_page(office):
+    office.settings["server"]["public_url"] = "https://desk.example.org"
+    async with office.running() as hub:
+        _, signed_in = await follow(hub.server.sign_in_link().replace("https://desk.example.org", office.url))
+        cases = [
+            ({"Origin": office.url}, 200),
+            ({"Origin": "https://desk.example.org"}, 200),
+            ({"Host": "desk.example.org", "Origin": "https://desk.example.org"}, 200),
+            ({"Host": "192.0.2.7:7474", "Origin": "http://192.0.2.7:7474"}, 200),
+            ({"Host": "[::1]:7474"}, 200),
+            ({"Host": "localhost:7474"}, 200),
+            ({"Origin": "http://127.0.0.1:1"}, 403),
+            ({"Origin": "https://desk.example.org:8443"}, 403),
+            ({"Origin": "null"}, 403),
+            ({"Host": "other.example", "Origin": "http://other.example"}, 403),
+            ({"Host": "[broken"}, 403),
+        ]
+        for headers, status in cases:
+            assert await status_of(office, MESSAGES, signed_in | headers) == status, headers
+            assert await status_of(office, "/", headers) == status, headers
+        elsewhere = {"Host": "other.example", "Authorization": f"Bearer {TOKEN}"}
+        assert [await status_of(office, path, elsewhere) for path in (MESSAGES, "/healthz")] == [200, 200]

@@ -1,14 +1,22 @@
 // A verdict's whole report. It is built from the findings: the report's own HTML is only ever a download.
 
-import { get, path } from "../api.js";
+import { get, path, post } from "../api.js";
 import { verdictBadge } from "../cards.js";
 import { h } from "../dom.js";
+import { hasRole } from "../live.js";
 import { download, gallery } from "../pictures.js";
-import { actions, badge, code, heading, list, meta, prose, row, section, time } from "../widgets.js";
+import { actions, ask, badge, button, code, heading, list, meta, prose, row, section, time } from "../widgets.js";
 
 function result({ id, name, verdict, detail, accepted }) {
   const under = detail && h(detail.includes("\n") ? "pre" : "p.hint", detail);
   return row({ key: id, title: name, under, beside: badge(accepted ? "accepted" : verdict) });
+}
+
+function acceptance({ id, acceptable }) {
+  const covered = acceptable.join("; ") || "The changed proof.toml";
+  const text = `${covered}. What you accept no longer counts against this work, which is then judged again.`;
+  const save = () => post(path`verdicts/${id}/accept`);
+  return button("Accept as intended", () => ask({ title: "Accept this as intended?", text, verb: "Accept", save }));
 }
 
 export async function verdict({ parts: [id] }) {
@@ -22,9 +30,11 @@ export async function verdict({ parts: [id] }) {
     prose(remarks),
     ...notes.map((note) => h("p", note)),
   ];
+  const mayAccept = shown.awaits_acceptance && hasRole("approver");
+  const beside = actions(mayAccept && acceptance(shown), file && download(file, "Download report"));
   const faultsFirst = results.toSorted((one, other) => (one.verdict === "passed") - (other.verdict === "passed"));
   return [
-    heading(shown.heading || "Verdict", { back, under, beside: actions(file && download(file, "Download report")) }),
+    heading(shown.heading || "Verdict", { back, under, beside }),
     asides.some(Boolean) && h(".card", asides),
     results.length > 0 && section("Checks", list(faultsFirst.map(result))),
     section("Pictures", h(".card", gallery(pictures) || h("p.hint", "No page was opened."))),
