@@ -13,6 +13,7 @@ from hub.core.tasks import Tasks
 from hub.road import Road
 from hub.web.access import bearer_token
 from hub.web.routing import Call
+from hub.web.server import unauthorized
 
 log = logging.getLogger(__name__)
 
@@ -51,5 +52,5 @@ class Care:
 
     async def _metrics(self, request: web.Request) -> web.Response:
         if not hmac.compare_digest(bearer_token(request).encode(errors="replace"), self._road.token.encode()):
-            raise web.HTTPUnauthorized(text="Send the server's token as `Authorization: Bearer …`.")
+            return unauthorized()
         return await scrape(self._road)

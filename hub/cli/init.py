@@ -13,6 +13,10 @@ from hub.settings.home import Home
 _Many = list[str] | None
 
 
+def at_a_terminal() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty()
+
+
 def init(
     agent: Annotated[
         _Many, typer.Option(metavar="NAME[=COMMAND]", help="A preset, or any ACP program. Default: all that are found.")
@@ -42,7 +46,7 @@ def init(
     if os.path.lexists(home.config) and not force:
         raise InputError(f"{home.config} exists, and is left as it is. Edit it, or pass --force to start afresh.")
     flags = Flags(agent or [], workspace or [], channel or [], keys or [], listen, check)
-    asks = sys.stdin is not None and sys.stdin.isatty() and not (yes or as_json)
+    asks = at_a_terminal() and not (yes or as_json)
     choices = from_questions(home, flags) if asks else from_flags(home, flags)
     kept = write_settings(home, choices)
     kinds = [each.kind for each in choices.channels]

@@ -50,6 +50,8 @@ class FakeSlack(FakePlatform):
         self.mishaps = defaultdict(deque)
         """For a method, what befalls its coming calls: a Fault, a Hold or an error code."""
         self.page_size = 100
+        self.scopes = None
+        """What X-OAuth-Scopes lists, if it is sent."""
         self.silent = False
         """No events are sent, as when their retries have run out."""
         self.left = set()
@@ -238,7 +240,8 @@ class FakeSlack(FakePlatform):
         elif hold := mishap or (self.holds and method in WRITES and method != "chat.update" and self.holds.popleft()):
             hold.taken.set()
             await hold.release.wait()
-        return web.json_response({"ok": True, **answer})
+        headers = {"X-OAuth-Scopes": ",".join(self.scopes)} if self.scopes else None
+        return web.json_response({"ok": True, **answer}, headers=headers)
 
     def _pause(self, method, arguments):
         if not self.rate_limits or method in ("auth.test", "apps.connections.open"):

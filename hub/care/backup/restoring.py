@@ -65,7 +65,8 @@ def _restore(
         if place:
             progress(f"Bringing back the work in {name}")
             _take_objects(name, place, manifest.work[name], draft / WORK / f"{name}.bundle")
-    notes, refs = [], 0
+    notes: list[str] = []
+    refs = 0
     for name, place in places.items():
         if place:
             notes += work.place_refs(place, manifest.work[name].refs)

@@ -20,8 +20,16 @@ from hub.store.snapshots import Age, examine
 _FULL, _TIGHT = 200e6, 2e9
 _LISTED = 12
 _USUAL = {
-    2375: "Docker", 3306: "MySQL", 5432: "PostgreSQL", 6379: "Redis", 7233: "Temporal", 9200: "Elasticsearch",
-    9222: "a browser's debugger", 11211: "Memcached", 11434: "Ollama", 27017: "MongoDB",
+    2375: "Docker",
+    3306: "MySQL",
+    5432: "PostgreSQL",
+    6379: "Redis",
+    7233: "Temporal",
+    9200: "Elasticsearch",
+    9222: "a browser's debugger",
+    11211: "Memcached",
+    11434: "Ollama",
+    27017: "MongoDB",
 }
 
 

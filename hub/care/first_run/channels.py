@@ -30,7 +30,7 @@ class NewChannel:
         return {key: asked[key] for key in sorted(asked, key=self.is_secret)}
 
     def is_required(self, key: str) -> bool:
-        return self._fields[key].is_required()
+        return bool(self._fields[key].is_required())
 
     def is_secret(self, key: str) -> bool:
         return _holds(self._fields[key].annotation, SecretStr)

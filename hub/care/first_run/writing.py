@@ -112,7 +112,8 @@ def _config(choices: Choices) -> str:
         )
     for channel in choices.channels:
         lines = [f"[channels.{_key(channel.kind)}]"]
-        for key, value in ({"allow": []} | channel.values).items():
+        values: dict[str, str | list[str]] = {"allow": [], **channel.values}
+        for key, value in values.items():
             written = f'"${{{channel.variable(key)}}}"' if channel.is_secret(key) else _toml(value)
             lines.append(f"{key} = {written}" + ("   # who may talk and approve" if key == "allow" else ""))
         tables.append("\n".join(lines) + "\n")

@@ -49,12 +49,17 @@ async def test_a_migration_of_a_parent_table_keeps_its_children_and_an_older_hub
     (package / "9999_longer_names.py").write_text(LONGER_NAMES.format(last=last))
     with monkeypatch.context() as newer:
         newer.syspath_prepend(tmp_path)
-        newer.setattr("hub.store.database.migrations", importlib.import_module(package.name))
+        for module in ("database", "snapshots"):
+            newer.setattr(f"hub.store.{module}.migrations", importlib.import_module(package.name))
         with pytest.raises(NightdeskError, match="from an earlier version"):
             async with open_database(path, migrate=False):
                 pass
         async with open_database(path):
             assert await Account.exists(person__name="Ada")
+
+    [kept] = tmp_path.glob("backups/before-migration-*/nightdesk.db")
+    async with open_database(kept, migrate=False):
+        assert await Account.exists(person__name="Ada")
 
     before = path.read_bytes()
     with pytest.raises(NightdeskError, match="written by a newer version"):

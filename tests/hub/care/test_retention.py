@@ -1,0 +1,75 @@
+"""What is removed with age, and what never is."""
+
+import os
+import time
+from datetime import UTC, datetime, timedelta
+
+from filelock import FileLock
+
+from hub.care.retention import REMOVED
+from hub.core.address import Address
+from hub.core.messages import File, Reply
+from hub.store.models import AuditRow, InboxRow, Judgement, OutboxRow, Step, Turn
+from tests.kit.hub import settled
+from tests.kit.repos import write
+from tests.kit.scripts import script
+
+
+def age(*paths, days=400):
+    for path in paths:
+        os.utime(path, (then := time.time() - days * 86400, then))
+
+
+async def test_old_records_go_and_unfinished_work_and_the_audit_log_stay(office, monkeypatch):
+    monkeypatch.setattr("hub.care.retention._BATCH", 2)
+    long_ago = datetime.now(UTC) - timedelta(days=400)
+    async with office.running() as hub:
+        for chat in ("old", "old", "old", "busy"):
+            await office.chat(chat).ask(script({"ask": "ls"}, {"tool": "Read"}, {"usage": {"cost": 1}}))
+        await settled()
+        pictures = {}
+        for turn in await Turn.all().select_related("session"):
+            pictures[turn.address.chat] = blob = await hub.blobs.put(turn.address.chat.encode())
+            await Judgement.create(
+                id=str(turn.id), checkout=turn.session.checkout_id, turn=turn.id, address=turn.address,
+                key="k", verdict="passed", report={"screenshots": [{"file": blob}]}, at=long_ago,
+            )
+        await office.chat("busy").say(script({"sleep": 600}))
+        await office.prompted(5)
+        await Turn.filter(finished_at__isnull=False).update(finished_at=long_ago)
+        await InboxRow.all().update(received_at=long_ago)
+        await OutboxRow.all().update(revised_at=long_ago)
+        await office.chat("new").ask("recent")
+        age(*office.home.blobs.glob("*/*"))
+        audited = await AuditRow.all().count()
+
+        await hub.care.retention.sweep()
+
+        assert [(turn.address.chat, turn.cost_usd) for turn in await Turn.filter(prompt=REMOVED)] == [("old", 1)] * 3
+        assert {step.turn.address.chat for step in await Step.all().select_related("turn")} == {"busy"}
+        for table in (InboxRow, OutboxRow):
+            assert {row.address.chat for row in await table.all()} == {"busy", "new"}
+        assert [row.address.chat for row in await Judgement.all()] == ["busy"]
+        assert {chat: hub.blobs.path(blob).exists() for chat, blob in pictures.items()} == {"old": False, "busy": True}
+        assert await AuditRow.all().count() == audited > 0
+        assert await office.chat("old").ask("again") == "echo: again"
+
+
+async def test_old_files_go_unless_named_stored_again_or_being_backed_up(office):
+    home, office.settings["retention"] = office.home, {"backups": 2}
+    write(home.root, dict.fromkeys(["downloads/a/x", "downloads/b/x", "evidence/verify-1/x", "evidence/set-up/x"], ""))
+    write(home.backups, dict.fromkeys(["first/nightdesk.db", "second", "third"], ""))
+    age(home.downloads / "a", *home.evidence.iterdir(), home.backups / "first")
+    async with office.running() as hub:
+        blobs = {name: await hub.blobs.put(name.encode()) for name in ("named", "again", "orphan")}
+        reply = Reply("Here", files=(File("a.txt", blobs["named"], "text/plain"),))
+        await hub.outbox.put("file", Address("web", "main"), reply)
+        age(*home.blobs.glob("*/*"))
+        await hub.blobs.put(b"again")
+        with FileLock(home.backup_lock):
+            await hub.care.retention.sweep()
+        assert hub.blobs.path(blobs["orphan"]).exists()
+        await hub.care.retention.sweep()
+        assert [name for name, blob in blobs.items() if hub.blobs.path(blob).exists()] == ["named", "again"]
+    left = [sorted(path.name for path in folder.iterdir()) for folder in (home.downloads, home.evidence, home.backups)]
+    assert left == [["b"], ["set-up"], ["second", "third"]]
