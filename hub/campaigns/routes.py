@@ -53,7 +53,9 @@ def add_routes(road: Road, campaigns: Campaigns) -> None:
         latest = await Campaign.all().select_related("checkout").order_by("-created_at").limit(_LISTED)
         return {"campaigns": [_summary(campaign) for campaign in latest]}
 
-    @road.server.api.route("GET", "/campaigns/{id}", "A campaign, with its verdicts but the first `seen`")
+    @road.server.api.route(
+        "GET", "/campaigns/{id}", "A campaign, with its verdicts but the first `seen`", query=("seen",)
+    )
     async def show(call: Call) -> object:
         if not re.fullmatch(r"[0-9]{1,9}", seen := call.query.get("seen", "0")):
             raise InputError("`seen` is the number of verdicts to leave out, such as 2.")

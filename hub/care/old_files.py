@@ -1,9 +1,9 @@
 """Retention's work on the disk. Each function blocks, and says how many it removed."""
 
 import shutil
+import time
 from collections.abc import Collection, Iterable
 from contextlib import suppress
-from datetime import datetime
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -11,24 +11,25 @@ from filelock import FileLock, Timeout
 from hub.settings.home import Home
 
 
-def remove_blobs(home: Home, named: Collection[str], before: datetime) -> int:
+def remove_blobs(home: Home, named: Collection[str], seconds: float) -> int:
     """Left for another day while a backup runs, whose copy of the database may still name them."""
     with suppress(Timeout), FileLock(home.backup_lock, blocking=False):
-        return _remove(blob for blob in home.blobs.glob("*/*") if blob.name not in named and _is_older(blob, before))
+        return _remove(blob for blob in home.blobs.glob("*/*") if blob.name not in named and _is_older(blob, seconds))
     return 0
 
 
-def remove_older(folder: Path, pattern: str, before: datetime) -> int:
-    return _remove(path for path in folder.glob(pattern) if _is_older(path, before))
+def remove_older(folder: Path, pattern: str, seconds: float) -> int:
+    return _remove(path for path in folder.glob(pattern) if _is_older(path, seconds))
 
 
 def keep_newest(folder: Path, count: int) -> int:
     return _remove(sorted(folder.glob("[!.]*"), key=lambda path: path.lstat().st_mtime)[:-count])
 
 
-def _is_older(path: Path, moment: datetime) -> bool:
+def _is_older(path: Path, seconds: float) -> bool:
+    """By the system's time, which is what stamps a file."""
     with suppress(FileNotFoundError):
-        return path.lstat().st_mtime < moment.timestamp()
+        return path.lstat().st_mtime < time.time() - seconds
     return False
 
 

@@ -67,11 +67,11 @@ class Retention:
             + await _in_batches(received, lambda ids, busy: _delete_messages(InboxRow, ids, busy))
             + await _in_batches(sent, lambda ids, busy: _delete_messages(OutboxRow, ids, busy))
         )
-        before, named = self._ago(_BLOB_GRACE), await _named_blobs()
+        named = await _named_blobs()
         files = (
-            await asyncio.to_thread(old_files.remove_blobs, home, named, before)
-            + await asyncio.to_thread(old_files.remove_older, home.downloads, "*", self._ago(keep.downloads))
-            + await asyncio.to_thread(old_files.remove_older, home.evidence, "verify-*", self._ago(keep.evidence))
+            await asyncio.to_thread(old_files.remove_blobs, home, named, _BLOB_GRACE)
+            + await asyncio.to_thread(old_files.remove_older, home.downloads, "*", keep.downloads)
+            + await asyncio.to_thread(old_files.remove_older, home.evidence, "verify-*", keep.evidence)
             + await asyncio.to_thread(old_files.keep_newest, home.backups, keep.backups)
         )
         if rows or files:

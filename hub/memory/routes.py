@@ -45,7 +45,12 @@ def number_in(text: str) -> int:
 def add_memory_routes(road: Road, recall: RecallFeature, shelves: Shelves, forgetter: Forgetter) -> None:
     api, memories = road.server.api, recall.memories
 
-    @api.route("GET", f"{BANK}/memories", "Search with `query`, or list: `before` an id, and `superseded=1` ones")
+    @api.route(
+        "GET",
+        f"{BANK}/memories",
+        "Search with `query`, or list: `before` an id, and `superseded=1` ones",
+        query=("query", "before", "superseded"),
+    )
     async def listed(call: Call) -> object:
         banks = [await recall.banks.named(call.path["bank"])]
         if query := call.query.get("query"):

@@ -35,7 +35,7 @@ class Import(BankName):
 
 
 class Wait(Table):
-    seconds: float = Field(0, ge=0, le=60)
+    seconds: float = Field(0, ge=0, le=60, strict=True)
 
 
 @dataclass(frozen=True, slots=True)

@@ -29,9 +29,8 @@ class ScheduleRoutes:
     def __init__(self, road: Road, desk: Desk) -> None:
         self._road, self._desk = road, desk
         route = road.server.api.route
-        route("GET", "/jobs", "Jobs by id, a page at a time: `?after=` takes `next`, and `?all=1` ended ones")(
-            self._list
-        )
+        listing = "Jobs by id, a page at a time: `?after=` takes `next`, and `?all=1` ended ones"
+        route("GET", "/jobs", listing, query=("after", "all"))(self._list)
         route("GET", "/jobs/{id}", "A job with its history")(self._show)
         route("POST", "/jobs/{id}/{action}", "Pause, resume, run or remove a job")(self._act)
         self._making("/cron", "Add a cron job", NewCron, desk.cron.add)
@@ -42,7 +41,7 @@ class ScheduleRoutes:
     def _making(
         self, path: str, summary: str, model: type[ArgumentsT], make: Callable[[Maker, ArgumentsT], Awaitable[Made]]
     ) -> None:
-        @self._road.server.api.route("POST", path, f"{summary}. {_WHERE}", body=model)
+        @self._road.server.api.route("POST", path, f"{summary}. {_WHERE}", body=model, query=("to", "workspace"))
         async def handle(call: Call) -> object:
             maker = Maker(await self._operator(call.query.get("to")), call.query.get("workspace") or None)
             return self._made(await make(maker, await call.body(model)))

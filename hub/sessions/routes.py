@@ -29,7 +29,7 @@ def add_routes(api: Api, redactor: Redactor) -> None:
             ]
         }
 
-    @api.route("GET", "/sessions/{id}/transcript", "A session's transcript, as JSON Lines")
+    @api.route("GET", "/sessions/{id}/transcript", "A session's transcript, as JSON Lines", gives="application/jsonl")
     async def export(call: Call) -> object:
         if not await Session.exists(id=(session_id := call.path["id"][:32])):
             raise NotFound("There is no such session. `nightdesk sessions list` shows their ids.")

@@ -90,7 +90,7 @@ def _path(value: Path) -> Path:
 Duration = Annotated[float, PlainValidator(_duration)]
 """Seconds, written like `15m`."""
 AddressField = Annotated[Address, PlainValidator(_address)]
-Text = Annotated[str, BeforeValidator(_as_text)]
+Text = Annotated[str, BeforeValidator(_as_text, json_schema_input_type=str | float)]
 """A string that may be written as a number, such as an id."""
 Secret = Annotated[SecretStr, AfterValidator(_secret)]
 """Masked wherever it would be shown."""

@@ -1,10 +1,8 @@
 """The HTTP API's registry, into which each feature puts its routes."""
 
 import json
-import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from importlib.metadata import version
 from typing import Any
 
 from aiohttp import web
@@ -17,6 +15,7 @@ from hub.settings.tables import ModelT, validate_table
 from hub.web.viewer import Viewer
 
 PREFIX = "/api/v1"
+JSON = "application/json"
 VIEWER = web.RequestKey("viewer", Viewer)
 
 
@@ -66,48 +65,30 @@ class Route:
     body: type[BaseModel] | None
     needs: Role | None = None
     """Opens it to members, and then its handler must filter for the viewer. None keeps it the operator's."""
+    query: tuple[str, ...] = ()
+    """The names of its optional parameters."""
+    gives: str = JSON
 
 
 class Api:
     def __init__(self) -> None:
         self.routes: list[Route] = []
-        self.route("GET", "/openapi.json", "This description")(self._describe)
 
     def route(
-        self, method: str, path: str, summary: str, body: type[BaseModel] | None = None, needs: Role | None = None
+        self,
+        method: str,
+        path: str,
+        summary: str,
+        body: type[BaseModel] | None = None,
+        needs: Role | None = None,
+        query: tuple[str, ...] = (),
+        gives: str = JSON,
     ) -> Callable[[Handler], Handler]:
         def add(handler: Handler) -> Handler:
-            self.routes.append(Route(method, PREFIX + path, summary, handler, body, needs))
+            self.routes.append(Route(method, PREFIX + path, summary, handler, body, needs, query, gives))
             return handler
 
         return add
-
-    async def _describe(self, call: Call) -> object:
-        paths: dict[str, dict[str, object]] = {}
-        for route in self.routes:
-            paths.setdefault(route.path, {})[route.method.lower()] = _operation(route)
-        return {
-            "openapi": "3.1.0",
-            "info": {"title": "Nightdesk", "version": version("nightdesk")},
-            "components": {"securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}},
-            "security": [{"token": []}],
-            "paths": paths,
-        }
-
-
-def _operation(route: Route) -> dict[str, object]:
-    operation: dict[str, object] = {
-        "summary": route.summary,
-        "parameters": [
-            {"name": name, "in": "path", "required": True, "schema": {"type": "string"}}
-            for name in re.findall(r"\{(\w+)\}", route.path)
-        ],
-        "responses": {"200": {"description": "Done"}, "4XX": {"description": '{"error": {"code", "message"}}'}},
-    }
-    if route.body:
-        content = {"application/json": {"schema": route.body.model_json_schema()}}
-        operation["requestBody"] = {"required": True, "content": content}
-    return operation
 
 
 def document_json(document: Document) -> list[dict[str, Any]]:

@@ -1,5 +1,6 @@
 """The hub's HTTP server."""
 
+import asyncio
 import errno
 import logging
 from collections.abc import Awaitable, Callable
@@ -13,6 +14,7 @@ from pydantic import BaseModel
 from hub.core.errors import InputError, NightdeskError
 from hub.settings.schema import ServerSettings
 from hub.web.access import COOKIE, SIGN_IN_LIFETIME, Access, bearer_token
+from hub.web.openapi import describe
 from hub.web.origins import Origins
 from hub.web.routing import PREFIX, VIEWER, Api, Call, Forbidden, NotFound, Route
 from hub.web.viewer import Viewer
@@ -65,6 +67,10 @@ class Server:
         """How processes on this machine reach it."""
         self.app.on_response_prepare.append(_add_headers)
         self._runner = web.AppRunner(self.app, access_log=None, shutdown_timeout=0.5)
+
+        @self.api.route("GET", "/openapi.json", "This description")
+        async def description(call: Call) -> object:
+            return await asyncio.to_thread(describe, self.api.routes)
 
         @self.api.route("POST", "/sign-in-links", "Make a link that signs one browser in")
         async def link(call: Call) -> object:
@@ -160,7 +166,10 @@ async def _answer(request: web.Request, handler: Handler) -> web.StreamResponse:
         return await handler(request)
     except web.HTTPError as error:
         code, message = _REFUSALS.get(error.status, (error.reason.lower().replace(" ", "_"), error.text or ""))
-        return error_response(error.status, code, message)
+        response = error_response(error.status, code, message)
+        if "Allow" in error.headers:
+            response.headers["Allow"] = error.headers["Allow"]
+        return response
     except web.HTTPException:
         # A redirect.
         raise

@@ -70,6 +70,9 @@ def _take(home: Home, database: Path, draft: Path, file: Path, progress: Callabl
             if not (name in paths and paths[name].is_dir()):
                 notes.append(f"The work in {name} is not in this backup: that workspace or its repository is gone.")
                 continue
+            if paths[name].resolve().is_relative_to(home.root):
+                # A repository in the home has been added whole.
+                continue
             progress(f"Bundling the work in {name}")
             own = {checkout for checkout, workspace, _ in checkouts if workspace == name}
             named = {commit for workspace, commit in commits if workspace == name and commit}

@@ -25,7 +25,12 @@ class Decision(Table):
 
 
 def add_pass_routes(api: Api, banks: Banks, passes: Passes, recorder: Recorder) -> None:
-    @api.route("GET", "/memory/passes", f"The latest {_PAGE} passes, of one `bank` or of all, `before` an id")
+    @api.route(
+        "GET",
+        "/memory/passes",
+        f"The latest {_PAGE} passes, of one `bank` or of all, `before` an id",
+        query=("bank", "before"),
+    )
     async def listed(call: Call) -> object:
         rows = Pass.all().select_related("bank").order_by("-id").limit(_PAGE)
         if name := call.query.get("bank"):

@@ -22,7 +22,7 @@ def add_lesson_routes(api: Api, shelves: Shelves, lessons: Lessons) -> None:
             raise NotFound("This bank has no such lesson in force.")
         return contents.shelf, lesson
 
-    @api.route("GET", f"{BANK}/lessons", "The lessons in force, or those with the words of `query`")
+    @api.route("GET", f"{BANK}/lessons", "The lessons in force, or those with the words of `query`", query=("query",))
     async def listed(call: Call) -> object:
         (contents,) = await shelves.read([await shelves.named(call.path["bank"])])
         wanted = telling_words(call.query.get("query", ""))

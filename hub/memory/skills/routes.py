@@ -15,7 +15,7 @@ from hub.web.routing import Api, Call
 
 
 def add_skill_routes(api: Api, shelves: Shelves, skills: Skills) -> None:
-    @api.route("GET", f"{BANK}/skills", "The skills, or those with the words of `query`")
+    @api.route("GET", f"{BANK}/skills", "The skills, or those with the words of `query`", query=("query",))
     async def listed(call: Call) -> object:
         (contents,) = await shelves.read([await shelves.named(call.path["bank"])])
         wanted = telling_words(call.query.get("query", ""))
