@@ -43,7 +43,7 @@ function missing() {
 async function content({ name, context }) {
   if (name === "sign-in") return confirmLink(context);
   if (state.isSignedOut) return signedOut(context);
-  if (!state.viewer) return state.isConnected ? null : [heading("Nightdesk"), empty("Reconnecting…", "The hub is away.")];
+  if (!state.viewer) return !state.isConnected && [heading("Reconnecting…"), empty("The hub cannot be reached")];
   const [whole, one = whole] = PAGES.get(name) ?? [missing];
   return (context.parts.length ? one : whole)(context);
 }
@@ -51,6 +51,11 @@ async function content({ name, context }) {
 function drawShell() {
   bar.hidden = state.isSignedOut || !state.viewer || visit.name === "sign-in";
   patch(bar, !bar.hidden && shell(visit.name));
+}
+
+function drawTitle() {
+  const waiting = state.approvals.length ? `(${state.approvals.length}) ` : "";
+  document.title = waiting + [main.querySelector("h1")?.textContent, "Nightdesk"].filter(Boolean).join(" · ");
 }
 
 function show(nodes) {
@@ -64,8 +69,7 @@ function show(nodes) {
   }
   patch(main, nodes);
   if (main.querySelector(".thread") && (isAtTheEnd || !visit.isShown)) scrollTo(0, document.body.scrollHeight);
-  const waiting = state.approvals.length ? `(${state.approvals.length}) ` : "";
-  document.title = `${waiting}${main.querySelector("h1").textContent} · Nightdesk`;
+  drawTitle();
   visit.isShown = true;
 }
 
@@ -73,8 +77,9 @@ function show(nodes) {
 async function refresh() {
   const mine = visit;
   drawShell();
+  drawTitle();
   mine.isStale = true;
-  if (mine.isReading) return;
+  if (mine.isReading || (document.hidden && mine.isShown && !state.isSignedOut)) return;
   mine.isReading = true;
   while (mine.isStale && mine === visit) {
     mine.isStale = false;
@@ -105,7 +110,7 @@ function navigate() {
   let timer;
   function again(seconds = 0) {
     clearTimeout(timer);
-    timer = setTimeout(() => leaving.signal.aborted || document.hidden || refresh(), seconds * 1000);
+    timer = setTimeout(() => leaving.signal.aborted || refresh(), seconds * 1000);
   }
   visit?.leaving.abort();
   document.querySelector("dialog")?.close();

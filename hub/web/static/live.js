@@ -45,8 +45,8 @@ async function notify(approvals) {
   if (!hasRole("approver")) return;
   for (const { id, workspace, address } of approvals) {
     if (state.approvals.some((known) => known.id === id)) continue;
-    const about = { body: `An agent in ${workspace} waits for you (${address}).`, tag: id, icon: "static/icon-192.png" };
-    new Notification("Approval needed", about).onclick = () => {
+    const body = `An agent in ${workspace} waits for you (${address}).`;
+    new Notification("Approval needed", { body, tag: id, icon: "static/icon-192.png" }).onclick = () => {
       location.hash = "#/";
       window.focus();
     };

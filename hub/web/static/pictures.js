@@ -18,8 +18,10 @@ const fill = (node, picture) =>
 
 const nearby = new IntersectionObserver(
   (entries) => {
-    for (const { target } of entries.filter((entry) => entry.isIntersecting)) fill(target, target.picture);
-    for (const { target, isIntersecting } of entries) if (isIntersecting || !target.isConnected) nearby.unobserve(target);
+    for (const { target, isIntersecting } of entries) {
+      if (isIntersecting) fill(target, target.picture);
+      if (isIntersecting || !target.isConnected) nearby.unobserve(target);
+    }
   },
   { rootMargin: "1200px" },
 );

@@ -54,7 +54,8 @@ function span({ text, styles, link }) {
 
 function block({ kind, spans, quoted, depth, marker, tight }) {
   const selector = `${BLOCK_TAGS[kind]}.${quoted ? "quoted" : ""}.${tight ? "tight" : ""}`;
-  return h(selector, { style: { marginLeft: `${depth * 1.4}em` } }, marker && h("span.marker", marker), spans.map(span));
+  const style = { marginLeft: `${depth * 1.4}em` };
+  return h(selector, { style }, marker && h("span.marker", marker), spans.map(span));
 }
 
 /** Markdown, as the hub has parsed it. */

@@ -16,7 +16,8 @@ export async function campaigns() {
 function control(action, act) {
   if (action !== "cancel") return button(capital(action), () => act(action), action === "pause" ? "" : "primary");
   const text = "Its branch keeps what has been proven. It cannot be resumed.";
-  return button("Cancel", () => ask({ title: "Cancel this campaign?", text, verb: "Cancel it", save: () => act(action) }));
+  const save = () => act(action);
+  return button("Cancel", () => ask({ title: "Cancel this campaign?", text, verb: "Cancel it", save }));
 }
 
 function phaseItem({ number, name, status, attempts, max_attempts, reason, session, verdicts }, act) {

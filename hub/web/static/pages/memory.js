@@ -25,7 +25,8 @@ async function lessons(bank, search) {
       remove: () => call("DELETE", address),
       warning: text,
     });
-    return ui.row({ key: id, title: text, under: ui.meta(by && `Taught by ${by}`, Date.parse(at) && ui.time(at)), beside });
+    const under = ui.meta(by && `Taught by ${by}`, Date.parse(at) && ui.time(at));
+    return ui.row({ key: id, title: text, under, beside });
   });
 }
 
@@ -78,8 +79,9 @@ async function consolidation(bank, search, before) {
   return passes.map(({ id, kind, status, detail, made, superseded, edits, cost_usd, at }) => {
     const save = () => post(`memory/passes/${id}/undo`);
     const undo = () => ui.ask({ title: "Undo this pass?", text: "What it wrote is taken back.", verb: "Undo", save });
-    const tally = [`${made.length} added`, `${superseded.length} replaced`, counted(edits.length, "edit") + " to notes"];
-    const edit = ({ note, add, remove }) => [note, remove && `− ${remove}`, add && `+ ${add}`].filter(Boolean).join("\n");
+    const tally = [`${made.length} added`, `${superseded.length} replaced`, counted(edits.length, "note edit")];
+    const edit = ({ note, add, remove }) =>
+      [note, remove && `− ${remove}`, add && `+ ${add}`].filter(Boolean).join("\n");
     const under = [
       detail && h("p", detail),
       ui.meta(ui.badge(status), ...tally, cost_usd !== null && dollars(cost_usd), ui.time(at)),
@@ -100,11 +102,12 @@ const TABS = new Map([
 
 function proposalCard({ id, kind, workspace, content }) {
   const decide = (state) => () => post(path`memory/proposals/${id}`, { state });
+  const replaced = String(content.replaces ?? "");
   const choices = [ui.button("Accept", decide("accepted"), "primary"), ui.button("Dismiss", decide("dismissed"))];
   return h(
     "article.card.needs",
     { key: id },
-    ui.meta(`A proposed ${kind}`, workspace, content.name, content.replaces?.length > 0 && `replaces ${content.replaces}`),
+    ui.meta(`A proposed ${kind}`, workspace, content.name, replaced && `replaces ${replaced}`),
     h("p.text", content.text ?? content.description),
     content.body && h("pre", content.body),
     hasRole("approver") && ui.actions(choices),

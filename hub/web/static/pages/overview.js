@@ -10,8 +10,10 @@ import { badge, code, empty, heading, list, meta, prose, row, section, time } fr
 function parkedCard({ id, title, status, workspace, notice }) {
   const link = h("a.title.grows", { href: path`#/campaigns/${id}` }, title);
   const onward = h(".actions", h("a.button", { href: path`#/campaigns/${id}` }, "Look and decide"));
-  const why = status === "planning" ? h("p", "Its plan waits for you.") : prose(notice.length > 1 ? notice.slice(1) : notice);
-  return h("article.card.needs", { key: id }, h(".line", link, badge(status)), meta("Campaign", workspace), why, onward);
+  // A notice's first line says only what this card's own does.
+  const why = status === "planning" ? h("p", "Its plan waits for you.") : prose(notice.slice(1));
+  const about = meta("Campaign", workspace);
+  return h("article.card.needs", { key: id }, h(".line", link, badge(status)), about, why, onward);
 }
 
 function failingCard({ id, kind, text, failures }) {

@@ -18,7 +18,8 @@ const nameOf = ({ text, kind }) => text || capital(kind);
 
 function controls(shown) {
   const act = (action) => post(path`jobs/${shown.id}/${action}`);
-  const remove = () => ui.ask({ title: "Remove this job?", text: nameOf(shown), verb: "Remove", save: () => act("remove") });
+  const save = () => act("remove");
+  const remove = () => ui.ask({ title: "Remove this job?", text: nameOf(shown), verb: "Remove", save });
   if (shown.status === "ended" || !hasRole("approver")) return null;
   return ui.actions(
     ui.button("Run now", () => act("run").then(() => ui.toast("It runs now, and answers where it was set up."))),

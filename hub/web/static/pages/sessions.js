@@ -7,7 +7,12 @@ import { counted, dollars } from "../format.js";
 import { hasRole, state } from "../live.js";
 import { badge, button, code, composer, empty, heading, list, meta, prose, row, tabs, time } from "../widgets.js";
 
-const LINE_KINDS = [[/^(diff |index |--- |\+\+\+ |new file|deleted file)/, "head"], [/^@@/, "hunk"], [/^\+/, "added"], [/^-/, "removed"]];
+const LINE_KINDS = [
+  [/^(diff |index |--- |\+\+\+ |new file|deleted file)/, "head"],
+  [/^@@/, "hunk"],
+  [/^\+/, "added"],
+  [/^-/, "removed"],
+];
 const isUnfinished = ({ status }) => ["queued", "running"].includes(status);
 
 export async function sessions() {
@@ -27,7 +32,8 @@ export async function sessions() {
 function toolCalls(steps, isOpen) {
   const step = ({ id, text, status }) => h("li.line", { key: id }, h("code.grows", text), status && badge(status));
   const summary = h("summary", counted(steps.length, "step"));
-  return steps.length > 0 && h("details.calls", { open: isOpen || steps.length < 6 }, summary, h("ul", steps.map(step)));
+  const open = isOpen || steps.length < 6;
+  return steps.length > 0 && h("details.calls", { open }, summary, h("ul", steps.map(step)));
 }
 
 function exchange(turn, { id, steps, verdicts }) {
@@ -69,7 +75,8 @@ function transcript(shown, isLatest) {
 function diff({ files, patch, is_cut }) {
   if (!patch) return empty("Nothing has changed", "What the agent changes in its checkout is shown here.");
   const line = (text) => h(`span.${LINE_KINDS.find(([start]) => start.test(text))?.[1] ?? ""}`, `${text}\n`);
-  const file = ({ name, added, removed }) => row({ key: name, title: code(name), beside: meta(`+${added} −${removed}`) });
+  const file = ({ name, added, removed }) =>
+    row({ key: name, title: code(name), beside: meta(`+${added} −${removed}`) });
   return [
     list(files.map(file)),
     h("pre.card.diff", patch.trimEnd().split("\n").map(line)),

@@ -22,7 +22,8 @@ function acceptance({ id, acceptable }) {
 export async function verdict({ parts: [id] }) {
   const shown = await get(path`verdicts/${id}`);
   const { address, tree, at, campaign, session, accepted_by, results, pictures, notes, remarks, file } = shown;
-  const back = campaign ? ["Campaign", path`#/campaigns/${campaign}`] : session && ["Session", path`#/sessions/${session}`];
+  const toSession = session && ["Session", path`#/sessions/${session}`];
+  const back = campaign ? ["Campaign", path`#/campaigns/${campaign}`] : toSession;
   const under = meta(verdictBadge(shown), address, tree && ["tree ", code(tree.slice(0, 12))], time(at));
   const asides = [
     shown.void && h("p", "This verdict is void: the work has changed since."),
