@@ -17,6 +17,8 @@ class Checkout:
     """The last commit of the base that the checkout holds. None before the first `prepare`, and without git."""
     foreign: bool = False
     """It holds a stranger's code, which runs only in the sandbox, with no `copy`, no `env` and a cache of its own."""
+    scratch: bool = False
+    """An empty folder with none of the workspace's files or `env`, for a turn that only thinks."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,7 +20,7 @@ _SWEEP_EVERY = 3600
 
 
 def as_checkout(row: CheckoutRow) -> Checkout:
-    return Checkout(row.id, row.workspace, row.start, row.base_commit, row.foreign)
+    return Checkout(row.id, row.workspace, row.start, row.base_commit, row.foreign, row.scratch)
 
 
 class Checkouts:

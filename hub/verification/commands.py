@@ -9,7 +9,7 @@ from hub.core.errors import InputError
 from hub.core.events import TurnFinished
 from hub.core.markup import code_span
 from hub.core.messages import File, Reply
-from hub.core.turns import Asker
+from hub.core.turns import Asker, Role
 from hub.proof.checks import FILE_NAME
 from hub.proof.report import Report, Verdict
 from hub.road import Road
@@ -36,7 +36,9 @@ class VerifyCommands:
         self.takers: list[AcceptanceTaker] = []
         summary = "Judge the work in a browser, or send the last verdict's report"
         road.commands.add(Command("verify", summary, self._verify, "[ROUTE… | report]"))
-        road.commands.add(Command("accept", "Accept the last verdict's findings as intended", self._accept_last))
+        road.commands.add(
+            Command("accept", "Accept the last verdict's findings as intended", self._accept_last, needs=Role.APPROVER)
+        )
         road.commands.add_button(ACCEPT, self._accept)
         road.plugs.performers[VERIFY] = self._perform
         road.events.subscribe(TurnFinished, self._void_outdated)

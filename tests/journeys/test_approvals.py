@@ -15,7 +15,9 @@ DEPLOY = script({"ask": "make deploy"})
 
 async def card_in(platform, said, command="make deploy"):
     def waiting():
-        return next((shown for shown in platform.replies(said) if shown.buttons and command in shown.text), None)
+        return next(
+            (shown for shown in platform.replies(said) if "Allow" in shown.buttons and command in shown.text), None
+        )
 
     return await until(waiting, describe=lambda: platform.shown)
 

@@ -78,7 +78,9 @@ async def test_a_configured_secret_is_masked_everywhere_and_in_every_edit(office
         await connected.wait_for(said, "It is")
         (office.shop / "go").touch()
         for request in ("make [redacted]", "+[redacted]"):
-            card = await until(lambda r=request: next((s for s in connected.shown if s.buttons and r in s.text), None))
+            card = await until(
+                lambda r=request: next((s for s in connected.shown if "Allow" in s.buttons and r in s.text), None)
+            )
             await connected.click(card, "Always allow")
         await connected.wait_for(said, "The end.")
         session = (await office.api("GET", "sessions"))[1]["sessions"][0]["id"]

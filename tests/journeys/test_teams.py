@@ -71,8 +71,9 @@ async def test_an_asker_starts_work_and_decides_nothing(office, telegram):
         card = await telegram.wait_for(said, "npm publish\n")
         await until(lambda: "Allow" in card.buttons)
         await telegram.click(card, "Allow", user=telegram.colleague)
-        await telegram.follow_up(said, "!approve", user=telegram.colleague)
-        await until(lambda: sum("takes the role approver" in shown.text for shown in telegram.shown) == 2)
+        for command in ("!approve", "!accept", "!pr"):
+            await telegram.follow_up(said, command, user=telegram.colleague)
+        await until(lambda: sum("takes the role approver" in shown.text for shown in telegram.shown) == 4)
         assert "Allow" in card.buttons
 
         await telegram.follow_up(said, "!people")

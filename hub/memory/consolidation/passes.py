@@ -15,7 +15,7 @@ from hub.memory.shelves import Shelves
 from hub.recall.memories import Memories
 from hub.road import Road
 from hub.sessions.outcome import stopped
-from hub.store.models import Bank, BankActivity, Pass, Session, Turn
+from hub.store.models import Bank, BankActivity, CheckoutRow, Pass, Session, Turn
 from hub.store.models.memory import PassKind, PassStatus
 from hub.store.transactions import atomic
 from hub.web.routing import NotFound
@@ -74,14 +74,15 @@ class Passes:
     async def _begin(self, bank: Bank, kind: PassKind) -> Pass | None:
         activity = await BankActivity.get_or_none(id=bank.id)
         last = await episodes_after(bank.id, await read_to(bank.id, kind)).order_by("-id").first()
-        # The checkout of the conversation is ready, and its agent has heard these things already.
+        # The conversation's agent has heard these things already.
         latest = activity and await Session.get_or_none(id=activity.session).select_related("checkout")
         if not (latest and last):
             return None
         road, limits = self._road, self._road.settings.memory.consolidation
         row = await Pass.create(bank=bank, kind=kind, read_to=last.id, at=road.clock.now())
         asker = asker_for(row.id, bank)
-        session = await road.sessions.open(asker, checkout=latest.checkout, agent=latest.agent)
+        nowhere = await CheckoutRow.create(id=f"memory-{row.id}", workspace=latest.checkout.workspace, scratch=True)
+        session = await road.sessions.open(asker, checkout=nowhere, agent=latest.agent)
         turn = await road.queue.submit(
             session,
             asker,

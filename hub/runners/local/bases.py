@@ -58,14 +58,14 @@ class Bases:
         )
 
     async def _fetch_commit(self, remotes: list[str], name: str) -> str | None:
-        """One that a CI run names has often not been fetched yet. Not every server gives out a commit by its id."""
+        """One that a CI run names has often not been fetched yet. Asked for by its id, a fork's would come too."""
         for remote in remotes:
-            for wanted in (name, f"+refs/heads/*:refs/remotes/{remote}/*"):
-                async with self._fetching:
-                    with suppress(RunnerError):
-                        await self._git.attempt(*FETCH, "--refmap=", "--", remote, wanted, timeout=FETCH_TIMEOUT)
-                if commit := await self._git.commit_of(name):
-                    return commit
+            branches = f"+refs/heads/*:refs/remotes/{remote}/*"
+            async with self._fetching:
+                with suppress(RunnerError):
+                    await self._git.attempt(*FETCH, "--refmap=", "--", remote, branches, timeout=FETCH_TIMEOUT)
+            if commit := await self._git.commit_of(name):
+                return commit
         return None
 
     async def _current(self) -> str:

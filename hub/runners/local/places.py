@@ -31,9 +31,12 @@ class Places:
             name: Workspace(f"{name}@foreign", settings.model_copy(update={"copied": (), "env": {}}), strict)
             for name, settings in workspaces.items()
         }
+        self._scratch = Workspace("@scratch", WorkspaceSettings(), machine)
         self._clones: dict[tuple[str, str], Clone] = {}
 
     def workspace(self, checkout: Checkout) -> Workspace:
+        if checkout.scratch:
+            return self._scratch
         if not (workspace := (self._foreign if checkout.foreign else self._own).get(checkout.workspace)):
             raise checkout_error(
                 f"The settings have no workspace {checkout.workspace}. Choose another with !workspace."

@@ -15,7 +15,6 @@ from hub.core.markup import code_span, storable
 from hub.core.messages import Reply
 from hub.core.toolcalls import Mode
 from hub.core.turns import Asker, Origin, Role
-from hub.pipeline.hooks import Hooks
 from hub.policy.spending import dollars
 from hub.road import Road
 from hub.schedule.times.grammar import Once, parse_length, parse_schedule, tidy
@@ -74,7 +73,7 @@ class Jobs:
     def __init__(self, road: Road, changed: Callable[[Job], None]) -> None:
         self._road, self._settings, self._clock, self._changed = road, road.settings, road.clock, changed
         # Those of the settings alone: a feature's hook could take the text for a message to itself.
-        self._hooks = Hooks(road.settings, road.clock)
+        self._hooks = road.hooks
 
     async def zone_for(self, asker: Asker, name: str | None = None) -> ZoneInfo:
         if name is None and asker.person and (stored := await PersonZone.get_or_none(person=asker.person)):

@@ -120,6 +120,7 @@ class Migration(migrations.Migration):
                 ("tree", fields.CharField(null=True, max_length=64)),
                 ("campaign", fields.CharField(null=True, db_index=True, max_length=32)),
                 ("parent", fields.CharField(null=True, max_length=64)),
+                ("scratch", fields.BooleanField(default=False)),
                 ("foreign", fields.BooleanField(default=False)),
                 ("retired", fields.BooleanField(default=False, db_index=True)),
             ],

@@ -23,6 +23,7 @@ class CheckoutRow(Model):
     """The campaign whose budget and ledger its turns share."""
     parent = fields.CharField(64, null=True)
     """The checkout whose unproven work it started from, and whose checks it therefore keeps."""
+    scratch = fields.BooleanField(default=False)
     foreign = fields.BooleanField(default=False)
     retired = fields.BooleanField(default=False, db_index=True)
 

@@ -39,7 +39,8 @@ async def test_passes_come_when_due_and_cost_nothing_when_nothing_is_new(rig):
             await wait_idly(rig, hours, passes)
         assert [row.kind for row in await Pass.filter(status=PassStatus.DONE)] == ["notes", "summary", "deep"]
         assert await OutboxRow.all().count() == 3
-        assert await CheckoutRow.all().count() == 1
+        assert await CheckoutRow.filter(scratch=False).count() == 1
+        assert office.requests()[-1]["cwd"] != str(office.shop)
     assert len(rig.pass_prompts) == 3
     assert rig.read("preferences.md") == "# Preferences\n\n- metric units\n"
     (day,) = (rig.folder / "history").iterdir()

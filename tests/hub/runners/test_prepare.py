@@ -77,14 +77,17 @@ async def test_start_may_be_a_remote_branch_or_a_commit(desk):
     assert (await runner.prepare(WORK)).base_commit == first
 
 
-async def test_a_commit_that_only_the_remote_has_is_fetched(desk):
+async def test_a_commit_that_only_a_branch_of_the_remote_has_is_fetched(desk):
     runner = await desk.runner(path=clone(desk.repo, "local"))
     git(desk.repo, "switch", "-qc", "team/feature")
     tested = commit(desk.repo, {"feature.txt": "one"})
     commit(desk.repo, {"feature.txt": "two"})
     assert (await runner.prepare(replace(WORK, start=tested))).base_commit == tested
+    git(desk.repo, "switch", "-q", "--detach")
+    git(desk.repo, "update-ref", "refs/pull/1/head", forked := commit(desk.repo, {"feature.txt": "a fork's"}))
+    git(desk.repo, "switch", "-q", "main")
     with pytest.raises(RunnerError, match="branch or commit"):
-        await runner.prepare(Checkout("other", "shop", "f" * 40))
+        await runner.prepare(Checkout("other", "shop", forked))
 
 
 @pytest.mark.parametrize("kind", ["shallow", "bare", "partial", "worktree", "borrowing", "subfolder", "sha256"])
