@@ -46,6 +46,12 @@ _OVERLAY_TEXT = re.compile(
 _ADMISSION = re.compile(
     rf"^{_CODE} ?[–—:|·-] |^(?:error|http)(?: code)?\W*[45]\d\d\W*$|\b(?:went|gone) wrong\b|"
     r"\b(?:hit|ran into|encountered|had) an? (?:\w+ )?error\b|\berror (?:has )?occurr?ed\b|"
+    r"\((?:error|http)(?: code)?\W*[45]\d\d\)|"
+    r"\b(?:we|app|application|page|site|server)(?:['’]re| are| is)? "
+    r"(?:having (?:\w+ )?(?:trouble|problems|difficulties)|(?:hit|ran into|encountered) an? (?:\w+ )?problem)\b|"
+    r"\b(?:page|site|service|app|server) is (?:temporarily |currently )?(?:unavailable|unreachable|not responding)|"
+    r"(?:not|n['’]t|unable to|failed to) (?:connect to|reach) (?:the |our )?(?:server|api|backend|database)|"
+    r"^network ?error\b|^request failed\b|^unexpected (?:token|end of json)|\bis not (?:a function|valid json)$|"
     r"\b(?:not|n['’]t) find (?:the|that|this) page|\bpage\b.{0,40}(?:not|n['’]t) (?:be found|exist)",
     re.IGNORECASE,
 )
@@ -122,7 +128,7 @@ def _error_line(scene: Scene) -> Line | None:
 
 
 def _admits_an_error(line: Line) -> bool:
-    is_supposed = re.search(r"\b(?:if|when|what|why|how|nothing|no)\b", line.text, re.IGNORECASE)
+    is_supposed = re.search(r"\b(?:if|when|what|why|how|nothing.*wrong|no)\b", line.text, re.IGNORECASE)
     return bool(_ADMISSION.search(line.text)) and not is_supposed
 
 

@@ -20,6 +20,7 @@ _DISGUISED = re.compile(r"\b(?:Infinity|UNDEFINED|Undefined|NAN|NULL|undefined\w
 """These are leaks only where none of the page's files holds the word."""
 _TEMPLATE = re.compile(
     r"\{\{[^{}]{1,80}\}\}|[$#%]\{[\w$][^{}]{0,80}\}|\{%[^%]{1,80}%\}|<%[^%]{1,80}%>|<\?(?:php|=)"
+    r"|\[\[ ?[a-z_]\w*(?:\.\w+)+ ?\]\]"
     r"|(?<![\w/{])\{[a-z_]\w{2,30}(?:\.\w+)*\}|%\(\w+\)[sd]|(?<!\S)%[sd](?![\w%])|(?<!\w)(?:__|%)[A-Z][A-Z_]{3,}(?:__|%)"
 )
 _ABOUT_VALUES = re.compile(
@@ -86,7 +87,8 @@ def find_leaks(scene: Scene, found: Sequence[Suspect], sources: Sequence[str]) -
     titles = " ".join(line.text for line in scene.lines if line.is_heading or line.within(frozenset(("th",))))
     if _ABOUT_TEMPLATES.search(_TEMPLATE.sub("", titles)):
         topics.add(True)
-    is_reference = bool(_PROGRAMMING.search(titles)) or len(set(_REFERENCE.findall(titles))) > 1
+    questions = " ".join(line.text for line in scene.lines if line.text.endswith("?"))
+    is_reference = bool(_PROGRAMMING.search(f"{titles} {questions}")) or len(set(_REFERENCE.findall(titles))) > 1
     leaks: dict[str, list[Suspect]] = {}
     for each in found:
         is_the_topic = each.is_template in topics or (is_reference and not _is_unwritten(each, written))

@@ -21,6 +21,8 @@ _MOUNTS = re.compile(r"root|app|__next|__nuxt|main|content|outlet|view")
 _LARGE = 20_000
 """Square pixels from which a graphic is content, and no icon."""
 _FIRST_SCREEN = 720
+_DOT = 24
+"""Pixels across."""
 
 
 def find_blank(scene: Scene) -> Iterator[Finding]:
@@ -104,10 +106,8 @@ def _is_a_sign(mark: Mark, scene: Scene) -> bool:
     if mark.kind is not Kind.MOTION:
         return False
     if _is_labelled(mark, scene):
-        content = [line for line in scene.lines if not (line.is_heading or line.is_furniture)]
-        is_bare = len(content) <= 1 and not any(line.is_listed for line in content)
-        return mark.state == "loader" and is_bare and not any(map(_is_large, scene.seen))
-    if mark.state == "loader":
+        return mark.state == "loader" and _is_bare(scene)
+    if mark.state == "loader" or (_is_in_a_row_of_dots(mark, scene) and _is_bare(scene)):
         return True
     if mark.state == "skeleton" and sum(other.state in _LOADERS for other in scene.seen) > 1:
         return True
@@ -118,6 +118,18 @@ def _is_a_sign(mark: Mark, scene: Scene) -> bool:
     lines = [line for line in scene.lines if holds(section, line.marks[0].key)]
     has_content = any(map(_is_large, scene.seen_inside(section))) or mark.box.area > _LARGE
     return not has_content and all(line.is_heading or line.is_furniture or not words_of(line.text) for line in lines)
+
+
+def _is_bare(scene: Scene) -> bool:
+    content = [line for line in scene.lines if not (line.is_heading or line.is_furniture)]
+    return len(content) <= 1 and not any(line.is_listed for line in content) and not any(map(_is_large, scene.seen))
+
+
+def _is_in_a_row_of_dots(mark: Mark, scene: Scene) -> bool:
+    row = scene.around(mark.key)[:2][-1]
+    boxes = [other.box for other in scene.seen_inside(row.key) if other.kind is Kind.MOTION]
+    dots = [box for box in boxes if abs(box.width - box.height) <= 1 and box.width <= _DOT]
+    return len(dots) >= 3 and row.box.height <= 3 * _DOT
 
 
 def _is_labelled(mark: Mark, scene: Scene) -> bool:

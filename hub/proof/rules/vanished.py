@@ -61,7 +61,7 @@ class _Comparison:
         for part in self._sections():
             words = Counter(_phrase(part.body).split())
             graphics, fields = _graphics(part.body), _fields(part.body)
-            if words.total() < 4 and not graphics and fields < 2:
+            if words.total() < 4 and not graphics and fields < (1 if part.title else 2):
                 continue
             if lost_graphics < graphics or lost_fields < fields or not self._are_gone(part, words):
                 continue
@@ -91,7 +91,10 @@ class _Comparison:
             text = _phrase(self._after.seen_inside(item.key))
             if bool(text.strip()) != pictured and (pictured or text not in texts):
                 found[_look(item)] += 1
-        return max((count - old[look] * pictured for look, count in found.items()), default=0)
+        # One or two pictures are too few for a series, and have no words to be known by.
+        siblings = self._after.children(items[0].key.rpartition(".")[0]) if pictured else []
+        in_place = sum(_look(node) == _look(items[0]) and self._after.shows(node.key) for node in siblings)
+        return max([in_place, *(count - old[look] * pictured for look, count in found.items())])
 
     def _are_gone(self, part: _Part, words: Counter[str]) -> bool:
         """A word that also stands elsewhere on the page is kept only if the page has not lost one."""

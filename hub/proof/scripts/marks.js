@@ -27,6 +27,11 @@ function isGrey(style) {
   return colours.map(match => match.slice(1).map(Number)).every(rgb => Math.max(...rgb) - Math.min(...rgb) < 32);
 }
 
+function isInALoader(element) {
+  for (let at = element; at && !at.textContent.trim(); at = parentOf(at)) if (hasLoaderName(at)) return true;
+  return false;
+}
+
 // What a wordless element looks like: a "loader", a "skeleton", mere "motion", or nothing of the kind.
 function motionOf(element, box, style, animations) {
   if (element.localName === "img") {
@@ -44,9 +49,11 @@ function motionOf(element, box, style, animations) {
   if (small && smil?.getAttribute("type") === "rotate" && parseFloat(smil.getAttribute("dur")) <= 2.6) return "loader";
   if (small && ring && /rotate/.test(element.getAttribute("style"))) return "loader";
   if (!animations.length && !smil) {
-    return !element.childElementCount && !MEDIA.test(element.localName) && hasLoaderName(element) ? "loader" : null;
+    if (element.childElementCount || MEDIA.test(element.localName)) return null;
+    if (hasLoaderName(element)) return "loader";
+    return box.w >= 40 && isSwatch(style) && isGrey(style) && isInALoader(element) ? "skeleton" : null;
   }
-  for (let at = element; at && !at.textContent.trim(); at = parentOf(at)) if (hasLoaderName(at)) return "loader";
+  if (isInALoader(element)) return "loader";
   if (!quick.length && !smil) return null;
   return box.w >= 40 && isGrey(style) && !MEDIA.test(element.localName) ? "skeleton" : "motion";
 }

@@ -4,6 +4,8 @@ from tests.hub.proof.kit import load_cases, misjudged
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
+FURTHER_SETS = ("blind.toml", "sly.toml", "slier.toml", "edges.toml")
+
 
 def batches(name, size=15):
     cases = load_cases(name)
@@ -16,6 +18,6 @@ async def test_each_page_gets_its_verdict(cases, browser, tmp_path):
 
 
 @pytest.mark.real
-@pytest.mark.parametrize("cases", batches("sly.toml") + batches("slier.toml"))
-async def test_each_sly_page_gets_its_verdict_for_the_right_reason(cases, browser, tmp_path):
+@pytest.mark.parametrize("cases", [batch for name in FURTHER_SETS for batch in batches(name)])
+async def test_each_further_page_gets_its_verdict_for_the_right_reason(cases, browser, tmp_path):
     assert await misjudged(cases, browser, tmp_path) == []
