@@ -9,7 +9,7 @@ from hub.core.markup import storable
 from hub.core.turns import Asker, Role
 from hub.dashboard.views import WINDOW, Json, Views, blocks, campaigns_json, ledger_of, picked
 from hub.road import Road
-from hub.store.models import Campaign, Judgement, Phase, Session, Turn
+from hub.store.models import Campaign, Judgement, OutboxRow, Phase, Session, Turn
 from hub.store.models.campaigns import LIVE, CampaignStatus
 from hub.verification.acceptance import acceptable
 from hub.verification.wording import ACCEPT, awaits_acceptance, report_of
@@ -66,11 +66,13 @@ class CampaignPages:
     async def _accept(self, call: Call) -> object:
         """As the button under the verdict's message does. The work stays that of the person who asked for it."""
         viewer, (judgement, _) = call.viewer, await self._find(call)
-        if not awaits_acceptance(judgement):
+        if not await _is_offered(judgement):
             raise NightdeskError("This verdict has nothing to accept, or the work has changed since.")
         token, person = f"{ACCEPT}:{judgement.id}", (await Turn.get(id=judgement.turn)).person
         place = Address(viewer.channel, "dashboard")
-        await self._commands.press(Asker(token, place, person, viewer.name, user=viewer.user, role=viewer.role), token)
+        asker = Asker(token, place, person, viewer.name, user=viewer.user, role=viewer.role)
+        if isinstance(refusal := await self._commands.press(asker, token), str):
+            raise NightdeskError(refusal)
         return {"accepted": judgement.id}
 
     async def _verdict(self, call: Call) -> object:
@@ -84,13 +86,19 @@ class CampaignPages:
             | {name: report[name] for name in ("routes", "console", "notes")}
             | {
                 "acceptable": [each.name for each in acceptable(report_of(judgement))],
-                "awaits_acceptance": awaits_acceptance(judgement),
+                "awaits_acceptance": await _is_offered(judgement),
                 "results": report["checks"],
                 "remarks": blocks("\n\n".join(judgement.remarks)),
                 "campaign": session and session.checkout.campaign,
                 "file": page and {"name": "report.html", "blob": page, "ticket": self._views.ticket(call.viewer, page)},
             }
         )
+
+
+async def _is_offered(judgement: Judgement) -> bool:
+    """A campaign takes the button off a verdict once a later attempt has begun."""
+    message = await OutboxRow.get_or_none(key=judgement.key)
+    return awaits_acceptance(judgement) and bool(message and message.buttons)
 
 
 def _phase(phase: Phase, verdicts: list[Json]) -> Json:

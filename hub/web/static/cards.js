@@ -5,7 +5,7 @@ import { h } from "./dom.js";
 import { capital, counted } from "./format.js";
 import { hasRole } from "./live.js";
 import { attachments, gallery } from "./pictures.js";
-import { actions, badge, button, code, empty, list, meta, prose, row, time, toneOf } from "./widgets.js";
+import { actions, badge, button, code, empty, finding, list, meta, prose, row, time, toneOf } from "./widgets.js";
 
 export function approvalCard({ id, blocks, files, rules, workspace, address, by, asked_at, session }) {
   const choice = (label, word, kind) => button(label, () => post(path`approvals/${id}`, { choice: word }), kind);
@@ -34,7 +34,7 @@ export function verdictCard(verdict, { title = verdict.heading || `Work in ${ver
     { key: id },
     h(".line", h("a.title.grows", { href: path`#/verdicts/${id}` }, title), verdictBadge(verdict)),
     meta(tally, accepted_by && `accepted by ${accepted_by}`, time(at)),
-    problems.map((problem) => h("p.fault", problem)),
+    problems.map((problem) => h("p.fault", finding(problem))),
     gallery(pictures, most),
   );
 }

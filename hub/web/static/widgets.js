@@ -24,6 +24,9 @@ export const list = (rows) => h("ul.card.rows", rows);
 export const actions = (...buttons) => buttons.flat().some(Boolean) && h(".actions", buttons);
 export const section = (title, ...content) => h("section", { key: title }, h("h2", title), content);
 
+/** The gate puts selectors and commands in backticks. */
+export const finding = (text) => text.split(/`([^`]+)`/).map((piece, index) => (index % 2 ? code(piece) : piece));
+
 export function heading(title, { back, under, beside } = {}) {
   const way = back && h("a.back", { href: back[1] }, `← ${back[0]}`);
   return h(".top", h("div", way, h("h1", title), under), beside);

@@ -20,4 +20,4 @@ def test_the_dashboard_passes_the_gate(request, tmp_path):
     if report["verdict"] == "blocked":
         missing(problems[0]["detail"])
     assert (report["verdict"], problems) == ("passed", [])
-    assert len(report["screenshots"]) == 4
+    assert len(report["screenshots"]) == 3

@@ -2,13 +2,14 @@
 
 import shutil
 from contextlib import asynccontextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 from axe_playwright_python.async_playwright import Axe
 from playwright.async_api import async_playwright
 
-from hub.store.models import Approval, Campaign, Job
+from hub.store.models import Approval, Bank, Campaign, Job, Pass
 from tests.hub.dashboard.seeded import HTML, LESSON, seeded_hub
 from tests.kit.needs import missing
 from tests.kit.waiting import until
@@ -114,6 +115,25 @@ async def edit_a_lesson(page, office):
     assert await page.locator(":focus").input_value() == "walrus"
 
 
+async def delete_a_skill_and_undo_a_pass(page, office):
+    await office.api(
+        "PUT", "memory/banks/shop/skills/release", {"name": "release", "description": "Tag it", "body": "1."}
+    )
+    row = await Pass.create(
+        bank=await Bank.get(name="shop"), kind="notes", status="done", read_to=0, at=datetime.now(UTC)
+    )
+    await follow(page, "Skills")
+    await see(page, "Tag it")
+    await press(page, "Delete")
+    await press(page, "Delete")
+    await see(page, "Nothing here yet")
+    await follow(page, "Consolidation")
+    await press(page, "Undo")
+    await press(page, "Undo")
+    await see(page, "Undone")
+    assert (await Pass.get(id=row.id)).status == "undone"
+
+
 async def look_after_the_rest(page):
     await follow(page, "Schedules")
     await press(page, "Pause")
@@ -152,6 +172,7 @@ async def test_a_morning_at_the_dashboard(office):
         await follow_a_campaign_to_its_screenshot(page)
         await page.set_viewport_size({"width": 390, "height": 844})
         await edit_a_lesson(page, office)
+        await delete_a_skill_and_undo_a_pass(page, office)
         await look_after_the_rest(page)
         await chat_through_a_lost_connection(page, office)
         await press(page, "Sign out")

@@ -80,8 +80,8 @@ async function consolidation(bank, search, before) {
     const save = () => post(`memory/passes/${id}/undo`);
     const undo = () => ui.ask({ title: "Undo this pass?", text: "What it wrote is taken back.", verb: "Undo", save });
     const tally = [`${made.length} added`, `${superseded.length} replaced`, counted(edits.length, "note edit")];
-    const edit = ({ note, add, remove }) =>
-      [note, remove && `− ${remove}`, add && `+ ${add}`].filter(Boolean).join("\n");
+    const signed = (sign, lines) => lines.map((line) => `${sign} ${line}`);
+    const edit = ({ note, add, remove }) => [note, ...signed("−", remove), ...signed("+", add)].join("\n");
     const under = [
       detail && h("p", detail),
       ui.meta(ui.badge(status), ...tally, cost_usd !== null && dollars(cost_usd), ui.time(at)),
@@ -133,7 +133,7 @@ export async function memory(context) {
   const save = (values) => post(`${bank.address}/lessons`, values);
   const teach = () => ui.ask({ title: "Teach a lesson", fields: [field("text", "Lesson")], save });
   const hasMore = rows.length === PAGE && !search && ["memories", "consolidation"].includes(tab);
-  const none = search ? ui.empty("Nothing was found", "Try other words.") : ui.empty(`No ${tab} here yet`, hint);
+  const none = search ? ui.empty("Nothing was found", "Try other words.") : ui.empty("Nothing here yet", hint);
   return [
     ui.heading("Memory", { beside: h("label.line", "Bank", h("select", { onchange }, banks.map(option))) }),
     proposals.map(proposalCard),

@@ -3,7 +3,7 @@
 import { get, path, post } from "../api.js";
 import { approvalCard, ledger, verdictCard } from "../cards.js";
 import { h } from "../dom.js";
-import { counted, dollars } from "../format.js";
+import { capital, counted, dollars } from "../format.js";
 import { hasRole, state } from "../live.js";
 import { badge, button, code, composer, empty, heading, list, meta, prose, row, tabs, time } from "../widgets.js";
 
@@ -39,15 +39,17 @@ function toolCalls(steps, isOpen) {
 function exchange(turn, { id, steps, verdicts }) {
   const { name, origin, prompt, answer, detail, status, agent, cost_usd, created_at } = turn;
   const stop = () => post(path`dashboard/sessions/${id}/turns/${turn.id}/stop`);
-  const asked = prompt.length > 1200 ? h("details", h("summary", `${prompt.slice(0, 160)}…`), prompt) : prompt;
+  const asked = prompt.length > 600 ? h("details", h("summary", `${prompt.slice(0, 120)}…`), prompt) : prompt;
+  const ownSteps = steps.filter((step) => step.turn_id === turn.id);
+  const isSilent = status === "completed" && ownSteps.length + answer.length + detail.length === 0;
   return h(
     ".exchange",
     { key: turn.id },
-    h("article.message.person", meta(name || origin, time(created_at)), asked),
-    h(
+    h("article.message.person", meta(origin === "chat" ? name : capital(origin), time(created_at)), asked),
+    !isSilent && h(
       "article.card.message",
       h(".line", h(".grows", meta(agent ?? "Nightdesk", cost_usd !== null && dollars(cost_usd))), badge(status)),
-      toolCalls(steps.filter((step) => step.turn_id === turn.id), isUnfinished(turn)),
+      toolCalls(ownSteps, isUnfinished(turn)),
       prose(answer),
       prose(detail),
       isUnfinished(turn) && hasRole("approver") && h(".actions", button("Stop", stop)),

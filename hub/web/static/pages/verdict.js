@@ -5,10 +5,10 @@ import { verdictBadge } from "../cards.js";
 import { h } from "../dom.js";
 import { hasRole } from "../live.js";
 import { download, gallery } from "../pictures.js";
-import { actions, ask, badge, button, code, heading, list, meta, prose, row, section, time } from "../widgets.js";
+import { actions, ask, badge, button, code, finding, heading, list, meta, prose, row, section, time } from "../widgets.js";
 
 function result({ id, name, verdict, detail, accepted }) {
-  const under = detail && h(detail.includes("\n") ? "pre" : "p.hint", detail);
+  const under = detail && (detail.includes("\n") ? h("pre", detail) : h("p.hint", finding(detail)));
   return row({ key: id, title: name, under, beside: badge(accepted ? "accepted" : verdict) });
 }
 
@@ -39,6 +39,6 @@ export async function verdict({ parts: [id] }) {
     asides.some(Boolean) && h(".card", asides),
     results.length > 0 && section("Checks", list(faultsFirst.map(result))),
     section("Pictures", h(".card", gallery(pictures) || h("p.hint", "No page was opened."))),
-    shown.console.length > 0 && section("The browser's console", h("pre.card", shown.console.join("\n"))),
+    shown.console.length > 0 && section("Console", h("pre.card", shown.console.join("\n"))),
   ];
 }
