@@ -56,7 +56,7 @@ class Office:
             "agents": {"scripted": self.agent},
             "workspaces": {"shop": self.workspace},
             "channels": {},
-            "memory": {"embeddings": "off"},
+            "memory": {"embeddings": "off", "consolidation": {"enabled": False}},
         }
 
     def connect(self, platform):

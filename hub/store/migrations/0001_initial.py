@@ -65,7 +65,7 @@ class Migration(migrations.Migration):
         ops.CreateModel(
             name="BankActivity",
             fields=[
-                ("id", fields.IntField(primary_key=True, unique=True, db_index=True)),
+                ("id", fields.IntField(generated=True, primary_key=True, unique=True, db_index=True)),
                 ("session", fields.CharField(max_length=32)),
                 ("at", fields.DatetimeField(auto_now=False, auto_now_add=False)),
                 ("digested", fields.BooleanField(default=False)),
@@ -619,7 +619,7 @@ class Migration(migrations.Migration):
         ops.CreateModel(
             name="PersonZone",
             fields=[
-                ("person", fields.IntField(primary_key=True, unique=True, db_index=True)),
+                ("person", fields.IntField(generated=True, primary_key=True, unique=True, db_index=True)),
                 ("zone", fields.CharField(max_length=64)),
             ],
             options={"table": "person_zones", "app": "hub", "pk_attr": "person"},

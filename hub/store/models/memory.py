@@ -24,7 +24,7 @@ class Bookmark(Model):
 class BankActivity(Model):
     """A bank's latest conversation."""
 
-    id = fields.IntField(primary_key=True, generated=False)
+    id = fields.IntField(primary_key=True)
     """The bank's."""
     session = fields.CharField(32)
     at = fields.DatetimeField()

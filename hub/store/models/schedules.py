@@ -103,7 +103,7 @@ class JobRun(Model):
 
 
 class PersonZone(Model):
-    person = fields.IntField(primary_key=True, generated=False)
+    person = fields.IntField(primary_key=True)
     zone = fields.CharField(64)
 
     class Meta:

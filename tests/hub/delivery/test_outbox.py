@@ -72,7 +72,7 @@ async def test_a_refused_message_is_reported_once_and_holds_up_nothing(office, r
         await hub.outbox.put("next", DESK, Reply("next"))
         await settled()
     assert pager.texts == ["A message of the hub's did not arrive here in full: Too rude."] * shown + ["next"]
-    assert failed == [DeliveryFailed(DESK, "Too rude.")] * refusals
+    assert [(event.address, event.reason) for event in failed] == [(DESK, "Too rude.")] * refusals
 
 
 async def test_nothing_is_sent_for_a_transaction_that_fails(office):

@@ -40,7 +40,7 @@ async def test_passes_come_when_due_and_cost_nothing_when_nothing_is_new(rig):
         assert [row.kind for row in await Pass.filter(status=PassStatus.DONE)] == ["notes", "summary", "deep"]
         assert await OutboxRow.all().count() == 3
         assert await CheckoutRow.filter(scratch=False).count() == 1
-        assert office.requests()[-1]["cwd"] != str(office.shop)
+        assert rig.office.requests()[-1]["cwd"] != str(rig.office.shop)
     assert len(rig.pass_prompts) == 3
     assert rig.read("preferences.md") == "# Preferences\n\n- metric units\n"
     (day,) = (rig.folder / "history").iterdir()
@@ -79,7 +79,7 @@ async def test_a_persons_edits_survive_a_pass_and_its_undoing(rig):
     async with rig.running():
         rig.write("preferences.md", "- inches\n- tabs\n- dark mode\n")
         await rig.say("hello")
-        begun = await rig.begin("notes", {"wait_for": "go"}, answer)
+        begun = await rig.begin("notes", {"wait_for": str(rig.office.shop / "go")}, answer)
         await until(lambda: rig.pass_prompts)
         rig.write("preferences.md", "- inches\n- tabs, in Go\n")
         (rig.office.shop / "go").touch()
