@@ -39,11 +39,11 @@ export function verdictCard(verdict, { title = verdict.heading || `Work in ${ver
   );
 }
 
-export function campaignRow({ id, title, status, workspace, by, created_at, phases }) {
+export function campaignRow({ id, title, status, workspace, by, created_at, ended_at, phases }) {
   const done = phases.filter((phase) => ["passed", "signed_off"].includes(phase.status)).length;
   const steps = h(".steps", phases.map((phase) => h(`span.${toneOf(phase.status)}`)));
   const progress = phases.length > 0 && `${done} of ${counted(phases.length, "phase")}`;
-  const under = [meta(workspace, by, progress, time(created_at)), steps];
+  const under = [meta(workspace, by, progress, time(ended_at ?? created_at)), steps];
   return row({ key: id, href: path`#/campaigns/${id}`, title, under, beside: badge(status) });
 }
 

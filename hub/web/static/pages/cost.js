@@ -6,6 +6,7 @@ import { counted, dollars } from "../format.js";
 import { empty, heading, section, table } from "../widgets.js";
 
 const COLOURS = 6;
+const FRESH_FOR = 20_000;
 const sum = (rows, name = "usd") => rows.reduce((total, row) => total + row[name], 0);
 const dayName = (day) => new Date(`${day}T12:00`).toLocaleDateString("en", { month: "short", day: "numeric" });
 
@@ -36,8 +37,12 @@ function chart(days, names) {
   );
 }
 
-export async function cost() {
-  const { days, limit, zone } = await get("dashboard/cost");
+export async function cost(context) {
+  // Adding up a month is too much work to repeat at each change.
+  if (Date.now() - (context.readAt ?? 0) > FRESH_FOR) {
+    Object.assign(context, { totals: await get("dashboard/cost"), readAt: Date.now() });
+  }
+  const { days, limit, zone } = context.totals;
   const rows = days.flatMap((day) => day.workspaces);
   if (!rows.length) return [heading("Cost"), empty("Nothing spent yet", "What agents report is charted here by day.")];
   const names = [...new Set(rows.map((row) => row.workspace))].sort();

@@ -5,7 +5,9 @@ import { verdictBadge } from "../cards.js";
 import { h } from "../dom.js";
 import { hasRole } from "../live.js";
 import { download, gallery } from "../pictures.js";
-import { actions, ask, badge, button, code, finding, heading, list, meta, prose, row, section, time } from "../widgets.js";
+import {
+  actions, ask, badge, button, code, finding, heading, list, meta, prose, row, section, time,
+} from "../widgets.js";
 
 function result({ id, name, verdict, detail, accepted }) {
   const under = detail && (detail.includes("\n") ? h("pre", detail) : h("p.hint", finding(detail)));
