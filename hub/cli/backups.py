@@ -17,7 +17,7 @@ def backup(
     force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Write the hub's state and its unmerged work to one archive. The hub may be running."""
+    """Archive the hub's state and its unmerged work. The hub may be running."""
     from hub.care.backup.taking import take_backup
 
     home = Home.locate()
@@ -47,7 +47,7 @@ def restore(
     without: Annotated[list[str] | None, typer.Option(metavar="WORKSPACE", help="Leave its work out.")] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Bring a backup into an empty home, and its work into the workspaces' repositories."""
+    """Bring a backup into an empty home, unmerged work included."""
     from hub.care.backup.restoring import restore_backup
 
     places: dict[str, Path | None] = dict.fromkeys(without or ())

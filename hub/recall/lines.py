@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, field_validator
 
 from hub.core.errors import InputError
 from hub.settings.fields import Text
@@ -18,7 +18,8 @@ LARGEST_FILE = 256 * 2**20
 MOST_LINES = 500
 """In one request."""
 _LARGEST_BATCH = 512 * 2**10
-_Optional = Annotated[Text, BeforeValidator(lambda value: "" if value is None else value)]
+_LOOSE = WithJsonSchema({"type": ["string", "number", "null"]})
+_Optional = Annotated[Text, BeforeValidator(lambda value: "" if value is None else value), _LOOSE]
 
 
 class Line(BaseModel):
@@ -30,8 +31,8 @@ class Line(BaseModel):
     text: Text = Field(max_length=LONGEST_TEXT)
     conversation: _Optional = Field("", max_length=LONGEST_REF)
     speaker: _Optional = Field("", max_length=LONGEST_NAME)
-    at: datetime | None = None
-    importance: float = Field(ORDINARY, ge=0, le=1)
+    at: Annotated[datetime | None, _LOOSE] = None
+    importance: float = Field(ORDINARY, ge=0, le=1, strict=True)
     tags: tuple[Annotated[str, Field(max_length=LONGEST_NAME)], ...] = Field((), max_length=20)
 
     @field_validator("text", mode="before")
