@@ -13,7 +13,9 @@ from hub.settings.home import Home
 from hub.settings.loading import load_settings
 from tests.fakes.telegram import TOKEN, FakeTelegram
 from tests.hub.care.rig import nightdesk, refusal
+from tests.kit.platforms import ALL_PLATFORMS
 from tests.kit.repos import make_repo, write
+from tests.kit.waiting import until
 
 
 @pytest.fixture
@@ -32,6 +34,13 @@ def flags_for(platform):
     return [f"--set={platform.kind}.{key}={value}" for key, value in table.items()]
 
 
+@pytest.fixture(params=ALL_PLATFORMS, ids=lambda fake: fake.kind)
+async def connected(request):
+    """Those with no guide too, which are simply connected to."""
+    async with request.param() as platform:
+        yield platform
+
+
 async def test_flags_give_private_settings_that_load_and_a_bad_token_gives_none(home, connected):
     connected.token_valid = False
     assert "Nothing was written" in await refusal(home, "init", *flags_for(connected))
@@ -48,7 +57,7 @@ async def test_flags_give_private_settings_that_load_and_a_bad_token_gives_none(
         if key.endswith("token"):
             assert getattr(channel, key).get_secret_value() == token
             assert token not in home.config.read_text()
-    assert not connected.listening
+    await until(lambda: not connected.listening)
 
 
 async def test_settings_are_replaced_only_when_told_and_a_copy_is_kept(home):
