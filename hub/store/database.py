@@ -11,12 +11,13 @@ from typing import Any
 from tortoise import connections
 from tortoise.context import TortoiseContext
 from tortoise.exceptions import OperationalError
+from tortoise.utils import get_schema_sql
 
 from hub.core.errors import InputError, NightdeskError
 from hub.settings.home import Home
 from hub.settings.schema import StoreSettings
 from hub.store import migrations
-from hub.store.snapshots import Age, age_of, keep_before_migration, too_new, unopened
+from hub.store.snapshots import Age, age_of, keep_before_migration, known_migrations, too_new, unopened
 
 log = logging.getLogger(__name__)
 
@@ -65,7 +66,7 @@ async def open_database(path: Path, migrate: bool = True, home: Home | None = No
                 if age is Age.BEHIND:
                     kept = await asyncio.to_thread(keep_before_migration, home or Home(path.parent), path)
                     log.info("The database is being brought up to date. It is kept as it was in %s.", kept)
-                await _migrate(path)
+                await (_migrate(path) if age is Age.BEHIND else _create())
         except (sqlite3.DatabaseError, OperationalError) as error:
             raise unopened(path, error) from error
         yield
@@ -76,6 +77,23 @@ async def _age() -> Age:
     if not await database.execute_query_dict("SELECT 1 FROM sqlite_master WHERE name = 'tortoise_migrations'"):
         return Age.EMPTY
     return age_of({row["name"] for row in await database.execute_query_dict("SELECT name FROM tortoise_migrations")})
+
+
+async def _create() -> None:
+    """From the models, which gives what the migrations would in a hundredth of the time. A test holds them alike."""
+    from tortoise.migrations.recorder import MigrationRecorder
+    from tortoise.migrations.schema_editor.sqlite import SqliteSchemaEditor
+
+    database = connections.get("default")
+    recorder = MigrationRecorder(database)
+    await recorder.ensure_schema(SqliteSchemaEditor(database))
+    # Left open, so that the tables and the record of them commit together.
+    await database.execute_script(f"BEGIN;\n{get_schema_sql(database, safe=False)}")
+    for name in sorted(known_migrations()):
+        await database.execute_query(
+            "INSERT INTO tortoise_migrations (app, name, applied_at) VALUES ('hub', ?, CURRENT_TIMESTAMP)", [name]
+        )
+    await database.execute_query("COMMIT")
 
 
 async def _migrate(path: Path) -> None:

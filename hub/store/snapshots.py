@@ -20,8 +20,12 @@ class Age(Enum):
     NEWER = auto()
 
 
+def known_migrations() -> set[str]:
+    return {module.name for module in pkgutil.iter_modules(migrations.__path__)}
+
+
 def age_of(applied: set[str]) -> Age:
-    known = {module.name for module in pkgutil.iter_modules(migrations.__path__)}
+    known = known_migrations()
     if applied - known:
         return Age.NEWER
     return Age.CURRENT if applied == known else Age.BEHIND if applied else Age.EMPTY

@@ -15,7 +15,6 @@ import aiohttp
 from hub.app import running_hub
 from hub.core.turns import UNFINISHED
 from hub.settings.home import Home
-from hub.store.database import open_database
 from hub.store.models import InboxRow, OutboxRow, Turn
 from hub.store.models.messages import Delivery
 from tests.kit.json_runner import JsonRunner
@@ -36,8 +35,6 @@ def toml(value):
 
 class Office:
     """A home, a plain workspace `shop`, and the agent `scripted` with no sandbox. Change them before the start."""
-
-    _migrated = None
 
     def __init__(self, folder):
         self.folder = Path(folder)
@@ -102,21 +99,10 @@ class Office:
     def write_settings(self):
         self.home.config.write_text("".join(f"{key} = {toml(value)}\n" for key, value in self.settings.items()))
 
-    async def _lend_database(self):
-        """Migrating an empty database takes longer than most tests do, so each process does it once."""
-        if self.home.database.exists():
-            return
-        if Office._migrated is None:
-            async with open_database(self.home.database):
-                pass
-            Office._migrated = self.home.database.read_bytes()
-        self.home.database.write_bytes(Office._migrated)
-
     @asynccontextmanager
     async def running(self, clock=None, built=lambda hub: None):
         """Enter it in the test itself, as the database lives in a context variable. The runner is behind JSON."""
         self.write_settings()
-        await self._lend_database()
         async with running_hub(self.home, clock, JsonRunner, built) as hub:
             yield hub
 
@@ -136,7 +122,6 @@ class Office:
     async def process(self):
         """`nightdesk up`, ended with `kill -9` when the block is left. `output` holds what it printed."""
         self.write_settings()
-        await self._lend_database()
         with (self.folder / "up.log").open("wb") as log:
             process = await self.spawn("up", stdout=log, stderr=log)
         try:

@@ -12,6 +12,7 @@ from contextlib import closing
 import pytest
 
 from hub.settings.home import Home
+from hub.store.database import open_database
 from hub.store.lock import own_home
 from hub.store.models import CheckoutRow, Turn
 from tests.hub.care.rig import nightdesk, refusal
@@ -98,7 +99,8 @@ async def test_a_restore_moves_no_ref_and_leaves_out_what_the_remote_has(office,
 
 @pytest.fixture
 async def backup(office, tmp_path):
-    await office._lend_database()
+    async with open_database(office.home.database):
+        pass
     office.home.config.write_text('[channels.telegram]\ntoken = "${NOT_IN_THIS_SHELL}"\n')
     await nightdesk(office.home, "backup", tmp_path / "backup.tar.gz")
     return tmp_path / "backup.tar.gz"

@@ -7,6 +7,8 @@ from contextlib import closing
 
 import pytest
 from tortoise import Tortoise, connections
+from tortoise.context import TortoiseContext
+from tortoise.migrations.api import migrate
 from tortoise.migrations.autodetector import MigrationAutodetector
 
 from hub.core.errors import NightdeskError
@@ -30,6 +32,19 @@ async def test_the_migrations_match_the_models(tmp_path):
     async with open_database(tmp_path / "db"):
         changes = await MigrationAutodetector(Tortoise.apps, tortoise_config("")["apps"]).changes()
     assert [operation.describe() for change in changes for operation in change.operations] == []
+
+
+async def test_a_new_database_is_what_the_migrations_would_make(tmp_path):
+    async def shape():
+        rows = await connections.get("default").execute_query_dict("SELECT name, sql FROM sqlite_master")
+        applied = await connections.get("default").execute_query_dict("SELECT app, name FROM tortoise_migrations")
+        return {row["name"]: (row["sql"] or "").split() for row in rows}, applied
+
+    async with open_database(tmp_path / "new"):
+        created = await shape()
+    async with TortoiseContext():
+        await migrate(config=tortoise_config(tmp_path / "migrated"))
+        assert await shape() == created
 
 
 async def test_commits_are_durable_and_references_are_checked(tmp_path):
