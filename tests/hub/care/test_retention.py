@@ -31,8 +31,14 @@ async def test_old_records_go_and_unfinished_work_and_the_audit_log_stay(office,
         for turn in await Turn.all().select_related("session"):
             pictures[turn.address.chat] = blob = await hub.blobs.put(turn.address.chat.encode())
             await Judgement.create(
-                id=str(turn.id), checkout=turn.session.checkout_id, turn=turn.id, address=turn.address,
-                key="k", verdict="passed", report={"screenshots": [{"file": blob}]}, at=long_ago,
+                id=str(turn.id),
+                checkout=turn.session.checkout_id,
+                turn=turn.id,
+                address=turn.address,
+                key="k",
+                verdict="passed",
+                report={"screenshots": [{"file": blob}]},
+                at=long_ago,
             )
         await office.chat("busy").say(script({"sleep": 600}))
         await office.prompted(5)
