@@ -98,7 +98,7 @@ async def _findings(hub: Hub) -> list[str]:
             lines.append(f"  Channel    {name}: {link.problem or 'connected'}")
     for webhook in hub.webhooks.registry:
         lines.append(f"  Webhook    {webhook.name}: {hub.webhooks.registry.url(webhook)}")
-    lines += [f"  Web chat   {hub.server.sign_in_link()}", "  Terminal   nightdesk chat", ""]
+    lines += [f"  Dashboard  {hub.server.sign_in_link()}", "  Terminal   nightdesk chat", ""]
 
     warnings = [f"{agent.name}: {agent.warning}" for agent in agents if agent.warning] if agents else [NO_AGENT]
     for name, workspace in settings.workspaces.items():

@@ -70,7 +70,7 @@ async def test_an_empty_allow_list_admits_nobody(office, connected):
         await connected.direct("hello")
         await until(lambda: "hello" in heard)
         await settled()
-    assert (connected.shown, office.prompts) == ([], [])
+    assert (["pairing code" in shown.text for shown in connected.shown], office.prompts) == ([True], [])
 
 
 async def test_commands_hooks_errors_and_files_land_in_their_thread(office, connected):

@@ -126,7 +126,7 @@ class Office:
             process = await self.spawn("up", stdout=log, stderr=log)
         try:
             await until(
-                lambda: "Web chat" in self.output or process.returncode is not None, describe=lambda: self.output
+                lambda: "Dashboard" in self.output or process.returncode is not None, describe=lambda: self.output
             )
             yield process
         finally:

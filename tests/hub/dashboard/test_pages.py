@@ -175,6 +175,8 @@ async def test_a_morning_at_the_dashboard(office):
         await delete_a_skill_and_undo_a_pass(page, office)
         await look_after_the_rest(page)
         await chat_through_a_lost_connection(page, office)
+        assert complaints == []
         await press(page, "Sign out")
         await page.get_by_role("heading", name="Sign in").wait_for()
-        assert complaints == []
+        # A call that was on its way is rightly refused.
+        assert [complaint for complaint in complaints if "401" not in complaint] == []

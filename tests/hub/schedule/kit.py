@@ -33,7 +33,13 @@ class WallClock(SkippingClock):
 
 async def made(chat, text):
     """The job that the command confirms."""
-    answer = await chat.ask(text)
+    sent = await chat.say(text)
+
+    async def confirmation():
+        # Not `chat.ask`, which would also wait for the job's first turn.
+        return next((each["whole"] for each in await chat.messages() if each["key"].endswith(f":{sent}")), None)
+
+    answer = await until(confirmation)
     found = re.search(r"`([0-9a-f]{6})`", answer)
     assert found, answer
     return await Job.get(id=found[1])

@@ -97,11 +97,12 @@ async def test_waiting_has_a_quarter_of_the_deadline(office, chat, clock):
 
 async def test_waking_must_be_over_by_half_time(office, chat, clock):
     make_repo(office.shop)
-    office.workspace |= {"setup": "sleep 9999", "setup_timeout": "9h"}
+    begun = office.folder / "begun"
+    office.workspace |= {"setup": f"touch {begun}; sleep 9999", "setup_timeout": "9h"}
     async with office.running(clock):
         await made(chat, '!cron add "in 1m" --time 40m never asked')
         clock.skip(60)
-        await chat.wait_for("Getting ready")
+        await until(begun.exists)
         clock.skip(1201)
         await chat.wait_for("no checkout or agent ready after 20m")
 

@@ -76,7 +76,7 @@ export async function overview() {
           "Channels",
           channels.length
             ? list(channels.map(channelRow))
-            : empty("No chat platform yet", code("nightdesk init"), " connects Slack, Discord or Telegram."),
+            : empty("No chat platform yet", code("nightdesk init"), " connects your team's chat."),
         ),
       ),
     ),
