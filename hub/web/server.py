@@ -179,10 +179,15 @@ async def _answer(request: web.Request, handler: Handler) -> web.StreamResponse:
         return error_response(404, "not_found", str(error))
     except InputError as error:
         return error_response(400, "bad_input", str(error))
+    except web.RequestPayloadError:
+        return error_response(400, "bad_input", "The request's body cannot be read. Check its Content-Encoding.")
     except NightdeskError as error:
         return error_response(409, "refused", str(error))
-    except Exception:
-        log.exception("%s %s failed.", request.method, request.path)
+    except Exception as error:
+        if isinstance(error, ConnectionError) and request.transport is None:
+            log.debug("The caller of %s %s hung up.", request.method, request.path)
+        else:
+            log.exception("%s %s failed.", request.method, request.path)
         return error_response(500, "internal", "The hub met an error of its own. Its log has the cause.")
 
 

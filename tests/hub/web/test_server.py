@@ -1,3 +1,6 @@
+import asyncio
+import logging
+
 import aiohttp
 from aiohttp import web
 
@@ -74,9 +77,31 @@ async def test_every_error_has_the_same_shape(office):
                 assert (response.status, error["code"], set(error)) == (status, code, {"code", "message"}), path
                 assert "inner detail" not in error["message"]
                 assert response.headers["X-Content-Type-Options"] == "nosniff"
+        packed = headers | {"Content-Encoding": "gzip"}
+        async with aiohttp.request("POST", office.url + MESSAGES, data=b"not packed", headers=packed) as response:
+            assert (response.status, (await response.json())["error"]["code"]) == (400, "bad_input")
         assert await status_of(office, "/api/v1/moved", headers) == 302
         async with session.post(MESSAGES, data='{"text": "!help"}'.encode("utf-8-sig")) as response:
             assert response.status == 200
+
+
+async def test_a_caller_that_hangs_up_is_no_error_of_the_hubs(office, caplog):
+    began, ended = asyncio.Event(), asyncio.Event()
+
+    async def read(request):
+        began.set()
+        try:
+            return web.Response(body=await request.read())
+        finally:
+            ended.set()
+
+    async with office.running(built=lambda hub: hub.server.app.router.add_post("/read", read)):
+        _, caller = await asyncio.open_connection(*office.url.removeprefix("http://").split(":"))
+        caller.write(b"POST /read HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\nhalf")
+        await began.wait()
+        caller.close()
+        await ended.wait()
+    assert not [record for record in caplog.records if record.levelno >= logging.ERROR]
 
 
 async def test_a_browser_must_come_by_a_known_name_and_from_the_hubs_own_page(office):
