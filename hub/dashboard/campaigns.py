@@ -1,5 +1,9 @@
 """Campaigns as timelines, and verdicts with their whole reports."""
 
+import asyncio
+
+from aiohttp import web
+
 from hub.campaigns.board import STUCK, WORKING, Board
 from hub.campaigns.control import Campaigns
 from hub.campaigns.voice import spent_on
@@ -16,6 +20,7 @@ from hub.verification.wording import ACCEPT, awaits_acceptance, report_of
 from hub.web.routing import Call, NotFound
 
 _MOST_ATTEMPTS = 200
+_DOWNLOAD = "application/octet-stream"
 
 
 async def campaign_in(call: Call) -> Campaign:
@@ -28,10 +33,11 @@ async def campaign_in(call: Call) -> Campaign:
 class CampaignPages:
     def __init__(self, road: Road, views: Views, campaigns: Campaigns) -> None:
         self._views, self._campaigns, self._mask, self._commands = views, campaigns, road.redactor.mask, road.commands
-        route = road.server.api.route
+        self._blobs, route = road.blobs, road.server.api.route
         route("GET", "/dashboard/campaigns", "The latest campaigns", needs=Role.ASKER)(self._list)
         route("GET", "/dashboard/campaigns/{id}", "A campaign's phases and attempts", needs=Role.ASKER)(self._show)
         route("GET", "/verdicts/{id}", "A verdict with its whole report", needs=Role.ASKER)(self._verdict)
+        route("GET", "/verdicts/{id}/report", "Its report as a file", needs=Role.ASKER, gives=_DOWNLOAD)(self._report)
         route("POST", "/verdicts/{id}/accept", "Accept its findings as intended", needs=Role.APPROVER)(self._accept)
 
     async def _list(self, call: Call) -> object:
@@ -75,11 +81,18 @@ class CampaignPages:
             raise NightdeskError(refusal)
         return {"accepted": judgement.id}
 
+    async def _report(self, call: Call) -> object:
+        """The stored file is as the gate wrote it, with any secret that a check printed."""
+        judgement, _ = await self._find(call)
+        if not (blob := judgement.report["html"]):
+            raise NotFound("The gate did not run for this verdict, so it has no report.")
+        html = await asyncio.to_thread(self._mask, (await self._blobs.get(blob)).decode(errors="replace"))
+        return web.Response(text=html, content_type=_DOWNLOAD, headers={"Content-Disposition": "attachment"})
+
     async def _verdict(self, call: Call) -> object:
         judgement, summary = await self._find(call)
         report = judgement.report
         session = await Session.filter(id=summary["session"] or "").select_related("checkout").first()
-        page = report["html"]
         return (
             summary
             | picked(judgement, "commit", "tree")
@@ -90,7 +103,7 @@ class CampaignPages:
                 "results": report["checks"],
                 "remarks": blocks("\n\n".join(judgement.remarks)),
                 "campaign": session and session.checkout.campaign,
-                "file": page and {"name": "report.html", "blob": page, "ticket": self._views.ticket(call.viewer, page)},
+                "file": report["html"] and {"name": "report.html", "source": f"verdicts/{judgement.id}/report"},
             }
         )
 

@@ -4,7 +4,7 @@ from tortoise.expressions import Q
 
 from hub.core.events import Event
 from hub.core.turns import UNFINISHED, Origin, Role
-from hub.dashboard.views import TURN_HEAD, WINDOW, Json, Views, campaigns_json, picked
+from hub.dashboard.views import TURN_HEAD, WINDOW, Json, Views, campaigns_json, picked, turns_seen
 from hub.localchat.channel import Changes
 from hub.localchat.routes import LONG_POLL
 from hub.policy.spending import spent, turns_since
@@ -27,7 +27,7 @@ class Overview:
         road.events.subscribe(Event, lambda event: self._changes.renew())
         route = road.server.api.route
         summary = "The viewer and their approvals. With the last answer's `cursor`, wait for a change"
-        route("GET", "/dashboard/changes", summary, needs=Role.ASKER)(self._wait)
+        route("GET", "/dashboard/changes", summary, needs=Role.ASKER, query=("cursor",))(self._wait)
         route("GET", "/dashboard/overview", "What has happened, and what waits", needs=Role.ASKER)(self._show)
 
     async def _wait(self, call: Call) -> object:
@@ -78,7 +78,7 @@ class Overview:
     async def _turns(self, viewer: Viewer, which: Q) -> list[Json]:
         """The latest of each session."""
         heads = await Turn.filter(which).order_by("-id").limit(WINDOW).only(*TURN_HEAD)
-        seen = [each for each in heads if each.origin not in _SHOWN_ELSEWHERE and viewer.sees(each.asker)]
+        seen = await turns_seen(viewer, [each for each in heads if each.origin not in _SHOWN_ELSEWHERE])
         ids = sorted({each.session_id: each.id for each in reversed(seen)}.values(), reverse=True)
         return [
             picked(turn, "id", "session_id", "status", "name", "address", "created_at", "finished_at")

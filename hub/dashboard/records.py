@@ -37,7 +37,8 @@ class Records:
         route = road.server.api.route
         route("GET", "/dashboard/cost", f"The last {_DAYS} days' cost, by workspace", needs=Role.ASKER)(self._cost)
         route("GET", "/dashboard/banks", "The viewer's banks, and what is proposed", needs=Role.ASKER)(self._memory)
-        route("GET", "/audit", f"The last {_AUDIT_PAGE} rows of the audit log, or those `before` one")(self._audit)
+        summary = f"The last {_AUDIT_PAGE} rows of the audit log, or those `before` one"
+        route("GET", "/audit", summary, query=("before",))(self._audit)
 
     async def _cost(self, call: Call) -> object:
         settings, days = self._road.settings, []

@@ -7,7 +7,7 @@ from hub.core.markup import storable
 from hub.core.turns import Role
 from hub.dashboard.campaigns import campaign_in
 from hub.dashboard.records import is_own, may_read
-from hub.dashboard.views import Views
+from hub.dashboard.views import Views, turns_seen
 from hub.memory.routes import BANK, number_in
 from hub.memory.shelves import EVERYWHERE
 from hub.recall.banks import Banks
@@ -84,7 +84,7 @@ def _may_use(call: Call, bank: Bank | None) -> bool:
 
 async def _approval(call: Call) -> bool:
     approval = await Approval.filter(id=storable(call.path["id"])[:32]).select_related("turn").first()
-    return approval is not None and call.viewer.sees(approval.turn.asker)
+    return approval is not None and bool(await turns_seen(call.viewer, [approval.turn]))
 
 
 async def _job(call: Call) -> bool:

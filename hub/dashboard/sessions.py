@@ -10,8 +10,8 @@ from hub.core.commands import parse_command
 from hub.core.errors import InputError
 from hub.core.markup import literal, storable
 from hub.core.messages import Inbound, Reply, Sender
-from hub.core.turns import UNFINISHED, Asker, Audience, Role
-from hub.dashboard.views import WINDOW, Json, Views, blocks, ledger_of, picked
+from hub.core.turns import UNFINISHED, Audience, Role
+from hub.dashboard.views import WINDOW, Json, Views, blocks, ledger_of, picked, sessions_seen
 from hub.ledger.book import book_of
 from hub.localchat.routes import Message
 from hub.memory.routes import number_in
@@ -32,12 +32,8 @@ _LONGEST_PATCH = 300_000
 
 
 async def _seen_by(viewer: Viewer, sessions: Sequence[Session]) -> list[Session]:
-    """A private session is theirs who asked for a turn in it."""
-    closed = {each.id for each in sessions if not viewer.sees(Asker("", each.address, audience=each.audience))}
-    if closed:
-        own = Turn.filter(session_id__in=closed, person=viewer.person).distinct()
-        closed -= {session for (session,) in await own.values_list("session_id")}
-    return [each for each in sessions if each.id not in closed]
+    seen = await sessions_seen(viewer, [each.id for each in sessions])
+    return [each for each in sessions if each.id in seen]
 
 
 def _is_own_channel(viewer: Viewer, session: Session) -> bool:
@@ -72,7 +68,8 @@ class SessionPages:
         self._road, self._views = road, views
         route = road.server.api.route
         route("GET", "/dashboard/sessions", "The sessions that were active last", needs=Role.ASKER)(self._list)
-        route("GET", _SESSION, f"A session's last {_TURNS} turns, or those `before` one", needs=Role.ASKER)(self._show)
+        summary = f"A session's last {_TURNS} turns, or those `before` one"
+        route("GET", _SESSION, summary, needs=Role.ASKER, query=("before",))(self._show)
         route("GET", f"{_SESSION}/diff", "What a session has changed", needs=Role.ASKER)(self._diff)
         route("POST", f"{_SESSION}/messages", "Write in a session", Message, Role.ASKER)(self._write)
         route("POST", f"{_SESSION}/turns/{{turn}}/stop", "Stop a turn", needs=Role.APPROVER)(self._stop)

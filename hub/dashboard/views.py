@@ -1,6 +1,6 @@
 """Rows as the pages show them, for one viewer."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -8,9 +8,10 @@ from tortoise import Model
 
 from hub.core.markup import shorten
 from hub.core.messages import Reply
+from hub.core.turns import Asker, Audience
 from hub.delivery.layout import parse_reply
 from hub.road import Road
-from hub.store.models import Approval, Campaign, Judgement, LedgerEntry, Phase, Turn
+from hub.store.models import Approval, Campaign, Judgement, LedgerEntry, Phase, Session, Turn
 from hub.store.models.policy import ApprovalState
 from hub.web.routing import document_json
 from hub.web.viewer import Viewer
@@ -35,6 +36,23 @@ def picked(row: Model, *names: str) -> Json:
 
 def blocks(markdown: str) -> list[Json]:
     return document_json(parse_reply(Reply(markdown)))
+
+
+async def sessions_seen(viewer: Viewer, ids: Collection[str]) -> set[str]:
+    """One private turn closes a whole session, as the agent carries it into the others. It is then its asker's."""
+    if viewer.is_operator or not ids:
+        return set(ids)
+    sessions = await Session.filter(id__in=ids).only("id", "address", "audience")
+    shared = {each.id for each in sessions if viewer.sees(Asker("", each.address, audience=each.audience))}
+    private = Turn.filter(session_id__in=ids, audience=Audience.PRIVATE).distinct()
+    askers = await private.values_list("session_id", "person")
+    own = {session for session, person in askers if person == viewer.person}
+    return (shared - {session for session, _ in askers}) | own
+
+
+async def turns_seen(viewer: Viewer, turns: Sequence[Turn]) -> list[Turn]:
+    sessions = await sessions_seen(viewer, {turn.session_id for turn in turns})
+    return [turn for turn in turns if turn.session_id in sessions and viewer.sees(turn.asker)]
 
 
 async def ledger_of(book: str) -> list[Json]:
@@ -70,7 +88,9 @@ class Views:
         return shorten(self._mask(text[:10_000]), length)
 
     async def approvals(self, viewer: Viewer) -> list[Json]:
-        waiting = Approval.filter(state=ApprovalState.WAITING).select_related("turn").order_by("asked_at")
+        rows = Approval.filter(state=ApprovalState.WAITING).select_related("turn").order_by("asked_at")
+        waiting = await rows.limit(WINDOW)
+        seen = {turn.id for turn in await turns_seen(viewer, [approval.turn for approval in waiting])}
         return [
             picked(approval, "id", "address", "workspace", "asked_at", "rules")
             | {
@@ -79,13 +99,13 @@ class Views:
                 "blocks": blocks(approval.request),
                 "files": [file | {"ticket": self.ticket(viewer, file["blob"])} for file in approval.files],
             }
-            for approval in await waiting.limit(WINDOW)
-            if viewer.sees(approval.turn.asker)
+            for approval in waiting
+            if approval.turn.id in seen
         ]
 
     async def verdicts(self, viewer: Viewer, judgements: Sequence[Judgement]) -> list[Json]:
         turns = await Turn.filter(id__in=[each.turn for each in judgements]).only(*TURN_HEAD)
-        sessions = {turn.id: turn.session_id for turn in turns if viewer.sees(turn.asker)}
+        sessions = {turn.id: turn.session_id for turn in await turns_seen(viewer, turns)}
         return [
             self._verdict(viewer, each) | {"session": sessions.get(each.turn)}
             for each in judgements

@@ -26,8 +26,8 @@ export const path = (parts, ...values) => String.raw({ raw: parts }, ...values.m
 export const explain = (error) => (error instanceof TypeError ? "The hub cannot be reached." : error.message);
 
 /** The type is ours to choose, so that no stored file can open as a page of this origin. */
-export async function fileUrl({ blob, ticket = "" }, type = "application/octet-stream") {
-  const data = await (await send(path`api/v1/blobs/${blob}?ticket=${ticket}`)).blob();
+export async function fileUrl({ source, blob, ticket = "" }, type = "application/octet-stream") {
+  const data = await (await send(`api/v1/${source ?? path`blobs/${blob}?ticket=${ticket}`}`)).blob();
   return URL.createObjectURL(data.slice(0, data.size, type));
 }
 

@@ -6,12 +6,13 @@ import re
 import aiohttp
 import pytest
 
+from hub.core.address import Address
 from hub.core.turns import Role
 from hub.store.models import Approval, AuditRow, Bank, Campaign, Job, Judgement, Session, Turn
 from hub.web.access import COOKIE, KEY_HEADER
 from hub.web.viewer import Viewer
 from tests.fakes.slack import FakeSlack
-from tests.hub.dashboard.seeded import finished_campaign
+from tests.hub.dashboard.seeded import HTML, finished_campaign
 from tests.kit.campaigns import makes, plan
 from tests.kit.repos import make_repo
 from tests.kit.waiting import until
@@ -84,6 +85,7 @@ async def test_a_members_private_work_is_theirs_alone(office, slack):
             f"dashboard/sessions/{session}/diff",
             f"dashboard/campaigns/{campaign.id}",
             "verdicts/attempt1",
+            "verdicts/attempt1/report",
             f"blobs/{picture['file']}?ticket={picture['ticket']}",
             f"jobs/{job.id}",
             f"memory/passes?bank={bank}",
@@ -106,6 +108,36 @@ async def test_a_members_private_work_is_theirs_alone(office, slack):
         for route in closed:
             path = re.sub(r"\{\w+\}", "x", route.path.removeprefix("/api/v1/"))
             assert (await other(route.method, path, {}))[0] == 403, path
+
+
+@pytest.mark.parametrize("opener", ["member", "operator"])
+async def test_the_operators_work_in_a_direct_chat_does_not_open_it_to_others(office, slack, opener):
+    office.rules(("remind", [{"ask": "make walrus"}]))
+    async with office.running() as hub:
+        operator = await hub.operator("nudge", Address("slack", (await slack.direct("!help")).chat))
+        if opener == "operator":
+            await hub.sessions.for_conversation(operator)
+        await slack.wait_for(await slack.direct("the walrus is a secret"), "echo: ")
+        await hub.queue.submit(session := await Session.get(), operator, "remind them of the walrus")
+        approval = await until(Approval.first)
+        own = await sign_in(office, hub.server.link_for_chat(Viewer("slack", slack.user, "Owner")))
+        other = await member(hub, office, slack.stranger, Role.OWNER)
+
+        for path in ("changes", "overview", "sessions", f"sessions/{session.id}"):
+            assert "walrus" in json.dumps((await own("GET", f"dashboard/{path}"))[1]), path
+            assert "walrus" not in json.dumps((await other("GET", f"dashboard/{path}"))[1]), path
+        assert (await other("GET", f"dashboard/sessions/{session.id}/diff"))[0] == 404
+        assert (await other("POST", f"approvals/{approval.id}", {"choice": "allow"}))[0] == 404
+
+
+async def test_a_report_is_downloaded_with_its_secrets_masked(office):
+    async with office.running() as hub:
+        await finished_campaign(hub, hub.clock.now())
+        hub.redactor.add([secret := "document.title"])
+        call = await sign_in(office, hub.server.link_for_chat(Viewer()))
+        status, report = await call("GET", (await call("GET", "verdicts/attempt1"))[1]["file"]["source"])
+        assert (status, report.decode()) == (200, hub.redactor.mask(HTML))
+        assert secret not in report.decode()
 
 
 async def test_a_sign_in_has_the_role_of_the_moment(office, slack):
