@@ -23,7 +23,9 @@ def remove_older(folder: Path, pattern: str, seconds: float) -> int:
 
 
 def keep_newest(folder: Path, count: int) -> int:
-    return _remove(sorted(folder.glob("[!.]*"), key=lambda path: path.lstat().st_mtime)[:-count])
+    """Only among the names that the hub gives, as the folder may be a link to a disk that holds other things."""
+    backups = [*folder.glob("nightdesk-[0-9]*-[0-9]*.tar.gz"), *folder.glob("before-migration-*")]
+    return _remove(sorted(backups, key=lambda path: path.lstat().st_mtime)[:-count])
 
 
 def _is_older(path: Path, seconds: float) -> bool:

@@ -12,6 +12,16 @@ from hub.core.errors import InputError
 from hub.settings.home import Home
 
 
+def _located(path: Path) -> Path:
+    try:
+        found = path.expanduser().resolve()
+        found.exists()
+    except (OSError, RuntimeError) as error:
+        why = error.strerror if isinstance(error, OSError) else str(error).rstrip(".")
+        raise InputError(f"{path} cannot be reached ({why}). Name another place.") from None
+    return found
+
+
 def backup(
     file: Annotated[Path | None, typer.Argument(help="The archive to write. Default: in the home's backups/.")] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
@@ -21,13 +31,15 @@ def backup(
     from hub.care.backup.taking import take_backup
 
     home = Home.locate()
-    target = (file or home.backups).expanduser().resolve()
+    target = _located(file or home.backups)
     if file is None or target.is_dir():
         target /= time.strftime("nightdesk-%Y%m%d-%H%M%S.tar.gz")
     elif not target.parent.is_dir():
         raise InputError(f"There is no folder {target.parent}. Make it, or name another file.")
     if target.parent != home.backups and target.parent != home.root and target.is_relative_to(home.root):
         raise InputError(f"{target} is among what is backed up. Name a file outside {home.root}.")
+    if target.parent == home.root and target.exists() and not target.name.endswith((".tar.gz", ".tgz")):
+        raise InputError(f"{target} is part of the home, and no backup replaces it. Name another file.")
     if target.exists() and not (force and target.is_file()):
         raise InputError(f"{target} exists. Name another file, or pass --force to replace an ordinary one.")
     with progress() as show:
@@ -54,9 +66,9 @@ def restore(
     for name, _, path in (each.partition("=") for each in repository or ()):
         if not path:
             raise InputError("Write --repository WORKSPACE=PATH, such as shop=~/src/shop.")
-        places[name] = Path(path).expanduser().resolve()
+        places[name] = _located(Path(path))
     with progress() as show:
-        restored = restore_backup(Home.locate(), file.expanduser().resolve(), places, show)
+        restored = restore_backup(Home.locate(), _located(file), places, show)
     if as_json:
         print_json(asdict(restored))
         return

@@ -115,6 +115,13 @@ async def test_a_home_in_use_or_not_empty_is_refused(backup, office, tmp_path):
     assert "nothing to back up" in await refusal(busy, "backup")
 
 
+async def test_a_wrong_place_is_refused(backup, office, tmp_path):
+    for command in ("backup", "restore"):
+        for place in ("~no-such-user/desk.tar.gz", tmp_path / ("x" * 300)):
+            assert "cannot be reached" in await refusal(office.home, command, place)
+    assert "part of the home" in await refusal(office.home, "backup", "--force", office.home.database)
+
+
 @pytest.mark.parametrize(
     "spoil",
     [

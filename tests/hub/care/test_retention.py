@@ -64,8 +64,9 @@ async def test_old_records_go_and_unfinished_work_and_the_audit_log_stay(office,
 async def test_old_files_go_unless_named_stored_again_or_being_backed_up(office):
     home, office.settings["retention"] = office.home, {"backups": 2}
     write(home.root, dict.fromkeys(["downloads/a/x", "downloads/b/x", "evidence/verify-1/x", "evidence/set-up/x"], ""))
-    write(home.backups, dict.fromkeys(["first/nightdesk.db", "second", "third"], ""))
-    age(home.downloads / "a", *home.evidence.iterdir(), home.backups / "first")
+    kept = ["mine.tar.gz", "nightdesk-20260101-030000.tar.gz", "nightdesk-20260102-030000.tar.gz"]
+    write(home.backups, dict.fromkeys(["before-migration-1/nightdesk.db", *kept], ""))
+    age(home.downloads / "a", *home.evidence.iterdir(), home.backups / "before-migration-1", home.backups / kept[0])
     async with office.running() as hub:
         blobs = {name: await hub.blobs.put(name.encode()) for name in ("named", "again", "orphan")}
         reply = Reply("Here", files=(File("a.txt", blobs["named"], "text/plain"),))
@@ -78,4 +79,4 @@ async def test_old_files_go_unless_named_stored_again_or_being_backed_up(office)
         await hub.care.retention.sweep()
         assert [name for name, blob in blobs.items() if hub.blobs.path(blob).exists()] == ["named", "again"]
     left = [sorted(path.name for path in folder.iterdir()) for folder in (home.downloads, home.evidence, home.backups)]
-    assert left == [["b"], ["set-up"], ["second", "third"]]
+    assert left == [["b"], ["set-up"], kept]
