@@ -23,7 +23,7 @@ async def open_socket(url: str, server: str, clock: Clock) -> AsyncIterator[Sock
             async with clock.timeout(_CONNECT_SECONDS):
                 socket = await session.ws_connect(url, proxy=proxy_for(url), timeout=_CLOSING)
         except aiohttp.WSServerHandshakeError as error:
-            reason = (error.headers or {}).get("handshake-msg") or f"HTTP {error.status}"
+            reason = (error.headers and error.headers.get("handshake-msg")) or f"HTTP {error.status}"
             raise ChannelError(
                 f"{server} refused the connection ({reason}). Check its address, and what else connects as this bot."
             ) from None
