@@ -56,9 +56,9 @@ def fingerprint(root: Path) -> str:
 
 
 def changed_within(root: Path, seconds: float) -> bool:
-    """A file that was removed shows in the time of its folder."""
+    """A removed file shows in the time of its folder. An empty root, such as a new scratch folder, is no change."""
     since = time.time() - seconds
-    return any(status.st_ctime > since for _, status in _entries(root))
+    return any(root.iterdir()) and any(status.st_ctime > since for _, status in _entries(root))
 
 
 def _entries(root: Path) -> Iterator[tuple[Path, os.stat_result]]:

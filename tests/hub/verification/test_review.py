@@ -155,6 +155,14 @@ async def test_with_no_proof_file_a_change_is_unverified(office):
         assert verdict_words(await chat.ask("!verify")) == {"unknown"} and not runs
 
 
+async def test_a_new_scratch_folder_is_no_change(office):
+    del office.workspace["path"]
+    command = {"tool": "date", "kind": "execute", "status": "completed"}
+    async with office.running():
+        assert await office.chat().ask(script(command, {"say": "Noon."})) == "Noon."
+        assert "unverified" in await office.chat().ask(script(command, {"write": "time.txt"}))
+
+
 async def test_a_plain_folder_with_no_proof_file_is_walked_only_after_a_tool_that_can_change_it(office):
     write(office.shop, {"old.txt": ""})
     shell = {"tool": "sh", "kind": "execute"}
