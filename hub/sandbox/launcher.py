@@ -95,9 +95,10 @@ class Launcher:
 
         Raises TimeoutError when the time is up. Then, and when cancelled, it first ends the processes.
         """
+        began = self._clock.monotonic()
         child = await self.spawn(command, cwd=cwd, env=env, confinement=confinement)
         try:
-            async with self._clock.timeout(timeout):
+            async with self._clock.timeout(None if timeout is None else timeout - (self._clock.monotonic() - began)):
                 child.stdin.write(stdin)
                 child.stdin.close()
                 (stdout, cut), (stderr, _), code = await asyncio.gather(
