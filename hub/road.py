@@ -53,7 +53,7 @@ from hub.settings.loading import LOCAL_CHANNELS, OPERATOR, load_settings
 from hub.settings.secrets import configured_secrets
 from hub.settings.variables import Variables
 from hub.store.blobs import Blobs
-from hub.store.database import database_path, open_database
+from hub.store.database import open_store
 from hub.store.files import write_private
 from hub.tools.endpoint import ToolEndpoint
 from hub.tools.files import SendFile
@@ -174,7 +174,7 @@ class Road:
 
     async def start(self, stack: AsyncExitStack) -> None:
         """The stack ends the parts in the opposite order."""
-        await stack.enter_async_context(open_database(database_path(self.home, self.settings.store), home=self.home))
+        await stack.enter_async_context(open_store(self.home, self.settings.store))
         stack.push_async_callback(self.events.close)
         await self.people.start()
         await self.sessions.start()

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import sqlite3
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +45,10 @@ def database_path(home: Home, settings: StoreSettings) -> Path:
             'Remove the key, or write "sqlite:///path/to/file.db".'
         )
     return home.root / Path(path).expanduser()
+
+
+def open_store(home: Home, settings: StoreSettings, migrate: bool = True) -> AbstractAsyncContextManager[None]:
+    return open_database(database_path(home, settings), migrate, home)
 
 
 @asynccontextmanager
