@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import TypeVar
 
@@ -15,6 +15,7 @@ from hub.delivery.layout import lay_out
 from hub.delivery.pacing import Pacer
 from hub.store.blobs import Blobs
 from hub.store.models import OutboxRow
+from hub.store.prepared import prepared
 
 T = TypeVar("T")
 
@@ -197,11 +198,16 @@ class Courier:
         return Post(key, self._row.address, document, buttons, reply_to=self._row.reply_to)
 
     def _stored_parts(self) -> dict[str, dict[str, object]]:
-        return {slot: asdict(part) for slot, part in self._parts.items()}
+        return {slot: {**vars(part)} for slot, part in self._parts.items()}
 
     async def _store(self) -> None:
         self._row.parts = self._stored_parts()
-        await OutboxRow.filter(id=self._row.id).update(parts=self._row.parts)
+        await store_parts(self._row.id, self._row.parts)
+
+
+@prepared
+def store_parts(row_id: int, parts: dict[str, dict[str, object]]) -> Awaitable[int]:
+    return OutboxRow.filter(id=row_id).update(parts=parts)
 
 
 def _digest(*values: object) -> str:

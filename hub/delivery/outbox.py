@@ -3,12 +3,12 @@
 import asyncio
 import logging
 import random
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import asdict, dataclass, replace
 from weakref import WeakValueDictionary
 
 from hub.core.address import Address
-from hub.core.channel import RateLimited, Undeliverable
+from hub.core.channel import Action, RateLimited, Undeliverable
 from hub.core.clock import Clock
 from hub.core.events import DeliveryFailed, Events
 from hub.core.lanes import Lanes, back_off
@@ -16,22 +16,30 @@ from hub.core.markup import literal, storable
 from hub.core.messages import Reply
 from hub.core.redaction import Redactor
 from hub.delivery.choices import with_numbers
-from hub.delivery.courier import Courier, NotYet
+from hub.delivery.courier import Courier, NotYet, store_parts
 from hub.delivery.links import Link
 from hub.store.blobs import Blobs
 from hub.store.models import OutboxRow
 from hub.store.models.messages import Delivery
+from hub.store.prepared import prepared
 from hub.store.transactions import after_commit, atomic
 
 log = logging.getLogger(__name__)
 
 DRAFT_DELAY = 0.3
 """Seconds. An answer that is complete by then is posted once, with no draft before it."""
+_SPACING = 0.05
+"""Seconds that each further thread at work adds, so that progress never crowds out answers."""
 MOST_FAILURES = 300
 """About a day of trying. Rate limits, and time while the channel is disconnected, do not count."""
 NOTICE = "undelivered:"
 """With a row's id, the key of the message which says that it did not arrive."""
 _REVISED = ("text", "footer", "buttons", "files", "first_choice", "revision", "state", "failures", "revised_at")
+
+
+def progress_delay(threads: int) -> float:
+    """Seconds before a sign of progress is shown, while that many threads have work under way."""
+    return DRAFT_DELAY + _SPACING * max(0, threads - 1)
 
 
 @dataclass
@@ -65,7 +73,7 @@ class Outbox:
     async def put(self, key: str, address: Address, reply: Reply, reply_to: str | None = None) -> None:
         """Says what the message with this key should now read. It commits with the caller's transaction."""
         reply, now = self._masked(reply), self._clock.now()
-        stored = await OutboxRow.get_or_none(key=key)
+        stored = await _with_key(key)
         row = stored or OutboxRow(key=key, address=address, reply_to=reply_to, created_at=now)
         row.text, row.footer = reply.text, reply.footer
         buttons = [*map(asdict, reply.buttons)]
@@ -89,8 +97,8 @@ class Outbox:
         draft = self._drafts.setdefault(address, {}).setdefault(key, Draft(reply_to, compose))
         draft.compose = compose
         if draft.due is None:
-            draft.due = self._clock.monotonic() + DRAFT_DELAY
-            self._lanes.wake_later(address, DRAFT_DELAY)
+            draft.due = self._clock.monotonic() + (delay := progress_delay(len(self._drafts)))
+            self._lanes.wake_later(address, delay)
 
     def drop_draft(self, key: str, address: Address) -> None:
         drafts = self._drafts.get(address, {})
@@ -131,7 +139,7 @@ class Outbox:
             self._lanes.wake_later(address, max(0, min(due) - self._clock.monotonic()))
 
     async def _deliver_rows(self, link: Link, address: Address) -> None:
-        for row in await OutboxRow.filter(state=Delivery.PENDING, address=address).order_by("id"):
+        for row in await _pending(address):
             if (pause := await self._deliver(link, row)) is not None:
                 # Later rows wait behind it, so that the thread keeps its order.
                 await self._clock.sleep(pause)
@@ -170,26 +178,28 @@ class Outbox:
         after_commit(lambda: self._events.publish(DeliveryFailed(row.address, problem, row.key)))
 
     async def _record(self, row: OutboxRow, state: Delivery, problem: str) -> None:
-        stored = OutboxRow.filter(id=row.id)
-        result = {"state": state, "problem": problem, "failures": row.failures}
-        if not await stored.filter(revision=row.revision).update(parts=row.parts, **result):
-            await stored.update(parts=row.parts)
+        if not await _settle(
+            row.id, row.revision, parts=row.parts, state=state, problem=problem, failures=row.failures
+        ):
+            await store_parts(row.id, row.parts)
 
     async def _show_draft(self, link: Link, key: str, address: Address, draft: Draft) -> None:
         channel = await link.channel()
         draft.due = None
         if not channel.capabilities.edits:
             return
-        draft.row = draft.row or await self._row_for(key, address, draft)
-        if not (reply := self.drafted(key, address)):
-            return
         try:
-            await Courier(draft.row, channel, link.pacer, self._blobs, self._clock, is_draft=True).deliver(reply)
+            # Asked before any work is done, as a busy hub has no room for most of its drafts.
+            if wait := link.pacer.wait(channel.paces(address, Action.EDIT), spare=True):
+                raise NotYet(wait)
+            draft.row = draft.row or await self._row_for(key, address, draft)
+            if reply := self.drafted(key, address):
+                await Courier(draft.row, channel, link.pacer, self._blobs, self._clock, is_draft=True).deliver(reply)
             draft.failures = 0
             return
         except (NotYet, RateLimited) as later:
             # The jitter shares one bucket fairly among many drafts.
-            pause = later.seconds + random.uniform(0, 0.05)
+            pause = later.seconds + random.uniform(0, _SPACING * len(self._drafts))
         except Exception as error:
             draft.failures += 1
             pause = back_off(draft.failures)
@@ -199,6 +209,21 @@ class Outbox:
     @atomic
     async def _row_for(self, key: str, address: Address, draft: Draft) -> OutboxRow:
         now = self._clock.now()
-        return await OutboxRow.get_or_none(key=key) or await OutboxRow.create(
+        return await _with_key(key) or await OutboxRow.create(
             key=key, address=address, reply_to=draft.reply_to, state=Delivery.DRAFT, created_at=now, revised_at=now
         )
+
+
+@prepared
+def _with_key(key: str) -> Awaitable[OutboxRow | None]:
+    return OutboxRow.get_or_none(key=key)
+
+
+@prepared
+def _pending(address: Address) -> Awaitable[list[OutboxRow]]:
+    return OutboxRow.filter(state=Delivery.PENDING, address=address).order_by("id")
+
+
+@prepared
+def _settle(row_id: int, revision: int, **result: object) -> Awaitable[int]:
+    return OutboxRow.filter(id=row_id, revision=revision).update(**result)

@@ -1,6 +1,8 @@
 """Token buckets that keep calls within a platform's limits."""
 
+import asyncio
 from collections.abc import Sequence
+from weakref import WeakValueDictionary
 
 from hub.core.channel import Pace
 from hub.core.clock import Clock
@@ -14,9 +16,10 @@ class Pacer:
     def __init__(self, clock: Clock, speed: float = 1) -> None:
         self._clock, self._speed = clock, speed
         self._full_at: dict[str, float] = {}
+        self._queues: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
-    def try_take(self, paces: Sequence[Pace], spare: bool = False) -> float:
-        """Takes a token from each bucket and returns 0, or takes none and returns the seconds to wait.
+    def wait(self, paces: Sequence[Pace], spare: bool = False) -> float:
+        """The seconds until each bucket has a token.
 
         With `spare` the buckets must be full. Progress edits ask so, which leaves room for what cannot wait.
         """
@@ -25,8 +28,13 @@ class Pacer:
             self._full_at.get(pace.bucket, now) - (0 if spare else (pace.burst - 1) * self._interval(pace))
             for pace in paces
         )
-        if (wait := max(ready_at, default=now) - now) > 1e-6:
+        return wait if (wait := max(ready_at, default=now) - now) > 1e-6 else 0
+
+    def try_take(self, paces: Sequence[Pace], spare: bool = False) -> float:
+        """Takes a token from each bucket and returns 0, or takes none and returns the seconds to wait."""
+        if wait := self.wait(paces, spare):
             return wait
+        now = self._clock.monotonic()
         if len(self._full_at) > _SWEEP_ABOVE:
             self._full_at = {bucket: at for bucket, at in self._full_at.items() if at > now}
         for pace in paces:
@@ -34,8 +42,12 @@ class Pacer:
         return 0
 
     async def take(self, paces: Sequence[Pace]) -> None:
-        while wait := self.try_take(paces):
-            await self._clock.sleep(wait)
+        while self.try_take(paces):
+            slowest = max(paces, key=lambda pace: self.wait([pace]))
+            # They queue, or each token would wake all who wait for it.
+            async with self._queues.setdefault(slowest.bucket, asyncio.Lock()):
+                while wait := self.wait([slowest]):
+                    await self._clock.sleep(wait)
 
     def pause(self, paces: Sequence[Pace], seconds: float) -> None:
         """After a rate error: the buckets give nothing for that long."""

@@ -1,10 +1,13 @@
 """A session's or a campaign's work ledger: what it is after, where it stands, and what was tried in vain."""
 
+from collections.abc import Awaitable
+
 from hub.core.clock import Clock
 from hub.core.markup import shorten, storable
 from hub.core.redaction import Redactor
 from hub.store.models import LedgerEntry, Session
 from hub.store.models.ledger import Cause, EntryKind
+from hub.store.prepared import prepared
 
 LONGEST_ENTRY = 500
 _READ = 300
@@ -49,7 +52,7 @@ class Ledger:
 
     async def summary(self, book: str) -> list[str]:
         """Plain lines."""
-        entries = await LedgerEntry.filter(book=book).order_by("-id").limit(_READ)
+        entries = await _latest(book)
         if len(entries) == _READ:
             entries += await LedgerEntry.filter(book=book, kind=EntryKind.GOAL).order_by("-id").limit(1)
         lines = []
@@ -62,3 +65,8 @@ class Ledger:
                 why = ": ".join(filter(None, [entry.cause, entry.reason]))
                 lines.append(f"{label}: {entry.text}" + (f" ({why})" if why else ""))
         return lines
+
+
+@prepared
+def _latest(book: str) -> Awaitable[list[LedgerEntry]]:
+    return LedgerEntry.filter(book=book).order_by("-id").limit(_READ)

@@ -1,7 +1,7 @@
 """Memory's block in a prompt: each source within its budget, and nothing that the agent's session has seen."""
 
 import logging
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Iterable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import lru_cache
@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 from hub.core.markup import counted, shorten
 from hub.memory.consolidation.turns import is_pass
-from hub.memory.episodes import ANSWERED, ASKED
+from hub.memory.episodes import ANSWERED, ASKED, Recorder
 from hub.memory.lessons.book import in_force
 from hub.memory.notes.entries import BRIEFING, STANDING
 from hub.memory.notes.history import faded
@@ -24,6 +24,7 @@ from hub.road import Road
 from hub.schedule.heartbeat.rounds import HEARTBEAT
 from hub.sessions.run import ContextBlock, TurnPlugs, TurnRun
 from hub.store.models import Memory, Session, Shown
+from hub.store.prepared import prepared
 
 log = logging.getLogger(__name__)
 
@@ -46,9 +47,9 @@ class Item:
 
 
 class MemoryContext:
-    def __init__(self, road: Road, shelves: Shelves, memories: Memories) -> None:
+    def __init__(self, road: Road, shelves: Shelves, memories: Memories, recorder: Recorder) -> None:
         self._settings, self._redactor = road.settings.memory, road.redactor
-        self._shelves, self._memories = shelves, memories
+        self._shelves, self._memories, self._recorder = shelves, memories, recorder
         self._seen: WeakKeyDictionary[TurnRun, set[str]] = WeakKeyDictionary()
 
     def register(self, plugs: TurnPlugs) -> None:
@@ -67,6 +68,7 @@ class MemoryContext:
             return None
         if fresh and run in self._seen:
             self._seen[run].clear()
+        await self._recorder.catch_up_for(run)
         reach = await self._shelves.reach(reader(run.turn), run.workspace)
         contents = await self._shelves.read(reach.shelves)
         if not reach.banks and contents == [Contents(self._shelves.everywhere)]:
@@ -121,6 +123,8 @@ class MemoryContext:
             return []
         query = run.turn.prompt[:_LONGEST_QUERY]
         try:
+            if not await self._memories.hold_more_than(reach.banks, run.session.id):
+                return []
             hits = await self._memories.search(reach.banks, query, _SEARCHED)
         except Exception:
             log.exception("The search of memory failed, so a turn goes without it.")
@@ -172,10 +176,20 @@ def _section(heading: str, items: Sequence[Item], seen: set[str]) -> list[str]:
 
 
 async def _stored(run: TurnRun) -> set[str]:
-    row = await Shown.get_or_none(session=run.session.id)
+    row = await _shown_in(run.session.id)
     return set(row.keys) if row and row.agent_session == run.session.agent_session else set()
 
 
 async def _store(session: Session, keys: list[str]) -> None:
-    if not await Shown.filter(session=session.id).update(agent_session=session.agent_session, keys=keys):
+    if not await _note_shown(session.id, session.agent_session, keys):
         await Shown.create(session=session.id, agent_session=session.agent_session, keys=keys)
+
+
+@prepared
+def _shown_in(session: str) -> Awaitable[Shown | None]:
+    return Shown.get_or_none(session=session)
+
+
+@prepared
+def _note_shown(session: str, agent_session: str | None, keys: list[str]) -> Awaitable[int]:
+    return Shown.filter(session=session).update(agent_session=agent_session, keys=keys)

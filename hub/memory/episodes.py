@@ -1,22 +1,30 @@
-"""Records finished turns as episodes: in batches, when the hub has a moment."""
+"""Records finished turns as episodes: in batches, or as soon as another session could recall them."""
 
 import asyncio
+import logging
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
+from datetime import datetime
+
+from tortoise.queryset import QuerySet
 
 from hub.core.events import TurnFinished
 from hub.core.lanes import Lanes
-from hub.core.turns import UNFINISHED, Origin, Trust, TurnStatus
-from hub.memory.trust import writer
+from hub.core.turns import UNFINISHED, Asker, Audience, Origin, Trust, TurnStatus
+from hub.memory.trust import reader, writer
 from hub.memory.wording import digest, words
 from hub.recall.feature import RecallFeature
 from hub.recall.keywords import slices
 from hub.recall.memories import Episode
 from hub.road import Road
-from hub.sessions.run import PROMPT
+from hub.sessions.run import PROMPT, TurnRun
 from hub.store.models import Bank, BankActivity, Bookmark, Forgetting, Turn
 from hub.store.models.recall import ORDINARY
-from hub.store.transactions import atomic
+from hub.store.prepared import prepared
+from hub.store.transactions import after_commit, atomic
+
+log = logging.getLogger(__name__)
 
 FROM_CHAT = "chat:"
 ASKED, ANSWERED, TOLD = f"{FROM_CHAT}asked:", f"{FROM_CHAT}answered:", f"{FROM_CHAT}told:"
@@ -27,9 +35,8 @@ HEARSAY = 0.3
 DELIBERATE = 0.9
 
 LONGEST_EPISODE = 2_000
-_DELAY = 2
-_MOST_DELAYS = 15
-"""While other turns run."""
+_DELAY = 30
+"""Seconds for which finished turns gather, as a batch costs little more than one turn."""
 _BATCH = 25
 _LATE_COMMITS = 50
 """On PostgreSQL a turn may appear after one with a higher id, so a gap this near the end is looked at again."""
@@ -44,40 +51,52 @@ class Recorder:
         self._road, self._banks, self._memories = road, recall.banks, recall.memories
         self.on_recorded: list[Callable[[Bank, Turn], Awaitable[None]]] = []
         """Each is told of a bank's latest turn, inside the transaction."""
-        self._lanes = Lanes("recording of turns", self._drain, road.clock)
+        self._lanes: Lanes[str] = Lanes("recording of turns", lambda key: self.catch_up(), road.clock)
         self._recording = asyncio.Lock()
-        self._delays = 0
-        road.events.subscribe(TurnFinished, lambda event: self._wake())
+        self._unrecorded: dict[int, tuple[object, str]] = {}
+        """By turn: whose bank it goes into, and its session."""
+        road.plugs.wrappers.append(self._noting)
+        road.events.subscribe(TurnFinished, lambda event: self._lanes.wake_later("memory", _DELAY))
 
     async def start(self) -> None:
-        self._wake()
+        self._lanes.wake("memory")
 
     async def close(self) -> None:
         await self._lanes.close()
 
     async def catch_up(self) -> None:
         async with self._recording:
+            due = list(self._unrecorded)
             while await self._record_some():
                 continue
+            for turn in due:
+                del self._unrecorded[turn]
 
-    def _wake(self) -> None:
-        self._lanes.wake_later("memory", _DELAY)
+    async def catch_up_for(self, run: TurnRun) -> None:
+        """A session needs no record of its own turns, nor of those in banks that it cannot read."""
+        readable = (run.workspace, _whose(reader(run.turn), run.workspace))
+        if any(whose in readable and session != run.session.id for whose, session in self._unrecorded.values()):
+            try:
+                await self.catch_up()
+            except Exception:
+                log.exception("The latest turns could not be recorded, so a turn goes without them.")
 
-    async def _drain(self, key: str) -> None:
-        if self._delays < _MOST_DELAYS and await Turn.exists(status__in=UNFINISHED, origin=Origin.CHAT):
-            self._delays += 1
-            self._wake()
-        else:
-            self._delays = 0
-            await self.catch_up()
+    @asynccontextmanager
+    async def _noting(self, run: TurnRun) -> AsyncIterator[None]:
+        async def note() -> None:
+            entry = _whose(writer(run.turn), run.workspace), run.session.id
+            after_commit(lambda: self._unrecorded.__setitem__(run.turn.id, entry))
+
+        if self._is_conversation(run.turn):
+            run.on_commit.append(note)
+        yield
 
     @atomic
     async def _record_some(self) -> bool:
         mark = await Bookmark.first() or Bookmark()
-        turns = Turn.all().select_related("session__checkout").order_by("id").limit(_BATCH)
-        if ended := await turns.filter(id__in=mark.unfinished, status__not_in=UNFINISHED):
+        if mark.unfinished and (ended := await _batch().filter(id__in=mark.unfinished, status__not_in=UNFINISHED)):
             mark.unfinished = sorted(set(mark.unfinished) - {turn.id for turn in ended})
-        elif new := await turns.filter(id__gt=mark.turn):
+        elif new := await _turns_after(mark.turn):
             ended = [turn for turn in new if turn.status not in UNFINISHED]
             passed = {*range(max(mark.turn, new[-1].id - _LATE_COMMITS) + 1, new[-1].id), *(turn.id for turn in new)}
             mark.unfinished = [*mark.unfinished, *sorted(passed - {turn.id for turn in ended})]
@@ -100,22 +119,30 @@ class Recorder:
         banks: dict[object, Bank] = {}
         for turn in turns:
             asker, workspace = writer(turn), turn.session.checkout.workspace
-            if (whose := (asker.audience, asker.person or asker.address, workspace)) not in banks:
+            if (whose := _whose(asker, workspace)) not in banks:
                 banks[whose] = await self._banks.writable(asker, workspace)
             by_bank[banks[whose]].append(turn)
         # An agent that has read text from outside may repeat it in any later answer.
         exposed = Turn.filter(session_id__in=[turn.session_id for turn in turns], trust=Trust.UNTRUSTED)
         tainted = {session for (session,) in await exposed.distinct().values_list("session_id")}
         for bank, own in by_bank.items():
-            forgettings = await Forgetting.filter(bank=bank.id, at__gte=min(turn.session.created_at for turn in own))
+            forgettings = await _forgotten_since(bank.id, min(turn.session.created_at for turn in own))
             episodes = [each for turn in own for each in _episodes(turn, forgettings, turn.session_id in tainted)]
             for group in slices((episode, episode.text) for episode in episodes):
                 await self._memories.add_all(bank, group)
             if episodes:
                 latest = {"session": own[-1].session_id, "at": own[-1].finished_at, "digested": False}
-                await BankActivity.update_or_create(latest, id=bank.id)
+                if not await _note_activity(bank.id, **latest):
+                    await BankActivity(id=bank.id).update_from_dict(latest).save()
                 for tell in self.on_recorded:
                     await tell(bank, own[-1])
+
+
+def _whose(asker: Asker, workspace: str) -> object:
+    """Stands for the bank into which the asker's words go."""
+    return (
+        workspace if asker.audience is Audience.SHARED else asker.person or (asker.address.channel, asker.address.chat)
+    )
 
 
 def _episodes(turn: Turn, forgettings: Sequence[Forgetting], tainted: bool) -> list[Episode]:
@@ -137,3 +164,22 @@ def _episodes(turn: Turn, forgettings: Sequence[Forgetting], tainted: bool) -> l
 def _repeats(text: str, forgettings: Sequence[Forgetting]) -> bool:
     held = digests(words(text)) if forgettings else set()
     return any(held.issuperset(each.words) for each in forgettings)
+
+
+def _batch() -> QuerySet[Turn]:
+    return Turn.all().select_related("session__checkout").order_by("id").limit(_BATCH)
+
+
+@prepared
+def _turns_after(turn_id: int) -> Awaitable[list[Turn]]:
+    return _batch().filter(id__gt=turn_id)
+
+
+@prepared
+def _forgotten_since(bank: int, at: datetime) -> Awaitable[list[Forgetting]]:
+    return Forgetting.filter(bank=bank, at__gte=at)
+
+
+@prepared
+def _note_activity(bank_id: int, **latest: object) -> Awaitable[int]:
+    return BankActivity.filter(id=bank_id).update(**latest)

@@ -28,6 +28,7 @@ class MemoryFeature:
         banks, memories, api = recall.banks, recall.memories, road.server.api
         self.shelves = shelves = Shelves(road, banks)
         self.recorder = recorder = Recorder(road, recall)
+        recall.before_reading.append(recorder.catch_up)
         self.upkeep = Upkeep(road, shelves)
         lessons, skills = Lessons(road, shelves, memories, recorder), Skills(shelves, road.redactor)
         proposals = Proposals(road, shelves, banks, lessons, skills)
@@ -35,7 +36,7 @@ class MemoryFeature:
         passes = Passes(road, shelves, memories, proposals)
         forgetter = Forgetter(road, shelves, memories, recorder, passes)
 
-        MemoryContext(road, shelves, memories).register(road.plugs)
+        MemoryContext(road, shelves, memories, recorder).register(road.plugs)
         Performer(road, shelves, memories, skills, proposals).register(road.plugs, road.gate)
         MemoryChat(road, shelves, recall, recorder, forgetter).register(road)
         LessonChat(shelves, banks, lessons, proposals).register(road)

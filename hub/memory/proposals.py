@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from collections.abc import Awaitable
 from typing import Any
 
 from hub.core.address import Address
@@ -19,6 +20,7 @@ from hub.road import Road
 from hub.store.models import Bank, Proposal, Turn
 from hub.store.models.memory import ProposalKind, ProposalState
 from hub.store.models.recall import BankKind
+from hub.store.prepared import prepared
 from hub.store.transactions import atomic
 from hub.web.routing import NotFound
 
@@ -68,7 +70,7 @@ class Proposals:
             await self._show(proposal, address)
 
     async def show_new(self, bank: Bank, turn: Turn) -> None:
-        for proposal in await Proposal.filter(bank=bank, state=ProposalState.WAITING, address=None):
+        for proposal in await _unshown(bank.id):
             await self._show(proposal, turn.address)
 
     async def show_waiting(self, reach: Reach, kind: ProposalKind) -> None:
@@ -150,3 +152,8 @@ def _card(proposal: Proposal, bank: Bank) -> Reply:
         return Reply(text, footer, tuple(Button(label, f"{_BUTTON}:{proposal.id}:{label}") for label in _CHOICES))
     by = f" by {literal(proposal.decided_by)}" if proposal.decided_by else ""
     return Reply(text, f"{footer} {proposal.state.capitalize()}{by}.")
+
+
+@prepared
+def _unshown(bank_id: int) -> Awaitable[list[Proposal]]:
+    return Proposal.filter(bank_id=bank_id, state=ProposalState.WAITING, address=None)

@@ -52,6 +52,7 @@ def add_memory_routes(road: Road, recall: RecallFeature, shelves: Shelves, forge
         query=("query", "before", "superseded"),
     )
     async def listed(call: Call) -> object:
+        await recall.up_to_date()
         banks = [await recall.banks.named(call.path["bank"])]
         if query := call.query.get("query"):
             found = [hit.memory for hit in await memories.search(banks, query, _PAGE, _PATIENCE)]

@@ -27,6 +27,7 @@ from hub.sessions.queue import TurnQueue
 from hub.sessions.run import PROMPT
 from hub.settings.schema import Settings
 from hub.store.models import InboxRow, Session, Turn
+from hub.store.prepared import prepared
 from hub.store.transactions import after_commit, atomic
 
 log = logging.getLogger(__name__)
@@ -171,7 +172,7 @@ class Dispatcher:
     async def _store_reply(self, row: InboxRow, reply: Reply | None, kind: str) -> None:
         if reply:
             await self._outbox.put(f"{kind}:{row.key}", row.address, reply, row.reply_to)
-        await InboxRow.filter(id=row.id).update(handled=True, text=self._redactor.mask(row.text), quoted="")
+        await _mark_handled(row.id, self._redactor.mask(row.text))
         after_commit(lambda: setattr(row, "handled", True))
         after_commit(lambda: self._events.publish(MessageHandled(row.address)))
 
@@ -182,3 +183,8 @@ async def _in_own_running_thread(asker: Asker) -> Asker:
     chat = (asker.address.channel, asker.address.chat)
     threads = {turn.address for turn in turns if (turn.address.channel, turn.address.chat) == chat}
     return replace(asker, address=threads.pop()) if len(threads) == 1 else asker
+
+
+@prepared
+def _mark_handled(row_id: int, text: str) -> Awaitable[int]:
+    return InboxRow.filter(id=row_id).update(handled=True, text=text, quoted="")

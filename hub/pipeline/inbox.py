@@ -4,6 +4,7 @@ import asyncio
 import logging
 import uuid
 from collections import defaultdict
+from collections.abc import Awaitable
 from dataclasses import asdict, replace
 from weakref import WeakValueDictionary
 
@@ -22,6 +23,7 @@ from hub.pipeline.people import People
 from hub.sessions.message import STOP
 from hub.settings.schema import Settings
 from hub.store.models import InboxRow, Session, Turn
+from hub.store.prepared import prepared
 
 log = logging.getLogger(__name__)
 
@@ -122,7 +124,7 @@ class Inbox:
                 self._urgent.wake_later(row.id, _PATIENCE)
 
     async def _drain(self, address: Address) -> None:
-        for row in await InboxRow.filter(handled=False, address=address).order_by("id"):
+        for row in await _unhandled(address):
             await (self._handle_once(row) if _is_urgent(row) else self._dispatcher.handle(row))
 
     async def _overtake(self, row_id: int) -> None:
@@ -144,3 +146,8 @@ class Inbox:
 def _is_urgent(row: InboxRow) -> bool:
     command = parse_command(row.text)
     return row.is_click or (command is not None and command[0] in URGENT and not row.revises)
+
+
+@prepared
+def _unhandled(address: Address) -> Awaitable[list[InboxRow]]:
+    return InboxRow.filter(handled=False, address=address).order_by("id")

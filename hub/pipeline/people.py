@@ -1,10 +1,13 @@
 """Who is allowed, in what role, and which person an account belongs to."""
 
+from collections.abc import Awaitable
+
 from hub.core.turns import Role
 from hub.settings.channels import ChannelSettings
 from hub.settings.loading import LOCAL_CHANNELS
 from hub.settings.schema import Settings
 from hub.store.models import Account, Person
+from hub.store.prepared import prepared
 from hub.store.transactions import after_commit, atomic
 
 AccountKey = tuple[str, str]
@@ -56,7 +59,7 @@ class People:
 
     @atomic
     async def _account(self, key: AccountKey, name: str) -> Account:
-        return await Account.get_or_none(channel=key[0], user=key[1]) or await Account.create(
+        return await _stored_account(*key) or await Account.create(
             channel=key[0], user=key[1], person=await Person.create(name=name)
         )
 
@@ -74,3 +77,8 @@ def _roles(channel: ChannelSettings) -> dict[str, Role]:
         (channel.owners, Role.OWNER),
     )
     return {user.strip(): role for users, role in lists for user in users if user.strip()}
+
+
+@prepared
+def _stored_account(channel: str, user: str) -> Awaitable[Account | None]:
+    return Account.get_or_none(channel=channel, user=user)

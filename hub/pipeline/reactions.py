@@ -12,13 +12,15 @@ from hub.core.events import Events, TurnFinished, TurnStarted
 from hub.core.lanes import Lanes
 from hub.core.turns import UNFINISHED, TurnStatus
 from hub.delivery.links import Link
-from hub.delivery.outbox import DRAFT_DELAY
+from hub.delivery.outbox import progress_delay
 from hub.store.models import InboxRow, Turn
 
 log = logging.getLogger(__name__)
 
 _LAST = (Mark.DONE, Mark.NOT_DONE)
 _TRIES = 3
+_CROWD = 60
+"""Requests beyond these delay a mark no further."""
 
 
 @dataclass
@@ -61,7 +63,7 @@ class Reactions:
     def _want(self, turn_id: int, mark: Mark) -> None:
         if request := self._requests.get(turn_id):
             request.wanted = mark
-            self._lanes.wake_later(turn_id, DRAFT_DELAY)
+            self._lanes.wake_later(turn_id, progress_delay(min(len(self._requests), _CROWD)))
 
     async def _show(self, turn_id: int) -> None:
         if not (request := self._requests.get(turn_id)) or request.wanted is request.shown:

@@ -1,7 +1,8 @@
 """Whose memory is whose, and who may read it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Awaitable, Mapping
+from functools import partial
 from pathlib import Path
 
 from hub.core.clock import Clock
@@ -11,7 +12,8 @@ from hub.settings.home import Home
 from hub.settings.work import WorkspaceSettings
 from hub.store.models import Bank
 from hub.store.models.recall import BankKind
-from hub.store.transactions import atomic
+from hub.store.prepared import prepared
+from hub.store.transactions import after_commit, atomic
 from hub.web.routing import NotFound
 
 _NEW_NAME = re.compile(r"\w[\w ./@+-]{0,63}")
@@ -21,6 +23,7 @@ class Banks:
     def __init__(self, home: Home, workspaces: Mapping[str, WorkspaceSettings], clock: Clock) -> None:
         self._home, self._clock = home, clock
         self._paths = {name: str(each.path.resolve()) if each.path else "" for name, each in workspaces.items()}
+        self._live: dict[str, Bank] = {}
 
     async def readable(self, asker: Asker, workspace: str) -> list[Bank]:
         """The workspace's bank, after the person's own if the conversation is private."""
@@ -74,22 +77,30 @@ class Banks:
     async def retire(self, bank: Bank) -> None:
         """No conversation reads or writes it again. Its rows and files stay."""
         if not bank.retired_at:
+            name = bank.name
             bank.name, bank.retired_at = f"{bank.name}~{bank.id}", self._clock.now()
             await bank.save()
+            after_commit(lambda: self._live.pop(name, None))
 
     async def _find(self, name: str) -> Bank | None:
-        return await Bank.get_or_none(name=name) if len(name) <= 96 and name.isprintable() else None
+        return await _called(name) if len(name) <= 96 and name.isprintable() else None
 
     async def _owned(self, name: str, kind: BankKind, owner: str, audience: Audience) -> Bank:
-        bank = await Bank.get_or_none(name=name)
-        if bank and (bank.kind, bank.owner) == (kind, owner):
+        bank = self._live.get(name)
+        if bank and (bank.name, bank.kind, bank.owner) == (name, kind, owner):
             return bank
         return await self._found(name, kind, owner, audience)
 
     @atomic
     async def _found(self, name: str, kind: BankKind, owner: str, audience: Audience) -> Bank:
-        if bank := await Bank.get_or_none(name=name):
-            if (bank.kind, bank.owner) == (kind, owner):
-                return bank
+        if (bank := await _called(name)) and (bank.kind, bank.owner) != (kind, owner):
             await self.retire(bank)
-        return await Bank.create(name=name, kind=kind, owner=owner, audience=audience, created_at=self._clock.now())
+        if not bank or bank.retired_at:
+            bank = await Bank.create(name=name, kind=kind, owner=owner, audience=audience, created_at=self._clock.now())
+        after_commit(partial(self._live.__setitem__, name, bank))
+        return bank
+
+
+@prepared
+def _called(name: str) -> Awaitable[Bank | None]:
+    return Bank.get_or_none(name=name)

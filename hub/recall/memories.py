@@ -1,9 +1,12 @@
 """Facts and episodes. Every write joins the caller's transaction, if one is open."""
 
 import uuid
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Any
+
+from tortoise.expressions import Q
 
 from hub.core.clock import Clock
 from hub.core.errors import InputError
@@ -21,6 +24,7 @@ from hub.store.models.recall import (
     PLACES_PER_CONVERSATION,
     MemoryKind,
 )
+from hub.store.prepared import prepared
 from hub.store.transactions import after_commit, atomic
 
 
@@ -53,6 +57,9 @@ class Memories:
         """The best first. It waits `patience` seconds for the embedder, so call it outside any transaction."""
         return await self._search.run(banks, query, limit, patience)
 
+    async def hold_more_than(self, banks: Sequence[Bank], conversation: str) -> bool:
+        return await _any_outside(tuple(bank.id for bank in banks), conversation)
+
     async def get(self, banks: Sequence[Bank], memory: int) -> Memory | None:
         return await Memory.get_or_none(id=memory, bank_id__in=[bank.id for bank in banks])
 
@@ -83,7 +90,7 @@ class Memories:
         """Of two with one ref, the later counts. Give it no more than one of `keywords.slices`."""
         rows = {row.ref: row for row in (self._row(bank, episode) for episode in episodes)}
         dated = {episode.ref for episode in episodes if episode.at}
-        known = {row.ref: row for row in await Memory.filter(bank_id=bank.id, ref__in=list(rows))}
+        known = {row.ref: row for row in await _with_refs(bank.id, tuple(rows))}
         for ref, old in known.items():
             await self._update(old, rows[ref], ref in dated)
         if new := [row for ref, row in rows.items() if ref not in known]:
@@ -171,8 +178,7 @@ class Memories:
 
     async def _insert(self, rows: list[Memory]) -> None:
         await Memory.bulk_create(rows)
-        made = Memory.filter(bank_id=rows[0].bank_id, ref__in=[row.ref for row in rows])
-        ids = dict(await made.values_list("ref", "id"))
+        ids = dict(await _ids_by_ref(rows[0].bank_id, tuple(row.ref for row in rows)))
         for row in rows:
             row.id = ids[row.ref]
         await self._keywords.add(rows)
@@ -199,6 +205,13 @@ class Memories:
         after_commit(self._changed)
 
 
+@prepared
+def _any_outside(banks: tuple[int, ...], conversation: str) -> Awaitable[bool]:
+    """As two ranges, which an index serves."""
+    before, after = (Q(bank_id__in=banks, **{side: conversation}) for side in ("conversation__lt", "conversation__gt"))
+    return Memory.filter(before | after).exists()
+
+
 async def _place(rows: Sequence[Memory]) -> None:
     """Puts each at the end of its conversation. They are of one bank."""
     ends: dict[str, int] = {}
@@ -214,8 +227,23 @@ async def _place(rows: Sequence[Memory]) -> None:
 
 
 async def _last_place(**where: object) -> int:
-    found = await Memory.filter(place__gt=0, **where).order_by("-place").limit(1).values_list("place")
+    found = await _highest_place(**where)
     return found[0][0] if found else 0
+
+
+@prepared
+def _highest_place(**where: object) -> Awaitable[list[tuple[Any, ...]]]:
+    return Memory.filter(place__gt=0, **where).order_by("-place").limit(1).values_list("place")
+
+
+@prepared
+def _with_refs(bank_id: int, refs: tuple[str, ...]) -> Awaitable[list[Memory]]:
+    return Memory.filter(bank_id=bank_id, ref__in=refs)
+
+
+@prepared
+def _ids_by_ref(bank_id: int, refs: tuple[str, ...]) -> Awaitable[list[tuple[Any, ...]]]:
+    return Memory.filter(bank_id=bank_id, ref__in=refs).values_list("ref", "id")
 
 
 def _bounded(importance: float) -> float:

@@ -47,8 +47,8 @@ class Operation:
 
 
 class Operations:
-    def __init__(self, recall: Recall) -> None:
-        self._recall = recall
+    def __init__(self, recall: Recall, up_to_date: Callable[[], Awaitable[None]] | None = None) -> None:
+        self._recall, self._up_to_date = recall, up_to_date
         self.by_name = {
             "search": Operation("POST", "Search a bank", self._search, Question),
             "import": Operation("POST", "Add or update episodes, and make the bank if need be", self._import, Import),
@@ -60,7 +60,12 @@ class Operations:
 
     def add_routes(self, api: Api) -> None:
         for name, each in self.by_name.items():
-            api.route(each.method, f"/memory/{name}", each.summary, each.body)(partial(_handle, each))
+            api.route(each.method, f"/memory/{name}", each.summary, each.body)(partial(self._handle, each))
+
+    async def _handle(self, operation: Operation, call: Call) -> object:
+        if self._up_to_date:
+            await self._up_to_date()
+        return await (operation.run(await call.body(operation.body)) if operation.body else operation.run())
 
     async def _search(self, asked: Question) -> object:
         bank = await self._recall.banks.named(asked.bank)
@@ -103,10 +108,6 @@ class Operations:
             "memories": await Memory.filter(bank_id=bank.id, superseded_at=None).count(),
             "folder": str(self._recall.banks.folder(bank)),
         }
-
-
-async def _handle(operation: Operation, call: Call) -> object:
-    return await (operation.run(await call.body(operation.body)) if operation.body else operation.run())
 
 
 def _episode(line: Line) -> Episode:

@@ -2,8 +2,9 @@
 
 import asyncio
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Awaitable, Collection, Mapping, Sequence
 from datetime import timedelta
+from typing import Any
 
 from hub.core.clock import Clock
 from hub.recall.fulltext import ANY_ENDING, Document
@@ -16,6 +17,7 @@ from hub.recall.vectors import Vectors
 from hub.settings.memory import MemorySettings
 from hub.store.models import Bank, Memory
 from hub.store.models.recall import ORDINARY
+from hub.store.prepared import prepared
 
 TURN_PATIENCE = 0.3
 MOST_HITS = 200
@@ -62,14 +64,14 @@ class Search:
         best = await asyncio.to_thread(rank)
         hits = [
             Hit(row, max(0, best[row.id][0]) * self._standing(row), best[row.id][1], cosines.get(row.id, 0))
-            for row in await Memory.filter(id__in=list(best))
+            for row in await _with_ids(tuple(best))
         ]
         return sorted(hits, key=lambda hit: (hit.score, hit.date, hit.id), reverse=True)[:limit]
 
     async def _size(self, bank: int) -> int:
         size, counted_at = self._sizes.get(bank, (0, 0))
         if size < _MANY or self._clock.monotonic() > counted_at + _RECOUNT:
-            size = await Memory.filter(bank_id=bank, superseded_at=None).count()
+            size = await _count(bank)
             self._sizes[bank] = size, self._clock.monotonic()
         return size
 
@@ -98,7 +100,7 @@ class Search:
         return found if periods or not who else await self._keywords.newest(banks, who, REACH)
 
     async def _candidates(self, banks: Sequence[int], found: Collection[int], seeds: Collection[int]) -> list[Document]:
-        places = await Memory.filter(id__in=list(seeds)).values_list("place")
+        places = await _places(tuple(seeds))
         around = {place + step for (place,) in places if place for step in range(-REACH, REACH + 1)}
         return await self._keywords.documents(banks, found, around)
 
@@ -113,3 +115,18 @@ def _date_terms(period: Period) -> list[str]:
     if days <= 14:
         return [day_term(period.first + timedelta(day)) for day in range(days + 1)]
     return [day_term(period.last)[:-2] + ANY_ENDING] if days <= 45 else []
+
+
+@prepared
+def _count(bank_id: int) -> Awaitable[int]:
+    return Memory.filter(bank_id=bank_id, superseded_at=None).count()
+
+
+@prepared
+def _with_ids(ids: tuple[int, ...]) -> Awaitable[list[Memory]]:
+    return Memory.filter(id__in=ids)
+
+
+@prepared
+def _places(ids: tuple[int, ...]) -> Awaitable[list[tuple[Any, ...]]]:
+    return Memory.filter(id__in=ids).values_list("place")

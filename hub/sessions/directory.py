@@ -1,12 +1,14 @@
 """Finding, opening and closing sessions."""
 
 import secrets
+from collections.abc import Awaitable
 
 from hub.core.address import Address
 from hub.core.clock import Clock
 from hub.core.turns import Asker
 from hub.settings.schema import Settings
 from hub.store.models import Binding, CheckoutRow, Session
+from hub.store.prepared import prepared
 from hub.store.transactions import atomic
 
 
@@ -41,7 +43,7 @@ class Sessions:
 
     async def current(self, address: Address) -> Session | None:
         """The session that takes the messages written there, with its checkout."""
-        return await Session.filter(conversation=address).select_related("checkout").first()
+        return await _taking_messages(address)
 
     @atomic
     async def for_conversation(self, asker: Asker) -> Session:
@@ -86,3 +88,8 @@ class Sessions:
         if session.agent in self._settings.agents:
             return session.agent
         return self._settings.agent_of(session.checkout.workspace)
+
+
+@prepared
+def _taking_messages(conversation: Address) -> Awaitable[Session | None]:
+    return Session.filter(conversation=conversation).select_related("checkout").first()

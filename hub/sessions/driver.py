@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
+from collections.abc import Awaitable
 from contextlib import AsyncExitStack
+from datetime import datetime
 
 from hub.core.clock import Clock
 from hub.core.errors import NightdeskError
@@ -20,6 +22,7 @@ from hub.sessions.run import TurnPlugs, TurnRun
 from hub.sessions.slots import Slot, semaphores_for
 from hub.settings.schema import Settings
 from hub.store.models import Session, Turn
+from hub.store.prepared import prepared
 from hub.store.transactions import after_commit, atomic
 
 log = logging.getLogger(__name__)
@@ -86,7 +89,9 @@ class Driver:
     async def finish(self, run: TurnRun, outcome: Outcome) -> None:
         """Commits the result together with its message. The result of a stale attempt is refused."""
         turn, reply, now = run.turn, run.message.final(outcome), self._clock.now()
-        if not await Turn.filter(id=turn.id, attempt=turn.attempt, status__in=UNFINISHED).update(
+        if not await _end(
+            turn.id,
+            turn.attempt,
             status=outcome.status,
             reason=outcome.reason,
             detail=self._redactor.mask(storable(outcome.detail)),
@@ -97,7 +102,7 @@ class Driver:
             finished_at=now,
         ):
             return
-        await Session.filter(id=turn.session_id).update(active_at=now)
+        await _mark_active(turn.session_id, now)
         if reply.text or reply.footer or not turn.quiet:
             await self._outbox.put(message_key(turn.key), turn.address, reply, turn.reply_to)
         for write in run.on_commit:
@@ -126,17 +131,11 @@ class Driver:
     @atomic
     async def _begin(self, turn: Turn) -> bool:
         """A turn that is found running was cut off by a crash."""
-        begun = {
-            "status": TurnStatus.RUNNING,
-            "attempt": turn.attempt + 1,
-            "recoveries": turn.recoveries + (turn.status is TurnStatus.RUNNING),
-            "started_at": turn.started_at or self._clock.now(),
-        }
-        unchanged = Turn.filter(
-            id=turn.id, attempt=turn.attempt, status__in=UNFINISHED, stopping=False, prompt=turn.prompt
-        )
-        if changed := await unchanged.update(**begun):
-            turn.update_from_dict(begun)
+        attempt, recoveries = turn.attempt + 1, turn.recoveries + (turn.status is TurnStatus.RUNNING)
+        started_at = turn.started_at or self._clock.now()
+        if changed := await _start_if_unchanged(turn.id, turn.attempt, turn.prompt, attempt, recoveries, started_at):
+            turn.status, turn.attempt = TurnStatus.RUNNING, attempt
+            turn.recoveries, turn.started_at = recoveries, started_at
         return bool(changed)
 
     async def _set_aside(self, run: TurnRun, task: asyncio.Task[Outcome]) -> None:
@@ -162,3 +161,21 @@ def _result(task: asyncio.Task[Outcome]) -> Outcome | None:
     except (Exception, asyncio.CancelledError):
         log.exception("A turn failed.")
         return _BROKEN
+
+
+@prepared
+def _start_if_unchanged(
+    turn_id: int, last_attempt: int, prompt: str, attempt: int, recoveries: int, started_at: datetime
+) -> Awaitable[int]:
+    unchanged = Turn.filter(id=turn_id, attempt=last_attempt, status__in=UNFINISHED, stopping=False, prompt=prompt)
+    return unchanged.update(status=TurnStatus.RUNNING, attempt=attempt, recoveries=recoveries, started_at=started_at)
+
+
+@prepared
+def _end(turn_id: int, attempt: int, **result: object) -> Awaitable[int]:
+    return Turn.filter(id=turn_id, attempt=attempt, status__in=UNFINISHED).update(**result)
+
+
+@prepared
+def _mark_active(session_id: str, active_at: datetime) -> Awaitable[int]:
+    return Session.filter(id=session_id).update(active_at=active_at)

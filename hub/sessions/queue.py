@@ -1,6 +1,6 @@
 """Each session's turns, run one at a time in the order of their arrival."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -17,6 +17,7 @@ from hub.sessions.driver import Driver
 from hub.sessions.outcome import Outcome
 from hub.sessions.run import PROMPT, TurnRun
 from hub.store.models import Session, Turn
+from hub.store.prepared import prepared
 from hub.store.transactions import after_commit, atomic
 
 LONGEST_QUEUE = 500
@@ -67,7 +68,7 @@ class TurnQueue:
         quiet: bool = False,
     ) -> Turn:
         """The one way in which work begins. A second call with the asker's key gives the first one's turn."""
-        if turn := await Turn.get_or_none(key=asker.key):
+        if turn := await _with_key(asker.key):
             return turn
         if (
             session.id in self._runs
@@ -127,8 +128,7 @@ class TurnQueue:
     async def _drain(self, session_id: str) -> None:
         if self._driver.held:
             return
-        waiting = Turn.filter(session_id=session_id, status__in=UNFINISHED).order_by(*_ORDER)
-        turns = await waiting.select_related("session__checkout").limit(2)
+        turns = await _next_two(session_id)
         if turns:
             run = self._runs[session_id] = self._driver.new_run(turns[0])
             try:
@@ -140,3 +140,14 @@ class TurnQueue:
             self._lanes.wake(session_id)
         elif not turns and await Session.exists(id=session_id, conversation=None):
             await self._runner.close_session(session_id)
+
+
+@prepared
+def _with_key(key: str) -> Awaitable[Turn | None]:
+    return Turn.get_or_none(key=key)
+
+
+@prepared
+def _next_two(session_id: str) -> Awaitable[list[Turn]]:
+    waiting = Turn.filter(session_id=session_id, status__in=UNFINISHED).order_by(*_ORDER)
+    return waiting.select_related("session__checkout").limit(2)

@@ -1,13 +1,16 @@
 """A session's stored history, for people and for an agent that has not seen it."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable
 from datetime import datetime
 from typing import Any
+
+from tortoise.queryset import QuerySet
 
 from hub.core.redaction import Redactor
 from hub.core.turns import UNFINISHED
 from hub.store.models import Step, Turn
 from hub.store.models.sessions import StepKind
+from hub.store.prepared import prepared
 
 HAND_OVER_LENGTH = 16_000
 _ENTRY_LENGTH = 2_000
@@ -38,16 +41,26 @@ def _entry(turn: Turn, role: str, at: datetime, text: str, **more: object) -> di
 
 async def hand_over(session_id: str) -> str:
     """The opening request and as much of the end as fits. Empty where nothing came before."""
-    earlier = Turn.filter(session_id=session_id, status__not_in=UNFINISHED, attempt__gt=0)
-    latest = await earlier.order_by("-id").limit(_PAGE)
+    latest = await _latest(session_id)
     exchanges: list[str] = []
     for turn in latest:
         if sum(map(len, exchanges)) > HAND_OVER_LENGTH - 4 * _ENTRY_LENGTH:
             break
         exchanges.insert(0, _exchange(turn))
-    if latest and (first := await earlier.filter(id__lt=latest[len(exchanges) - 1].id).order_by("id").first()):
+    if not latest:
+        return ""
+    if first := await _ended(session_id).filter(id__lt=latest[len(exchanges) - 1].id).order_by("id").first():
         exchanges[:0] = [_exchange(first), "(…)"]
     return "\n\n".join(exchanges)
+
+
+def _ended(session_id: str) -> QuerySet[Turn]:
+    return Turn.filter(session_id=session_id, status__not_in=UNFINISHED, attempt__gt=0)
+
+
+@prepared
+def _latest(session_id: str) -> Awaitable[list[Turn]]:
+    return _ended(session_id).order_by("-id").limit(_PAGE)
 
 
 async def tools_called(turn_id: int) -> list[str]:

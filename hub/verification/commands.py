@@ -4,6 +4,9 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
+from tortoise.queryset import QuerySet
+
+from hub.core.address import Address
 from hub.core.commands import Command
 from hub.core.errors import InputError
 from hub.core.events import TurnFinished
@@ -16,6 +19,7 @@ from hub.road import Road
 from hub.sessions.outcome import Outcome
 from hub.sessions.run import TurnRun
 from hub.store.models import CheckoutRow, Judgement, Session, Turn
+from hub.store.prepared import prepared
 from hub.store.transactions import atomic
 from hub.verification.acceptance import acceptable, acceptance_of
 from hub.verification.judge import Judge
@@ -130,9 +134,9 @@ class VerifyCommands:
         return None
 
     async def _void_outdated(self, event: TurnFinished) -> None:
-        standing = Judgement.filter(address=event.address, void=False).exclude(turn=event.turn).order_by("-at")
-        if not await standing.exists():
+        if not await _any_standing(event.address, event.turn):
             return
+        standing = _standing(event.address, event.turn).order_by("-at")
         checkout_id = (await Session.get(id=event.session)).checkout_id
         # The lock is held until the work of a stopped turn has been saved.
         async with self._road.checkouts.lock(checkout_id):
@@ -148,3 +152,12 @@ class VerifyCommands:
     async def _void(self, judgement_id: str) -> None:
         await Judgement.filter(id=judgement_id).update(void=True)
         await self._judge.show(await Judgement.get(id=judgement_id))
+
+
+def _standing(address: Address, but_turn: int) -> QuerySet[Judgement]:
+    return Judgement.filter(address=address, void=False).exclude(turn=but_turn)
+
+
+@prepared
+def _any_standing(address: Address, but_turn: int) -> Awaitable[bool]:
+    return _standing(address, but_turn).exists()

@@ -1,6 +1,7 @@
 """The gate in a conversation: it runs unasked before a turn is called done."""
 
 import re
+from collections.abc import Awaitable
 from contextlib import suppress
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
@@ -15,6 +16,7 @@ from hub.sessions.checkouts import as_checkout
 from hub.sessions.outcome import COMPLETED, Outcome, failed, stopped
 from hub.sessions.run import PROMPT, ContextBlock, TurnRun
 from hub.store.models import Judgement, Step, Turn
+from hub.store.prepared import prepared
 from hub.verification.acceptance import acceptable
 from hub.verification.attachments import pictures_for_agent
 from hub.verification.judge import Case, Judge
@@ -119,7 +121,7 @@ class Review:
         turn, checkout = run.turn, run.session.checkout
         if checkout.branch:
             return not run.snapshot or run.snapshot.tree != notes.mark
-        if not await Step.exists(turn_id=turn.id, edits=True):
+        if not await _may_have_edited(turn.id):
             return False
         elapsed = self._road.clock.now() - (turn.started_at or turn.created_at)
         return await self._road.runner.changed_within(as_checkout(checkout), elapsed.total_seconds())
@@ -211,3 +213,8 @@ async def _follows_unjudged_work(turn: Turn, last: Judgement | None) -> bool:
     ended = Turn.filter(session__checkout_id=turn.session.checkout_id, kind=PROMPT, attempt__gt=0).exclude(id=turn.id)
     before = await ended.filter(finished_at__isnull=False).order_by("-finished_at").only("id", "status").first()
     return bool(before and before.status is not TurnStatus.COMPLETED and not (last and last.turn >= before.id))
+
+
+@prepared
+def _may_have_edited(turn_id: int) -> Awaitable[bool]:
+    return Step.filter(turn_id=turn_id, edits=True).exists()

@@ -1,6 +1,6 @@
 """What a checkout is judged by: its base's proof.toml, what people accepted, and what the agent added."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 
 from hub.core.errors import InputError
 from hub.proof.checks import FILE_NAME, MOST_ENTRIES, Check, Proof, parse_proof
@@ -10,6 +10,7 @@ from hub.settings.tables import validate_table
 from hub.settings.textfiles import decode_text
 from hub.store.blobs import Blobs
 from hub.store.models import CheckoutRow, ProofTerms
+from hub.store.prepared import prepared
 from hub.store.transactions import atomic
 
 MOST_NAMED_ROUTES = 20
@@ -41,7 +42,7 @@ class Terms:
         self._runner, self._blobs = runner, blobs
 
     async def stored(self, checkout_id: str) -> ProofTerms:
-        return await ProofTerms.get_or_none(checkout=checkout_id) or ProofTerms(checkout=checkout_id)
+        return await _stored(checkout_id) or ProofTerms(checkout=checkout_id)
 
     @atomic
     async def change(self, checkout_id: str, **values: object) -> None:
@@ -91,3 +92,8 @@ class Terms:
 
 def _checks_of(stored: ProofTerms) -> tuple[Check, ...]:
     return Proof.model_validate_json(stored.checks).checks if stored.checks else ()
+
+
+@prepared
+def _stored(checkout: str) -> Awaitable[ProofTerms | None]:
+    return ProofTerms.get_or_none(checkout=checkout)

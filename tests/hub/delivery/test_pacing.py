@@ -25,6 +25,20 @@ async def test_a_burst_passes_and_the_rest_go_one_to_an_interval():
     assert times == [0, 0, 1, 2, 3]
 
 
+async def test_a_crowd_goes_in_order_and_a_slow_chat_holds_up_no_other():
+    clock, went = ManualClock(), []
+    pacer, overall = Pacer(clock), Pace("overall", interval=1, burst=1)
+
+    async def call(chat):
+        await pacer.take([Pace(chat, interval=50, burst=1), overall])
+        went.append((chat, clock.monotonic()))
+
+    calls = asyncio.gather(*map(call, "aabcd"))
+    await clock.advance(100)
+    await calls
+    assert went == [("a", 0), ("b", 1), ("c", 2), ("d", 3), ("a", 50)]
+
+
 def test_a_call_takes_from_all_its_buckets_or_from_none():
     pacer = Pacer(ManualClock())
     assert [pacer.try_take([CHAT, OVERALL]) for _ in range(4)] == [0, 0, 1, 1]
