@@ -9,7 +9,7 @@ run:
 
 test: lint
 	@sh scripts/install-test-programs.sh
-	$(BIN)/pytest -q -n 3 --dist worksteal
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n 3 --dist worksteal
 
 lint:
 	@sh scripts/install.sh requirements-dev.lock

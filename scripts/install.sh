@@ -23,7 +23,13 @@ find_python() {
   done
 }
 
+# An editable install is not compiled, and where PYTHONDONTWRITEBYTECODE is set it would be at every start.
+compile() {
+  .venv/bin/python -m compileall -q hub adapters || true
+}
+
 if is_new_enough .venv/bin/python && [ -x .venv/bin/nightdesk ] && [ "$(cat "$stamp" 2>/dev/null)" = "$wanted" ]; then
+  compile
   exit 0
 fi
 
@@ -46,6 +52,7 @@ else
   .venv/bin/python -m pip install --quiet --disable-pip-version-check --no-deps -r "$lock" || fail "$offline"
   .venv/bin/python -m pip install --quiet --disable-pip-version-check --no-deps -e . || fail "$offline"
 fi
+compile
 echo "$wanted" >"$stamp"
 # The developers' lock file holds all of the other.
 echo "$(pwd) $(cat requirements.lock pyproject.toml | cksum)" >.venv/installed-requirements.lock
