@@ -1,10 +1,16 @@
+import asyncio
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from hub.settings.home import Home
+from hub.settings.schema import StoreSettings
+from hub.store.database import open_store
 from tests.kit.hub import Office
 from tests.kit.platforms import PLATFORMS
+from tests.kit.postgres import Postgres
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
@@ -17,6 +23,45 @@ def _own_home_and_no_proxy(monkeypatch, tmp_path_factory, request):
     if not request.node.get_closest_marker("real"):
         for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
             monkeypatch.delenv(name)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--postgres", action="store_true", help="Keep every office's state in a real PostgreSQL.")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "sqlite: is about the SQLite file, and keeps to it under --postgres")
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """A server that tests share, so none may kill it."""
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def _tables(postgres, tmp_path_factory):
+    """A database to copy, which is quicker than making the tables."""
+
+    async def make():
+        async with open_store(Home(tmp_path_factory.mktemp("home")), StoreSettings(url=url)):
+            pass
+
+    url = postgres.database()
+    with ThreadPoolExecutor() as thread:
+        thread.submit(asyncio.run, make()).result()
+    return url
+
+
+@pytest.fixture(autouse=True)
+def _chosen_database(request, monkeypatch):
+    if not request.config.getoption("postgres") or request.node.get_closest_marker("sqlite"):
+        return
+    server, tables = request.getfixturevalue("postgres"), request.getfixturevalue("_tables")
+    urls = []
+    monkeypatch.setattr(Office, "new_database", lambda: urls.append(server.database(like=tables)) or urls[-1])
+    request.addfinalizer(lambda: [server.drop(url) for url in urls])
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import asyncio
 import gc
 import logging
 import signal
+from contextlib import suppress
 
 import typer
 
@@ -16,6 +17,7 @@ from hub.logs import start_logging
 from hub.sessions.prompter import NO_AGENT
 from hub.settings.home import Home
 from hub.settings.loading import LOCAL_CHANNELS
+from hub.store.outage import StoreGone, current_outage
 
 log = logging.getLogger(__name__)
 
@@ -57,12 +59,27 @@ async def _run(home: Home, signals: _Signals) -> None:
         signals.is_up, reloading = True, Tasks()
         reloading.start(_reload_when_told(hub, signals.reload))
         try:
-            await signals.stop.wait()
-            await drain(hub)
+            await _until_stopped(hub, signals.stop)
         finally:
+            current_outage().give_up()
             signals.is_closing = True
             log.info("Stopping. Unfinished work goes on at the next start.")
             await reloading.close()
+
+
+async def _until_stopped(hub: Hub, stop: asyncio.Event) -> None:
+    """Raises NightdeskError once the database is no longer this hub's."""
+    outage = current_outage()
+    outage.on_loss = stop.set
+    if not outage.loss:
+        await stop.wait()
+    # With the database away, nothing could be finished.
+    outage.give_up()
+    if not outage.problem:
+        with suppress(StoreGone):
+            await drain(hub)
+    if outage.loss:
+        raise NightdeskError(outage.loss)
 
 
 async def _reload_when_told(hub: Hub, told: asyncio.Event) -> None:

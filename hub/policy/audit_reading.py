@@ -4,6 +4,7 @@ import json
 from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager
+from pathlib import Path
 from typing import Any
 
 from hub.core.errors import InputError
@@ -11,7 +12,8 @@ from hub.policy.audit import Head, read_head
 from hub.settings.home import Home
 from hub.settings.loading import load_part
 from hub.settings.schema import StoreSettings
-from hub.store.database import database_path, open_database
+from hub.store.database import open_store
+from hub.store.location import locate_database
 from hub.store.models import AuditRow
 
 _PAGE = 1000
@@ -49,10 +51,10 @@ async def verify(home: Home) -> tuple[int, str | None]:
 
 
 def _database(home: Home) -> AbstractAsyncContextManager[None]:
-    path = database_path(home, load_part(home, "store", StoreSettings))
-    if not path.exists():
+    settings = load_part(home, "store", StoreSettings)
+    if isinstance(path := locate_database(home, settings), Path) and not path.exists():
         raise InputError(f"There is no database at {path}, so no audit log. Check NIGHTDESK_HOME.")
-    return open_database(path, migrate=False)
+    return open_store(home, settings, migrate=False)
 
 
 async def _rows() -> AsyncIterator[AuditRow]:

@@ -13,7 +13,7 @@ from hub.settings.loading import load_settings
 from hub.settings.secrets import configured_secrets
 from hub.settings.tables import validate_table
 from hub.settings.variables import Variables
-from hub.store.database import database_path, open_database
+from hub.store.database import open_store
 from hub.store.lock import own_home
 
 Caller = Callable[[str, object], Awaitable[Any]]
@@ -25,7 +25,7 @@ async def standalone(home: Home) -> AsyncIterator[Caller]:
     with own_home(home):
         variables = Variables(home)
         settings = load_settings(home, variables)
-        async with open_database(database_path(home, settings.store), home=home):
+        async with open_store(home, settings.store):
             recall = Recall(home, settings, Redactor(configured_secrets(settings, variables)), Clock())
             operations = Operations(recall).by_name
 

@@ -1,79 +1,62 @@
 """Opens the database, and brings it up to date."""
 
 import asyncio
-import logging
 import sqlite3
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 from tortoise import connections
 from tortoise.context import TortoiseContext
 from tortoise.exceptions import OperationalError
 from tortoise.utils import get_schema_sql
 
-from hub.core.errors import InputError, NightdeskError
+from hub.core.clock import Clock
+from hub.core.errors import NightdeskError
 from hub.settings.home import Home
 from hub.settings.schema import StoreSettings
-from hub.store import migrations
-from hub.store.snapshots import Age, age_of, keep_before_migration, known_migrations, too_new, unopened
+from hub.store import sqlite
+from hub.store.location import locate_database
+from hub.store.outage import Outage, watching
+from hub.store.snapshots import copy_file, kept_before_migration, unopened
+from hub.store.versions import Age, age_of, record_of_migrations, run_migrations, too_new, too_old, tortoise_config
 
-log = logging.getLogger(__name__)
-
-
-def tortoise_config(path: Path | str, **pragmas: str) -> dict[str, Any]:
-    connection = {"engine": "tortoise.backends.sqlite", "credentials": {"file_path": str(path), **pragmas}}
-    return {
-        "connections": {"default": connection},
-        "apps": {"hub": {"models": ["hub.store.models"], "migrations": migrations.__name__}},
-        "use_tz": True,
-        "timezone": "UTC",
-    }
-
-
-FOR_MAKEMIGRATIONS = tortoise_config(":memory:")
-
-
-def database_path(home: Home, settings: StoreSettings) -> Path:
-    if settings.url is None:
-        return home.database
-    scheme, _, path = settings.url.get_secret_value().partition("://")
-    if scheme != "sqlite" or not path:
-        raise InputError(
-            f"{home.config}: store.url: This version keeps its state in SQLite only. "
-            'Remove the key, or write "sqlite:///path/to/file.db".'
-        )
-    return home.root / Path(path).expanduser()
+FOR_MAKEMIGRATIONS = tortoise_config(sqlite.__name__, file_path=":memory:")
 
 
 def open_store(home: Home, settings: StoreSettings, migrate: bool = True) -> AbstractAsyncContextManager[None]:
-    return open_database(database_path(home, settings), migrate, home)
+    """The connection is in a context variable: tasks that use it must be started inside this block.
+
+    Without `migrate` it is for reading, which a running hub does not mind.
+    """
+    if isinstance(database := locate_database(home, settings), Path):
+        return open_database(database, migrate, home)
+    from hub.store.postgres.opening import open_postgres
+
+    return open_postgres(database, home, migrate)
 
 
 @asynccontextmanager
 async def open_database(path: Path, migrate: bool = True, home: Home | None = None) -> AsyncIterator[None]:
-    """The connection is in a context variable: tasks that use it must be started inside this block.
-
-    `home` takes the backup before a migration, where it is not the database's own folder.
-    """
+    """A SQLite file. `home` takes the backup before a migration, where it is not the database's own folder."""
     async with TortoiseContext() as context:
         try:
-            await context.init(config=tortoise_config(path, synchronous="FULL"))
+            await context.init(config=tortoise_config(sqlite.__name__, file_path=str(path), synchronous="FULL"))
             if (age := await _age()) is Age.NEWER:
                 raise too_new(path)
             if age is not Age.CURRENT:
                 if not migrate:
-                    raise NightdeskError(
-                        f"{path} is from an earlier version. Run `nightdesk up` to bring it up to date."
-                    )
+                    raise too_old(path)
                 if age is Age.BEHIND:
-                    kept = await asyncio.to_thread(keep_before_migration, home or Home(path.parent), path)
-                    log.info("The database is being brought up to date. It is kept as it was in %s.", kept)
+                    with kept_before_migration(home or Home(path.parent), path) as copy:
+                        await asyncio.to_thread(copy_file, path, copy.database)
                 await (_migrate(path) if age is Age.BEHIND else _create())
         except (sqlite3.DatabaseError, OperationalError) as error:
             raise unopened(path, error) from error
-        yield
+        with watching(Outage(Clock())) as outage:
+            cast(sqlite.Client, connections.get("default")).outage = outage
+            yield
 
 
 async def _age() -> Age:
@@ -89,25 +72,15 @@ async def _create() -> None:
     from tortoise.migrations.schema_editor.sqlite import SqliteSchemaEditor
 
     database = connections.get("default")
-    recorder = MigrationRecorder(database)
-    await recorder.ensure_schema(SqliteSchemaEditor(database))
-    # Left open, so that the tables and the record of them commit together.
-    await database.execute_script(f"BEGIN;\n{get_schema_sql(database, safe=False)}")
-    for name in sorted(known_migrations()):
-        await database.execute_query(
-            "INSERT INTO tortoise_migrations (app, name, applied_at) VALUES ('hub', ?, CURRENT_TIMESTAMP)", [name]
-        )
-    await database.execute_query("COMMIT")
+    await MigrationRecorder(database).ensure_schema(SqliteSchemaEditor(database))
+    await database.execute_script(f"BEGIN;\n{get_schema_sql(database, safe=False)}\n{record_of_migrations()}; COMMIT")
 
 
 async def _migrate(path: Path) -> None:
-    from tortoise.migrations.executor import MigrationExecutor
-
     database = connections.get("default")
     # SQLite alters a table by making it anew, and with foreign keys on that deletes the rows of its children.
     await database.execute_query("PRAGMA foreign_keys=OFF")
-    apps = {"hub": {**tortoise_config(path)["apps"]["hub"], "default_connection": "default"}}
-    await MigrationExecutor(database, apps).migrate()
+    await run_migrations(database)
     await database.execute_query("PRAGMA foreign_keys=ON")
     if await database.execute_query_dict("PRAGMA foreign_key_check"):
         raise NightdeskError(f"{path} has rows that refer to missing ones after its migration. Restore a backup.")

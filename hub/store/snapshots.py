@@ -1,34 +1,18 @@
 """Copies of the SQLite file, which a hub may be writing to. All of this blocks."""
 
-import pkgutil
+import logging
 import sqlite3
 import tempfile
 import time
-from contextlib import closing, suppress
-from enum import Enum, auto
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from hub.core.errors import NightdeskError
 from hub.settings.home import Home
-from hub.store import migrations
+from hub.store.versions import Age, age_of, too_new
 
-
-class Age(Enum):
-    EMPTY = auto()
-    BEHIND = auto()
-    CURRENT = auto()
-    NEWER = auto()
-
-
-def known_migrations() -> set[str]:
-    return {module.name for module in pkgutil.iter_modules(migrations.__path__)}
-
-
-def age_of(applied: set[str]) -> Age:
-    known = known_migrations()
-    if applied - known:
-        return Age.NEWER
-    return Age.CURRENT if applied == known else Age.BEHIND if applied else Age.EMPTY
+log = logging.getLogger(__name__)
 
 
 def reading(path: Path) -> closing[sqlite3.Connection]:
@@ -57,29 +41,33 @@ def unopened(path: Path, error: Exception) -> NightdeskError:
     )
 
 
-def too_new(path: Path) -> NightdeskError:
-    return NightdeskError(f"{path} was written by a newer version of Nightdesk, and is left as it is. Upgrade.")
-
-
-def copy_state(home: Home, database: Path, into: Home) -> None:
-    """The database at one instant, and the audit head. That is read first, as it may lag but never lead."""
+def copy_audit_head(home: Home, into: Home) -> None:
+    """Before the database is copied, as the head may lag but never lead."""
     with suppress(FileNotFoundError):
         into.audit_head.write_bytes(home.audit_head.read_bytes())
-    into.database.touch(0o600)
-    with reading(database) as source, reading(into.database) as target:
+
+
+def copy_file(database: Path, file: Path) -> None:
+    """The database at one instant."""
+    file.touch(0o600)
+    with reading(database) as source, reading(file) as target:
         source.backup(target)
 
 
-def keep_before_migration(home: Home, database: Path) -> Path:
+@contextmanager
+def kept_before_migration(home: Home, database: object) -> Iterator[Home]:
+    """Gives the folder to copy the database into, and keeps it if that succeeds."""
     try:
         home.backups.mkdir(mode=0o700, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".", dir=home.backups) as draft:
             whole = Path(draft, time.strftime("before-migration-%Y%m%d-%H%M%S"))
             whole.mkdir(mode=0o700)
-            copy_state(home, database, Home(whole))
-            return whole.rename(home.backups / f"{whole.name}-{Path(draft).name[1:5]}")
+            copy_audit_head(home, Home(whole))
+            yield Home(whole)
+            kept = whole.rename(home.backups / f"{whole.name}-{Path(draft).name[1:5]}")
     except (OSError, sqlite3.Error) as error:
         raise NightdeskError(
             f"{database} needs a migration, and is left as it is because no backup could be made in {home.backups} "
             f"({error}). Make room there."
         ) from None
+    log.info("The database is being brought up to date. It is kept as it was in %s.", kept)

@@ -4,10 +4,11 @@ import asyncio
 import json
 import os
 import signal
+import sqlite3
 import sys
 import textwrap
 import uuid
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from pathlib import Path
 
 import aiohttp
@@ -15,9 +16,12 @@ import aiohttp
 from hub.app import running_hub
 from hub.core.turns import UNFINISHED
 from hub.settings.home import Home
+from hub.settings.schema import StoreSettings
+from hub.store.database import open_store
 from hub.store.models import InboxRow, OutboxRow, Turn
 from hub.store.models.messages import Delivery
 from tests.kit.json_runner import JsonRunner
+from tests.kit.postgres import psql
 from tests.kit.scripts import AGENT_COMMAND, logged
 from tests.kit.waiting import until
 
@@ -35,6 +39,9 @@ def toml(value):
 
 class Office:
     """A home, a plain workspace `shop`, and the agent `scripted` with no sandbox. Change them before the start."""
+
+    new_database = None
+    """Under `--postgres`, gives the URL of a database for an office of its own."""
 
     def __init__(self, folder):
         self.folder = Path(folder)
@@ -55,6 +62,19 @@ class Office:
             "channels": {},
             "memory": {"embeddings": "off", "consolidation": {"enabled": False}},
         }
+        if Office.new_database:
+            self.settings["store"] = {"url": Office.new_database()}
+
+    def store(self):
+        """The database with no hub, as `async with`."""
+        return open_store(self.home, StoreSettings.model_validate(self.settings.get("store", {})))
+
+    def sql(self, statement):
+        """Behind the hub's back. Each value in the rows is text, and a truth is "1" or "0"."""
+        if url := self.settings.get("store", {}).get("url"):
+            return [tuple({"t": "1", "f": "0"}.get(value, value) for value in row) for row in psql(url, statement)]
+        with closing(sqlite3.connect(self.home.database)) as database, database:
+            return [tuple("" if value is None else str(value) for value in row) for row in database.execute(statement)]
 
     def connect(self, platform):
         """Where the server has no rate limits, the hub need not keep to the platform's pace."""

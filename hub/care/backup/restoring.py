@@ -1,5 +1,6 @@
 """`nightdesk restore`. The home is touched only once the whole backup is known to be good."""
 
+import asyncio
 import os
 import tempfile
 from collections.abc import Callable, Mapping
@@ -14,7 +15,7 @@ from hub.core.errors import InputError, NightdeskError
 from hub.settings.home import Home
 from hub.settings.loading import load_part
 from hub.settings.schema import StoreSettings
-from hub.store.database import database_path
+from hub.store.location import PostgresUrl, locate_database
 from hub.store.lock import own_home
 from hub.store.snapshots import examine
 
@@ -76,7 +77,7 @@ def _restore(
     for path in unpacked.root.iterdir():
         if path.name != home.lock.name:
             path.rename(home.root / path.name)
-    notes += _settle_database(home)
+    notes += _settle_database(home, progress)
     os.sync()
     return Restored(str(home.root), manifest.made_at, refs, tuple(notes))
 
@@ -98,14 +99,30 @@ def _take_objects(name: str, place: Path, saved: Work, bundle: Path) -> None:
         ) from None
 
 
-def _settle_database(home: Home) -> list[str]:
-    """`store.url` may name another place. One outside the home is never written to."""
+def _settle_database(home: Home, progress: Callable[[str], None]) -> list[str]:
+    """`store.url` may name another place. A file outside the home is never written to."""
     try:
-        wanted = database_path(home, load_part(home, "store", StoreSettings)).resolve()
-    except InputError as error:
+        wanted = locate_database(home, load_part(home, "store", StoreSettings))
+    except NightdeskError as error:
         return [f"The settings need mending. {error}"]
-    if not wanted.is_relative_to(home.root):
+    if isinstance(wanted, PostgresUrl):
+        return _load(home, wanted, progress)
+    if not (wanted := wanted.resolve()).is_relative_to(home.root):
         return [f"store.url names {wanted}, and the restored database is {home.database}. Move it, or remove that key."]
     wanted.parent.mkdir(parents=True, exist_ok=True)
     home.database.replace(wanted)
     return []
+
+
+def _load(home: Home, url: PostgresUrl, progress: Callable[[str], None]) -> list[str]:
+    from hub.store.postgres.moving import load
+
+    try:
+        counts = asyncio.run(load(home, home.database, url, progress))
+    except NightdeskError as error:
+        raise NightdeskError(
+            f"The home is restored, but not yet its database, which waits in {home.database}. {error} Then set "
+            "store.url to it and run `nightdesk store move`. Or remove store.url, to go on with that file."
+        ) from None
+    home.database.unlink()
+    return [f"Its {sum(counts.values()):,} rows are in {url}."]

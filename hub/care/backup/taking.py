@@ -1,5 +1,6 @@
 """`nightdesk backup`. It reads the home from outside, so a hub may be running or not."""
 
+import asyncio
 import sqlite3
 import tempfile
 from collections.abc import Callable, Iterator
@@ -16,8 +17,8 @@ from hub.core.errors import InputError, NightdeskError
 from hub.settings.home import Home
 from hub.settings.loading import load_part, workspace_paths
 from hub.settings.schema import StoreSettings
-from hub.store.database import database_path
-from hub.store.snapshots import copy_state, examine, reading
+from hub.store.location import PostgresUrl, locate_database
+from hub.store.snapshots import copy_audit_head, copy_file, examine, reading
 
 _COMMITS = """
     SELECT workspace, "commit" FROM checkouts UNION SELECT workspace, base_commit FROM checkouts
@@ -36,8 +37,8 @@ class Taken:
 
 
 def take_backup(home: Home, file: Path, progress: Callable[[str], None]) -> Taken:
-    database = database_path(home, load_part(home, "store", StoreSettings))
-    if not database.exists():
+    database = locate_database(home, load_part(home, "store", StoreSettings))
+    if isinstance(database, Path) and not database.exists():
         raise InputError(f"There is nothing to back up: no hub has run on {home.root}. Check NIGHTDESK_HOME.")
     try:
         if file.parent == home.backups:
@@ -48,13 +49,19 @@ def take_backup(home: Home, file: Path, progress: Callable[[str], None]) -> Take
         raise NightdeskError(f"No backup was made: {error}. Check the folders' permissions and free space.") from None
 
 
-def _take(home: Home, database: Path, draft: Path, file: Path, progress: Callable[[str], None]) -> Taken:
+def _take(home: Home, database: Path | PostgresUrl, draft: Path, file: Path, progress: Callable[[str], None]) -> Taken:
     """The database comes first. Files and commits are stored before the rows that name them, so none is missed."""
     progress("Copying the database")
     copy = Home(draft / HOME)
     copy.root.mkdir()
     (draft / WORK).mkdir()
-    copy_state(home, database, copy)
+    copy_audit_head(home, copy)
+    if isinstance(database, Path):
+        copy_file(database, copy.database)
+    else:
+        from hub.store.postgres.moving import dump
+
+        asyncio.run(dump(database, copy.database))
     examine(copy.database)
     with reading(copy.database) as rows:
         checkouts = rows.execute("SELECT id, workspace, branch FROM checkouts").fetchall()
@@ -86,9 +93,10 @@ def _take(home: Home, database: Path, draft: Path, file: Path, progress: Callabl
     return Taken(str(file), file.stat().st_size, writer.files, count, tuple(notes))
 
 
-def _kept(home: Home, database: Path, own: tuple[Path, ...], checkouts: list[str]) -> Iterator[Path]:
+def _kept(home: Home, database: Path | PostgresUrl, own: tuple[Path, ...], checkouts: list[str]) -> Iterator[Path]:
     """All of the home but what is made anew, so that a plug-in's files are kept too."""
-    journals = [Path(f"{file}{end}") for file in (database, home.database) for end in ("", "-wal", "-shm", "-journal")]
+    files = [file for file in (database, home.database) if isinstance(file, Path)]
+    journals = [Path(f"{file}{end}") for file in files for end in ("", "-wal", "-shm", "-journal")]
     remade = (home.lock, home.backup_lock, home.endpoint, home.log.parent, home.caches, home.agent_homes)
     bulky = (home.downloads, home.vectors, home.models, home.backups, home.root / "lost+found")
     left_out = {*journals, *remade, *bulky, *own, home.audit_head, home.checkouts, home.evidence}

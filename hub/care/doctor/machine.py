@@ -1,9 +1,11 @@
 """Checks that only read this machine. All of them block."""
 
+import asyncio
 import os
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 
@@ -14,8 +16,9 @@ from hub.settings.home import Home
 from hub.settings.loading import load_part, load_settings
 from hub.settings.schema import Settings, StoreSettings
 from hub.settings.variables import Variables
-from hub.store.database import database_path
-from hub.store.snapshots import Age, examine
+from hub.store.location import locate_database
+from hub.store.snapshots import examine
+from hub.store.versions import Age
 
 _FULL, _TIGHT = 200e6, 2e9
 _LISTED = 12
@@ -43,13 +46,17 @@ def check_privacy(home: Home) -> Iterator[Finding]:
 
 
 def check_database(home: Home) -> Iterator[Finding]:
-    path = database_path(home, load_part(home, "store", StoreSettings))
-    age = examine(path) if path.exists() else Age.EMPTY
+    if isinstance(database := locate_database(home, load_part(home, "store", StoreSettings)), Path):
+        age, state = examine(database) if database.exists() else Age.EMPTY, "is sound"
+    else:
+        from hub.store.postgres.opening import examine_postgres
+
+        age, state = asyncio.run(examine_postgres(database, home)), "is reachable"
     detail = {
         Age.EMPTY: "There is none yet. `nightdesk up` makes it.",
-        Age.BEHIND: f"{path} is sound. The next start backs it up and migrates it.",
+        Age.BEHIND: f"{database} {state}. The next start backs it up and migrates it.",
     }
-    yield Finding("database", Status.OK, detail.get(age, f"{path} is sound and up to date."))
+    yield Finding("database", Status.OK, detail.get(age, f"{database} {state} and up to date."))
 
 
 def check_disk(home: Home) -> Iterator[Finding]:

@@ -14,9 +14,10 @@ from tortoise.migrations.autodetector import MigrationAutodetector
 from hub.core.errors import NightdeskError
 from hub.settings.home import Home
 from hub.store import migrations
-from hub.store.database import open_database, tortoise_config
+from hub.store.database import FOR_MAKEMIGRATIONS, open_database
 from hub.store.lock import own_home
 from hub.store.models import Account, Person
+from hub.store.versions import tortoise_config
 
 LONGER_NAMES = """
 from tortoise import fields, migrations
@@ -30,7 +31,7 @@ class Migration(migrations.Migration):
 
 async def test_the_migrations_match_the_models(tmp_path):
     async with open_database(tmp_path / "db"):
-        changes = await MigrationAutodetector(Tortoise.apps, tortoise_config("")["apps"]).changes()
+        changes = await MigrationAutodetector(Tortoise.apps, FOR_MAKEMIGRATIONS["apps"]).changes()
     assert [operation.describe() for change in changes for operation in change.operations] == []
 
 
@@ -43,7 +44,7 @@ async def test_a_new_database_is_what_the_migrations_would_make(tmp_path):
     async with open_database(tmp_path / "new"):
         created = await shape()
     async with TortoiseContext():
-        await migrate(config=tortoise_config(tmp_path / "migrated"))
+        await migrate(config=tortoise_config("tortoise.backends.sqlite", file_path=str(tmp_path / "migrated")))
         assert await shape() == created
 
 
@@ -64,8 +65,7 @@ async def test_a_migration_of_a_parent_table_keeps_its_children_and_an_older_hub
     (package / "9999_longer_names.py").write_text(LONGER_NAMES.format(last=last))
     with monkeypatch.context() as newer:
         newer.syspath_prepend(tmp_path)
-        for module in ("database", "snapshots"):
-            newer.setattr(f"hub.store.{module}.migrations", importlib.import_module(package.name))
+        newer.setattr("hub.store.versions.migrations", importlib.import_module(package.name))
         with pytest.raises(NightdeskError, match="from an earlier version"):
             async with open_database(path, migrate=False):
                 pass

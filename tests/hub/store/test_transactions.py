@@ -4,7 +4,6 @@ import asyncio
 
 import pytest
 
-from hub.store.database import open_database
 from hub.store.models import Person
 from hub.store.transactions import after_commit, atomic
 
@@ -19,7 +18,7 @@ async def names():
     return sorted(person.name for person in await Person.all())
 
 
-async def test_a_failure_undoes_the_inner_writes_and_their_callbacks(tmp_path):
+async def test_a_failure_undoes_the_inner_writes_and_their_callbacks(office):
     called = []
 
     @atomic
@@ -27,15 +26,15 @@ async def test_a_failure_undoes_the_inner_writes_and_their_callbacks(tmp_path):
         await add("Ada", lambda: called.append("Ada"))
         raise LookupError
 
-    async with open_database(tmp_path / "db"):
+    async with office.store():
         with pytest.raises(LookupError):
             await add_and_fail()
         await add("Ben", lambda: called.append("Ben"))
         assert await names() == called == ["Ben"]
 
 
-async def test_a_cancel_at_any_moment_leaks_no_lock_and_leaves_nothing_running(tmp_path):
-    async with open_database(tmp_path / "db"):
+async def test_a_cancel_at_any_moment_leaks_no_lock_and_leaves_nothing_running(office):
+    async with office.store():
         others = asyncio.all_tasks()
         for steps in range(1, 30):
             adding = asyncio.create_task(add(str(steps)))
@@ -47,7 +46,7 @@ async def test_a_cancel_at_any_moment_leaks_no_lock_and_leaves_nothing_running(t
             assert await Person.all().count() == steps
 
 
-async def test_a_task_started_after_the_commit_has_transactions_of_its_own(tmp_path):
+async def test_a_task_started_after_the_commit_has_transactions_of_its_own(office):
     started = []
 
     @atomic
@@ -55,13 +54,13 @@ async def test_a_task_started_after_the_commit_has_transactions_of_its_own(tmp_p
         await add("Cy")
         raise LookupError
 
-    async with open_database(tmp_path / "db"):
+    async with office.store():
         await add("Ada", lambda: started.extend(map(asyncio.create_task, [add("Ben"), add_and_fail()])))
         await asyncio.gather(*started, return_exceptions=True)
         assert await names() == ["Ada", "Ben"]
 
 
-async def test_a_write_from_outside_is_not_undone_with_an_open_transaction(tmp_path):
+async def test_a_write_from_outside_is_not_undone_with_an_open_transaction(office):
     opened = asyncio.Event()
 
     @atomic
@@ -70,7 +69,7 @@ async def test_a_write_from_outside_is_not_undone_with_an_open_transaction(tmp_p
         await add("Ada")
         raise LookupError
 
-    async with open_database(tmp_path / "db"):
+    async with office.store():
         failing = asyncio.create_task(dawdle_and_fail())
         await opened.wait()
         await Person.create(name="Ben")
@@ -78,7 +77,7 @@ async def test_a_write_from_outside_is_not_undone_with_an_open_transaction(tmp_p
         assert await names() == ["Ben"]
 
 
-async def test_a_callback_that_fails_harms_neither_the_caller_nor_the_next(tmp_path):
+async def test_a_callback_that_fails_harms_neither_the_caller_nor_the_next(office):
     called = []
 
     @atomic
@@ -86,6 +85,6 @@ async def test_a_callback_that_fails_harms_neither_the_caller_nor_the_next(tmp_p
         await add("Ada", lambda: 1 / 0)
         await add("Ben", lambda: called.append("Ben"))
 
-    async with open_database(tmp_path / "db"):
+    async with office.store():
         await add_two()
         assert (await names(), called) == (["Ada", "Ben"], ["Ben"])

@@ -1,0 +1,87 @@
+"""What the full-text index says to each database. A list is given as JSON, so that its length has no limit."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+# The number changes with the way in which terms are made, and the index is then rebuilt.
+TABLE = "memory_terms_1"
+
+
+@dataclass(frozen=True)
+class Dialect:
+    term: Callable[[str, bool], str]
+    """A term in a search expression, and whether it may have any ending. No term holds a quotation mark."""
+    either: str
+    both: str
+    create: tuple[str, ...]
+    put: str
+    remove: str
+    scrub: tuple[str, ...]
+    missing: str
+    frequencies: str
+    best: str
+    newest: str
+    documents: str
+
+
+_IN_JSON = "IN (SELECT value FROM json_each(?))"
+SQLITE = Dialect(
+    term=lambda term, is_prefix: f'"{term}"*' if is_prefix else f'"{term}"',
+    either=" OR ",
+    both=" AND ",
+    create=(f"CREATE VIRTUAL TABLE IF NOT EXISTS {TABLE} USING fts5(terms, tokenize=\"ascii tokenchars '.:+#@-'\")",),
+    put=f"REPLACE INTO {TABLE} (rowid, terms) VALUES (?, ?)",
+    remove=f"DELETE FROM {TABLE} WHERE rowid {_IN_JSON}",
+    scrub=("PRAGMA secure_delete=ON", f"INSERT INTO {TABLE} ({TABLE}) VALUES ('optimize')"),
+    missing="SELECT id FROM memories WHERE id > ? AND superseded_at IS NULL AND NOT EXISTS "
+    f"(SELECT 1 FROM {TABLE}_docsize AS held WHERE held.id = memories.id) ORDER BY id LIMIT ?",
+    frequencies=f"SELECT (SELECT count(*) FROM {TABLE} WHERE {TABLE} MATCH asked.value) FROM json_each(?) AS asked",
+    best=f"SELECT rowid FROM {TABLE} WHERE {TABLE} MATCH ? ORDER BY rank, rowid DESC LIMIT ?",
+    newest=f"SELECT rowid FROM {TABLE} WHERE {TABLE} MATCH ? ORDER BY rowid DESC LIMIT ?",
+    documents="SELECT id, place, key || ' ' || text, substr(at, 1, 10), replace(terms, ' ' || bank_id || ':', ' ') "
+    f"FROM memories CROSS JOIN {TABLE} ON {TABLE}.rowid = id "
+    f"WHERE (id {_IN_JSON} OR place {_IN_JSON}) AND +bank_id {_IN_JSON}",
+)
+
+
+def _any(parameter: int) -> str:
+    return f"= ANY (translate(${parameter}, '[]', '{{}}')::bigint[])"
+
+
+_WORDS = "string_to_array(trim(terms), ' ')"
+# PostgreSQL's own ranking knows nothing of how rare a term is. This is BM25, with the constants that SQLite uses.
+_BM25 = f"""SELECT id FROM (
+    SELECT id, size, avg(size) OVER () AS usual, count(*) OVER (PARTITION BY asked) AS holders,
+        greatest(1, cardinality(array_positions(words, btrim(asked, '''')))) AS times
+    FROM unnest(string_to_array(btrim($1, '()'), ' | ')) AS asked, LATERAL (
+        SELECT id, size, {_WORDS} AS words FROM {TABLE} WHERE lexemes @@ asked::tsquery OFFSET 0
+    ) AS holding
+) AS postings GROUP BY id ORDER BY sum(
+    greatest(1e-6, ln(((SELECT max(id) FROM {TABLE}) - holders + 0.5)::float / (holders + 0.5)))
+    * times * 2.2::float / (times + 1.2 * (0.25 + 0.75 * size::float / usual))
+) DESC, id DESC LIMIT $2"""
+POSTGRES = Dialect(
+    # Lexemes are stored and asked for as they are, so the server's parser and dictionaries play no part.
+    term=lambda term, is_prefix: f"'{term}':*" if is_prefix else f"'{term}'",
+    either=" | ",
+    both=" & ",
+    create=(
+        f"CREATE TABLE IF NOT EXISTS {TABLE} (id bigint PRIMARY KEY, terms text NOT NULL, "
+        f"size int GENERATED ALWAYS AS (cardinality({_WORDS})) STORED, "
+        f"lexemes tsvector GENERATED ALWAYS AS (array_to_tsvector(array_remove({_WORDS}, ''))) STORED)",
+        f"CREATE INDEX IF NOT EXISTS {TABLE}_lexemes ON {TABLE} USING gin (lexemes) WITH (gin_pending_list_limit = 64)",
+    ),
+    put=f"INSERT INTO {TABLE} (id, terms) VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET terms = excluded.terms",
+    remove=f"DELETE FROM {TABLE} WHERE id {_any(1)}",
+    scrub=(),
+    missing="SELECT id FROM memories WHERE id > $1 AND superseded_at IS NULL AND NOT EXISTS "
+    f"(SELECT FROM {TABLE} AS held WHERE held.id = memories.id AND held.id > $1) ORDER BY id LIMIT $2",
+    frequencies=f"SELECT (SELECT count(*) FROM {TABLE} WHERE lexemes @@ asked::tsquery) "
+    "FROM json_array_elements_text($1::text::json) AS asked",
+    best=_BM25,
+    # By the sum, the planner cannot walk all ids backwards in the hope of an early match.
+    newest=f"SELECT id FROM {TABLE} WHERE lexemes @@ $1::text::tsquery ORDER BY id + 0 DESC LIMIT $2",
+    documents="SELECT id, place, key || ' ' || text, to_char(at AT TIME ZONE 'UTC', 'YYYY-MM-DD'), "
+    f"replace(terms, ' ' || bank_id || ':', ' ') FROM memories JOIN {TABLE} USING (id) "
+    f"WHERE (id {_any(1)} OR place {_any(2)}) AND bank_id + 0 {_any(3)}",
+)

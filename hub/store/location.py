@@ -1,0 +1,67 @@
+"""Where a home's database is."""
+
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+from pathlib import Path
+from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
+
+from hub.core.errors import InputError, NightdeskError
+from hub.settings.home import Home
+from hub.settings.schema import StoreSettings
+
+_EXAMPLE = "postgres://USER:PASSWORD@HOST:5432/DATABASE"
+_SCHEMES = ("postgres", "postgresql")
+_CONNECT_SECONDS = 10
+
+
+@dataclass(frozen=True, slots=True)
+class PostgresUrl:
+    """As text it has no password."""
+
+    shown: str
+    dsn: str = field(repr=False)
+    connect_seconds: float
+
+    def __str__(self) -> str:
+        return self.shown
+
+    @classmethod
+    def parse(cls, url: str) -> "PostgresUrl":
+        try:
+            parts = urlsplit(url.strip())
+            options = dict(parse_qsl(parts.query))
+            seconds = int(options.pop("connect_timeout", 0))
+            # An @ that is left over ends a password with a / ? or # in it, which an error must not repeat.
+            is_sound = parts.port != 0 and "@" not in parts.path + parts.fragment + "".join(options)
+        except ValueError:
+            is_sound = False
+        if not is_sound or parts.scheme not in _SCHEMES or parts.netloc.count("@") > 1 or not parts.path.strip("/"):
+            raise InputError(
+                f"That is no URL of a PostgreSQL database. Write {_EXAMPLE}, "
+                "with any @ / ? # or % in the password as %40 %2F %3F %23 or %25."
+            )
+        if not find_spec("asyncpg"):
+            raise NightdeskError(
+                "PostgreSQL's driver is not installed. Install Nightdesk with its extra `postgres`: "
+                "in its source folder, run pip install '.[postgres]'"
+            )
+        user, host = f"{parts.username}@" if parts.username else "", parts.netloc.rpartition("@")[2]
+        return cls(
+            unquote(f"postgres://{user}{host}{parts.path}"),
+            f"postgres://{parts.netloc}{parts.path}?{urlencode(options)}",
+            seconds if seconds > 0 else _CONNECT_SECONDS,
+        )
+
+
+def locate_database(home: Home, settings: StoreSettings) -> Path | PostgresUrl:
+    if settings.url is None:
+        return home.database
+    scheme, _, path = (url := settings.url.get_secret_value()).partition("://")
+    if scheme == "sqlite" and path:
+        return home.root / Path(path).expanduser()
+    try:
+        if scheme in _SCHEMES:
+            return PostgresUrl.parse(url)
+        raise InputError(f'Remove the key, or write "sqlite:///path/to/file.db" or "{_EXAMPLE}".')
+    except InputError as error:
+        raise InputError(f"{home.config}: store.url: {error}") from None

@@ -1,0 +1,75 @@
+"""While the database cannot be used, whoever needs it waits. This is how the rest of the hub knows."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from hub.core.clock import Clock
+
+log = logging.getLogger(__name__)
+
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 1.0
+
+
+class StoreGone(asyncio.CancelledError):
+    """Ends the work that waited, when the hub stops. As a cancellation, it is taken for no failure of that work."""
+
+
+class Outage:
+    def __init__(self, clock: Clock) -> None:
+        self._clock, self._since, self._pause = clock, 0.0, _FIRST_PAUSE
+        self._given_up = asyncio.Event()
+        self.problem: str | None = None
+        """None while the database is there."""
+        self.loss: str | None = None
+        """Why the database is no longer this hub's, which must then stop."""
+        self.on_loss: Callable[[], object] = lambda: None
+
+    async def endure(self, problem: str) -> None:
+        """Returns when it is time to try again."""
+        if self.problem is None:
+            self._since, self._pause = self._clock.monotonic(), _FIRST_PAUSE
+            log.warning("%s Meanwhile nothing is acknowledged, and afterwards all work goes on by itself.", problem)
+        self.problem = problem
+        if await self._clock.wait(self._given_up, self._pause):
+            raise StoreGone
+        self._pause = min(self._pause * 2, _LONGEST_PAUSE)
+
+    def end(self) -> None:
+        if self.problem is not None:
+            self.problem = None
+            log.info("The database is back, after %.0f s.", self._clock.monotonic() - self._since)
+
+    def give_up(self) -> None:
+        """From now on nobody waits for the database. What was not committed is as after a crash."""
+        self._given_up.set()
+
+    def lose(self, why: str) -> None:
+        self.problem = self.loss = why
+        self.give_up()
+        self.on_loss()
+
+
+_current: ContextVar[Outage] = ContextVar("outage")
+
+
+@contextmanager
+def watching(outage: Outage) -> Iterator[Outage]:
+    token = _current.set(outage)
+    try:
+        yield outage
+    finally:
+        outage.give_up()
+        _current.reset(token)
+
+
+def current_outage() -> Outage:
+    """Of the store that is open."""
+    return _current.get()
+
+
+def store_problem() -> str | None:
+    outage = _current.get(None)
+    return outage.problem if outage else None

@@ -1,0 +1,121 @@
+"""A connection that is set up for the hub, and the lock that makes it the only writer."""
+
+import asyncio
+import re
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
+
+import asyncpg
+
+from hub.core.errors import NightdeskError
+from hub.store.location import PostgresUrl
+
+FAILURES = (OSError, asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError)
+
+_LOCK = int.from_bytes(b"nightdsk")
+_LOCK_PATIENCE = "3s"
+"""The server takes a moment to notice that a hub was killed."""
+_CLOSING_SECONDS = 2
+_SETTINGS = """
+    SET jit = off; SET statement_timeout = 0; SET idle_in_transaction_session_timeout = 0;
+    -- Frees the lock of a hub whose machine has vanished, in half a minute.
+    SET tcp_keepalives_idle = 15; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3;
+    SET tcp_user_timeout = 30000;
+    SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'
+"""
+_ESCAPE = "\uffff"
+"""PostgreSQL's text cannot hold a NUL, which is stored as this non-character and a 0."""
+
+
+class DatabaseTaken(NightdeskError):
+    def __init__(self, url: PostgresUrl) -> None:
+        super().__init__(f"Another hub is already running on {url}. Stop it first, or give this one its own database.")
+
+
+async def connect(url: PostgresUrl, name: str = "nightdesk") -> asyncpg.Connection:
+    async with asyncio.timeout(url.connect_seconds):
+        connection = await asyncpg.connect(
+            url.dsn, timeout=None, statement_cache_size=500, server_settings={"application_name": name}
+        )
+        with _ended_on_failure(connection):
+            await connection.execute(_SETTINGS)
+            await connection.set_type_codec("text", schema="pg_catalog", encoder=_escaped, decoder=_unescaped)
+    return connection
+
+
+async def connect_as_writer(url: PostgresUrl, name: str) -> asyncpg.Connection:
+    """The lock lasts as long as the connection. An earlier one of that name, which may hang, is ended."""
+    connection = await connect(url, name)
+    with _ended_on_failure(connection):
+        try:
+            async with asyncio.timeout(url.connect_seconds + 10):
+                earlier = "FROM pg_stat_activity WHERE application_name = $1 AND pid != pg_backend_pid()"
+                if await connection.fetch(f"SELECT pg_terminate_backend(pid) {earlier}", name):
+                    raise ConnectionError("the hub's earlier connection is still ending")
+                await connection.execute(
+                    f"SET LOCAL lock_timeout = '{_LOCK_PATIENCE}'; SELECT pg_advisory_lock({_LOCK})"
+                )
+        except asyncpg.LockNotAvailableError:
+            raise DatabaseTaken(url) from None
+    return connection
+
+
+async def disconnect(connection: asyncpg.Connection) -> None:
+    with suppress(*FAILURES):
+        await connection.close(timeout=_CLOSING_SECONDS)
+
+
+@asynccontextmanager
+async def reading(url: PostgresUrl) -> AsyncIterator[asyncpg.Connection]:
+    """The database at one instant, while a hub may be writing."""
+    with explained(url):
+        connection = await connect(url)
+        try:
+            async with connection.transaction(isolation="repeatable_read", readonly=True):
+                yield connection
+        finally:
+            await disconnect(connection)
+
+
+@contextmanager
+def explained(url: PostgresUrl) -> Iterator[None]:
+    try:
+        yield
+    except FAILURES as error:
+        raise unusable(url, error) from None
+
+
+def unusable(url: PostgresUrl, error: BaseException) -> NightdeskError:
+    cure = "Check that PostgreSQL runs there, and the URL."
+    if isinstance(error, asyncpg.InvalidCatalogNameError):
+        cure = "Make it with `createdb`, or mend the URL."
+    elif isinstance(error, asyncpg.InvalidAuthorizationSpecificationError):
+        cure = "Check the user, the password and `sslmode` in the URL."
+    elif isinstance(error, asyncpg.InsufficientPrivilegeError):
+        cure = "Make that user the database's owner."
+    elif isinstance(error, asyncpg.DuplicateTableError):
+        cure = "Give the hub a database of its own."
+    return NightdeskError(f"{url} cannot be used: {reason(error)}. {cure}")
+
+
+def reason(error: BaseException) -> str:
+    return (str(error) or "it does not answer").splitlines()[0].rstrip(".")
+
+
+@contextmanager
+def _ended_on_failure(connection: asyncpg.Connection) -> Iterator[None]:
+    try:
+        yield
+    except BaseException:
+        connection.terminate()
+        raise
+
+
+def _escaped(text: str) -> str:
+    return text.replace(_ESCAPE, _ESCAPE * 2).replace("\0", f"{_ESCAPE}0")
+
+
+def _unescaped(text: str) -> str:
+    if _ESCAPE not in text:
+        return text
+    return re.sub(f"{_ESCAPE}([0{_ESCAPE}])", lambda found: "\0" if found[1] == "0" else _ESCAPE, text)

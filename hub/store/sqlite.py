@@ -1,0 +1,116 @@
+"""Tortoise's SQLite client, on a connection that waits while the disk is full or failing.
+
+SQLite then undoes the open transaction. Nobody else writes, so its statements can be run again to the same effect.
+"""
+
+import sqlite3
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+import aiosqlite
+from tortoise.backends.sqlite.client import SqliteClient
+
+from hub.store.outage import Outage
+
+_Statement = Callable[..., Awaitable[Any]]
+_PRIMARY_CODE = 0xFF
+_PROBLEMS = {
+    sqlite3.SQLITE_FULL: "The disk that holds {} is full. Free some space.",
+    sqlite3.SQLITE_IOERR: "The disk that holds {} is full or failing. Free some space, or check the disk.",
+}
+
+
+class Client(SqliteClient):
+    outage: Outage | None = None
+    """Until there is one to wait in, a failure is final."""
+
+    async def create_connection(self, with_db: bool) -> None:
+        await super().create_connection(with_db)
+        if isinstance(self._connection, aiosqlite.Connection):
+            self._connection = _Patient(self._connection, self)  # type: ignore[assignment]
+
+
+class _Patient:
+    """As much of aiosqlite's connection as Tortoise uses, which it does under a lock."""
+
+    def __init__(self, connection: aiosqlite.Connection, client: Client) -> None:
+        self._connection, self._client = connection, client
+        self._writes: list[tuple[_Statement, tuple[Any, ...]]] = []
+        """The open transaction, from its BEGIN."""
+        self._repeated_changes = 0
+        self.close, self.executescript = connection.close, connection.executescript
+
+    @property
+    def total_changes(self) -> int:
+        return self._connection.total_changes - self._repeated_changes
+
+    async def execute(self, sql: str) -> None:
+        if sql == "BEGIN":
+            self._writes.append((self._connection.execute, (sql,)))
+            await self._connection.execute(sql)
+        else:
+            await self._write(self._connection.execute, sql)
+
+    def execute_insert(self, sql: str, values: object) -> Awaitable[Any]:
+        return self._write(self._connection.execute_insert, sql, values)
+
+    def executemany(self, sql: str, values: object) -> Awaitable[Any]:
+        return self._write(self._connection.executemany, sql, values)
+
+    def execute_fetchall(self, sql: str, values: object) -> Awaitable[Any]:
+        return (self._run if sql.startswith("SELECT") else self._write)(self._connection.execute_fetchall, sql, values)
+
+    async def commit(self) -> None:
+        if self._writes:
+            await self._run(self._connection.commit)
+            self._writes.clear()
+
+    async def rollback(self) -> None:
+        self._writes.clear()
+        await self._connection.rollback()
+
+    async def _write(self, statement: _Statement, *arguments: object) -> Any:
+        result = await self._run(statement, *arguments)
+        if self._writes:
+            self._writes.append((statement, arguments))
+        return result
+
+    async def _run(self, statement: _Statement, *arguments: object) -> Any:
+        try:
+            return await statement(*arguments)
+        except sqlite3.OperationalError as error:
+            outage, problem = self._trouble(error)
+        try:
+            while True:
+                await outage.endure(problem)
+                try:
+                    await self._begin_again()
+                    result = await statement(*arguments)
+                except sqlite3.OperationalError as error:
+                    outage, problem = self._trouble(error)
+                else:
+                    outage.end()
+                    return result
+        finally:
+            # A caller that was cancelled leaves nobody to see the end. The next write finds out anew.
+            outage.problem = None
+
+    def _trouble(self, error: sqlite3.OperationalError) -> tuple[Outage, str]:
+        """Raises the error, unless waiting may cure it."""
+        problem = _PROBLEMS.get(error.sqlite_errorcode & _PRIMARY_CODE)
+        if not (problem and self._client.outage):
+            raise error
+        return self._client.outage, problem.format(self._client.filename)
+
+    async def _begin_again(self) -> None:
+        before = self._connection.total_changes
+        try:
+            await self._connection.rollback()
+            for statement, arguments in self._writes:
+                await statement(*arguments)
+        finally:
+            self._repeated_changes += self._connection.total_changes - before
+
+
+client_class = Client
+"""The name that Tortoise looks for."""

@@ -1,0 +1,64 @@
+"""Which migrations a database has had, and how Tortoise is told of them."""
+
+import pkgutil
+from enum import Enum, auto
+from typing import Any
+
+from tortoise.backends.base.client import BaseDBAsyncClient
+
+from hub.core.errors import NightdeskError
+from hub.store import migrations
+
+MIGRATIONS = "tortoise_migrations"
+"""The table that lists them."""
+
+
+class Age(Enum):
+    EMPTY = auto()
+    BEHIND = auto()
+    CURRENT = auto()
+    NEWER = auto()
+
+
+def known_migrations() -> set[str]:
+    return {module.name for module in pkgutil.iter_modules(migrations.__path__)}
+
+
+def age_of(applied: set[str]) -> Age:
+    known = known_migrations()
+    if applied - known:
+        return Age.NEWER
+    return Age.CURRENT if applied == known else Age.BEHIND if applied else Age.EMPTY
+
+
+def too_new(database: object) -> NightdeskError:
+    return NightdeskError(f"{database} was written by a newer version of Nightdesk, and is left as it is. Upgrade.")
+
+
+def too_old(database: object) -> NightdeskError:
+    return NightdeskError(f"{database} is from an earlier version. Run `nightdesk up` to bring it up to date.")
+
+
+def tortoise_config(engine: str, **credentials: object) -> dict[str, Any]:
+    return {
+        "connections": {"default": {"engine": engine, "credentials": credentials}},
+        "apps": _apps(),
+        "use_tz": True,
+        "timezone": "UTC",
+    }
+
+
+async def run_migrations(database: BaseDBAsyncClient, last: str | None = None) -> None:
+    from tortoise.migrations.executor import MigrationExecutor, MigrationTarget
+
+    await MigrationExecutor(database, _apps()).migrate([MigrationTarget("hub", last)] if last else None)
+
+
+def record_of_migrations() -> str:
+    """SQL that lists them all as applied, for tables that are made straight from the models."""
+    rows = ", ".join(f"('hub', '{name}', CURRENT_TIMESTAMP)" for name in sorted(known_migrations()))
+    return f"INSERT INTO {MIGRATIONS} (app, name, applied_at) VALUES {rows}"
+
+
+def _apps() -> dict[str, Any]:
+    return {"hub": {"models": ["hub.store.models"], "migrations": migrations.__name__, "default_connection": "default"}}
