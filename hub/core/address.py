@@ -20,7 +20,7 @@ class Address:
     def parse(cls, text: str) -> "Address":
         channel, _, place = text.strip().partition(":")
         parts = place.split("/")
-        if not channel or not all(parts) or len(parts) > 2 or len(text) > MAX_ADDRESS_LENGTH:
+        if not channel or not all(parts) or len(parts) > 2 or len(text) > MAX_ADDRESS_LENGTH or "\0" in unquote(text):
             raise InputError(
                 f"{text[:80]!r} is not an address. Write channel:chat or channel:chat/thread, such as slack:C0123."
             )

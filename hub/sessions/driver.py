@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 MOST_RECOVERIES = 2
 _GIVEN_UP = failed(
     Reason.CRASHES,
-    f"Stopped: the hub went down {MOST_RECOVERIES + 1} times while it worked on this, so it will not try again. "
+    f"Stopped: the hub or its worker went down {MOST_RECOVERIES + 1} times during this, so it will not be tried again. "
     "Look at the hub's log and at what was done so far, then ask again.",
 )
 _BROKEN = failed(Reason.ERROR, "The hub met an error of its own while it worked on this. Its log has the cause.")
@@ -79,10 +79,10 @@ class Driver:
             finally:
                 run.message.close()
                 run.slot.release()
-            if outcome := run.stopped_as or _result(run.task):
+            if outcome := run.stopped_as or (None if run.interrupted else _result(run.task)):
                 await self.finish(run, outcome)
             run.finished.set()
-            if run.unsaved:
+            if run.unsaved and not run.interrupted:
                 await self._prompter.save(run)
 
     @atomic

@@ -136,6 +136,8 @@ class TurnQueue:
             finally:
                 run.finished.set()
                 del self._runs[session_id]
+            if run.interrupted:
+                self._lanes.wake(session_id)
         if len(turns) > 1 or (turns and turns[0].session.conversation is None):
             self._lanes.wake(session_id)
         elif not turns and await Session.exists(id=session_id, conversation=None):

@@ -26,6 +26,7 @@ class TurnRun:
     snapshot: Snapshot | None = None
     """The work as saved since the agent last ran."""
     unsaved: bool = False
+    interrupted: bool = False
     stopped_as: Outcome | None = None
     task: asyncio.Task[Outcome] | None = None
     finished: asyncio.Event = field(default_factory=asyncio.Event)
@@ -46,6 +47,12 @@ class TurnRun:
             self.stopped_as = outcome
             if self.task:
                 self.task.cancel()
+
+    def interrupt(self) -> None:
+        """Gives this attempt up, as its worker is lost. The turn goes on as it does after a crash of the hub."""
+        self.interrupted = True
+        if self.task and self.stopped_as is None:
+            self.task.cancel()
 
 
 @dataclass(frozen=True, slots=True)

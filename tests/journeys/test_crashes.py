@@ -126,7 +126,7 @@ async def test_a_turn_that_takes_the_hub_down_each_time_stops_after_two_recoveri
                 fatal, following = await chat.say(script({"sleep": 600})), await chat.say("next")
             await office.prompted(attempt)
     async with office.process():
-        assert "the hub went down 3 times" in await chat.answer(fatal)
+        assert "went down 3 times" in await chat.answer(fatal)
         assert await chat.answer(following) == "echo: next"
     assert len(office.prompts) == 4
     assert "interrupted" not in office.prompts[1]
