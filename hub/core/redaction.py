@@ -1,10 +1,13 @@
 """Masks secrets in any text that is shown or stored."""
 
+import html
 import json
 import re
 import string
 from collections.abc import Iterable, Iterator
 from urllib.parse import quote, unquote
+
+from hub.core.markup import literal
 
 MASK = "[redacted]"
 SHORTEST_SECRET = 6
@@ -85,17 +88,11 @@ class Redactor:
         self.add(secrets)
 
     def add(self, secrets: Iterable[str]) -> None:
-        """Each is also known as a URL, JSON and Markdown would write it."""
         self._secrets |= {
             form
             for secret in map(str.strip, secrets)
             if len(secret) >= SHORTEST_SECRET and secret.lower() not in _STOCK_PASSWORDS
-            for form in (
-                secret,
-                quote(secret, safe="", errors="replace"),
-                json.dumps(secret)[1:-1],
-                re.sub(r"[_*]", r"\\\g<0>", secret),
-            )
+            for form in _spellings(secret)
         }
 
     def mask(self, text: str) -> str:
@@ -124,6 +121,25 @@ class Redactor:
             yield from (token.span() for token in shape.finditer(text))
         for key in _PRIVATE_KEY.finditer(text):
             yield from (lines.span() for lines in _KEY_LINES.finditer(text, *key.span()))
+
+
+def _spellings(secret: str) -> set[str]:
+    """As a URL, JSON, Markdown and HTML would write it, and each of those again as the gate's report would."""
+    forms = {
+        secret,
+        quote(secret, safe="", errors="replace"),
+        json.dumps(secret)[1:-1],
+        re.sub(r"[_*]", r"\\\g<0>", secret),
+        literal(secret),
+        html.escape(secret),
+        html.escape(secret, quote=False),
+        _as_jinja_writes(secret),
+    }
+    return forms | set(map(_as_jinja_writes, forms))
+
+
+def _as_jinja_writes(text: str) -> str:
+    return html.escape(text, quote=False).replace("'", "&#39;").replace('"', "&#34;")
 
 
 def _start_of_cut_off(secret: str, text: str) -> int:

@@ -154,9 +154,9 @@ class _Run:
         report = Report(
             overall(results),
             job.tree,
-            tuple(replace(result, detail=mask(result.detail)) for result in results),
+            tuple(replace(result, name=mask(result.name), detail=mask(result.detail)) for result in results),
             tuple(dict.fromkeys(ledger.routes)),
-            tuple(self._album.pictures),
+            tuple(replace(picture, caption=mask(picture.caption)) for picture in self._album.pictures),
             tuple(map(mask, list(dict.fromkeys(ledger.console))[-_MOST_CONSOLE_LINES:])),
             tuple(map(mask, (*job.notes, *ledger.notes))),
         )

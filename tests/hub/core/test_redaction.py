@@ -1,10 +1,13 @@
+import html
 import json
 from urllib.parse import quote
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from markupsafe import escape
 
+from hub.core.markup import literal
 from hub.core.redaction import MASK, Redactor, secrets_among
 
 BODY = "Zq7Lm2Xv9Bn4Kc8Rt1Wy6Hd3Js5Pf0GaUe7Oi2NbTx4"
@@ -25,6 +28,13 @@ def test_a_token_of_a_known_shape_is_masked_and_held_back(token):
     assert Redactor().mask(text) == f"Use KEY={MASK} now"
     drafts = {Redactor().mask_unfinished(text[:end]) for end in range(len(text))}
     assert not [draft for draft in drafts if token[-16:-12] in draft]
+
+
+@pytest.mark.parametrize("written", [str, html.escape, literal, lambda secret: json.dumps(secret)[1:-1]])
+def test_a_secret_with_signs_is_masked_in_a_message_and_in_the_gates_report(written):
+    secret = "p<a&s\"s'w>rd#1"
+    mask = Redactor([secret]).mask
+    assert mask(written(secret)) == mask(str(escape(written(secret)))) == MASK
 
 
 def test_a_telegram_token_is_masked_inside_its_url():
