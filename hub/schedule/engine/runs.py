@@ -72,11 +72,11 @@ class Runs:
             **limits | more,
         )
         await JobRun.filter(id=run.id).update(turn=turn.id)
-        after_commit(lambda: self.follow(job.id, turn))
+        after_commit(lambda: self.follow(run, turn))
 
-    def follow(self, job_id: str, turn: Turn) -> None:
-        self.job_of_turn[turn.id] = job_id
-        self.deadlines.start(turn)
+    def follow(self, run: JobRun, turn: Turn) -> None:
+        self.job_of_turn[turn.id] = run.job_id
+        self.deadlines.start(run, turn)
 
     async def finish(self, run: JobRun, status: RunStatus, detail: str = "", cost_usd: float | None = None) -> None:
         detail = self._road.redactor.mask(detail)

@@ -45,7 +45,7 @@ class Scheduler:
             await self._rewind(job, job.changed_at - now)
         for run in await JobRun.filter(status=RunStatus.RUNNING):
             if run.turn and (turn := await Turn.get_or_none(id=run.turn, status__in=UNFINISHED)):
-                self.runs.follow(run.job_id, turn)
+                self.runs.follow(run, turn)
             else:
                 self._lanes.wake(run.job_id)
         for job in await Job.filter(run_now=True):

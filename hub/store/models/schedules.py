@@ -94,6 +94,8 @@ class JobRun(Model):
     turn = fields.BigIntField(null=True)
     campaign = fields.CharField(32, null=True)
     cost_usd = fields.FloatField(null=True)
+    seconds = fields.FloatField(default=0)
+    """How much of its deadline it has used."""
     started_at = fields.DatetimeField()
     finished_at = fields.DatetimeField(null=True)
 

@@ -68,6 +68,23 @@ async def test_runs_never_overlap_and_end_at_their_deadline(office, chat, clock)
         assert await history(job) == ["failed", "skipped"]
 
 
+async def test_a_run_goes_on_after_a_restart_with_the_time_that_it_had_left(office, chat, clock):
+    office.rules(("", [{"sleep": 9999}]))
+    async with office.running(clock):
+        await made(chat, '!cron add "in 1m" --time 40m take your time')
+        clock.skip(60)
+        await office.prompted()
+        clock.skip(900)
+        # All that a crash would leave.
+        await until(lambda: JobRun.exists(seconds__gte=900))
+        clock.skip(100)
+    clock.skip(86400)
+    async with office.running(clock):
+        await office.prompted(2)
+        clock.skip(1400)
+        await chat.wait_for("had not finished after 40m")
+
+
 async def test_a_campaign_that_holds_its_job_up_is_named_once(office, chat, clock):
     make_repo(office.shop, {"TASK.md": '## Wait\nWait.\n\n```proof\n[[check]]\nrun = "true"\n```\n'})
     office.rules(("", [{"sleep": 9999}]))
