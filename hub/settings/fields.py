@@ -24,12 +24,9 @@ class Table(BaseModel):
         keys = [field.alias or name for name, field in cls.model_fields.items()]
         for key in data if isinstance(data, dict) else ():
             if key not in keys:
-                nearest = difflib.get_close_matches(str(key), keys, n=1, cutoff=0)[0]
-                raise PydanticCustomError(
-                    "unknown_key",
-                    "There is no such key. Did you mean `{nearest}`?",
-                    {"key": key, "nearest": nearest},
-                )
+                nearest = difflib.get_close_matches(str(key)[:80], keys, n=1, cutoff=0)
+                cure = f"Did you mean `{nearest[0]}`?" if nearest else "Remove it."
+                raise PydanticCustomError("unknown_key", "There is no such key. {cure}", {"key": key, "cure": cure})
         return data
 
 

@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -11,6 +11,9 @@ from hub.core.errors import InputError
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
 KeyPath = Sequence[str | int]
+
+DEEPEST = 64
+"""Levels of lists and tables, in a file or a payload."""
 
 _CURES = {
     "missing": "It is missing. Add it.",
@@ -24,7 +27,15 @@ _CURES = {
     "int_from_float": "Write a whole number.",
     "float_parsing": "Write a number.",
     "bool_parsing": "Write true or false.",
+    "int_type": "Write a whole number, with no quotes.",
+    "float_type": "Write a number, with no quotes.",
+    "finite_number": "Write an ordinary number.",
+    "datetime_from_date_parsing": "Write a time such as 2027-03-01T09:00:00Z, or a day such as 2027-03-01.",
 }
+_KEY_PART = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')"""
+_DEEP_KEY = re.compile(rf"(?:^|[\[{{,])[ \t]*+(?:{_KEY_PART}[ \t]*+\.[ \t]*+){{{DEEPEST}}}", re.MULTILINE)
+"""tomllib takes quadratic time and memory over such a key."""
+_LONGEST_KEY, _LONGEST_TEXT = 80, 800
 
 
 def parse_table(model: type[ModelT], text: str, source: str) -> ModelT:
@@ -33,11 +44,20 @@ def parse_table(model: type[ModelT], text: str, source: str) -> ModelT:
 
 def parse_toml(text: str, source: str) -> dict[str, Any]:
     try:
-        return tomllib.loads(text)
+        if not _DEEP_KEY.search(text) and not is_too_deep(data := tomllib.loads(text)):
+            return data
     except RecursionError:
-        raise InputError(f"{source}: Its lists or tables are nested too deeply. Flatten them.") from None
+        pass
     except ValueError as error:
-        raise InputError(f"{source}: It is not valid TOML: {error}. {_syntax_cure(text, str(error))}") from None
+        raise key_error(source, (), f"It is not valid TOML: {error}. {_syntax_cure(text, str(error))}") from None
+    raise InputError(f"{source}: Its lists or tables are nested too deeply, past {DEEPEST} levels. Flatten them.")
+
+
+def is_too_deep(data: object) -> bool:
+    level = [data]
+    for _ in range(DEEPEST):
+        level = [child for value in level for child in _children(value) if isinstance(child, dict | list)]
+    return bool(level)
 
 
 def validate_table(model: type[ModelT], data: object, source: str, at: KeyPath = ()) -> ModelT:
@@ -49,7 +69,8 @@ def validate_table(model: type[ModelT], data: object, source: str, at: KeyPath =
 
 
 def key_error(source: str, key: KeyPath, text: str) -> InputError:
-    name = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in key).lstrip(".")
+    parts = (f"[{part + 1}]" if isinstance(part, int) else f".{_clipped(part, _LONGEST_KEY)}" for part in key)
+    name, text = "".join(parts).lstrip("."), _clipped(text, _LONGEST_TEXT)
     return InputError(f"{source}: {name}: {text}" if name else f"{source}: {text}")
 
 
@@ -57,16 +78,34 @@ def _describe(problem: Mapping[str, Any], source: str, at: KeyPath) -> str:
     key = [*at, *(part for part in problem["loc"] if part != "[key]")]
     if problem["type"] == "unknown_key":
         key.append(problem["ctx"]["key"])
-    text = _CURES.get(problem["type"]) or problem["msg"].removeprefix("Value error, ").replace(
-        "Input should", "It must"
-    )
-    return str(key_error(source, key, text if text.endswith((".", "?")) else f"{text}."))
+    return str(key_error(source, key, _CURES.get(problem["type"]) or _reworded(problem)))
+
+
+def _reworded(problem: Mapping[str, Any]) -> str:
+    if problem["type"] in ("too_long", "string_too_long"):
+        most, given = problem["ctx"]["max_length"], problem["input"]
+        if isinstance(given, list | tuple | dict):
+            return f"It may have {most:,} entries, and has {len(given):,}. Remove some."
+        return f"It may have {most:,} characters. Shorten it."
+    text: str = problem["msg"].removeprefix("Value error, ").replace("Input should", "It must")
+    return text if text.endswith((".", "?")) else f"{text}."
+
+
+def _clipped(text: str, length: int) -> str:
+    """The middle goes, as a message has its cure at the end."""
+    return text if len(text) <= length else f"{text[: length // 2]}…{text[-length // 2 :]}"
+
+
+def _children(value: object) -> Iterable[object]:
+    return value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
 
 
 def _syntax_cure(text: str, error: str) -> str:
     """The line itself is never shown, as it may hold a token."""
     place = re.search(r"at line (\d+)", error)
     line = text.split("\n")[int(place[1]) - 1] if place else ""
+    if line.lstrip().startswith(("```", "~~~")):
+        return "Remove the lines of the Markdown fence around it."
     if re.search("[“”‘’]", line):
         return 'Replace the curly quotes with straight ones (").'
     if re.search("[\u00a0\u200b\u3000]", line):

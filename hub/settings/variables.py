@@ -3,10 +3,13 @@
 import io
 import os
 import re
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
-from dotenv import dotenv_values
+from dotenv.parser import parse_stream
 
+from hub.core.errors import InputError
 from hub.settings.home import Home
 from hub.settings.tables import KeyPath, key_error
 from hub.settings.textfiles import read_text
@@ -19,9 +22,7 @@ class Variables:
 
     def __init__(self, home: Home) -> None:
         self._home = home
-        written = read_text(home.dotenv) if home.dotenv.exists() else ""
-        pairs = dotenv_values(stream=io.StringIO(written), interpolate=False).items()
-        self.from_file = {name: value for name, value in pairs if value is not None}
+        self.from_file = dict(_assignments(home.dotenv)) if home.dotenv.exists() else {}
         self._values = self.from_file | dict(os.environ)
         self.used: dict[str, str] = {}
 
@@ -44,3 +45,13 @@ class Variables:
             raise key_error(str(self._home.config), key, cure + for_a_shell)
         self.used[name] = self._values[name]
         return self._values[name]
+
+
+def _assignments(path: Path) -> Iterator[tuple[str, str]]:
+    """A line that is wrong is never shown, as it may hold a token."""
+    for name, value, (written, first_line), is_broken in parse_stream(io.StringIO(read_text(path))):
+        if is_broken or re.fullmatch(r"[^=]*=\s*[“”„‘’].*[“”‘’]\s*", written if name else ""):
+            line = first_line + written.removesuffix(written.lstrip()).count("\n")
+            raise InputError(f'{path}, line {line}: Write NAME=value, or NAME="value" with two straight quotes.')
+        if name and value is not None:
+            yield name, value

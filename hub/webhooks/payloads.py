@@ -7,8 +7,8 @@ from typing import Any
 from urllib.parse import unquote_to_bytes
 
 from hub.core.errors import InputError
+from hub.settings.tables import DEEPEST, is_too_deep
 
-DEEPEST = 64
 _FORM = b"payload="
 """GitHub's default content type wraps the JSON in a form."""
 _TOO_DEEP = f"The body is nested more than {DEEPEST} levels deep. Flatten it."
@@ -23,10 +23,7 @@ def read_payload(body: bytes) -> Any:
         raise InputError(_TOO_DEEP) from None
     except ValueError:
         raise InputError("The body is not JSON. Send JSON, in UTF-8.") from None
-    level = [payload]
-    for _ in range(DEEPEST):
-        level = [child for value in level for child in _children(value) if isinstance(child, dict | list)]
-    if level:
+    if is_too_deep(payload):
         raise InputError(_TOO_DEEP)
     return payload
 
@@ -66,10 +63,6 @@ def unmet(when: Mapping[str, Any], payload: Any, prefix: str = "") -> Iterator[s
 
 def digest(*values: object) -> str:
     return hashlib.sha256(ascii(values).encode()).hexdigest()
-
-
-def _children(value: Any) -> Any:
-    return value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
 
 
 def _as_text(value: Any) -> str:
