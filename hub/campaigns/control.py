@@ -1,5 +1,6 @@
 """What people and other features can do with campaigns."""
 
+import asyncio
 import hashlib
 from dataclasses import replace
 
@@ -75,7 +76,7 @@ class Campaigns:
         """A second call with the asker's key gives the first one's campaign."""
         if campaign := await Campaign.get_or_none(key=asker.key):
             return campaign
-        parsed = parse_plan(plan := storable(plan), source)
+        parsed = await asyncio.to_thread(parse_plan, plan := storable(plan), source)
         checkout = await self._new_checkout(asker, workspace, start)
         require_runnable(parsed, await self._turns.workspace_proof(checkout), source)
         return await self._create(asker, checkout, parsed.title, plan, mode)

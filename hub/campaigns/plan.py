@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import unicodedata
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from graphlib import CycleError, TopologicalSorter
@@ -11,6 +12,7 @@ from markdown_it.token import Token
 from pydantic import Field
 
 from hub.core.errors import InputError
+from hub.core.markup import shorten
 from hub.proof.checks import MOST_ENTRIES, Proof, parse_proof
 from hub.settings.fields import Duration, Table
 from hub.settings.tables import validate_table
@@ -18,11 +20,14 @@ from hub.settings.tables import validate_table
 LONGEST_PLAN = 200_000
 """Characters."""
 MOST_PHASES = 100
-_AFTER = re.compile(r"[ *_]*after[*_ ]*:[*_]*\s*(.*)", re.IGNORECASE)
+_AFTER = re.compile(r"[ *_]*after[*_ ]*[:：][*_]*\s*(.*)", re.IGNORECASE)
+_SETTING = re.compile(r"""(["']?)([\w-]+)\1\s*:\s*+(["']?)(.*)\3""")
+_TOO_MANY_CHECKS = f"A campaign may have {MOST_ENTRIES} checks in all. Split it."
+_NO_VALUE = ("", "~", "null")
 
 
 class Limits(Table):
-    attempts: int = Field(3, ge=1, le=100, strict=True)
+    attempts: int = Field(3, ge=1, le=100)
     budget_usd: float | None = Field(None, gt=0, allow_inf_nan=False)
     time: Duration = 8 * 3600
 
@@ -84,6 +89,9 @@ def parse_plan(text: str, source: str = "TASK.md") -> Plan:
 
     def proof_between(first: int, end: int) -> Proof:
         proofs = [proof for line, proof in blocks if first <= line < end]
+        # Joining them would drop the checks past the limit.
+        if sum(len(proof.checks) for proof in proofs) > MOST_ENTRIES:
+            raise PlanError(source, first or 1, _TOO_MANY_CHECKS)
         whole = proofs[0] if proofs else Proof()
         for proof in proofs[1:]:
             whole = whole.extended(proof, trusted=True)
@@ -117,25 +125,23 @@ def _front_matter(lines: list[str], source: str) -> tuple[Limits, int]:
     last = next((index for index in range(first + 1, len(lines)) if lines[index].strip() in ("---", "...")), None)
     if last is None:
         raise PlanError(source, first + 1, "The front matter never ends. Close it with a line of three hyphens.")
-    import yaml
-
-    values: dict[str, object] = {}
+    values: dict[str, str] = {}
     for number, line in enumerate(lines[first + 1 : last], first + 2):
-        try:
-            entry = yaml.safe_load(line.expandtabs().strip())
-        except (yaml.YAMLError, ValueError, RecursionError):
-            entry = line
-        if not isinstance(entry, dict | None):
+        if not (written := re.split(r"(?<!\S)#", line, maxsplit=1)[0].strip()):
+            continue
+        if not (setting := _SETTING.fullmatch(written)):
             raise PlanError(source, number, "Write a key, a colon, a space and a value, such as `attempts: 3`.")
-        if repeated := values.keys() & (entry or {}).keys():
-            raise PlanError(source, number, f"{repeated.pop()} stands twice. Remove one.")
-        validate_table(Limits, entry or {}, f"{source}, line {number}")
-        values |= entry or {}
+        key, value = setting[2], setting[4]
+        if key in values:
+            raise PlanError(source, number, f"{key} stands twice. Remove one.")
+        if value not in _NO_VALUE:
+            validate_table(Limits, {key: value}, f"{source}, line {number}")
+            values[key] = value
     return validate_table(Limits, values, source), last + 1
 
 
 def _proof_blocks(tokens: list[Token], source: str) -> list[tuple[int, Proof]]:
-    blocks = []
+    blocks: list[tuple[int, Proof]] = []
     for token in tokens:
         if token.type == "code_block" and re.match(r"\s*(```|~~~)+ *proof", token.content):
             raise PlanError(
@@ -145,19 +151,22 @@ def _proof_blocks(tokens: list[Token], source: str) -> list[tuple[int, Proof]]:
             line = _first_line(token)
             # An open fence would swallow every later phase.
             if token.map[1] - token.map[0] < token.content.count("\n") + 2:
-                raise PlanError(source, line, f"This code block never ends. Close it with {token.markup}.")
+                raise PlanError(source, line, f"This code block never ends. Close it with {token.markup[:20]}.")
             if "proof" in token.info.lower().split():
+                if len(blocks) == MOST_ENTRIES:
+                    raise PlanError(source, line, f"A plan may have {MOST_ENTRIES} proof blocks. Join some.")
                 blocks.append((line, _parse_block(token.content, source, line)))
     return blocks
 
 
 def _parse_block(content: str, source: str, fence: int) -> Proof:
     try:
-        return parse_proof(content, source, first_line=fence + 1)
+        return parse_proof(content, source)
     except InputError as error:
         text = str(error).split("\n")[0].removeprefix(f"{source}: ")
     if told := re.search(r"at line (\d+)", text):
-        raise PlanError(source, int(told[1]), text)
+        line = fence + int(told[1])
+        raise PlanError(source, line, text.replace(told[0], f"at line {line}"))
     # Validation names a key, such as check[2].count, and no line.
     lines, index = content.split("\n"), 0
     for name, position in re.findall(r"([\w-]+)(?:\[(\d+)\])?", text.partition(": ")[0]):
@@ -172,7 +181,7 @@ def _ordered(phases: list[PlannedPhase], source: str) -> tuple[PlannedPhase, ...
     for index, phase in enumerate(phases):
         if not 0 < len(phase.name) <= 200:
             raise PlanError(source, phase.line, "Give the phase a name of up to 200 characters.")
-        if indexes.setdefault(phase.name.casefold(), index) != index:
+        if indexes.setdefault(_folded(phase.name), index) != index:
             raise PlanError(source, phase.line, f"Another phase is also named {phase.name!r}. Rename one.")
     ordered, lines = [], []
     for index, phase in enumerate(phases):
@@ -194,23 +203,27 @@ def _ordered(phases: list[PlannedPhase], source: str) -> tuple[PlannedPhase, ...
 
 def _named(text: str, indexes: dict[str, int], phases: list[PlannedPhase], source: str, line: int) -> tuple[int, ...]:
     """The longest name that fits is taken first, as a name may hold commas."""
-    words, found = text.split(","), []
-    if _bare(text.casefold()) == "start":
+    if _bare(_folded(text)) == "start":
         return ()
-    while words:
-        names = [" ".join(",".join(words[:count]).split()).casefold() for count in range(len(words), 0, -1)]
-        forms = ((len(words) - at, form) for at, name in enumerate(names) for form in (name, _bare(name)))
-        fitting = next(((count, form) for count, form in forms if form in indexes), None)
-        if not fitting:
-            nearest = difflib.get_close_matches(words[0].strip(), [phase.name for phase in phases], n=1, cutoff=0)[0]
+    words, found, at = text.split(","), [], 0
+    lengths = sorted({name.count(",") + 1 for name in indexes}, reverse=True)
+    while at < len(words):
+        names = ((count, _folded(",".join(words[at : at + count]))) for count in lengths)
+        forms = ((count, form) for count, name in names for form in (name, _bare(name)))
+        if not (fitting := next(((count, form) for count, form in forms if form in indexes), None)):
+            unknown = shorten(words[at], 200)
+            nearest = difflib.get_close_matches(unknown, [phase.name for phase in phases], n=1, cutoff=0)[0]
             raise PlanError(
-                source,
-                line,
-                f"No phase is named {words[0].strip()!r}. Write `start`, or a heading such as {nearest!r}.",
+                source, line, f"No phase is named {unknown!r}. Write `start`, or a heading such as {nearest!r}."
             )
         found.append(indexes[fitting[1]])
-        words = words[fitting[0] :]
+        at += fitting[0]
     return tuple(dict.fromkeys(found))
+
+
+def _folded(name: str) -> str:
+    """Editors differ in how they store an accent, and in whether they curl an apostrophe."""
+    return " ".join(unicodedata.normalize("NFC", name).casefold().replace("’", "'").split())
 
 
 def _bare(name: str) -> str:
@@ -222,7 +235,7 @@ def require_runnable(plan: Plan, workspace: Proof, source: str) -> None:
     checks = len(workspace.checks) + len(plan.proof.checks)
     for index, phase in enumerate(plan.phases):
         if (checks := checks + len(phase.proof.checks)) > MOST_ENTRIES:
-            raise PlanError(source, phase.line, f"A campaign may have {MOST_ENTRIES} checks in all. Split it.")
+            raise PlanError(source, phase.line, _TOO_MANY_CHECKS)
         proofs = [workspace, plan.proof, phase.proof, *(plan.phases[other].proof for other in plan.before(index))]
         if (phase.proof.routes or plan.proof.routes) and not any(proof.has_app for proof in proofs):
             raise PlanError(

@@ -261,9 +261,8 @@ def touches_ui(files: Iterable[str]) -> bool:
     return any(matches(name, _DEFAULT_UI) and not matches(name, _NEVER_SHOWN) for name in files)
 
 
-def parse_proof(text: str, source: str, first_line: int = 1) -> Proof:
-    """`first_line` is where the text starts in its file, so that an error names the right line."""
-    return parse_table(Proof, "\n" * (first_line - 1) + text.lstrip("\ufeff"), source)
+def parse_proof(text: str, source: str) -> Proof:
+    return parse_table(Proof, text.lstrip("\ufeff"), source)
 
 
 def _in_turn(first: str | None, second: str | None) -> str | None:

@@ -60,6 +60,15 @@ def test_after_takes_start_later_phases_and_names_with_commas():
     assert [after for _, after, _ in shape(text)] == [(1,), (), (0, 1)]
 
 
+def test_after_finds_a_name_that_another_editor_typed():
+    assert shape("## Ada’s café\n## B\nafter: start\n## C\nafter： ada's cafe\u0301")[2] == ("C", (0,), 0)
+
+
+def test_front_matter_takes_quotes_comments_and_empty_values():
+    limits = parse_plan("---\n# Why\nattempts: '010' # ten\n\"time\":\t2h\nbudget_usd:\n---\n## A").limits
+    assert (limits.attempts, limits.time, limits.budget_usd) == (10, 7200, None)
+
+
 @pytest.mark.parametrize(
     ("text", "line", "words"),
     [
@@ -82,8 +91,13 @@ def test_after_takes_start_later_phases_and_names_with_commas():
         ("".join(f"## P{number}\n" for number in range(MOST_PHASES + 1)), MOST_PHASES + 1, "Split"),
         (makes("A") + phase("B", check='text = "Hello"'), 8, "nothing starts the app"),
         ("## A\n```proof\n" + '[[check]]\nrun = "a"\n' * 500 + "```\n" + makes("B"), 1004, "500 checks"),
+        ("---\ntime: !!timestamp x\n---\n## A\n", 2, "duration"),
+        ("---\nattempts: 1:30\n---\n## A\n", 2, "whole number"),
+        ("## A\n## B\nafter: " + "A," * 20_000 + "C", 3, "'C'"),
+        ("## A\n" + "".join("```proof\n" + f'[[check]]\nrun = "{n}"\n' * 251 + "```\n" for n in "ab"), 1, "500 checks"),
+        ("## A\n" + "```proof\n```\n" * 501, 1002, "500 proof blocks"),
     ],
-    ids=range(19),
+    ids=range(24),
 )
 def test_a_mistake_is_refused_with_its_line(text, line, words):
     with pytest.raises(InputError, match=rf"^TASK.md, line {line}\b.*{re.escape(words)}"):

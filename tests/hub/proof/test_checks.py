@@ -67,11 +67,6 @@ def test_a_mistake_is_named_with_its_cure(text, said):
     assert said in str(raised.value)
 
 
-def test_a_syntax_error_names_the_line_of_the_outer_file():
-    with pytest.raises(InputError, match=r"TASK\.md.*line 12"):
-        parse_proof("[[check]]\ncount = = 3", "TASK.md", first_line=11)
-
-
 def test_extending_adds_and_never_weakens():
     own = parse(OWN)
     both = own.extended(parse(OTHER))
