@@ -13,7 +13,7 @@ Handler = Callable[[Asker, str], Awaitable[Reply | str | None]]
 """Takes the text after the command's name or the button's prefix. Its result is posted, as is a `NightdeskError`."""
 
 _NAME = r"[a-z][a-z0-9_]{0,31}"
-_CALL = re.compile(rf"\s*!({_NAME})(?:\s+(.*))?", re.DOTALL | re.IGNORECASE | re.ASCII)
+_CALL = re.compile(rf"[\s\u200b\ufeff]*!((?a:{_NAME}))(?:\s+(.*))?", re.DOTALL | re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,12 +1,13 @@
 """The file that `memory import` reads."""
 
 import json
+import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, field_validator
+from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema, field_validator, model_validator
 
 from hub.core.errors import InputError
 from hub.settings.fields import Text
@@ -19,7 +20,7 @@ MOST_LINES = 500
 """In one request."""
 _LARGEST_BATCH = 512 * 2**10
 _LOOSE = WithJsonSchema({"type": ["string", "number", "null"]})
-_Optional = Annotated[Text, BeforeValidator(lambda value: "" if value is None else value), _LOOSE]
+_Optional = Annotated[Text, _LOOSE]
 
 
 class Line(BaseModel):
@@ -34,6 +35,22 @@ class Line(BaseModel):
     at: Annotated[datetime | None, _LOOSE] = None
     importance: float = Field(ORDINARY, ge=0, le=1, strict=True)
     tags: tuple[Annotated[str, Field(max_length=LONGEST_NAME)], ...] = Field((), max_length=20)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_blanks(cls, line: object) -> object:
+        """An export writes null or "" for what it does not have."""
+        if not isinstance(line, dict):
+            return line
+        return {key: value for key, value in line.items() if value not in (None, "") or key in ("id", "text")}
+
+    @field_validator("at", mode="before")
+    @classmethod
+    def _not_a_bare_day(cls, at: object) -> object:
+        """2027 or 20270301 would be read as seconds since 1970."""
+        if isinstance(at, str | int) and re.fullmatch(r"[1-9][0-9]{3,7}", str(at)):
+            raise ValueError(f"{at} could be a date or a count of seconds. Write a day such as 2027-03-01.")
+        return at
 
     @field_validator("text", mode="before")
     @classmethod

@@ -1,5 +1,6 @@
 """SKILL.md, in the Agent Skills format: YAML front matter, then the instructions."""
 
+import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -16,8 +17,9 @@ from hub.settings.fields import Table
 FILE = "SKILL.md"
 LONGEST_DESCRIPTION = 1024
 LONGEST_BODY = 20_000
-_LONGEST_FRONT_MATTER = 20_000
-_PARTS = re.compile(r"\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n(.*))?", re.DOTALL)
+LONGEST_FRONT_MATTER = 20_000
+_PARTS = re.compile(r"\s*---[^\S\n]*\n(.*?)\n---[^\S\n]*(?:\n(.*))?", re.DOTALL)
+_ONE_LINE_VALUE = re.compile(r"^([\w-]+): +(\S.*)$(?!\n\s)", re.MULTILINE)
 
 SkillName = Annotated[str, StringConstraints(max_length=64, pattern=r"^[a-z0-9]+(-[a-z0-9]+)*$")]
 
@@ -64,15 +66,13 @@ class Skill:
 
 
 def parse(path: Path, text: str) -> Skill:
-    import yaml
-
-    if not (parts := _PARTS.fullmatch(text)) or len(parts[1]) > _LONGEST_FRONT_MATTER:
-        raise InputError("It needs front matter between two lines of ---, of at most 20,000 characters.")
-    try:
-        # This loader builds nothing but strings, lists and tables.
-        front = yaml.load(parts[1], yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError):
-        raise InputError("Its front matter is not YAML. Put quotes around a value that holds a colon.") from None
+    if not (parts := _PARTS.fullmatch(text)) or len(parts[1]) > LONGEST_FRONT_MATTER:
+        raise InputError(
+            f"It needs front matter between two lines of ---, of at most {LONGEST_FRONT_MATTER:,} characters."
+        )
+    written = parts[1].replace("\u00a0", " ")
+    if (front := _yaml(written) or _yaml(_ONE_LINE_VALUE.sub(_quoted, written))) is None and written.strip():
+        raise InputError("Its front matter is not YAML. Check its indentation, and put quotes around its values.")
     if not isinstance(front, dict) or not isinstance(description := front.pop("description", None), str):
         raise InputError("Its front matter has no `description`. Say there what it does, and when to use it.")
     front.pop("name", None)
@@ -94,3 +94,19 @@ def render(skill: Skill) -> str:
     if skill.metadata:
         front["metadata"] = dict(skill.metadata)
     return f"---\n{yaml.safe_dump(front, allow_unicode=True, sort_keys=False, width=10_000)}---\n\n{skill.body}\n"
+
+
+def _yaml(text: str) -> Any:
+    """None where it is not YAML."""
+    import yaml
+
+    try:
+        # This loader builds nothing but strings, lists and tables.
+        return yaml.load(text, yaml.BaseLoader)
+    except (yaml.YAMLError, ValueError, OverflowError, RecursionError):
+        return None
+
+
+def _quoted(line: re.Match[str]) -> str:
+    """People write `description: Use when: …`, which YAML forbids."""
+    return line[0] if _yaml(line[0]) else f"{line[1]}: {json.dumps(line[2].strip())}"

@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hub.core.errors import InputError
+from hub.core.markup import storable
 from hub.settings.textfiles import read_text
 from hub.store.files import write_private
 
 MOST_ITEMS = 50
-_LARGEST = 256 * 1024
+LARGEST_LIST = 256 * 1024
 _MARKER = re.compile(r"\s*(?:[-*+]|\d+[.)])(?:\s+\[([ xX])\](?!\S))?")
+_PASTED_BULLET = re.compile(r"^( *)[•◦▪●](?=\s)", re.MULTILINE)
 _changing = threading.Lock()
 
 
@@ -33,7 +35,9 @@ def add_item(path: Path, text: str) -> None:
         if len(before) >= MOST_ITEMS:
             raise InputError(f"The heartbeat list has {MOST_ITEMS} items, which is its limit. Remove some.")
         content = (content.rstrip("\n") + "\n" if content.strip() else "# Heartbeat\n\n") + f"- {text}\n"
-        if [item.text for item in _items(content)] != [*before, text]:
+        if len(content.encode()) > LARGEST_LIST:
+            raise InputError(f"That would take {path} past its limit of {LARGEST_LIST:,} bytes. Remove some items.")
+        if [item.text for item in _items(content)] != [*before, _as_markdown(text)]:
             raise InputError(f"That would not read as an item of {path}. Reword it, or close the file's open block.")
         return content
 
@@ -56,8 +60,9 @@ def _items(content: str) -> Iterator[_Item]:
     """The outermost list items, less those that are ticked. Headings, prose, comments and code are left alone."""
     from markdown_it import MarkdownIt
 
+    content = _as_markdown(content)
     lines = content.split("\n")
-    for token in MarkdownIt().parse(content):
+    for token in MarkdownIt().disable("inline").parse(content):
         if token.type == "list_item_open" and token.level == 1 and token.map:
             first, end = token.map
             written = "\n".join(lines[first:end]).rstrip()
@@ -66,8 +71,13 @@ def _items(content: str) -> Iterator[_Item]:
                 yield _Item(text, first, first + written.count("\n") + 1)
 
 
+def _as_markdown(text: str) -> str:
+    """A list that was pasted from a page or a word processor has other spaces and bullets. No line moves."""
+    return _PASTED_BULLET.sub(r"\1-", re.sub("[\u00a0\u202f\u3000]", " ", storable(text)))
+
+
 def _read(path: Path) -> str:
-    return read_text(path, _LARGEST) if path.exists() else ""
+    return read_text(path, LARGEST_LIST) if path.exists() else ""
 
 
 def _change(path: Path, change: Callable[[str], str]) -> None:

@@ -50,7 +50,7 @@ class Rounds(Routine):
             await self._begin_round(job, await self.items_of(job))
 
     async def settle(self, job: Job, run: JobRun, turn: Turn) -> None:
-        status, detail, items = status_of(turn), turn.detail, []
+        status, detail, items = status_of(turn), turn.detail, set()
         if status is RunStatus.COMPLETED and turn.reason != _KEPT:
             try:
                 await asyncio.to_thread(remove_item, self.file_of(job), job.state["item"])
@@ -58,7 +58,7 @@ class Rounds(Routine):
                 status, detail = RunStatus.FAILED, str(error)
         # The next round says what is wrong with a file that cannot be read.
         with suppress(InputError):
-            items = await self.items_of(job)
+            items = set(await self.items_of(job))
         await self._end_item(job, run, turn, status, detail, [item for item in job.state["rest"] if item in items])
 
     @atomic
@@ -66,7 +66,8 @@ class Rounds(Routine):
         by_hand = job.run_now
         await self.jobs.advance(job)
         # Items that the day's budget left out of the last round go first, or they would never have their turn.
-        left_out = [item for item in job.state.get("rest", ()) if item in items]
+        listed = set(items)
+        left_out = [item for item in job.state.get("rest", ()) if item in listed]
         if items:
             await self.jobs.remember(job, worked=False, by_hand=by_hand)
             await self._begin_item(job, list(dict.fromkeys([*left_out, *items])))

@@ -131,7 +131,20 @@ def test_a_bad_answer_is_refused(text):
         read_answer(text, NotesAnswer)
 
 
-@pytest.mark.parametrize("text", ["no front matter", "---\nname: x\n---\nbody", "---\ndescription: a: b: c\n---\n"])
+@pytest.mark.parametrize(
+    ("front", "description"),
+    [
+        ('description: Use when: they say "ship"', 'Use when: they say "ship"'),
+        ("description: >\n  Ships\n  it\nargument-hint: [branch] [tag]", "Ships it"),
+        ("description:\u00a0Ships\u00a0it", "Ships it"),
+        ('description: "\\U99999999"', '"\\U99999999"'),
+    ],
+)
+def test_a_skill_is_read_as_people_write_it(tmp_path, front, description):
+    assert parse(tmp_path / "x" / "SKILL.md", f"---\n{front}\n---\nSteps").description == description
+
+
+@pytest.mark.parametrize("text", ["no front matter", "---\nname: x\n---\nbody", "---\n- a\ndescription: b\n---\n"])
 def test_a_broken_skill_says_why(tmp_path, text):
     with pytest.raises(InputError, match="front matter"):
         parse(tmp_path / "x" / "SKILL.md", text)

@@ -4,7 +4,7 @@ import pytest
 
 from hub.core.address import Address
 from hub.core.errors import InputError
-from hub.schedule.heartbeat.checklist import add_item, read_items, remove_item
+from hub.schedule.heartbeat.checklist import LARGEST_LIST, add_item, read_items, remove_item
 from hub.schedule.heartbeat.hours import Hours
 from tests.hub.schedule.kit import at_rest, made, pass_time, posts, said
 
@@ -34,6 +34,22 @@ def test_only_open_items_count_and_the_rest_of_the_file_is_kept(tmp_path):
     file.write_text("```\n")
     with pytest.raises(InputError, match="would not read as an item"):
         add_item(file, "lost")
+
+
+def test_a_list_that_was_pasted_from_a_page_has_its_items(tmp_path):
+    file = tmp_path / "HEARTBEAT.md"
+    file.write_text("-\u00a0[\u00a0]\u00a0one\u00a0thing\n•\ttwo\0\n• three\n", "utf-8")
+    assert read_items(file) == ["one thing", "two", "three"]
+    remove_item(file, "two")
+    assert read_items(file) == ["one thing", "three"]
+
+
+def test_an_item_that_would_make_the_file_too_large_to_read_is_refused(tmp_path):
+    file = tmp_path / "HEARTBEAT.md"
+    file.write_text("- " + "a" * (LARGEST_LIST - 6))
+    with pytest.raises(InputError, match="past its limit"):
+        add_item(file, "one more")
+    assert len(read_items(file)) == 1
 
 
 def test_hours_may_span_midnight():
