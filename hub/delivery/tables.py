@@ -8,6 +8,8 @@ from hub.core.document import Block, BlockKind, Span, Style
 BULLET = "•"
 MAX_GRID_WIDTH = 60
 """Columns of fixed-width text. Wider lines wrap on most screens, which ruins the alignment."""
+_MOST_REPEATED = 20_000
+"""Characters of headings. A list repeats them in every row, which could make a flood of messages of one table."""
 
 Cell = tuple[Span, ...]
 Row = Sequence[Cell]
@@ -19,7 +21,8 @@ def table_blocks(rows: Sequence[Row]) -> list[Block]:
     widths = [max(map(_width, column)) for column in zip(*texts, strict=True)]
     has_links = any(span.link for row in rows for cell in row for span in cell)
     if has_links or sum(widths) + 3 * (len(widths) - 1) > MAX_GRID_WIDTH:
-        return _as_list(rows[0], rows[1:])
+        heading = sum(len(span.text) + len(span.link or "") for cell in rows[0] for span in cell)
+        return _as_lines(rows) if heading * len(rows) > _MOST_REPEATED else _as_list(rows[0], rows[1:])
     lines = [" | ".join(map(_padded, row, widths)).rstrip() for row in texts]
     lines.insert(1, "-+-".join("-" * width for width in widths))
     return [Block(BlockKind.CODE, (Span("\n".join(lines)),))]
@@ -38,6 +41,11 @@ def _as_list(header: Row, body: Sequence[Row]) -> list[Block]:
         for number, spans in enumerate(filter(None, lines)):
             blocks.append(Block(BlockKind.PARAGRAPH, spans, depth=1, marker="" if number else BULLET, tight=number > 0))
     return blocks
+
+
+def _as_lines(rows: Sequence[Row]) -> list[Block]:
+    lines = ([span for cell in row for span in (Span(" | "), *cell)][1:] for row in rows)
+    return [Block(BlockKind.PARAGRAPH, tuple(line), tight=number > 0) for number, line in enumerate(lines)]
 
 
 def _padded(text: str, width: int) -> str:

@@ -131,3 +131,8 @@ def test_every_word_survives(markdown):
     shown = "".join(block.language + block.text for block in parse_markdown(markdown + "\nthe end"))
     for word in ("snake_case_name", "List<int>", "@everyone", "漢字", "the end"):
         assert shown.count(word) >= (markdown + "\nthe end").count(word)
+
+
+def test_long_headings_are_not_repeated_for_each_of_many_rows():
+    heading = "h" * 500
+    assert text_of(f"|{heading}|b|\n|-|-|\n" + "|1|2|\n" * 100) == f"{heading} | b" + "\n1 | 2" * 100
