@@ -15,6 +15,7 @@ from hub.settings.tables import parse_table
 FILE_NAME = "proof.toml"
 DEFAULT_VIEWPORT = "1280x720"
 MOST_ENTRIES = 500
+VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
 
 _UI_SUFFIXES = (
     "html htm css scss sass less styl js mjs cjs jsx ts tsx vue svelte astro mdx elm "
@@ -204,6 +205,10 @@ class SignIn(_Table):
     route: Route = "/"
     steps: tuple[Step, ...] = Field(min_length=1, max_length=100)
     """In these alone, `${NAME}` in a value reads the environment."""
+
+    @property
+    def variables(self) -> list[str]:
+        return [name for step in self.steps for name in VARIABLE.findall(step.value or "")]
 
 
 class Proof(_Table):

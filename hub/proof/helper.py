@@ -8,7 +8,8 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from hub.core.clock import Clock
-from hub.proof.gate import Job, run_gate
+from hub.proof.gate import run_gate
+from hub.proof.job import Job
 from hub.proof.order import Order
 from hub.proof.report import Report
 from hub.proof.setup_cache import SetupCache

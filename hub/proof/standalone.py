@@ -18,7 +18,8 @@ from hub.core.errors import InputError
 from hub.proof.checks import Proof
 from hub.proof.dependencies import bring, is_dependency_folder
 from hub.proof.errors import Stopped
-from hub.proof.gate import Job, run_gate
+from hub.proof.gate import run_gate
+from hub.proof.job import Job
 from hub.proof.report import Report, Verdict
 from hub.proof.shell import Shell
 from hub.proof.trees import Trees

@@ -1,16 +1,14 @@
 """Takes the browser through the routes and checks of one running app."""
 
 import asyncio
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from hub.proof.checks import DEFAULT_VIEWPORT, Check, Proof, Step
+from hub.proof.checks import DEFAULT_VIEWPORT, VARIABLE, Check, Proof, Step
 from hub.proof.errors import Blocked, Broken
 from hub.proof.visit import Errand, Sighting, Site, visit
 
 _AT_ONCE = 3
-_VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
 
 
 def errands_for(proof: Proof) -> list[Errand]:
@@ -39,14 +37,12 @@ def errands_for(proof: Proof) -> list[Errand]:
     return plain + acting
 
 
-def sign_in_secrets(proof: Proof, env: Mapping[str, str]) -> list[str]:
-    steps = proof.sign_in.steps if proof.sign_in else ()
-    return [env[name] for step in steps for name in _VARIABLE.findall(step.value or "") if name in env]
-
-
 async def signed_in(site: Site, proof: Proof, env: Mapping[str, str]) -> Site:
     if not proof.sign_in:
         return site
+    if unset := [name for name in proof.sign_in.variables if name not in env]:
+        cure = "Export it, or in a hub add it to the workspace's `env`."
+        raise Blocked("sign-in", f"The sign-in needs {unset[0]}, which is not set. {cure}")
     steps = tuple(_filled(step, env) for step in proof.sign_in.steps)
     sighting = await visit(site, Errand(proof.sign_in.route, proof.app.timeout, steps=steps, keeps_state=True))
     if sighting.problem:
@@ -79,7 +75,4 @@ async def _together(site: Site, errands: Iterable[Errand]) -> list[Sighting]:
 def _filled(step: Step, env: Mapping[str, str]) -> Step:
     if step.value is None:
         return step
-    if unset := [name for name in _VARIABLE.findall(step.value) if name not in env]:
-        cure = "Export it, or in a hub add it to the workspace's `env`."
-        raise Blocked("sign-in", f"The sign-in needs {unset[0]}, which is not set. {cure}")
-    return step.model_copy(update={"value": _VARIABLE.sub(lambda name: env[name[1]], step.value)})
+    return step.model_copy(update={"value": VARIABLE.sub(lambda name: env[name[1]], step.value)})

@@ -10,7 +10,8 @@ import psutil
 
 from hub.core.clock import Clock
 from hub.proof.checks import parse_proof
-from hub.proof.gate import Job, run_gate
+from hub.proof.gate import run_gate
+from hub.proof.job import Job
 from hub.proof.shell import Shell
 from hub.sandbox.launcher import Launcher
 from hub.settings.home import Home

@@ -1,6 +1,8 @@
 import asyncio
 import os
 import socket
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -133,6 +135,11 @@ async def test_what_is_not_seen_to_pass_does_not(proof, verdict, said, tmp_path)
     report = await judge(tmp_path, None, proof, HEALTHY, env=env, chromium=tmp_path / "none")
     assert report.verdict == verdict
     assert said in report.problems[0].detail
+
+
+async def test_the_helper_loads_nothing_of_the_browser_until_it_has_a_page():
+    loaded = "import sys, hub.proof.helper; print(*{'playwright', 'PIL'} & set(sys.modules))"
+    assert subprocess.run([sys.executable, "-c", loaded], capture_output=True, check=True).stdout == b"\n"
 
 
 async def test_a_bad_selector_is_no_fault_of_the_work(browser, tmp_path):

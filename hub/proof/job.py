@@ -1,0 +1,32 @@
+"""What one run of the gate is given."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from hub.proof.checks import Proof
+from hub.proof.servers import set_up
+from hub.proof.shell import Shell
+
+SetUp = Callable[[str, Shell, float], Awaitable[None]]
+
+
+@dataclass(frozen=True)
+class Job:
+    proof: Proof
+    shell: Shell
+    """In the tree to judge."""
+    evidence: Path
+    """An existing folder, for the pictures and the report."""
+    scratch: Path
+    """An existing folder, for the browser's files."""
+    base: Shell | None = None
+    """In the tree to compare it with."""
+    tree: str | None = None
+    chromium: Path | None = None
+    browser: bool = True
+    commands: bool = True
+    accepted: tuple[str, ...] = ()
+    secrets: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    set_up: SetUp = set_up
