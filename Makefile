@@ -1,7 +1,7 @@
 # Works with GNU Make 3.81, which macOS ships.
 BIN := .venv/bin
 
-.PHONY: run test test-real bench lint lock migration
+.PHONY: run test test-real bench lint lock migration promises
 
 run:
 	@sh scripts/install.sh requirements.lock
@@ -40,3 +40,8 @@ migration:
 	$(BIN)/tortoise -c hub.store.database.FOR_MAKEMIGRATIONS makemigrations
 	$(BIN)/ruff check --quiet --fix hub/store/migrations
 	$(BIN)/ruff format --quiet hub/store/migrations
+
+# After an addition to the public surface, or a new version number.
+promises:
+	$(BIN)/python -m tests.promises.surface
+	$(BIN)/python -m tests.promises.make_home

@@ -23,6 +23,7 @@ from hub.core.commands import Command
 from hub.core.document import Block, BlockKind, Document, Span, Style, utf16_length
 from hub.core.errors import InputError, NightdeskError
 from hub.core.events import ApprovalChanged, ChannelChanged, DeliveryFailed, Event, TurnFinished, TurnStarted
+from hub.core.extras import require_extra
 from hub.core.guides import Credential, Guide
 from hub.core.hooks import Answer, HookResult, Inject, Reject, Replace
 from hub.core.messages import Addressee, Attachment, Button, Click, File, Inbound, Reply, Revision, Sender
@@ -103,5 +104,6 @@ __all__ = [
     "Undeliverable",
     "Upload",
     "Url",
+    "require_extra",
     "utf16_length",
 ]
