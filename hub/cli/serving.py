@@ -1,10 +1,10 @@
 """Runs the hub until a signal ends it, and says what it found."""
 
 import asyncio
+import contextvars
 import gc
 import logging
 import signal
-from contextlib import suppress
 
 import typer
 
@@ -17,7 +17,7 @@ from hub.logs import start_logging
 from hub.sessions.prompter import NO_AGENT
 from hub.settings.home import Home
 from hub.settings.loading import LOCAL_CHANNELS
-from hub.store.outage import StoreGone, current_outage
+from hub.store.outage import current_outage, stop_waiting, store_problem
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ def serve() -> None:
 
 async def _serve(home: Home) -> None:
     signals = _Signals()
-    serving = asyncio.create_task(_run(home, signals))
+    serving = asyncio.create_task(_run(home, signals), context=signals.context)
     loop = asyncio.get_running_loop()
     loop.add_signal_handler(signal.SIGHUP, signals.reload.set)
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -42,9 +42,12 @@ class _Signals:
     def __init__(self) -> None:
         self.reload, self.stop = asyncio.Event(), asyncio.Event()
         self.is_up = self.is_closing = False
+        self.context = contextvars.copy_context()
+        """The hub's, in which its store is found."""
 
     def on_stop(self, serving: asyncio.Task[None]) -> None:
         """The first one drains. A second, or one during the start, stops at once."""
+        self.context.run(stop_waiting)
         if not self.is_closing and (self.stop.is_set() or not self.is_up):
             serving.cancel()
         self.stop.set()
@@ -52,6 +55,7 @@ class _Signals:
 
 async def _run(home: Home, signals: _Signals) -> None:
     async with running_hub(home, built=_start_reporting) as hub:
+        current_outage().on_loss = signals.stop.set
         for line in await _findings(hub):
             typer.echo(line)
         # What start-up has loaded stays for good, so the collector need not walk it again.
@@ -59,27 +63,13 @@ async def _run(home: Home, signals: _Signals) -> None:
         signals.is_up, reloading = True, Tasks()
         reloading.start(_reload_when_told(hub, signals.reload))
         try:
-            await _until_stopped(hub, signals.stop)
+            await signals.stop.wait()
+            if not store_problem():
+                await drain(hub)
         finally:
-            current_outage().give_up()
             signals.is_closing = True
             log.info("Stopping. Unfinished work goes on at the next start.")
             await reloading.close()
-
-
-async def _until_stopped(hub: Hub, stop: asyncio.Event) -> None:
-    """Raises NightdeskError once the database is no longer this hub's."""
-    outage = current_outage()
-    outage.on_loss = stop.set
-    if not outage.loss:
-        await stop.wait()
-    # With the database away, nothing could be finished.
-    outage.give_up()
-    if not outage.problem:
-        with suppress(StoreGone):
-            await drain(hub)
-    if outage.loss:
-        raise NightdeskError(outage.loss)
 
 
 async def _reload_when_told(hub: Hub, told: asyncio.Event) -> None:

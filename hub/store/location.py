@@ -1,11 +1,11 @@
 """Where a home's database is."""
 
 from dataclasses import dataclass, field
-from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
-from hub.core.errors import InputError, NightdeskError
+from hub.core.errors import InputError
+from hub.core.extras import require_extra
 from hub.settings.home import Home
 from hub.settings.schema import StoreSettings
 
@@ -31,8 +31,10 @@ class PostgresUrl:
             parts = urlsplit(url.strip())
             options = dict(parse_qsl(parts.query))
             seconds = int(options.pop("connect_timeout", 0))
+            hosts = parts.netloc.rpartition("@")[2]
+            ports = [urlsplit(f"//{host}").port for host in hosts.split(",")]
             # An @ that is left over ends a password with a / ? or # in it, which an error must not repeat.
-            is_sound = parts.port != 0 and "@" not in parts.path + parts.fragment + "".join(options)
+            is_sound = 0 not in ports and "@" not in parts.path + parts.fragment + "".join(options)
         except ValueError:
             is_sound = False
         if not is_sound or parts.scheme not in _SCHEMES or parts.netloc.count("@") > 1 or not parts.path.strip("/"):
@@ -40,14 +42,10 @@ class PostgresUrl:
                 f"That is no URL of a PostgreSQL database. Write {_EXAMPLE}, "
                 "with any @ / ? # or % in the password as %40 %2F %3F %23 or %25."
             )
-        if not find_spec("asyncpg"):
-            raise NightdeskError(
-                "PostgreSQL's driver is not installed. Install Nightdesk with its extra `postgres`: "
-                "in its source folder, run pip install '.[postgres]'"
-            )
-        user, host = f"{parts.username}@" if parts.username else "", parts.netloc.rpartition("@")[2]
+        require_extra("postgres", "asyncpg", "PostgreSQL")
+        user = f"{parts.username}@" if parts.username else ""
         return cls(
-            unquote(f"postgres://{user}{host}{parts.path}"),
+            unquote(f"postgres://{user}{hosts}{parts.path}"),
             f"postgres://{parts.netloc}{parts.path}?{urlencode(options)}",
             seconds if seconds > 0 else _CONNECT_SECONDS,
         )

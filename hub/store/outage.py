@@ -5,16 +5,14 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import NoReturn
 
 from hub.core.clock import Clock
+from hub.core.errors import NightdeskError
 
 log = logging.getLogger(__name__)
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 1.0
-
-
-class StoreGone(asyncio.CancelledError):
-    """Ends the work that waited, when the hub stops. As a cancellation, it is taken for no failure of that work."""
 
 
 class Outage:
@@ -28,13 +26,13 @@ class Outage:
         self.on_loss: Callable[[], object] = lambda: None
 
     async def endure(self, problem: str) -> None:
-        """Returns when it is time to try again."""
+        """Returns when it is time to try again. Work that is given up is cancelled, and so not taken for failed."""
         if self.problem is None:
             self._since, self._pause = self._clock.monotonic(), _FIRST_PAUSE
             log.warning("%s Meanwhile nothing is acknowledged, and afterwards all work goes on by itself.", problem)
         self.problem = problem
         if await self._clock.wait(self._given_up, self._pause):
-            raise StoreGone
+            raise asyncio.CancelledError
         self._pause = min(self._pause * 2, _LONGEST_PAUSE)
 
     def end(self) -> None:
@@ -46,10 +44,12 @@ class Outage:
         """From now on nobody waits for the database. What was not committed is as after a crash."""
         self._given_up.set()
 
-    def lose(self, why: str) -> None:
+    def lose(self, why: str) -> NoReturn:
+        log.error("%s", why)
         self.problem = self.loss = why
         self.give_up()
         self.on_loss()
+        raise asyncio.CancelledError
 
 
 _current: ContextVar[Outage] = ContextVar("outage")
@@ -63,11 +63,18 @@ def watching(outage: Outage) -> Iterator[Outage]:
     finally:
         outage.give_up()
         _current.reset(token)
+        if outage.loss:
+            raise NightdeskError(outage.loss)
 
 
 def current_outage() -> Outage:
     """Of the store that is open."""
     return _current.get()
+
+
+def stop_waiting() -> None:
+    if outage := _current.get(None):
+        outage.give_up()
 
 
 def store_problem() -> str | None:

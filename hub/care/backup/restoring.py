@@ -121,8 +121,8 @@ def _load(home: Home, url: PostgresUrl, progress: Callable[[str], None]) -> list
         counts = asyncio.run(load(home, home.database, url, progress))
     except NightdeskError as error:
         raise NightdeskError(
-            f"The home is restored, but not yet its database, which waits in {home.database}. {error} Then set "
-            "store.url to it and run `nightdesk store move`. Or remove store.url, to go on with that file."
+            f"The home is restored, but not yet its database, which waits in {home.database}. {error} Once "
+            "store.url names an empty one, run `nightdesk store move`. Or remove store.url, to go on with that file."
         ) from None
     home.database.unlink()
     return [f"Its {sum(counts.values()):,} rows are in {url}."]

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
 import asyncpg
-from pypika_tortoise import PostgreSQLQuery
+from pypika_tortoise.dialects.postgresql import PostgreSQLQuery
 from tortoise import connections
 from tortoise.backends.base.client import BaseDBAsyncClient, Capabilities
 from tortoise.backends.base_postgres.executor import BasePostgresExecutor

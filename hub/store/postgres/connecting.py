@@ -35,7 +35,7 @@ class DatabaseTaken(NightdeskError):
 async def connect(url: PostgresUrl, name: str = "nightdesk") -> asyncpg.Connection:
     async with asyncio.timeout(url.connect_seconds):
         connection = await asyncpg.connect(
-            url.dsn, timeout=None, statement_cache_size=500, server_settings={"application_name": name}
+            url.dsn, timeout=url.connect_seconds, statement_cache_size=500, server_settings={"application_name": name}
         )
         with _ended_on_failure(connection):
             await connection.execute(_SETTINGS)

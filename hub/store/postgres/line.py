@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import asyncpg
 
 from hub.store.location import PostgresUrl
-from hub.store.outage import Outage, StoreGone
+from hub.store.outage import Outage
 from hub.store.postgres.connecting import (
     FAILURES,
     DatabaseTaken,
@@ -140,12 +140,11 @@ class Line:
 
     async def _reconnect(self, outage: Outage, patience: float) -> None:
         if outage.loss:
-            raise StoreGone
+            raise asyncio.CancelledError
         try:
             connection = await connect_as_writer(self.url, self._name)
         except DatabaseTaken:
             outage.lose(f"Another hub took {self.url} while this one was cut off, so this one stops. Run only one.")
-            raise StoreGone from None
         except FAILURES as error:
             raise ConnectionError(reason(error)) from None
         try:
@@ -157,7 +156,6 @@ class Line:
                     f"{self.url} is not as this hub left it: another hub wrote to it, or it was set back to an "
                     "earlier state. This hub stops. Start it again to go on from what the database holds."
                 )
-                raise StoreGone
         except BaseException:
             connection.terminate()
             raise

@@ -1,5 +1,6 @@
 """What makes the models' tables behave on PostgreSQL as they do on SQLite."""
 
+import re
 from collections import defaultdict
 
 import asyncpg
@@ -41,12 +42,12 @@ async def conform(database: BaseDBAsyncClient) -> None:
             continue
         if kind in _ALIKE and collation != "C":
             changes[table].append(f'ALTER "{column}" TYPE {_ALIKE[kind]}')
-        if (default or "").startswith("nextval("):
+        if sequence := re.match(r"nextval\('(.*)'", default or ""):
             changes[table].append(f"""ALTER "{column}" SET DEFAULT nightdesk_next_id('{table}')""")
             # A migration may have added rows.
             sequences.append(
                 f"""INSERT INTO {LAST_IDS} SELECT '{table}', coalesce(max("{column}"), 0) FROM "{table}" """
-                f"ON CONFLICT (name) DO UPDATE SET seq = excluded.seq; DROP SEQUENCE {default.split(chr(39))[1]}"
+                f"ON CONFLICT (name) DO UPDATE SET seq = excluded.seq; DROP SEQUENCE {sequence[1]}"
             )
     altered = [f'ALTER TABLE "{table}" {", ".join(each)}' for table, each in changes.items()]
     await database.execute_script(";".join(["SELECT 1", *altered, *sequences]))

@@ -20,6 +20,8 @@ from tests.kit.hub import settled
 from tests.kit.repos import commit, git, make_repo, write
 from tests.kit.scripts import script
 
+pytestmark = pytest.mark.sqlite
+
 
 def files_in(folder):
     return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}

@@ -1,7 +1,5 @@
 import asyncio
 import json
-import sqlite3
-from contextlib import closing
 
 import pytest
 
@@ -9,18 +7,13 @@ from hub.core.clock import Clock
 from hub.core.redaction import Redactor
 from hub.policy.audit import Audit
 from hub.policy.audit_reading import entries, verify
-from hub.store.database import open_database
 
 
-async def record(home, count):
-    async with open_database(home.database):
-        audit = Audit(home.audit_head, Redactor(["quince-jam"]), Clock())
+async def record(office, count):
+    office.write_settings()
+    async with office.store():
+        audit = Audit(office.home.audit_head, Redactor(["quince-jam"]), Clock())
         await asyncio.gather(*(audit.record("decision", call=f"make {n} quince-jam\0") for n in range(count)))
-
-
-def tamper(home, statement):
-    with closing(sqlite3.connect(home.database)) as database, database:
-        database.execute(statement)
 
 
 @pytest.mark.parametrize(
@@ -35,26 +28,26 @@ def tamper(home, statement):
     ],
 )
 async def test_damage_is_found_and_stays_visible_as_the_log_goes_on(office, statement, sound, damage):
-    await record(office.home, 5)
+    await record(office, 5)
     assert await verify(office.home) == (5, None)
-    tamper(office.home, statement)
+    office.sql(statement)
     for _ in range(2):
         rows, fault = await verify(office.home)
         assert (rows, fault[: len(damage)]) == (sound, damage)
-        await record(office.home, 1)
+        await record(office, 1)
 
 
 async def test_a_missing_head_is_damage(office):
-    await record(office.home, 3)
+    await record(office, 3)
     office.home.audit_head.unlink()
     assert "audit.head is missing" in (await verify(office.home))[1]
 
 
 async def test_the_command_prints_and_verifies_with_no_hub(office):
     assert (await office.command("security", "audit"))[0] == 2
-    await record(office.home, 3)
+    await record(office, 3)
     assert [entry["call"] for entry in await entries(office.home, 1)] == ["make 2 [redacted]"]
-    tamper(office.home, """UPDATE audit SET entry = '{"at": 7}' WHERE number = 2""")
+    office.sql("""UPDATE audit SET entry = '{"at": 7}' WHERE number = 2""")
     code, output, _ = await office.command("security", "audit")
     assert (code, len(output.splitlines())) == (0, 3)
     code, output, _ = await office.command("security", "audit", "--verify", "--json")

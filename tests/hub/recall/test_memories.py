@@ -1,11 +1,10 @@
-import sqlite3
-from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hub.recall.fulltext_sql import TABLE
 from hub.recall.memories import Episode
 from hub.recall.query import Query
 from hub.store.models.recall import MemoryKind
@@ -37,6 +36,7 @@ async def test_an_edit_and_a_repeated_ref_replace_the_words(office):
         assert (await found(hub, bank, "pears"), await found(hub, bank, "plums")) == ([], ["plums"])
 
 
+@pytest.mark.sqlite
 async def test_what_is_forgotten_is_not_in_the_databases_file(office):
     async with office.running() as hub:
         bank, memories = await filled(hub, "lunch"), hub.recall.memories
@@ -115,9 +115,7 @@ async def test_common_words_still_find_their_line_in_a_large_bank(office, monkey
 async def test_a_lost_full_text_index_is_rebuilt(office):
     async with office.running() as hub:
         bank = await filled(hub, *(f"line {number}" for number in range(150)))
-    with closing(sqlite3.connect(office.home.database)) as database:
-        (name,) = database.execute("SELECT name FROM sqlite_master WHERE sql LIKE '%USING fts5%'").fetchone()
-        database.execute(f"DROP TABLE {name}")
+    office.sql(f"DROP TABLE {TABLE}")
     async with office.running() as hub:
         await hub.recall.mended()
         assert await found(hub, bank, "149") == ["line 149"]

@@ -1,0 +1,45 @@
+"""A full disk, as SQLite reports it when a file may not grow."""
+
+import asyncio
+
+import pytest
+from tortoise import connections
+
+from hub.store.database import open_database
+from hub.store.models import Person
+from hub.store.outage import current_outage, store_problem
+from hub.store.transactions import atomic
+from tests.kit.waiting import until
+
+LARGE = "x" * 100_000
+
+
+async def allow_pages(count):
+    await connections.get("default")._connection._connection.execute_fetchall(f"PRAGMA max_page_count = {count}")
+
+
+@atomic
+async def grow():
+    ada = await Person.create(name="Ada")
+    await Person.create(name="Ben")
+    return await Person.filter(id=ada.id).update(name=LARGE)
+
+
+async def test_a_transaction_waits_for_room_and_is_then_whole(tmp_path, caplog):
+    async with open_database(tmp_path / "db"):
+        await allow_pages(1)
+        growing = asyncio.create_task(grow())
+        assert "is full" in await until(store_problem) and not growing.done()
+        await allow_pages(10**6)
+        assert (await growing, store_problem()) == (1, None)
+        assert await Person.all().values_list("id", "name") == [(1, LARGE), (2, "Ben")]
+    assert caplog.text.count("is full") == 1
+
+
+async def test_a_hub_that_stops_waits_no_longer_and_keeps_no_half(tmp_path):
+    async with open_database(tmp_path / "db"):
+        await allow_pages(1)
+        current_outage().give_up()
+        with pytest.raises(asyncio.CancelledError):
+            await grow()
+        assert not await Person.exists()
