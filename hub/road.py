@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from contextlib import AsyncExitStack
 from functools import partial
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from hub.core.address import Address
 from hub.core.clock import Clock
@@ -52,6 +52,7 @@ from hub.settings.home import Home
 from hub.settings.loading import LOCAL_CHANNELS, OPERATOR, load_settings
 from hub.settings.secrets import configured_secrets
 from hub.settings.variables import Variables
+from hub.settings.workers import WorkersSettings
 from hub.store.blobs import Blobs
 from hub.store.database import open_store
 from hub.store.files import write_private
@@ -60,6 +61,9 @@ from hub.tools.files import SendFile
 from hub.tools.registry import Tools
 from hub.web.access import Access, server_token
 from hub.web.server import Server
+
+if TYPE_CHECKING:
+    from hub.workers.desk.feature import Workers
 
 
 class Service(Protocol):
@@ -85,8 +89,9 @@ class Road:
         self._local_runner = LocalRunner(
             home, settings.agents, settings.workspaces, self.blobs, clock, settings.proof.chromium
         )
-        self.runner = through(self._local_runner)
         self.services: list[Service] = []
+        self.workers = self._build_workers(settings.workers) if settings.workers else None
+        self.runner = through(self.workers.runner if self.workers else self._local_runner)
         self._build_sessions()
         self._build_pipeline()
         self._build_policy()
@@ -95,6 +100,18 @@ class Road:
         endpoint.register(self.plugs)
         SendFile(self.runner, self.outbox, self.blobs, self.redactor).register(self.tools)
         self.services.append(endpoint)
+
+    def _build_workers(self, settings: WorkersSettings) -> "Workers":
+        from hub.workers.extra import require_temporal
+
+        require_temporal()
+        from hub.workers.desk.feature import Workers
+
+        workers = Workers(settings, self.settings, self.home, self._local_runner, self.events, self.clock)
+        workers.add_routes(self.server, self.token, self.blobs)
+        self.plugs.wrappers.append(lambda run: workers.during(run, self.sessions.agent_of(run.session)))
+        self.services.append(workers)
+        return workers
 
     def _build_sessions(self) -> None:
         settings, runner, plugs, redactor, clock = self.settings, self.runner, self.plugs, self.redactor, self.clock
@@ -132,6 +149,7 @@ class Road:
             self.sessions,
             self.queue,
             self.outbox,
+            self.links,
             settings,
             redactor,
             events,

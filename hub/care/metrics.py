@@ -17,6 +17,8 @@ from hub.road import Road
 from hub.store.models import Campaign, InboxRow, Judgement, OutboxRow, Session, Turn
 from hub.store.models.campaigns import CampaignStatus
 from hub.store.models.messages import Delivery
+from hub.store.outage import store_problem
+from hub.web.server import database_away
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +31,8 @@ class _Figure:
 
 
 async def scrape(road: Road) -> web.Response:
+    if store_problem():
+        return database_away()
     text = await asyncio.to_thread(_render, await _figures(road))
     return web.Response(body=text, headers={"Content-Type": "text/plain; version=0.0.4; charset=utf-8"})
 
@@ -50,6 +54,26 @@ async def _figures(road: Road) -> list[_Figure]:
         _Figure("cost_usd_total", "What agents reported as spent.", usd),
         _Figure("tokens_total", "Tokens that agents reported.", {"input": read, "output": written}, "direction"),
         _Figure("disk_free_bytes", "Room on the home's disk.", disk.free),
+        *_worker_figures(road),
+    ]
+
+
+def _worker_figures(road: Road) -> list[_Figure]:
+    if not road.workers:
+        return []
+    state = road.workers.state()
+
+    def each(field: str) -> dict[str, float]:
+        return {worker.name: getattr(worker, field) for worker in state.workers}
+
+    return [
+        _Figure("temporal_up", "1 while Temporal answers.", not state.problem),
+        _Figure("workers", "Workers that hold a lease.", len(state.workers)),
+        _Figure("worker_capacity", "Turns that a worker takes at once.", each("capacity"), "worker"),
+        _Figure("worker_turns", "Turns that a worker is running.", each("turns"), "worker"),
+        _Figure("worker_draining", "1 while a worker drains.", each("draining"), "worker"),
+        _Figure("turns_waiting_for_worker", "Turns that no worker has taken up yet.", state.waiting),
+        _Figure("workers_lost_total", "Workers whose lease lapsed.", state.lost),
     ]
 
 

@@ -1,5 +1,7 @@
 """The first page, and the wait through which every page hears of changes."""
 
+from dataclasses import asdict
+
 from tortoise.expressions import Q
 
 from hub.core.events import Event
@@ -73,6 +75,7 @@ class Overview:
                 for name, link in self._road.links.items()
                 if name not in LOCAL_CHANNELS
             ],
+            "workers": asdict(self._road.workers.state()) if self._road.workers else None,
         }
 
     async def _turns(self, viewer: Viewer, which: Q) -> list[Json]:

@@ -19,6 +19,7 @@ class Failure(StrEnum):
     AGENT_ERROR = "agent_error"
     NO_SANDBOX = "no_sandbox"
     CHECKOUT = "checkout"
+    NO_WORKER = "no_worker"
 
 
 class RunnerError(NightdeskError):

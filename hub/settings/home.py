@@ -69,6 +69,16 @@ class Home:
         return self.root / "checkouts"
 
     @property
+    def mirrors(self) -> Path:
+        """On a worker: its copy of each workspace's repository."""
+        return self.root / "mirrors"
+
+    @property
+    def set_aside(self) -> Path:
+        """On a worker: checkouts whose sessions went on elsewhere."""
+        return self.root / "set-aside"
+
+    @property
     def agent_homes(self) -> Path:
         return self.root / "agents"
 

@@ -13,6 +13,7 @@ from hub.settings.memory import MemorySettings
 from hub.settings.retention import RetentionSettings
 from hub.settings.webhooks import WebhookSettings
 from hub.settings.work import AgentSettings, WorkspaceSettings
+from hub.settings.workers import WorkerSettings, WorkersSettings
 
 
 class ServerSettings(Table):
@@ -109,6 +110,8 @@ class Settings(Table):
     fleet: FleetSettings = Field(default_factory=FleetSettings)
     memory: MemorySettings = Field(default_factory=MemorySettings)
     retention: RetentionSettings = Field(default_factory=RetentionSettings)
+    workers: WorkersSettings | None = None
+    worker: WorkerSettings | None = None
 
     @field_validator("timezone")
     @classmethod

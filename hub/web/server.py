@@ -13,6 +13,7 @@ from pydantic import BaseModel
 
 from hub.core.errors import InputError, NightdeskError
 from hub.settings.schema import ServerSettings
+from hub.store.outage import store_problem
 from hub.web.access import COOKIE, SIGN_IN_LIFETIME, Access, bearer_token
 from hub.web.openapi import describe
 from hub.web.origins import Origins
@@ -53,6 +54,10 @@ def unauthorized() -> web.Response:
     response = error_response(401, "unauthorized", message)
     response.headers["WWW-Authenticate"] = "Bearer"
     return response
+
+
+def database_away() -> web.Response:
+    return error_response(503, "database_away", "The database is away. See the hub's log.")
 
 
 class Server:
@@ -118,6 +123,8 @@ class Server:
     async def _guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         is_api = request.path.startswith(PREFIX)
         if is_api:
+            if store_problem():
+                return database_away()
             if not (viewer := await self._access.viewer(request)):
                 return unauthorized()
             request[VIEWER] = viewer
@@ -127,6 +134,8 @@ class Server:
         return await _answer(request, handler)
 
     async def _health(self, request: web.Request) -> web.Response:
+        if store_problem():
+            return database_away()
         return web.json_response({"status": "ok"}) if self.ready else error_response(503, "starting", "Not ready yet.")
 
     async def _page(self, request: web.Request) -> web.StreamResponse:

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the real agents into .real/. What is already there at the pinned version is left alone.
+# Installs the real agents and servers into .real/. What is already there at the pinned version is left alone.
 set -eu
 
 REAL="$(cd "$(dirname "$0")/../.." && pwd)/.real"
@@ -58,7 +58,21 @@ install_python() {
   fi
 }
 
+# Takes the name of its folder, and of conda-forge's package.
+install_from_conda() {
+  if command -v micromamba >/dev/null 2>&1; then
+    micromamba create --yes --quiet --prefix "$REAL/$1" --override-channels --channel conda-forge "$2"
+  else
+    echo "$2 is missing, so its tests cannot run. Install it, or micromamba." >&2
+  fi
+}
+
 mkdir -p "$REAL"
+# The tests start private servers of these two.
+ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || command -v initdb >/dev/null 2>&1 ||
+  [ -x "$REAL/postgres/bin/initdb" ] || install_from_conda postgres postgresql
+[ -x "$REAL/temporal/bin/temporal" ] || command -v temporal >/dev/null 2>&1 ||
+  install_from_conda temporal "temporalio-cli>=1.7"
 install_python synapse matrix-synapse==1.163.2
 install_python feishu lark-oapi==1.7.5
 install_python wecom wecom-aibot-python-sdk==1.0.2

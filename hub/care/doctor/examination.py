@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from hub.care.doctor import machine, programs
+from hub.care.doctor import machine, programs, workers
 from hub.care.doctor.channels import check_channel
 from hub.care.doctor.findings import Finding, Status
 from hub.core.clock import Clock
@@ -58,21 +58,29 @@ async def examine(
 def _checks(
     home: Home, scratch: Home, settings: Settings | None, hub: RunningHub | None, prompt: bool, clock: Clock
 ) -> Iterator[_Check]:
+    def here(name: str, check: AsyncIterator[Finding]) -> _Check:
+        return name, workers.if_needed_here(name, check) if settings and settings.workers else check
+
     launcher = Launcher(scratch, clock)
     yield "privacy", machine.check_privacy(home)
     yield "database", machine.check_database(home)
     yield "disk", machine.check_disk(home)
     yield "sandbox", programs.check_sandbox(launcher, settings)
     yield "open services", machine.check_open_services(hub.port if hub else None)
-    yield "browser", programs.check_browser(launcher, scratch, settings, clock)
+    yield here("browser", programs.check_browser(launcher, scratch, settings, clock))
     if not settings:
         yield "rest", iter([Finding("agents and channels", Status.SKIPPED, "Mend the settings first.")])
         return
-    if not hub:
-        yield "port", machine.check_port(settings)
-    yield "workspaces", machine.check_workspaces(settings)
-    yield "embeddings", machine.check_embeddings(home, settings)
-    yield "agents", programs.check_agents(home, scratch, settings, prompt, clock)
+    if settings.worker:
+        yield "worker", workers.check_hub(settings.worker, home, clock)
+    else:
+        if not hub:
+            yield "port", machine.check_port(settings)
+        yield "workspaces", machine.check_workspaces(settings)
+        yield "embeddings", machine.check_embeddings(home, settings)
+    yield here("agents", programs.check_agents(home, scratch, settings, prompt, clock))
+    if settings.workers:
+        yield "workers", workers.check_workers(settings.workers, settings, home, clock)
     for name, channel in settings.channels.items():
         if name not in LOCAL_CHANNELS:
             yield f"channel {name}", check_channel(name, channel, hub.connections if hub else None, clock)

@@ -10,6 +10,7 @@ from hub.runners.checkouts import Checkout, Diff, Prepared, Retirement, Snapshot
 from hub.runners.errors import RunnerError
 from hub.runners.local import copies, history, layout, pushing
 from hub.runners.local.bases import Base
+from hub.runners.local.checkpoints import Checkpoint
 from hub.runners.local.git import Git, checkout_error
 from hub.runners.local.leftovers import leftovers
 from hub.runners.local.record import Record
@@ -72,12 +73,13 @@ class Clone:
         git = await self._site.git(Confinement(readable=(self._site.root, *self._source.objects)))
         return await working_diff(git, blobs, record.copies, record.base, record.former_base)
 
-    async def sync(self, commit: str | None) -> SyncResult:
+    async def sync(self, base: Base | None) -> SyncResult:
+        """None stands for `next_base`."""
         async with self._lock:
             record, git = await self._site.present(), await self._site.git()
             if unmerged := await history.conflicts(git):
                 return SyncResult(SyncOutcome.CONFLICTED, record.base_name, record.base, unmerged)
-            base = Base(commit[:12], commit) if commit else await self._site.fresh_base(record.base_name)
+            base = base or await self.next_base()
             if base.stale:
                 raise checkout_error(f"{base.name} could not be fetched ({base.stale}), so nothing was merged.")
             await asyncio.to_thread(layout.borrow, self._site.root, self._source)
@@ -87,6 +89,40 @@ class Clone:
             unmerged = await self._merge(git, record, base)
             outcome = SyncOutcome.CONFLICTED if unmerged else SyncOutcome.MERGED
             return SyncResult(outcome, base.name, base.commit, unmerged)
+
+    async def next_base(self) -> Base:
+        """The base as it is now, freshly fetched."""
+        record = await self._site.recall()
+        return await self._site.fresh_base(record.base_name if record else None)
+
+    async def checkpoint(self) -> Checkpoint:
+        """Settles the base of a new checkout, and makes no folder."""
+        async with self._lock:
+            if not (record := await self._site.recall()):
+                record = await self._site.begin()
+                await self._vault.hold_base(record.base)
+                await self._site.keep(record)
+            base = (record.base_name, record.base, tuple(record.base_refs), record.former_base or None)
+            return Checkpoint(*base, await self._vault.latest_work(), tuple(record.notes))
+
+    async def restore(self, saved: Checkpoint) -> str | None:
+        """Takes on what another machine saved, where there is no folder. Returns why the branch stayed, if it did."""
+        async with self._lock:
+            record = await self._site.recall() or Record(base_name=saved.base_name, base=saved.base)
+            if saved.work:
+                # Fails unless every object has arrived.
+                await self._source.git("rev-list", "--objects", "--quiet", saved.work, f"^{saved.base}", "--")
+            await self._vault.hold_base(saved.base)
+            await self._vault.hold_work(saved.work)
+            record.base_name, record.base, record.base_refs = saved.base_name, saved.base, list(saved.base_refs)
+            record.former_base, record.notes, self._last_save = saved.former_base or "", list(saved.notes), None
+            snapshot = await self._vault.describe(saved.work, saved.base) if saved.work else None
+            refusal = await self._vault.move_branch(snapshot, record) if snapshot else None
+            await self._site.keep(record)
+            return refusal
+
+    async def has_saved(self, commit: str) -> bool:
+        return commit == await self._vault.latest_work() or await self._vault.has_held(commit)
 
     async def find_base(self) -> str:
         return (await self._site.fresh_base()).commit
@@ -101,8 +137,6 @@ class Clone:
             await self._vault.hold_work(commit)
             snapshot = await self._vault.describe(commit, record.base)
             refusal = await self._vault.move_branch(snapshot, record, even_if_unchanged=True)
-            # In a new home, no checkout has made the records' folder yet.
-            await asyncio.to_thread(self._site.root.parent.mkdir, parents=True, exist_ok=True)
             await self._site.keep(record)
             return replace(snapshot, notes=(refusal,) if refusal else ())
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from hub.agents.workplace import Workplace
 from hub.runners.checkouts import Diff, Prepared, Retirement, Snapshot, SyncResult
+from hub.runners.local.bases import Base
 from hub.runners.local.copies import secrets_in
 from hub.runners.local.files import files_under, read_files, remove_if_empty
 from hub.runners.local.git import checkout_error
@@ -29,7 +30,7 @@ class _Folder:
             "Set its `path` to one."
         )
 
-    async def sync(self, commit: str | None) -> SyncResult:
+    async def sync(self, base: Base | None) -> SyncResult:
         raise checkout_error(
             f"Sessions in {self._workspace.name} have no checkout of their own, so there is no base to merge. "
             'That needs a git repository as its `path`, and isolation = "checkout".'

@@ -1,5 +1,6 @@
 """Where each checkout's work lies, and under which workspace's rules it runs."""
 
+import asyncio
 import re
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
@@ -24,15 +25,25 @@ Place = Clone | SharedFolder | ScratchFolder
 class Places:
     def __init__(self, workspaces: Mapping[str, WorkspaceSettings], machine: Machine) -> None:
         self._machine = machine
-        self._own = {name: Workspace(name, settings, machine) for name, settings in workspaces.items()}
-        strict = replace(machine, sandboxed=self._require_sandbox)
-        # Caches go by the name, so a fork cannot spoil those of the team's own work.
-        self._foreign = {
-            name: Workspace(f"{name}@foreign", settings.model_copy(update={"copied": (), "env": {}}), strict)
-            for name, settings in workspaces.items()
-        }
+        self._own: dict[str, Workspace] = {}
+        self._foreign: dict[str, Workspace] = {}
         self._scratch = Workspace("@scratch", WorkspaceSettings(), machine)
-        self._clones: dict[tuple[str, str], Clone] = {}
+        self._clones: dict[tuple[Workspace, str], Clone] = {}
+        for name, settings in workspaces.items():
+            self.configure(name, settings)
+
+    def configure(self, name: str, settings: WorkspaceSettings) -> None:
+        if name in self._own and self._own[name].settings == settings:
+            return
+        self._own[name] = Workspace(name, settings, self._machine)
+        strict = replace(self._machine, sandboxed=self._require_sandbox)
+        # Caches go by the name, so a fork cannot spoil those of the team's own work.
+        self._foreign[name] = Workspace(
+            f"{name}@foreign", settings.model_copy(update={"copied": (), "env": {}}), strict
+        )
+
+    async def has_folder(self, checkout: Checkout) -> bool:
+        return await asyncio.to_thread((self._machine.home.checkouts / checkout.id).is_dir)
 
     def workspace(self, checkout: Checkout) -> Workspace:
         if checkout.scratch:
@@ -89,7 +100,7 @@ class Places:
             return ScratchFolder(workspace, self._machine.home.checkouts / checkout.id)
         await workspace.require(path)
         if isolation != "none" and (repository := await workspace.repository(path)):
-            if (key := (workspace.name, checkout.id)) not in self._clones:
+            if (key := (workspace, checkout.id)) not in self._clones:
                 self._clones[key] = Clone(checkout, workspace, repository)
             self._clones[key].update(checkout)
             return self._clones[key]

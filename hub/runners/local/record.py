@@ -37,6 +37,7 @@ class Record(BaseModel):
         return None
 
     def write(self, file: Path) -> None:
+        file.parent.mkdir(parents=True, exist_ok=True)
         draft = file.with_suffix(".draft")
         draft.touch(0o600)
         with draft.open("wb") as stream:

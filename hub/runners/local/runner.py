@@ -12,6 +12,7 @@ from hub.proof.report import Report
 from hub.runners.checkouts import Checkout, Diff, Prepared, Retirement, Snapshot, SyncResult
 from hub.runners.errors import Failure, RunnerError
 from hub.runners.local import pushing
+from hub.runners.local.bases import Base
 from hub.runners.local.clone import Clone
 from hub.runners.local.files import SENT_FILES, changed_within, fingerprint, read_named, remove_tree, write_inside
 from hub.runners.local.folders import ScratchFolder
@@ -43,16 +44,16 @@ class LocalRunner:
         chromium: Path | None = None,
     ) -> None:
         self._home = home
-        self._launcher = Launcher(home, clock)
-        self._pool = AgentPool(agents, self._launcher, home, blobs, clock)
+        self.launcher = Launcher(home, clock)
+        self._pool = AgentPool(agents, self.launcher, home, blobs, clock)
         self._agents, self._workspaces, self._blobs, self._clock = agents, workspaces, blobs, clock
-        self._machine = Machine(home, self._launcher, blobs, self._sandboxed)
-        self._places = Places(workspaces, self._machine)
+        self._machine = Machine(home, self.launcher, blobs, clock, self._sandboxed)
+        self.places = Places(workspaces, self._machine)
         self._judge = Judge(self._machine, chromium)
         self._checkout_of: dict[str, str] = {}
 
     async def start(self) -> None:
-        await self._launcher.sweep()
+        await self.launcher.sweep()
         await asyncio.to_thread(self._tidy)
         await asyncio.to_thread(self._judge.tidy)
         await self._pool.start()
@@ -64,35 +65,35 @@ class LocalRunner:
         return await self._pool.statuses()
 
     async def prepare(self, checkout: Checkout) -> Prepared:
-        async with self._places.of(checkout) as place:
+        async with self.places.of(checkout) as place:
             return await place.prepare()
 
     async def save(self, checkout: Checkout, commit_message: str | None = None) -> Snapshot | None:
-        async with self._places.of(checkout) as place:
+        async with self.places.of(checkout) as place:
             return await place.save(commit_message)
 
     async def diff(self, checkout: Checkout) -> Diff:
-        async with self._places.of(checkout) as place:
+        async with self.places.of(checkout) as place:
             return await place.diff()
 
     async def sync(self, checkout: Checkout, commit: str | None = None) -> SyncResult:
-        async with self._places.of(checkout) as place:
-            return await place.sync(commit)
+        async with self.places.of(checkout) as place:
+            return await place.sync(Base(commit[:12], commit) if commit else None)
 
     async def find_base(self, checkout: Checkout) -> str | None:
-        async with self._places.of(checkout) as place:
+        async with self.places.of(checkout) as place:
             return await place.find_base() if isinstance(place, Clone) else None
 
     async def place_branch(self, checkout: Checkout, commit: str) -> Snapshot:
-        async with self._places.clone(checkout) as clone:
+        async with self.places.clone(checkout) as clone:
             return await clone.place_branch(commit)
 
     async def fingerprint(self, checkout: Checkout) -> str:
-        async with self._places.of(checkout) as place:
+        async with self.places.of(checkout) as place:
             return await asyncio.to_thread(fingerprint, (await place.workplace()).folder)
 
     async def changed_within(self, checkout: Checkout, seconds: float) -> bool:
-        async with self._places.of(checkout) as place:
+        async with self.places.of(checkout) as place:
             return await asyncio.to_thread(changed_within, (await place.workplace()).folder, seconds)
 
     async def read_workspace_file(self, workspace: str, name: str) -> str | None:
@@ -102,7 +103,7 @@ class LocalRunner:
 
     async def lay_files(self, checkout: Checkout, folder: str, files: tuple[File, ...]) -> tuple[str, ...]:
         names = tuple(f"{SENT_FILES}/{folder}/{file.name}" for file in files)
-        async with self._places.of(checkout) as place:
+        async with self.places.of(checkout) as place:
             root = (await place.workplace()).folder
             await asyncio.to_thread(write_inside, root, f"{SENT_FILES}/.gitignore", b"*\n")
             for name, file in zip(names, files, strict=True):
@@ -110,34 +111,33 @@ class LocalRunner:
         return names
 
     async def remote(self, workspace: str) -> Remote | None:
-        source = await self._places.source(workspace)
+        source = await self.places.source(workspace)
         return await pushing.find_remote(source.git, self._workspaces[workspace].base) if source else None
 
     async def push(self, checkout: Checkout, commit: str) -> Pushed:
         if not (remote := await self.remote(checkout.workspace)):
             raise _no_remote(checkout.workspace)
-        async with self._places.clone(checkout) as clone:
+        async with self.places.clone(checkout) as clone:
             return await clone.push(remote, commit)
 
     async def merge(self, checkout: Checkout, commit: str) -> tuple[str, ...]:
-        async with self._places.clone(checkout) as clone:
+        async with self.places.clone(checkout) as clone:
             return await clone.merge(commit)
 
     async def fetch_change(self, workspace: str, ref: str, head: str, base: str) -> Change:
-        if not ((source := await self._places.source(workspace)) and (remote := await self.remote(workspace))):
+        if not ((source := await self.places.source(workspace)) and (remote := await self.remote(workspace))):
             raise _no_remote(workspace)
         return await pushing.fetch_change(source.git, remote, ref, head, base)
 
     async def retire(self, checkout: Checkout) -> Retirement:
         # A warm agent could still write while the folder is judged, and would be left in one that is gone.
-        for session in [session for session, used in self._checkout_of.items() if used == checkout.id]:
-            await self.close_session(session)
-        async with self._places.of(checkout) as place:
+        await self.close_sessions_in(checkout)
+        async with self.places.of(checkout) as place:
             return await place.retire()
 
     async def read_file(self, checkout: Checkout, name: str, commit: str | None = None) -> str | None:
-        async with self._places.of(checkout) as place:
-            subject = await self._places.subject(checkout, place)
+        async with self.places.of(checkout) as place:
+            subject = await self.places.subject(checkout, place)
             if commit is None:
                 content = await asyncio.to_thread(read_working_file, subject.folder, subject.prefix, name)
             else:
@@ -145,40 +145,45 @@ class LocalRunner:
             return None if content is None else await self._blobs.put(content)
 
     async def verify(self, request: VerifyRequest) -> Report:
-        async with self._places.of(request.checkout) as place:
+        async with self.places.of(request.checkout) as place:
             if isinstance(place, Clone) and request.commit is None:
                 raise checkout_error("This work has a branch, so it is judged by its commit. Save it first.")
             if isinstance(place, ScratchFolder):
                 await place.prepare()
-            return await self._judge.verify(request, await self._places.subject(request.checkout, place))
+            return await self._judge.verify(request, await self.places.subject(request.checkout, place))
 
     async def assess_probe(self, probe: Probe) -> Assessment:
         if isinstance(probe, HttpProbe):
             return await self._prober(probe).assess(probe, self._home.checkouts)
-        async with self._places.of(probe.checkout) as place:
+        async with self.places.of(probe.checkout) as place:
             return await self._prober(probe).assess(probe, (await place.workplace()).folder)
 
     async def run_probe(self, probe: Probe) -> ProbeResult:
         if isinstance(probe, HttpProbe):
             return await self._prober(probe).fetch(probe.url)
-        async with self._places.of(probe.checkout) as place:
+        async with self.places.of(probe.checkout) as place:
             return await self._prober(probe).run(probe.command, await place.workplace())
 
     async def open_session(self, request: SessionRequest) -> OpenedSession:
         if request.checkout.foreign:
-            await self._places.workspace(request.checkout).machine.sandboxed()
+            await self.places.workspace(request.checkout).machine.sandboxed()
             if self._agents[request.agent].sandbox == "off":
                 cure = f'{request.agent} has sandbox = "off". Choose another with !agent.'
                 raise RunnerError(Failure.NO_SANDBOX, f"{ONLY_SANDBOXED} {cure}")
-        async with self._places.of(request.checkout) as place:
+        async with self.places.of(request.checkout) as place:
             workplace = await place.workplace()
-            await asyncio.to_thread(workplace.cache.mkdir, parents=True, exist_ok=True)
+            if self._checkout_of.get(request.session) != request.checkout.id:
+                await asyncio.to_thread(workplace.cache.mkdir, parents=True, exist_ok=True)
         self._checkout_of[request.session] = request.checkout.id
         return await self._pool.open_session(request, workplace)
 
     async def close_session(self, session: str, forget: bool = False) -> None:
         self._checkout_of.pop(session, None)
         await self._pool.close_session(session, forget)
+
+    async def close_sessions_in(self, checkout: Checkout) -> None:
+        for session in [session for session, used in self._checkout_of.items() if used == checkout.id]:
+            await self.close_session(session)
 
     async def start_turn(self, request: TurnRequest) -> None:
         await self._pool.start_turn(request)
@@ -193,14 +198,14 @@ class LocalRunner:
         await self._pool.stop_turn(turn)
 
     def _prober(self, probe: Probe) -> Prober:
-        machine = self._machine if isinstance(probe, HttpProbe) else self._places.workspace(probe.checkout).machine
+        machine = self._machine if isinstance(probe, HttpProbe) else self.places.workspace(probe.checkout).machine
         return Prober(machine, self._clock)
 
     async def _sandboxed(self) -> bool:
         wanted = {agent.sandbox for agent in self._agents.values()}
         if wanted == {"off"}:
             return False
-        problem = await self._launcher.unavailable()
+        problem = await self.launcher.unavailable()
         if problem and wanted == {"required"}:
             raise RunnerError(Failure.NO_SANDBOX, f"The settings require a sandbox. {problem}")
         return problem is None

@@ -61,6 +61,17 @@ class Site:
             self._record = self._record or stored
         return self._record
 
+    async def begin(self) -> Record:
+        """The record of a new checkout."""
+        base = await self.fresh_base()
+        record = Record(base_name=base.name, base=base.commit, base_refs=list(base.refs))
+        if base.stale:
+            record.notes.append(
+                f"{base.name} could not be fetched ({base.stale}), so this starts from its last known commit, "
+                f"{base.commit[:10]}. Use !sync to catch up later."
+            )
+        return record
+
     async def keep(self, record: Record) -> None:
         self._record = record
         await asyncio.to_thread(record.write, self.root.with_suffix(".json"))
@@ -90,18 +101,12 @@ class Site:
             )
         if earlier:
             await self._require_base(earlier)
-            base = Base(earlier.base_name, earlier.base, tuple(earlier.base_refs))
         else:
-            base = await self.fresh_base()
+            earlier = await self.begin()
+        base = Base(earlier.base_name, earlier.base, tuple(earlier.base_refs))
         record = Record(base_name=base.name, base=base.commit, base_refs=list(base.refs))
         record.objects = str(self._source.objects[0])
-        if earlier:
-            record.branch_at, record.former_base, record.notes = earlier.branch_at, earlier.former_base, earlier.notes
-        if base.stale:
-            record.notes.append(
-                f"{base.name} could not be fetched ({base.stale}), so this starts from its last known commit, "
-                f"{base.commit[:10]}. Use !sync to catch up later."
-            )
+        record.branch_at, record.former_base, record.notes = earlier.branch_at, earlier.former_base, earlier.notes
         await self._vault.hold_base(base.commit)
         work = await self._vault.work() or base.commit
         draft = self.root.with_suffix(UNFINISHED)

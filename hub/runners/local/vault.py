@@ -31,9 +31,19 @@ class Vault:
         self._work = f"refs/nightdesk/{checkout}"
         self._base = f"refs/nightdesk-base/{checkout}"
         self._subject = f"Work in progress on {self.branch}"
+        self._latest: str | None = None
 
     async def work(self) -> str | None:
-        return await self._git.commit_of(self._work)
+        self._latest = await self._git.commit_of(self._work)
+        return self._latest
+
+    async def latest_work(self) -> str | None:
+        """As this process last saw it, which spares a call of git."""
+        return self._latest or await self.work()
+
+    async def has_held(self, commit: str) -> bool:
+        """Whether that was ever the saved work."""
+        return commit in (await self._git.attempt("rev-list", "--walk-reflogs", self._work, "--")).stdout.decode()
 
     async def base(self) -> str | None:
         return await self._git.commit_of(self._base)
@@ -42,8 +52,10 @@ class Vault:
         """Keeps `git gc` from pruning objects that the checkout borrows."""
         await self._git("update-ref", "--create-reflog", self._base, commit)
 
-    async def hold_work(self, commit: str) -> None:
-        await self._git("update-ref", "--create-reflog", self._work, commit)
+    async def hold_work(self, commit: str | None) -> None:
+        change = ("--create-reflog", self._work, commit) if commit else ("-d", self._work)
+        await self._git("update-ref", *change)
+        self._latest = commit
 
     async def head_of(self, work: str) -> str:
         """The commit that the checkout was on when the work was saved."""
@@ -96,8 +108,7 @@ class Vault:
         return None
 
     async def _is_ours(self, tip: str, commit: str) -> bool:
-        saved_before = await self._git("rev-list", "--walk-reflogs", self._work, "--")
-        return tip in saved_before.split() or await self._git.contains(commit, tip)
+        return await self.has_held(tip) or await self._git.contains(commit, tip)
 
     async def _fetch(self, checkout: Git, commit: str, *known: str | None) -> bool:
         """Whether there was anything to fetch."""

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from hub.core.clock import Clock
 from hub.runners.local.bases import Bases
 from hub.runners.local.git import IDENTITY, Git, checkout_error
 from hub.runners.local.source import Source
@@ -17,6 +18,8 @@ from hub.settings.work import WorkspaceSettings
 from hub.store.blobs import Blobs
 
 _SETUP_OUTPUT = 1500
+_STILL_THERE = 1
+"""Seconds for which a folder that was found is not looked for again. One turn asks several times."""
 _NO_USER_SETTINGS = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
 
 
@@ -25,6 +28,7 @@ class Machine:
     home: Home
     launcher: Launcher
     blobs: Blobs
+    clock: Clock
     sandboxed: Callable[[], Awaitable[bool]]
     """Whether git and `setup` are to be confined."""
 
@@ -44,13 +48,17 @@ class Workspace:
         self.env = IDENTITY | settings.env
         self._looking = asyncio.Lock()
         self._looked = False
+        self._found_until = 0.0
         self._repository: Repository | None = None
 
     async def require(self, path: Path) -> None:
+        if (now := self.machine.clock.monotonic()) < self._found_until:
+            return
         if not await asyncio.to_thread(os.path.isdir, path):
             raise checkout_error(
                 f"The workspace {self.name} is set to {path}, which is not a folder. Correct its `path` setting."
             )
+        self._found_until = now + _STILL_THERE
 
     async def repository(self, path: Path) -> Repository | None:
         """Looked for once, so that sessions do not move when an agent runs `git init` in a plain folder."""

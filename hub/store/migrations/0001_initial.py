@@ -259,6 +259,7 @@ class Migration(migrations.Migration):
                 ("chat_wide", fields.BooleanField(default=False)),
                 ("revises", fields.CharField(null=True, max_length=512)),
                 ("handled", fields.BooleanField(default=False)),
+                ("written_at", fields.DatetimeField(null=True, auto_now=False, auto_now_add=False)),
                 ("received_at", fields.DatetimeField(auto_now=False, auto_now_add=False)),
             ],
             options={

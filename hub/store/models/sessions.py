@@ -26,6 +26,8 @@ class CheckoutRow(Model):
     scratch = fields.BooleanField(default=False)
     foreign = fields.BooleanField(default=False)
     retired = fields.BooleanField(default=False, db_index=True)
+    worker = fields.CharField(64, null=True)
+    """The worker that has its folder."""
 
     class Meta:
         table = "checkouts"

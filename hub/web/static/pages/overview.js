@@ -44,8 +44,24 @@ function channelRow({ name, is_up, problem }) {
   return row({ key: name, title: name, under: problem && h("p.meta", problem), beside });
 }
 
+function workerRow({ name, capacity, turns, agents, draining }) {
+  const under = meta(`${turns} of ${counted(capacity, "turn")}`, agents.join(", "));
+  return row({ key: name, title: name, under, beside: badge(draining ? "draining" : "connected") });
+}
+
+function workersSection({ workers, waiting, problem }) {
+  const under = h("p.meta", problem);
+  const temporal = problem ? [row({ key: "/", title: "Temporal", under, beside: badge("down") })] : [];
+  const rows = [...temporal, ...workers.map(workerRow)];
+  return section("Workers", [
+    rows.length ? list(rows) : empty("No worker yet", code("nightdesk worker"), " starts one."),
+    waiting > 0 && meta(`${counted(waiting, "turn")} waiting for a worker`),
+  ]);
+}
+
 export async function overview() {
-  const { campaigns, jobs, verdicts, working, finished, ended, spend, channels } = await get("dashboard/overview");
+  const { campaigns, jobs, verdicts, working, finished, ended, spend, channels, workers } =
+    await get("dashboard/overview");
   const isStuck = ({ status, notice }) => status === "parked" || notice.length > 0;
   const needs = [state.approvals.map(approvalCard), campaigns.filter(isStuck).map(parkedCard), jobs.map(failingCard)];
   const count = needs.flat().length;
@@ -56,6 +72,7 @@ export async function overview() {
     count ? `${counted(count, "thing")} ${count === 1 ? "needs" : "need"} you.` : "Nothing needs you.",
     underWay.length > 0 && `${underWay.length} under way.`,
     down > 0 && `${counted(down, "channel")} down.`,
+    workers?.workers.length === 0 && "No worker is at work.",
   ];
   const start = state.viewer.is_operator ? h("a", { href: "#/chat" }, "the chat") : "your chat";
   return [
@@ -72,6 +89,7 @@ export async function overview() {
       h(
         "div",
         section("Spent today", spendCard(spend)),
+        workers && workersSection(workers),
         section(
           "Channels",
           channels.length

@@ -1,0 +1,11 @@
+"""`nightdesk worker`."""
+
+
+def worker() -> None:
+    """Host checkouts, agents and the gate for a hub on another machine."""
+    from hub.workers.extra import require_temporal
+
+    require_temporal()
+    from hub.cli.working import serve
+
+    serve()

@@ -1,0 +1,102 @@
+"""Puts the hub's side of the workers together."""
+
+from contextlib import AbstractAsyncContextManager
+from dataclasses import asdict, dataclass
+from importlib.metadata import version
+
+from hub.core.clock import Clock
+from hub.core.errors import InputError
+from hub.core.events import Event, Events
+from hub.runners.local.runner import LocalRunner
+from hub.sessions.run import TurnRun
+from hub.settings.home import Home
+from hub.settings.schema import Settings
+from hub.settings.workers import WorkersSettings
+from hub.store.blobs import Blobs
+from hub.web.routing import Call
+from hub.web.server import Server
+from hub.workers.desk.choosing import Need
+from hub.workers.desk.origins import Origins
+from hub.workers.desk.placement import Placement
+from hub.workers.desk.roster import Roster
+from hub.workers.desk.routes import WorkerRoutes
+from hub.workers.desk.runner import RemoteRunner
+from hub.workers.temporal import Temporal
+from hub.workers.wire import Terms
+
+
+@dataclass(frozen=True, slots=True)
+class WorkersChanged(Event):
+    """One came, left or began to drain, or Temporal did."""
+
+
+@dataclass(frozen=True, slots=True)
+class WorkerState:
+    name: str
+    capacity: int
+    turns: int
+    agents: tuple[str, ...]
+    draining: bool
+
+
+@dataclass(frozen=True, slots=True)
+class WorkersState:
+    workers: tuple[WorkerState, ...]
+    waiting: int
+    """Turns that wait for a worker."""
+    lost: int
+    """Workers given up since the hub started."""
+    problem: str
+    """With Temporal."""
+
+
+class Workers:
+    def __init__(
+        self, own: WorkersSettings, settings: Settings, home: Home, local: LocalRunner, events: Events, clock: Clock
+    ) -> None:
+        self._own, self._settings, self._events = own, settings, events
+        self._terms = Terms(version("nightdesk"), own.group, own.lease)
+        self._roster = Roster(Temporal(own, home, clock), self._terms, clock)
+        self._origins = Origins(local.places)
+        self._placement = Placement(self._roster, self._origins.arrival, clock)
+        self._roster.changed = self._changed
+        self.runner = RemoteRunner(local, self._origins, self._placement, self._roster)
+
+    def add_routes(self, server: Server, servers_token: str, blobs: Blobs) -> None:
+        if (token := self._own.token.get_secret_value()) == servers_token:
+            raise InputError("workers.token is the server's own token, which would open the whole API. Make another.")
+        routes = WorkerRoutes(token, self._terms, self._roster.hear, self._placement.visits, self._origins, blobs)
+        routes.add_to(server.app)
+
+        @server.api.route("GET", "/workers", "The workers, and the turns that wait for one")
+        async def show(call: Call) -> object:
+            return asdict(self.state())
+
+    def during(self, run: TurnRun, agent: str | None) -> AbstractAsyncContextManager[None]:
+        is_required = agent in self._settings.agents and self._settings.agents[agent].sandbox == "required"
+        return self._placement.during(run, Need(agent, is_required, is_turn=True))
+
+    def state(self) -> WorkersState:
+        load = self._placement.load
+        workers = tuple(
+            WorkerState(
+                name,
+                member.declared.capacity,
+                min(load[member], member.declared.capacity),
+                tuple(agent.name for agent in member.declared.agents if not agent.problem),
+                member.draining,
+            )
+            for name, member in sorted(self._roster.members.items())
+        )
+        return WorkersState(workers, self._placement.waiting, self._roster.lapses, self._roster.problem)
+
+    async def start(self) -> None:
+        await self._roster.start()
+
+    async def close(self) -> None:
+        self._placement.close()
+        await self._roster.close()
+
+    def _changed(self) -> None:
+        self._placement.review()
+        self._events.publish(WorkersChanged())

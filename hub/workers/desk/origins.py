@@ -1,0 +1,74 @@
+"""The hub's repositories, from which workers take code and to which they bring work."""
+
+import asyncio
+import itertools
+import stat
+from contextlib import suppress
+from pathlib import Path
+
+from hub.runners.checkouts import Checkout
+from hub.runners.local import copies
+from hub.runners.local.bases import Base
+from hub.runners.local.checkpoints import Checkpoint
+from hub.runners.local.clone import Clone
+from hub.runners.local.files import files_under
+from hub.runners.local.folders import SharedFolder
+from hub.runners.local.git import checkout_error
+from hub.runners.local.places import Places
+from hub.runners.local.source import Source
+from hub.workers.desk.visits import Visit
+from hub.workers.wire import Arrival, CopiedFile, Origin
+
+_FOR_WORKERS = {"copied", "env", "setup", "setup_timeout"}
+
+
+class Origins:
+    def __init__(self, places: Places) -> None:
+        self._places = places
+
+    async def can_travel(self, checkout: Checkout) -> bool:
+        """Not the operator's own folder, nor one that the hub made before it had workers and has not yet retired."""
+        async with self._places.of(checkout) as place:
+            return not isinstance(place, SharedFolder) and not await self._places.has_folder(checkout)
+
+    async def arrival(self, checkout: Checkout, moved: bool) -> Arrival:
+        settings = self._places.workspace(checkout).settings.model_dump(include=_FOR_WORKERS, by_alias=True)
+        settings["setup_timeout"] = f"{settings['setup_timeout']:f}s"
+        async with self._places.of(checkout) as place:
+            if not isinstance(place, Clone):
+                return Arrival(checkout, moved, settings, None)
+            source = await self.source(checkout)
+            shallow = (await asyncio.to_thread(source.shallow) or b"").decode()
+            origin = Origin(source.object_format, source.prefix, shallow, await place.checkpoint())
+            return Arrival(checkout, moved, settings, origin)
+
+    async def next_base(self, checkout: Checkout) -> Base | None:
+        async with self._places.of(checkout) as place:
+            return await place.next_base() if isinstance(place, Clone) else None
+
+    async def accept(self, visit: Visit, checkpoint: Checkpoint) -> str | None:
+        async with self._places.clone(visit.checkout) as clone:
+            # No wait lies between this and the clone's lock, so the next worker sees all that this one got in.
+            if visit.closed.is_set():
+                raise visit.lost()
+            return await clone.restore(checkpoint)
+
+    async def source(self, checkout: Checkout) -> Source:
+        if not (source := await self._places.source(checkout.workspace)):
+            raise checkout_error(f"The workspace {checkout.workspace} has no repository. Check its settings.")
+        return source
+
+    async def copied(self, checkout: Checkout) -> dict[CopiedFile, Path]:
+        settings = self._places.workspace(checkout).settings
+        return await asyncio.to_thread(_list, settings.path, settings.copied) if settings.path else {}
+
+
+def _list(root: Path, entries: tuple[str, ...]) -> dict[CopiedFile, Path]:
+    found = {}
+    # One too many, so that the worker gives the refusal that a hub on its own would.
+    for name in itertools.islice((file for each in entries for file in files_under(root, each)), copies.MOST_FILES + 1):
+        with suppress(OSError):
+            status = (root / name).stat()
+            if stat.S_ISREG(status.st_mode) and status.st_size <= copies.LARGEST_FILE:
+                found[CopiedFile(name, status.st_mode & 0o777, f"{status.st_size}.{status.st_ctime_ns}")] = root / name
+    return found

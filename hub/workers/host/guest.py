@@ -1,0 +1,181 @@
+"""One visit's calls: the local runner's, with code fetched before them and work brought to the hub after them."""
+
+import asyncio
+import os
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from hub.proof.report import Report
+from hub.runners.checkouts import Checkout, Prepared, Retirement, Snapshot, SyncResult
+from hub.runners.local.bases import Base
+from hub.runners.local.checkpoints import Checkpoint
+from hub.runners.local.files import remove_tree
+from hub.runners.local.runner import LocalRunner
+from hub.runners.turns import OpenedSession, SessionRequest, TurnEnded, TurnEvent, TurnRequest
+from hub.runners.verification import VerifyRequest
+from hub.settings.home import Home
+from hub.settings.work import WorkspaceSettings
+from hub.workers.host.hub_client import HubClient
+from hub.workers.host.mirror import Mirror
+from hub.workers.wire import Arrival, Origin
+
+
+@dataclass(frozen=True)
+class Premises:
+    """What all of a worker's visits share."""
+
+    home: Home
+    runner: LocalRunner
+    secrets: tuple[str, ...]
+    """The worker's own, which the hub must mask."""
+    mirrors: dict[Path, Mirror] = field(default_factory=dict)
+    guests: dict[str, "Guest"] = field(default_factory=dict)
+    """By checkout."""
+
+
+class Guest:
+    def __init__(self, premises: Premises, hub: HubClient) -> None:
+        self._premises, self._runner, self._hub = premises, premises.runner, hub
+        self._checkout: Checkout | None = None
+        self._mirror: Mirror | None = None
+        self._at_hub: Checkpoint | None = None
+        self._refusal: str | None = None
+        self._has_copies = False
+        self._untold = premises.secrets
+        self._running: dict[str, str] = {}
+        """The session of each turn that has not ended."""
+        self.is_dismissed, self.has_left = asyncio.Event(), asyncio.Event()
+
+    def __getattr__(self, method: str) -> Any:
+        return getattr(self._runner, method)
+
+    async def arrive(self, arrival: Arrival) -> None:
+        checkout, guests = arrival.checkout, self._premises.guests
+        earlier, guests[checkout.id], self._checkout = guests.get(checkout.id), self, checkout
+        if earlier and earlier is not self:
+            earlier.is_dismissed.set()
+            await earlier.has_left.wait()
+        if arrival.origin:
+            await self._take_in(arrival, arrival.origin)
+            return
+        if not checkout.scratch:
+            self._runner.places.configure(checkout.workspace, WorkspaceSettings.model_validate(arrival.settings))
+        if arrival.moved:
+            await self._set_aside(checkout)
+
+    async def leave(self) -> None:
+        """A turn that the hub no longer follows may do no more."""
+        try:
+            for turn, session in self._running.items():
+                await self._runner.stop_turn(turn)
+                await self._runner.close_session(session)
+        finally:
+            if self._checkout and self._premises.guests.get(self._checkout.id) is self:
+                del self._premises.guests[self._checkout.id]
+            self.has_left.set()
+
+    async def prepare(self, checkout: Checkout) -> Prepared:
+        await self._refresh_copies()
+        prepared = await self._runner.prepare(checkout)
+        untold, self._untold = self._untold, ()
+        return replace(prepared, secrets=prepared.secrets + untold)
+
+    async def save(self, checkout: Checkout, commit_message: str | None) -> Snapshot | None:
+        snapshot, told = await self._runner.save(checkout, commit_message), self._refusal
+        await self._publish(checkout)
+        if snapshot and self._refusal and self._refusal != told:
+            return replace(snapshot, notes=(*snapshot.notes, self._refusal))
+        return snapshot
+
+    async def sync(self, checkout: Checkout, commit: str | None) -> SyncResult:
+        await self._fetch(commit)
+        result = await self._runner.sync(checkout, commit)
+        await self._publish(checkout)
+        return result
+
+    async def sync_with(self, checkout: Checkout, base: Base) -> SyncResult:
+        await self._fetch(base.commit)
+        async with self._runner.places.clone(checkout) as clone:
+            result = await clone.sync(base)
+        await self._publish(checkout)
+        return result
+
+    async def merge(self, checkout: Checkout, commit: str) -> tuple[str, ...]:
+        await self._fetch(commit)
+        return await self._runner.merge(checkout, commit)
+
+    async def retire(self, checkout: Checkout) -> Retirement:
+        # The folder goes only once the hub has its work.
+        await self._runner.close_sessions_in(checkout)
+        await self.save(checkout, None)
+        return await self._runner.retire(checkout)
+
+    async def verify(self, request: VerifyRequest) -> Report:
+        await self._fetch(request.commit, request.checkout.base_commit)
+        await self._refresh_copies()
+        return await self._runner.verify(request)
+
+    async def open_session(self, request: SessionRequest) -> OpenedSession:
+        tools = request.tools and replace(request.tools, url=self._hub.url + urlsplit(request.tools.url).path)
+        return await self._runner.open_session(replace(request, tools=tools))
+
+    async def start_turn(self, request: TurnRequest) -> None:
+        self._running[request.turn] = request.session
+        await self._runner.start_turn(request)
+
+    async def turn_events(self, turn: str, after: int) -> tuple[TurnEvent, ...]:
+        events = await self._runner.turn_events(turn, after)
+        if events and isinstance(events[-1], TurnEnded):
+            self._running.pop(turn, None)
+        return events
+
+    async def _take_in(self, arrival: Arrival, origin: Origin) -> None:
+        checkout, places, saved = arrival.checkout, self._runner.places, origin.checkpoint
+        root, mirrors = (
+            self._premises.home.mirrors / f"{checkout.workspace}.{origin.object_format}",
+            self._premises.mirrors,
+        )
+        if (mirror := mirrors.get(root / origin.prefix)) is None:
+            mirror = mirrors[root / origin.prefix] = Mirror(root, origin, self._runner.launcher)
+        await mirror.open(self._hub, origin)
+        where = {"path": mirror.workspace, "isolation": "checkout"}
+        settings = WorkspaceSettings.model_validate(arrival.settings | where)
+        places.configure(checkout.workspace, settings)
+        self._mirror, self._at_hub, self._has_copies = mirror, saved, bool(settings.copied and not checkout.foreign)
+        await self._refresh_copies()
+        async with places.clone(checkout) as clone:
+            if arrival.moved or (saved.work and not await clone.has_saved(saved.work)):
+                await self._set_aside(checkout)
+            if not await places.has_folder(checkout):
+                await mirror.fetch_with_tags(self._hub, saved)
+                await clone.restore(saved)
+
+    async def _set_aside(self, checkout: Checkout) -> None:
+        """It may hold work that was never saved, so a person can still look."""
+        home = self._premises.home
+        await self._runner.close_sessions_in(checkout)
+        if await self._runner.places.has_folder(checkout):
+            await asyncio.to_thread(remove_tree, home.set_aside / checkout.id)
+            await asyncio.to_thread(os.renames, home.checkouts / checkout.id, home.set_aside / checkout.id)
+
+    async def _fetch(self, *commits: str | None) -> None:
+        if self._mirror:
+            await self._mirror.fetch(self._hub, *commits)
+
+    async def _refresh_copies(self) -> None:
+        if self._mirror and self._has_copies:
+            await self._mirror.refresh_copies(self._hub)
+
+    async def _publish(self, checkout: Checkout) -> None:
+        if not (self._mirror and self._at_hub):
+            return
+        async with self._runner.places.clone(checkout) as clone:
+            now = await clone.checkpoint()
+        if now.work and now.work not in (held := [now.base, *self._at_hub.commits]):
+            await self._mirror.send(self._hub, now.work, held)
+        # While the hub's branch lags behind, each save tries to move it again.
+        if now != self._at_hub or self._refusal:
+            self._refusal = await self._hub.ask("PUT", "checkpoint", str | None, now)
+            self._at_hub = now

@@ -1,0 +1,151 @@
+"""A worker's life: it joins, keeps its lease, drains and leaves."""
+
+import asyncio
+import logging
+import secrets
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack, suppress
+from functools import partial
+from typing import TypeVar
+
+from temporalio.worker import Worker
+
+from hub.core.clock import Clock
+from hub.core.durations import format_duration
+from hub.core.errors import NightdeskError
+from hub.core.markup import counted
+from hub.core.tasks import Tasks
+from hub.runners.local.runner import LocalRunner
+from hub.settings.home import Home
+from hub.settings.schema import Settings
+from hub.settings.workers import WorkerSettings
+from hub.workers.host.guest import Premises
+from hub.workers.host.hub_client import HubBlobs, HubClient, HubError, hub_client, terms_of
+from hub.workers.host.polling import pollers
+from hub.workers.host.stays import Stays
+from hub.workers.temporal import Lease, Temporal, TemporalAway
+from hub.workers.wire import Declaration, News
+
+log = logging.getLogger(__name__)
+
+_FAREWELL = 5
+"""Seconds for each word to Temporal on the way out. Where it is away, the lease lapses by itself."""
+T = TypeVar("T")
+
+
+class Shift:
+    def __init__(self, own: WorkerSettings, settings: Settings, home: Home, masked: set[str], clock: Clock) -> None:
+        self._own, self._clock = own, clock
+        self._temporal = Temporal(own, home, clock)
+        self._runner = LocalRunner(home, settings.agents, {}, HubBlobs(home.blobs), clock, settings.proof.chromium)
+        self._premises = Premises(home, self._runner, tuple(masked))
+        self._lease: Lease | None = None
+
+    async def work(self, drain: asyncio.Event) -> None:
+        """Returns once it has drained. Cancelling stops it at once."""
+        async with AsyncExitStack() as stack:
+            stack.push_async_callback(self._runner.close)
+            await self._runner.start()
+            declared = await self._declare()
+            hub = await stack.enter_async_context(hub_client(self._own.hub, self._own.token.get_secret_value()))
+            terms = await self._persist(lambda: terms_of(hub))
+            stays = Stays(self._premises, hub, terms.lease)
+            polling = []
+            for poller in pollers(await self._persist(self._temporal.client), declared, stays, terms.lease):
+                polling.append(asyncio.create_task(poller.run()))
+                stack.push_async_callback(self._stop_polling, poller)
+            stack.push_async_callback(stays.dismiss)
+            stack.push_async_callback(self._hand_in_lease)
+            keeping = asyncio.create_task(self._keep_lease(hub, declared, stays, drain))
+            draining = asyncio.create_task(self._drain(hub, stays, drain))
+            stack.callback(keeping.cancel)
+            stack.callback(draining.cancel)
+            done, _ = await asyncio.wait([keeping, draining, *polling], return_when=asyncio.FIRST_COMPLETED)
+            if not draining.done() and (error := done.pop().exception()):
+                raise error if isinstance(error, NightdeskError) else _refused(error)
+
+    @property
+    def has_joined(self) -> bool:
+        return self._lease is not None
+
+    async def _declare(self) -> Declaration:
+        agents = await self._runner.agents()
+        for agent in agents:
+            if agent.problem or not agent.sandboxed:
+                log.warning(
+                    "%s", agent.problem or f"{agent.name} runs with no sandbox, so it can read this worker's token."
+                )
+        if all(agent.problem for agent in agents):
+            raise NightdeskError("This worker has no agent that can start. Install one, and name it under [agents].")
+        return Declaration(
+            self._own.name, f"nightdesk.{self._own.name}.{secrets.token_hex(6)}", self._own.capacity, agents
+        )
+
+    async def _keep_lease(self, hub: HubClient, declared: Declaration, stays: Stays, drain: asyncio.Event) -> None:
+        async def take() -> Lease:
+            if not (lease := await self._temporal.take_lease(await terms_of(hub), declared)):
+                raise TemporalAway(
+                    f"Another worker holds the name {declared.name}. If that one has died, its lease will soon lapse. "
+                    "If not, set another `name`."
+                )
+            return lease
+
+        while not drain.is_set():
+            self._lease = lease = await self._persist(take)
+            telling = Tasks()
+            telling.start(self._tell(hub, News(declared.name)))
+            log.info(
+                "The worker %s is at work for %s, with %s at once.",
+                declared.name,
+                hub.url,
+                counted(declared.capacity, "turn"),
+            )
+            try:
+                await self._temporal.patiently(partial(self._temporal.outlast, lease))
+            finally:
+                await telling.close()
+            self._lease = None
+            log.warning("This worker was given up. Its sessions go on elsewhere.")
+            await stays.dismiss()
+
+    async def _drain(self, hub: HubClient, stays: Stays, drain: asyncio.Event) -> None:
+        await drain.wait()
+        log.info("Running turns get %s to finish. Signal again to stop at once.", format_duration(self._own.drain))
+        telling = Tasks()
+        telling.start(self._tell(hub, News(self._own.name, draining=True)))
+        try:
+            with suppress(TimeoutError):
+                async with self._clock.timeout(self._own.drain):
+                    await stays.all_gone()
+        finally:
+            await telling.close()
+
+    async def _tell(self, hub: HubClient, news: News) -> None:
+        await self._persist(lambda: hub.ask("POST", "news", None, news))
+
+    async def _hand_in_lease(self) -> None:
+        with suppress(TimeoutError, TemporalAway):
+            async with self._clock.timeout(_FAREWELL):
+                if self._lease:
+                    await self._temporal.end(self._lease, "The worker has stopped.")
+
+    async def _stop_polling(self, poller: Worker) -> None:
+        with suppress(TimeoutError):
+            async with self._clock.timeout(_FAREWELL):
+                await poller.shutdown()
+
+    async def _persist(self, ask: Callable[[], Awaitable[T]]) -> T:
+        """Rides out an outage of the hub or of Temporal, and says once what it waits for."""
+        said = ""
+        while True:
+            try:
+                return await ask()
+            except (HubError, TemporalAway) as error:
+                if str(error) != said:
+                    log.warning("%s This worker keeps trying.", said := str(error))
+            await self._clock.sleep(1)
+
+
+def _refused(error: BaseException) -> NightdeskError:
+    cause = str(error.__cause__ or error)[:300]
+    return NightdeskError(f"Temporal would not let this worker poll ({cause}). Check `namespace` and `api_key`.")

@@ -1,0 +1,140 @@
+"""A real Temporal server on loopback, and worker processes with homes of their own."""
+
+import asyncio
+import os
+import shutil
+import signal
+import socket
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from tests.kit.hub import NIGHTDESK, toml
+from tests.kit.needs import missing
+from tests.kit.waiting import until
+
+WORKERS_TOKEN = "the-workers-own-token"
+_INSTALLED = Path(__file__).parents[2] / ".real/temporal/bin"
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+class _Process:
+    """Its output is in `log`. After `kill`, `start` brings it back as it was."""
+
+    def __init__(self, folder):
+        self.folder, self.process = Path(folder), None
+        self.folder.mkdir(parents=True, exist_ok=True)
+
+    @property
+    def log(self):
+        return (self.folder / "log").read_text()
+
+    async def _spawn(self, *command, **env):
+        with (self.folder / "log").open("ab") as log:
+            self.process = await asyncio.create_subprocess_exec(
+                *map(str, command),
+                env={"PATH": os.environ["PATH"], "HOME": str(self.folder), **env},
+                stdin=asyncio.subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+            )
+
+    async def kill(self):
+        if self.process and self.process.returncode is None:
+            self.process.send_signal(signal.SIGKILL)
+            await self.process.wait()
+
+
+class TemporalServer(_Process):
+    def __init__(self, folder):
+        super().__init__(folder)
+        self.port, self.database = free_port(), self.folder / "temporal.db"
+        self.address = f"127.0.0.1:{self.port}"
+
+    async def start(self):
+        program = shutil.which("temporal", path=f"{_INSTALLED}{os.pathsep}{os.environ['PATH']}")
+        program = program or missing("Temporal is missing. Run tests/real/install.sh.")
+        (self.folder / "log").write_text("")
+        options = ("--headless", "--ip", "127.0.0.1", "--port", self.port, "--db-filename", self.database)
+        await self._spawn(program, "server", "start-dev", *options)
+        await until(lambda: "Temporal Server:" in self.log, 120, lambda: self.log)
+
+
+class Worker(_Process):
+    def __init__(self, folder, settings):
+        super().__init__(folder)
+        self.name, self.home, self.settings = self.folder.name, self.folder / "home", settings
+        self.home.mkdir()
+
+    async def start(self, *arguments):
+        (self.home / "config.toml").write_text("".join(f"{k} = {toml(v)}\n" for k, v in self.settings.items()))
+        await self._spawn(NIGHTDESK, *(arguments or ["worker"]), NIGHTDESK_HOME=str(self.home))
+
+    def has(self, folder):
+        return Path(folder).is_relative_to(self.home)
+
+
+class Crew:
+    """The workers of an office, whose agents they have unless told otherwise."""
+
+    def __init__(self, office, temporal, lease):
+        self.office, self.temporal, self.workers = office, temporal, []
+        self._common = {"token": WORKERS_TOKEN, "temporal": temporal.address}
+        office.settings["server"]["listen"] = f"127.0.0.1:{free_port()}"
+        office.settings["workers"] = self._common | {"lease": lease, "group": f"group-{os.urandom(4).hex()}"}
+
+    def add(self, name, agents=None, **settings):
+        own = self._common | {"hub": f"http://{self.office.settings['server']['listen']}", "name": name} | settings
+        tables = {"worker": own, "agents": agents or self.office.settings["agents"]}
+        self.workers.append(worker := Worker(self.office.folder / name, tables))
+        return worker
+
+    async def hire(self, *names, **settings):
+        """Returns once the hub has them."""
+        workers = [self.add(name, **settings) for name in names]
+        for worker in workers:
+            await worker.start()
+        await self.listed(lambda listed: set(names) <= listed.keys())
+        return workers
+
+    async def listed(self, condition):
+        """Waits for a condition on the hub's workers, by name."""
+
+        async def holds():
+            await asyncio.sleep(0.1)
+            status, state = await self.office.api("GET", "workers")
+            return status == 200 and condition({each["name"]: each for each in state["workers"]})
+
+        await until(holds, 120, lambda: self.logs)
+
+    def at(self, prompt=-1):
+        """The worker on which the agent got that prompt."""
+        folder = self.office.requests()[prompt]["cwd"]
+        return next((worker for worker in self.workers if worker.has(folder)), None)
+
+    @property
+    def logs(self):
+        return "\n".join(f"--- {worker.name}\n{worker.log}" for worker in self.workers if worker.process)
+
+
+@asynccontextmanager
+async def running_temporal(folder):
+    server = TemporalServer(folder)
+    try:
+        await server.start()
+        yield server
+    finally:
+        await server.kill()
+
+
+@asynccontextmanager
+async def crew_of(office, temporal, lease="20s"):
+    crew = Crew(office, temporal, lease)
+    try:
+        yield crew
+    finally:
+        for worker in crew.workers:
+            await worker.kill()
