@@ -5,7 +5,7 @@ import itertools
 import random
 import signal
 from collections import Counter
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, asynccontextmanager
 
 import aiohttp
 import pytest
@@ -39,6 +39,15 @@ async def relay(office, postgres):
         relay.direct = postgres.database()
         office.settings["store"] = {"url": relay.direct.replace(f":{postgres.port}/", f":{relay.port}/")}
         yield relay
+
+
+@asynccontextmanager
+async def on_every_platform(office):
+    async with AsyncExitStack() as stack:
+        platforms = [await stack.enter_async_context(fake()) for fake in PLATFORMS]
+        for platform in platforms:
+            office.connect(platform)
+        yield platforms
 
 
 async def health(office):
@@ -151,6 +160,22 @@ async def test_nothing_is_acknowledged_while_it_is_away_and_a_signal_still_stops
         assert await office.chat().answer(sent) == "echo: at the end"
 
 
+async def test_what_platforms_send_while_it_is_away_outlives_the_hub(office, server):
+    office.agent["shared"] = True
+    async with on_every_platform(office) as platforms:
+        async with office.process():
+            for platform in platforms:
+                await platform.wait_for(await platform.mention("before"), "echo: before")
+            await asyncio.to_thread(server.kill)
+            asked = [await platform.mention("meanwhile") for platform in platforms]
+            await until(lambda: has_health(office, 503))
+        await asyncio.to_thread(server.start)
+        async with office.process():
+            for platform, said in zip(platforms, asked, strict=True):
+                await platform.wait_for(said, "echo: meanwhile")
+    assert office.asked.count("meanwhile") == len(platforms)
+
+
 @pytest.mark.timeout(600)
 async def test_kills_under_traffic_lose_and_double_nothing(office, server):
     kills, chance, asked, deliveries = 12, random.Random(1), {}, []
@@ -158,11 +183,7 @@ async def test_kills_under_traffic_lose_and_double_nothing(office, server):
     configure(office, per_minute=1000)
     office.agent |= {"shared": True, "max_turns": 20}
     office.rules(*map(does, "ABC"))
-    async with AsyncExitStack() as stack:
-        platforms = [await stack.enter_async_context(fake()) for fake in PLATFORMS]
-        for platform in platforms:
-            office.connect(platform)
-        hub = await stack.enter_async_context(office.process())
+    async with on_every_platform(office) as platforms, office.process() as hub:
         campaign = await Watched.start(office, plan(*map(makes, "ABC")), chat="campaign")
         await office.chat("cron").ask('!cron add "in 10s" the reminder')
 
