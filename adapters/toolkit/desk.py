@@ -11,9 +11,10 @@ def as_command(host: ChannelHost, typed: str) -> str | None:
     """`!name …` for what follows `/desk`, or None if that is a question."""
     first, *rest = typed.split(maxsplit=1) or ["help"]
     name = first.removeprefix("!").lower()
-    command = next((command for command in host.commands() if command.name == name), None)
-    # `help me with the login` is a question, as `help` takes nothing after it.
-    if command and (command.arguments or not rest or first.startswith("!")):
+    commands = {command.name: command for command in host.commands()}
+    # `help me with the login` and `status of the deploy` are questions, as those commands take no such words.
+    is_about_one = name == "help" and "".join(rest).strip().removeprefix("!").lower() in commands
+    if name in commands and (commands[name].arguments or not rest or is_about_one or first.startswith("!")):
         return " ".join([f"!{name}", *rest])
     return None
 

@@ -53,6 +53,8 @@ class FleetFeature:
         road.server.api.route("GET", "/fleets/{id}", "Subagents and their results")(self._show)
 
     async def _spawn(self, asker: Asker, arguments: str) -> None:
+        if arguments.lower() in ("list", "status", "stop"):
+            raise InputError("Subagents are turns of this thread: `!queue` lists them, and `!stop` ends them.")
         if not (tasks := split_tasks(arguments)):
             raise InputError(
                 'Give each subagent its task: `!spawn "write the tests" "update the docs"`, or one a line.'

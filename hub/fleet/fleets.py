@@ -80,12 +80,11 @@ class Fleets:
         await self._check(asker, tasks, depth, workspace)
         fleet_id, turns = "s" + hashlib.sha256(asker.key.encode()).hexdigest()[:8], []
         source = parent.checkout if parent else None
+        workspace = source.workspace if source else workspace or self._road.sessions.default_workspace(asker.address)
         for number, task in enumerate(tasks, 1):
             checkout = await CheckoutRow.create(
                 id=f"{fleet_id}-{number}",
-                workspace=source.workspace
-                if source
-                else workspace or self._road.sessions.default_workspace(asker.address),
+                workspace=workspace,
                 start=source and (source.commit or source.start),
                 campaign=source and source.campaign,
                 parent=source and source.id,

@@ -14,6 +14,7 @@ from hub.memory.episodes import AGENT, DELIBERATE, HEARSAY, LONGEST_EPISODE, TOL
 from hub.memory.forgetting import MOST_UNASKED, Forgetter, Forgotten
 from hub.memory.lessons.book import in_force
 from hub.memory.notes.entries import BRIEFING
+from hub.memory.options import take_options
 from hub.memory.quoting import described, quoted
 from hub.memory.shelves import Contents, Reach, Shelves
 from hub.memory.skills.library import offered
@@ -66,11 +67,14 @@ class MemoryChat:
         tools.add(Tool("forget", "Erase something from memory, when a person asks.", Unwanted, self._forget_tool))
 
     async def _remember(self, asker: Asker, arguments: str) -> str:
-        is_shared, text = _flag("shared", arguments)
-        if not text:
-            raise InputError("Say what to keep, such as `!remember we deploy on Tuesdays` or `!remember port = 8443`.")
+        options, text = take_options(arguments, ["shared"])
+        if text.lower() in ("", "list"):
+            raise InputError(
+                "Say what to keep, such as `!remember we deploy on Tuesdays` or `!remember port = 8443`. "
+                "`!recall WORDS` finds what is kept."
+            )
         workspace = (await self._shelves.reach_in_chat(asker)).workspace
-        asker = replace(asker, audience=Audience.SHARED) if is_shared else asker
+        asker = replace(asker, audience=Audience.SHARED) if "shared" in options else asker
         key, text = fact.groups() if (fact := _FACT.fullmatch(text)) else ("", text)
         memory = await self._keep(asker, workspace, Note(text=text, key=key), asker.name, DELIBERATE)
         if asker.audience is Audience.PRIVATE:
@@ -118,11 +122,13 @@ class MemoryChat:
         return [*(described(hit.memory, _LONGEST_SHOWN) for hit in fitting[:_FOUND]), *lines[:_FOUND]]
 
     async def _forget(self, asker: Asker, arguments: str) -> str:
-        everything, what = _flag("all", arguments)
-        if everything:
+        options, what = take_options(arguments, ["all"])
+        if everything := "all" in options:
             asker.require(Role.APPROVER)
         await self._recorder.catch_up()
         reach = await self._shelves.reach_in_chat(asker)
+        if re.fullmatch("[0-9]{1,9}", what) and not everything and await _has_memory(reach, int(what)):
+            raise InputError(f"Write `!forget #{what}` for that memory. For what holds the number, add another word.")
         most = None if everything else MOST_UNASKED
         return _report(await self._forgetter.forget(reach.shelves, what, most=most, asker=asker))
 
@@ -137,9 +143,8 @@ class MemoryChat:
         return report
 
 
-def _flag(name: str, text: str) -> tuple[bool, str]:
-    rest = re.sub(rf"^(?:--|—|–){name}(?:\s+|$)", "", text)
-    return rest != text, rest
+async def _has_memory(reach: Reach, memory_id: int) -> bool:
+    return await Memory.exists(id=memory_id, bank_id__in=[bank.id for bank in reach.banks])
 
 
 def _written(contents: Sequence[Contents], workspace: str) -> Iterator[tuple[str, str]]:

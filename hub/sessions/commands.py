@@ -19,13 +19,13 @@ from hub.store.models import Session, Turn
 from hub.store.transactions import atomic
 
 _LISTED = 20
-_CLEAR = "clear"
+_CLEAR, _LIST = "clear", "list"
 _STEERING = "You were interrupted on purpose. Go on with the earlier request, changed as the message below says."
 
 
 def reaches_agent(command: str, arguments: str) -> bool:
     """Whether the command's text becomes a prompt, and so must pass the hooks."""
-    return bool(arguments) and (command == "steer" or (command == "queue" and arguments.lower() != _CLEAR))
+    return bool(arguments) and (command == "steer" or (command == "queue" and arguments.lower() not in (_CLEAR, _LIST)))
 
 
 class SessionCommands:
@@ -33,11 +33,13 @@ class SessionCommands:
         self._sessions, self._queue, self._settings, self._redactor = sessions, queue, settings, redactor
 
     def register(self, commands: Commands) -> None:
-        commands.add(Command("new", "Start a fresh session", self._new, "[--from BRANCH]"))
+        commands.add(Command("new", "Start a fresh session", self._new, "[--from BRANCH | PR]"))
         commands.add(Command("stop", "End the running turn, or with `all` the queued ones too", self._stop, "[all]"))
         commands.add_button(STOP, self._stop_one, Role.ASKER)
         commands.add(Command("steer", "Interrupt the agent with a change of course", self._steer, "TEXT"))
-        commands.add(Command("queue", "Show what waits, drop it, or add to it", self._show_queue, "[clear | TEXT]"))
+        commands.add(
+            Command("queue", "Show what waits, drop it, or add to it", self._show_queue, "[list | clear | TEXT]")
+        )
         commands.add(Command("agent", "Show or switch the agent", self._agent, "[NAME]"))
         commands.add(Command("workspace", "Show the workspaces, or start a session in one", self._workspace, "[NAME]"))
 
@@ -49,7 +51,7 @@ class SessionCommands:
         return await self._start_over(asker, None, option[1] if option else None)
 
     async def _workspace(self, asker: Asker, name: str) -> str:
-        if name:
+        if _is_a_choice(name, self._settings.workspaces):
             return await self._start_over(asker, _one_of(self._settings.workspaces, name, "workspace"), None)
         chosen = await self._sessions.workspace_at(asker.address)
         return f"Workspaces: {_listing(self._settings.workspaces, chosen)}. `!workspace NAME` starts a session in one."
@@ -72,7 +74,7 @@ class SessionCommands:
     async def _agent(self, asker: Asker, name: str) -> str:
         if not self._settings.agents:
             return NO_AGENT
-        if name:
+        if _is_a_choice(name, self._settings.agents):
             name = _one_of(self._settings.agents, name, "agent")
             await Session.filter(id=(await self._sessions.for_conversation(asker)).id).update(agent=name)
             return f"From the next turn this session uses `{name}`, with a hand-over of what was said."
@@ -116,7 +118,7 @@ class SessionCommands:
             await self._queue.submit(await self._sessions.for_conversation(asker), asker, text)
             return None
         running, waiting = await self._turns(asker)
-        if text:
+        if text.lower() == _CLEAR:
             await self._drop(asker, waiting)
             return f"Dropped {counted(len(waiting), 'queued message')}."
         lines = [f"Running: {self._gist(turn)}" for turn in running]
@@ -138,6 +140,10 @@ class SessionCommands:
 
     def _gist(self, turn: Turn) -> str:
         return literal(shorten(self._redactor.mask(turn.prompt), 80))
+
+
+def _is_a_choice(word: str, names: Iterable[str]) -> bool:
+    return word in names or word.lower() not in ("", _LIST)
 
 
 def _one_of(names: Iterable[str], name: str, noun: str) -> str:

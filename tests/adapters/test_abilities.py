@@ -163,7 +163,12 @@ async def test_what_came_before_is_the_first_message_and_the_last_ones(platform,
 @on(FakeSlack, SlackByHttp, FakeDiscord, FakeTelegram)
 async def test_a_native_command_is_a_command_and_anything_else_a_question(platform, running):
     _, host = running
-    for typed, text in [("stop all", "!stop all"), ("", "!help"), ("why is a < b, @everyone?",) * 2]:
+    for typed, text in [
+        ("stop all", "!stop all"),
+        ("", "!help"),
+        ("help stop", "!help stop"),
+        ("why is a < b, @everyone?",) * 2,
+    ]:
         said = await platform.native(typed)
         message = await host.wait_for(text)
         assert (message.text, message.addressee, message.sender.id) == (text, Addressee.HUB, platform.user)

@@ -9,6 +9,7 @@ from hub.core.errors import InputError
 from hub.core.markup import literal, shorten
 from hub.core.turns import Asker, Audience, Role
 from hub.memory.lessons.book import Lessons, Taught, ids_for, in_force
+from hub.memory.options import take_options
 from hub.memory.proposals import Proposals
 from hub.memory.shelves import Reach, Shelves
 from hub.memory.trust import is_a_persons_turn, writer
@@ -21,9 +22,9 @@ from hub.store.models.recall import BankKind
 from hub.tools.registry import Tool
 
 _LISTED = 50
-_USAGE = "[--global] [--replaces ID] [TEXT]"
-# Phones turn two hyphens into a dash.
-_OPTION = re.compile(r"(?:--|—|–)(?:(global)|replaces(?:[ =]+(\S+))?)(?:\s+|$)")
+_USAGE = "[--global] [--replaces ID] TEXT | list | remove ID"
+_REMOVAL = re.compile(r"(?:remove|delete)(?:\s+`?(?=[a-f]*[0-9]|[a-f]{8})([0-9a-f]{1,12})`?)?", re.IGNORECASE)
+"""`remove debug prints` is a lesson."""
 
 
 class NewLesson(Table):
@@ -36,17 +37,18 @@ class LessonChat:
         self._shelves, self._banks, self._lessons, self._proposals = shelves, banks, lessons, proposals
 
     def register(self, road: Road) -> None:
-        road.commands.add(Command("lesson", "Teach a lasting rule, or list the rules", self._command, _USAGE))
+        road.commands.add(Command("lesson", "Teach a lasting rule, or list or remove them", self._command, _USAGE))
         description = "When a person corrects how you work, save the correction, so that nobody has to repeat it."
         road.tools.add(Tool("lesson", description, NewLesson, self._tool))
 
     async def _command(self, asker: Asker, text: str) -> str:
         reach = await self._shelves.reach_in_chat(asker)
-        if not text:
+        if text.lower() in ("", "list"):
             return await self._listing(reach)
-        is_global, replaces = False, ""
-        while option := _OPTION.match(text):
-            is_global, replaces, text = is_global or bool(option[1]), option[2] or replaces, text[option.end() :]
+        if removal := _REMOVAL.fullmatch(text):
+            return await self._remove(reach, asker, (removal[1] or "").lower())
+        options, text = take_options(text, ["global"], ["replaces"])
+        is_global, replaces = "global" in options, options.get("replaces", "")
         if not text:
             raise InputError(f"The lesson's text is missing. Write `!lesson {_USAGE}`.")
         (everywhere,) = await self._shelves.read([self._shelves.everywhere])
@@ -59,7 +61,18 @@ class LessonChat:
         where = "every workspace" if is_global else f"the workspace `{reach.workspace}`"
         not_private = ", although you wrote it in private" if asker.audience is Audience.PRIVATE else ""
         scope = f"From the next turn it applies in {where}, for everyone and on every channel{not_private}."
-        return _report(taught, scope, "`!lesson --replaces ID TEXT` retires one")
+        return _report(taught, scope, "`!lesson remove ID` removes one")
+
+    async def _remove(self, reach: Reach, asker: Asker, lesson_id: str) -> str:
+        contents = await self._shelves.read(reach.shelves)
+        found = [(each.shelf, old) for each in contents for old in each.lessons if old.id == lesson_id]
+        if not found:
+            raise InputError("Write `!lesson remove ID`, with an id that `!lesson list` shows.")
+        if any(not shelf.bank for shelf, _ in found):
+            asker.require(Role.APPROVER)
+        for shelf, lesson in found:
+            await self._lessons.retire(shelf, lesson)
+        return f"Lesson `{lesson_id}` is removed, from the next turn."
 
     async def _tool(self, run: TurnRun, new: NewLesson) -> str:
         asker, workspace = writer(run.turn), run.workspace

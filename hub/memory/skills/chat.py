@@ -37,7 +37,7 @@ class SkillChat:
 
     async def _command(self, asker: Asker, name: str) -> str:
         reach = await self._shelves.reach_in_chat(asker)
-        if name:
+        if name and name.lower() != "list":
             _, skill = await self._skills.find(reach.shelves, name)
             return f"{code_span(skill.name)}: {literal(skill.description)}\n\n{code_block(skill.body[:LONGEST_BODY])}"
         await self._proposals.show_waiting(reach, ProposalKind.SKILL)

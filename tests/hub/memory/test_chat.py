@@ -1,11 +1,12 @@
 """The commands, the agent's tools and the HTTP routes."""
 
 import re
+from dataclasses import replace
 
 import pytest
 
-from hub.core.errors import InputError
-from hub.core.turns import Origin, Trust
+from hub.core.errors import InputError, NightdeskError
+from hub.core.turns import Origin, Role, Trust
 from hub.store.models import Memory, Pass
 from tests.hub.memory.rig import calling
 from tests.kit.hub import TOKEN
@@ -205,3 +206,28 @@ async def test_the_api_searches_edits_and_deletes(rig):
         await call("PUT", "notes/preferences.md", {"text": "- lemon", "version": version}, status=400)
         await call("PUT", "notes/..%2Fconfig.toml", {"text": "x", "version": version}, status=404)
         assert rig.read("preferences.md") == rig.read("history/2027-01-01.md") == "- milk"
+
+
+async def test_a_slip_of_the_hand_teaches_and_forgets_nothing(rig):
+    async with rig.running():
+        kept = id_in(await rig.command("!remember the 1 true port is 8443"))
+        for slip in ("!lesson --globl be brief", "!lesson remove", "!lesson remove 12ab", "!remember list"):
+            with pytest.raises(InputError):
+                await rig.command(slip)
+        with pytest.raises(InputError, match=f"!forget {kept}"):
+            await rig.command(f"!forget {kept[1:]}")
+        assert "no lessons" in await rig.command("!lesson list") and "no skills" in await rig.command("!skills list")
+        assert await Memory.all().count() == 1
+        assert "Forgotten: 1" in await rig.command("!forget 8443")
+
+
+async def test_a_lesson_is_removed_by_its_id_and_a_global_one_only_by_an_approver(rig):
+    async with rig.running() as hub:
+        texts = ("remove dead code", "--force is never needed", "--global be brief")
+        ids = [id_in(await rig.command(f"!lesson {text}")) for text in texts]
+        asker = replace(rig.asker("room"), role=Role.ASKER)
+        assert "is removed" in await hub.commands.run(asker, "lesson", f"remove `{ids[0]}`")
+        with pytest.raises(NightdeskError, match="approver"):
+            await hub.commands.run(asker, "lesson", f"remove {ids[2]}")
+        listed = await rig.command("!lesson list")
+    assert [each in listed for each in ids] == [False, True, True] and "--force is never" in listed
