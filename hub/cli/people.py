@@ -7,7 +7,8 @@ import typer
 from hub.cli.output import JsonOption, harmless, print_json, print_table
 
 AccountArgument = Annotated[str, typer.Argument(help="Such as slack:U012AB3CD.")]
-_ROLES = "asker, approver or owner."
+Code = Annotated[str, typer.Argument(help="As the bot gave it to them, and `people list` shows it.")]
+RoleArgument = Annotated[str, typer.Argument(help="asker, approver or owner.")]
 
 
 def listed(as_json: JsonOption = False) -> None:
@@ -20,14 +21,12 @@ def listed(as_json: JsonOption = False) -> None:
     print_json(answer) if as_json else print_table(("ACCOUNT", "NAME", "ROLE", "FROM"), rows, "Nobody is allowed yet.")
 
 
-def accept(code: str, role: Annotated[str, typer.Option(help=_ROLES)] = "asker", as_json: JsonOption = False) -> None:
+def accept(code: Code, role: RoleArgument = "asker", as_json: JsonOption = False) -> None:
     """Let in the person who was given this pairing code."""
     _change("POST", "pairings", code, {"role": role}, as_json)
 
 
-def role(
-    account: AccountArgument, role: Annotated[str, typer.Argument(help=_ROLES)], as_json: JsonOption = False
-) -> None:
+def role(account: AccountArgument, role: RoleArgument, as_json: JsonOption = False) -> None:
     """Change a paired member's role."""
     _change("POST", "people", account, {"role": role}, as_json)
 

@@ -20,7 +20,7 @@ class TeamCommands:
         arguments = "[accept CODE [ROLE] | role ACCOUNT ROLE | remove ACCOUNT]"
         road.commands.add(Command("people", "List members, or let one in", self._people, arguments, Role.OWNER))
         road.commands.add(Command("link", "Join your accounts, so that memory follows you", self._link, "[CODE | off]"))
-        road.commands.add(Command("bind", "Tie this chat to a workspace", self._bind, "WORKSPACE | off", Role.OWNER))
+        road.commands.add(Command("bind", "Tie this chat to a workspace", self._bind, "[NAME | off]", Role.OWNER))
 
     async def _people(self, asker: Asker, arguments: str) -> str:
         match arguments.replace("`", "").split():
@@ -34,19 +34,31 @@ class TeamCommands:
                 await self._members.remove(account, asker.name)
                 return f"{code_span(account)} is no longer allowed."
             case [] | ["list"]:
-                lines = [f"- {code_span(m.account)} {literal(m.name)}: {m.role}" for m in await self._members.listed()]
-                lines += [f"- Waiting: {literal(each.name)}, `{each.code}`" for each in await self._members.waiting()]
-                return "\n".join(lines) or "Nobody is allowed on a chat platform yet."
+                return await self._listing(asker)
         raise InputError(
             "Write `!people`, `!people accept CODE [ROLE]`, `!people role ACCOUNT ROLE` or `!people remove ACCOUNT`."
         )
+
+    async def _listing(self, asker: Asker) -> str:
+        """Who has knocked, and with what code, is for owners' eyes only."""
+        lines = [f"- {_named(each.account, each.name)}: {each.role}" for each in await self._members.listed()]
+        waiting = await self._members.waiting()
+        if asker.audience is Audience.PRIVATE:
+            lines += [
+                f"- {_named(f'{each.channel}:{each.user}', each.name)}: waits, with the code `{each.code}`"
+                for each in waiting
+            ]
+        elif waiting:
+            lines.append(f"\nWaiting to be let in: {len(waiting)}. `!people` in a direct chat with me shows who.")
+        return "\n".join(lines).strip() or "Nobody is allowed on a chat platform yet."
 
     async def _link(self, asker: Asker, code: str) -> str:
         """Whoever holds the code reads the private memory, so it is neither given nor taken in public."""
         now, code = self._road.clock.monotonic(), code.strip("`")
         person, expiry = self._link_codes.pop(code.upper(), (None, 0))
         if asker.audience is not Audience.PRIVATE or asker.person is None:
-            raise InputError("Write `!link` in a direct chat with me. A code that was shown here no longer works.")
+            spoilt = " A code that was shown here no longer works." if code else ""
+            raise InputError(f"Write `!link` in a direct chat with me.{spoilt}")
         if not code:
             self._link_codes = {each: entry for each, entry in self._link_codes.items() if entry[1] > now}
             self._link_codes[code := new_code()] = asker.person, now + LINK_CODE_LIFETIME
@@ -67,9 +79,14 @@ class TeamCommands:
 
     async def _bind(self, asker: Asker, name: str) -> str:
         workspaces = self._road.settings.workspaces
-        if name not in workspaces and name.lower() != "off":
-            raise InputError(
-                f"Write `!bind off`, or `!bind` and one of: {', '.join(f'`{each}`' for each in workspaces)}."
-            )
-        await self._road.sessions.bind(asker.address, name if name in workspaces else None)
-        return f"New sessions in this chat work in `{self._road.sessions.default_workspace(asker.address)}`."
+        usage = f"Write `!bind off`, or `!bind` and one of: {', '.join(f'`{each}`' for each in workspaces)}."
+        if name in workspaces or name.lower() == "off":
+            await self._road.sessions.bind(asker.address, name if name in workspaces else None)
+        elif name:
+            raise InputError(usage)
+        bound = f"New sessions in this chat work in `{self._road.sessions.default_workspace(asker.address)}`."
+        return bound if name else f"{bound} {usage}"
+
+
+def _named(account: str, name: str) -> str:
+    return f"{code_span(account)} {literal(name)}".strip()

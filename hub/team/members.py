@@ -48,12 +48,16 @@ class Members:
         ]
 
     async def waiting(self) -> list[Pairing]:
+        """Each person once, with the code that they got last."""
+        return list({(each.channel, each.user): each for each in await self._good_codes()}.values())
+
+    async def _good_codes(self) -> list[Pairing]:
         pairings = await Pairing.filter(at__gt=self._road.clock.now() - CODE_LIFETIME, used=False).order_by("at")
         return [each for each in pairings if not self._people.admits(each.channel, each.user)]
 
     @atomic
     async def accept(self, code: str, role: Role, by: str) -> Member:
-        if not (pairing := next((each for each in await self.waiting() if each.code == code.upper()), None)):
+        if not (pairing := next((each for each in await self._good_codes() if each.code == code.upper()), None)):
             raise InputError("No pairing code like that is waiting. Ask the person to write to the bot again.")
         await Pairing.filter(channel=pairing.channel, user=pairing.user).update(used=True)
         await self._change(pairing.channel, pairing.user, pairing.name, role, by)
@@ -76,7 +80,7 @@ class Members:
                 f"{code_span(account)} is named in config.toml, under `channels.{channel}`. Change it there."
             )
         if not self._people.admits(channel, user):
-            raise InputError(f"{code_span(account[:80])} is not a member. List the people to see their accounts.")
+            raise InputError(f"{code_span(account[:80])} is not a member. `!people list` shows their accounts.")
         await self._change(channel, user, user, role, by)
 
     @asynccontextmanager

@@ -8,10 +8,13 @@ from hub.core.channel import ChannelError
 from hub.core.events import DeliveryFailed
 from hub.core.markup import code_span, literal
 from hub.core.messages import Reply
+from hub.core.tasks import Tasks
 from hub.delivery.outbox import NOTICE
 from hub.road import Road
 from hub.sessions.message import message_key
 from hub.store.models import OutboxRow, Turn
+from hub.store.models.messages import Delivery
+from hub.store.transactions import atomic
 
 log = logging.getLogger(__name__)
 
@@ -20,20 +23,35 @@ _ELSEWHERE = "elsewhere:"
 
 
 class Undelivered:
-    def __init__(self, road: Road) -> None:
-        self._road = road
-        road.events.subscribe(DeliveryFailed, self._tell)
+    """The outbox first tries a plain notice in the same chat. Only when that fails too is the chat gone.
 
-    async def _tell(self, event: DeliveryFailed) -> None:
-        """The outbox first tries a plain notice in the same chat. Only when that fails too is the chat gone."""
-        if not event.key.startswith(NOTICE):
+    The failed notice stays in the outbox until it has been passed on, so a crash loses none.
+    """
+
+    def __init__(self, road: Road) -> None:
+        self._road, self._tasks = road, Tasks()
+        road.events.subscribe(DeliveryFailed, lambda event: self._pass_on(event.key))
+        road.services.append(self)
+
+    async def start(self) -> None:
+        for notice in await OutboxRow.filter(state=Delivery.FAILED, key__startswith=NOTICE).only("id", "key"):
+            self._tasks.start(self._pass_on(notice.key))
+
+    async def close(self) -> None:
+        await self._tasks.close()
+
+    async def _pass_on(self, key: str) -> None:
+        if key.startswith(NOTICE) and (row := await OutboxRow.get_or_none(id=int(key.removeprefix(NOTICE)))):
+            turn = await Turn.get_or_none(key=row.key.removeprefix(message_key("")))
+            await self._tell(key, row, turn, await self._direct_chat(turn) if turn else None)
+
+    @atomic
+    async def _tell(self, notice: str, row: OutboxRow, turn: Turn | None, direct: Address | None) -> None:
+        is_owed = await OutboxRow.filter(key=notice, state=Delivery.FAILED).delete()
+        if not is_owed or row.key.startswith((_ELSEWHERE, "pairing:")):
             return
-        row = await OutboxRow.get(id=int(event.key.removeprefix(NOTICE)))
-        if row.key.startswith((_ELSEWHERE, "pairing:")):
-            return
-        turn = await Turn.get_or_none(key=row.key.removeprefix(message_key("")))
         failure = f"could not go to {code_span(str(row.address))}: {literal(row.problem)}"
-        if turn and (direct := await self._direct_chat(turn)) and direct != row.address:
+        if direct and direct != row.address:
             footer = "\n\n".join(filter(None, [row.footer, f"You get this here, as it {failure}"]))
             await self._road.outbox.put(
                 f"{_ELSEWHERE}{row.id}:asker", direct, Reply(row.text, footer, files=row.reply.files)
@@ -46,7 +64,8 @@ class Undelivered:
         await self._road.outbox.put(key, address, Reply(f"A message {failure}{kept}"))
 
     async def _direct_chat(self, turn: Turn) -> Address | None:
-        channel = await self._road.links[turn.address.channel].channel()
+        link = self._road.links.get(turn.address.channel)
+        channel = await link.channel() if link else None
         if not (isinstance(channel, ReachesPeople) and self._road.people.admits(turn.address.channel, turn.user)):
             return None
         try:

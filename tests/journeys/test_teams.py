@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 
 from hub.api import Address, Button, Mark, Reply, Role
+from hub.delivery.outbox import NOTICE
 from hub.store.models import OutboxRow, Session, Turn
 from tests.fakes.discord import FakeDiscord
 from tests.fakes.slack import BOT, FakeSlack
@@ -48,10 +49,11 @@ async def test_a_stranger_gets_a_code_once_an_hour_and_is_let_in_with_no_restart
         await telegram.direct("and again", user=telegram.stranger)
         await until(lambda: len([shown for shown in telegram.replies(said) if "pairing code" in shown.text]) == 2)
         code = re.search(r"code (\w{8})", greeting.text)[1]
-        assert (await office.command("people", "accept", code.lower()))[:2] == (
-            0,
-            f"telegram:{telegram.stranger}: asker\n",
-        )
+        shared = await telegram.wait_for(await telegram.mention("!people"), "Waiting to be let in: 1")
+        latest = re.search(r"code (\w{8})", telegram.replies(said)[-1].text)[1]
+        assert latest not in shared.text and latest in await office.chat().ask("!people")
+        accepted = await office.command("people", "accept", code.lower(), "approver")
+        assert accepted[:2] == (0, f"telegram:{telegram.stranger}: approver\n")
         await telegram.direct("now?", user=telegram.stranger)
         await telegram.wait_for(said, "echo: now?")
 
@@ -266,6 +268,27 @@ async def test_a_result_that_its_chat_refuses_reaches_the_asker_and_the_operator
     assert direct.chat == telegram.user
     assert said.chat in told["text"]
     assert "The result." not in told["text"]
+
+
+async def test_a_crash_loses_no_word_of_a_result_that_its_chat_refused(office, telegram, monkeypatch):
+    async def crash(self, turn):
+        reached.set()
+        await asyncio.Future()
+
+    reached = asyncio.Event()
+    with monkeypatch.context() as patch:
+        patch.setattr("hub.team.undelivered.Undelivered._direct_chat", crash)
+        async with office.running():
+            said = await telegram.mention(script({"wait_for": "go"}, {"say": "The result."}))
+            await office.prompted()
+            telegram.kicked.add(said.chat)
+            (office.shop / "go").touch()
+            await until(reached.is_set)
+    async with office.running():
+        await office.chat().wait_for("could not go to")
+        await settled()
+        assert not await OutboxRow.exists(key__startswith=NOTICE)
+    assert [shown.chat for shown in telegram.shown if "The result." in shown.text] == [telegram.user]
 
 
 async def test_an_asker_cannot_sign_off_their_own_campaign(office, telegram):
