@@ -90,7 +90,7 @@ class PullRequests:
             session, replace(asker, audience=session.audience), "!pr", kind=PUBLISH, data={"title": title[:200]}
         )
         await self._road.audit.record(
-            "push asked for", branch=checkout.branch, by=asker.name, account=asker.account, turn=turn.id
+            "push asked for", branch=checkout.branch or "", by=asker.name, account=asker.account, turn=turn.id
         )
 
     async def _offer(self, judgement: Judgement) -> Button | None:

@@ -38,8 +38,8 @@ class VerifyCommands:
     def __init__(self, road: Road, judge: Judge, terms: Terms) -> None:
         self._road, self._judge, self._terms = road, judge, terms
         self.takers: list[AcceptanceTaker] = []
-        summary = "Judge the work in a browser, or send the last verdict's report"
-        road.commands.add(Command("verify", summary, self._verify, "[ROUTE… | report]"))
+        summary = "Run the checks on the work or a pull request, or send the last report"
+        road.commands.add(Command("verify", summary, self._verify, "[PR] [ROUTE…] | report"))
         road.commands.add(
             Command("accept", "Accept the last verdict's findings as intended", self._accept_last, needs=Role.APPROVER)
         )

@@ -20,6 +20,7 @@ from hub.runners.protocol import Runner
 from hub.runners.verification import VerifyRequest
 from hub.sessions.checkouts import as_checkout
 from hub.sessions.message import message_key
+from hub.sessions.outcome import COMPLETED
 from hub.sessions.run import TurnRun
 from hub.store.models import CheckoutRow, Judgement
 from hub.verification.acceptance import outgrown
@@ -91,9 +92,12 @@ class Judge:
         return report
 
     async def post(self, run: TurnRun, case: Case, report: Report, instead_of_answer: bool = False) -> Judgement:
-        """Nothing is stored or shown unless the turn's result commits."""
+        """Nothing is stored or shown unless the turn's result commits. In place of an answer, it keeps its notes."""
         turn, snapshot = run.turn, case.examined or run.snapshot
         touched = await self._touched(run, case, snapshot.changed) if snapshot else []
+        remarks = [*case.remarks, *([f"⚠️ Changed tests or their scripts: {listing(touched)}."] if touched else [])]
+        if instead_of_answer and (notes := run.message.final(COMPLETED).footer):
+            remarks.append(self._mask(notes))
         judgement = Judgement(
             id=secrets.token_hex(6),
             checkout=case.terms_of.id,
@@ -105,7 +109,7 @@ class Judge:
             commit=snapshot.commit if snapshot else None,
             tree=snapshot.tree if snapshot else report.tree,
             report=report_json(report),
-            remarks=[*case.remarks, *([f"⚠️ Changed tests or their scripts: {listing(touched)}."] if touched else [])],
+            remarks=remarks,
             proposed_proof=case.proposed_proof,
             at=self._clock.now(),
         )

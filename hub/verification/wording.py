@@ -87,7 +87,7 @@ def _results(report: Report) -> list[str]:
     meant = [result.name for result in report.checks if result.accepted]
     return [
         "\n".join(problems),
-        f"In order: {_some(fine)}." if fine else "",
+        f"Checked and fine: {_some(fine)}." if fine else "",
         f"Accepted as intended: {_some(meant)}." if meant else "",
     ]
 

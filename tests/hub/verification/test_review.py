@@ -4,7 +4,7 @@ from hub.runners.errors import Failure, RunnerError
 from hub.store.models import CheckoutRow, Judgement, Turn
 from tests.kit.hub import settled
 from tests.kit.proof import SENT_BACK, STOCK, change, verdict_words, verdicts, watch_gate, writes
-from tests.kit.repos import commit, make_repo, write
+from tests.kit.repos import commit, git, make_repo, write
 from tests.kit.scripts import script
 from tests.kit.waiting import until
 
@@ -173,3 +173,12 @@ async def test_a_plain_folder_with_no_proof_file_is_walked_only_after_a_tool_tha
         assert "unverified" in await chat.ask(script(shell, {"run": "rm old.txt"}))
         hub.runner.changed_within = hub.runner.fingerprint = None
         assert await chat.ask(script({"tool": "Read", "kind": "read"}, {"say": "Read."})) == "Read."
+
+
+async def test_verify_says_that_the_base_could_not_be_fetched(office):
+    git(office.folder, "clone", "--quiet", origin := make_repo(office.folder / "origin", STOCK), office.shop)
+    origin.rename(office.folder / "moved")
+    office.workspace["base"] = "origin/main"
+    async with office.running():
+        answer = await office.chat().ask("!verify")
+    assert "could not be fetched" in answer and verdict_words(answer) == {"passed"}
