@@ -4,20 +4,20 @@ from typing import Annotated
 
 import typer
 
-from hub.cli.output import JsonOption, harmless, print_json
+from hub.cli.output import JsonOption, harmless, plain, print_json
 
 ApprovalId = Annotated[str, typer.Argument(metavar="ID", help="As on its card.")]
 
 
 def listed(as_json: JsonOption = False) -> None:
-    """Show what waits, in every chat."""
+    """List what waits, in every chat."""
     from hub.cli.client import Client
 
     waiting = Client().call("GET", "approvals")["approvals"]
     if as_json:
         print_json([{key: each[key] for key in ("id", "address", "workspace", "request")} for each in waiting])
     else:
-        shown = [f"{each['id']}, asked in {each['address']}\n{each['request']}" for each in waiting]
+        shown = [f"{each['id']}, asked in {each['address']}\n{plain(each['request'])}" for each in waiting]
         typer.echo(harmless("\n\n".join(shown)) or "Nothing is waiting for approval.")
 
 

@@ -5,11 +5,10 @@ from typing import Annotated
 
 import typer
 
-from hub.cli.output import JsonOption, print_json, print_table
+from hub.cli.options import ToOption, WorkspaceOption
+from hub.cli.output import JsonOption, print_records
 
-CampaignId = Annotated[str, typer.Argument(metavar="ID")]
-WorkspaceOption = Annotated[str | None, typer.Option("--workspace", help="Default: the channel's, or the first.")]
-ToOption = Annotated[str | None, typer.Option("--to", metavar="ADDRESS", help="The chat or thread to report in.")]
+CampaignId = Annotated[str, typer.Argument(metavar="ID", help="As `campaign list` shows it.")]
 
 
 def run(
@@ -32,13 +31,8 @@ def listed(as_json: JsonOption = False) -> None:
     """List the latest campaigns."""
     from hub.cli.client import Client
 
-    campaigns = Client().call("GET", "campaigns")["campaigns"]
-    if as_json:
-        print_json(campaigns)
-        return
-    columns = ("id", "status", "title", "branch", "address")
-    rows = [[campaign[column] for column in columns] for campaign in campaigns]
-    print_table([column.upper() for column in columns], rows, "There are no campaigns yet.")
+    columns = {"ID": "id", "STATUS": "status", "TITLE": "title", "BRANCH": "branch", "ANSWERS IN": "address"}
+    print_records(Client().call("GET", "campaigns")["campaigns"], columns, "There are no campaigns yet.", as_json)
 
 
 def status(campaign: CampaignId, as_json: JsonOption = False) -> None:

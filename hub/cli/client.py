@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlsplit
 
+from hub.cli.output import for_the_shell
 from hub.core.errors import InputError, NightdeskError
 from hub.settings.home import Home
 
@@ -69,4 +70,4 @@ class Client:
             raise NightdeskError(f"The hub gave no answer in {_TIMEOUT} s. Look at {self.home.log}.") from None
         except (OSError, HTTPException, ValueError, KeyError, TypeError):
             raise HubDown(self.home) from None
-        raise (InputError if response.status in (400, 404, 413) else NightdeskError)(message)
+        raise (InputError if response.status in (400, 404, 413) else NightdeskError)(for_the_shell(message))

@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from hub.cli.jobs import To, Words, Workspace, Zone, make, report
+from hub.cli.jobs import Words, Zone, make, report
+from hub.cli.options import ToOption, WorkspaceOption
 from hub.cli.output import JsonOption, print_json, print_table
 
 Schedule = Annotated[str, typer.Argument(help='"0 9 * * 1-5", @daily, "every 15m", "in 20m" or "at 2027-03-01 09:00".')]
@@ -20,10 +21,10 @@ def add(
     ] = False,
     quiet: Annotated[bool, typer.Option("--quiet", help="Post nothing when there is nothing to report.")] = False,
     time: Annotated[str | None, typer.Option(metavar="DURATION", help="The deadline of each run.")] = None,
-    usd: Annotated[float | None, typer.Option(help="The most that each run may cost.")] = None,
+    usd: Annotated[float | None, typer.Option(metavar="DOLLARS", help="The most that each run may cost.")] = None,
     tz: Zone = None,
-    to: To = None,
-    workspace: Workspace = None,
+    to: ToOption = None,
+    workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Schedule a prompt, a campaign or a verification."""
@@ -35,7 +36,7 @@ def listed(
     ended: Annotated[bool, typer.Option("--all", help="Those that have ended too.")] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Show cron jobs, heartbeats, nudges and watches."""
+    """List cron jobs, heartbeats, nudges and watches."""
     from hub.cli.client import Client
 
     jobs, after = [], ""
@@ -47,9 +48,17 @@ def listed(
     if as_json:
         print_json(jobs)
         return
-    columns = ("id", "kind", "schedule", "status", "next_at", "address")
-    rows = [[*(job[name] for name in columns), job["text"][:50], job["reason"][:80]] for job in jobs]
-    print_table(("ID", "KIND", "SCHEDULE", "STATUS", "NEXT", "ANSWERS IN", "WHAT", "REASON"), rows, "There is no job.")
+    rows = [
+        [
+            *(job[name] for name in ("id", "kind", "schedule", "status")),
+            job["next_at"] if job["status"] == "active" else "",
+            *(job["address"], job["text"][:50], job["reason"][:80]),
+        ]
+        for job in jobs
+    ]
+    print_table(
+        ("ID", "KIND", "SCHEDULE", "STATUS", "NEXT", "ANSWERS IN", "WHAT", "REASON"), rows, "There are no jobs."
+    )
 
 
 def history(job: JobId, as_json: JsonOption = False) -> None:
@@ -85,7 +94,9 @@ def preview(
     schedule: Schedule,
     tz: Zone = None,
     start: Annotated[str | None, typer.Option("--from", metavar="ISO", help="Stands for now.")] = None,
-    count: Annotated[int, typer.Option("-n", min=1, max=10_000, help="How many times to show.")] = 5,
+    count: Annotated[
+        int, typer.Option("--limit", "-n", metavar="N", min=1, max=10_000, help="How many times to show.")
+    ] = 5,
     as_json: JsonOption = False,
 ) -> None:
     """Show the next run times. Needs no hub."""

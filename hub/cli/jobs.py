@@ -5,10 +5,8 @@ from urllib.parse import urlencode
 
 import typer
 
-from hub.cli.output import harmless, print_json
+from hub.cli.output import for_the_shell, print_json
 
-To = Annotated[str | None, typer.Option("--to", metavar="ADDRESS", help="Where it answers. Default: the terminal.")]
-Workspace = Annotated[str | None, typer.Option("--workspace", help="Where it works.")]
 Zone = Annotated[str | None, typer.Option("--tz", metavar="ZONE", help="An IANA name, such as Europe/Berlin.")]
 Words = Annotated[list[str] | None, typer.Argument(metavar="TEXT")]
 
@@ -22,4 +20,4 @@ def make(path: str, to: str | None, workspace: str | None, as_json: bool, **requ
 
 
 def report(job: dict[str, Any], as_json: bool) -> None:
-    print_json(job) if as_json else typer.echo(harmless(job["message"]).replace("`!cron ", "`nightdesk cron "))
+    print_json(job) if as_json else typer.echo(for_the_shell(job["message"]))

@@ -13,8 +13,10 @@ from hub.settings.home import Home
 
 def logs(
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Go on printing what is written.")] = False,
-    lines: Annotated[int, typer.Option("--lines", "-n", min=0, max=10**7, help="How many of the last records.")] = 100,
-    level: Annotated[str, typer.Option(help="The lowest to show: debug, info, warning or error.")] = "debug",
+    lines: Annotated[
+        int, typer.Option("--limit", "-n", metavar="N", min=0, max=10**7, help="How many of the last records.")
+    ] = 100,
+    level: Annotated[str, typer.Option(metavar="NAME", help="The lowest: debug, info, warning or error.")] = "debug",
     grep: Annotated[str, typer.Option(metavar="TEXT", help="Only records with this text, in any case.")] = "",
     since: Annotated[str | None, typer.Option(metavar="DURATION", help="Only the last 15m, 2h or 1d.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="A list; with --follow, an object a line.")] = False,

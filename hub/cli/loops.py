@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from hub.cli.jobs import To, Words, Workspace, Zone, make
+from hub.cli.jobs import Words, Zone, make
+from hub.cli.options import ToOption, WorkspaceOption
 from hub.cli.output import JsonOption
 
 Every = Annotated[str | None, typer.Option(metavar="DURATION", help="The interval.")]
@@ -14,13 +15,13 @@ def heartbeat(
     action: Annotated[str, typer.Argument(help="list, add TEXT, remove N, on, off or run.")] = "list",
     item: Words = None,
     every: Every = None,
-    hours: Annotated[str | None, typer.Option(help="Active hours, such as 09:00-18:00.")] = None,
-    turns: Annotated[int | None, typer.Option(help="The most items to run in a day.")] = None,
+    hours: Annotated[str | None, typer.Option(metavar="FROM-TO", help="Active hours, such as 09:00-18:00.")] = None,
+    turns: Annotated[int | None, typer.Option(metavar="N", help="The most items to run in a day.")] = None,
     time: Annotated[str | None, typer.Option(metavar="DURATION", help="The deadline of each item.")] = None,
-    usd: Annotated[float | None, typer.Option(help="The most that a day's items may cost.")] = None,
+    usd: Annotated[float | None, typer.Option(metavar="DOLLARS", help="The most that a day's items may cost.")] = None,
     tz: Zone = None,
-    to: To = None,
-    workspace: Workspace = None,
+    to: ToOption = None,
+    workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Keep a list that is gone through on an interval."""
@@ -31,31 +32,37 @@ def heartbeat(
 def nudge(
     goal: Words = None,
     idle: Annotated[str | None, typer.Option(metavar="DURATION", help="How long the session must be idle.")] = None,
-    turns: Annotated[int | None, typer.Option(help="The most steps.")] = None,
-    time: Annotated[str | None, typer.Option(metavar="DURATION", help="For the whole loop.")] = None,
-    usd: Annotated[float | None, typer.Option(help="For the whole loop.")] = None,
-    to: To = None,
-    workspace: Workspace = None,
+    turns: Annotated[int | None, typer.Option(metavar="N", help="The most steps.")] = None,
+    time: Annotated[str | None, typer.Option(metavar="DURATION", help="The deadline of all its steps.")] = None,
+    usd: Annotated[float | None, typer.Option(metavar="DOLLARS", help="The most that all its steps may cost.")] = None,
+    to: ToOption = None,
+    workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Keep a session working towards a goal."""
+    """Keep a session working towards a goal. `cron list` shows it, and `cron remove` ends it."""
     make("nudges", to, workspace, as_json, goal=" ".join(goal or ()), idle=idle, turns=turns, time=time, usd=usd)
 
 
 def watch(
     url: Annotated[str | None, typer.Argument(help="Watch its HTTP status.")] = None,
-    command: Annotated[str | None, typer.Option("--run", help="Or this command's exit code.")] = None,
+    command: Annotated[
+        str | None, typer.Option("--run", metavar="COMMAND", help="Or this command's exit code.")
+    ] = None,
     proof: Annotated[bool, typer.Option("--proof", help="Or the verdict on the workspace, or on the URL.")] = False,
-    json_path: Annotated[str | None, typer.Option(help="Watch this value in the body or output.")] = None,
+    json_path: Annotated[
+        str | None, typer.Option(metavar="PATH", help="Watch this value in the body or output.")
+    ] = None,
     output: Annotated[bool, typer.Option("--output", help="Watch the body or output itself.")] = False,
-    until: Annotated[str | None, typer.Option(help="The value to wait for. Default: any change.")] = None,
+    until: Annotated[
+        str | None, typer.Option(metavar="VALUE", help="The value to wait for. Default: any change.")
+    ] = None,
     every: Every = None,
     time: Annotated[str | None, typer.Option(metavar="DURATION", help="The deadline.")] = None,
-    then: Annotated[str | None, typer.Option(help="What the agent should do on waking.")] = None,
-    to: To = None,
-    workspace: Workspace = None,
+    then: Annotated[str | None, typer.Option(metavar="TEXT", help="What the agent should do on waking.")] = None,
+    to: ToOption = None,
+    workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Wake a session when something changes."""
+    """Wake a session when something changes. `cron list` shows it, and `cron remove` ends it."""
     probe = {"url": url, "command": command, "proof": proof, "json_path": json_path, "output": output}
     make("watches", to, workspace, as_json, until=until, every=every, time=time, then=then, **probe)

@@ -1,5 +1,6 @@
 """The `nightdesk` command. Each command imports what it needs when it runs, so that the others start quickly."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable
@@ -20,14 +21,17 @@ from hub.cli import (
     memory,
     memory_passes,
     people,
+    rules,
     security,
     security_check,
     service,
     sessions,
     spawn,
+    store,
     up,
     verify,
     webhook,
+    worker,
 )
 from hub.core.errors import InputError, NightdeskError
 
@@ -63,21 +67,21 @@ app = _group(
     up.reload,
     backups.backup,
     backups.restore,
+    worker.worker,
 )
 app.callback()(up.options)
 app.add_typer(_group("Run the hub under systemd or launchd.", service.install, service.uninstall), name="service")
 app.add_typer(_group("Work in phases that advance only on proof.", *campaigns.CONTROLS), name="campaign")
-app.add_typer(_group("Work that starts by itself.", *cron.COMMANDS), name="cron")
+app.add_typer(_group("Schedules; also lists and ends heartbeats, nudges and watches.", *cron.COMMANDS), name="cron")
 app.add_typer(_group("Members, their roles and pairing codes.", *people.COMMANDS), name="people")
+app.add_typer(_group("The database.", store.move), name="store")
 app.add_typer(_group("Parallel subagents.", spawn.run), name="spawn")
 app.add_typer(_group("Sessions and their transcripts.", sessions.listed, sessions.export), name="sessions")
 app.add_typer(
     _group("Tool calls that wait for a person.", approvals.listed, approvals.allow, approvals.deny), name="approvals"
 )
-app.add_typer(
-    _group("The policy, its rules and the audit log.", security_check.check, security.audit, security.rules),
-    name="security",
-)
+app.add_typer(_group('What "Always allow" has stored.', rules.listed, rules.remove), name="rules")
+app.add_typer(_group("The policy and the audit log.", security_check.check, security.audit), name="security")
 memory.group.add_typer(_group("", memory_passes.passes, memory_passes.consolidate, memory_passes.undo))
 app.add_typer(memory.group, name="memory")
 app.add_typer(
@@ -90,6 +94,8 @@ app.add_typer(
 
 
 def main() -> None:
+    # At its default of 700 objects, the collector takes a tenth of start-up and of a busy moment.
+    gc.set_threshold(20_000)
     try:
         app(prog_name="nightdesk")
     except NightdeskError as error:

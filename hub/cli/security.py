@@ -1,15 +1,17 @@
-"""`nightdesk security audit` and `nightdesk security rules`."""
+"""`nightdesk security audit`."""
 
 from typing import Annotated
 
 import typer
 
-from hub.cli.output import JsonOption, harmless, print_json, print_table
+from hub.cli.output import JsonOption, harmless, print_json
 
 
 def audit(
     verify: Annotated[bool, typer.Option("--verify", help="Check that no row was altered or removed.")] = False,
-    count: Annotated[int | None, typer.Option("-n", min=1, help="Only the last N rows.")] = None,
+    count: Annotated[
+        int | None, typer.Option("--limit", "-n", metavar="N", min=1, help="Only the last N rows.")
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Print the audit log. Needs no hub. With --verify, exits 1 if it is damaged."""
@@ -30,20 +32,3 @@ def audit(
     for entry in entries:
         lead = f"{entry.pop('number')}  {entry.pop('at', '')!s:.19}  {entry.pop('event', '')}"
         typer.echo(harmless("  ".join([lead, *(f"{name}={fact!r}" for name, fact in entry.items() if fact)])))
-
-
-def rules(
-    remove: Annotated[str | None, typer.Option(metavar="NUMBER", help="Remove the rule with this number.")] = None,
-    as_json: JsonOption = False,
-) -> None:
-    """List what "Always allow" has stored."""
-    from hub.cli.client import Client
-
-    if remove:
-        Client().call("DELETE", "rules", remove)
-    stored = Client().call("GET", "rules")["rules"]
-    if as_json:
-        print_json(stored)
-    else:
-        header = ("NUMBER", "WORKSPACE", "RULE", "BY")
-        print_table(header, [list(rule.values()) for rule in stored], "There are no stored rules.")

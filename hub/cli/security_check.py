@@ -10,6 +10,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from hub.cli.output import JsonOption
+from hub.core.errors import InputError
+
 if TYPE_CHECKING:
     from hub.core.toolcalls import Mode
     from hub.policy.rules import Rules
@@ -21,15 +24,15 @@ _KEEPS_MEANING = re.compile(r"[;&|]{1,2}|(\d?[<>]{1,2}&?|&>)?[^\s'\"\\#()<>;&|]*
 
 def check(
     command: Annotated[list[str] | None, typer.Argument(help="The command, after --, as one word or several.")] = None,
-    directory: Annotated[Path, typer.Option("--dir", help="The workspace, where the command starts.")] = Path(),
+    directory: Annotated[Path, typer.Option("--dir", metavar="DIR", help="The workspace, where it starts.")] = Path(),
     mode: Annotated[
-        str | None, typer.Option(help="careful, standard or trusted. Default: the workspace's, or standard.")
+        str | None,
+        typer.Option(metavar="NAME", help="careful, standard or trusted. Default: the workspace's, or standard."),
     ] = None,
-    batch: Annotated[Path | None, typer.Option(help='A file of JSON Lines, each {"command": "…"}.')] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    batch: Annotated[Path | None, typer.Option(metavar="FILE", help='JSON Lines, each {"command": "…"}.')] = None,
+    as_json: JsonOption = False,
 ) -> None:
     """Say whether the policy would allow, ask about or deny a shell command, with no sandbox. Runs nothing."""
-    from hub.core.errors import InputError
     from hub.core.toolcalls import Mode
     from hub.effects.calls import assess_command
     from hub.effects.place import Place, real
@@ -79,8 +82,6 @@ def _operators_policy(home: "Home", workspace: Path) -> tuple["Mode", "Rules"]:
 
 
 def _read_batch(file: Path) -> list[str]:
-    from hub.core.errors import InputError
-
     try:
         with file.open("rb") as stream:
             content = stream.read(MAX_BATCH_BYTES + 1)

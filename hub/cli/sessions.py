@@ -4,19 +4,15 @@ from typing import Annotated
 
 import typer
 
-from hub.cli.output import JsonOption, print_json, print_table
+from hub.cli.output import JsonOption, print_records
 
 
 def listed(as_json: JsonOption = False) -> None:
     """List the sessions that were active last."""
     from hub.cli.client import Client
 
-    sessions = Client().call("GET", "sessions")["sessions"]
-    if as_json:
-        print_json(sessions)
-    else:
-        header = ("ID", "ADDRESS", "WORKSPACE", "BRANCH", "ACTIVE")
-        print_table(header, [list(session.values()) for session in sessions], "There are no sessions yet.")
+    columns = {"ID": "id", "ADDRESS": "address", "WORKSPACE": "workspace", "BRANCH": "branch", "ACTIVE": "active_at"}
+    print_records(Client().call("GET", "sessions")["sessions"], columns, "There are no sessions yet.", as_json)
 
 
 def export(session: Annotated[str, typer.Argument(help="Its id, as `sessions list` and `!status` show it.")]) -> None:

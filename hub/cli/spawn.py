@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from hub.cli.campaigns import ToOption, WorkspaceOption
+from hub.cli.options import ToOption, WorkspaceOption
 from hub.cli.output import JsonOption, harmless, plain, print_json
 
 

@@ -44,7 +44,7 @@ def options(
 
 
 def link(as_json: JsonOption = False) -> None:
-    """Print a link that signs one browser in to the web chat."""
+    """Print a link that signs one browser in to the dashboard."""
     from hub.cli.client import Client
 
     answer = Client().call("POST", "sign-in-links")

@@ -1,15 +1,16 @@
 """`nightdesk verify`: the gate, with no hub."""
 
-import asyncio
 import json
 import os
-import tempfile
 import textwrap
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from hub.cli.output import JsonOption, harmless
+from hub.core.errors import InputError
 
 if TYPE_CHECKING:
     from hub.proof.report import Report
@@ -25,10 +26,11 @@ def verify(
     base: Annotated[str | None, typer.Option(metavar="REF", help="Compare the routes with this commit.")] = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Where the pictures and the report go.")] = None,
     init: Annotated[bool, typer.Option("--init", help="Write a first proof.toml, and run nothing.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON value.")] = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Start the app, look at it in a browser, and run its checks. Exits 0 if passed, 1 if failed, and else 2."""
-    from hub.core.errors import InputError
+    import asyncio
+
     from hub.proof.checks import FILE_NAME
 
     try:
@@ -49,7 +51,6 @@ def verify(
 
 
 def _propose(folder: Path, file: Path, as_json: bool) -> None:
-    from hub.core.errors import InputError
     from hub.proof.proposal import propose
 
     if os.path.lexists(file):
@@ -60,6 +61,8 @@ def _propose(folder: Path, file: Path, as_json: bool) -> None:
 
 
 def _judge(folder: Path, checks: Path | None, base: str | None, out: Path | None) -> "Report":
+    import asyncio
+
     from hub.proof.checks import FILE_NAME, parse_proof
     from hub.proof.report import Report, Verdict, gate_result
     from hub.settings.home import Home
@@ -89,6 +92,8 @@ def _chromium(home: "Home") -> Path | None:
 
 
 def _evidence_folder(home: "Home", out: Path | None) -> Path:
+    import tempfile
+
     if out:
         out.mkdir(parents=True, exist_ok=True)
         return out.resolve()
@@ -107,8 +112,6 @@ def _as_json(report: "Report") -> str:
 
 
 def _as_text(report: "Report") -> str:
-    from hub.cli.output import harmless
-
     lines = []
     for check in report.checks:
         lines.append(f"{check.verdict:8} {check.name}")

@@ -5,7 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
-from hub.cli.output import JsonOption, print_json, print_table
+from hub.cli.options import WorkspaceOption
+from hub.cli.output import JsonOption, print_json, print_records
 
 NameArgument = Annotated[str, typer.Argument(metavar="NAME", help="The last part of its URL.")]
 
@@ -14,12 +15,18 @@ def add(
     name: NameArgument,
     kind: Annotated[str, typer.Argument(help="github, gitlab, standard, alertmanager, sentry or bearer.")],
     prompt: Annotated[str | None, typer.Argument(help="A template, with `payload` and `event`.")] = None,
-    to: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Default: the web chat.")] = None,
-    event: Annotated[list[str] | None, typer.Option(help="Take only this event. May be repeated.")] = None,
-    when: Annotated[list[str] | None, typer.Option(metavar="PATH=VALUE", help="May be repeated.")] = None,
+    to: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Where it answers. Default: the web chat.")] = None,
+    workspace: WorkspaceOption = None,
+    event: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Take only this event. May be repeated.")
+    ] = None,
+    when: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PATH=VALUE", help="Take only a payload with this value. May be repeated."),
+    ] = None,
     setting: Annotated[
         list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="Any other key of a webhook, such as workspace=shop."),
+        typer.Option("--set", metavar="KEY=VALUE", help="Any other key of a webhook, such as mode=standard."),
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -30,17 +37,18 @@ def add(
     for path, value in _pairs(when):
         conditions.setdefault(path, []).append(value)
     table = {"kind": kind, "prompt": prompt, "deliver_to": to, "events": event or [], "when": conditions}
+    table |= {"workspace": workspace} if workspace else {}
     body = {"name": name, "webhook": table | dict(_pairs(setting))}
     _show_secret(Client().call("POST", "webhooks", body=body), as_json)
 
 
 def listed(as_json: JsonOption = False) -> None:
-    """Show the webhooks."""
+    """List the webhooks."""
     from hub.cli.client import Client
 
     webhooks = Client().call("GET", "webhooks")["webhooks"]
     columns = {"NAME": "name", "KIND": "kind", "URL": "endpoint", "ANSWERS IN": "deliver_to", "MADE BY": "made_by"}
-    _show_rows(webhooks, columns, "There are no webhooks.", as_json)
+    print_records(webhooks, columns, "There are no webhooks.", as_json)
 
 
 def deliveries(name: NameArgument, as_json: JsonOption = False) -> None:
@@ -49,7 +57,7 @@ def deliveries(name: NameArgument, as_json: JsonOption = False) -> None:
 
     latest = Client().call("GET", "webhooks", name, "deliveries")["deliveries"]
     columns = {"RECEIVED": "received_at", "EVENT": "event", "FATE": "fate", "DETAIL": "detail"}
-    _show_rows(latest, columns, "It has taken no delivery.", as_json)
+    print_records(latest, columns, "It has taken no delivery.", as_json)
 
 
 def secret(
@@ -80,13 +88,6 @@ def _pairs(written: list[str] | None) -> list[tuple[str, str]]:
     if wrong := [each for each in written or () if "=" not in each]:
         raise typer.BadParameter(f"Write {wrong[0]!r} as a name, an equals sign and a value.")
     return [(name, value) for name, _, value in (each.partition("=") for each in written or ())]
-
-
-def _show_rows(rows: list[dict[str, Any]], columns: dict[str, str], when_empty: str, as_json: bool) -> None:
-    if as_json:
-        print_json(rows)
-    else:
-        print_table(list(columns), ([row[key] for key in columns.values()] for row in rows), when_empty)
 
 
 def _show_secret(webhook: dict[str, Any], as_json: bool) -> None:

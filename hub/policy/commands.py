@@ -22,7 +22,7 @@ class PolicyCommands:
         commands.add(Command("deny", "Deny the waiting tool call", self._deny, "[ID]", Role.APPROVER))
         commands.add(
             Command(
-                "rules", "List or remove what is always allowed", self._list_rules, "[remove NUMBER]", Role.APPROVER
+                "rules", "List or remove what is always allowed", self._list_rules, "[list | remove ID]", Role.APPROVER
             )
         )
         commands.add_button(cards.BUTTON_PREFIX, self._click)
@@ -40,8 +40,10 @@ class PolicyCommands:
 
     async def _deny(self, asker: Asker, arguments: str) -> str:
         """People add their reasons, which must not keep a no from counting."""
-        first = next(iter(_words(arguments)), "")
-        return await self._decide(asker, first if re.search("[0-9]|^[a-f]{6}$", first) else "", ApprovalState.DENIED)
+        words = _words(arguments)
+        approval_id = words.pop(0) if words and re.search("[0-9]|^[a-f]{6}$", words[0]) else ""
+        ending = await self._decide(asker, approval_id, ApprovalState.DENIED)
+        return f"{ending} The agent is not told why. Write that as a message of its own." if words else ending
 
     async def _decide(self, asker: Asker, approval_id: str, state: ApprovalState) -> str:
         approval = await (self._approvals.find(approval_id) if approval_id else self._the_one_here(asker))
@@ -61,16 +63,16 @@ class PolicyCommands:
 
     async def _list_rules(self, asker: Asker, arguments: str) -> str:
         match arguments.lower().split():
-            case ["remove", number]:
-                rule = await self._rules.remove(number, asker.name)
+            case ["remove", rule_id]:
+                rule = await self._rules.remove(rule_id, asker.name)
                 return f"Removed {code_span(shorten(rule.rule, 300))} from `{rule.workspace}`."
             case [] | ["list"]:
                 lines = [
-                    f"- **{rule.id}** in `{rule.workspace}`: {code_span(rule.rule)}, by {literal(rule.added_by)}"
+                    f"- `{rule.id}` in `{rule.workspace}`: {code_span(rule.rule)}, by {literal(rule.added_by)}"
                     for rule in await self._rules.listed()
                 ]
-                return "\n".join(lines) or "There are no such rules. **Always allow** on a card adds one."
-        raise InputError("Write `!rules`, or `!rules remove NUMBER`.")
+                return "\n".join(lines) or "There are no stored rules. **Always allow** on a card adds one."
+        raise InputError("Write `!rules`, or `!rules remove ID`.")
 
 
 def _words(arguments: str) -> list[str]:

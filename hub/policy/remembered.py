@@ -25,10 +25,10 @@ class RememberedRules:
                 await self._audit.record("rule added", workspace=workspace, rule=rule, by=by)
 
     @atomic
-    async def remove(self, number: str, by: str) -> RememberedRule:
-        rule = await RememberedRule.get_or_none(id=int(number)) if number.isdecimal() and len(number) < 10 else None
+    async def remove(self, rule_id: str, by: str) -> RememberedRule:
+        rule = await RememberedRule.get_or_none(id=int(rule_id)) if rule_id.isdecimal() and len(rule_id) < 10 else None
         if not rule:
-            raise NotFound("There is no rule with that number. List the rules to see their numbers.")
+            raise NotFound("There is no rule with that id. `!rules list` shows their ids.")
         await rule.delete()
         await self._audit.record("rule removed", workspace=rule.workspace, rule=rule.rule, by=by)
         return rule

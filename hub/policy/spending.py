@@ -26,7 +26,7 @@ class Spent:
         if self.input_tokens or self.output_tokens:
             parts.append(f"{self.input_tokens:,} tokens in and {self.output_tokens:,} out")
         if unpriced := self.turns - self.priced_turns:
-            parts.append(f"no cost reported for {counted(unpriced, 'turn')}")
+            parts.append("no cost reported" + (f" for {counted(unpriced, 'turn')}" if self.priced_turns else ""))
         return ", ".join(parts)
 
 

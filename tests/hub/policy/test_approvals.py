@@ -48,8 +48,9 @@ async def test_the_api_and_the_command_line_decide(office):
         assert "allowed\n\nrejected" in await chat.answer(sent)
         assert (await office.api("POST", "approvals/ffffff0", {"choice": "allow"}))[0] == 404
 
-        assert "make deploy" in (await office.command("security", "rules"))[1]
-        assert "no stored rules" in (await office.command("security", "rules", "--remove", "1"))[1]
+        assert "make deploy" in (await office.command("rules", "list"))[1]
+        assert "Removed: make deploy" in (await office.command("rules", "remove", "1"))[1]
+        assert "no stored rules" in await chat.ask("!rules list")
 
 
 async def test_a_bare_approve_means_only_this_chats_card_and_stop_lets_it_lapse(office):
