@@ -1,14 +1,11 @@
 """WeCom, through an AI bot's outbound WebSocket."""
 
-from importlib.util import find_spec
-
 from adapters.wecom.settings import WeComSettings
-from hub.api import Adapter, Channel, ChannelHost, InputError
+from hub.api import Adapter, Channel, ChannelHost, require_extra
 
 
 def _create(settings: WeComSettings, host: ChannelHost) -> Channel:
-    if not find_spec("cryptography"):
-        raise InputError("WeCom needs cryptography, which is not installed. Install nightdesk[wecom], and start again.")
+    require_extra("wecom", "cryptography", "WeCom")
     from adapters.wecom.channel import WeComChannel
 
     return WeComChannel(settings, host)

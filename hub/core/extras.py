@@ -3,6 +3,7 @@
 import shlex
 import sys
 from importlib.util import find_spec
+from pathlib import Path
 
 from hub.core.errors import InputError
 
@@ -26,6 +27,8 @@ def _cure(extra: str) -> str:
 
     declared = (line.partition(";") for line in requires("nightdesk") or ())
     packages = [package.strip() for package, _, marker in declared if f"'{extra}'" in marker.replace('"', "'")]
+    # A clone that was pulled since it was installed may have extras that its metadata lacks.
+    packages = packages or ["--editable", f"{Path(__file__).parents[2]}[{extra}]"]
     # An environment that uv made has no pip.
     if _is_installed("pip"):
         return shlex.join([sys.executable, "-m", "pip", "install", *packages])
