@@ -11,6 +11,7 @@ from hub.localchat.channel import Changes
 from hub.localchat.routes import LONG_POLL
 from hub.policy.spending import spent, turns_since
 from hub.road import Road
+from hub.sessions.run import PROMPT
 from hub.settings.loading import LOCAL_CHANNELS
 from hub.store.models import Campaign, Job, Judgement, Turn
 from hub.store.models.campaigns import LIVE
@@ -61,7 +62,7 @@ class Overview:
                 for job in failing
                 if viewer.sees(job.asker)
             ],
-            "verdicts": verdicts[:4],
+            "verdicts": [each | {"request": await self._request(each["session"])} for each in verdicts[:4]],
             "working": await self._turns(viewer, Q(status__in=UNFINISHED)),
             "finished": await self._turns(viewer, Q(status__not_in=UNFINISHED, quiet=False)),
             "spend": {
@@ -77,6 +78,13 @@ class Overview:
             ],
             "workers": asdict(self._road.workers.state()) if self._road.workers else None,
         }
+
+    async def _request(self, session: str | None) -> str:
+        """What the work was about, for a viewer who may read its session."""
+        first = (
+            session and await Turn.filter(session_id=session, kind=PROMPT).order_by("id").only("id", "prompt").first()
+        )
+        return self._views.gist(first.prompt, 80) if first else ""
 
     async def _turns(self, viewer: Viewer, which: Q) -> list[Json]:
         """The latest of each session."""

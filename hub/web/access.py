@@ -15,7 +15,6 @@ from hub.settings.textfiles import read_text
 from hub.store.files import write_private
 from hub.web.viewer import Viewer
 
-COOKIE = "nightdesk"
 KEY_HEADER = "X-Nightdesk-Key"
 LINK_LIFETIME = 24 * 3600
 SIGN_IN_LIFETIME = 30 * 24 * 3600
@@ -46,6 +45,8 @@ class Access:
 
     def __init__(self, token: str, clock: Clock) -> None:
         self._token, self._clock = token, clock
+        self.cookie_name = f"nightdesk-{self.sign('cookie name', '')[:8]}"
+        """Its own, so that signing in to another hub on this host, such as the demo, signs nobody out."""
         self._codes: dict[str, _Invitation] = {}
         self.member: Callable[[Viewer], Awaitable[Viewer | None]] = _nobody
         """Gives a signed-in member as they are now, or None once they are no longer allowed."""
@@ -75,7 +76,7 @@ class Access:
     async def viewer(self, request: web.Request) -> Viewer | None:
         if token := bearer_token(request):
             return Viewer() if hmac.compare_digest(_bytes(token), _bytes(self._token)) else None
-        cookie = request.cookies.get(COOKIE, "")
+        cookie = request.cookies.get(self.cookie_name, "")
         if not self.is_signed("sign-in", cookie, request.headers.get(KEY_HEADER, "")):
             return None
         expiry, _, who = cookie.split(".")

@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from hub.core.errors import InputError, NightdeskError
 from hub.settings.schema import ServerSettings
 from hub.store.outage import store_problem
-from hub.web.access import COOKIE, SIGN_IN_LIFETIME, Access, bearer_token
+from hub.web.access import SIGN_IN_LIFETIME, Access, bearer_token
 from hub.web.openapi import describe
 from hub.web.origins import Origins
 from hub.web.routing import PREFIX, VIEWER, Api, Call, Forbidden, NotFound, Route
@@ -156,12 +156,14 @@ class Server:
 
     async def _sign_out(self, request: web.Request) -> web.Response:
         response = web.json_response({})
-        response.del_cookie(COOKIE)
+        response.del_cookie(self._access.cookie_name)
         return response
 
     def _with_cookie(self, request: web.Request, response: web.Response, cookie: str) -> web.Response:
         secure = self._origins.is_encrypted(request)
-        response.set_cookie(COOKIE, cookie, max_age=SIGN_IN_LIFETIME, httponly=True, samesite="Lax", secure=secure)
+        response.set_cookie(
+            self._access.cookie_name, cookie, max_age=SIGN_IN_LIFETIME, httponly=True, samesite="Lax", secure=secure
+        )
         return response
 
 

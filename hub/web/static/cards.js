@@ -28,7 +28,7 @@ export function verdictBadge({ verdict, void: isVoid }) {
 
 export function verdictCard(verdict, { title = verdict.heading || `Work in ${verdict.address}`, most = 2 } = {}) {
   const { id, checks, faults, problems, pictures, accepted_by, at } = verdict;
-  const tally = faults ? `${faults} of ${counted(checks, "check")} not in order` : counted(checks, "check");
+  const tally = faults ? `${faults} of ${counted(checks, "check")} with a finding` : counted(checks, "check");
   return h(
     "article.card.verdict",
     { key: id },

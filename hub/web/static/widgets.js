@@ -8,7 +8,7 @@ import { announce } from "./live.js";
 const TONES = {
   good: ["passed", "completed", "active", "done", "connected"],
   bad: ["failed", "down"],
-  warn: ["parked", "blocked", "unknown", "paused", "draining"],
+  warn: ["parked", "blocked", "unknown", "paused", "draining", "waiting"],
   busy: ["running", "verifying", "planning", "queued", "working"],
 };
 const BLOCK_TAGS = { paragraph: "p", heading: "p.heading", code: "pre", rule: "hr" };

@@ -9,7 +9,7 @@ import pytest
 from hub.core.address import Address
 from hub.core.turns import Role
 from hub.store.models import Approval, AuditRow, Bank, Campaign, Job, Judgement, Session, Turn
-from hub.web.access import COOKIE, KEY_HEADER
+from hub.web.access import KEY_HEADER
 from hub.web.viewer import Viewer
 from tests.fakes.slack import FakeSlack
 from tests.hub.dashboard.seeded import HTML, finished_campaign
@@ -28,7 +28,8 @@ async def slack(office):
 async def sign_in(office, link):
     """Gives a function that calls the API as that browser."""
     async with aiohttp.request("POST", f"{office.url}/sign-in", json={"code": link.rpartition("/")[2]}) as response:
-        headers = {"Cookie": f"{COOKIE}={response.cookies[COOKIE].value}", KEY_HEADER: (await response.json())["key"]}
+        [cookie] = response.cookies.values()
+        headers = {"Cookie": f"{cookie.key}={cookie.value}", KEY_HEADER: (await response.json())["key"]}
 
     async def call(method, path, body=None):
         async with aiohttp.request(method, f"{office.url}/api/v1/{path}", json=body, headers=headers) as response:

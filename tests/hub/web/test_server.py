@@ -4,7 +4,7 @@ import logging
 import aiohttp
 from aiohttp import web
 
-from hub.web.access import COOKIE, KEY_HEADER, LINK_LIFETIME, SIGN_IN_LIFETIME
+from hub.web.access import KEY_HEADER, LINK_LIFETIME, SIGN_IN_LIFETIME, Access
 from tests.kit.clock import SkippingClock
 from tests.kit.hub import TOKEN
 
@@ -19,8 +19,8 @@ async def status_of(office, path, headers=None):
 async def follow(link):
     """Where it leads, and the headers that a signed-in page then sends."""
     async with aiohttp.request("GET", link, allow_redirects=False) as response:
-        place, cookie = response.headers["Location"], response.cookies.get(COOKIE)
-    return place, cookie and {"Cookie": f"{COOKIE}={cookie.value}", KEY_HEADER: place.partition("=")[2]}
+        place, cookie = response.headers["Location"], next(iter(response.cookies.values()), None)
+    return place, cookie and {"Cookie": f"{cookie.key}={cookie.value}", KEY_HEADER: place.partition("=")[2]}
 
 
 async def test_only_the_token_opens_the_api(office):
@@ -46,6 +46,14 @@ async def test_a_link_signs_in_once_and_the_cookie_alone_is_worth_nothing(office
         assert await follow(stale) == ("./#spent", None)
         clock.skip(SIGN_IN_LIFETIME)
         assert await status_of(office, MESSAGES, headers) == 401
+
+
+async def test_signing_in_to_another_hub_on_the_host_signs_nobody_out(office):
+    async with office.running() as hub:
+        _, headers = await follow(hub.server.sign_in_link())
+        jar = dict([headers["Cookie"].split("=")]) | {Access("the demo's token", hub.clock).cookie_name: "theirs"}
+        headers["Cookie"] = "; ".join(map("=".join, jar.items()))
+        assert await status_of(office, MESSAGES, headers) == 200
 
 
 async def test_every_error_has_the_same_shape(office):

@@ -25,7 +25,13 @@ function failingCard({ id, kind, text, failures }) {
 function turnRow({ id, session_id, prompt, answer, status, name, address, created_at, finished_at }) {
   const under = [answer && h("p.gist", answer), meta(address, name, time(finished_at ?? created_at))];
   const href = path`#/sessions/${session_id}`;
-  return row({ key: id, href, title: prompt || "A turn", under, beside: badge(status) });
+  const waits = status === "running" && state.approvals.some(({ session }) => session === session_id);
+  return row({ key: id, href, title: prompt || "A turn", under, beside: badge(waits ? "waiting" : status) });
+}
+
+function proofCard(verdict) {
+  const title = [verdict.request, verdict.heading].filter(Boolean).join(" · ") || undefined;
+  return verdictCard(verdict, { title, most: 1 });
 }
 
 function spendCard({ usd, turns, unpriced, limit }) {
@@ -34,7 +40,8 @@ function spendCard({ usd, turns, unpriced, limit }) {
     ".card",
     h("p.figure", dollars(usd), limit && h("span", ` of ${dollars(limit)}`)),
     limit && h(".meter", h(`span.${share < 0.8 ? "busy" : "bad"}`, { style: { width: `${share * 100}%` } })),
-    meta(counted(turns, "turn"), unpriced > 0 && `${unpriced} with no cost reported`, !limit && "no daily budget"),
+    meta(counted(turns, "turn"), !limit && "no daily budget"),
+    unpriced > 0 && meta(`No cost was reported for ${unpriced}`),
     h("a", { href: "#/cost" }, "Cost by day"),
   );
 }
@@ -83,7 +90,7 @@ export async function overview() {
         "div",
         count > 0 && section("Needs you", needs),
         underWay.length > 0 && section("Under way", list(underWay)),
-        verdicts.length > 0 && section("Latest proof", verdicts.map((each) => verdictCard(each, { most: 1 }))),
+        verdicts.length > 0 && section("Latest proof", verdicts.map(proofCard)),
         section("Finished", done.length ? list(done) : empty("No work yet", "Ask for something in ", start, ".")),
       ),
       h(
