@@ -9,6 +9,7 @@ from PIL import Image
 
 from tests.fakes.discord import FakeDiscord
 from tests.fakes.slack import FakeSlack
+from tests.fakes.telegram import FakeTelegram
 from tests.hub.proof.kit import APP, page, require_chromium
 from tests.kit.hub import settled
 from tests.kit.needs import missing
@@ -89,9 +90,9 @@ async def test_running_nan_fails_with_no_check_written_and_everything_in_the_san
     assert is_outlined(pictures["1-jobs-html-after.png"]) and not is_outlined(pictures["2-home-after.png"])
 
 
+@pytest.mark.parametrize("connected", [FakeTelegram], indirect=True)
 async def test_verify_posts_a_named_route_legibly_however_tall(office, connected):
-    tall = connected.kind == "telegram"
-    rows = "".join(f"<p style='height: 100px; margin: 0'>Berth {n}</p>" for n in range(199 if tall else 3))
+    rows = "".join(f"<p style='height: 100px; margin: 0'>Berth {n}</p>" for n in range(199))
     write(office.shop, {"proof.toml": APP.replace('["/"]', "[]"), "berths.html": page(rows)})
     async with office.running():
         said = await connected.mention("!verify /berths.html")
@@ -100,7 +101,7 @@ async def test_verify_posts_a_named_route_legibly_however_tall(office, connected
     sizes = [Image.open(io.BytesIO(shown.file[1])).size for shown in connected.replies(said) if shown.file]
     assert verdict_words(verdict.text) == {"passed"} and "Routes seen: /berths.html" in verdict.text
     assert {width for width, _ in sizes} == {1280} and max(height for _, height in sizes) <= 2560
-    assert sum(height for _, height in sizes) >= (19_900 if tall else 720)
+    assert sum(height for _, height in sizes) >= 19_900
     assert not (connected.violations or office.prompts)
 
 

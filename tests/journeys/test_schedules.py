@@ -3,6 +3,8 @@
 import sys
 from contextlib import AsyncExitStack
 
+import pytest
+
 from hub.store.models import Job, JobRun
 from tests.fakes.slack import FakeSlack
 from tests.hub.proof.kit import require_chromium
@@ -44,7 +46,8 @@ async def test_a_job_belongs_to_its_chat_and_stops_with_its_owners_rights(office
     assert office.prompts == []
 
 
-async def test_a_campaign_scheduled_on_each_platform_posts_screenshots_there_after_a_restart(office):
+@pytest.mark.parametrize("fakes", [[FakeSlack], pytest.param(PLATFORMS, marks=pytest.mark.real)], ids=["slack", "each"])
+async def test_a_scheduled_campaign_posts_screenshots_in_its_thread_after_a_restart(office, fakes):
     require_chromium()
     proof = f'[app]\nstart = "{sys.executable} -m http.server $PORT --bind 127.0.0.1"\nroutes = ["/"]\n'
     make_repo(office.shop, {"index.html": PAGE.format("Shop"), "proof.toml": proof, "TASK.md": PLAN})
@@ -52,7 +55,7 @@ async def test_a_campaign_scheduled_on_each_platform_posts_screenshots_there_aft
     office.workspace["pull_request"] = "off"
     clock, threads = SkippingClock(), {}
     async with AsyncExitStack() as stack:
-        platforms = [await stack.enter_async_context(fake()) for fake in PLATFORMS]
+        platforms = [await stack.enter_async_context(fake()) for fake in fakes]
         for platform in platforms:
             office.connect(platform)
         async with office.running(clock):
@@ -65,7 +68,7 @@ async def test_a_campaign_scheduled_on_each_platform_posts_screenshots_there_aft
                 await platform.wait_for(said, "ran late")
                 files = await until(lambda p=platform, s=said: [each.file for each in p.replies(s) if each.file], 150)
                 assert files[0][1].startswith(b"\x89PNG")
-            await until(lambda: JobRun.filter(status="completed").offset(2))
+            await until(lambda: JobRun.filter(status="completed").offset(len(fakes) - 1))
 
 
 async def test_the_command_line_and_a_kill_in_the_middle_of_a_run(office):
