@@ -1,5 +1,6 @@
-"""Retention's work on the disk. Each function blocks, and says how many it removed."""
+"""Retention's work on the disk. Each function blocks."""
 
+import os
 import shutil
 import time
 from collections.abc import Collection, Iterable
@@ -26,6 +27,14 @@ def keep_newest(folder: Path, count: int) -> int:
     """Only among the names that the hub gives, as the folder may be a link to a disk that holds other things."""
     backups = [*folder.glob("nightdesk-[0-9]*-[0-9]*.tar.gz"), *folder.glob("before-migration-*")]
     return _remove(sorted(backups, key=lambda path: path.lstat().st_mtime)[:-count])
+
+
+def rotate(log: Path, largest: int) -> None:
+    """Another program holds it open for appending, so it is copied and emptied, and not renamed."""
+    with suppress(FileNotFoundError):
+        if log.stat().st_size > largest:
+            shutil.copy(log, log.with_name(f"{log.name}.1"))
+            os.truncate(log, 0)
 
 
 def _is_older(path: Path, seconds: float) -> bool:

@@ -30,6 +30,11 @@ class Unit:
     hint: str
 
 
+def launchd_log(home: Home) -> Path:
+    """Gets the hub's standard error."""
+    return home.log.with_name("launchd.log")
+
+
 def unit_for(manager: Manager, home: Home, drain: float) -> Unit:
     # A service gets a bare PATH, on which no agent would be found. A relative entry would mean another folder there.
     folders = [folder for folder in os.environ.get("PATH", os.defpath).split(os.pathsep) if folder.startswith("/")]
@@ -81,7 +86,7 @@ def _launchd(home: Home, command: list[str], env: dict[str, str], patience: int)
         "RunAtLoad": True,
         "KeepAlive": {"SuccessfulExit": False},
         "ExitTimeOut": patience,
-        "StandardErrorPath": str(home.log.with_name("launchd.log")),
+        "StandardErrorPath": str(launchd_log(home)),
     }
     path, domain = Path.home() / f"Library/LaunchAgents/{_LABEL}.plist", f"gui/{os.getuid()}"
     start, stop = (("launchctl", "bootstrap", domain, str(path)),), ("launchctl", "bootout", f"{domain}/{_LABEL}")
