@@ -23,6 +23,7 @@ test-real:
 	@sh scripts/install-test-programs.sh
 	bash tests/real/install.sh
 	$(BIN)/pytest -q -m real
+	$(BIN)/pytest -q -n 3 --dist worksteal --postgres $(addprefix tests/hub/,store pipeline delivery sessions recall memory)
 
 bench:
 	@sh scripts/install.sh requirements-dev.lock
