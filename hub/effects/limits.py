@@ -21,12 +21,16 @@ class Work(Enum):
     COMMANDS = (4000, "commands")
     WORDS = (30_000, "words")
     TEXT = (4_000_000, "characters of parsing and expansion")
+    READS = (200_000, "steps of parsing")
     ENTRIES = (20_000, "folder entries")
 
 
 class Budget:
     def __init__(self) -> None:
         self._spent: Counter[Work] = Counter()
+
+    def left(self, work: Work) -> int:
+        return work.value[0] - self._spent[work]
 
     def spend(self, work: Work, amount: int = 1) -> None:
         self._spent[work] += amount

@@ -63,6 +63,12 @@ def _letters(text):
     return re.sub(r"[\W_]", "", text)
 
 
+def _keeps_its_words(text, document):
+    """A link's target and a fence's language are kept beside the text."""
+    beside = [each for block in document for each in (block.language, *(span.link or "" for span in block.spans))]
+    assert "ada_lovelace" not in text or "lovelace" in _words_of(document) + "".join(beside)
+
+
 def _dialect(measure, limit, shown=_words_of):
     def check(text, parts):
         document = parse_markdown(text)
@@ -81,6 +87,7 @@ def _of(channel, *more):
 
 
 DIALECTS = {
+    "markdown": Target(parse_markdown, _PIECES, _FRAMES, _keeps_its_words, LONGEST_TEXT),
     "slack": _of(SlackChannel, _on_slack),
     "discord": _of(DiscordChannel, _on_discord),
     "telegram": _dialect(telegram.measure, telegram.MAX_LENGTH, _on_telegram),

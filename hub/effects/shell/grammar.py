@@ -9,6 +9,7 @@ from tree_sitter import Language, Node, Parser
 from hub.effects.limits import Budget, UnresolvableError, Work
 
 _MAX_CLOSINGS_TRIED = 50
+_PIECE = 256
 
 
 @cache
@@ -17,8 +18,18 @@ def _language() -> Language:
 
 
 def parse_tree(source: bytes, budget: Budget) -> Node:
+    """Recovering from errors rereads the text in quadratic time, holding the GIL, so it is given in counted pieces."""
     budget.spend(Work.TEXT, len(source))
-    return Parser(_language()).parse(source).root_node
+    reads, allowed, view = 0, budget.left(Work.READS), memoryview(source)
+
+    def read(offset: int, _: object) -> memoryview:
+        nonlocal reads
+        reads += 1
+        return view[offset : offset + _PIECE] if reads <= allowed else view[:0]
+
+    root = Parser(_language()).parse(read).root_node
+    budget.spend(Work.READS, reads)
+    return root
 
 
 def substitution_length(text: str, budget: Budget) -> int:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date
+from itertools import accumulate
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,6 +14,7 @@ from pydantic import Field, StringConstraints
 from hub.core.errors import InputError
 from hub.memory.wording import one_line
 from hub.settings.fields import Table
+from hub.settings.tables import DEEPEST
 
 FILE = "SKILL.md"
 LONGEST_DESCRIPTION = 1024
@@ -100,6 +102,9 @@ def _yaml(text: str) -> Any:
     """None where it is not YAML."""
     import yaml
 
+    # PyYAML goes through every open bracket for each token.
+    if max(accumulate(1 if sign in "[{" else -1 for sign in re.findall(r"[][{}]", text)), default=0) > DEEPEST:
+        return None
     try:
         # This loader builds nothing but strings, lists and tables.
         return yaml.load(text, yaml.BaseLoader)

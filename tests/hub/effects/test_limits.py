@@ -30,6 +30,17 @@ def test_past_a_limit_it_is_unresolved(shop, command):
     assert EffectKind.UNRESOLVED in {effect.kind for effect in assess_command(command, shop)}
 
 
+def test_a_flood_of_stray_signs_is_given_up_on(shop):
+    assert "steps of parsing" in " ".join(effect.reason for effect in assess_command(")" * 100_000, shop))
+
+
+@pytest.mark.parametrize("padding", range(4))
+def test_a_long_word_in_another_script_is_read_whole(shop, padding):
+    name = "a" * padding + "😀" * 50
+    (effect,) = assess_command(f"cat {name}/{name}/{name}", shop)
+    assert (effect.kind, effect.subject.count("😀")) == (EffectKind.READ, 150)
+
+
 def test_listing_folders_is_bounded(own_shop):
     for number in range(30):
         (own_shop.workspace / f"again{number}").symlink_to(".")

@@ -150,6 +150,11 @@ def test_a_broken_skill_says_why(tmp_path, text):
         parse(tmp_path / "x" / "SKILL.md", text)
 
 
+def test_front_matter_that_is_nested_past_the_limit_is_refused(tmp_path):
+    with pytest.raises(InputError, match="front matter"):
+        parse(tmp_path / "x" / "SKILL.md", f"---\ndescription: a\nother: {'[' * 65}{']' * 65}\n---\n")
+
+
 def test_duplicate_skills_merge_and_a_persons_skill_is_never_touched(tmp_path):
     written = "---\n# mine\nname: deploy\ndescription: Ship it\n---\nMy way.\n"
     files.write(folders.file_of(tmp_path, "deploy"), written)
