@@ -46,7 +46,7 @@ async def try_again(board: Board, phase: Phase, cause: Cause, fault: str) -> Non
 
 
 async def _take_pass(board: Board, phase: Phase, judgement: Judgement, report: Report) -> None:
-    await _checkpoint(board, phase, PhaseStatus.PASSED, Cause.VERDICT, f"Proven on tree {judgement.tree}.")
+    await _checkpoint(board, phase, PhaseStatus.PASSED, Cause.VERDICT, f"Proven on tree {(judgement.tree or '')[:12]}.")
     if phase.status is PhaseStatus.PASSED and any(result.accepted for result in report.checks):
         earlier = await Judgement.filter(checkout=judgement.checkout).order_by("at").only("id", "accepted_by")
         phase.signed_by = ", ".join(dict.fromkeys(each.accepted_by for each in earlier if each.accepted_by))

@@ -1,5 +1,6 @@
 """`!cron`, `!heartbeat`, `!nudge` and `!watch`."""
 
+import re
 from typing import cast, get_args
 
 from hub.core.commands import Command
@@ -11,6 +12,7 @@ from hub.schedule.control import visible_to
 from hub.schedule.desk import Desk
 from hub.schedule.engine.jobs import LIVE, Maker
 from hub.schedule.requests import Action, HeartbeatRequest, NewCron, NewNudge, NewWatch
+from hub.schedule.times.expression import NoSchedule
 from hub.schedule.times.grammar import parse_schedule, upcoming
 from hub.schedule.times.words import say_next
 from hub.settings.tables import validate_table
@@ -20,6 +22,9 @@ from hub.store.models.schedules import JobKind
 _CRON = 'add "SCHEDULE" PROMPT | list | pause ID | resume ID | run ID | remove ID | history ID | preview | zone'
 _HEARTBEAT = "[add TEXT | remove N | on | off | run]"
 _WATCH = 'URL | run "COMMAND" | proof [--until VALUE] | stop'
+_STOP = re.compile(r"(?:stop|off|remove)(?:\s+`?([0-9a-f]{6})`?)?", re.IGNORECASE)
+"""`!nudge remove the dead code` is a goal."""
+_OWN_WORDS = "Or ask the agent in your own words, with no `!`."
 
 
 class ScheduleCommands:
@@ -42,15 +47,20 @@ class ScheduleCommands:
                 known = ("tz", "time", "usd", "campaign"), ("quiet", "verify")
                 given = arguments.options(*known) | {"schedule": arguments.schedule()} | arguments.options(*known)
                 request = validate_table(NewCron, given | {"prompt": arguments.rest}, "!cron")
-                return (await self._desk.cron.add(Maker(asker), request)).confirmation
+                try:
+                    return (await self._desk.cron.add(Maker(asker), request)).confirmation
+                except NoSchedule as error:
+                    raise InputError(f"{error} {_OWN_WORDS}") from None
             case "history":
                 return await control.history(asker, arguments.rest)
             case "preview":
                 return await self._preview(asker, arguments)
             case "zone":
                 return await self._zone(asker, arguments.word())
-        if action not in get_args(Action) or not arguments.rest:
+        if action not in get_args(Action):
             raise InputError(f"Write `!cron {_CRON}`.")
+        if not arguments.rest:
+            raise InputError("Add the job's id. `!cron list` shows them.")
         return (await control.act(asker, arguments.rest, cast(Action, action))).confirmation
 
     async def _preview(self, asker: Asker, arguments: Arguments) -> str:
@@ -66,7 +76,8 @@ class ScheduleCommands:
 
     async def _heartbeat(self, asker: Asker, text: str) -> str:
         arguments = Arguments(text)
-        action = arguments.word().lower() or "list"
+        word = arguments.word().lower()
+        action = {"": "list", "start": "on", "stop": "off"}.get(word, word)
         given = arguments.options(("every", "hours", "tz", "turns", "time", "usd"))
         request = validate_table(HeartbeatRequest, given | {"action": action, "item": arguments.rest}, "!heartbeat")
         return (await self._desk.heartbeats.handle(Maker(asker), request)).confirmation
@@ -74,8 +85,8 @@ class ScheduleCommands:
     async def _nudge(self, asker: Asker, text: str) -> str:
         if text.lower() in ("", "list", "status"):
             return await self._desk.control.listing(asker, JobKind.NUDGE)
-        if text.lower() in ("stop", "off"):
-            return await self._stop_here(asker, JobKind.NUDGE)
+        if stop := _STOP.fullmatch(text):
+            return await self._stop(asker, JobKind.NUDGE, stop[1] or "")
         arguments = Arguments(text)
         given = arguments.options(("idle", "turns", "time", "usd"))
         request = validate_table(NewNudge, given | {"goal": arguments.rest}, "!nudge")
@@ -84,13 +95,11 @@ class ScheduleCommands:
     async def _watch(self, asker: Asker, text: str) -> str:
         arguments, known = Arguments(text), (("json-path", "until", "every", "time"), ("output",))
         given = arguments.options(*known)
-        match arguments.keyword("list", "stop", "run", "proof") if text else "list":
+        match arguments.keyword("list", "stop", "off", "remove", "run", "proof") if text else "list":
             case "list":
                 return await self._desk.control.listing(asker, JobKind.WATCH)
-            case "stop" if arguments.rest:
-                return (await self._desk.control.act(asker, arguments.rest, "remove")).confirmation
-            case "stop":
-                return await self._stop_here(asker, JobKind.WATCH)
+            case "stop" | "off" | "remove":
+                return await self._stop(asker, JobKind.WATCH, arguments.rest)
             case "run":
                 if not arguments.rest.startswith(tuple("\"'`“„”«‘’")):
                     raise InputError('Put the command in quotes, such as `!watch run "make check" --until 0`.')
@@ -100,12 +109,15 @@ class ScheduleCommands:
             case _ if "://" in "".join(arguments.rest.split()[:1]):
                 given["url"] = arguments.word().strip("<>")
             case _:
-                raise InputError(f"Write `!watch {_WATCH}`. Or ask the agent in your own words, with no `!`.")
+                raise InputError(f"Write `!watch {_WATCH}`. {_OWN_WORDS}")
         given |= arguments.options(*known) | {"then": arguments.rest}
         given["json_path"] = given.pop("json-path", None)
         return (await self._desk.watches.add(Maker(asker), validate_table(NewWatch, given, "!watch"))).confirmation
 
-    async def _stop_here(self, asker: Asker, kind: JobKind) -> str:
+    async def _stop(self, asker: Asker, kind: JobKind, job_id: str) -> str:
+        """With no id, those of this thread."""
+        if job_id:
+            return (await self._desk.control.act(asker, job_id, "remove")).confirmation
         jobs = await visible_to(asker).filter(kind=kind, status__in=LIVE, address=asker.address)
         # An asker ends their own, and is refused only where all of them are other people's.
         own = [job for job in jobs if job.owner == asker.person and asker.role is Role.ASKER]

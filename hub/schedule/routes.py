@@ -35,8 +35,8 @@ class ScheduleRoutes:
         route("POST", "/jobs/{id}/{action}", "Pause, resume, run or remove a job")(self._act)
         self._making("/cron", "Add a cron job", NewCron, desk.cron.add)
         self._making("/heartbeat", "Show, edit or set up a heartbeat", HeartbeatRequest, desk.heartbeats.handle)
-        self._making("/nudges", "Start a goal loop", NewNudge, desk.nudges.add)
-        self._making("/watches", "Start a monitor", NewWatch, desk.watches.add)
+        self._making("/nudges", "Start a nudge", NewNudge, desk.nudges.add)
+        self._making("/watches", "Start a watch", NewWatch, desk.watches.add)
 
     def _making(
         self, path: str, summary: str, model: type[ArgumentsT], make: Callable[[Maker, ArgumentsT], Awaitable[Made]]

@@ -73,7 +73,7 @@ class Registry:
 
     def get(self, name: str) -> Webhook:
         if name not in self._webhooks:
-            raise NotFound("There is no webhook of that name. `nightdesk webhook list` shows them.")
+            raise NotFound("There is no webhook of that name. `!webhook list` shows them.")
         return self._webhooks[name]
 
     def require_standing(self, webhook: Webhook) -> None:

@@ -32,7 +32,7 @@ class Nudges(Routine):
         if not request.goal:
             raise InputError("Name the goal, such as `!nudge get the import tests to pass`.")
         if maker.derived:
-            raise InputError("A turn that no person asked for cannot start a goal loop. Ask the person to.")
+            raise InputError("A turn that no person asked for cannot start a nudge. Ask the person to.")
         job = await self._create(maker, request, await self.jobs.screened(maker.asker, request.goal))
         limits = [counted(request.turns, "turn"), *([dollars(job.spec["usd"])] if job.spec["usd"] else [])]
         end = say_time(job.ends_at or job.created_at, ZoneInfo(job.zone), self.clock.now())

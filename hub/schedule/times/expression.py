@@ -30,6 +30,10 @@ _HORIZON = 50
 """Years. As far as cronsim looks."""
 
 
+class NoSchedule(InputError):
+    """The text has the shape of none, as when it is prose."""
+
+
 @dataclass(frozen=True, slots=True)
 class Expression:
     fields: str
@@ -41,7 +45,7 @@ class Expression:
             raise InputError(f"{text[:40]!r} is not a schedule. These names exist: {', '.join(_NICKNAMES)}.")
         fields = _NICKNAMES.get(text, text).split()
         if len(fields) != len(_FIELDS) or fields[0].isalpha():
-            raise InputError(
+            raise NoSchedule(
                 f"{text[:80]!r} is not a schedule. Write five cron fields ({', '.join(_FIELDS)}) such as "
                 "`0 9 * * 1-5`, or `every 15m`, `in 20m` or `at 2027-03-01 09:00`."
             )

@@ -57,6 +57,14 @@ def test_hours_may_span_midnight():
     assert [night.hold(datetime.fromisoformat(f"2027-01-04T{at}")) for at in ("23:00", "06:29", "06:30")] == [1, 1, 0]
 
 
+async def test_stop_turns_it_off(office, chat, clock):
+    async with office.running(clock):
+        job = await made(chat, "!heartbeat add look")
+        await chat.ask("!heartbeat stop")
+        await job.refresh_from_db()
+        assert job.status != "active"
+
+
 async def test_a_round(office, chat, clock):
     file = office.home.root / "HEARTBEAT.md"
     office.rules(
