@@ -30,6 +30,7 @@ def inbound(client: discord.Client, channel: str, place: Place, message: discord
         quoted=quoted.content if quoted else "",
         id=str(message.id),
         attachments=tuple(_attachment(message, file) for file in message.attachments),
+        written_at=message.created_at,
     )
 
 

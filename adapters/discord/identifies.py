@@ -23,17 +23,16 @@ class Identifies:
     async def spend(self) -> None:
         """Takes one from a bucket that is stored, so that a crash loop cannot refill it."""
         now = self._host.clock.now().timestamp()
-        stored = float((await self._host.cursors()).get(CURSOR, 0))
-        # The upper bound matters only after the clock was set back.
-        full_at = min(max(stored, now), now + BURST * REFILL_SECONDS)
-        if (wait := full_at - now - (BURST - 1) * REFILL_SECONDS) > 0:
-            if full_at != stored:
-                await self._host.save_cursor(CURSOR, str(full_at))
+        then, owed = map(float, (await self._host.cursors()).get(CURSOR, "0 0").split())
+        # A clock that was set back neither refills the bucket nor empties it.
+        owed = max(0, owed - max(0, now - then))
+        wait = owed - (BURST - 1) * REFILL_SECONDS
+        await self._host.save_cursor(CURSOR, f"{now} {owed if wait > 0 else owed + REFILL_SECONDS}")
+        if wait > 0:
             raise ChannelError(
                 f"The bot has connected to Discord so often that its token is at risk, so it waits {wait:.0f} s. "
                 "Look in the log for what keeps restarting it."
             )
-        await self._host.save_cursor(CURSOR, str(full_at + REFILL_SECONDS))
         self._last = self._host.clock.monotonic()
 
     async def spend_again(self) -> None:

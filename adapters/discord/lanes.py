@@ -16,6 +16,7 @@ from adapters.discord.cursors import Cursors
 from adapters.discord.errors import Code, Refused, calling
 from adapters.discord.events import inbound
 from adapters.discord.places import PAGE_SIZE, Place, page_after
+from adapters.toolkit.tasks import cancel_all
 from hub.api import ChannelHost, RateLimited, Revision
 
 MAX_PAGES = 50
@@ -106,9 +107,7 @@ class Lanes:
 
     async def close(self) -> None:
         self._closed = True
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await cancel_all(self._tasks)
 
     async def retrying(self, call: Callable[[], Awaitable[T]], tries: int | None = None) -> T:
         """Repeats the call, by default without end, unless Discord refuses it. A rate limit uses up no try."""

@@ -29,23 +29,30 @@ _LINE_MARKUP = re.compile(r"^([ \t]*(?:\d+(?=\.\s))?)((?<=\d)\.|(?:\#{1,3}|-\#?|
 _LONE_STAR = re.compile(r"(?<=\S )\\\*(?= )")
 _URL = re.compile(r"""(https?://[^\s<>]*[^\s<>.,:;"')\]])""")
 _ENDS_A_URL = re.compile(r"""[.,:;"')\]]*(\s|\Z)""")
-_CLOSING_UNDERSCORE = re.compile(r"(?<!_)_(?![0-9A-Za-z_])")
+_PAIRS = {
+    re.compile(r"(?<=[0-9A-Za-z])_"): re.compile(r"(?<!_)_(?![0-9A-Za-z_])"),
+    re.compile(r"\["): re.compile(r"\]\("),
+}
+"""Signs that are harmless, unless a closer that cannot be escaped follows anywhere in the message."""
 
 
 def render(document: Document) -> str:
     parts: list[str] = []
-    last_closer = max((index for index, block in enumerate(document) if _may_close_underscore(block)), default=-1)
+    last_closers = {
+        opener: max((index for index, block in enumerate(document) if closer.search(_verbatim(block))), default=-1)
+        for opener, closer in _PAIRS.items()
+    }
     for index, block in enumerate(document):
         if index:
             inside_quote = block.quoted and document[index - 1].quoted
             parts.append("\n" if block.tight else "\n> \n" if inside_quote else "\n\n")
-        text = _block(block, underscores_pair=index <= last_closer)
+        text = _block(block, [opener for opener, last in last_closers.items() if index <= last])
         parts.append("> " + text.replace("\n", "\n> ") if block.quoted else text)
     return "".join(parts)
 
 
-def _may_close_underscore(block: Block) -> bool:
-    """Code and URLs cannot be escaped. An underscore that ends a word there pairs with any before it in the message."""
+def _verbatim(block: Block) -> str:
+    """Its code and URLs, which cannot be escaped."""
     verbatim = [
         part
         for span in block.spans
@@ -53,10 +60,10 @@ def _may_close_underscore(block: Block) -> bool:
             [span.text] if block.kind is BlockKind.CODE or Style.CODE in span.style else _URL.findall(span.text)
         )
     ]
-    return any(map(_CLOSING_UNDERSCORE.search, [*verbatim, *(span.link or "" for span in block.spans)]))
+    return " ".join([*verbatim, *(span.link or "" for span in block.spans)])
 
 
-def _block(block: Block, underscores_pair: bool) -> str:
+def _block(block: Block, openers: Sequence[re.Pattern[str]]) -> str:
     lead = INDENT * (block.depth - 1) + f"{block.marker} " if block.marker else INDENT * block.depth
     if block.kind is BlockKind.RULE:
         return lead + RULE
@@ -66,7 +73,7 @@ def _block(block: Block, underscores_pair: bool) -> str:
         return (f"{lead}\n" if block.marker else "") + f"```{block.language}\n{code or ZERO_WIDTH_SPACE}\n```"
     extra = Style.BOLD if block.kind is BlockKind.HEADING else Style.PLAIN
     spans = [part for span in block.spans for part in _simplified(replace(span, style=span.style | extra))]
-    return lead + _Inline(spans, underscores_pair).styled(spans, _MARKS)
+    return lead + _Inline(spans, openers).styled(spans, _MARKS)
 
 
 def _simplified(span: Span) -> Iterator[Span]:
@@ -100,8 +107,8 @@ def _unmarked(span: Span) -> Span:
 
 
 class _Inline:
-    def __init__(self, spans: Sequence[Span], underscores_pair: bool) -> None:
-        self._underscores_pair = underscores_pair
+    def __init__(self, spans: Sequence[Span], openers: Sequence[re.Pattern[str]]) -> None:
+        self._openers = openers
         self._following = {id(span): after for span, after in zip(spans, [*spans[1:], None], strict=False)}
 
     def styled(self, spans: Iterable[Span], marks: Sequence[tuple[Style, str]]) -> str:
@@ -134,8 +141,8 @@ class _Inline:
         text = _MARKUP.sub(r"\\\g<0>", span.text)
         if not span.style:
             text = _LONE_STAR.sub("*", text)
-        if self._underscores_pair:
-            text = re.sub(r"(?<=[0-9A-Za-z])_", r"\\_", text)
+        for opener in self._openers:
+            text = opener.sub(r"\\\g<0>", text)
         return _LINE_MARKUP.sub(r"\1\\\2", text)
 
 

@@ -7,6 +7,7 @@ from urllib.parse import quote
 from adapters.feishu.client import Client
 from adapters.feishu.history import History
 from adapters.feishu.messages import Message
+from adapters.toolkit.times import moment
 from hub.api import Address, Addressee, ChannelError, Inbound, Sender, Undeliverable
 
 
@@ -40,6 +41,7 @@ class Reader:
             private,
             id=message.id,
             attachments=attachments,
+            written_at=moment(message.created, per_second=1000),
         )
         # In a thread every message has the first one as its parent, which makes it no quotation.
         if message.parent and not message.thread_id:

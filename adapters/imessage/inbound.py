@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from adapters.imessage.client import Client
 from adapters.toolkit.rest import Json
+from adapters.toolkit.times import moment
 from hub.api import Address, Addressee, Attachment, Inbound, Sender
 
 SERVICE = "iMessage"
@@ -33,6 +34,7 @@ class Reader:
             Addressee.HUB if private or woken else Addressee.NOBODY,
             private,
             attachments=attachments,
+            written_at=moment(row.get("dateCreated"), per_second=1000),
         )
         quoted = await self._client.message(guid) if (guid := row.get("threadOriginatorGuid")) else None
         if not quoted:

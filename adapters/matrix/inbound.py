@@ -8,6 +8,7 @@ from adapters.matrix.reactions import Reactions
 from adapters.matrix.rooms import Room
 from adapters.matrix.wording import Wording, wording
 from adapters.toolkit.threads import first_and_last
+from adapters.toolkit.times import moment
 from hub.api import Address, Addressee, Attachment, Click, Inbound, Revision, Sender
 
 
@@ -55,6 +56,7 @@ class Reader:
             private=room.direct,
             id=event.event_id,
             attachments=_attachments(event.content),
+            written_at=moment(event.origin_server_ts, per_second=1000),
         )
 
     async def _with_quote(self, room: Room, event: Event, message: Inbound) -> Inbound:

@@ -24,6 +24,7 @@ from adapters.slack.posts import Posts
 from adapters.slack.reader import Reader
 from adapters.slack.settings import SlackSettings
 from adapters.slack.socket_mode import Socket
+from adapters.toolkit.tasks import cancel_all
 from adapters.toolkit.threads import first_and_last
 from adapters.toolkit.web import proxy_for
 from hub.api import (
@@ -181,9 +182,7 @@ class SlackChannel:
                         await socket.ended()
                 await clock.sleep(started + MIN_CONNECTION_INTERVAL - clock.monotonic())
         finally:
-            for delivery in deliveries:
-                delivery.cancel()
-            await asyncio.gather(*deliveries, return_exceptions=True)
+            await cancel_all(deliveries)
 
     async def _keep_saving(self) -> None:
         while True:

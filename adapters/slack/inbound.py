@@ -7,6 +7,7 @@ from decimal import Decimal
 from typing import Any
 from xml.sax.saxutils import unescape
 
+from adapters.toolkit.times import moment
 from hub.api import Address, Addressee, Attachment, Click, Inbound, Revision, Sender
 
 Json = Mapping[str, Any]
@@ -72,7 +73,8 @@ def read_message(chat: Address, bot: Identity, raw: Json) -> Message | None:
     name = profile_name(raw.get("user_profile")) or raw.get("username") or ""
     sender = Sender(author, name, is_bot=bool(raw.get("bot_id")) or author == "USLACKBOT")
     files = tuple(_attachment(file) for file in raw.get("files") or () if file.get("mode") != "tombstone")
-    inbound = Inbound(_key(chat, ts), address, sender, _as_written(text), addressee, private, id=ts, attachments=files)
+    key, text, at = _key(chat, ts), _as_written(text), moment(float(ts))
+    inbound = Inbound(key, address, sender, text, addressee, private, id=ts, attachments=files, written_at=at)
     return Message(Decimal(ts), address, bool(root), inbound)
 
 

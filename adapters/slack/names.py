@@ -10,6 +10,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from adapters.slack.errors import translated
 from adapters.slack.inbound import profile_name
+from adapters.toolkit.tasks import cancel_all
 from hub.api import ChannelError, Clock, Inbound, Sender
 
 KEEP_SECONDS = 6 * 3600
@@ -47,9 +48,7 @@ class Names:
 
     async def close(self) -> None:
         look_ups, self._look_ups = self._look_ups.values(), {}
-        for task in look_ups:
-            task.cancel()
-        await asyncio.gather(*look_ups, return_exceptions=True)
+        await cancel_all(look_ups)
 
     def _refresh(self, user: str) -> asyncio.Task[None] | None:
         is_due = user not in self._good_until or self._good_until[user] < self._clock.monotonic()

@@ -91,10 +91,11 @@ class Reader:
         """It begins a conversation, so it does not wait for its chat to catch up."""
         chat = chat_of(message.address)
         async with self._lock(("roots", chat)):
-            is_new = self._standing.get(chat) is _Standing.CURRENT and message.ts > self._cursors.position(chat)
+            standing = self._standing
+            is_new = standing.get(chat) is _Standing.CURRENT and message.ts > self._cursors.position(chat)
             await self._take_in(chat, message)
             if is_new and message.for_hub:
-                self._standing[message.address] = _Standing.CURRENT
+                standing[message.address] = _Standing.CURRENT
 
     async def _take_in(self, place: Address, message: Message) -> None:
         try:

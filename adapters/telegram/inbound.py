@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from adapters.telegram.client import Json
 from adapters.telegram.files import attachments
 from adapters.toolkit import desk
+from adapters.toolkit.times import moment
 from hub.api import Address, Addressee, ChannelHost, Click, Inbound, Revision, Sender
 
 _COMMAND = re.compile(r"/(?P<name>[A-Za-z0-9_]{1,32})(?:@(?P<bot>\w+))?(?=\s|$)")
@@ -68,6 +69,7 @@ class UpdateReader:
             quoted=_written(message.get("quote") or replied),
             id=message_id,
             attachments=files,
+            written_at=moment(message.get("date")),
         )
 
     def _command(self, name: str, rest: str) -> str:

@@ -4,6 +4,9 @@ The default one builds an SSL context for each client, scans its whole pool on e
 the token.
 """
 
+import json
+from typing import Any
+
 import aiohttp
 from telegram.error import NetworkError
 from telegram.request import BaseRequest, RequestData
@@ -36,6 +39,15 @@ class Transport(BaseRequest):
         if session := self._session:
             self._session = None
             await session.close()
+
+    @staticmethod
+    def parse_json_payload(payload: bytes) -> dict[str, Any]:
+        """The SDK's own logs a traceback for each error page of a proxy."""
+        try:
+            parsed: dict[str, Any] = json.loads(payload.decode(errors="replace"))
+        except ValueError:
+            raise NetworkError("the answer is not JSON") from None
+        return parsed
 
     async def do_request(
         self, url: str, method: str, request_data: RequestData | None = None, *_: object, **_timeouts: object

@@ -7,6 +7,7 @@ from typing import Any
 
 import aiohttp
 
+from adapters.toolkit.tasks import cancel_all
 from adapters.toolkit.web import proxy_for
 from hub.api import ChannelError, Clock
 
@@ -41,7 +42,5 @@ async def until_one_ends(*jobs: Coroutine[Any, Any, None]) -> None:
     try:
         done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
     finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        await cancel_all(tasks)
     next(task for task in tasks if task in done).result()

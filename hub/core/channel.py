@@ -151,7 +151,7 @@ class ChannelHost(Protocol):
     def clock(self) -> Clock: ...
 
     def connected(self) -> None:
-        """The channel can send from now until `run` ends."""
+        """The channel can send from now until `run` ends. Call it again after each gap in what it hears."""
 
     async def receive(self, event: Inbound | Click) -> None:
         """Returns once the event is committed or known to be of no concern. Acknowledge it only then.
@@ -175,7 +175,7 @@ class ChannelHost(Protocol):
         """Whether the person is allowed. `receive` checks that itself; this serves to word an acknowledgement."""
 
     async def conversations(self) -> Sequence[Address]:
-        """This channel's addresses that have a session, the most recently active first."""
+        """This channel's addresses that have a session: the 1,000 most recently active, the latest first."""
 
     async def cursors(self) -> Mapping[str, str]:
         """Everything that `save_cursor` has stored."""

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Hashable
 from typing import Generic, TypeVar
 
 from hub.core.clock import Clock, Timer
+from hub.core.errors import NightdeskError
 from hub.core.tasks import Tasks
 
 log = logging.getLogger(__name__)
@@ -20,7 +21,7 @@ def back_off(failures: int, longest: float = 300) -> float:
 class Lanes(Generic[KeyT]):
     """Runs `drain(key)` after each `wake(key)`, never twice at once. The work itself waits in the database.
 
-    A drain that raises, as it does while the disk is full, is run again after a pause.
+    A drain that raises is run again after a pause.
     """
 
     def __init__(self, name: str, drain: Callable[[KeyT], Awaitable[None]], clock: Clock) -> None:
@@ -64,9 +65,13 @@ class Lanes(Generic[KeyT]):
                 try:
                     await self._drain(key)
                     failures = 0
-                except Exception:
+                except Exception as error:
                     failures += 1
-                    log.exception("The %s for %s failed, and will be tried again.", self._name, key)
+                    # The hub's own errors say all that there is to know.
+                    trace = None if isinstance(error, NightdeskError) else error
+                    log.error(
+                        "The %s for %s failed, and will be tried again: %s", self._name, key, error, exc_info=trace
+                    )
                     await self._clock.sleep(back_off(failures, longest=60))
                     self._woken.add(key)
                 await asyncio.sleep(0)

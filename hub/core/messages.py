@@ -1,6 +1,7 @@
 """What comes in from a chat, and what goes out to it."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from enum import StrEnum
 
 from hub.core.address import Address
@@ -56,6 +57,8 @@ class Inbound:
     """An album is one message."""
     chat_wide: bool = False
     """A native command that the platform lets nobody write inside a thread, so it may mean any thread of the chat."""
+    written_at: datetime | None = None
+    """By the platform's clock. What was written while the channel was away is held to no rate limit."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,11 +1,15 @@
 """A configured channel, whether or not it is connected."""
 
 import asyncio
+from datetime import datetime
 
 from hub.core.channel import Channel
 from hub.core.clock import Clock
 from hub.delivery.pacing import Pacer
 from hub.settings.channels import ChannelSettings
+
+_ROUNDING = 1
+"""Seconds. Some platforms round their times down to whole ones."""
 
 
 class Link:
@@ -15,6 +19,7 @@ class Link:
         self.problem = "It has not connected yet."
         self._channel: Channel | None = None
         self._up = asyncio.Event()
+        self._clock, self._hearing_since = clock, 0.0
 
     @property
     def is_up(self) -> bool:
@@ -25,6 +30,14 @@ class Link:
         while self._channel is None:
             await self._up.wait()
         return self._channel
+
+    def was_away(self, at: datetime) -> bool:
+        """Whether that was before its present connection. It holds after the machine's clock was set."""
+        age = (self._clock.now() - at).total_seconds()
+        return not self.is_up or age > self._clock.monotonic() - self._hearing_since + _ROUNDING
+
+    def hears_again(self) -> None:
+        self._hearing_since = self._clock.monotonic()
 
     def went_up(self, channel: Channel) -> None:
         self._channel, self.problem = channel, ""

@@ -1,7 +1,7 @@
 """Decides what a stored message becomes: a command's reply, a hook's, or a turn."""
 
 import logging
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 
 from hub.core.channel import Pace
@@ -13,6 +13,7 @@ from hub.core.hooks import Answer
 from hub.core.messages import Addressee, File, Reply
 from hub.core.redaction import Redactor
 from hub.core.turns import UNFINISHED, Asker, Audience, Role, TurnStatus
+from hub.delivery.links import Link
 from hub.delivery.outbox import Outbox
 from hub.delivery.pacing import Pacer
 from hub.pipeline.hooks import Hooks
@@ -56,6 +57,7 @@ class Dispatcher:
         sessions: Sessions,
         queue: TurnQueue,
         outbox: Outbox,
+        links: Mapping[str, Link],
         settings: Settings,
         redactor: Redactor,
         events: Events,
@@ -63,7 +65,7 @@ class Dispatcher:
     ) -> None:
         self._people, self._commands, self._hooks = people, commands, hooks
         self._sessions, self._queue, self._outbox = sessions, queue, outbox
-        self._redactor, self._events = redactor, events
+        self._links, self._redactor, self._events = links, redactor, events
         self.surroundings, self._reactions = surroundings, reactions
         self.takers: list[Taker] = []
         self._budget = settings.budget
@@ -149,6 +151,9 @@ class Dispatcher:
     def _check_limits(self, row: InboxRow, asker: Asker) -> None:
         if len(row.text) > LONGEST_MESSAGE:
             raise InputError(f"This message has more than {LONGEST_MESSAGE:,} characters. Shorten it, or split it.")
+        # A backlog arrives all at once, however slowly it was written.
+        if (link := self._links.get(row.address.channel)) and link.was_away(row.written_at or row.received_at):
+            return
         per_minute = self._budget.messages_per_minute
         if self._rates.try_take([Pace(str(asker.person), 60 / per_minute, per_minute)]):
             raise InputError(

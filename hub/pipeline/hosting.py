@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 _STEADY = 60
 """Seconds. A connection that lasted this long starts the back-off afresh."""
-_MOST_CONVERSATIONS = 10_000
+_MOST_CONVERSATIONS = 1000
 
 
 class Host:
@@ -81,6 +81,7 @@ class Host:
         self._events.publish(ChannelChanged(self.name, self._link.problem))
 
     def connected(self) -> None:
+        self._link.hears_again()
         if self._channel and not self._link.is_up:
             self._link.went_up(self._channel)
             self._changed()

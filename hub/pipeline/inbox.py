@@ -111,7 +111,7 @@ class Inbox:
         if isinstance(event, Inbound):
             row.addressee, row.private, row.reply_to = event.addressee, event.private, event.reply_to
             row.quoted = storable(event.quoted[:_LONGEST_QUOTE])
-            row.message_id, row.chat_wide = event.id, event.chat_wide
+            row.message_id, row.chat_wide, row.written_at = event.id, event.chat_wide, event.written_at
             row.attachments = [asdict(replace(each, name=storable(each.name))) for each in event.attachments]
         try:
             await row.save()

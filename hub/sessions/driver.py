@@ -28,11 +28,9 @@ from hub.store.transactions import after_commit, atomic
 log = logging.getLogger(__name__)
 
 MOST_RECOVERIES = 2
-_GIVEN_UP = failed(
-    Reason.CRASHES,
-    f"Stopped: the hub or its worker went down {MOST_RECOVERIES + 1} times during this, so it will not be tried again. "
-    "Look at the hub's log and at what was done so far, then ask again.",
-)
+"""Of those that reach the agent. A hub that dies as it starts must not use them up for all that was running."""
+_MOST_ATTEMPTS = 10
+"""For a turn that takes the hub down before it reaches an agent."""
 _BROKEN = failed(Reason.ERROR, "The hub met an error of its own while it worked on this. Its log has the cause.")
 
 
@@ -62,8 +60,10 @@ class Driver:
         turn = run.turn
         if turn.stopping:
             await self.finish(run, stopped(turn.reason, turn.detail))
-        elif turn.status is TurnStatus.RUNNING and turn.recoveries >= MOST_RECOVERIES:
-            await self.finish(run, _GIVEN_UP)
+        elif turn.status is TurnStatus.RUNNING and (
+            turn.recoveries >= MOST_RECOVERIES or turn.attempt >= _MOST_ATTEMPTS
+        ):
+            await self.finish(run, _given_up(turn))
         else:
             await self._attempt(run)
 
@@ -118,7 +118,10 @@ class Driver:
             # The clean-up, or another session's turn, has changed these since they were read.
             await run.session.refresh_from_db(["agent", "agent_session"])
             await run.session.checkout.refresh_from_db()
-        await run.slot.take(self._sessions.agent_of(run.session))
+        if run.slot.must_wait_for(agent := self._sessions.agent_of(run.session)):
+            run.message.wait_for(f"a free agent: {agent} is busy with other requests")
+        await run.slot.take(agent)
+        run.is_uncounted_recovery = run.turn.status is TurnStatus.RUNNING
         if self.held or not await self._begin(run.turn):
             raise _Superseded
         self._events.publish(TurnStarted(run.turn.id, run.session.id, run.turn.address))
@@ -130,12 +133,9 @@ class Driver:
 
     @atomic
     async def _begin(self, turn: Turn) -> bool:
-        """A turn that is found running was cut off by a crash."""
-        attempt, recoveries = turn.attempt + 1, turn.recoveries + (turn.status is TurnStatus.RUNNING)
-        started_at = turn.started_at or self._clock.now()
-        if changed := await _start_if_unchanged(turn.id, turn.attempt, turn.prompt, attempt, recoveries, started_at):
-            turn.status, turn.attempt = TurnStatus.RUNNING, attempt
-            turn.recoveries, turn.started_at = recoveries, started_at
+        attempt, started_at = turn.attempt + 1, turn.started_at or self._clock.now()
+        if changed := await _start_if_unchanged(turn.id, turn.attempt, turn.prompt, attempt, started_at):
+            turn.status, turn.attempt, turn.started_at = TurnStatus.RUNNING, attempt, started_at
         return bool(changed)
 
     async def _set_aside(self, run: TurnRun, task: asyncio.Task[Outcome]) -> None:
@@ -149,6 +149,14 @@ class Driver:
 
 class _Superseded(Exception):
     """The turn was stopped, reworded or held while it waited."""
+
+
+def _given_up(turn: Turn) -> Outcome:
+    return failed(
+        Reason.CRASHES,
+        f"Stopped: the hub or its worker went down {turn.attempt} times during this, so it will not be tried again. "
+        "Look at the hub's log and at what was done so far, then ask again.",
+    )
 
 
 def _result(task: asyncio.Task[Outcome]) -> Outcome | None:
@@ -165,10 +173,10 @@ def _result(task: asyncio.Task[Outcome]) -> Outcome | None:
 
 @prepared
 def _start_if_unchanged(
-    turn_id: int, last_attempt: int, prompt: str, attempt: int, recoveries: int, started_at: datetime
+    turn_id: int, last_attempt: int, prompt: str, attempt: int, started_at: datetime
 ) -> Awaitable[int]:
     unchanged = Turn.filter(id=turn_id, attempt=last_attempt, status__in=UNFINISHED, stopping=False, prompt=prompt)
-    return unchanged.update(status=TurnStatus.RUNNING, attempt=attempt, recoveries=recoveries, started_at=started_at)
+    return unchanged.update(status=TurnStatus.RUNNING, attempt=attempt, started_at=started_at)
 
 
 @prepared

@@ -1,5 +1,6 @@
 """The one message in which a turn's answer grows."""
 
+import math
 import re
 
 from hub.core.clock import Clock, Timer
@@ -15,10 +16,19 @@ STOP = "stop"
 """The command, and the prefix of the button on running work."""
 _PULSE = 60
 """Seconds between signs of life while nothing else changes."""
+_LONG_WAIT = 10
+"""Seconds for which a reaction is enough to show that a request waits."""
+_LONG_SILENCE = 300
+_LONGEST_DRAFT, _DRAFT_BEGINNING = 200_000, 6_000
+"""Characters. A longer text is drafted by its beginning alone, as each draft is masked anew on the event loop."""
 
 
 def message_key(turn_key: str) -> str:
     return f"turn:{turn_key}"
+
+
+def _in_minutes(seconds: float) -> str:
+    return format_duration(seconds // 60 * 60)
 
 
 class TurnMessage:
@@ -28,18 +38,25 @@ class TurnMessage:
         self.length = 0
         self._notes: list[str] = []
         self._activity = "Working"
-        self._started = clock.monotonic()
+        self._started = self._heard = clock.monotonic()
         self._pulse: Timer | None = None
         self._sentinel = ""
         self._is_withheld = False
 
     @property
     def text(self) -> str:
-        self._chunks = ["".join(self._chunks)]
-        return storable(self._chunks[0])
+        return storable(self._joined())
+
+    def wait_for(self, what: str) -> None:
+        """Before `open`. The thread is told if it takes long."""
+        if not self._turn.quiet:
+            self._activity, self._heard = f"Waiting for {what}", math.inf
+            self._pulse = self._clock.call_later(_LONG_WAIT, self._beat)
 
     def open(self) -> None:
-        self._started = self._clock.monotonic()
+        self.close()
+        self._activity = "Working"
+        self._started = self._heard = self._clock.monotonic()
         if not self._turn.quiet:
             self._beat()
 
@@ -55,7 +72,7 @@ class TurnMessage:
 
     def take_back(self, length: int) -> None:
         """Keeps only the text's first characters, as a prompt that is sent again replaces what it had said."""
-        self._chunks, self.length = ["".join(self._chunks)[:length]], length
+        self._chunks, self.length = [self._joined()[:length]], length
         self._changed()
 
     def note(self, markdown: str) -> None:
@@ -65,6 +82,7 @@ class TurnMessage:
             self._changed()
 
     def doing(self, activity: str) -> None:
+        self._heard = self._clock.monotonic()
         # Masked before it is shortened, which could cut a secret in half.
         line = shorten(self._redactor.mask(activity[:10_000]), 90)
         if line != self._activity:
@@ -82,10 +100,15 @@ class TurnMessage:
     def final(self, outcome: Outcome) -> Reply:
         if self._is_withheld:
             return Reply()
-        return Reply(self._shown(outcome.completed), "\n\n".join(filter(None, [*self._notes, outcome.detail])))
+        return Reply(
+            self._shown(self.text, outcome.completed), "\n\n".join(filter(None, [*self._notes, outcome.detail]))
+        )
 
-    def _shown(self, finished: bool) -> str:
-        text = self.text
+    def _joined(self) -> str:
+        self._chunks = ["".join(self._chunks)]
+        return self._chunks[0]
+
+    def _shown(self, text: str, finished: bool) -> str:
         if word := self._sentinel:
             text = re.sub(rf"([*`]{{0,3}}){re.escape(word)}\1\.?", "", text)
             begun = 0 if finished else max(size for size in range(len(word)) if text.endswith(word[:size]))
@@ -93,11 +116,16 @@ class TurnMessage:
         return self._redactor.mask(text) if finished else self._redactor.mask_unfinished(text)
 
     def _draft(self) -> Reply:
-        minutes = int((self._clock.monotonic() - self._started) // 60)
-        elapsed = f" · {format_duration(minutes * 60)}" if minutes else ""
-        status = f"⏳ {literal(self._activity)}{elapsed}"
+        now, status = self._clock.monotonic(), [f"⏳ {literal(self._activity)}"]
+        if now - self._started >= _PULSE:
+            status.append(_in_minutes(now - self._started))
+        if now - self._heard >= _LONG_SILENCE:
+            status.append(f"no news for {_in_minutes(now - self._heard)}")
+        if self.length > _LONGEST_DRAFT:
+            status.append(f"{self.length:,} characters so far")
+        text = self.text if self.length <= _LONGEST_DRAFT else storable(self._joined()[:_DRAFT_BEGINNING])
         stop = Button("Stop", f"{STOP}:{self._turn.id}")
-        return Reply(self._shown(finished=False), "\n\n".join([*self._notes, status]), (stop,))
+        return Reply(self._shown(text, finished=False), "\n\n".join([*self._notes, " · ".join(status)]), (stop,))
 
     def _beat(self) -> None:
         self._pulse = self._clock.call_later(_PULSE, self._beat)

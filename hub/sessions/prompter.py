@@ -143,6 +143,7 @@ class Prompter:
             run.sandboxed, run.unsaved = opened.sandboxed, True
             prompt = await build_prompt(run, request, self._plugs.context, not opened.remembers, again)
             await self._remember(run, agent, opened.agent_session)
+            await run.count_recovery()
             run.message.doing("Working")
             ended = await exchange.follow(TurnRequest(uuid.uuid4().hex, session.id, prompt, pictures))
         except RunnerError as error:

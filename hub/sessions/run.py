@@ -27,6 +27,8 @@ class TurnRun:
     """The work as saved since the agent last ran."""
     unsaved: bool = False
     interrupted: bool = False
+    is_uncounted_recovery: bool = False
+    """It was found running, so a crash cut it off, and it has not reached the agent since."""
     stopped_as: Outcome | None = None
     task: asyncio.Task[Outcome] | None = None
     finished: asyncio.Event = field(default_factory=asyncio.Event)
@@ -47,6 +49,12 @@ class TurnRun:
             self.stopped_as = outcome
             if self.task:
                 self.task.cancel()
+
+    async def count_recovery(self) -> None:
+        if self.is_uncounted_recovery:
+            self.is_uncounted_recovery = False
+            self.turn.recoveries += 1
+            await self.turn.save(update_fields=["recoveries"])
 
     def interrupt(self) -> None:
         """Gives this attempt up, as its worker is lost. The turn goes on as it does after a crash of the hub."""

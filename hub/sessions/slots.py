@@ -19,6 +19,10 @@ class Slot:
         self._semaphores = semaphores
         self._agent: str | None = None
 
+    def must_wait_for(self, agent: str | None) -> bool:
+        places = self._semaphores.get(agent) if agent and agent != self._agent else None
+        return places is not None and places.locked()
+
     async def take(self, agent: str | None) -> None:
         if agent != self._agent:
             self.release()

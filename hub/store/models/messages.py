@@ -30,6 +30,7 @@ class InboxRow(Model):
     revises = fields.CharField(512, null=True)
     """The key of the message that this edits, or with no text deletes."""
     handled = fields.BooleanField(default=False)
+    written_at = fields.DatetimeField(null=True)
     received_at = fields.DatetimeField()
 
     class Meta:

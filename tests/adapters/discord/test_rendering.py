@@ -41,6 +41,7 @@ def test_ordinary_text_is_left_alone(text):
     ("markdown", "rendered"),
     [
         ("**bold `code` and *both*** ~~gone~~", "**bold `code` and *both*** ~~gone~~"),
+        ("\\[x\n\n`a](https://example.org)`", "\\[x\n\n`a](https://example.org)`"),
         ("[docs](https://example.org/a)", "[docs](https://example.org/a)"),
         ("[oak](https://example.org/Oak_(tree))", "[oak](<https://example.org/Oak_(tree)>)"),
         ("**https://example.org/a/**", "**<https://example.org/a/>**"),

@@ -3,12 +3,16 @@
 import asyncio
 import json
 
+import pytest
+
 from hub.core.address import Address
-from hub.core.turns import Asker
+from hub.core.turns import Asker, TurnStatus
 from hub.sessions.outcome import COMPLETED
 from hub.store.models import OutboxRow, Turn
-from tests.kit.hub import settled
+from tests.kit.clock import SkippingClock
+from tests.kit.hub import hurried, settled
 from tests.kit.scripts import script
+from tests.kit.waiting import until
 
 ASKER = Asker("a-key", Address("web", "main"))
 
@@ -16,11 +20,13 @@ ASKER = Asker("a-key", Address("web", "main"))
 async def test_turns_past_max_turns_wait_and_can_be_stopped_while_they_do(office):
     office.agent |= {"max_turns": 1, "shared": True}
     first, second, third = (office.chat(name) for name in ("first", "second", "third"))
-    async with office.running():
+    async with office.running(clock := SkippingClock()):
         await first.say(script({"wait_for": "go"}))
         await office.prompted()
         waiting, stopped = await second.say("two"), await third.say("three")
         assert "Waiting for a free agent" in await second.ask("!status")
+        async with hurried(clock):
+            await second.wait_for("Waiting for a free agent: scripted is busy")
         assert await third.ask("!stop") == "Stopped."
         assert await third.answer(stopped) == "Stopped by operator."
         assert len(office.prompts) == 1
@@ -110,3 +116,21 @@ async def test_the_transcript_exports_as_json_lines_with_no_secret(office):
         ("agent", "Line one\nand two"),
     ]
     assert entries[-1]["status"] == "completed"
+
+
+@pytest.mark.parametrize(("crashes", "answer"), [(9, "echo: again"), (10, "went down 10 times")])
+async def test_crashes_before_the_agent_is_reached_have_a_bound_of_their_own(office, crashes, answer):
+    async with office.running() as hub:
+        hub.queue.hold()
+        sent = await office.chat().say("again")
+        await until(Turn.exists)
+        await Turn.all().update(status=TurnStatus.RUNNING, attempt=crashes)
+    async with office.running():
+        assert answer in await office.chat().answer(sent)
+        assert (await Turn.get()).recoveries == len(office.prompts)
+
+
+async def test_a_huge_answer_is_drafted_by_its_beginning(office):
+    async with office.running():
+        await office.chat().say(script({"say": "word ", "times": 50_000}, {"sleep": 600}))
+        assert len((await office.chat().wait_for("250,000 characters so far"))["text"]) <= 6000
