@@ -18,6 +18,7 @@ from hub.memory.shelves import Contents, Reach, Shelves
 from hub.memory.skills.library import offered
 from hub.memory.trust import reader
 from hub.memory.wording import digest, identity, telling_words
+from hub.recall.fulltext import IndexDamaged
 from hub.recall.hits import Hit
 from hub.recall.memories import Memories
 from hub.road import Road
@@ -126,6 +127,8 @@ class MemoryContext:
             if not await self._memories.hold_more_than(reach.banks, run.session.id):
                 return []
             hits = await self._memories.search(reach.banks, query, _SEARCHED)
+        except IndexDamaged:
+            return []
         except Exception:
             log.exception("The search of memory failed, so a turn goes without it.")
             return []

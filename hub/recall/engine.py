@@ -1,11 +1,14 @@
 """Recall's parts, put together. It needs the database and nothing else of a hub."""
 
 import asyncio
+import logging
+from contextlib import suppress
 
 from hub.core.clock import Clock
 from hub.core.redaction import Redactor
 from hub.core.tasks import Tasks
 from hub.recall.banks import Banks
+from hub.recall.fulltext import IndexDamaged
 from hub.recall.keywords import Keywords
 from hub.recall.memories import Memories
 from hub.recall.search import Search
@@ -13,10 +16,15 @@ from hub.recall.vectors import Vectors
 from hub.settings.home import Home
 from hub.settings.schema import Settings
 
+log = logging.getLogger(__name__)
+
+_BETWEEN_REPAIRS = 60
+
 
 class Recall:
     def __init__(self, home: Home, settings: Settings, redactor: Redactor, clock: Clock) -> None:
         self._keywords, self._tasks, self._mended = Keywords(), Tasks(), asyncio.Event()
+        self._clock = clock
         self.vectors = Vectors(home, settings.memory, clock)
         self.banks = Banks(home, settings.workspaces, clock)
         search = Search(self._keywords, self.vectors, settings.memory, clock)
@@ -25,6 +33,7 @@ class Recall:
     async def start(self) -> None:
         await self._keywords.prepare()
         self._tasks.start(self._mend())
+        self._tasks.start(self._keep_repairing())
         await self.vectors.start()
 
     async def close(self) -> None:
@@ -37,14 +46,28 @@ class Recall:
 
     async def reindex(self) -> None:
         """Deletes both indexes. They are rebuilt in the background."""
+        await self._index_words_anew()
+        await self.vectors.reset()
+
+    async def _index_words_anew(self) -> None:
         await self.mended()
         await self._keywords.empty()
         self._mended.clear()
         self._tasks.start(self._mend())
-        await self.vectors.reset()
+
+    async def _keep_repairing(self) -> None:
+        while await self._keywords.damaged.wait():
+            log.warning("Memory's full-text index is damaged, and is being rebuilt. No memory is lost.")
+            try:
+                await self._index_words_anew()
+            except IndexDamaged:
+                log.error("The damage is in the database's file itself. Stop the hub, and run `nightdesk restore`.")
+            self._keywords.damaged.clear()
+            await self._clock.sleep(_BETWEEN_REPAIRS)
 
     async def _mend(self) -> None:
         try:
-            await self._keywords.mend()
+            with suppress(IndexDamaged):
+                await self._keywords.mend()
         finally:
             self._mended.set()

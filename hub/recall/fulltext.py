@@ -3,21 +3,37 @@
 No trigger or migration knows the table: it is written with the rows that it mirrors, and made anew where it is missing.
 """
 
+import asyncio
 import json
-from collections.abc import Collection, Mapping, Sequence
+import re
+import sqlite3
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 from typing import Any
 
 from tortoise import connections
+from tortoise.exceptions import OperationalError
 
-from hub.recall.fulltext_sql import POSTGRES, SQLITE, TABLE, Dialect
+from hub.core.errors import NightdeskError
+from hub.recall.fulltext_sql import POSTGRES, SQLITE, Dialect
 
 ANY_ENDING = "*"
 """After a term, it stands for all that begin so."""
 END_OF_TEXT = "-"
 """Stands between the terms of the text, which are in order, and the others."""
+_SEAL = 0
+"""The id of an empty document, which says that the index is complete. It is lost whenever the index is."""
+_SIGNS_OF_DAMAGE = re.compile("malformed|vtable constructor failed|invalid fts5 file format|SQL logic error")
+
+
+class IndexDamaged(NightdeskError):
+    def __init__(self) -> None:
+        super().__init__(
+            "Memory's search index is damaged, and is being rebuilt. No memory is lost: try again shortly."
+        )
 
 
 @dataclass(frozen=True)
@@ -37,49 +53,78 @@ class Document:
 class FullText:
     """Each term is stored behind its bank's number, so that no bank's words weigh on the ranking in another."""
 
+    def __init__(self) -> None:
+        self.damaged = asyncio.Event()
+        """Set when a call raises `IndexDamaged`."""
+
     async def prepare(self) -> None:
         for statement in _sql().create:
-            await _query(statement)
+            await self._query(statement)
 
     async def drop(self) -> None:
-        await _query(f"DROP TABLE IF EXISTS {TABLE}")
+        for statement in _sql().drop:
+            await self._query(statement)
+
+    async def seal(self) -> None:
+        await self.put(0, {_SEAL: ()})
+
+    async def is_sealed(self) -> bool:
+        return bool(await self._query(_sql().holds, _SEAL))
 
     async def put(self, bank: int, documents: Mapping[int, Sequence[str]]) -> None:
         rows = [[memory, "".join(f" {bank}:{term}" for term in terms) + " "] for memory, terms in documents.items()]
-        await connections.get("default").execute_many(_sql().put, rows)
+        with self._noticing_damage():
+            await connections.get("default").execute_many(_sql().put, rows)
 
     async def remove(self, memories: Collection[int]) -> None:
-        await _query(_sql().remove, json.dumps([*memories]))
+        await self._query(_sql().remove, json.dumps([*memories]))
 
     async def scrub(self) -> None:
         """Deleted terms linger in SQLite's index until its parts are merged."""
         for statement in _sql().scrub:
-            await _query(statement)
+            await self._query(statement)
 
     async def missing(self, after: int, limit: int) -> list[int]:
         """Current memories that it does not hold."""
-        return [memory for (memory,) in await _query(_sql().missing, after, limit)]
+        return [memory for (memory,) in await self._query(_sql().missing, after, limit)]
 
     async def frequencies(self, banks: Sequence[int], terms: Collection[str]) -> dict[str, int]:
-        """How many memories hold each term."""
+        """How many memories hold each term. Thousands may be an estimate."""
         sql = _sql()
-        rows = await _query(sql.frequencies, json.dumps([_any_of(sql, banks, [term]) for term in terms]))
+        rows = await self._query(sql.frequencies, json.dumps([_any_of(sql, banks, [term]) for term in terms]))
         return {term: count for term, (count,) in zip(terms, rows, strict=True)}
 
     async def best(self, banks: Sequence[int], terms: Collection[str], limit: int) -> list[int]:
         """Of the memories that hold any of the terms. It takes time in proportion to their number."""
         sql = _sql()
-        return await _matching(sql.best, _any_of(sql, banks, terms), limit)
+        return await self._matching(sql.best, _any_of(sql, banks, terms), limit)
 
     async def newest(self, banks: Sequence[int], terms: Collection[str], limit: int) -> list[int]:
         """Of the memories that hold all of the terms."""
         sql = _sql()
-        return await _matching(sql.newest, sql.both.join(_any_of(sql, banks, [term]) for term in terms), limit)
+        return await self._matching(sql.newest, sql.both.join(_any_of(sql, banks, [term]) for term in terms), limit)
 
     async def documents(self, banks: Sequence[int], ids: Collection[int], places: Collection[int]) -> list[Document]:
         """The banks' current memories that have one of the ids or stand at one of the places."""
-        rows = await _query(_sql().documents, *(json.dumps([*values]) for values in (ids, places, banks)))
+        rows = await self._query(_sql().documents, *(json.dumps([*values]) for values in (ids, places, banks)))
         return [Document(each, place, text, date.fromisoformat(day), terms) for each, place, text, day, terms in rows]
+
+    async def _matching(self, sql: str, expression: str, limit: int) -> list[int]:
+        return [memory for (memory,) in await self._query(sql, expression, limit)] if expression else []
+
+    async def _query(self, sql: str, *values: object) -> Sequence[Any]:
+        with self._noticing_damage():
+            return list((await connections.get("default").execute_query(sql, [*values]))[1])
+
+    @contextmanager
+    def _noticing_damage(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.DatabaseError, OperationalError) as error:
+            if not _SIGNS_OF_DAMAGE.search(str(error)):
+                raise
+            self.damaged.set()
+            raise IndexDamaged from error
 
 
 def _sql() -> Dialect:
@@ -93,11 +138,3 @@ def _any_of(sql: Dialect, banks: Sequence[int], terms: Collection[str]) -> str:
         for term in terms
     ]
     return f"({sql.either.join(each)})" if terms else ""
-
-
-async def _matching(sql: str, expression: str, limit: int) -> list[int]:
-    return [memory for (memory,) in await _query(sql, expression, limit)] if expression else []
-
-
-async def _query(sql: str, *values: object) -> Sequence[Any]:
-    return list((await connections.get("default").execute_query(sql, [*values]))[1])

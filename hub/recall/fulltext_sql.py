@@ -14,6 +14,8 @@ class Dialect:
     either: str
     both: str
     create: tuple[str, ...]
+    drop: tuple[str, ...]
+    holds: str
     put: str
     remove: str
     scrub: tuple[str, ...]
@@ -24,18 +26,32 @@ class Dialect:
     documents: str
 
 
+_MOST_COUNTED = 4000
+# Past that many, a count is estimated from how densely the newest holders lie. So it costs no more as a bank grows.
+_COUNT = f"""SELECT CASE WHEN count(*) < {_MOST_COUNTED} THEN count(*) ELSE
+    count(*) * (max(id) + 1 - (SELECT rowid FROM {TABLE} WHERE {TABLE} MATCH asked.value ORDER BY rowid LIMIT 1))
+    / (max(id) + 1 - min(id))
+END FROM (SELECT rowid AS id FROM {TABLE} WHERE {TABLE} MATCH asked.value ORDER BY rowid DESC LIMIT {_MOST_COUNTED})"""
 _IN_JSON = "IN (SELECT value FROM json_each(?))"
 SQLITE = Dialect(
     term=lambda term, is_prefix: f'"{term}"*' if is_prefix else f'"{term}"',
     either=" OR ",
     both=" AND ",
     create=(f"CREATE VIRTUAL TABLE IF NOT EXISTS {TABLE} USING fts5(terms, tokenize=\"ascii tokenchars '.:+#@-'\")",),
+    # A damaged index cannot be opened, not even by DROP TABLE. So it is struck from the schema, and its parts dropped.
+    drop=(
+        "PRAGMA writable_schema=ON",
+        f"DELETE FROM sqlite_master WHERE name = '{TABLE}'",
+        "PRAGMA writable_schema=RESET",
+        *(f"DROP TABLE IF EXISTS {TABLE}_{part}" for part in ("data", "idx", "content", "docsize", "config")),
+    ),
+    holds=f"SELECT 1 FROM {TABLE} WHERE rowid = ?",
     put=f"REPLACE INTO {TABLE} (rowid, terms) VALUES (?, ?)",
     remove=f"DELETE FROM {TABLE} WHERE rowid {_IN_JSON}",
     scrub=("PRAGMA secure_delete=ON", f"INSERT INTO {TABLE} ({TABLE}) VALUES ('optimize')"),
     missing="SELECT id FROM memories WHERE id > ? AND superseded_at IS NULL AND NOT EXISTS "
     f"(SELECT 1 FROM {TABLE}_docsize AS held WHERE held.id = memories.id) ORDER BY id LIMIT ?",
-    frequencies=f"SELECT (SELECT count(*) FROM {TABLE} WHERE {TABLE} MATCH asked.value) FROM json_each(?) AS asked",
+    frequencies=f"SELECT ({_COUNT}) FROM json_each(?) AS asked",
     best=f"SELECT rowid FROM {TABLE} WHERE {TABLE} MATCH ? ORDER BY rank, rowid DESC LIMIT ?",
     newest=f"SELECT rowid FROM {TABLE} WHERE {TABLE} MATCH ? ORDER BY rowid DESC LIMIT ?",
     documents="SELECT id, place, key || ' ' || text, substr(at, 1, 10), replace(terms, ' ' || bank_id || ':', ' ') "
@@ -71,6 +87,8 @@ POSTGRES = Dialect(
         f"lexemes tsvector GENERATED ALWAYS AS (array_to_tsvector(array_remove({_WORDS}, ''))) STORED)",
         f"CREATE INDEX IF NOT EXISTS {TABLE}_lexemes ON {TABLE} USING gin (lexemes) WITH (gin_pending_list_limit = 64)",
     ),
+    drop=(f"DROP TABLE IF EXISTS {TABLE}",),
+    holds=f"SELECT 1 FROM {TABLE} WHERE id = $1",
     put=f"INSERT INTO {TABLE} (id, terms) VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET terms = excluded.terms",
     remove=f"DELETE FROM {TABLE} WHERE id {_any(1)}",
     scrub=(),

@@ -45,12 +45,15 @@ class Keywords(FullText):
 
     async def mend(self) -> None:
         """Adds what the index lacks. It may be interrupted at any moment."""
+        if await self.is_sealed():
+            return
         last = 0
         while missing := await self.missing(last, _SLICE):
             last = missing[-1]
             texts: dict[int, str] = dict(await Memory.filter(id__in=missing).values_list("id", "text"))
             for group in slices(texts.items()):
                 await self._add_current(group)
+        await self.seal()
 
     @atomic
     async def empty(self) -> None:

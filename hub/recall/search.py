@@ -7,7 +7,7 @@ from datetime import timedelta
 from typing import Any
 
 from hub.core.clock import Clock
-from hub.recall.fulltext import ANY_ENDING, Document
+from hub.recall.fulltext import ANY_ENDING, END_OF_TEXT, Document
 from hub.recall.hits import Hit
 from hub.recall.keywords import Keywords, day_term, speaker_term
 from hub.recall.periods import Period
@@ -71,7 +71,7 @@ class Search:
     async def _size(self, bank: int) -> int:
         size, counted_at = self._sizes.get(bank, (0, 0))
         if size < _MANY or self._clock.monotonic() > counted_at + _RECOUNT:
-            size = await _count(bank)
+            size = (await self._keywords.frequencies([bank], [END_OF_TEXT]))[END_OF_TEXT]
             self._sizes[bank] = size, self._clock.monotonic()
         return size
 
@@ -115,11 +115,6 @@ def _date_terms(period: Period) -> list[str]:
     if days <= 14:
         return [day_term(period.first + timedelta(day)) for day in range(days + 1)]
     return [day_term(period.last)[:-2] + ANY_ENDING] if days <= 45 else []
-
-
-@prepared
-def _count(bank_id: int) -> Awaitable[int]:
-    return Memory.filter(bank_id=bank_id, superseded_at=None).count()
 
 
 @prepared
