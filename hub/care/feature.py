@@ -1,5 +1,6 @@
 """What an operator needs of a running hub: reloading, retention and metrics."""
 
+import asyncio
 import hmac
 import logging
 from dataclasses import asdict
@@ -7,8 +8,11 @@ from dataclasses import asdict
 from aiohttp import web
 
 from hub.care.metrics import scrape
+from hub.care.old_files import rotate
 from hub.care.reloading import Reloader
 from hub.care.retention import Retention
+from hub.care.timekeeping import Timekeeper
+from hub.care.units import launchd_log
 from hub.core.tasks import Tasks
 from hub.road import Road
 from hub.web.access import bearer_token
@@ -18,12 +22,14 @@ from hub.web.server import unauthorized
 log = logging.getLogger(__name__)
 
 _FIRST_SWEEP, _SWEEP_EVERY = 600, 86400
+_LAUNCHD_LOG_BYTES = 1_000_000
 
 
 class Care:
     def __init__(self, road: Road) -> None:
         self._road, self._tasks = road, Tasks()
-        self.reloader, self.retention = Reloader(road), Retention(road)
+        self._timekeeper = Timekeeper(road.clock)
+        self.reloader, self.retention = Reloader(road), Retention(road, self._timekeeper.now_at_the_earliest)
         road.server.app.router.add_get("/metrics", self._metrics)
         road.server.api.route("POST", "/reload", "Read the settings again, and apply what can be")(self._reload)
         road.server.api.route("GET", "/connections", "Each channel's problem, empty while connected")(self._connections)
@@ -31,6 +37,7 @@ class Care:
 
     async def start(self) -> None:
         self._tasks.start(self._keep_sweeping())
+        self._tasks.start(self._timekeeper.keep_watching())
 
     async def close(self) -> None:
         await self._tasks.close()
@@ -40,6 +47,7 @@ class Care:
         while True:
             try:
                 await self.retention.sweep()
+                await asyncio.to_thread(rotate, launchd_log(self._road.home), _LAUNCHD_LOG_BYTES)
             except Exception:
                 log.exception("The removal of old data failed, and is tried again tomorrow.")
             await self._road.clock.sleep(_SWEEP_EVERY)

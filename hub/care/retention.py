@@ -52,8 +52,8 @@ class _Unfinished:
 
 
 class Retention:
-    def __init__(self, road: Road) -> None:
-        self._home, self._settings, self._clock = road.home, road.settings.retention, road.clock
+    def __init__(self, road: Road, now: Callable[[], datetime]) -> None:
+        self._home, self._settings, self._now = road.home, road.settings.retention, now
 
     async def sweep(self) -> None:
         keep, home = self._settings, self._home
@@ -78,7 +78,7 @@ class Retention:
             log.info("Retention removed %d old records and %d files.", rows, files)
 
     def _ago(self, seconds: float) -> datetime:
-        return self._clock.now() - timedelta(seconds=seconds)
+        return self._now() - timedelta(seconds=seconds)
 
 
 async def _pages(rows: QuerySet[Any], *columns: str) -> AsyncIterator[list[tuple[Any, ...]]]:

@@ -15,13 +15,13 @@ class Alarm:
         self._clock, self._ring, self._went_back = clock, ring, went_back
         self._at: datetime | None = None
         self._timer: Timer | None = None
-        self._origin = self._wall_origin()
+        self._origin = self._clock.origin()
 
     def set(self, at: datetime | None) -> None:
         """Does nothing if it is set for an earlier time."""
         if at and not (self._at and self._at <= at):
             if not self._at:
-                self._origin = self._wall_origin()
+                self._origin = self._clock.origin()
             self._at = at
             self._arm(at)
 
@@ -35,7 +35,7 @@ class Alarm:
         self._timer = self._clock.call_later(min(max(seconds, 0), _GLANCE), lambda: self._glance(at))
 
     def _glance(self, at: datetime) -> None:
-        before, self._origin = self._origin, self._wall_origin()
+        before, self._origin = self._origin, self._clock.origin()
         if before - self._origin > _JUMP:
             self._went_back(before - self._origin)
         if at > self._clock.now():
@@ -43,7 +43,3 @@ class Alarm:
         else:
             self._at = None
             self._ring()
-
-    def _wall_origin(self) -> datetime:
-        """Constant for as long as nobody sets the wall clock."""
-        return self._clock.now() - timedelta(seconds=self._clock.monotonic())

@@ -7,12 +7,14 @@ from datetime import UTC, datetime, timedelta
 from filelock import FileLock
 
 from hub.care.retention import REMOVED
+from hub.care.units import launchd_log
 from hub.core.address import Address
 from hub.core.messages import File, Reply
 from hub.store.models import AuditRow, InboxRow, Judgement, OutboxRow, Step, Turn
 from tests.kit.hub import settled
 from tests.kit.repos import write
 from tests.kit.scripts import script
+from tests.kit.waiting import until
 
 
 def age(*paths, days=400):
@@ -80,3 +82,15 @@ async def test_old_files_go_unless_named_stored_again_or_being_backed_up(office)
         assert [name for name, blob in blobs.items() if hub.blobs.path(blob).exists()] == ["named", "again"]
     left = [sorted(path.name for path in folder.iterdir()) for folder in (home.downloads, home.evidence, home.backups)]
     assert left == [["b"], ["set-up"], kept]
+
+
+async def test_launchds_log_is_rotated_under_its_open_writer(office, monkeypatch):
+    monkeypatch.setattr("hub.care.feature._LAUNCHD_LOG_BYTES", 10)
+    monkeypatch.setattr("hub.care.feature._FIRST_SWEEP", 0)
+    (log := launchd_log(office.home)).parent.mkdir()
+    with log.open("ab", buffering=0) as launchd:
+        launchd.write(b"a long night's lines")
+        async with office.running():
+            await until(lambda: not log.read_bytes())
+        launchd.write(b"morning")
+    assert (log.read_text(), log.with_suffix(".log.1").read_text()) == ("morning", "a long night's lines")
