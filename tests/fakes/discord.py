@@ -9,8 +9,9 @@ from aiohttp import web
 from tests.fakes.discord_gateway import Gateway
 from tests.fakes.discord_interactions import AUTOCOMPLETE, COMMAND, COMPONENT, DEADLINE, Interactions
 from tests.fakes.discord_markup import read_markup
-from tests.fakes.discord_rest import DIRECT, FORUM, PRIVATE_THREAD, PUBLIC_THREAD, Rest
+from tests.fakes.discord_rest import DIRECT, FORUM, PRIVATE_THREAD, PUBLIC_THREAD, Rest, slow_down
 from tests.fakes.platform import FakePlatform, Said, Shown, media_type_of
+from tests.fakes.weather import Weather
 from tests.kit.waiting import until
 
 EPOCH_MS = 1_420_070_400_000
@@ -28,6 +29,7 @@ class FakeDiscord(FakePlatform):
 
     def __init__(self, clock=None, rate_limits=False):
         super().__init__(clock, rate_limits)
+        self.weather = Weather(lambda: web.json_response(slow_down(0.25).body, status=429))
         self.gateway = Gateway(self)
         self.rest = Rest(self)
         self.interactions = Interactions(self)
@@ -45,7 +47,7 @@ class FakeDiscord(FakePlatform):
         self._last_id = 0
 
     async def __aenter__(self):
-        app = web.Application(client_max_size=25 * 2**20)
+        app = web.Application(client_max_size=25 * 2**20, middlewares=[self.weather.middleware])
         app.add_subapp("/api/v10", self.rest.application())
         app.router.add_get("/attachments/{id}", self._give_bytes)
         app.add_routes([web.get("/gateway", self.gateway.handle), web.get("/resume", self.gateway.handle)])

@@ -21,7 +21,7 @@ class Refusal(Exception):
         self.status, self.body = status, {"code": code, "message": message, **more}
 
 
-def _slow_down(seconds, everywhere=False):
+def slow_down(seconds, everywhere=False):
     return Refusal(429, 0, "You are being rate limited.", retry_after=seconds, **{"global": everywhere})
 
 
@@ -99,7 +99,7 @@ class Rest:
         if calls and calls[0] + seconds <= now:
             calls.clear()
         if len(calls) >= limit:
-            raise _slow_down(calls[0] + seconds - now, everywhere=bucket == "overall")
+            raise slow_down(calls[0] + seconds - now, everywhere=bucket == "overall")
         calls.append(now)
         return limit - len(calls), calls[0] + seconds - now
 
@@ -127,7 +127,7 @@ class Rest:
     def _fault(self):
         fault = self._platform.faults.popleft() if self._platform.faults else None
         if fault is Fault.RATE_LIMIT:
-            raise _slow_down(0.25)
+            raise slow_down(0.25)
         if fault is Fault.SERVER_ERROR:
             raise Refusal(502, 0, "Bad Gateway")
         return fault

@@ -175,6 +175,10 @@ class FakePlatform(ABC):
     def replies(self, said):
         return [shown for shown in self.shown if (shown.chat, shown.thread) == (said.chat, said.thread)]
 
+    def texts(self, said):
+        """Telegram cannot be asked whether it took a post, so a placeholder left over there is no answer."""
+        return [shown.text for shown in self.replies(said) if (self.kind, shown.text) != ("telegram", "…")]
+
     async def wait_for(self, said, text, timeout=60):
         """The first message, where `said` is answered, that holds the text."""
         return await until(

@@ -15,6 +15,7 @@ from tests.fakes.platform import FakePlatform, Fault, Said, Shown
 from tests.fakes.slack_events import DEADLINE, SIGNING_SECRET, Courier
 from tests.fakes.slack_files import Files
 from tests.fakes.slack_text import Malformed, read
+from tests.fakes.weather import Weather
 from tests.kit.waiting import until
 
 BOT = {"user": "U0BOT", "bot_id": "B0BOT"}
@@ -42,6 +43,7 @@ class FakeSlack(FakePlatform):
         """With `http`, the settings hold a signing secret, and the test sets `courier.request_url`."""
         super().__init__(clock, rate_limits)
         self.http = http
+        self.weather = Weather(lambda: _rate_error(1))
         self.courier = Courier(self.clock)
         self.chats = defaultdict(dict)
         """Each chat's messages, by ts."""
@@ -62,7 +64,7 @@ class FakeSlack(FakePlatform):
         self._numbers = itertools.count(1)
 
     async def __aenter__(self):
-        app = web.Application(client_max_size=2**27)
+        app = web.Application(client_max_size=2**27, middlewares=[self.weather.middleware])
         app.router.add_route("*", "/api/{method}", self._call)
         app.router.add_get("/socket", self.courier.serve_socket)
         app.router.add_post("/respond", self._respond)
@@ -221,7 +223,7 @@ class FakeSlack(FakePlatform):
         mishap = coming.popleft() if coming else None
         if pause := 1 if mishap is Fault.RATE_LIMIT else self._pause(method, arguments):
             self.rate_errors += 1
-            return _error("ratelimited", status=429, headers={"Retry-After": str(pause)})
+            return _rate_error(pause)
         if mishap is Fault.SERVER_ERROR:
             return web.Response(status=503, text="<html>Unavailable</html>", content_type="text/html")
         if arguments.get("channel", arguments.get("channel_id")) in self.left:
@@ -377,6 +379,10 @@ class FakeSlack(FakePlatform):
 def _typed(text):
     """What Slack makes of the text that a person types."""
     return re.sub(r"https?://\S+", r"<\g<0>>", html.escape(text, quote=False))
+
+
+def _rate_error(seconds):
+    return _error("ratelimited", status=429, headers={"Retry-After": str(seconds)})
 
 
 def _error(code, **response):

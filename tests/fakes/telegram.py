@@ -11,8 +11,10 @@ from aiohttp import web
 from telegram.constants import ReactionEmoji
 
 from tests.fakes import telegram_rules as rules
+from tests.fakes.loopback import cut_connections, serve
 from tests.fakes.platform import FakePlatform, Fault, Said, Shown, media_type_of
 from tests.fakes.telegram_rules import Refusal, Violation
+from tests.fakes.weather import Weather
 from tests.kit.waiting import until
 
 TOKEN = "7000001:AAloopback-only_0123456789abcdefghijk"
@@ -33,6 +35,7 @@ class FakeTelegram(FakePlatform):
 
     def __init__(self, clock=None, rate_limits=False):
         super().__init__(clock, rate_limits)
+        self.weather = Weather(lambda: web.json_response(_flood().body, status=429))
         self.pending = []
         """Updates that no poll has confirmed."""
         self.update_ids = itertools.count(500)
@@ -63,13 +66,10 @@ class FakeTelegram(FakePlatform):
         self._arrived = asyncio.Event()
 
     async def __aenter__(self):
-        app = web.Application(client_max_size=51 * 2**20)
+        app = web.Application(client_max_size=51 * 2**20, middlewares=[self.weather.middleware])
         app.router.add_post("/bot{token}/{method}", self._handle)
         app.router.add_get("/file/bot{token}/documents/{id}", self._give_bytes)
-        self._runner = web.AppRunner(app, shutdown_timeout=0.1, handler_cancellation=True, access_log=None)
-        await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
-        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
+        self._runner, self.url = await serve(app)
         return self
 
     async def __aexit__(self, *error):
@@ -146,9 +146,7 @@ class FakeTelegram(FakePlatform):
         self.push(callback_query=press | {"message": self._messages[shown.id]})
 
     async def drop_connections(self):
-        for connection in self._runner.server.connections:
-            if connection.transport:
-                connection.transport.abort()
+        cut_connections(self._runner)
 
     def write(self, chat, text, user=None, thread=None, reply_to=None, **fields):
         """Any message of a person's. `reply_to` is a `Said` or a `Shown`, and `fields` go into the message."""
@@ -262,7 +260,7 @@ class FakeTelegram(FakePlatform):
         if fault is Fault.SERVER_ERROR:
             raise Refusal("Bad Gateway", 502)
         if fault is Fault.RATE_LIMIT or (self.rate_limits and self._floods(chat)):
-            raise Refusal("Too Many Requests: retry after 1", 429, retry_after=1)
+            raise _flood()
         if chat in self.blocked:
             raise Refusal("Forbidden: bot was blocked by the user", 403)
         if chat in self.kicked:
@@ -328,6 +326,10 @@ class FakeTelegram(FakePlatform):
         shown.code = [rules.covered(text, entity) for entity in entities if entity["type"] == "pre"]
         shown.history.append(shown.text)
         self.pings += rules.mentions(text, entities)
+
+
+def _flood():
+    return Refusal("Too Many Requests: retry after 1", 429, retry_after=1)
 
 
 def _person(user):

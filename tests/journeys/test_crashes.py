@@ -2,70 +2,19 @@
 
 import re
 import signal
-import sqlite3
-from collections import Counter
-from contextlib import AsyncExitStack, closing
 
 import psutil
 import pytest
 
-from tests.kit.platforms import PLATFORMS
+from tests.kit.chaos import all_platforms, open_work
 from tests.kit.scripts import script
 from tests.kit.waiting import until
 
 
 @pytest.fixture
 async def platforms(office):
-    async with AsyncExitStack() as stack:
-        started = [await stack.enter_async_context(fake()) for fake in PLATFORMS]
-        for platform in started:
-            office.connect(platform)
+    async with all_platforms(office) as started:
         yield started
-
-
-async def all_delivered(office):
-    def idle():
-        with closing(sqlite3.connect(f"file:{office.home.database}?mode=ro", uri=True)) as database:
-            return not database.execute(
-                "SELECT 1 FROM inbox WHERE NOT handled UNION SELECT 1 FROM turns WHERE finished_at IS NULL "
-                "UNION SELECT 1 FROM outbox WHERE state != 'delivered'"
-            ).fetchall()
-
-    await until(idle, describe=lambda: office.output)
-
-
-def texts(platform, said):
-    """A kill may leave a placeholder on Telegram, which cannot be asked whether it took a post."""
-    return [shown.text for shown in platform.replies(said) if (platform.kind, shown.text) != ("telegram", "…")]
-
-
-async def test_twenty_in_flight_and_five_while_down_are_each_answered_once(office, platforms):
-    office.agent |= {"shared": True, "max_turns": 45}
-    office.rules(("", [{"say": "Half an answer"}, {"sleep": 600}]))
-    asked = {}
-
-    async def ask(numbers):
-        for number in numbers:
-            for platform in platforms:
-                question = f"{platform.kind} question {number}"
-                asked[question] = platform, await platform.mention(question, room=number % 2)
-
-    async with office.process():
-        await ask(range(15))
-        await office.prompted(45)
-        await until(lambda: all(platform.shown for platform in platforms))
-        # These are caught on their way in: not yet heard, stored, or queued.
-        await ask(range(15, 20))
-    await ask(range(20, 25))
-
-    office.rules()
-    async with office.process():
-        for question, (platform, said) in asked.items():
-            await platform.wait_for(said, f"echo: {question}")
-        await all_delivered(office)
-    assert {question: texts(*where) for question, where in asked.items()} == {q: [f"echo: {q}"] for q in asked}
-    assert max(Counter(office.asked).values()) == 2
-    assert not [violation for platform in platforms for violation in platform.violations]
 
 
 async def test_a_kill_after_the_platform_took_a_post_and_before_the_hub_heard_so(office, platforms):
@@ -86,8 +35,8 @@ async def test_a_kill_after_the_platform_took_a_post_and_before_the_hub_heard_so
 
     office.rules()
     async with office.process():
-        await all_delivered(office)
-    assert [texts(platform, said) for platform, said, *_ in asked] == [[answer] for _, _, answer, _ in asked]
+        await until(lambda: not open_work(office), describe=lambda: office.output)
+    assert [platform.texts(said) for platform, said, *_ in asked] == [[answer] for _, _, answer, _ in asked]
 
 
 async def test_queued_follow_ups_and_a_new_message_run_in_order_behind_the_recovery(office):

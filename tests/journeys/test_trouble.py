@@ -16,11 +16,6 @@ from tests.kit.waiting import until
 each_platform = pytest.mark.parametrize("fake", PLATFORMS, ids=lambda fake: fake.kind)
 
 
-def answers(platform, said):
-    """Telegram cannot be asked whether it took a post, so there a placeholder may be left over."""
-    return [shown.text for shown in platform.replies(said) if (platform.kind, shown.text) != ("telegram", "…")]
-
-
 @each_platform
 async def test_answers_stream_side_by_side_within_the_platforms_limits(office, fake):
     clock = SkippingClock()
@@ -38,7 +33,7 @@ async def test_answers_stream_side_by_side_within_the_platforms_limits(office, f
                     await platform.wait_for(said, "word")
                 (office.shop / "go").touch()
                 await settled()
-    assert [answers(platform, said) for said in asked] == [[f"{''.join(words)}end {n}"] for n in range(3)]
+    assert [platform.texts(said) for said in asked] == [[f"{''.join(words)}end {n}"] for n in range(3)]
     assert all(len(shown.history) > 1 for shown in platform.shown)
     # Calls that were paced apart can arrive together on a loaded machine. Unpaced, dozens would be refused.
     assert platform.rate_errors <= 2
@@ -59,13 +54,13 @@ async def test_failed_sends_and_edits_neither_lose_nor_double_an_answer(office, 
                 platform.faults.append(fault)
                 (office.shop / fault.name).touch()
                 await settled()
-                assert answers(platform, said) == ["Begun. Done."], fault
+                assert platform.texts(said) == ["Begun. Done."], fault
 
                 platform.faults.append(fault)
                 await platform.follow_up(said, "!stop")
                 await platform.wait_for(said, "Nothing is running")
                 await settled()
-                assert answers(platform, said) == ["Begun. Done.", "Nothing is running here."], fault
+                assert platform.texts(said) == ["Begun. Done.", "Nothing is running here."], fault
                 assert not platform.faults
     assert not platform.violations
 
@@ -79,7 +74,7 @@ async def test_an_answer_outlives_a_dropped_connection_and_its_deleted_draft(off
         (office.shop / "go").touch()
         await connected.wait_for(said, "echo: said in the gap")
         await settled()
-    assert answers(connected, said) == ["Begun. Done.", "echo: said in the gap"]
+    assert connected.texts(said) == ["Begun. Done.", "echo: said in the gap"]
 
 
 @each_platform
@@ -109,7 +104,7 @@ async def test_an_answer_waits_while_its_token_is_refused(office, connected):
         await until(lambda: OutboxRow.exclude(problem="").exists())
         connected.token_valid = True
         await settled()
-    assert answers(connected, said) == ["Begun. Done."]
+    assert connected.texts(said) == ["Begun. Done."]
 
 
 @pytest.mark.parametrize("connected", [FakeSlack], indirect=True)
