@@ -144,13 +144,12 @@ class Follower:
         session = await Session.get(id=row.session).select_related("checkout")
         branch = code_span(session.checkout.branch or "")
         if session.checkout.tree != row.tree:
-            footer = f"Later work, which is not in it, stays on {branch}."
-            footer += " `!pr` opens a new pull request for it, and `!new` starts afresh." * bool(session.conversation)
+            kept = f"Later work, which is not in it, stays on {branch}."
+            onward = "`!pr` opens a new pull request for it, and `!new` starts afresh."
         else:
             await self._road.sessions.close(session)
-            footer = f"The work stays on {branch}." + " The next message here starts afresh." * bool(
-                session.conversation
-            )
+            kept, onward = f"The work stays on {branch}.", "The next message here starts afresh."
+        footer = f"{kept} {onward}" if session.conversation else kept
         fate = "is merged" if pull.state is PullState.MERGED else "was closed without being merged"
         subject = f"{row.number}:{pull.state}:{row.pushed}"
         await self._say(row, subject, Reply(f"Pull request #{row.number} {fate}: {row.url}", footer))

@@ -95,9 +95,6 @@ class Judge:
         """Nothing is stored or shown unless the turn's result commits. In place of an answer, it keeps its notes."""
         turn, snapshot = run.turn, case.examined or run.snapshot
         touched = await self._touched(run, case, snapshot.changed) if snapshot else []
-        remarks = [*case.remarks, *([f"⚠️ Changed tests or their scripts: {listing(touched)}."] if touched else [])]
-        if instead_of_answer and (notes := run.message.final(COMPLETED).footer):
-            remarks.append(self._mask(notes))
         judgement = Judgement(
             id=secrets.token_hex(6),
             checkout=case.terms_of.id,
@@ -109,7 +106,7 @@ class Judge:
             commit=snapshot.commit if snapshot else None,
             tree=snapshot.tree if snapshot else report.tree,
             report=report_json(report),
-            remarks=remarks,
+            remarks=[*case.remarks, *([f"⚠️ Changed tests or their scripts: {listing(touched)}."] if touched else [])],
             proposed_proof=case.proposed_proof,
             at=self._clock.now(),
         )
@@ -117,13 +114,15 @@ class Judge:
         async def write() -> None:
             if not run.stopped_as:
                 await judgement.save()
-                await self.show(judgement, turn.reply_to)
+                notes = run.message.final(COMPLETED).footer if instead_of_answer else ""
+                await self.show(judgement, turn.reply_to, notes)
 
         run.on_commit.append(write)
         return judgement
 
-    async def show(self, judgement: Judgement, reply_to: str | None = None) -> None:
-        reply = verdict_reply(judgement, self._public_url)
+    async def show(self, judgement: Judgement, reply_to: str | None = None, notes: str = "") -> None:
+        """`notes` are for the thread alone. The judgement's remarks also go into a pull request."""
+        reply = verdict_reply(judgement, self._public_url, notes)
         offered = [button for offer in self.offers if (button := await offer(judgement))]
         reply = replace(reply, buttons=(*reply.buttons, *offered))
         await self._outbox.put(judgement.key, judgement.address, reply, reply_to)

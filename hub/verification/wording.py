@@ -36,7 +36,7 @@ def report_link(public_url: str, judgement: Judgement) -> str:
     return f"{public_url.rstrip('/')}/#/verdicts/{judgement.id}"
 
 
-def verdict_reply(judgement: Judgement, public_url: str | None = None) -> Reply:
+def verdict_reply(judgement: Judgement, public_url: str | None = None, notes: str = "") -> Reply:
     report, verdict = report_of(judgement), judgement.verdict
     files, left_out = pictures_for_thread(report)
     title = f"⌛ **Void: proof {verdict}**" if judgement.void else f"{_ICONS[verdict]} **Proof {verdict}**"
@@ -51,13 +51,14 @@ def verdict_reply(judgement: Judgement, public_url: str | None = None) -> Reply:
         f"`!verify report` sends the whole report, with {counted(left_out, 'more picture')}." if left_out else "",
     ]
     footer = [
+        notes,
         f"Accepted as intended by {literal(judgement.accepted_by)}." if judgement.accepted_by else "",
         "This verdict is void: the work has changed since." if judgement.void else "",
     ]
     link = f"\n\n[Open the full report](<{report_link(public_url, judgement)}>)" if public_url else ""
     return Reply(
         _one_verdict_word("\n\n".join(filter(None, paragraphs)), verdict) + link,
-        _one_verdict_word(" ".join(filter(None, footer)), verdict),
+        _one_verdict_word("\n\n".join(filter(None, footer)), verdict),
         (Button("Accept as intended", f"{ACCEPT}:{judgement.id}"),) if awaits_acceptance(judgement) else (),
         files,
     )
