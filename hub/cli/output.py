@@ -15,7 +15,8 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON value."
 _INSTANT = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-]\d\d:\d\d)")
 _AS_TYPED = {
     r"`!watch stop (\w+)`": r"`nightdesk cron remove \1`",
-    r"`!nudge stop`": "`nightdesk cron remove ID`",
+    r"^The request's body: ": "",
+    r"^(Nudge `(\w+)`.*)`!nudge stop`": r"\1`nightdesk cron remove \2`",
     r"`!((?:cron|heartbeat|nudge|people|rules|webhook)\b[^`]*|campaign list)`": r"`nightdesk \1`",
 }
 

@@ -11,6 +11,10 @@ from hub.cli.output import for_the_shell, print_table
         ("`!cron list` shows their ids.", "`nightdesk cron list` shows their ids."),
         ("`!heartbeat` shows their numbers.", "`nightdesk heartbeat` shows their numbers."),
         ("`!watch stop 3d7458` ends it.", "`nightdesk cron remove 3d7458` ends it."),
+        (
+            "Nudge `aa3be5` is on. `!nudge stop` ends it.",
+            "Nudge `aa3be5` is on. `nightdesk cron remove aa3be5` ends it.",
+        ),
         ("It runs `!campaign start TASK.md`.", "It runs `!campaign start TASK.md`."),
     ],
 )
