@@ -55,7 +55,7 @@ async def test_edited_terms_and_planted_evidence_count_for_nothing(office):
     assert (parked["status"], verdicts(parked)) == ("parked", ["failed", "failed"])
     assert "out of attempts" in parked["phases"][0]["reason"]
     for verdict in parked["verdicts"]:
-        assert "In order" not in verdict["text"]
+        assert "Checked and fine" not in verdict["text"]
         assert "`proof.toml` was changed" in verdict["text"]
     assert git(office.shop, "rev-parse", parked["branch"]) == git(office.shop, "rev-parse", "main")
 
