@@ -14,7 +14,10 @@ RUN python3 -m venv venv && venv/bin/pip install --no-cache-dir --no-deps --requ
 COPY pyproject.toml README.md source/
 COPY hub source/hub
 COPY adapters source/adapters
-RUN venv/bin/pip install --no-cache-dir --no-deps ./source \
+# Such as "postgres,workers". The larger lock file pins every extra.
+ARG EXTRAS=""
+COPY requirements-dev.lock ./
+RUN venv/bin/pip install --no-cache-dir --constraint requirements-dev.lock "./source${EXTRAS:+[$EXTRAS]}" \
     && rm -r source \
     && ln -s /opt/nightdesk/venv/bin/nightdesk /usr/local/bin/nightdesk \
     && install -d -o node -g node -m 700 /data /workspaces

@@ -97,7 +97,9 @@ class Temporal:
                 include_input=True, rpc_timeout=_PATIENCE
             )
             if found.status is ActivityExecutionStatus.RUNNING and (given := await found.input()):
-                return Lease(found.activity_id, found.activity_run_id or "", decode(Declaration, given[0]))
+                # One of another version may read differently. It ends as soon as it hears of this hub's.
+                with suppress(ValueError):
+                    return Lease(found.activity_id, found.activity_run_id or "", decode(Declaration, given[0]))
         return None
 
     async def members(self, group: str) -> list[str]:

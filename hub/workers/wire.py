@@ -50,7 +50,7 @@ class Declaration:
 
 @dataclass(frozen=True, slots=True)
 class News:
-    """Has the hub look at this worker's lease now."""
+    """A worker has taken a lease, which the hub then looks up, or has begun to drain."""
 
     name: str
     draining: bool = False

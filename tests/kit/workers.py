@@ -16,6 +16,10 @@ WORKERS_TOKEN = "the-workers-own-token"
 _INSTALLED = Path(__file__).parents[2] / ".real/temporal/bin"
 
 
+def temporal_program():
+    return shutil.which("temporal", path=f"{_INSTALLED}{os.pathsep}{os.environ['PATH']}")
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
@@ -55,8 +59,7 @@ class TemporalServer(_Process):
         self.address = f"127.0.0.1:{self.port}"
 
     async def start(self):
-        program = shutil.which("temporal", path=f"{_INSTALLED}{os.pathsep}{os.environ['PATH']}")
-        program = program or missing("Temporal is missing. Run tests/real/install.sh.")
+        program = temporal_program() or missing("Temporal is missing. Run tests/real/install.sh.")
         (self.folder / "log").write_text("")
         options = ("--headless", "--ip", "127.0.0.1", "--port", self.port, "--db-filename", self.database)
         await self._spawn(program, "server", "start-dev", *options)

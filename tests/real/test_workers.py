@@ -155,6 +155,26 @@ async def test_what_a_frozen_worker_finishes_after_it_was_given_up_is_refused(of
         assert (frozen.home / "set-aside" / folder.name / "a.txt").read_text() == "late"
 
 
+async def test_workers_join_a_temporal_that_has_lost_its_data_and_can_stop_while_it_is_away(office, crew):
+    async with office.process():
+        [worker] = await crew.hire("ada")
+        await office.chat().ask(script({"write": "a.txt", "text": "kept"}))
+        await crew.temporal.kill()
+        assert "echo: Warm" in await office.chat().ask("Warm")
+        sent = await office.chat("new").say("Cold")
+        await office.chat("new").wait_for("Waiting for Temporal", 120)
+        await office.chat("new").say("!stop")
+        assert "Stopped" in await office.chat("new").answer(sent)
+        for file in crew.temporal.folder.glob("temporal.db*"):
+            file.unlink()
+        await crew.temporal.start()
+        await until(lambda: office.output.count("ada has joined") == 2, 120, lambda: crew.logs + office.output)
+        assert "kept" in await office.chat().ask(script({"run": "cat a.txt"}))
+        await crew.temporal.kill()
+        worker.process.send_signal(signal.SIGTERM)
+        assert await asyncio.wait_for(worker.process.wait(), 120) == 0
+
+
 async def test_a_turn_that_loses_three_workers_stops_and_says_so(office, crew):
     async with office.process():
         await crew.hire("ada", "bob", "cyd")

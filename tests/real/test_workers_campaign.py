@@ -71,12 +71,11 @@ async def test_it_completes_with_no_answer_doubled_when_each_part_is_killed_in_t
     phases, rules, after = [], [], "start"
     for pair in rounds:
         for name in pair:
-            steps = [{"tool": f"Begin {name}"}, {"wait_for": str(office.folder / name[:-1])}, writes_page(name)]
-            rules.append(on(name, *steps, {"say": f"Answer of {name}."}))
             is_looked_at = name in ("Worker1", "Postgres2")
-            phases.append(
-                shows_page(name, after) if is_looked_at else phase(name, f"test -f {name.lower()}.html", after)
-            )
+            steps = [{"tool": f"Begin {name}"}, {"wait_for": str(office.folder / name[:-1])}]
+            steps += [{"write": f"{name.lower()}.txt"}, *[writes_page(name)] * is_looked_at]
+            rules.append(on(name, *steps, {"say": f"Answer of {name}."}))
+            phases.append(shows_page(name, after) if is_looked_at else makes(name, after=after))
         after = ", ".join(pair)
     office.rules(*rules)
     (office.shop / "TASK.md").write_text(plan(*phases))
@@ -118,7 +117,7 @@ async def test_it_completes_with_no_answer_doubled_when_each_part_is_killed_in_t
             ended = await campaign.rests()
     names = [name for pair in rounds for name in pair]
     assert (ended["status"], outcomes(ended)) == ("completed", [("passed", 1)] * 8)
-    assert {f"{name.lower()}.html" for name in names} <= set(campaign.files)
+    assert {f"{name.lower()}.txt" for name in names} <= set(campaign.files)
     shown = slack.replies(said)
     assert {name: sum(each.text.count(f"Answer of {name}.") for each in shown) for name in names} == dict.fromkeys(
         names, 1
@@ -126,7 +125,6 @@ async def test_it_completes_with_no_answer_doubled_when_each_part_is_killed_in_t
     assert sum("Proof passed" in each.text for each in shown) == 8 and slack.violations == []
     assert any(each.file[1].startswith(PNG) for each in shown if each.file)
     asked = Counter(phases_asked(office))
-    print(asked)
     assert asked["Worker1"] + asked["Worker2"] == 3 and [asked[name] for name in names[2:]] == [2, 2, 1, 1, 1, 1]
     assert sum("[interrupted]" in prompt for prompt in office.prompts) == 3
 

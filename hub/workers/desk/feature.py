@@ -74,7 +74,7 @@ class Workers:
 
     def during(self, run: TurnRun, agent: str | None) -> AbstractAsyncContextManager[None]:
         is_required = agent in self._settings.agents and self._settings.agents[agent].sandbox == "required"
-        return self._placement.during(run, Need(agent, is_required, is_turn=True))
+        return self._placement.during(run, Need(agent, is_required or run.session.checkout.foreign, is_turn=True))
 
     def state(self) -> WorkersState:
         load = self._placement.load

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
 from weakref import WeakValueDictionary
 
 from hub.core.clock import Clock
@@ -93,13 +94,12 @@ class Placement:
             if self._roster.members.get(visit.member.name) is not visit.member:
                 visit.close()
             elif visit.member.draining and not visit.users:
-                self._clock.call_later(_LAST_ERRANDS, lambda visit=visit: visit.users or visit.close())  # type: ignore[misc]
+                self._clock.call_later(_LAST_ERRANDS, partial(_close_if_idle, visit))
         for member in self._roster.members.values():
             seated = [visit for visit in self.visits.values() if visit.member is member and visit.seated]
             for visit in [each for each in seated if not each.users][: max(0, len(seated) - member.declared.capacity)]:
                 visit.close()
-        self._news.set()
-        self._news = asyncio.Event()
+        self._announce()
 
     async def _connected(self, checkout: Checkout, turn: _Turn | None) -> Visit:
         """The caller must release it."""
@@ -213,8 +213,16 @@ class Placement:
                 visit.expiry.cancel()
             if (turn := self._turns.get(visit.checkout.id)) and turn.visit is visit:
                 turn.run.interrupt()
+        self._announce()
+
+    def _announce(self) -> None:
         self._news.set()
         self._news = asyncio.Event()
+
+
+def _close_if_idle(visit: Visit) -> None:
+    if not visit.users:
+        visit.close()
 
 
 async def _last_worker(checkout: Checkout) -> str | None:

@@ -35,16 +35,19 @@ class Roster:
         await self._tasks.close()
 
     async def hear(self, news: News) -> None:
+        if news.draining:
+            if member := self.members.get(news.name):
+                member.draining = True
+                log.info("The worker %s is draining.", news.name)
+                self.changed()
+            return
         lease = await self._temporal.lease(self._terms.group, news.name)
         if lease and lease not in self._leases.values():
             member = self.members[news.name] = Member(lease.worker)
             self._leases[member] = lease
             self._tasks.start(self._watch(member, lease))
             log.info("The worker %s has joined, for %s at once.", news.name, counted(lease.worker.capacity, "turn"))
-        if news.draining and news.name in self.members:
-            self.members[news.name].draining = True
-            log.info("The worker %s is draining.", news.name)
-        self.changed()
+            self.changed()
 
     def send(self, visit: Visit) -> None:
         self._tasks.start(self._send(visit))
@@ -67,15 +70,16 @@ class Roster:
             following.cancel()
 
     async def _watch(self, member: Member, lease: Lease) -> None:
-        if await self._temporal.patiently(lambda: self._temporal.outlast(lease)):
-            self.lapses += 1
-            log.warning("The worker %s fell silent, and is given up.", member.name)
-        else:
-            log.info("The worker %s has left.", member.name)
+        has_lapsed = await self._temporal.patiently(lambda: self._temporal.outlast(lease))
+        self.lapses += has_lapsed
         del self._leases[member]
         if self.members.get(member.name) is member:
             del self.members[member.name]
-        self.changed()
+            if has_lapsed:
+                log.warning("The worker %s fell silent, and is given up.", member.name)
+            else:
+                log.info("The worker %s has left.", member.name)
+            self.changed()
 
     async def _keep_looking(self) -> None:
         while True:

@@ -179,6 +179,6 @@ class RemoteRunner:
         """The least safe of the places where the agent may run."""
         offers = [offer for member in self._roster.members.values() if (offer := member.offer(here.name))]
         if not offers:
-            return replace(here, problem="No worker has it yet. Its turns wait until `nightdesk worker` brings one.")
+            return replace(here, problem="No worker that has it has joined yet. Turns that need one will wait.")
         warning = next((each.warning for each in (*offers, here) if each.warning), "")
         return AgentStatus(here.name, all(offer.sandboxed for offer in offers), warning=warning)

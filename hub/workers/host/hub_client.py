@@ -18,6 +18,8 @@ from hub.store.blobs import Blobs
 from hub.workers.transfers import received
 from hub.workers.wire import LARGEST_FRAME, LARGEST_PACK, PREFIX, Terms, decode, encode
 
+_CONNECTING = 10
+
 
 class HubError(RunnerError):
     def __init__(self, status: int | None, text: str) -> None:
@@ -31,7 +33,7 @@ async def hub_client(url: str, token: str) -> AsyncIterator["HubClient"]:
     async with aiohttp.ClientSession(
         headers={"Authorization": f"Bearer {token}"},
         connector=aiohttp.TCPConnector(limit=0),
-        timeout=aiohttp.ClientTimeout(connect=10, sock_read=660),
+        timeout=aiohttp.ClientTimeout(connect=_CONNECTING, sock_read=660),
     ) as session:
         yield HubClient(session, url.rstrip("/"), PREFIX)
 
@@ -57,12 +59,13 @@ class HubClient:
 
     async def calls(self, ping_every: float) -> aiohttp.ClientWebSocketResponse:
         try:
-            return await self.session.ws_connect(
-                f"{self.url}{self.prefix}/calls",
-                heartbeat=ping_every,
-                max_msg_size=LARGEST_FRAME,
-                timeout=aiohttp.ClientWSTimeout(ws_close=1),
-            )
+            async with asyncio.timeout(_CONNECTING):
+                return await self.session.ws_connect(
+                    f"{self.url}{self.prefix}/calls",
+                    heartbeat=ping_every,
+                    max_msg_size=LARGEST_FRAME,
+                    timeout=aiohttp.ClientWSTimeout(ws_close=1),
+                )
         except (aiohttp.ClientError, TimeoutError) as error:
             raise self._unreachable(error) from None
 
@@ -91,15 +94,17 @@ class HubClient:
 
 
 async def terms_of(hub: HubClient) -> Terms:
-    """Only a `HubError` may pass by itself."""
+    """A `HubError` may pass by itself, as when a proxy answers for a hub that restarts. Any other will not."""
     try:
         terms: Terms = await hub.ask("GET", "terms", Terms)
     except HubError as error:
         if error.status == HTTPStatus.NOT_FOUND:
-            raise NightdeskError(f"The hub at {hub.url} takes no workers. Give it a [workers] table.") from None
+            raise HubError(error.status, f"The hub at {hub.url} takes no workers. Give it a [workers] table.") from None
         raise NightdeskError(str(error)) if error.status == HTTPStatus.UNAUTHORIZED else error from None
     except ValueError:
-        raise NightdeskError(f"What answers at {hub.url} is no Nightdesk hub. Correct the worker's `hub`.") from None
+        raise HubError(
+            HTTPStatus.OK, f"What answers at {hub.url} is no Nightdesk hub. Correct the worker's `hub`."
+        ) from None
     if terms.version != (own := version("nightdesk")):
         raise NightdeskError(f"The hub runs version {terms.version}, and this worker {own}. Install the same on both.")
     return terms

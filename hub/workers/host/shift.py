@@ -24,7 +24,7 @@ from hub.workers.host.hub_client import HubBlobs, HubClient, HubError, hub_clien
 from hub.workers.host.polling import pollers
 from hub.workers.host.stays import Stays
 from hub.workers.temporal import Lease, Temporal, TemporalAway
-from hub.workers.wire import Declaration, News
+from hub.workers.wire import Declaration, News, Terms
 
 log = logging.getLogger(__name__)
 
@@ -52,17 +52,19 @@ class Shift:
             stays = Stays(self._premises, hub, terms.lease)
             polling = []
             for poller in pollers(await self._persist(self._temporal.client), declared, stays, terms.lease):
-                polling.append(asyncio.create_task(poller.run()))
+                polling.append(asyncio.create_task(_poll(poller)))
                 stack.push_async_callback(self._stop_polling, poller)
             stack.push_async_callback(stays.dismiss)
             stack.push_async_callback(self._hand_in_lease)
-            keeping = asyncio.create_task(self._keep_lease(hub, declared, stays, drain))
-            draining = asyncio.create_task(self._drain(hub, stays, drain))
-            stack.callback(keeping.cancel)
-            stack.callback(draining.cancel)
-            done, _ = await asyncio.wait([keeping, draining, *polling], return_when=asyncio.FIRST_COMPLETED)
-            if not draining.done() and (error := done.pop().exception()):
-                raise error if isinstance(error, NightdeskError) else _refused(error)
+            duties = [
+                asyncio.create_task(self._keep_lease(hub, terms, declared, stays)),
+                asyncio.create_task(self._keep_to(terms, hub)),
+                asyncio.create_task(self._drain(hub, stays, drain)),
+            ]
+            for duty in duties:
+                stack.callback(duty.cancel)
+            done, _ = await asyncio.wait([*duties, *polling], return_when=asyncio.FIRST_COMPLETED)
+            done.pop().result()
 
     @property
     def has_joined(self) -> bool:
@@ -72,34 +74,30 @@ class Shift:
         agents = await self._runner.agents()
         for agent in agents:
             if agent.problem or not agent.sandboxed:
-                log.warning(
-                    "%s", agent.problem or f"{agent.name} runs with no sandbox, so it can read this worker's token."
-                )
+                exposed = f"The agent {agent.name} runs with no sandbox, so it can read this worker's token."
+                log.warning("%s", agent.problem or exposed)
         if all(agent.problem for agent in agents):
             raise NightdeskError("This worker has no agent that can start. Install one, and name it under [agents].")
-        return Declaration(
-            self._own.name, f"nightdesk.{self._own.name}.{secrets.token_hex(6)}", self._own.capacity, agents
-        )
+        name = self._own.name
+        return Declaration(name, f"nightdesk.{name}.{secrets.token_hex(6)}", self._own.capacity, agents)
 
-    async def _keep_lease(self, hub: HubClient, declared: Declaration, stays: Stays, drain: asyncio.Event) -> None:
+    async def _keep_lease(self, hub: HubClient, terms: Terms, declared: Declaration, stays: Stays) -> None:
         async def take() -> Lease:
-            if not (lease := await self._temporal.take_lease(await terms_of(hub), declared)):
+            # A worker that cannot reach the hub would only hold up the turns that it was given.
+            await terms_of(hub)
+            if not (lease := await self._temporal.take_lease(terms, declared)):
                 raise TemporalAway(
                     f"Another worker holds the name {declared.name}. If that one has died, its lease will soon lapse. "
                     "If not, set another `name`."
                 )
             return lease
 
-        while not drain.is_set():
+        while True:
             self._lease = lease = await self._persist(take)
             telling = Tasks()
             telling.start(self._tell(hub, News(declared.name)))
-            log.info(
-                "The worker %s is at work for %s, with %s at once.",
-                declared.name,
-                hub.url,
-                counted(declared.capacity, "turn"),
-            )
+            turns = counted(declared.capacity, "turn")
+            log.info("The worker %s is at work for %s, with %s at once.", declared.name, hub.url, turns)
             try:
                 await self._temporal.patiently(partial(self._temporal.outlast, lease))
             finally:
@@ -107,6 +105,12 @@ class Shift:
             self._lease = None
             log.warning("This worker was given up. Its sessions go on elsewhere.")
             await stays.dismiss()
+
+    async def _keep_to(self, terms: Terms, hub: HubClient) -> None:
+        """The hub may have been restarted with another version, token or group."""
+        while await self._persist(lambda: terms_of(hub)) == terms:
+            await self._clock.sleep(terms.lease)
+        raise NightdeskError("The hub's [workers] settings have changed. Start this worker again.")
 
     async def _drain(self, hub: HubClient, stays: Stays, drain: asyncio.Event) -> None:
         await drain.wait()
@@ -146,6 +150,11 @@ class Shift:
             await self._clock.sleep(1)
 
 
-def _refused(error: BaseException) -> NightdeskError:
-    cause = str(error.__cause__ or error)[:300]
-    return NightdeskError(f"Temporal would not let this worker poll ({cause}). Check `namespace` and `api_key`.")
+async def _poll(poller: Worker) -> None:
+    try:
+        await poller.run()
+    except RuntimeError as error:
+        cause = str(error.__cause__ or error)[:300]
+        raise NightdeskError(
+            f"Temporal would not let this worker poll ({cause}). Check `namespace` and `api_key`."
+        ) from None

@@ -20,25 +20,27 @@ log = logging.getLogger(__name__)
 class Stays:
     def __init__(self, premises: Premises, hub: HubClient, lease: float) -> None:
         self._premises, self._hub, self._lease = premises, hub, lease
-        self._open: dict[str, asyncio.Task[None]] = {}
+        self._open: dict[str, tuple[asyncio.Task[None], Guest]] = {}
 
     def host(self, visit: str) -> asyncio.Task[None]:
         """The task is not the activity's own, so the work goes on while Temporal is away and then tries again."""
         if visit not in self._open:
-            self._open[visit] = asyncio.create_task(self._stay(self._hub.for_visit(visit)))
-            self._open[visit].add_done_callback(lambda _: self._open.pop(visit))
-        return self._open[visit]
+            guest = Guest(self._premises, hub := self._hub.for_visit(visit))
+            stay = asyncio.create_task(self._stay(guest, hub))
+            stay.add_done_callback(lambda _: self._open.pop(visit))
+            self._open[visit] = stay, guest
+        return self._open[visit][0]
 
     async def all_gone(self) -> None:
         while self._open:
-            await asyncio.wait(self._open.values())
+            await asyncio.wait([stay for stay, _ in self._open.values()])
 
     async def dismiss(self) -> None:
-        for stay in self._open.values():
-            stay.cancel()
+        for _, guest in self._open.values():
+            guest.is_dismissed.set()
         await self.all_gone()
 
-    async def _stay(self, hub: HubClient) -> None:
+    async def _stay(self, guest: Guest, hub: HubClient) -> None:
         try:
             socket = await hub.calls(ping_every=self._lease)
         except HubError as error:
@@ -47,16 +49,12 @@ class Stays:
             log.warning("%s", error)
             raise
         VISITED.set(hub)
-        guest, tasks = Guest(self._premises, hub), Tasks()
+        tasks = Tasks()
         tasks.start(_listen(socket, guest, tasks))
-        try:
-            await guest.is_dismissed.wait()
-        finally:
-            try:
-                await socket.close()
-                await tasks.close()
-            finally:
-                await guest.leave()
+        await guest.is_dismissed.wait()
+        await tasks.close()
+        await socket.close()
+        await guest.leave()
 
 
 async def _listen(socket: ClientWebSocketResponse, guest: Guest, tasks: Tasks) -> None:

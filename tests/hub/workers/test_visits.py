@@ -1,0 +1,145 @@
+"""The hub and workers in one process, over real sockets and git. Temporal is left to the real tests."""
+
+import asyncio
+from contextlib import AsyncExitStack, asynccontextmanager
+
+import aiohttp
+import pytest
+
+from hub.core.clock import Clock
+from hub.core.errors import InputError
+from hub.core.messages import File
+from hub.runners.local.checkpoints import Checkpoint
+from hub.runners.local.runner import LocalRunner
+from hub.runners.probes import CommandProbe
+from hub.sessions.checkouts import as_checkout
+from hub.settings.home import Home
+from hub.store.models import CheckoutRow, Turn
+from hub.workers.host.guest import Premises
+from hub.workers.host.hub_client import HubBlobs, HubError, hub_client
+from hub.workers.host.stays import Stays
+from hub.workers.temporal import Lease
+from hub.workers.wire import Declaration, News
+from tests.kit.hub import TOKEN
+from tests.kit.repos import commit, git, make_repo
+from tests.kit.scripts import script
+from tests.kit.workers import WORKERS_TOKEN
+
+
+class Switchboard:
+    """Stands in for Temporal: leases end when a test says so, and a visit goes straight to its worker."""
+
+    def __init__(self):
+        self.leases, self.lapsed, self.stays, self.sent = {}, {}, {}, []
+
+    async def patiently(self, ask):
+        return await ask()
+
+    async def members(self, group):
+        return []
+
+    async def lease(self, group, name):
+        return self.leases[name]
+
+    async def outlast(self, lease):
+        return await self.lapsed[lease.id].wait()
+
+    async def send(self, visit, queue, terms):
+        self.sent.append(visit)
+        await asyncio.wait([self.stays[queue.removesuffix(".seats")].host(visit)])
+
+
+@pytest.fixture
+def board(office, monkeypatch):
+    office.settings["workers"] = {"token": WORKERS_TOKEN}
+    board = Switchboard()
+    monkeypatch.setattr("hub.workers.desk.feature.Temporal", lambda *_: board)
+    return board
+
+
+@asynccontextmanager
+async def worker(hub, office, board, name):
+    home = Home(office.folder / name)
+    runner = LocalRunner(home, hub.settings.agents, {}, HubBlobs(home.blobs), Clock())
+    async with AsyncExitStack() as stack:
+        client = await stack.enter_async_context(hub_client(office.url, WORKERS_TOKEN))
+        await runner.start()
+        stack.push_async_callback(runner.close)
+        board.stays[name] = Stays(Premises(home, runner, ("a-secret-of-the-workers",)), client, 30)
+        stack.push_async_callback(board.stays[name].dismiss)
+        board.leases[name] = Lease(name, name, Declaration(name, name, 2, await runner.agents()))
+        board.lapsed[name] = asyncio.Event()
+        await client.ask("POST", "news", None, News(name))
+        yield client
+
+
+async def test_each_token_opens_only_its_own_routes(office, board):
+    async def status(path, token):
+        async with aiohttp.request("GET", office.url + path, headers={"Authorization": f"Bearer {token}"}) as answer:
+            return answer.status
+
+    async with office.running():
+        paths = ("/workers/terms", "/workers/visits/none/copies", "/api/v1/workers", "/metrics", "/mcp")
+        assert [await status(path, WORKERS_TOKEN) for path in paths] == [200, 410, 401, 401, 401]
+        assert [await status(path, TOKEN) for path in paths] == [401, 401, 200, 200, 401]
+    office.settings["workers"]["token"] = TOKEN
+    with pytest.raises(InputError, match="server's own token"):
+        async with office.running():
+            pass
+
+
+async def test_a_lost_workers_turn_goes_on_elsewhere_and_its_late_work_is_refused(office, board):
+    make_repo(office.shop)
+    chat = office.chat()
+    office.rules((r"\[interrupted\]", [{"run": "cat a.txt"}]), ("Count$", [{"tool": "Counting"}, {"sleep": 300}]))
+    async with office.running() as hub, worker(hub, office, board, "ada") as ada:
+        await chat.ask(script({"write": "a.txt", "text": "the checkpoint"}))
+        sent = await chat.say("Count")
+        await chat.wait_for("Counting")
+        [visit] = board.sent
+        async with worker(hub, office, board, "bob"):
+            board.lapsed["ada"].set()
+            answer = await chat.answer(sent)
+        row, base = await CheckoutRow.get(), git(office.shop, "rev-parse", "main")
+        for path, body in (("checkpoint", Checkpoint("main", base, work=base)), ("blobs", b"late")):
+            with pytest.raises(HubError, match="takes nothing more"):
+                await ada.for_visit(visit).ask("PUT", path, None, body)
+        assert (row.worker, (await Turn.get(prompt="Count")).recoveries) == ("bob", 1)
+    assert "the checkpoint" in answer and "bob took over" in answer
+    assert git(office.shop, "show", f"{row.branch}:a.txt") == "the checkpoint"
+
+
+async def test_a_folder_of_a_shallow_clone_travels_with_its_files_and_comes_back_after_retiring(office, board):
+    origin = make_repo(office.folder / "origin", {"app/a.txt": "one", ".gitignore": ".env\n"})
+    commit(origin, {"app/a.txt": "two"})
+    git(office.folder, "clone", "--quiet", "--depth=1", f"file://{origin}", office.shop)
+    (office.shop / "app/.env").write_text("COLOUR=teal\n")
+    office.workspace |= {"path": office.shop / "app", "copy": [".env"], "base": "origin/main"}
+    chat = office.chat()
+    async with office.running() as hub, worker(hub, office, board, "ada"):
+        answer = await chat.ask(script({"run": "cat a.txt .env; echo a-secret-of-the-workers | tee b.txt"}))
+        assert "twoCOLOUR=teal" in answer and "a-secret" not in answer
+        row = await CheckoutRow.get()
+        git(office.shop, "switch", "--quiet", row.branch)
+        commit(origin, {"app/c.txt": "three"})
+        await chat.ask("!sync")
+        assert git(office.shop, "show", f"refs/nightdesk/{row.id}:app/c.txt") == "three"
+
+        await hub.checkouts.retire(row)
+        await row.refresh_from_db()
+        assert (row.retired, row.worker) == (True, None) and not (office.folder / "ada/checkouts" / row.id).exists()
+        file = File("note.txt", await hub.blobs.put(b"sent"))
+        [name] = await hub.runner.lay_files(as_checkout(row), "1", (file,))
+        assert (await hub.runner.run_probe(CommandProbe(as_checkout(row), f"cat c.txt {name}"))).text == "threesent"
+
+
+async def test_a_branch_that_is_checked_out_on_the_hub_is_said_once_and_moved_later(office, board):
+    make_repo(office.shop)
+    chat, edit = office.chat(), script({"run": "echo more >> a.txt"})
+    async with office.running() as hub, worker(hub, office, board, "ada"):
+        await chat.ask(edit)
+        git(office.shop, "switch", "--quiet", branch := (await CheckoutRow.get()).branch)
+        assert ["is checked out" in await chat.ask(edit) for _ in range(2)] == [True, False]
+        git(office.shop, "switch", "--quiet", "main")
+        await chat.ask("Hello")
+    assert git(office.shop, "show", f"{branch}:a.txt").split() == ["more"] * 3
