@@ -92,8 +92,8 @@ class Team:
 
     async def stop(self) -> None:
         thread = self._any()
-        await thread.ask(self.done.total(), {"say": f"Stuck{self.done.total()}"}, {"sleep": 600})
-        await thread.platform.wait_for(thread.root, f"Stuck{self.done.total()}", PATIENCE)
+        await thread.ask(self.done.total(), {"say": f"Stuck at {self.done.total()}. "}, {"sleep": 600})
+        await thread.platform.wait_for(thread.root, f"Stuck at {self.done.total()}.", PATIENCE)
         await self._say(thread, "!stop")
 
     async def schedule(self) -> None:

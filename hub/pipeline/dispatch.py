@@ -7,6 +7,7 @@ from dataclasses import replace
 from hub.core.channel import Pace
 from hub.core.clock import Clock
 from hub.core.commands import Commands, parse_command
+from hub.core.disk import DISK_FULL, is_disk_full
 from hub.core.errors import InputError, NightdeskError
 from hub.core.events import Events, MessageHandled
 from hub.core.hooks import Answer
@@ -81,7 +82,11 @@ class Dispatcher:
             await self._settle(row, await self._route(row, asker))
         except NightdeskError as error:
             await self._settle(row, str(error), REFUSAL)
-        except Exception:
+        except Exception as error:
+            if is_disk_full(error):
+                notice = Reply(f"{DISK_FULL} This message is kept, and is taken up once there is room.")
+                await self._outbox.put(f"waits:{row.key}", row.address, notice, row.reply_to)
+                raise NightdeskError(f"{DISK_FULL} Free some space.") from error
             log.exception("A message could not be handled.")
             await self._settle(
                 row, "The hub met an error of its own with this message. Its log has the cause.", REFUSAL

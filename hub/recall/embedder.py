@@ -59,6 +59,7 @@ class Embedder:
                     log.warning("The embedder failed: %s", error)
                     # One death may be the system's doing. A second is put down to the files.
                     if attempt or isinstance(error, _Damaged):
+                        log.warning("Memory's vector index is damaged, and is being rebuilt. No memory is lost.")
                         await asyncio.to_thread(discard, self._home.vectors)
                 except BaseException:
                     # An answer may still be on its way, and would be taken for the next.

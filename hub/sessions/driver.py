@@ -7,6 +7,7 @@ from contextlib import AsyncExitStack
 from datetime import datetime
 
 from hub.core.clock import Clock
+from hub.core.disk import DISK_FULL, is_disk_full
 from hub.core.errors import NightdeskError
 from hub.core.events import Events, TurnFinished, TurnStarted
 from hub.core.markup import storable
@@ -166,7 +167,9 @@ def _result(task: asyncio.Task[Outcome]) -> Outcome | None:
         return None
     except NightdeskError as error:
         return failed(getattr(error, "failure", Reason.ERROR), str(error))
-    except (Exception, asyncio.CancelledError):
+    except (Exception, asyncio.CancelledError) as error:
+        if is_disk_full(error):
+            return failed(Reason.ERROR, f"{DISK_FULL} Free some space, then ask again.")
         log.exception("A turn failed.")
         return _BROKEN
 

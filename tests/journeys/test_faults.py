@@ -1,6 +1,7 @@
 """What goes wrong with the machine: each is said plainly, and afterwards nothing is missing."""
 
 import asyncio
+import errno
 import os
 import shutil
 import signal
@@ -8,6 +9,7 @@ import subprocess
 from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
+from unittest.mock import AsyncMock
 
 import psutil
 import pytest
@@ -17,6 +19,7 @@ from hub.proof.errors import Blocked
 from hub.recall.fulltext_sql import TABLE
 from hub.store.models import InboxRow, Turn
 from tests.fakes.platform import Fault
+from tests.fakes.slack import FakeSlack
 from tests.hub.proof.kit import APP, judge, page, processes_in, shell_in
 from tests.kit.chaos import Thread, all_platforms
 from tests.kit.clock import SkippingClock
@@ -65,6 +68,18 @@ async def test_a_full_disk_is_named_and_all_goes_on_once_there_is_room(office):
             await hub.wait()
     assert len(office.prompts) == 9
     assert "Traceback" not in office.output
+
+
+@pytest.mark.parametrize("connected", [FakeSlack], indirect=True)
+async def test_a_file_for_which_there_is_no_room_waits_with_its_message(office, connected, monkeypatch):
+    """The database may still have room in its own files."""
+    async with office.running() as hub:
+        with monkeypatch.context() as patch:
+            patch.setattr(hub.blobs, "put", AsyncMock(side_effect=OSError(errno.ENOSPC, "No space left on device")))
+            said = await connected.mention("read this", files=[("notes.txt", b"Notes")])
+            await connected.wait_for(said, "disk is full. This message is kept")
+        await connected.wait_for(said, "echo: read this")
+    assert "notes.txt" in office.prompts[0]
 
 
 @pytest.mark.parametrize("blocks", ["id > 10", "true"], ids=["leaves", "root"])

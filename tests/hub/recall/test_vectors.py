@@ -64,7 +64,7 @@ async def test_vectors_follow_edits_and_forgetting(embedding):
         assert list(await vectors.nearest([bank.id], "dog", 10, 120)) == [invoice.id]
 
 
-async def test_a_killed_process_and_a_deleted_or_corrupt_folder_lose_nothing(embedding):
+async def test_a_killed_process_and_a_deleted_or_corrupt_folder_lose_nothing(embedding, caplog):
     folder = embedding.home.vectors
     async with embedding.running() as hub:
         bank, space = await filled(hub, *LINES), Space.read(folder)
@@ -75,6 +75,7 @@ async def test_a_killed_process_and_a_deleted_or_corrupt_folder_lose_nothing(emb
     (folder / "chroma.sqlite3").write_bytes(b"not a database" * 1000)
     async with embedding.running() as hub:
         assert await best(hub, bank, "dog") == [PUPPY]
+    assert "vector index is damaged, and is being rebuilt" in caplog.text
     (folder / "chroma.sqlite3").unlink()
     async with embedding.running() as hub:
         assert await best(hub, bank, "dog") == [PUPPY]
