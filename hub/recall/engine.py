@@ -5,6 +5,7 @@ import logging
 from contextlib import suppress
 
 from hub.core.clock import Clock
+from hub.core.errors import NightdeskError
 from hub.core.redaction import Redactor
 from hub.core.tasks import Tasks
 from hub.recall.banks import Banks
@@ -24,7 +25,7 @@ _BETWEEN_REPAIRS = 60
 class Recall:
     def __init__(self, home: Home, settings: Settings, redactor: Redactor, clock: Clock) -> None:
         self._keywords, self._tasks, self._mended = Keywords(), Tasks(), asyncio.Event()
-        self._clock = clock
+        self._clock, self._repairing = clock, asyncio.Lock()
         self.vectors = Vectors(home, settings.memory, clock)
         self.banks = Banks(home, settings.workspaces, clock)
         search = Search(self._keywords, self.vectors, settings.memory, clock)
@@ -49,6 +50,21 @@ class Recall:
         await self._index_words_anew()
         await self.vectors.reset()
 
+    async def repair(self) -> None:
+        """Rebuilds the full-text index, if a call has found it damaged."""
+        async with self._repairing:
+            if self._keywords.damaged.is_set():
+                log.warning("Memory's full-text index is damaged, and is being rebuilt. No memory is lost.")
+                try:
+                    await self._index_words_anew()
+                except IndexDamaged:
+                    raise NightdeskError(
+                        "The database's file is damaged. Stop the hub, and restore a backup."
+                    ) from None
+                finally:
+                    self._keywords.damaged.clear()
+        await self.mended()
+
     async def _index_words_anew(self) -> None:
         await self.mended()
         await self._keywords.empty()
@@ -57,12 +73,10 @@ class Recall:
 
     async def _keep_repairing(self) -> None:
         while await self._keywords.damaged.wait():
-            log.warning("Memory's full-text index is damaged, and is being rebuilt. No memory is lost.")
             try:
-                await self._index_words_anew()
-            except IndexDamaged:
-                log.error("The damage is in the database's file itself. Stop the hub, and run `nightdesk restore`.")
-            self._keywords.damaged.clear()
+                await self.repair()
+            except NightdeskError as error:
+                log.error("%s", error)
             await self._clock.sleep(_BETWEEN_REPAIRS)
 
     async def _mend(self) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import Field
 
 from hub.recall.engine import Recall
+from hub.recall.fulltext import IndexDamaged
 from hub.recall.hits import Hit
 from hub.recall.keywords import slices
 from hub.recall.lines import MOST_LINES, Line
@@ -70,7 +71,12 @@ class Operations:
     async def _search(self, asked: Question) -> object:
         bank = await self._recall.banks.named(asked.bank)
         await self._recall.mended()
-        hits = await self._recall.memories.search([bank], asked.query, asked.limit, _SEARCH_PATIENCE)
+        search = partial(self._recall.memories.search, [bank], asked.query, asked.limit, _SEARCH_PATIENCE)
+        try:
+            hits = await search()
+        except IndexDamaged:
+            await self._recall.repair()
+            hits = await search()
         return {"results": [_hit_json(hit) for hit in hits]}
 
     async def _import(self, given: Import) -> object:

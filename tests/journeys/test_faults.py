@@ -17,6 +17,7 @@ import pytest
 from hub.proof.browser import open_browser
 from hub.proof.errors import Blocked
 from hub.recall.fulltext_sql import TABLE
+from hub.recall.standalone import standalone
 from hub.store.models import InboxRow, Turn
 from tests.fakes.platform import Fault
 from tests.fakes.slack import FakeSlack
@@ -32,6 +33,7 @@ APART = ("unshare", "--map-root-user", "--mount")
 ON_A_SMALL_DISK = 'cd "$NIGHTDESK_HOME" && mount -t tmpfs -o size=16m small "$PWD" && cp --no-dereference ./* "$PWD"'
 
 
+@pytest.mark.sqlite
 async def test_a_full_disk_is_named_and_all_goes_on_once_there_is_room(office):
     if not shutil.which(APART[0]) or subprocess.run([*APART, "true"]).returncode:
         missing("A small disk is made with `unshare`. Run this on Linux, with user namespaces allowed.")
@@ -82,14 +84,13 @@ async def test_a_file_for_which_there_is_no_room_waits_with_its_message(office, 
     assert "notes.txt" in office.prompts[0]
 
 
+@pytest.mark.sqlite
 @pytest.mark.parametrize("blocks", ["id > 10", "true"], ids=["leaves", "root"])
 async def test_a_corrupt_full_text_index_is_rebuilt(office, blocks, caplog):
-    if "store" in office.settings:
-        pytest.skip("The index is damaged through SQLite's own tables.")
     chat = office.chat()
     async with office.running():
         await chat.ask("!remember the kettle is blue")
-    office.sql(f"UPDATE {TABLE}_data SET block = x'ffffffffffffffff' WHERE {blocks}")
+    office.sql(damage := f"UPDATE {TABLE}_data SET block = x'ffffffffffffffff' WHERE {blocks}")
     async with office.running():
         assert await chat.ask("which kettle?") == "echo: which kettle?"
 
@@ -99,6 +100,10 @@ async def test_a_corrupt_full_text_index_is_rebuilt(office, blocks, caplog):
         await until(recalled)
     assert "index is damaged, and is being rebuilt" in caplog.text
     assert "Traceback" not in caplog.text
+
+    office.sql(damage)
+    async with standalone(office.home) as call:
+        assert "kettle is blue" in str(await call("search", {"bank": "person:1", "query": "blue"}))
 
 
 class SettableClock(SkippingClock):

@@ -5,6 +5,8 @@ import shutil
 import sqlite3
 from collections import Counter
 
+import pytest
+
 from tests.fakes.slack import FakeSlack
 from tests.kit.history import PAGES, Talk, converse, furnish, multiply, seed
 from tests.kit.hub import settled
@@ -53,6 +55,7 @@ async def steps_with(office, messages, monkeypatch):
     return meter.steps
 
 
+@pytest.mark.sqlite
 async def test_start_up_a_message_and_each_page_cost_no_more_with_three_times_the_history(office, monkeypatch):
     async with FakeSlack() as slack:
         furnish(office, slack)
