@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from hub.core.abilities import ReachesPeople
 from hub.core.address import Address
-from hub.core.commands import Command
+from hub.core.commands import Command, Topic
 from hub.core.errors import InputError
 from hub.core.messages import Reply
 from hub.core.turns import Asker, Audience
@@ -23,7 +23,9 @@ class SigningIn:
     def __init__(self, road: Road) -> None:
         self._road = road
         road.access.member = self._as_of_now
-        road.commands.add(Command("dashboard", "Get your link to the dashboard, in private", self._send_link))
+        road.commands.add(
+            Command("dashboard", "Get your link to the dashboard, in private", self._send_link), topic=Topic.TEAM
+        )
 
     async def _as_of_now(self, viewer: Viewer) -> Viewer | None:
         people = self._road.people

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pydantic import BaseModel, Field
 
 from hub.core.address import Address
-from hub.core.commands import Command
+from hub.core.commands import Command, Topic
 from hub.core.errors import InputError
 from hub.core.turns import Asker
 from hub.fleet.fleets import Fleets, results
@@ -43,7 +43,10 @@ class FleetFeature:
     def __init__(self, road: Road) -> None:
         self._road, self._fleets = road, Fleets(road)
         road.services.append(self._fleets)
-        road.commands.add(Command("spawn", "Start subagents, each in its own checkout", self._spawn, '"TASK" "TASK"…'))
+        road.commands.add(
+            Command("spawn", "Start subagents, each in its own checkout", self._spawn, '"TASK" "TASK"…'),
+            topic=Topic.UNATTENDED,
+        )
         description = (
             "Have subagents do independent tasks side by side, each in its own checkout of your work as it now is. "
             "It returns their answers and commits, which you may then merge."

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from hub.core.commands import Command
+from hub.core.commands import Command, Topic
 from hub.core.errors import InputError
 from hub.core.markup import literal
 from hub.core.turns import Asker
@@ -26,7 +26,9 @@ class NewEntry(Table):
 class LedgerFeature:
     def __init__(self, road: Road) -> None:
         self.ledger, self._sessions = Ledger(road.redactor, road.clock), road.sessions
-        road.commands.add(Command("ledger", "Show the goal, the next step, and what was tried", self._show))
+        road.commands.add(
+            Command("ledger", "Show the goal, the next step, and what was tried", self._show), topic=Topic.WORK
+        )
         road.plugs.context.append(self._block)
         description = (
             "Write to the work ledger, which outlives your context: the goal, the phase, the next step, "

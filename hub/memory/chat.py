@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from pydantic import Field
 
-from hub.core.commands import Command
+from hub.core.commands import Command, Topic
 from hub.core.errors import InputError
 from hub.core.markup import code_span, counted, literal, shorten
 from hub.core.turns import Asker, Audience, Role
@@ -32,6 +32,7 @@ _FOUND = 8
 _LONGEST_SHOWN = 600
 _PATIENCE = 5
 """Seconds to wait for the embedder, where somebody asked for a search."""
+_KEPT = ("we deploy on Tuesdays", "staging port = 8443")
 _FACT = re.compile(r"(\w[\w .'/-]{0,59}?) = (.+)")
 
 
@@ -59,9 +60,14 @@ class MemoryChat:
 
     def register(self, road: Road) -> None:
         commands, tools = road.commands, road.tools
-        commands.add(Command("remember", "Keep a note, or a fact", self._remember, "[--shared] TEXT | KEY = VALUE"))
-        commands.add(Command("recall", "Search the memory, or show the briefing", self._recall, "[WORDS]"))
-        commands.add(Command("forget", "Remove something from the memory", self._forget, "[--all] WORDS | ID"))
+        commands.add(
+            Command(
+                "remember", "Keep a note, or a fact", self._remember, "[--shared] TEXT | KEY = VALUE", examples=_KEPT
+            ),
+            Command("recall", "Search the memory, or show the briefing", self._recall, "[WORDS]"),
+            Command("forget", "Erase something from the memory", self._forget, "[--all] WORDS | #ID"),
+            topic=Topic.MEMORY,
+        )
         tools.add(Tool("remember", "Keep something that will matter in later sessions.", Note, self._remember_tool))
         tools.add(Tool("recall", "Search earlier conversations, facts, notes and lessons.", Query, self._recall_tool))
         tools.add(Tool("forget", "Erase something from memory, when a person asks.", Unwanted, self._forget_tool))

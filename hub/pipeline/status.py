@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from hub.core.clock import Clock
-from hub.core.commands import Command, Commands
+from hub.core.commands import Command, Commands, Topic
 from hub.core.durations import format_duration
 from hub.core.markup import code_span, counted, literal
 from hub.core.turns import UNFINISHED, Asker, TurnStatus
@@ -19,7 +19,7 @@ class StatusCommand:
         self._sessions, self._runner, self._links, self._clock = sessions, runner, links, clock
 
     def register(self, commands: Commands) -> None:
-        commands.add(Command("status", "Show this session and the hub's health", self._status))
+        commands.add(Command("status", "Show this session and the hub's health", self._status), topic=Topic.SESSION)
 
     async def _status(self, asker: Asker, arguments: str) -> str:
         session = await self._sessions.current(asker.address)

@@ -9,7 +9,7 @@ from tortoise.expressions import Q
 
 from hub.core.address import Address
 from hub.core.clock import Clock
-from hub.core.commands import Command, Commands
+from hub.core.commands import Command, Commands, Topic
 from hub.core.durations import format_duration
 from hub.core.markup import counted
 from hub.core.turns import Asker, TurnStatus
@@ -49,7 +49,7 @@ class Budgets:
         self._warned: dict[tuple[Address, str], str] = {}
 
     def register(self, commands: Commands, plugs: TurnPlugs) -> None:
-        commands.add(Command("cost", "Show what has been spent", self._cost))
+        commands.add(Command("cost", "Show what has been spent", self._cost), topic=Topic.APPROVALS)
         plugs.wrappers.append(self._within_time)
         plugs.guards.append(self._within_caps)
 

@@ -2,7 +2,7 @@
 
 import re
 
-from hub.core.commands import Command, Commands
+from hub.core.commands import Command, Commands, Topic
 from hub.core.errors import InputError
 from hub.core.markup import code_span, literal, shorten
 from hub.core.turns import Asker, Role
@@ -18,12 +18,13 @@ class PolicyCommands:
         self._approvals, self._rules = approvals, rules
 
     def register(self, commands: Commands) -> None:
-        commands.add(Command("approve", "Allow the waiting tool call", self._approve, "[ID] [always]", Role.APPROVER))
-        commands.add(Command("deny", "Deny the waiting tool call", self._deny, "[ID]", Role.APPROVER))
         commands.add(
+            Command("approve", "Allow the waiting tool call", self._approve, "[ID] [always]", Role.APPROVER),
+            Command("deny", "Deny the waiting tool call", self._deny, "[ID]", Role.APPROVER),
             Command(
                 "rules", "List or remove what is always allowed", self._list_rules, "[list | remove ID]", Role.APPROVER
-            )
+            ),
+            topic=Topic.APPROVALS,
         )
         commands.add_button(cards.BUTTON_PREFIX, self._click)
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from hub.campaigns.events import CampaignChanged
-from hub.core.commands import Command
+from hub.core.commands import Command, Topic
 from hub.core.errors import InputError, NightdeskError
 from hub.core.messages import Button, Reply
 from hub.core.turns import Asker, Origin, Role
@@ -36,7 +36,7 @@ class PullRequests:
         Fixer(road, self._forges)
         Visits(road, self._forges)
         summary = "Push the work, and open or update its pull request"
-        road.commands.add(Command("pr", summary, self._command, "[TITLE]", Role.APPROVER))
+        road.commands.add(Command("pr", summary, self._command, "[TITLE]", Role.APPROVER), topic=Topic.WORK)
         road.commands.add_button(BUTTON_PREFIX, self._click)
         verification.judge.offers.append(self._offer)
         webhooks.context.append(self._failing_logs)

@@ -3,7 +3,7 @@
 import re
 from typing import cast, get_args
 
-from hub.core.commands import Command
+from hub.core.commands import Command, Topic
 from hub.core.errors import InputError
 from hub.core.turns import Asker, Role
 from hub.road import Road
@@ -25,18 +25,30 @@ _WATCH = 'URL | run "COMMAND" | proof [--until VALUE] | stop'
 _STOP = re.compile(r"(?:stop|off|remove)(?:\s+`?([0-9a-f]{6})`?)?", re.IGNORECASE)
 """`!nudge remove the dead code` is a goal."""
 _OWN_WORDS = "Or ask the agent in your own words, with no `!`."
+_CRONS = (
+    'add "0 9 * * 1-5" summarise the open pull requests',
+    'add "in 20m" check the deploy',
+    'add "every 1h" --quiet --usd 1 look for new errors',
+    'add "at 22:00" --tz Europe/Berlin !campaign start TASK.md',
+)
+_HEARTBEATS = ("add see whether the nightly build is green", "on --every 1h --hours 09:00-18:00 --usd 2")
+_NUDGES = ("get the import tests to pass", "--idle 5m --turns 10 --time 2h --usd 5 finish the migration")
+_WATCHES = (
+    "https://shop.example.org/healthz --until 2xx run the smoke tests",
+    'run "make check" --until 0 --every 2m --time 3h',
+)
 
 
 class ScheduleCommands:
     def __init__(self, road: Road, desk: Desk) -> None:
         self._desk, self._clock = desk, road.clock
-        for command in (
-            Command("cron", "Run a prompt, a campaign or a verification on a schedule", self._cron, _CRON),
-            Command("heartbeat", "Keep a list that is gone through on an interval", self._heartbeat, _HEARTBEAT),
-            Command("nudge", "Keep this session working towards a goal", self._nudge, "GOAL | stop"),
-            Command("watch", "Wake this session when something changes", self._watch, _WATCH),
-        ):
-            road.commands.add(command)
+        road.commands.add(
+            Command("cron", "Run a prompt, a campaign or the checks on a schedule", self._cron, _CRON, examples=_CRONS),
+            Command("heartbeat", "Go through a list on an interval", self._heartbeat, _HEARTBEAT, examples=_HEARTBEATS),
+            Command("nudge", "Keep this session working towards a goal", self._nudge, "GOAL | stop", examples=_NUDGES),
+            Command("watch", "Wake this session when something changes", self._watch, _WATCH, examples=_WATCHES),
+            topic=Topic.UNATTENDED,
+        )
 
     async def _cron(self, asker: Asker, text: str) -> str:
         arguments, control = Arguments(text), self._desk.control

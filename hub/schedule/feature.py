@@ -1,4 +1,4 @@
-"""Plugs cron, heartbeat, nudges and monitors into the road."""
+"""Plugs cron, heartbeat, nudges and watches into the road."""
 
 from hub.campaigns.control import Campaigns
 from hub.road import Road

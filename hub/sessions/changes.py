@@ -1,6 +1,6 @@
 """The chat commands about a session's code: `!diff` and `!sync`."""
 
-from hub.core.commands import Command, Commands
+from hub.core.commands import Command, Commands, Topic
 from hub.core.errors import InputError
 from hub.core.markup import code_block, code_span, counted
 from hub.core.messages import File, Reply
@@ -37,8 +37,11 @@ class ChangeCommands:
         self._runner, self._blobs, self._redactor = runner, blobs, redactor
 
     def register(self, commands: Commands, plugs: TurnPlugs) -> None:
-        commands.add(Command("diff", "Show what this session has changed", self._diff))
-        commands.add(Command("sync", "Fetch the base branch and merge it in", self._queue_sync))
+        commands.add(
+            Command("diff", "Show what this session has changed", self._diff),
+            Command("sync", "Fetch the base branch and merge it in", self._queue_sync),
+            topic=Topic.WORK,
+        )
         plugs.performers[_SYNC] = self._sync
 
     async def _session(self, asker: Asker) -> Session:

@@ -4,7 +4,7 @@ import asyncio
 import re
 from collections.abc import Iterable
 
-from hub.core.commands import Command, Commands
+from hub.core.commands import Command, Commands, Topic
 from hub.core.errors import InputError
 from hub.core.markup import code_span, counted, literal, shorten
 from hub.core.redaction import Redactor
@@ -33,15 +33,16 @@ class SessionCommands:
         self._sessions, self._queue, self._settings, self._redactor = sessions, queue, settings, redactor
 
     def register(self, commands: Commands) -> None:
-        commands.add(Command("new", "Start a fresh session", self._new, "[--from BRANCH | PR]"))
-        commands.add(Command("stop", "End the running turn, or with `all` the queued ones too", self._stop, "[all]"))
-        commands.add_button(STOP, self._stop_one, Role.ASKER)
-        commands.add(Command("steer", "Interrupt the agent with a change of course", self._steer, "TEXT"))
         commands.add(
-            Command("queue", "Show what waits, drop it, or add to it", self._show_queue, "[list | clear | TEXT]")
+            Command("new", "Start a fresh session", self._new, "[--from BRANCH | PR]", examples=("--from 41",)),
+            Command("stop", "End the running turn, or with `all` the queued ones too", self._stop, "[all]"),
+            Command("steer", "Interrupt the agent with a change of course", self._steer, "TEXT"),
+            Command("queue", "Show what waits, drop it, or add to it", self._show_queue, "[list | clear | TEXT]"),
+            Command("agent", "Show or switch the agent", self._agent, "[NAME]"),
+            Command("workspace", "Show the workspaces, or start a session in one", self._workspace, "[NAME]"),
+            topic=Topic.SESSION,
         )
-        commands.add(Command("agent", "Show or switch the agent", self._agent, "[NAME]"))
-        commands.add(Command("workspace", "Show the workspaces, or start a session in one", self._workspace, "[NAME]"))
+        commands.add_button(STOP, self._stop_one, Role.ASKER)
 
     async def _new(self, asker: Asker, arguments: str) -> str:
         # Phones turn two hyphens into a dash.

@@ -1,6 +1,6 @@
 """`!people`, `!link` and `!bind`."""
 
-from hub.core.commands import Command
+from hub.core.commands import Command, Topic
 from hub.core.errors import InputError
 from hub.core.markup import code_span, literal
 from hub.core.turns import Asker, Audience, Role
@@ -18,9 +18,12 @@ class TeamCommands:
         self._road, self._members = road, members
         self._link_codes: dict[str, tuple[int, float]] = {}
         arguments = "[accept CODE [ROLE] | role ACCOUNT ROLE | remove ACCOUNT]"
-        road.commands.add(Command("people", "List members, or let one in", self._people, arguments, Role.OWNER))
-        road.commands.add(Command("link", "Join your accounts, so that memory follows you", self._link, "[CODE | off]"))
-        road.commands.add(Command("bind", "Tie this chat to a workspace", self._bind, "[NAME | off]", Role.OWNER))
+        road.commands.add(
+            Command("people", "List members, or let one in", self._people, arguments, Role.OWNER),
+            Command("link", "Join your accounts, so that memory follows you", self._link, "[CODE | off]"),
+            Command("bind", "Tie this chat to a workspace", self._bind, "[NAME | off]", Role.OWNER),
+            topic=Topic.TEAM,
+        )
 
     async def _people(self, asker: Asker, arguments: str) -> str:
         match arguments.replace("`", "").split():

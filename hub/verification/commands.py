@@ -7,7 +7,7 @@ from dataclasses import replace
 from tortoise.queryset import QuerySet
 
 from hub.core.address import Address
-from hub.core.commands import Command
+from hub.core.commands import Command, Topic
 from hub.core.errors import InputError
 from hub.core.events import TurnFinished
 from hub.core.markup import code_span
@@ -39,9 +39,10 @@ class VerifyCommands:
         self._road, self._judge, self._terms = road, judge, terms
         self.takers: list[AcceptanceTaker] = []
         summary = "Run the checks on the work or a pull request, or send the last report"
-        road.commands.add(Command("verify", summary, self._verify, "[PR] [ROUTE…] | report"))
         road.commands.add(
-            Command("accept", "Accept the last verdict's findings as intended", self._accept_last, needs=Role.APPROVER)
+            Command("verify", summary, self._verify, "[PR] [ROUTE…] | report", examples=("/cart /items/7", "41")),
+            Command("accept", "Accept the last verdict's findings as intended", self._accept_last, needs=Role.APPROVER),
+            topic=Topic.WORK,
         )
         road.commands.add_button(ACCEPT, self._accept)
         road.plugs.performers[VERIFY] = self._perform

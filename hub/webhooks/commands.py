@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args
 
 from pydantic import Field
 
-from hub.core.commands import Command
+from hub.core.commands import Command, Topic
 from hub.core.errors import InputError
 from hub.core.markup import code_block, code_span
 from hub.core.messages import Reply
@@ -24,6 +24,7 @@ from hub.webhooks.registry import Registry, Webhook, new_secret
 
 _ARGUMENTS = "add NAME KIND [key=value…] [PROMPT] | list | secret NAME | remove NAME"
 _OPTION = re.compile(r"""([a-z_]+)(?:\.([^\s=]+))?=(?:["“]([^"”]*)["”]|'([^']*)'|(\S+))\s*""")
+_EXAMPLES = ("add ci github events=workflow_run Find out why the build failed.",)
 
 
 class Request(Table):
@@ -36,7 +37,10 @@ class WebhookCommands:
     def __init__(self, road: Road, registry: Registry) -> None:
         self._road, self._registry = road, registry
         summary = "Have events from outside start work here"
-        road.commands.add(Command("webhook", summary, self._command, _ARGUMENTS, Role.APPROVER))
+        road.commands.add(
+            Command("webhook", summary, self._command, _ARGUMENTS, Role.APPROVER, examples=_EXAMPLES),
+            topic=Topic.UNATTENDED,
+        )
         description = (
             "Add, list or remove webhooks. Each delivery to one, such as a failed build or an alert, starts work "
             "that answers in this conversation. Only when the person asks for it."

@@ -4,7 +4,7 @@ import re
 
 from pydantic import Field
 
-from hub.core.commands import Command
+from hub.core.commands import Command, Topic
 from hub.core.errors import InputError
 from hub.core.markup import literal, shorten
 from hub.core.turns import Asker, Audience, Role
@@ -37,7 +37,8 @@ class LessonChat:
         self._shelves, self._banks, self._lessons, self._proposals = shelves, banks, lessons, proposals
 
     def register(self, road: Road) -> None:
-        road.commands.add(Command("lesson", "Teach a lasting rule, or list or remove them", self._command, _USAGE))
+        summary = "Teach a lasting rule, or list or remove them"
+        road.commands.add(Command("lesson", summary, self._command, _USAGE), topic=Topic.MEMORY)
         description = "When a person corrects how you work, save the correction, so that nobody has to repeat it."
         road.tools.add(Tool("lesson", description, NewLesson, self._tool))
 

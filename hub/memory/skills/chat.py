@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from hub.core.commands import Command
+from hub.core.commands import Command, Topic
 from hub.core.markup import code_block, code_span, counted, literal, shorten
 from hub.core.turns import Asker
 from hub.memory.proposals import Proposals
@@ -30,7 +30,9 @@ class SkillChat:
         self._shelves, self._banks, self._skills, self._proposals = shelves, banks, skills, proposals
 
     def register(self, road: Road) -> None:
-        road.commands.add(Command("skills", "List the skills, or show one", self._command, "[NAME]"))
+        road.commands.add(
+            Command("skills", "List the skills, or show one", self._command, "[NAME]"), topic=Topic.MEMORY
+        )
         road.tools.add(Tool("skill", "Read a skill: the team's way of doing a kind of work.", WantedSkill, self._read))
         description = "Write down work that recurs as a skill. It counts once a person accepts it."
         road.tools.add(Tool("propose_skill", description, SkillDraft, self._propose))

@@ -52,7 +52,7 @@ function channelRow({ name, is_up, problem }) {
 }
 
 function workerRow({ name, capacity, turns, agents, draining }) {
-  const under = meta(`${turns} of ${counted(capacity, "turn")}`, agents.join(", "));
+  const under = [meta(`${turns} of ${counted(capacity, "turn")}`), meta(agents.join(", "))];
   return row({ key: name, title: name, under, beside: badge(draining ? "draining" : "connected") });
 }
 

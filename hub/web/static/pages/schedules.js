@@ -1,4 +1,4 @@
-// Work that starts by itself: cron jobs, heartbeats, nudges and monitors.
+// Work that starts by itself: cron jobs, heartbeats, nudges and watches.
 
 import { get, path, post } from "../api.js";
 import { h } from "../dom.js";
@@ -11,7 +11,7 @@ const GROUPS = [
   ["Cron jobs", ["prompt", "campaign", "verify"], '!cron add "0 9 * * 1-5" summarise the open pull requests'],
   ["Heartbeat", ["heartbeat"], "!heartbeat add check that the nightly build is green"],
   ["Nudges", ["nudge"], "!nudge get the test suite to pass"],
-  ["Monitors", ["watch"], "!watch https://example.org/health"],
+  ["Watches", ["watch"], "!watch https://example.org/health"],
 ];
 
 const nameOf = ({ text, kind }) => text || capital(kind);
