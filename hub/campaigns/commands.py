@@ -2,14 +2,16 @@
 
 import difflib
 import re
+from collections.abc import Sequence
 
 from hub.campaigns import messages
 from hub.campaigns.control import ACTIONS, Campaigns
 from hub.campaigns.engine import Engine
 from hub.campaigns.voice import spent_on
-from hub.core.commands import Command
+from hub.core.commands import Command, Topic
 from hub.core.errors import InputError
 from hub.core.markup import literal, shorten
+from hub.core.messages import File
 from hub.core.turns import Asker, Audience, Role
 from hub.road import Road
 from hub.store.models import Campaign
@@ -22,6 +24,7 @@ _FILE = re.compile(
 )
 """`start with the login page` is a goal."""
 _WORDS = (*ACTIONS, "status", "list", "help", "start", "stop", "abort", "continue")
+_ARGUMENTS = "start FILE | GOAL | list | status | pause | resume | retry | sign-off | cancel"
 _USAGE = (
     "Write `!campaign start FILE` for a plan in the workspace, or `!campaign` and a goal to have one drafted. "
     "Then there are `status`, `list`, `pause`, `resume`, `retry`, `sign-off` and `cancel`."
@@ -32,13 +35,16 @@ _NOTED = {
     CampaignStatus.PAUSED: "Noted for the campaign. `!campaign resume` goes on, and `!campaign cancel` ends it.",
     CampaignStatus.PARKED: "Noted for the campaign. `!campaign retry` goes on, and `!campaign cancel` ends it.",
 }
+_EXAMPLES = ("start docs/TASK.md", "add a page that lists the orders", "sign-off 2")
 
 
 class CampaignCommands:
     def __init__(self, road: Road, campaigns: Campaigns, engine: Engine) -> None:
         self._campaigns, self._engine = campaigns, engine
         summary = "Run work in phases that advance only on proof"
-        road.commands.add(Command("campaign", summary, self._command, "[start FILE | GOAL | status | pause | …]"))
+        road.commands.add(
+            Command("campaign", summary, self._command, _ARGUMENTS, examples=_EXAMPLES), topic=Topic.UNATTENDED
+        )
         road.commands.add_button(messages.BUTTON_PREFIX, self._click)
         road.dispatcher.takers.append(self._steer)
 
@@ -87,11 +93,11 @@ class CampaignCommands:
         lines = [f"- `{each.id}` {each.status}: {literal(shorten(each.title, 80))}" for each in visible[:_LISTED]]
         return "\n".join(lines) or "There are no campaigns yet."
 
-    async def _steer(self, asker: Asker, text: str) -> str | None:
+    async def _steer(self, asker: Asker, text: str, files: Sequence[File]) -> str | None:
         live = Campaign.filter(address=asker.address, status__in=LIVE).order_by("-created_at")
         if self._engine.is_idle or not (campaign := await live.first()):
             return None
-        board = await self._campaigns.steer(campaign.id, asker, text)
+        board = await self._campaigns.steer(campaign.id, asker, text, files)
         return _NOTED.get(board.campaign.status, "The campaign has just ended. Send that again.")
 
 

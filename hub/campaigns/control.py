@@ -2,7 +2,8 @@
 
 import asyncio
 import hashlib
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import asdict, replace
 
 from hub.campaigns.board import STUCK, WORKING, Board
 from hub.campaigns.engine import Engine
@@ -12,9 +13,11 @@ from hub.campaigns.voice import spent_on
 from hub.campaigns.work import PhaseTurns
 from hub.core.errors import InputError
 from hub.core.markup import code_span, literal, storable
+from hub.core.messages import File
 from hub.core.toolcalls import Mode
 from hub.core.turns import UNFINISHED, Asker
 from hub.ledger.book import Ledger
+from hub.pipeline.surroundings import MOST_FILES
 from hub.road import Road
 from hub.runners.checkouts import Checkout
 from hub.runners.errors import RunnerError
@@ -210,15 +213,15 @@ class Campaigns:
         self._engine.wake(board.campaign.id)
         return True
 
-    async def steer(self, campaign_id: str, asker: Asker, text: str) -> Board:
-        """Every later prompt holds the text, and work that is under way is begun again with it."""
-        board, interrupted = await self._guide(campaign_id, asker, text)
+    async def steer(self, campaign_id: str, asker: Asker, text: str, files: Sequence[File]) -> Board:
+        """Every later prompt has the text and the files, and work that is under way is begun again with them."""
+        board, interrupted = await self._guide(campaign_id, asker, text, files)
         for turn in await Turn.filter(id__in=interrupted, status__in=UNFINISHED):
             await self._road.queue.stop(turn, stopped(Reason.STEERED, "Interrupted to take in new guidance."))
         return board
 
     @atomic
-    async def _guide(self, campaign_id: str, asker: Asker, text: str) -> tuple[Board, list[int]]:
+    async def _guide(self, campaign_id: str, asker: Asker, text: str, files: Sequence[File]) -> tuple[Board, list[int]]:
         board = await Board.hold(campaign_id, self._ledger)
         campaign = board.campaign
         if campaign.status not in LIVE or any(note["key"] == asker.key for note in campaign.guidance):
@@ -228,9 +231,10 @@ class Campaigns:
                 f"A campaign takes {MOST_GUIDANCE} messages of up to {LONGEST_GUIDANCE:,} characters each. "
                 "Shorten it, or cancel the campaign and change its plan."
             )
-        campaign.guidance.append(
-            {"key": asker.key, "name": asker.name, "text": self._road.redactor.mask(storable(text))}
-        )
+        if len(campaign.files) + len(files) > MOST_FILES:
+            raise InputError(f"A campaign takes {MOST_FILES} files in all. Send fewer, or one archive.")
+        masked = self._road.redactor.mask(storable(text))
+        campaign.guidance.append({"key": asker.key, "name": asker.name, "text": masked, "files": [*map(asdict, files)]})
         campaign.redraft = campaign.status is CampaignStatus.PLANNING
         await board.save()
         self._engine.wake(campaign.id)

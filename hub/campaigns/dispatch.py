@@ -62,8 +62,9 @@ class Dispatcher:
         campaign.turns += 1
         asker = replace(campaign.asker, key=f"campaign:{campaign.id}:{campaign.turns}", origin=Origin.CAMPAIGN)
         mode = Mode(campaign.mode) if campaign.mode else None
+        files = () if kind == GATE else campaign.files
         turn = await self._queue.submit(
-            session, asker, prompt, kind=kind, data={"campaign": campaign.id, **data}, mode=mode
+            session, asker, prompt, kind=kind, files=files, data={"campaign": campaign.id, **data}, mode=mode
         )
         return int(turn.id)
 

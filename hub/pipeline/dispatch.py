@@ -43,7 +43,7 @@ _UNSPOKEN = "(The message has no text. Look at what came with it.)"
 URGENT = ("stop", "approve", "deny")
 """Commands that are held to no rate limit, and wait behind nothing slow."""
 
-Taker = Callable[[Asker, str], Awaitable[str | None]]
+Taker = Callable[[Asker, str, Sequence[File]], Awaitable[str | None]]
 """May take a message that has passed the hooks, in place of the thread's session. It then gives the reply."""
 
 
@@ -120,9 +120,9 @@ class Dispatcher:
             return passed.text
         if name and passed.text == text:
             raise self._commands.unknown(name)
-        if passed.text and (taken := await self._offer(asker, passed.text)):
-            return taken + " The files were not passed on: commit what it needs." * bool(row.attachments)
         files = await self.surroundings.files(row)
+        if (passed.text or files) and (taken := await self._offer(asker, passed.text or _UNSPOKEN, files)):
+            return taken
         await self._make_turn(row, asker, passed.text or _UNSPOKEN, [*passed.context, *context], files)
         return None
 
@@ -147,9 +147,9 @@ class Dispatcher:
                 return taken
         return await self._commands.run(asker, name, arguments)
 
-    async def _offer(self, asker: Asker, text: str) -> str | None:
+    async def _offer(self, asker: Asker, text: str, files: Sequence[File] = ()) -> str | None:
         for take in self.takers:
-            if reply := await take(asker, text):
+            if reply := await take(asker, text, files):
                 return reply
         return None
 

@@ -40,6 +40,21 @@ async def test_a_picture_and_a_log_reach_the_agent_and_are_never_committed(offic
     assert git(office.shop, "ls-tree", "-r", "--name-only", branch).split() == ["README.md", "new.txt"]
 
 
+async def test_a_file_that_steers_a_campaign_reaches_its_agent_and_is_not_committed(office):
+    make_repo(office.shop, {"TASK.md": "## Copy the notes\nDo it.\n"})
+    office.rules((r"notes\.txt", [{"run": "cat .nightdesk-files/*/notes.txt | tee copy"}]), ("", [{"sleep": 600}]))
+    async with FakeSlack() as slack:
+        office.connect(slack)
+        async with office.running():
+            said = await slack.mention("!campaign start TASK.md")
+            await office.prompted()
+            await slack.follow_up(said, "", files=[("notes.txt", b"Use oak.")])
+            await slack.wait_for(said, "Use oak.")
+            await slack.wait_for(said, "needs a person")
+    branch = git(office.shop, "for-each-ref", "--format=%(refname)", "refs/heads/nightdesk/*-1")
+    assert git(office.shop, "ls-tree", "-r", "--name-only", branch).split() == ["TASK.md", "copy"]
+
+
 async def test_an_agent_that_takes_no_pictures_gets_the_file_and_a_false_picture_is_only_a_file(office):
     office.agent["command"].append("--plain")
     async with FakeSlack() as slack:

@@ -6,6 +6,7 @@ from typing import Any
 from tortoise import Model, fields
 
 from hub.core.errors import InputError
+from hub.core.messages import File
 from hub.store.fields import AddressField, AskerField
 from hub.store.models.ledger import EntryKind, LedgerEntry
 from hub.store.models.sessions import CheckoutRow
@@ -37,8 +38,8 @@ class Campaign(Model):
     plan = fields.TextField(default="")
     """The text of TASK.md, frozen at the start."""
     mode = fields.CharField(16, null=True)
-    guidance: list[dict[str, str]] = fields.JSONField(default=list)
-    """What people wrote in its thread, each with the key of its message."""
+    guidance: list[dict[str, Any]] = fields.JSONField(default=list)
+    """What people wrote in its thread, each with the key and the files of its message."""
 
     status = fields.CharEnumField(CampaignStatus, max_length=16, db_index=True)
     reason = fields.TextField(default="")
@@ -68,6 +69,11 @@ class Campaign(Model):
 
     class Meta:
         table = "campaigns"
+
+    @property
+    def files(self) -> list[File]:
+        """Those that came with its guidance."""
+        return [File(**file) for note in self.guidance for file in note.get("files", ())]
 
 
 class PhaseStatus(StrEnum):
