@@ -3,7 +3,8 @@
 import asyncio
 import hashlib
 import uuid
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 
 from hub.core.errors import InputError
@@ -54,6 +55,7 @@ class Fleets:
         self._awaited: dict[str, asyncio.Event] = {}
         self._unseen_by: set[str | None] = set()
         road.plugs.context.append(self._results_block)
+        road.plugs.wrappers.append(self._labelled)
         road.events.subscribe(TurnFinished, self._finished)
 
     async def start(self) -> None:
@@ -143,6 +145,14 @@ class Fleets:
             del self._awaited[fleet.id]
         await run.slot.take(run.turn.agent)
         return _for_agent(await results(fleet))
+
+    @asynccontextmanager
+    async def _labelled(self, run: TurnRun) -> AsyncIterator[None]:
+        """Several answers grow in one thread, so each names its task."""
+        if "depth" in run.turn.data:
+            task = self._road.redactor.mask(run.turn.prompt[:10_000])
+            run.message.note(f"*Subagent: {literal(shorten(task, 80))}*")
+        yield
 
     def _follow(self, fleet: Fleet) -> None:
         self._fleet_of |= dict.fromkeys(fleet.turns, fleet.id)

@@ -47,6 +47,7 @@ async def test_they_run_side_by_side_and_their_results_reach_the_thread_and_the_
         await chat.wait_for("may have 2 subagents at once")
         (office.folder / "go").touch()
         results = (await chat.wait_for("The subagents have ended"))["whole"]
+        assert "make elm" in (await chat.wait_for("Subagent: make elm"))["footer"]
         for question in ("well?", "and now?"):
             await chat.ask(question)
     branches = re.findall(r"`(nightdesk/\S+)`, and are not proven", results)
