@@ -91,9 +91,11 @@ class _Patient:
                 else:
                     outage.end()
                     return result
-        finally:
-            # A caller that was cancelled leaves nobody to see the end. The next write finds out anew.
+        except BaseException:
+            # Nobody is left to see the end, so the next write finds out anew. It must not revive this transaction.
             outage.problem = None
+            await self.rollback()
+            raise
 
     def _trouble(self, error: sqlite3.OperationalError) -> tuple[Outage, str]:
         """Raises the error, unless waiting may cure it."""

@@ -49,6 +49,7 @@ async def test_a_running_hub_passes_and_is_not_disturbed(office):
     assert found["telegram"] == "ok: It connects." and not telegram.violations
 
 
+@pytest.mark.sqlite
 async def test_each_failure_comes_with_its_cure(office, monkeypatch):
     monkeypatch.setattr("hub.care.doctor.machine._LISTED", 10_000)
     office.settings["proof"] = {"chromium": office.folder / "nowhere"}

@@ -43,3 +43,19 @@ async def test_a_hub_that_stops_waits_no_longer_and_keeps_no_half(tmp_path):
         with pytest.raises(asyncio.CancelledError):
             await grow()
         assert not await Person.exists()
+
+
+async def test_a_write_that_was_cancelled_while_it_waited_does_not_take_the_next_with_it(tmp_path):
+    async with open_database(tmp_path / "db"):
+        await allow_pages(1)
+        abandoned = asyncio.ensure_future(Person.bulk_create([Person(name=LARGE)]))
+        await until(store_problem)
+        abandoned.cancel()
+        await asyncio.wait([abandoned])
+
+        writing = asyncio.create_task(Person.create(name=f"Ben{LARGE}"))
+        await until(store_problem)
+        await allow_pages(10**6)
+        await writing
+    async with open_database(tmp_path / "db"):
+        assert [person.name[:3] for person in await Person.all()] == ["Ben"]
