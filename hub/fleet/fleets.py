@@ -106,7 +106,7 @@ class Fleets:
             )
             turns.append(turn.id)
         fleet = await Fleet.create(
-            id=fleet_id, key=asker.key, asker=asker, parent_session=parent and parent.id, depth=depth, turns=turns
+            id=fleet_id, key=asker.key, asker=asker, parent_session=parent and parent.id, turns=turns
         )
         listing = [f"{number}. {literal(shorten(task, 120))}" for number, task in enumerate(tasks, 1)]
         started = Reply("\n".join([f"Started {counted(len(tasks), 'subagent')}:", *listing]))

@@ -202,7 +202,6 @@ class Migration(migrations.Migration):
                 ("key", fields.CharField(unique=True, max_length=560)),
                 ("asker", AskerField(generated=False, null=False, unique=False)),
                 ("parent_session", fields.CharField(null=True, max_length=32)),
-                ("depth", fields.IntField()),
                 ("turns", fields.JSONField(default=list, encoder=JSON_DUMPS, decoder=loads)),
                 ("reported", fields.BooleanField(default=False, db_index=True)),
                 ("unseen", fields.BooleanField(default=False, db_index=True)),

@@ -146,7 +146,6 @@ class Fleet(Model):
     key = fields.CharField(560, unique=True)
     asker = AskerField()
     parent_session = fields.CharField(32, null=True)
-    depth = fields.IntField()
     turns: list[int] = fields.JSONField(default=list)
     reported = fields.BooleanField(default=False, db_index=True)
     unseen = fields.BooleanField(default=False, db_index=True)
