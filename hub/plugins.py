@@ -18,6 +18,7 @@ from hub.core.messages import Reply
 from hub.core.plugins import Desk
 from hub.core.toolcalls import PolicyHook
 from hub.delivery.outbox import Outbox
+from hub.memory.consolidation.turns import is_pass
 from hub.pipeline.hooks import Hooks
 from hub.policy.gate import Gate
 from hub.settings.home import Home
@@ -46,7 +47,9 @@ class HubDesk:
         self._events.subscribe(kind, subscriber)
 
     async def post(self, key: str, address: Address, reply: Reply) -> None:
-        await self._outbox.put(f"plugin:{key}", address, reply)
+        # Events tell of memory's own turns too, which are in no chat.
+        if not is_pass(address):
+            await self._outbox.put(f"plugin:{key}", address, reply)
 
 
 def load_plugins(names: Sequence[str], home: Home, desk: Desk) -> None:

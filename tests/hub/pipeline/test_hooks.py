@@ -5,7 +5,7 @@ import pytest
 from hub.core.errors import InputError
 from hub.pipeline.hooks import LONGEST_HOOK
 from tests.kit.clock import SkippingClock
-from tests.kit.hub import hurried
+from tests.kit.hub import hurried, settled
 
 
 async def test_hooks_in_the_settings_run_in_order(office):
@@ -45,6 +45,7 @@ async def test_a_plug_in_hooks_commands_listens_and_posts(office):
                 return f"Hello, {text}."
 
             async def cheer(event):
+                await desk.post(f"lost{event.turn}", Address("~memory", "1"), Reply("For nobody."))
                 await desk.post(f"cheer{event.turn}", event.address, Reply(f"That one {event.status}."))
 
             desk.add_hook(shout)
@@ -58,6 +59,7 @@ async def test_a_plug_in_hooks_commands_listens_and_posts(office):
         assert "`!greet`: Say hello" in await chat.ask("!help")
         assert await chat.ask("quiet") == "echo: QUIET"
         await chat.wait_for("That one completed.")
+        await settled()
 
 
 async def test_a_broken_hook_or_command_lets_nothing_through_and_blocks_nothing(office):

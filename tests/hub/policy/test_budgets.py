@@ -1,7 +1,7 @@
 """Each cap, with its warning and its stop."""
 
 import asyncio
-from datetime import date
+from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -124,7 +124,7 @@ async def test_tokens_are_priced_from_the_settings_and_cost_shows_the_totals(off
             f"- Today: {day} The cap is $50.00.",
             f"- This month: {day}",
         ]
-        await Turn.all().update(started_at="2027-01-03T23:30:00+00:00")
+        await Turn.all().update(started_at=datetime.fromisoformat("2027-01-03T23:30:00+00:00"))
         zones = ("Europe/Berlin", "UTC")
         assert [await turns_since(date(2027, 1, 4), ZoneInfo(zone)).count() for zone in zones] == [3, 0]
 
