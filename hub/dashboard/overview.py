@@ -48,11 +48,12 @@ class Overview:
     async def _show(self, call: Call) -> object:
         viewer, settings = call.viewer, self._road.settings
         today = await spent(turns_since(self._road.clock.now().astimezone(settings.zone).date(), settings.zone))
-        campaigns = await Campaign.filter(status__in=LIVE).select_related("checkout").limit(WINDOW)
+        live = Campaign.filter(status__in=LIVE).select_related("checkout")
+        campaigns = await live.order_by("created_at").limit(WINDOW)
         judgements = await Judgement.all().order_by("-turn").limit(_LATEST)
         latest = {each.checkout: each for each in reversed(judgements)}
         verdicts = await self._views.verdicts(viewer, sorted(latest.values(), key=lambda each: -each.turn))
-        failing = await Job.filter(status=JobStatus.PAUSED, failures__gt=0).limit(WINDOW)
+        failing = await Job.filter(status=JobStatus.PAUSED, failures__gt=0).order_by("created_at").limit(WINDOW)
         ended = Campaign.filter(status__not_in=LIVE).select_related("checkout").order_by("-ended_at").limit(_LATEST)
         return {
             "ended": await campaigns_json([each for each in await ended if viewer.sees(each.asker)][:3]),

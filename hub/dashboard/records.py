@@ -60,7 +60,8 @@ class Records:
             return {"name": bank.name, "label": label, "may_edit": viewer.has(Role.APPROVER) or is_own(viewer, bank)}
 
         others = [bank for bank in await self._banks.listed() if bank.name not in workspaces and not bank.retired_at]
-        proposals = await Proposal.filter(state=ProposalState.WAITING).select_related("bank").limit(WINDOW)
+        waiting = Proposal.filter(state=ProposalState.WAITING).select_related("bank")
+        proposals = await waiting.order_by("at").limit(WINDOW)
         return {
             "banks": [
                 *({"name": name, "label": name, "may_edit": viewer.has(Role.APPROVER)} for name in workspaces),

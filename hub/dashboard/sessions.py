@@ -121,7 +121,7 @@ class SessionPages:
                 "earlier": page[_TURNS - 1].id if len(page) > _TURNS else None,
                 "turns": await asyncio.to_thread(lambda: [*map(self._turn, turns, drafts)]),
                 "steps": [picked(step, "id", "turn_id", "kind", "text", "status") for step in reversed(steps)],
-                "verdicts": await self._views.verdicts(viewer, await Judgement.filter(turn__in=ids)),
+                "verdicts": await self._views.verdicts(viewer, await Judgement.filter(turn__in=ids).order_by("turn")),
                 "ledger": await ledger_of(book_of(session)),
             }
         )
