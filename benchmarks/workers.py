@@ -81,10 +81,22 @@ def usage(processes: list[psutil.Process]) -> tuple[float, float]:
     return sum(each.memory_info().rss for each in processes) / 1e6, sum(sum(each.cpu_times()[:4]) for each in processes)
 
 
+async def keep_busy(office: Office, names: list[str]) -> None:
+    """Each session has had one turn."""
+    sent = dict.fromkeys(names, 1)
+    while True:
+        done = dict(office.sql("SELECT address, count(*) FROM turns WHERE status = 'completed' GROUP BY address"))
+        for name in names:
+            if sent[name] - int(done[f"web:{name}"]) < 2:
+                sent[name] += 1
+                await office.chat(name).say("Wait")
+        await asyncio.sleep(0.5)
+
+
 async def throughput(folder: Path, temporal: TemporalServer, workers: int, options: argparse.Namespace) -> dict:
     """Every session always has a turn waiting. Those that end within the window count."""
     office = office_in(folder, ("Wait$", [{"sleep": options.wait}, {"say": "Waited."}]))
-    chats = [office.chat(f"chat{number}") for number in range(options.sessions)]
+    names = [f"chat{number}" for number in range(options.sessions)]
     async with AsyncExitStack() as stack:
         crew = await stack.enter_async_context(crew_of(office, temporal, lease="30s"))
         hub = await stack.enter_async_context(office.process())
@@ -92,23 +104,26 @@ async def throughput(folder: Path, temporal: TemporalServer, workers: int, optio
         parts = {"hub": [hub], "workers": [each.process for each in hired], "temporal": [temporal.process]}
         parts = {name: [psutil.Process(each.pid) for each in processes] for name, processes in parts.items()}
         # One at a time on each worker first, so that what is loaded once is not laid to the sessions.
-        for first, last in ((0, workers), (workers, len(chats))):
+        for first, last in ((0, workers), (workers, len(names))):
             before = {name: usage(processes) for name, processes in parts.items()}
-            for chat in chats[first:last]:
-                await chat.say("Wait")
+            for name in names[first:last]:
+                await office.chat(name).say("Wait")
             await until_completed(office, last)
         warm = {name: usage(processes) for name, processes in parts.items()}
-        for _ in range(int(options.seconds / options.wait) + 4):
-            for chat in chats:
-                await chat.say("Wait")
-        await asyncio.sleep(options.wait)
+        stack.callback(asyncio.create_task(keep_busy(office, names)).cancel)
+        await asyncio.sleep(2 * options.wait)
         opened, busy = datetime.now(UTC), {name: usage(processes) for name, processes in parts.items()}
         await asyncio.sleep(options.seconds)
         closed, after = datetime.now(UTC), {name: usage(processes) for name, processes in parts.items()}
-        turns = sum(opened <= ended < closed for _, ended in completed(office))
-    added = len(chats) - workers
+        ends = sorted(ended for _, ended in completed(office) if opened <= ended < closed)
+    # Turns end in waves, so a plain count would hang on where the window's edges fall. This times whole waves.
+    seats, turns, added = workers * CAPACITY, len(ends), len(names) - workers
+    wave = statistics.mean(
+        (later - earlier).total_seconds() for earlier, later in zip(ends, ends[seats:], strict=False)
+    )
     return {
         "turns": turns,
+        "turns_per_minute": round(seats * 60 / wave, 1),
         "cpu_ms_per_turn": {name: round((after[name][1] - busy[name][1]) * 1000 / turns) for name in parts},
         "rss_mb": {name: round(warm[name][0] / len(parts[name])) for name in parts},
         "mb_per_session": {name: round((warm[name][0] - before[name][0]) / added, 2) for name in ("hub", "workers")},
@@ -121,7 +136,7 @@ async def measure(options: argparse.Namespace) -> dict:
             figures = {"turn": await latency(folder, temporal, options.turns)}
             for workers in (1, 4):
                 figures[f"{workers} workers"] = await throughput(folder / str(workers), temporal, workers, options)
-    gain = figures["4 workers"]["turns"] / figures["1 workers"]["turns"]
+    gain = figures["4 workers"]["turns_per_minute"] / figures["1 workers"]["turns_per_minute"]
     return figures | {"gain": round(gain, 2), "load_average": round(os.getloadavg()[0], 1)}
 
 

@@ -41,7 +41,8 @@ async def examine(
         yield Finding("settings", Status.OK, str(home.config) if home.config.exists() else unwritten)
     except (NightdeskError, OSError) as error:
         yield Finding("settings", Status.FAILED, _explain(error))
-    yield Finding("hub", Status.OK, f"It is running at {hub.url}." if hub else "None is running on this home.")
+    if not (settings and settings.worker):
+        yield Finding("hub", Status.OK, f"It is running at {hub.url}." if hub else "None is running on this home.")
     with tempfile.TemporaryDirectory(prefix="nightdesk-doctor-", ignore_cleanup_errors=True) as folder:
         for name, check in _checks(home, Home(Path(folder)), settings, hub, prompt, clock):
             progress(f"Checking the {name}")
@@ -63,7 +64,8 @@ def _checks(
 
     launcher = Launcher(scratch, clock)
     yield "privacy", machine.check_privacy(home)
-    yield "database", machine.check_database(home)
+    if not (settings and settings.worker):
+        yield "database", machine.check_database(home)
     yield "disk", machine.check_disk(home)
     yield "sandbox", programs.check_sandbox(launcher, settings)
     yield "open services", machine.check_open_services(hub.port if hub else None)

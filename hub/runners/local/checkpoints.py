@@ -35,11 +35,11 @@ async def present(git: Git, objects: list[str]) -> list[str]:
 
 
 async def pack(git: Git, wanted: list[str], held: list[str], file: Path) -> None:
-    """Writes all that the wanted objects reach, but for what the receiver holds."""
-    lines = [*wanted, *(f"^{name}" for name in await present(git, held))]
+    """Writes all that the wanted objects reach, but for what the held ones do. Both must be present."""
+    lines = [*wanted, *(f"^{name}" for name in held)]
     listing = "".join(f"{line}\n" for line in lines).encode()
     await git.output("pack-objects", "--quiet", "--revs", "--delta-base-offset", "--stdout", stdin=listing, into=file)
 
 
 async def unpack(git: Git, file: Path) -> None:
-    await git.script('git index-pack --stdin <"$1"', str(file))
+    await git.script('exec git index-pack --stdin <"$1"', str(file))

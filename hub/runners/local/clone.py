@@ -112,7 +112,8 @@ class Clone:
             if saved.work:
                 # Fails unless every object has arrived.
                 await self._source.git("rev-list", "--objects", "--quiet", saved.work, f"^{saved.base}", "--")
-            await self._vault.hold_base(saved.base)
+            if saved.base != self._vault.held_base:
+                await self._vault.hold_base(saved.base)
             await self._vault.hold_work(saved.work)
             record.base_name, record.base, record.base_refs = saved.base_name, saved.base, list(saved.base_refs)
             record.former_base, record.notes, self._last_save = saved.former_base or "", list(saved.notes), None

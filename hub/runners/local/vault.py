@@ -32,6 +32,8 @@ class Vault:
         self._base = f"refs/nightdesk-base/{checkout}"
         self._subject = f"Work in progress on {self.branch}"
         self._latest: str | None = None
+        self.held_base: str | None = None
+        """As this process last set it."""
 
     async def work(self) -> str | None:
         self._latest = await self._git.commit_of(self._work)
@@ -51,6 +53,7 @@ class Vault:
     async def hold_base(self, commit: str) -> None:
         """Keeps `git gc` from pruning objects that the checkout borrows."""
         await self._git("update-ref", "--create-reflog", self._base, commit)
+        self.held_base = commit
 
     async def hold_work(self, commit: str | None) -> None:
         change = ("--create-reflog", self._work, commit) if commit else ("-d", self._work)

@@ -97,7 +97,8 @@ class WorkerRoutes:
     async def _give_objects(self, request: web.Request, visit: Visit) -> web.StreamResponse:
         wish, source = await _body(Wish, request), await self._origins.source(visit.checkout)
         with tempfile.NamedTemporaryFile() as file:
-            await checkpoints.pack(source.git, wish.wanted, wish.held, Path(file.name))
+            held = await checkpoints.present(source.git, wish.held)
+            await checkpoints.pack(source.git, wish.wanted, held, Path(file.name))
             return await _stream(request, Path(file.name))
 
     async def _take_objects(self, request: web.Request, visit: Visit) -> web.StreamResponse:

@@ -173,7 +173,8 @@ class Guest:
             return
         async with self._runner.places.clone(checkout) as clone:
             now = await clone.checkpoint()
-        if now.work and now.work not in (held := [now.base, *self._at_hub.commits]):
+        held = [commit for commit in (now.base, self._at_hub.work) if commit]
+        if now.work and now.work not in held:
             await self._mirror.send(self._hub, now.work, held)
         # While the hub's branch lags behind, each save tries to move it again.
         if now != self._at_hub or self._refusal:
