@@ -26,7 +26,7 @@ END_OF_TEXT = "-"
 """Stands between the terms of the text, which are in order, and the others."""
 _SEAL = 0
 """The id of an empty document, which says that the index is complete. It is lost whenever the index is."""
-_SIGNS_OF_DAMAGE = re.compile("malformed|vtable constructor failed|invalid fts5 file format|SQL logic error")
+_SIGNS_OF_DAMAGE = re.compile("malformed|vtable constructor failed|fts5|SQL logic error")
 
 
 class IndexDamaged(NightdeskError):
@@ -89,9 +89,10 @@ class FullText:
         return [memory for (memory,) in await self._query(_sql().missing, after, limit)]
 
     async def frequencies(self, banks: Sequence[int], terms: Collection[str]) -> dict[str, int]:
-        """How many memories hold each term. Thousands may be an estimate."""
+        """How many memories hold each term. Thousands may be a rough estimate."""
         sql = _sql()
-        rows = await self._query(sql.frequencies, json.dumps([_any_of(sql, banks, [term]) for term in terms]))
+        asked = [(_any_of(sql, banks, [term]), _beginnings(banks, term)) for term in terms]
+        rows = await self._query(sql.frequencies, json.dumps(asked))
         return {term: count for term, (count,) in zip(terms, rows, strict=True)}
 
     async def best(self, banks: Sequence[int], terms: Collection[str], limit: int) -> list[int]:
@@ -110,7 +111,7 @@ class FullText:
         return [Document(each, place, text, date.fromisoformat(day), terms) for each, place, text, day, terms in rows]
 
     async def _matching(self, sql: str, expression: str, limit: int) -> list[int]:
-        return [memory for (memory,) in await self._query(sql, expression, limit)] if expression else []
+        return [memory for (memory,) in await self._query(sql, expression, limit)] if expression and limit else []
 
     async def _query(self, sql: str, *values: object) -> Sequence[Any]:
         with self._noticing_damage():
@@ -129,6 +130,10 @@ class FullText:
 
 def _sql() -> Dialect:
     return POSTGRES if connections.get("default").capabilities.dialect == "postgres" else SQLITE
+
+
+def _beginnings(banks: Sequence[int], term: str) -> list[str]:
+    return [f"{bank}:{term.removesuffix(ANY_ENDING)}" for bank in banks] if term.endswith(ANY_ENDING) else []
 
 
 def _any_of(sql: Dialect, banks: Sequence[int], terms: Collection[str]) -> str:

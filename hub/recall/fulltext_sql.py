@@ -21,23 +21,36 @@ class Dialect:
     scrub: tuple[str, ...]
     missing: str
     frequencies: str
+    """Takes pairs: a search expression, and the beginnings of terms that it stands for, if any."""
     best: str
     newest: str
     documents: str
 
 
 _MOST_COUNTED = 4000
-# Past that many, a count is estimated from how densely the newest holders lie. So it costs no more as a bank grows.
-_COUNT = f"""SELECT CASE WHEN count(*) < {_MOST_COUNTED} THEN count(*) ELSE
-    count(*) * (max(id) + 1 - (SELECT rowid FROM {TABLE} WHERE {TABLE} MATCH asked.value ORDER BY rowid LIMIT 1))
-    / (max(id) + 1 - min(id))
-END FROM (SELECT rowid AS id FROM {TABLE} WHERE {TABLE} MATCH asked.value ORDER BY rowid DESC LIMIT {_MOST_COUNTED})"""
+"""A count goes no further, so that it costs no more as a bank grows."""
+_HOLDERS = f"FROM {TABLE} WHERE {TABLE} MATCH json_extract(asked.value, '$[0]')"
+# For a beginning, MATCH merges all of its holders before it gives the first. So the vocabulary is asked before it.
+# Of a common term, the number is estimated from how densely its newest holders lie.
+_FREQUENCIES = f"""SELECT CASE WHEN EXISTS (
+    SELECT 1 FROM json_each(asked.value, '$[1]') AS beginning WHERE (
+        SELECT 1 FROM temp.vocabulary WHERE term >= beginning.value AND term < beginning.value || char(1114111)
+        LIMIT 1 OFFSET {_MOST_COUNTED}
+    )
+) THEN {_MOST_COUNTED} ELSE (
+    SELECT CASE WHEN count(*) < {_MOST_COUNTED} THEN count(*) ELSE
+        count(*) * (max(id) + 1 - (SELECT rowid {_HOLDERS} ORDER BY rowid LIMIT 1)) / (max(id) + 1 - min(id))
+    END FROM (SELECT rowid AS id {_HOLDERS} ORDER BY rowid DESC LIMIT {_MOST_COUNTED})
+) END FROM json_each(?) AS asked"""
 _IN_JSON = "IN (SELECT value FROM json_each(?))"
 SQLITE = Dialect(
     term=lambda term, is_prefix: f'"{term}"*' if is_prefix else f'"{term}"',
     either=" OR ",
     both=" AND ",
-    create=(f"CREATE VIRTUAL TABLE IF NOT EXISTS {TABLE} USING fts5(terms, tokenize=\"ascii tokenchars '.:+#@-'\")",),
+    create=(
+        f"CREATE VIRTUAL TABLE IF NOT EXISTS {TABLE} USING fts5(terms, tokenize=\"ascii tokenchars '.:+#@-'\")",
+        f"CREATE VIRTUAL TABLE IF NOT EXISTS temp.vocabulary USING fts5vocab(main, {TABLE}, instance)",
+    ),
     # A damaged index cannot be opened, not even by DROP TABLE. So it is struck from the schema, and its parts dropped.
     drop=(
         "PRAGMA writable_schema=ON",
@@ -51,7 +64,7 @@ SQLITE = Dialect(
     scrub=("PRAGMA secure_delete=ON", f"INSERT INTO {TABLE} ({TABLE}) VALUES ('optimize')"),
     missing="SELECT id FROM memories WHERE id > ? AND superseded_at IS NULL AND NOT EXISTS "
     f"(SELECT 1 FROM {TABLE}_docsize AS held WHERE held.id = memories.id) ORDER BY id LIMIT ?",
-    frequencies=f"SELECT ({_COUNT}) FROM json_each(?) AS asked",
+    frequencies=_FREQUENCIES,
     best=f"SELECT rowid FROM {TABLE} WHERE {TABLE} MATCH ? ORDER BY rank, rowid DESC LIMIT ?",
     newest=f"SELECT rowid FROM {TABLE} WHERE {TABLE} MATCH ? ORDER BY rowid DESC LIMIT ?",
     documents="SELECT id, place, key || ' ' || text, substr(at, 1, 10), replace(terms, ' ' || bank_id || ':', ' ') "
@@ -94,8 +107,8 @@ POSTGRES = Dialect(
     scrub=(),
     missing="SELECT id FROM memories WHERE id > $1 AND superseded_at IS NULL AND NOT EXISTS "
     f"(SELECT FROM {TABLE} AS held WHERE held.id = memories.id AND held.id > $1) ORDER BY id LIMIT $2",
-    frequencies=f"SELECT (SELECT count(*) FROM {TABLE} WHERE lexemes @@ asked::tsquery) "
-    "FROM json_array_elements_text($1::text::json) AS asked",
+    frequencies=f"SELECT (SELECT count(*) FROM {TABLE} WHERE lexemes @@ (asked ->> 0)::tsquery) "
+    "FROM json_array_elements($1::text::json) AS asked",
     best=_BM25,
     # By the sum, the planner cannot walk all ids backwards in the hope of an early match.
     newest=f"SELECT id FROM {TABLE} WHERE lexemes @@ $1::text::tsquery ORDER BY id + 0 DESC LIMIT $2",

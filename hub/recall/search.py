@@ -87,7 +87,9 @@ class Search:
         if len(rare) < len(terms):
             own = [word.forms[0][0] for word in words if word.forms]
             found = await self._keywords.newest(banks, own, _BY_OCCASION) + found
-            found += await self._keywords.newest(banks, [terms[len(rare)]], max(0, limit - len(found)))
+            # A whole term comes first, as a common beginning is slow to look up.
+            next_rarest = min(terms[len(rare) :], key=lambda term: term.endswith(ANY_ENDING))
+            found += await self._keywords.newest(banks, [next_rarest], max(0, limit - len(found)))
         return found
 
     async def _by_occasion(self, banks: Sequence[int], periods: Sequence[Period], speakers: Sequence[str]) -> list[int]:

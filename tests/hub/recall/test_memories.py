@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hub.recall.fulltext import FullText
 from hub.recall.fulltext_sql import TABLE
 from hub.recall.memories import Episode
 from hub.recall.query import Query
@@ -125,3 +126,12 @@ async def test_a_lost_full_text_index_is_rebuilt(office):
 def test_no_query_gives_a_term_that_could_be_an_operator(text):
     for term in Query.parse(text, datetime.now(UTC).date()).terms:
         assert term.rstrip("*") and not {*' "*'} & {*term.removesuffix("*")}
+
+
+@pytest.mark.sqlite
+async def test_thousands_of_holders_are_estimated_and_fewer_are_counted(office):
+    async with office.running():
+        index = FullText()
+        await index.put(7, {number: ["oak" if number % 2 else "elm", f"ash{number}"] for number in range(1, 12_001)})
+        found = await index.frequencies([7, 8], ["oak", "oa*", "ash1199*", "ash5", "yew", "ye*"])
+    assert found == {"oak": pytest.approx(6000, abs=5), "oa*": 4000, "ash1199*": 11, "ash5": 1, "yew": 0, "ye*": 0}
