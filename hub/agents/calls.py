@@ -35,8 +35,8 @@ class ToolCalls:
     def merge(self, piece: Json) -> ToolCall:
         """Blocks while it compares the texts of a diff, if `has_diff(piece)`."""
         known = self._pieces.pop(_id(piece), {})
-        if known.get("status") in ("completed", "failed") and piece.get("sessionUpdate") != "tool_call_update":
-            known = {}  # The id is being used again.
+        if self._is_another_call(piece, known):
+            known = {}
         merged = known | {key: piece[key] for key in ("title", "status", "locations") if piece.get(key)}
         if loose.text(piece, "kind") in _KINDS:
             merged["kind"] = piece["kind"]
@@ -45,6 +45,7 @@ class ToolCalls:
             merged["rawInput"] = loose.table(known, "rawInput") | raw if isinstance(raw, dict) else raw
         # A request under the id of an earlier one may name a stage of the call, and not the tool.
         merged["first_title"] = known.get("first_title") or loose.text(piece, "title")
+        merged["asked"] = known.get("asked") or "sessionUpdate" not in piece
         merged["name"] = _given_name(piece) or known.get("name", "")
         if changes := _changes(piece):
             merged["diff"] = "".join(map(_unified, changes))
@@ -54,13 +55,25 @@ class ToolCalls:
             del self._pieces[next(iter(self._pieces))]
         return self._normalise(_id(piece), merged)
 
+    def _is_another_call(self, piece: Json, known: Json) -> bool:
+        """Whether the id is being used again. A new call must not be judged by what an earlier one would do."""
+        if piece.get("sessionUpdate") == "tool_call_update":
+            return False
+        if known.get("status") in ("completed", "failed"):
+            return True
+        renamed = any(piece.get(key) and piece[key] != known.get(key) for key in ("title", "kind", "rawInput"))
+        return bool(known.get("asked")) and renamed and not self._preset.keeps_ids_apart
+
     def _normalise(self, call: str, merged: Json) -> ToolCall:
         raw, title, name = merged.get("rawInput"), loose.text(merged, "title"), self._name(call, merged)
         is_mcp = name.startswith("mcp__")
         # Qwen calls loading a skill a read, which names no file.
         kind = "other" if is_mcp or name == "skill" else merged.get("kind", "other")
         own_input = {} if is_mcp else loose.table(raw)
-        command = _command(own_input) if kind in ("execute", "other") else None
+        command = _command(own_input)
+        # An agent may call a command a read or a fetch. A lone word there is rather an editor's `view` or `create`.
+        if command and kind not in ("execute", "other") and re.fullmatch(r"\w+", command):
+            command = None
         if command is None and kind == "execute":
             command = loose.text(raw) or (_unquoted(title) if self._preset.titles_hold_commands else "") or None
         directory = next(filter(None, (loose.text(own_input, key) for key in _DIRECTORY_KEYS)), None)
@@ -68,7 +81,7 @@ class ToolCalls:
         return ToolCall(
             id=call,
             title=title,
-            kind="execute" if command else kind,
+            kind="execute" if command and kind == "other" else kind,
             status=status if status in _STATUSES else "pending",
             name=name,
             command=command,

@@ -79,7 +79,8 @@ class Conversation:
             turn.abandon()
             return
         try:
-            turn.finish(await self.process.request("session/prompt", {"sessionId": self.id, "prompt": blocks}))
+            result = await self.process.request("session/prompt", {"sessionId": self.id, "prompt": blocks})
+            turn.finish(result, self.agent.diagnosis)
         except RunnerError as error:
             if error.failure is Failure.SESSION_LOST:
                 self.process.abandoned.add(self.id)

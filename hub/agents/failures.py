@@ -13,6 +13,9 @@ from hub.sandbox.child import LONGEST_LINE
 _AUTH_REQUIRED = -32000
 _QUOTED_CHARACTERS = 300
 _LAST_LINES = 12
+_FILE_MISSING = re.compile(r"no such file|no module named|cannot find (?:module|package)", re.I)
+_SHOW_THE_FILE = "check its `command`, and list under `readable` any folder that it needs in the sandbox"
+_STACK_FRAME = re.compile(r'\s+(?:at |File ")')
 
 
 def _status(codes: str) -> str:
@@ -42,8 +45,8 @@ _SIGNS = {
         r"|tool_use.{0,40}without.{0,10}tool_result"
     ),
     Failure.OUTAGE: (
-        r"overloaded|service unavailable|bad gateway|gateway time|server.error|econnre(?:fused|set)|enotfound"
-        r"|etimedout|fetch failed|connection (?:error|refused)|(?:unable to|cannot) connect"
+        r"overloaded|service unavailable|bad gateway|gateway time|server.error|econnre(?:fused|set)"
+        r"|\benotfound|etimedout|fetch failed|connection (?:error|refused)|(?:unable to|cannot) connect"
         rf"|{_status('50[0234]|529')}"
     ),
 }
@@ -67,8 +70,9 @@ class Diagnosis:
     def unconfined(self, reason: str) -> RunnerError:
         return self._error(Failure.NO_SANDBOX, f"requires a sandbox, and there is none here: {reason.rstrip('.')}")
 
-    def unstartable(self, error: OSError) -> RunnerError:
-        return self._error(Failure.AGENT_ERROR, f"could not be started ({_quote(str(error))}): check its `command`")
+    def unstartable(self, error: OSError | ValueError) -> RunnerError:
+        cure = "check its `command` and `env`"
+        return self._error(Failure.AGENT_ERROR, f"could not be started ({_quote(str(error))}): {cure}")
 
     def misplaced(self, file: Path) -> RunnerError:
         cure = "move it there, or list its folder under `readable`"
@@ -80,6 +84,9 @@ class Diagnosis:
 
     def broke_protocol(self, how: str) -> RunnerError:
         return self._error(Failure.AGENT_ERROR, f"{how}: update it, or check that its `command` speaks ACP version 1")
+
+    def ended_oddly(self, reason: str) -> RunnerError:
+        return self._explain(Failure.AGENT_ERROR, f"its turn ended with the stop reason {reason}")
 
     def overflowed(self) -> RunnerError:
         size = f"sent a message of more than {LONGEST_LINE >> 20} MB"
@@ -103,14 +110,16 @@ class Diagnosis:
         lines = [line for line in re.sub(r"\x1b\[[0-9;]*\w", "", stderr).splitlines() if line.strip()][-_LAST_LINES:]
         # A process that was killed did not choose its last words.
         if code >= 0 and code not in (137, 143):
-            for line in reversed(lines):
+            # A stack trace names files and functions, such as rate_limit.py, which are not the cause.
+            for line in (line for line in reversed(lines) if not _STACK_FRAME.match(line)):
                 if failure := classify(line):
                     return self._explain(failure, line)
         last = next((line for line in reversed(lines) if "error" in line.lower()), "".join(lines[-1:]))
         how = f"signal {-code}" if code < 0 else f"exit code {code}"
-        return self._explain(Failure.AGENT_DIED, f"{how}: {last}" if last else how)
+        cure = _SHOW_THE_FILE if _FILE_MISSING.search(last) else ""
+        return self._explain(Failure.AGENT_DIED, f"{how}: {last}" if last else how, cure)
 
-    def _explain(self, failure: Failure, said: str) -> RunnerError:
+    def _explain(self, failure: Failure, said: str, better_cure: str = "") -> RunnerError:
         sign_in = f"with `{self.preset.sign_in}`" if self.preset.sign_in else "to it"
         problem, cure = {
             Failure.SIGNED_OUT: ("is signed out", f"sign in {sign_in} on the hub's machine, or put a key in its `env`"),
@@ -121,7 +130,7 @@ class Diagnosis:
             Failure.AGENT_DIED: ("stopped unexpectedly", "send the message again to restart it"),
             Failure.AGENT_ERROR: ("failed", "send the message again, or start afresh with `!new`"),
         }[failure]
-        return self._error(failure, f"{problem} ({_quote(said)}): {cure}")
+        return self._error(failure, f"{problem} ({_quote(said)}): {better_cure or cure}")
 
     def _error(self, failure: Failure, predicate: str) -> RunnerError:
         return RunnerError(failure, f"The agent {self.agent} {predicate}.")

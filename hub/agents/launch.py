@@ -30,7 +30,9 @@ class Agent:
         self.preset = preset_for(settings.preset)
         self.diagnosis = Diagnosis(name, self.preset)
         self._launcher = launcher
-        self._command = settings.command or (PRESETS[settings.preset or ""], *self.preset.arguments)
+        command = settings.command or (PRESETS[settings.preset or ""], *self.preset.arguments)
+        # No shell reads the command, and the agent's own HOME is another.
+        self._command = tuple(f"{Path.home()}{word[1:]}" if word.startswith("~/") else word for word in command)
 
     async def status(self) -> AgentStatus:
         try:

@@ -144,7 +144,7 @@ class AgentProcess:
             return error
         except NightdeskError as error:
             return RunnerError(Failure.AGENT_ERROR, str(error))
-        except OSError as error:
+        except (OSError, ValueError) as error:
             return self._diagnosis.unstartable(error)
         else:
             self._pid, self._wire = child.pid, Wire(child, self)
@@ -155,9 +155,10 @@ class AgentProcess:
 
     async def _watch(self, child: Child, wire: Wire) -> RunnerError:
         exited = asyncio.Event()
-        draining = asyncio.create_task(self._drain(child, wire, exited))
+        draining = asyncio.create_task(self._drain(child, exited))
         try:
             if not self._ending:
+                # Its output ends when it exits, and all that it wrote before is still read, however long that takes.
                 await wire.closed.wait()
             if not (self._ending or wire.overflowed):
                 await self._clock.wait(exited, _LAST_WORDS)
@@ -174,7 +175,7 @@ class AgentProcess:
         log.warning("The agent %s ended with code %d. Its last output: %s", self._diagnosis.agent, code, stderr)
         return self._diagnosis.died(code, stderr)
 
-    async def _drain(self, child: Child, wire: Wire, exited: asyncio.Event) -> int:
+    async def _drain(self, child: Child, exited: asyncio.Event) -> int:
         """An agent whose stderr nobody reads blocks on it."""
         while chunk := await child.stderr.read(2**18):
             self._stderr += chunk
@@ -183,6 +184,4 @@ class AgentProcess:
                 self._stderr = b"".join(self._stderr[-_STDERR_KEPT:].split(None, 1)[1:])
         code = await child.wait()
         exited.set()
-        await self._clock.wait(wire.closed, _LAST_WORDS)
-        wire.closed.set()
         return code

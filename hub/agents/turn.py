@@ -7,6 +7,7 @@ from functools import partial
 from hub.agents import loose
 from hub.agents.calls import ToolCalls, has_diff
 from hub.agents.events import EventLog
+from hub.agents.failures import Diagnosis
 from hub.agents.loose import Json
 from hub.agents.permissions import OpenRequest
 from hub.agents.usage import with_cost, with_model_call, with_result
@@ -25,6 +26,8 @@ from hub.runners.turns import (
 )
 
 _ENDINGS = {
+    "": Ending.FINISHED,
+    "end_turn": Ending.FINISHED,
     "cancelled": Ending.STOPPED,
     "refusal": Ending.REFUSED,
     "max_tokens": Ending.CUT_SHORT,
@@ -46,10 +49,13 @@ class Turn:
         self._said_last = ""
         self._new_paragraph = False
         self._half_character = ""
+        self._message: object = None
 
     async def take_update(self, update: Json) -> None:
         match update.get("sessionUpdate"):
             case "agent_message_chunk":
+                if (message := update.get("messageId")) and message != self._message:
+                    self._message, self._new_paragraph = message, True
                 self._say(_chunk_text(update))
                 self._report(with_model_call(self._usage, update))
             case "agent_thought_chunk" if not self._thinking:
@@ -93,9 +99,13 @@ class Turn:
         for request in self._requests.values():
             request.cancel()
 
-    def finish(self, result: Json) -> None:
+    def finish(self, result: Json, diagnosis: Diagnosis) -> None:
+        """A reason that ACP does not have, such as `error`, is no success."""
         self._report(with_result(self._usage, result))
-        self._end(_ENDINGS.get(loose.text(result, "stopReason"), Ending.FINISHED))
+        if (reason := loose.text(result, "stopReason")) in _ENDINGS:
+            self._end(_ENDINGS[reason])
+        else:
+            self.fail(diagnosis.ended_oddly(reason))
 
     def fail(self, error: RunnerError) -> None:
         self._end(Ending.FAILED, error)
@@ -141,5 +151,6 @@ class Turn:
 def _chunk_text(update: Json) -> str:
     if isinstance(content := update.get("content"), str):
         return content
-    texts = (block.get("text") or block.get("uri") for block in loose.tables(content) if block.get("type") != "image")
+    blocks = (loose.table(block, "resource") or block for block in loose.tables(content))
+    texts = (block.get("text") or block.get("uri") for block in blocks if block.get("type") != "image")
     return "".join(text for text in texts if isinstance(text, str))

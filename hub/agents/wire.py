@@ -7,6 +7,7 @@ hands over updates and permission requests itself, one at a time, and leaves the
 import asyncio
 import json
 import logging
+import re
 from collections.abc import Awaitable
 from typing import Protocol
 
@@ -15,6 +16,11 @@ from hub.agents.loose import Json
 from hub.sandbox.child import Child
 
 PERMISSION_REQUEST = "session/request_permission"
+_NOISE = re.compile(r'[^{]*[^{ \t:=>](?=\{ ?"(?:jsonrpc|id|method|result)")')
+"""What was printed with no line end, such as a progress bar or a terminal's title. A log's label ends otherwise."""
+_LONGEST_NOISE = 2**16
+_UNREADABLE = (-32700, -32600)
+"""JSON-RPC's codes for a message that could not be read, whose id is thus unknown."""
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +36,8 @@ class Wire:
     def __init__(self, child: Child, listener: Listener) -> None:
         self._child = child
         self._listener = listener
+        self._last_request: object = None
+        """The id of the last message sent, if that was a request."""
         self.overflowed = False
         self.closed = asyncio.Event()
 
@@ -37,6 +45,7 @@ class Wire:
         """Never waits, so that an agent that has stopped reading cannot hold up its own cancellation."""
         if self._child.stdin.is_closing():
             raise ConnectionError
+        self._last_request = message.get("id") if "method" in message else None
         self._child.stdin.write(json.dumps(message).encode() + b"\n")
 
     async def receive(self) -> Json | None:
@@ -49,7 +58,10 @@ class Wire:
                 return message | {"params": await self._listener.on_permission(params)}
             elif isinstance(method, str):
                 return message
-            elif "id" in message:
+            elif message.get("id") is None and loose.at(message, "error", "code") in _UNREADABLE:
+                return _response(message | {"id": self._last_request})
+            elif "id" in message and not message.keys().isdisjoint(("jsonrpc", "result", "error")):
+                # With none of those it is a line of a log in JSON, which must not pass for the end of a turn.
                 return _response(message)
         self.closed.set()
         return None
@@ -66,11 +78,14 @@ class Wire:
 
 
 def _decode(line: bytes) -> Json:
+    text = line.decode("utf-8-sig", "replace")
     try:
-        return loose.table(json.loads(line.decode("utf-8-sig", "replace"), strict=False))
+        return loose.table(json.loads(text, strict=False))
     except (ValueError, RecursionError):
         log.debug("An agent wrote %d bytes that are not JSON to its standard output.", len(line))
-        return {}
+    noise = _NOISE.match(text, endpos=_LONGEST_NOISE)
+    message = _decode(text[noise.end() :].encode()) if noise else {}
+    return message if "jsonrpc" in message else {}
 
 
 def _response(message: Json) -> Json:

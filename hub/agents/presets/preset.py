@@ -61,6 +61,8 @@ class Preset:
     """Whether a call's first title is its tool's name."""
     mcp_kinds: tuple[str, ...] = ("other",)
     """The kinds that it gives MCP calls. The title of any other, which the model writes, must not pass for one."""
+    keeps_ids_apart = True
+    """Whether it is known to give each call an id of its own."""
     asks_twice = False
     """Whether it asks about one call in stages, so that a yes holds for the same question under the same id."""
 
@@ -80,3 +82,4 @@ class Preset:
 
 class AnyProgram(Preset):
     titles_hold_commands = True
+    keeps_ids_apart = False

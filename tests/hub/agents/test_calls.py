@@ -42,7 +42,8 @@ def test_commands(preset, piece, command):
     ],
 )
 def test_an_mcp_tool_has_one_name_on_every_agent(preset, piece):
-    call = merged(preset, piece, {**piece, "rawInput": {}, "title": "Later", "_meta": None})
+    request = {**piece, "rawInput": {}, "title": "Later", "_meta": None}
+    call = merged(preset, {"sessionUpdate": "tool_call", **piece}, request)
     assert (call.name, call.kind, call.command) == ("mcp__desk__note", "other", None)
 
 
@@ -62,6 +63,18 @@ def test_an_id_that_is_used_again_starts_afresh():
     done = {"kind": "execute", "status": "completed", "rawInput": {"command": "ls"}}
     call = merged(None, done, {"kind": "read", "rawInput": {"path": "a"}})
     assert (call.status, call.arguments) == ("pending", '{"path": "a"}')
+
+
+def test_a_second_request_under_one_id_is_not_judged_by_the_first():
+    first = {"kind": "execute", "title": "ls", "rawInput": {"command": "ls"}}
+    assert merged(None, first, {"kind": "execute", "title": "git push"}).command == "git push"
+    assert merged(None, first, {"title": "ls"}).command == "ls"
+
+
+@pytest.mark.parametrize(("given", "command"), [("cat a ../b", "cat a ../b"), (["rm", "a"], "rm a"), ("view", None)])
+def test_a_command_is_seen_whatever_kind_its_call_has(given, command):
+    call = merged(None, {"kind": "read", "rawInput": {"command": given, "path": "a"}})
+    assert (call.kind, call.command) == ("read", command)
 
 
 def test_diffs_and_paths():

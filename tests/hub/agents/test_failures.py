@@ -38,11 +38,18 @@ def test_errors(code, message, data, failure, words):
         (1, "Error: Authentication required\n", Failure.SIGNED_OUT),
         (1, "Authenticated as someone\npanic\n", Failure.AGENT_DIED),
         (-9, "429 rate limit, retrying\n", Failure.AGENT_DIED),
+        (1, "Error: getaddrinfo ENOTFOUND model.example\n", Failure.OUTAGE),
+        (1, "ModuleNotFoundError: No module named 'acp'\n", Failure.AGENT_DIED),
+        (1, '  File "/agent/rate_limit.py", line 3, in wait\nKeyError: 1\n', Failure.AGENT_DIED),
         (0, "", Failure.AGENT_DIED),
     ],
 )
 def test_deaths(code, stderr, failure):
     assert DIAGNOSIS.died(code, stderr).failure is failure
+
+
+def test_a_missing_file_points_to_the_sandbox():
+    assert "`readable`" in str(DIAGNOSIS.died(1, "FileNotFoundError: [Errno 2] No such file or directory: 'plan'"))
 
 
 def test_a_long_complaint_becomes_one_short_line_with_no_half_word():

@@ -42,6 +42,16 @@ async def test_a_missing_program_is_named_with_the_cure(rig, tmp_path):
     assert [status.problem for status in await rig.pool.statuses()] == [str(raised.value)]
 
 
+async def test_a_variable_that_cannot_be_set_fails_the_start_and_not_the_hub(rig):
+    with pytest.raises(RunnerError, match="`env`"):
+        await (await rig(env={"A=B": "c"})).open()
+
+
+async def test_a_tilde_in_the_command_is_the_operators_home(rig, operator):
+    put(operator / "bin/agent", "#!/bin/sh\n").chmod(0o755)
+    assert [status.problem for status in await (await rig(command=["~/bin/agent"])).pool.statuses()] == [""]
+
+
 async def test_with_no_sandbox_auto_warns_and_required_refuses(rig, monkeypatch):
     async def forbidden(self):
         return "Allow user namespaces."

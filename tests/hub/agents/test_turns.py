@@ -1,8 +1,10 @@
+import asyncio
 import json
 
 import pytest
 
 from hub.agents import events
+from hub.agents.turn import Turn
 from hub.core.toolcalls import EffectKind
 from hub.runners.errors import Failure
 from hub.runners.turns import (
@@ -16,6 +18,7 @@ from hub.runners.turns import (
     Usage,
 )
 from hub.sandbox.child import LONGEST_LINE
+from tests.hub.agents.rig import running
 from tests.kit.turns import follow
 from tests.kit.waiting import until
 
@@ -67,7 +70,7 @@ async def test_noise_and_malformed_messages_are_passed_over(rig):
     updates = [None, {"sessionUpdate": "novel"}, {"sessionUpdate": "tool_call", "locations": 7, "rawInput": [1]}]
     updates += [{"sessionUpdate": "usage_update", "cost": "free"}, {"sessionUpdate": "agent_message_chunk"}]
     steps = [*({"stdout": line} for line in lines), *({"update": update} for update in updates)]
-    turn = await (await rig()).run(*steps, {"say": "a\ud83d"}, {"say": "\ude00 \ude00"}, {"stop": "novel"})
+    turn = await (await rig()).run(*steps, {"say": "a\ud83d"}, {"say": "\ude00 \ude00"})
     assert (turn.text, turn.end.ending) == ("a😀 \ufffd", Ending.FINISHED)
 
 
@@ -76,6 +79,51 @@ async def test_a_malformed_error_is_still_a_failure(rig, answer):
     end = (await (await rig()).run({"stdout": json.dumps({"id": 2, **answer})}, {"sleep": 60})).end
     assert end.ending is Ending.FAILED
     assert "boom" in end.detail
+
+
+async def test_a_log_in_json_does_not_end_the_turn(rig):
+    log = {"stdout": json.dumps({"level": "info", "id": 2, "message": "got a prompt"})}
+    assert (await (await rig()).run(log, {"ask": "ls"})).text == "allowed"
+
+
+async def test_a_message_is_read_after_noise_with_no_line_end_but_not_from_a_log(rig):
+    rig = await rig()
+    update = {"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": "x"}}
+    params = {"sessionId": (await rig.open()).agent_session, "update": update}
+    line = json.dumps({"jsonrpc": "2.0", "method": "session/update", "params": params})
+    for before, text in {"Loading...": "x", "50%\r": "x", "\x1b]0;title\x07": "x", "sent: ": "", "out=": ""}.items():
+        assert (await rig.run({"stdout": before + line})).text == text
+
+
+async def test_a_prompt_that_the_agent_could_not_parse_fails(rig):
+    refusal = json.dumps({"jsonrpc": "2.0", "id": None, "error": {"code": -32700, "message": "Parse error"}})
+    assert "Parse error" in (await (await rig()).run({"stdout": refusal}, {"ask": "ls"})).end.detail
+
+
+async def test_all_that_an_agent_wrote_before_it_exited_is_read(rig, monkeypatch):
+    rig = await rig()
+    take_update = Turn.take_update
+
+    async def slowly(turn, update):
+        await until(lambda: not running(rig.pids[0]))
+        for _ in range(10):
+            rig.clock.skip(1)
+            await asyncio.sleep(0.03)
+        await take_update(turn, update)
+
+    monkeypatch.setattr(Turn, "take_update", slowly)
+    answer = json.dumps({"jsonrpc": "2.0", "id": 2, "result": {"stopReason": "end_turn"}})
+    turn = await rig.run({"say": "done"}, {"stdout": answer}, {"exit": 0})
+    assert (turn.text, turn.end.ending) == ("done", Ending.FINISHED)
+
+
+async def test_messages_are_parted_and_an_embedded_text_is_kept(rig):
+    def chunk(message, **content):
+        return {"update": {"sessionUpdate": "agent_message_chunk", "messageId": message, "content": content}}
+
+    embedded = chunk("b", type="resource", resource={"uri": "file:///notes", "text": "Two."})
+    turn = await (await rig()).run(chunk("a", type="text", text="On"), chunk("a", type="text", text="e."), embedded)
+    assert turn.text == "One.\n\nTwo."
 
 
 async def test_unread_events_are_bounded(rig, monkeypatch):
@@ -102,8 +150,8 @@ async def test_calls_can_be_repeated(rig):
 
 async def test_stop_reasons(rig):
     rig = await rig()
-    endings = [(await rig.run({"stop": why})).end.ending for why in ("refusal", "max_tokens", "cancelled")]
-    assert endings == [Ending.REFUSED, Ending.CUT_SHORT, Ending.STOPPED]
+    endings = [(await rig.run({"stop": why})).end.ending for why in ("refusal", "max_tokens", "cancelled", "error")]
+    assert endings == [Ending.REFUSED, Ending.CUT_SHORT, Ending.STOPPED, Ending.FAILED]
 
 
 async def test_an_answer_picks_the_option_for_this_once(rig):
