@@ -12,6 +12,7 @@ from hub.sandbox.environment import CERTIFICATES
 from hub.sandbox.links import trace
 
 _SCRIPTS = frozenset((".py", ".pyz", ".js", ".mjs", ".cjs", ".ts", ".mts", ".sh", ".rb", ".pl", ".php", ".jar"))
+_SETTINGS = frozenset((".json", ".toml", ".yaml", ".yml", ".ini", ".conf", ".md"))
 _SEARCH_PATHS = ("PATH", "PYTHONPATH", "NODE_PATH", "JAVA_HOME", "GOROOT", "DOTNET_ROOT", "ASDF_DIR", *CERTIFICATES)
 _HEAD_BYTES = 4096
 
@@ -34,10 +35,18 @@ class Needs:
         for name in _SEARCH_PATHS:
             yield from (Path(entry) for entry in self._env.get(name, "").split(os.pathsep) if entry.startswith("/"))
         yield from self._of_program(Path(command[0]))
-        for argument in command[1:]:
-            path = self._cwd / argument
-            if os.access(path, os.R_OK) and path.is_file() and (path.suffix in _SCRIPTS or os.access(path, os.X_OK)):
+        for path in self._files_among(command[1:]):
+            if path.suffix in _SCRIPTS or os.access(path, os.X_OK):
                 yield from self._of_program(path)
+            elif path.suffix in _SETTINGS:
+                yield path
+
+    def _files_among(self, arguments: Sequence[str]) -> Iterator[Path]:
+        """Less those in the working folder: they are in sight already, and an agent may have chosen where they lead."""
+        for argument in arguments:
+            name = argument.partition("=")[2] if argument.startswith("-") else argument
+            if name.startswith(("/", "../")) and os.access(path := self._cwd / name, os.R_OK) and path.is_file():
+                yield path
 
     def _of_program(self, program: Path) -> Iterator[Path]:
         if program in self._seen or not self._trusted(program):

@@ -111,3 +111,20 @@ async def test_links_in_a_writable_folder_open_nothing(run, work, operator):
     (work / "tool.sh").symlink_to(program(operator / "private/tool.sh", "echo private"))
     (work / "settings").symlink_to(operator / "private")
     assert await run(["sh", "tool.sh"], frozen=(work / "settings",), readable=(work / "settings",)) == []
+
+
+async def test_a_link_in_a_working_folder_that_is_only_readable_opens_nothing(home, work, operator):
+    """As when the hub's git compares a checkout, with the names of the copied files as its arguments."""
+    await require_sandbox(home)
+    (work / ".env").symlink_to(program(operator / "private/tool.sh", "private"))
+    done = await Launcher(home, Clock()).run(
+        ["cat", ".env"], cwd=work, env={"PATH": os.defpath}, confinement=Confinement(readable=(work,))
+    )
+    assert (done.code, done.stdout) == (1, b"")
+
+
+async def test_a_settings_file_in_the_arguments_is_shown_alone_unless_it_is_the_hubs(run, home, operator):
+    write(operator, {"agent/a.json": "a ", "agent/b.yaml": "b ", "agent/c.json": "neighbour"})
+    home.config.write_text("tokens")
+    named = [operator / "agent/a.json", f"--config={operator}/agent/b.yaml", home.config]
+    assert await run(["sh", "-c", f"cat {operator}/agent/* {home.config}", *named]) == ["a", "b"]
