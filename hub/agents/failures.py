@@ -10,7 +10,8 @@ from hub.agents.presets.preset import Preset
 from hub.runners.errors import Failure, RunnerError
 from hub.sandbox.child import LONGEST_LINE
 
-_AUTH_REQUIRED = -32000
+_CODES = {-32000: Failure.SIGNED_OUT, -32002: Failure.SESSION_LOST}
+"""ACP's own. The second is for a resource that was not found, and a session is the only one that the hub names."""
 _QUOTED_CHARACTERS = 300
 _LAST_LINES = 12
 _FILE_MISSING = re.compile(r"no such file|no module named|cannot find (?:module|package)", re.I)
@@ -101,8 +102,8 @@ class Diagnosis:
     def refused(self, code: object, message: str, data: object) -> RunnerError:
         """A JSON-RPC error. ACP's code for signing in is also JSON-RPC's for any server error, so words come first."""
         failure = classify(f"{message}\n{json.dumps(data)}"[:20_000])
-        if failure is None and code == _AUTH_REQUIRED:
-            failure = Failure.SIGNED_OUT
+        if failure is None and isinstance(code, int):
+            failure = _CODES.get(code)
         detail = loose.text(data) or loose.text(data, "details") or loose.text(data, "message")
         return self._explain(failure or Failure.AGENT_ERROR, message if detail in message else f"{message}: {detail}")
 

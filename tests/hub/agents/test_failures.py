@@ -20,6 +20,7 @@ DIAGNOSIS = Diagnosis("bot", preset_for("opencode"))
         (-32603, "API Error: 529 Overloaded", None, Failure.OUTAGE, "try again"),
         (-32603, "Prompt is too long", None, Failure.CONTEXT_FULL, "!new"),
         (-32603, "The input token count (9) exceeds the maximum", None, Failure.CONTEXT_FULL, "!new"),
+        (-32002, "Resource not found", {"uri": "abc"}, Failure.SESSION_LOST, "!new"),
         (-32602, "Session abc not found", None, Failure.SESSION_LOST, "!new"),
         (-32603, "API Error: 400 Could not process image", None, Failure.SESSION_LOST, "!new"),
         (-32603, "TypeError at agent.js:429:13", [1], Failure.AGENT_ERROR, "TypeError"),
