@@ -98,10 +98,12 @@ async def _verify_a_copy(job: Job, repository: _Repository, base: str | None) ->
 
 
 async def _commit_of(trees: Trees, name: str) -> str:
-    found = await trees.attempt("rev-parse", "--quiet", "--verify", "--end-of-options", f"{name}^{{commit}}")
-    if found.code:
-        raise InputError(f"The repository has no commit {name!r}. Give --base a branch, tag or commit, or fetch it.")
-    return found.stdout.decode().strip()
+    """A branch comes first, as git alone would take `nightdesk/ID` for the hub's own ref of that name."""
+    for meant in (f"refs/heads/{name}", name):
+        found = await trees.attempt("rev-parse", "--quiet", "--verify", "--end-of-options", f"{meant}^{{commit}}")
+        if not found.code:
+            return found.stdout.decode().strip()
+    raise InputError(f"The repository has no commit {name!r}. Give --base a branch, tag or commit, or fetch it.")
 
 
 def _worth_taking(ignored: list[str], repository: _Repository, proof: Proof) -> list[str]:

@@ -116,3 +116,10 @@ def test_init_makes_a_back_end_a_service_and_does_not_guess(tmp_path):
     proof = parse_proof(propose(filled(tmp_path, {"web/package.json": '{"vite": "6"}', "api/manage.py": ""})), "")
     assert (proof.app.dir, proof.services[0].dir) == ("web", "api")
     assert proof.services[0].start.endswith("$PORT_API")
+
+
+def test_the_base_is_the_branch_where_the_hubs_ref_has_the_same_name(tmp_path):
+    repo = make_repo(tmp_path / "repo", {"proof.toml": runs("grep branch t", 'protect = ["t"]'), "t": "ref"})
+    git(repo, "update-ref", "refs/nightdesk/one", "HEAD")
+    git(repo, "branch", "nightdesk/one", commit(repo, {"t": "branch"}))
+    assert run(repo, "--base", "nightdesk/one")[0] == 0
