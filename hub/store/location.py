@@ -1,8 +1,9 @@
 """Where a home's database is."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
+from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 
 from hub.core.errors import InputError
 from hub.core.extras import require_extra
@@ -19,7 +20,8 @@ class PostgresUrl:
     """As text it has no password."""
 
     shown: str
-    dsn: str = field(repr=False)
+    dsns: tuple[str, ...] = field(repr=False)
+    """One for each host."""
     connect_seconds: float
 
     def __str__(self) -> str:
@@ -28,16 +30,17 @@ class PostgresUrl:
     @classmethod
     def parse(cls, url: str) -> "PostgresUrl":
         try:
-            parts = urlsplit(url.strip())
+            # As for psql, a bracket in a password is just a character.
+            parts = urlsplit(re.sub("//[^/?#]*@", lambda login: quote(login[0], "/%:@"), url.strip(), count=1))
             options = dict(parse_qsl(parts.query))
             seconds = int(options.pop("connect_timeout", 0))
-            hosts = parts.netloc.rpartition("@")[2]
+            login, at, hosts = parts.netloc.rpartition("@")
             ports = [urlsplit(f"//{host}").port for host in hosts.split(",")]
             # An @ that is left over ends a password with a / ? or # in it, which an error must not repeat.
             is_sound = 0 not in ports and "@" not in parts.path + parts.fragment + "".join(options)
         except ValueError:
             is_sound = False
-        if not is_sound or parts.scheme not in _SCHEMES or parts.netloc.count("@") > 1 or not parts.path.strip("/"):
+        if not is_sound or parts.scheme not in _SCHEMES or "@" in login or not parts.path.strip("/"):
             raise InputError(
                 f"That is no URL of a PostgreSQL database. Write {_EXAMPLE}, "
                 "with any @ / ? # or % in the password as %40 %2F %3F %23 or %25."
@@ -46,7 +49,7 @@ class PostgresUrl:
         user = f"{parts.username}@" if parts.username else ""
         return cls(
             unquote(f"postgres://{user}{hosts}{parts.path}"),
-            f"postgres://{parts.netloc}{parts.path}?{urlencode(options)}",
+            tuple(f"postgres://{login}{at}{host}{parts.path}?{urlencode(options)}" for host in hosts.split(",")),
             seconds if seconds > 0 else _CONNECT_SECONDS,
         )
 

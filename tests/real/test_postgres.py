@@ -146,7 +146,9 @@ async def test_a_second_hub_from_another_home_is_refused_and_readers_are_not(off
         (lambda url: url + "x", "createdb"),
         (lambda url: url + "?sslmode=require", "SSL"),
         (lambda url: url + "?sslmode=perhaps", "sslmode"),
-        (lambda url: url + "?colour=red", "colour"),
+        (lambda url: url + "?colour=red", "colour.*remove it"),
+        (lambda url: url + "?search_path=desk", "Make the schema"),
+        (lambda url: url + "?default_transaction_read_only=on", "read-only. Name the primary"),
         (lambda url: url.rpartition("/")[0] + "/postgres", "owner"),
     ],
 )
@@ -255,6 +257,27 @@ async def test_tls_is_verified_as_the_url_says_and_a_second_host_is_tried(office
             async with office.store():
                 encrypted = "SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()"
                 assert await connections.get("default").execute_query_dict(encrypted) == [{"ssl": True}]
+
+
+async def test_a_silent_host_and_a_read_only_one_are_passed_over(office, postgres):
+    url = postgres.database()
+    with Postgres() as standby, socket.create_server(("127.0.0.1", 0)) as silent:
+        standby.sql(f"CREATE DATABASE {url.rpartition('/')[2]}")
+        standby.kill()
+        (standby.data / "standby.signal").touch()
+        standby.start()
+        hosts = f"@127.0.0.1:{silent.getsockname()[1]},127.0.0.1:{standby.port},"
+        use(office, f"{url.replace('@', hosts)}?connect_timeout=3")
+        async with office.store():
+            await Person.create(name="Ada")
+    assert psql(url, "SELECT name FROM people") == [("Ada",)]
+
+
+async def test_a_password_may_hold_any_character(office, postgres):
+    postgres.sql("CREATE ROLE odd LOGIN PASSWORD '[a:b],ü+ =&$@/' IN ROLE nightdesk")
+    use(office, postgres.database().replace(f"nightdesk:{PASSWORD}", "odd:[a:b],ü+ =&$%40%2F"))
+    async with office.store():
+        assert (await Person.create(name="Ada")).id == 1
 
 
 def test_a_hub_on_sqlite_does_not_load_the_driver(tmp_path):

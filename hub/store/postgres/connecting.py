@@ -25,6 +25,15 @@ _SETTINGS = """
 """
 _ESCAPE = "\uffff"
 """PostgreSQL's text cannot hold a NUL, which is stored as this non-character and a 0."""
+_CURES = {
+    asyncpg.InvalidCatalogNameError: "Make it with `createdb`, or mend the URL.",
+    asyncpg.InvalidAuthorizationSpecificationError: "Check the user, the password and `sslmode` in the URL.",
+    asyncpg.InsufficientPrivilegeError: "Make that user the database's owner.",
+    asyncpg.DuplicateTableError: "Give the hub a database of its own.",
+    asyncpg.InvalidSchemaNameError: "Make the schema that `search_path` names.",
+    asyncpg.UndefinedObjectError: "If that is an option in the URL, the hub's driver does not know it: remove it.",
+    asyncpg.ReadOnlySQLTransactionError: "Name the primary server, or let it take writes again.",
+}
 
 
 class DatabaseTaken(NightdeskError):
@@ -32,12 +41,22 @@ class DatabaseTaken(NightdeskError):
         super().__init__(f"Another hub is already running on {url}. Stop it first, or give this one its own database.")
 
 
-async def connect(url: PostgresUrl, name: str = "nightdesk") -> asyncpg.Connection:
-    async with asyncio.timeout(url.connect_seconds):
+async def connect(url: PostgresUrl, name: str = "nightdesk", writable: bool = False) -> asyncpg.Connection:
+    """To the first host that will do. The driver's own search would spend all of its time on one that is silent."""
+    for dsn in url.dsns[:-1]:
+        with suppress(*FAILURES):
+            return await _connect(dsn, url.connect_seconds, name, writable)
+    return await _connect(url.dsns[-1], url.connect_seconds, name, writable)
+
+
+async def _connect(dsn: str, seconds: float, name: str, writable: bool) -> asyncpg.Connection:
+    async with asyncio.timeout(seconds):
         connection = await asyncpg.connect(
-            url.dsn, timeout=url.connect_seconds, statement_cache_size=500, server_settings={"application_name": name}
+            dsn, timeout=seconds, statement_cache_size=500, server_settings={"application_name": name}
         )
         with _ended_on_failure(connection):
+            if writable and await connection.fetchval("SHOW transaction_read_only") == "on":
+                raise asyncpg.ReadOnlySQLTransactionError("it is read-only")
             await connection.execute(_SETTINGS)
             await connection.set_type_codec("text", schema="pg_catalog", encoder=_escaped, decoder=_unescaped)
     return connection
@@ -45,7 +64,7 @@ async def connect(url: PostgresUrl, name: str = "nightdesk") -> asyncpg.Connecti
 
 async def connect_as_writer(url: PostgresUrl, name: str) -> asyncpg.Connection:
     """The lock lasts as long as the connection. An earlier one of that name, which may hang, is ended."""
-    connection = await connect(url, name)
+    connection = await connect(url, name, writable=True)
     with _ended_on_failure(connection):
         try:
             async with asyncio.timeout(url.connect_seconds + 10):
@@ -86,15 +105,8 @@ def explained(url: PostgresUrl) -> Iterator[None]:
 
 
 def unusable(url: PostgresUrl, error: BaseException) -> NightdeskError:
-    cure = "Check that PostgreSQL runs there, and the URL."
-    if isinstance(error, asyncpg.InvalidCatalogNameError):
-        cure = "Make it with `createdb`, or mend the URL."
-    elif isinstance(error, asyncpg.InvalidAuthorizationSpecificationError):
-        cure = "Check the user, the password and `sslmode` in the URL."
-    elif isinstance(error, asyncpg.InsufficientPrivilegeError):
-        cure = "Make that user the database's owner."
-    elif isinstance(error, asyncpg.DuplicateTableError):
-        cure = "Give the hub a database of its own."
+    cures = (cure for kind, cure in _CURES.items() if isinstance(error, kind))
+    cure = next(cures, "Check that PostgreSQL runs there, and the URL.")
     return NightdeskError(f"{url} cannot be used: {reason(error)}. {cure}")
 
 

@@ -16,7 +16,7 @@ def locate(office, url):
 @pytest.mark.parametrize(
     "url",
     [
-        *(f"postgres://ada:quince{sign}jam@db/desk" for sign in "/?#@["),
+        *(f"postgres://ada:quince{sign}jam@db/desk" for sign in "/?#@"),
         "postgres://ada:12/quince@db/desk",
         "postgres://ada:quince@db:port/desk",
         "postgres://ada:quince@db",
@@ -33,6 +33,7 @@ def test_a_bad_url_gets_an_example_and_is_not_repeated(office, url):
 def test_a_url_is_shown_without_its_password(office):
     for url in (
         "postgresql://ada:quince%2F@db:5433/desk?sslmode=require",
+        "postgres://ada:[quince]@db:5433/desk",
         "postgres://ada@db:5433/desk?password=quince",
     ):
         found = locate(office, url)
