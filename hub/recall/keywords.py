@@ -53,7 +53,7 @@ class Keywords(FullText):
             texts: dict[int, str] = dict(await Memory.filter(id__in=missing).values_list("id", "text"))
             for group in slices(texts.items()):
                 await self._add_current(group)
-        await self.seal()
+        await atomic(self.seal)()
 
     @atomic
     async def empty(self) -> None:

@@ -18,7 +18,7 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 1.0
 class Outage:
     def __init__(self, clock: Clock) -> None:
         self._clock, self._since, self._pause = clock, 0.0, _FIRST_PAUSE
-        self._given_up = asyncio.Event()
+        self._given_up, self._has_cancelled = asyncio.Event(), False
         self.problem: str | None = None
         """None while the database is there."""
         self.loss: str | None = None
@@ -32,11 +32,21 @@ class Outage:
             log.warning("%s Meanwhile nothing is acknowledged, and afterwards all work goes on by itself.", problem)
         self.problem = problem
         if await self._clock.wait(self._given_up, self._pause):
-            raise asyncio.CancelledError
+            self._cancel()
         self._pause = min(self._pause * 2, _LONGEST_PAUSE)
 
+    def admit_write(self) -> None:
+        """Once work has been cancelled nothing more is written, or what outlived it could record it as failed."""
+        if self._has_cancelled:
+            raise asyncio.CancelledError
+
+    def forget(self) -> None:
+        """Nobody is left to see the end, so the next write finds out anew."""
+        if not self._has_cancelled:
+            self.problem = None
+
     def end(self) -> None:
-        if self.problem is not None:
+        if self.problem is not None and not self._has_cancelled:
             self.problem = None
             log.info("The database is back, after %.0f s.", self._clock.monotonic() - self._since)
 
@@ -49,6 +59,10 @@ class Outage:
         self.problem = self.loss = why
         self.give_up()
         self.on_loss()
+        self._cancel()
+
+    def _cancel(self) -> NoReturn:
+        self._has_cancelled = True
         raise asyncio.CancelledError
 
 

@@ -37,12 +37,9 @@ class _Patient:
         self._connection, self._client = connection, client
         self._writes: list[tuple[_Statement, tuple[Any, ...]]] = []
         """The open transaction, from its BEGIN."""
-        self._repeated_changes = 0
+        self.total_changes = 0
+        """SQLite's own count would credit a statement with the rows of a cancelled one that is still running."""
         self.close, self.executescript = connection.close, connection.executescript
-
-    @property
-    def total_changes(self) -> int:
-        return self._connection.total_changes - self._repeated_changes
 
     async def execute(self, sql: str) -> None:
         if sql == "BEGIN":
@@ -58,6 +55,8 @@ class _Patient:
         return self._write(self._connection.executemany, sql, values)
 
     def execute_fetchall(self, sql: str, values: object) -> Awaitable[Any]:
+        if sql.startswith(("UPDATE", "DELETE")):
+            return self._change(sql, values)
         return (self._run if sql.startswith("SELECT") else self._write)(self._connection.execute_fetchall, sql, values)
 
     async def commit(self) -> None:
@@ -69,7 +68,14 @@ class _Patient:
         self._writes.clear()
         await self._connection.rollback()
 
+    async def _change(self, sql: str, values: object) -> list[Any]:
+        cursor = await self._write(self._connection.execute, sql, values)
+        self.total_changes += cursor.rowcount
+        return []
+
     async def _write(self, statement: _Statement, *arguments: object) -> Any:
+        if self._client.outage:
+            self._client.outage.admit_write()
         result = await self._run(statement, *arguments)
         if self._writes:
             self._writes.append((statement, arguments))
@@ -92,8 +98,8 @@ class _Patient:
                     outage.end()
                     return result
         except BaseException:
-            # Nobody is left to see the end, so the next write finds out anew. It must not revive this transaction.
-            outage.problem = None
+            outage.forget()
+            # Or the next write to meet a full disk would revive this transaction.
             await self.rollback()
             raise
 
@@ -105,13 +111,9 @@ class _Patient:
         return self._client.outage, problem.format(self._client.filename)
 
     async def _begin_again(self) -> None:
-        before = self._connection.total_changes
-        try:
-            await self._connection.rollback()
-            for statement, arguments in self._writes:
-                await statement(*arguments)
-        finally:
-            self._repeated_changes += self._connection.total_changes - before
+        await self._connection.rollback()
+        for statement, arguments in self._writes:
+            await statement(*arguments)
 
 
 client_class = Client

@@ -12,7 +12,7 @@ import pytest
 
 from hub.core.errors import NightdeskError
 from hub.store.models import Account, Person
-from hub.store.outage import store_problem
+from hub.store.outage import stop_waiting, store_problem
 from hub.store.transactions import after_commit, atomic
 from tests.hub.webhooks.sending import configure, deliver
 from tests.kit.campaigns import Watched, does, makes, outcomes, plan
@@ -102,6 +102,17 @@ async def test_a_server_that_answers_but_cannot_write_is_waited_for(office, post
         office.sql(body.format("RETURN NULL"))
         assert ((await writing).id, store_problem()) == (1, None)
     assert caplog.text.count("is away") == 1
+
+
+async def test_work_that_a_stopping_hub_gave_up_is_not_recorded_as_failed(office, relay):
+    async with office.store():
+        stop_waiting()
+        relay.cut()
+        with pytest.raises(asyncio.CancelledError):
+            await Person.create(name="the answer")
+        with pytest.raises(asyncio.CancelledError):
+            await Person.create(name="a record that the work failed")
+    assert psql(relay.direct, "SELECT name FROM people") == []
 
 
 async def test_a_database_that_was_set_back_is_not_written_to(office, relay):

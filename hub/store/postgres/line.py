@@ -75,6 +75,8 @@ class Line:
                 await connection.execute("BEGIN")
             return await statement(connection)
 
+        if self.outage:
+            self.outage.admit_write()
         result = await self._insist(send, ends_outage=False)
         self._writes.append(statement)
         return result
