@@ -131,7 +131,8 @@ class MemoryChat:
         options, what = take_options(arguments, ["all"])
         if everything := "all" in options:
             asker.require(Role.APPROVER)
-        await self._recorder.catch_up()
+        # The hub's first turn may still be running, and the wish must be kept in the bank that it will go into.
+        await self._banks.writable(asker, (await self._shelves.reach_in_chat(asker)).workspace)
         reach = await self._shelves.reach_in_chat(asker)
         if re.fullmatch("[0-9]{1,9}", what) and not everything and await _has_memory(reach, int(what)):
             raise InputError(f"Write `!forget #{what}` for that memory. For what holds the number, add another word.")

@@ -21,6 +21,7 @@ from hub.road import Road
 from hub.sessions.run import PROMPT, TurnRun
 from hub.store.models import Bank, BankActivity, Bookmark, Forgetting, Turn
 from hub.store.models.recall import ORDINARY
+from hub.store.outage import store_problem
 from hub.store.prepared import prepared
 from hub.store.transactions import after_commit, atomic
 
@@ -38,8 +39,6 @@ LONGEST_EPISODE = 2_000
 _DELAY = 30
 """Seconds for which finished turns gather, as a batch costs little more than one turn."""
 _BATCH = 25
-_LATE_COMMITS = 50
-"""On PostgreSQL a turn may appear after one with a higher id, so a gap this near the end is looked at again."""
 
 
 def digests(found: frozenset[str]) -> set[str]:
@@ -52,7 +51,8 @@ class Recorder:
         self.on_recorded: list[Callable[[Bank, Turn], Awaitable[None]]] = []
         """Each is told of a bank's latest turn, inside the transaction."""
         self._lanes: Lanes[str] = Lanes("recording of turns", lambda key: self.catch_up(), road.clock)
-        self._recording = asyncio.Lock()
+        self.recording = asyncio.Lock()
+        """Whoever holds it keeps turns from being recorded."""
         self._unrecorded: dict[int, tuple[object, str]] = {}
         """By turn: whose bank it goes into, and its session."""
         road.plugs.wrappers.append(self._noting)
@@ -62,10 +62,13 @@ class Recorder:
         self._lanes.wake("memory")
 
     async def close(self) -> None:
+        """By the next start a workspace may be another repository, with another bank."""
         await self._lanes.close()
+        if self._unrecorded and not store_problem():
+            await self._try_to_catch_up()
 
     async def catch_up(self) -> None:
-        async with self._recording:
+        async with self.recording:
             due = list(self._unrecorded)
             while await self._record_some():
                 continue
@@ -76,10 +79,13 @@ class Recorder:
         """A session needs no record of its own turns, nor of those in banks that it cannot read."""
         readable = (run.workspace, _whose(reader(run.turn), run.workspace))
         if any(whose in readable and session != run.session.id for whose, session in self._unrecorded.values()):
-            try:
-                await self.catch_up()
-            except Exception:
-                log.exception("The latest turns could not be recorded, so a turn goes without them.")
+            await self._try_to_catch_up()
+
+    async def _try_to_catch_up(self) -> None:
+        try:
+            await self.catch_up()
+        except Exception:
+            log.exception("The latest turns could not be recorded yet.")
 
     @asynccontextmanager
     async def _noting(self, run: TurnRun) -> AsyncIterator[None]:
@@ -98,8 +104,7 @@ class Recorder:
             mark.unfinished = sorted(set(mark.unfinished) - {turn.id for turn in ended})
         elif new := await _turns_after(mark.turn):
             ended = [turn for turn in new if turn.status not in UNFINISHED]
-            passed = {*range(max(mark.turn, new[-1].id - _LATE_COMMITS) + 1, new[-1].id), *(turn.id for turn in new)}
-            mark.unfinished = [*mark.unfinished, *sorted(passed - {turn.id for turn in ended})]
+            mark.unfinished = [*mark.unfinished, *(turn.id for turn in new if turn.status in UNFINISHED)]
             mark.turn = new[-1].id
         else:
             return False

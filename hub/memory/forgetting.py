@@ -79,7 +79,8 @@ class Forgetter:
         is_global = await asyncio.to_thread(lambda: any(count for _, count, _ in _file_changes(everywhere, wish)))
         if asker and is_global:
             asker.require(Role.APPROVER)
-        async with self._passes.held():
+        # A turn that is recorded after the search and before the erasure would be caught by neither.
+        async with self._passes.held(), self._recorder.recording:
             ids = {*named, *await _matching(banks, unwanted)}
             plan = await asyncio.to_thread(lambda: list(_file_changes(shelves, wish)))
             lines = sum(count for _, count, _ in plan)

@@ -74,6 +74,7 @@ class Banks:
         label = re.sub(r"[^A-Za-z0-9_.-]", "-", bank.name.partition("~")[0])
         return self._home.banks / f"{label}-{bank.id}"
 
+    @atomic
     async def retire(self, bank: Bank) -> None:
         """No conversation reads or writes it again. Its rows and files stay."""
         if not bank.retired_at:
