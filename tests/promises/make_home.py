@@ -36,8 +36,11 @@ def tables(database):
 
 
 async def read(office, path):
-    """With no port in it, as that changes at each start."""
-    return json.loads(json.dumps(await _must(office, "GET", path)).replace(office.url, ""))
+    """With no port in it, as that changes at each start, and no verdict's wording, which a version may improve."""
+    answer = json.loads(json.dumps(await _must(office, "GET", path)).replace(office.url, ""))
+    if "verdicts" in answer:
+        answer["verdicts"] = [{"id": each["id"], "verdict": each["verdict"]} for each in answer["verdicts"]]
+    return answer
 
 
 async def _must(office, method, path, body=None):

@@ -195,5 +195,5 @@ def test_each_clients_way_to_mention_the_bot(content, text, names_bot):
 
 async def test_a_missing_sdk_names_the_extra(matrix, monkeypatch):
     monkeypatch.setitem(sys.modules, "nio", None)
-    with pytest.raises(InputError, match=r"nightdesk\[matrix\]"):
+    with pytest.raises(InputError, match="install .*matrix-nio"):
         await build_channel(matrix, RecordingHost(matrix.kind))

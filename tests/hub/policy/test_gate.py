@@ -123,7 +123,7 @@ async def test_always_allow_is_narrow_and_can_be_listed_and_removed(office):
         assert await decisions(office, hub, "make test") == "ask"
         await chat.ask("!workspace shop")
 
-        assert "**1** in `shop`: `make test" in await chat.ask("!rules")
+        assert "`1` in `shop`: `make test" in await chat.ask("!rules")
         assert "no rule with that number" in await chat.ask("!rules remove 2")
         assert "Removed" in await chat.ask("!rules remove 1")
         assert await decisions(office, hub, "make test") == "ask"
