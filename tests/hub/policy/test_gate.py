@@ -124,7 +124,7 @@ async def test_always_allow_is_narrow_and_can_be_listed_and_removed(office):
         await chat.ask("!workspace shop")
 
         assert "`1` in `shop`: `make test" in await chat.ask("!rules")
-        assert "no rule with that number" in await chat.ask("!rules remove 2")
+        assert "no rule with that id" in await chat.ask("!rules remove 2")
         assert "Removed" in await chat.ask("!rules remove 1")
         assert await decisions(office, hub, "make test") == "ask"
         assert await AuditRow.filter(event__in=["rule added", "rule removed"]).count() == 2
