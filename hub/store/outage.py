@@ -35,8 +35,8 @@ class Outage:
             self._cancel()
         self._pause = min(self._pause * 2, _LONGEST_PAUSE)
 
-    def admit_write(self) -> None:
-        """Once work has been cancelled nothing more is written, or what outlived it could record it as failed."""
+    def admit(self) -> None:
+        """Once work has been cancelled, so is all that follows. It could otherwise record that work as failed."""
         if self._has_cancelled:
             raise asyncio.CancelledError
 

@@ -75,7 +75,7 @@ class _Patient:
 
     async def _write(self, statement: _Statement, *arguments: object) -> Any:
         if self._client.outage:
-            self._client.outage.admit_write()
+            self._client.outage.admit()
         result = await self._run(statement, *arguments)
         if self._writes:
             self._writes.append((statement, arguments))

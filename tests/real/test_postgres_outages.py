@@ -104,7 +104,7 @@ async def test_a_server_that_answers_but_cannot_write_is_waited_for(office, post
     assert caplog.text.count("is away") == 1
 
 
-async def test_work_that_a_stopping_hub_gave_up_is_not_recorded_as_failed(office, relay):
+async def test_a_stopping_hub_that_gave_up_on_it_asks_it_nothing_more(office, relay):
     async with office.store():
         stop_waiting()
         relay.cut()
@@ -112,6 +112,8 @@ async def test_work_that_a_stopping_hub_gave_up_is_not_recorded_as_failed(office
             await Person.create(name="the answer")
         with pytest.raises(asyncio.CancelledError):
             await Person.create(name="a record that the work failed")
+        with pytest.raises(asyncio.CancelledError):
+            await Person.exists()
     assert psql(relay.direct, "SELECT name FROM people") == []
 
 

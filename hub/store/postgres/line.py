@@ -75,8 +75,6 @@ class Line:
                 await connection.execute("BEGIN")
             return await statement(connection)
 
-        if self.outage:
-            self.outage.admit_write()
         result = await self._insist(send, ends_outage=False)
         self._writes.append(statement)
         return result
@@ -105,6 +103,9 @@ class Line:
         self._writes.clear()
 
     async def _insist(self, statement: Statement[T], ends_outage: bool = True) -> T:
+        if self.outage:
+            # Reads too, or each one in the queue would keep a stopping hub waiting for a silent server.
+            self.outage.admit()
         patience = PATIENCE
         while True:
             try:
@@ -141,8 +142,6 @@ class Line:
             self._is_stale = False
 
     async def _reconnect(self, outage: Outage, patience: float) -> None:
-        if outage.loss:
-            raise asyncio.CancelledError
         try:
             connection = await connect_as_writer(self.url, self._name)
         except DatabaseTaken:
