@@ -1,16 +1,15 @@
 """Campaigns as their users meet them: on each platform, in a real browser, through `kill -9`, and as the demo."""
 
 import json
-import sqlite3
 from collections import Counter
-from contextlib import AsyncExitStack, closing
+from contextlib import AsyncExitStack
 from pathlib import Path
 
 import pytest
 
 from tests.hub.proof.kit import require_chromium
-from tests.journeys.test_crashes import all_delivered
 from tests.kit.campaigns import STATIC_APP, Watched, does, makes, on, outcomes, phase, phases_asked, plan, verdicts
+from tests.kit.chaos import open_work
 from tests.kit.hub import settled
 from tests.kit.platforms import PLATFORMS
 from tests.kit.repos import git, make_repo
@@ -86,8 +85,8 @@ async def test_two_branches_that_pass_alone_and_show_nan_together_are_caught(off
 
 
 KILLER = """
-import os, pathlib, signal, sqlite3
-from contextlib import closing
+import os, pathlib, signal
+from tortoise import connections
 from hub.runners.local.runner import LocalRunner
 from hub.store import transactions
 
@@ -107,10 +106,13 @@ def setup(desk):
     commit, place_branch = transactions._commit, LocalRunner.place_branch
 
     async def committing(work):
-        result = await commit(work)
-        with closing(sqlite3.connect(DATABASE)) as database:
-            if state := [row for query in STATE for row in database.execute(query)]:
-                die_once_at(state)
+        async def work_and_look():
+            result, database = await work(), connections.get("default")
+            return result, [row for query in STATE for row in await database.execute_query_dict(query)]
+
+        result, state = await commit(work_and_look)
+        if state:
+            die_once_at(state)
         return result
 
     async def placing(self, checkout, tip):
@@ -133,12 +135,10 @@ async def killed_again_and_again(office, fake, state, names):
     """The hub kills itself the moment that a commit shows a new `state`. The last phase fails its first attempt."""
     make_repo(office.shop, {"TASK.md": plan(*map(makes, names))})
     office.rules(does(names[-1], holding="[findings]"), on(names[-1], {"say": "Trust me."}), *map(does, names))
-    constants = f"DATABASE, STATE, AT_THE_BRANCH = {str(office.home.database)!r}, {state!r}, {state is EVERY_CHANGE}\n"
-    office.add_plugin(constants + KILLER)
+    office.add_plugin(f"STATE, AT_THE_BRANCH = {state!r}, {state is EVERY_CHANGE}\n{KILLER}")
 
     def has_ended():
-        with closing(sqlite3.connect(office.home.database)) as database:
-            return database.execute("SELECT 1 FROM campaigns WHERE ended_at IS NOT NULL").fetchall()
+        return office.sql("SELECT 1 FROM campaigns WHERE ended_at IS NOT NULL")
 
     async with fake() as platform:
         office.connect(platform)
@@ -151,7 +151,7 @@ async def killed_again_and_again(office, fake, state, names):
                 assert "Traceback" not in office.output
         del office.settings["plugins"]
         async with office.process():
-            await all_delivered(office)
+            await until(lambda: not open_work(office), describe=lambda: office.output)
             ended = await (await Watched.latest(office)).read()
 
     assert (ended["status"], outcomes(ended)) == ("completed", [("passed", 1)] * (len(names) - 1) + [("passed", 2)])
