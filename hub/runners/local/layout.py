@@ -6,6 +6,7 @@ inside the sandbox, copies a shallow repository after all, and brings along bran
 
 import asyncio
 import os
+from dataclasses import replace
 from pathlib import Path
 
 from hub.runners.local.bases import Base
@@ -26,7 +27,9 @@ git reset --quiet --hard "$2"
 async def lay_out(git: Git, source: Source, base: Base, branch: str, work: str, head: str) -> None:
     await git("init", "--quiet", "--template=", f"--object-format={source.object_format}")
     await asyncio.to_thread(borrow, git.folder, source)
-    refs = ref_updates(base) + await source.tags(base.commit)
+    # Git cannot have a branch `nightdesk` beside those under `nightdesk/`.
+    free = tuple(ref for ref in base.refs if not f"refs/heads/{branch}".startswith(f"{ref}/"))
+    refs = ref_updates(replace(base, refs=free)) + await source.tags(base.commit)
     await git.script(_FILL, branch, work, head, stdin=os.fsencode(refs))
     await asyncio.to_thread(_make_folders, git.folder, source.prefix)
 

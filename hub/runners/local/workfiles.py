@@ -33,7 +33,17 @@ complete=yes
 git -c core.splitIndex=false add --all --ignore-errors . || { [ $? = 1 ] && complete=no; } || exit 1
 [ $# = 0 ] || git -c core.splitIndex=false update-index --force-remove -- "$@"
 """
-_SURVEY = f"""{SCRATCH_INDEX}{_STAGE}
+# Git passes over what is written in a submodule's folder, and where that is not checked out, says nothing of it.
+_SUBMODULES = """
+written=$([ ! -f .gitmodules ] || git -c core.quotePath=false ls-files --stage | grep ^160000 | cut -f2 |
+    while IFS= read -r folder; do
+        case " $*" in *" $folder/"*) continue ;; esac
+        if [ -e "$folder/.git" ]; then git diff --quiet --ignore-submodules=none -- "$folder"
+        else [ -z "$(ls -A -- "$folder")" ]; fi || echo "error: $folder is a submodule"
+    done)
+[ -z "$written" ] || { complete=no; echo "$written" >&2; }
+"""
+_SURVEY = f"""{SCRATCH_INDEX}{_STAGE}{_SUBMODULES}
 tree=$(git write-tree)
 head=$(git rev-list -1 --format='%T %ct' HEAD -- 2>/dev/null || git rev-list -1 --format='%T %ct' "$base" --)
 leak=$([ $# = 0 ] || git rev-list -1 --full-history HEAD "^$base" -- "$@" 2>/dev/null || :)
