@@ -124,7 +124,7 @@ class Road:
         self.queue = queue = TurnQueue(driver, runner, clock)
         plugs.performers[PROMPT] = prompter.perform
         StatusCommand(sessions, runner, self.links, clock).register(self.commands)
-        SessionCommands(sessions, queue, settings, redactor).register(self.commands)
+        SessionCommands(sessions, queue, runner, settings, redactor).register(self.commands)
         ChangeCommands(sessions, checkouts, queue, prompter, runner, self.blobs, redactor).register(
             self.commands, plugs
         )

@@ -9,6 +9,8 @@ from hub.core.errors import InputError
 from hub.core.markup import code_span, counted, literal, shorten
 from hub.core.redaction import Redactor
 from hub.core.turns import UNFINISHED, Asker, Role
+from hub.runners.checkouts import Checkout
+from hub.runners.protocol import Runner
 from hub.sessions.directory import Sessions
 from hub.sessions.message import STOP
 from hub.sessions.outcome import Reason, stopped
@@ -29,8 +31,11 @@ def reaches_agent(command: str, arguments: str) -> bool:
 
 
 class SessionCommands:
-    def __init__(self, sessions: Sessions, queue: TurnQueue, settings: Settings, redactor: Redactor) -> None:
+    def __init__(
+        self, sessions: Sessions, queue: TurnQueue, runner: Runner, settings: Settings, redactor: Redactor
+    ) -> None:
         self._sessions, self._queue, self._settings, self._redactor = sessions, queue, settings, redactor
+        self._runner = runner
 
     def register(self, commands: Commands) -> None:
         commands.add(
@@ -49,7 +54,14 @@ class SessionCommands:
         option = re.fullmatch(r"(?:--|—|–)from[ =]+([^\s-]\S{0,199})", arguments)
         if arguments and not option:
             raise InputError("Write `!new`, or `!new --from BRANCH`.")
+        if option:
+            await self._require_start(await self._sessions.workspace_at(asker.address), option[1])
         return await self._start_over(asker, None, option[1] if option else None)
+
+    async def _require_start(self, workspace: str, start: str) -> None:
+        """A mistyped name must not cost the thread its session."""
+        if not await self._runner.find_base(Checkout("looking", workspace, start)):
+            raise InputError(f"Sessions in `{workspace}` have no branches to start from. Write `!new` alone.")
 
     async def _workspace(self, asker: Asker, name: str) -> str:
         if _is_a_choice(name, self._settings.workspaces):
@@ -69,7 +81,7 @@ class SessionCommands:
                 lines.append("The earlier session is still working, and `!stop` ends that.")
         new = await self._sessions.open(asker, takes_messages=True, workspace=workspace, agent=agent, start=start)
         if start:
-            lines.insert(0, f"With your next message it looks for {code_span(start)}, and starts from there.")
+            lines.insert(0, f"It starts from {code_span(start)}.")
         return " ".join([f"New session in `{new.checkout.workspace}`.", *lines])
 
     async def _agent(self, asker: Asker, name: str) -> str:

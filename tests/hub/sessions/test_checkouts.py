@@ -62,8 +62,7 @@ async def test_new_from_a_branch_and_from_one_that_does_not_exist(office, shop):
     commit(shop, {"version.txt": "2.0"})
     git(shop, "switch", "--quiet", "main")
     async with office.running():
-        await chat.ask("!new --from relaese")
-        assert "no branch or commit relaese" in await chat.ask("hello")
+        assert "no branch or commit relaese" in await chat.ask("!new --from relaese")
         assert "`release`" in await chat.ask("!new —from release")
         assert await chat.ask(script({"run": "cat version.txt"})) == "2.0"
     assert len(office.prompts) == 1

@@ -33,6 +33,7 @@ async def test_every_command_answers_where_there_is_no_session(office):
             "!diff": "There is no session here yet.",
             "!sync": "There is no session here yet.",
             "!new --from": "Write `!new`, or `!new --from BRANCH`.",
+            "!new --from main": "Sessions in `shop` have no branches to start from. Write `!new` alone.",
             "!new --from --force": "Write `!new`, or `!new --from BRANCH`.",
             "!statsu": "Did you mean `!status`?",
             " ": "Write what you want done",
