@@ -81,7 +81,8 @@ def main() -> None:
         if options.neighbours:
             times = asyncio.run(neighbours(Office(folder / "neighbours"), options.neighbours))
             print(json.dumps({"median_ms_while_stuck": times}))
-    sys.exit(bool(result["faults"]))
+    # A turn that three kills cut off is meant to stop, and to say so.
+    sys.exit(bool(set(result["faults"]) - {"given_up"}))
 
 
 if __name__ == "__main__":

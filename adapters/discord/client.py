@@ -27,6 +27,8 @@ from hub.api import ChannelError, ChannelHost, Revision
 
 INTENTS = discord.Intents(guilds=True, guild_messages=True, dm_messages=True, message_content=True)
 GUILD_WAIT_SECONDS = 0.2
+CACHED_MESSAGES = 200
+"""One that has left the cache costs a call more, if it is needed at all."""
 SAVE_SECONDS = 10
 CLOSE_SECONDS = 3
 AUTHENTICATION_FAILED = 4004
@@ -42,7 +44,7 @@ class Client(discord.Client):
     """The SDK starts a task for each event, in order. Handlers keep that order by not waiting."""
 
     def __init__(self, settings: DiscordSettings, host: ChannelHost, cursors: Cursors, identifies: Identifies) -> None:
-        super().__init__(intents=INTENTS, guild_ready_timeout=GUILD_WAIT_SECONDS)
+        super().__init__(intents=INTENTS, max_messages=CACHED_MESSAGES, guild_ready_timeout=GUILD_WAIT_SECONDS)
         self._transport = Transport(asyncio.get_running_loop(), settings, host.clock)
         self.http = self._connection.http = self._transport
         self._token = settings.token

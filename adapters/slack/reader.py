@@ -14,7 +14,8 @@ from adapters.slack.names import Names
 from hub.api import Address, ChannelError, ChannelHost, Revision, Undeliverable
 
 MAX_CHATS = 200
-MAX_SESSION_THREADS = 200
+SESSION_THREADS_A_SWEEP = 200
+"""The older ones follow in the next sweeps."""
 MAX_OTHER_THREADS = 50
 SWEEP_BURST = 30
 SWEEP_INTERVAL = 2.0
@@ -75,9 +76,10 @@ class Reader:
     async def sweep(self) -> None:
         """Reads the known conversations that nobody writes in, and keeps trying those that failed."""
         while True:
-            sessions = [address for address in await self._host.conversations() if address.thread]
-            threads = [address for address in sessions if self._cursors.knows(address)][:MAX_SESSION_THREADS]
-            threads += [address for address in self._cursors.threads() if address not in threads][:MAX_OTHER_THREADS]
+            sessions = dict.fromkeys(address for address in await self._host.conversations() if address.thread)
+            due = [address for address in sessions if self._cursors.knows(address) and self._is_due(address)]
+            others = [address for address in self._cursors.threads() if address not in sessions]
+            threads = due[:SESSION_THREADS_A_SWEEP] + others[:MAX_OTHER_THREADS]
             await asyncio.gather(self._visit_all(self._cursors.chats()[:MAX_CHATS]), self._visit_all(threads))
             await self._host.clock.sleep(SWEEP_PAUSE)
 

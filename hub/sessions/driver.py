@@ -23,6 +23,7 @@ from hub.sessions.run import TurnPlugs, TurnRun
 from hub.sessions.slots import Slot, semaphores_for
 from hub.settings.schema import Settings
 from hub.store.models import Session, Turn
+from hub.store.outage import store_problem
 from hub.store.prepared import prepared
 from hub.store.transactions import after_commit, atomic
 
@@ -168,6 +169,9 @@ def _result(task: asyncio.Task[Outcome]) -> Outcome | None:
     except NightdeskError as error:
         return failed(getattr(error, "failure", Reason.ERROR), str(error))
     except (Exception, asyncio.CancelledError) as error:
+        if task.cancelled() and store_problem():
+            # The hub is stopping while the database is away. The turn goes on at the next start.
+            return None
         if is_disk_full(error):
             return failed(Reason.ERROR, f"{DISK_FULL} Free some space, then ask again.")
         log.exception("A turn failed.")

@@ -183,3 +183,13 @@ async def test_a_forgotten_thread_is_not_read_from_the_start(host, monkeypatch):
     await before.save()
     await after.load()
     assert (after.threads(), after.position(old)) == ([new], 5)
+
+
+async def test_older_sessions_are_read_in_later_sweeps(slack, host, known, monkeypatch):
+    monkeypatch.setattr("adapters.slack.reader.SESSION_THREADS_A_SWEEP", 1)
+    monkeypatch.setattr("adapters.slack.reader.MAX_OTHER_THREADS", 0)
+    host.sessions.insert(0, Address("slack", known.chat, "1.000000"))
+    await slack.follow_up(known, "missed")
+    async with running_channel(slack, host):
+        await until(lambda: slack.clock.skip(10) or host.heard("missed"))
+    assert [call["ts"] for call in slack.called(REPLIES)][-2:] == ["1.000000", known.thread]
