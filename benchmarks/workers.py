@@ -144,7 +144,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--turns", type=int, default=30, help="timed turns of each kind")
     parser.add_argument("--sessions", type=int, default=32)
-    parser.add_argument("--wait", type=float, default=5, help="seconds that the agent waits in each turn")
+    parser.add_argument("--wait", type=float, default=10, help="seconds that the agent waits in each turn")
     parser.add_argument("--seconds", type=float, default=60, help="the window in which turns are counted")
     options = parser.parse_args()
     if not temporal_program():
