@@ -98,6 +98,8 @@ class Road:
         self.tools = Tools()
         endpoint = ToolEndpoint(self.tools, self.queue, self.server, self.access, self.blobs, self.redactor)
         endpoint.register(self.plugs)
+        if self.workers:
+            endpoint.host_of = self.workers.host_of
         SendFile(self.runner, self.outbox, self.blobs, self.redactor).register(self.tools)
         self.services.append(endpoint)
 

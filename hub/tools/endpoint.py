@@ -3,7 +3,7 @@
 import asyncio
 import importlib
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from functools import partial
 from typing import TYPE_CHECKING
@@ -43,6 +43,8 @@ class ToolEndpoint:
         self._tasks = Tasks()
         self._loading = asyncio.Lock()
         self._mcp: McpServer | None = None
+        self.host_of: Callable[[TurnRun], str] = lambda run: ""
+        """A token is good for one host, as the agent on a worker that was given up may well run on."""
 
     def register(self, plugs: TurnPlugs) -> None:
         self._server.app.router.add_route("*", PATH, self._handle)
@@ -56,7 +58,11 @@ class ToolEndpoint:
         await self._tasks.close()
 
     def _for_session(self, session: Session) -> ToolServer:
-        return ToolServer(NAME, self._server.url + PATH, f"{session.id}.{self._access.sign(_PURPOSE, session.id)}")
+        bearer = self._bearer(run) if (run := self._queue.running(session.id)) else session.id
+        return ToolServer(NAME, self._server.url + PATH, f"{bearer}.{self._access.sign(_PURPOSE, bearer)}")
+
+    def _bearer(self, run: TurnRun) -> str:
+        return ".".join(filter(None, (run.session.id, self.host_of(run))))
 
     @asynccontextmanager
     async def _open_to_calls(self, run: TurnRun) -> AsyncIterator[None]:
@@ -69,10 +75,10 @@ class ToolEndpoint:
                 call.cancel()
 
     async def _handle(self, request: web.Request) -> web.StreamResponse:
-        session_id, _, signature = bearer_token(request).partition(".")
-        if not self._access.is_signed(_PURPOSE, session_id, signature):
+        bearer, _, signature = bearer_token(request).rpartition(".")
+        if not self._access.is_signed(_PURPOSE, bearer, signature):
             return error_response(401, "unauthorized", "Send the token that this session was given.")
-        return await (await self._loaded()).handle(request, partial(self._call, session_id))
+        return await (await self._loaded()).handle(request, partial(self._call, bearer))
 
     async def _loaded(self) -> "McpServer":
         """The SDK takes a second and some 50 MB, so it loads when an agent first calls."""
@@ -85,11 +91,13 @@ class ToolEndpoint:
                 self._mcp = mcp
             return self._mcp
 
-    async def _call(self, session_id: str, name: str, arguments: object) -> ToolResult:
-        run = self._queue.running(session_id)
+    async def _call(self, bearer: str, name: str, arguments: object) -> ToolResult:
+        run = self._queue.running(bearer.partition(".")[0])
         # A turn in which no agent was prompted, such as `!verify`, is the hub's own.
         if not (run and run.turn.agent) or (calls := self._calls.get(run)) is None:
             raise NightdeskError("The hub's tools work only during a turn, and this session has none running.")
+        if bearer != self._bearer(run):
+            raise NightdeskError("This worker was given up, and the session went on elsewhere. Do no more.")
         calls.add(call := asyncio.create_task(self._tools.call(run, name, arguments)))
         try:
             await asyncio.wait([call])

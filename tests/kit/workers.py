@@ -74,7 +74,9 @@ class Worker(_Process):
 
     async def start(self, *arguments):
         (self.home / "config.toml").write_text("".join(f"{k} = {toml(v)}\n" for k, v in self.settings.items()))
-        await self._spawn(NIGHTDESK, *(arguments or ["worker"]), NIGHTDESK_HOME=str(self.home))
+        await self._spawn(
+            NIGHTDESK, *(arguments or ["worker"]), NIGHTDESK_HOME=str(self.home), NIGHTDESK_WORKER_TOKEN=WORKERS_TOKEN
+        )
 
     def has(self, folder):
         return Path(folder).is_relative_to(self.home)

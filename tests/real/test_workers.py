@@ -52,7 +52,7 @@ async def test_a_conversation_streams_asks_uses_tools_syncs_and_stops_from_afar(
         assert "allowed" in await chat.answer(sent)
 
         await chat.ask(script({"mcp": "send_file", "arguments": {"path": "a.txt"}}))
-        await until(lambda: _has_file(chat, "a.txt"))
+        await until(lambda: has_file(chat, "a.txt"))
         assert "a.txt" in await chat.ask("!diff")
 
         (office.shop / "new.txt").write_text("from main")
@@ -88,7 +88,7 @@ async def allow(chat):
     await chat.click(card, card["buttons"][0]["label"])
 
 
-async def _has_file(chat, name):
+async def has_file(chat, name):
     return any(name in str(message.get("files") or message.get("file")) for message in await chat.messages())
 
 
@@ -126,6 +126,19 @@ async def test_a_worker_drains_and_its_session_goes_on_elsewhere(office, crew):
         assert "echo: Anyone?" in await office.chat("other").answer(waiting)
         assert "drained" in await chat.ask(script({"run": "cat a.txt"}))
     assert [crew.at(number) for number in range(len(office.prompts))] == [first, second, second]
+
+
+async def test_a_turn_that_outlasts_the_drain_goes_on_elsewhere_with_its_edits(office, crew):
+    begun = [{"write": "a.txt", "text": "an hour's work"}, {"tool": "Go on"}, {"sleep": 300}]
+    office.rules((r"\[interrupted\]", [{"run": "cat a.txt"}]), ("Work$", begun))
+    async with office.process():
+        [first] = await crew.hire("ada", drain="1s")
+        sent = await office.chat().say("Work")
+        await office.chat().wait_for("Go on")
+        await crew.hire("bob")
+        first.process.send_signal(signal.SIGTERM)
+        assert "an hour's work" in await office.chat().answer(sent)
+        assert await first.process.wait() == 0
 
 
 async def test_what_a_frozen_worker_finishes_after_it_was_given_up_is_refused(office, crew):
@@ -215,10 +228,12 @@ async def test_a_sandboxed_agent_cannot_read_the_workers_token_and_a_plain_folde
             assert worker.has((await office.chat(name).ask(script({"run": "pwd"}))).split()[0]) is is_remote
 
 
-async def test_a_worker_with_the_wrong_token_says_so_and_a_second_of_one_name_waits(office, crew):
+async def test_a_worker_with_the_wrong_token_or_namespace_says_so_and_a_second_of_one_name_waits(office, crew):
     async with office.process():
         await (wrong := crew.add("eve", token="not-the-workers-token")).start()
         assert await asyncio.wait_for(wrong.process.wait(), 120) == 1 and "workers.token" in wrong.log
+        await (astray := crew.add("max", namespace="nowhere")).start()
+        assert await asyncio.wait_for(astray.process.wait(), 120) == 1 and "Check `namespace`" in astray.log
         await crew.hire("ada")
         (twin := crew.add("twin")).settings["worker"]["name"] = "ada"
         await twin.start()

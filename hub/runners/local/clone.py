@@ -31,6 +31,10 @@ class Clone:
         self._lock = asyncio.Lock()
         self._last_save: tuple[Survey, Snapshot] | None = None
 
+    @property
+    def branch(self) -> str:
+        return self._vault.branch
+
     def update(self, checkout: Checkout) -> None:
         self._site.checkout = checkout
 

@@ -1,7 +1,7 @@
 """Puts the hub's side of the workers together."""
 
 from contextlib import AbstractAsyncContextManager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from importlib.metadata import version
 
 from hub.core.clock import Clock
@@ -15,7 +15,6 @@ from hub.settings.workers import WorkersSettings
 from hub.store.blobs import Blobs
 from hub.web.routing import Call
 from hub.web.server import Server
-from hub.workers.desk.choosing import Need
 from hub.workers.desk.origins import Origins
 from hub.workers.desk.placement import Placement
 from hub.workers.desk.roster import Roster
@@ -54,13 +53,13 @@ class Workers:
     def __init__(
         self, own: WorkersSettings, settings: Settings, home: Home, local: LocalRunner, events: Events, clock: Clock
     ) -> None:
-        self._own, self._settings, self._events = own, settings, events
+        self._own, self._events = own, events
         self._terms = Terms(version("nightdesk"), own.group, own.lease)
         self._roster = Roster(Temporal(own, home, clock), self._terms, clock)
         self._origins = Origins(local.places)
         self._placement = Placement(self._roster, self._origins.arrival, clock)
         self._roster.changed = self._changed
-        self.runner = RemoteRunner(local, self._origins, self._placement, self._roster)
+        self.runner = RemoteRunner(local, self._origins, self._placement, self._roster, settings.agents, clock)
 
     def add_routes(self, server: Server, servers_token: str, blobs: Blobs) -> None:
         if (token := self._own.token.get_secret_value()) == servers_token:
@@ -73,8 +72,11 @@ class Workers:
             return asdict(self.state())
 
     def during(self, run: TurnRun, agent: str | None) -> AbstractAsyncContextManager[None]:
-        is_required = agent in self._settings.agents and self._settings.agents[agent].sandbox == "required"
-        return self._placement.during(run, Need(agent, is_required or run.session.checkout.foreign, is_turn=True))
+        return self._placement.during(run, replace(self.runner.need(agent, run.session.checkout.foreign), is_turn=True))
+
+    def host_of(self, run: TurnRun) -> str:
+        member = self._placement.host_of(run)
+        return member.mark if member else ""
 
     def state(self) -> WorkersState:
         load = self._placement.load

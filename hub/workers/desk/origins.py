@@ -6,7 +6,7 @@ import stat
 from contextlib import suppress
 from pathlib import Path
 
-from hub.runners.checkouts import Checkout
+from hub.runners.checkouts import Checkout, Prepared
 from hub.runners.local import copies
 from hub.runners.local.bases import Base
 from hub.runners.local.checkpoints import Checkpoint
@@ -41,6 +41,15 @@ class Origins:
             shallow = (await asyncio.to_thread(source.shallow) or b"").decode()
             origin = Origin(source.object_format, source.prefix, shallow, await place.checkpoint())
             return Arrival(checkout, moved, settings, origin)
+
+    async def outline(self, checkout: Checkout) -> Prepared:
+        """What `prepare` would say, as far as the hub knows it. Makes no folder."""
+        settings = self._places.workspace(checkout).settings
+        async with self._places.of(checkout) as place:
+            if not (isinstance(place, Clone) and settings.path):
+                return Prepared()
+            secrets = await asyncio.to_thread(copies.secrets_in, settings.path, settings.copied)
+            return Prepared((await place.checkpoint()).base, place.branch, secrets=tuple(secrets))
 
     async def next_base(self, checkout: Checkout) -> Base | None:
         async with self._places.of(checkout) as place:

@@ -33,6 +33,10 @@ class _Turn:
     is_waiting: bool = False
 
 
+class _NotHeld(Exception):
+    """The worker that has the folder is gone, or none has it."""
+
+
 class Placement:
     def __init__(self, roster: Roster, arrival: Callable[[Checkout, bool], Awaitable[Arrival]], clock: Clock) -> None:
         self._roster, self._arrival, self._clock = roster, arrival, clock
@@ -54,8 +58,14 @@ class Placement:
     def is_open(self, checkout: Checkout) -> bool:
         return checkout.id in self.visits and self.visits[checkout.id].has_arrived
 
-    async def holder(self, checkout: Checkout) -> Member | None:
-        return self._roster.members.get(await _last_worker(checkout) or "")
+    def host_of(self, run: TurnRun) -> Member | None:
+        turn = self._turns.get(run.session.checkout_id)
+        return turn.visit.member if turn and turn.visit else None
+
+    def is_errand(self, checkout: Checkout) -> bool:
+        """Whether the caller is anyone but the checkout's running turn."""
+        turn = self._turns.get(checkout.id)
+        return not (turn and turn.run.task is asyncio.current_task())
 
     def close(self) -> None:
         for visit in list(self.visits.values()):
@@ -73,15 +83,20 @@ class Placement:
                 self._release(turn.visit)
 
     @asynccontextmanager
-    async def visit(self, checkout: Checkout) -> AsyncIterator[Visit]:
-        turn = self._turns.get(checkout.id)
-        is_own = turn and turn.run.task is asyncio.current_task()
+    async def visit(self, checkout: Checkout, if_held: bool) -> AsyncIterator[Visit | None]:
+        """`if_held` seeks no new worker, and gives None where no living one has the folder."""
+        turn = None if self.is_errand(checkout) else self._turns[checkout.id]
         try:
-            async with self._clock.timeout(None if is_own else _ERRAND_PATIENCE):
-                visit = await self._connected(checkout, turn if is_own else None)
+            async with self._clock.timeout(None if turn else _ERRAND_PATIENCE):
+                visit = await self._connected(checkout, turn, if_held)
         except TimeoutError:
             cause = self._roster.problem or "Start one with `nightdesk worker`, or ask again when one is free."
             raise RunnerError(Failure.NO_WORKER, f"No worker took this up in a minute. {cause}") from None
+        except _NotHeld:
+            visit = None
+        if not visit:
+            yield None
+            return
         try:
             await self._arrive(visit)
             yield visit
@@ -101,24 +116,33 @@ class Placement:
                 visit.close()
         self._announce()
 
-    async def _connected(self, checkout: Checkout, turn: _Turn | None) -> Visit:
+    async def _connected(self, checkout: Checkout, turn: _Turn | None, if_held: bool) -> Visit:
         """The caller must release it."""
         if turn and turn.visit:
             return self._use(turn.visit)
+        if if_held and not self.is_open(checkout):
+            self._require(await _last_worker(checkout))
         async with self._locks.setdefault(checkout.id, asyncio.Lock()):
             visit = self.visits.get(checkout.id)
             if visit and turn and not (turn.need.is_met_by(visit.member) and (visit.seated or visit.users)):
                 visit.close()
-            visit = self._use(visit) if visit and not visit.closed.is_set() else await self._open(checkout, turn)
+                visit = None
+            visit = self._use(visit) if visit else await self._open(checkout, turn, if_held)
             if turn:
                 turn.visit = self._use(visit)
             return visit
 
-    async def _open(self, checkout: Checkout, turn: _Turn | None) -> Visit:
+    def _require(self, home: str | None) -> None:
+        if home not in self._roster.members:
+            raise _NotHeld
+
+    async def _open(self, checkout: Checkout, turn: _Turn | None, if_held: bool) -> Visit:
         need, home = turn.need if turn else Need(), await _last_worker(checkout)
         visit: Visit | None = None
         try:
             while not (visit and visit.is_connected and not visit.closed.is_set()):
+                if if_held:
+                    self._require(home)
                 visit = self._queue(checkout, turn, need, home, visit)
                 if turn:
                     self._explain(turn, visit)
@@ -213,6 +237,11 @@ class Placement:
                 visit.expiry.cancel()
             if (turn := self._turns.get(visit.checkout.id)) and turn.visit is visit:
                 turn.run.interrupt()
+                if turn.run.stopped_as:
+                    turn.run.message.note(
+                        f"The worker {visit.member.name} did not confirm the stop, so the agent may run on until that "
+                        "worker hears of it. Its latest changes are not on the branch."
+                    )
         self._announce()
 
     def _announce(self) -> None:

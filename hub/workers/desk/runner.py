@@ -1,22 +1,25 @@
 """The runner of a hub with workers. What needs the operator's folder or credentials stays with the local one."""
 
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from weakref import WeakValueDictionary
 
+from hub.core.clock import Clock
 from hub.core.messages import File
 from hub.proof.report import Report
 from hub.runners.checkouts import Checkout, Diff, Prepared, Retirement, Snapshot, SyncResult
-from hub.runners.errors import RunnerError
+from hub.runners.errors import Failure, RunnerError
 from hub.runners.probes import Assessment, HttpProbe, Probe, ProbeResult
 from hub.runners.protocol import Runner
 from hub.runners.remotes import Change, Pushed, Remote
 from hub.runners.turns import AgentStatus, OpenedSession, PermissionAnswer, SessionRequest, TurnEvent, TurnRequest
 from hub.runners.verification import VerifyRequest
 from hub.sessions.checkouts import as_checkout
+from hub.settings.work import AgentSettings
 from hub.store.models import CheckoutRow
+from hub.workers.desk.choosing import Need
 from hub.workers.desk.origins import Origins
 from hub.workers.desk.placement import Placement
 from hub.workers.desk.roster import Roster
@@ -24,18 +27,37 @@ from hub.workers.desk.visits import Visit
 
 log = logging.getLogger(__name__)
 
+_STOP_PATIENCE = 10
+"""Seconds. A worker that is well stops any agent within seven."""
+
 
 class RemoteRunner:
-    def __init__(self, local: Runner, origins: Origins, placement: Placement, roster: Roster) -> None:
+    def __init__(
+        self,
+        local: Runner,
+        origins: Origins,
+        placement: Placement,
+        roster: Roster,
+        agents: Mapping[str, AgentSettings],
+        clock: Clock,
+    ) -> None:
+        self._agents, self._clock = agents, clock
         self._local, self._origins, self._placement, self._roster = local, origins, placement, roster
         self._visit_of: WeakValueDictionary[str, Visit] = WeakValueDictionary()
         """By session, and by turn."""
+
+    def need(self, agent: str | None, is_foreign: bool) -> Need:
+        settings = self._agents.get(agent or "")
+        return Need(agent, is_foreign or (settings is not None and settings.sandbox == "required"))
 
     async def agents(self) -> tuple[AgentStatus, ...]:
         return tuple(map(self._on_workers, await self._local.agents()))
 
     async def prepare(self, checkout: Checkout) -> Prepared:
-        async with self._visit(checkout) as visit:
+        # A look at the diff must not cost the session the folder on a worker that is only restarting.
+        async with self._visit(checkout, if_held=self._placement.is_errand(checkout)) as visit:
+            if not visit and await self._origins.can_travel(checkout):
+                return await self._origins.outline(checkout)
             if not visit:
                 return await self._local.prepare(checkout)
             prepared = await visit.runner.prepare(checkout)
@@ -96,11 +118,11 @@ class RemoteRunner:
     async def retire(self, checkout: Checkout) -> Retirement:
         if not self._roster.is_known:
             return Retirement(False, "The hub has not yet heard from Temporal which workers are alive.")
-        async with self._at(checkout, if_held=True) as runner:
-            retirement = await runner.retire(checkout)
-        if retirement.removed:
-            if visit := self._placement.visits.get(checkout.id):
-                visit.close()
+        async with self._visit(checkout, if_held=True) as visit:
+            retirement = await (visit.runner if visit else self._local).retire(checkout)
+        # A worker that is away still has the folder, and the session returns to it if it can.
+        if visit and retirement.removed:
+            visit.close()
             await CheckoutRow.filter(id=checkout.id).update(worker=None)
         return retirement
 
@@ -127,6 +149,10 @@ class RemoteRunner:
             if not visit:
                 self._visit_of.pop(request.session, None)
                 return await self._local.open_session(request)
+            # The worker was chosen for the session's own agent, and this may be its fallback.
+            if not (need := self.need(request.agent, request.checkout.foreign)).is_met_by(visit.member):
+                cure = "Give each worker the fallbacks of its agents."
+                raise RunnerError(Failure.AGENT_MISSING, f"This needs {need}, which {visit.member.name} is not. {cure}")
             self._visit_of[request.session] = visit
             return await visit.runner.open_session(request)
 
@@ -151,16 +177,23 @@ class RemoteRunner:
         await self._of(turn).answer_permission(turn, request, answer)
 
     async def stop_turn(self, turn: str) -> None:
-        await self._of(turn).stop_turn(turn)
+        if not (visit := self._visit_of.get(turn)):
+            await self._local.stop_turn(turn)
+            return
+        deadline = self._clock.call_later(_STOP_PATIENCE, visit.close)
+        try:
+            await visit.runner.stop_turn(turn)
+        finally:
+            deadline.cancel()
 
     def _of(self, turn: str) -> Runner:
         visit = self._visit_of.get(turn)
         return visit.runner if visit else self._local
 
     @asynccontextmanager
-    async def _visit(self, checkout: Checkout) -> AsyncIterator[Visit | None]:
+    async def _visit(self, checkout: Checkout, if_held: bool = False) -> AsyncIterator[Visit | None]:
         if self._placement.is_open(checkout) or await self._origins.can_travel(checkout):
-            async with self._placement.visit(checkout) as visit:
+            async with self._placement.visit(checkout, if_held) as visit:
                 yield visit
         else:
             yield None
@@ -168,11 +201,10 @@ class RemoteRunner:
     @asynccontextmanager
     async def _at(self, checkout: Checkout | None, if_held: bool = False) -> AsyncIterator[Runner]:
         """`if_held` seeks no new worker: the hub answers for a checkout whose worker is gone as for a retired one."""
-        placement = self._placement
-        if not checkout or (if_held and not placement.is_open(checkout) and not await placement.holder(checkout)):
+        if not checkout:
             yield self._local
         else:
-            async with self._visit(checkout) as visit:
+            async with self._visit(checkout, if_held) as visit:
                 yield visit.runner if visit else self._local
 
     def _on_workers(self, here: AgentStatus) -> AgentStatus:

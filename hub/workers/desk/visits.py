@@ -1,6 +1,7 @@
 """A checkout's stay on one worker. Once it is closed, nothing that the worker sends for it counts."""
 
 import asyncio
+import hashlib
 import itertools
 import secrets
 from collections.abc import Awaitable, Callable
@@ -28,6 +29,11 @@ class Member:
     @property
     def name(self) -> str:
         return self.declared.name
+
+    @property
+    def mark(self) -> str:
+        """Of its process, so it outlasts a restart of the hub and differs for another worker of the same name."""
+        return hashlib.sha256(self.declared.queue.encode()).hexdigest()[:16]
 
     def offer(self, agent: str) -> AgentStatus | None:
         return next((each for each in self.declared.agents if each.name == agent and not each.problem), None)

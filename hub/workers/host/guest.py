@@ -43,7 +43,6 @@ class Guest:
         self._at_hub: Checkpoint | None = None
         self._refusal: str | None = None
         self._has_copies = False
-        self._untold = premises.secrets
         self._running: dict[str, str] = {}
         """The session of each turn that has not ended."""
         self.is_dismissed, self.has_left = asyncio.Event(), asyncio.Event()
@@ -65,6 +64,11 @@ class Guest:
         if arrival.moved:
             await self._set_aside(checkout)
 
+    async def save_unfinished(self) -> None:
+        """So that a turn which is about to be cut off goes on elsewhere with its edits."""
+        if self._checkout and self._running:
+            await self.save(self._checkout, None)
+
     async def leave(self) -> None:
         """A turn that the hub no longer follows may do no more."""
         try:
@@ -79,8 +83,7 @@ class Guest:
     async def prepare(self, checkout: Checkout) -> Prepared:
         await self._refresh_copies()
         prepared = await self._runner.prepare(checkout)
-        untold, self._untold = self._untold, ()
-        return replace(prepared, secrets=prepared.secrets + untold)
+        return replace(prepared, secrets=prepared.secrets + self._premises.secrets)
 
     async def save(self, checkout: Checkout, commit_message: str | None) -> Snapshot | None:
         snapshot, told = await self._runner.save(checkout, commit_message), self._refusal

@@ -30,6 +30,7 @@ log = logging.getLogger(__name__)
 
 _FAREWELL = 5
 """Seconds for each word to Temporal on the way out. Where it is away, the lease lapses by itself."""
+_LAST_SAVE = 30
 T = TypeVar("T")
 
 
@@ -52,7 +53,9 @@ class Shift:
             stays = Stays(self._premises, hub, terms.lease)
             polling = []
             for poller in pollers(await self._persist(self._temporal.client), declared, stays, terms.lease):
-                polling.append(asyncio.create_task(_poll(poller)))
+                polling.append(task := asyncio.create_task(_poll(poller)))
+                # Both may fail for one cause, and asyncio would print a traceback for the second.
+                stack.callback(task.cancel)
                 stack.push_async_callback(self._stop_polling, poller)
             stack.push_async_callback(stays.dismiss)
             stack.push_async_callback(self._hand_in_lease)
@@ -121,6 +124,9 @@ class Shift:
             with suppress(TimeoutError):
                 async with self._clock.timeout(self._own.drain):
                     await stays.all_gone()
+            with suppress(TimeoutError):
+                async with self._clock.timeout(_LAST_SAVE):
+                    await stays.save_unfinished()
         finally:
             await telling.close()
 
@@ -154,7 +160,7 @@ async def _poll(poller: Worker) -> None:
     try:
         await poller.run()
     except RuntimeError as error:
-        cause = str(error.__cause__ or error)[:300]
+        cause = str(error.__cause__ or error).partition(": Status {")[0][:300]
         raise NightdeskError(
             f"Temporal would not let this worker poll ({cause}). Check `namespace` and `api_key`."
         ) from None

@@ -35,6 +35,11 @@ class Stays:
         while self._open:
             await asyncio.wait([stay for stay, _ in self._open.values()])
 
+    async def save_unfinished(self) -> None:
+        saves = (guest.save_unfinished() for _, guest in self._open.values())
+        for error in filter(None, await asyncio.gather(*saves, return_exceptions=True)):
+            log.warning("The edits of an unfinished turn stay on this worker: %s", error)
+
     async def dismiss(self) -> None:
         for _, guest in self._open.values():
             guest.is_dismissed.set()

@@ -15,14 +15,16 @@ from hub.runners.probes import CommandProbe
 from hub.sessions.checkouts import as_checkout
 from hub.settings.home import Home
 from hub.store.models import CheckoutRow, Turn
-from hub.workers.host.guest import Premises
+from hub.workers.host.guest import Guest, Premises
 from hub.workers.host.hub_client import HubBlobs, HubError, hub_client
 from hub.workers.host.stays import Stays
 from hub.workers.temporal import Lease
 from hub.workers.wire import Declaration, News
+from tests.kit.clock import SkippingClock
 from tests.kit.hub import TOKEN
 from tests.kit.repos import commit, git, make_repo
 from tests.kit.scripts import script
+from tests.kit.waiting import until
 from tests.kit.workers import WORKERS_TOKEN
 
 
@@ -58,9 +60,9 @@ def board(office, monkeypatch):
 
 
 @asynccontextmanager
-async def worker(hub, office, board, name):
+async def worker(hub, office, board, name, agents=None):
     home = Home(office.folder / name)
-    runner = LocalRunner(home, hub.settings.agents, {}, HubBlobs(home.blobs), Clock())
+    runner = LocalRunner(home, agents or hub.settings.agents, {}, HubBlobs(home.blobs), Clock())
     async with AsyncExitStack() as stack:
         client = await stack.enter_async_context(hub_client(office.url, WORKERS_TOKEN))
         await runner.start()
@@ -143,3 +145,75 @@ async def test_a_branch_that_is_checked_out_on_the_hub_is_said_once_and_moved_la
         git(office.shop, "switch", "--quiet", "main")
         await chat.ask("Hello")
     assert git(office.shop, "show", f"{branch}:a.txt").split() == ["more"] * 3
+
+
+async def give_up(hub, board, name):
+    board.lapsed[name].set()
+    await until(lambda: name not in [each.name for each in hub.workers.state().workers])
+
+
+async def test_the_agent_of_a_worker_that_was_given_up_cannot_use_the_tools_of_its_successors_turn(office, board):
+    async def send_file_with(session):
+        [server] = session["params"]["mcpServers"]
+        headers = {each["name"]: each["value"] for each in server["headers"]}
+        headers |= {"Accept": "application/json, text/event-stream", "Host": "hub.internal:7474"}
+        params = {"name": "send_file", "arguments": {"path": "none.txt"}}
+        call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
+        async with aiohttp.request("POST", server["url"], json=call, headers=headers) as answer:
+            return await answer.text()
+
+    office.workspace.clear()
+    async with office.running() as hub, worker(hub, office, board, "ada"):
+        await office.chat().say(script({"sleep": 300}))
+        await office.prompted()
+        async with worker(hub, office, board, "bob"):
+            await give_up(hub, board, "ada")
+            await office.prompted(2)
+            late, timely = [await send_file_with(session) for session in office.requests("session/new")]
+            await office.chat().ask("!stop")
+    assert "went on elsewhere" in late and "There is no file" in timely
+
+
+async def test_neither_a_diff_nor_the_clean_up_takes_a_session_from_a_worker_that_is_away(office, board):
+    make_repo(office.shop, {".gitignore": ".env\nbuilt\n"})
+    (office.shop / ".env").write_text("SHOP_PASSWORD=the-shops-own-secret\n")
+    office.workspace["copy"] = [".env"]
+    chat = office.chat()
+    async with office.running() as hub, worker(hub, office, board, "ada"):
+        await chat.ask(script({"run": "cp .env a.txt; echo ignored > built"}))
+    async with office.running() as hub, worker(hub, office, board, "bob"):
+        diff = await chat.ask("!diff")
+        assert "+SHOP_PASSWORD=" in diff and "own-secret" not in diff
+        await hub.checkouts.retire(await CheckoutRow.get())
+        async with worker(hub, office, board, "ada"):
+            assert "ignored" in await chat.ask(script({"run": "cat built"}))
+
+
+async def test_a_stop_that_the_worker_does_not_confirm_ends_in_time_and_says_so(office, board, monkeypatch):
+    asked, chat, clock = asyncio.Event(), office.chat(), SkippingClock()
+
+    async def never(guest, turn):
+        asked.set()
+        await asyncio.Event().wait()
+
+    monkeypatch.setattr(Guest, "stop_turn", never, raising=False)
+    office.workspace.clear()
+    async with office.running(clock) as hub, worker(hub, office, board, "ada"):
+        sent = await chat.say(script({"sleep": 300}))
+        await office.prompted()
+        await chat.say("!stop")
+        await asked.wait()
+        clock.skip(15)
+        assert "ada did not confirm" in await chat.answer(sent)
+
+
+async def test_a_fallback_that_needs_a_sandbox_does_not_run_on_a_worker_that_gives_it_none(office, board):
+    office.workspace.clear()
+    office.workspace["agent"] = "scripted"
+    office.add_agent("spare", {"say": "Unconfined."}, sandbox="required")
+    office.agent["fallback"] = "spare"
+    async with office.running() as hub:
+        agents = {name: each.model_copy(update={"sandbox": "off"}) for name, each in hub.settings.agents.items()}
+        async with worker(hub, office, board, "ada", agents):
+            answer = await office.chat().ask(script({"error": "429 rate limit exceeded"}))
+    assert "needs a worker that has spare in a sandbox" in answer and "Unconfined" not in answer
