@@ -24,6 +24,7 @@ test-real:
 	bash tests/real/install.sh
 	$(BIN)/pytest -q -m real
 	$(BIN)/pytest -q -n 3 --dist worksteal --postgres $(addprefix tests/hub/,store pipeline delivery sessions recall memory)
+	PYTHONPATH=. $(BIN)/python benchmarks/workers.py --turns 10 --seconds 40
 
 bench:
 	@sh scripts/install.sh requirements-dev.lock
