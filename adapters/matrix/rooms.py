@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from adapters.matrix.client import Client, Refused
 from adapters.matrix.events import MESSAGE, Event, readable
 from adapters.toolkit.rest import Json
-from hub.api import ChannelError, ChannelHost
+from hub.api import ChannelHost
 
 log = logging.getLogger(__name__)
 
@@ -66,11 +66,11 @@ class Rooms:
             log.warning("The invitation to %s could not be answered. %s", room, refused)
 
     async def explain_encryption(self, room: str, unreadable: Event) -> None:
-        """Once for each room while the hub runs."""
+        """Once for each room while the hub runs. After a passing failure the batch is read again, and so is this."""
         if room in self._warned or not self._host.admits(unreadable.sender):
             return
         self._host.announce(f"The room {room} is encrypted, so its messages cannot be read. Use an unencrypted room.")
-        with suppress(ChannelError):
+        with suppress(Refused):
             await self._client.send(room, MESSAGE, {"msgtype": "m.text", "body": ENCRYPTED_NOTICE, "m.mentions": {}})
             self._warned.add(room)
 

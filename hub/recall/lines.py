@@ -21,6 +21,11 @@ MOST_LINES = 500
 _LARGEST_BATCH = 512 * 2**10
 _LOOSE = WithJsonSchema({"type": ["string", "number", "null"]})
 _Optional = Annotated[Text, _LOOSE]
+_Tag = Annotated[str, Field(max_length=LONGEST_NAME)]
+
+
+def _or_blank(schema: dict[str, str]) -> WithJsonSchema:
+    return WithJsonSchema({"anyOf": [schema, {"enum": [None, ""]}]})
 
 
 class Line(BaseModel):
@@ -33,8 +38,8 @@ class Line(BaseModel):
     conversation: _Optional = Field("", max_length=LONGEST_REF)
     speaker: _Optional = Field("", max_length=LONGEST_NAME)
     at: Annotated[datetime | None, _LOOSE] = None
-    importance: float = Field(ORDINARY, ge=0, le=1, strict=True)
-    tags: tuple[Annotated[str, Field(max_length=LONGEST_NAME)], ...] = Field((), max_length=20)
+    importance: Annotated[float, _or_blank({"type": "number"})] = Field(ORDINARY, ge=0, le=1, strict=True)
+    tags: Annotated[tuple[_Tag, ...], _or_blank({"type": "array"})] = Field((), max_length=20)
 
     @model_validator(mode="before")
     @classmethod

@@ -144,5 +144,5 @@ async def test_a_missing_package_names_the_extra(feishu, monkeypatch):
     for name in [name for name in sys.modules if name.startswith("adapters.feishu.") and "settings" not in name]:
         monkeypatch.delitem(sys.modules, name)
     monkeypatch.setitem(sys.modules, "google.protobuf", None)
-    with pytest.raises(InputError, match="install .*protobuf"):
+    with pytest.raises(InputError, match=r"install .*protobuf"):
         await build_channel(feishu, RecordingHost("feishu"))

@@ -162,6 +162,7 @@ async def test_files_come_in_and_limits_are_told(matrix):
 
 async def test_an_encrypted_room_is_told_once_and_a_malformed_event_stops_nothing(matrix):
     async with running_channel(matrix) as (_, host):
+        matrix.faults.extend([Fault.RATE_LIMIT] * 2)
         for _ in range(2):
             matrix.server.add(matrix.rooms[1], matrix.user, "m.room.encrypted", {"algorithm": "m.megolm.v1.aes-sha2"})
         for content in ({"msgtype": "m.text", "body": 5}, {"msgtype": "m.text", "m.relates_to": []}, {}):
@@ -195,5 +196,5 @@ def test_each_clients_way_to_mention_the_bot(content, text, names_bot):
 
 async def test_a_missing_sdk_names_the_extra(matrix, monkeypatch):
     monkeypatch.setitem(sys.modules, "nio", None)
-    with pytest.raises(InputError, match="install .*matrix-nio"):
+    with pytest.raises(InputError, match=r"install .*matrix-nio"):
         await build_channel(matrix, RecordingHost(matrix.kind))

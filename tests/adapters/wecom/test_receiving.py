@@ -92,5 +92,5 @@ async def test_a_second_program_on_the_same_bot_is_named(wecom, running):
 
 async def test_a_missing_package_names_the_extra(wecom, monkeypatch):
     monkeypatch.setitem(sys.modules, "cryptography", None)
-    with pytest.raises(InputError, match="install .*cryptography"):
+    with pytest.raises(InputError, match=r"install .*cryptography"):
         await build_channel(wecom, RecordingHost("wecom"))

@@ -42,5 +42,5 @@ def test_a_url_is_shown_without_its_password(office):
 
 def test_a_missing_driver_names_the_extra(office, monkeypatch):
     monkeypatch.setitem(sys.modules, "asyncpg", None)
-    with pytest.raises(NightdeskError, match="install .*asyncpg"):
+    with pytest.raises(NightdeskError, match=r"install .*asyncpg"):
         locate(office, "postgres://db/desk")
