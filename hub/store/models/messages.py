@@ -16,6 +16,8 @@ class InboxRow(Model):
     key = fields.CharField(512, unique=True)
     address = AddressField()
     user = fields.CharField(255)
+    user_channel = fields.CharField(64, null=True)
+    """The channel of `user`, where it is not the address's: the operator writes into others from the dashboard."""
     name = fields.TextField()
     text = fields.TextField()
     """Of a click, the button's token."""

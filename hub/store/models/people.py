@@ -22,6 +22,8 @@ class Account(Model):
     person_id: int
     role = fields.CharEnumField(Role, max_length=16, null=True)
     """Granted by an owner. The roles in the settings are not stored."""
+    membership = fields.CharField(32, null=True)
+    """A random id that the account's sign-ins to the dashboard carry. It is dropped when the member is removed."""
 
     class Meta:
         table = "accounts"
