@@ -1,6 +1,7 @@
 """Opening, migrating and owning the database."""
 
 import importlib
+import re
 import shutil
 import sqlite3
 from contextlib import closing
@@ -35,11 +36,20 @@ async def test_the_migrations_match_the_models(tmp_path):
     assert [operation.describe() for change in changes for operation in change.operations] == []
 
 
+def definitions(sql):
+    """The head, and each column and constraint. A column that a migration adds stands last in its table."""
+    words = " ".join(sql.split())
+    if not words.startswith("CREATE TABLE"):
+        return words
+    head, _, body = words.partition("(")
+    return head, sorted(each.strip() for each in re.split(r",(?![^()]*\))", body.removesuffix(")")))
+
+
 async def test_a_new_database_is_what_the_migrations_would_make(tmp_path):
     async def shape():
         rows = await connections.get("default").execute_query_dict("SELECT name, sql FROM sqlite_master")
         applied = await connections.get("default").execute_query_dict("SELECT app, name FROM tortoise_migrations")
-        return {row["name"]: (row["sql"] or "").split() for row in rows}, applied
+        return {row["name"]: definitions(row["sql"] or "") for row in rows}, applied
 
     async with open_database(tmp_path / "new"):
         created = await shape()
