@@ -132,10 +132,10 @@ class Fleets:
         asker = replace(run.turn.asker, key=f"spawn:{uuid.uuid4().hex}")
         fleet = await self.launch(asker, tasks, run.session, by=run.turn)
         reported = self._awaited[fleet.id] = asyncio.Event()
-        # The subagents may need the very place that their parent holds.
-        run.slot.release()
         try:
-            await reported.wait()
+            # The subagents may need the very place that their parent holds.
+            async with run.slot.waiting():
+                await reported.wait()
         except asyncio.CancelledError:
             if run.stopped_as:
                 for turn in await Turn.filter(id__in=fleet.turns, status__in=UNFINISHED):
@@ -143,7 +143,6 @@ class Fleets:
             raise
         finally:
             del self._awaited[fleet.id]
-        await run.slot.take(run.turn.agent)
         return _for_agent(await results(fleet))
 
     @asynccontextmanager

@@ -69,17 +69,18 @@ class Approvals:
             pass
         decided = self._decided[approval_id] = asyncio.Event()
         unanswered = ApprovalState.LAPSED
-        try:
-            await self._open(approval_id, run, request, files, rules)
-            run.message.doing("Waiting for approval")
-            # A campaign parks the phase instead, so that a night's work is not lost to an unasked-for denial.
-            patience = None if run.turn.origin is Origin.CAMPAIGN else self._settings.timeout
-            with self._stopwatches.paused(run):
-                await self._clock.wait(decided, patience)
-            unanswered = ApprovalState.TIMED_OUT
-        finally:
-            del self._decided[approval_id]
-            await self.decide(approval_id, unanswered)
+        async with run.slot.waiting():
+            try:
+                await self._open(approval_id, run, request, files, rules)
+                run.message.doing("Waiting for approval")
+                # A campaign parks the phase instead, so that a night's work is not lost to an unasked-for denial.
+                patience = None if run.turn.origin is Origin.CAMPAIGN else self._settings.timeout
+                with self._stopwatches.paused(run):
+                    await self._clock.wait(decided, patience)
+                unanswered = ApprovalState.TIMED_OUT
+            finally:
+                del self._decided[approval_id]
+                await self.decide(approval_id, unanswered)
         run.message.doing("Working")
         return (await self.find(approval_id)).state
 

@@ -1,4 +1,4 @@
-"""Each turn's own time, which stands still while it waits for a person."""
+"""Each turn's own time, which stands still while it waits for a person or for a free agent."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -28,6 +28,7 @@ class Stopwatches:
     @contextmanager
     def running(self, run: TurnRun, alarms: Sequence[Alarm]) -> Iterator[None]:
         self._go(self._watches.setdefault(run, _Stopwatch(alarms)))
+        run.slot.pause_time_budget = lambda: self.paused(run)
         try:
             yield
         finally:

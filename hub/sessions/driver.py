@@ -20,7 +20,7 @@ from hub.sessions.message import TurnMessage, message_key
 from hub.sessions.outcome import Outcome, Reason, failed, stopped
 from hub.sessions.prompter import Prompter
 from hub.sessions.run import TurnPlugs, TurnRun
-from hub.sessions.slots import Slot, semaphores_for
+from hub.sessions.slots import Slot, places_for
 from hub.settings.schema import Settings
 from hub.store.models import Session, Turn
 from hub.store.outage import store_problem
@@ -51,12 +51,13 @@ class Driver:
     ) -> None:
         self._sessions, self._checkouts, self._prompter, self._plugs = sessions, checkouts, prompter, plugs
         self._outbox, self._redactor, self._events, self._clock = outbox, redactor, events, clock
-        self._semaphores = semaphores_for(settings.agents)
+        self._places = places_for(settings.agents)
         self.held = False
         """No turn begins, as the hub is about to stop."""
 
     def new_run(self, turn: Turn) -> TurnRun:
-        return TurnRun(turn, TurnMessage(turn, self._outbox, self._redactor, self._clock), Slot(self._semaphores))
+        message = TurnMessage(turn, self._outbox, self._redactor, self._clock)
+        return TurnRun(turn, message, Slot(self._places, message, self._clock))
 
     async def drive(self, run: TurnRun) -> None:
         turn = run.turn

@@ -104,7 +104,9 @@ class Prompter:
     async def prepare(self, run: TurnRun) -> None:
         if not run.session.agent_session:
             run.message.doing("Getting ready")
-        for note in await self._checkouts.prepare(run.session.checkout):
+        with run.slot.setting_up():
+            notes = await self._checkouts.prepare(run.session.checkout)
+        for note in notes:
             run.message.note(note)
 
     async def save(self, run: TurnRun) -> None:
@@ -145,7 +147,8 @@ class Prompter:
             await self._remember(run, agent, opened.agent_session)
             await run.count_recovery()
             run.message.doing("Working")
-            ended = await exchange.follow(TurnRequest(uuid.uuid4().hex, session.id, prompt, pictures))
+            with run.slot.prompting():
+                ended = await exchange.follow(TurnRequest(uuid.uuid4().hex, session.id, prompt, pictures))
         except RunnerError as error:
             return TurnEnded(0, Ending.FAILED, error.failure, str(error))
         if ended.failure and not opened.remembers and not exchange.was_taken_up:

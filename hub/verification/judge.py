@@ -83,7 +83,8 @@ class Judge:
         checkout = replace(as_checkout(run.session.checkout), base_commit=case.terms_of.base_commit)
         request = VerifyRequest(checkout, case.proof, snapshot.commit if snapshot else None, compare, browser, commands)
         try:
-            report = await self._verify(request, case.terms_of.id)
+            async with run.slot.waiting():
+                report = await self._verify(request, case.terms_of.id)
         except RunnerError as error:
             return self._could_not_run(str(error))
         if report.verdict is Verdict.PASSED and not (report.routes or case.has_trusted_commands):
