@@ -214,6 +214,17 @@ async def test_capacity_holds_and_a_waiting_parent_does_not_starve_its_subagents
         assert "echo: Left" in answer and "echo: Right" in answer
 
 
+async def test_a_turn_that_waits_for_a_person_leaves_its_worker_to_others(office, crew):
+    office.agent["max_turns"] = 1
+    async with office.process():
+        await crew.hire("ada", capacity=1)
+        first = await office.chat("a").say(script({"ask": "git push"}))
+        await office.chat("a").wait_for("Waiting for approval")
+        assert "echo: Two" in await office.chat("b").ask("Two")
+        await office.chat("a").say("!approve")
+        assert "allowed" in await office.chat("a").answer(first)
+
+
 async def test_a_sandboxed_agent_cannot_read_the_workers_token_and_a_plain_folder_stays_on_the_hub(office, crew):
     (plain := office.folder / "plain").mkdir()
     office.settings["workspaces"] |= {"plain": {"path": plain}, "empty": {}}

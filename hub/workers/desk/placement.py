@@ -75,6 +75,7 @@ class Placement:
     async def during(self, run: TurnRun, need: Need) -> AsyncIterator[None]:
         """A turn keeps the visit that its first call opens, and is interrupted if that is lost."""
         turn = self._turns[run.session.checkout_id] = _Turn(run, need)
+        run.slot.on_waiting = self._announce
         try:
             yield
         finally:
@@ -164,8 +165,9 @@ class Placement:
         queued = None if queued and queued.closed.is_set() else queued
         load = self.load - Counter([queued.member] if queued and queued.seated else [])
         members = self._roster.members.values() if self._roster.is_known else ()
-        member = choose(need, members, load, home, queued.member if queued else None)
-        seated = bool(member and turn and (has_room(member, load) or not self._may_borrow(turn)))
+        spare = self._spare_seats(turn)
+        member = choose(need, members, load - spare, home, queued.member if queued else None)
+        seated = bool(member and turn and (has_room(member, load) or not spare[member]))
         if queued and queued.member is member and (seated or not queued.seated):
             return queued
         if queued:
@@ -177,15 +179,21 @@ class Placement:
         self.review()
         return visit
 
-    def _may_borrow(self, turn: _Turn) -> bool:
-        """One subagent at a time needs no seat, or parents that wait for their subagents could fill them all."""
-        parent = turn.run.turn.parent
-        siblings = (
-            name for name, other in self._turns.items() if other is not turn and other.run.turn.parent == parent
-        )
-        return any(other.run.turn.id == parent and other.visit for other in self._turns.values()) and all(
-            self.visits[name].seated for name in siblings if name in self.visits
-        )
+    def _spare_seats(self, turn: _Turn | None) -> Counter[Member]:
+        """How many more turns each worker takes with no seat: one for each turn there that waits.
+
+        A waiting turn keeps its seat, as its agent still runs. Such turns could otherwise fill every seat.
+        """
+        waiting: Counter[Member] = Counter()
+        unseated: Counter[Member] = Counter()
+        for checkout_id, other in self._turns.items():
+            if other is turn or not (visit := self.visits.get(checkout_id)):
+                continue
+            if other.visit and other.run.slot.is_waiting:
+                waiting[visit.member] += 1
+            if not visit.seated:
+                unseated[visit.member] += 1
+        return waiting - unseated
 
     def _explain(self, turn: _Turn, queued: Visit | None) -> None:
         turn.is_waiting = True
