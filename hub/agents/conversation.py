@@ -8,12 +8,12 @@ from pathlib import Path
 
 from hub.agents import loose
 from hub.agents.calls import ToolCalls
+from hub.agents.cost import CostRecord, RunningCost
 from hub.agents.launch import Agent
 from hub.agents.loose import Json
 from hub.agents.permissions import OpenRequest, assess
 from hub.agents.process import AgentProcess
 from hub.agents.turn import Turn
-from hub.agents.usage import RunningCost
 from hub.core.clock import Clock
 from hub.runners.errors import Failure, RunnerError
 from hub.runners.turns import ToolServer
@@ -29,13 +29,14 @@ _PASSING = (Failure.SIGNED_OUT, Failure.RATE_LIMITED, Failure.OUTAGE)
 
 class Conversation:
     def __init__(
-        self, agent: Agent, process: AgentProcess, folder: Path, tools: ToolServer | None, clock: Clock
+        self, agent: Agent, process: AgentProcess, folder: Path, tools: ToolServer | None, cost_file: Path, clock: Clock
     ) -> None:
         self.id = ""
         self.agent, self.process = agent, process
         self.cost = RunningCost()
         self.turn: Turn | None = None
         self._folder, self._tools, self._clock = folder, tools, clock
+        self._cost_file = cost_file
         self._heard = 0
 
     @property
@@ -50,6 +51,8 @@ class Conversation:
         """Whether the agent still has it."""
         if session in self.process.abandoned or session in self.process.listeners:
             return False
+        earlier = await asyncio.to_thread(CostRecord.read, self._cost_file, session)
+        self.cost = RunningCost(earlier, self.agent.preset.keeps_cost)
         self._listen(session)
         if self.process.can("sessionCapabilities", "resume") and await self._try("session/resume"):
             return True
@@ -78,6 +81,7 @@ class Conversation:
         if turn.stopping:
             turn.abandon()
             return
+        self.cost.begin_prompt()
         try:
             result = await self.process.request("session/prompt", {"sessionId": self.id, "prompt": blocks})
             turn.finish(result, self.agent.diagnosis)
@@ -111,13 +115,16 @@ class Conversation:
                 async with self._clock.timeout(_CLOSE_WAIT):
                     await self.process.request("session/close", {"sessionId": self.id})
 
+    async def note_clean_end(self) -> None:
+        """Called before an idle process is ended, which gives the agent time to save its running cost."""
+        if self.usable and not self.busy and self.cost.end_cleanly():
+            await asyncio.to_thread(self.cost.record.write, self._cost_file, self.id)
+
     async def on_update(self, params: Json) -> None:
         self._heard += 1
         update = loose.table(params, "update")
         if update.get("sessionUpdate") == "usage_update":
-            dollars = self.cost.advance(update)
-            if self.turn:
-                self.turn.take_cost(dollars)
+            await self._take_cost(update)
         elif self.turn and self.busy:
             await self.turn.take_update(update)
             if self.turn.events.overflowing:
@@ -130,6 +137,16 @@ class Conversation:
         else:
             request.cancel()
         return request.response
+
+    async def _take_cost(self, update: Json) -> None:
+        if not self.turn:
+            self.cost.take_opening_total(update)
+            return
+        dollars = self.cost.advance(update)
+        if dollars is not None:
+            # Written at every report, as the hub may be killed before the turn ends.
+            await asyncio.to_thread(self.cost.record.write, self._cost_file, self.id)
+            self.turn.take_cost(dollars)
 
     async def _cancel(self, turn: Turn) -> None:
         await self.process.notify("session/cancel", {"sessionId": self.id})

@@ -53,6 +53,8 @@ class AgentPool:
         self._closed = True
         for seat in list(self._seats.values()):
             self._wake(seat)
+            if seat.conversation:
+                await seat.conversation.note_clean_end()
         await self._processes.end_all()
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
@@ -125,7 +127,6 @@ class AgentPool:
         self._clock.call_later(_ENDED_TURNS_KEPT, lambda: self._turns.pop(name, None))
         if seat.conversation is conversation and conversation.turn is turn and not seat.lock.locked():
             self._rest(seat, conversation)
-        await seat.note_cost(conversation)
 
     def _rest(self, seat: Seat, conversation: Conversation) -> None:
         settings, idle = conversation.agent.settings, self._idle[conversation.agent.name]

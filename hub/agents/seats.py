@@ -1,19 +1,15 @@
 """A session's place in the pool: its conversation, and the process that it holds for it."""
 
 import asyncio
-import json
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
-from hub.agents import homes, loose
+from hub.agents import homes
 from hub.agents.conversation import Conversation
 from hub.agents.launch import Agent
 from hub.agents.presets.guidance import read_guidance
 from hub.agents.process import AgentProcess
-from hub.agents.usage import RunningCost
 from hub.agents.workplace import Workplace
 from hub.core.clock import Clock, Timer
 from hub.runners.errors import Failure, RunnerError
@@ -73,7 +69,6 @@ class Seat:
         self.expiry: Timer | None = None
         self._processes, self._clock = processes, clock
         self._opened_with: object = None
-        self._noted_cost = 0.0
 
     async def open(self, agent: Agent, request: SessionRequest, place: Workplace) -> OpenedSession:
         sandboxed = await agent.sandboxed()
@@ -96,16 +91,10 @@ class Seat:
         if conversation:
             await self._leave(conversation)
 
-    async def note_cost(self, conversation: Conversation) -> None:
-        """A resumed session reports its total since its beginning, of which only the rest is the next prompt's."""
-        if conversation.cost.total != self._noted_cost:
-            self._noted_cost = conversation.cost.total
-            note = {conversation.id: self._noted_cost}
-            await asyncio.to_thread(_write_note, self._cost_note(conversation.agent), note)
-
     async def _connect(self, agent: Agent, request: SessionRequest, place: Workplace) -> tuple[Conversation, bool]:
         process = self._processes.hold(agent, self.session, place)
-        conversation = Conversation(agent, process, place.folder, request.tools, self._clock)
+        cost_file = homes.agent_home(agent.hub_home, agent.name, self.session).with_suffix(".cost")
+        conversation = Conversation(agent, process, place.folder, request.tools, cost_file, self._clock)
         try:
             await self.vacate()
             remembers = await self._attach(conversation, request.resume)
@@ -121,8 +110,6 @@ class Seat:
         try:
             async with self._clock.timeout(agent.settings.start_timeout):
                 await conversation.process.ready()
-                if resume:
-                    conversation.cost = RunningCost(await asyncio.to_thread(_read_note, self._cost_note(agent), resume))
                 if resume and await conversation.resume(resume):
                     return True
                 await conversation.begin()
@@ -134,23 +121,8 @@ class Seat:
 
     async def _leave(self, conversation: Conversation) -> None:
         try:
+            await conversation.note_clean_end()
             if conversation.process.users > 1:
                 await conversation.leave()
         finally:
             await self._processes.release(conversation.process, self.session)
-
-    def _cost_note(self, agent: Agent) -> Path:
-        return homes.agent_home(agent.hub_home, agent.name, self.session).with_suffix(".cost")
-
-
-def _write_note(file: Path, note: dict[str, float]) -> None:
-    with suppress(OSError):
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_text(json.dumps(note))
-
-
-def _read_note(file: Path, conversation: str) -> float:
-    try:
-        return loose.amount(json.loads(file.read_text()), conversation) or 0
-    except (OSError, ValueError):
-        return 0

@@ -74,6 +74,10 @@ class Usage:
     input_tokens: int | None = None
     output_tokens: int | None = None
     cost_usd: float | None = None
+    cached_tokens: int = 0
+    """How many of the input tokens were read from the model's cache."""
+    cache_write_tokens: int = 0
+    """How many of the input tokens were written to it."""
 
 
 class Ending(StrEnum):

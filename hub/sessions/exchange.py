@@ -25,6 +25,7 @@ from hub.runners.turns import (
     UsageReported,
 )
 from hub.sessions.outcome import Reason, stopped
+from hub.sessions.pricing import priced
 from hub.sessions.run import TurnPlugs, TurnRun
 from hub.settings.work import Price
 from hub.store.models import Step
@@ -135,8 +136,7 @@ class Exchange:
     async def _record_usage(self, usage: Usage) -> None:
         turn = self._run.turn
         if self._price and usage.cost_usd is None and (usage.input_tokens or usage.output_tokens):
-            millionths = (usage.input_tokens or 0) * self._price.input + (usage.output_tokens or 0) * self._price.output
-            usage = replace(usage, cost_usd=millionths / 1e6)
+            usage = replace(usage, cost_usd=priced(usage, self._price))
         for name in _USAGE_FIELDS:
             if (amount := getattr(usage, name)) is not None:
                 setattr(turn, name, (getattr(self._used_before, name) or 0) + amount)

@@ -24,6 +24,9 @@ class Price(Table):
 
     input: float = Field(ge=0)
     output: float = Field(ge=0)
+    cached: float | None = Field(None, ge=0)
+    """For input that is read from the model's cache. None means the price of other input, as for the next."""
+    cache_write: float | None = Field(None, ge=0)
 
 
 class AgentSettings(Table):

@@ -26,6 +26,7 @@ class Claude(Preset):
     instructions_file = ".claude/CLAUDE.md"
     skills_folder = ".claude/skills"
     asking_mode = "default"
+    keeps_cost = True
     session_meta = {
         "claudeCode": {
             "options": {"settingSources": ["user"], "strictMcpConfig": True, "allowDangerouslySkipPermissions": False}

@@ -33,6 +33,7 @@ class Opencode(Preset):
     skills_folder = ".config/opencode/skills"
     own_skills = (".opencode/skill", ".opencode/skills")
     titles_hold_names = True
+    keeps_cost = True
     asks_twice = True
 
     def sign_in_files(self) -> Mapping[str, Path]:

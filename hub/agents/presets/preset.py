@@ -63,6 +63,8 @@ class Preset:
     """The kinds that it gives MCP calls. The title of any other, which the model writes, must not pass for one."""
     keeps_ids_apart = True
     """Whether it is known to give each call an id of its own."""
+    keeps_cost = False
+    """Whether a session's running cost is known to go on in a new process."""
     asks_twice = False
     """Whether it asks about one call in stages, so that a yes holds for the same question under the same id."""
 

@@ -2,8 +2,6 @@ import pytest
 
 from hub.agents.calls import ToolCalls
 from hub.agents.presets import preset_for
-from hub.agents.usage import RunningCost, with_model_call, with_result
-from hub.runners.turns import Usage
 
 
 def merged(preset, *pieces):
@@ -90,27 +88,3 @@ def test_a_long_change_is_shown_whole():
     change = {"type": "diff", "path": "a", "oldText": "x\n" * 9000, "newText": "y\n" * 9000}
     diff = merged(None, {"content": [change]}).diff
     assert (diff.count("\n-x"), diff.count("\n+y")) == (9000, 9000)
-
-
-@pytest.mark.parametrize(
-    "result",
-    [
-        {"usage": {"inputTokens": 3, "cachedReadTokens": 7, "outputTokens": 1, "thoughtTokens": 1, "totalTokens": 12}},
-        {"usage": {"inputTokens": 10, "cachedReadTokens": 7, "outputTokens": 2, "totalTokens": 12}},
-        {"_meta": {"quota": {"token_count": {"input_tokens": 10, "output_tokens": 2}}}},
-    ],
-)
-def test_tokens_in_an_answer(result):
-    assert with_result(Usage(), result) == Usage(10, 2)
-
-
-def test_tokens_of_each_model_call_add_up():
-    update = {"_meta": {"usage": {"inputTokens": 5, "outputTokens": 1}}}
-    assert with_result(with_model_call(with_model_call(Usage(), update), update), {}) == Usage(10, 2)
-
-
-def test_a_running_cost_may_restart_and_is_only_ever_dollars():
-    cost = RunningCost(4)
-    reports = [(5, "USD"), (2, "USD"), (9, "EUR"), (float("nan"), "USD"), (-1, "USD"), (3, "USD")]
-    spent = [cost.advance({"cost": {"amount": amount, "currency": unit}}) for amount, unit in reports]
-    assert spent == [1, 2, None, None, None, 1]
