@@ -173,7 +173,16 @@ class Conversation:
         return True
 
     async def _make_it_ask(self, opened: Json) -> None:
-        if (mode := self.agent.preset.asking_mode) and opened.get("modes"):
+        mode = self.agent.preset.asking_mode
+        if not mode:
+            return
+        options = loose.tables(opened, "configOptions")
+        option = next((each for each in options if "mode" in (each.get("category"), each.get("id"))), None)
+        if option:
+            choice = {"sessionId": self.id, "configId": option.get("id"), "value": mode}
+            await self.process.request("session/set_config_option", choice)
+        elif opened.get("modes"):
+            # ACP is removing this method, but some agents still have no other.
             await self.process.request("session/set_mode", {"sessionId": self.id, "modeId": mode})
 
     async def _outwait_replay(self) -> None:
