@@ -1,6 +1,7 @@
 """Approvals, the rules that they leave, and the audit log."""
 
 from enum import StrEnum
+from typing import Any
 
 from tortoise import Model, fields
 
@@ -30,6 +31,10 @@ class Approval(Model):
     files: list[dict[str, str]] = fields.JSONField(default=list)
     rules: list[str] = fields.JSONField(default=list)
     """What "Always allow" would store."""
+    question: dict[str, Any] | None = fields.JSONField(null=True)
+    """Set where the agent asks a question, in place of a yes or no. It is allowed once it has been answered."""
+    answer: dict[str, Any] | None = fields.JSONField(null=True)
+    """To the question. While that waits, it holds the options that are ticked so far."""
     state = fields.CharEnumField(ApprovalState, max_length=16, default=ApprovalState.WAITING, db_index=True)
     decided_by = fields.TextField(default="")
     asked_at = fields.DatetimeField()
