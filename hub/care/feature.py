@@ -7,6 +7,7 @@ from dataclasses import asdict
 
 from aiohttp import web
 
+from hub.care.backup.drafts import clear_killed_backup
 from hub.care.metrics import scrape
 from hub.care.old_files import rotate
 from hub.care.reloading import Reloader
@@ -36,6 +37,7 @@ class Care:
         road.services.append(self)
 
     async def start(self) -> None:
+        await asyncio.to_thread(clear_killed_backup, self._road.home)
         self._tasks.start(self._keep_sweeping())
         self._tasks.start(self._timekeeper.keep_watching())
 
@@ -46,6 +48,7 @@ class Care:
         await self._road.clock.sleep(_FIRST_SWEEP)
         while True:
             try:
+                await asyncio.to_thread(clear_killed_backup, self._road.home)
                 await self.retention.sweep()
                 await asyncio.to_thread(rotate, launchd_log(self._road.home), _LAUNCHD_LOG_BYTES)
             except Exception:

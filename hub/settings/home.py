@@ -34,6 +34,16 @@ class Home:
         return self.root / "backup.lock"
 
     @property
+    def backup_draft_record(self) -> Path:
+        """Names the folder in which a backup is being put together."""
+        return self.root / "backup.unfinished"
+
+    @property
+    def restore_record(self) -> Path:
+        """Exists until a restore has finished, and lists what it has put in the home."""
+        return self.root / "restore.unfinished"
+
+    @property
     def backups(self) -> Path:
         return self.root / "backups"
 

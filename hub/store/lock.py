@@ -1,5 +1,6 @@
 """One hub to a home."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -16,8 +17,25 @@ class HomeTaken(NightdeskError):
         )
 
 
+def require_whole(home: Home) -> None:
+    """Raises if a restore into the home was cut short, or is still running."""
+    if os.path.lexists(home.restore_record):
+        raise NightdeskError(
+            f"A restore into {home.root} did not finish, so it holds only part of a hub. "
+            "Run `nightdesk restore FILE` again. To start afresh instead, move that folder aside."
+        )
+
+
 @contextmanager
 def own_home(home: Home) -> Iterator[None]:
+    """Locks a home that is fit for use."""
+    with lock_home(home):
+        require_whole(home)
+        yield
+
+
+@contextmanager
+def lock_home(home: Home) -> Iterator[None]:
     """The system releases the lock however the process ends."""
     lock = FileLock(home.lock, blocking=False)
     try:

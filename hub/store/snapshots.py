@@ -1,6 +1,7 @@
 """Copies of the SQLite file, which a hub may be writing to. All of this blocks."""
 
 import logging
+import shutil
 import sqlite3
 import tempfile
 import time
@@ -59,6 +60,8 @@ def kept_before_migration(home: Home, database: object) -> Iterator[Home]:
     """Gives the folder to copy the database into, and keeps it if that succeeds."""
     try:
         home.backups.mkdir(mode=0o700, exist_ok=True)
+        for killed in list(home.backups.glob(".????????/before-migration-*")):
+            shutil.rmtree(killed.parent)
         with tempfile.TemporaryDirectory(prefix=".", dir=home.backups) as draft:
             whole = Path(draft, time.strftime("before-migration-%Y%m%d-%H%M%S"))
             whole.mkdir(mode=0o700)

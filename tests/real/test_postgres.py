@@ -2,6 +2,7 @@
 
 import asyncio
 import importlib
+import itertools
 import json
 import os
 import shutil
@@ -22,8 +23,10 @@ from hub.store.models import Account, Person
 from hub.store.postgres.opening import build, models_on, open_line
 from hub.store.postgres.schema import COLUMNS, OWN_TABLES
 from hub.store.versions import Age, known_migrations
+from tests.hub.care.rig import nightdesk
 from tests.hub.store.test_database import LONGER_NAMES
 from tests.kit.hub import Office, settled
+from tests.kit.kill_points import killed_at
 from tests.kit.postgres import PASSWORD, Postgres, psql
 from tests.kit.scripts import script
 
@@ -126,6 +129,23 @@ async def test_a_backup_holds_the_database_and_restores_to_either_kind(office, p
     postgres.drop(url)
     assert "does not exist" in await refusal(office, "backup", tmp_path / "hollow.tar.gz")
     assert not (tmp_path / "hollow.tar.gz").exists()
+
+
+async def test_a_restore_that_is_killed_after_the_database_took_its_rows_can_be_repeated(office, postgres, tmp_path):
+    url = use(office, postgres.database())
+    before = await live_a_little(office)
+    await nightdesk(office.home, "backup", file := tmp_path / "backup.tar.gz")
+    psql(url, "DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+    office.home = Home(tmp_path / "new")
+    for point in itertools.count(1, 4):
+        assert await killed_at(point, office.home, "restore", file)
+        if psql(url, "SELECT 1 FROM pg_tables WHERE schemaname = 'public'"):
+            break
+        shutil.rmtree(office.home.root, ignore_errors=True)
+    assert "rows are in" in (await nightdesk(office.home, "restore", file)).stdout
+    assert not list(office.home.root.rglob("nightdesk.db*"))
+    async with office.store():
+        assert await everything() == before
 
 
 async def test_a_second_hub_from_another_home_is_refused_and_readers_are_not(office, postgres, tmp_path):

@@ -2,22 +2,21 @@
 
 import asyncio
 import sqlite3
-import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 
-from filelock import FileLock
-
 from hub.care.backup import archive, work
+from hub.care.backup.drafts import backup_draft
 from hub.care.backup.manifest import HOME, MANIFEST, WORK, Manifest, Work
 from hub.core.errors import InputError, NightdeskError
 from hub.settings.home import Home
 from hub.settings.loading import load_part, workspace_paths
 from hub.settings.schema import StoreSettings
 from hub.store.location import PostgresUrl, locate_database
+from hub.store.lock import require_whole
 from hub.store.snapshots import copy_audit_head, copy_file, examine, reading
 
 _COMMITS = """
@@ -37,14 +36,15 @@ class Taken:
 
 
 def take_backup(home: Home, file: Path, progress: Callable[[str], None]) -> Taken:
+    require_whole(home)
     database = locate_database(home, load_part(home, "store", StoreSettings))
     if isinstance(database, Path) and not database.exists():
         raise InputError(f"There is nothing to back up: no hub has run on {home.root}. Check NIGHTDESK_HOME.")
     try:
         if file.parent == home.backups:
             home.backups.mkdir(mode=0o700, exist_ok=True)
-        with FileLock(home.backup_lock), tempfile.TemporaryDirectory(prefix=".backup-", dir=file.parent) as folder:
-            return _take(home, database, Path(folder), file, progress)
+        with backup_draft(home, file.parent) as draft:
+            return _take(home, database, draft, file, progress)
     except (OSError, sqlite3.Error) as error:
         raise NightdeskError(f"No backup was made: {error}. Check the folders' permissions and free space.") from None
 
@@ -99,7 +99,16 @@ def _kept(home: Home, database: Path | PostgresUrl, own: tuple[Path, ...], check
     journals = [Path(f"{file}{end}") for file in files for end in ("", "-wal", "-shm", "-journal")]
     remade = (home.lock, home.backup_lock, home.endpoint, home.log.parent, home.caches, home.agent_homes)
     bulky = (home.downloads, home.vectors, home.models, home.backups, home.root / "lost+found")
-    left_out = {*journals, *remade, *bulky, *own, home.audit_head, home.checkouts, home.evidence}
+    left_out = {
+        *journals,
+        *remade,
+        *bulky,
+        *own,
+        home.backup_draft_record,
+        home.audit_head,
+        home.checkouts,
+        home.evidence,
+    }
     yield from (path for path in sorted(home.root.iterdir()) if path not in left_out)
     yield from home.evidence.glob("verify-*")
     for checkout in checkouts:

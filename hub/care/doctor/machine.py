@@ -17,6 +17,7 @@ from hub.settings.loading import load_part, load_settings
 from hub.settings.schema import Settings, StoreSettings
 from hub.settings.variables import Variables
 from hub.store.location import locate_database
+from hub.store.lock import require_whole
 from hub.store.snapshots import examine
 from hub.store.versions import Age
 
@@ -46,6 +47,7 @@ def check_privacy(home: Home) -> Iterator[Finding]:
 
 
 def check_database(home: Home) -> Iterator[Finding]:
+    require_whole(home)
     if isinstance(database := locate_database(home, load_part(home, "store", StoreSettings)), Path):
         age, state = examine(database) if database.exists() else Age.EMPTY, "is sound"
     else:

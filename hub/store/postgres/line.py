@@ -58,6 +58,8 @@ class Line:
         """The server's transaction does not hold just those writes."""
         self._mark: str | None = None
         self._next_mark: str | None = None
+        self.label: str | None = None
+        """If set, a commit leaves this as its mark, by which a later process can recognise it."""
 
     async def open(self, writer: bool) -> None:
         self.connection = await (connect_as_writer(self.url, self._name) if writer else connect(self.url))
@@ -95,7 +97,7 @@ class Line:
                 self._committed()
 
         if self._writes:
-            self._next_mark = uuid.uuid4().hex
+            self._next_mark = self.label or uuid.uuid4().hex
             await self._insist(send)
 
     def _committed(self) -> None:

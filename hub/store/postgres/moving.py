@@ -1,5 +1,6 @@
 """A whole database from a SQLite file to PostgreSQL, and back."""
 
+import hashlib
 from collections.abc import Callable
 from pathlib import Path
 
@@ -12,14 +13,23 @@ from hub.store.location import PostgresUrl
 from hub.store.postgres.connecting import explained, reading
 from hub.store.postgres.copying import copy_in, copy_out
 from hub.store.postgres.opening import build, models_on, open_line, require_no_tables
-from hub.store.postgres.schema import applied_migrations
+from hub.store.postgres.schema import applied_migrations, last_mark, row_counts
 from hub.store.versions import Age, age_of, too_new
 
 
-async def load(home: Home, file: Path, url: PostgresUrl, progress: Callable[[str], None]) -> dict[str, int]:
-    """Into an empty database, wholly or not at all. Gives each table's number of rows, which is the same in both."""
+async def load(
+    home: Home, file: Path, url: PostgresUrl, progress: Callable[[str], None], attempt: str | None = None
+) -> dict[str, int]:
+    """Into an empty database, wholly or not at all. Gives each table's number of rows, which is the same in both.
+
+    `attempt` names this load. If it was killed after its commit, and nothing was written since, a repeat succeeds.
+    """
     async with open_line(url, writer=True) as line:
         with explained(url):
+            if attempt:
+                line.label = hashlib.sha256(attempt.encode()).hexdigest()
+                if await last_mark(line.connection) == line.label:
+                    return await row_counts(line.connection)
             await require_no_tables(url, line.connection)
             async with open_database(file, home=home):
                 progress("Making the tables")

@@ -58,6 +58,12 @@ async def tables(connection: asyncpg.Connection) -> set[str]:
     return {name for (name,) in rows}
 
 
+async def row_counts(connection: asyncpg.Connection) -> dict[str, int]:
+    """The size of each model's table, in a database that no hub has run on."""
+    names = sorted(await tables(connection) - {MARKS, LAST_IDS, MIGRATIONS})
+    return {name: await connection.fetchval(f'SELECT count(*) FROM "{name}"') for name in names}
+
+
 async def applied_migrations(connection: asyncpg.Connection) -> set[str]:
     if not {MARKS, MIGRATIONS} <= await tables(connection):
         return set()
