@@ -1,8 +1,11 @@
 """The workspace's remote, reached from the operator's repository with the operator's own credentials."""
 
 import re
+from collections.abc import Iterable
 
+from hub.core.markup import literal
 from hub.runners.local.bases import FETCH
+from hub.runners.local.filters import check_filters
 from hub.runners.local.git import Git, checkout_error, complaint
 from hub.runners.remotes import Change, Pushed, Remote
 
@@ -36,6 +39,10 @@ async def push(git: Git, remote: Remote, branch: str, commit: str, base_name: st
         if not await git.contains(commit, tip := await git("rev-parse", tracking)):
             return Pushed(base, tip)
     if tip != commit:
+        published = [f"--remotes={remote.name}", *await _commits(git, tips.values())]
+        bases = await _commits(git, [base_name, f"refs/remotes/{remote.name}/{base}", tips.get(f"refs/heads/{base}")])
+        if await check_filters(git, commit, published, bases):
+            await _upload_lfs_objects(git, remote, commit)
         # A mirror's settings would otherwise push every ref, with force.
         no_mirror = ("-c", f"remote.{remote.name}.mirror=false")
         await _reach(git, remote, *no_mirror, *_PUSH, "--", remote.name, f"{commit}:{heads[0]}")
@@ -49,6 +56,23 @@ async def fetch_change(git: Git, remote: Remote, ref: str, head: str, base: str)
     if not re.fullmatch("[0-9a-f]{40,64}", head) or not await git.commit_of(head):
         raise checkout_error("The pull request was rewritten just now. Ask again.")
     return Change(head, await git("merge-base", head, tracking))
+
+
+async def _commits(git: Git, names: Iterable[str | None]) -> list[str]:
+    """Of those names that this repository knows."""
+    return [commit for name in set(names) if name and (commit := await git.commit_of(name))]
+
+
+async def _upload_lfs_objects(git: Git, remote: Remote, commit: str) -> None:
+    """Git LFS does this in a pre-push hook, and the hub runs no hooks."""
+    arguments = ("-c", "lfs.allowIncompletePush=false", "lfs", "push", remote.name, commit)
+    done = await git.attempt(*arguments, timeout=_TIMEOUT)
+    if done.code:
+        raise checkout_error(
+            "Nothing was pushed, as the work has Git LFS pointers whose files could not be uploaded: "
+            f"{literal(complaint(done.stderr or done.stdout))}. The hub needs git-lfs for that, and the files in the "
+            "workspace's repository. Add them there yourself, or ask the agent to take them out of every commit."
+        )
 
 
 async def _reach(git: Git, remote: Remote, *arguments: str) -> str:
