@@ -22,7 +22,7 @@ CONSTANTS = {
     "`proof.toml`": "settings.textfiles.MAX_BYTES proof.checks.MOST_ENTRIES",
     "Routes named to `!verify` or the `verify` tool": "verification.terms.MOST_NAMED_ROUTES",
     "Files that an agent sends in a turn": "tools.files.MOST_FILES runners.verification.LARGEST_FILE",
-    "A plan": "campaigns.plan.LONGEST_PLAN campaigns.plan.MOST_PHASES proof.checks.MOST_ENTRIES",
+    "A plan": "campaigns.plan_text.LONGEST_PLAN campaigns.plan_text.MOST_PHASES proof.checks.MOST_ENTRIES",
     "A goal, or guidance": "campaigns.control.LONGEST_GUIDANCE campaigns.control.MOST_GUIDANCE",
     "A ledger entry": "ledger.book.LONGEST_ENTRY",
     "A subagent's task": "fleet.fleets.LONGEST_TASK",

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from hub.campaigns.plan import Plan, parse_plan
+from hub.campaigns.plan import Plan, parse_stored_plan
 from hub.core.errors import InputError
 from hub.ledger.book import Ledger
 from hub.store.models import Campaign, Phase
@@ -51,7 +51,7 @@ class Board:
 
     @property
     def plan(self) -> Plan:
-        return parse_plan(self.campaign.plan)
+        return parse_stored_plan(self.campaign.plan)
 
     def having(self, *statuses: PhaseStatus) -> list[Phase]:
         return [phase for phase in self.phases if phase.status in statuses]

@@ -7,7 +7,8 @@ from dataclasses import asdict, replace
 
 from hub.campaigns.board import STUCK, WORKING, Board
 from hub.campaigns.engine import Engine
-from hub.campaigns.plan import LONGEST_PLAN, parse_plan, require_runnable
+from hub.campaigns.plan import parse_plan, require_runnable
+from hub.campaigns.plan_text import LONGEST_PLAN
 from hub.campaigns.verdicts import sign_off
 from hub.campaigns.voice import spent_on
 from hub.campaigns.work import PhaseTurns
@@ -79,10 +80,10 @@ class Campaigns:
         """A second call with the asker's key gives the first one's campaign."""
         if campaign := await Campaign.get_or_none(key=asker.key):
             return campaign
-        parsed = await asyncio.to_thread(parse_plan, plan := storable(plan), source)
+        parsed = await asyncio.to_thread(parse_plan, storable(plan), source)
         checkout = await self._new_checkout(asker, workspace, start)
         require_runnable(parsed, await self._turns.workspace_proof(checkout), source)
-        return await self._create(asker, checkout, parsed.title, plan, mode)
+        return await self._create(asker, checkout, parsed.title, parsed.text, mode)
 
     async def draft(self, asker: Asker, goal: str) -> Campaign:
         """Has the agent plan the goal, for a person to approve."""

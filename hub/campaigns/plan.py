@@ -1,25 +1,30 @@
 """Reads TASK.md. Every mistake is named with its line."""
 
-import difflib
 import re
-import unicodedata
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from graphlib import CycleError, TopologicalSorter
 
-from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from pydantic import Field
 
+from hub.campaigns.plan_spelling import standard_spelling
+from hub.campaigns.plan_text import (
+    MOST_PHASES,
+    PlanError,
+    first_line,
+    folded,
+    front_matter_span,
+    headings_in,
+    lines_of,
+    phases_named,
+    tokens_of,
+)
 from hub.core.errors import InputError
-from hub.core.markup import shorten
 from hub.proof.checks import MOST_ENTRIES, Proof, parse_proof
 from hub.settings.fields import Duration, Table
 from hub.settings.tables import validate_table
 
-LONGEST_PLAN = 200_000
-"""Characters."""
-MOST_PHASES = 100
 _AFTER = re.compile(r"[ *_]*after[*_ ]*[:：][*_]*\s*(.*)", re.IGNORECASE)
 _SETTING = re.compile(r"""(["']?)([\w-]+)\1\s*:\s*+(["']?)(.*)\3""")
 _TOO_MANY_CHECKS = f"A campaign may have {MOST_ENTRIES} checks in all. Split it."
@@ -50,6 +55,8 @@ class Plan:
     proof: Proof
     """From before the first phase. It applies to them all."""
     phases: tuple[PlannedPhase, ...]
+    text: str
+    """The whole plan in the standard spelling, which is what a campaign stores."""
 
     def before(self, index: int) -> set[int]:
         """The phases that this one follows, directly or not."""
@@ -61,29 +68,23 @@ class Plan:
         return found
 
 
-class PlanError(InputError):
-    def __init__(self, source: str, line: int, text: str) -> None:
-        super().__init__(f"{source}, line {line}: {text}")
+def parse_plan(text: str, source: str = "TASK.md") -> Plan:
+    """Reads a plan as a person or an agent typed it."""
+    return parse_stored_plan(standard_spelling(text, source), source)
 
 
 @lru_cache(maxsize=32)
-def parse_plan(text: str, source: str = "TASK.md") -> Plan:
-    if len(text) > LONGEST_PLAN:
-        raise InputError(f"{source}: It has more than {LONGEST_PLAN:,} characters. Split it into several campaigns.")
-    lines = re.split(r"\r\n?|\n", text.lstrip("\ufeff").replace("\u00a0", " "))
+def parse_stored_plan(text: str, source: str = "TASK.md") -> Plan:
+    """Reads the standard spelling alone, so that a running campaign keeps the phases that it began with."""
+    lines = lines_of(text, source)
     limits, skipped = _front_matter(lines, source)
-    tokens = _tokens([""] * skipped + lines[skipped:])
-    headings = [
-        (token.markup, _first_line(token), " ".join(tokens[index + 1].content.split()))
-        for index, token in enumerate(tokens)
-        if token.type == "heading_open" and token.level == 0
-    ]
+    tokens = tokens_of([""] * skipped + lines[skipped:])
+    headings = headings_in(tokens)
     blocks = _proof_blocks(tokens, source)
     starts = [(line, name) for markup, line, name in headings if markup == "##"]
     if not starts:
-        raise PlanError(
-            source, skipped + 1, "The plan has no phase. Begin each with a heading such as `## Add the cart`."
-        )
+        line = next((line for markup, line, _ in headings if markup not in ("#", "=")), skipped + 1)
+        raise PlanError(source, line, "The plan has no phase. Begin each with a heading such as `## Add the cart`.")
     if len(starts) > MOST_PHASES:
         raise PlanError(source, starts[MOST_PHASES][0], f"A plan may have {MOST_PHASES} phases. Split it.")
 
@@ -102,32 +103,16 @@ def parse_plan(text: str, source: str = "TASK.md") -> Plan:
         for (line, name), end in zip(starts, [*(line for line, _ in starts[1:]), len(lines) + 1], strict=True)
     ]
     title = next((name for markup, _, name in headings if markup in ("#", "=") and name), phases[0].name)
-    return Plan(title[:200], limits, proof_between(0, starts[0][0]), _ordered(phases, source))
-
-
-def _tokens(lines: list[str]) -> list[Token]:
-    """A comment hides what it holds. Other HTML is plain text, as it would swallow the headings and checks below it."""
-    for token in MarkdownIt("commonmark").disable("inline").parse("\n".join(lines)):
-        if token.type == "html_block" and token.map and re.match(r"\s*<!--.*-->", token.content, re.DOTALL):
-            lines[slice(*token.map)] = [""] * (token.map[1] - token.map[0])
-    return MarkdownIt("commonmark", {"html": False}).disable("inline").parse("\n".join(lines) + "\n")
-
-
-def _first_line(token: Token) -> int:
-    return (token.map or [0])[0] + 1
+    return Plan(title[:200], limits, proof_between(0, starts[0][0]), _ordered(phases, source), text)
 
 
 def _front_matter(lines: list[str], source: str) -> tuple[Limits, int]:
     """With the number of lines that it takes."""
-    first = next((index for index, line in enumerate(lines) if line.strip()), 0)
-    if lines[first].strip() != "---":
-        return Limits(), 0
-    last = next((index for index in range(first + 1, len(lines)) if lines[index].strip() in ("---", "...")), None)
-    if last is None:
-        raise PlanError(source, first + 1, "The front matter never ends. Close it with a line of three hyphens.")
+    span = front_matter_span(lines, source)
     values: dict[str, str] = {}
-    for number, line in enumerate(lines[first + 1 : last], first + 2):
-        if not (written := re.split(r"(?<!\S)#", line, maxsplit=1)[0].strip()):
+    for index in span[1:-1]:
+        number = index + 1
+        if not (written := re.split(r"(?<!\S)#", lines[index], maxsplit=1)[0].strip()):
             continue
         if not (setting := _SETTING.fullmatch(written)):
             raise PlanError(source, number, "Write a key, a colon, a space and a value, such as `attempts: 3`.")
@@ -137,18 +122,16 @@ def _front_matter(lines: list[str], source: str) -> tuple[Limits, int]:
         if value not in _NO_VALUE:
             validate_table(Limits, {key: value}, f"{source}, line {number}")
             values[key] = value
-    return validate_table(Limits, values, source), last + 1
+    return validate_table(Limits, values, source), span.stop
 
 
 def _proof_blocks(tokens: list[Token], source: str) -> list[tuple[int, Proof]]:
     blocks: list[tuple[int, Proof]] = []
     for token in tokens:
         if token.type == "code_block" and re.match(r"\s*(```|~~~)+ *proof", token.content):
-            raise PlanError(
-                source, _first_line(token), "This proof block is indented, so it is only text. Unindent it."
-            )
+            raise PlanError(source, first_line(token), "This proof block is indented, so it is only text. Unindent it.")
         if token.type == "fence" and token.map:
-            line = _first_line(token)
+            line = first_line(token)
             # An open fence would swallow every later phase.
             if token.map[1] - token.map[0] < token.content.count("\n") + 2:
                 raise PlanError(source, line, f"This code block never ends. Close it with {token.markup[:20]}.")
@@ -181,14 +164,15 @@ def _ordered(phases: list[PlannedPhase], source: str) -> tuple[PlannedPhase, ...
     for index, phase in enumerate(phases):
         if not 0 < len(phase.name) <= 200:
             raise PlanError(source, phase.line, "Give the phase a name of up to 200 characters.")
-        if indexes.setdefault(_folded(phase.name), index) != index:
+        if indexes.setdefault(folded(phase.name), index) != index:
             raise PlanError(source, phase.line, f"Another phase is also named {phase.name!r}. Rename one.")
+    written = [phase.name for phase in phases]
     ordered, lines = [], []
     for index, phase in enumerate(phases):
         body = [(number, line) for number, line in enumerate(phase.text.split("\n"), phase.line) if line.strip()][1:]
         stated = _AFTER.fullmatch(body[0][1]) if body else None
         lines.append(body[0][0] if stated else phase.line)
-        after = _named(stated[1], indexes, phases, source, lines[-1]) if stated else (index - 1,) * (index > 0)
+        after = phases_named(stated[1], written, source, lines[-1]) if stated else (index - 1,) * (index > 0)
         ordered.append(replace(phase, after=after))
     try:
         TopologicalSorter({index: phase.after for index, phase in enumerate(ordered)}).prepare()
@@ -199,35 +183,6 @@ def _ordered(phases: list[PlannedPhase], source: str) -> tuple[PlannedPhase, ...
             source, lines[min(circle)], f"Phases wait for each other ({names}). Change an `after:`."
         ) from None
     return tuple(ordered)
-
-
-def _named(text: str, indexes: dict[str, int], phases: list[PlannedPhase], source: str, line: int) -> tuple[int, ...]:
-    """The longest name that fits is taken first, as a name may hold commas."""
-    if _bare(_folded(text)) == "start":
-        return ()
-    words, found, at = text.split(","), [], 0
-    lengths = sorted({name.count(",") + 1 for name in indexes}, reverse=True)
-    while at < len(words):
-        names = ((count, _folded(",".join(words[at : at + count]))) for count in lengths)
-        forms = ((count, form) for count, name in names for form in (name, _bare(name)))
-        if not (fitting := next(((count, form) for count, form in forms if form in indexes), None)):
-            unknown = shorten(words[at], 200)
-            nearest = difflib.get_close_matches(unknown, [phase.name for phase in phases], n=1, cutoff=0)[0]
-            raise PlanError(
-                source, line, f"No phase is named {unknown!r}. Write `start`, or a heading such as {nearest!r}."
-            )
-        found.append(indexes[fitting[1]])
-        at += fitting[0]
-    return tuple(dict.fromkeys(found))
-
-
-def _folded(name: str) -> str:
-    """Editors differ in how they store an accent, and in whether they curl an apostrophe."""
-    return " ".join(unicodedata.normalize("NFC", name).casefold().replace("’", "'").split())
-
-
-def _bare(name: str) -> str:
-    return name.strip(" .`*_\"'“”")
 
 
 def require_runnable(plan: Plan, workspace: Proof, source: str) -> None:

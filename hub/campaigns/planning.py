@@ -65,5 +65,6 @@ class Planning:
         if "\n## " not in f"\n{text}" and snapshot and "TASK.md" in snapshot.changed:
             blob = await self._road.runner.read_file(as_checkout(run.session.checkout), "TASK.md", snapshot.commit)
             text = decode_text(await self._road.blobs.get(blob), _SOURCE) if blob else text
-        require_runnable(parse_plan(text, _SOURCE), workspace, _SOURCE)
-        return text
+        plan = parse_plan(text, _SOURCE)
+        require_runnable(plan, workspace, _SOURCE)
+        return plan.text

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from hub.store.models import Campaign
-from tests.kit.campaigns import Watched, does, makes, on, outcomes, phase, plan
+from tests.kit.campaigns import Watched, does, makes, on, outcomes, phase, phases_asked, plan
 from tests.kit.hub import Office, settled
 from tests.kit.repos import write
 
@@ -149,3 +149,12 @@ async def test_run_prints_one_json_value_and_exits_0_only_when_completed(office)
         }
         code, output, _ = await office.command("run", office.folder / "unproven.md")
     assert code == 1 and "is parked" in output and "nightdesk campaign sign-off" in output
+
+
+async def test_a_plan_in_a_loose_spelling_runs_as_it_was_meant(office):
+    office.rules(does("One"), does("Two"))
+    typed = plan(makes("Two", after="One"), makes("One", after="start")).replace("after:", "- after:")
+    async with office.running():
+        campaign = await Watched.start(office, typed.replace("## ", "##").replace("```proof", "```proof.toml"))
+        assert outcomes(await campaign.rests()) == [("passed", 1), ("passed", 1)]
+    assert phases_asked(office) == ["One", "Two"]

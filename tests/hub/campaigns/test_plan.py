@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hub.campaigns.plan import MOST_PHASES, parse_plan, require_runnable
+from hub.campaigns.plan import parse_plan, require_runnable
+from hub.campaigns.plan_text import MOST_PHASES
 from hub.campaigns.planning import plan_in
 from hub.core.errors import InputError
 from hub.proof.checks import Proof
