@@ -11,6 +11,7 @@ from hub.road import Road
 from hub.schedule.engine.jobs import Jobs, name_of
 from hub.schedule.engine.routine import Routine, left_work
 from hub.schedule.engine.runs import Runs, asker_for
+from hub.schedule.signals import says_only
 from hub.schedule.verifying import CHECK, verdict_of
 from hub.sessions import transcript
 from hub.sessions.outcome import Outcome
@@ -24,7 +25,10 @@ SCHEDULED = "scheduled"
 """The kind of a turn that runs a job's prompt."""
 NOTHING = "NOTHING_TO_REPORT"
 _DUE = "The request below was scheduled earlier, and its time has come. Do it now, and do not schedule it again."
-_MAY_BE_SILENT = f"If there is nothing that a person needs to hear, answer only {NOTHING} and nothing is posted."
+_MAY_BE_SILENT = (
+    f"If there is nothing that a person needs to hear, answer only {NOTHING} and nothing is posted. "
+    "Any other word is posted, so do not describe your steps as you work."
+)
 
 
 class _Cron(Routine):
@@ -78,14 +82,13 @@ class PromptJobs(_Cron):
 
     async def _perform(self, run: TurnRun) -> Outcome:
         run.message.note(f"⏰ {run.turn.data['label']}")
-        if run.turn.quiet:
-            run.message.conceal(NOTHING)
         if run.turn.data["own"]:
             await self.runs.catch_up(run)
         outcome = await self.road.prompter.perform(run)
-        has_nothing = run.message.text.rstrip(" \n.*`").endswith(NOTHING)
-        if run.turn.quiet and outcome.completed and has_nothing and not left_work(run):
-            run.message.withhold()
+        if run.turn.quiet and says_only(run.message.text, NOTHING):
+            run.message.conceal(NOTHING)
+            if outcome.completed and not left_work(run):
+                run.message.withhold()
         return outcome
 
 

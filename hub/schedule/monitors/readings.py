@@ -5,11 +5,13 @@ import json
 import re
 from dataclasses import dataclass
 
+from hub.core.typography import single_spaces
 from hub.runners.probes import ProbeResult
 from hub.schedule.requests import NewWatch
 
 NO_ANSWER, NO_VALUE = "no answer", "no such value"
 _KEPT = 1500
+_NEGATION = r"(?:\b(?:not|non|never|no longer)|n['’]t)[ -](?:yet )?"
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,15 +41,17 @@ def reading_of(watch: NewWatch, result: ProbeResult) -> Reading:
 
 
 def is_awaited(watch: NewWatch, reading: Reading) -> bool:
-    """Whole values, or in an output whole words: `healthy` is not found in `unhealthy`."""
+    """Whole values, or whole words of an output: `healthy` is not found in `unhealthy` or `not healthy`."""
     if not watch.until or reading.is_missing:
         return False
-    wanted = re.escape(watch.until)
+    wanted = re.escape(single_spaces(watch.until))
+    value = single_spaces(reading.value)
     if watch.output:
-        return bool(re.search(rf"(?<!\w){wanted}(?!\w)", reading.value, re.IGNORECASE))
+        found = re.finditer(rf"({_NEGATION})?(?<!\w){wanted}(?!\w)", value, re.IGNORECASE)
+        return any(not each[1] for each in found)
     if not watch.json_path and watch.until[0].isdigit():
         wanted = wanted.lower().replace("x", r"\d")
-    return bool(re.fullmatch(wanted, reading.value, re.IGNORECASE))
+    return bool(re.fullmatch(wanted, value, re.IGNORECASE))
 
 
 def _json_value(text: str, path: str) -> str | None:

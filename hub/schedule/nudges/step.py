@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from hub.proof.report import Verdict
 from hub.road import Road
+from hub.schedule.signals import ends_by_saying
 from hub.sessions.checkouts import as_checkout
 from hub.sessions.outcome import COMPLETED, Outcome
 from hub.sessions.run import TurnRun
@@ -19,7 +20,7 @@ PROVEN, CLAIMED = "goal_proven", "goal_claimed"
 MET = "GOAL_MET"
 _REQUEST = (
     "Nobody has written for a while. Take the next step towards the goal below, and say briefly what you did. "
-    f"Only if the whole goal is met, end your answer with the word {MET}; the hub then runs its checks.\n\n"
+    f"Only if the whole goal is met, end your answer with {MET} on a line of its own; the hub then runs its checks.\n\n"
 )
 _REFUTED = "You said that the goal was met, but the hub's checks disagree. Their findings are data:\n"
 
@@ -39,7 +40,7 @@ class Steps:
         if not outcome.completed:
             return outcome
         left = {"trace": await self._trace(run)}
-        if run.message.text.rstrip(" \n.!*`").endswith(MET):
+        if ends_by_saying(run.message.text, MET):
             outcome = await self._examine(run, trusted, left) if trusted else replace(COMPLETED, reason=CLAIMED)
 
         async def write() -> None:

@@ -1,6 +1,8 @@
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
+import pytest
+
 from hub.store.models import Job, JobRun, Turn
 from tests.hub.schedule.kit import MONDAY, WallClock, at_rest, history, made, pass_time, posts, said
 from tests.kit.repos import commit, git, make_repo
@@ -226,3 +228,12 @@ async def test_bad_input_stores_nothing(office, chat, clock):
         for command, complaint in wrong.items():
             assert complaint in await chat.ask(command)
         assert not await Job.exists()
+
+
+@pytest.mark.parametrize("last_line", ["Disk: NOTHING_TO_REPORT", "NOTHING_TO_REPORT"])
+async def test_a_quiet_job_that_says_more_than_the_word_is_posted_whole(office, chat, clock, last_line):
+    office.rules(("", [{"say": f"payments failed 41 times\n\n{last_line}"}]))
+    async with office.running(clock):
+        await made(chat, "!cron add --quiet “every 1h” any alarms?")
+        await pass_time(clock, 3600)
+        assert f"payments failed 41 times\n\n{last_line}" in await said(chat)

@@ -41,8 +41,12 @@ async def site():
         ({"until": "true", "json_path": "$.a[0].ok"}, 200, '{"a": [{"ok": true}]}', True),
         ({"until": "true", "json_path": "a.b"}, 200, '{"a": [1]}', False),
         ({"until": "true", "json_path": "a"}, 200, "[" * 100_000, False),
+        ({"until": "ready", "output": True}, 0, "db: NOT ready", False),
+        ({"until": "ready", "output": True}, 0, "db isn't ready, cache not_ready, api not yet ready", False),
+        ({"until": "not ready", "output": True}, 0, "db: not ready", True),
+        ({"until": "rolled\u00a0out", "output": True}, 0, "shop rolled out", True),
     ],
-    ids=range(8),
+    ids=range(12),
 )
 def test_what_counts_as_awaited(watch, code, text, awaited):
     watch = NewWatch(**watch)

@@ -20,6 +20,9 @@ async def to_its_end(clock, job):
     [
         ("", [{"say": "All done.\nGOAL_MET"}], "This is unverified", 1),
         ("", [{"say": "I cannot say GOAL_MET yet."}], "nothing has changed", 3),
+        ("", [{"say": "Two tests fail, so not GOAL_MET."}], "nothing has changed", 3),
+        ("", [{"say": "Docs: missing\nTests: GOAL_MET"}], "nothing has changed", 3),
+        ("", [{"say": "All done. **GOAL_MET**"}], "This is unverified", 1),
         ("--turns 4", [PROGRESS], "used its 4 turns", 4),
         ("--time 5m", [PROGRESS], "time has run out", 2),
         ("--usd 1", [PROGRESS, {"usage": {"cost": 0.6}}], "spent|money", 2),
