@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from hub.core.clock import Clock
 from hub.core.hooks import Answer, Hook, HookResult, Inject, Reject, Replace
 from hub.core.turns import Asker
+from hub.core.typography import single_spaces, straight_quotes
 from hub.settings.schema import HookSettings, Settings
 
 log = logging.getLogger(__name__)
@@ -57,7 +58,7 @@ class Hooks:
 
 def _from_settings(settings: HookSettings) -> Hook:
     async def hook(asker: Asker, text: str) -> HookResult:
-        if not settings.match.search(text):
+        if not settings.match.search(text) and not settings.match.search(straight_quotes(single_spaces(text))):
             return None
         if settings.reply is not None:
             return Answer(settings.reply)

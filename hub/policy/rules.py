@@ -3,11 +3,11 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 
 from hub.core.toolcalls import Decision, Effect, EffectKind, Mode, Ruling
 from hub.effects.marks import ELLIPSIS
 from hub.policy.modes import rule_by_mode
+from hub.policy.patterns import allows, denies
 
 MAX_REMEMBERED_RULES = 20
 MAX_RULE_LENGTH = 1000
@@ -32,7 +32,7 @@ def judge(effects: Sequence[Effect], mode: Mode, sandboxed: bool, rules: Rules) 
     if forbidden := [effect for effect in effects if rule_by_mode(effect, mode, sandboxed) is Decision.DENY]:
         return Ruling(Decision.DENY, _explain(forbidden))
     for pattern in rules.deny:
-        if any(_matches(effect.subject, pattern) for effect in effects):
+        if any(denies(pattern, effect.subject) for effect in effects):
             return Ruling(Decision.DENY, f"matches the deny rule `{pattern}`")
     if waiting := _waiting(effects, mode, sandboxed, rules):
         return Ruling(Decision.ASK, _explain(waiting))
@@ -61,13 +61,7 @@ def _is_covered(effect: Effect, rules: Rules) -> bool:
         return True
     # A star must not stretch `npm test*` over `npm test > ~/.bashrc`.
     redirects = _unquoted(effect.subject).count(">")
-    return any(_matches(effect.subject, pattern) and pattern.count(">") >= redirects for pattern in rules.allow)
-
-
-def _matches(subject: str, pattern: str) -> bool:
-    """Only `*` and `?` are special, and `git push *` also means a bare `git push`."""
-    pattern = pattern.strip().replace("[", "[[]")
-    return fnmatchcase(subject, pattern) or fnmatchcase(subject, pattern.removesuffix(" *"))
+    return any(allows(pattern, effect.subject) and pattern.count(">") >= redirects for pattern in rules.allow)
 
 
 def _key(effect: Effect) -> str:

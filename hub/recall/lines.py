@@ -10,6 +10,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema, field_validator, model_validator
 
 from hub.core.errors import InputError
+from hub.core.typography import trimmed
 from hub.settings.fields import Text
 from hub.settings.tables import validate_table
 from hub.settings.textfiles import read_text
@@ -19,6 +20,9 @@ LARGEST_FILE = 256 * 2**20
 MOST_LINES = 500
 """In one request."""
 _LARGEST_BATCH = 512 * 2**10
+_EARLIEST = datetime(1980, 1, 1, tzinfo=UTC).timestamp()
+_LATEST = datetime(2040, 1, 1, tzinfo=UTC).timestamp()
+_DATE_AND_HOUR = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])([0-2]\d|3[01])([01]\d|2[0-3])")
 _LOOSE = WithJsonSchema({"type": ["string", "number", "null"]})
 _Optional = Annotated[Text, _LOOSE]
 _Tag = Annotated[str, Field(max_length=LONGEST_NAME)]
@@ -26,6 +30,13 @@ _Tag = Annotated[str, Field(max_length=LONGEST_NAME)]
 
 def _or_blank(schema: dict[str, str]) -> WithJsonSchema:
     return WithJsonSchema({"anyOf": [schema, {"enum": [None, ""]}]})
+
+
+def _is_unix_time(number: float) -> bool:
+    """Seconds or milliseconds since 1970, for the years 1980 to 2039, unless the digits also spell a date and hour."""
+    if _DATE_AND_HOUR.fullmatch(f"{number:.0f}"):
+        return False
+    return _EARLIEST <= number < _LATEST or 1000 * _EARLIEST <= number < 1000 * _LATEST
 
 
 class Line(BaseModel):
@@ -47,14 +58,25 @@ class Line(BaseModel):
         """An export writes null or "" for what it does not have."""
         if not isinstance(line, dict):
             return line
+        for key in line:
+            meant = trimmed(str(key)).lower()
+            if meant in cls.model_fields and meant not in line:
+                raise ValueError(f"The key {key!r} would be passed over. Write it as `{meant}`.")
         return {key: value for key, value in line.items() if value not in (None, "") or key in ("id", "text")}
 
     @field_validator("at", mode="before")
     @classmethod
-    def _not_a_bare_day(cls, at: object) -> object:
-        """2027 or 20270301 would be read as seconds since 1970."""
-        if isinstance(at, str | int) and re.fullmatch(r"[1-9][0-9]{3,7}", str(at)):
-            raise ValueError(f"{at} could be a date or a count of seconds. Write a day such as 2027-03-01.")
+    def _not_another_kind_of_number(cls, at: object) -> object:
+        """Any number would be read as seconds since 1970: 20270301 too, or a spreadsheet's count of days."""
+        try:
+            number = float(at) if isinstance(at, str | int | float) else None
+        except (ValueError, OverflowError):
+            return at
+        if number is not None and not _is_unix_time(number):
+            raise ValueError(
+                f"{str(at)[:40]} is no likely count of seconds since 1970. "
+                "Write a time such as 2027-03-01T09:00:00Z, or a day such as 2027-03-01."
+            )
         return at
 
     @field_validator("text", mode="before")

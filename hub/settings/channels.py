@@ -10,7 +10,7 @@ from pydantic import Field
 from hub.core.channel import Channel, ChannelHost
 from hub.core.errors import InputError
 from hub.core.guides import Guide
-from hub.settings.fields import Table, Text
+from hub.settings.fields import AccountId, Table, Trimmed
 
 ENTRY_POINT_GROUP = "nightdesk.adapters"
 
@@ -19,14 +19,14 @@ class ChannelSettings(Table):
     """An adapter adds its own keys in a subclass."""
 
     kind: str = ""
-    allow: tuple[Text, ...] = ()
+    allow: tuple[AccountId, ...] = ()
     """Who may talk and approve."""
-    owners: tuple[Text, ...] = ()
-    askers: tuple[Text, ...] = ()
+    owners: tuple[AccountId, ...] = ()
+    askers: tuple[AccountId, ...] = ()
     """Who may talk, and not approve."""
     pairing: bool = True
     workspace: str | None = None
-    chats: dict[str, str] = {}
+    chats: dict[Trimmed, str] = {}
     """The workspace of each chat that has its own."""
     speed: float = Field(1, gt=0, le=10_000)
     """Multiplies the pace of sending, for a server whose limits are not the platform's usual ones."""

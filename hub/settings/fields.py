@@ -11,6 +11,8 @@ from pydantic_core import PydanticCustomError
 from hub.core.address import Address
 from hub.core.durations import parse_duration
 from hub.core.errors import InputError
+from hub.core.typography import DASHES, DOUBLE_QUOTES, SINGLE_QUOTES, plain_spaces, trimmed
+from hub.settings.patterns import compile_pasted
 
 
 class Table(BaseModel):
@@ -39,7 +41,7 @@ def _duration(value: object) -> float:
 
 def _address(value: object) -> Address:
     try:
-        return value if isinstance(value, Address) else Address.parse(str(value))
+        return value if isinstance(value, Address) else Address.parse(trimmed(str(value)))
     except InputError as error:
         raise ValueError(str(error)) from None
 
@@ -49,7 +51,7 @@ def _as_text(value: object) -> object:
 
 
 def _secret(value: SecretStr) -> SecretStr:
-    if not (text := value.get_secret_value().strip()):
+    if not (text := trimmed(value.get_secret_value())):
         raise ValueError("It is empty. Give it a value, or remove the key.")
     if re.fullmatch(r"\$[A-Z_][A-Z0-9_]*|\$\{.*\}", text):
         raise ValueError("It looks like a variable that was not filled in. Write it exactly as ${NAME}.")
@@ -60,9 +62,26 @@ def _pattern(value: object) -> re.Pattern[str]:
     if not isinstance(value, str):
         raise ValueError("Write a regular expression, in quotes.")
     try:
-        return re.compile(value)
+        return compile_pasted(value)
     except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(f"It is not a regular expression: {error}. Put a backslash before a literal sign.") from None
+
+
+def _account_id(value: str) -> str:
+    account = plain_spaces(value).strip()
+    if re.search(f"[,{SINGLE_QUOTES}{DOUBLE_QUOTES}]", account):
+        raise ValueError('An id has no comma or curly quote. Put each id in straight quotes of its own: ["1", "2"].')
+    return account
+
+
+def _allow_rule(value: str) -> str:
+    """What was typed cannot be told for sure, and a guess could allow more than was meant."""
+    unquoted = re.sub(r"'[^']*'", "", plain_spaces(value))
+    if re.search(rf"\s[{DASHES}]\w", unquoted):
+        raise ValueError("An editor has changed the dash of an option in it. Type that again with one hyphen or two.")
+    if re.search(rf"[\s=][{SINGLE_QUOTES}{DOUBLE_QUOTES}]", unquoted):
+        raise ValueError("A curly quote quotes nothing in a command. Replace it with a straight one (').")
+    return value
 
 
 def _name(value: str) -> str:
@@ -89,6 +108,10 @@ Duration = Annotated[float, PlainValidator(_duration)]
 AddressField = Annotated[Address, PlainValidator(_address)]
 Text = Annotated[str, BeforeValidator(_as_text, json_schema_input_type=str | float)]
 """A string that may be written as a number, such as an id."""
+Trimmed = Annotated[str, AfterValidator(trimmed)]
+"""A name that is compared with others, less the spaces and invisible characters that were pasted around it."""
+AccountId = Annotated[Text, AfterValidator(_account_id)]
+AllowRule = Annotated[str, AfterValidator(_allow_rule)]
 Secret = Annotated[SecretStr, AfterValidator(_secret)]
 """Masked wherever it would be shown."""
 Pattern = Annotated[re.Pattern[str], PlainValidator(_pattern)]

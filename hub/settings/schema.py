@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from pydantic import Field, field_validator, model_validator
 
 from hub.settings.channels import ChannelSettings
-from hub.settings.fields import AddressField, Duration, Name, Pattern, Secret, Table, Url, UserPath
+from hub.settings.fields import AddressField, AllowRule, Duration, Name, Pattern, Secret, Table, Url, UserPath
 from hub.settings.github import GitHubSettings
 from hub.settings.memory import MemorySettings
 from hub.settings.retention import RetentionSettings
@@ -67,7 +67,7 @@ class ApprovalSettings(Table):
 
 
 class PolicySettings(Table):
-    allow: tuple[str, ...] = ()
+    allow: tuple[AllowRule, ...] = ()
     deny: tuple[str, ...] = ()
 
 

@@ -10,11 +10,17 @@ from typing import Any
 from dotenv.parser import parse_stream
 
 from hub.core.errors import InputError
+from hub.core.typography import INVISIBLE
 from hub.settings.home import Home
 from hub.settings.tables import KeyPath, key_error
 from hub.settings.textfiles import read_text
 
 _REFERENCE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)\}")
+
+_NAME = re.compile(r"[\w.-]+")
+_CURLY_QUOTED = re.compile(r"[^=]*=\s*[“”„‘’].*[“”‘’]\s*")
+_INVISIBLE_AT_AN_END = re.compile(f"^[{INVISIBLE}]|(?<=[!-~])[{INVISIBLE}]++$")
+"""After an emoji, such a character belongs to it."""
 
 
 class Variables:
@@ -50,8 +56,12 @@ class Variables:
 def _assignments(path: Path) -> Iterator[tuple[str, str]]:
     """A line that is wrong is never shown, as it may hold a token."""
     for name, value, (written, first_line), is_broken in parse_stream(io.StringIO(read_text(path))):
-        if is_broken or re.fullmatch(r"[^=]*=\s*[“”„‘’].*[“”‘’]\s*", written if name else ""):
-            line = first_line + written.removesuffix(written.lstrip()).count("\n")
-            raise InputError(f'{path}, line {line}: Write NAME=value, or NAME="value" with two straight quotes.')
-        if name and value is not None:
-            yield name, value
+        line = first_line + written.removesuffix(written.lstrip()).count("\n")
+        place = f"{path}, line {line}"
+        if name is None and not is_broken:
+            continue
+        if _INVISIBLE_AT_AN_END.search(name or "") or _INVISIBLE_AT_AN_END.search(value or ""):
+            raise InputError(f"{place}: An invisible character was pasted into it. Type the line again.")
+        if name is None or value is None or not _NAME.fullmatch(name) or _CURLY_QUOTED.fullmatch(written):
+            raise InputError(f'{place}: Write NAME=value, or NAME="value" with two straight quotes.')
+        yield name, value

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, JsonValue, WithJsonSchema, field_validator, model_validator
 
 from hub.core.toolcalls import Mode
-from hub.settings.fields import AddressField, Duration, Secret, Table, Url
+from hub.settings.fields import AddressField, Duration, Secret, Table, Trimmed, Url
 
 Kind = Literal["github", "gitlab", "standard", "alertmanager", "sentry", "bearer"]
 Template = Annotated[str, Field(max_length=10_000)]
@@ -20,7 +20,7 @@ class WebhookWish(Table):
     """What can be asked for in chat."""
 
     kind: Kind
-    events: tuple[str, ...] = Field((), max_length=100, description="Such as pull_request.opened. Empty takes all.")
+    events: tuple[Trimmed, ...] = Field((), max_length=100, description="Such as pull_request.opened. Empty takes all.")
     when: Conditions = Field({}, max_length=100, description="Dotted paths, and the values they must have.")
     key: Template | None = Field(None, description="Template. Deliveries with the same key share a session.")
     ref: Template | None = Field(None, description="Template. The commit or branch to work on.")

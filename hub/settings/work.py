@@ -6,7 +6,7 @@ from typing import Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from hub.core.toolcalls import Mode
-from hub.settings.fields import Duration, Table, Text, UserPath
+from hub.settings.fields import AllowRule, Duration, Table, Text, Trimmed, UserPath
 
 PRESETS = {
     "claude": "claude-agent-acp",
@@ -63,13 +63,13 @@ class WorkspaceSettings(Table):
     isolation: Literal["checkout", "none"] | None = None
     """None means a checkout where the path is a git repository."""
     base: str | None = None
-    copied: tuple[str, ...] = Field((), alias="copy")
+    copied: tuple[Trimmed, ...] = Field((), alias="copy")
     env: dict[str, Text] = {}
     setup: str | None = None
     setup_timeout: Duration = 900
     keep_idle: Duration = 7 * 86400
     pull_request: Literal["ask", "auto", "off"] = "ask"
-    allow: tuple[str, ...] = ()
+    allow: tuple[AllowRule, ...] = ()
     deny: tuple[str, ...] = ()
     daily_usd: float | None = Field(None, gt=0)
 
