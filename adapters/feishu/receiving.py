@@ -80,7 +80,9 @@ class Receiver:
         threads = [address for address in await self._host.conversations() if address.thread][:MOST_THREADS]
         for chat in sorted(read, key=read.__getitem__, reverse=True)[:MOST_CHATS]:
             try:
-                missed = await self._missed(chat, read[chat], {each.thread for each in threads if each.chat == chat})
+                roots = {each.thread for each in threads if each.chat == chat}
+                # The message at the cursor was stored, but so long ago, perhaps, that the hub no longer knows it.
+                missed = await self._missed(chat, read[chat] + 1, roots)
             except ChannelError as error:
                 log.warning("The Feishu chat %s could not be searched for missed messages. %s", chat, error)
                 continue

@@ -80,14 +80,17 @@ class Event(BaseModel):
         edits = readable([edit] if "content" in edit else [])
         return next((each.content.new_content for each in edits if each.sender == self.sender), None) or self.content
 
+    @property
+    def earlier_membership(self) -> str | None:
+        return (self.unsigned.get("prev_content") or {}).get("membership")
+
     def makes(self, user: str, membership: str) -> bool:
         """Whether it changes the person's membership to that. A new display name does not."""
-        before = (self.unsigned.get("prev_content") or {}).get("membership")
         return (self.type, self.state_key, self.content.membership) == (
             MEMBER,
             user,
             membership,
-        ) and before != membership
+        ) and self.earlier_membership != membership
 
 
 def readable(events: Iterable[object]) -> Iterator[Event]:

@@ -1,6 +1,7 @@
 """The sync loop. The homeserver keeps everything, so nothing is lost while the token moves last."""
 
 import logging
+from dataclasses import replace
 from http import HTTPStatus
 
 from adapters.matrix.client import Client, Refused
@@ -88,13 +89,31 @@ class Syncer:
         return []
 
     async def _store(self, room_id: str, events: list[Event]) -> None:
-        if not (events := [each for each in events if each.sender != self._client.user and each.type != MEMBER]):
+        spoken = [each for each in events if each.sender != self._client.user and each.type != MEMBER]
+        if not spoken:
             return
-        room = await self._rooms.describe(room_id)
-        for event in events:
+        room_now = await self._rooms.describe(room_id)
+        in_company = _said_in_company(events, self._client.user) if room_now.direct else set()
+        for event in spoken:
+            room = replace(room_now, direct=False) if event.event_id in in_company else room_now
             if event.type == ENCRYPTED:
                 await self._rooms.explain_encryption(room_id, event)
             elif isinstance(read := await self._reader.read(room, event), Revision):
                 await self._host.revise(read)
             elif read:
                 await self._host.receive(read)
+
+
+def _said_in_company(events: list[Event], bot: str) -> set[str]:
+    """The ids of those that were sent while a third person, who has since gone, was in the room."""
+    gone: set[str] = set()
+    ids: set[str] = set()
+    for event in reversed(events):
+        if event.type == MEMBER and event.state_key and event.state_key != bot:
+            if event.earlier_membership == "join" and event.content.membership != "join":
+                gone.add(event.state_key)
+            elif event.makes(event.state_key, "join"):
+                gone.discard(event.state_key)
+        elif gone:
+            ids.add(event.event_id)
+    return ids

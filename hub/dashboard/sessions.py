@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 from tortoise.functions import Min
 
-from hub.core.commands import parse_command
 from hub.core.errors import InputError
 from hub.core.markup import literal, storable
 from hub.core.messages import Inbound, Reply, Sender
@@ -157,18 +156,13 @@ class SessionPages:
             raise InputError("This session takes no messages from you here. Write in its own chat.")
         if not 0 < len(text) <= _LONGEST_PROMPT:
             raise InputError(f"Write between 1 and {_LONGEST_PROMPT:,} characters.")
-        is_member = _is_own_channel(viewer, session)
-        if not is_member and parse_command(text):
-            raise InputError("Write commands in the session's own chat.")
         key = f"dashboard:{uuid.uuid5(uuid.NAMESPACE_URL, f'{viewer.account} {session.id} {message.id}').hex}"
         if address.channel not in LOCAL_CHANNELS:
             echo = Reply(f"**{literal(viewer.name)}** wrote on the dashboard: {literal(text)}")
             await road.outbox.put(key, address, echo)
-        if is_member:
-            is_private = session.audience is Audience.PRIVATE
-            await road.inbox.receive(Inbound(key, address, Sender(viewer.user, viewer.name), text, private=is_private))
-        else:
-            await road.queue.submit(session, await road.operator(key, address), text)
+        is_private = session.audience is Audience.PRIVATE
+        inbound = Inbound(key, address, Sender(viewer.user, viewer.name), text, private=is_private)
+        await road.inbox.receive(inbound, user_channel=viewer.channel)
         return {"id": message.id}
 
     async def _stop(self, call: Call) -> object:

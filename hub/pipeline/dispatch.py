@@ -22,13 +22,14 @@ from hub.pipeline.numbers import token_meant
 from hub.pipeline.people import People
 from hub.pipeline.reactions import Reactions
 from hub.pipeline.surroundings import Surroundings
+from hub.pipeline.threads import is_follow_up
 from hub.sessions.commands import reaches_agent
 from hub.sessions.directory import Sessions
 from hub.sessions.outcome import Reason, stopped
 from hub.sessions.queue import TurnQueue
 from hub.sessions.run import PROMPT
 from hub.settings.schema import Settings
-from hub.store.models import InboxRow, Session, Turn
+from hub.store.models import InboxRow, Turn
 from hub.store.prepared import prepared
 from hub.store.transactions import after_commit, atomic
 
@@ -73,9 +74,10 @@ class Dispatcher:
         self._rates = Pacer(clock)
 
     async def handle(self, row: InboxRow) -> None:
-        person = await self._people.person_of(row.address.channel, row.user, row.name)
+        channel = _users_channel(row)
+        person = await self._people.person_of(channel, row.user, row.name)
         audience = Audience.PRIVATE if row.private else Audience.SHARED
-        role = self._people.role_of(row.address.channel, row.user) or Role.ASKER
+        role = self._people.role_of(channel, row.user) or Role.ASKER
         asker = Asker(row.key, row.address, person, row.name, audience, row.reply_to, user=row.user, role=role)
         try:
             # Settled in here, so that a reply which cannot be stored does not have its command run for ever.
@@ -93,7 +95,7 @@ class Dispatcher:
             )
 
     async def _route(self, row: InboxRow, asker: Asker) -> Reply | str | None:
-        if not self._people.admits(row.address.channel, row.user):
+        if not self._people.admits(_users_channel(row), row.user):
             return None
         if row.is_click:
             return await self._commands.press(asker, row.text)
@@ -105,7 +107,7 @@ class Dispatcher:
             return await self._commands.press(asker, token)
         name, arguments = parse_command(text) or ("", "")
         unasked = row.addressee is not Addressee.HUB and name not in self._commands
-        if unasked and (not (text or row.attachments) or not await Session.exists(address=row.address)):
+        if unasked and (not (text or row.attachments) or not await is_follow_up(row, self._is_backlog(row))):
             return None
         if name not in URGENT:
             self._check_limits(row, asker)
@@ -153,11 +155,16 @@ class Dispatcher:
                 return reply
         return None
 
+    def _is_backlog(self, row: InboxRow) -> bool:
+        """Whether it was written while its channel was away."""
+        link = self._links.get(_users_channel(row))
+        return link is not None and link.was_away(row.written_at or row.received_at)
+
     def _check_limits(self, row: InboxRow, asker: Asker) -> None:
         if len(row.text) > LONGEST_MESSAGE:
             raise InputError(f"This message has more than {LONGEST_MESSAGE:,} characters. Shorten it, or split it.")
         # A backlog arrives all at once, however slowly it was written.
-        if (link := self._links.get(row.address.channel)) and link.was_away(row.written_at or row.received_at):
+        if self._is_backlog(row):
             return
         per_minute = self._budget.messages_per_minute
         if self._rates.try_take([Pace(str(asker.person), 60 / per_minute, per_minute)]):
@@ -185,6 +192,10 @@ class Dispatcher:
         await _mark_handled(row.id, self._redactor.mask(row.text))
         after_commit(lambda: setattr(row, "handled", True))
         after_commit(lambda: self._events.publish(MessageHandled(row.address)))
+
+
+def _users_channel(row: InboxRow) -> str:
+    return row.user_channel or row.address.channel
 
 
 async def _in_own_running_thread(asker: Asker) -> Asker:

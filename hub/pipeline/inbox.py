@@ -61,19 +61,46 @@ class Inbox:
         await self._urgent.close()
         await self._lanes.close()
 
-    async def receive(self, event: Inbound | Click) -> None:
-        address, sender = event.address, event.sender
-        if sender.is_bot:
+    async def receive(self, event: Inbound | Click, user_channel: str | None = None) -> None:
+        """`user_channel` has the sender's account, where they wrote from the dashboard."""
+        if event.sender.is_bot:
             return
-        if not self._people.admits(address.channel, sender.id):
-            if isinstance(event, Click) or event.addressee is Addressee.HUB:
-                log.info("Ignored %r: that id is not in channels.%s.allow.", sender.id, address.channel)
-            if isinstance(event, Inbound) and event.private and self._channels[address.channel].pairing:
-                await self._pairings.greet(event)
+        if not self._people.admits(user_channel or event.address.channel, event.sender.id):
+            await self._turn_away(event)
             return
-        async with self._in_order[address.channel]:
+        async with self._in_order[event.address.channel]:
             if isinstance(event, Click) or await self._may_be_for_the_hub(event):
-                await asyncio.shield(self._store(event))
+                await asyncio.shield(self._store(event, user_channel))
+            elif event.addressee is Addressee.NOBODY and event.address.thread is not None:
+                await self._pass_over(event)
+
+    async def _turn_away(self, event: Inbound | Click) -> None:
+        channel = event.address.channel
+        if isinstance(event, Click) or event.addressee is Addressee.HUB:
+            log.info("Ignored %r: that id is not in channels.%s.allow.", event.sender.id, channel)
+        if isinstance(event, Click) or await self._may_be_for_the_hub(event):
+            await self._pass_over(event)
+        if isinstance(event, Inbound) and event.private and self._channels[channel].pairing:
+            await self._pairings.greet(event)
+
+    async def _pass_over(self, event: Inbound | Click) -> None:
+        """Keeps the key, and neither the text nor its writer.
+
+        A channel may deliver it again, when its thread has a session or its sender is allowed. It is then a repeat.
+        """
+        row = InboxRow(
+            key=inbox_key(event.address.channel, event.key),
+            address=event.address,
+            user="",
+            name="",
+            text="",
+            is_click=isinstance(event, Click),
+            addressee=Addressee.OTHER,
+            private=isinstance(event, Inbound) and event.private,
+            handled=True,
+            received_at=self._clock.now(),
+        )
+        await asyncio.shield(_save_once(row))
 
     async def revise(self, channel: str, revision: Revision) -> None:
         """It joins the lane behind the message itself, which by then has become a turn or been answered."""
@@ -98,11 +125,12 @@ class Inbox:
         # A message that is still being handled may be about to open the thread's session.
         return self._lanes.busy(message.address) or await Session.exists(address=message.address)
 
-    async def _store(self, event: Inbound | Click) -> None:
+    async def _store(self, event: Inbound | Click, user_channel: str | None) -> None:
         row = InboxRow(
             key=inbox_key(event.address.channel, event.key),
             address=event.address,
             user=event.sender.id,
+            user_channel=user_channel,
             name=storable(event.sender.name or event.sender.id),
             text=storable(event.token if isinstance(event, Click) else event.text[: LONGEST_MESSAGE + 1]),
             is_click=isinstance(event, Click),
@@ -113,12 +141,7 @@ class Inbox:
             row.quoted = storable(event.quoted[:_LONGEST_QUOTE])
             row.message_id, row.chat_wide, row.written_at = event.id, event.chat_wide, event.written_at
             row.attachments = [asdict(replace(each, name=storable(each.name))) for each in event.attachments]
-        try:
-            await row.save()
-        except IntegrityError:
-            if not await InboxRow.exists(key=row.key):
-                raise
-        else:
+        if await _save_once(row):
             self._lanes.wake(event.address)
             if _is_urgent(row):
                 self._urgent.wake_later(row.id, _PATIENCE)
@@ -141,6 +164,17 @@ class Inbox:
         async with self._claims.setdefault(row.id, asyncio.Lock()):
             if await InboxRow.exists(id=row.id, handled=False):
                 await self._dispatcher.handle(row)
+
+
+async def _save_once(row: InboxRow) -> bool:
+    """False for a repeated delivery."""
+    try:
+        await row.save()
+    except IntegrityError:
+        if not await InboxRow.exists(key=row.key):
+            raise
+        return False
+    return True
 
 
 def _is_urgent(row: InboxRow) -> bool:
