@@ -134,7 +134,7 @@ class Road:
 
     def _build_pipeline(self) -> None:
         settings, redactor, events, clock = self.settings, self.redactor, self.events, self.clock
-        self.people = people = People(settings)
+        self.people = people = People(settings, events)
         changes = Changes(clock)
         self.hooks = Hooks(settings, clock)
         surroundings, reactions = (

@@ -63,7 +63,7 @@ class Reloader:
                     applied.append(change.key)
                 else:
                     waiting.append(change.key)
-            road.people.configure(road.settings)
+            await road.people.reload()
             await road.gate.start()
         log.info("The settings were read again. Applied: %s.", ", ".join(applied) or "nothing")
         if waiting:

@@ -62,6 +62,14 @@ class ChatMoved(Event):
 
 
 @dataclass(frozen=True, slots=True)
+class MemberRemoved(Event):
+    """An account has lost its role, by an owner's word or by a reload of the settings."""
+
+    channel: str
+    user: str
+
+
+@dataclass(frozen=True, slots=True)
 class ChannelChanged(Event):
     channel: str
     problem: str

@@ -1,4 +1,4 @@
-"""`!dashboard`, and the role that a member's sign-in has at each request."""
+"""`!dashboard`, and whether a member's sign-in still holds, and in what role."""
 
 import asyncio
 import logging
@@ -8,6 +8,7 @@ from hub.core.abilities import ReachesPeople
 from hub.core.address import Address
 from hub.core.commands import Command, Topic
 from hub.core.errors import InputError
+from hub.core.events import MemberRemoved
 from hub.core.messages import Reply
 from hub.core.turns import Asker, Audience
 from hub.road import Road
@@ -22,18 +23,26 @@ _ASK_IN_PRIVATE = "I could not open a direct chat with you. Write `!dashboard` t
 class SigningIn:
     def __init__(self, road: Road) -> None:
         self._road = road
-        road.access.member = self._as_of_now
+        road.access.members = self
+        road.events.subscribe(MemberRemoved, lambda event: road.access.revoke_codes(f"{event.channel}:{event.user}"))
         road.commands.add(
             Command("dashboard", "Get your link to the dashboard, in private", self._send_link), topic=Topic.TEAM
         )
 
-    async def _as_of_now(self, viewer: Viewer) -> Viewer | None:
+    async def membership_of(self, viewer: Viewer) -> str | None:
+        return await self._road.people.membership_of(viewer.channel, viewer.user, viewer.name)
+
+    async def signed_in(self, viewer: Viewer, membership: str) -> Viewer | None:
         people = self._road.people
+        if not await people.has_membership(viewer.channel, viewer.user, membership):
+            return None
         if not (role := people.role_of(viewer.channel, viewer.user)):
             return None
         return replace(viewer, role=role, person=await people.person_of(viewer.channel, viewer.user, viewer.name))
 
     async def _send_link(self, asker: Asker, arguments: str) -> str:
+        if not self._road.people.admits(asker.address.channel, asker.user):
+            raise InputError("You have no account in this chat. The operator gets a link with `nightdesk link`.")
         if asker.audience is Audience.PRIVATE:
             return self._invitation(asker)
         direct = await self._direct_chat(asker)

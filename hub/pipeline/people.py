@@ -1,7 +1,9 @@
 """Who is allowed, in what role, and which person an account belongs to."""
 
+import secrets
 from collections.abc import Awaitable
 
+from hub.core.events import Events, MemberRemoved
 from hub.core.turns import Role
 from hub.settings.channels import ChannelSettings
 from hub.settings.loading import LOCAL_CHANNELS
@@ -15,19 +17,27 @@ AccountKey = tuple[str, str]
 
 
 class People:
-    def __init__(self, settings: Settings) -> None:
-        self.configure(settings)
+    def __init__(self, settings: Settings, events: Events) -> None:
+        self._settings = settings
+        self._events = events
+        self.configured = _configured_roles(settings)
         self._granted: dict[AccountKey, Role] = {}
         self._persons: dict[AccountKey, int] = {}
 
-    def configure(self, settings: Settings) -> None:
-        self.configured = {
-            (name, user): role for name, channel in settings.channels.items() for user, role in _roles(channel).items()
-        }
-
     async def start(self) -> None:
-        granted = await Account.filter(role__isnull=False)
+        granted = await Account.filter(role__isnull=False, channel__in=list(self._settings.channels))
         self._granted = {(account.channel, account.user): account.role for account in granted}
+        for account in await Account.filter(membership__isnull=False):
+            if not self.admits(account.channel, account.user):
+                await self._end_membership(account.channel, account.user)
+
+    async def reload(self) -> None:
+        """Takes the roles from the settings again."""
+        before = self.configured
+        self.configured = _configured_roles(self._settings)
+        for channel, user in before:
+            if not self.admits(channel, user):
+                await self._end_membership(channel, user)
 
     def role_of(self, channel: str, user: str) -> Role | None:
         """The settings come before what was granted in chat. None is a stranger."""
@@ -48,6 +58,26 @@ class People:
         key = (channel, user)
         await Account.filter(id=(await self._account(key, name)).id).update(role=role)
         after_commit(lambda: self._granted.__setitem__(key, role) if role else self._granted.pop(key, None))
+        if not role and key not in self.configured:
+            await self._end_membership(channel, user)
+
+    @atomic
+    async def membership_of(self, channel: str, user: str, name: str) -> str | None:
+        """An id that holds until the account is removed, and is never given again. None for a stranger."""
+        if not self.admits(channel, user):
+            return None
+        account = await self._account((channel, user), name)
+        if not account.membership:
+            account.membership = secrets.token_hex(16)
+            await account.save(update_fields=["membership"])
+        return account.membership
+
+    async def has_membership(self, channel: str, user: str, membership: str) -> bool:
+        return await Account.exists(channel=channel, user=user, membership=membership)
+
+    async def _end_membership(self, channel: str, user: str) -> None:
+        await Account.filter(channel=channel, user=user).update(membership=None)
+        after_commit(lambda: self._events.publish(MemberRemoved(channel, user)))
 
     @atomic
     async def link(self, channel: str, user: str, name: str, person: int | None) -> None:
@@ -67,6 +97,10 @@ class People:
 def _stored_key(channel: str, user: str) -> AccountKey:
     """The local channels share the operator's one account."""
     return LOCAL_CHANNELS[0] if channel in LOCAL_CHANNELS else channel, user
+
+
+def _configured_roles(settings: Settings) -> dict[AccountKey, Role]:
+    return {(name, user): role for name, channel in settings.channels.items() for user, role in _roles(channel).items()}
 
 
 def _roles(channel: ChannelSettings) -> dict[str, Role]:

@@ -3,8 +3,8 @@
 import hmac
 import json
 import secrets
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from typing import Protocol
 
 from aiohttp import web
 
@@ -35,8 +35,14 @@ class _Invitation:
     needs_click: bool
 
 
-async def _nobody(viewer: Viewer) -> Viewer | None:
-    return None
+class Members(Protocol):
+    """Who, beside the operator, may be signed in."""
+
+    async def membership_of(self, viewer: Viewer) -> str | None:
+        """The id that a new sign-in carries. None if they are not allowed."""
+
+    async def signed_in(self, viewer: Viewer, membership: str) -> Viewer | None:
+        """The member as they are now. None once that membership has ended."""
 
 
 class Access:
@@ -48,8 +54,7 @@ class Access:
         self.cookie_name = f"nightdesk-{self.sign('cookie name', '')[:8]}"
         """Its own, so that signing in to another hub on this host, such as the demo, signs nobody out."""
         self._codes: dict[str, _Invitation] = {}
-        self.member: Callable[[Viewer], Awaitable[Viewer | None]] = _nobody
-        """Gives a signed-in member as they are now, or None once they are no longer allowed."""
+        self.members: Members | None = None
 
     def sign(self, purpose: str, subject: str) -> str:
         return hmac.new(_bytes(self._token), _bytes(f"{purpose}\n{subject}"), "sha256").hexdigest()
@@ -63,15 +68,26 @@ class Access:
         self._codes[code := secrets.token_hex(20)] = _Invitation(viewer, now + LINK_LIFETIME, needs_click)
         return code
 
-    def redeem(self, code: str, clicked: bool) -> tuple[str, str] | None:
+    def revoke_codes(self, account: str) -> None:
+        self._codes = {code: each for code, each in self._codes.items() if each.viewer.account != account}
+
+    async def redeem(self, code: str, clicked: bool) -> tuple[str, str] | None:
         """The cookie and the key. A code works once."""
         invitation = self._codes.get(code)
         if not invitation or invitation.expiry < self._clock.monotonic() or (invitation.needs_click and not clicked):
             return None
         viewer = self._codes.pop(code).viewer
+        if not (membership := await self._membership_of(viewer)):
+            return None
         who = json.dumps([viewer.channel, viewer.user, viewer.name[:80]]).encode().hex()
-        cookie = f"{int(self._clock.now().timestamp()) + SIGN_IN_LIFETIME}.{secrets.token_hex(8)}.{who}"
+        cookie = f"{int(self._clock.now().timestamp()) + SIGN_IN_LIFETIME}.{membership}.{who}"
         return cookie, self.sign("sign-in", cookie)
+
+    async def _membership_of(self, viewer: Viewer) -> str | None:
+        """The operator cannot be removed, so any id will do."""
+        if viewer.is_operator:
+            return secrets.token_hex(8)
+        return await self.members.membership_of(viewer) if self.members else None
 
     async def viewer(self, request: web.Request) -> Viewer | None:
         if token := bearer_token(request):
@@ -79,11 +95,13 @@ class Access:
         cookie = request.cookies.get(self.cookie_name, "")
         if not self.is_signed("sign-in", cookie, request.headers.get(KEY_HEADER, "")):
             return None
-        expiry, _, who = cookie.split(".")
+        expiry, membership, who = cookie.split(".")
         if int(expiry) <= self._clock.now().timestamp():
             return None
         viewer = Viewer(*json.loads(bytes.fromhex(who)))
-        return viewer if viewer.is_operator else await self.member(viewer)
+        if viewer.is_operator:
+            return viewer
+        return await self.members.signed_in(viewer, membership) if self.members else None
 
 
 def bearer_token(request: web.Request) -> str:

@@ -142,14 +142,14 @@ class Server:
         return web.FileResponse(_STATIC / "index.html")
 
     async def _follow_link(self, request: web.Request) -> web.Response:
-        if not (signed := self._access.redeem(request.query.get("code", ""), clicked=False)):
+        if not (signed := await self._access.redeem(request.query.get("code", ""), clicked=False)):
             return web.Response(status=303, headers={"Location": "./#spent"})
         cookie, key = signed
         page = f"&page={quote(request.query['page'])}" if "page" in request.query else ""
         return self._with_cookie(request, web.Response(status=303, headers={"Location": f"./#key={key}{page}"}), cookie)
 
     async def _confirm_link(self, request: web.Request) -> web.Response:
-        if not (signed := self._access.redeem((await Call(request).body(_Code)).code, clicked=True)):
+        if not (signed := await self._access.redeem((await Call(request).body(_Code)).code, clicked=True)):
             raise Forbidden("This link has been used, or is too old. Write !dashboard in chat for a new one.")
         cookie, key = signed
         return self._with_cookie(request, web.json_response({"key": key}), cookie)
