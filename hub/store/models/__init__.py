@@ -10,7 +10,7 @@ from hub.store.models.proof import Judgement, ProofTerms
 from hub.store.models.pulls import PullRequest
 from hub.store.models.recall import Bank, Memory, StaleVector
 from hub.store.models.schedules import Job, JobRun, PersonZone
-from hub.store.models.sessions import CheckoutRow, Session, Step, Turn
+from hub.store.models.sessions import CheckoutRow, Save, Session, Step, Turn
 from hub.store.models.webhooks import WebhookDelivery, WebhookRow, WebhookSubject
 
 __all__ = [
@@ -42,6 +42,7 @@ __all__ = [
     "Proposal",
     "PullRequest",
     "RememberedRule",
+    "Save",
     "Session",
     "Shown",
     "StaleVector",

@@ -28,6 +28,14 @@ class CheckoutRow(Model):
     retired = fields.BooleanField(default=False, db_index=True)
     worker = fields.CharField(64, null=True)
     """The worker that has its folder."""
+    save_point: dict[str, str | None] | None = fields.JSONField(null=True)
+    """The last save, with the files that no branch holds."""
+    unsaved_turn = fields.BigIntField(null=True)
+    """A turn that has ended and whose work is not yet saved."""
+    save_problem = fields.TextField(null=True)
+    """Why that work could not be saved, once its thread has been told."""
+    notice = fields.TextField(null=True)
+    """What the hub did to the files since the agent last saw them. The next prompt says so."""
 
     class Meta:
         table = "checkouts"
@@ -124,6 +132,20 @@ class Turn(Model):
             self.trust,
             self.user,
         )
+
+
+class Save(Model):
+    """What one turn changed in its checkout, as the two save points between which `!undo` goes."""
+
+    id = fields.BigIntField(primary_key=True)
+    turn: fields.OneToOneRelation[Turn] = fields.OneToOneField("hub.Turn", related_name="save_row")
+    turn_id: int
+    checkout = fields.CharField(64, db_index=True)
+    before: dict[str, str | None] = fields.JSONField()
+    after: dict[str, str | None] = fields.JSONField()
+
+    class Meta:
+        table = "saves"
 
 
 class StepKind(StrEnum):
