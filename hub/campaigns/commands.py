@@ -13,6 +13,7 @@ from hub.core.errors import InputError
 from hub.core.markup import literal, shorten
 from hub.core.messages import File
 from hub.core.turns import Asker, Audience, Role
+from hub.core.verbs import lone_verb
 from hub.road import Road
 from hub.store.models import Campaign
 from hub.store.models.campaigns import LIVE, CampaignStatus
@@ -65,7 +66,7 @@ class CampaignCommands:
         if named := _FILE.fullmatch(arguments):
             name = next(filter(None, named.groups()))
             await self._campaigns.start(asker, await self._campaigns.read_plan(asker, name), name)
-        elif _is_a_slip(words.split()):
+        elif _is_a_slip(words.split()) or lone_verb(words):
             return _USAGE
         else:
             await self._campaigns.draft(asker, arguments)

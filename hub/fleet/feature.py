@@ -11,6 +11,7 @@ from hub.core.address import Address
 from hub.core.commands import Command, Topic
 from hub.core.errors import InputError
 from hub.core.turns import Asker
+from hub.core.verbs import lone_verb
 from hub.fleet.fleets import Fleets, results
 from hub.road import Road
 from hub.sessions.run import TurnRun
@@ -56,8 +57,11 @@ class FleetFeature:
         road.server.api.route("GET", "/fleets/{id}", "Subagents and their results")(self._show)
 
     async def _spawn(self, asker: Asker, arguments: str) -> None:
-        if arguments.lower() in ("list", "status", "stop"):
-            raise InputError("Subagents are turns of this thread: `!queue` lists them, and `!stop` ends them.")
+        if lone_verb(arguments):
+            raise InputError(
+                "Subagents are turns of this thread: `!queue` lists them, and `!stop` ends them. "
+                "To start one, put its task in quotes."
+            )
         if not (tasks := split_tasks(arguments)):
             raise InputError(
                 'Give each subagent its task: `!spawn "write the tests" "update the docs"`, or one a line.'

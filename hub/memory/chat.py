@@ -10,6 +10,7 @@ from hub.core.commands import Command, Topic
 from hub.core.errors import InputError
 from hub.core.markup import code_span, counted, literal, shorten
 from hub.core.turns import Asker, Audience, Role
+from hub.core.verbs import refuse_lone_verb
 from hub.memory.episodes import AGENT, DELIBERATE, HEARSAY, LONGEST_EPISODE, TOLD, Recorder
 from hub.memory.forgetting import MOST_UNASKED, Forgetter, Forgotten
 from hub.memory.lessons.book import in_force
@@ -79,6 +80,7 @@ class MemoryChat:
                 "Say what to keep, such as `!remember we deploy on Tuesdays` or `!remember port = 8443`. "
                 "`!recall WORDS` finds what is kept."
             )
+        refuse_lone_verb("remember", text)
         workspace = (await self._shelves.reach_in_chat(asker)).workspace
         asker = replace(asker, audience=Audience.SHARED) if "shared" in options else asker
         key, text = fact.groups() if (fact := _FACT.fullmatch(text)) else ("", text)
@@ -129,6 +131,9 @@ class MemoryChat:
 
     async def _forget(self, asker: Asker, arguments: str) -> str:
         options, what = take_options(arguments, ["all"])
+        if not options:
+            # A name, such as Lisa, may be one letter from a verb.
+            refuse_lone_verb("forget", what, typos=False)
         if everything := "all" in options:
             asker.require(Role.APPROVER)
         # The hub's first turn may still be running, and the wish must be kept in the bank that it will go into.

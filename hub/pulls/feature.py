@@ -1,5 +1,6 @@
 """Plugs pull requests into the road: `!pr`, its buttons, a campaign's end, and GitHub's webhooks."""
 
+import re
 from dataclasses import replace
 from datetime import timedelta
 
@@ -8,12 +9,14 @@ from hub.core.commands import Command, Topic
 from hub.core.errors import InputError, NightdeskError
 from hub.core.messages import Button, Reply
 from hub.core.turns import Asker, Origin, Role
+from hub.core.verbs import SHOWING, VERBS, lone_verb, refuse_lone_verb
 from hub.pulls.fixing import CATCH_UP, Fixer
 from hub.pulls.following import BUTTON_PREFIX, Follower
 from hub.pulls.forges import Forges
 from hub.pulls.logs import account_of
 from hub.pulls.proposing import Proposer
 from hub.pulls.publishing import PUBLISH, Publisher
+from hub.pulls.status import NO_PULL_REQUEST, status_text
 from hub.pulls.visiting import Visits
 from hub.road import Road
 from hub.store.models import Campaign, CheckoutRow, Judgement, OutboxRow, PullRequest, Session, Turn
@@ -25,6 +28,12 @@ from hub.webhooks.intake import WebhookReceived
 
 _MOST_LOGS = 3
 _OPEN = "Open pull request"
+_ASKS_FOR_STATUS = (SHOWING | {"checks"}) - {"help", "usage"}
+_NO_TITLES = {
+    *VERBS,
+    *("open", "create", "update", "merge", "draft", "ready", "reopen", "revert", "checkout", "comment"),
+    *("diff", "sync", "verify", "approve", "deny", "accept", "review", "preview", "report", "queue", "cost"),
+}
 
 
 class PullRequests:
@@ -36,7 +45,7 @@ class PullRequests:
         Fixer(road, self._forges)
         Visits(road, self._forges)
         summary = "Push the work, and open or update its pull request"
-        road.commands.add(Command("pr", summary, self._command, "[TITLE]", Role.APPROVER), topic=Topic.WORK)
+        road.commands.add(Command("pr", summary, self._command, "[TITLE] | status", Role.APPROVER), topic=Topic.WORK)
         road.commands.add_button(BUTTON_PREFIX, self._click)
         verification.judge.offers.append(self._offer)
         webhooks.context.append(self._failing_logs)
@@ -53,18 +62,27 @@ class PullRequests:
     async def close(self) -> None:
         """Its work is all in turns."""
 
-    async def _command(self, asker: Asker, title: str) -> None:
-        session = await self._road.sessions.current(asker.address)
-        ended = Campaign.filter(address=asker.address, status=CampaignStatus.COMPLETED).order_by("-ended_at")
-        # A thread may have both. Its own session counts once that holds work.
-        if not (session and session.checkout.commit not in (None, session.checkout.base_commit)) and (
-            campaign := await ended.first()
-        ):
-            await self._publish(asker, campaign.checkout_id, title)
-        elif session:
-            await self._publish(asker, session.checkout_id, title)
-        else:
+    async def _command(self, asker: Asker, text: str) -> str | None:
+        checkout = await self._work_at(asker)
+        if lone_verb(text, _ASKS_FOR_STATUS) or re.fullmatch("#?[0-9]+", text):
+            return await status_text(checkout, self._forges) if checkout else NO_PULL_REQUEST
+        refuse_lone_verb("pr", text, _NO_TITLES)
+        if re.match("(--?|—|–)[a-zA-Z]", text):
+            raise InputError("`!pr` has no options, so nothing was pushed. Write `!pr`, `!pr TITLE` or `!pr status`.")
+        if not checkout:
             raise InputError("There is no work here yet, so there is nothing to push.")
+        await self._publish(asker, checkout.id, text)
+        return None
+
+    async def _work_at(self, asker: Asker) -> CheckoutRow | None:
+        """A thread may have both a session and a finished campaign. The session counts once it holds work."""
+        session = await self._road.sessions.current(asker.address)
+        if session and session.checkout.commit not in (None, session.checkout.base_commit):
+            return session.checkout
+        ended = Campaign.filter(address=asker.address, status=CampaignStatus.COMPLETED).order_by("-ended_at")
+        if campaign := await ended.select_related("checkout").first():
+            return campaign.checkout
+        return session.checkout if session else None
 
     async def _click(self, asker: Asker, token: str) -> None:
         action, _, checkout_id = token[:64].partition(":")

@@ -6,6 +6,7 @@ from typing import cast, get_args
 from hub.core.commands import Command, Topic
 from hub.core.errors import InputError
 from hub.core.turns import Asker, Role
+from hub.core.verbs import refuse_lone_verb
 from hub.road import Road
 from hub.schedule.arguments import Arguments
 from hub.schedule.control import visible_to
@@ -101,6 +102,7 @@ class ScheduleCommands:
             return await self._stop(asker, JobKind.NUDGE, stop[1] or "")
         arguments = Arguments(text)
         given = arguments.options(("idle", "turns", "time", "usd"))
+        refuse_lone_verb("nudge", arguments.rest)
         request = validate_table(NewNudge, given | {"goal": arguments.rest}, "!nudge")
         return (await self._desk.nudges.add(Maker(asker), request)).confirmation
 

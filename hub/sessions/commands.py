@@ -9,6 +9,7 @@ from hub.core.errors import InputError
 from hub.core.markup import code_span, counted, literal, shorten
 from hub.core.redaction import Redactor
 from hub.core.turns import UNFINISHED, Asker, Role
+from hub.core.verbs import SHOWING, VERBS, lone_verb, refuse_lone_verb
 from hub.runners.checkouts import Checkout
 from hub.runners.protocol import Runner
 from hub.sessions.directory import Sessions
@@ -22,12 +23,14 @@ from hub.store.transactions import atomic
 
 _LISTED = 20
 _CLEAR, _LIST = "clear", "list"
+_NO_PROMPT = {"steer": SHOWING, "queue": VERBS - {"continue", "retry", "run", "undo", "no"}}
+"""For each command that takes a prompt, the words that are none. `!steer stop` is meant for the agent."""
 _STEERING = "You were interrupted on purpose. Go on with the earlier request, changed as the message below says."
 
 
 def reaches_agent(command: str, arguments: str) -> bool:
     """Whether the command's text becomes a prompt, and so must pass the hooks."""
-    return bool(arguments) and (command == "steer" or (command == "queue" and arguments.lower() not in (_CLEAR, _LIST)))
+    return command in _NO_PROMPT and bool(arguments) and not lone_verb(arguments, _NO_PROMPT[command])
 
 
 class SessionCommands:
@@ -97,6 +100,7 @@ class SessionCommands:
         return f"Agents: {_listing(self._settings.agents, chosen)}. `!agent NAME` switches."
 
     async def _stop(self, asker: Asker, arguments: str) -> str:
+        refuse_lone_verb("stop", arguments, SHOWING, typos=False)
         running, waiting = await self._turns(asker)
         if not running:
             return "Nothing is running here."
@@ -117,6 +121,7 @@ class SessionCommands:
     async def _steer(self, asker: Asker, text: str) -> None:
         if not text:
             raise InputError("Say what should change, such as `!steer use the existing helper`.")
+        refuse_lone_verb("steer", text, _NO_PROMPT["steer"])
         session = await self._sessions.for_conversation(asker)
         run = self._queue.running(session.id)
         # A turn that still waits for its agent has not been read yet, so the new text simply follows it.
@@ -134,6 +139,8 @@ class SessionCommands:
         if text.lower() == _CLEAR:
             await self._drop(asker, waiting)
             return f"Dropped {counted(len(waiting), 'queued message')}."
+        if lone_verb(text) not in SHOWING:
+            refuse_lone_verb("queue", text)
         lines = [f"Running: {self._gist(turn)}" for turn in running]
         lines += [f"{number}. {self._gist(turn)}" for number, turn in enumerate(waiting[:_LISTED], 1)]
         if len(waiting) > _LISTED:

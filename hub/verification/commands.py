@@ -13,6 +13,7 @@ from hub.core.events import TurnFinished
 from hub.core.markup import code_span
 from hub.core.messages import File, Reply
 from hub.core.turns import Asker, Role
+from hub.core.verbs import refuse_lone_verb
 from hub.proof.checks import FILE_NAME
 from hub.proof.report import Report, Verdict
 from hub.road import Road
@@ -51,6 +52,8 @@ class VerifyCommands:
     async def _verify(self, asker: Asker, arguments: str) -> Reply | None:
         if arguments.lower() == "report":
             return await self._report(asker)
+        if "/" not in arguments:
+            refuse_lone_verb("verify", arguments, typos=False)
         words = arguments.replace(",", " ").split()
         if any("://" in word for word in words):
             raise InputError("Name routes of the app, such as `!verify /cart`, and not whole URLs.")
@@ -97,6 +100,7 @@ class VerifyCommands:
         )
 
     async def _accept_last(self, asker: Asker, arguments: str) -> str | None:
+        refuse_lone_verb("accept", arguments)
         judgement = await self._last(asker)
         if not (judgement.void or awaits_acceptance(judgement)):
             return "The last verdict has nothing to accept."

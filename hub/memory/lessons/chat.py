@@ -8,6 +8,7 @@ from hub.core.commands import Command, Topic
 from hub.core.errors import InputError
 from hub.core.markup import literal, shorten
 from hub.core.turns import Asker, Audience, Role
+from hub.core.verbs import refuse_lone_verb
 from hub.memory.lessons.book import Lessons, Taught, ids_for, in_force
 from hub.memory.options import take_options
 from hub.memory.proposals import Proposals
@@ -52,6 +53,7 @@ class LessonChat:
         is_global, replaces = "global" in options, options.get("replaces", "")
         if not text:
             raise InputError(f"The lesson's text is missing. Write `!lesson {_USAGE}`.")
+        refuse_lone_verb("lesson", text)
         (everywhere,) = await self._shelves.read([self._shelves.everywhere])
         if is_global or any(old.id in ids_for(replaces) for old in everywhere.lessons):
             asker.require(Role.APPROVER)
