@@ -6,6 +6,7 @@ from hub.core.markup import code_block, code_span, counted
 from hub.core.messages import File, Reply
 from hub.core.redaction import Redactor
 from hub.core.turns import Asker
+from hub.core.verbs import refuse_lone_verb
 from hub.runners.checkouts import SyncOutcome
 from hub.runners.protocol import Runner
 from hub.sessions.checkouts import Checkouts, as_checkout
@@ -73,6 +74,7 @@ class ChangeCommands:
 
     async def _queue_sync(self, asker: Asker, arguments: str) -> None:
         """It is a turn, so that it never runs while the agent writes."""
+        refuse_lone_verb("sync", arguments)
         await self._queue.submit(await self._session(asker), asker, "!sync", kind=_SYNC)
 
     async def _sync(self, run: TurnRun) -> Outcome:
