@@ -194,6 +194,7 @@ class Road:
 
     async def start(self, stack: AsyncExitStack) -> None:
         """The stack ends the parts in the opposite order."""
+        stack.enter_context(self.redactor.in_use())
         await stack.enter_async_context(open_store(self.home, self.settings.store))
         stack.push_async_callback(self.events.close)
         await self.people.start()

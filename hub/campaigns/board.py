@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from hub.campaigns.plan import Plan, parse_stored_plan
 from hub.core.errors import InputError
+from hub.core.markup import beginning
 from hub.ledger.book import Ledger
 from hub.store.models import Campaign, Phase
 from hub.store.models.campaigns import CampaignStatus, PhaseStatus
@@ -25,7 +26,9 @@ class Board:
     async def load(cls, campaign_id: str, ledger: Ledger) -> "Board":
         campaign = await Campaign.filter(id=campaign_id[:32]).select_related("checkout").first()
         if not campaign:
-            raise InputError(f"There is no campaign {campaign_id[:40]!r}. List the campaigns to see their ids.")
+            raise InputError(
+                f"There is no campaign {beginning(campaign_id, 40)!r}. List the campaigns to see their ids."
+            )
         return cls(campaign, await Phase.filter(campaign=campaign).order_by("number"), ledger)
 
     @classmethod

@@ -13,7 +13,7 @@ from hub.campaigns.verdicts import sign_off
 from hub.campaigns.voice import spent_on
 from hub.campaigns.work import PhaseTurns
 from hub.core.errors import InputError
-from hub.core.markup import code_span, literal, storable
+from hub.core.markup import beginning, code_span, literal, storable
 from hub.core.messages import File
 from hub.core.toolcalls import Mode
 from hub.core.turns import UNFINISHED, Asker
@@ -63,7 +63,8 @@ class Campaigns:
             blob = await runner.read_file(replace(looking, base_commit=base), name, base)
         if not blob:
             raise InputError(
-                f"`{workspace}` has no file {code_span(name[:200])}. Write its path from the workspace's root."
+                f"`{workspace}` has no file {code_span(beginning(name, 200))}. "
+                "Write its path from the workspace's root."
             )
         return decode_text(await self._road.blobs.get(blob), name, LONGEST_PLAN * 4)
 
@@ -96,7 +97,7 @@ class Campaigns:
     async def _workspace(self, asker: Asker, name: str | None) -> str:
         workspaces = self._road.settings.workspaces
         if name and name not in workspaces:
-            raise InputError(f"There is no workspace {name[:64]!r}. Choose from: {', '.join(workspaces)}.")
+            raise InputError(f"There is no workspace {beginning(name, 64)!r}. Choose from: {', '.join(workspaces)}.")
         return name or await self._road.sessions.workspace_at(asker.address)
 
     async def _new_checkout(self, asker: Asker, workspace: str | None, start: str | None) -> CheckoutRow:

@@ -21,6 +21,7 @@ from hub.campaigns.plan_text import (
     tokens_of,
 )
 from hub.core.errors import InputError
+from hub.core.markup import beginning
 from hub.proof.checks import MOST_ENTRIES, Proof, parse_proof
 from hub.settings.fields import Duration, Table
 from hub.settings.tables import validate_table
@@ -103,7 +104,7 @@ def parse_stored_plan(text: str, source: str = "TASK.md") -> Plan:
         for (line, name), end in zip(starts, [*(line for line, _ in starts[1:]), len(lines) + 1], strict=True)
     ]
     title = next((name for markup, _, name in headings if markup in ("#", "=") and name), phases[0].name)
-    return Plan(title[:200], limits, proof_between(0, starts[0][0]), _ordered(phases, source), text)
+    return Plan(beginning(title, 200), limits, proof_between(0, starts[0][0]), _ordered(phases, source), text)
 
 
 def _front_matter(lines: list[str], source: str) -> tuple[Limits, int]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from urllib.parse import unquote
 
 from hub.core.errors import InputError
+from hub.core.markup import beginning
 
 MAX_ADDRESS_LENGTH = 400
 
@@ -22,7 +23,8 @@ class Address:
         parts = place.split("/")
         if not channel or not all(parts) or len(parts) > 2 or len(text) > MAX_ADDRESS_LENGTH or "\0" in unquote(text):
             raise InputError(
-                f"{text[:80]!r} is not an address. Write channel:chat or channel:chat/thread, such as slack:C0123."
+                f"{beginning(text, 80)!r} is not an address. "
+                "Write channel:chat or channel:chat/thread, such as slack:C0123."
             )
         return cls(channel, *map(unquote, parts))
 

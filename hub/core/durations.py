@@ -3,6 +3,7 @@
 import re
 
 from hub.core.errors import InputError
+from hub.core.markup import beginning
 
 _SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 _TERM = r"(\d{1,9}(?:\.\d{1,6})?)\s*([dhms])\s*"
@@ -13,10 +14,10 @@ def parse_duration(text: str) -> float:
     """Seconds in `90s`, `15m`, `2h`, `1d` or a sum such as `1h30m`."""
     written = text.strip().lower()
     if not re.fullmatch(f"(?:{_TERM})+", written):
-        raise InputError(f"{text[:40]!r} is not a duration. Write a number and a unit: 90s, 15m, 2h or 1d.")
+        raise InputError(f"{beginning(text, 40)!r} is not a duration. Write a number and a unit: 90s, 15m, 2h or 1d.")
     seconds = sum(float(count) * _SECONDS[unit] for count, unit in re.findall(_TERM, written))
     if not 0 < seconds <= _LONGEST:
-        raise InputError(f"{text[:40]!r} is out of range. A duration is above zero and at most 100 years.")
+        raise InputError(f"{beginning(text, 40)!r} is out of range. A duration is above zero and at most 100 years.")
     return seconds
 
 

@@ -1,15 +1,21 @@
-"""Putting other people's text into the hub's own Markdown, where it must stay text."""
+"""Putting other people's text into the hub's own Markdown, where it must stay text.
+
+Whatever escapes or cuts a text masks its secrets first, as they might not be recognised afterwards. So text that will
+be shown is cut with `shorten`, `beginning` or `ending`, and not with a slice.
+"""
 
 import re
+
+from hub.core.redaction import current_redactor
 
 
 def literal(text: str) -> str:
     """On one line."""
-    return re.sub(r"[\\`*_\[\]<>~|#&]", r"\\\g<0>", " ".join(text.split()))
+    return re.sub(r"[\\`*_\[\]<>~|#&]", r"\\\g<0>", _masked_line(text))
 
 
 def code_span(text: str) -> str:
-    line = " ".join(text.split())
+    line = _masked_line(text)
     ticks = _fence(line, shortest=1)
     return f"{ticks} {line} {ticks}" if "`" in line or not line else f"{ticks}{line}{ticks}"
 
@@ -21,8 +27,18 @@ def code_block(text: str, language: str = "") -> str:
 
 def shorten(text: str, length: int) -> str:
     """On one line, and no longer than that."""
-    line = " ".join(text[: length * 4].split())
+    line = " ".join(beginning(text, length * 4).split())
     return line if len(line) <= length and len(text) <= length * 4 else line[: length - 1] + "…"
+
+
+def beginning(text: str, length: int) -> str:
+    """The first characters, with no part of a secret."""
+    return current_redactor().mask_beginning(text, length)
+
+
+def ending(text: str, length: int) -> str:
+    """The last characters, with no part of a secret."""
+    return current_redactor().mask(text)[-length:]
 
 
 def counted(count: int, noun: str) -> str:
@@ -32,6 +48,10 @@ def counted(count: int, noun: str) -> str:
 def storable(text: str) -> str:
     """Without what a database refuses: NUL, and halves of surrogate pairs."""
     return text.replace("\0", "").encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _masked_line(text: str) -> str:
+    return " ".join(current_redactor().mask(text).split())
 
 
 def _fence(text: str, shortest: int) -> str:

@@ -5,9 +5,11 @@ import json
 import re
 import string
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from urllib.parse import quote, unquote
 
-from hub.core.markup import literal
+from hub.core.escapes import Unescaped
 
 MASK = "[redacted]"
 SHORTEST_SECRET = 6
@@ -82,6 +84,8 @@ def secrets_among(variables: Iterable[tuple[str, str]]) -> set[str]:
 
 
 class Redactor:
+    """Masks the secrets that it was given, and tokens of well-known shapes."""
+
     def __init__(self, secrets: Iterable[str] = ()) -> None:
         # Replaced and never changed, as other threads read it.
         self._secrets: frozenset[str] = frozenset()
@@ -98,10 +102,30 @@ class Redactor:
     def mask(self, text: str) -> str:
         return self._mask_up_to(text, len(text))
 
+    def mask_beginning(self, text: str, length: int) -> str:
+        """The first characters of a text of any size. A secret that reaches past them is masked too."""
+        return self._mask_up_to(text[: length + _LONGEST_TOKEN], length)[:length]
+
     def mask_unfinished(self, text: str) -> str:
         """For text that may go on: also holds back an ending that could be the start of a secret."""
-        cuts = [_start_of_open_token(text), *(_start_of_cut_off(secret, text) for secret in self._secrets)]
-        return self._mask_up_to(text, min(cuts))
+        # A backslash at the end may be half of an escape.
+        unescaped = Unescaped(text.rstrip("\\"))
+        end = self._start_of_open_secret(text)
+        if unescaped.text != text:
+            end = min(end, unescaped.original_position(self._start_of_open_secret(unescaped.text)))
+        return self._mask_up_to(text, end)
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Makes it the `current_redactor` here, and in the tasks and threads that are started from here."""
+        token = _current.set(self)
+        try:
+            yield
+        finally:
+            _current.reset(token)
+
+    def _start_of_open_secret(self, text: str) -> int:
+        return min([_start_of_open_token(text), *(_start_of_cut_off(secret, text) for secret in self._secrets)])
 
     def _mask_up_to(self, text: str, end: int) -> str:
         """All are found before any is masked, as secrets may overlap or hold one another."""
@@ -113,6 +137,12 @@ class Redactor:
         return "".join([*pieces, text[done:end]])
 
     def _find(self, text: str) -> Iterator[Span]:
+        yield from self._find_as_written(text)
+        if (unescaped := Unescaped(text)).text != text:
+            for start, stop in self._find_as_written(unescaped.text):
+                yield unescaped.original_position(start), unescaped.original_position(stop)
+
+    def _find_as_written(self, text: str) -> Iterator[Span]:
         for secret in self._secrets:
             start = -1
             while (start := text.find(secret, start + 1)) >= 0:
@@ -123,6 +153,14 @@ class Redactor:
             yield from (lines.span() for lines in _KEY_LINES.finditer(text, *key.span()))
 
 
+_current: ContextVar[Redactor] = ContextVar("redactor")
+
+
+def current_redactor() -> Redactor:
+    """The running hub's, or the gate's. Elsewhere, one that knows only the shapes of tokens."""
+    return _current.get(None) or Redactor()
+
+
 def _spellings(secret: str) -> set[str]:
     """As a URL, JSON, Markdown and HTML would write it, and each of those again as the gate's report would."""
     forms = {
@@ -130,7 +168,6 @@ def _spellings(secret: str) -> set[str]:
         quote(secret, safe="", errors="replace"),
         json.dumps(secret)[1:-1],
         re.sub(r"[_*]", r"\\\g<0>", secret),
-        literal(secret),
         html.escape(secret),
         html.escape(secret, quote=False),
         _as_jinja_writes(secret),

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from hub.core.errors import InputError
 from hub.core.events import TurnFinished
 from hub.core.lanes import Lanes
-from hub.core.markup import code_span, counted, literal, shorten
+from hub.core.markup import beginning, code_span, counted, literal, shorten
 from hub.core.messages import Reply
 from hub.core.turns import UNFINISHED, Asker, Origin, TurnStatus
 from hub.road import Road
@@ -116,7 +116,7 @@ class Fleets:
 
     async def _check(self, asker: Asker, tasks: Sequence[str], depth: int, workspace: str | None) -> None:
         if workspace and workspace not in (known := self._road.settings.workspaces):
-            raise InputError(f"There is no workspace {workspace[:64]!r}. Choose from: {', '.join(known)}.")
+            raise InputError(f"There is no workspace {beginning(workspace, 64)!r}. Choose from: {', '.join(known)}.")
         if not all(0 < len(task.strip()) <= LONGEST_TASK for task in tasks):
             raise InputError(f"Give each subagent a task of up to {LONGEST_TASK:,} characters.")
         if depth > self._limits.max_depth:
@@ -149,7 +149,7 @@ class Fleets:
     async def _labelled(self, run: TurnRun) -> AsyncIterator[None]:
         """Several answers grow in one thread, so each names its task."""
         if "depth" in run.turn.data:
-            task = self._road.redactor.mask(run.turn.prompt[:10_000])
+            task = run.turn.prompt
             run.message.note(f"*Subagent: {literal(shorten(task, 80))}*")
         yield
 

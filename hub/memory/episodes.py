@@ -11,6 +11,7 @@ from tortoise.queryset import QuerySet
 
 from hub.core.events import TurnFinished
 from hub.core.lanes import Lanes
+from hub.core.markup import beginning
 from hub.core.turns import UNFINISHED, Asker, Audience, Origin, Trust, TurnStatus
 from hub.memory.trust import reader, writer
 from hub.memory.wording import digest, words
@@ -154,7 +155,7 @@ def _episodes(turn: Turn, forgettings: Sequence[Forgetting], tainted: bool) -> l
     """A person may say a forgotten thing anew. An agent that heard it before may not."""
     if any(each.turn == turn.id for each in forgettings):
         return []
-    asked, answered = turn.prompt[:LONGEST_EPISODE].strip(), turn.answer[:LONGEST_EPISODE].strip()
+    asked, answered = beginning(turn.prompt, LONGEST_EPISODE).strip(), turn.answer[:LONGEST_EPISODE].strip()
     if not asked or _repeats(asked, [each for each in forgettings if each.at >= turn.created_at]):
         return []
     session = turn.session_id

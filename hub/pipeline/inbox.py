@@ -14,7 +14,7 @@ from hub.core.address import Address
 from hub.core.clock import Clock
 from hub.core.commands import Commands, parse_command
 from hub.core.lanes import Lanes
-from hub.core.markup import storable
+from hub.core.markup import beginning, storable
 from hub.core.messages import Addressee, Click, Inbound, Revision
 from hub.core.turns import UNFINISHED, TurnStatus
 from hub.pipeline.dispatch import LONGEST_MESSAGE, URGENT, Dispatcher
@@ -138,7 +138,7 @@ class Inbox:
         )
         if isinstance(event, Inbound):
             row.addressee, row.private, row.reply_to = event.addressee, event.private, event.reply_to
-            row.quoted = storable(event.quoted[:_LONGEST_QUOTE])
+            row.quoted = storable(beginning(event.quoted, _LONGEST_QUOTE))
             row.message_id, row.chat_wide, row.written_at = event.id, event.chat_wide, event.written_at
             row.attachments = [asdict(replace(each, name=storable(each.name))) for each in event.attachments]
         if await _save_once(row):

@@ -11,7 +11,7 @@ from hub.core.channel import Channel, ChannelError, RateLimited, Undeliverable
 from hub.core.clock import Clock
 from hub.core.errors import InputError
 from hub.core.lanes import back_off
-from hub.core.markup import code_span, literal, shorten
+from hub.core.markup import beginning, code_span, literal, shorten
 from hub.core.messages import Attachment, File
 from hub.core.redaction import Redactor
 from hub.delivery.links import Link
@@ -103,7 +103,7 @@ class Surroundings:
             return "(The hub could not read them.)"
         share = _fair_share([len(each.text) for each in messages])
         lines = [
-            f"{shorten(each.sender.name or each.sender.id, 80)}: {each.text[:share]}"
+            f"{shorten(each.sender.name or each.sender.id, 80)}: {beginning(each.text, share)}"
             + "…" * (len(each.text) > share)
             + "".join(f" (file: {shorten(file.name, 80)})" for file in each.attachments)
             for each in messages

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from hub.core.markup import beginning
 from hub.core.toolcalls import Decision, Effect, EffectKind, Mode, Ruling
 from hub.effects.marks import ELLIPSIS
 from hub.policy.modes import rule_by_mode
@@ -85,6 +86,9 @@ def _unquoted(subject: str) -> str:
 def _explain(effects: Sequence[Effect]) -> str:
     gravest = max((effect.kind for effect in effects), key=_LEAST_GRAVE_FIRST.index)
     reasons = list(dict.fromkeys(effect.reason for effect in effects if effect.kind is gravest))
-    shown = [r if len(r) <= _MAX_REASON_LENGTH else r[:_MAX_REASON_LENGTH] + ELLIPSIS for r in reasons[:_MAX_REASONS]]
+    shown = [
+        r if len(r) <= _MAX_REASON_LENGTH else beginning(r, _MAX_REASON_LENGTH) + ELLIPSIS
+        for r in reasons[:_MAX_REASONS]
+    ]
     more = len(reasons) - len(shown)
     return "; ".join(shown) + (f"; and {more} more" if more else "")

@@ -10,6 +10,8 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from hub.core.markup import beginning
+
 HEADINGS = frozenset(("h1", "h2", "h3", "h4", "h5", "h6", "legend", "caption", "summary"))
 _CODE = frozenset(("code", "pre", "kbd", "samp", "var", "tt", "textarea"))
 _FURNITURE = frozenset(("header", "nav", "footer", "banner", "navigation", "contentinfo"))
@@ -242,7 +244,7 @@ def words_of(text: str) -> list[str]:
 
 
 def quoted(text: str, longest: int = 120) -> str:
-    return f"“{text if len(text) <= longest else text[: longest - 1] + '…'}”"
+    return f"“{text if len(text) <= longest else beginning(text, longest - 1) + '…'}”"
 
 
 def _sound(text: str) -> str:

@@ -6,6 +6,8 @@ from urllib.parse import urlsplit
 
 from playwright.async_api import ConsoleMessage, Error, Page, Request, Response
 
+from hub.core.markup import beginning
+
 MOST_ENTRIES = 200
 _LONGEST_ENTRY = 2000
 _MOST_SOURCES = 300
@@ -117,6 +119,6 @@ def _resource(request: Request) -> str:
 
 
 def _keep(entries: list[str], text: str) -> None:
-    text = text[:_LONGEST_ENTRY].encode(errors="replace").decode()
+    text = beginning(text, _LONGEST_ENTRY).encode(errors="replace").decode()
     if len(entries) < MOST_ENTRIES and text not in entries:
         entries.append(text)

@@ -2,7 +2,7 @@
 
 import re
 
-from hub.core.markup import code_block, code_span, literal, shorten
+from hub.core.markup import beginning, code_block, code_span, literal, shorten
 from hub.proof.report import Verdict
 from hub.pulls.story import Story
 from hub.store.models import Judgement
@@ -63,4 +63,4 @@ def _text(text: str) -> str:
 
 
 def _fenced(text: str) -> str:
-    return code_block(text.strip()[:_LONGEST_QUOTE] + "…" * (len(text.strip()) > _LONGEST_QUOTE), "text")
+    return code_block(beginning(text.strip(), _LONGEST_QUOTE) + "…" * (len(text.strip()) > _LONGEST_QUOTE), "text")

@@ -2,6 +2,8 @@
 
 import re
 
+from hub.core.markup import beginning
+from hub.core.redaction import current_redactor
 from hub.pulls.forge import FailedCheck, Forge
 
 _LINES, _LENGTH = 80, 8_000
@@ -11,11 +13,11 @@ _ERROR = "##[error]"
 
 def relevant_end(log: str) -> str:
     """It ends at the last error, as pages of clean-up follow that."""
-    lines = _NOISE.sub("", log).rstrip().split("\n")
+    lines = current_redactor().mask(_NOISE.sub("", log)).rstrip().split("\n")
     last = max((index for index, line in enumerate(lines) if line.startswith(_ERROR)), default=len(lines) - 1)
     return "\n".join(lines[: last + 1][-_LINES:])[-_LENGTH:]
 
 
 async def account_of(check: FailedCheck, forge: Forge) -> str:
     log = relevant_end(await forge.log(check.job)) if check.job else ""
-    return "\n".join(filter(None, [f"The check {check.name} failed.", check.summary[:2_000], log]))
+    return "\n".join(filter(None, [f"The check {check.name} failed.", beginning(check.summary, 2_000), log]))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 
 from hub.core.errors import InputError
+from hub.core.markup import beginning
 
 # Phones curl quotes, and turn two hyphens into a dash.
 _WORD = re.compile(r""""([^"]*)"|[“„”«]([^“”»]*)[“”»]|'([^']*)'|[‘’]([^‘’]*)[‘’]|`([^`]*)`|(\S+)""")
@@ -45,7 +46,7 @@ class Arguments:
                 found[name] = True
             elif name not in valued:
                 known = ", ".join(f"`--{option}`" for option in (*valued, *flags))
-                raise InputError(f"There is no option `--{name[:40]}`. These exist: {known}.")
+                raise InputError(f"There is no option `--{beginning(name, 40)}`. These exist: {known}.")
             elif value := self.word():
                 found[name] = value
             else:

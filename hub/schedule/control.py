@@ -6,7 +6,7 @@ from tortoise.expressions import Q
 from tortoise.queryset import QuerySet
 
 from hub.core.errors import InputError
-from hub.core.markup import code_span, literal, shorten
+from hub.core.markup import beginning, code_span, literal, shorten
 from hub.core.turns import Asker, Audience, Trust
 from hub.road import Road
 from hub.schedule.engine.jobs import LIVE, Jobs, Made, chat_of, name_of, require_say
@@ -40,7 +40,7 @@ class Control:
     async def find(self, asker: Asker, job_id: str) -> Job:
         wanted = job_id.strip("` ").lower()
         if not (job := wanted.isalnum() and await visible_to(asker).get_or_none(id=wanted[:16])):
-            raise NotFound(f"There is no job {code_span(job_id[:40])} here. `!cron list` shows their ids.")
+            raise NotFound(f"There is no job {code_span(beginning(job_id, 40))} here. `!cron list` shows their ids.")
         return job
 
     @atomic

@@ -84,7 +84,7 @@ class TurnMessage:
     def doing(self, activity: str) -> None:
         self._heard = self._clock.monotonic()
         # Masked before it is shortened, which could cut a secret in half.
-        line = shorten(self._redactor.mask(activity[:10_000]), 90)
+        line = shorten(activity, 90)
         if line != self._activity:
             self._activity = line
             self._changed()

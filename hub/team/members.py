@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from hub.core.errors import InputError
-from hub.core.markup import code_span
+from hub.core.markup import beginning, code_span
 from hub.core.messages import Reply
 from hub.core.turns import UNFINISHED, Role
 from hub.pipeline.pairing import CODE_LIFETIME
@@ -30,7 +30,7 @@ class Member:
 
 def parse_role(word: str) -> Role:
     if word.lower() not in list(Role):
-        raise InputError(f"There is no role {code_span(word[:40])}. Choose from: {', '.join(Role)}.")
+        raise InputError(f"There is no role {code_span(beginning(word, 40))}. Choose from: {', '.join(Role)}.")
     return Role(word.lower())
 
 
@@ -80,7 +80,9 @@ class Members:
                 f"{code_span(account)} is named in config.toml, under `channels.{channel}`. Change it there."
             )
         if not self._people.admits(channel, user):
-            raise InputError(f"{code_span(account[:80])} is not a member. `!people list` shows their accounts.")
+            raise InputError(
+                f"{code_span(beginning(account, 80))} is not a member. `!people list` shows their accounts."
+            )
         await self._change(channel, user, user, role, by)
 
     @asynccontextmanager

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from hub.core.errors import InputError
+from hub.core.markup import beginning
 from hub.runners.turns import Picture
 from hub.sessions.run import TurnRun
 from hub.settings.fields import Table
@@ -42,6 +43,6 @@ class Tools:
 
     async def call(self, run: TurnRun, name: str, arguments: object) -> ToolResult:
         if not (tool := self._tools.get(name)):
-            raise InputError(f"There is no tool {name[:80]!r}. These exist: {', '.join(self._tools)}.")
+            raise InputError(f"There is no tool {beginning(name, 80)!r}. These exist: {', '.join(self._tools)}.")
         result = await tool.handler(run, validate_table(tool.arguments, arguments, name))
         return ToolResult(result) if isinstance(result, str) else result

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Sequence
 
 from hub.core.errors import InputError
+from hub.core.markup import beginning
 from hub.proof.checks import FILE_NAME, MOST_ENTRIES, Check, Proof, parse_proof
 from hub.runners.protocol import Runner
 from hub.sessions.checkouts import as_checkout
@@ -33,7 +34,9 @@ def widened(proof: Proof, routes: Sequence[str], checks: Sequence[Check]) -> Pro
     app = Proof().app.model_copy(update={"routes": tuple(routes) if proof.has_app else ()})
     new = [check for check in checks if check not in proof.checks and (check.run or proof.has_app)]
     # Or one could borrow the name of a check that fails, and be listed as in order.
-    marked = tuple(check.model_copy(update={"name": f"the agent's check “{check.title[:200]}”"}) for check in new)
+    marked = tuple(
+        check.model_copy(update={"name": f"the agent's check “{beginning(check.title, 200)}”"}) for check in new
+    )
     return proof.extended(Proof().model_copy(update={"app": app, "checks": marked}))
 
 

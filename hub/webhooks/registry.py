@@ -7,6 +7,7 @@ from typing import Any
 
 from hub.core.address import Address
 from hub.core.errors import InputError
+from hub.core.markup import beginning
 from hub.core.turns import Asker, Origin, Role, Trust
 from hub.road import Road
 from hub.settings.loading import OPERATOR
@@ -95,7 +96,9 @@ class Registry:
             ("deliver_to", rules.deliver_to.channel if rules.deliver_to else None, settings.channels),
         ):
             if chosen is not None and chosen not in known:
-                raise key_error(_SOURCE, (key,), f"There is no {chosen[:64]!r}. Choose from: {', '.join(known)}.")
+                raise key_error(
+                    _SOURCE, (key,), f"There is no {beginning(chosen, 64)!r}. Choose from: {', '.join(known)}."
+                )
         await self._check_templates(rules, _SOURCE)
         await self._store(WebhookRow(name=name, owner=owner, rules=table, secret=new_secret()))
         return self._webhooks[name]

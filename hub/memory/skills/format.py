@@ -12,6 +12,7 @@ from typing import Annotated, Any
 from pydantic import Field, StringConstraints
 
 from hub.core.errors import InputError
+from hub.core.markup import beginning
 from hub.memory.wording import one_line
 from hub.settings.fields import Table
 from hub.settings.tables import DEEPEST
@@ -82,7 +83,7 @@ def parse(path: Path, text: str) -> Skill:
     pairs = metadata.items() if isinstance(metadata, dict) else ()
     return Skill(
         path.parent.name,
-        one_line(description)[:LONGEST_DESCRIPTION],
+        beginning(one_line(description), LONGEST_DESCRIPTION),
         (parts[2] or "").strip(),
         {name: value for name, value in pairs if isinstance(value, str)},
         front,

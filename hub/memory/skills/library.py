@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 
 from hub.core.errors import InputError
-from hub.core.markup import code_span, storable
+from hub.core.markup import beginning, code_span, storable
 from hub.core.redaction import Redactor
 from hub.memory import files
 from hub.memory.shelves import Contents, Shelf, Shelves
@@ -42,7 +42,7 @@ class Skills:
         for shelf, skill in offered(await self._shelves.read(shelves)):
             if skill.name == name:
                 return shelf, skill
-        raise NotFound(f"There is no skill {code_span(name[:80])}. `!skills` lists them.")
+        raise NotFound(f"There is no skill {code_span(beginning(name, 80))}. `!skills` lists them.")
 
     async def use(self, shelf: Shelf, skill: Skill) -> str:
         await self._shelves.change(lambda: folders.count_use(shelf.folder, skill.name, self._shelves.today()))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from urllib.parse import urlsplit
 
+from hub.core.markup import beginning
 from hub.proof.checks import Rule
 from hub.proof.rules.finding import Finding
 from hub.proof.scene import Scene
@@ -18,7 +19,7 @@ _REFUSALS = (400, 401, 403, 409, 422)
 
 def find_exceptions(exceptions: Iterable[str]) -> Iterator[Finding]:
     for text in exceptions:
-        yield Finding(Rule.EXCEPTION, f"Uncaught {text[:500]}", re.sub(r"\d+", "", text[:200]))
+        yield Finding(Rule.EXCEPTION, f"Uncaught {beginning(text, 500)}", re.sub(r"\d+", "", text[:200]))
 
 
 def find_failed_requests(failures: Iterable[FailedRequest], scene: Scene) -> Iterator[Finding]:
@@ -41,5 +42,5 @@ def _short(url: str) -> str:
     """Without the port, which is new in each run, and the query, which may hold a token."""
     parts = urlsplit(url) if url.startswith("http") else None
     if parts is None:
-        return url[:60]
+        return beginning(url, 60)
     return (parts.path if parts.hostname in LOCAL_HOSTS else f"{parts.hostname}{parts.path}")[:200]

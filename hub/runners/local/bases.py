@@ -6,6 +6,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 
+from hub.core.markup import beginning
 from hub.runners.errors import RunnerError
 from hub.runners.local.git import Git, checkout_error, complaint
 
@@ -36,7 +37,9 @@ class Bases:
         """A local branch, a remote one with or without its remote's name, a tag or a commit. None means HEAD."""
         name = name or await self._current()
         if not _NAME.fullmatch(name):
-            raise checkout_error(f"{name[:80]!r} cannot be the name of a branch or commit. Check its spelling.")
+            raise checkout_error(
+                f"{beginning(name, 80)!r} cannot be the name of a branch or commit. Check its spelling."
+            )
         if commit := await self._git.commit_of(f"refs/heads/{name}"):
             return Base(name, commit, (f"refs/heads/{name}", f"refs/remotes/origin/{name}"))
         remotes = sorted((await self._git("remote")).split(), key=lambda remote: remote != "origin")

@@ -7,6 +7,7 @@ import stat
 import tempfile
 from pathlib import Path
 
+from hub.core.markup import beginning
 from hub.runners.errors import RunnerError
 from hub.runners.local.files import read_inside
 from hub.runners.local.git import checkout_error
@@ -63,8 +64,8 @@ async def read_committed_file(source: Source | None, name: str, commit: str) -> 
 
 def _require_plain(name: str) -> None:
     if not name or len(name) > 4096 or not name.isprintable():
-        raise checkout_error(f"{name[:80]!r} is not the name of a file. Give a path inside the checkout.")
+        raise checkout_error(f"{beginning(name, 80)!r} is not the name of a file. Give a path inside the checkout.")
 
 
 def _refusal(name: str, reason: str) -> RunnerError:
-    return checkout_error(f"{name[:200]} {reason}.")
+    return checkout_error(f"{beginning(name, 200)} {reason}.")

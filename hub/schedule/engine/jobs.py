@@ -11,7 +11,7 @@ from hub.core.address import Address
 from hub.core.durations import format_duration
 from hub.core.errors import InputError, NightdeskError
 from hub.core.hooks import Answer
-from hub.core.markup import code_span, storable
+from hub.core.markup import beginning, code_span, storable
 from hub.core.messages import Reply
 from hub.core.toolcalls import Mode
 from hub.core.turns import Asker, Origin, Role
@@ -84,7 +84,7 @@ class Jobs:
         usual = await self._road.sessions.workspace_at(maker.asker.address)
         if (name := maker.workspace or usual) not in self._settings.workspaces:
             choice = ", ".join(self._settings.workspaces)
-            raise InputError(f"There is no workspace {code_span(name[:64])}. Choose from: {choice}.")
+            raise InputError(f"There is no workspace {code_span(beginning(name, 64))}. Choose from: {choice}.")
         return name
 
     async def conversation_for(self, maker: Maker) -> Session:

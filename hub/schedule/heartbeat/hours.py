@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from hub.core.errors import InputError
+from hub.core.markup import beginning
 
 ALL_DAY = "00:00-24:00"
 _DAY = 24 * 60
@@ -23,7 +24,9 @@ class Hours:
             start, end = (int(match[group]) * 60 + int(match[group + 1] or 0) for group in (1, 3))
             if start != end and start < _DAY and end <= _DAY:
                 return cls(start, end)
-        raise InputError(f"{text[:40]!r} are not hours of a day. Write two different times, such as 09:00-18:00.")
+        raise InputError(
+            f"{beginning(text, 40)!r} are not hours of a day. Write two different times, such as 09:00-18:00."
+        )
 
     def hold(self, local: datetime) -> bool:
         minute = local.hour * 60 + local.minute

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 from hub.core.clock import Clock
 from hub.core.errors import InputError
-from hub.core.markup import code_span
+from hub.core.markup import beginning, code_span
 from hub.proof.report import Verdict
 from hub.schedule.engine.jobs import Jobs, Made, Maker, name_of
 from hub.schedule.requests import NewWatch
@@ -64,7 +64,9 @@ def _check(watch: NewWatch) -> None:
     if [watch.proof, bool(watch.json_path), watch.output].count(True) > 1:
         raise InputError("A watch compares one value. Choose a verdict, a JSON value or the output.")
     if watch.url and not _is_web_address(watch.url):
-        raise InputError(f"{code_span(watch.url[:80])} is not a web address. Write one such as https://example.org/up.")
+        raise InputError(
+            f"{code_span(beginning(watch.url, 80))} is not a web address. Write one such as https://example.org/up."
+        )
     if watch.until and watch.proof and watch.until not in list(Verdict):
         raise InputError(f"Wait for one of these verdicts: {', '.join(Verdict)}.")
     is_number = not (watch.proof or watch.json_path or watch.output)

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 from cronsim import CronSim, CronSimError
 
 from hub.core.errors import InputError
+from hub.core.markup import beginning
 from hub.schedule.times.zones import first_reached, occurrences, wall_time
 
 _NICKNAMES = {
@@ -42,11 +43,11 @@ class Expression:
     @classmethod
     def parse(cls, text: str, zone: ZoneInfo, now: datetime) -> "Expression":
         if text.startswith("@") and text not in _NICKNAMES:
-            raise InputError(f"{text[:40]!r} is not a schedule. These names exist: {', '.join(_NICKNAMES)}.")
+            raise InputError(f"{beginning(text, 40)!r} is not a schedule. These names exist: {', '.join(_NICKNAMES)}.")
         fields = _NICKNAMES.get(text, text).split()
         if len(fields) != len(_FIELDS) or fields[0].isalpha():
             raise NoSchedule(
-                f"{text[:80]!r} is not a schedule. Write five cron fields ({', '.join(_FIELDS)}) such as "
+                f"{beginning(text, 80)!r} is not a schedule. Write five cron fields ({', '.join(_FIELDS)}) such as "
                 "`0 9 * * 1-5`, or `every 15m`, `in 20m` or `at 2027-03-01 09:00`."
             )
         # Sunday is 0 to cronsim, which would make `fri-sun` run backwards.
@@ -56,7 +57,8 @@ class Expression:
         except CronSimError as error:
             field = str(error).removeprefix("Bad ")
             raise InputError(
-                f"The {field} in {text[:80]!r} is wrong. It is {_FIELDS[field]}; a range rises, and a step is above 0."
+                f"The {field} in {beginning(text, 80)!r} is wrong. "
+                f"It is {_FIELDS[field]}; a range rises, and a step is above 0."
             ) from None
         return cls(" ".join(fields), zone)
 

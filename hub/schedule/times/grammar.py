@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 
 from hub.core.durations import parse_duration
 from hub.core.errors import InputError
+from hub.core.markup import beginning
 from hub.schedule.times.expression import Expression
 from hub.schedule.times.zones import first_reached, wall_time
 
@@ -60,7 +61,7 @@ def parse_schedule(text: str, zone: ZoneInfo, now: datetime) -> Schedule:
         schedule = Expression.parse(tidy(text), zone, now)
     if schedule.after(now) is None:
         why = "has passed" if word == "at" else "never comes"
-        raise InputError(f"{text[:80]!r} {why} in {zone.key}. Choose a time that lies ahead.")
+        raise InputError(f"{beginning(text, 80)!r} {why} in {zone.key}. Choose a time that lies ahead.")
     return schedule
 
 
@@ -75,7 +76,7 @@ def parse_length(text: str) -> timedelta:
     """A duration, whose units may be spelt out."""
     seconds = parse_duration(_UNIT_WORD.sub(lambda unit: unit[unit.lastindex or 0], text.lower()))
     if seconds < 1:
-        raise InputError(f"{text[:40]!r} is too short. Write at least 1s.")
+        raise InputError(f"{beginning(text, 40)!r} is too short. Write at least 1s.")
     return timedelta(seconds=round(seconds))
 
 
@@ -84,7 +85,9 @@ def parse_instant(text: str, zone: ZoneInfo) -> datetime:
     try:
         written = _within_range(datetime.fromisoformat(text.strip().upper()))
     except ValueError:
-        raise InputError(f"{text[:40]!r} is not a time. Write one such as 2027-01-04T10:00:00+01:00.") from None
+        raise InputError(
+            f"{beginning(text, 40)!r} is not a time. Write one such as 2027-01-04T10:00:00+01:00."
+        ) from None
     return written.replace(tzinfo=written.tzinfo or zone).astimezone(UTC)
 
 
@@ -92,7 +95,9 @@ def _moment(text: str, zone: ZoneInfo, now: datetime) -> datetime:
     """A time with no date is the next such time."""
     match = _MOMENT.fullmatch(text)
     if not match or (match[3] and not match[1]):
-        raise InputError(f"{text[:40]!r} is not a time. Write `at 2027-03-01 09:00`, or `at 09:00` for the next one.")
+        raise InputError(
+            f"{beginning(text, 40)!r} is not a time. Write `at 2027-03-01 09:00`, or `at 09:00` for the next one."
+        )
     day, clock, offset = match[1], match[2].zfill(5 if len(match[2]) < 6 else 8), (match[3] or "").upper()
     try:
         if day:
@@ -100,7 +105,7 @@ def _moment(text: str, zone: ZoneInfo, now: datetime) -> datetime:
             return written.astimezone(UTC) if offset else first_reached(written, zone)
         today = datetime.combine(wall_time(now, zone).date(), time.fromisoformat(clock))
     except ValueError as error:
-        raise InputError(f"There is no such time as {text[:40]!r}: {error}. Correct it.") from None
+        raise InputError(f"There is no such time as {beginning(text, 40)!r}: {error}. Correct it.") from None
     return next(at for days in range(3) if (at := first_reached(today + timedelta(days), zone)) > now)
 
 

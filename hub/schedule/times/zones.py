@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 from hub.core.errors import InputError
+from hub.core.markup import beginning
 
 
 def find_zone(name: str) -> ZoneInfo:
@@ -13,7 +14,9 @@ def find_zone(name: str) -> ZoneInfo:
     except (ZoneInfoNotFoundError, ValueError, OSError):
         nearest = difflib.get_close_matches(name[:64].title(), sorted(available_timezones()), n=1, cutoff=0.8)
         example = nearest[0] if nearest else "Europe/Berlin"
-        raise InputError(f"{name[:64]!r} is not a time zone. Write an IANA name, such as {example}.") from None
+        raise InputError(
+            f"{beginning(name, 64)!r} is not a time zone. Write an IANA name, such as {example}."
+        ) from None
 
 
 def wall_time(instant: datetime, zone: ZoneInfo) -> datetime:

@@ -1,5 +1,6 @@
 import html
 import json
+import re
 from urllib.parse import quote
 
 import pytest
@@ -7,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markupsafe import escape
 
-from hub.core.markup import literal
+from hub.core.markup import beginning, code_span, ending, literal, shorten
 from hub.core.redaction import MASK, Redactor, secrets_among
 
 BODY = "Zq7Lm2Xv9Bn4Kc8Rt1Wy6Hd3Js5Pf0GaUe7Oi2NbTx4"
@@ -35,6 +36,36 @@ def test_a_secret_with_signs_is_masked_in_a_message_and_in_the_gates_report(writ
     secret = "p<a&s\"s'w>rd#1"
     mask = Redactor([secret]).mask
     assert mask(written(secret)) == mask(str(escape(written(secret)))) == MASK
+
+
+REWRITINGS = {
+    "markdown": lambda text: re.sub(r"[_*.-]", r"\\\g<0>", text),
+    "markdown in json": lambda text: json.dumps(text.replace("_", "\\_")),
+    "json": lambda text: json.dumps(f"first line\n{text}"),
+    "json after a quotation mark": lambda text: json.dumps(f"“{text}”"),
+    "repr": lambda text: repr(f"\t{text}"),
+    "url": lambda text: quote(f"key={text}"),
+    "colour": lambda text: f"\x1b[1;31m{text[:4]}\x1b[m\x1b[K{text[4:]}",
+    "nul": lambda text: f"{text[:2]}\0{text[2:]}",
+}
+
+
+@pytest.mark.parametrize("rewriting", REWRITINGS)
+def test_a_token_is_masked_and_held_back_behind_escapes(rewriting):
+    for token in TOKENS:
+        text = f"Use {REWRITINGS[rewriting](token)} now"
+        shown = {Redactor().mask(text), *(Redactor().mask_unfinished(text[:end]) for end in range(len(text)))}
+        assert not [each for each in shown if token[-16:-12] in each], token
+        assert re.fullmatch(r"Use .*\[redacted\].* now", Redactor().mask(text))
+
+
+@pytest.mark.parametrize("secret", [TOKENS[2], "Vx9*kq2_Tm8\nLw5  Rb7Hn4"])
+def test_no_cut_and_no_escape_shows_part_of_a_secret(secret):
+    text = f"Use {secret} now"
+    with Redactor([secret] if " " in secret else []).in_use():
+        shown = [cut(text, length) for cut in (shorten, beginning, ending) for length in range(2, len(text) + 2)]
+        assert [literal(text), code_span(text)] == ["Use \\[redacted\\] now", f"`Use {MASK} now`"]
+    assert not [each for each in shown if secret[:3] in each or secret[-3:] in each]
 
 
 def test_a_telegram_token_is_masked_inside_its_url():
@@ -83,7 +114,9 @@ def test_no_draft_shows_part_of_a_secret_however_it_is_chunked(secrets, data):
     assert redactor.mask_unfinished(text) == redactor.mask(text)
 
 
-@pytest.mark.parametrize("unit", ["1", "M", "eyJ_", "sk-", "_sk-", KEY_HEADER, KEY_HEADER + "A" * 50 + " " * 9000])
+@pytest.mark.parametrize(
+    "unit", ["1", "M", "eyJ_", "sk-", "_sk-", "\\", "%41", KEY_HEADER, KEY_HEADER + "A" * 50 + " " * 9000]
+)
 def test_a_megabyte_of_near_misses_is_got_through(unit):
     assert Redactor().mask_unfinished(unit * (2**20 // len(unit)) + f"{KEY_LINES[-1]} end").endswith(" end")
 
