@@ -45,7 +45,7 @@ def _match_names(component: str, folder: Path, place: Place, budget: Budget, *, 
         if last or os.path.isdir(entry.path):  # noqa: PTH112
             names.add(entry.name)
     # A guarded folder is matched even if it is missing just now, and older shells match `..` with `.*`.
-    names |= {guarded.name for guarded in place.guarded if guarded.parent == folder}
+    names |= {guarded.name for guarded in place.guarded if guarded.parent == place.as_users(folder)}
     if not last:
         names.add("..")
     wanted = _CHARACTER_CLASS.sub("?", component).replace("[^", "[!")

@@ -40,7 +40,7 @@ def is_stream(text: str) -> bool:
 
 def is_vital(path: Path, place: Place) -> bool:
     """Whether losing this folder is losing the machine or the user's home."""
-    if place.home.is_relative_to(path):
+    if place.home.is_relative_to(place.as_users(path)):
         return str(path) not in ("/tmp", "/private/tmp")
     return _VITAL_FOLDER.fullmatch(str(path)) is not None and not place.holds(path)
 
@@ -74,11 +74,19 @@ def touch(text: str, access: Access, directory: Path | None, place: Place) -> Ef
     doing = f"{access.value} {readable(place.show(path))}"
     if harm := _harm(path, access, place) or (not place.holds(path) and _harm(named, access, place)):
         return Effect(EffectKind.FORBIDDEN, f"{doing}, {harm}")
+    if not place.holds(path) and _is_scratch(path, access, place):
+        return Effect(EffectKind.COMMAND, f"{doing}, in the sandbox's scratch space")
     if not place.holds(path):
         return Effect(EffectKind.OUTSIDE, f"{doing}, outside the workspace")
     if access in _CHANGES and _GIT_CONTROL.search(place.show(path)):
         return Effect(EffectKind.OUTSIDE, f"{doing}, which controls what git runs")
     return Effect(EffectKind.EDIT if access in _CHANGES else EffectKind.READ, doing)
+
+
+def _is_scratch(path: Path, access: Access, place: Place) -> bool:
+    if path.name in (SOME, EVERY):
+        return place.scratch.holds(path.parent, with_contents=True)
+    return place.scratch.holds(path, with_contents=access in (Access.READ_TREE, Access.DELETE, Access.UPSET))
 
 
 def _means_the_link(text: str, target: Path, access: Access, place: Place) -> bool:

@@ -1,9 +1,11 @@
 """Where a call happens, and what the folders around it are."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+
+from hub.effects.scratch import Scratch
 
 KEY_FOLDERS = (".ssh", ".aws", ".gnupg")
 
@@ -18,6 +20,7 @@ class Place:
     workspace: Path
     user_home: Path
     hub_home: Path
+    scratch: Scratch = field(default_factory=Scratch)
 
     @cached_property
     def root(self) -> Path:
@@ -33,17 +36,32 @@ class Place:
         named = {self.home / name: "the user's keys" for name in KEY_FOLDERS} | {self.hub_home: "the hub's home"}
         return named | {real(folder): label for folder, label in named.items()}
 
+    @property
+    def shell_home(self) -> Path:
+        """What `~` stands for."""
+        return self.scratch.home or self.user_home
+
+    def as_users(self, path: Path) -> Path:
+        """The same place in the user's home, for a path in the sandbox's. `~/.ssh` is forbidden in either."""
+        if self.scratch.home and path.is_relative_to(self.scratch.home):
+            return self.home / path.relative_to(self.scratch.home)
+        return path
+
     def holds(self, path: Path) -> bool:
         return path.is_relative_to(self.root)
 
     def guard_over(self, path: Path) -> str | None:
-        """What guards this path. A workspace inside a guarded folder is still the workspace."""
+        """What guards this path. A workspace or a cache inside a guarded folder is not guarded by it."""
+        own = [self.root, *self.scratch.folders]
+        path = self.as_users(path)
         for folder, label in self.guarded.items():
-            if path.is_relative_to(folder) and not (self.holds(path) and folder in self.root.parents):
+            is_own = any(path.is_relative_to(each) and folder in each.parents for each in own)
+            if path.is_relative_to(folder) and not is_own:
                 return label
         return "the user's keys" if self._in_anothers_keys(path) else None
 
     def guard_below(self, path: Path) -> str | None:
+        path = self.as_users(path)
         return next((label for folder, label in self.guarded.items() if path in folder.parents), None)
 
     def show(self, path: Path) -> str:

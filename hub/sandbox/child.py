@@ -3,7 +3,7 @@
 import asyncio
 import signal
 from asyncio.subprocess import SubprocessStreamProtocol
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
 
 from hub.core.clock import Clock
@@ -53,7 +53,14 @@ class Child:
 
     @classmethod
     async def start(
-        cls, command: Sequence[str], cwd: Path, env: Mapping[str, str], contained: bool, watcher: Watcher, clock: Clock
+        cls,
+        command: Sequence[str],
+        cwd: Path,
+        env: Mapping[str, str],
+        contained: bool,
+        watcher: Watcher,
+        clock: Clock,
+        on_end: Callable[[], Awaitable[None]] | None = None,
     ) -> "Child":
         """`contained` says that the command is a wrapper whose death kills everything under it."""
         mark, before = watcher.expect(), Census()
@@ -66,7 +73,7 @@ class Child:
             raise
         child = cls(transport, pipes, mark, watcher, clock)
         watcher.watch(mark, child.pid)
-        child._life = asyncio.create_task(child._live(Family(mark.__eq__, (child.pid,), before), contained))
+        child._life = asyncio.create_task(child._live(Family(mark.__eq__, (child.pid,), before), contained, on_end))
         return child
 
     async def wait(self) -> int:
@@ -78,7 +85,7 @@ class Child:
         self._pipes.over.set()
         await self.wait()
 
-    async def _live(self, family: Family, contained: bool) -> int:
+    async def _live(self, family: Family, contained: bool, on_end: Callable[[], Awaitable[None]] | None) -> int:
         await self._pipes.over.wait()
         if not (contained and self._pipes.exited.is_set()):
             await self._end_family(family, contained)
@@ -86,6 +93,8 @@ class Child:
         await self._clock.wait(self._pipes.closed, GRACE)
         self._transport.close()
         await self._watcher.forget(self._mark)
+        if on_end:
+            await on_end()
         return self._transport.get_returncode() or 0
 
     async def _end_family(self, family: Family, contained: bool) -> None:

@@ -4,7 +4,7 @@ import asyncio
 import os
 import shutil
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +12,7 @@ from typing import Protocol
 
 from hub.core.clock import Clock
 from hub.core.errors import NightdeskError
-from hub.sandbox import bubblewrap, seatbelt
+from hub.sandbox import bubblewrap, places, seatbelt
 from hub.sandbox.child import Child
 from hub.sandbox.confinement import Confinement
 from hub.sandbox.programs import find_program
@@ -35,6 +35,8 @@ class _Sandbox(Protocol):
 
 
 _SANDBOX: _Sandbox = seatbelt if sys.platform == "darwin" else bubblewrap
+PRIVATE_FOLDERS = (*places.TEMPORARY, Path("/dev/shm")) if _SANDBOX is bubblewrap else ()
+"""Each confined process gets empty ones in place of these."""
 
 
 @dataclass(frozen=True)
@@ -66,12 +68,21 @@ class Launcher:
         await self._watcher.sweep()
 
     async def spawn(
-        self, command: Sequence[str], *, cwd: Path, env: Mapping[str, str], confinement: Confinement | None
+        self,
+        command: Sequence[str],
+        *,
+        cwd: Path,
+        env: Mapping[str, str],
+        confinement: Confinement | None,
+        on_end: Callable[[], Awaitable[None]] | None = None,
     ) -> Child:
-        """With no confinement there is no sandbox. Raises FileNotFoundError if the program is not on env's PATH."""
+        """With no confinement there is no sandbox. Raises FileNotFoundError if the program is not on env's PATH.
+
+        `on_end` runs once the process and its descendants are gone, before the child counts as ended.
+        """
         line = await asyncio.to_thread(self._command_line, command, cwd, env, confinement)
         contained = confinement is not None and _SANDBOX is bubblewrap
-        starting = asyncio.create_task(Child.start(line, cwd, env, contained, self._watcher, self._clock))
+        starting = asyncio.create_task(Child.start(line, cwd, env, contained, self._watcher, self._clock, on_end))
         try:
             return await asyncio.shield(starting)
         except asyncio.CancelledError:

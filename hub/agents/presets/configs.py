@@ -3,7 +3,8 @@
 import json
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from hub.agents import loose
@@ -44,6 +45,10 @@ def unsafe(what: str) -> InputError:
     """For a repository's file that the agent would obey, and has no switch against."""
     cure = "remove that, or choose another agent with `!agent`"
     return InputError(f"The repository has {what}, with which the agent could act without asking: {cure}.")
+
+
+def matching(variables: Mapping[str, str], patterns: tuple[str, ...]) -> dict[str, str]:
+    return {name: value for name, value in variables.items() if any(fnmatchcase(name, like) for like in patterns)}
 
 
 def pick(settings: Json, keys: Iterable[str]) -> Json:

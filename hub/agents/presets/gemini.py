@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from hub.agents import loose
-from hub.agents.presets.configs import as_file, pick, read_json
+from hub.agents.presets.configs import as_file, operator_folder, pick, read_json
 from hub.agents.presets.preset import Clues, Preset, Setup, Start
 from hub.agents.presets.trust import trusted_folders
 
+_SIGN_IN = (".gemini/gemini-credentials.json", ".gemini/oauth_creds.json", ".gemini/google_accounts.json")
 _ASK_ALWAYS = b'[[rule]]\ntoolName = "*"\ndecision = "ask_user"\npriority = 999\n'
 
 
@@ -29,10 +30,11 @@ class Gemini(Preset):
     titles_hold_commands = True
 
     def sign_in_files(self) -> Mapping[str, Path]:
-        return {name: Path.home() / name for name in (".gemini/oauth_creds.json", ".gemini/google_accounts.json")}
+        folder = operator_folder("GEMINI_CLI_HOME", "")
+        return {name: folder / name for name in _SIGN_IN}
 
     def set_up(self, start: Start) -> Setup:
-        theirs = read_json(Path.home() / ".gemini/settings.json")
+        theirs = read_json(operator_folder("GEMINI_CLI_HOME", "") / ".gemini/settings.json")
         settings = pick(theirs, ("model", "modelConfigs")) | {
             "security": {
                 "auth": loose.table(theirs, "security", "auth"),

@@ -1,0 +1,124 @@
+"""The places where the operator's own agent keeps its sign-in. Every method here blocks."""
+
+import errno
+import getpass
+import os
+import stat
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+LARGEST_SIGN_IN = 2**20
+_SQLITE = b"SQLite format 3\0"
+_KEYCHAIN = "keychain:"
+_NOT_IN_KEYCHAIN = 44
+_KEYCHAIN_TIMEOUT = 10
+_LONGEST_KEYCHAIN_LINE = 4000
+"""`security -i` cuts longer lines."""
+
+
+@dataclass(frozen=True)
+class SignInFile:
+    """A sign-in in a file of the operator's."""
+
+    path: Path
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+    def exists(self) -> bool:
+        return self.path.exists()
+
+    def can_be_copied(self) -> bool:
+        """A folder or a database has to be shared as it is. A file that does not exist yet can be copied later."""
+        if not self.path.exists():
+            return self.path.suffix != ".sqlite3"
+        if not self.path.is_file() or self.path.stat().st_size > LARGEST_SIGN_IN:
+            return False
+        return not self.path.read_bytes().startswith(_SQLITE)
+
+    def read(self) -> bytes | None:
+        try:
+            return self.path.read_bytes()
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+    def write(self, content: bytes) -> None:
+        file = self.path.resolve()
+        try:
+            replace_file(file, content)
+        except OSError as error:
+            if error.errno not in (errno.EBUSY, errno.EACCES, errno.EROFS):
+                raise
+            # A file that is mounted by itself into a container cannot be replaced.
+            file.write_bytes(content)
+
+
+@dataclass(frozen=True)
+class KeychainItem:
+    """A sign-in in the operator's macOS keychain."""
+
+    service: str
+
+    def __str__(self) -> str:
+        return _KEYCHAIN + self.service
+
+    def exists(self) -> bool:
+        return self.read() is not None
+
+    def read(self) -> bytes | None:
+        done = _security(["find-generic-password", "-a", getpass.getuser(), "-s", self.service, "-w"])
+        if done.returncode == _NOT_IN_KEYCHAIN:
+            return None
+        return _output(done).strip()
+
+    def write(self, content: bytes) -> None:
+        # On one line, as `security` prints a value with line breaks in hexadecimal.
+        secret = content.replace(b"\n", b"").hex()
+        words = ["add-generic-password", "-U", "-a", getpass.getuser(), "-s", self.service, "-X", secret]
+        line = " ".join(f'"{word}"' for word in words) + "\n"
+        if len(line) <= _LONGEST_KEYCHAIN_LINE:
+            # Other processes can read arguments, but not standard input.
+            _output(_security(["-i"], line.encode()))
+        else:
+            _output(_security(words))
+
+
+Store = SignInFile | KeychainItem
+
+
+def parse_store(text: str) -> Store:
+    """The reverse of `str`."""
+    return KeychainItem(text.removeprefix(_KEYCHAIN)) if text.startswith(_KEYCHAIN) else SignInFile(Path(text))
+
+
+def replace_file(file: Path, content: bytes) -> None:
+    """Whole or not at all. An existing file keeps its mode, and a new one is private."""
+    descriptor, name = tempfile.mkstemp(dir=file.parent, prefix=f".{file.name}.")
+    draft = Path(name)
+    try:
+        with os.fdopen(descriptor, "wb") as stream:
+            stream.write(content)
+            stream.flush()
+            os.fsync(descriptor)
+        if file.exists():
+            draft.chmod(stat.S_IMODE(file.stat().st_mode))
+        draft.replace(file)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _security(arguments: list[str], stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+    try:
+        return subprocess.run(
+            ["security", *arguments], input=stdin, capture_output=True, timeout=_KEYCHAIN_TIMEOUT, check=False
+        )
+    except subprocess.TimeoutExpired:
+        raise OSError("The keychain did not answer. Unlock it.") from None
+
+
+def _output(done: subprocess.CompletedProcess[bytes]) -> bytes:
+    if done.returncode:
+        raise OSError(f"The keychain refused, with code {done.returncode}. Unlock it.")
+    return done.stdout
