@@ -60,7 +60,7 @@ async def open_browser(shell: Shell, folder: Path, chromium: Path | None) -> Asy
             confinement=shell.confinement(folder),
         )
         stack.push_async_callback(child.end)
-        output = Output(child)
+        output = Output(child, shell.redactor)
         playwright = await asyncio.shield(driver)
         await playwright.selectors.register(PICKER, PICKER_SOURCE, content_script=True)
         try:

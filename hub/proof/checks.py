@@ -10,7 +10,7 @@ from pydantic import AfterValidator, ConfigDict, Field, PlainSerializer, model_v
 
 from hub.proof.globs import matches
 from hub.settings.fields import Duration, Name, Table, Text, Url
-from hub.settings.tables import parse_table
+from hub.settings.tables import key_error, parse_table
 
 FILE_NAME = "proof.toml"
 DEFAULT_VIEWPORT = "1280x720"
@@ -160,7 +160,7 @@ class App(_Table):
     dir: Inside = "."
     """Where `start` runs."""
     ready: Route | None = None
-    routes: tuple[Route, ...] = Field((), max_length=MOST_ENTRIES)
+    routes: tuple[Route, ...] = ()
     ui: tuple[Words, ...] | None = None
     timeout: Seconds = 30
     run_timeout: Seconds = 900
@@ -214,8 +214,8 @@ class SignIn(_Table):
 class Proof(_Table):
     app: App = Field(default_factory=App)
     services: tuple[Service, ...] = Field((), alias="service", max_length=20)
-    checks: tuple[Check, ...] = Field((), alias="check", max_length=MOST_ENTRIES)
-    waivers: tuple[Waiver, ...] = Field((), alias="waive", max_length=MOST_ENTRIES)
+    checks: tuple[Check, ...] = Field((), alias="check")
+    waivers: tuple[Waiver, ...] = Field((), alias="waive")
     sign_in: SignIn | None = None
 
     @model_validator(mode="after")
@@ -223,6 +223,14 @@ class Proof(_Table):
         if len({service.port_variable for service in self.services}) < len(self.services):
             raise ValueError("Two services have the same name. Rename one.")
         return self
+
+    @property
+    def excess(self) -> str | None:
+        """The limit that it is past, if any. A proof that was `extended` may be, though each of its files was not."""
+        for key, entries in (("routes", self.app.routes), ("check", self.checks), ("waive", self.waivers)):
+            if len(entries) > MOST_ENTRIES:
+                return f"`{key}` may have {MOST_ENTRIES} entries, and has {len(entries):,}. Remove some."
+        return None
 
     @property
     def has_app(self) -> bool:
@@ -244,7 +252,7 @@ class Proof(_Table):
 
         Only a `trusted` other, such as a plan that a person wrote, may also waive, protect, or excuse with `absent`.
         """
-        routes = tuple(dict.fromkeys((*self.app.routes, *other.app.routes)))[:MOST_ENTRIES]
+        routes = tuple(dict.fromkeys((*self.app.routes, *other.app.routes)))
         kept: dict[str, object] = {"routes": routes, "protect": self.app.protect + other.app.protect * trusted}
         host = self if self.has_app or not (other.has_app or self.app == App()) else other
         if host is not self:
@@ -255,7 +263,7 @@ class Proof(_Table):
         return Proof.model_construct(
             app=host.app.model_copy(update=kept),
             services=self.services or host.services,
-            checks=(*self.checks, *(check for check in new if check not in self.checks))[:MOST_ENTRIES],
+            checks=(*self.checks, *(check for check in new if check not in self.checks)),
             waivers=self.waivers + other.waivers * trusted,
             sign_in=self.sign_in or host.sign_in,
         )
@@ -267,7 +275,10 @@ def touches_ui(files: Iterable[str]) -> bool:
 
 
 def parse_proof(text: str, source: str) -> Proof:
-    return parse_table(Proof, text.lstrip("\ufeff"), source)
+    proof = parse_table(Proof, text.lstrip("\ufeff"), source)
+    if proof.excess:
+        raise key_error(source, (), proof.excess)
+    return proof
 
 
 def _in_turn(first: str | None, second: str | None) -> str | None:

@@ -5,7 +5,6 @@ from contextlib import AsyncExitStack
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from hub.core.redaction import Redactor, secrets_among
 from hub.proof.document import write_document
 from hub.proof.errors import Stopped
 from hub.proof.job import Job
@@ -17,6 +16,7 @@ if TYPE_CHECKING:
     from playwright.async_api import Browser
 
 _MOST_CONSOLE_LINES = 300
+_MOST_NAMED_FILES = 3
 
 
 async def run_gate(job: Job, browser: "Browser | None" = None) -> Report:
@@ -26,14 +26,23 @@ async def run_gate(job: Job, browser: "Browser | None" = None) -> Report:
 
 class _Run:
     def __init__(self, job: Job, browser: "Browser | None") -> None:
-        self._job, self._proof, self._browser = job, job.proof, browser
+        self._proof = job.proof
+        self._browser = browser
+        typed_in = job.proof.sign_in.variables if job.proof.sign_in else []
+        secrets = (*job.shell.secrets, *(job.shell.env.get(name, "") for name in typed_in))
+        self._job = replace(job, shell=replace(job.shell, secrets=secrets))
         self._ledger = Ledger(job.accepted)
         self._has_pages = job.browser and bool(job.proof.routes)
         self._commands = [check for check in job.proof.checks if check.run and job.commands]
 
     async def report(self) -> Report:
+        if excess := self._proof.excess:
+            self._ledger.add(gate_result("limits", Verdict.BLOCKED, f"With all that was added to it, {excess}"))
+            return await asyncio.to_thread(self._written)
+        if self._job.unseen:
+            self._ledger.add(gate_result("pages", Verdict.UNKNOWN, _no_page_opened(self._job.unseen)))
         if self._has_pages and not self._proof.has_app:
-            cure = "There are pages to look at, but no app. Add `start` or `url` under [app] in proof.toml."
+            cure = "There are pages to look at, but no app. Add `start` under [app] in proof.toml."
             self._ledger.add(gate_result("the app", Verdict.UNKNOWN, cure))
             self._has_pages = False
         if self._has_pages or self._commands:
@@ -55,7 +64,8 @@ class _Run:
                 from hub.proof.pages import Pages
 
                 pages = Pages(self._job, self._ledger, self._browser, stack)
-            async with staged(self._proof, self._job.shell, self._ledger.notes) as stage:
+            records = self._job.records or self._job.scratch
+            async with staged(self._proof, self._job.shell, records, self._ledger.notes) as stage:
                 if self._proof.app.setup:
                     await self._job.set_up(self._proof.app.setup, stage.shell, self._proof.app.setup_timeout)
                 async with serving(self._proof, stage) as url:
@@ -68,8 +78,10 @@ class _Run:
     async def _run_commands(self, stage: Stage) -> None:
         for check in self._commands:
             assert check.run
+            # The shell alone would report only on the last line.
+            script = f"set -e; {check.run}" if "\n" in check.run.strip() else check.run
             try:
-                ran = await stage.shell.run(check.run, check.timeout or self._proof.app.run_timeout, check.dir)
+                ran = await stage.shell.run(script, check.timeout or self._proof.app.run_timeout, check.dir)
             except Stopped as stop:
                 self._ledger.add_check(check, False, str(stop))
                 continue
@@ -78,17 +90,27 @@ class _Run:
 
     def _written(self) -> Report:
         job, ledger = self._job, self._ledger
-        env = job.shell.env
-        typed_in = [env.get(name, "") for name in self._proof.sign_in.variables] if self._proof.sign_in else []
-        mask = Redactor((*job.secrets, *secrets_among(env.items()), *typed_in)).mask
+        mask = job.shell.redactor.mask
+        url = self._proof.app.url if self._has_pages else None
+        if url:
+            ledger.notes.append(f"The pages came from {url}, which this run did not start. No tree is named.")
         results = sorted(ledger.results.values(), key=lambda result: result.verdict is Verdict.PASSED)
         report = Report(
             overall(results),
-            job.tree,
+            None if url else job.tree,
             tuple(replace(result, name=mask(result.name), detail=mask(result.detail)) for result in results),
             tuple(dict.fromkeys(ledger.routes)),
             tuple(replace(picture, caption=mask(picture.caption)) for picture in ledger.pictures),
             tuple(map(mask, list(dict.fromkeys(ledger.console))[-_MOST_CONSOLE_LINES:])),
             tuple(map(mask, (*job.notes, *ledger.notes))),
+            url=url and mask(url),
         )
         return replace(report, html=str(write_document(report, job.evidence)))
+
+
+def _no_page_opened(files: tuple[str, ...]) -> str:
+    more = f" and {len(files) - _MOST_NAMED_FILES} more" if len(files) > _MOST_NAMED_FILES else ""
+    return (
+        f"No page was opened, so nothing has judged {', '.join(files[:_MOST_NAMED_FILES])}{more}. "
+        "Give `start` and `routes` under [app] in proof.toml. If the `run` checks test the pages, set `ui = []` there."
+    )

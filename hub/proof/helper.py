@@ -29,9 +29,8 @@ def _job(order: Order) -> Job:
         home = export.with_suffix(".home")
         home.mkdir()
         env = scrubbed_environment(home, home / ".cache") | order.env
-        return Shell(
-            launcher, clock, export / order.prefix, env, Confinement((export, home)) if order.sandboxed else None
-        )
+        sandbox = Confinement((export, home)) if order.sandboxed else None
+        return Shell(launcher, clock, export / order.prefix, env, sandbox, order.secrets)
 
     return Job(
         order.proof,
@@ -44,8 +43,8 @@ def _job(order: Order) -> Job:
         browser=order.browser,
         commands=order.commands,
         accepted=order.accepted,
-        secrets=order.secrets,
         notes=order.notes,
+        unseen=order.unseen,
         set_up=SetupCache(order.cache, order.env).set_up,
     )
 

@@ -27,6 +27,9 @@ class Job:
     browser: bool = True
     commands: bool = True
     accepted: tuple[str, ...] = ()
-    secrets: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     set_up: SetUp = set_up
+    records: Path | None = None
+    """An existing folder, for the records of teardowns that are yet to run. By default `scratch`."""
+    unseen: tuple[str, ...] = ()
+    """Changed files of the user interface, where the proof names no page to open."""

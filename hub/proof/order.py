@@ -28,3 +28,4 @@ class Order:
     accepted: tuple[str, ...]
     secrets: tuple[str, ...]
     notes: tuple[str, ...]
+    unseen: tuple[str, ...]

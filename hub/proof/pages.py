@@ -66,7 +66,7 @@ class Pages:
         places = dict.fromkeys((errand.route, errand.viewport) for errand in self._errands if not errand.steps)
         errands = [Errand(route, proof.app.timeout, viewport) for route, viewport in places]
         try:
-            async with staged(proof, base, self._ledger.notes) as stage:
+            async with staged(proof, base, self._job.records or self._job.scratch, self._ledger.notes) as stage:
                 if proof.app.setup:
                     await self._job.set_up(proof.app.setup, stage.shell, proof.app.setup_timeout)
                 async with serving(proof, stage) as url:

@@ -13,7 +13,7 @@ class Verdict(StrEnum):
     UNKNOWN = "unknown"
     """There was nothing to judge by."""
     BLOCKED = "blocked"
-    """The gate could not run."""
+    """The gate could not run, or could not see what it was asked to judge."""
     FAILED = "failed"
 
 
@@ -56,6 +56,7 @@ class Picture:
 class Report:
     verdict: Verdict
     tree: str | None = None
+    """The git tree that was judged. None if the pages came from `url`."""
     checks: tuple[Result, ...] = ()
     routes: tuple[str, ...] = ()
     """Those that the browser saw."""
@@ -65,6 +66,8 @@ class Report:
     """Sentences that change no verdict, such as that the base did not run."""
     html: str | None = None
     """The self-contained report: its path, or from a runner its blob id."""
+    url: str | None = None
+    """Where the pages were opened, if that was an app which the gate did not start."""
 
     @property
     def problems(self) -> tuple[Result, ...]:

@@ -6,20 +6,24 @@ import re
 import secrets
 import socket
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
-from dataclasses import dataclass
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, nullcontext, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
 from urllib.parse import quote, urlsplit
 
 from hub.core.durations import format_duration
 from hub.proof.checks import App, Proof
 from hub.proof.errors import Blocked, Broken
+from hub.proof.listeners import Listeners, find_listeners
 from hub.proof.shell import Output, Shell
+from hub.proof.teardowns import torn_down
 
 _PORTS = range(20_000, 30_000)
 """Above the usual ports of development servers, and below those that the system hands out."""
 _LOOPBACK = ("127.0.0.1", "::1")
 _POLL = 0.03
-_TEARDOWN_LIMIT = 120
+_MOST_FOREIGN_ANSWERS = 3
+"""A server may open its port for a moment to see if it is free, and so be gone when its owner is looked for."""
 _NO_REGISTRY = re.compile(
     r"ENOTFOUND|EAI_AGAIN|ECONNREFUSED|ECONNRESET|ETIMEDOUT|E(?:NET|HOST)UNREACH|ERR_SOCKET_TIMEOUT|META_FETCH_FAIL|"
     r"Temporary failure in name resolution|Name or service not known|nodename nor servname|"
@@ -38,22 +42,22 @@ class Stage:
     shell: Shell
     """With the ports in its environment."""
     ports: dict[str, int]
-    outputs: dict[str, Output]
+    outputs: dict[str, Output] = field(default_factory=dict)
+    children: list[int] = field(default_factory=list)
+    """The process ids of the services and the app."""
+
+    async def listeners(self) -> Listeners:
+        return await asyncio.to_thread(find_listeners, self.children, self.shell.env["RUN_ID"])
 
 
 @asynccontextmanager
-async def staged(proof: Proof, shell: Shell, notes: list[str]) -> AsyncIterator[Stage]:
+async def staged(proof: Proof, shell: Shell, records: Path, notes: list[str]) -> AsyncIterator[Stage]:
     """Gives the run its ports and id, and tears it down at the end."""
     with ExitStack() as claims:
         ports = {name: _claim_port(claims) for name in ("PORT", *(each.port_variable for each in proof.services))}
         shell = shell.with_env({name: str(port) for name, port in ports.items()} | {"RUN_ID": secrets.token_hex(6)})
-        try:
-            yield Stage(shell, ports, {})
-        finally:
-            if command := proof.app.teardown:
-                ran = await shell.run(command, _TEARDOWN_LIMIT)
-                if ran.problem:
-                    notes.append(f"The teardown {ran.problem}. {ran.output.tail()}".strip())
+        async with torn_down(proof.app.teardown, shell, records, notes) if proof.app.teardown else nullcontext():
+            yield Stage(shell, ports)
 
 
 async def set_up(command: str, shell: Shell, limit: float) -> None:
@@ -75,7 +79,8 @@ async def serving(proof: Proof, stage: Stage) -> AsyncIterator[str | None]:
         async def start(name: str, command: str, within: str, variable: str, ready: str | None, listens: bool) -> None:
             child = await stage.shell.start(command, within)
             stack.push_async_callback(child.end)
-            output = stage.outputs[name] = Output(child)
+            stage.children.append(child.pid)
+            output = stage.outputs[name] = Output(child, stage.shell.redactor)
             exited = asyncio.create_task(child.wait())
             stack.callback(exited.cancel)
             if listens and (problem := await _wait(stage, variable, ready, exited, app.start_timeout)):
@@ -100,13 +105,28 @@ async def _wait(stage: Stage, variable: str, ready: str | None, exited: asyncio.
             while not exited.done():
                 for host in _LOOPBACK:
                     status = await _ask(host, port, ready) or status
-                    if status and status < 400 and not exited.done():
+                    if status and status < 400 and not exited.done() and await _is_own(stage, port):
                         return None
                 await clock.sleep(_POLL if status is None else 10 * _POLL)
             return f"exited with code {exited.result()} before it was ready."
     if status:
         return f"still answered {ready} with {status} after {format_duration(limit)}."
     return f"did not listen on its port within {format_duration(limit)}. It must use ${variable}."
+
+
+async def _is_own(stage: Stage, port: int) -> bool:
+    """Whether this run answers at the port. Raises Blocked if another program does."""
+    for _ in range(_MOST_FOREIGN_ANSWERS):
+        answering = [host for host in _LOOPBACK if await _ask(host, port, None)]
+        listeners = await stage.listeners()
+        if all(listeners.may_answer(host, port) for host in answering):
+            return bool(answering)
+        await stage.shell.clock.sleep(10 * _POLL)
+    raise Blocked(
+        "ports",
+        f"Port {port} is answered by a program that this run did not start, so nothing there was judged. "
+        "Have `start` run the server itself, in the foreground, and run the gate again.",
+    )
 
 
 async def _ask(host: str, port: int, path: str | None) -> int | None:

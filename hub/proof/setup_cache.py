@@ -42,6 +42,8 @@ _NEEDS_SOURCES = re.compile(
 )
 _LARGEST_MANIFEST = 64 * 2**20
 _ORIGIN = "origin"
+_DRAFT = "draft-"
+_EVICTED = ".old"
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,7 @@ class SetupCache:
 
     def _draft(self, manifests: dict[str, bytes]) -> Path:
         self.folder.mkdir(parents=True, exist_ok=True)
-        draft = Path(tempfile.mkdtemp(dir=self.folder, prefix="draft-"))
+        draft = Path(tempfile.mkdtemp(dir=self.folder, prefix=_DRAFT))
         for name, content in manifests.items():
             (draft / "tree" / name).parent.mkdir(parents=True, exist_ok=True)
             (draft / "tree" / name).write_bytes(content)
@@ -98,7 +100,12 @@ class SetupCache:
         entries = sorted(self.folder.iterdir(), key=lambda each: each.stat().st_mtime, reverse=True)
         for old in entries[MOST_ENTRIES:]:
             # Renamed first, so that no run takes half an entry for a whole one.
-            shutil.rmtree(old.rename(old.with_suffix(".old")), ignore_errors=True)
+            shutil.rmtree(old.rename(old.with_suffix(_EVICTED)), ignore_errors=True)
+
+
+def unfinished_entries(folder: Path) -> list[Path]:
+    """What a killed run had half built or half removed in that cache. Blocks."""
+    return [*folder.glob(f"{_DRAFT}*"), *folder.glob(f"*{_EVICTED}")]
 
 
 def split_installs(command: str) -> tuple[str, str]:

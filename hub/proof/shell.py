@@ -8,7 +8,9 @@ from pathlib import Path
 
 from hub.core.clock import Clock
 from hub.core.durations import format_duration
+from hub.core.redaction import Redactor, secrets_among
 from hub.proof.errors import Broken
+from hub.proof.excerpts import excerpt
 from hub.sandbox.child import Child
 from hub.sandbox.confinement import Confinement
 from hub.sandbox.launcher import Launcher
@@ -21,22 +23,27 @@ _COLOUR_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 class Output:
     """Drains a child's streams, and keeps their end."""
 
-    def __init__(self, child: Child) -> None:
+    def __init__(self, child: Child, redactor: Redactor) -> None:
+        self._redactor = redactor
         self._kept = bytearray()
+        self._is_cut = False
         self.drained = asyncio.gather(self._drain(child.stdout), self._drain(child.stderr))
 
     def text(self) -> str:
         return _COLOUR_CODES.sub("", self._kept.decode(errors="replace")).strip()
 
     def tail(self) -> str:
-        """Whole lines, as a cut could leave half of a secret, which no mask would match."""
-        text = self.text()
-        end = text[-_SHOWN_CHARACTERS:]
-        return end if end == text else "…\n" + (end.partition("\n")[2] or end.partition(" ")[2])
+        """The end of the output, for quoting."""
+        text = self._redactor.mask(self.text())
+        if self._is_cut:
+            # What was kept may begin with half of a secret, which no mask matches.
+            text = "…" + text[len(text) // 2 :]
+        return excerpt(text, _SHOWN_CHARACTERS)
 
     async def _drain(self, stream: asyncio.StreamReader) -> None:
         while chunk := await stream.read(_KEPT_BYTES):
             self._kept += chunk
+            self._is_cut |= len(self._kept) > _KEPT_BYTES
             del self._kept[:-_KEPT_BYTES]
 
 
@@ -56,6 +63,12 @@ class Shell:
     env: Mapping[str, str]
     sandbox: Confinement | None = None
     """What a command may touch. None runs it with no sandbox."""
+    secrets: tuple[str, ...] = ()
+    """Values to mask in what commands print, beside the secrets in `env`."""
+
+    @property
+    def redactor(self) -> Redactor:
+        return Redactor((*self.secrets, *secrets_among(self.env.items())))
 
     def with_env(self, more: Mapping[str, str]) -> "Shell":
         return replace(self, env={**self.env, **more})
@@ -73,7 +86,7 @@ class Shell:
     async def run(self, command: str, limit: float, within: str = ".") -> Ran:
         child = await self.start(command, within)
         child.stdin.close()
-        output = Output(child)
+        output = Output(child, self.redactor)
         try:
             async with self.clock.timeout(limit):
                 code = await child.wait()

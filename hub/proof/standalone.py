@@ -9,17 +9,18 @@ import glob
 import os
 import re
 import signal
-import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hub.core.clock import Clock
 from hub.core.errors import InputError
+from hub.proof.changes import unseen_changes
 from hub.proof.checks import Proof
 from hub.proof.dependencies import bring, is_dependency_folder
 from hub.proof.errors import Stopped
 from hub.proof.gate import run_gate
 from hub.proof.job import Job
+from hub.proof.leftovers import clear_killed_runs, run_folders
 from hub.proof.report import Report, Verdict
 from hub.proof.shell import Shell
 from hub.proof.trees import Trees
@@ -49,8 +50,9 @@ async def verify_folder(
     clock = Clock()
     env = {name: value for name, value in os.environ.items() if not _REPOSITORY_VARIABLES.fullmatch(name)}
     shell = Shell(Launcher(home, clock), clock, folder, env)
-    with tempfile.TemporaryDirectory(prefix="nightdesk-verify-", ignore_cleanup_errors=True) as name:
-        job = Job(proof, shell, evidence, Path(name), chromium=chromium)
+    notes = tuple(await clear_killed_runs(home, shell.launcher, clock))
+    with run_folders(home) as folders:
+        job = Job(proof, shell, evidence, folders.scratch, chromium=chromium, notes=notes, records=folders.records)
         try:
             if repository := await _repository_of(shell, job.scratch):
                 return await _verify_a_copy(job, repository, base)
@@ -93,8 +95,19 @@ async def _verify_a_copy(job: Job, repository: _Repository, base: str | None) ->
     before = await export(commit, "base") if commit and job.proof.routes else None
     left = [name for name in ignored if name.startswith(prefix) and name not in taken]
     hint = _hint([name for name in left if not _CLUTTER.fullmatch(Path(name).name)])
-    report = await run_gate(replace(job, shell=shell, base=before, tree=tree))
+    unseen = await unseen_changes(job.proof, trees, commit or await _before_last_change(trees, tree), tree, prefix)
+    report = await run_gate(replace(job, shell=shell, base=before, tree=tree, unseen=unseen))
     return replace(report, notes=report.notes + hint) if report.verdict is Verdict.FAILED else report
+
+
+async def _before_last_change(trees: Trees, tree: str) -> str:
+    """The tree before what is uncommitted, or else before the last commit. With no earlier one, the tree itself."""
+    for name in ("HEAD", "HEAD^"):
+        found = await trees.attempt("rev-parse", "--quiet", "--verify", f"{name}^{{tree}}")
+        earlier = found.stdout.decode().strip()
+        if earlier and earlier != tree:
+            return earlier
+    return tree
 
 
 async def _commit_of(trees: Trees, name: str) -> str:

@@ -58,6 +58,9 @@ class Trees:
         if done.code:
             reason = done.stderr.decode(errors="replace").strip()[-400:]
             raise Blocked("export", f"Git could not give the tree to judge. Put this right and try again: {reason}")
+        if done.cut:
+            limit = f"{_LONGEST_LISTING // 2**20} MiB"
+            raise Blocked("export", f"The tree's list of files is past the limit of {limit}. Have git ignore some.")
         return os.fsdecode(done.stdout).removesuffix("\n")
 
     async def working_tree(self, start: Path | None = None) -> str:
@@ -80,6 +83,11 @@ class Trees:
         await self.git("update-index", "-z", "--index-info", stdin=b"".join(entry + b"\0" for entry in entries))
         await self.git(f"--work-tree={target}", "-c", "core.symlinks=true", "-C", str(target), "checkout-index", "-af")
         return [_name(entry) for entry in entries if entry.startswith(_SUBMODULE)]
+
+    async def files(self, tree: str, prefix: str) -> dict[str, bytes]:
+        """Git's entry for each file under the prefix, by its name there."""
+        entries = {_name(entry): entry for entry in await self._entries(tree)}
+        return {name.removeprefix(prefix): entry for name, entry in entries.items() if name.startswith(prefix)}
 
     async def _entries(self, tree: str) -> list[bytes]:
         return os.fsencode(await self.git("ls-tree", "-rz", "--full-tree", tree)).split(b"\0")[:-1]

@@ -4,27 +4,26 @@ import asyncio
 import itertools
 import os
 import sys
-import tempfile
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pydantic import TypeAdapter
 
+from hub.proof.changes import unseen_changes
 from hub.proof.errors import Broken, Stopped
 from hub.proof.order import Order
 from hub.proof.report import Report, Verdict, gate_result
 from hub.proof.trees import Trees
 from hub.runners.local import copies
-from hub.runners.local.files import files_under, read_inside, remove_tree, write_inside
+from hub.runners.local.admission import Admission
+from hub.runners.local.files import files_under, read_inside, write_inside
+from hub.runners.local.gate_runs import GateRuns
 from hub.runners.local.git import checkout_error, complaint
 from hub.runners.local.source import Source
 from hub.runners.local.workspace import Machine, Workspace
 from hub.runners.verification import VerifyRequest
 from hub.sandbox.confinement import Confinement
-
-RUNS_AT_ONCE = max(2, min(4, (os.cpu_count() or 1) // 2))
-"""Each has a browser of about half a gigabyte."""
 
 
 @dataclass(frozen=True)
@@ -43,25 +42,22 @@ class Subject:
 class Judge:
     def __init__(self, machine: Machine, chromium: Path | None) -> None:
         self._machine, self._chromium = machine, chromium
-        self._runs = machine.home.evidence / "runs"
-        self._room = asyncio.Semaphore(RUNS_AT_ONCE)
+        self._runs = GateRuns(machine)
+        self._admission = Admission(machine.clock)
 
-    def tidy(self) -> None:
-        """Removes the exports of a hub that was killed. Blocks."""
-        with suppress(OSError):
-            remove_tree(self._runs)
+    async def start(self) -> None:
+        await self._runs.start()
+
+    async def close(self) -> None:
+        await self._runs.close()
 
     async def verify(self, request: VerifyRequest, subject: Subject) -> Report:
-        async with self._room:
-            await asyncio.to_thread(self._runs.mkdir, parents=True, exist_ok=True)
-            scratch = Path(await asyncio.to_thread(tempfile.mkdtemp, dir=self._runs))
+        workspace = subject.workspace.name
+        async with self._admission.place(workspace), self._runs.folder(workspace) as scratch:
             try:
                 return await self._stored(await self._run(await self._order(request, subject, scratch)))
             except Stopped as stop:
                 return Report(stop.verdict, checks=(stop.result,))
-            finally:
-                with suppress(OSError):
-                    await asyncio.shield(asyncio.to_thread(remove_tree, scratch))
 
     async def _order(self, request: VerifyRequest, subject: Subject, scratch: Path) -> Order:
         source, settings, home = subject.source, subject.workspace.settings, self._machine.home
@@ -95,7 +91,7 @@ class Judge:
             home=home.root,
             scratch=scratch,
             evidence=scratch / "evidence",
-            cache=home.evidence / "set-up" / subject.workspace.name,
+            cache=self._runs.cache(subject.workspace.name),
             work=work,
             base=before if compares else None,
             prefix=prefix,
@@ -108,6 +104,7 @@ class Judge:
             accepted=request.accepted,
             secrets=tuple(secrets),
             notes=tuple(notes),
+            unseen=await unseen_changes(request.proof, trees, base, tree, prefix),
         )
 
     async def _run(self, order: Order) -> Report:

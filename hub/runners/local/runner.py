@@ -55,11 +55,12 @@ class LocalRunner:
     async def start(self) -> None:
         await self.launcher.sweep()
         await asyncio.to_thread(self._tidy)
-        await asyncio.to_thread(self._judge.tidy)
+        await self._judge.start()
         await self._pool.start()
 
     async def close(self) -> None:
         await self._pool.close()
+        await self._judge.close()
 
     async def agents(self) -> tuple[AgentStatus, ...]:
         return await self._pool.statuses()

@@ -1,0 +1,43 @@
+"""Tells whether a change is to a project's pages, where proof.toml names no page to open."""
+
+from collections.abc import Sequence
+
+from hub.proof.checks import Proof, touches_ui
+from hub.proof.globs import matches
+from hub.proof.trees import Trees
+
+_PAGE_SUFFIXES = "html htm html.* astro njk ejs haml pug twig liquid cshtml razor heex templ blade.php"
+_PAGES = (
+    *(f"**/*.{suffix}" for suffix in _PAGE_SUFFIXES.split()),
+    *(f"**/{name}.{suffix}" for name in ("app/**/page", "pages/**/*", "routes/**/*") for suffix in ("jsx", "tsx")),
+    "**/pages/**/*.vue",
+    "**/+page.svelte",
+    "**/views/**/*.hbs",
+    "**/index.php",
+)
+_SIDE_FOLDERS = "doc docs example examples demo demos fixtures coverage htmlcov node_modules vendor"
+_BESIDE_THE_PRODUCT = tuple(f"**/{folder}/**" for folder in _SIDE_FOLDERS.split())
+
+
+async def unseen_changes(proof: Proof, trees: Trees, base: str | None, tree: str, prefix: str) -> tuple[str, ...]:
+    """The changed files that only a browser could judge, if it is to open none. With no base, every file is new."""
+    if proof.routes:
+        return ()
+    now = await trees.files(tree, prefix)
+    before = await trees.files(base, prefix) if base else {}
+    names = sorted(now.keys() | before.keys())
+    changed = [name for name in names if now.get(name) != before.get(name)]
+    if proof.app.ui is not None:
+        return tuple(name for name in changed if proof.touches_ui([name]))
+    if _has_pages(names):
+        return tuple(name for name in changed if touches_ui([name]))
+    # A library's scripts are no user interface, even if its manual has pages.
+    return tuple(name for name in changed if base and _is_page(name))
+
+
+def _has_pages(names: Sequence[str]) -> bool:
+    return any(_is_page(name) and not matches(name, _BESIDE_THE_PRODUCT) for name in names)
+
+
+def _is_page(name: str) -> bool:
+    return matches(name, _PAGES) and touches_ui([name])
