@@ -16,6 +16,7 @@ import { session, sessions } from "./pages/sessions.js";
 import { confirmLink, signedOut, takeWantedPage } from "./pages/sign-in.js";
 import { verdict } from "./pages/verdict.js";
 import { forgetPictures } from "./pictures.js";
+import { guardPresses } from "./presses.js";
 import { shell } from "./shell.js";
 import { empty, heading } from "./widgets.js";
 
@@ -120,6 +121,7 @@ function navigate() {
   refresh();
 }
 
+guardPresses();
 takeLinkResult();
 state.isSignedOut = !hasKey();
 document.getElementById("skip").onclick = () => main.focus();

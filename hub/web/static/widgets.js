@@ -4,6 +4,7 @@ import { explain } from "./api.js";
 import { h } from "./dom.js";
 import { capital, exactly, fromNow } from "./format.js";
 import { announce } from "./live.js";
+import { restDuring } from "./presses.js";
 
 const TONES = {
   good: ["passed", "completed", "active", "done", "connected"],
@@ -76,7 +77,7 @@ export function button(label, work, kind = "") {
     if (node.isBusy) return;
     node.isBusy = true;
     try {
-      await work();
+      await restDuring(work);
     } catch (error) {
       toast(explain(error), "bad");
     }
@@ -104,7 +105,7 @@ export function ask({ title, text, fields = [], verb = "Save", save }) {
     event.preventDefault();
     submit.disabled = true;
     try {
-      await save(Object.fromEntries(new FormData(event.target)));
+      await restDuring(() => save(Object.fromEntries(new FormData(event.target))));
       dialog.close();
       announce();
     } catch (error) {
