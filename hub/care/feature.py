@@ -8,6 +8,7 @@ from dataclasses import asdict
 from aiohttp import web
 
 from hub.care.backup.drafts import clear_killed_backup
+from hub.care.database_change import DatabaseChange
 from hub.care.metrics import scrape
 from hub.care.old_files import rotate
 from hub.care.reloading import Reloader
@@ -34,6 +35,7 @@ class Care:
         road.server.app.router.add_get("/metrics", self._metrics)
         road.server.api.route("POST", "/reload", "Read the settings again, and apply what can be")(self._reload)
         road.server.api.route("GET", "/connections", "Each channel's problem, empty while connected")(self._connections)
+        road.services.insert(0, DatabaseChange(road))
         road.services.append(self)
 
     async def start(self) -> None:

@@ -24,8 +24,10 @@ def move(
 
     from hub.settings.loading import load_part
     from hub.settings.schema import StoreSettings
+    from hub.store.belonging import Belonging
     from hub.store.location import PostgresUrl, locate_database
     from hub.store.lock import own_home
+    from hub.store.snapshots import examine
 
     home = Home.locate()
     configured = locate_database(home, load_part(home, "store", StoreSettings))
@@ -44,7 +46,11 @@ def move(
     from hub.store.postgres.moving import load
 
     with own_home(home), progress() as show:
+        belonging = Belonging.of(home, file)
+        examine(file)
+        belonging.check_file(file)
         counts = asyncio.run(load(home, file, target, show))
+        belonging.record_copy(target)
     steps = [
         f"Add the line {_VARIABLE}=URL to {home.dotenv}, with the URL that you gave here.",
         f'Set url = "${{{_VARIABLE}}}" under [store] in {home.config}. Until then the hub still uses the SQLite file.',

@@ -17,6 +17,7 @@ from hub.core.errors import NightdeskError
 from hub.settings.home import Home
 from hub.settings.schema import StoreSettings
 from hub.store import sqlite
+from hub.store.belonging import Belonging
 from hub.store.location import locate_database
 from hub.store.outage import Outage, watching
 from hub.store.snapshots import copy_file, kept_before_migration, unopened
@@ -30,33 +31,56 @@ def open_store(home: Home, settings: StoreSettings, migrate: bool = True) -> Abs
 
     Without `migrate` it is for reading, which a running hub does not mind.
     """
-    if isinstance(database := locate_database(home, settings), Path):
-        return open_database(database, migrate, home)
+    database = locate_database(home, settings)
+    belonging = Belonging.of(home, database) if migrate else None
+    if belonging:
+        belonging.record_if_new()
+    if isinstance(database, Path):
+        return open_database(database, migrate, home, belonging)
     from hub.store.postgres.opening import open_postgres
 
     return open_postgres(database, home, migrate)
 
 
 @asynccontextmanager
-async def open_database(path: Path, migrate: bool = True, home: Home | None = None) -> AsyncIterator[None]:
+async def open_database(
+    path: Path, migrate: bool = True, home: Home | None = None, belonging: Belonging | None = None
+) -> AsyncIterator[None]:
     """A SQLite file. `home` takes the backup before a migration, where it is not the database's own folder."""
+    if belonging and not await asyncio.to_thread(path.exists):
+        belonging.check_empty()
     async with TortoiseContext() as context:
-        try:
-            await context.init(config=tortoise_config(sqlite.__name__, file_path=str(path), synchronous="FULL"))
-            if (age := await _age()) is Age.NEWER:
-                raise too_new(path)
-            if age is not Age.CURRENT:
-                if not migrate:
-                    raise too_old(path)
-                if age is Age.BEHIND:
-                    with kept_before_migration(home or Home(path.parent), path) as copy:
-                        await asyncio.to_thread(copy_file, path, copy.database)
-                await (_migrate(path) if age is Age.BEHIND else _create())
-        except (sqlite3.DatabaseError, OperationalError) as error:
-            raise unopened(path, error) from error
+        await context.init(config=tortoise_config(sqlite.__name__, file_path=str(path), synchronous="FULL"))
+        client = cast(sqlite.Client, connections.get("default"))
         with watching(Outage(Clock())) as outage:
-            cast(sqlite.Client, connections.get("default")).outage = outage
+            client.outage = outage
+            try:
+                await _bring_up_to_date(path, migrate, home or Home(path.parent), belonging)
+            except (sqlite3.DatabaseError, OperationalError) as error:
+                raise unopened(path, error) from error
+            client.is_up_to_date = True
             yield
+
+
+async def _bring_up_to_date(path: Path, migrate: bool, home: Home, belonging: Belonging | None) -> None:
+    age = await _age()
+    if age is Age.NEWER:
+        raise too_new(path)
+    if belonging and age is Age.EMPTY:
+        belonging.check_empty()
+    elif belonging:
+        found = await connections.get("default").execute_query_dict(belonging.query)
+        belonging.check(found[0]["digest"] if found else None)
+    if age is Age.CURRENT:
+        return
+    if not migrate:
+        raise too_old(path)
+    if age is Age.EMPTY:
+        await _create()
+        return
+    with kept_before_migration(home, path) as copy:
+        await asyncio.to_thread(copy_file, path, copy.database)
+    await _migrate(path)
 
 
 async def _age() -> Age:
@@ -73,7 +97,9 @@ async def _create() -> None:
 
     database = connections.get("default")
     await MigrationRecorder(database).ensure_schema(SqliteSchemaEditor(database))
-    await database.execute_script(f"BEGIN;\n{get_schema_sql(database, safe=False)}\n{record_of_migrations()}; COMMIT")
+    await database.execute_script(
+        f"BEGIN IMMEDIATE;\n{get_schema_sql(database, safe=False)}\n{record_of_migrations()}; COMMIT"
+    )
 
 
 async def _migrate(path: Path) -> None:

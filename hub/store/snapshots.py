@@ -37,6 +37,8 @@ def examine(path: Path) -> Age:
 
 
 def unopened(path: Path, error: Exception) -> NightdeskError:
+    if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
+        return NightdeskError(f"{path} is locked by another program. Close that program, or let it finish.")
     return NightdeskError(
         f"{path} cannot be opened: {error}. Check the disk and the file's permissions, or restore a backup."
     )

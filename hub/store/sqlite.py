@@ -1,6 +1,7 @@
-"""Tortoise's SQLite client, on a connection that waits while the disk is full or failing.
+"""Tortoise's SQLite client, on a connection that waits while the file is locked, or its disk is full or failing.
 
-SQLite then undoes the open transaction. Nobody else writes, so its statements can be run again to the same effect.
+A transaction takes the write lock before it reads, so another program cannot change what it has read. On a disk error
+SQLite undoes the transaction, and its statements are run again.
 """
 
 import sqlite3
@@ -14,7 +15,10 @@ from hub.store.outage import Outage
 
 _Statement = Callable[..., Awaitable[Any]]
 _PRIMARY_CODE = 0xFF
+QUIET_WAIT_MS = 5000
+"""How long SQLite itself waits for a lock. Past that it is an outage, which is logged and shown by /healthz."""
 _PROBLEMS = {
+    sqlite3.SQLITE_BUSY: "The database {} is locked by another program. Close that program, or let it finish.",
     sqlite3.SQLITE_FULL: "The disk that holds {} is full. Free some space.",
     sqlite3.SQLITE_IOERR: "The disk that holds {} is full or failing. Free some space, or check the disk.",
 }
@@ -23,11 +27,29 @@ _PROBLEMS = {
 class Client(SqliteClient):
     outage: Outage | None = None
     """Until there is one to wait in, a failure is final."""
+    is_up_to_date = False
+    """Until then only a lock is waited for, and a full disk ends the start."""
 
     async def create_connection(self, with_db: bool) -> None:
-        await super().create_connection(with_db)
+        self.pragmas = {"busy_timeout": QUIET_WAIT_MS} | self.pragmas
+        while not self._connection:
+            try:
+                await super().create_connection(with_db)
+            except sqlite3.OperationalError as error:
+                await self.close()
+                outage, problem = self.trouble(error)
+                await outage.endure(problem)
         if isinstance(self._connection, aiosqlite.Connection):
             self._connection = _Patient(self._connection, self)  # type: ignore[assignment]
+            if self.outage:
+                self.outage.end()
+
+    def trouble(self, error: sqlite3.OperationalError) -> tuple[Outage, str]:
+        """Raises the error, unless waiting may end it."""
+        code = error.sqlite_errorcode & _PRIMARY_CODE
+        if code in _PROBLEMS and self.outage and (self.is_up_to_date or code == sqlite3.SQLITE_BUSY):
+            return self.outage, _PROBLEMS[code].format(self.filename)
+        raise error
 
 
 class _Patient:
@@ -37,16 +59,23 @@ class _Patient:
         self._connection, self._client = connection, client
         self._writes: list[tuple[_Statement, tuple[Any, ...]]] = []
         """The open transaction, from its BEGIN."""
+        self._must_begin = False
+        """BEGIN is sent with the first statement. Cancelled while BEGIN waits, Tortoise would keep its own lock."""
         self.total_changes = 0
         """SQLite's own count would credit a statement with the rows of a cancelled one that is still running."""
-        self.close, self.executescript = connection.close, connection.executescript
+        self.close = connection.close
 
     async def execute(self, sql: str) -> None:
         if sql == "BEGIN":
-            self._writes.append((self._connection.execute, (sql,)))
-            await self._connection.execute(sql)
+            self._writes.append((self._connection.execute, ("BEGIN IMMEDIATE",)))
+            self._must_begin = True
         else:
             await self._write(self._connection.execute, sql)
+
+    async def executescript(self, sql: str) -> None:
+        """It is run again whole after a wait, so it should be one statement or one transaction."""
+        await self.commit()
+        await self._write(self._connection.executescript, sql)
 
     def execute_insert(self, sql: str, values: object) -> Awaitable[Any]:
         return self._write(self._connection.execute_insert, sql, values)
@@ -60,12 +89,14 @@ class _Patient:
         return (self._run if sql.startswith("SELECT") else self._write)(self._connection.execute_fetchall, sql, values)
 
     async def commit(self) -> None:
-        if self._writes:
+        if self._writes and not self._must_begin:
             await self._run(self._connection.commit)
-            self._writes.clear()
+        self._writes.clear()
+        self._must_begin = False
 
     async def rollback(self) -> None:
         self._writes.clear()
+        self._must_begin = False
         await self._connection.rollback()
 
     async def _change(self, sql: str, values: object) -> list[Any]:
@@ -83,9 +114,11 @@ class _Patient:
 
     async def _run(self, statement: _Statement, *arguments: object) -> Any:
         try:
+            if self._must_begin:
+                await self._begin()
             return await statement(*arguments)
         except sqlite3.OperationalError as error:
-            outage, problem = self._trouble(error)
+            outage, problem = self._client.trouble(error)
         try:
             while True:
                 await outage.endure(problem)
@@ -93,7 +126,7 @@ class _Patient:
                     await self._begin_again()
                     result = await statement(*arguments)
                 except sqlite3.OperationalError as error:
-                    outage, problem = self._trouble(error)
+                    outage, problem = self._client.trouble(error)
                 else:
                     outage.end()
                     return result
@@ -103,12 +136,11 @@ class _Patient:
             await self.rollback()
             raise
 
-    def _trouble(self, error: sqlite3.OperationalError) -> tuple[Outage, str]:
-        """Raises the error, unless waiting may cure it."""
-        problem = _PROBLEMS.get(error.sqlite_errorcode & _PRIMARY_CODE)
-        if not (problem and self._client.outage):
-            raise error
-        return self._client.outage, problem.format(self._client.filename)
+    async def _begin(self) -> None:
+        if self._client.outage:
+            self._client.outage.admit()
+        self._must_begin = False
+        await self._connection.execute("BEGIN IMMEDIATE")
 
     async def _begin_again(self) -> None:
         await self._connection.rollback()

@@ -24,6 +24,7 @@ from hub.store.postgres.opening import build, models_on, open_line
 from hub.store.postgres.schema import COLUMNS, OWN_TABLES
 from hub.store.versions import Age, known_migrations
 from tests.hub.care.rig import nightdesk
+from tests.hub.store.test_belonging import ask_once, refused_start
 from tests.hub.store.test_database import LONGER_NAMES
 from tests.kit.hub import Office, settled
 from tests.kit.kill_points import killed_at
@@ -87,6 +88,49 @@ async def test_a_home_moves_with_every_value_and_goes_on(office, postgres):
     assert (await office.command("security", "audit", "--verify"))[0] == 0
     async with open_database(office.home.database):
         assert await everything() == before
+
+
+@pytest.mark.parametrize("moved_by_first_release", [False, True])
+async def test_a_start_without_the_url_is_refused_after_a_move_and_a_backup_leads_back(
+    office, postgres, tmp_path, moved_by_first_release
+):
+    await ask_once(office)
+    await nightdesk(office.home, "store", "move", url := postgres.database())
+    use(office, url)
+    assert await ask_once(office) == 2
+    await nightdesk(office.home, "backup", archive := tmp_path / "backup.tar.gz")
+    if moved_by_first_release:
+        (office.home.root / "database.location").unlink()
+
+    use(office, postgres.database())
+    assert "would run again" in await refusal(office, "store", "move")
+    del office.settings["store"]
+    said = await refused_start(office)
+    assert "would run again" in said and "store.url" in said and PASSWORD not in said
+    office.home.database.unlink()
+    assert "holds no hub" in await refused_start(office)
+
+    subprocess.run(["tar", "-xzf", archive, "-C", office.home.root, "--strip-components=1", "home/nightdesk.db"])
+    assert await ask_once(office) == 3
+    use(office, url)
+    assert "would run again" in await refused_start(office)
+
+
+async def test_a_copy_is_refused_once_the_hub_has_gone_on_with_its_file_and_so_is_another_hubs(
+    office, postgres, tmp_path
+):
+    await ask_once(office)
+    await nightdesk(office.home, "store", "move", url := postgres.database())
+    assert await ask_once(office) == 2
+    use(office, url)
+    assert "would run again" in await refused_start(office)
+
+    other = Office(tmp_path / "other")
+    use(office, use(other, postgres.database()))
+    await ask_once(other)
+    assert "another hub's" in await refused_start(office)
+    use(other, postgres.database())
+    assert "holds no hub" in await refused_start(other)
 
 
 async def test_a_move_that_cannot_be_whole_leaves_the_target_as_it_was(office, postgres):

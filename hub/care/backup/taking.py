@@ -15,6 +15,7 @@ from hub.core.errors import InputError, NightdeskError
 from hub.settings.home import Home
 from hub.settings.loading import load_part, workspace_paths
 from hub.settings.schema import StoreSettings
+from hub.store.belonging import Belonging
 from hub.store.location import PostgresUrl, locate_database
 from hub.store.lock import require_whole
 from hub.store.snapshots import copy_audit_head, copy_file, examine, reading
@@ -55,6 +56,7 @@ def _take(home: Home, database: Path | PostgresUrl, draft: Path, file: Path, pro
     copy = Home(draft / HOME)
     copy.root.mkdir()
     (draft / WORK).mkdir()
+    belonging = Belonging.of(home, database)
     copy_audit_head(home, copy)
     if isinstance(database, Path):
         copy_file(database, copy.database)
@@ -63,6 +65,7 @@ def _take(home: Home, database: Path | PostgresUrl, draft: Path, file: Path, pro
 
         asyncio.run(dump(database, copy.database))
     examine(copy.database)
+    belonging.check_file(copy.database)
     with reading(copy.database) as rows:
         checkouts = rows.execute("SELECT id, workspace, branch FROM checkouts").fetchall()
         commits = rows.execute(_COMMITS).fetchall()

@@ -16,6 +16,7 @@ from hub.settings.home import Home
 from hub.settings.loading import load_part, load_settings
 from hub.settings.schema import Settings, StoreSettings
 from hub.settings.variables import Variables
+from hub.store.belonging import Belonging
 from hub.store.location import locate_database
 from hub.store.lock import require_whole
 from hub.store.snapshots import examine
@@ -50,6 +51,7 @@ def check_database(home: Home) -> Iterator[Finding]:
     require_whole(home)
     if isinstance(database := locate_database(home, load_part(home, "store", StoreSettings)), Path):
         age, state = examine(database) if database.exists() else Age.EMPTY, "is sound"
+        Belonging.of(home, database).check_file(database)
     else:
         from hub.store.postgres.opening import examine_postgres
 

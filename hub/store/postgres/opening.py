@@ -15,6 +15,7 @@ from hub.core.clock import Clock
 from hub.core.errors import InputError
 from hub.core.tasks import Tasks
 from hub.settings.home import Home
+from hub.store.belonging import Belonging
 from hub.store.location import PostgresUrl
 from hub.store.outage import Outage, watching
 from hub.store.postgres import client
@@ -34,7 +35,7 @@ async def open_postgres(url: PostgresUrl, home: Home, migrate: bool = True) -> A
     """Without `migrate` it is only read, and takes no lock."""
     async with open_line(url, writer=migrate) as line, AsyncExitStack() as stack:
         with explained(url):
-            age = await _age(line, home)
+            age = await _age(line, home, must_belong=migrate)
             if age is Age.EMPTY and not migrate:
                 raise InputError(f"No hub has run on {url} yet. Check store.url and NIGHTDESK_HOME.")
             if age is Age.BEHIND and not migrate:
@@ -57,7 +58,7 @@ async def examine_postgres(url: PostgresUrl, home: Home) -> Age:
     """Raises NightdeskError for whatever would keep a hub from starting on it, but the lock."""
     async with open_line(url, writer=False) as line:
         with explained(url):
-            return await _age(line, home)
+            return await _age(line, home, must_belong=True)
 
 
 @asynccontextmanager
@@ -111,17 +112,22 @@ async def require_no_tables(url: PostgresUrl, connection: asyncpg.Connection) ->
         )
 
 
-async def _age(line: Line, home: Home) -> Age:
+async def _age(line: Line, home: Home, must_belong: bool) -> Age:
+    belonging = Belonging.of(home, line.url)
     age = age_of(await applied_migrations(line.connection))
     if age is Age.NEWER:
         raise too_new(line.url)
     if age is Age.EMPTY:
-        if home.database.exists():
+        if home.database.exists() and not belonging.has_left_file:
             raise InputError(
                 f"{line.url} holds no hub, and this one's state is in {home.database}. "
-                "Bring it over with `nightdesk store move`, or move that file away to start afresh."
+                "Bring it over with `nightdesk store move`. To start afresh, move that file and audit.head away."
             )
         await require_no_tables(line.url, line.connection)
+        if must_belong:
+            belonging.check_empty()
+    elif must_belong:
+        belonging.check(await line.connection.fetchval(belonging.query))
     return age
 
 
