@@ -149,8 +149,9 @@ class PhaseTurns:
             proofs = (own, board.plan.proof, await self.workspace_proof(board.campaign.checkout))
             if not any(proof.checks or proof.routes for proof in proofs):
                 return "This phase has no checks, so there is nothing to judge it by."
-            if all(name.rpartition("/")[2] in _TERMS for name in changed):
-                return "This phase has no checks of its own, and it left the project as it was."
+        # The checkout's base is the last checkpoint, so these are the changes of all this phase's attempts.
+        if all(name.rpartition("/")[2] in _TERMS for name in changed):
+            return "This phase changed nothing: it left the project as it was, so its checks prove no work."
         shows = touches_ui(changed) if case.proof.app.ui is None else case.proof.touches_ui(changed)
         if shows and not report.routes:
             return "It changed files of the user interface, and no check opens a page."

@@ -12,7 +12,7 @@ from hub.policy.spending import dollars
 from hub.schedule.engine.jobs import LIVE, MOST_FAILURES, Made, Maker, name_of, require_say
 from hub.schedule.engine.routine import Routine
 from hub.schedule.engine.runs import status_of
-from hub.schedule.nudges.step import CLAIMED, NUDGE, PROVEN
+from hub.schedule.nudges.step import CLAIMED, NUDGE, PROVEN, UNCHANGED
 from hub.schedule.requests import NewNudge
 from hub.schedule.times.grammar import parse_length
 from hub.schedule.times.words import say_time
@@ -90,7 +90,10 @@ class Nudges(Routine):
                 session,
                 NUDGE,
                 job.text,
-                {"label": f"{name_of(job)}, step {run.number} of {job.spec['turns']}."},
+                {
+                    "label": f"{name_of(job)}, step {run.number} of {job.spec['turns']}.",
+                    "first_files": job.state.get("first_files"),
+                },
                 context=job.state.get("findings", ""),
                 max_seconds=min(job.max_seconds, max((ends_at - now).total_seconds(), _LEAST_TIME)),
                 max_usd=min(filter(None, [left, job.max_usd]), default=None),
@@ -107,6 +110,7 @@ class Nudges(Routine):
             usd=job.state["usd"] + (turn.cost_usd or 0),
             stalls=job.state["stalls"] + 1 if trace and trace == job.state.get("trace") else 0,
             trace=trace,
+            first_files=turn.data.get("first_files"),
             findings=turn.data.get("findings", ""),
         )
         broke = status is RunStatus.FAILED and not trace
@@ -129,6 +133,8 @@ def _ending(job: Job, turn: Turn) -> str:
         return "the goal is met: the agent says so, and the hub's checks agree."
     if turn.reason == CLAIMED:
         return "the agent says that the goal is met. This is unverified, as no check covers it."
+    if turn.reason == UNCHANGED:
+        return "the agent says that the goal is met, but it changed nothing. This is unverified, so look for yourself."
     if turn.reason == Reason.ASKED:
         return "a person stopped its turn."
     if turn.reason == OUT_OF_BUDGET:

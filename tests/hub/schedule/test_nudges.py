@@ -2,7 +2,7 @@ import pytest
 
 from hub.store.models import Job
 from tests.hub.schedule.kit import made, pass_time, said
-from tests.kit.repos import make_repo
+from tests.kit.repos import make_repo, write
 
 PROGRESS = {"run": "echo step >> progress"}
 
@@ -50,6 +50,23 @@ async def test_the_gate_decides_and_the_loop_outlives_a_restart(office, chat, cl
     async with office.running(clock):
         assert "the hub's checks agree" in await to_its_end(clock, job)
     assert len(office.prompts) == 2
+
+
+@pytest.mark.parametrize("in_git", [True, False])
+async def test_checks_that_held_already_do_not_show_that_the_goal_is_met(office, chat, clock, in_git):
+    (make_repo if in_git else write)(office.shop, {"proof.toml": '[[check]]\nrun = "true"\n'})
+    office.rules(("ship it", [{"say": "GOAL_MET"}]), ("", [{"write": "earlier.txt"}]))
+    async with office.running(clock):
+        await chat.ask("earlier work")
+        ending = await to_its_end(clock, await made(chat, "!nudge ship it"))
+    assert "changed nothing" in ending and "checks agree" not in ending
+
+
+async def test_a_change_in_an_earlier_step_counts(office, chat, clock):
+    make_repo(office.shop, {"proof.toml": '[[check]]\nrun = "test -e thing"\n'})
+    office.rules(("", [{"run": "if [ -e thing ]; then echo GOAL_MET; else touch thing; fi"}]))
+    async with office.running(clock):
+        assert "checks agree" in await to_its_end(clock, await made(chat, "!nudge make the thing"))
 
 
 async def test_it_waits_for_idleness_and_ends_with_its_session(office, chat, clock):
