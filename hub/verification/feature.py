@@ -12,7 +12,7 @@ class Verification:
     def __init__(self, road: Road) -> None:
         self.terms = Terms(road.runner, road.blobs)
         self.judge = Judge(
-            road.runner, self.terms, road.outbox, road.redactor, road.clock, road.settings.server.public_url
+            road.runner, self.terms, road.outbox, road.blobs, road.redactor, road.clock, road.settings.server.public_url
         )
         review = Review(road, self.judge, self.terms)
         self.commands = VerifyCommands(road, self.judge, self.terms)

@@ -22,9 +22,10 @@ from hub.sessions.checkouts import as_checkout
 from hub.sessions.message import message_key
 from hub.sessions.outcome import COMPLETED
 from hub.sessions.run import TurnRun
+from hub.store.blobs import Blobs
 from hub.store.models import CheckoutRow, Judgement
 from hub.verification.acceptance import outgrown
-from hub.verification.tampering import touched_tests
+from hub.verification.tampering import ChangedTests
 from hub.verification.terms import Terms, widened
 from hub.verification.wording import listing, report_json, verdict_reply
 
@@ -53,8 +54,16 @@ class Case:
 
 class Judge:
     def __init__(
-        self, runner: Runner, terms: Terms, outbox: Outbox, redactor: Redactor, clock: Clock, public_url: str | None
+        self,
+        runner: Runner,
+        terms: Terms,
+        outbox: Outbox,
+        blobs: Blobs,
+        redactor: Redactor,
+        clock: Clock,
+        public_url: str | None,
     ) -> None:
+        self._changed_tests = ChangedTests(runner, blobs)
         self._public_url = public_url
         self._runner, self._terms, self._outbox, self._redactor, self._clock = runner, terms, outbox, redactor, clock
         self.offers: list[Callable[[Judgement], Awaitable[Button | None]]] = []
@@ -177,7 +186,7 @@ class Judge:
 
     async def _touched(self, run: TurnRun, case: Case, changed: Sequence[str]) -> list[str]:
         try:
-            return await touched_tests(self._runner, as_checkout(case.terms_of), case.proof, changed)
+            return await self._changed_tests.among(changed, as_checkout(case.terms_of), case.proof)
         except RunnerError as error:
             case.remarks.append(f"⚠️ The hub could not tell whether tests were changed. {self.quoted(str(error))}")
             return []
