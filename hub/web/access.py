@@ -96,7 +96,8 @@ class Access:
         if not self.is_signed("sign-in", cookie, request.headers.get(KEY_HEADER, "")):
             return None
         expiry, membership, who = cookie.split(".")
-        if int(expiry) <= self._clock.now().timestamp():
+        # The upper bound ends a sign-in that was made while the clock was far ahead.
+        if not 0 < int(expiry) - self._clock.now().timestamp() <= 2 * SIGN_IN_LIFETIME:
             return None
         viewer = Viewer(*json.loads(bytes.fromhex(who)))
         if viewer.is_operator:

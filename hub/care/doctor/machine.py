@@ -10,6 +10,7 @@ from pathlib import Path
 import psutil
 
 from hub.care.doctor.findings import Finding, Status
+from hub.core.clock import Clock
 from hub.core.errors import NightdeskError
 from hub.recall.status import why_keywords_alone
 from hub.settings.home import Home
@@ -20,6 +21,7 @@ from hub.store.belonging import Belonging
 from hub.store.location import locate_database
 from hub.store.lock import require_whole
 from hub.store.snapshots import examine
+from hub.store.timekeeping import read_seen_time
 from hub.store.versions import Age
 
 _FULL, _TIGHT = 200e6, 2e9
@@ -61,6 +63,13 @@ def check_database(home: Home) -> Iterator[Finding]:
         Age.BEHIND: f"{database} {state}. The next start backs it up and migrates it.",
     }
     yield Finding("database", Status.OK, detail.get(age, f"{database} {state} and up to date."))
+
+
+def check_clock(home: Home) -> Iterator[Finding]:
+    now = Clock().now()
+    seen = read_seen_time(home)
+    if seen and not seen.allows(now):
+        yield Finding("clock", Status.WARNING, seen.objection(now))
 
 
 def check_disk(home: Home) -> Iterator[Finding]:
