@@ -146,17 +146,24 @@ class SignIns:
         found = {copy.file: copy.file.read() for copy in copies}
         try:
             current = store.read()
-            if current is not None and not is_whole(current):
-                return  # The operator's agent may be writing it.
-            if current is not None:
-                current = self._collect(store, current, copies, found)
         except OSError as error:
             self._complain(store, error)
             return
+        if current is not None and not is_whole(current):
+            return  # The operator's agent may be writing it.
         problem = None
+        try:
+            if current is not None:
+                current = self._collect(store, current, copies, found)
+        except OSError as error:
+            problem = error
+            # Until it is saved, a renewal exists only in its copy.
+            copies = [copy for copy in copies if found[copy.file] in (None, copy.given) or copy.given is None]
         for copy in copies:
+            # A shared copy is never idle, but its agent saves by a rename, so it is never half written either.
+            is_idle = idle is not None and (copy.file.folder == idle or self._records in copy.file.folder.parents)
             try:
-                self._update(copy, found[copy.file], current, copy.file.folder == idle)
+                self._update(copy, found[copy.file], current, is_idle)
             except OSError as error:
                 problem = error
         if problem:
@@ -192,6 +199,7 @@ class SignIns:
             if self._write(copy, found, current):
                 self._remember(copy, current)
         elif found != current and (is_idle or found is None or is_whole(found)):
+            log.info("A change to %s was no renewal, and is undone.", copy.file.folder / copy.file.name)
             self._write(copy, found, current)
 
     def _write(self, copy: _Copy, found: bytes | None, current: bytes) -> bool:

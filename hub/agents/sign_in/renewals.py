@@ -18,7 +18,8 @@ _Field = tuple[str, ...]
 
 _SECRET = re.compile(r"token|refresh|access|key|secret", re.IGNORECASE)
 _TIME = re.compile(r"expir|last_?refresh", re.IGNORECASE)
-_DURATION = re.compile(r"expires_?in", re.IGNORECASE)
+_UNORDERED_TIME = re.compile(r"expires_?in|refresh.*expir", re.IGNORECASE)
+"""A renewal may lower these: a duration, and the end of the whole login, which is worked out anew each time."""
 _FIXED = re.compile(r"^type$|^auth_mode$|ur[li]$|endpoint|account_?id", re.IGNORECASE)
 """Fields that say how and where the sign-in is used, which a renewal has no need to change."""
 _DEEPEST = 8
@@ -65,7 +66,9 @@ def _is_renewal(changes: dict[_Field, object], before: Json, theirs: Json) -> bo
     both_changed = False
     for field, value in changes.items():
         present = loose.at(theirs, *field)
-        if _TIME.search(field[-1]) and not _DURATION.search(field[-1]) and (old := _moment(present)) is not None:
+        if _UNORDERED_TIME.search(field[-1]):
+            continue
+        if _TIME.search(field[-1]) and (old := _moment(present)) is not None:
             new = _moment(value)
             if new is None or new < old:
                 return False
@@ -88,6 +91,8 @@ def _may_change(field: _Field, theirs: Json) -> bool:
 
 def _fields(table: Json, above: _Field = ()) -> Iterator[tuple[_Field, object]]:
     for key, value in table.items():
+        if isinstance(value, list) and any(isinstance(item, list | dict) for item in value):
+            continue
         if not isinstance(value, dict):
             yield (*above, key), value
         elif len(above) < _DEEPEST:

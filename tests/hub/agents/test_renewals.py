@@ -45,3 +45,9 @@ def test_a_renewal_brings_no_new_entry_and_no_other_server():
         "https://other.example.org": {"type": "wellknown", "token": "x"},
     }
     assert merged(given, given, changed) == {"a": given["a"] | entry(2)}
+
+
+def test_the_end_of_the_whole_login_may_move_back():
+    given = entry(1) | {"refreshTokenExpiresAt": 9000, "expires_in": 3600}
+    changed = entry(2) | {"refreshTokenExpiresAt": 8999, "expires_in": 3599}
+    assert merged(given, given, changed) == changed
