@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 
 from hub.core.errors import InputError
-from hub.core.markup import code_span
+from hub.core.markup import code_span, shorten
 
 SHOWING = {"status", "list", "ls", "show", "view", "info", "state", "details", "history", "log", "help", "usage"}
 """The words that ask to see something."""
@@ -44,7 +44,8 @@ def refuse_lone_verb(command: str, text: str, verbs: Collection[str] = VERBS, ty
     """For a handler to call once it has found none of its own subcommands in the text."""
     if lone_verb(text, verbs, typos):
         raise InputError(
-            f"Nothing was done: {code_span(text[:60])} reads like a subcommand, and `!{command}` has no such one. "
+            f"Nothing was done: {code_span(shorten(text, 60))} reads like a subcommand, "
+            f"and `!{command}` has no such one. "
             f"`!help {command}` shows what it takes. If you meant it as text, write a few more words."
         )
 

@@ -47,7 +47,8 @@ class _Run:
             self._has_pages = False
         if self._has_pages or self._commands:
             try:
-                await self._judge()
+                with self._job.shell.redactor.in_use():
+                    await self._judge()
             except Stopped as stop:
                 # Nothing was seen, so there is nothing that a person could have accepted.
                 self._ledger.results[stop.result.id] = stop.result

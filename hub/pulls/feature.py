@@ -7,6 +7,7 @@ from datetime import timedelta
 from hub.campaigns.events import CampaignChanged
 from hub.core.commands import Command, Topic
 from hub.core.errors import InputError, NightdeskError
+from hub.core.markup import beginning
 from hub.core.messages import Button, Reply
 from hub.core.turns import Asker, Origin, Role
 from hub.core.verbs import SHOWING, VERBS, lone_verb, refuse_lone_verb
@@ -105,7 +106,11 @@ class PullRequests:
         session = await Session.filter(checkout=checkout).order_by("created_at").first()
         session = session or await self._road.sessions.open(asker, checkout=checkout)
         turn = await self._road.queue.submit(
-            session, replace(asker, audience=session.audience), "!pr", kind=PUBLISH, data={"title": title[:200]}
+            session,
+            replace(asker, audience=session.audience),
+            "!pr",
+            kind=PUBLISH,
+            data={"title": beginning(title, 200)},
         )
         await self._road.audit.record(
             "push asked for", branch=checkout.branch or "", by=asker.name, account=asker.account, turn=turn.id

@@ -13,6 +13,7 @@ import aiohttp
 from yarl import URL
 
 from hub.core.clock import Clock
+from hub.core.markup import beginning
 from hub.core.redaction import Redactor
 from hub.pulls.forge import ForgeError
 from hub.settings.github import GitHubSettings
@@ -136,7 +137,7 @@ class GitHubApi:
         try:
             answer = json.loads(body)
             details = [each.get("message", "") if isinstance(each, dict) else each for each in answer.get("errors", ())]
-            said = "; ".join(filter(None, [answer["message"], *details]))[:300]
+            said = beginning("; ".join(filter(None, [answer["message"], *details])), 300)
         except (ValueError, KeyError, TypeError, AttributeError):
             said = "no reason given"
         if status == 401:

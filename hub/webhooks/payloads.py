@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import unquote_to_bytes
 
 from hub.core.errors import InputError
+from hub.core.redaction import Redactor
 from hub.settings.tables import DEEPEST, is_too_deep
 
 _FORM = b"payload="
@@ -59,6 +60,15 @@ def unmet(when: Mapping[str, Any], payload: Any, prefix: str = "") -> Iterator[s
         choices: Sequence[Any] = wanted if isinstance(wanted, list) else [wanted]
         if set(map(_as_text, choices)).isdisjoint(map(_as_text, values_at(payload, prefix + name))):
             yield prefix + name
+
+
+def masked(value: Any, redactor: Redactor) -> Any:
+    """A copy with no secret in its texts."""
+    if isinstance(value, dict):
+        return {key: masked(item, redactor) for key, item in value.items()}
+    if isinstance(value, list):
+        return [masked(item, redactor) for item in value]
+    return redactor.mask(value) if isinstance(value, str) else value
 
 
 def digest(*values: object) -> str:

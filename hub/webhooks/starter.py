@@ -1,5 +1,6 @@
 """Turns each stored delivery into a turn or a campaign, in order for one subject."""
 
+import asyncio
 import json
 import logging
 from collections.abc import Awaitable, Callable
@@ -20,7 +21,7 @@ from hub.store.transactions import atomic
 from hub.verification.commands import VERIFY
 from hub.webhooks import untrusted
 from hub.webhooks.intake import WebhookReceived
-from hub.webhooks.payloads import digest
+from hub.webhooks.payloads import digest, masked
 from hub.webhooks.registry import Registry, Webhook
 from hub.webhooks.senders import title_of, usual_key
 from hub.webhooks.subjects import Subjects
@@ -135,15 +136,15 @@ class Starter:
         if rules.verify:
             await self._submit(job, start, "!verify", VERIFY, url=url)
         else:
-            # Masked before any of it is shortened, which could cut a secret in half.
-            mask = self._road.redactor.mask
-            masked = Filled(mask(request.text), tuple(map(mask, request.values)))
-            prompt = untrusted.marked_request(job.webhook.name, masked)
+            prompt = self._road.redactor.mask(untrusted.marked_request(job.webhook.name, request))
             await self._submit(job, start, prompt, PROMPT, await self._context(job))
         return True
 
     async def _fill(self, job: Job, key: str) -> Filled:
         variables = {"payload": job.received.payload, "event": job.received.event}
+        if key == "prompt":
+            # A template may cut or rewrite a secret, which would then no longer be recognised.
+            variables = await asyncio.to_thread(masked, variables, self._road.redactor)
         try:
             return await self._templates.fill(job.webhook.rules.templates.get(key, ""), variables)
         except TemplateError as error:

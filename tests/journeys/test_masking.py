@@ -7,6 +7,7 @@ import pytest
 from hub.store.models import Session
 from tests.fakes.slack import FakeSlack
 from tests.hub.core.test_redaction import BODY
+from tests.hub.webhooks.sending import all_done, configure, deliver
 from tests.kit.hub import settled
 
 TOKEN = f"ghp_{BODY[:36]}"
@@ -79,3 +80,13 @@ async def test_a_token_that_the_agent_escapes_or_a_tool_call_puts_after_a_line_b
         said = json.dumps([await chat.messages(), (await office.api("GET", "audit"))[1]])
     assert "printf" in said
     assert pieces_shown(TOKEN, said) == []
+
+
+@SECRETS
+async def test_a_webhooks_template_cannot_cut_or_change_a_secret(office, secret):
+    configure(office, prompt="{{ payload.logs[0][:20] }} {{ payload.logs[0] | upper }}", deliver_to="web:main")
+    async with office.running():
+        await deliver(office, {"logs": [f"use {secret}"]})
+        await all_done()
+        said = (await office.chat().wait_for("echo: "))["whole"]
+    assert pieces_shown(secret.lower(), said.lower()) == []

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from hub.core.markup import counted
+from hub.core.markup import beginning, counted, ending
 from hub.proof.checks import Rule
 from hub.proof.rules.finding import Finding
 from hub.proof.scene import Kind, Line, Mark, Scene, is_code, quoted, text_of, words_of
@@ -96,7 +96,7 @@ def find_leaks(scene: Scene, found: Sequence[Suspect], sources: Sequence[str]) -
             leaks.setdefault(each.token, []).append(each)
     for token, places in leaks.items():
         more = f", and in {counted(len(places) - 1, 'more place')}" if len(places) > 1 else ""
-        context = f"{places[0].before[-60:]}{token}{places[0].after[:60]}"
+        context = f"{ending(places[0].before, 60)}{token}{beginning(places[0].after, 60)}"
         boxes = tuple(mark.box for each in places for mark in each.run)
         subject = token + "".join(sorted({re.sub(r"\d", "", each.rest).strip()[:40] for each in places})[:3])
         yield Finding(Rule.LEAK, f"The page shows {token} in {quoted(context, 160)}{more}.", subject, boxes)
