@@ -77,6 +77,13 @@ def retire(bank: Annotated[str, typer.Argument(metavar="BANK")], as_json: JsonOp
 
 
 @group.command()
+def restore(bank: Annotated[str, typer.Argument(metavar="BANK")], as_json: JsonOption = False) -> None:
+    """Give a retired bank, such as shop~1, back to its workspace. The bank in use is retired in turn."""
+    answer = _run(lambda call: call("restore", {"bank": bank}))
+    print_json(answer) if as_json else typer.echo(f"It is the memory of {answer['name']} again.")
+
+
+@group.command()
 def reindex(as_json: JsonOption = False) -> None:
     """Rebuild both search indexes from the database."""
 

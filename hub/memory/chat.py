@@ -17,7 +17,7 @@ from hub.memory.lessons.book import in_force
 from hub.memory.notes.entries import BRIEFING
 from hub.memory.options import take_options
 from hub.memory.quoting import described, quoted
-from hub.memory.shelves import Contents, Reach, Shelves
+from hub.memory.shelves import Contents, Reach, Shelves, as_warnings
 from hub.memory.skills.library import offered
 from hub.memory.trust import is_a_persons_turn, reader, require_trust, writer
 from hub.memory.wording import cleaned, holds, identity, telling_words
@@ -108,11 +108,17 @@ class MemoryChat:
 
     async def _recall(self, asker: Asker, query: str) -> str:
         reach = await self._shelves.reach_in_chat(asker)
+        contents = await self._shelves.read(reach.shelves)
         if query:
             lines = await self._search(reach, query)
-            return "\n".join(f"- {literal(line)}" for line in lines) or "Nothing in the memory matches that."
-        lines = [line for each in await self._shelves.read(reach.shelves) for line in each.notes.get(BRIEFING, ())]
-        return "\n".join(f"- {literal(line)}" for line in lines) or "There is no briefing. `!recall WORDS` searches."
+            problems = [problem for each in contents for problem in each.problems()]
+            nothing = "Nothing in the memory matches that."
+        else:
+            lines = [line for each in contents for line in each.notes.get(BRIEFING, ())]
+            problems = [problem for each in contents for problem in each.problems(BRIEFING)]
+            nothing = "There is no briefing. `!recall WORDS` searches."
+        listing = "\n".join(f"- {literal(line)}" for line in lines)
+        return "\n\n".join([listing, *as_warnings(problems)]).strip() or nothing
 
     async def _recall_tool(self, run: TurnRun, wanted: Query) -> str:
         lines = await self._search(await self._shelves.reach(reader(run.turn), run.workspace), wanted.query)

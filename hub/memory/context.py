@@ -11,16 +11,18 @@ from hub.core.markup import counted, shorten
 from hub.memory.consolidation.turns import is_pass
 from hub.memory.episodes import ANSWERED, ASKED, Recorder
 from hub.memory.lessons.book import in_force
+from hub.memory.lessons.log import FILE as LESSONS_FILE
 from hub.memory.notes.entries import BRIEFING, STANDING
 from hub.memory.notes.history import faded
 from hub.memory.quoting import described, quoted
-from hub.memory.shelves import Contents, Reach, Shelves
+from hub.memory.shelves import Contents, Reach, Shelves, as_warnings
 from hub.memory.skills.library import offered
-from hub.memory.trust import reader
+from hub.memory.trust import is_a_persons_turn, reader
 from hub.memory.wording import digest, identity, telling_words
 from hub.recall.fulltext import IndexDamaged
 from hub.recall.hits import Hit
 from hub.recall.memories import Memories
+from hub.recall.moves import Moves
 from hub.road import Road
 from hub.schedule.heartbeat.rounds import HEARTBEAT
 from hub.sessions.run import ContextBlock, TurnPlugs, TurnRun
@@ -48,7 +50,8 @@ class Item:
 
 
 class MemoryContext:
-    def __init__(self, road: Road, shelves: Shelves, memories: Memories, recorder: Recorder) -> None:
+    def __init__(self, road: Road, shelves: Shelves, memories: Memories, recorder: Recorder, moves: Moves) -> None:
+        self._moves = moves
         self._settings, self._redactor = road.settings.memory, road.redactor
         self._shelves, self._memories, self._recorder = shelves, memories, recorder
         self._seen: WeakKeyDictionary[TurnRun, set[str]] = WeakKeyDictionary()
@@ -70,12 +73,14 @@ class MemoryContext:
         if fresh and run in self._seen:
             self._seen[run].clear()
         await self._recorder.catch_up_for(run)
+        self._tell_of_a_move(run)
         reach = await self._shelves.reach(reader(run.turn), run.workspace)
         contents = await self._shelves.read(reach.shelves)
         if not reach.banks and contents == [Contents(self._shelves.everywhere)]:
             return None
         seen = self._seen[run] if run in self._seen else set() if fresh else await _stored(run)
         lines = self._lessons(contents, run.workspace, seen) + self._skills(contents, seen)
+        lines += self._left_out(run, contents, seen)
         # A heartbeat comes often and in a fresh session, so its context is kept light.
         if run.turn.kind != HEARTBEAT:
             lines += self._notes(contents, seen) + await self._recalled(run, reach, seen)
@@ -84,6 +89,21 @@ class MemoryContext:
         self._seen[run] = seen
         return ContextBlock("memory", self._redactor.mask("\n".join([_LEAD, *lines])))
 
+    def _tell_of_a_move(self, run: TurnRun) -> None:
+        """Every turn says it, until one that a person asked for has ended."""
+        if notice := self._moves.notice(run.workspace):
+            run.message.note(f"⚠️ {notice}")
+            if is_a_persons_turn(run):
+                run.on_commit.append(lambda: self._moves.dismiss_notice(run.workspace))
+
+    def _left_out(self, run: TurnRun, contents: Sequence[Contents], seen: set[str]) -> list[str]:
+        """The thread and the agent hear once of each file that cannot be read."""
+        problems = [problem for each in contents for problem in each.problems() if digest(problem) not in seen]
+        for warning in as_warnings(problems):
+            run.message.note(warning)
+        seen.update(map(digest, problems))
+        return [f"{counted(len(problems), 'file')} of the memory could not be read."] if problems else []
+
     def _lessons(self, contents: Sequence[Contents], workspace: str, seen: set[str]) -> list[str]:
         """The newest go first when not all fit, and the others follow in the next prompts."""
         if not (budget := self._settings.context.lessons):
@@ -91,6 +111,8 @@ class MemoryContext:
         lessons = [lesson for _, lesson in in_force(contents, workspace)]
         items = [Item(_LESSON + lesson.id, _item(f"({lesson.id}) {lesson.text}").line) for lesson in reversed(lessons)]
         withdrawn = {key for key in seen if key.startswith(_LESSON)} - {item.key for item in items}
+        if any(LESSONS_FILE in each.unreadable for each in contents):
+            withdrawn = set()
         seen -= withdrawn
         unseen = _unseen(items, seen)
         lines = _section(_LESSONS, (shown := _fitting(unseen, budget))[::-1], seen)

@@ -36,10 +36,10 @@ class MemoryFeature:
         passes = Passes(road, shelves, memories, proposals)
         forgetter = Forgetter(road, shelves, memories, recorder, passes)
 
-        MemoryContext(road, shelves, memories, recorder).register(road.plugs)
+        MemoryContext(road, shelves, memories, recorder, recall.moves).register(road.plugs)
         Performer(road, shelves, memories, skills, proposals).register(road.plugs, road.gate)
         MemoryChat(road, shelves, recall, recorder, forgetter).register(road)
-        LessonChat(shelves, banks, lessons, proposals).register(road)
+        LessonChat(shelves, banks, lessons, proposals, recall.moves).register(road)
         SkillChat(shelves, banks, skills, proposals).register(road)
         add_memory_routes(road, recall, shelves, forgetter)
         add_note_routes(road, shelves)

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import stat
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -13,6 +14,7 @@ from hub.settings.textfiles import decode_text
 log = logging.getLogger(__name__)
 
 LARGEST_FILE = 4 * 1024 * 1024
+_LIMIT = f"the limit of {LARGEST_FILE // 2**20} MiB ({LARGEST_FILE:,} bytes)"
 _KEEP_BYTES = "surrogateescape"
 """A line in another encoding is written back as it was."""
 
@@ -22,7 +24,7 @@ Stamp = tuple[int, int, int]
 
 def stamp_of(path: Path) -> Stamp | None:
     try:
-        status = path.stat()
+        status = path.stat() if path.exists() else path.lstat()
     except OSError:
         return None
     return status.st_ino, status.st_size, status.st_ctime_ns
@@ -36,25 +38,39 @@ def names_in(folder: Path) -> list[str]:
 
 
 def read(path: Path) -> str:
-    """Empty where there is no such file."""
-    if not path.is_file():
+    """Empty where there is no such file. One that is there and cannot be read raises `InputError`."""
+    if not os.path.lexists(path):
         return ""
-    with path.open("rb") as file:
-        data = file.read(LARGEST_FILE + 1)
+    try:
+        # Opening a pipe would wait for ever.
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise InputError(f"{path}: It cannot be read, as it is not a file. Move it away.")
+        with path.open("rb") as file:
+            data = file.read(LARGEST_FILE + 1)
+    except OSError as error:
+        raise InputError(f"{path}: It cannot be read ({error.strerror}). Check its path and permissions.") from None
+    if len(data) > LARGEST_FILE:
+        raise InputError(f"{path}: It is larger than {_LIMIT}. Shorten it.")
     try:
         return decode_text(data, str(path), LARGEST_FILE)
     except InputError:
-        if len(data) > LARGEST_FILE:
-            raise
-    return data.decode("utf-8-sig", _KEEP_BYTES).replace("\r\n", "\n")
+        return data.decode("utf-8-sig", _KEEP_BYTES).replace("\r\n", "\n")
+
+
+def require_room(path: Path, size: int) -> None:
+    """A file that grew past the limit could no longer be read at all."""
+    if size > LARGEST_FILE:
+        raise InputError(f"{path}: That would take it past {_LIMIT}, so it was not changed. Shorten the file.")
 
 
 def write(path: Path, text: str) -> None:
     """Whole or not at all. A link is followed, so that a file which is kept elsewhere stays there."""
+    data = text.encode("utf-8", _KEEP_BYTES)
+    require_room(path, len(data))
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".", delete=False) as file:
-        file.write(text.encode("utf-8", _KEEP_BYTES))
+        file.write(data)
         file.flush()
         os.fsync(file.fileno())
     Path(file.name).replace(path)
@@ -76,20 +92,24 @@ class Parsed(Generic[T]):
 
     def __init__(self, parse: Callable[[Path, str], T]) -> None:
         self._parse = parse
-        self._known: dict[Path, tuple[Stamp, T | None]] = {}
+        self._known: dict[Path, tuple[Stamp, T | None, str]] = {}
 
-    def get(self, path: Path) -> T | None:
-        """None for a file that is missing or cannot be used, which is logged once."""
+    def get(self, path: Path, problems: dict[Path, str]) -> T | None:
+        """None for a file that is missing or cannot be used. Why it cannot is added to `problems`."""
         if not (stamp := stamp_of(path)):
             self._known.pop(path, None)
             return None
         if not (known := self._known.get(path)) or known[0] != stamp:
-            known = self._known[path] = stamp, self._load(path)
-        return known[1]
+            known = self._known[path] = stamp, *self._load(path)
+        _, value, problem = known
+        if problem:
+            problems[path] = problem
+        return value
 
-    def _load(self, path: Path) -> T | None:
+    def _load(self, path: Path) -> tuple[T | None, str]:
         try:
-            return self._parse(path, read(path))
-        except (OSError, InputError) as error:
-            log.warning("Memory leaves out %s. %s", path, error)
-            return None
+            return self._parse(path, read(path)), ""
+        except InputError as error:
+            problem = str(error).removeprefix(f"{path}: ")
+            log.warning("Memory leaves out %s. %s", path, problem)
+            return None, problem

@@ -30,8 +30,6 @@ MOST_UNASKED = 20
 """More matches than this are taken for a slip, unless the person says that all are meant."""
 LONGEST_WISH = 2_000
 _PAGE = 500
-_DISTINCTIVE = 3
-"""Words in an entry that is named by its id, for others with those words to be taken as the same thing."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,10 +38,11 @@ class Wish:
     by_id: bool = False
 
     def matcher(self) -> Callable[[str], bool]:
-        wanted, same = telling_words(self.text), identity(self.text)
-        if self.by_id and len(wanted) < _DISTINCTIVE:
+        """An id names one entry and its exact copies. Words name every entry that holds them all."""
+        if self.by_id:
+            same = identity(self.text)
             return lambda text: identity(text) == same
-        return partial(holds, wanted=wanted)
+        return partial(holds, wanted=telling_words(self.text))
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,6 +95,14 @@ class Forgetter:
         ]
         return Forgotten(len(ids), lines, kept)
 
+    async def delete(self, shelf: Shelf, memory_id: int) -> Forgotten:
+        """Erases one memory, and nothing that resembles it. A fact takes its earlier values along."""
+        if not shelf.bank or not await Memory.exists(id=memory_id, bank_id=shelf.bank.id):
+            raise NotFound("This bank has no such memory. It may have been forgotten.")
+        # A pass that has read the memory could write it down again.
+        async with self._passes.held():
+            return Forgotten(await self._memories.forget([memory_id]), 0, ())
+
     @atomic
     async def _erase(self, banks: Sequence[int], ids: set[int], wish: Wish, turn: int | None) -> None:
         unwanted = wish.matcher()
@@ -104,7 +111,8 @@ class Forgetter:
             if (edits := [asdict(NoteEdit(**edit).scrubbed(unwanted)) for edit in row.edits]) != row.edits:
                 await Pass.filter(id=row.id).update(edits=edits)
         for proposal in await Proposal.filter(bank_id__in=banks):
-            if unwanted(" ".join(map(str, proposal.content.values()))):
+            values = [*map(str, proposal.content.values())]
+            if unwanted(" ".join(values)) or any(map(unwanted, values)):
                 # The row stays, so that the same thing is not proposed again.
                 await Proposal.filter(id=proposal.id).update(content={}, state=ProposalState.DISMISSED, address=None)
         if wanted := sorted(digests(telling_words(wish.text))):
@@ -158,15 +166,13 @@ _FileChange = tuple[Path, int, Callable[[str], str]]
 
 def _file_changes(shelves: Sequence[Shelf], wish: Wish) -> Iterator[_FileChange]:
     """Each file that holds it, in how many lines, and how to take them out."""
-    unwanted, same = wish.matcher(), identity(wish.text)
-    # Of two lessons that differ by a word, such as `never`, only the one that was named goes.
-    unwanted_lesson = (lambda text: identity(text) == same) if wish.by_id else unwanted
+    unwanted = wish.matcher()
     for shelf in shelves:
         folder = shelf.folder
         notes = [folder / name for name in (*entries.STANDING, entries.BRIEFING)]
         notes += [path for _, path in history.days_in(folder)]
         changes = {path: partial(entries.without, unwanted=unwanted) for path in notes}
-        changes[folder / lessons.FILE] = partial(lessons.without, unwanted=unwanted_lesson)
+        changes[folder / lessons.FILE] = partial(lessons.without, unwanted=unwanted)
         for path in (*skills.files_in(folder), *skills.archived_in(folder)):
             changes[path] = partial(skills.without, path, unwanted=unwanted)
         for path, change in changes.items():

@@ -42,6 +42,11 @@ def number_in(text: str) -> int:
     return int(text)
 
 
+def problems_json(problems: list[str]) -> dict[str, object]:
+    """The key with which a listing says what it had to leave out."""
+    return {"problems": problems} if problems else {}
+
+
 def add_memory_routes(road: Road, recall: RecallFeature, shelves: Shelves, forgetter: Forgetter) -> None:
     api, memories = road.server.api, recall.memories
 
@@ -68,10 +73,10 @@ def add_memory_routes(road: Road, recall: RecallFeature, shelves: Shelves, forge
             raise NotFound("This bank has no such memory. It may have been forgotten.")
         return _memory_json(await memories.edit(memory.id, change.text, change.importance, change.tags))
 
-    @api.route("DELETE", f"{BANK}/memories/{{id}}", "Forget a memory, as `!forget #ID` does")
+    @api.route("DELETE", f"{BANK}/memories/{{id}}", "Erase one memory, and nothing else")
     async def forget(call: Call) -> object:
         shelf = await shelves.named(call.path["bank"])
-        return asdict(await forgetter.forget([shelf], f"#{number_in(call.path['id'])}"))
+        return asdict(await forgetter.delete(shelf, number_in(call.path["id"])))
 
 
 def add_note_routes(road: Road, shelves: Shelves) -> None:
@@ -81,11 +86,17 @@ def add_note_routes(road: Road, shelves: Shelves) -> None:
     async def listed(call: Call) -> object:
         folder = (await shelves.named(call.path["bank"])).folder
 
-        def read() -> list[dict[str, str]]:
-            names = [*standing, *(history.note_of(day) for day, _ in history.days_in(folder))]
-            return [_note_json(name, files.read(folder / name)) for name in names]
+        def read() -> dict[str, object]:
+            notes = []
+            problems = []
+            for name in (*standing, *(history.note_of(day) for day, _ in history.days_in(folder))):
+                try:
+                    notes.append(_note_json(name, files.read(folder / name)))
+                except InputError as error:
+                    problems.append(str(error).replace(str(folder / name), name))
+            return {"notes": notes} | problems_json(problems)
 
-        return {"notes": await asyncio.to_thread(read)}
+        return await asyncio.to_thread(read)
 
     @road.server.api.route("PUT", f"{BANK}/notes/{{name}}", "Replace a note. Empty text deletes it", body=NoteText)
     async def write(call: Call) -> object:

@@ -1,13 +1,15 @@
 """The folders that hold notes, lessons and skills: one for each bank, and one for the whole hub."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
 from hub.core.errors import NightdeskError
+from hub.core.markup import literal, storable
 from hub.core.turns import Asker
 from hub.memory import files
 from hub.memory.lessons import log
@@ -22,6 +24,7 @@ T = TypeVar("T")
 
 EVERYWHERE = "*"
 """In place of a bank's name: the hub's own shelf."""
+_MOST_WARNINGS = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +44,36 @@ class Contents:
     notes: Mapping[str, Sequence[str]] = field(default_factory=dict)
     days: Sequence[history.Day] = ()
     skills: Sequence[skill_format.Skill] = ()
+    unreadable: Mapping[str, str] = field(default_factory=dict)
+    """The files that are left out, by their path in the shelf's folder, each with the cause."""
+    broken_lessons: Sequence[int] = ()
+    """The numbers of the lines of the lessons' file that are left out."""
+
+    def problems(self, *beginnings: str) -> list[str]:
+        """A sentence for each file that is left out, or for those whose paths begin in one of these ways."""
+        return [
+            f"{self._shown(name)} is left out. {cause}"
+            for name, cause in self.unreadable.items()
+            if name.startswith(beginnings or "")
+        ]
+
+    def lesson_problems(self) -> list[str]:
+        if not self.broken_lessons:
+            return self.problems(log.FILE)
+        others = f", like {len(self.broken_lessons) - 1:,} more" if len(self.broken_lessons) > 1 else ""
+        return [
+            f"{self._shown(log.FILE)}, line {self.broken_lessons[0]} is left out{others}. "
+            'Write a lesson as {"text": "…"}, on one line.'
+        ]
+
+    def _shown(self, name: str) -> str:
+        """The file's path in the home."""
+        return storable(f"memory/{self.shelf.folder.name}/{name}" if self.shelf.bank else f"memory/{name}")
+
+
+def as_warnings(problems: Iterable[str]) -> list[str]:
+    """Problems with files, as paragraphs for a chat."""
+    return [f"⚠️ {literal(problem)}" for problem in islice(problems, _MOST_WARNINGS)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +94,8 @@ class Shelves:
     def __init__(self, road: Road, banks: Banks) -> None:
         self._road, self._banks = road, banks
         self.everywhere = Shelf(road.home.banks)
-        self._lessons, self._days = files.Parsed(log.parse), files.Parsed(history.Day.parse)
+        self._lessons = files.Parsed(lambda path, text: (log.parse(path, text), log.broken_lines(text)))
+        self._days = files.Parsed(history.Day.parse)
         self._notes = files.Parsed(lambda path, text: entries.outline(text))
         self._skills = files.Parsed(skill_format.parse)
         self._writing = asyncio.Lock()
@@ -107,11 +141,11 @@ class Shelves:
             return Contents(shelf)
         days = history.days_in(folder)
         line_days = self._road.settings.memory.history.line_days
-        recent = (self._days.get(path) for day, path in days if (self.today() - day).days <= line_days)
-        return Contents(
-            shelf,
-            self._lessons.get(folder / log.FILE) or (),
-            {name: self._notes.get(folder / name) or () for name in (*entries.STANDING, entries.BRIEFING)},
-            list(filter(None, recent)),
-            list(filter(None, map(self._skills.get, folders.files_in(folder)))),
-        )
+        recent = [path for day, path in days if (self.today() - day).days <= line_days]
+        problems: dict[Path, str] = {}
+        lessons, broken_lessons = self._lessons.get(folder / log.FILE, problems) or ((), ())
+        notes = {name: self._notes.get(folder / name, problems) or () for name in (*entries.STANDING, entries.BRIEFING)}
+        read_days = [day for path in recent if (day := self._days.get(path, problems))]
+        skills = [skill for path in folders.files_in(folder) if (skill := self._skills.get(path, problems))]
+        unreadable = {path.relative_to(folder).as_posix(): cause for path, cause in problems.items()}
+        return Contents(shelf, lessons, notes, read_days, skills, unreadable, broken_lessons)

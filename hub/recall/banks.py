@@ -44,6 +44,10 @@ class Banks:
             raise InputError(f"The workspace {name} is no longer in the settings. Choose another with `!workspace`.")
         return await self._owned(name, BankKind.WORKSPACE, self._paths[name], Audience.SHARED)
 
+    def path_of(self, workspace: str) -> str:
+        """The folder that the settings name. Empty for a scratch workspace."""
+        return self._paths[workspace]
+
     async def of_person(self, person: int) -> Bank:
         return await self._owned(f"person:{person}", BankKind.PERSON, str(person), Audience.PRIVATE)
 
@@ -83,23 +87,45 @@ class Banks:
             await bank.save()
             after_commit(lambda: self._live.pop(name, None))
 
+    @atomic
+    async def restore(self, bank: Bank) -> None:
+        """Gives a retired bank back to the workspace of its name. The bank that this had is retired in turn."""
+        name = bank.name.rpartition("~")[0]
+        if not bank.retired_at:
+            raise InputError(f"The bank {bank.name} is in use. `nightdesk memory banks` lists the retired ones.")
+        if bank.kind is BankKind.PERSON or name not in self._paths:
+            raise InputError(f"Only a workspace's bank can be restored, and the settings have no workspace {name}.")
+        if present := await _called(name):
+            await self.retire(present)
+        bank.name = name
+        bank.kind = BankKind.WORKSPACE
+        bank.owner = self._paths[name]
+        bank.audience = Audience.SHARED
+        bank.retired_at = None
+        await bank.save()
+
     async def _find(self, name: str) -> Bank | None:
         return await _called(name) if len(name) <= 96 and name.isprintable() else None
 
     async def _owned(self, name: str, kind: BankKind, owner: str, audience: Audience) -> Bank:
         bank = self._live.get(name)
-        if bank and (bank.name, bank.kind, bank.owner) == (name, kind, owner):
+        if bank and bank.name == name and _belongs_to(bank, kind, owner):
             return bank
         return await self._found(name, kind, owner, audience)
 
     @atomic
     async def _found(self, name: str, kind: BankKind, owner: str, audience: Audience) -> Bank:
-        if (bank := await _called(name)) and (bank.kind, bank.owner) != (kind, owner):
+        if (bank := await _called(name)) and not _belongs_to(bank, kind, owner):
             await self.retire(bank)
         if not bank or bank.retired_at:
             bank = await Bank.create(name=name, kind=kind, owner=owner, audience=audience, created_at=self._clock.now())
         after_commit(partial(self._live.__setitem__, name, bank))
         return bank
+
+
+def _belongs_to(bank: Bank, kind: BankKind, owner: str) -> bool:
+    """A workspace's path may change. `Moves` decides what becomes of its bank then."""
+    return bank.kind is kind and (kind is BankKind.WORKSPACE or bank.owner == owner)
 
 
 @prepared

@@ -12,6 +12,7 @@ from hub.recall.banks import Banks
 from hub.recall.fulltext import IndexDamaged
 from hub.recall.keywords import Keywords
 from hub.recall.memories import Memories
+from hub.recall.moves import Moves
 from hub.recall.search import Search
 from hub.recall.vectors import Vectors
 from hub.settings.home import Home
@@ -28,10 +29,12 @@ class Recall:
         self._clock, self._repairing = clock, asyncio.Lock()
         self.vectors = Vectors(home, settings.memory, clock)
         self.banks = Banks(home, settings.workspaces, clock)
+        self.moves = Moves(home, settings.workspaces, self.banks)
         search = Search(self._keywords, self.vectors, settings.memory, clock)
         self.memories = Memories(self._keywords, search, self.vectors.changed, redactor, clock)
 
     async def start(self) -> None:
+        await self.moves.follow()
         await self._keywords.prepare()
         self._tasks.start(self._mend())
         self._tasks.start(self._keep_repairing())

@@ -55,6 +55,7 @@ class Operations:
             "import": Operation("POST", "Add or update episodes, and make the bank if need be", self._import, Import),
             "banks": Operation("GET", "List the banks", self._banks),
             "retire": Operation("POST", "Retire a bank", self._retire, BankName),
+            "restore": Operation("POST", "Give a retired bank back to its workspace", self._restore, BankName),
             "index": Operation("POST", "Bring the indexes up to date, and say how far they are", self._index, Wait),
             "reindex": Operation("POST", "Delete the indexes, and rebuild them in the background", self._reindex),
         }
@@ -92,6 +93,13 @@ class Operations:
     async def _retire(self, asked: BankName) -> object:
         bank = await self._recall.banks.named(asked.bank)
         await self._recall.banks.retire(bank)
+        await self._recall.moves.dismiss_notice(asked.bank)
+        return await self._bank_json(bank)
+
+    async def _restore(self, asked: BankName) -> object:
+        bank = await self._recall.banks.named(asked.bank)
+        await self._recall.banks.restore(bank)
+        await self._recall.moves.dismiss_notice(bank.name)
         return await self._bank_json(bank)
 
     async def _index(self, asked: Wait) -> object:

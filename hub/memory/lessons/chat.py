@@ -10,11 +10,13 @@ from hub.core.markup import literal, shorten
 from hub.core.turns import Asker, Audience, Role
 from hub.core.verbs import refuse_lone_verb
 from hub.memory.lessons.book import Lessons, Taught, ids_for, in_force
+from hub.memory.lessons.log import FILE
 from hub.memory.options import take_options
 from hub.memory.proposals import Proposals
-from hub.memory.shelves import Reach, Shelves
+from hub.memory.shelves import Reach, Shelves, as_warnings
 from hub.memory.trust import is_a_persons_turn, writer
 from hub.recall.banks import Banks
+from hub.recall.moves import Moves
 from hub.road import Road
 from hub.sessions.run import TurnRun
 from hub.settings.fields import Table
@@ -34,7 +36,8 @@ class NewLesson(Table):
 
 
 class LessonChat:
-    def __init__(self, shelves: Shelves, banks: Banks, lessons: Lessons, proposals: Proposals) -> None:
+    def __init__(self, shelves: Shelves, banks: Banks, lessons: Lessons, proposals: Proposals, moves: Moves) -> None:
+        self._moves = moves
         self._shelves, self._banks, self._lessons, self._proposals = shelves, banks, lessons, proposals
 
     def register(self, road: Road) -> None:
@@ -70,7 +73,8 @@ class LessonChat:
         contents = await self._shelves.read(reach.shelves)
         found = [(each.shelf, old) for each in contents for old in each.lessons if old.id == lesson_id]
         if not found:
-            raise InputError("Write `!lesson remove ID`, with an id that `!lesson list` shows.")
+            problems = [problem for each in contents for problem in each.problems(FILE)]
+            raise InputError(" ".join(problems) or "Write `!lesson remove ID`, with an id that `!lesson list` shows.")
         if any(not shelf.bank for shelf, _ in found):
             asker.require(Role.APPROVER)
         for shelf, lesson in found:
@@ -107,7 +111,13 @@ class LessonChat:
 
     async def _listing(self, reach: Reach) -> str:
         await self._proposals.show_waiting(reach, ProposalKind.LESSON)
-        found = in_force(await self._shelves.read(reach.shelves), reach.workspace)
+        contents = await self._shelves.read(reach.shelves)
+        found = in_force(contents, reach.workspace)
+        warnings = as_warnings(problem for each in contents for problem in each.lesson_problems())
+        if notice := self._moves.notice(reach.workspace):
+            warnings.append(f"⚠️ {notice}")
+        if warnings and not found:
+            return "\n\n".join(warnings)
         if not found:
             return "There are no lessons yet. Teach one, such as `!lesson run the tests before saying done`."
         lines = [f"Lessons in `{reach.workspace}`:"]
@@ -116,7 +126,7 @@ class LessonChat:
             lines.append(f"- `{lesson.id}` {literal(shorten(lesson.text, 300))}{scope}")
         if len(found) > _LISTED:
             lines.append(f"\nAnd {len(found) - _LISTED} older ones, which `!recall WORDS` finds.")
-        return "\n".join(lines)
+        return "\n\n".join(["\n".join(lines), *warnings])
 
 
 def _report(taught: Taught, scope: str, how_to_replace: str) -> str:

@@ -45,6 +45,12 @@ def parse(path: Path, text: str) -> tuple[Lesson, ...]:
     return tuple(lessons.values())
 
 
+def broken_lines(text: str) -> list[int]:
+    """The numbers of the lines that neither teach nor retire a lesson."""
+    records = ((number, _record(line)) for number, line in enumerate(text.split("\n"), 1) if line.strip())
+    return [number for number, record in records if not record.get("text") and "retires" not in record]
+
+
 def append(path: Path, *records: Mapping[str, str]) -> None:
     """In one write. It begins a new line, so that one which was cut off cannot spoil these."""
     lines = "".join(
@@ -55,7 +61,9 @@ def append(path: Path, *records: Mapping[str, str]) -> None:
     with open(path, "a+b", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         file.seek(0)
         if not (whole := file.read()) or b"\0" not in whole[:4]:
-            file.write((b"\n" if whole and not whole.endswith(b"\n") else b"") + lines.encode())
+            added = (b"\n" if whole and not whole.endswith(b"\n") else b"") + lines.encode()
+            files.require_room(path, len(whole) + len(added))
+            file.write(added)
             file.flush()
             os.fsync(file.fileno())
             return

@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 from hub.memory.lessons.book import Lessons
 from hub.memory.lessons.log import Lesson
-from hub.memory.routes import BANK
+from hub.memory.routes import BANK, problems_json
 from hub.memory.shelves import Shelf, Shelves
 from hub.memory.wording import holds, telling_words
 from hub.settings.fields import Table
@@ -26,7 +26,8 @@ def add_lesson_routes(api: Api, shelves: Shelves, lessons: Lessons) -> None:
     async def listed(call: Call) -> object:
         (contents,) = await shelves.read([await shelves.named(call.path["bank"])])
         wanted = telling_words(call.query.get("query", ""))
-        return {"lessons": [asdict(each) for each in contents.lessons if not wanted or holds(each.text, wanted)]}
+        found = [asdict(each) for each in contents.lessons if not wanted or holds(each.text, wanted)]
+        return {"lessons": found} | problems_json(contents.lesson_problems())
 
     @api.route("POST", f"{BANK}/lessons", "Teach a lesson", body=LessonText)
     async def teach(call: Call) -> object:

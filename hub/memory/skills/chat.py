@@ -6,7 +6,8 @@ from hub.core.commands import Command, Topic
 from hub.core.markup import code_block, code_span, counted, literal, shorten
 from hub.core.turns import Asker
 from hub.memory.proposals import Proposals
-from hub.memory.shelves import Shelves
+from hub.memory.shelves import Shelves, as_warnings
+from hub.memory.skills.folders import FOLDER
 from hub.memory.skills.format import LONGEST_BODY, SkillDraft
 from hub.memory.skills.library import Skills, offered
 from hub.memory.trust import reader, writer
@@ -43,12 +44,15 @@ class SkillChat:
             _, skill = await self._skills.find(reach.shelves, name)
             return f"{code_span(skill.name)}: {literal(skill.description)}\n\n{code_block(skill.body[:LONGEST_BODY])}"
         await self._proposals.show_waiting(reach, ProposalKind.SKILL)
+        contents = await self._shelves.read(reach.shelves)
+        warnings = as_warnings(problem for each in contents for problem in each.problems(FOLDER))
         lines = [
             f"- {code_span(skill.name)}: {literal(shorten(skill.description, 200))}"
             + (f" ({counted(skill.uses, 'use')})" if skill.generated else "")
-            for _, skill in offered(await self._shelves.read(reach.shelves))[:_LISTED]
+            for _, skill in offered(contents)[:_LISTED]
         ]
-        return "\n".join(lines) or "There are no skills yet. Ask the agent to propose one for work that recurs."
+        listing = "\n\n".join(["\n".join(lines), *warnings]).strip()
+        return listing or "There are no skills yet. Ask the agent to propose one for work that recurs."
 
     async def _read(self, run: TurnRun, wanted: WantedSkill) -> str:
         shelves = (await self._shelves.reach(reader(run.turn), run.workspace)).shelves

@@ -39,9 +39,12 @@ class Skills:
         )
 
     async def find(self, shelves: Sequence[Shelf], name: str) -> tuple[Shelf, Skill]:
-        for shelf, skill in offered(await self._shelves.read(shelves)):
+        contents = await self._shelves.read(shelves)
+        for shelf, skill in offered(contents):
             if skill.name == name:
                 return shelf, skill
+        if problems := [problem for each in contents for problem in each.problems(f"{folders.FOLDER}/{name}/")]:
+            raise InputError(problems[0])
         raise NotFound(f"There is no skill {code_span(beginning(name, 80))}. `!skills` lists them.")
 
     async def use(self, shelf: Shelf, skill: Skill) -> str:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from hub.core.errors import InputError
 from hub.core.markup import storable
 from hub.memory import files
-from hub.memory.routes import BANK
+from hub.memory.routes import BANK, problems_json
 from hub.memory.shelves import Shelves
 from hub.memory.skills import folders
 from hub.memory.skills.format import Skill, SkillText, render
@@ -20,7 +20,7 @@ def add_skill_routes(api: Api, shelves: Shelves, skills: Skills) -> None:
         (contents,) = await shelves.read([await shelves.named(call.path["bank"])])
         wanted = telling_words(call.query.get("query", ""))
         found = [s for s in contents.skills if not wanted or holds(f"{s.name} {s.description} {s.body}", wanted)]
-        return {"skills": [*map(_skill_json, found)]}
+        return {"skills": [*map(_skill_json, found)]} | problems_json(contents.problems(folders.FOLDER))
 
     @api.route("PUT", f"{BANK}/skills/{{name}}", "Write or edit a skill", body=SkillText)
     async def write(call: Call) -> object:
@@ -28,6 +28,8 @@ def add_skill_routes(api: Api, shelves: Shelves, skills: Skills) -> None:
         if text.name != call.path["name"]:
             raise InputError("The name in the body differs from the one in the path. Make them the same.")
         (contents,) = await shelves.read([shelf])
+        if problems := contents.problems(f"{folders.FOLDER}/{text.name}/"):
+            raise InputError(f"{problems[0]} It was not overwritten.")
         old = next((each for each in contents.skills if each.name == text.name), Skill(text.name, "", ""))
         skill = replace(old, description=text.description, body=text.body).noting({"updated": shelves.today()})
         await shelves.change(lambda: files.write(folders.file_of(shelf.folder, skill.name), render(skill)))

@@ -15,9 +15,13 @@ function changes(bank, noun, { fields, save, remove, warning }) {
   return bank.may_edit && ui.actions(ui.button("Edit", edit), remove && ui.button("Delete", consent));
 }
 
+// A file that the hub cannot read comes first, so that an empty list is never taken for an empty memory.
+const leftOut = (problems = []) =>
+  problems.map((text) => ui.row({ key: text, title: "⚠️ Could not be read", under: h("p", text) }));
+
 async function lessons(bank, search) {
-  const found = (await get(`${bank.address}/lessons` + path`?query=${search}`)).lessons;
-  return found.toReversed().map(({ id, text, by, at }) => {
+  const { lessons: found, problems } = await get(`${bank.address}/lessons` + path`?query=${search}`);
+  const rows = found.toReversed().map(({ id, text, by, at }) => {
     const address = `${bank.address}/lessons/${id}`;
     const beside = changes(bank, "lesson", {
       fields: [field("text", "Lesson", text)],
@@ -28,6 +32,7 @@ async function lessons(bank, search) {
     const under = ui.meta(by && `Taught by ${by}`, Date.parse(at) && ui.time(at));
     return ui.row({ key: id, title: text, under, beside });
   });
+  return [...leftOut(problems), ...rows];
 }
 
 async function memories(bank, search, before) {
@@ -39,7 +44,7 @@ async function memories(bank, search, before) {
       fields: [field("text", "Memory", text, 6)],
       save: (values) => call("PATCH", address, values),
       remove: () => call("DELETE", address),
-      warning: "It is forgotten for good.",
+      warning: "This one is erased for good. Others with the same words stay: !forget in chat finds them all.",
     });
     const under = ui.meta(capital(kind), speaker, ui.time(at));
     return ui.row({ key: id, title: key ? `${key}: ${text}` : text, under, beside });
@@ -47,20 +52,21 @@ async function memories(bank, search, before) {
 }
 
 async function notes(bank, search) {
-  const all = (await get(`${bank.address}/notes`)).notes;
+  const { notes: all, problems } = await get(`${bank.address}/notes`);
   const found = all.filter(({ text }) => text.toLowerCase().includes(search.toLowerCase()));
-  return found.map(({ name, text, version }) => {
+  const rows = found.map(({ name, text, version }) => {
     const beside = changes(bank, "note", {
       fields: [{ ...field("text", `${name} (empty it to delete it)`, text, 16), optional: true }],
       save: (values) => call("PUT", bank.address + path`/notes/${name}`, { ...values, version }),
     });
     return ui.row({ key: name, title: name, under: text ? h("pre", text) : h("p.hint", "Empty"), beside });
   });
+  return [...leftOut(problems), ...rows];
 }
 
 async function skills(bank, search) {
-  const found = (await get(`${bank.address}/skills` + path`?query=${search}`)).skills;
-  return found.map(({ name, description, body }) => {
+  const { skills: found, problems } = await get(`${bank.address}/skills` + path`?query=${search}`);
+  const rows = found.map(({ name, description, body }) => {
     const address = bank.address + path`/skills/${name}`;
     const beside = changes(bank, "skill", {
       fields: [field("description", "What it does, and when", description, 2), field("body", "Steps", body, 12)],
@@ -71,6 +77,7 @@ async function skills(bank, search) {
     const under = [h("p", description), h("details", h("summary", "Steps"), h("pre", body))];
     return ui.row({ key: name, title: name, under, beside });
   });
+  return [...leftOut(problems), ...rows];
 }
 
 async function consolidation(bank, search, before) {

@@ -1,0 +1,57 @@
+"""Recognises a git repository wherever it lies. All of this blocks, so it runs in a thread."""
+
+import hashlib
+import os
+import subprocess
+from pathlib import Path
+
+from pydantic import BaseModel
+
+_GIT_SECONDS = 10
+
+
+class Repository(BaseModel, frozen=True, defer_build=True):
+    """What stays the same when a repository is moved or cloned."""
+
+    roots: tuple[str, ...]
+    """Its commits that have no parent."""
+    origin: str
+    """A digest of the remote's URL, which may hold a token. Empty where there is no remote."""
+
+    def is_related_to(self, other: "Repository") -> bool:
+        """A shallow clone or a rewritten history has other roots, and still the same remote."""
+        return bool(set(self.roots) & set(other.roots)) or (bool(self.origin) and self.origin == other.origin)
+
+    def has_another_remote_than(self, other: "Repository") -> bool:
+        return bool(self.origin and other.origin) and self.origin != other.origin
+
+
+def repository_at(path: str) -> Repository | None:
+    """None for a folder that is missing or plain, and for a repository of which git can tell nothing."""
+    if not path or not any(os.path.lexists(Path(path, name)) for name in (".git", "HEAD")):
+        return None
+    roots = _git(path, "rev-list", "--max-parents=0", "--branches", "--remotes").split()
+    url = _git(path, "config", "--local", "--get", "remote.origin.url").strip()
+    if not roots and not url:
+        return None
+    return Repository(roots=tuple(sorted(roots)), origin=hashlib.sha256(url.encode()).hexdigest() if url else "")
+
+
+def _git(path: str, *arguments: str) -> str:
+    """Git's output, or nothing where it fails."""
+    env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_") or "CONFIG" in name}
+    env |= {"GIT_CEILING_DIRECTORIES": str(Path(path).parent), "GIT_NO_LAZY_FETCH": "1"}
+    try:
+        done = subprocess.run(
+            ["git", "-C", path, *arguments],
+            env=env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=_GIT_SECONDS,
+            check=True,
+        )
+    except (OSError, subprocess.SubprocessError):
+        return ""
+    return done.stdout
