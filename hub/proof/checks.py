@@ -8,6 +8,7 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, ConfigDict, Field, PlainSerializer, model_validator
 
+from hub.core.typography import trimmed
 from hub.proof.globs import matches
 from hub.settings.fields import Duration, Name, Table, Text, Url
 from hub.settings.tables import key_error, parse_table
@@ -76,6 +77,8 @@ def _filled(value: str) -> str:
 Route = Annotated[str, AfterValidator(_route)]
 Words = Annotated[Text, Field(max_length=10_000), AfterValidator(_filled)]
 Inside = Annotated[Words, AfterValidator(_inside)]
+FilePattern = Annotated[Words, AfterValidator(trimmed), AfterValidator(_filled), AfterValidator(_inside)]
+"""A space that was pasted around one would keep it from matching any file."""
 Count = Annotated[int, Field(ge=0, strict=True)]
 Seconds = Annotated[Duration, PlainSerializer(lambda seconds: f"{seconds:f}s")]
 
@@ -161,14 +164,14 @@ class App(_Table):
     """Where `start` runs."""
     ready: Route | None = None
     routes: tuple[Route, ...] = ()
-    ui: tuple[Words, ...] | None = None
+    ui: tuple[Annotated[Words, AfterValidator(trimmed)], ...] | None = None
     timeout: Seconds = 30
     run_timeout: Seconds = 900
     start_timeout: Seconds = 180
     setup_timeout: Seconds = 900
     teardown: Words | None = None
-    protect: tuple[Inside, ...] = ()
-    copied: tuple[Inside, ...] = Field((), alias="copy")
+    protect: tuple[FilePattern, ...] = ()
+    copied: tuple[FilePattern, ...] = Field((), alias="copy")
     """Ignored files that `nightdesk verify` takes along. A hub takes its workspace's `copy` instead."""
 
     @model_validator(mode="after")

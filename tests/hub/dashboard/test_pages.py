@@ -115,6 +115,15 @@ async def edit_a_lesson(page, office):
     assert await page.locator(":focus").input_value() == "walrus"
 
 
+async def hear_of_a_skill_that_cannot_be_read(page, office):
+    broken = office.home.banks / "skills" / "broken" / "SKILL.md"
+    broken.parent.mkdir(parents=True)
+    broken.write_text("No front matter.")
+    await page.evaluate("location.hash = '#/memory/skills?bank=*'")
+    await see(page, "memory/skills/broken/SKILL.md is left out")
+    broken.unlink()
+
+
 async def delete_a_skill_and_undo_a_pass(page, office):
     await office.api(
         "PUT", "memory/banks/shop/skills/release", {"name": "release", "description": "Tag it", "body": "1."}
@@ -173,6 +182,7 @@ async def test_a_morning_at_the_dashboard(office):
         await page.set_viewport_size({"width": 390, "height": 844})
         await edit_a_lesson(page, office)
         await delete_a_skill_and_undo_a_pass(page, office)
+        await hear_of_a_skill_that_cannot_be_read(page, office)
         await look_after_the_rest(page)
         await chat_through_a_lost_connection(page, office)
         assert complaints == []

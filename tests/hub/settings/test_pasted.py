@@ -10,6 +10,7 @@ from hub.core.errors import InputError
 from hub.core.hooks import Answer
 from hub.core.turns import Asker
 from hub.pipeline.hooks import Hooks
+from hub.proof.checks import parse_proof
 from hub.settings.home import Home
 from hub.settings.loading import load_settings
 from hub.settings.variables import Variables
@@ -75,3 +76,8 @@ def test_a_line_of_dotenv_that_sets_nothing_is_refused_and_not_shown(tmp_path, l
     with pytest.raises(InputError, match=r"\.env, line 4: ") as refusal:
         Variables(Home(tmp_path))
     assert "hunter2" not in str(refusal.value)
+
+
+def test_the_files_of_a_proof_lose_what_cannot_be_seen():
+    app = parse_proof('[app]\nprotect = ["tests/**\u00a0"]\ncopy = ["\u200b.env"]\nui = [" src/**"]', "proof.toml").app
+    assert (app.protect, app.copied, app.ui) == (("tests/**",), (".env",), ("src/**",))
