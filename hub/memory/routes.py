@@ -7,7 +7,7 @@ from dataclasses import asdict
 from pydantic import Field
 
 from hub.core.errors import InputError
-from hub.core.markup import storable
+from hub.core.markup import beginning, storable
 from hub.memory import files
 from hub.memory.forgetting import Forgetter
 from hub.memory.notes import entries, history
@@ -38,7 +38,7 @@ class NoteText(Table):
 
 def number_in(text: str) -> int:
     if not re.fullmatch(r"[0-9]{1,18}", text):
-        raise InputError(f"{text[:40]!r} is not an id. Give a number.")
+        raise InputError(f"{beginning(text, 40)!r} is not an id. Give a number.")
     return int(text)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from hub.core.clock import Clock
 from hub.core.errors import InputError
+from hub.core.markup import beginning
 from hub.core.turns import Asker, Audience
 from hub.settings.home import Home
 from hub.settings.work import WorkspaceSettings
@@ -57,7 +58,7 @@ class Banks:
             return await self.of_workspace(name)
         if bank := await self._find(name):
             return bank
-        raise NotFound(f"There is no bank called {name[:100]!r}. `nightdesk memory banks` lists them.")
+        raise NotFound(f"There is no bank called {beginning(name, 100)!r}. `nightdesk memory banks` lists them.")
 
     async def for_import(self, name: str) -> Bank:
         if name in self._paths:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
-from hub.core.markup import code_span
+from hub.core.markup import beginning, code_span
 from hub.memory import files
 from hub.memory.episodes import Recorder
 from hub.memory.lessons import log
@@ -53,7 +53,7 @@ class Lessons:
         replaced = [(at, old) for at, old in known if old.id in ids_for(replaces) and old.id != lesson.id]
         is_replay = any(old.id == lesson.id and old.source == lesson.source for old in contents[0].lessons)
         if replaces and not replaced and not is_replay and lesson.id not in ids_for(replaces):
-            raise NotFound(f"There is no lesson {code_span(replaces[:80])} to replace. `!lesson` lists them.")
+            raise NotFound(f"There is no lesson {code_span(beginning(replaces, 80))} to replace. `!lesson` lists them.")
         is_new = await self._shelves.change(lambda: _add(shelf, lesson))
         for at, old in replaced:
             await self._retire_restatements(old, lesson, [each.shelf for each in contents])

@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from hub.core.commands import Command, Topic
-from hub.core.markup import code_block, code_span, counted, literal, shorten
+from hub.core.markup import beginning, code_block, code_span, counted, literal, shorten
 from hub.core.turns import Asker
 from hub.memory.proposals import Proposals
 from hub.memory.shelves import Shelves, as_warnings
@@ -42,7 +42,8 @@ class SkillChat:
         reach = await self._shelves.reach_in_chat(asker)
         if name and name.lower() != "list":
             _, skill = await self._skills.find(reach.shelves, name)
-            return f"{code_span(skill.name)}: {literal(skill.description)}\n\n{code_block(skill.body[:LONGEST_BODY])}"
+            body = code_block(beginning(skill.body, LONGEST_BODY))
+            return f"{code_span(skill.name)}: {literal(skill.description)}\n\n{body}"
         await self._proposals.show_waiting(reach, ProposalKind.SKILL)
         contents = await self._shelves.read(reach.shelves)
         warnings = as_warnings(problem for each in contents for problem in each.problems(FOLDER))
