@@ -9,6 +9,7 @@ from pathlib import Path
 from hub.agents import loose
 from hub.agents.calls import ToolCalls
 from hub.agents.cost import CostRecord, RunningCost
+from hub.agents.forms import OpenForm
 from hub.agents.launch import Agent
 from hub.agents.loose import Json
 from hub.agents.permissions import OpenRequest, assess
@@ -137,6 +138,14 @@ class Conversation:
         else:
             request.cancel()
         return request.response
+
+    async def on_form(self, params: Json) -> Awaitable[Json]:
+        form = OpenForm(params)
+        if self.turn and self.busy:
+            self.turn.take_form(form)
+        else:
+            form.cancel()
+        return form.response
 
     async def _take_cost(self, update: Json) -> None:
         if not self.turn:

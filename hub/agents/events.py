@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 
-from hub.runners.turns import PermissionAsked, TextSaid, ToolUsed, TurnEnded, TurnEvent
+from hub.runners.turns import PermissionAsked, QuestionAsked, TextSaid, ToolUsed, TurnEnded, TurnEvent
 
 UNREAD_LIMIT = 64 * 2**20
 """Characters."""
@@ -55,6 +55,8 @@ class EventLog:
 
 
 def _weigh(event: TurnEvent) -> int:
+    if isinstance(event, QuestionAsked):
+        return _EVENT_WEIGHT + len(repr(event))
     if isinstance(event, ToolUsed | PermissionAsked):
         return _EVENT_WEIGHT + len(event.call.title) + len(event.call.arguments) + len(event.call.diff or "")
     return _EVENT_WEIGHT + (len(event.text) if isinstance(event, TextSaid) else 0)

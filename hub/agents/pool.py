@@ -15,6 +15,7 @@ from hub.agents.turn import Turn
 from hub.agents.workplace import Workplace
 from hub.core.clock import Clock
 from hub.core.errors import NightdeskError
+from hub.core.questions import Answer
 from hub.runners.errors import Failure, RunnerError
 from hub.runners.turns import AgentStatus, OpenedSession, PermissionAnswer, SessionRequest, TurnEvent, TurnRequest
 from hub.sandbox.launcher import Launcher
@@ -104,6 +105,10 @@ class AgentPool:
     async def answer_permission(self, turn: str, request: str, answer: PermissionAnswer) -> None:
         if turn in self._turns:
             self._turns[turn][1].answer(request, answer)
+
+    async def answer_question(self, turn: str, request: str, answers: tuple[Answer, ...]) -> None:
+        if turn in self._turns:
+            self._turns[turn][1].take_answers(request, answers)
 
     async def stop_turn(self, turn: str) -> None:
         if turn in self._turns:

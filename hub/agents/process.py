@@ -9,10 +9,11 @@ import psutil
 
 from hub.agents import loose
 from hub.agents.failures import Diagnosis
+from hub.agents.forms import OpenForm
 from hub.agents.loose import Json
 from hub.agents.permissions import OpenRequest
 from hub.agents.sdk import Sdk, load_sdk
-from hub.agents.wire import PERMISSION_REQUEST, Listener, Wire
+from hub.agents.wire import FORM_REQUEST, PERMISSION_REQUEST, Listener, Wire
 from hub.core.clock import Clock
 from hub.core.errors import NightdeskError
 from hub.runners.errors import Failure, RunnerError
@@ -24,8 +25,12 @@ if TYPE_CHECKING:
 _PROTOCOL_VERSION = 1
 _HELLO = {
     "protocolVersion": _PROTOCOL_VERSION,
-    # Either would have the hub itself touch files and run commands for the agent, outside the sandbox.
-    "clientCapabilities": {"fs": {"readTextFile": False, "writeTextFile": False}, "terminal": False},
+    "clientCapabilities": {
+        # Either would have the hub itself touch files and run commands for the agent, outside the sandbox.
+        "fs": {"readTextFile": False, "writeTextFile": False},
+        "terminal": False,
+        "elicitation": {"form": {}},
+    },
     "clientInfo": {"name": "nightdesk", "version": "1"},
 }
 _STDERR_KEPT = 8192
@@ -123,10 +128,17 @@ class AgentProcess:
         unheard.cancel()
         return unheard.response
 
+    async def on_form(self, params: Json) -> Awaitable[Json]:
+        if listener := self.listeners.get(str(params.get("sessionId"))):
+            return await listener.on_form(params)
+        unheard = OpenForm(params)
+        unheard.cancel()
+        return unheard.response
+
     async def _handle(self, method: str, params: Any, is_notification: bool) -> Json | None:
         if is_notification:
             return None
-        if method != PERMISSION_REQUEST:
+        if method not in (PERMISSION_REQUEST, FORM_REQUEST):
             raise self._sdk.error.method_not_found(method)
         response: Json = await params
         return response

@@ -1,22 +1,25 @@
 """One prompt: what the agent sends about it, turned into events."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from hub.agents import loose
 from hub.agents.calls import ToolCalls, has_diff
 from hub.agents.events import EventLog
 from hub.agents.failures import Diagnosis
+from hub.agents.forms import OpenForm
 from hub.agents.loose import Json
 from hub.agents.permissions import OpenRequest
 from hub.agents.usage import with_cost, with_model_call, with_result
+from hub.core.questions import Answer
 from hub.core.toolcalls import Effect, ToolCall
 from hub.runners.errors import RunnerError
 from hub.runners.turns import (
     Ending,
     PermissionAnswer,
     PermissionAsked,
+    QuestionAsked,
     TextSaid,
     Thinking,
     ToolUsed,
@@ -42,7 +45,7 @@ class Turn:
         self._calls = calls
         self._assess = assess
         self._asks_twice = asks_twice
-        self._requests: dict[str, OpenRequest] = {}
+        self._requests: dict[str, OpenRequest | OpenForm] = {}
         self._usage = Usage()
         self._last_call: ToolCall | None = None
         self._thinking = False
@@ -78,22 +81,36 @@ class Turn:
         if self.stopping:
             request.cancel()
             return
-        name = str(len(self._requests) + 1)
-        self._requests[name] = request
+        name = self._register(request)
         call = await self._merge(piece)
-        request.question = (call.id, call.kind, call.command, call.directory, frozenset(call.paths), call.diff)
-        if self._asks_twice and any(
-            old.allowed and old.question == request.question for old in self._requests.values()
-        ):
+        questions = request.questions(call)
+        request.subject = (call.id, call.kind, call.command, call.directory, frozenset(call.paths), call.diff)
+        if self._asks_twice and not questions and self._was_allowed(request):
             request.answer(PermissionAnswer.ALLOW)
             return
         effects = await asyncio.to_thread(self._assess, call)
-        if not request.response.done():
-            self.events.add(partial(PermissionAsked, request=name, call=call, effects=effects))
+        if request.response.done():
+            return
+        if questions:
+            self.events.add(partial(QuestionAsked, request=name, questions=questions, call=call, effects=effects))
+        else:
+            once = request.can_allow_once
+            self.events.add(partial(PermissionAsked, request=name, call=call, effects=effects, can_allow_once=once))
 
-    def answer(self, request: str, answer: PermissionAnswer) -> None:
-        if request in self._requests:
-            self._requests[request].answer(answer)
+    def take_form(self, form: OpenForm) -> None:
+        if self.stopping:
+            form.cancel()
+        elif not form.response.done():
+            self._new_paragraph = True
+            self.events.add(partial(QuestionAsked, request=self._register(form), questions=form.questions))
+
+    def answer(self, name: str, answer: PermissionAnswer) -> None:
+        if isinstance(request := self._requests.get(name), OpenRequest):
+            request.answer(answer)
+
+    def take_answers(self, name: str, answers: Sequence[Answer]) -> None:
+        if name in self._requests:
+            self._requests[name].take_answers(answers)
 
     def cancel_requests(self) -> None:
         for request in self._requests.values():
@@ -112,6 +129,15 @@ class Turn:
 
     def abandon(self) -> None:
         self._end(Ending.STOPPED)
+
+    def _register(self, request: OpenRequest | OpenForm) -> str:
+        name = str(len(self._requests) + 1)
+        self._requests[name] = request
+        return name
+
+    def _was_allowed(self, request: OpenRequest) -> bool:
+        earlier = (each for each in self._requests.values() if isinstance(each, OpenRequest))
+        return any(each.allowed and each.subject == request.subject for each in earlier)
 
     def _end(self, ending: Ending, error: RunnerError | None = None) -> None:
         self.cancel_requests()

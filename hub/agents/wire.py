@@ -1,7 +1,7 @@
 """The SDK's transport over an agent's pipes.
 
 The SDK's own has no limit on a line, and gives each message a task, so that handlers finish out of order. This one
-hands over updates and permission requests itself, one at a time, and leaves the matching of answers to the SDK.
+hands over updates, permission requests and forms itself, one at a time, and leaves the matching of answers to the SDK.
 """
 
 import asyncio
@@ -16,6 +16,7 @@ from hub.agents.loose import Json
 from hub.sandbox.child import Child
 
 PERMISSION_REQUEST = "session/request_permission"
+FORM_REQUEST = "elicitation/create"
 _NOISE = re.compile(r'[^{]*[^{ \t:=>](?=\{ ?"(?:jsonrpc|id|method|result)")')
 """What was printed with no line end, such as a progress bar or a terminal's title. A log's label ends otherwise."""
 _LONGEST_NOISE = 2**16
@@ -30,6 +31,9 @@ class Listener(Protocol):
 
     async def on_permission(self, params: Json) -> Awaitable[Json]:
         """Takes note of the request, and returns the answer that is to come."""
+
+    async def on_form(self, params: Json) -> Awaitable[Json]:
+        """As `on_permission`."""
 
 
 class Wire:
@@ -56,6 +60,8 @@ class Wire:
                 await self._listener.on_update(params)
             elif method == PERMISSION_REQUEST and "id" in message:
                 return message | {"params": await self._listener.on_permission(params)}
+            elif method == FORM_REQUEST and "id" in message:
+                return message | {"params": await self._listener.on_form(params)}
             elif isinstance(method, str):
                 return message
             elif message.get("id") is None and loose.at(message, "error", "code") in _UNREADABLE:

@@ -96,5 +96,5 @@ async def _described(board: Board, seen: int = 0) -> dict[str, object]:
             {"id": each.id, "heading": each.heading, "verdict": each.verdict} | asdict(verdict_reply(each))
             for each in judgements
         ],
-        "approvals": [{"id": approval.id, "request": approval.request} for approval in waiting],
+        "approvals": [{"id": each.id, "request": each.request, "question": each.question} for each in waiting],
     }

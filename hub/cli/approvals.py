@@ -35,8 +35,18 @@ def deny(approval: ApprovalId, as_json: JsonOption = False) -> None:
     _decide(approval, "deny", as_json)
 
 
-def _decide(approval: str, choice: str, as_json: bool) -> None:
+def answer(
+    approval: ApprovalId,
+    text: Annotated[list[str], typer.Argument(metavar="TEXT", help="An option's letter or label, or your own words.")],
+    as_json: JsonOption = False,
+) -> None:
+    """Answer an agent's question."""
+    _decide(approval, "answer", as_json, " ".join(text))
+
+
+def _decide(approval: str, choice: str, as_json: bool, text: str = "") -> None:
     from hub.cli.client import Client
 
-    answer = Client().call("POST", "approvals", approval, body={"choice": choice})
-    print_json(answer) if as_json else typer.echo(f"{answer['id']}: {answer['state'].replace('_', ' ')}")
+    result = Client().call("POST", "approvals", approval, body={"choice": choice, "text": text})
+    state = "answered" if choice == "answer" else result["state"].replace("_", " ")
+    print_json(result) if as_json else typer.echo(f"{result['id']}: {state}")

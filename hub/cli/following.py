@@ -47,15 +47,21 @@ def show_campaign(campaign: Json, as_json: bool) -> None:
     cost = "" if campaign["cost_usd"] is None else f" Cost: ${campaign['cost_usd']:.2f}."
     typer.echo(f"{plain(campaign['reason'])} Branch: {campaign['branch']}.{cost}".strip())
     if campaign["status"] == "parked" and campaign["approvals"]:
-        typer.echo(f"Next: nightdesk approvals allow|deny {campaign['approvals'][0]['id']}")
+        typer.echo(f"Next: {how_to_decide(campaign['approvals'][0])}")
     elif campaign["status"] == "parked":
         unsigned = any(phase["status"] == "unknown" for phase in campaign["phases"])
         actions = "sign-off|retry|cancel" if unsigned else "retry|cancel"
         typer.echo(f"Next: nightdesk campaign {actions} {campaign['id']}")
 
 
+def how_to_decide(approval: Json) -> str:
+    if approval["question"]:
+        return f"nightdesk approvals answer {approval['id']} TEXT"
+    return f"nightdesk approvals allow|deny {approval['id']}"
+
+
 def tell_approval(approval: Json) -> None:
-    typer.echo(f"{plain(approval['request'])}\nDecide: nightdesk approvals allow|deny {approval['id']}", err=True)
+    typer.echo(f"{plain(approval['request'])}\nDecide: {how_to_decide(approval)}", err=True)
 
 
 def _tell_news(client: Client, campaign: Json, told: set[object]) -> None:

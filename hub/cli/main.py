@@ -78,7 +78,14 @@ app.add_typer(_group("The database.", store.move), name="store")
 app.add_typer(_group("Parallel subagents.", spawn.run), name="spawn")
 app.add_typer(_group("Sessions and their transcripts.", sessions.listed, sessions.export), name="sessions")
 app.add_typer(
-    _group("Tool calls that wait for a person.", approvals.listed, approvals.allow, approvals.deny), name="approvals"
+    _group(
+        "Tool calls and questions that wait for a person.",
+        approvals.listed,
+        approvals.allow,
+        approvals.deny,
+        approvals.answer,
+    ),
+    name="approvals",
 )
 app.add_typer(_group('What "Always allow" has stored.', rules.listed, rules.remove), name="rules")
 app.add_typer(_group("The policy and the audit log.", security_check.check, security.audit), name="security")

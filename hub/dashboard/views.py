@@ -1,6 +1,7 @@
 """Rows as the pages show them, for one viewer."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import asdict
 from datetime import datetime
 from typing import Any
 
@@ -10,6 +11,7 @@ from hub.core.markup import shorten
 from hub.core.messages import Reply
 from hub.core.turns import Asker, Audience
 from hub.delivery.layout import parse_reply
+from hub.policy import question_cards
 from hub.road import Road
 from hub.store.models import Approval, Campaign, Judgement, LedgerEntry, Phase, Session, Turn
 from hub.store.models.policy import ApprovalState
@@ -72,6 +74,13 @@ async def campaigns_json(campaigns: Sequence[Campaign]) -> list[Json]:
     ]
 
 
+def _question(approval: Approval) -> Json:
+    return {
+        "buttons": [asdict(button) for button in question_cards.buttons(approval)],
+        "picked": question_cards.answer_of(approval).picked,
+    }
+
+
 class Views:
     def __init__(self, road: Road) -> None:
         self._access, self._mask = road.access, road.redactor.mask
@@ -97,6 +106,7 @@ class Views:
                 "by": approval.turn.name,
                 "session": approval.turn.session_id,
                 "blocks": blocks(approval.request),
+                "question": _question(approval) if approval.question else None,
                 "files": [file | {"ticket": self.ticket(viewer, file["blob"])} for file in approval.files],
             }
             for approval in waiting

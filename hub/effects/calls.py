@@ -39,7 +39,9 @@ def assess_call(call: ToolCall, place: Place) -> tuple[Effect, ...]:
         return (Effect(EffectKind.UNRESOLVED, "names a path that is not text", label),)
     directory = place.root / _with_home(call.directory or ".", place)
     effects: list[Effect] = []
-    if call.kind == "switch_mode" or _plain_name(call) in _SWITCHING:
+    if _plain_name(call) == "enterplanmode":
+        effects.append(Effect(EffectKind.READ, "only plans", label))
+    elif call.kind == "switch_mode" or _plain_name(call) in _SWITCHING:
         effects.append(Effect(EffectKind.UNRESOLVED, "changes when the agent asks for permission", label))
     if call.command is not None and call.command.strip():
         effects += assess_command(call.command, place, directory)

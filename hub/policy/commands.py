@@ -6,7 +6,7 @@ from hub.core.commands import Command, Commands, Topic
 from hub.core.errors import InputError
 from hub.core.markup import code_span, literal, shorten
 from hub.core.turns import Asker, Role
-from hub.policy import cards
+from hub.policy import cards, question_cards
 from hub.policy.approvals import Approvals
 from hub.policy.remembered import RememberedRules
 from hub.store.models import Approval
@@ -31,7 +31,7 @@ class PolicyCommands:
     async def _click(self, asker: Asker, token: str) -> None:
         """The card itself shows the result, of a late click too."""
         approval_id, _, word = token.partition(":")
-        if word in cards.CHOICES:
+        if word in cards.CHOICES and not await Approval.exists(id=approval_id[:32], question__isnull=False):
             await self._approvals.decide(approval_id[:32], cards.CHOICES[word][1], asker.name, asker.account)
 
     async def _approve(self, asker: Asker, arguments: str) -> str:
@@ -48,6 +48,8 @@ class PolicyCommands:
 
     async def _decide(self, asker: Asker, approval_id: str, state: ApprovalState) -> str:
         approval = await (self._approvals.find(approval_id) if approval_id else self._the_one_here(asker))
+        if approval.question and approval.state is ApprovalState.WAITING and state is not ApprovalState.DENIED:
+            raise InputError(f"A yes does not answer this question. {question_cards.how_to_answer(approval)}")
         was_first = await self._approvals.decide(approval.id, state, asker.name, asker.account)
         ending = cards.ending(await self._approvals.find(approval.id))
         return ending if was_first else f"That was already settled. {ending}"

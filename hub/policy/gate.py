@@ -1,17 +1,19 @@
-"""The one gate that every permission request passes (PreToolUse)."""
+"""The one gate that every permission request and question passes (PreToolUse)."""
 
 import json
 import logging
 
 from hub.core.clock import Clock
 from hub.core.markup import code_span, literal, shorten
+from hub.core.questions import MOST_OPTIONS, MOST_QUESTIONS, Answer
 from hub.core.redaction import Redactor
-from hub.core.toolcalls import Decision, Effect, EffectKind, PolicyHook, Ruling, ToolCheck
+from hub.core.toolcalls import Decision, Effect, EffectKind, PolicyHook, Ruling, ToolCall, ToolCheck
+from hub.policy import cards
 from hub.policy.approvals import Approvals
 from hub.policy.audit import Audit
 from hub.policy.remembered import RememberedRules
 from hub.policy.rules import Rules, judge, rules_to_remember
-from hub.runners.turns import PermissionAnswer, PermissionAsked
+from hub.runners.turns import PermissionAnswer, PermissionAsked, QuestionAsked
 from hub.sessions.run import TurnRun
 from hub.settings.schema import Settings
 from hub.store.models import AuditRow
@@ -52,9 +54,47 @@ class Gate:
             await self._audit.record(_SETTINGS_EVENT, rules=rules)
 
     async def permit(self, run: TurnRun, asked: PermissionAsked) -> PermissionAnswer:
-        call, workspace = asked.call, self._settings.workspaces[run.workspace]
+        ruling, offered = await self._rule(run, asked.call, asked.effects)
+        allowed = ruling.decision is Decision.ALLOW
+        if ruling.decision is Decision.ASK:
+            state = await self._approvals.ask(run, asked.call, ruling.reason, offered)
+            allowed = state in (ApprovalState.ALLOWED, ApprovalState.ALWAYS_ALLOWED)
+        return PermissionAnswer.ALLOW if allowed else PermissionAnswer.DENY
+
+    async def ask(self, run: TurnRun, asked: QuestionAsked) -> tuple[Answer, ...]:
+        """Puts the questions to a person one by one, in every mode. It stops at the first that nobody answers."""
+        count = len(asked.questions)
+        if count > MOST_QUESTIONS or any(len(question.options) > MOST_OPTIONS for question in asked.questions):
+            run.message.note(
+                f"The agent's question was not shown, and got no answer: a request may hold {MOST_QUESTIONS} "
+                f"questions of {MOST_OPTIONS} options each. Ask the agent to put it in its own words."
+            )
+            return ()
+        call = asked.call
+        if call:
+            ruling, _ = await self._rule(run, call, asked.effects, is_question=True)
+            if ruling.decision is Decision.DENY:
+                return ()
+        shown_call = call if call and _does_more_than_ask(call) else None
+        answers = []
+        for number, question in enumerate(asked.questions, 1):
+            position = f" ({number} of {count})" if count > 1 else ""
+            answer = await self._approvals.ask_question(run, question, position, shown_call)
+            if answer is None:
+                run.message.note("Nobody answered the agent's question in time.")
+                break
+            answers.append(answer)
+            if answer.is_skipped and question.required:
+                break
+        return tuple(answers)
+
+    async def _rule(
+        self, run: TurnRun, call: ToolCall, effects: tuple[Effect, ...], is_question: bool = False
+    ) -> tuple[Ruling, tuple[str, ...]]:
+        """Audits the ruling, and tells the thread of a denial. Also returns the rules that "Always allow" may store."""
+        workspace = self._settings.workspaces[run.workspace]
         mode = run.turn.mode or workspace.mode
-        check = ToolCheck(call, asked.effects or _UNJUDGED, run.turn.asker, run.workspace, mode, run.sandboxed)
+        check = ToolCheck(call, effects or _UNJUDGED, run.turn.asker, run.workspace, mode, run.sandboxed)
         rules = Rules(
             allow=(*self._settings.policy.allow, *workspace.allow),
             deny=(*self._settings.policy.deny, *workspace.deny),
@@ -63,6 +103,8 @@ class Gate:
         ruling = judge(check.effects, mode, check.sandboxed, rules)
         from_plugins = None if ruling.decision is Decision.DENY else await self._ask_plugins(check)
         ruling = from_plugins or ruling
+        if is_question and ruling.decision is not Decision.DENY:
+            ruling = Ruling(Decision.ASK, "it is a question")
         what = call.command or check.effects[0].subject or call.title
         await self._audit.record(
             "decision",
@@ -72,16 +114,12 @@ class Gate:
             workspace=run.workspace,
             turn=run.turn.id,
         )
-        if ruling.decision is Decision.ASK:
-            offered = () if from_plugins else rules_to_remember(check.effects, mode, check.sandboxed, rules)
-            state = await self._approvals.ask(run, call, ruling.reason, offered)
-            allowed = state in (ApprovalState.ALLOWED, ApprovalState.ALWAYS_ALLOWED)
-            return PermissionAnswer.ALLOW if allowed else PermissionAnswer.DENY
         if ruling.decision is Decision.DENY:
             what, why = (shorten(self._redactor.mask(text), 200) for text in (what, ruling.reason))
             run.message.note(f"⛔ The policy denied {code_span(what)}: {literal(why)}")
-            return PermissionAnswer.DENY
-        return PermissionAnswer.ALLOW
+        if ruling.decision is Decision.ASK and not from_plugins:
+            return ruling, rules_to_remember(check.effects, mode, check.sandboxed, rules)
+        return ruling, ()
 
     async def _ask_plugins(self, check: ToolCheck) -> Ruling | None:
         rulings = []
@@ -94,3 +132,8 @@ class Gate:
                 log.exception("The policy plug-in %r failed.", plugin)
                 return Ruling(Decision.DENY, "a policy plug-in failed, and the hub's log has the cause")
         return min(rulings, key=lambda ruling: _STRICTEST_FIRST.index(ruling.decision), default=None)
+
+
+def _does_more_than_ask(call: ToolCall) -> bool:
+    """Whether the person must see the call itself before they pick."""
+    return bool(call.command or call.paths or call.diff or cards.plan_in(call)) or call.name.startswith("mcp__")

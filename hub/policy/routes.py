@@ -2,22 +2,30 @@
 
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
-from hub.core.errors import NightdeskError
+from hub.core.errors import InputError, NightdeskError
 from hub.delivery.layout import parse_reply
 from hub.policy import cards
 from hub.policy.approvals import Approvals
+from hub.policy.questions import QuestionAnswers
 from hub.policy.remembered import RememberedRules
+from hub.store.models import Approval
 from hub.web.routing import Api, Call, document_json
+
+LONGEST_TYPED_ANSWER = 200_000
 
 
 class Choice(BaseModel):
-    choice: Literal["allow", "always", "deny"]
+    choice: Literal["allow", "always", "deny", "answer"]
+    text: str = Field("", max_length=LONGEST_TYPED_ANSWER)
+    """With `answer`: an option's letter or label, several of them, or the person's own words."""
+    button: str = Field("", max_length=64)
+    """With `answer`, in place of `text`: the token of one of the question's buttons."""
 
 
-def add_routes(api: Api, approvals: Approvals, rules: RememberedRules) -> None:
-    @api.route("GET", "/approvals", "The tool calls that wait for a person")
+def add_routes(api: Api, approvals: Approvals, answers: QuestionAnswers, rules: RememberedRules) -> None:
+    @api.route("GET", "/approvals", "The tool calls and questions that wait for a person")
     async def waiting(call: Call) -> object:
         return {
             "approvals": [
@@ -28,18 +36,33 @@ def add_routes(api: Api, approvals: Approvals, rules: RememberedRules) -> None:
                     "request": approval.request,
                     "blocks": document_json(parse_reply(cards.card(approval))),
                     "files": approval.files,
+                    "question": approval.question,
                 }
                 for approval in await approvals.waiting()
             ]
         }
 
-    @api.route("POST", "/approvals/{id}", "Decide a waiting tool call", body=Choice)
+    @api.route("POST", "/approvals/{id}", "Decide a waiting tool call, or answer a question", body=Choice)
     async def decide(call: Call) -> object:
         approval = await approvals.find(call.path["id"])
-        state = cards.CHOICES[(await call.body(Choice)).choice][1]
-        if not await approvals.decide(approval.id, state, call.viewer.name, call.viewer.account):
-            raise NightdeskError(f"That was already settled. {cards.ending(await approvals.find(approval.id))}")
-        return {"id": approval.id, "state": state}
+        was_first = await settle(approval, await call.body(Choice), call.viewer.name, call.viewer.account)
+        approval = await approvals.find(approval.id)
+        if not was_first:
+            raise NightdeskError(f"That was already settled. {cards.ending(approval)}")
+        return {"id": approval.id, "state": approval.state}
+
+    async def settle(approval: Approval, body: Choice, by: str, account: str) -> bool:
+        if body.choice != "answer":
+            if approval.question and body.choice != "deny":
+                raise InputError(
+                    f"A yes does not answer this question. Use `nightdesk approvals answer {approval.id}`."
+                )
+            return await approvals.decide(approval.id, cards.CHOICES[body.choice][1], by, account)
+        if not approval.question:
+            raise InputError("This is no question. Allow it or deny it.")
+        if body.button:
+            return await answers.press(approval, body.button.rpartition(":")[2], by, account)
+        return await answers.write(approval, body.text, by, account)
 
     @api.route("GET", "/rules", "The rules that Always allow has stored")
     async def listed(call: Call) -> object:

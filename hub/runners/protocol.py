@@ -6,6 +6,7 @@ Every call is async, and every argument, result and error survives a trip throug
 from typing import Protocol
 
 from hub.core.messages import File
+from hub.core.questions import Answer
 from hub.proof.report import Report
 from hub.runners.checkouts import Checkout, Diff, Prepared, Retirement, Snapshot, SyncResult
 from hub.runners.probes import Assessment, Probe, ProbeResult
@@ -97,6 +98,9 @@ class Runner(Protocol):
 
     async def answer_permission(self, turn: str, request: str, answer: PermissionAnswer) -> None:
         """Does nothing if the request is no longer open."""
+
+    async def answer_question(self, turn: str, request: str, answers: tuple[Answer, ...]) -> None:
+        """There are fewer answers than questions where nobody answered the rest."""
 
     async def stop_turn(self, turn: str) -> None:
         """Returns when the turn has ended: within seven seconds, whatever the agent does."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal
 
+from hub.core.questions import Question
 from hub.core.toolcalls import Effect, ToolCall
 from hub.runners.checkouts import Checkout
 from hub.runners.errors import Failure
@@ -121,7 +122,22 @@ class PermissionAsked:
     call: ToolCall
     effects: tuple[Effect, ...] = ()
     """Worked out by the runner, which alone can see the files."""
+    can_allow_once: bool = True
+    """If not, a yes reaches the agent as a no."""
     type: Literal["permission"] = "permission"
+
+
+@dataclass(frozen=True, slots=True)
+class QuestionAsked:
+    """The agent waits for a person's answers."""
+
+    number: int
+    request: str
+    questions: tuple[Question, ...]
+    call: ToolCall | None = None
+    """The call that an answer would allow, where the question came as a request for permission."""
+    effects: tuple[Effect, ...] = ()
+    type: Literal["question"] = "question"
 
 
 @dataclass(frozen=True, slots=True)
@@ -143,4 +159,4 @@ class TurnEnded:
     type: Literal["ended"] = "ended"
 
 
-TurnEvent = TextSaid | Thinking | ToolUsed | PermissionAsked | UsageReported | TurnEnded
+TurnEvent = TextSaid | Thinking | ToolUsed | PermissionAsked | QuestionAsked | UsageReported | TurnEnded

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from hub.core.clock import Clock
-from hub.core.markup import shorten, storable
+from hub.core.markup import code_span, shorten, storable
 from hub.core.redaction import Redactor
 from hub.core.tasks import Tasks
 from hub.core.toolcalls import ToolCall
@@ -15,6 +15,7 @@ from hub.runners.protocol import Runner
 from hub.runners.turns import (
     PermissionAnswer,
     PermissionAsked,
+    QuestionAsked,
     TextSaid,
     Thinking,
     ToolUsed,
@@ -99,6 +100,10 @@ class Exchange:
                 # Stored before it can be allowed, so that a recovery knows of every call that may have run.
                 await self._record_call(event.call)
                 self._decisions.start(self._decide(prompt_id, event))
+            case QuestionAsked():
+                if event.call:
+                    await self._record_call(event.call)
+                self._decisions.start(self._put_to_a_person(prompt_id, event))
             case UsageReported():
                 await self._record_usage(event.usage)
                 await self._plugs.guard(self._run)
@@ -110,8 +115,24 @@ class Exchange:
             log.exception("A permission request could not be decided.")
             self._run.message.note("A tool call was denied because the hub could not judge it. Its log has the cause.")
             answer = PermissionAnswer.DENY
+        if answer is PermissionAnswer.ALLOW and not asked.can_allow_once:
+            answer = PermissionAnswer.DENY
+            call = code_span(shorten(self._redactor.mask(asked.call.command or asked.call.title), 200))
+            self._run.message.note(
+                f"⚠️ {call} was allowed, but the agent was told no: it offered no way to allow it just once. "
+                "The hub never picks “always allow”, as the agent would then stop asking."
+            )
         self.was_denied |= answer is PermissionAnswer.DENY
         await self._runner.answer_permission(prompt_id, asked.request, answer)
+
+    async def _put_to_a_person(self, prompt_id: str, asked: QuestionAsked) -> None:
+        try:
+            answers = await self._plugs.ask(self._run, asked)
+        except Exception:
+            log.exception("A question could not be put to anyone.")
+            self._run.message.note("The hub could not put the agent's question to anyone. Its log has the cause.")
+            answers = ()
+        await self._runner.answer_question(prompt_id, asked.request, answers)
 
     async def _record_call(self, call: ToolCall) -> None:
         described = call.command or call.title or call.name or call.kind

@@ -5,8 +5,9 @@ from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 
+from hub.core.questions import Answer
 from hub.runners.checkouts import Snapshot
-from hub.runners.turns import PermissionAnswer, PermissionAsked, ToolServer
+from hub.runners.turns import PermissionAnswer, PermissionAsked, QuestionAsked, ToolServer
 from hub.sessions.message import TurnMessage
 from hub.sessions.outcome import Outcome
 from hub.sessions.slots import Slot
@@ -78,6 +79,10 @@ async def _deny(run: TurnRun, asked: PermissionAsked) -> PermissionAnswer:
     return PermissionAnswer.DENY
 
 
+async def _leave_unanswered(run: TurnRun, asked: QuestionAsked) -> tuple[Answer, ...]:
+    return ()
+
+
 @dataclass
 class TurnPlugs:
     performers: dict[str, Performer] = field(default_factory=dict)
@@ -90,6 +95,7 @@ class TurnPlugs:
     reviews: list[Performer] = field(default_factory=list)
     """Judge an ordinary turn that the agent calls done. One may prompt the agent again."""
     permit: Callable[[TurnRun, PermissionAsked], Awaitable[PermissionAnswer]] = _deny
+    ask: Callable[[TurnRun, QuestionAsked], Awaitable[tuple[Answer, ...]]] = _leave_unanswered
     tools: Callable[[Session], ToolServer | None] = lambda session: None
 
     async def guard(self, run: TurnRun) -> None:

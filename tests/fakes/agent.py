@@ -29,12 +29,14 @@ Steps:
   {stop: reason, ...}            ends the turn with that stop reason; other keys join the result
   {error: message, code?, data?} ends the turn with a JSON-RPC error
   {exit: code}                   ends the process
+  {later: steps}                 runs the steps in a thread of their own, which goes on after the turn has ended
   {update: {...}}                any session update
   {request: method, params}      any request to the client; says the answer as JSON
   {stdout: text, times?: n}      writes a raw line; {stderr: text, times?: n} likewise
 """
 
 import argparse
+import contextlib
 import itertools
 import json
 import os
@@ -201,6 +203,13 @@ class Turn:
 
     def do_exit(self, code, step):
         os._exit(code)
+
+    def do_later(self, steps, step):
+        def perform():
+            with contextlib.suppress(Answer):
+                Turn(self.session, self.prompt).perform(steps)
+
+        threading.Thread(target=perform, daemon=True).start()
 
     def do_request(self, method, step):
         self.say(json.dumps(request(method, {"sessionId": self.session.name, **step.get("params", {})})))

@@ -5,19 +5,28 @@ import { h } from "./dom.js";
 import { capital, counted } from "./format.js";
 import { hasRole } from "./live.js";
 import { attachments, gallery } from "./pictures.js";
-import { actions, badge, button, code, empty, finding, list, meta, prose, row, time, toneOf } from "./widgets.js";
+import { actions, ask, badge, button, code, empty, finding, list, meta, prose, row, time, toneOf } from "./widgets.js";
 
-export function approvalCard({ id, blocks, files, rules, workspace, address, by, asked_at, session }) {
+function answerButtons(id, { buttons, picked }) {
+  const answer = (body) => post(path`approvals/${id}`, { choice: "answer", ...body });
+  const option = ({ label, token }, index) =>
+    button(picked.includes(index) ? `✓ ${label}` : label, () => answer({ button: token }));
+  const type = () => ask({ title: "Answer", fields: [{ name: "text", label: "Your answer" }], verb: "Send", save: answer });
+  return actions(buttons.map(option), button("Type an answer", type));
+}
+
+export function approvalCard({ id, blocks, files, rules, question, workspace, address, by, asked_at, session }) {
   const choice = (label, word, kind) => button(label, () => post(path`approvals/${id}`, { choice: word }), kind);
+  const choices = question
+    ? answerButtons(id, question)
+    : actions(choice("Allow", "allow", "primary"), choice("Always allow", "always"), choice("Deny", "deny"));
   return h(
     "article.card.needs",
     { key: id },
     meta(workspace, h("a", { href: path`#/sessions/${session}` }, address), by, time(asked_at)),
     prose(blocks),
     attachments(files),
-    hasRole("approver")
-      ? actions(choice("Allow", "allow", "primary"), choice("Always allow", "always"), choice("Deny", "deny"))
-      : h("p.meta", "It waits for someone who may approve."),
+    hasRole("approver") ? choices : h("p.meta", "It waits for someone who may approve."),
     hasRole("approver") && rules.length > 0 && h("p.hint", "Always allow remembers ", rules.map(code)),
   );
 }

@@ -8,6 +8,7 @@ from weakref import WeakValueDictionary
 
 from hub.core.clock import Clock
 from hub.core.messages import File
+from hub.core.questions import Answer
 from hub.proof.report import Report
 from hub.runners.checkouts import Checkout, Diff, Prepared, Retirement, Snapshot, SyncResult
 from hub.runners.errors import Failure, RunnerError
@@ -175,6 +176,9 @@ class RemoteRunner:
 
     async def answer_permission(self, turn: str, request: str, answer: PermissionAnswer) -> None:
         await self._of(turn).answer_permission(turn, request, answer)
+
+    async def answer_question(self, turn: str, request: str, answers: tuple[Answer, ...]) -> None:
+        await self._of(turn).answer_question(turn, request, answers)
 
     async def stop_turn(self, turn: str) -> None:
         if not (visit := self._visit_of.get(turn)):
