@@ -34,6 +34,7 @@ from hub.policy.audit import Audit
 from hub.policy.budgets import Budgets
 from hub.policy.commands import PolicyCommands
 from hub.policy.gate import Gate
+from hub.policy.questions import QuestionAnswers
 from hub.policy.remembered import RememberedRules
 from hub.policy.stopwatches import Stopwatches
 from hub.runners.local.runner import LocalRunner
@@ -45,6 +46,7 @@ from hub.sessions.checkouts import Checkouts
 from hub.sessions.commands import SessionCommands
 from hub.sessions.directory import Sessions
 from hub.sessions.driver import Driver
+from hub.sessions.late import LateTurns
 from hub.sessions.prompter import Prompter
 from hub.sessions.queue import TurnQueue
 from hub.sessions.run import PROMPT, TurnPlugs
@@ -125,6 +127,8 @@ class Road:
         driver = Driver(sessions, checkouts, prompter, plugs, self.outbox, settings, redactor, self.events, clock)
         self.queue = queue = TurnQueue(driver, runner, clock)
         plugs.performers[PROMPT] = prompter.perform
+        self._late_turns = LateTurns(runner, queue, prompter, plugs, self.outbox, settings, redactor, clock)
+        self._late_turns.register(self.events)
         StatusCommand(sessions, runner, self.links, clock).register(self.commands)
         SessionCommands(sessions, queue, runner, settings, redactor).register(self.commands)
         ChangeCommands(sessions, checkouts, queue, prompter, runner, self.blobs, redactor).register(
@@ -179,10 +183,14 @@ class Road:
         )
         self.gate = Gate(self.approvals, rules, audit, settings, redactor, clock)
         self.plugs.permit = self.gate.permit
+        self.plugs.ask = self.gate.ask
         self.budgets = Budgets(self.sessions, stopwatches, settings, clock)
         self.budgets.register(self.commands, self.plugs)
         PolicyCommands(self.approvals, rules).register(self.commands)
-        policy_routes.add_routes(self.server.api, self.approvals, rules)
+        answers = QuestionAnswers(self.approvals)
+        answers.register(self.commands)
+        self.dispatcher.take_answer = answers.take_reply
+        policy_routes.add_routes(self.server.api, self.approvals, answers, rules)
 
     async def operator(self, key: str, address: Address) -> Asker:
         """The holder of the server's token, asking for work that answers at that address."""
@@ -212,6 +220,8 @@ class Road:
         for closing in (self.inbox, self.channels, chores, self.queue):
             stack.push_async_callback(closing.close)
         await self.queue.start()
+        stack.push_async_callback(self._late_turns.close)
+        await self._late_turns.start()
         await self.inbox.start()
         write_private(self.home.endpoint, json.dumps({"url": self.server.url, "token": self.token}))
         stack.callback(self.home.endpoint.unlink, missing_ok=True)

@@ -1,29 +1,39 @@
 """One ACP session in a running agent."""
 
 import asyncio
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from hub.agents import loose
+from hub.agents.background import Background
 from hub.agents.calls import ToolCalls
+from hub.agents.commands import SlashCommands
 from hub.agents.cost import CostRecord, RunningCost
 from hub.agents.forms import OpenForm
 from hub.agents.launch import Agent
 from hub.agents.loose import Json
 from hub.agents.permissions import OpenRequest, assess
 from hub.agents.process import AgentProcess
-from hub.agents.turn import Turn
+from hub.agents.turn import Turn, begins_late_turn
 from hub.core.clock import Clock
 from hub.runners.errors import Failure, RunnerError
 from hub.runners.turns import ToolServer
 
 CANCEL_GRACE = 3.0
 """Seconds for an agent to end a cancelled turn by itself."""
+_LATE_CANCEL_GRACE = 1.0
 _ENDING_WAIT = 3.0
 _CLOSE_WAIT = 2.0
 _REPLAY_PAUSE = 0.25
+LATE_SILENCE = 2.0
+"""Seconds of silence that end a late turn. ACP has no message for its end."""
+LATE_SILENCE_IN_A_CALL = 10.0
+LONGEST_LATE_TURN = 60.0
+"""Seconds, so that a person's message gets through to an agent that never falls silent. The rest is another turn."""
+_LATE_PULSE = 0.25
+_PLAN_MODE = "plan"
 _PASSING = (Failure.SIGNED_OUT, Failure.RATE_LIMITED, Failure.OUTAGE)
 """These say nothing about the session, which must not be given up because of them."""
 
@@ -39,14 +49,35 @@ class Conversation:
         self._folder, self._tools, self._clock = folder, tools, clock
         self._cost_file = cost_file
         self._heard = 0
+        self._active_at = 0.0
+        self._uncounted_cost = 0.0
+        """Dollars reported after a stop. They are counted with the next turn."""
+        preset = agent.preset
+        self.background = Background(process, counts_processes=not (agent.settings.shared or preset.starts_helpers))
+        self.commands = SlashCommands(clock)
+        self.plans: Path | None = None
+        """The folder in which the agent writes its plans."""
+        self.on_late_turn: Callable[[Turn], None] = lambda turn: None
+        self._modes: Json = {}
+        """The part of the opened session that says how its mode is set."""
+        self._mode_correction: asyncio.Task[None] | None = None
 
     @property
     def usable(self) -> bool:
         return self.process.alive and self.id not in self.process.abandoned
 
     @property
-    def busy(self) -> bool:
+    def is_attached(self) -> bool:
+        return self.usable and self.process.listeners.get(self.id) is self
+
+    @property
+    def has_open_turn(self) -> bool:
         return self.turn is not None and not self.turn.events.ended.is_set()
+
+    @property
+    def busy(self) -> bool:
+        """Whether the hub follows an open turn."""
+        return self.turn is not None and self.has_open_turn and self.turn.is_followed
 
     async def resume(self, session: str) -> bool:
         """Whether the agent still has it."""
@@ -73,10 +104,28 @@ class Conversation:
         await self._make_it_ask(opened)
 
     def new_turn(self) -> Turn:
-        calls = ToolCalls(self.agent.preset, self._tools.name if self._tools else "")
-        assess_here = partial(assess, workspace=self._folder, hub_home=self.agent.hub_home.root)
-        self.turn = Turn(calls, assess_here, self.agent.preset.asks_twice)
-        return self.turn
+        """For a prompt. It takes over a late turn that the hub has not come for."""
+        if self.turn and self.has_open_turn:
+            self.turn.become_prompted()
+            return self.turn
+        return self._begin_turn(ToolCalls(self.agent.preset, self._tools.name if self._tools else ""))
+
+    async def follow_late(self, turn: Turn) -> None:
+        """Ends a late turn once the agent has fallen silent, or is gone."""
+        began = self._clock.monotonic()
+        while not await self._clock.wait(turn.events.ended, _LATE_PULSE):
+            now = self._clock.monotonic()
+            is_at_work = turn.has_open_request or self.background.is_working
+            silence = LATE_SILENCE_IN_A_CALL if turn.has_open_call else LATE_SILENCE
+            if turn.stopping:
+                continue
+            if is_at_work and not self.is_attached:
+                turn.fail(RunnerError(Failure.AGENT_DIED, "The agent ended before it had finished. Ask it to go on."))
+            elif turn.has_open_request:
+                began = now
+                self._active_at = now
+            elif not is_at_work and (now - self._active_at >= silence or now - began >= LONGEST_LATE_TURN):
+                turn.finish({}, self.agent.diagnosis)
 
     async def prompt(self, turn: Turn, blocks: list[Json]) -> None:
         if turn.stopping:
@@ -95,8 +144,10 @@ class Conversation:
         if turn.events.ended.is_set():
             return
         turn.stopping = True
+        self.background.forget_calls()
         await self._cancel(turn)
-        if await self._clock.wait(turn.events.ended, CANCEL_GRACE):
+        # No answer says that a late turn has stopped, so its process is always ended. It can first report its cost.
+        if await self._clock.wait(turn.events.ended, _LATE_CANCEL_GRACE if turn.is_late else CANCEL_GRACE):
             return
         self.process.abandoned.add(self.id)
         try:
@@ -111,6 +162,8 @@ class Conversation:
         """Lets go of the session in a process that lives on."""
         if self.turn and self.busy:
             await self._give_up(self.turn, self.agent.diagnosis.closed())
+        elif self.turn:
+            self.turn.cancel_requests()
         if self._stop_listening() and self.process.alive and self.process.can("sessionCapabilities", "close"):
             with suppress(RunnerError, TimeoutError):
                 async with self._clock.timeout(_CLOSE_WAIT):
@@ -124,28 +177,78 @@ class Conversation:
     async def on_update(self, params: Json) -> None:
         self._heard += 1
         update = loose.table(params, "update")
-        if update.get("sessionUpdate") == "usage_update":
-            await self._take_cost(update)
-        elif self.turn and self.busy:
-            await self.turn.take_update(update)
-            if self.turn.events.overflowing:
-                await self._give_up(self.turn, self.agent.diagnosis.flooded())
+        match update.get("sessionUpdate"):
+            case "usage_update":
+                await self._take_cost(update)
+            case "available_commands_update":
+                self.commands.take_update(update)
+            case "current_mode_update" | "config_option_update":
+                self._keep_it_asking(update)
+            case _ if (self.has_open_turn or begins_late_turn(update)) and (turn := self._open_turn()):
+                self.background.take_update(update)
+                await turn.take_update(update)
+                if turn.events.overflowing:
+                    await self._give_up(turn, self.agent.diagnosis.flooded())
+
+    def on_report(self, params: Json) -> None:
+        self.background.take_report(loose.table(params, "message"))
 
     async def on_permission(self, params: Json) -> Awaitable[Json]:
         request = OpenRequest(params)
-        if self.turn and self.busy:
-            await self.turn.take_request(request, loose.table(params, "toolCall"))
+        if turn := self._open_turn():
+            await turn.take_request(request, loose.table(params, "toolCall"))
         else:
             request.cancel()
         return request.response
 
     async def on_form(self, params: Json) -> Awaitable[Json]:
         form = OpenForm(params)
-        if self.turn and self.busy:
-            self.turn.take_form(form)
+        if turn := self._open_turn():
+            turn.take_form(form)
         else:
             form.cancel()
         return form.response
+
+    def _begin_turn(self, calls: ToolCalls) -> Turn:
+        assess_here = partial(assess, workspace=self._folder, hub_home=self.agent.hub_home.root, plans=self.plans)
+        self.turn = Turn(calls, assess_here, self.agent.preset.asks_twice)
+        return self.turn
+
+    def _open_turn(self) -> Turn | None:
+        """The turn to which the agent's next message belongs. With none open, a late one begins.
+
+        None before the first prompt, when an agent replays its history, and after a stop, which must hold.
+        """
+        self._active_at = self._clock.monotonic()
+        if self.has_open_turn:
+            return self.turn
+        if not self.turn or self.turn.stopping or not self.usable:
+            return None
+        # The agent may go on with a call that it has described in the turn before.
+        turn = self._begin_turn(self.turn.calls)
+        turn.is_late = True
+        turn.is_followed = False
+        self.on_late_turn(turn)
+        return turn
+
+    def _keep_it_asking(self, update: Json) -> None:
+        """An agent may plan, but any other mode could take its later calls out of the hub's sight."""
+        mode = loose.text(update, "currentModeId") or loose.text(_mode_option(update), "currentValue")
+        asking_mode = self.agent.preset.asking_mode
+        is_correcting = self._mode_correction and not self._mode_correction.done()
+        if self.turn and asking_mode and mode not in ("", asking_mode, _PLAN_MODE) and not is_correcting:
+            # The answer comes over the wire that waits for this method to return.
+            self._mode_correction = asyncio.create_task(self._correct_mode())
+
+    async def _correct_mode(self) -> None:
+        try:
+            await self._make_it_ask(self._modes)
+        except RunnerError as error:
+            cause = f"The agent left the mode in which it asks, and could not be put back. {error}"
+            if self.turn:
+                await self._give_up(self.turn, RunnerError(Failure.AGENT_ERROR, cause))
+            if not self.agent.settings.shared:
+                await self.process.end()
 
     async def _take_cost(self, update: Json) -> None:
         if not self.turn:
@@ -155,7 +258,10 @@ class Conversation:
         if dollars is not None:
             # Written at every report, as the hub may be killed before the turn ends.
             await asyncio.to_thread(self.cost.record.write, self._cost_file, self.id)
-            self.turn.take_cost(dollars)
+            turn = self._open_turn() if dollars > 0 or self.has_open_turn else None
+            if turn:
+                turn.take_cost(dollars + self._uncounted_cost)
+            self._uncounted_cost = 0 if turn else self._uncounted_cost + dollars
 
     async def _cancel(self, turn: Turn) -> None:
         await self.process.notify("session/cancel", {"sessionId": self.id})
@@ -185,9 +291,8 @@ class Conversation:
         mode = self.agent.preset.asking_mode
         if not mode:
             return
-        options = loose.tables(opened, "configOptions")
-        option = next((each for each in options if "mode" in (each.get("category"), each.get("id"))), None)
-        if option:
+        self._modes = opened
+        if option := _mode_option(opened):
             choice = {"sessionId": self.id, "configId": option.get("id"), "value": mode}
             await self.process.request("session/set_config_option", choice)
         elif opened.get("modes"):
@@ -218,3 +323,8 @@ class Conversation:
         if listening:
             del self.process.listeners[self.id]
         return listening
+
+
+def _mode_option(message: Json) -> Json:
+    options = loose.tables(message, "configOptions")
+    return next((each for each in options if "mode" in (each.get("category"), each.get("id"))), {})

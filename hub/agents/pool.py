@@ -4,10 +4,12 @@ import asyncio
 import base64
 import logging
 from collections.abc import Coroutine, Mapping
+from functools import partial
 from weakref import WeakValueDictionary
 
 from hub.agents import homes
 from hub.agents.conversation import Conversation
+from hub.agents.late import Notices, SessionWatch
 from hub.agents.launch import Agent
 from hub.agents.loose import Json
 from hub.agents.seats import Processes, Seat
@@ -16,8 +18,18 @@ from hub.agents.workplace import Workplace
 from hub.core.clock import Clock
 from hub.core.errors import NightdeskError
 from hub.core.questions import Answer
+from hub.core.tasks import Tasks
 from hub.runners.errors import Failure, RunnerError
-from hub.runners.turns import AgentStatus, OpenedSession, PermissionAnswer, SessionRequest, TurnEvent, TurnRequest
+from hub.runners.turns import (
+    AgentStatus,
+    LateTurn,
+    Notice,
+    OpenedSession,
+    PermissionAnswer,
+    SessionRequest,
+    TurnEvent,
+    TurnRequest,
+)
 from hub.sandbox.launcher import Launcher
 from hub.settings.home import Home
 from hub.settings.work import AgentSettings
@@ -27,6 +39,8 @@ _RESERVED = 600
 """Seconds for which an opened session waits for its turn, however short `keep_warm` is."""
 _ENDED_TURNS_KEPT = 600
 """Seconds for which the last events of a turn can still be fetched."""
+_KEPT_FOR = 30
+"""Seconds between looks at whether an agent that is past its time still has work to report on."""
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +59,11 @@ class AgentPool:
         self._turns: dict[str, tuple[Conversation, Turn]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._closed = False
+        self._notices = Notices()
+        self._watches: dict[str, SessionWatch] = {}
+        self._watching = Tasks()
+        self._kept: dict[str, set[Seat]] = {name: set() for name in agents}
+        """For each agent, those that stay only for their background work. There are at most `max_turns`."""
 
     async def start(self) -> None:
         """Starts no agent: the first session that needs one does."""
@@ -52,6 +71,7 @@ class AgentPool:
 
     async def close(self) -> None:
         self._closed = True
+        await self._watching.close()
         for seat in list(self._seats.values()):
             self._wake(seat)
             if seat.conversation:
@@ -72,20 +92,38 @@ class AgentPool:
                 raise agent.diagnosis.closed()
             self._wake(seat)
             try:
-                return await seat.open(agent, request, place)
+                opened = await seat.open(agent, request, place)
+                await self._watch(seat, place)
+                return opened
             finally:
                 self._expire_in(seat, max(agent.settings.keep_warm, _RESERVED))
 
     async def close_session(self, session: str, forget: bool = False) -> None:
         seat = self._seats.setdefault(session, Seat(session, self._processes, self._clock))
         async with seat.lock:
-            self._wake(seat)
-            await seat.vacate()
+            await self._vacate(seat, "The agent's session was closed")
             if forget:
                 await asyncio.to_thread(homes.remove, homes.session_folder(self._home, session))
 
+    async def next_notice(self) -> Notice:
+        return await self._notices.next()
+
+    def note_save(self, session: str) -> None:
+        """What the session's folder holds now is being saved, and needs no late turn."""
+        if watch := self._watches.get(session):
+            watch.note_save()
+
+    async def open_late_turn(self, session: str) -> LateTurn | None:
+        if not (waiting := self._notices.first_turn(session)):
+            return None
+        conversation, turn = waiting
+        return LateTurn(conversation.agent.name, await conversation.agent.sandboxed(), turn.is_visible)
+
     async def start_turn(self, request: TurnRequest) -> None:
         if request.turn in self._turns:
+            return
+        if request.prompt is None:
+            self._start_late_turn(request)
             return
         seat = self._seats.get(request.session)
         conversation = seat.conversation if seat else None
@@ -93,6 +131,7 @@ class AgentPool:
             raise RunnerError(Failure.SESSION_LOST, "The agent's session is no longer open: send the message again.")
         self._wake(seat)
         turn = conversation.new_turn()
+        self._notices.remove_turn(request.session, turn)
         self._turns[request.turn] = conversation, turn
         self._in_background(self._prompt(seat, conversation, turn, request))
         self._in_background(self._tidy_after(seat, conversation, turn, request.turn))
@@ -115,9 +154,52 @@ class AgentPool:
             conversation, running = self._turns[turn]
             await asyncio.shield(self._in_background(conversation.stop(running)))
 
+    def _start_late_turn(self, request: TurnRequest) -> None:
+        if not (waiting := self._notices.first_turn(request.session)):
+            raise RunnerError(Failure.AGENT_DIED, "What the agent did after its turn was lost. Ask it to go on.")
+        conversation, turn = waiting
+        self._notices.remove_turn(request.session, turn)
+        turn.is_followed = True
+        self._turns[request.turn] = waiting
+        seat = self._seats.setdefault(request.session, Seat(request.session, self._processes, self._clock))
+        if seat.conversation is conversation:
+            self._wake(seat)
+        self._watching.start(conversation.follow_late(turn))
+        self._watching.start(self._tidy_after(seat, conversation, turn, request.turn))
+
+    async def _watch(self, seat: Seat, place: Workplace) -> None:
+        """Begins to watch the seat's conversation, if that is a new one."""
+        conversation = seat.conversation
+        earlier = self._watches.get(seat.session)
+        if not conversation or (earlier and earlier.conversation is conversation):
+            return
+        await conversation.background.note_own_processes()
+        agent = conversation.agent
+        if agent.preset.plans_folder:
+            home = homes.agent_home(self._home, agent.name, None if agent.settings.shared else seat.session)
+            conversation.plans = home / agent.preset.plans_folder
+        conversation.on_late_turn = partial(self._notices.add_turn, seat.session, conversation)
+        watch = SessionWatch(seat.session, conversation, place.folder, place.is_shared, self._notices, self._clock)
+        self._watches[seat.session] = watch
+        self._watching.start(self._run_watch(seat.session, watch))
+
+    async def _run_watch(self, session: str, watch: SessionWatch) -> None:
+        await watch.run()
+        if self._watches.get(session) is watch:
+            del self._watches[session]
+
+    async def _vacate(self, seat: Seat, cause: str) -> None:
+        self._wake(seat)
+        if watch := self._watches.get(seat.session):
+            async with watch.ending(cause):
+                await seat.vacate()
+        else:
+            await seat.vacate()
+
     async def _prompt(self, seat: Seat, conversation: Conversation, turn: Turn, request: TurnRequest) -> None:
-        texts, seat.preface = filter(None, (seat.preface, request.prompt)), ""
-        blocks: list[Json] = [{"type": "text", "text": "\n\n".join(texts)}]
+        context = "\n\n".join(filter(None, (seat.preface, request.context)))
+        text, seat.preface = await conversation.commands.arrange(context, request.prompt or "")
+        blocks: list[Json] = [{"type": "text", "text": text}]
         for picture in request.pictures if conversation.process.can("promptCapabilities", "image") else ():
             try:
                 data = base64.b64encode(await self._blobs.get(picture.blob)).decode()
@@ -130,7 +212,9 @@ class AgentPool:
     async def _tidy_after(self, seat: Seat, conversation: Conversation, turn: Turn, name: str) -> None:
         await turn.events.ended.wait()
         self._clock.call_later(_ENDED_TURNS_KEPT, lambda: self._turns.pop(name, None))
-        if seat.conversation is conversation and conversation.turn is turn and not seat.lock.locked():
+        if (watch := self._watches.get(seat.session)) and watch.conversation is conversation:
+            watch.note_turn_end(turn.is_late)
+        if seat.conversation is conversation and not conversation.busy and not seat.lock.locked():
             self._rest(seat, conversation)
 
     def _rest(self, seat: Seat, conversation: Conversation) -> None:
@@ -149,13 +233,26 @@ class AgentPool:
             seat.expiry = None
         for idle in self._idle.values():
             idle.pop(seat, None)
+        for kept in self._kept.values():
+            kept.discard(seat)
+
+    def _keep_for_its_work(self, seat: Seat) -> bool:
+        """Returns whether the agent stays on, past its time or the bound on idle ones."""
+        watch = self._watches.get(seat.session)
+        if not (watch and watch.expects_a_report):
+            return False
+        agent = watch.conversation.agent
+        if len(self._kept[agent.name] - {seat}) >= agent.settings.max_turns:
+            return False
+        self._expire_in(seat, _KEPT_FOR)
+        self._kept[agent.name].add(seat)
+        return True
 
     def _expire_in(self, seat: Seat, seconds: float) -> None:
         async def expire() -> None:
             async with seat.lock:
-                if seat.expiry is timer:
-                    self._wake(seat)
-                    await seat.vacate()
+                if seat.expiry is timer and not self._keep_for_its_work(seat):
+                    await self._vacate(seat, "The idle agent was ended")
 
         self._wake(seat)
         if seat.conversation and not self._closed:

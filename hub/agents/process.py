@@ -53,6 +53,7 @@ class AgentProcess:
         self._connection: Connection
         self._wire: Wire | None = None
         self._pid = 0
+        self._child: Child | None = None
         self._stderr = b""
         self._greeted = False
         self._ending = False
@@ -72,6 +73,10 @@ class AgentProcess:
             dead = True
         if dead:
             self._hang_up()
+
+    def family(self) -> set[psutil.Process]:
+        """Blocks. The agent's living processes, and all that they have started."""
+        return self._child.family() if self._child else set()
 
     async def ready(self) -> None:
         await self._started.wait()
@@ -121,6 +126,10 @@ class AgentProcess:
             except Exception:
                 log.exception("An update from the agent %s could not be read.", self._diagnosis.agent)
 
+    def on_report(self, params: Json) -> None:
+        if listener := self.listeners.get(str(params.get("sessionId"))):
+            listener.on_report(params)
+
     async def on_permission(self, params: Json) -> Awaitable[Json]:
         if listener := self.listeners.get(str(params.get("sessionId"))):
             return await listener.on_permission(params)
@@ -159,6 +168,7 @@ class AgentProcess:
         except (OSError, ValueError) as error:
             return self._diagnosis.unstartable(error)
         else:
+            self._child = child
             self._pid, self._wire = child.pid, Wire(child, self)
             self._connection = self._sdk.connection(self._handle, self._wire)
         finally:

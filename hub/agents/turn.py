@@ -1,4 +1,4 @@
-"""One prompt: what the agent sends about it, turned into events."""
+"""One prompt, or one stretch of work with no prompt open: what the agent sends about it, turned into events."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -42,7 +42,14 @@ class Turn:
     def __init__(self, calls: ToolCalls, assess: Callable[[ToolCall], tuple[Effect, ...]], asks_twice: bool) -> None:
         self.events = EventLog()
         self.stopping = False
-        self._calls = calls
+        self.is_late = False
+        """Whether the agent began it by itself."""
+        self.is_followed = True
+        """False for a late turn until the hub comes for it."""
+        self.is_visible = False
+        """Whether it holds words, a new call or a request."""
+        self.calls = calls
+        self._open_calls: set[str] = set()
         self._assess = assess
         self._asks_twice = asks_twice
         self._requests: dict[str, OpenRequest | OpenForm] = {}
@@ -53,6 +60,20 @@ class Turn:
         self._new_paragraph = False
         self._half_character = ""
         self._message: object = None
+
+    @property
+    def has_open_request(self) -> bool:
+        return any(not request.response.done() for request in self._requests.values())
+
+    @property
+    def has_open_call(self) -> bool:
+        return bool(self._open_calls)
+
+    def become_prompted(self) -> None:
+        """A prompt takes over a late turn, with its words and its open requests."""
+        self.is_late = False
+        self.is_followed = True
+        self._new_paragraph = True
 
     async def take_update(self, update: Json) -> None:
         match update.get("sessionUpdate"):
@@ -70,6 +91,11 @@ class Turn:
                     self.events.add(partial(Thinking, step=loose.text(steps[0], "content")))
             case "tool_call" | "tool_call_update":
                 call = await self._merge(update)
+                self.is_visible |= update["sessionUpdate"] == "tool_call"
+                if call.status in ("completed", "failed"):
+                    self._open_calls.discard(call.id)
+                else:
+                    self._open_calls.add(call.id)
                 if call != self._last_call:
                     self._last_call = call
                     self.events.add(partial(ToolUsed, call=call))
@@ -133,6 +159,7 @@ class Turn:
     def _register(self, request: OpenRequest | OpenForm) -> str:
         name = str(len(self._requests) + 1)
         self._requests[name] = request
+        self.is_visible = True
         return name
 
     def _was_allowed(self, request: OpenRequest) -> bool:
@@ -151,8 +178,8 @@ class Turn:
 
     async def _merge(self, piece: Json) -> ToolCall:
         self._thinking = False
-        self._new_paragraph |= self._calls.is_new(piece)
-        return await asyncio.to_thread(self._calls.merge, piece) if has_diff(piece) else self._calls.merge(piece)
+        self._new_paragraph |= self.calls.is_new(piece)
+        return await asyncio.to_thread(self.calls.merge, piece) if has_diff(piece) else self.calls.merge(piece)
 
     def _say(self, chunk: str) -> None:
         # An agent written in JavaScript may cut a chunk in the middle of an emoji.
@@ -165,6 +192,7 @@ class Turn:
             breaks = len(self._said_last) - len(self._said_last.rstrip("\n")) + len(chunk) - len(chunk.lstrip("\n"))
             chunk = "\n" * (2 - breaks) + chunk
         self._new_paragraph = self._thinking = False
+        self.is_visible = True
         self._said_last = (self._said_last + chunk[-2:])[-2:]
         self.events.add(partial(TextSaid, text=loose.storable(chunk)))
 
@@ -172,6 +200,13 @@ class Turn:
         if usage != self._usage:
             self._usage = usage
             self.events.add(partial(UsageReported, usage=usage))
+
+
+def begins_late_turn(update: Json) -> bool:
+    """Titles, modes, thoughts and blank text also come between turns, and are nothing to tell."""
+    if update.get("sessionUpdate") == "agent_message_chunk":
+        return bool(_chunk_text(update).strip())
+    return update.get("sessionUpdate") in ("tool_call", "tool_call_update")
 
 
 def _chunk_text(update: Json) -> str:

@@ -17,6 +17,7 @@ from hub.sandbox.child import Child
 
 PERMISSION_REQUEST = "session/request_permission"
 FORM_REQUEST = "elicitation/create"
+_CLAUDES_REPORT = "_claude/sdkMessage"
 _NOISE = re.compile(r'[^{]*[^{ \t:=>](?=\{ ?"(?:jsonrpc|id|method|result)")')
 """What was printed with no line end, such as a progress bar or a terminal's title. A log's label ends otherwise."""
 _LONGEST_NOISE = 2**16
@@ -28,6 +29,9 @@ log = logging.getLogger(__name__)
 
 class Listener(Protocol):
     async def on_update(self, params: Json) -> None: ...
+
+    def on_report(self, params: Json) -> None:
+        """Takes one of Claude's reports on its background work."""
 
     async def on_permission(self, params: Json) -> Awaitable[Json]:
         """Takes note of the request, and returns the answer that is to come."""
@@ -58,6 +62,8 @@ class Wire:
             method, params = message.get("method"), loose.table(message, "params")
             if method == "session/update":
                 await self._listener.on_update(params)
+            elif method == _CLAUDES_REPORT and "id" not in message:
+                self._listener.on_report(params)
             elif method == PERMISSION_REQUEST and "id" in message:
                 return message | {"params": await self._listener.on_permission(params)}
             elif method == FORM_REQUEST and "id" in message:

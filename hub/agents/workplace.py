@@ -15,3 +15,5 @@ class Workplace:
     confinement: Confinement
     read_base: Callable[[Sequence[str]], Awaitable[Mapping[str, bytes]]]
     """Gives the files at or under those paths, as of the base commit."""
+    is_shared: bool = False
+    """Whether people and other sessions write to the folder too."""

@@ -39,7 +39,7 @@ LONGEST_MESSAGE = 200_000
 """Characters."""
 REPLY, REFUSAL = "reply", "refusal"
 """How the outbox keys of the hub's direct answers begin."""
-_ABOUT_RUNNING_WORK = ("stop", "steer", "queue", "status", "approve", "deny")
+_ABOUT_RUNNING_WORK = ("stop", "steer", "queue", "status", "approve", "deny", "answer")
 _UNSPOKEN = "(The message has no text. Look at what came with it.)"
 URGENT = ("stop", "approve", "deny")
 """Commands that are held to no rate limit, and wait behind nothing slow."""
@@ -70,6 +70,8 @@ class Dispatcher:
         self._links, self._redactor, self._events = links, redactor, events
         self.surroundings, self._reactions = surroundings, reactions
         self.takers: list[Taker] = []
+        self.take_answer: Callable[[Asker, str], Awaitable[str | None]] | None = None
+        """May take a plain message as the answer to an agent's question. It then gives the reply."""
         self._budget = settings.budget
         self._rates = Pacer(clock)
 
@@ -122,6 +124,8 @@ class Dispatcher:
             return passed.text
         if name and passed.text == text:
             raise self._commands.unknown(name)
+        if self.take_answer and not row.attachments and (answered := await self.take_answer(asker, passed.text)):
+            return answered
         files = await self.surroundings.files(row)
         if (passed.text or files) and (taken := await self._offer(asker, passed.text or _UNSPOKEN, files)):
             return taken

@@ -11,7 +11,16 @@ from hub.proof.report import Report
 from hub.runners.checkouts import Checkout, Diff, Prepared, Retirement, Snapshot, SyncResult
 from hub.runners.probes import Assessment, Probe, ProbeResult
 from hub.runners.remotes import Change, Pushed, Remote
-from hub.runners.turns import AgentStatus, OpenedSession, PermissionAnswer, SessionRequest, TurnEvent, TurnRequest
+from hub.runners.turns import (
+    AgentStatus,
+    LateTurn,
+    Notice,
+    OpenedSession,
+    PermissionAnswer,
+    SessionRequest,
+    TurnEvent,
+    TurnRequest,
+)
 from hub.runners.verification import VerifyRequest
 
 
@@ -89,6 +98,12 @@ class Runner(Protocol):
 
     async def close_session(self, session: str, forget: bool = False) -> None:
         """Ends the session's agent and all that it started. With `forget`, its agent home goes too."""
+
+    async def next_notice(self) -> Notice:
+        """Waits until something happens in any session between its turns. Each notice is given once."""
+
+    async def open_late_turn(self, session: str, checkout: Checkout) -> LateTurn | None:
+        """What `start_turn` with no prompt would follow. None if there is nothing, or a prompt has taken it over."""
 
     async def start_turn(self, request: TurnRequest) -> None:
         """Sends the prompt to the opened session. Repeating it for the same turn does nothing."""

@@ -58,9 +58,45 @@ class TurnRequest:
     turn: str
     """Unique to one prompt of one attempt, so that nothing from an abandoned one can pass for it."""
     session: str
-    prompt: str
+    prompt: str | None
+    """None sends nothing, and follows what the agent has begun by itself: see `Runner.open_late_turn`."""
     pictures: tuple[Picture, ...] = ()
     """Left out where the agent takes none."""
+    context: str = ""
+    """Stands before the prompt, unless that is one of the agent's slash commands."""
+
+
+class NoticeKind(StrEnum):
+    ACTIVITY = "activity"
+    """The agent has spoken, asked or spent money with no prompt open."""
+    FILES = "files"
+    """The working folder has changed since the last turn."""
+    BACKGROUND = "background"
+    """`tasks` is what now runs in the background."""
+    LOST = "lost"
+    """The agent has ended, and `tasks` with it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Notice:
+    """Something that happened in a session between its turns."""
+
+    id: str
+    session: str
+    kind: NoticeKind
+    tasks: tuple[str, ...] = ()
+    cause: str = ""
+    """Of a loss: how a sentence about it begins, such as `The agent ended`."""
+
+
+@dataclass(frozen=True, slots=True)
+class LateTurn:
+    """What an agent has begun with no prompt open."""
+
+    agent: str
+    sandboxed: bool
+    is_visible: bool
+    """Whether there are words or calls to show, and not only a cost or the end of an earlier call."""
 
 
 class PermissionAnswer(StrEnum):

@@ -6,6 +6,8 @@ from asyncio.subprocess import SubprocessStreamProtocol
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
 
+import psutil
+
 from hub.core.clock import Clock
 from hub.sandbox.family import MARK, Census, Family
 from hub.sandbox.watcher import Watcher
@@ -75,6 +77,10 @@ class Child:
         watcher.watch(mark, child.pid)
         child._life = asyncio.create_task(child._live(Family(mark.__eq__, (child.pid,), before), contained, on_end))
         return child
+
+    def family(self) -> set[psutil.Process]:
+        """Blocks. It and all that it has started, as far as they are alive."""
+        return Family(self._mark.__eq__, (self.pid,)).members()
 
     async def wait(self) -> int:
         """The exit code, once its descendants are gone too."""

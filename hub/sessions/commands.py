@@ -12,6 +12,7 @@ from hub.core.turns import UNFINISHED, Asker, Role
 from hub.core.verbs import SHOWING, VERBS, lone_verb, refuse_lone_verb
 from hub.runners.checkouts import Checkout
 from hub.runners.protocol import Runner
+from hub.sessions import background
 from hub.sessions.directory import Sessions
 from hub.sessions.message import STOP
 from hub.sessions.outcome import Reason, stopped
@@ -103,7 +104,7 @@ class SessionCommands:
         refuse_lone_verb("stop", arguments, SHOWING, typos=False)
         running, waiting = await self._turns(asker)
         if not running:
-            return "Nothing is running here."
+            return await self._stop_background(asker)
         if arguments.lower() == "all":
             await self._drop(asker, waiting)
             waiting = []
@@ -112,6 +113,13 @@ class SessionCommands:
         if waiting:
             return f"Stopped. The queue goes on with {counted(len(waiting), 'message')}; `!stop all` drops that too."
         return "Stopped."
+
+    async def _stop_background(self, asker: Asker) -> str:
+        session = await self._sessions.current(asker.address)
+        if not (session and await background.is_running(session.id)):
+            return "Nothing is running here."
+        await self._runner.close_session(session.id)
+        return "Stopped the agent's background work."
 
     async def _stop_one(self, asker: Asker, turn_id: str) -> None:
         """The turn's own message shows the result."""

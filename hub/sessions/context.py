@@ -1,4 +1,4 @@
-"""Builds the prompt: labelled blocks of context first, and the request last."""
+"""Builds the labelled blocks of context that stand before a request."""
 
 from collections.abc import Sequence
 
@@ -8,12 +8,12 @@ from hub.sessions import transcript
 from hub.sessions.run import ContextBlock, ContextSource, TurnRun
 
 
-async def build_prompt(run: TurnRun, request: str, sources: Sequence[ContextSource], fresh: bool, again: bool) -> str:
+async def build_context(run: TurnRun, sources: Sequence[ContextSource], fresh: bool, again: bool) -> str:
     """`again` says that this request was sent before, and was cut off."""
     blocks = [await source(run, fresh) for source in (_workspace, *sources, _hand_over, _speaker, _given)]
     if again:
         blocks.append(await _interruption(run))
-    return "\n\n".join([*(f"[{block.title}]\n{block.body}\n[/{block.title}]" for block in blocks if block), request])
+    return "\n\n".join(f"[{block.title}]\n{block.body}\n[/{block.title}]" for block in blocks if block)
 
 
 async def _workspace(run: TurnRun, fresh: bool) -> ContextBlock | None:

@@ -14,7 +14,7 @@ from hub.runners.protocol import Runner
 from hub.runners.turns import Ending, Picture, SessionRequest, TurnEnded, TurnRequest
 from hub.sessions.attachments import Attachments
 from hub.sessions.checkouts import Checkouts, as_checkout
-from hub.sessions.context import build_prompt
+from hub.sessions.context import build_context
 from hub.sessions.directory import Sessions
 from hub.sessions.exchange import Exchange
 from hub.sessions.outcome import COMPLETED, Outcome, failed, stopped
@@ -59,6 +59,10 @@ class Prompter:
         outcome = await self.prompt(run, run.turn.prompt, await self._attachments.pictures(run), run.turn.attempt > 1)
         if outcome.completed and shows_nothing(run.message.text):
             run.message.note("The agent gave no answer.")
+        return await self.review(run, outcome, tree_before)
+
+    async def review(self, run: TurnRun, outcome: Outcome, tree_before: str | None) -> Outcome:
+        """Has the saved work judged, if the agent calls it done, and says what has changed."""
         for review in self._plugs.reviews:
             if outcome.completed:
                 outcome = await review(run)
@@ -99,7 +103,7 @@ class Prompter:
         if agents[0] != agent:
             run.message.note(f"`{agent}` is rate-limited or unavailable, so `{agents[0]}` took over.")
         await self.save(run)
-        return _outcome(ended, exchange.was_denied)
+        return outcome_of(ended, exchange.was_denied)
 
     async def prepare(self, run: TurnRun) -> None:
         if not run.session.agent_session:
@@ -143,12 +147,12 @@ class Prompter:
             if not opened.remembers and not opened.sandboxed and self._settings.agents[agent].sandbox == "auto":
                 run.message.note(f"⚠️ {next(s.warning for s in await self._runner.agents() if s.name == agent)}")
             run.sandboxed, run.unsaved = opened.sandboxed, True
-            prompt = await build_prompt(run, request, self._plugs.context, not opened.remembers, again)
+            context = await build_context(run, self._plugs.context, not opened.remembers, again)
             await self._remember(run, agent, opened.agent_session)
             await run.count_recovery()
             run.message.doing("Working")
             with run.slot.prompting():
-                ended = await exchange.follow(TurnRequest(uuid.uuid4().hex, session.id, prompt, pictures))
+                ended = await exchange.follow(TurnRequest(uuid.uuid4().hex, session.id, request, pictures, context))
         except RunnerError as error:
             return TurnEnded(0, Ending.FAILED, error.failure, str(error))
         if ended.failure and not opened.remembers and not exchange.was_taken_up:
@@ -163,7 +167,7 @@ class Prompter:
             await session.save(update_fields=["agent_session_owner", "agent_session"])
 
 
-def _outcome(ended: TurnEnded, was_denied: bool) -> Outcome:
+def outcome_of(ended: TurnEnded, was_denied: bool) -> Outcome:
     match ended.ending:
         case Ending.FINISHED:
             return COMPLETED

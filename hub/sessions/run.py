@@ -15,6 +15,8 @@ from hub.store.models import Session, Turn
 
 PROMPT = "prompt"
 """The kind of an ordinary turn."""
+LATE = "late"
+"""The kind of a turn for what an agent does by itself, with no prompt open."""
 
 
 @dataclass(eq=False)
@@ -27,6 +29,8 @@ class TurnRun:
     snapshot: Snapshot | None = None
     """The work as saved since the agent last ran."""
     unsaved: bool = False
+    follows_unseen_edits: bool = False
+    """Whether its plain folder had been changed before it began, by work in the background."""
     interrupted: bool = False
     is_uncounted_recovery: bool = False
     """It was found running, so a crash cut it off, and it has not reached the agent since."""
@@ -94,6 +98,8 @@ class TurnPlugs:
     """Called before each prompt and after each report of usage. One may stop the turn."""
     reviews: list[Performer] = field(default_factory=list)
     """Judge an ordinary turn that the agent calls done. One may prompt the agent again."""
+    before_late_work: list[Callable[[TurnRun], Awaitable[object]]] = field(default_factory=list)
+    """Called as a late turn begins. It has no prompt, so a review takes its note of the earlier work here."""
     permit: Callable[[TurnRun, PermissionAsked], Awaitable[PermissionAnswer]] = _deny
     ask: Callable[[TurnRun, QuestionAsked], Awaitable[tuple[Answer, ...]]] = _leave_unanswered
     tools: Callable[[Session], ToolServer | None] = lambda session: None

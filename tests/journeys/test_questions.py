@@ -15,9 +15,8 @@ from tests.kit.scripts import script
 from tests.kit.waiting import until
 
 LABELS = {"drop": "Drop the old table", "rename": "Rename it", "keep": "Switch to the new one"}
-OPTIONS = [{"optionId": name, "name": label, "kind": "allow_once"} for name, label in LABELS.items()]
+OPTIONS = [{"optionId": f"picked: {name}", "name": label, "kind": "allow_once"} for name, label in LABELS.items()]
 TABLE = {"ask": {"title": "What about the old table?"}, "options": OPTIONS}
-PICKED = [{"say": "picked: "}, TABLE]
 
 
 def titled(*labels):
@@ -47,7 +46,7 @@ async def test_three_ways_to_allow_are_a_question_in_every_mode(office, mode):
     office.workspace["mode"] = mode
     async with office.running():
         chat = office.chat()
-        sent = await chat.say(script(*PICKED))
+        sent = await chat.say(script(TABLE))
         card = await chat.wait_for("The agent asks")
         assert [button["label"] for button in card["buttons"]] == [*LABELS.values(), "Skip"]
         assert "A yes does not answer this question" in await chat.ask("!approve")
@@ -59,7 +58,7 @@ async def test_three_ways_to_allow_are_a_question_in_every_mode(office, mode):
 
 async def test_a_stranger_picks_nothing_and_a_members_button_does(office, connected):
     async with office.running():
-        said = await connected.mention(script(*PICKED))
+        said = await connected.mention(script(TABLE))
         card = await connected.wait_for(said, "The agent asks")
         await until(lambda: card.buttons)
         await connected.click(card, "Drop the old table", user=connected.stranger)
@@ -72,7 +71,7 @@ async def test_a_stranger_picks_nothing_and_a_members_button_does(office, connec
 
 @pytest.mark.parametrize("fake", ALL_PLATFORMS)
 async def test_a_typed_answer_works_on_every_platform(office, fake):
-    office.rules(("migrate", PICKED))
+    office.rules(("migrate", [TABLE]))
     async with fake() as platform:
         office.connect(platform)
         async with office.running():
@@ -89,7 +88,7 @@ async def test_a_typed_answer_works_on_every_platform(office, fake):
 async def test_an_option_is_named_by_its_letter_number_or_label(office, typed):
     async with office.running():
         chat = office.chat()
-        sent = await chat.say(script(*PICKED))
+        sent = await chat.say(script(TABLE))
         await chat.wait_for("The agent asks")
         await chat.say(typed)
         assert "picked: rename" in await chat.answer(sent)
@@ -99,14 +98,14 @@ async def test_other_words_pick_nothing_and_the_agent_hears_that_nobody_did(offi
     clock = SkippingClock()
     async with office.running(clock):
         chat = office.chat()
-        sent = await chat.say(script(*PICKED))
+        sent = await chat.say(script(TABLE))
         await chat.wait_for("The agent asks")
         assert "That does not answer the question" in await chat.ask("!answer 7")
         other = await chat.say("do not drop the old table")
         await handled(3)
         clock.skip(601)
         answer = await chat.answer(sent)
-        assert "picked: cancelled" in answer
+        assert "cancelled" in answer
         assert "nobody answered" in answer
         assert await chat.answer(other) == "echo: do not drop the old table"
 
@@ -114,7 +113,7 @@ async def test_other_words_pick_nothing_and_the_agent_hears_that_nobody_did(offi
 async def test_a_question_lapses_at_a_restart_and_is_asked_again(office):
     chat = office.chat()
     async with office.running():
-        sent = await chat.say(script(*PICKED))
+        sent = await chat.say(script(TABLE))
         old = await chat.wait_for("The agent asks")
     async with office.running():
         await chat.wait_for("This question has lapsed")
@@ -254,7 +253,7 @@ async def test_an_asker_answers_their_own_form_but_allows_no_call(office):
 async def test_the_command_line_answers(office):
     async with office.running():
         chat = office.chat()
-        sent = await chat.say(script(*PICKED))
+        sent = await chat.say(script(TABLE))
         await chat.wait_for("The agent asks")
         question = (await Approval.get()).id
         code, _, errors = await office.command("approvals", "allow", question)

@@ -16,6 +16,9 @@ _FORCED = {
     "disableAllHooks": True,
     "disableSkillShellExecution": True,
 }
+_TIMERS = ("CronCreate", "CronDelete", "CronList", "ScheduleWakeup", "Monitor", "RemoteTrigger")
+"""These end with its process. Without them it uses the hub's schedules and watches, which outlast a restart."""
+_BACKGROUND_REPORTS = ("session_state_changed", "background_tasks_changed")
 
 
 class Claude(Preset):
@@ -25,11 +28,18 @@ class Claude(Preset):
     owned = (".claude/agents/", ".claude/commands/", ".claude/rules/")
     instructions_file = ".claude/CLAUDE.md"
     skills_folder = ".claude/skills"
+    plans_folder = ".claude/plans"
     asking_mode = "default"
     keeps_cost = True
     session_meta = {
         "claudeCode": {
-            "options": {"settingSources": ["user"], "strictMcpConfig": True, "allowDangerouslySkipPermissions": False}
+            "options": {
+                "settingSources": ["user"],
+                "strictMcpConfig": True,
+                "allowDangerouslySkipPermissions": False,
+                "disallowedTools": list(_TIMERS),
+            },
+            "emitRawSDKMessages": [{"type": "system", "subtype": subtype} for subtype in _BACKGROUND_REPORTS],
         }
     }
 

@@ -35,6 +35,7 @@ class Opencode(Preset):
     titles_hold_names = True
     keeps_cost = True
     asks_twice = True
+    starts_helpers = True
 
     def sign_in_files(self) -> Mapping[str, Path]:
         return {

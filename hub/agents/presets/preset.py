@@ -55,6 +55,10 @@ class Preset:
     session_meta: Json = {}
     asking_mode = ""
     """The session mode in which it asks. A resumed session may come back in another, whatever the settings say."""
+    plans_folder = ""
+    """Where it writes a plan before it asks to go ahead with it."""
+    starts_helpers = False
+    """Whether it starts lasting processes of its own, such as language servers. They are no background work."""
     titles_hold_commands = False
     """Whether the title of a call that executes, and gives no input, is its command."""
     titles_hold_names = False

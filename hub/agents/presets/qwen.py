@@ -36,7 +36,7 @@ class Qwen(Preset):
             "memory": dict.fromkeys(("enableManagedAutoMemory", "enableManagedAutoDream", "enableAutoSkill"), False),
             "ui": {"enableFollowupSuggestions": False},
             # It does not understand "*".
-            "permissions": {"ask": ["Bash", "Read", "Edit", "WebFetch", "Agent", "mcp__*"]},
+            "permissions": {"ask": ["Bash", "Read", "Edit", "WebFetch", "Agent", "mcp__*"], "deny": ["monitor"]},
             "disableAllHooks": True,
             "general": {"enableAutoUpdate": False},
             "privacy": {"usageStatisticsEnabled": False},
@@ -47,8 +47,12 @@ class Qwen(Preset):
                 ".qwen/settings.json": as_file(settings),
                 ".qwen/trustedFolders.json": as_file(trusted_folders(start, ".qwen")),
             },
-            # System settings win over a repository's.
-            env={"QWEN_CODE_SYSTEM_SETTINGS_PATH": str(start.home / _SYSTEM_SETTINGS)},
+            env={
+                # System settings win over a repository's.
+                "QWEN_CODE_SYSTEM_SETTINGS_PATH": str(start.home / _SYSTEM_SETTINGS),
+                # Its timers end with its process. Without them it uses the hub's schedules.
+                "QWEN_CODE_DISABLE_CRON": "1",
+            },
         )
 
 

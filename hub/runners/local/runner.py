@@ -3,11 +3,13 @@
 import asyncio
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from hub.agents.pool import AgentPool
 from hub.core.clock import Clock
 from hub.core.messages import File
+from hub.core.questions import Answer
 from hub.proof.report import Report
 from hub.runners.checkouts import Checkout, Diff, Prepared, Retirement, Snapshot, SyncResult
 from hub.runners.errors import Failure, RunnerError
@@ -25,7 +27,16 @@ from hub.runners.local.site import UNFINISHED
 from hub.runners.local.workspace import Machine
 from hub.runners.probes import Assessment, HttpProbe, Probe, ProbeResult
 from hub.runners.remotes import Change, Pushed, Remote
-from hub.runners.turns import AgentStatus, OpenedSession, PermissionAnswer, SessionRequest, TurnEvent, TurnRequest
+from hub.runners.turns import (
+    AgentStatus,
+    LateTurn,
+    Notice,
+    OpenedSession,
+    PermissionAnswer,
+    SessionRequest,
+    TurnEvent,
+    TurnRequest,
+)
 from hub.runners.verification import VerifyRequest
 from hub.sandbox.launcher import Launcher
 from hub.settings.home import Home
@@ -71,6 +82,7 @@ class LocalRunner:
 
     async def save(self, checkout: Checkout, commit_message: str | None = None) -> Snapshot | None:
         async with self.places.of(checkout) as place:
+            self._note_save(checkout)
             return await place.save(commit_message)
 
     async def diff(self, checkout: Checkout) -> Diff:
@@ -172,7 +184,7 @@ class LocalRunner:
                 cure = f'{request.agent} has sandbox = "off". Choose another with !agent.'
                 raise RunnerError(Failure.NO_SANDBOX, f"{ONLY_SANDBOXED} {cure}")
         async with self.places.of(request.checkout) as place:
-            workplace = await place.workplace()
+            workplace = replace(await place.workplace(), is_shared=not isinstance(place, Clone | ScratchFolder))
             if self._checkout_of.get(request.session) != request.checkout.id:
                 await asyncio.to_thread(workplace.cache.mkdir, parents=True, exist_ok=True)
         self._checkout_of[request.session] = request.checkout.id
@@ -186,6 +198,12 @@ class LocalRunner:
         for session in [session for session, used in self._checkout_of.items() if used == checkout.id]:
             await self.close_session(session)
 
+    async def next_notice(self) -> Notice:
+        return await self._pool.next_notice()
+
+    async def open_late_turn(self, session: str, checkout: Checkout) -> LateTurn | None:
+        return await self._pool.open_late_turn(session)
+
     async def start_turn(self, request: TurnRequest) -> None:
         await self._pool.start_turn(request)
 
@@ -195,8 +213,16 @@ class LocalRunner:
     async def answer_permission(self, turn: str, request: str, answer: PermissionAnswer) -> None:
         await self._pool.answer_permission(turn, request, answer)
 
+    async def answer_question(self, turn: str, request: str, answers: tuple[Answer, ...]) -> None:
+        await self._pool.answer_question(turn, request, answers)
+
     async def stop_turn(self, turn: str) -> None:
         await self._pool.stop_turn(turn)
+
+    def _note_save(self, checkout: Checkout) -> None:
+        for session, used in self._checkout_of.items():
+            if used == checkout.id:
+                self._pool.note_save(session)
 
     def _prober(self, probe: Probe) -> Prober:
         machine = self._machine if isinstance(probe, HttpProbe) else self.places.workspace(probe.checkout).machine

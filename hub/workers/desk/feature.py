@@ -7,6 +7,7 @@ from importlib.metadata import version
 from hub.core.clock import Clock
 from hub.core.errors import InputError
 from hub.core.events import Event, Events
+from hub.core.tasks import Tasks
 from hub.runners.local.runner import LocalRunner
 from hub.sessions.run import TurnRun
 from hub.settings.home import Home
@@ -58,6 +59,7 @@ class Workers:
         self._roster = Roster(Temporal(own, home, clock), self._terms, clock)
         self._origins = Origins(local.places)
         self._placement = Placement(self._roster, self._origins.arrival, clock)
+        self._tasks = Tasks()
         self._roster.changed = self._changed
         self.runner = RemoteRunner(local, self._origins, self._placement, self._roster, settings.agents, clock)
 
@@ -65,7 +67,7 @@ class Workers:
         if (token := self._own.token.get_secret_value()) == servers_token:
             raise InputError("workers.token is the server's own token, which would open the whole API. Make another.")
         routes = WorkerRoutes(token, self._terms, self._roster.hear, self._placement.visits, self._origins, blobs)
-        routes.add_to(server.app)
+        routes.add_to(server.app, self.runner.notices.put_nowait)
 
         @server.api.route("GET", "/workers", "The workers, and the turns that wait for one")
         async def show(call: Call) -> object:
@@ -94,8 +96,10 @@ class Workers:
 
     async def start(self) -> None:
         await self._roster.start()
+        self._tasks.start(self.runner.relay_local_notices())
 
     async def close(self) -> None:
+        await self._tasks.close()
         self._placement.close()
         await self._roster.close()
 

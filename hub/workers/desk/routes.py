@@ -15,6 +15,7 @@ from pydantic import ValidationError
 from hub.core.errors import InputError
 from hub.runners.local import checkpoints
 from hub.runners.local.checkpoints import Checkpoint, ObjectId
+from hub.runners.turns import Notice
 from hub.store.blobs import Blobs
 from hub.web.access import bearer_token
 from hub.web.routing import NotFound
@@ -51,8 +52,10 @@ class WorkerRoutes:
         self._token, self._terms, self._hear = token, terms, hear
         self._visits, self._origins, self._blobs = visits, origins, blobs
 
-    def add_to(self, app: web.Application) -> None:
+    def add_to(self, app: web.Application, take_notice: Callable[[Notice], None]) -> None:
         routes: list[tuple[str, str, Handler]] = [("GET", "terms", self._tell_terms), ("POST", "news", self._take_news)]
+        # An agent stays warm on its worker after its visit has ended, so a notice needs none.
+        routes.append(("POST", "notices", partial(_take_notice, take_notice)))
         for_visits: list[tuple[str, str, _ForVisit]] = [
             ("GET", "calls", self._attend),
             ("POST", "objects", self._give_objects),
@@ -131,6 +134,11 @@ class WorkerRoutes:
     async def _take_blob(self, request: web.Request, visit: Visit) -> web.StreamResponse:
         async with received(request.content, LARGEST_BLOB) as file:
             return _json(str, await self._blobs.put(await asyncio.to_thread(file.read_bytes)))
+
+
+async def _take_notice(take: Callable[[Notice], None], request: web.Request) -> web.StreamResponse:
+    take(await _body(Notice, request))
+    return _json(None, None)
 
 
 async def _body(kind: Any, request: web.Request) -> Any:

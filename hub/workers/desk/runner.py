@@ -1,5 +1,6 @@
 """The runner of a hub with workers. What needs the operator's folder or credentials stays with the local one."""
 
+import asyncio
 import logging
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
@@ -15,7 +16,16 @@ from hub.runners.errors import Failure, RunnerError
 from hub.runners.probes import Assessment, HttpProbe, Probe, ProbeResult
 from hub.runners.protocol import Runner
 from hub.runners.remotes import Change, Pushed, Remote
-from hub.runners.turns import AgentStatus, OpenedSession, PermissionAnswer, SessionRequest, TurnEvent, TurnRequest
+from hub.runners.turns import (
+    AgentStatus,
+    LateTurn,
+    Notice,
+    OpenedSession,
+    PermissionAnswer,
+    SessionRequest,
+    TurnEvent,
+    TurnRequest,
+)
 from hub.runners.verification import VerifyRequest
 from hub.sessions.checkouts import as_checkout
 from hub.settings.work import AgentSettings
@@ -46,6 +56,8 @@ class RemoteRunner:
         self._local, self._origins, self._placement, self._roster = local, origins, placement, roster
         self._visit_of: WeakValueDictionary[str, Visit] = WeakValueDictionary()
         """By session, and by turn."""
+        self.notices: asyncio.Queue[Notice] = asyncio.Queue()
+        """From the workers, and from the local runner."""
 
     def need(self, agent: str | None, is_foreign: bool) -> Need:
         settings = self._agents.get(agent or "")
@@ -165,6 +177,21 @@ class RemoteRunner:
                     await runner.close_session(session, forget)
             except RunnerError as error:
                 log.warning("The agent of session %s is left to end when it has been idle: %s", session, error)
+
+    async def next_notice(self) -> Notice:
+        return await self.notices.get()
+
+    async def relay_local_notices(self) -> None:
+        while True:
+            self.notices.put_nowait(await self._local.next_notice())
+
+    async def open_late_turn(self, session: str, checkout: Checkout) -> LateTurn | None:
+        async with self._visit(checkout) as visit:
+            if not visit:
+                self._visit_of.pop(session, None)
+                return await self._local.open_late_turn(session, checkout)
+            self._visit_of[session] = visit
+            return await visit.runner.open_late_turn(session, checkout)
 
     async def start_turn(self, request: TurnRequest) -> None:
         if visit := self._visit_of.get(request.session):

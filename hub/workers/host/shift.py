@@ -62,6 +62,7 @@ class Shift:
             duties = [
                 asyncio.create_task(self._keep_lease(hub, terms, declared, stays)),
                 asyncio.create_task(self._keep_to(terms, hub)),
+                asyncio.create_task(self._relay_notices(hub)),
                 asyncio.create_task(self._drain(hub, stays, drain)),
             ]
             for duty in duties:
@@ -129,6 +130,11 @@ class Shift:
                     await stays.save_unfinished()
         finally:
             await telling.close()
+
+    async def _relay_notices(self, hub: HubClient) -> None:
+        while True:
+            notice = await self._runner.next_notice()
+            await self._persist(partial(hub.ask, "POST", "notices", None, notice))
 
     async def _tell(self, hub: HubClient, news: News) -> None:
         await self._persist(lambda: hub.ask("POST", "news", None, news))
