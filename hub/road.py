@@ -58,6 +58,7 @@ from hub.settings.workers import WorkersSettings
 from hub.store.blobs import Blobs
 from hub.store.database import open_store
 from hub.store.files import write_private
+from hub.store.timekeeping import Timekeeper
 from hub.tools.endpoint import ToolEndpoint
 from hub.tools.files import SendFile
 from hub.tools.registry import Tools
@@ -84,6 +85,7 @@ class Road:
         self.token = server_token(home, settings.server)
         self.redactor = Redactor([self.token, *configured_secrets(settings, variables)])
         self.events, self.commands, self.plugs, self.blobs = Events(), Commands(), TurnPlugs(), Blobs(home.blobs)
+        self.timekeeper = Timekeeper(home, clock)
         self.access = Access(self.token, clock)
         self.server = Server(settings.server, self.access)
         self.links = {name: Link(name, channel, clock) for name, channel in settings.channels.items()}
@@ -120,7 +122,7 @@ class Road:
     def _build_sessions(self) -> None:
         settings, runner, plugs, redactor, clock = self.settings, self.runner, self.plugs, self.redactor, self.clock
         self.sessions = sessions = Sessions(settings, clock)
-        self.checkouts = checkouts = Checkouts(runner, settings, redactor, clock)
+        self.checkouts = checkouts = Checkouts(runner, settings, redactor, clock, self.timekeeper)
         attachments = Attachments(runner, self.blobs)
         plugs.context.append(attachments.block)
         self.prompter = prompter = Prompter(runner, sessions, checkouts, attachments, plugs, settings, redactor, clock)
@@ -205,6 +207,7 @@ class Road:
         stack.enter_context(self.redactor.in_use())
         await stack.enter_async_context(open_store(self.home, self.settings.store))
         stack.push_async_callback(self.events.close)
+        await self.timekeeper.start()
         await self.people.start()
         await self.sessions.start()
         # The port comes first: where it is taken, no turn has begun yet.

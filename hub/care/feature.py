@@ -8,12 +8,12 @@ from dataclasses import asdict
 from aiohttp import web
 
 from hub.care.backup.drafts import clear_killed_backup
+from hub.care.clock_watch import ClockWatch
 from hub.care.database_change import DatabaseChange
 from hub.care.metrics import scrape
 from hub.care.old_files import rotate
 from hub.care.reloading import Reloader
 from hub.care.retention import Retention
-from hub.care.timekeeping import Timekeeper
 from hub.care.units import launchd_log
 from hub.core.tasks import Tasks
 from hub.road import Road
@@ -30,8 +30,7 @@ _LAUNCHD_LOG_BYTES = 1_000_000
 class Care:
     def __init__(self, road: Road) -> None:
         self._road, self._tasks = road, Tasks()
-        self._timekeeper = Timekeeper(road.clock)
-        self.reloader, self.retention = Reloader(road), Retention(road, self._timekeeper.now_at_the_earliest)
+        self.reloader, self.retention = Reloader(road), Retention(road, road.timekeeper.now_at_the_earliest)
         road.server.app.router.add_get("/metrics", self._metrics)
         road.server.api.route("POST", "/reload", "Read the settings again, and apply what can be")(self._reload)
         road.server.api.route("GET", "/connections", "Each channel's problem, empty while connected")(self._connections)
@@ -41,7 +40,7 @@ class Care:
     async def start(self) -> None:
         await asyncio.to_thread(clear_killed_backup, self._road.home)
         self._tasks.start(self._keep_sweeping())
-        self._tasks.start(self._timekeeper.keep_watching())
+        self._tasks.start(ClockWatch(self._road).keep_watching())
 
     async def close(self) -> None:
         await self._tasks.close()
@@ -51,7 +50,8 @@ class Care:
         while True:
             try:
                 await asyncio.to_thread(clear_killed_backup, self._road.home)
-                await self.retention.sweep()
+                if not self._road.timekeeper.is_in_doubt:
+                    await self.retention.sweep()
                 await asyncio.to_thread(rotate, launchd_log(self._road.home), _LAUNCHD_LOG_BYTES)
             except Exception:
                 log.exception("The removal of old data failed, and is tried again tomorrow.")

@@ -12,6 +12,7 @@ from hub.cli import (
     backups,
     campaigns,
     chat,
+    clock,
     cron,
     demo,
     doctor,
@@ -75,6 +76,7 @@ app.add_typer(_group("Work in phases that advance only on proof.", *campaigns.CO
 app.add_typer(_group("Schedules; also lists and ends heartbeats, nudges and watches.", *cron.COMMANDS), name="cron")
 app.add_typer(_group("Members, their roles and pairing codes.", *people.COMMANDS), name="people")
 app.add_typer(_group("The database.", store.move), name="store")
+app.add_typer(_group("The machine's date, after a long absence.", clock.confirm), name="clock")
 app.add_typer(_group("Parallel subagents.", spawn.run), name="spawn")
 app.add_typer(_group("Sessions and their transcripts.", sessions.listed, sessions.export), name="sessions")
 app.add_typer(

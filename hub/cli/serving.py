@@ -114,4 +114,6 @@ async def _findings(hub: Hub) -> list[str]:
     for name, channel in settings.channels.items():
         if not (channel.allow or channel.owners):
             warnings.append(f"channels.{name}.allow is empty, so nobody is admitted. This log shows who tries.")
+    if hub.timekeeper.is_in_doubt:
+        warnings.append(hub.timekeeper.seen.objection(hub.clock.now()))
     return lines + [typer.style(f"WARNING: {warning}", fg="yellow", bold=True) for warning in warnings]

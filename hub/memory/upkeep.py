@@ -31,6 +31,8 @@ class Upkeep:
         await self._tasks.close()
 
     async def tidy(self) -> None:
+        if self._road.timekeeper.is_in_doubt:
+            return
         shelves = [self._shelves.everywhere, *map(self._shelves.of, await Bank.filter(retired_at=None))]
         scheduled = await self._scheduled_text()
         for shelf in shelves:

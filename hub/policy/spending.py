@@ -9,6 +9,7 @@ from tortoise.queryset import QuerySet
 
 from hub.core.markup import counted
 from hub.store.models import Turn
+from hub.store.timekeeping import LONGEST_GAP
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,8 +36,9 @@ def dollars(amount: float) -> str:
 
 
 def turns_since(day: date, zone: ZoneInfo) -> QuerySet[Turn]:
-    """A turn counts on the day on which it began."""
-    return Turn.filter(started_at__gte=datetime.combine(day, time(), zone).astimezone(UTC))
+    """A turn counts on the day on which it began. One that began while the clock was far ahead is left out."""
+    start = datetime.combine(day, time(), zone).astimezone(UTC)
+    return Turn.filter(started_at__gte=start, started_at__lt=start + LONGEST_GAP)
 
 
 async def spent(turns: QuerySet[Turn]) -> Spent:

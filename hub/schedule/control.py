@@ -19,6 +19,7 @@ from hub.store.models.schedules import JobKind, JobStatus
 from hub.store.transactions import atomic
 from hub.web.routing import NotFound
 
+_WAITS_FOR_CLOCK = "waits until the operator corrects the hub's date, or runs `nightdesk clock confirm`"
 _LISTED = 30
 
 
@@ -86,14 +87,20 @@ class Control:
         self._require_clear(job)
         now = self._clock.now()
         was_missed = job.status is JobStatus.PAUSED and job.next_at and job.next_at <= now
-        next_at = (was_missed and self._jobs.following(job)) or job.next_at
+        next_at = job.next_at
+        if was_missed and not self._jobs.waits_for_clock(job):
+            next_at = self._jobs.following(job) or next_at
         await self._jobs.change(job, status=JobStatus.ACTIVE, reason="", failures=0, next_at=next_at)
         when = f" Next run: {say_next([max(next_at, now)], ZoneInfo(job.zone), now)}." if next_at else ""
+        if self._jobs.waits_for_clock(job):
+            when = f" It {_WAITS_FOR_CLOCK}."
         return f"{name_of(job)} is active.{when}"
 
     async def _run(self, job: Job, key: str) -> str:
         if job.state.get("asked") != key:
             self._require_clear(job)
+            if self._jobs.waits_for_clock(job):
+                raise InputError(f"{name_of(job)} {_WAITS_FOR_CLOCK}.")
             if job.kind is JobKind.WATCH and job.status is JobStatus.PAUSED:
                 raise InputError(f"{name_of(job)} is paused. Resume it first.")
             if job.run_now or await self._runs.open_run(job):
@@ -110,6 +117,8 @@ class Control:
         what = text if job.kind is JobKind.WATCH else literal(shorten(text, 80))
         if job.status is not JobStatus.ACTIVE:
             state = f"{job.status}: {job.reason}"
+        elif self._jobs.waits_for_clock(job):
+            state = _WAITS_FOR_CLOCK
         elif job.next_at:
             state = f"next {say_next([job.next_at], ZoneInfo(job.zone), self._clock.now())}"
         else:

@@ -13,6 +13,7 @@ from hub.runners.checkouts import Checkout, Snapshot, SyncResult
 from hub.runners.protocol import Runner
 from hub.settings.schema import Settings
 from hub.store.models import CheckoutRow, Session, Turn
+from hub.store.timekeeping import Timekeeper
 
 log = logging.getLogger(__name__)
 
@@ -24,8 +25,11 @@ def as_checkout(row: CheckoutRow) -> Checkout:
 
 
 class Checkouts:
-    def __init__(self, runner: Runner, settings: Settings, redactor: Redactor, clock: Clock) -> None:
+    def __init__(
+        self, runner: Runner, settings: Settings, redactor: Redactor, clock: Clock, timekeeper: Timekeeper
+    ) -> None:
         self._runner, self._settings, self._redactor, self._clock = runner, settings, redactor, clock
+        self._timekeeper = timekeeper
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     def lock(self, checkout_id: str) -> asyncio.Lock:
@@ -65,6 +69,8 @@ class Checkouts:
             await self._clock.sleep(max(0, every - 60))
 
     async def sweep(self) -> None:
+        if self._timekeeper.is_in_doubt:
+            return
         for name, workspace in self._settings.workspaces.items():
             idle_since = self._clock.now() - timedelta(seconds=workspace.keep_idle)
             old = CheckoutRow.filter(workspace=name, retired=False, sessions__active_at__lt=idle_since).distinct()

@@ -37,8 +37,9 @@ class SeenTime:
 
     def objection(self, now: datetime) -> str:
         """What the operator is told of a time that is not allowed."""
+        days = round((now - self.last) / timedelta(days=1))
         return (
-            f"The machine's clock says {now:%Y-%m-%d}, which is {(now - self.last).days:,} days after the last date "
+            f"The machine's clock says {now:%Y-%m-%d}, which is {days:,} days after the last date "
             f"that this hub saw, {self.last:%Y-%m-%d}. Until that is settled, no old data is deleted and schedules "
             "wait. If the date is wrong, set the clock. If it is right, run `nightdesk clock confirm`."
         )

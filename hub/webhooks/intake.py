@@ -46,6 +46,7 @@ class Intake:
     def __init__(self, road: Road, registry: Registry) -> None:
         self._registry, self._events, self._clock = registry, road.events, road.clock
         self._rates = Pacer(road.clock)
+        self._timekeeper = road.timekeeper
         self._storing = asyncio.Lock()
         self.opened = asyncio.Event()
         road.server.app.router.add_post(f"{PATH}{{name}}", self._receive)
@@ -91,7 +92,8 @@ class Intake:
     @atomic
     async def _store(self, row: WebhookDelivery, received: WebhookReceived) -> None:
         await row.save()
-        await WebhookDelivery.filter(received_at__lt=row.received_at - KEPT).exclude(fate=Fate.WAITING).delete()
+        if not self._timekeeper.is_in_doubt:
+            await WebhookDelivery.filter(received_at__lt=row.received_at - KEPT).exclude(fate=Fate.WAITING).delete()
         after_commit(lambda: self._events.publish(received))
 
     def _refuse(self, webhook: Webhook, status: int, code: str, reason: str) -> web.Response:

@@ -163,7 +163,10 @@ class Jobs:
 
     async def change(self, job: Job, **values: Any) -> None:
         """Raises `Changed` if the row has moved on since it was read, which undoes the caller's transaction."""
-        values |= {"revision": job.revision + 1, "changed_at": self._clock.now()}
+        values["revision"] = job.revision + 1
+        if not self.waits_for_clock(job):
+            # By this time the scheduler tells which jobs to rewind once a wrong clock has been put right.
+            values["changed_at"] = self._clock.now()
         if not await Job.filter(id=job.id, revision=job.revision).update(**values):
             raise Changed
         job.update_from_dict(values)
@@ -171,6 +174,11 @@ class Jobs:
 
     async def remember(self, job: Job, **values: object) -> None:
         await self.change(job, state=job.state | values)
+
+    def waits_for_clock(self, job: Job) -> bool:
+        """While the machine's clock is in doubt, only a job that was made by that same clock runs."""
+        timekeeper = self._road.timekeeper
+        return timekeeper.is_in_doubt and not timekeeper.is_doubted(job.created_at)
 
     def is_due(self, job: Job) -> bool:
         return job.status is JobStatus.ACTIVE and job.next_at is not None and job.next_at <= self._clock.now()

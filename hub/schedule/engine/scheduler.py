@@ -18,6 +18,7 @@ from hub.schedule.engine.runs import Runs
 from hub.schedule.times.grammar import counts_elapsed_time, parse_schedule
 from hub.store.models import Job, JobRun, Turn
 from hub.store.models.schedules import JobKind, JobStatus, RunStatus
+from hub.store.timekeeping import LONGEST_GAP
 from hub.store.transactions import atomic
 
 _AT_ONCE = 4
@@ -34,9 +35,11 @@ class Scheduler:
         self._ticks: Lanes[str] = Lanes("tick", self._tick, clock)
         self._alarm = Alarm(clock, lambda: self._ticks.wake("all jobs"), self._went_back)
         self._set_back = timedelta()
+        self._waiting_for_clock: set[str] = set()
         self._room = asyncio.Semaphore(_AT_ONCE)
         road.events.subscribe(TurnFinished, self._turn_finished)
         road.events.subscribe(CampaignChanged, self._campaign_changed)
+        road.timekeeper.on_settled.append(self._clock_settled)
         road.services.append(self)
 
     async def start(self) -> None:
@@ -73,6 +76,11 @@ class Scheduler:
             if run.campaign in (None, event.campaign):
                 self._lanes.wake(run.job_id)
 
+    def _clock_settled(self) -> None:
+        while self._waiting_for_clock:
+            self._lanes.wake(self._waiting_for_clock.pop())
+        self._ticks.wake("all jobs")
+
     def _went_back(self, by: timedelta) -> None:
         self._set_back += by
         self._ticks.wake("all jobs")
@@ -95,6 +103,9 @@ class Scheduler:
     async def _rewind(self, job: Job, by: timedelta) -> None:
         """The clock was set back. An interval keeps its length, and a time of day is looked for anew."""
         now = self._clock.now()
+        if by > LONGEST_GAP and job.changed_at <= now:
+            # It waited while the clock was far ahead, so its times are still the real ones.
+            return
         if job.next_at and counts_elapsed_time(job.schedule):
             await self.jobs.change(job, next_at=job.next_at - by, ends_at=job.ends_at and job.ends_at - by)
         elif job.next_at and job.repeats:
@@ -108,6 +119,9 @@ class Scheduler:
     async def _attend(self, job_id: str) -> None:
         async with self._room:
             job = await Job.get(id=job_id)
+        if self.jobs.waits_for_clock(job):
+            self._waiting_for_clock.add(job_id)
+            return
         try:
             # A probe may take a minute, and must not hold up a job that is due.
             async with nullcontext() if job.kind is JobKind.WATCH else self._room:

@@ -43,7 +43,7 @@ async def test_what_was_missed_runs_once_and_is_marked_late(office, chat, clock)
 async def test_a_clock_that_is_set_fools_nothing(office, chat, clock):
     async with office.running(clock):
         daily, timer = await made(chat, "!cron add @daily tidy"), await made(chat, "!cron add every 30d stretch")
-        clock.set(MONDAY + timedelta(days=400))
+        clock.set(MONDAY + timedelta(days=35))
         await at_rest(clock)
         assert sorted(office.asked) == ["stretch", "tidy"]
         clock.set(MONDAY)
