@@ -83,7 +83,7 @@ def _question(approval: Approval) -> Json:
 
 class Views:
     def __init__(self, road: Road) -> None:
-        self._access, self._mask = road.access, road.redactor.mask
+        self._access = road.access
 
     def ticket(self, viewer: Viewer, blob: str) -> str:
         """A member can fetch only those files that a page of theirs has named."""
@@ -93,8 +93,7 @@ class Views:
         return self._access.is_signed(_FILE, f"{viewer.account} {blob}", ticket)
 
     def gist(self, text: str, length: int = 140) -> str:
-        """Masked before it is shortened, which could cut a secret in half."""
-        return shorten(self._mask(text[:10_000]), length)
+        return shorten(text, length)
 
     async def approvals(self, viewer: Viewer) -> list[Json]:
         rows = Approval.filter(state=ApprovalState.WAITING).select_related("turn").order_by("asked_at")

@@ -7,7 +7,7 @@ from dataclasses import asdict, replace
 from hub.core.address import Address
 from hub.core.clock import Clock
 from hub.core.events import ApprovalChanged, Events
-from hub.core.markup import code_span, storable
+from hub.core.markup import beginning, code_span, storable
 from hub.core.messages import File
 from hub.core.questions import Answer, Question
 from hub.core.redaction import Redactor
@@ -70,7 +70,7 @@ class Approvals:
 
     async def find(self, approval_id: str) -> Approval:
         if not (approval := await Approval.get_or_none(id=approval_id.lower()[:32])):
-            raise NotFound(f"There is no request {code_span(approval_id[:40])}. Its id is on its card.")
+            raise NotFound(f"There is no request {code_span(beginning(approval_id, 40))}. Its id is on its card.")
         return approval
 
     async def ask(self, run: TurnRun, call: ToolCall, reason: str, rules: tuple[str, ...]) -> ApprovalState:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from hub.core.commands import Command, Commands, Topic
 from hub.core.errors import InputError
-from hub.core.markup import code_span, counted, literal, shorten
+from hub.core.markup import beginning, code_span, counted, literal, shorten
 from hub.core.redaction import Redactor
 from hub.core.turns import UNFINISHED, Asker, Role
 from hub.core.verbs import SHOWING, VERBS, lone_verb, refuse_lone_verb
@@ -134,7 +134,7 @@ class SessionCommands:
         run = self._queue.running(session.id)
         # A turn that still waits for its agent has not been read yet, so the new text simply follows it.
         current = run.turn if run and run.turn.agent and run.turn.key != asker.key else None
-        context = f"{_STEERING}\nThe earlier request: {current.prompt[:4000]}" if current else ""
+        context = f"{_STEERING}\nThe earlier request: {beginning(current.prompt, 4000)}" if current else ""
         await self._queue.submit(session, asker, text, context=context, urgent=run is not None)
         if current:
             await self._queue.stop(current, stopped(Reason.STEERED, "Interrupted for a change of course."))
@@ -176,7 +176,7 @@ def _is_a_choice(word: str, names: Iterable[str]) -> bool:
 
 def _one_of(names: Iterable[str], name: str, noun: str) -> str:
     if name not in names:
-        raise InputError(f"There is no {noun} {code_span(name[:64])}. Choose from: {_listing(names, None)}.")
+        raise InputError(f"There is no {noun} {code_span(beginning(name, 64))}. Choose from: {_listing(names, None)}.")
     return name
 
 

@@ -46,6 +46,9 @@ async def test_what_a_command_repeats_holds_no_part_of_a_secret(office, secret):
     commands = [
         f"!spawn {'word ' * 20}{secret}",
         f"!spawn {'word ' * 12}{secret}",
+        f"!agent {'x' * 45}={secret}",
+        f"!workspace {'x' * 45}={secret}",
+        f"!approve {'x' * 20}={secret}",
         f"!people remove {'x' * 60}={secret}",
         f'!cron add "{"1 " * 30}{secret}" tidy up',
         f"!cron remove {'x' * 20}={secret}",
