@@ -11,7 +11,7 @@ from pydantic import AfterValidator, ConfigDict, Field, PlainSerializer, model_v
 from hub.core.typography import trimmed
 from hub.proof.globs import matches
 from hub.settings.fields import Duration, Name, Table, Text, Url
-from hub.settings.tables import key_error, parse_table
+from hub.settings.tables import key_error, parse_toml, validate_table
 
 FILE_NAME = "proof.toml"
 DEFAULT_VIEWPORT = "1280x720"
@@ -46,6 +46,8 @@ class Rule(StrEnum):
     LOADING = "loading"
     LEAK = "leak"
     VANISHED = "vanished"
+    SIGN_IN = "sign_in"
+    OUTSIDE_SERVER = "outside_server"
 
 
 def _route(value: str) -> str:
@@ -59,6 +61,13 @@ def _viewport(value: str) -> str:
     if not size or not all(200 <= int(side) <= 3840 for side in size.groups()):
         raise ValueError('Write a width and a height between 200 and 3840, such as "390x844".')
     return value
+
+
+def _selector(value: str) -> str:
+    """A browser takes pasted spaces and quotes for letters, so that nothing matches and `count = 0` always holds."""
+    if re.search(r"\[[^\]\"']*=\s*[“”‘’]", value):
+        raise ValueError("Replace the curly quotes in it with straight ones.")
+    return re.sub("[\u00a0\u202f]", " ", value).replace("\u200b", "")
 
 
 def _inside(value: str) -> str:
@@ -124,7 +133,7 @@ class Check(_Table):
     route: Route = "/"
     viewport: Annotated[str, AfterValidator(_viewport)] = DEFAULT_VIEWPORT
     steps: tuple[Step, ...] = Field((), max_length=100)
-    selector: Words | None = None
+    selector: Annotated[Words, AfterValidator(_selector)] | None = None
     count: Count | None = None
     min: Count | None = None
     max: Count | None = None
@@ -149,6 +158,23 @@ class Check(_Table):
         if self.min is not None and self.max is not None and self.min > self.max:
             raise ValueError("min is above max, so it can never pass. Swap them.")
         return self
+
+    @property
+    def needs_content(self) -> bool:
+        """Whether it would fail on a page that shows nothing."""
+        counts = (self.count, self.min, self.max)
+        needs_one = bool(self.selector) and not self.absent and counts == (None, None, None)
+        return bool(self.text or self.count or self.min or needs_one)
+
+    @property
+    def expects_nothing(self) -> bool:
+        """Whether a part of it holds merely because content has not arrived yet."""
+        return bool(self.absent) or (bool(self.selector) and not self.needs_content)
+
+    @property
+    def has_upper_bound(self) -> bool:
+        """Whether more content could make it fail."""
+        return bool(self.absent) or self.count is not None or self.max is not None
 
     @property
     def title(self) -> str:
@@ -278,7 +304,8 @@ def touches_ui(files: Iterable[str]) -> bool:
 
 
 def parse_proof(text: str, source: str) -> Proof:
-    proof = parse_table(Proof, text.lstrip("\ufeff"), source)
+    # No key takes a fraction. As a number, `absent = 19.90` would lose its last digit, and never be found.
+    proof = validate_table(Proof, parse_toml(text.lstrip("\ufeff"), source, parse_float=str), source)
     if proof.excess:
         raise key_error(source, (), proof.excess)
     return proof

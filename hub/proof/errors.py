@@ -22,6 +22,10 @@ class Blocked(Stopped):
     verdict = Verdict.BLOCKED
 
 
+class PastLimit(NightdeskError):
+    """A page or a check is past one of the gate's limits, so that page cannot be judged."""
+
+
 class Broken(Stopped):
     """The work is at fault."""
 

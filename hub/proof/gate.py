@@ -74,7 +74,7 @@ class _Run:
                         await pages.look(stage, url)
                     await self._run_commands(stage)
             if pages and url:
-                await pages.judge(url)
+                await pages.judge()
 
     async def _run_commands(self, stage: Stage) -> None:
         for check in self._commands:
@@ -84,10 +84,10 @@ class _Run:
             try:
                 ran = await stage.shell.run(script, check.timeout or self._proof.app.run_timeout, check.dir)
             except Stopped as stop:
-                self._ledger.add_check(check, False, str(stop))
+                self._ledger.add_check(check, Verdict.FAILED, str(stop))
                 continue
             detail = f"`{check.run}` {ran.problem}.\n{ran.output.tail()}" if ran.problem else "It exited with code 0."
-            self._ledger.add_check(check, not ran.problem, detail.strip())
+            self._ledger.add_check(check, Verdict.FAILED if ran.problem else Verdict.PASSED, detail.strip())
 
     def _written(self) -> Report:
         job, ledger = self._job, self._ledger

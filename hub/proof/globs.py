@@ -5,14 +5,31 @@ from collections.abc import Iterable
 from functools import cache
 
 _SIGNS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+_PIECE = re.compile(r"(\*\*/|\*\*|\*|\?|\{[^{},]*,[^{}]*\})")
 
 
 def matches(path: str, patterns: Iterable[str]) -> bool:
-    """Patterns start at the root. `*` stays inside a folder, `**` does not, and a folder stands for all in it."""
+    """Patterns start at the root, and a folder stands for all in it.
+
+    `*` stays inside a folder, `**` does not, and `{a,b}` is either. A backslash parts folders, as on Windows.
+    """
     return any(_compile(pattern).fullmatch(path) for pattern in patterns)
 
 
 @cache
 def _compile(pattern: str) -> re.Pattern[str]:
-    pieces = re.split(r"(\*\*/|\*\*|\*|\?)", pattern.removeprefix("./").strip("/"))
-    return re.compile("".join(_SIGNS.get(piece) or re.escape(piece) for piece in pieces) + "(?:/.*)?", re.DOTALL)
+    path = pattern.replace("\\", "/").removeprefix("./").strip("/")
+    return re.compile(_expression(path) + "(?:/.*)?", re.DOTALL)
+
+
+def _expression(pattern: str) -> str:
+    parts = []
+    for index, piece in enumerate(_PIECE.split(pattern)):
+        if index % 2 == 0:
+            parts.append(re.escape(piece))
+        elif piece in _SIGNS:
+            parts.append(_SIGNS[piece])
+        else:
+            choices = (_expression(choice.strip()) for choice in piece[1:-1].split(","))
+            parts.append(f"(?:{'|'.join(choices)})")
+    return "".join(parts)

@@ -8,12 +8,14 @@ from playwright.async_api import Browser
 from hub.proof.browser import open_browser
 from hub.proof.errors import Stopped
 from hub.proof.job import Job
+from hub.proof.landing import Landing
+from hub.proof.outside import find_outside_servers
 from hub.proof.pictures import Album
 from hub.proof.results import Ledger
 from hub.proof.servers import Stage, serving, staged
-from hub.proof.sightings import Sightings
+from hub.proof.sightings import Seen, Sightings
 from hub.proof.tour import errands_for, signed_in, tour
-from hub.proof.visit import Errand, Sighting, Site
+from hub.proof.visit import Errand, Site
 
 
 class Pages:
@@ -22,26 +24,28 @@ class Pages:
         self._job, self._proof, self._ledger = job, job.proof, ledger
         self._errands = errands_for(job.proof)
         self._album = Album(job.evidence)
-        self._sightings = Sightings(job.proof, self._album, ledger)
-        self._seen: list[Sighting] = []
+        self._seen: Seen | None = None
         self._opening = asyncio.create_task(self._open(browser, stack))
         stack.push_async_callback(self._abandon)
 
     async def look(self, stage: Stage, url: str) -> None:
         try:
-            self._seen = await self._tour(stage, url, self._errands)
+            seen = self._seen = await self._tour(stage, url, self._errands)
         except Stopped as stop:
             self._ledger.results[stop.result.id] = stop.result
             return
         if not self._proof.app.url:
-            self._sightings.note_strangers(self._seen, stage.ports.values())
+            outside = find_outside_servers(self._proof, seen.sightings, seen.landing.ports)
+            for result in await asyncio.to_thread(list, outside):
+                self._ledger.add(result)
         for name, output in stage.outputs.items():
             self._ledger.console += (f"{name}: {line}" for line in output.tail().splitlines())
 
-    async def judge(self, url: str) -> None:
+    async def judge(self) -> None:
         """Call it once the judged tree has been torn down, so that the base cannot share its database by accident."""
         if self._seen:
-            await asyncio.to_thread(self._sightings.record, self._seen, await self._look_at_base(), url)
+            sightings = Sightings(self._proof, self._album, self._ledger, self._seen, await self._look_at_base())
+            await asyncio.to_thread(sightings.record)
             self._ledger.pictures += self._album.pictures
 
     async def _open(self, given: Browser | None, stack: AsyncExitStack) -> Browser:
@@ -52,17 +56,20 @@ class Pages:
         self._opening.cancel()
         await asyncio.gather(self._opening, return_exceptions=True)
 
-    async def _tour(self, stage: Stage, url: str, errands: list[Errand]) -> list[Sighting]:
+    async def _tour(self, stage: Stage, url: str, errands: list[Errand]) -> Seen:
         site = Site(await self._opening, url, stage.shell.clock, self._proof.waivers)
-        return await tour(await signed_in(site, self._proof, stage.shell.env), errands)
+        site = await signed_in(site, self._proof, stage.shell.env)
+        sightings = await tour(site, errands)
+        ports = {*stage.ports.values(), *(await stage.listeners()).ports}
+        return Seen(sightings, Landing(self._proof, url, ports, site.sign_in_moved_on))
 
-    async def _look_at_base(self) -> dict[tuple[str, str], Sighting]:
+    async def _look_at_base(self) -> Seen | None:
         proof, base = self._proof, self._job.base
         if not base:
-            return {}
+            return None
         if not proof.app.start:
             self._ledger.notes.append("An app at a `url` cannot be shown at the base commit, so nothing was compared.")
-            return {}
+            return None
         places = dict.fromkeys((errand.route, errand.viewport) for errand in self._errands if not errand.steps)
         errands = [Errand(route, proof.app.timeout, viewport) for route, viewport in places]
         try:
@@ -70,8 +77,8 @@ class Pages:
                 if proof.app.setup:
                     await self._job.set_up(proof.app.setup, stage.shell, proof.app.setup_timeout)
                 async with serving(proof, stage) as url:
-                    return dict(zip(places, await self._tour(stage, url or "", errands), strict=True))
+                    return await self._tour(stage, url or "", errands)
         except Stopped as stop:
             reason = str(stop).partition("\n")[0]
             self._ledger.notes.append(f"The base commit does not run, so nothing was compared: {reason}")
-            return {}
+            return None

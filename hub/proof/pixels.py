@@ -1,7 +1,7 @@
 """Asks the pixels: a mark is visible if hiding it changes them enough to be made out."""
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from PIL import Image, ImageChops
@@ -10,6 +10,7 @@ from hub.proof.probe import Probe
 from hub.proof.scene import Kind, Scene
 
 MOST_VIEWS = 60
+_MOST_EXTRA_VIEWS = 10
 
 _CONTRAST = {Kind.TEXT: 36, Kind.GENERATED: 36, Kind.SHAPE: 40, Kind.FIELD: 16, Kind.PICTURE: 16, Kind.MOTION: 5}
 """The least change in a colour channel, out of 255."""
@@ -23,13 +24,26 @@ Area = tuple[int, int, int, int]
 class Survey:
     scene: Scene
     first_view: Image.Image | None
+    is_complete: bool
+    """False if the views ran out before the page did."""
 
 
 async def survey(probe: Probe) -> Survey:
     await probe.call("begin")
+    return await _take_views(probe, MOST_VIEWS, None)
+
+
+async def survey_further(probe: Probe, earlier: Survey, keys: list[str]) -> Survey:
+    """Also asks the pixels about those marks, which the last survey did not reach."""
+    return replace(earlier, scene=(await _take_views(probe, _MOST_EXTRA_VIEWS, keys)).scene)
+
+
+async def _take_views(probe: Probe, most: int, only: list[str] | None) -> Survey:
     first_view = None
-    for number in range(MOST_VIEWS):
-        if not await probe.call("advance"):
+    is_complete = False
+    for number in range(most):
+        if not await probe.call("advance", only):
+            is_complete = True
             break
         async with probe.frozen():
             layers = await probe.call("plan")
@@ -42,7 +56,7 @@ async def survey(probe: Probe) -> Survey:
                     answers.append(await asyncio.to_thread(_judge, layer, shown, await probe.screenshot()))
                 _strike_jumbled(layers, answers)
             await probe.call("record", answers)
-    return Survey(Scene.read(await probe.call("finish")), first_view)
+    return Survey(Scene.read(await probe.call("finish")), first_view, is_complete)
 
 
 def change_between(one: Image.Image, other: Image.Image) -> Image.Image:

@@ -15,6 +15,7 @@ from PIL import Image
 from playwright.async_api import CDPSession, Error, Page
 
 from hub.core.clock import Clock
+from hub.proof.errors import PastLimit
 
 PICKER = "nightdesk"
 PICKER_SOURCE = """({
@@ -98,6 +99,9 @@ class Probe:
             raise Navigated from None
         if problem := answer.get("exceptionDetails"):
             text = problem.get("exception", {}).get("description", problem["text"])
+            if problem.get("exception", {}).get("className") == "PastLimit":
+                limit = text.partition("\n")[0].partition(": ")[2]
+                raise PastLimit(f"{limit} Give it less data for the gate, or open a route that shows a part.")
             # A new process may give another document's world the old one's number.
             if "nightdesk is not defined" in text:
                 self._world = None

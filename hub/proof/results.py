@@ -16,6 +16,9 @@ class Ledger:
         self.routes: list[str] = []
         self.pictures: list[Picture] = []
 
+    def is_accepted(self, finding: str) -> bool:
+        return finding in self._accepted
+
     def add(self, result: Result) -> Result:
         if result.verdict is Verdict.FAILED and result.id in self._accepted:
             result = replace(result, verdict=Verdict.PASSED, accepted=True)
@@ -24,7 +27,6 @@ class Ledger:
             self.results[result.id] = result
         return result
 
-    def add_check(self, check: Check, holds: bool, detail: str) -> Result:
+    def add_check(self, check: Check, verdict: Verdict, detail: str) -> Result:
         name = finding_id("check", check.model_dump_json(exclude_defaults=True, exclude={"added"}))
-        verdict = Verdict.PASSED if holds else Verdict.FAILED
         return self.add(Result(name, check.title, verdict, detail, None if check.run else check.route))

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -79,6 +79,8 @@ class Mark:
     """Whether a style changes its letters' case."""
     state: str = ""
     source: str = ""
+    estimated: bool = False
+    """Whether it counts as seen by its style alone, as the page was too long to ask the pixels about all."""
 
     @property
     def has_meaning(self) -> bool:
@@ -135,8 +137,6 @@ class Scene:
     width: int
     height: int
     parsing: bool
-    estimated: int
-    """How many marks were judged by their style, as the page was too long to ask the pixels about all."""
 
     @classmethod
     def read(cls, data: dict[str, Any]) -> "Scene":
@@ -145,9 +145,17 @@ class Scene:
             Mark(**mark | {"box": Box(*mark["box"]), "kind": Kind(mark["kind"]), "text": _sound(mark.get("text", ""))})
             for mark in data["marks"]
         )
-        return cls(
-            nodes, marks, frozenset(data["icons"]), data["width"], data["height"], data["parsing"], data["estimated"]
-        )
+        return cls(nodes, marks, frozenset(data["icons"]), data["width"], data["height"], data["parsing"])
+
+    @cached_property
+    def estimated(self) -> tuple[Mark, ...]:
+        return tuple(mark for mark in self.marks if mark.estimated)
+
+    @cached_property
+    def measured(self) -> "Scene":
+        """The same page, if none of the estimated marks could in fact be seen."""
+        marks = (replace(mark, seen=False, estimated=False) if mark.estimated else mark for mark in self.marks)
+        return replace(self, marks=tuple(marks))
 
     @cached_property
     def seen(self) -> tuple[Mark, ...]:

@@ -1,16 +1,16 @@
 """Turns what the browser saw into results and pictures."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections import Counter
+from dataclasses import dataclass
 from urllib.parse import unquote, urlsplit
 
 from hub.proof.checks import DEFAULT_VIEWPORT, Proof, Rule
+from hub.proof.landing import Landing, Obstacle
 from hub.proof.pictures import Album, difference, outlined
 from hub.proof.report import Result, Role, Verdict, finding_id
 from hub.proof.results import Ledger
 from hub.proof.rules.finding import Finding
-from hub.proof.rules.resources import LOCAL_HOSTS
 from hub.proof.rules.vanished import find_vanished
-from hub.proof.scene import Kind
 from hub.proof.visit import Errand, Sighting, unwaived
 
 _MOST_OF_A_RULE = 10
@@ -27,77 +27,111 @@ _TITLES = {
 }
 
 
-class Sightings:
-    def __init__(self, proof: Proof, album: Album, ledger: Ledger) -> None:
-        self._proof, self._album, self._ledger = proof, album, ledger
+@dataclass(frozen=True)
+class Seen:
+    """All that the browser saw of one running app."""
 
-    def record(self, sightings: Sequence[Sighting], before: Mapping[tuple[str, str], Sighting], url: str) -> None:
+    sightings: list[Sighting]
+    landing: Landing
+
+
+class Sightings:
+    def __init__(self, proof: Proof, album: Album, ledger: Ledger, work: Seen, base: Seen | None) -> None:
+        self._proof = proof
+        self._album = album
+        self._ledger = ledger
+        self._work = work
+        self._base = base
+
+    def record(self) -> None:
         """Blocks, as it draws the pictures."""
-        for sighting in sightings:
+        earlier = self._base.sightings if self._base else []
+        before = {(each.errand.route, each.errand.viewport): each for each in earlier}
+        for sighting in self._work.sightings:
             errand = sighting.errand
-            self._add_sighting(sighting, None if errand.steps else before.get((errand.route, errand.viewport)), url)
+            self._add_sighting(sighting, None if errand.steps else before.get((errand.route, errand.viewport)))
             self._ledger.console += (f"{errand.route} {entry}" for entry in sighting.console)
 
-    def note_strangers(self, sightings: Sequence[Sighting], ports: Collection[int]) -> None:
-        for origin in sorted({origin for sighting in sightings for origin in sighting.origins}):
-            host, _, port = origin.rpartition(":")
-            if host.strip("[]") in LOCAL_HOSTS and int(port) not in ports:
-                self._ledger.notes.append(f"The page took data from {origin}, a server that this run did not start.")
-
-    def _add_sighting(self, sighting: Sighting, base: Sighting | None, url: str) -> None:
-        errand, place = sighting.errand, _place(sighting.errand)
-        problem = sighting.problem or self._led_astray(sighting, url)
-        lost = list(self._vanished(base, sighting)) if base else []
-        results = [self._add_finding(finding, errand) for finding in _bounded(sighting.findings + lost)]
-        if problem:
-            results += [self._ledger.add_check(check, False, problem) for check in errand.checks]
+    def _add_sighting(self, sighting: Sighting, base: Sighting | None) -> None:
+        errand = sighting.errand
+        place = _place(errand)
+        was_open = self._was_open(base)
+        obstacle = self._work.landing.obstacle(sighting, was_open)
+        lost = []
+        if obstacle:
+            results = self._add_obstacle(sighting, obstacle)
         else:
-            checked = zip(errand.checks, sighting.outcomes, strict=True)
-            results += [self._ledger.add_check(check, outcome.holds, outcome.detail) for check, outcome in checked]
-        if problem and not errand.checks:
-            results.append(
-                self._ledger.add(
-                    Result(finding_id("opens", place), f"{place} opens", Verdict.FAILED, problem, errand.route)
-                )
-            )
-        elif not (problem or sighting.findings or lost or errand.steps):
-            self._ledger.add(
-                Result(
-                    finding_id("sound", place),
-                    f"inspection of {place}",
-                    Verdict.PASSED,
-                    _landing(sighting),
-                    errand.route,
-                )
-            )
-        if sighting.scene and sighting.scene.estimated > 50:
-            self._ledger.notes.append(f"{place} is very long, so its end was judged by styles and not by pixels.")
+            lost = self._vanished(base, sighting) if base and was_open else []
+            results = self._add_page(sighting, base, lost)
+        if sighting.scene and len(sighting.scene.estimated) > 50:
+            self._ledger.notes.append(f"{place} is very long, so its end was inspected by styles and not by pixels.")
         if sighting.picture:
-            self._ledger.routes.append(errand.route)
-            self._add_pictures(sighting, base, lost, any(result.verdict is Verdict.FAILED for result in results))
+            if not obstacle or obstacle.detail == sighting.problem:
+                self._ledger.routes.append(errand.route)
+            self._add_pictures(sighting, base, lost, any(result.verdict is not Verdict.PASSED for result in results))
 
-    def _add_finding(self, finding: Finding, errand: Errand) -> Result:
-        name = f"{_TITLES[finding.rule]} on {_place(errand)}"
-        identity = finding_id(finding.rule, errand.route, finding.subject)
-        return self._ledger.add(Result(identity, name, Verdict.FAILED, finding.detail, errand.route))
+    def _add_obstacle(self, sighting: Sighting, obstacle: Obstacle) -> list[Result]:
+        errand = sighting.errand
+        place = _place(errand)
+        results = [self._ledger.add_check(check, obstacle.verdict, obstacle.detail) for check in errand.checks]
+        if not errand.checks:
+            opens = Result(
+                finding_id("opens", place), f"{place} opens", obstacle.verdict, obstacle.detail, errand.route
+            )
+            results.append(self._ledger.add(opens))
+        # The faults of another page are not this route's. Those of its own may explain why a step failed.
+        if obstacle.detail == sighting.problem:
+            results += self._add_findings(sighting.findings, errand)
+        return results
+
+    def _add_page(self, sighting: Sighting, base: Sighting | None, lost: list[Finding]) -> list[Result]:
+        errand = sighting.errand
+        place = _place(errand)
+        results = self._add_findings(sighting.findings + lost, errand)
+        for check, outcome in zip(errand.checks, sighting.outcomes, strict=True):
+            detail = outcome.limit if outcome.holds and outcome.limit else outcome.detail
+            results.append(self._ledger.add_check(check, outcome.verdict, detail))
+        name = f"inspection of {place}"
+        if limit := sighting.limit or self._limit_of_base(base):
+            results.append(
+                self._ledger.add(Result(finding_id("limit", place), name, Verdict.BLOCKED, limit, errand.route))
+            )
+        elif not (sighting.findings or lost or errand.steps):
+            self._ledger.add(Result(finding_id("sound", place), name, Verdict.PASSED, _landing(sighting), errand.route))
+        return results
+
+    def _add_findings(self, findings: list[Finding], errand: Errand) -> list[Result]:
+        """The first few of each rule. Accepted ones do not count towards that, or they would hide the next."""
+        results = []
+        listed: Counter[Rule] = Counter()
+        for finding in sorted(findings, key=lambda each: list(Rule).index(each.rule)):
+            identity = finding_id(finding.rule, errand.route, finding.subject)
+            if not self._ledger.is_accepted(identity):
+                listed[finding.rule] += 1
+            if listed[finding.rule] <= _MOST_OF_A_RULE:
+                name = f"{_TITLES[finding.rule]} on {_place(errand)}"
+                results.append(self._ledger.add(Result(identity, name, Verdict.FAILED, finding.detail, errand.route)))
+        return results
+
+    def _was_open(self, base: Sighting | None) -> bool:
+        """Whether the base showed the page. A new or fixed route has lost only its error or its sign-in form."""
+        if not (base and base.scene and self._base):
+            return False
+        return not base.is_error_page and not self._base.landing.ends_on_sign_in(base)
+
+    def _limit_of_base(self, base: Sighting | None) -> str | None:
+        if not base or base.scene or not base.limit:
+            return None
+        if any(waiver.covers(base.errand.route, Rule.VANISHED, "") for waiver in self._proof.waivers):
+            return None
+        return f"It could not be compared with the base commit. There: {base.limit} Or waive `vanished` for this route."
 
     def _vanished(self, base: Sighting, sighting: Sighting) -> list[Finding]:
         route = sighting.errand.route
-        if not (base.scene and sighting.scene) or _was_no_page(base):
+        if not (base.scene and sighting.scene):
             return []
         absent = [c.absent for c in self._proof.checks if c.absent and c.route == route and not (c.added or c.steps)]
         return unwaived(list(find_vanished(base.scene, sighting.scene, absent)), route, self._proof.waivers)
-
-    def _led_astray(self, sighting: Sighting, url: str) -> str | None:
-        landed, home = urlsplit(sighting.landed), urlsplit(url)
-        is_local = landed.hostname in LOCAL_HOSTS and landed.port == home.port
-        if landed.netloc != home.netloc and not is_local and not (sighting.errand.steps or self._proof.app.url):
-            return f"The route leads away from the app that this run started, to {landed.scheme}://{landed.netloc}."
-        sign_in, scene = self._proof.sign_in, sighting.scene
-        is_sent_back = sign_in and landed.path == sign_in.route != urlsplit(sighting.errand.route).path
-        if is_sent_back and not sighting.errand.steps and scene and any(m.kind is Kind.FIELD for m in scene.seen):
-            return "The route leads back to the sign-in page, so the sign-in did not hold."
-        return None
 
     def _add_pictures(self, sighting: Sighting, base: Sighting | None, lost: list[Finding], faulty: bool) -> None:
         assert sighting.picture
@@ -114,16 +148,6 @@ class Sightings:
         self._album.add(
             difference(base.picture, sighting.picture), route, Role.DIFFERENCE, f"{place}, difference", faulty
         )
-
-
-def _was_no_page(base: Sighting) -> bool:
-    """A new route, or a mended one, has lost only its error message or its spinner."""
-    return any(finding.rule in (Rule.ERROR_PAGE, Rule.OVERLAY, Rule.BLANK) for finding in base.findings)
-
-
-def _bounded(findings: list[Finding]) -> Iterator[Finding]:
-    for rule in Rule:
-        yield from [finding for finding in findings if finding.rule is rule][:_MOST_OF_A_RULE]
 
 
 def _place(errand: Errand) -> str:

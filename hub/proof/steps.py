@@ -7,9 +7,10 @@ from playwright.async_api import Error, Locator, Page
 from playwright.async_api import TimeoutError as StepTimeout
 
 from hub.core.clock import Clock
-from hub.core.durations import parse_duration
+from hub.core.durations import format_duration, parse_duration
 from hub.core.errors import InputError
 from hub.proof.checks import Step
+from hub.proof.errors import PastLimit
 from hub.proof.probe import ANSWER_LIMIT
 
 _ACTING = 3
@@ -21,6 +22,10 @@ class StepFailed(Exception):
 
 
 async def perform(steps: Sequence[Step], page: Page, limit: float, clock: Clock) -> None:
+    for step in steps:
+        if step.wait and (_as_duration(step.wait) or 0) > limit:
+            most = format_duration(limit)
+            raise PastLimit(f"A step waits {step.wait}, which is past the `timeout` of {most}. Raise the `timeout`.")
     for number, step in enumerate(steps, 1):
         verb, target = step.action
         try:
@@ -45,7 +50,7 @@ async def _perform(step: Step, page: Page, limit: float, clock: Clock) -> None:
     if verb == "press" and step.value is None:
         return await page.keyboard.press(target)
     if verb == "wait" and (seconds := _as_duration(target)):
-        return await clock.sleep(min(seconds, limit))
+        return await clock.sleep(seconds)
     page.set_default_timeout((limit + _ACTING) * 1000)
     matches = page.locator(target).filter(visible=True)
     await matches.first.wait_for()

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from hub.proof.checks import DEFAULT_VIEWPORT, VARIABLE, Check, Proof, Step
 from hub.proof.errors import Blocked, Broken
+from hub.proof.rules.sign_in import page_of
 from hub.proof.visit import Errand, Sighting, Site, visit
 
 _AT_ONCE = 3
@@ -45,9 +46,13 @@ async def signed_in(site: Site, proof: Proof, env: Mapping[str, str]) -> Site:
         raise Blocked("sign-in", f"The sign-in needs {unset[0]}, which is not set. {cure}")
     steps = tuple(_filled(step, env) for step in proof.sign_in.steps)
     sighting = await visit(site, Errand(proof.sign_in.route, proof.app.timeout, steps=steps, keeps_state=True))
+    if sighting.limit:
+        raise Blocked("sign-in", sighting.limit)
     if sighting.problem:
         raise Broken("sign-in", sighting.problem)
-    return replace(site, signed_in=sighting.state)
+    form = page_of(site.url.rstrip("/") + proof.sign_in.route)
+    moved_on = page_of(sighting.arrived) == form and page_of(sighting.landed) != form
+    return replace(site, signed_in=sighting.state, sign_in_moved_on=moved_on)
 
 
 async def tour(site: Site, errands: Sequence[Errand]) -> list[Sighting]:

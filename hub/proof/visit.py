@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from urllib.parse import urlsplit
 
 from PIL import Image
@@ -12,17 +12,18 @@ from playwright.async_api import Browser, Error, Page, StorageState
 from playwright.async_api import TimeoutError as LoadTimeout
 
 from hub.core.clock import Clock
+from hub.core.durations import format_duration
 from hub.proof.checks import DEFAULT_VIEWPORT, Check, Rule, Step, Waiver
-from hub.proof.errors import Blocked
+from hub.proof.errors import Blocked, PastLimit
 from hub.proof.pictures import TALLEST, WIDEST
-from hub.proof.pixels import Survey, survey
+from hub.proof.pixels import MOST_VIEWS, Survey, survey, survey_further
 from hub.proof.probe import ANSWER_LIMIT, Navigated, Probe, ScriptFailed
 from hub.proof.rules import errors, leaks, loading, resources
 from hub.proof.rules.declared import Outcome, judge_check
 from hub.proof.rules.finding import Finding
 from hub.proof.scene import Scene
 from hub.proof.steps import StepFailed, perform, reason_of
-from hub.proof.traffic import Traffic
+from hub.proof.traffic import MOST_ENTRIES, Supplier, Traffic
 
 _LEAST_WAIT = 1.05
 _QUIET = 0.3
@@ -37,6 +38,13 @@ _FREE_SURVEYS = 2
 _MOST_NAVIGATIONS = 8
 _BAND = 8000
 _WAITABLE = (Rule.BLANK, Rule.LOADING)
+_MOST_UNMEASURED = 300
+"""A check that rests on more marks than this is not worth a further look."""
+_TOO_LONG = (
+    f"The page is longer than the gate's limit of {MOST_VIEWS} screens, and the rest of it could change the answer. "
+    "Give it less data for the gate, or open a route that shows a part."
+)
+_TOO_FAULTY = f"The page has more than {MOST_ENTRIES} failed requests or uncaught errors, which is the gate's limit."
 
 
 @dataclass(frozen=True)
@@ -46,6 +54,8 @@ class Site:
     clock: Clock
     waivers: tuple[Waiver, ...] = ()
     signed_in: StorageState | None = None
+    sign_in_moved_on: bool = False
+    """Whether the sign-in's steps left the page on which they began."""
 
 
 @dataclass(frozen=True)
@@ -65,14 +75,22 @@ class Sighting:
     errand: Errand
     problem: str | None = None
     """Why the page could not be judged, or a step not done."""
+    limit: str | None = None
+    """The limit that the page is past. It then has no scene, or findings that are not complete."""
     scene: Scene | None = None
     picture: Image.Image | None = None
     findings: list[Finding] = field(default_factory=list)
     outcomes: list[Outcome] = field(default_factory=list)
+    arrived: str = ""
+    """The address at which the route ended, before any step."""
     landed: str = ""
     console: list[str] = field(default_factory=list)
-    origins: set[str] = field(default_factory=set)
+    suppliers: set[Supplier] = field(default_factory=set)
     state: StorageState | None = None
+
+    @property
+    def is_error_page(self) -> bool:
+        return any(finding.rule in (Rule.ERROR_PAGE, Rule.OVERLAY, Rule.BLANK) for finding in self.findings)
 
 
 async def visit(site: Site, errand: Errand) -> Sighting:
@@ -104,7 +122,8 @@ class _Visit:
         self._site, self._errand, self._page, self._probe = site, errand, page, probe
         self._clock = site.clock
         self._traffic = Traffic(page)
-        self._sighting = Sighting(errand, console=self._traffic.console, origins=self._traffic.origins)
+        self._sighting = Sighting(errand, console=self._traffic.console, suppliers=self._traffic.suppliers)
+        self._overdue: list[str] = []
         page.on("dialog", lambda dialog: dialog.accept())
 
     async def run(self) -> Sighting:
@@ -113,6 +132,8 @@ class _Visit:
             await self._look()
         except (TimeoutError, LoadTimeout):
             self._sighting.problem = "The page does not answer: its server or one of its scripts never finishes."
+        except PastLimit as error:
+            self._sighting = replace(self._sighting, limit=str(error), scene=None, outcomes=[], findings=[])
         except Navigated:
             self._sighting.problem = "The page never stops reloading or redirecting."
         except Error as error:
@@ -121,6 +142,7 @@ class _Visit:
             reason = "it crashed its tab" if self._traffic.crashed else reason_of(error).partition(" at http")[0]
             self._sighting.problem = f"The page could not be opened: {reason}."
         self._sighting.landed = self._page.url
+        self._sighting.arrived = self._sighting.arrived or self._page.url
         return self._sighting
 
     async def _open(self) -> None:
@@ -130,6 +152,7 @@ class _Visit:
         await self._page.goto(self._site.url.rstrip("/") + errand.route, wait_until="commit", timeout=limit)
         if errand.steps:
             await self._following_navigations(lambda: self._settle(self._clock.monotonic() + errand.timeout, _QUIET))
+            self._sighting.arrived = self._page.url
             self._traffic.prompted = True
             try:
                 await perform(errand.steps, self._page, errand.timeout, self._clock)
@@ -148,6 +171,7 @@ class _Visit:
 
     async def _judge_when_ready(self, deadline: float) -> None:
         await self._settle(deadline, _LEAST_WAIT)
+        await self._wait_for_data(deadline)
         settled = self._clock.monotonic()
         swept = await self._probe.call("sweep")
         deadline += self._clock.monotonic() - settled
@@ -173,8 +197,46 @@ class _Visit:
             if started >= until or not await self._changes(was, until):
                 break
             await self._settle(deadline, 0)
-            swept["grew"] |= (await self._probe.call("sweep"))["grew"]
+            swept = {name: value or swept[name] for name, value in (await self._probe.call("sweep")).items()}
+        keys = [key for outcome in self._sighting.outcomes for key in outcome.unmeasured or ()]
+        if 0 < len(keys) <= _MOST_UNMEASURED:
+            seen = await survey_further(self._probe, seen, keys)
+            await self._judge(seen.scene, swept["grew"])
+        self._note_limits(seen, swept)
         self._sighting.picture = await self._photograph(seen)
+
+    async def _wait_for_data(self, deadline: float) -> None:
+        """A check that expects nothing holds on a page that has not got its data yet."""
+        if self._awaited() and any(check.expects_nothing for check in self._errand.checks):
+            while self._awaited() and self._clock.monotonic() < deadline:
+                await self._clock.sleep(_POLL)
+            self._overdue = self._awaited()
+            await self._settle(self._clock.monotonic() + _RESTLESS, _QUIET)
+
+    def _awaited(self) -> list[str]:
+        def is_waived(url: str) -> bool:
+            return any(waiver.covers(self._errand.route, Rule.REQUEST, url) for waiver in self._site.waivers)
+
+        return [url for url in self._traffic.awaited if not is_waived(url)]
+
+    def _note_limits(self, seen: Survey, swept: dict[str, bool]) -> None:
+        """Marks what seems to be in order, but only as far as the gate has looked."""
+        sighting = self._sighting
+        # Content that is made on scrolling is unknown where the gate did not go. A list that drops rows always is.
+        is_partial = swept["skipped"] and (swept["removed"] or (swept["added"] and not seen.is_complete))
+        for index, (check, outcome) in enumerate(zip(self._errand.checks, sighting.outcomes, strict=True)):
+            if outcome.unmeasured is not None or (is_partial and check.has_upper_bound):
+                sighting.outcomes[index] = replace(outcome, limit=_TOO_LONG)
+            elif self._overdue and check.expects_nothing:
+                limit = (
+                    f"The request for {urlsplit(self._overdue[0]).path[:200]} was still open at the `timeout` of "
+                    f"{format_duration(self._errand.timeout)}. Raise that, or waive `request` if it is a long poll."
+                )
+                sighting.outcomes[index] = replace(outcome, limit=limit)
+        if self._traffic.overflowed:
+            sighting.limit = _TOO_FAULTY
+        elif not swept["grew"] and any(mark.state == "pending" for mark in seen.scene.estimated):
+            sighting.limit = _TOO_LONG
 
     async def _settle(self, deadline: float, least: float) -> None:
         """Waits on the page's own timers, so that on a busy machine those that it set earlier still fire first."""

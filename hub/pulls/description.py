@@ -37,7 +37,8 @@ def describe(story: Story, judgement: Judgement | None, commit: str, report: str
     lines += ["## The agent's summary", _fenced(story.summary)] if story.summary.strip() else []
     if judgement:
         lines += [f"## Proof: {verdict_of(story, judgement)}"]
-        lines += [f"Nightdesk judged the tree `{judgement.tree}` of {commit}. This says nothing of later commits."]
+        if judgement.tree:
+            lines += [f"Nightdesk judged the tree `{judgement.tree}` of {commit}. This says nothing of later commits."]
         lines += [f"\n[The report, with its pictures]({report})"] if report else []
         lines += ["", *_findings(judgement)]
     return "\n".join(lines)

@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -42,9 +42,9 @@ def parse_table(model: type[ModelT], text: str, source: str) -> ModelT:
     return validate_table(model, parse_toml(text, source), source)
 
 
-def parse_toml(text: str, source: str) -> dict[str, Any]:
+def parse_toml(text: str, source: str, parse_float: Callable[[str], object] = float) -> dict[str, Any]:
     try:
-        if not _DEEP_KEY.search(text) and not is_too_deep(data := tomllib.loads(text)):
+        if not _DEEP_KEY.search(text) and not is_too_deep(data := tomllib.loads(text, parse_float=parse_float)):
             return data
     except RecursionError:
         pass

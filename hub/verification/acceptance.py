@@ -30,7 +30,7 @@ def outgrown(report: Report, accepted: Sequence[Acceptance]) -> set[str]:
 
     def is_covered(result: Result) -> bool:
         own = [each for each in accepted if each["id"] == result.id]
-        return any(each["tree"] == report.tree or each["gist"] == _gist(result) for each in own)
+        return any((report.tree and each["tree"] == report.tree) or each["gist"] == _gist(result) for each in own)
 
     return {result.id for result in report.checks if result.accepted and not is_covered(result)}
 

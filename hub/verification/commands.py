@@ -73,6 +73,7 @@ class VerifyCommands:
         case.heading = run.turn.data.get("heading", "")
         if url := run.turn.data.get("url"):
             case.proof = deployed_at(case.proof, url)
+            case.is_deployed = True
             case.remarks.insert(0, f"Looked at {code_span(url)}, and ran no command.")
             report = await self._judge.examine(run, case, commands=False, compare=False)
         elif trusted:

@@ -13,7 +13,7 @@ from hub.core.messages import Button
 from hub.core.redaction import Redactor
 from hub.delivery.outbox import Outbox
 from hub.proof.checks import FILE_NAME, Proof
-from hub.proof.report import Report, Verdict, gate_result
+from hub.proof.report import Report, Verdict, finding_id, gate_result, overall
 from hub.runners.checkouts import Snapshot
 from hub.runners.errors import RunnerError
 from hub.runners.protocol import Runner
@@ -44,6 +44,8 @@ class Case:
     proposed_proof: str | None = None
     obstacle: str = ""
     """Why the gate cannot run."""
+    is_deployed: bool = False
+    """Whether an app that runs elsewhere is to be judged, and not the work."""
     examined: Snapshot | None = None
     """The work as the gate got it. The turn's own snapshot may have moved on since."""
 
@@ -96,6 +98,8 @@ class Judge:
                 report = await self._verify(request, case.terms_of.id)
         except RunnerError as error:
             return self._could_not_run(str(error))
+        if report.url and not case.is_deployed:
+            return _without_proof_from_pages(report)
         if report.verdict is Verdict.PASSED and not (report.routes or case.has_trusted_commands):
             doubt = gate_result("evidence", Verdict.UNKNOWN, "Only commands that the agent added were run.")
             return replace(report, verdict=Verdict.UNKNOWN, checks=(doubt, *report.checks))
@@ -105,6 +109,10 @@ class Judge:
         """Nothing is stored or shown unless the turn's result commits. In place of an answer, it keeps its notes."""
         turn, snapshot = run.turn, case.examined or run.snapshot
         touched = await self._touched(run, case, snapshot.changed) if snapshot else []
+        tree = snapshot.tree if snapshot else report.tree
+        # Pages from a URL say nothing of a tree. A command that failed beside them did run on it.
+        if case.is_deployed or (report.url and report.verdict is not Verdict.FAILED):
+            tree = None
         judgement = Judgement(
             id=secrets.token_hex(6),
             checkout=case.terms_of.id,
@@ -113,8 +121,8 @@ class Judge:
             key=message_key(turn.key) if instead_of_answer else f"verdict:{turn.key}",
             heading=self._mask(case.heading),
             verdict=report.verdict,
-            commit=snapshot.commit if snapshot else None,
-            tree=snapshot.tree if snapshot else report.tree,
+            commit=snapshot.commit if snapshot and not case.is_deployed else None,
+            tree=tree,
             report=report_json(report),
             remarks=[*case.remarks, *([f"⚠️ Changed tests or their scripts: {listing(touched)}."] if touched else [])],
             proposed_proof=case.proposed_proof,
@@ -206,3 +214,15 @@ class Judge:
 
     def _mask(self, text: str) -> str:
         return self._redactor.mask(storable(text))
+
+
+def _without_proof_from_pages(report: Report) -> Report:
+    """What an app at a `url` shows, good or bad, does not come from the work."""
+    advice = "To judge the work's own pages, give `start` in place of `url` in proof.toml."
+    checks = [gate_result("pages", Verdict.UNKNOWN, f"The hub did not start that app from this work. {advice}")]
+    for result in report.checks:
+        if not (result.route or result.id == finding_id("gate", "sign-in")):
+            checks.append(result)
+        elif result.verdict is not Verdict.PASSED:
+            checks.append(replace(result, verdict=Verdict.UNKNOWN))
+    return replace(report, verdict=overall(checks), checks=tuple(checks))

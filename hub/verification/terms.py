@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Sequence
 
 from hub.core.errors import InputError
 from hub.core.markup import beginning
-from hub.proof.checks import FILE_NAME, MOST_ENTRIES, Check, Proof, parse_proof
+from hub.proof.checks import FILE_NAME, Check, Proof, parse_proof
 from hub.runners.protocol import Runner
 from hub.sessions.checkouts import as_checkout
 from hub.settings.tables import validate_table
@@ -20,6 +20,10 @@ MOST_NAMED_ROUTES = 20
 def only_routes(routes: Sequence[str]) -> Proof:
     if len(routes) > MOST_NAMED_ROUTES:
         raise InputError(f"Name at most {MOST_NAMED_ROUTES} routes.")
+    return _with_routes(routes)
+
+
+def _with_routes(routes: Sequence[str]) -> Proof:
     return validate_table(Proof, {"app": {"routes": routes}}, "The routes")
 
 
@@ -77,7 +81,7 @@ class Terms:
     async def name(self, checkout_id: str, routes: Sequence[str] | None, checks: Sequence[Check] = ()) -> None:
         """What the agent has added stays, so that it cannot pass by withdrawing the page on which it failed."""
         if routes or checks:
-            await self._add(checkout_id, only_routes(routes or ()).routes, checks)
+            await self._add(checkout_id, _with_routes(routes or ()).routes, checks)
 
     async def with_additions(self, proof: Proof, checkout_id: str) -> Proof:
         stored = await self.stored(checkout_id)
@@ -86,10 +90,10 @@ class Terms:
     @atomic
     async def _add(self, checkout_id: str, routes: Sequence[str], checks: Sequence[Check]) -> None:
         stored = await self.stored(checkout_id)
-        stored.routes = list(dict.fromkeys([*stored.routes, *routes]))[:MOST_ENTRIES]
+        stored.routes = list(dict.fromkeys([*stored.routes, *routes]))
         known = _checks_of(stored)
         if new := [check for check in checks if check not in known]:
-            stored.checks = Proof().model_copy(update={"checks": (*known, *new)[:MOST_ENTRIES]}).model_dump_json()
+            stored.checks = Proof().model_copy(update={"checks": (*known, *new)}).model_dump_json()
         await stored.save()
 
 

@@ -7,6 +7,7 @@ from pydantic import TypeAdapter
 
 from hub.core.markup import code_block, code_span, counted, literal, shorten
 from hub.core.messages import Button, Reply
+from hub.proof.excerpts import excerpt
 from hub.proof.report import Report, Result, Role, Verdict
 from hub.store.models import Judgement
 from hub.verification.acceptance import MOST_SHOWN, acceptable
@@ -16,7 +17,9 @@ ACCEPT = "accept"
 _LISTED = 12
 _LEGEND = "The pictures show the work as it is now, and then the base commit and the difference."
 _ICONS = {Verdict.PASSED: "✅", Verdict.FAILED: "❌", Verdict.BLOCKED: "🚧", Verdict.UNKNOWN: "❔"}
-_STAND_INS = {Verdict.PASSED: "ok", Verdict.FAILED: "failing", Verdict.BLOCKED: "held", Verdict.UNKNOWN: "unrecognised"}
+_VERDICT_WORD = re.compile("|".join((*Verdict, "proven", "not tested")), re.IGNORECASE)
+_QUOTED_CHARACTERS = 700
+_QUOTED_LINES = 8
 
 
 def report_json(report: Report) -> dict[str, object]:
@@ -42,7 +45,7 @@ def verdict_reply(judgement: Judgement, public_url: str | None = None, notes: st
     title = f"⌛ **Void: proof {verdict}**" if judgement.void else f"{_ICONS[verdict]} **Proof {verdict}**"
     seen = f"Routes seen: {listing(report.routes)}." if report.routes else "No page was opened."
     paragraphs = [
-        title + (f" · {literal(judgement.heading)}" if judgement.heading else ""),
+        _with_heading(title, judgement.heading),
         *_results(report),
         seen + (f" Tree `{judgement.tree[:12]}`." if judgement.tree else ""),
         *judgement.remarks,
@@ -57,8 +60,8 @@ def verdict_reply(judgement: Judgement, public_url: str | None = None, notes: st
     ]
     link = f"\n\n[Open the full report](<{report_link(public_url, judgement)}>)" if public_url else ""
     return Reply(
-        _one_verdict_word("\n\n".join(filter(None, paragraphs)), verdict) + link,
-        _one_verdict_word("\n\n".join(filter(None, footer)), verdict),
+        "\n\n".join(filter(None, paragraphs)) + link,
+        "\n\n".join(filter(None, footer)),
         (Button("Accept as intended", f"{ACCEPT}:{judgement.id}"),) if awaits_acceptance(judgement) else (),
         files,
     )
@@ -80,6 +83,14 @@ def listing(names: Sequence[str]) -> str:
     return ", ".join(code_span(shorten(name, 200)) for name in names[:_LISTED]) + more
 
 
+def _with_heading(title: str, heading: str) -> str:
+    """The first line holds one verdict's word, so a heading such as `Show failed orders` goes below it."""
+    if not heading:
+        return title
+    separator = "\n\n" if _VERDICT_WORD.search(heading) else " · "
+    return title + separator + literal(heading)
+
+
 def _results(report: Report) -> list[str]:
     problems = [line for result in report.problems[:MOST_SHOWN] for line in _problem(result)]
     if len(report.problems) > MOST_SHOWN:
@@ -97,7 +108,7 @@ def _problem(result: Result) -> list[str]:
     place = f" ({code_span(result.route)})" if result.route and result.route not in result.name else ""
     lead = f"- **{literal(shorten(result.name, 150))}**{place}"
     first, _, output = result.detail.strip().partition("\n")
-    ending = "\n".join(output.splitlines()[-8:])[-500:]
+    ending = excerpt(output, _QUOTED_CHARACTERS, _QUOTED_LINES)
     return [f"{lead}: {_with_code(shorten(first, 400))}", *([code_block(ending)] if ending.strip() else [])]
 
 
@@ -110,15 +121,3 @@ def _with_code(line: str) -> str:
 def _some(names: Sequence[str]) -> str:
     shown = "; ".join(literal(shorten(name, 80)) for name in names[:_LISTED])
     return shown + (f"; and {counted(len(names) - _LISTED, 'other')}" if len(names) > _LISTED else "")
-
-
-def _one_verdict_word(text: str, verdict: Verdict) -> str:
-    """Quoted output such as `1 failed, 3 passed` must not make the message read as another verdict.
-
-    In a name, such as `/blocked-users`, another word would be a lie. There an invisible joiner parts the letters.
-    """
-    others = "|".join(word for word in Verdict if word is not verdict)
-    flags = re.IGNORECASE | re.ASCII
-    alone = rf"(?<![\w/.-])({others})(?![\w/-]|\\_|\.\w)"
-    text = re.sub(alone, lambda word: _STAND_INS[Verdict(word[0].lower())], text, flags=flags)
-    return re.sub(others, lambda word: f"{word[0][0]}\N{WORD JOINER}{word[0][1:]}", text, flags=flags)

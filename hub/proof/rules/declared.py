@@ -1,11 +1,15 @@
 """The counts and texts that a check declares."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hub.proof.checks import Check
+from hub.proof.report import Verdict
 from hub.proof.scene import Box, Mark, Scene, quoted, text_of
+
+_LOOK_ALIKES = str.maketrans("‘’“”\u2011", "''\"\"-", "\u200b\u200c\u200d\u2060\u00ad\ufeff")
 
 
 @dataclass(frozen=True)
@@ -13,10 +17,30 @@ class Outcome:
     holds: bool
     detail: str
     boxes: tuple[Box, ...] = ()
+    limit: str | None = None
+    """The limit that kept the gate from making sure of a check that seems to hold."""
+    unmeasured: tuple[str, ...] | None = None
+    """If it holds only thanks to marks that were judged by their style alone, the keys of those that may matter."""
+
+    @property
+    def verdict(self) -> Verdict:
+        if not self.holds:
+            return Verdict.FAILED
+        return Verdict.BLOCKED if self.limit else Verdict.PASSED
 
 
 def judge_check(check: Check, scene: Scene, matched: Sequence[str]) -> Outcome:
     """`matched` has the keys of the elements that its selector matches."""
+    outcome = _judge(check, scene, matched)
+    if not (outcome.holds and scene.estimated) or _judge(check, scene.measured, matched).holds:
+        return outcome
+    marks = [mark for key in matched for mark in scene.inside(key)] if check.selector else scene.marks
+    wanted = _plain(check.text or "").casefold()
+    texts = ((mark.key, _plain(mark.text).casefold()) for mark in marks if mark.estimated)
+    return replace(outcome, unmeasured=tuple(key for key, text in texts if wanted in text or text in wanted))
+
+
+def _judge(check: Check, scene: Scene, matched: Sequence[str]) -> Outcome:
     marks = [mark for key in matched for mark in scene.seen_inside(key)] if check.selector else list(scene.seen)
     outcomes = []
     if check.selector and not (check.absent and (check.count, check.min, check.max) == (None, None, None)):
@@ -37,12 +61,18 @@ def judge_check(check: Check, scene: Scene, matched: Sequence[str]) -> Outcome:
 
 def says(marks: Sequence[Mark], wanted: str) -> bool:
     """`3 results` is not found in `13 results`, nor `active` in `inactive`."""
-    wanted = " ".join(wanted.split())
+    if not (wanted := _plain(wanted)):
+        return False
     start = r"(?<!\d)(?<!\d[.,])" if wanted[0].isdecimal() else r"(?<![a-z])" if wanted[0].islower() else ""
     pattern = start + re.escape(wanted) + (r"(?!\d|[.,]\d)" if wanted[-1].isdecimal() else "")
     worded = [mark for mark in marks if mark.text]
-    cased = text_of(mark for mark in worded if mark.cased)
-    return bool(re.search(pattern, text_of(worded)) or re.search(pattern, cased, re.IGNORECASE))
+    cased = _plain(text_of(mark for mark in worded if mark.cased))
+    return bool(re.search(pattern, _plain(text_of(worded))) or re.search(pattern, cased, re.IGNORECASE))
+
+
+def _plain(text: str) -> str:
+    """Without the differences that a reader does not notice, and that pasting brings along."""
+    return " ".join(unicodedata.normalize("NFC", text).translate(_LOOK_ALIKES).split())
 
 
 def _count(check: Check, scene: Scene, matched: Sequence[str]) -> Outcome:

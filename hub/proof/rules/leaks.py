@@ -3,11 +3,13 @@
 import html
 import itertools
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from hub.core.markup import beginning, counted, ending
 from hub.proof.checks import Rule
+from hub.proof.errors import PastLimit
 from hub.proof.rules.finding import Finding
 from hub.proof.scene import Kind, Line, Mark, Scene, is_code, quoted, text_of, words_of
 
@@ -49,6 +51,8 @@ _COUNTED = re.compile(r"(?: \w+)? \w{3,}s\b")
 _PROGRAMMING = re.compile(r"\b(?:javascript|typescript|sql|json|typeof|falsy|coercion|glossary)\b", re.IGNORECASE)
 _REFERENCE = re.compile(r"\b(?:expression|result|type|default|parameter|prop|option|return|example)s?\b", re.IGNORECASE)
 _QUOTES = "\"'`“”‘’«»„"
+_MOST_TOKENS = 200
+_MOST_OF_A_TOKEN = 20
 _SENTENCE = 9
 """Words from which a line that a person wrote counts as prose."""
 
@@ -105,12 +109,23 @@ def find_leaks(scene: Scene, found: Sequence[Suspect], sources: Sequence[str]) -
 def _suspects_in(line: Line, runs: list[tuple[Mark, ...]], index: int) -> Iterator[Suspect]:
     text = text_of(runs[index])
     for pattern in (_VALUE, _TEMPLATE, _DISGUISED):
-        for match in itertools.islice(pattern.finditer(text), 20):
+        for match in _examples(pattern, text):
             start = len(text_of(itertools.chain(*runs[: index + 1]))) - len(text) + match.start()
             before, after = line.text[:start], line.text[start + len(match[0]) :]
             # The text of a field is the reader's own, or a template for them to edit.
             if runs[index][0].kind is not Kind.FIELD or pattern is not _TEMPLATE or match[0] == text:
                 yield Suspect(line, runs[index], match[0], before, after, pattern is _TEMPLATE)
+
+
+def _examples(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
+    """The first few of each token, so that a harmless one that repeats does not hide another."""
+    counts: Counter[str] = Counter()
+    for match in pattern.finditer(text):
+        counts[match[0]] += 1
+        if len(counts) > _MOST_TOKENS:
+            raise PastLimit(f"One text has more than {_MOST_TOKENS} placeholders, which is the gate's limit.")
+        if counts[match[0]] <= _MOST_OF_A_TOKEN:
+            yield match
 
 
 def _as_words(sources: Sequence[str]) -> str:

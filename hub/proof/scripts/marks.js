@@ -1,7 +1,7 @@
 // Lists the page's elements, and its marks: the pieces of text and graphics that a person might see.
 
 const MOST_NODES = 30000;
-const LONGEST_TEXT = 20000;
+const MOST_CHARACTERS = 1000000;
 const MEDIA = /^(img|svg|canvas|video|audio|iframe|embed|object|progress|meter|math)$/;
 const DRAWN = /^(path|rect|circle|ellipse|line|polyline|polygon|use|image)$/;
 const WORDLESS_INPUT = /^(checkbox|radio|range|color|file|image|password)$/;
@@ -9,6 +9,13 @@ const LOADER_NAME = /(^|[^a-z])(spinner|(pre)?loader|loading|skeleton|shimmer|th
 const LOADER_FILE = /(spinner|loader|loading|throbber)[\w-]*\.(gif|svg|apng)(\?|$)/i;
 const CODE_NAME = /code|hljs|highlight|snippet|terminal|console|editor/i;
 const FASTEST_ORNAMENT = 2600;
+
+// The probe knows this error by its name.
+class PastLimit extends Error {
+  constructor(most, things) {
+    super(`The page has more than ${most.toLocaleString("en")} ${things}, which is the gate's limit.`);
+  }
+}
 
 const isClear = colour => /^rgba\(.*, 0\)$/.test(colour);
 
@@ -63,6 +70,11 @@ function fieldText(element) {
   return WORDLESS_INPUT.test(element.type) ? "" : element.value;
 }
 
+function fieldState(element) {
+  if (element.type === "password") return "password";
+  return /^(submit|button|image)$/.test(element.type) ? "button" : "";
+}
+
 function imageState(image) {
   if (!image.complete) return "pending";
   if (image.naturalWidth) return "";
@@ -76,7 +88,13 @@ const isSwatch = style =>
 
 function collect() {
   const nodes = [], marks = [], roots = [document], moving = new Map();
-  let gap = true;
+  let gap = true, characters = 0;
+
+  function counted(text) {
+    characters += text.length;
+    if (characters > MOST_CHARACTERS) throw new PastLimit(MOST_CHARACTERS, "characters of text");
+    return text;
+  }
 
   function noteAnimations(root) {
     for (const animation of root.getAnimations().filter(isEndless)) {
@@ -88,13 +106,14 @@ function collect() {
     const text = node.data.replace(/[\u200b-\u200d\u00ad\ufeff]/g, "");
     if (!text.trim()) return void (gap ||= text.length > 0);
     const cased = style.textTransform !== "none", size = parseFloat(style.fontSize);
-    marks.push({ ...within, key, node, element, kind: "text", text: text.slice(0, LONGEST_TEXT), gap, size, cased });
+    marks.push({ ...within, key, node, element, kind: "text", text: counted(text), gap, size, cased });
     gap = false;
   }
 
   function visit(element, key, within) {
     const style = styleOf(element), tag = element.localName;
-    if (style.display === "none" || nodes.length >= MOST_NODES || /^(defs|symbol|title|desc|noscript|head)$/.test(tag)) return;
+    if (style.display === "none" || /^(defs|symbol|title|desc|noscript|head)$/.test(tag)) return;
+    if (nodes.length >= MOST_NODES) throw new PastLimit(MOST_NODES, "elements");
     const box = boxOf(element.getBoundingClientRect()), first = marks.length;
     const inline = /^(inline|contents)$/.test(style.display);
     if (element.shadowRoot) roots.push(element.shadowRoot), noteAnimations(element.shadowRoot);
@@ -106,7 +125,7 @@ function collect() {
     nodes.push({ key, tag, element, verbatim, floating, classes: attribute("class"), id: attribute("id"), role: attribute("role") });
     gap ||= !inline || tag === "br";
 
-    if (/^(input|textarea|select)$/.test(tag)) add("field", { text: fieldText(element).slice(0, LONGEST_TEXT), block: key });
+    if (/^(input|textarea|select)$/.test(tag)) add("field", { text: counted(fieldText(element)), state: fieldState(element), block: key });
     else if (tag === "img") add("picture", { state: imageState(element), source: element.currentSrc || attribute("src") });
     else if (MEDIA.test(tag)) add("picture", { source: attribute("src") });
     else if (DRAWN.test(tag)) add("shape");

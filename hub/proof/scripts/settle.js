@@ -41,24 +41,36 @@ async function rest() {
   observer.disconnect();
 }
 
-// Wakes what loads only when it is approached. Says whether anything scrolled, and whether the page grew by it.
+// Wakes what loads only when it is approached. On a very long page it takes longer strides, so as to reach the end.
 async function sweep() {
   const known = new Map();
   const frames = new Set(collect().marks.flatMap(mark => framesInside(mark.element, known)));
   const scrollers = new Set([pageFrame(false), ...frames].filter(frame => frame.y.high > 1).map(frame => frame.element));
-  let steps = 0, growth = 0;
+  let steps = 0, growth = 0, skipped = false, added = false, removed = false;
+  const observer = new MutationObserver(changes => {
+    const hasElement = nodes => [...nodes].some(node => node.nodeType === Node.ELEMENT_NODE);
+    added ||= changes.some(change => change.addedNodes.length);
+    removed ||= changes.some(change => hasElement(change.removedNodes));
+  });
+  observer.observe(document, { subtree: true, childList: true });
   for (const element of scrollers) {
-    const start = element.scrollTop, stride = Math.min(element.clientHeight, innerHeight);
+    const start = element.scrollTop, screen = Math.min(element.clientHeight, innerHeight);
+    let ended = false;
     for (let height = element.scrollHeight; steps < MOST_SWEEP_STEPS && growth < MOST_GROWTH; steps++) {
-      const before = element.scrollTop;
+      const before = element.scrollTop, left = height - element.clientHeight - Math.abs(before);
+      const stride = Math.max(screen, left / Math.max(1, MOST_SWEEP_STEPS - steps - 2));
+      skipped ||= stride > screen;
       element.scrollBy({ top: stride, behavior: "instant" });
       await (element.scrollTop === before ? sleep(150) : nextFrame().then(nextFrame));
       if (element.scrollHeight > height) growth++;
-      else if (element.scrollTop === before) break;
+      else if (element.scrollTop === before) ended = true;
+      if (ended) break;
       height = element.scrollHeight;
     }
+    skipped ||= !ended;
     element.scrollTo({ top: start, behavior: "instant" });
   }
   if (steps) await rest();
-  return { scrolled: steps > 0, grew: growth > 0 };
+  observer.disconnect();
+  return { scrolled: steps > 0, grew: growth > 0, skipped, added, removed };
 }

@@ -57,12 +57,12 @@ function nextChance(mark, known) {
     .find(way => way && isEnough(mark, box, way.box) && isNew(way.box));
 }
 
-// Scrolls to the next mark that deserves a look, and says whether there is one.
-async function advance() {
+// Scrolls to the next mark that deserves a look, and says whether there is one. `only` narrows it to those keys.
+async function advance(only) {
   if (!view) return true;
   const known = new Map();
   let way;
-  aimed = collect().marks.find(mark => (way = nextChance(mark, known)))?.key;
+  aimed = collect().marks.find(mark => (!only || only.includes(mark.key)) && (way = nextChance(mark, known)))?.key;
   const moves = aimed ? way.moves.filter(move => Math.abs(move.left) + Math.abs(move.top) >= 1) : [];
   for (const { element, left, top } of moves) {
     if (!origins.has(element)) origins.set(element, { left: element.scrollLeft, top: element.scrollTop });
@@ -162,13 +162,12 @@ function finish() {
       const { key, kind, block, text, gap, size, cased, state, source } = mark;
       const shown = isSeen(mark) || unreached[index] || (state === "broken" && isShown(mark.element) && !boxesOf(mark.node).length);
       const box = onPage(kind === "motion" ? upright(mark.node) : whole(mark.node));
-      return { key, kind, block, text, gap, size, cased, state, source, seen: shown, box };
+      return { key, kind, block, text, gap, size, cased, state, source, seen: shown, estimated: unreached[index], box };
     }),
     icons: [...document.querySelectorAll("link[rel*=icon], link[rel=manifest], link[rel=prefetch]")].map(link => link.href),
     width: Math.max(root?.scrollWidth ?? 0, innerWidth),
     height: Math.max(root?.scrollHeight ?? 0, innerHeight),
     parsing: document.readyState === "loading",
-    estimated: unreached.filter(Boolean).length,
   };
 }
 

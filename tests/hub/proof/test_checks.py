@@ -54,6 +54,9 @@ def test_a_fragment_needs_no_app_and_no_names():
         ("[[check]]\nsteps = [{ fill = 'a' }]", "Add the value"),
         ("[[check]]\nsteps = [{ click = 'a', wait = 'b' }]", "exactly one"),
         ("[[check]]\ntext = 'a'\nviewport = 'phone'", "390x844"),
+        ("[[check]]\nselector = '[role=“alert”]'\ncount = 0", "curly quotes"),
+        ("[[check]]\nroute = 'http://localhost:3000/'", "starts with one slash"),
+        (f"[app]\nroutes = {['/'] * 501}", "may have 500 entries, and has 501"),
         ("[app]\nroutes = ['//elsewhere.example']", "starts with one slash"),
         ("[app]\nstart = 'a'\nurl = 'http://localhost'", "not both"),
         ("[app]\ntimeout = 30", "not a duration"),
@@ -104,6 +107,13 @@ def test_which_changes_need_a_browser(file, by_name, with_an_app):
     assert parse('[app]\nui = ["data/**"]').touches_ui([file]) == file.startswith("data/")
 
 
+def test_a_price_and_a_pasted_selector_are_read_as_they_look():
+    [check] = parse('[[check]]\nselector = ".shop\u00a0.card"\nabsent = 19.90').checks
+    assert (check.selector, check.absent) == (".shop .card", "19.90")
+
+
 def test_patterns():
+    assert matches("src/a.tsx", ["src/**/*.{ts, tsx}"]) and not matches("src/a.py", ["src/**/*.{ts,tsx}"])
+    assert matches("tests/e2e/a.py", [".\\tests\\e2e\\**"]) and matches("{{name}}/a", ["{{name}}"])
     assert matches("a/b/c.py", ["a"]) and matches("c.py", ["**/*.py"]) and matches("a[1].py", ["a[1].py"])
     assert not matches("a/b/c.py", ["*.py", "a/*.py", "b"])

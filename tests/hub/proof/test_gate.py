@@ -148,6 +148,12 @@ async def test_a_bad_selector_is_no_fault_of_the_work(browser, tmp_path):
     assert "is not a selector" in report.problems[0].detail
 
 
+async def test_absent_words_are_found_however_they_were_pasted(browser, tmp_path):
+    check = '[[check]]\nabsent = "Cafe\u0301\u00a0isn’t\u200b open"'
+    report = await judge(tmp_path, browser, APP + check, {"index.html": page("<h1>Café isn't open</h1>")})
+    assert report.verdict == "failed"
+
+
 async def test_a_hung_page_fails(browser, tmp_path, monkeypatch):
     monkeypatch.setattr(probe, "ANSWER_LIMIT", 2)
     report = await judge(

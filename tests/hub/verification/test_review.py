@@ -37,7 +37,7 @@ async def test_attempts_are_bounded_and_no_secret_is_quoted(office):
         report = await office.chat().ask("!verify report")
         html = office.home.root.glob(f"**/*{(await office.chat().messages())[-1]['files'][0]['blob'][-20:]}")
         assert (await statuses(), len(office.prompts)) == (["failed"], 2)
-    assert "This is not done" in answer and verdict_words(verdict["whole"]) == {"failed"}
+    assert "This is not done" in answer and verdict_words(verdict["whole"].partition("\n")[0]) == {"failed"}
     assert "report" in report and "[redacted]" in (page := next(html).read_text())
     assert "[redacted]" in office.prompts[1] and "quince" not in answer + office.prompts[1] + page
 

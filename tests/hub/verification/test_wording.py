@@ -16,12 +16,13 @@ NOISE = "Unknown: 1 FAILED, 3 passed, bypassed in test_failed_login"
 
 
 @pytest.mark.parametrize("verdict", Verdict)
-def test_a_message_holds_its_own_verdicts_word_and_no_other(verdict):
+def test_the_first_line_holds_its_own_verdicts_word_and_the_rest_is_not_reworded(verdict):
     report = Report(verdict, "t", (Result("a", NOISE, verdict, f"{NOISE}\n{NOISE}"),), ("/blocked-users",))
     judgement = Judgement(id="j", verdict=verdict, report=report_json(report), heading=NOISE, accepted_by=NOISE)
     reply = verdict_reply(judgement)
-    assert verdict_words(reply.text + reply.footer) == {verdict}
-    assert "/blocked-users" in reply.text.replace("\N{WORD JOINER}", "")
+    assert verdict_words(reply.text.partition("\n")[0]) == {verdict}
+    assert "/blocked-users" in reply.text
+    assert reply.text.count("Unknown: 1 FAILED, 3 passed, bypassed") == (2 if verdict == "passed" else 4)
 
 
 def test_a_tall_faulty_page_is_sent_whole_before_more_of_the_base():

@@ -1,0 +1,57 @@
+"""Finds the servers that a page relied on, and that the run did not start.
+
+Fonts, styles and pictures may come from anywhere. Code and data from a developer's own running server would stand in
+for the judged tree's.
+"""
+
+import ipaddress
+import socket
+from collections.abc import Collection, Iterator, Sequence
+from functools import cache
+
+from hub.proof.checks import Proof, Rule
+from hub.proof.report import Result, Verdict, finding_id
+from hub.proof.visit import Sighting
+
+_Address = ipaddress.IPv4Address | ipaddress.IPv6Address
+_STAND_INS = ipaddress.ip_network("198.18.0.0/15")
+"""Some VPN clients answer with these addresses for every public name."""
+
+
+def find_outside_servers(proof: Proof, sightings: Sequence[Sighting], ports: Collection[int]) -> Iterator[Result]:
+    """`ports` are those on which the run's own processes listen. Blocks, as it looks names up."""
+    suppliers = {supplier for sighting in sightings for supplier in sighting.suppliers}
+    own = {supplier for supplier in suppliers if supplier.port in ports and _is_this_machine(supplier.host)}
+    # A public host is taken for a third party, unless it seems to have replaced the project's own service.
+    services_unused = bool(proof.services) and not any(supplier.gave_data for supplier in own)
+    for sighting in sightings:
+        route = sighting.errand.route
+        for supplier in sorted(sighting.suppliers - own):
+            if not (_is_private(supplier.host) or (services_unused and supplier.gave_data)):
+                continue
+            server = f"{supplier.host}:{supplier.port}"
+            detail = (
+                f"The page took data or code from {server}, a server that this run did not start. "
+                "Start it as a [[service]], and have the page use its port. "
+                f"If it is no part of this project, waive the rule `{Rule.OUTSIDE_SERVER}`."
+            )
+            if not any(waiver.covers(route, Rule.OUTSIDE_SERVER, detail) for waiver in proof.waivers):
+                yield Result(finding_id(Rule.OUTSIDE_SERVER, server), "outside server", Verdict.UNKNOWN, detail, route)
+
+
+def _is_this_machine(host: str) -> bool:
+    return any(address.is_loopback or address.is_unspecified for address in _addresses(host))
+
+
+def _is_private(host: str) -> bool:
+    return any(not address.is_global and address not in _STAND_INS for address in _addresses(host))
+
+
+@cache
+def _addresses(host: str) -> list[_Address]:
+    # Browsers resolve these names themselves.
+    name = "127.0.0.1" if host.endswith(".localhost") else host
+    try:
+        return [ipaddress.ip_address(found[4][0]) for found in socket.getaddrinfo(name, None)]
+    except (OSError, ValueError):
+        return []
