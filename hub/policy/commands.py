@@ -6,6 +6,7 @@ from hub.core.commands import Command, Commands, Topic
 from hub.core.errors import InputError
 from hub.core.markup import code_span, literal, shorten
 from hub.core.turns import Asker, Role
+from hub.core.verbs import SHOWING, refuse_lone_verb
 from hub.policy import cards, question_cards
 from hub.policy.approvals import Approvals
 from hub.policy.remembered import RememberedRules
@@ -41,6 +42,7 @@ class PolicyCommands:
 
     async def _deny(self, asker: Asker, arguments: str) -> str:
         """People add their reasons, which must not keep a no from counting."""
+        refuse_lone_verb("deny", arguments, SHOWING, typos=False)
         words = _words(arguments)
         approval_id = words.pop(0) if words and re.search("[0-9]|^[a-f]{6}$", words[0]) else ""
         ending = await self._decide(asker, approval_id, ApprovalState.DENIED)

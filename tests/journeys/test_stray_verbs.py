@@ -33,7 +33,7 @@ async def test_no_other_command_acts_on_a_verb(office):
         for command in ("spawn", "remember", "lesson", "nudge", "campaign", "queue", "watch", "cron", "new"):
             for words in ("show", "Cancel.", "lsit", "delete all"):
                 assert await chat.ask(f"!{command} {words}"), (command, words)
-        for command in ("forget", "verify", "accept", "steer", "sync"):
+        for command in ("forget", "verify", "accept", "steer", "sync", "deny"):
             assert "Nothing was done" in await chat.ask(f"!{command} status"), command
         assert "There are no lessons yet" in await chat.ask("!lesson list")
         assert [await model.all().count() for model in (Turn, Job, Campaign, Memory)] == [0, 0, 0, 0]
