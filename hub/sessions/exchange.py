@@ -37,7 +37,8 @@ log = logging.getLogger(__name__)
 LONGEST_ANSWER = 16_000_000
 """Characters in one turn."""
 _USAGE_FIELDS = ("input_tokens", "output_tokens", "cost_usd")
-_EDITING_KINDS = ("edit", "delete", "move", "execute")
+_FILE_KINDS = ("edit", "delete", "move")
+_EDITING_KINDS = (*_FILE_KINDS, "execute")
 
 
 class Exchange:
@@ -47,6 +48,8 @@ class Exchange:
         self._run, self._runner, self._plugs, self._redactor, self._clock = run, runner, plugs, redactor, clock
         self._price = price
         self._steps: dict[str, Step] = {}
+        self._open_calls: set[str] = set()
+        """The ids of the calls that the agent has announced, and not yet ended."""
         self._decisions = Tasks()
         self._seen = 0
         self._used_before = Usage(*(getattr(run.turn, name) for name in _USAGE_FIELDS))
@@ -95,6 +98,7 @@ class Exchange:
             case Thinking():
                 message.doing(event.step or "Thinking")
             case ToolUsed():
+                self._track(event.call)
                 await self._record_call(event.call)
             case PermissionAsked():
                 # Stored before it can be allowed, so that a recovery knows of every call that may have run.
@@ -124,6 +128,8 @@ class Exchange:
             )
         self.was_denied |= answer is PermissionAnswer.DENY
         await self._runner.answer_permission(prompt_id, asked.request, answer)
+        if answer is PermissionAnswer.DENY or asked.call.id not in self._open_calls:
+            self._run.slot.release_if_waiting()
 
     async def _put_to_a_person(self, prompt_id: str, asked: QuestionAsked) -> None:
         try:
@@ -133,6 +139,17 @@ class Exchange:
             self._run.message.note("The hub could not put the agent's question to anyone. Its log has the cause.")
             answers = ()
         await self._runner.answer_question(prompt_id, asked.request, answers)
+        self._run.slot.release_if_waiting()
+
+    def _track(self, call: ToolCall) -> None:
+        if call.status not in ("completed", "failed"):
+            self._open_calls.add(call.id)
+            return
+        self._open_calls.discard(call.id)
+        # Of several calls that wait at once, one that is allowed holds the turn's place only until it ends.
+        self._run.slot.release_if_waiting()
+        if call.kind in _FILE_KINDS:
+            self._run.last_edit_failed = call.status == "failed"
 
     async def _record_call(self, call: ToolCall) -> None:
         described = call.command or call.title or call.name or call.kind

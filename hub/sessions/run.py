@@ -31,6 +31,8 @@ class TurnRun:
     unsaved: bool = False
     follows_unseen_edits: bool = False
     """Whether its plain folder had been changed before it began, by work in the background."""
+    last_edit_failed: bool = False
+    """By the agent's own report of its latest call that edits, moves or deletes a file."""
     interrupted: bool = False
     is_uncounted_recovery: bool = False
     """It was found running, so a crash cut it off, and it has not reached the agent since."""

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Awaitable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
 from hub.core.errors import InputError
@@ -20,6 +20,7 @@ from hub.store.prepared import prepared
 from hub.verification.acceptance import acceptable
 from hub.verification.attachments import pictures_for_agent
 from hub.verification.judge import Case, Judge
+from hub.verification.own_checks import OwnChecks
 from hub.verification.terms import MOST_NAMED_ROUTES, Terms
 from hub.verification.wording import findings
 
@@ -48,6 +49,7 @@ class Notes:
     mark: str | None
     """Tells one state of the work from another. None where it is not known, as after a crash."""
     intended: str | None = None
+    own_checks: OwnChecks = field(default_factory=OwnChecks)
 
 
 @dataclass(frozen=True)
@@ -102,13 +104,14 @@ class Review:
     async def _review(self, run: TurnRun) -> Outcome:
         notes = await self.notes(run)
         if run.snapshot and not run.snapshot.changed:
-            return COMPLETED
+            return _without_change(run, notes)
         if not notes.trusted_file:
-            if await self._changed_without_checks(run, notes):
-                await self._call_unverified(run, await self._case(run, notes), f"the workspace has no `{FILE_NAME}`")
+            if not await self._changed_without_checks(run, notes):
+                return _without_change(run, notes)
+            await self._call_unverified(run, await self._case(run, notes), f"the workspace has no `{FILE_NAME}`")
             return COMPLETED
         if not (attempts := await self._attempts_owed(run, notes)):
-            return COMPLETED
+            return _without_change(run, notes)
         case = await self._case(run, notes)
         browser = await self._needs_browser(run, case)
         if case.obstacle or (browser and case.proof.routes) or case.has_trusted_commands:
@@ -193,6 +196,8 @@ class Review:
             case.heading = f"after {counted(attempt, 'attempt')}"
         if run.snapshot and not case.proof.routes and case.proof.touches_ui(run.snapshot.changed):
             case.remarks.append(f"⚠️ Files of the user interface changed, and `{FILE_NAME}` names no page to open.")
+        if warning := notes.own_checks.warning(report):
+            case.remarks.append(warning)
         if _asks(notes, report):
             reason = self._judge.quoted(notes.intended or "It gave no reason.")
             case.remarks.append(f"The agent says that this is intended: “{reason}” Accept it, or say what to change.")
@@ -202,6 +207,15 @@ class Review:
         run.message.note(f"This change is unverified: {why}.")
         if case.remarks:
             await self._judge.post(run, case, Report(Verdict.UNKNOWN))
+
+
+def _without_change(run: TurnRun, notes: Notes) -> Outcome:
+    """An answer needs no change. But a turn that tried something, and failed, is not done whatever the agent says."""
+    if account := notes.own_checks.account():
+        return failed(Verdict.FAILED, f"This turn changed nothing. {account}")
+    if run.last_edit_failed:
+        return failed(Verdict.FAILED, "This turn changed nothing: the agent's last edit failed, or was denied.")
+    return COMPLETED
 
 
 def _asks(notes: Notes, report: Report) -> bool:

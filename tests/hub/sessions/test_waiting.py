@@ -77,6 +77,26 @@ async def test_a_turn_is_stopped_while_it_waits_to_go_on_and_no_place_is_lost(of
     assert not (office.shop / "deployed").exists()
 
 
+async def test_of_two_calls_that_wait_at_once_the_allowed_one_holds_the_place_while_it_runs(office):
+    office.agent |= {"max_turns": 1, "shared": True}
+    call = {"toolCallId": "build", "title": "make build", "kind": "execute", "rawInput": {"command": "make build"}}
+    ended = {"update": {"sessionUpdate": "tool_call_update", "toolCallId": "build", "status": "completed"}}
+    build = [{"tool": "make build", **call}, {"ask": call, "then": [{"run": held_until("built")}, ended]}]
+    first, second = office.chat("first"), office.chat("second")
+    async with office.running():
+        asking = await first.say(script({"later": build}, ASK))
+        [card] = [each for each in await approvals(office, 2) if "make build" in each["request"]]
+        assert await second.ask("one") == "echo: one"
+        await first.say(f"!approve {card['id']}")
+        await until((office.shop / "built.begun").exists)
+        queued = await second.say("two")
+        assert "Waiting for a free agent" in await second.ask("!status")
+        (office.shop / "built").touch()
+        assert await second.answer(queued) == "echo: two"
+        await first.say("!deny")
+        assert "rejected" in await first.answer(asking)
+
+
 async def test_the_gate_holds_no_place_and_its_verdict_needs_none(office):
     gate = office.folder / "gate"
     make_repo(office.shop, {"proof.toml": f'[[check]]\nrun = "{held_until(gate)}"\n'})
