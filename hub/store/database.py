@@ -50,7 +50,9 @@ async def open_database(
     if belonging and not await asyncio.to_thread(path.exists):
         belonging.check_empty()
     async with TortoiseContext() as context:
-        await context.init(config=tortoise_config(sqlite.__name__, file_path=str(path), synchronous="FULL"))
+        # Not every build of SQLite overwrites deleted text by default, and retention must leave none in the file.
+        config = tortoise_config(sqlite.__name__, file_path=str(path), synchronous="FULL", secure_delete="ON")
+        await context.init(config=config)
         client = cast(sqlite.Client, connections.get("default"))
         with watching(Outage(Clock())) as outage:
             client.outage = outage

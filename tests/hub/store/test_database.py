@@ -71,6 +71,7 @@ async def test_a_migration_of_a_parent_table_keeps_its_children_and_an_older_hub
     with closing(sqlite3.connect(path)) as database:
         [(last,)] = database.execute("SELECT max(name) FROM tortoise_migrations")
 
+    (left_by_a_kill := tmp_path / "backups/.k3x_9ab1/before-migration-20260101-000000").mkdir(parents=True)
     package = shutil.copytree(migrations.__path__[0], tmp_path / "newer_migrations")
     (package / "9999_longer_names.py").write_text(LONGER_NAMES.format(last=last))
     with monkeypatch.context() as newer:
@@ -80,6 +81,7 @@ async def test_a_migration_of_a_parent_table_keeps_its_children_and_an_older_hub
             async with open_database(path, migrate=False):
                 pass
         async with open_database(path):
+            assert not left_by_a_kill.parent.exists()
             assert await Account.exists(person__name="Ada")
 
     [kept] = tmp_path.glob("backups/before-migration-*/nightdesk.db")
