@@ -18,6 +18,7 @@ from hub.agents.permissions import OpenRequest, assess
 from hub.agents.process import AgentProcess
 from hub.agents.turn import Turn, begins_late_turn
 from hub.core.clock import Clock
+from hub.effects.scratch import Scratch
 from hub.runners.errors import Failure, RunnerError
 from hub.runners.turns import ToolServer
 
@@ -33,6 +34,9 @@ LATE_SILENCE_IN_A_CALL = 10.0
 LONGEST_LATE_TURN = 60.0
 """Seconds, so that a person's message gets through to an agent that never falls silent. The rest is another turn."""
 _LATE_PULSE = 0.25
+_RENEWAL_WAIT = 1.0
+"""Seconds for another agent to save the token that it has just renewed."""
+_GO_ON: Json = {"type": "text", "text": "Your sign-in lapsed and has been renewed. Go on from where you stopped."}
 _PLAN_MODE = "plan"
 _PASSING = (Failure.SIGNED_OUT, Failure.RATE_LIMITED, Failure.OUTAGE)
 """These say nothing about the session, which must not be given up because of them."""
@@ -40,7 +44,14 @@ _PASSING = (Failure.SIGNED_OUT, Failure.RATE_LIMITED, Failure.OUTAGE)
 
 class Conversation:
     def __init__(
-        self, agent: Agent, process: AgentProcess, folder: Path, tools: ToolServer | None, cost_file: Path, clock: Clock
+        self,
+        agent: Agent,
+        session: str,
+        process: AgentProcess,
+        folder: Path,
+        tools: ToolServer | None,
+        cost_file: Path,
+        clock: Clock,
     ) -> None:
         self.id = ""
         self.agent, self.process = agent, process
@@ -48,6 +59,9 @@ class Conversation:
         self.turn: Turn | None = None
         self._folder, self._tools, self._clock = folder, tools, clock
         self._cost_file = cost_file
+        self._hub_session = session
+        self._asking_mode = agent.preset.asking_mode
+        self.scratch = Scratch()
         self._heard = 0
         self._active_at = 0.0
         self._uncounted_cost = 0.0
@@ -133,7 +147,7 @@ class Conversation:
             return
         self.cost.begin_prompt()
         try:
-            result = await self.process.request("session/prompt", {"sessionId": self.id, "prompt": blocks})
+            result = await self._prompt_signed_in(turn, blocks)
             turn.finish(result, self.agent.diagnosis)
         except RunnerError as error:
             if error.failure is Failure.SESSION_LOST:
@@ -209,8 +223,30 @@ class Conversation:
             form.cancel()
         return form.response
 
+    async def _prompt_signed_in(self, turn: Turn, blocks: list[Json]) -> Json:
+        """Two agents may renew one token at the same moment. The one that is refused goes on with the other's."""
+        renewals = await self.agent.refresh_sign_in(self._hub_session)
+        try:
+            return await self._send_prompt(turn, blocks)
+        except RunnerError as error:
+            if error.failure is not Failure.SIGNED_OUT or not renewals or not self.usable:
+                raise
+            await self._clock.sleep(_RENEWAL_WAIT)
+            if await self.agent.refresh_sign_in(self._hub_session) == renewals:
+                raise
+        return await self._send_prompt(turn, [_GO_ON] if turn.has_used_tools else blocks)
+
+    async def _send_prompt(self, turn: Turn, blocks: list[Json]) -> Json:
+        if turn.stopping:
+            return {"stopReason": "cancelled"}
+        result = await self.process.request("session/prompt", {"sessionId": self.id, "prompt": blocks})
+        await self.agent.refresh_sign_in(self._hub_session)
+        return result
+
     def _begin_turn(self, calls: ToolCalls) -> Turn:
-        assess_here = partial(assess, workspace=self._folder, hub_home=self.agent.hub_home.root, plans=self.plans)
+        assess_here = partial(
+            assess, workspace=self._folder, hub_home=self.agent.hub_home.root, scratch=self.scratch, plans=self.plans
+        )
         self.turn = Turn(calls, assess_here, self.agent.preset.asks_twice)
         return self.turn
 
@@ -234,7 +270,7 @@ class Conversation:
     def _keep_it_asking(self, update: Json) -> None:
         """An agent may plan, but any other mode could take its later calls out of the hub's sight."""
         mode = loose.text(update, "currentModeId") or loose.text(_mode_option(update), "currentValue")
-        asking_mode = self.agent.preset.asking_mode
+        asking_mode = self._asking_mode
         is_correcting = self._mode_correction and not self._mode_correction.done()
         if self.turn and asking_mode and mode not in ("", asking_mode, _PLAN_MODE) and not is_correcting:
             # The answer comes over the wire that waits for this method to return.
@@ -288,7 +324,9 @@ class Conversation:
         return True
 
     async def _make_it_ask(self, opened: Json) -> None:
-        mode = self.agent.preset.asking_mode
+        if _offers(_mode_option(opened), self.agent.preset.preferred_mode):
+            self._asking_mode = self.agent.preset.preferred_mode
+        mode = self._asking_mode
         if not mode:
             return
         self._modes = opened
@@ -328,3 +366,10 @@ class Conversation:
 def _mode_option(message: Json) -> Json:
     options = loose.tables(message, "configOptions")
     return next((each for each in options if "mode" in (each.get("category"), each.get("id"))), {})
+
+
+def _offers(option: Json, value: str) -> bool:
+    """An option's choices may come in groups."""
+    choices = loose.tables(option, "options")
+    grouped = [choice for group in choices for choice in loose.tables(group, "options")]
+    return bool(value) and any(choice.get("value") == value for choice in (*choices, *grouped))

@@ -37,8 +37,8 @@ def furnish(folder: Path, owned: Iterable[str], files: Mapping[str, bytes]) -> N
         path.chmod(0o700 if content.startswith(b"#!") else 0o600)
 
 
-def place_sign_in(folder: Path, sources: Mapping[str, Path], *, link: bool) -> tuple[tuple[Path, Path], ...]:
-    """Makes room for the sign-in files that exist, or links them. Returns each as (source, target)."""
+def share_sign_in(folder: Path, sources: Mapping[str, Path], *, link: bool) -> tuple[tuple[Path, Path], ...]:
+    """Makes room to mount the folders and databases that exist, or links them. Returns each as (source, target)."""
     placed = tuple((source, _vacate(folder, name)) for name, source in sources.items() if source.exists())
     if link:
         for source, target in placed:

@@ -3,33 +3,51 @@
 import asyncio
 import os
 from collections.abc import Mapping
-from dataclasses import replace
-from fnmatch import fnmatchcase
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from hub.agents import homes
 from hub.agents.failures import Diagnosis
 from hub.agents.presets import preset_for
+from hub.agents.presets.configs import matching
 from hub.agents.presets.guidance import Guidance, read_guidance
 from hub.agents.presets.preset import Start
+from hub.agents.scratch import scratch_space
+from hub.agents.sign_in.copies import CopyFile
+from hub.agents.sign_in.keeper import SignIns
+from hub.agents.sign_in.stores import SignInFile, Store
 from hub.agents.workplace import Workplace
+from hub.effects.scratch import Scratch
 from hub.runners.errors import RunnerError
 from hub.runners.turns import AgentStatus
 from hub.sandbox.child import Child
 from hub.sandbox.confinement import Confinement
 from hub.sandbox.environment import scrubbed_environment
-from hub.sandbox.launcher import Launcher
+from hub.sandbox.launcher import PRIVATE_FOLDERS, Launcher
 from hub.sandbox.programs import find_program
 from hub.settings.home import Home
 from hub.settings.work import PRESETS, AgentSettings
 
 
+@dataclass(frozen=True)
+class _Launch:
+    """What a process is started with, once its home is ready."""
+
+    env: Mapping[str, str]
+    confinement: Confinement | None
+    copies: Mapping[CopyFile, Store]
+
+
 class Agent:
-    def __init__(self, name: str, settings: AgentSettings, launcher: Launcher, hub_home: Home) -> None:
+    def __init__(
+        self, name: str, settings: AgentSettings, launcher: Launcher, hub_home: Home, sign_ins: SignIns
+    ) -> None:
         self.name, self.settings, self.hub_home = name, settings, hub_home
         self.preset = preset_for(settings.preset)
         self.diagnosis = Diagnosis(name, self.preset)
         self._launcher = launcher
+        self._sign_ins = sign_ins
         command = settings.command or (PRESETS[settings.preset or ""], *self.preset.arguments)
         # No shell reads the command, and the agent's own HOME is another.
         self._command = tuple(f"{Path.home()}{word[1:]}" if word.startswith("~/") else word for word in command)
@@ -55,24 +73,40 @@ class Agent:
 
     async def spawn_for(self, session: str, place: Workplace) -> Child:
         guidance = await read_guidance(self.preset, place)
-        home = homes.agent_home(self.hub_home, self.name, session)
         confinement = place.confinement if await self.sandboxed() else None
-        env, confinement = await asyncio.to_thread(self._furnish, home, place, guidance, confinement)
-        return await self._spawn(place.folder, env, confinement)
+        launch = await asyncio.to_thread(self._furnish, self._home_for(session), place, guidance, confinement)
+        return await self._spawn(place.folder, launch)
 
     async def spawn_shared(self) -> Child:
         """It serves every workspace, so it gets the environment and the instructions of none."""
-        home = homes.agent_home(self.hub_home, self.name, None)
-        env, _ = await asyncio.to_thread(self._furnish, home, None, Guidance(), None)
-        return await self._spawn(home, env, None)
+        home = self._home_for(None)
+        return await self._spawn(home, await asyncio.to_thread(self._furnish, home, None, Guidance(), None))
 
-    async def _spawn(self, folder: Path, env: Mapping[str, str], confinement: Confinement | None) -> Child:
+    async def refresh_sign_in(self, session: str) -> int:
+        """For use between prompts. Counts the sign-ins that it has been given, renewals from elsewhere included."""
+        return await self._sign_ins.refresh(self._home_for(session))
+
+    async def scratch(self, session: str, place: Workplace) -> Scratch:
+        if not await self.sandboxed():
+            return Scratch()
+        return await asyncio.to_thread(self._scratch, self._home_for(session), place)
+
+    def _home_for(self, session: str | None) -> Path:
+        return homes.agent_home(self.hub_home, self.name, None if self.settings.shared else session)
+
+    async def _spawn(self, folder: Path, launch: _Launch) -> Child:
+        user = object()
+        take_back = partial(self._sign_ins.take_back, user)
         try:
-            return await self._launcher.spawn(self._command, cwd=folder, env=env, confinement=confinement)
-        except FileNotFoundError as error:
-            if error.filename in (folder, str(folder)):
-                raise
-            raise self.diagnosis.missing(self._command[0]) from None
+            await self._sign_ins.lend(user, launch.copies)
+            return await self._launcher.spawn(
+                self._command, cwd=folder, env=launch.env, confinement=launch.confinement, on_end=take_back
+            )
+        except BaseException as error:
+            await take_back()
+            if isinstance(error, FileNotFoundError) and error.filename not in (folder, str(folder)):
+                raise self.diagnosis.missing(self._command[0]) from None
+            raise
 
     def _is_installed(self) -> bool:
         try:
@@ -81,37 +115,68 @@ class Agent:
             return False
         return True
 
-    def _environment(self, home: Path, place: Workplace | None) -> dict[str, str]:
-        wanted = self.preset.variables
-        keys = {name: value for name, value in os.environ.items() if any(fnmatchcase(name, like) for like in wanted)}
-        scrubbed = scrubbed_environment(home, place.cache if place else None)
-        return {**scrubbed, **keys, **(place.env if place else {}), **self.settings.env}
+    def _environment(self, home: Path, place: Workplace | None, confined: bool = False) -> dict[str, str]:
+        env = scrubbed_environment(home, place.cache if place else None)
+        if confined and PRIVATE_FOLDERS:
+            env["TMPDIR"] = str(PRIVATE_FOLDERS[0])
+        keys = matching(os.environ, self.preset.variables)
+        return {**env, **keys, **(place.env if place else {}), **self.settings.env}
+
+    def _scratch(self, home: Path, place: Workplace) -> Scratch:
+        own = (*self.preset.owned, *Guidance().places(self.preset), *self._sign_in_stores())
+        env = self._environment(home, place, confined=True)
+        return scratch_space(home, place.cache, env, own, self.preset.temporary_folder)
 
     def _furnish(
         self, home: Path, place: Workplace | None, guidance: Guidance, confinement: Confinement | None
-    ) -> tuple[dict[str, str], Confinement | None]:
-        env = self._environment(home, place)
+    ) -> _Launch:
+        env = self._environment(home, place, confined=confinement is not None)
         setup = self.preset.set_up(Start(home, place.folder if place else None, env))
+        env |= setup.env
         files = {**setup.files, **guidance.files(self.preset)}
         owned = (*setup.files, *self.preset.owned, *guidance.places(self.preset))
         homes.furnish(home, owned, files)
-        mounts = homes.place_sign_in(home, self._sign_in_files(), link=confinement is None)
+
+        copies: dict[CopyFile, Store] = {}
+        uncopied: dict[str, Path] = {}
+        for name, store in self._sign_in_stores().items():
+            if isinstance(store, SignInFile) and not store.can_be_copied():
+                uncopied[name] = store.path
+            else:
+                copies[CopyFile(home, name)] = store
+        mounts = homes.share_sign_in(home, uncopied, link=confinement is None)
+        writable = [home]
+        if self.preset.sign_in_variable and (common := self._common_copies()):
+            copies |= common
+            folder = next(iter(common)).folder
+            env[self.preset.sign_in_variable] = str(folder)
+            writable.append(folder)
+
         if confinement:
             confinement = replace(
                 confinement,
-                writable=(*confinement.writable, home),
+                writable=(*confinement.writable, *writable),
                 readable=(*confinement.readable, *self.settings.readable),
                 frozen=(*confinement.frozen, *(home / name for name in owned)),
                 mounts=(*confinement.mounts, *mounts),
             )
-        return {**env, **setup.env}, confinement
+        return _Launch(env, confinement, copies)
 
-    def _sign_in_files(self) -> dict[str, Path]:
+    def _common_copies(self) -> dict[CopyFile, Store]:
+        """One copy for all processes of the preset. They then share the agent's own lock, and one of them renews."""
+        folder = self._sign_ins.shared_folder(self.settings.preset or self.name)
+        stores = self.preset.sign_in_stores()
+        copies = {CopyFile(folder, Path(name).name): store for name, store in stores.items() if store.exists()}
+        if copies:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return copies
+
+    def _sign_in_stores(self) -> dict[str, Store]:
         """By their names in the agent's home."""
-        files = dict(self.preset.sign_in_files())
+        stores = dict(self.preset.sign_in_stores())
         for path in self.settings.sign_in:
             plain = Path(os.path.normpath(path))
             if Path.home() not in plain.parents:
                 raise self.diagnosis.misplaced(path)
-            files[str(plain.relative_to(Path.home()))] = plain
-        return files
+            stores[str(plain.relative_to(Path.home()))] = SignInFile(plain)
+        return stores

@@ -11,6 +11,7 @@ from hub.agents import loose
 from hub.agents.loose import Json
 from hub.core.questions import Answer, Option, Question
 from hub.core.toolcalls import Effect, EffectKind, ToolCall
+from hub.effects.scratch import Scratch
 from hub.runners.turns import PermissionAnswer
 
 _QWEN_MODE_SWITCHES = ("proceed_once_and_switch_to_default", "restore_previous")
@@ -111,7 +112,9 @@ def _qwen_question(asked: Json) -> Question:
     return Question(loose.text(asked, "question"), options, multiple=asked.get("multiSelect") is True, typed="text")
 
 
-def assess(call: ToolCall, workspace: Path, hub_home: Path, plans: Path | None = None) -> tuple[Effect, ...]:
+def assess(
+    call: ToolCall, workspace: Path, hub_home: Path, scratch: Scratch, plans: Path | None = None
+) -> tuple[Effect, ...]:
     """Blocks: it loads the shell parser and looks at files. `plans` is the folder for the agent's own plans."""
     try:
         from hub.effects.calls import assess_call
@@ -119,7 +122,7 @@ def assess(call: ToolCall, workspace: Path, hub_home: Path, plans: Path | None =
 
         if plans and _only_touches_plans(call, plans, hub_home):
             return (Effect(EffectKind.READ, "only plans", f"{call.kind} {call.paths[0]}"),)
-        return tuple(assess_call(call, Place(workspace, Path.home(), hub_home)))
+        return tuple(assess_call(call, Place(workspace, Path.home(), hub_home, scratch)))
     except Exception:
         log.exception("A tool call could not be assessed.")
         return (Effect(EffectKind.UNRESOLVED, "could not be assessed", call.command or call.name or call.kind),)

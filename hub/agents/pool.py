@@ -13,6 +13,7 @@ from hub.agents.late import Notices, SessionWatch
 from hub.agents.launch import Agent
 from hub.agents.loose import Json
 from hub.agents.seats import Processes, Seat
+from hub.agents.sign_in.keeper import SignIns
 from hub.agents.turn import Turn
 from hub.agents.workplace import Workplace
 from hub.core.clock import Clock
@@ -49,7 +50,10 @@ class AgentPool:
     def __init__(
         self, agents: Mapping[str, AgentSettings], launcher: Launcher, home: Home, blobs: Blobs, clock: Clock
     ) -> None:
-        self._agents = {name: Agent(name, settings, launcher, home) for name, settings in agents.items()}
+        self._sign_ins = SignIns(home, clock)
+        self._agents = {
+            name: Agent(name, settings, launcher, home, self._sign_ins) for name, settings in agents.items()
+        }
         self._home, self._blobs, self._clock = home, blobs, clock
         self._processes = Processes(clock)
         # A seat lasts while a call, a turn or its timer refers to it.
@@ -68,6 +72,7 @@ class AgentPool:
     async def start(self) -> None:
         """Starts no agent: the first session that needs one does."""
         await asyncio.to_thread(self._home.agent_homes.mkdir, mode=0o700, parents=True, exist_ok=True)
+        await self._sign_ins.start()
 
     async def close(self) -> None:
         self._closed = True
@@ -77,6 +82,7 @@ class AgentPool:
             if seat.conversation:
                 await seat.conversation.note_clean_end()
         await self._processes.end_all()
+        await self._sign_ins.close()
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
     async def statuses(self) -> tuple[AgentStatus, ...]:

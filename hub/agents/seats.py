@@ -94,9 +94,10 @@ class Seat:
     async def _connect(self, agent: Agent, request: SessionRequest, place: Workplace) -> tuple[Conversation, bool]:
         process = self._processes.hold(agent, self.session, place)
         cost_file = homes.agent_home(agent.hub_home, agent.name, self.session).with_suffix(".cost")
-        conversation = Conversation(agent, process, place.folder, request.tools, cost_file, self._clock)
+        conversation = Conversation(agent, self.session, process, place.folder, request.tools, cost_file, self._clock)
         try:
             await self.vacate()
+            conversation.scratch = await agent.scratch(self.session, place)
             remembers = await self._attach(conversation, request.resume)
             needs_preface = agent.settings.shared and not remembers
             self.preface = (await read_guidance(agent.preset, place)).instructions if needs_preface else ""

@@ -69,6 +69,10 @@ class Turn:
     def has_open_call(self) -> bool:
         return bool(self._open_calls)
 
+    @property
+    def has_used_tools(self) -> bool:
+        return self._last_call is not None or bool(self._requests)
+
     def become_prompted(self) -> None:
         """A prompt takes over a late turn, with its words and its open requests."""
         self.is_late = False

@@ -60,7 +60,12 @@ def assess_command(command: str, place: Place, directory: Path | None = None) ->
         return (Effect(EffectKind.UNRESOLVED, "holds characters that are not text", ascii(command)),)
     findings = Findings(place)
     start = real(place.root / (directory or "."))
-    known = {"HOME": str(place.user_home), "NIGHTDESK_HOME": str(place.hub_home), "PWD": str(start)}
+    known = {
+        **place.scratch.variables,
+        "HOME": str(place.shell_home),
+        "NIGHTDESK_HOME": str(place.hub_home),
+        "PWD": str(start),
+    }
     if not place.holds(start):
         findings.add(touch(str(start), Access.LIST, None, place).kind, f"starts in {start}", command)
     try:
@@ -132,7 +137,7 @@ def _matches(pattern: str, directory: Path, place: Place, budget: Budget) -> lis
 
 
 def _with_home(path: str, place: Place) -> str:
-    return re.sub(r"^(~|\$HOME|\$\{HOME\})(?=/|$)", lambda _: str(place.user_home), path.removeprefix("file://"))
+    return re.sub(r"^(~|\$HOME|\$\{HOME\})(?=/|$)", lambda _: str(place.shell_home), path.removeprefix("file://"))
 
 
 def _plain_name(call: ToolCall) -> str:

@@ -46,6 +46,7 @@ class ScriptedModel:
 
     def __init__(self):
         self.requests = []
+        self.headers = []
         self.folder = Path()
         self.url = ""
 
@@ -114,6 +115,7 @@ class ScriptedModel:
 
     async def _record(self, request):
         self.requests.append(await request.json())
+        self.headers.append(request.headers)
         return self.requests[-1]
 
     def _call(self, step, offered):

@@ -89,6 +89,7 @@ fi
 
 install_agent claude @agentclientprotocol/claude-agent-acp@0.101.0
 install_agent opencode opencode-ai@1.19.5
+install_agent codex @agentclientprotocol/codex-acp@2.13.0
 install_agent qwen @qwen-code/qwen-code@0.24.4
 # A GitHub emulator. Its later versions are another project's.
 install_agent emulate emulate@0.12.2

@@ -1,12 +1,14 @@
 """Claude Code, through its ACP adapter."""
 
+import os
 from collections.abc import Mapping
-from fnmatch import fnmatchcase
-from pathlib import Path
 
 from hub.agents import loose
-from hub.agents.presets.configs import as_file, operator_folder, pick, read_json
+from hub.agents.presets import claude_login
+from hub.agents.presets.clouds import CLOUD_FOLDER, CLOUD_SWITCHES, cloud_setup, uses_a_cloud
+from hub.agents.presets.configs import as_file, matching, pick, read_json
 from hub.agents.presets.preset import Preset, Setup, Start
+from hub.agents.sign_in.stores import Store
 
 _CARRIED_OVER = ("model", "effortLevel", "alwaysThinkingEnabled", "modelOverrides", "apiKeyHelper")
 _FORCED = {
@@ -19,17 +21,25 @@ _FORCED = {
 _TIMERS = ("CronCreate", "CronDelete", "CronList", "ScheduleWakeup", "Monitor", "RemoteTrigger")
 """These end with its process. Without them it uses the hub's schedules and watches, which outlast a restart."""
 _BACKGROUND_REPORTS = ("session_state_changed", "background_tasks_changed")
+_KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
+_FORCED_ENV = {
+    "DISABLE_AUTOUPDATER": "1",
+    # After most turns it would call the model once more, to suggest a next prompt that nobody sees.
+    "CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION": "false",
+}
 
 
 class Claude(Preset):
     install = "npm install -g @agentclientprotocol/claude-agent-acp"
     sign_in = "claude-agent-acp --cli auth login"
-    variables = ("ANTHROPIC_*", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_USE_BEDROCK", "AWS_BEARER_TOKEN_BEDROCK")
-    owned = (".claude/agents/", ".claude/commands/", ".claude/rules/")
+    variables = ("ANTHROPIC_*", "CLAUDE_CODE_OAUTH_TOKEN", "AWS_BEARER_TOKEN_BEDROCK", *CLOUD_SWITCHES)
+    owned = (".claude/agents/", ".claude/commands/", ".claude/rules/", CLOUD_FOLDER)
     instructions_file = ".claude/CLAUDE.md"
     skills_folder = ".claude/skills"
     plans_folder = ".claude/plans"
     asking_mode = "default"
+    sign_in_variable = claude_login.STORAGE_VARIABLE
+    temporary_folder = f"claude-{os.getuid()}"
     keeps_cost = True
     session_meta = {
         "claudeCode": {
@@ -43,21 +53,18 @@ class Claude(Preset):
         }
     }
 
-    def sign_in_files(self) -> Mapping[str, Path]:
-        return {".claude/.credentials.json": _operator_folder() / ".credentials.json"}
+    def sign_in_stores(self) -> Mapping[str, Store]:
+        return {".claude/.credentials.json": claude_login.subscription()}
 
     def set_up(self, start: Start) -> Setup:
-        theirs = read_json(_operator_folder() / "settings.json")
-        model_env = {
-            name: str(value)
-            for name, value in loose.table(theirs, "env").items()
-            if name not in start.env and any(fnmatchcase(name, like) for like in self.variables)
-        }
+        theirs = read_json(claude_login.config_folder() / "settings.json")
+        their_env = {name: str(value) for name, value in loose.table(theirs, "env").items()}
+        env = matching(their_env, self.variables) | dict(start.env)
+        cloud = cloud_setup(start, their_env | dict(os.environ))
+        has_a_login = uses_a_cloud(env) or theirs.get("apiKeyHelper") or any(env.get(name) for name in _KEYS)
+        if not has_a_login and (key := claude_login.console_key()):
+            env["ANTHROPIC_API_KEY"] = key
         return Setup(
-            files={".claude/settings.json": as_file(pick(theirs, _CARRIED_OVER) | _FORCED)},
-            env=model_env | {"CLAUDE_CONFIG_DIR": str(start.home / ".claude"), "DISABLE_AUTOUPDATER": "1"},
+            files={".claude/settings.json": as_file(pick(theirs, _CARRIED_OVER) | _FORCED), **cloud.files},
+            env={**env, **cloud.env, **_FORCED_ENV, "CLAUDE_CONFIG_DIR": str(start.home / ".claude")},
         )
-
-
-def _operator_folder() -> Path:
-    return operator_folder("CLAUDE_CONFIG_DIR", ".claude")

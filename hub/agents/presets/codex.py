@@ -14,6 +14,18 @@ from hub.core.errors import InputError
 _INLINE = "CODEX_CONFIG"
 _CARRIED_OVER = ("model", "model_provider", "model_providers", "model_reasoning_effort")
 _HARMLESS = {"model", "model_reasoning_effort", "model_reasoning_summary", "model_verbosity", "personality"}
+_PROFILE = b"""\
+default_permissions = "nightdesk"
+approvals_reviewer = "user"
+approval_policy = { granular = { sandbox_approval = true, rules = true, mcp_elicitations = true } }
+
+[permissions.nightdesk]
+extends = ":read-only"
+"""
+"""Read-only mode, but a command that Codex's own sandbox stops is put to the hub, and runs without it if allowed.
+
+That sandbox forbids writes to the checkout, and in some hosts cannot start inside the hub's at all.
+"""
 
 
 class Codex(Preset):
@@ -24,6 +36,7 @@ class Codex(Preset):
     instructions_file = ".codex/AGENTS.md"
     skills_folder = ".agents/skills"
     asking_mode = "read-only"
+    preferred_mode = "permission-profile:nightdesk"
     mcp_kinds = ("other", "execute")
 
     def sign_in_files(self) -> Mapping[str, Path]:
@@ -39,7 +52,9 @@ class Codex(Preset):
         # Signing in with a key would overwrite the operator's own sign-in.
         if {"CODEX_API_KEY", "OPENAI_API_KEY"} & start.env.keys() and not (_operator_folder() / "auth.json").exists():
             env["DEFAULT_AUTH_REQUEST"] = json.dumps({"methodId": "api-key"})
-        return Setup({".codex/config.toml": b""}, env | {"INITIAL_AGENT_MODE": self.asking_mode, "NO_BROWSER": "1"})
+        return Setup(
+            {".codex/config.toml": _PROFILE}, env | {"INITIAL_AGENT_MODE": self.asking_mode, "NO_BROWSER": "1"}
+        )
 
     def mcp_tool(self, clues: Clues) -> tuple[str, str] | None:
         owner, tool = loose.text(clues.raw, "server"), loose.text(clues.raw, "tool")

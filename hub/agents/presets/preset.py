@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from hub.agents.loose import Json
+from hub.agents.sign_in.stores import SignInFile, Store
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,12 @@ class Preset:
     """Where it writes a plan before it asks to go ahead with it."""
     starts_helpers = False
     """Whether it starts lasting processes of its own, such as language servers. They are no background work."""
+    preferred_mode = ""
+    """Used in place of that one where the agent offers it."""
+    sign_in_variable = ""
+    """A variable that moves its sign-in, and its lock on renewing, to another folder."""
+    temporary_folder = ""
+    """The name of a folder in /tmp that it makes for itself, as the operator's own does."""
     titles_hold_commands = False
     """Whether the title of a call that executes, and gives no input, is its command."""
     titles_hold_names = False
@@ -75,6 +82,10 @@ class Preset:
     def sign_in_files(self) -> Mapping[str, Path]:
         """The operator's file for each path."""
         return {}
+
+    def sign_in_stores(self) -> Mapping[str, Store]:
+        """Where the operator keeps the sign-in for each path. May block."""
+        return {name: SignInFile(file) for name, file in self.sign_in_files().items()}
 
     def set_up(self, start: Start) -> Setup:
         """May block, to read the operator's own settings."""

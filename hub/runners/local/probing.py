@@ -7,9 +7,11 @@ from pathlib import Path
 import aiohttp
 
 from hub.agents.permissions import assess
+from hub.agents.scratch import temporary_space
 from hub.agents.workplace import Workplace
 from hub.core.clock import Clock
 from hub.core.toolcalls import ToolCall
+from hub.effects.scratch import Scratch
 from hub.runners.local.workspace import Machine
 from hub.runners.probes import LARGEST_READING, LONGEST_PROBE, Assessment, HttpProbe, Probe, ProbeResult
 from hub.sandbox.environment import scrubbed_environment
@@ -26,8 +28,10 @@ class Prober:
             call = ToolCall("probe", "Watch this address", "fetch", arguments=json.dumps({"url": probe.url}))
         else:
             call = ToolCall("probe", "Watch this command", "execute", command=probe.command)
-        effects = await asyncio.to_thread(assess, call, folder, self._machine.home.root)
-        return Assessment(call, effects, await self._machine.sandboxed())
+        sandboxed = await self._machine.sandboxed()
+        scratch = await asyncio.to_thread(temporary_space) if sandboxed else Scratch()
+        effects = await asyncio.to_thread(assess, call, folder, self._machine.home.root, scratch)
+        return Assessment(call, effects, sandboxed)
 
     async def fetch(self, url: str) -> ProbeResult:
         """A redirect is not followed: the policy has seen this address and no other."""

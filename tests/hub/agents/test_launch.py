@@ -112,10 +112,10 @@ async def test_in_the_sandbox_settings_are_frozen_and_only_the_sign_in_is_shared
     assert "private" not in await output(rig, f"cat ~/.claude/history.jsonl {operator}/.claude/history.jsonl")
 
 
-async def test_with_no_sandbox_the_sign_in_is_a_link_that_forgetting_does_not_follow(rig, operator):
+async def test_with_no_sandbox_forgetting_a_session_leaves_the_operator_signed_in(rig, operator):
     credentials = put(operator / ".claude/.credentials.json", "token")
     rig = await rig(preset="claude")
-    assert await output(rig, "readlink ~/.claude/.credentials.json") == f"{credentials}\n"
+    assert await output(rig, "cat ~/.claude/.credentials.json") == "token"
     await rig.pool.close_session("s", forget=True)
     assert credentials.read_text() == "token"
 
