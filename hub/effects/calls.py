@@ -5,6 +5,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from hub.core.markup import beginning
 from hub.core.toolcalls import Effect, EffectKind, ToolCall
 from hub.effects.findings import Findings
 from hub.effects.globs import MAGIC, match_glob
@@ -55,7 +56,9 @@ def assess_call(call: ToolCall, place: Place) -> tuple[Effect, ...]:
 def assess_command(command: str, place: Place, directory: Path | None = None) -> tuple[Effect, ...]:
     """Never empty. Nothing is run, and no shell sees the command."""
     if len(command) > MAX_CHARACTERS:
-        return (Effect(EffectKind.UNRESOLVED, f"is longer than {MAX_CHARACTERS:,} characters", command[:200]),)
+        return (
+            Effect(EffectKind.UNRESOLVED, f"is longer than {MAX_CHARACTERS:,} characters", beginning(command, 200)),
+        )
     if not _is_text(command):
         return (Effect(EffectKind.UNRESOLVED, "holds characters that are not text", ascii(command)),)
     findings = Findings(place)
