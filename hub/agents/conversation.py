@@ -14,6 +14,7 @@ from hub.agents.cost import CostRecord, RunningCost
 from hub.agents.forms import OpenForm
 from hub.agents.launch import Agent
 from hub.agents.loose import Json
+from hub.agents.modes import AskingMode
 from hub.agents.permissions import OpenRequest, assess
 from hub.agents.process import AgentProcess
 from hub.agents.turn import Turn, begins_late_turn
@@ -28,16 +29,9 @@ _LATE_CANCEL_GRACE = 1.0
 _ENDING_WAIT = 3.0
 _CLOSE_WAIT = 2.0
 _REPLAY_PAUSE = 0.25
-LATE_SILENCE = 2.0
-"""Seconds of silence that end a late turn. ACP has no message for its end."""
-LATE_SILENCE_IN_A_CALL = 10.0
-LONGEST_LATE_TURN = 60.0
-"""Seconds, so that a person's message gets through to an agent that never falls silent. The rest is another turn."""
-_LATE_PULSE = 0.25
 _RENEWAL_WAIT = 1.0
 """Seconds for another agent to save the token that it has just renewed."""
 _GO_ON: Json = {"type": "text", "text": "Your sign-in lapsed and has been renewed. Go on from where you stopped."}
-_PLAN_MODE = "plan"
 _PASSING = (Failure.SIGNED_OUT, Failure.RATE_LIMITED, Failure.OUTAGE)
 """These say nothing about the session, which must not be given up because of them."""
 
@@ -60,10 +54,11 @@ class Conversation:
         self._folder, self._tools, self._clock = folder, tools, clock
         self._cost_file = cost_file
         self._hub_session = session
-        self._asking_mode = agent.preset.asking_mode
+        self._mode = AskingMode(agent.preset, process)
         self.scratch = Scratch()
         self._heard = 0
-        self._active_at = 0.0
+        self.active_at = 0.0
+        """When the agent last sent something that belongs to a turn."""
         self._uncounted_cost = 0.0
         """Dollars reported after a stop. They are counted with the next turn."""
         preset = agent.preset
@@ -72,8 +67,6 @@ class Conversation:
         self.plans: Path | None = None
         """The folder in which the agent writes its plans."""
         self.on_late_turn: Callable[[Turn], None] = lambda turn: None
-        self._modes: Json = {}
-        """The part of the opened session that says how its mode is set."""
         self._mode_correction: asyncio.Task[None] | None = None
 
     @property
@@ -115,7 +108,7 @@ class Conversation:
             raise self.agent.diagnosis.broke_protocol("gave a new session no id of its own")
         self.cost = RunningCost()
         self._listen(session)
-        await self._make_it_ask(opened)
+        await self._mode.set_at_opening(self.id, opened)
 
     def new_turn(self) -> Turn:
         """For a prompt. It takes over a late turn that the hub has not come for."""
@@ -123,23 +116,6 @@ class Conversation:
             self.turn.become_prompted()
             return self.turn
         return self._begin_turn(ToolCalls(self.agent.preset, self._tools.name if self._tools else ""))
-
-    async def follow_late(self, turn: Turn) -> None:
-        """Ends a late turn once the agent has fallen silent, or is gone."""
-        began = self._clock.monotonic()
-        while not await self._clock.wait(turn.events.ended, _LATE_PULSE):
-            now = self._clock.monotonic()
-            is_at_work = turn.has_open_request or self.background.is_working
-            silence = LATE_SILENCE_IN_A_CALL if turn.has_open_call else LATE_SILENCE
-            if turn.stopping:
-                continue
-            if is_at_work and not self.is_attached:
-                turn.fail(RunnerError(Failure.AGENT_DIED, "The agent ended before it had finished. Ask it to go on."))
-            elif turn.has_open_request:
-                began = now
-                self._active_at = now
-            elif not is_at_work and (now - self._active_at >= silence or now - began >= LONGEST_LATE_TURN):
-                turn.finish({}, self.agent.diagnosis)
 
     async def prompt(self, turn: Turn, blocks: list[Json]) -> None:
         if turn.stopping:
@@ -255,7 +231,7 @@ class Conversation:
 
         None before the first prompt, when an agent replays its history, and after a stop, which must hold.
         """
-        self._active_at = self._clock.monotonic()
+        self.active_at = self._clock.monotonic()
         if self.has_open_turn:
             return self.turn
         if not self.turn or self.turn.stopping or not self.usable:
@@ -268,17 +244,14 @@ class Conversation:
         return turn
 
     def _keep_it_asking(self, update: Json) -> None:
-        """An agent may plan, but any other mode could take its later calls out of the hub's sight."""
-        mode = loose.text(update, "currentModeId") or loose.text(_mode_option(update), "currentValue")
-        asking_mode = self._asking_mode
         is_correcting = self._mode_correction and not self._mode_correction.done()
-        if self.turn and asking_mode and mode not in ("", asking_mode, _PLAN_MODE) and not is_correcting:
+        if self.turn and self._mode.is_left_by(update) and not is_correcting:
             # The answer comes over the wire that waits for this method to return.
             self._mode_correction = asyncio.create_task(self._correct_mode())
 
     async def _correct_mode(self) -> None:
         try:
-            await self._make_it_ask(self._modes)
+            await self._mode.set(self.id)
         except RunnerError as error:
             cause = f"The agent left the mode in which it asks, and could not be put back. {error}"
             if self.turn:
@@ -310,7 +283,8 @@ class Conversation:
 
     async def _try(self, method: str) -> bool:
         try:
-            await self._make_it_ask(await self.process.request(method, {"sessionId": self.id, **self._parameters()}))
+            opened = await self.process.request(method, {"sessionId": self.id, **self._parameters()})
+            await self._mode.set_at_opening(self.id, opened)
         except RunnerError as error:
             if error.failure in _PASSING:
                 raise
@@ -322,20 +296,6 @@ class Conversation:
             self.process.abandoned.add(self.id)
             raise
         return True
-
-    async def _make_it_ask(self, opened: Json) -> None:
-        if _offers(_mode_option(opened), self.agent.preset.preferred_mode):
-            self._asking_mode = self.agent.preset.preferred_mode
-        mode = self._asking_mode
-        if not mode:
-            return
-        self._modes = opened
-        if option := _mode_option(opened):
-            choice = {"sessionId": self.id, "configId": option.get("id"), "value": mode}
-            await self.process.request("session/set_config_option", choice)
-        elif opened.get("modes"):
-            # ACP is removing this method, but some agents still have no other.
-            await self.process.request("session/set_mode", {"sessionId": self.id, "modeId": mode})
 
     async def _outwait_replay(self) -> None:
         """The history should come before the answer to `load`, but some agents send it after."""
@@ -361,15 +321,3 @@ class Conversation:
         if listening:
             del self.process.listeners[self.id]
         return listening
-
-
-def _mode_option(message: Json) -> Json:
-    options = loose.tables(message, "configOptions")
-    return next((each for each in options if "mode" in (each.get("category"), each.get("id"))), {})
-
-
-def _offers(option: Json, value: str) -> bool:
-    """An option's choices may come in groups."""
-    choices = loose.tables(option, "options")
-    grouped = [choice for group in choices for choice in loose.tables(group, "options")]
-    return bool(value) and any(choice.get("value") == value for choice in (*choices, *grouped))

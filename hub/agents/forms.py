@@ -47,7 +47,9 @@ class OpenForm:
 
     def take_answers(self, answers: Sequence[Answer]) -> None:
         """There are fewer answers than questions where nobody answered the rest."""
-        if not answers:
+        # With only optional fields, no answer is a skip. Claude tells its model so, and reports `cancel` as an error.
+        needs_an_answer = not self._fields or any(field.question.required for field in self._fields)
+        if not answers and needs_an_answer:
             self.cancel()
             return
         if not self._fields:

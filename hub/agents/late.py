@@ -11,6 +11,7 @@ from pathlib import Path
 from hub.agents.conversation import Conversation
 from hub.agents.turn import Turn
 from hub.core.clock import Clock
+from hub.runners.errors import Failure, RunnerError
 from hub.runners.local.files import changed_within
 from hub.runners.turns import Notice, NoticeKind
 
@@ -18,12 +19,38 @@ LONGEST_BACKGROUND = 2 * 3600
 """Seconds without a turn for which an agent is kept, past `keep_warm`, while it has work to report on."""
 MOST_FILE_NOTICES = 5
 """Between two prompts. A server that writes its log into the folder would otherwise start turns for ever."""
+LATE_SILENCE = 2.0
+"""Seconds of silence that end a late turn. ACP has no message for its end."""
+LATE_SILENCE_IN_A_CALL = 10.0
+LONGEST_LATE_TURN = 60.0
+"""Seconds, so that a person's message gets through to an agent that never falls silent. The rest is another turn."""
+_LATE_PULSE = 0.25
 _SHORTEST_PAUSE = 0.3
 _LONGEST_PAUSE = 15
 _STILL_FOR = 1
 """Seconds without a write, after which a change is taken to be whole."""
 _LONGEST_RESTLESSNESS = 60
 """Seconds after which a folder that never stays still is handed over all the same."""
+
+
+async def end_when_silent(conversation: Conversation, turn: Turn, clock: Clock) -> None:
+    """Ends a late turn once the agent has fallen silent, or is gone."""
+    began = clock.monotonic()
+    last_waited = 0.0
+    while not await clock.wait(turn.events.ended, _LATE_PULSE):
+        if turn.stopping:
+            continue
+        now = clock.monotonic()
+        is_at_work = turn.has_open_request or conversation.background.is_working
+        if is_at_work and not conversation.is_attached:
+            turn.fail(RunnerError(Failure.AGENT_DIED, "The agent ended before it had finished. Ask it to go on."))
+        elif turn.has_open_request:
+            began = now
+            last_waited = now
+        elif not is_at_work:
+            silence = LATE_SILENCE_IN_A_CALL if turn.has_open_call else LATE_SILENCE
+            if now - max(conversation.active_at, last_waited) >= silence or now - began >= LONGEST_LATE_TURN:
+                turn.finish({}, conversation.agent.diagnosis)
 
 
 class Notices:

@@ -9,7 +9,7 @@ from weakref import WeakValueDictionary
 
 from hub.agents import homes
 from hub.agents.conversation import Conversation
-from hub.agents.late import Notices, SessionWatch
+from hub.agents.late import Notices, SessionWatch, end_when_silent
 from hub.agents.launch import Agent
 from hub.agents.loose import Json
 from hub.agents.seats import Processes, Seat
@@ -170,7 +170,7 @@ class AgentPool:
         seat = self._seats.setdefault(request.session, Seat(request.session, self._processes, self._clock))
         if seat.conversation is conversation:
             self._wake(seat)
-        self._watching.start(conversation.follow_late(turn))
+        self._watching.start(end_when_silent(conversation, turn, self._clock))
         self._watching.start(self._tidy_after(seat, conversation, turn, request.turn))
 
     async def _watch(self, seat: Seat, place: Workplace) -> None:

@@ -20,7 +20,7 @@ from hub.sessions.exchange import Exchange
 from hub.sessions.outcome import COMPLETED, Outcome, Reason, stopped
 from hub.sessions.prompter import Prompter, outcome_of
 from hub.sessions.queue import TurnQueue
-from hub.sessions.run import LATE, PROMPT, TurnPlugs, TurnRun
+from hub.sessions.run import LATE, TurnPlugs, TurnRun
 from hub.settings.schema import Settings
 from hub.store.models import Turn
 from hub.store.transactions import atomic
@@ -121,7 +121,7 @@ class LateTurns:
             replace(source.asker, key=f"late:{notice.id}", origin=Origin.AGENT),
             f"(No new request. Work went on in the background after this one.)\n{request}",
             kind=LATE,
-            data={"notice": notice.kind, "number": count + 1, "reviewed": source.kind == PROMPT},
+            data={"notice": notice.kind, "number": count + 1, "reviewed": source.origin is not Origin.CAMPAIGN},
             mode=source.mode,
             max_seconds=source.max_seconds,
             max_usd=source.max_usd,
@@ -158,7 +158,11 @@ class LateTurns:
         has_changed = run.session.checkout.tree != tree_before or run.follows_unseen_edits
         if has_changed and not run.message.length:
             run.message.note("Files changed after the turn had ended.")
-        # Another kind of turn, such as a campaign's, has its own terms for what is done.
+        if is_last and has_changed:
+            # A review may prompt the agent, which could start more work in the background.
+            run.message.note("These changes are saved, but not judged. `!verify` judges them.")
+            outcome = _TOO_MANY
+        # A campaign has its own terms for what is done.
         if turn.data["reviewed"] and (has_changed or (late and late.is_visible)):
             outcome = await self._prompter.review(run, outcome, tree_before)
         return outcome

@@ -1,9 +1,6 @@
 """Plugs the gate into the road."""
 
-from functools import partial
-
 from hub.road import Road
-from hub.sessions.run import TurnRun
 from hub.verification.commands import VerifyCommands
 from hub.verification.judge import Judge
 from hub.verification.review import Review
@@ -18,14 +15,6 @@ class Verification:
             road.runner, self.terms, road.outbox, road.blobs, road.redactor, road.clock, road.settings.server.public_url
         )
         review = Review(road, self.judge, self.terms)
-        road.plugs.before_late_work.append(partial(_note_the_work_before, review))
         self.commands = VerifyCommands(road, self.judge, self.terms)
         self.tools = ProofTools(self.judge, self.terms, review, road.prompter)
         self.tools.register(road.tools)
-
-
-async def _note_the_work_before(review: Review, run: TurnRun) -> None:
-    """A late turn has no prompt, at which the review would take its notes."""
-    notes = await review.notes(run)
-    if run.follows_unseen_edits:
-        notes.mark = None

@@ -14,7 +14,7 @@ from hub.proof.report import Report, Verdict
 from hub.road import Road
 from hub.sessions.checkouts import as_checkout
 from hub.sessions.outcome import COMPLETED, Outcome, failed, stopped
-from hub.sessions.run import PROMPT, ContextBlock, TurnRun
+from hub.sessions.run import LATE, PROMPT, ContextBlock, TurnRun
 from hub.store.models import Judgement, Step, Turn
 from hub.store.prepared import prepared
 from hub.verification.acceptance import acceptable
@@ -83,6 +83,7 @@ class Review:
         self._road, self._judge, self._terms = road, judge, terms
         self._notes: WeakKeyDictionary[TurnRun, Notes] = WeakKeyDictionary()
         road.plugs.context.append(self._advise)
+        road.plugs.before_late_work.append(self.notes)
         road.plugs.reviews.append(self._review)
 
     async def notes(self, run: TurnRun) -> Notes:
@@ -90,7 +91,8 @@ class Review:
             checkout = run.session.checkout
             trusted = await self._terms.trusted_file(checkout)
             mark = checkout.tree if checkout.branch or not trusted else await self._mark(run)
-            self._notes[run] = Notes(trusted, mark if run.turn.attempt == 1 else None)
+            is_known = run.turn.attempt == 1 and not run.follows_unseen_edits
+            self._notes[run] = Notes(trusted, mark if is_known else None)
         return self._notes[run]
 
     async def _advise(self, run: TurnRun, fresh: bool) -> ContextBlock | None:
@@ -224,7 +226,9 @@ def _asks(notes: Notes, report: Report) -> bool:
 
 
 async def _follows_unjudged_work(turn: Turn, last: Judgement | None) -> bool:
-    ended = Turn.filter(session__checkout_id=turn.session.checkout_id, kind=PROMPT, attempt__gt=0).exclude(id=turn.id)
+    ended = Turn.filter(session__checkout_id=turn.session.checkout_id, kind__in=(PROMPT, LATE), attempt__gt=0).exclude(
+        id=turn.id
+    )
     before = await ended.filter(finished_at__isnull=False).order_by("-finished_at").only("id", "status").first()
     return bool(before and before.status is not TurnStatus.COMPLETED and not (last and last.turn >= before.id))
 

@@ -239,15 +239,16 @@ async def test_a_kill_of_the_hub_names_the_background_work_and_saves_its_edits(o
         assert await saved(office, "a.txt") == "late"
 
 
-async def test_an_agent_is_put_back_in_the_mode_in_which_it_asks(office):
-    office.agent |= {"preset": "claude", "command": [*office.agent["command"], "--mode", "default"]}
+@pytest.mark.parametrize("preset", [{"preset": "claude"}, {}])
+async def test_an_agent_is_put_back_in_the_mode_in_which_it_asks(office, preset):
+    office.agent |= preset | {"command": [*office.agent["command"], "--mode", "default"]}
     modes = [{"update": {"sessionUpdate": "current_mode_update", "currentModeId": mode}} for mode in ("plan", "auto")]
     async with office.running():
         await office.chat().ask(script(modes[0], STARTED))
-        assert len(office.requests("session/set_mode")) == 1
+        assert len(office.requests("session/set_mode")) == len(preset)
         await office.chat().ask(script(modes[1], STARTED))
-        await until(lambda: len(office.requests("session/set_mode")) == 2)
-    assert office.requests("session/set_mode")[1]["params"]["modeId"] == "default"
+        await until(lambda: len(office.requests("session/set_mode")) == len(preset) + 1)
+    assert office.requests("session/set_mode")[-1]["params"]["modeId"] == "default"
 
 
 async def test_a_slash_command_is_sent_alone_and_its_context_follows(office):

@@ -205,7 +205,7 @@ async def test_a_form_without_its_required_answer_is_declined(office):
 async def test_a_form_past_the_limits_is_refused_aloud(office):
     async with office.running():
         answer = await office.chat().ask(script(form(pick={"type": "string", "enum": list(map(str, range(27)))})))
-        assert '"action": "cancel"' in answer
+        assert '"action": "decline"' in answer
         assert "26 options" in answer
 
 

@@ -116,8 +116,7 @@ async def test_its_questions_are_answered_by_a_button_by_letters_and_in_words(of
         await chat.wait_for("About Drop")
         clock.skip(601)
         assert "I left it." in await chat.answer(sent)
-        print("HEARD", re.findall(r'"tool_result".{0,400}', model.last_seen)[-1])
-        assert 'it?"="' not in model.last_seen.replace("\\", "")
+        assert "did not answer" in re.findall(r'"tool_result".{0,200}', model.last_seen)[-1]
 
 
 async def test_its_plan_is_shown_and_later_calls_still_ask(office):
