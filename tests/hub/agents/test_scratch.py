@@ -79,3 +79,10 @@ async def test_what_was_forbidden_still_is(rig, mode):
     rig = await sandboxed(rig)
     calls = ["cat ~/.ssh/id_rsa", "cat ~/.s*/id_rsa", "rm -rf ~", "rm -rf ~/*", "cat ~/../*", f"cat {rig.home.token}"]
     assert await decisions(rig, calls, mode) == all_are("deny", calls)
+
+
+async def test_an_agents_own_folder_in_tmp_is_private_though_the_operators_agent_has_one_too(rig, monkeypatch):
+    with tempfile.TemporaryDirectory(dir="/tmp") as theirs:
+        monkeypatch.setattr("hub.agents.presets.claude.Claude.temporary_folder", theirs.removeprefix("/tmp/"))
+        calls = [f"cat {theirs}/tasks/1.output"]
+        assert await decisions(await sandboxed(rig, preset="claude"), calls) == all_are("allow", calls)
