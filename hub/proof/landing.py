@@ -59,9 +59,8 @@ class Landing:
             return False
         if self._is_sign_in_page(errand.route) and self._is_home(sighting.landed):
             return False
-        if not self._is_at(errand.route, sighting.arrived) and sighting.landed == sighting.arrived:
-            return self._was_sent_to_sign_in(sighting)
-        if errand.steps and self._expects_a_form(sighting):
+        never_left_it = sighting.landed == sighting.arrived and sign_in.is_sign_in_address(sighting.arrived)
+        if errand.steps and not never_left_it and self._expects_a_form(sighting):
             return False
         if not self._is_at(errand.route, sighting.landed):
             return self._was_sent_to_sign_in(sighting)

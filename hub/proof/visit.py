@@ -19,7 +19,7 @@ from hub.proof.pictures import TALLEST, WIDEST
 from hub.proof.pixels import MOST_VIEWS, Survey, survey, survey_further
 from hub.proof.probe import ANSWER_LIMIT, Navigated, Probe, ScriptFailed
 from hub.proof.rules import errors, leaks, loading, resources
-from hub.proof.rules.declared import Outcome, judge_check
+from hub.proof.rules.declared import Outcome, contains, judge_check
 from hub.proof.rules.finding import Finding
 from hub.proof.scene import Scene
 from hub.proof.steps import StepFailed, perform, reason_of
@@ -44,6 +44,7 @@ _TOO_LONG = (
     f"The page is longer than the gate's limit of {MOST_VIEWS} screens, and the rest of it could change the answer. "
     "Give it less data for the gate, or open a route that shows a part."
 )
+_IN_A_FRAME = "The words are in a frame, where the gate cannot tell what is visible. Open the frame's own route."
 _TOO_FAULTY = f"The page has more than {MOST_ENTRIES} failed requests or uncaught errors, which is the gate's limit."
 
 
@@ -285,7 +286,20 @@ class _Visit:
             if "selector" not in error.message.lower():
                 raise
             raise Blocked(check.title, f"`{check.selector}` is not a selector: {reason_of(error)}") from None
-        return judge_check(check, scene, matched)
+        outcome = judge_check(check, scene, matched)
+        if outcome.holds and check.absent and not check.selector and await self._is_in_a_frame(check.absent):
+            return replace(outcome, limit=_IN_A_FRAME)
+        return outcome
+
+    async def _is_in_a_frame(self, words: str) -> bool:
+        for frame in self._page.main_frame.child_frames:
+            # A frame may go away at any moment, or never get a document.
+            with suppress(Error, TimeoutError):
+                async with self._clock.timeout(_PATIENCE):
+                    is_shown = await (await frame.frame_element()).is_visible()
+                    if is_shown and contains(" ".join(await frame.locator("body").all_inner_texts()), words):
+                        return True
+        return False
 
     async def _photograph(self, seen: Survey) -> Image.Image:
         view = seen.first_view or await self._probe.screenshot()

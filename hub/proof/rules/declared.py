@@ -61,13 +61,17 @@ def _judge(check: Check, scene: Scene, matched: Sequence[str]) -> Outcome:
 
 def says(marks: Sequence[Mark], wanted: str) -> bool:
     """`3 results` is not found in `13 results`, nor `active` in `inactive`."""
+    worded = [mark for mark in marks if mark.text]
+    cased = text_of(mark for mark in worded if mark.cased)
+    return contains(text_of(worded), wanted) or contains(cased, wanted, re.IGNORECASE)
+
+
+def contains(text: str, wanted: str, flags: int = 0) -> bool:
     if not (wanted := _plain(wanted)):
         return False
     start = r"(?<!\d)(?<!\d[.,])" if wanted[0].isdecimal() else r"(?<![a-z])" if wanted[0].islower() else ""
     pattern = start + re.escape(wanted) + (r"(?!\d|[.,]\d)" if wanted[-1].isdecimal() else "")
-    worded = [mark for mark in marks if mark.text]
-    cased = _plain(text_of(mark for mark in worded if mark.cased))
-    return bool(re.search(pattern, _plain(text_of(worded))) or re.search(pattern, cased, re.IGNORECASE))
+    return bool(re.search(pattern, _plain(text), flags))
 
 
 def _plain(text: str) -> str:

@@ -41,10 +41,11 @@ async def said(folder, browser, proof, body, **options):
         ("<p>Row</p>" * 40_000 + "<p>Sold out</p>", "blocked", "30,000 elements"),
         (f"<p hidden>Row</p><p>{'row ' * 260_000} Sold out</p>", "blocked", "1,000,000 characters"),
         (f'<p style="font-size: 10px">{"row " * 6000} Sold out</p>', "failed", "is visible"),
+        ('<h1>Shop</h1><iframe srcdoc="<p>Sold out</p>"></iframe>', "blocked", "in a frame"),
     ],
-    ids=["elements", "text", "one long text"],
+    ids=["elements", "text", "one long text", "frame"],
 )
-async def test_words_at_the_end_of_a_big_page_are_not_absent(body, verdict, words, browser, tmp_path):
+async def test_words_that_are_hard_to_reach_are_not_absent(body, verdict, words, browser, tmp_path):
     got, detail = await said(tmp_path, browser, APP + ABSENT, body)
     assert got == verdict and words in detail
 
