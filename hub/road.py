@@ -50,6 +50,8 @@ from hub.sessions.late import LateTurns
 from hub.sessions.prompter import Prompter
 from hub.sessions.queue import TurnQueue
 from hub.sessions.run import PROMPT, TurnPlugs
+from hub.sessions.saves import Saves
+from hub.sessions.undo import UndoCommand
 from hub.settings.home import Home
 from hub.settings.loading import LOCAL_CHANNELS, OPERATOR, load_settings
 from hub.settings.secrets import configured_secrets
@@ -125,8 +127,12 @@ class Road:
         self.checkouts = checkouts = Checkouts(runner, settings, redactor, clock, self.timekeeper)
         attachments = Attachments(runner, self.blobs)
         plugs.context.append(attachments.block)
-        self.prompter = prompter = Prompter(runner, sessions, checkouts, attachments, plugs, settings, redactor, clock)
-        driver = Driver(sessions, checkouts, prompter, plugs, self.outbox, settings, redactor, self.events, clock)
+        self.saves = saves = Saves(checkouts, runner, plugs, self.outbox, clock)
+        plugs.context.append(saves.notice)
+        self.prompter = prompter = Prompter(
+            runner, sessions, checkouts, saves, attachments, plugs, settings, redactor, clock
+        )
+        driver = Driver(sessions, checkouts, saves, plugs, self.outbox, settings, redactor, self.events, clock)
         self.queue = queue = TurnQueue(driver, runner, clock)
         plugs.performers[PROMPT] = prompter.perform
         self._late_turns = LateTurns(runner, queue, prompter, plugs, self.outbox, settings, redactor, clock)
@@ -136,7 +142,8 @@ class Road:
         ChangeCommands(sessions, checkouts, queue, prompter, runner, self.blobs, redactor).register(
             self.commands, plugs
         )
-        session_routes.add_routes(self.server.api, redactor)
+        UndoCommand(sessions, checkouts, saves, queue, prompter, runner, redactor).register(self.commands, plugs)
+        session_routes.add_routes(self.server.api, saves, redactor)
 
     def _build_pipeline(self) -> None:
         settings, redactor, events, clock = self.settings, self.redactor, self.events, self.clock
@@ -186,6 +193,7 @@ class Road:
         self.gate = Gate(self.approvals, rules, audit, settings, redactor, clock)
         self.plugs.permit = self.gate.permit
         self.plugs.ask = self.gate.ask
+        self.plugs.confirm = self.gate.confirm
         self.budgets = Budgets(self.sessions, stopwatches, settings, clock)
         self.budgets.register(self.commands, self.plugs)
         PolicyCommands(self.approvals, rules).register(self.commands)
@@ -220,8 +228,9 @@ class Road:
             stack.push_async_callback(service.close)
             await service.start()
         chores = Tasks()
-        for closing in (self.inbox, self.channels, chores, self.queue):
+        for closing in (self.inbox, self.channels, chores, self.saves, self.queue):
             stack.push_async_callback(closing.close)
+        await self.saves.start()
         await self.queue.start()
         stack.push_async_callback(self._late_turns.close)
         await self._late_turns.start()

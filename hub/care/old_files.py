@@ -10,12 +10,19 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from hub.settings.home import Home
+from hub.store.saved_files import SavedFiles
 
 
 def remove_blobs(home: Home, named: Collection[str], seconds: float) -> int:
     """Left for another day while a backup runs, whose copy of the database may still name them."""
     with suppress(Timeout), FileLock(home.backup_lock, blocking=False):
         return _remove(blob for blob in home.blobs.glob("*/*") if blob.name not in named and _is_older(blob, seconds))
+    return 0
+
+
+def remove_saved_files(home: Home, named: Collection[str]) -> int:
+    with suppress(Timeout), FileLock(home.backup_lock, blocking=False):
+        return SavedFiles(home.saved_files).remove_all_but(named)
     return 0
 
 

@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from tortoise import Model, fields
+from tortoise.expressions import Q
 from tortoise.queryset import QuerySet
 
 from hub.care import old_files
@@ -20,6 +21,7 @@ from hub.store.models import (
     Approval,
     AuditRow,
     Campaign,
+    CheckoutRow,
     Fleet,
     InboxRow,
     Judgement,
@@ -27,6 +29,7 @@ from hub.store.models import (
     OutboxRow,
     Phase,
     PullRequest,
+    Save,
     Session,
     Step,
     Turn,
@@ -68,10 +71,12 @@ class Retention:
             + await _in_batches(sent, lambda ids, busy: _delete_messages(OutboxRow, ids, busy))
         )
         named = await _named_blobs()
+        listings = await _named_listings()
         files = (
             await asyncio.to_thread(old_files.remove_blobs, home, named, _BLOB_GRACE)
             + await asyncio.to_thread(old_files.remove_older, home.downloads, "*", keep.downloads)
             + await asyncio.to_thread(old_files.remove_older, home.evidence, "verify-*", keep.evidence)
+            + await asyncio.to_thread(old_files.remove_saved_files, home, listings)
             + await asyncio.to_thread(old_files.keep_newest, home.backups, keep.backups)
         )
         if rows or files:
@@ -116,6 +121,7 @@ async def _blank_turns(ids: list[int], busy: _Unfinished) -> int:
     spared = await Turn.filter(id__in=ids, session__checkout_id__in=busy.checkouts).values_list("id")
     ids = list(set(ids) - {turn for (turn,) in spared})
     await Step.filter(turn_id__in=ids).delete()
+    await Save.filter(turn_id__in=ids).delete()
     await Approval.filter(turn_id__in=ids).delete()
     return await Turn.filter(id__in=ids).update(prompt=REMOVED, context="", answer="", detail="", files=[])
 
@@ -142,6 +148,16 @@ async def _named_blobs() -> set[str]:
             async for page in _pages(table.all(), *(name for name in columns if name != table._meta.pk_attr)):
                 named.update(await asyncio.to_thread(_digests_in, page))
     return named
+
+
+async def _named_listings() -> set[str]:
+    """The saves that `!undo` can reach, and the last one of each checkout, whose ignored files exist nowhere else."""
+    listings: set[str] = set()
+    with_files = CheckoutRow.filter(Q(branch__isnull=False) | Q(retired=False))
+    for pages in (_pages(Save.all(), "before", "after"), _pages(with_files, "save_point")):
+        async for page in pages:
+            listings.update(point["files"] for _, *points in page for point in points if point and point["files"])
+    return listings
 
 
 def _digests_in(rows: object) -> list[str]:

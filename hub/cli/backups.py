@@ -1,14 +1,16 @@
 """`nightdesk backup` and `nightdesk restore`."""
 
 import time
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from hub.cli.client import Client
 from hub.cli.output import JsonOption, harmless, print_json, progress
-from hub.core.errors import InputError
+from hub.core.errors import InputError, NightdeskError
 from hub.settings.home import Home
 
 
@@ -43,6 +45,9 @@ def backup(
     if target.exists() and not (force and target.is_file()):
         raise InputError(f"{target} exists. Name another file, or pass --force to replace an ordinary one.")
     with progress() as show:
+        # With no hub, or one that is too busy to answer, the backup takes the unsaved checkouts whole.
+        with suppress(NightdeskError):
+            Client(home).call("POST", "saves")
         taken = take_backup(home, target, show)
     if as_json:
         print_json(asdict(taken))

@@ -121,6 +121,13 @@ class Gate:
             return ruling, rules_to_remember(check.effects, mode, check.sandboxed, rules)
         return ruling, ()
 
+    async def confirm(self, run: TurnRun, question: str, reason: str, rule: str) -> bool:
+        """Asks in every mode, unless someone has answered with Always allow in this workspace."""
+        if any(row.rule == rule for row in await self._remembered.listed(run.workspace)):
+            return True
+        state = await self._approvals.ask(run, ToolCall("confirm", title=question), reason, (rule,))
+        return state in (ApprovalState.ALLOWED, ApprovalState.ALWAYS_ALLOWED)
+
     async def _ask_plugins(self, check: ToolCheck) -> Ruling | None:
         rulings = []
         for plugin in self._plugins:

@@ -9,7 +9,7 @@ class Checkout:
     """The hub stores this and hands it to every call."""
 
     id: str
-    """Letters, digits and hyphens. The work is kept in `refs/nightdesk/ID` and on the branch `nightdesk/ID`."""
+    """Letters, digits and hyphens. The work is on the branch `nightdesk/ID`."""
     workspace: str
     start: str | None = None
     """A branch or commit to start from and sync with, in place of the workspace's base."""
@@ -41,6 +41,51 @@ class Snapshot:
     """The files that differ from the base commit."""
     notes: tuple[str, ...] = ()
     """Sentences for the thread, such as why the branch was not moved."""
+    base: str | None = None
+    """The commit that `changed` is relative to."""
+    files: str | None = None
+    """Names the saved copy of the files that git ignores. None if turns made none."""
+    conflict: str | None = None
+    """A commit that holds the checkout as it is, with its conflict markers. The other fields are of the last save."""
+
+
+@dataclass(frozen=True, slots=True)
+class SavePoint:
+    """A state of the work to which it can be put back."""
+
+    commit: str | None = None
+    base: str | None = None
+    """With `commit`, None where there is no branch."""
+    files: str | None = None
+    """Names the saved copy of the files that no branch holds."""
+    conflict: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class FolderSave:
+    """A save of a plain, shared or scratch folder."""
+
+    files: str
+    limit: str = ""
+    """Where the folder is too large to save whole, the limit in words."""
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    """How a later save differs from an earlier one."""
+
+    differs: bool
+    lost: tuple[str, ...] = ()
+    """On a branch, the files whose earlier changes are gone. Elsewhere, the files that were deleted."""
+
+
+@dataclass(frozen=True, slots=True)
+class Undone:
+    """The result of putting work back."""
+
+    changed: tuple[str, ...]
+    skipped: tuple[str, ...] = ()
+    """Files that stay as they are, because someone has changed them since, or they were never saved."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,7 +8,18 @@ from typing import Protocol
 from hub.core.messages import File
 from hub.core.questions import Answer
 from hub.proof.report import Report
-from hub.runners.checkouts import Checkout, Diff, Prepared, Retirement, Snapshot, SyncResult
+from hub.runners.checkouts import (
+    Checkout,
+    Comparison,
+    Diff,
+    FolderSave,
+    Prepared,
+    Retirement,
+    SavePoint,
+    Snapshot,
+    SyncResult,
+    Undone,
+)
 from hub.runners.probes import Assessment, Probe, ProbeResult
 from hub.runners.remotes import Change, Pushed, Remote
 from hub.runners.turns import (
@@ -33,11 +44,22 @@ class Runner(Protocol):
     async def prepare(self, checkout: Checkout) -> Prepared:
         """Makes the checkout ready for work, or brings back a retired one. Nearly free when it is ready."""
 
-    async def save(self, checkout: Checkout, commit_message: str | None = None) -> Snapshot | None:
+    async def save(
+        self, checkout: Checkout, commit_message: str | None = None, during_turn: bool = False
+    ) -> Snapshot | None:
         """Copies the work, committed or not, to the workspace's repository. None where there is no branch.
 
-        With a message, what is uncommitted is first committed in the checkout.
+        With a message, what is uncommitted is first committed in the checkout. A broken checkout is rebuilt, unless
+        `during_turn` says that its agent is still at work.
         """
+
+    async def save_folder(self, checkout: Checkout) -> FolderSave | None:
+        """Keeps a copy of the working folder. None where there is a branch."""
+
+    async def compare_saves(self, checkout: Checkout, before: SavePoint, after: SavePoint) -> Comparison: ...
+
+    async def undo(self, checkout: Checkout, before: SavePoint, after: SavePoint) -> Undone:
+        """Takes back what changed between two saves. The caller saves first, so that this can be undone too."""
 
     async def diff(self, checkout: Checkout) -> Diff:
         """Everything that differs from the base commit, committed or not. Safe during a turn."""

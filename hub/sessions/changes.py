@@ -81,11 +81,11 @@ class ChangeCommands:
         await self._prompter.prepare(run)
         run.message.doing("Merging the base")
         result = await self._checkouts.sync(run.session.checkout)
+        await self._prompter.save(run)
         base = code_span(result.base)
         if result.outcome is SyncOutcome.CONFLICTED:
             files = ", ".join(map(code_span, result.conflicts[:_LISTED]))
             return failed(result.outcome, f"Merging {base} left a conflict in {files}. Ask the agent to resolve it.")
-        await self._prompter.save(run)
         run.message.say(
             f"Merged {base}." if result.outcome is SyncOutcome.MERGED else f"Already up to date with {base}."
         )

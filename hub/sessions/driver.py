@@ -18,8 +18,8 @@ from hub.sessions.checkouts import Checkouts
 from hub.sessions.directory import Sessions
 from hub.sessions.message import TurnMessage, message_key
 from hub.sessions.outcome import Outcome, Reason, failed, stopped
-from hub.sessions.prompter import Prompter
 from hub.sessions.run import TurnPlugs, TurnRun
+from hub.sessions.saves import Saves, not_saved
 from hub.sessions.slots import Slot, places_for
 from hub.settings.schema import Settings
 from hub.store.models import Session, Turn
@@ -41,7 +41,7 @@ class Driver:
         self,
         sessions: Sessions,
         checkouts: Checkouts,
-        prompter: Prompter,
+        saves: Saves,
         plugs: TurnPlugs,
         outbox: Outbox,
         settings: Settings,
@@ -49,7 +49,7 @@ class Driver:
         events: Events,
         clock: Clock,
     ) -> None:
-        self._sessions, self._checkouts, self._prompter, self._plugs = sessions, checkouts, prompter, plugs
+        self._sessions, self._checkouts, self._saves, self._plugs = sessions, checkouts, saves, plugs
         self._outbox, self._redactor, self._events, self._clock = outbox, redactor, events, clock
         self._places = places_for(settings.agents)
         self.held = False
@@ -84,13 +84,12 @@ class Driver:
                 run.slot.release()
             if outcome := run.stopped_as or (None if run.interrupted else _result(run.task)):
                 await self.finish(run, outcome)
-            run.finished.set()
-            if run.unsaved and not run.interrupted:
-                await self._prompter.save(run)
 
     @atomic
     async def finish(self, run: TurnRun, outcome: Outcome) -> None:
         """Commits the result together with its message. The result of a stale attempt is refused."""
+        if run.save_problem:
+            run.message.note(not_saved(run.save_problem))
         turn, reply, now = run.turn, run.message.final(outcome), self._clock.now()
         if not await _end(
             turn.id,
@@ -106,6 +105,10 @@ class Driver:
         ):
             return
         await _mark_active(turn.session_id, now)
+        # An earlier attempt may have been cut off before it could save.
+        was_cut_off = turn.attempt > (1 if run.task else 0) and not outcome.completed
+        if run.unsaved or was_cut_off:
+            await self._saves.save_later(run)
         if reply.text or reply.footer or not turn.quiet:
             await self._outbox.put(message_key(turn.key), turn.address, reply, turn.reply_to)
         for write in run.on_commit:

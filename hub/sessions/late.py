@@ -174,6 +174,7 @@ class LateTurns:
         """On a branch that is the last save. A plain folder has only the times of its files to go by."""
         checkout = run.session.checkout
         if not checkout.branch:
+            run.has_saved_before = checkout.save_point is not None
             idle = (self._clock.now() - run.session.active_at).total_seconds()
             was_seen = run.turn.data["notice"] == NoticeKind.FILES
             run.follows_unseen_edits = was_seen or await self._runner.changed_within(as_checkout(checkout), idle)

@@ -1,11 +1,9 @@
 """Gets a request answered: by the session's agent, in a fresh session if need be, or by its fallback."""
 
-import logging
 import uuid
 from collections.abc import Sequence
 
 from hub.core.clock import Clock
-from hub.core.errors import NightdeskError
 from hub.core.markup import code_span, counted
 from hub.core.redaction import Redactor
 from hub.delivery.layout import shows_nothing
@@ -19,9 +17,8 @@ from hub.sessions.directory import Sessions
 from hub.sessions.exchange import Exchange
 from hub.sessions.outcome import COMPLETED, Outcome, failed, stopped
 from hub.sessions.run import TurnPlugs, TurnRun
+from hub.sessions.saves import Saves
 from hub.settings.schema import Settings
-
-log = logging.getLogger(__name__)
 
 NO_AGENT = (
     "No coding agent is installed: get one, for example with `npm install -g @agentclientprotocol/claude-agent-acp`, "
@@ -42,6 +39,7 @@ class Prompter:
         runner: Runner,
         sessions: Sessions,
         checkouts: Checkouts,
+        saves: Saves,
         attachments: Attachments,
         plugs: TurnPlugs,
         settings: Settings,
@@ -51,6 +49,7 @@ class Prompter:
         self._runner, self._sessions, self._checkouts, self._plugs = runner, sessions, checkouts, plugs
         self._settings, self._redactor, self._clock = settings, redactor, clock
         self._attachments = attachments
+        self._saves = saves
         self._resting_until: dict[str, float] = {}
 
     async def perform(self, run: TurnRun) -> Outcome:
@@ -79,6 +78,7 @@ class Prompter:
             return failed(Failure.AGENT_MISSING, NO_AGENT)
         await self._plugs.guard(run)
         await self.prepare(run)
+        await self._saves.before_agent(run)
         if run.message.length:
             run.message.say("\n\n")
         said_before = run.message.length
@@ -109,21 +109,13 @@ class Prompter:
         if not run.session.agent_session:
             run.message.doing("Getting ready")
         with run.slot.setting_up():
+            await self._saves.save_overdue(run.session.checkout)
             notes = await self._checkouts.prepare(run.session.checkout)
         for note in notes:
             run.message.note(note)
 
     async def save(self, run: TurnRun) -> None:
-        try:
-            run.snapshot = await self._checkouts.save(run.session.checkout)
-        except NightdeskError as error:
-            log.warning("The work of session %s was not saved: %s", run.session.id, error)
-            run.snapshot = None
-            run.message.note(f"The work is still in its checkout, but was not copied to its branch. {error}")
-            return
-        run.unsaved = False
-        for note in run.snapshot.notes if run.snapshot else ():
-            run.message.note(note)
+        await self._saves.save(run, during_turn=run.slot.is_prompting)
 
     def _candidates(self, agent: str) -> list[str]:
         chain = [agent]

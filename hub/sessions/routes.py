@@ -6,13 +6,19 @@ from aiohttp import web
 
 from hub.core.redaction import Redactor
 from hub.sessions import transcript
-from hub.store.models import Session
+from hub.sessions.saves import Saves
+from hub.store.models import CheckoutRow, Session
 from hub.web.routing import Api, Call, NotFound
 
 _LISTED = 200
 
 
-def add_routes(api: Api, redactor: Redactor) -> None:
+def add_routes(api: Api, saves: Saves, redactor: Redactor) -> None:
+    @api.route("POST", "/saves", "Try now to save the work that could not be saved")
+    async def save(call: Call) -> object:
+        await saves.save_all_overdue()
+        return {"unsaved": await CheckoutRow.filter(unsaved_turn__isnull=False).count()}
+
     @api.route("GET", "/sessions", f"The {_LISTED} sessions that were active last")
     async def listed(call: Call) -> object:
         sessions = await Session.all().select_related("checkout").order_by("-active_at").limit(_LISTED)

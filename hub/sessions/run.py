@@ -15,6 +15,7 @@ from hub.store.models import Session, Turn
 
 PROMPT = "prompt"
 """The kind of an ordinary turn."""
+UNDO = "undo"
 LATE = "late"
 """The kind of a turn for what an agent does by itself, with no prompt open."""
 
@@ -29,6 +30,10 @@ class TurnRun:
     snapshot: Snapshot | None = None
     """The work as saved since the agent last ran."""
     unsaved: bool = False
+    save_problem: str | None = None
+    """Why the last save failed, if it did."""
+    has_saved_before: bool = False
+    """A folder with no branch has been saved as it was before this turn."""
     follows_unseen_edits: bool = False
     """Whether its plain folder had been changed before it began, by work in the background."""
     last_edit_failed: bool = False
@@ -89,6 +94,10 @@ async def _leave_unanswered(run: TurnRun, asked: QuestionAsked) -> tuple[Answer,
     return ()
 
 
+async def _refuse(run: TurnRun, question: str, reason: str, rule: str) -> bool:
+    return False
+
+
 @dataclass
 class TurnPlugs:
     performers: dict[str, Performer] = field(default_factory=dict)
@@ -104,6 +113,8 @@ class TurnPlugs:
     """Called as a late turn begins. It has no prompt, so a review takes its note of the earlier work here."""
     permit: Callable[[TurnRun, PermissionAsked], Awaitable[PermissionAnswer]] = _deny
     ask: Callable[[TurnRun, QuestionAsked], Awaitable[tuple[Answer, ...]]] = _leave_unanswered
+    confirm: Callable[[TurnRun, str, str, str], Awaitable[bool]] = _refuse
+    """Asks a person whether the hub itself may go on. It takes a question, its reason, and the rule to remember."""
     tools: Callable[[Session], ToolServer | None] = lambda session: None
 
     async def guard(self, run: TurnRun) -> None:

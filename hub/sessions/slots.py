@@ -66,7 +66,7 @@ class Slot:
         self._clock = clock
         self._places: Places | None = None
         self._has_begun = False
-        self._is_prompting = False
+        self.is_prompting = False
         self._waits = 0
         self.out_of_queue = asyncio.Event()
         self.out_of_queue.set()
@@ -113,7 +113,7 @@ class Slot:
             await self._resume()
         except asyncio.CancelledError:
             # An agent that gives up on a call goes on by itself. It cannot be held back, but it counts.
-            if self._is_prompting and self._places:
+            if self.is_prompting and self._places:
                 self._places.admit(self)
             raise
 
@@ -127,11 +127,11 @@ class Slot:
     @contextmanager
     def prompting(self) -> Iterator[None]:
         """Marks the time in which the agent has a prompt."""
-        self._is_prompting = True
+        self.is_prompting = True
         try:
             yield
         finally:
-            self._is_prompting = False
+            self.is_prompting = False
             if not self._has_place:
                 self.release()
 
@@ -167,7 +167,7 @@ class Slot:
             self._waits -= 1
 
     async def _resume(self) -> None:
-        if self._is_prompting:
+        if self.is_prompting:
             await self._acquire()
 
     async def _acquire(self) -> None:

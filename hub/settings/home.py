@@ -85,8 +85,13 @@ class Home:
 
     @property
     def set_aside(self) -> Path:
-        """On a worker: checkouts whose sessions went on elsewhere."""
+        """What was replaced in checkouts and may hold work, for a person to look through."""
         return self.root / "set-aside"
+
+    @property
+    def saved_files(self) -> Path:
+        """The saves of plain folders, and of the files in checkouts that git ignores."""
+        return self.root / "saves"
 
     @property
     def agent_homes(self) -> Path:

@@ -53,8 +53,6 @@ class ProofTools:
 
     async def _case(self, run: TurnRun, needs_app: bool) -> Case:
         await self._prompter.save(run)
-        # The agent is still at work.
-        run.unsaved = True
         case = await self._find_case(run)
         if needs_app and not (case.proof.has_app or case.obstacle):
             raise InputError(f"{FILE_NAME} starts no app, so there is no page to look at.")

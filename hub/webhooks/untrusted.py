@@ -12,7 +12,9 @@ LONGEST_QUOTE = 40_000
 _MOST_NAMED_VALUES = 30
 _COMMIT = re.compile(r"[0-9a-fA-F]{4,64}")
 _BRANCH = re.compile(r"\w[\w+@#=-]*(?:[./][\w+@#=-]+)*")
-_NOT_A_BRANCH = re.compile(r"^(?:refs|worktrees|main-worktree)/|(?:^|/)(?:nightdesk/|stash$|(?-i:[A-Z_]*HEAD)$)", re.I)
+_NOT_A_BRANCH = re.compile(
+    r"^(?:refs|worktrees|main-worktree)/|(?:^|/)(?:nightdesk(?:-[a-z]+)?/|stash$|(?-i:[A-Z_]*HEAD)$)", re.I
+)
 """Other sessions' work, and what the operator has put aside."""
 _NAMES_A_COMMIT = re.compile(r"(?:sha|\.after|commit\.id)\W*\}\}\s*$")
 

@@ -10,7 +10,7 @@ MANIFEST, HOME, WORK = "manifest.json", "home", "work"
 """The archive's three entries."""
 
 Commit = Annotated[str, Field(pattern=r"^[0-9a-f]{40,64}$")]
-Ref = Annotated[str, Field(pattern=r"^refs/(heads/nightdesk|nightdesk|nightdesk-base|nightdesk-kept)/[A-Za-z0-9-]+$")]
+Ref = Annotated[str, Field(pattern=r"^refs/(heads/nightdesk|nightdesk(-(work|saves|base|kept))?)/[A-Za-z0-9-]+$")]
 
 
 class Work(BaseModel):

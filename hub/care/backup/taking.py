@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 
-from hub.care.backup import archive, work
+from hub.care.backup import archive, gaps, work
 from hub.care.backup.drafts import backup_draft
 from hub.care.backup.manifest import HOME, MANIFEST, WORK, Manifest, Work
 from hub.core.errors import InputError, NightdeskError
@@ -69,11 +69,13 @@ def _take(home: Home, database: Path | PostgresUrl, draft: Path, file: Path, pro
     with reading(copy.database) as rows:
         checkouts = rows.execute("SELECT id, workspace, branch FROM checkouts").fetchall()
         commits = rows.execute(_COMMITS).fetchall()
+        unsaved = gaps.unsaved_checkouts(rows)
+        lacking = list(gaps.describe(home, rows, unsaved))
     manifest, notes = Manifest(version=version("nightdesk"), made_at=datetime.now(UTC).isoformat()), []
     paths = workspace_paths(home)
     with archive.writing(draft / "archive") as writer:
         writer.add(copy.root, HOME)
-        for path in _kept(home, database, (draft, file), [row[0] for row in checkouts]):
+        for path in _kept(home, database, (draft, file), [row[0] for row in checkouts], unsaved):
             progress(f"Adding {path.relative_to(home.root)}")
             writer.add(path, f"{HOME}/{path.relative_to(home.root)}")
         for name in sorted({workspace for _, workspace, branch in checkouts if branch}):
@@ -93,10 +95,12 @@ def _take(home: Home, database: Path | PostgresUrl, draft: Path, file: Path, pro
         writer.add(draft / MANIFEST, MANIFEST)
     (draft / "archive").replace(file)
     count = sum(len(each.refs) for each in manifest.work.values())
-    return Taken(str(file), file.stat().st_size, writer.files, count, tuple(notes))
+    return Taken(str(file), file.stat().st_size, writer.files, count, (*notes, *lacking))
 
 
-def _kept(home: Home, database: Path | PostgresUrl, own: tuple[Path, ...], checkouts: list[str]) -> Iterator[Path]:
+def _kept(
+    home: Home, database: Path | PostgresUrl, own: tuple[Path, ...], checkouts: list[str], unsaved: set[str]
+) -> Iterator[Path]:
     """All of the home but what is made anew, so that a plug-in's files are kept too."""
     files = [file for file in (database, home.database) if isinstance(file, Path)]
     journals = [Path(f"{file}{end}") for file in files for end in ("", "-wal", "-shm", "-journal")]
@@ -117,4 +121,5 @@ def _kept(home: Home, database: Path | PostgresUrl, own: tuple[Path, ...], check
     for checkout in checkouts:
         # A checkout has a record, and is made again from its refs. A scratch folder's files exist nowhere else.
         folder = home.checkouts / checkout
-        yield from [path for path in (folder.with_suffix(".json"), folder) if path.exists()][:1]
+        present = [path for path in (folder.with_suffix(".json"), folder) if path.exists()]
+        yield from present if checkout in unsaved else present[:1]

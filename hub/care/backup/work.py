@@ -9,7 +9,7 @@ from pathlib import Path
 
 from hub.core.errors import NightdeskError
 
-_PREFIXES = ("refs/nightdesk/", "refs/nightdesk-base/", "refs/heads/nightdesk/")
+_PREFIXES = ("refs/nightdesk*/*", "refs/heads/nightdesk/")
 _KEPT = "refs/nightdesk-kept/"
 
 
@@ -48,7 +48,7 @@ def take_objects(repository: Path, refs: Mapping[str, str], file: Path) -> None:
 
 def place_refs(repository: Path, refs: Mapping[str, str]) -> Iterator[str]:
     """No ref that exists is moved, as it may hold later work or be another hub's. Yields a sentence for each such."""
-    existing = _refs(repository, "refs/nightdesk*/*", *_PREFIXES)
+    existing = _refs(repository, *_PREFIXES)
     wanted = dict(refs)
     for ref, commit in refs.items():
         if existing.get(ref, commit) != commit:

@@ -67,6 +67,7 @@ def _checks(
     if not (settings and settings.worker):
         yield "database", machine.check_database(home)
     yield "disk", machine.check_disk(home)
+    yield "checkouts", machine.check_kept_checkouts(home)
     yield "sandbox", programs.check_sandbox(launcher, settings)
     yield "open services", machine.check_open_services(hub.port if hub else None)
     yield here("browser", programs.check_browser(launcher, scratch, settings, clock))

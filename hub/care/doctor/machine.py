@@ -13,6 +13,7 @@ from hub.care.doctor.findings import Finding, Status
 from hub.core.clock import Clock
 from hub.core.errors import NightdeskError
 from hub.recall.status import why_keywords_alone
+from hub.runners.local import kept
 from hub.settings.home import Home
 from hub.settings.loading import load_part, load_settings
 from hub.settings.schema import Settings, StoreSettings
@@ -99,6 +100,15 @@ def check_workspaces(settings: Settings) -> Iterator[Finding]:
         else:
             found = Status.OK, str(workspace.path or "An empty folder for each session.")
         yield Finding(f"workspace {name}", *found)
+
+
+def check_kept_checkouts(home: Home) -> Iterator[Finding]:
+    reasons = list(kept.reasons(home).items())
+    for checkout, reason in reasons[:_LISTED]:
+        yield Finding(f"checkout {checkout}", Status.WARNING, f"It is idle, and is not removed. {reason}")
+    if len(reasons) > _LISTED:
+        more = f"{len(reasons) - _LISTED} more are kept. The reasons are in {home.checkouts}/*{kept.SUFFIX}."
+        yield Finding("checkouts", Status.WARNING, more)
 
 
 def check_embeddings(home: Home, settings: Settings) -> Iterator[Finding]:

@@ -2,34 +2,51 @@
 
 import asyncio
 import os
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 from hub.agents.workplace import Workplace
-from hub.runners.checkouts import Checkout, Diff, Prepared, Retirement, Snapshot, SyncOutcome, SyncResult
+from hub.runners.checkouts import (
+    Checkout,
+    Comparison,
+    Diff,
+    Prepared,
+    Retirement,
+    SavePoint,
+    Snapshot,
+    SyncOutcome,
+    SyncResult,
+    Undone,
+)
 from hub.runners.errors import RunnerError
 from hub.runners.local import copies, history, layout, pushing
 from hub.runners.local.bases import Base
 from hub.runners.local.checkpoints import Checkpoint
+from hub.runners.local.file_saves import Reverted
 from hub.runners.local.git import Git, checkout_error
 from hub.runners.local.leftovers import leftovers
 from hub.runners.local.record import Record
+from hub.runners.local.saving import Saver
 from hub.runners.local.site import Site
+from hub.runners.local.status import read_status
 from hub.runners.local.vault import Vault
-from hub.runners.local.workfiles import Survey, survey, working_diff
+from hub.runners.local.workfiles import working_diff
 from hub.runners.local.workspace import Repository, Workspace
 from hub.runners.remotes import Pushed, Remote
 from hub.sandbox.confinement import Confinement
 
 
 class Clone:
+    """A checkout of a git repository."""
+
     def __init__(self, checkout: Checkout, workspace: Workspace, repository: Repository) -> None:
         self._workspace = workspace
         self._source = repository.source
         self._vault = Vault(self._source.git, checkout.id)
         self._site = Site(checkout, workspace, repository, self._vault)
+        self._saver = Saver(self._site, self._vault, self._source.git)
         self._lock = asyncio.Lock()
-        self._last_save: tuple[Survey, Snapshot] | None = None
 
     @property
     def branch(self) -> str:
@@ -40,6 +57,11 @@ class Clone:
 
     async def prepare(self) -> Prepared:
         async with self._lock:
+            record = await self._site.present()
+            await self._site.inspect(record)
+            if self._workspace.settings.setup and not (record.set_up or record.set_up_began or record.is_unused):
+                # `setup` is new to this checkout. Should it fail, the checkout starts over from this save.
+                await self._save_quietly(record)
             record = await self._site.ready()
             current = await asyncio.to_thread(copies.secrets_in, self._source.root, record.copies)
             if notes := tuple(record.notes):
@@ -52,35 +74,58 @@ class Clone:
             read = partial(self._source.read_files, (await self._site.ready()).base)
         return Workplace(self._site.folder, self._workspace.env, self._workspace.cache, self._site.confinement, read)
 
-    async def save(self, commit_message: str | None) -> Snapshot | None:
+    async def save(self, commit_message: str | None, during_turn: bool) -> Snapshot | None:
         async with self._lock:
-            if commit_message is None and not await self._site.is_on_disk():
-                record, work = await self._site.recall(), await self._vault.work()
-                return await self._vault.describe(work, record.base) if record and work else None
-            record, git = await self._site.present(), await self._site.git()
-            if commit_message is not None:
-                await history.commit_pending(git, record, commit_message)
-            seen, snapshot = await self._save(git, record)
-            if notes := tuple(note for note in snapshot.notes if note not in record.told):
-                record.told = list(snapshot.notes)
-                await self._site.keep(record)
-            # While the branch lags behind, each save tries to move it again.
-            self._last_save = None if snapshot.notes else (seen, snapshot)
-            return replace(snapshot, notes=notes)
+            record = await self._site.recall()
+            if commit_message is not None or (record and await self._holds_work(record)):
+                return await self._saver.save(await self._site.present(), commit_message, during_turn)
+            if not record:
+                return None
+            snapshot = await self._saver.last_save(record)
+            if self._site.was_on_disk and not await self._site.is_on_disk():
+                self._site.was_on_disk = False
+                return replace(snapshot, notes=("The checkout's folder is gone. It is rebuilt from the last save.",))
+            return snapshot
+
+    async def compare(self, before: SavePoint, after: SavePoint) -> Comparison:
+        if not (before.commit and after.commit and after.base) or before.base != after.base:
+            return Comparison(before != after)
+        return Comparison(before != after, tuple(await self._vault.dropped(before.commit, after.commit, after.base)))
+
+    async def undo(self, before: SavePoint, after: SavePoint) -> Undone:
+        async with self._lock:
+            record = await self._site.ready()
+            base = before.base or record.base
+            work = before.commit or base
+            if base != record.base:
+                await self._adopt(await self._site.git(), record, Base(record.base_name, base), "")
+            changed = await self._saver.go_back(record, work)
+            store = self._workspace.machine.saved_files
+            ignored = Reverted()
+            # The copies of ignored files stay on the worker that made them.
+            with suppress(FileNotFoundError):
+                listings = [await asyncio.to_thread(store.listing, point.files) for point in (before, after)]
+                ignored = await asyncio.to_thread(self._site.ignored.revert, *listings)
+            await self._site.keep(record)
+            return Undone((*changed, *ignored.changed), tuple(ignored.skipped))
 
     async def diff(self) -> Diff:
         blobs = self._workspace.machine.blobs
         if not (record := await self._site.recall()):
             return Diff((), None)
-        if not await self._site.is_on_disk():
+        if not await self._holds_work(record):
             return await self._vault.diff(await self._vault.work() or record.base, record.base, blobs)
         git = await self._site.git(Confinement(readable=(self._site.root, *self._source.objects)))
-        return await working_diff(git, blobs, record.copies, record.base, record.former_base)
+        status = await read_status(git, record.base, record.former_base)
+        exclusions, _ = await self._saver.exclusions(git, record, status)
+        return await working_diff(git, blobs, exclusions, status.base)
 
     async def sync(self, base: Base | None) -> SyncResult:
         """None stands for `next_base`."""
         async with self._lock:
-            record, git = await self._site.present(), await self._site.git()
+            record = await self._site.present()
+            await self._site.inspect(record)
+            git = await self._site.git()
             if unmerged := await history.conflicts(git):
                 return SyncResult(SyncOutcome.CONFLICTED, record.base_name, record.base, unmerged)
             base = base or await self.next_base()
@@ -120,14 +165,17 @@ class Clone:
                 await self._vault.hold_base(saved.base)
             await self._vault.hold_work(saved.work)
             record.base_name, record.base, record.base_refs = saved.base_name, saved.base, list(saved.base_refs)
-            record.former_base, record.notes, self._last_save = saved.former_base or "", list(saved.notes), None
+            record.former_base = saved.former_base or ""
+            record.notes = list(saved.notes)
+            self._site.was_on_disk = False
+            self._saver.forget()
             snapshot = await self._vault.describe(saved.work, saved.base) if saved.work else None
             refusal = await self._vault.move_branch(snapshot, record) if snapshot else None
             await self._site.keep(record)
             return refusal
 
     async def has_saved(self, commit: str) -> bool:
-        return commit == await self._vault.latest_work() or await self._vault.has_held(commit)
+        return commit == await self._vault.latest_work() or commit in await self._vault.saves()
 
     async def find_base(self) -> str:
         return (await self._site.fresh_base()).commit
@@ -152,53 +200,67 @@ class Clone:
 
     async def merge(self, commit: str) -> tuple[str, ...]:
         async with self._lock:
-            await self._site.present()
+            record = await self._site.present()
+            git = await self._site.git()
             await asyncio.to_thread(layout.borrow, self._site.root, self._source)
-            return await history.merge(await self._site.git(), commit, f"the remote's {self._vault.branch}")
+            if taken_back := await self._taken_back(git, record, commit):
+                await history.supersede(git, taken_back)
+            await self._site.change(record, merged=commit)
+            return await history.merge(git, commit, f"the remote's {self._vault.branch}")
 
-    async def retire(self) -> Retirement:
+    async def retire(self, keep_ignored: bool) -> Retirement:
         async with self._lock:
             if not await self._site.is_on_disk():
                 return Retirement(True)
-            self._last_save = None
+            record = await self._site.present()
             try:
-                record, git = await self._site.present(), await self._site.git()
-                seen, snapshot = await self._save(git, record)
-                unsaved = await leftovers(git, self._site.root, record, snapshot.commit)
+                unsaved = await self._unsaved(record)
             except RunnerError as error:
-                return Retirement(False, f"Its work could not be saved. {error}")
-            if seen.left_out:
-                unsaved.append(f"files that git could not take ({seen.left_out})")
-            if unsaved:
-                return Retirement(False, f"The checkout {self._site.root} holds {', and '.join(unsaved[:5])}.")
-            await self._site.remove()
-            return Retirement(True)
+                reason = f"Its work could not be saved. {error}"
+            else:
+                unsaved += ["files that git ignores"] if keep_ignored and record.files else []
+                reason = f"The checkout {self._site.root} holds {', and '.join(unsaved[:5])}." if unsaved else ""
+            if not reason:
+                await self._site.remove()
+            return Retirement(not reason, reason)
 
-    async def _save(self, git: Git, record: Record) -> tuple[Survey, Snapshot]:
-        seen, notes = await survey(git, record), []
-        if self._last_save and self._last_save[0] == seen:
-            return self._last_save
-        if seen.leaks:
-            await history.remove_copies(git, record, seen.base)
-            seen = await survey(git, record)
-            notes.append("A file named in `copy` had been committed. It was taken out of the checkout's commits.")
-        snapshot = await self._vault.describe(await self._vault.store(git, seen), seen.base)
-        if seen.left_out:
-            notes.append(f"Some files could not be saved, and exist only in the checkout: {seen.left_out}.")
-        for nested in await self._vault.nested_repositories(snapshot.commit, seen.base) if snapshot.changed else ():
-            notes.append(f"{nested} is a git repository of its own, so its files are not on the branch.")
-        if refusal := await self._vault.move_branch(snapshot, record):
-            notes.append(refusal)
-        record.told = [note for note in record.told if note in notes]
-        await self._site.keep(record)
-        return seen, replace(snapshot, notes=tuple(notes))
+    async def _taken_back(self, git: Git, record: Record, remote_tip: str) -> str | None:
+        """The last pushed save, if the thread has since undone it. Its changes must not return with the merge.
+
+        None too where that would also discard commits of other people's.
+        """
+        missing = (await git("rev-list", "--topo-order", remote_tip, "--not", "HEAD", "--")).split()
+        saves = set(await self._vault.saves())
+        return None if record.merged in missing else next((commit for commit in missing if commit in saves), None)
+
+    async def _holds_work(self, record: Record) -> bool:
+        """Whether the folder may hold more than the last save, other than half of a `setup`."""
+        return await self._site.is_on_disk() and (record.set_up or not record.set_up_began)
+
+    async def _unsaved(self, record: Record) -> list[str]:
+        """Saves, and names what the folder alone still holds."""
+        if record.is_unused and not await self._holds_work(record):
+            return []
+        if not await self._holds_work(record):
+            return ["what an unfinished `setup` left, beside the work of earlier turns"]
+        self._saver.forget()
+        snapshot = await self._save_quietly(record)
+        unsaved = await leftovers(await self._site.git(), self._site.root, record, snapshot.commit)
+        if snapshot.conflict:
+            unsaved.append("a conflict")
+        return unsaved + record.left_out + [f"{name}, of which no copy could be kept" for name in record.unsaved]
+
+    async def _save_quietly(self, record: Record, commit_message: str | None = None) -> Snapshot:
+        """What the save has to say waits for the next one."""
+        snapshot = await self._saver.save(record, commit_message)
+        await self._site.change(record, notes=list(snapshot.notes))
+        return snapshot
 
     async def _merge(self, git: Git, record: Record, base: Base) -> tuple[str, ...]:
-        await history.commit_pending(git, record, f"Keep the work in progress before merging {base.name}")
-        seen, _ = await self._save(git, record)
-        former = Base(record.base_name, seen.base)
+        saved = await self._save_quietly(record, f"Keep the work in progress before merging {base.name}")
+        former = Base(record.base_name, saved.base or record.base)
         # Recorded first, with the former base to fall back on, so that a kill at any point leaves the diff true.
-        await self._adopt(git, record, base, seen.base)
+        await self._adopt(git, record, base, former.commit)
         try:
             unmerged = await history.merge(git, base.commit, base.name)
         except RunnerError:
@@ -206,7 +268,9 @@ class Clone:
             raise
         for file in await self._source.tracked(base.commit, list(record.copies)):
             record.copies.pop(file, None)
-        await self._save(git, record)
+        await self._site.keep(record)
+        if not unmerged:
+            await self._save_quietly(record)
         return unmerged
 
     async def _adopt(self, git: Git, record: Record, base: Base, former: str) -> None:

@@ -85,5 +85,9 @@ def _place(root: Path, files: Sequence[str], folder: Path, record: Record) -> No
             record.notes.append(f"{file} could not be copied into the checkout: {error.strerror}.")
     record.copies |= digests(folder, placed)
     record.secrets = list(dict.fromkeys((*record.secrets, *secrets_in(root, placed))))
-    patterns = "".join("/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", file) + "\n" for file in record.copies)
+    hide_from_git(folder, record.copies)
+
+
+def hide_from_git(folder: Path, files: Iterable[str]) -> None:
+    patterns = "".join("/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", file) + "\n" for file in files)
     write_inside(folder, ".git/info/exclude", os.fsencode(patterns))

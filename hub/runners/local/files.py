@@ -13,7 +13,7 @@ SENT_FILES = ".nightdesk-files"
 MOST_BASE_FILES = 200
 LARGEST_BASE_FILE = 256 * 2**10
 _LARGEST_NAMED_FILE = 8 * 2**20
-_BY_PRODUCTS = {
+BY_PRODUCTS = {
     SENT_FILES,
     ".git",
     "node_modules",
@@ -23,13 +23,23 @@ _BY_PRODUCTS = {
     ".mypy_cache",
     ".ruff_cache",
     ".next",
+    ".nuxt",
+    ".svelte-kit",
+    ".turbo",
+    ".parcel-cache",
+    ".pnpm-store",
+    ".gradle",
+    ".tox",
+    ".nox",
+    "bower_components",
 }
+"""Folders of dependencies and caches, which tools make again."""
 
 
 def read_inside(root: Path, name: str, limit: int) -> bytes | None:
     """None unless it is a regular file within the limit, reached through no link."""
     try:
-        with _parent(root, name, create=False) as (folder, leaf):
+        with parent_inside(root, name, create=False) as (folder, leaf):
             descriptor = os.open(leaf, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
     except OSError:
         return None
@@ -64,7 +74,7 @@ def changed_within(root: Path, seconds: float) -> bool:
 def _entries(root: Path) -> Iterator[tuple[Path, os.stat_result]]:
     """Folders, files and links, less what tools leave behind."""
     for folder, folders, files in os.walk(root):
-        folders[:] = sorted(set(folders) - _BY_PRODUCTS)
+        folders[:] = sorted(set(folders) - BY_PRODUCTS)
         links = [name for name in folders if Path(folder, name).is_symlink()]
         for path in (Path(folder, name) for name in (".", *links, *sorted(files))):
             with suppress(OSError):
@@ -73,7 +83,7 @@ def _entries(root: Path) -> Iterator[tuple[Path, os.stat_result]]:
 
 def write_inside(root: Path, name: str, data: bytes, mode: int = 0o644) -> None:
     """Replaces whatever file or link has that name. Raises OSError if a link lies on the way."""
-    with _parent(root, name, create=True) as (folder, leaf):
+    with parent_inside(root, name, create=True) as (folder, leaf):
         with suppress(FileNotFoundError):
             os.unlink(leaf, dir_fd=folder)
         with os.fdopen(os.open(leaf, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode, dir_fd=folder), "wb") as file:
@@ -81,7 +91,7 @@ def write_inside(root: Path, name: str, data: bytes, mode: int = 0o644) -> None:
 
 
 def remove_inside(root: Path, name: str) -> None:
-    with suppress(OSError), _parent(root, name, create=False) as (folder, leaf):
+    with suppress(OSError), parent_inside(root, name, create=False) as (folder, leaf):
         os.unlink(leaf, dir_fd=folder)
 
 
@@ -131,7 +141,8 @@ def remove_if_empty(folder: Path) -> bool:
 
 
 @contextmanager
-def _parent(root: Path, name: str, create: bool) -> Iterator[tuple[int, str]]:
+def parent_inside(root: Path, name: str, create: bool) -> Iterator[tuple[int, str]]:
+    """The descriptor of the name's folder, reached through no link, and the name's last part."""
     *steps, leaf = PurePosixPath(name).parts
     folder = os.open(root, os.O_RDONLY | os.O_DIRECTORY)
     try:

@@ -1,19 +1,22 @@
 """Places to work that are no checkout: the workspace's own folder, or an empty one for each session."""
 
 import asyncio
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from hub.agents.workplace import Workplace
-from hub.runners.checkouts import Diff, Prepared, Retirement, Snapshot, SyncResult
+from hub.runners.checkouts import Comparison, Diff, FolderSave, Prepared, Retirement, SavePoint, SyncResult, Undone
+from hub.runners.local import file_saves
 from hub.runners.local.bases import Base
 from hub.runners.local.copies import secrets_in
 from hub.runners.local.files import files_under, read_files, remove_if_empty
 from hub.runners.local.git import checkout_error
 from hub.runners.local.source import Source
-from hub.runners.local.workfiles import working_diff
+from hub.runners.local.workfiles import Exclusions, working_diff
 from hub.runners.local.workspace import Workspace
 from hub.sandbox.confinement import Confinement
+from hub.store.saved_files import Listing
 
 
 class _Folder:
@@ -21,8 +24,18 @@ class _Folder:
         self._workspace = workspace
         self._path = path
 
-    async def save(self, commit_message: str | None) -> Snapshot | None:
-        return None
+    async def save(self) -> FolderSave:
+        saved = await asyncio.to_thread(self._workspace.file_saves(self._path).save)
+        limit = f"{file_saves.MOST_FILES:,} files and {file_saves.MOST_BYTES >> 30} GB"
+        return FolderSave(saved.listing, limit if saved.is_too_large else "")
+
+    async def compare(self, before: SavePoint, after: SavePoint) -> Comparison:
+        return await asyncio.to_thread(self._compare, before, after)
+
+    async def undo(self, before: SavePoint, after: SavePoint) -> Undone:
+        listings = await asyncio.to_thread(self._listings, before, after)
+        reverted = await asyncio.to_thread(self._workspace.file_saves(self._path).revert, *listings)
+        return Undone(_for_people(reverted.changed), _for_people(reverted.skipped))
 
     async def diff(self) -> Diff:
         raise checkout_error(
@@ -35,6 +48,19 @@ class _Folder:
             f"Sessions in {self._workspace.name} have no checkout of their own, so there is no base to merge. "
             'That needs a git repository as its `path`, and isolation = "checkout".'
         )
+
+    def _compare(self, before: SavePoint, after: SavePoint) -> Comparison:
+        listings = self._listings(before, after)
+        # A file that grew past the limit is missing from the later save, and is still there.
+        removed = [name for name in file_saves.removed_between(*listings) if not os.path.lexists(self._path / name)]
+        return Comparison(file_saves.differ(*listings), _for_people(removed))
+
+    def _listings(self, before: SavePoint, after: SavePoint) -> tuple[Listing, Listing]:
+        store = self._workspace.machine.saved_files
+        try:
+            return store.listing(before.files), store.listing(after.files)
+        except FileNotFoundError:
+            raise checkout_error("The save from before that turn is no longer kept, so it cannot be undone.") from None
 
     def _workplace(self, readable: tuple[Path, ...] = (), frozen: tuple[Path, ...] = ()) -> Workplace:
         cache = self._workspace.cache
@@ -78,11 +104,12 @@ class SharedFolder(_Folder):
         confinement = Confinement(readable=(self._path, *_git_folders(source)))
         git = await self._workspace.git(source.workspace, source.root, source.git_dir, confinement)
         copied = (file for entry in self._workspace.settings.copied for file in files_under(self._path, entry))
-        hidden = {source.prefix + file: file for file in await asyncio.to_thread(list, copied)}
-        tracked = await source.tracked("HEAD", list(hidden)) if await source.git.commit_of("HEAD") else set()
-        return await working_diff(
-            git, self._workspace.machine.blobs, (hidden[name] for name in hidden.keys() - tracked)
-        )
+        hidden = {source.prefix + file for file in await asyncio.to_thread(list, copied)}
+        head = await source.git.commit_of("HEAD")
+        tracked = await source.tracked(head, list(hidden)) if head else set()
+        any_id = head or await source.git("hash-object", "--stdin")
+        exclusions = await Exclusions.of(git, hidden - tracked, (), any_id)
+        return await working_diff(git, self._workspace.machine.blobs, exclusions)
 
     async def retire(self) -> Retirement:
         """The folder is the operator's, and the session has nothing else on disk."""
@@ -98,6 +125,11 @@ class SharedFolder(_Folder):
         frozen = [folder / name for folder in git_dirs for name in ("hooks", "config", "config.worktree", "commondir")]
         pointer = self._path / ".git"
         return (*frozen, pointer) if pointer.is_file() else tuple(frozen)
+
+
+def _for_people(names: list[str]) -> tuple[str, ...]:
+    """Without git's own files, and as text that JSON can carry."""
+    return tuple(name.encode(errors="backslashreplace").decode() for name in names if not file_saves.in_git(name))
 
 
 def _git_folders(source: Source) -> tuple[Path, ...]:

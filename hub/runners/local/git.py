@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hub.runners.errors import Failure, RunnerError
+from hub.runners.local.locks import clear_stale_lock
 from hub.sandbox.confinement import Confinement
 from hub.sandbox.environment import without_credentials
-from hub.sandbox.launcher import Completed, Launcher
+from hub.sandbox.launcher import OUTPUT_LIMIT, Completed, Launcher
 
 IDENTITY = {
     f"GIT_{role}_{field}": value
@@ -16,8 +17,11 @@ IDENTITY = {
     for field, value in (("NAME", "Nightdesk"), ("EMAIL", "nightdesk@localhost"))
 }
 
+LONGEST_LISTING = 256 * 2**20
+"""Bytes in a list of a repository's files."""
 _TIMEOUT = 600
 _LONGEST_COMPLAINT = 400
+_MOST_STALE_LOCKS = 8
 _SETTINGS = {
     "core.hooksPath": os.devnull,
     "core.fsmonitor": "false",
@@ -63,6 +67,8 @@ class Git:
     folder: Path
     env: Mapping[str, str]
     confinement: Confinement | None
+    common_dir: Path | None = None
+    """Set for the operator's repository, where a killed hub may have left locks on the refs that it writes."""
 
     async def __call__(self, *arguments: str, stdin: bytes = b"") -> str:
         return os.fsdecode(await self.output(*arguments, stdin=stdin)).removesuffix("\n")
@@ -73,9 +79,14 @@ class Git:
     async def attempt(self, *arguments: str, timeout: float = _TIMEOUT) -> Completed:
         return await self._run(("git", *arguments), timeout=timeout)
 
-    async def script(self, text: str, *arguments: str, stdin: bytes = b"", into: Path | None = None) -> Completed:
+    async def script(
+        self, text: str, *arguments: str, stdin: bytes = b"", into: Path | None = None, limit: int = OUTPUT_LIMIT
+    ) -> Completed:
         """Several commands for the price of one sandbox."""
-        return self._checked(await self._run(("sh", "-ec", text, "sh", *arguments), stdin, into))
+        return self._checked(await self._run(("sh", "-ec", text, "sh", *arguments), stdin, into, limit=limit))
+
+    async def succeeds(self, script: str, *arguments: str) -> bool:
+        return (await self._run(("sh", "-ec", script, "sh", *arguments))).code == 0
 
     async def commit_of(self, name: str) -> str | None:
         found = await self.attempt("rev-parse", "--quiet", "--verify", f"{name}^{{commit}}")
@@ -85,7 +96,22 @@ class Git:
         return (await self.attempt("merge-base", "--is-ancestor", commit, tip)).code == 0
 
     async def _run(
-        self, command: Sequence[str], stdin: bytes = b"", into: Path | None = None, timeout: float = _TIMEOUT
+        self,
+        command: Sequence[str],
+        stdin: bytes = b"",
+        into: Path | None = None,
+        timeout: float = _TIMEOUT,
+        limit: int = OUTPUT_LIMIT,
+    ) -> Completed:
+        done = await self._run_once(command, stdin, into, timeout, limit)
+        for _ in range(_MOST_STALE_LOCKS):
+            if not (done.code and self.common_dir and await clear_stale_lock(self.common_dir, done.stderr)):
+                break
+            done = await self._run_once(command, stdin, into, timeout, limit)
+        return done
+
+    async def _run_once(
+        self, command: Sequence[str], stdin: bytes, into: Path | None, timeout: float, limit: int
     ) -> Completed:
         try:
             return await self.launcher.run(
@@ -95,6 +121,7 @@ class Git:
                 confinement=self.confinement,
                 timeout=timeout,
                 stdin=stdin,
+                limit=limit,
                 into=into,
             )
         except TimeoutError:

@@ -12,26 +12,35 @@ from pathlib import Path
 from hub.runners.local.bases import Base
 from hub.runners.local.files import remove_inside, write_inside
 from hub.runners.local.git import Git, checkout_error
+from hub.runners.local.history import UNCOMMIT
 from hub.runners.local.source import Source
 
-# What was uncommitted when the work was saved becomes so again.
-_FILL = """
+_REFS = """
 git config --unset core.worktree || :
 git update-ref --stdin
-git symbolic-ref HEAD "refs/heads/$1"
-git reset --quiet --hard "$2"
-[ "$2" = "$3" ] || git reset --quiet --intent-to-add "$3"
+git symbolic-ref HEAD "refs/heads/$3"
+"""
+_FILL = f"""{_REFS}
+git reset --quiet --hard "$1"
+{UNCOMMIT}
+"""
+_FILL_GAPS = f"""{_REFS}
+git reset --quiet "$1"
+git ls-files -z --deleted | git checkout-index -z --stdin --force
+{UNCOMMIT}
 """
 
 
-async def lay_out(git: Git, source: Source, base: Base, branch: str, work: str, head: str) -> None:
+async def lay_out(git: Git, draft: Path, source: Source, base: Base, branch: str, work: str, head: str) -> None:
+    """Makes `draft/.git`. Where git's working tree is another folder, the files that are there already stay."""
     await git("init", "--quiet", "--template=", f"--object-format={source.object_format}")
-    await asyncio.to_thread(borrow, git.folder, source)
+    await asyncio.to_thread(borrow, draft, source)
     # Git cannot have a branch `nightdesk` beside those under `nightdesk/`.
     free = tuple(ref for ref in base.refs if not f"refs/heads/{branch}".startswith(f"{ref}/"))
     refs = ref_updates(replace(base, refs=free)) + await source.tags(base.commit)
-    await git.script(_FILL, branch, work, head, stdin=os.fsencode(refs))
-    await asyncio.to_thread(_make_folders, git.folder, source.prefix)
+    await git.script(_FILL if git.folder == draft else _FILL_GAPS, work, head, branch, stdin=os.fsencode(refs))
+    await asyncio.to_thread((draft / ".git/hooks").mkdir, exist_ok=True)
+    await asyncio.to_thread(_make_workspace_folder, git.folder, source.prefix)
 
 
 def ref_updates(base: Base) -> str:
@@ -47,8 +56,7 @@ def borrow(folder: Path, source: Source) -> None:
         remove_inside(folder, ".git/shallow")
 
 
-def _make_folders(root: Path, prefix: str) -> None:
-    (root / ".git/hooks").mkdir(exist_ok=True)
+def _make_workspace_folder(root: Path, prefix: str) -> None:
     if not (root / prefix).resolve().is_relative_to(root.resolve()):
         raise checkout_error(f"On this branch {prefix} leads out of the repository. Start from another.")
     (root / prefix).mkdir(parents=True, exist_ok=True)

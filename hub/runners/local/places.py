@@ -3,8 +3,9 @@
 import asyncio
 import re
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
+from pathlib import Path
 
 from hub.runners.checkouts import Checkout
 from hub.runners.errors import Failure, RunnerError
@@ -12,6 +13,7 @@ from hub.runners.local.clone import Clone
 from hub.runners.local.folders import ScratchFolder, SharedFolder
 from hub.runners.local.git import checkout_error
 from hub.runners.local.judging import Subject
+from hub.runners.local.record import Record
 from hub.runners.local.source import Source
 from hub.runners.local.workspace import Machine, Workspace
 from hub.settings.work import WorkspaceSettings
@@ -42,6 +44,15 @@ class Places:
             f"{name}@foreign", settings.model_copy(update={"copied": (), "env": {}}), strict
         )
 
+    async def find_repositories(self) -> None:
+        """Looks at each now if this home has checkouts, so that refs in an earlier format are moved at once."""
+        if not await asyncio.to_thread(any, self._machine.home.checkouts.glob("*.json")):
+            return
+        for name in self._own:
+            # The first turn in that workspace names the problem.
+            with suppress(RunnerError, OSError):
+                await self.source(name)
+
     async def has_folder(self, checkout: Checkout) -> bool:
         return await asyncio.to_thread((self._machine.home.checkouts / checkout.id).is_dir)
 
@@ -55,9 +66,9 @@ class Places:
         return workspace
 
     @asynccontextmanager
-    async def of(self, checkout: Checkout) -> AsyncIterator[Place]:
+    async def of(self, checkout: Checkout, may_be_orphan: bool = False) -> AsyncIterator[Place]:
         try:
-            yield await self._find(checkout)
+            yield await (self._orphan(checkout) if may_be_orphan and not self.knows(checkout) else self._find(checkout))
         except OSError as error:
             where = f" at {error.filename}" if error.filename else ""
             raise checkout_error(
@@ -70,6 +81,22 @@ class Places:
             if not isinstance(place, Clone):
                 raise checkout_error(f"The workspace {checkout.workspace} has no branches. Check its settings.")
             yield place
+
+    def knows(self, checkout: Checkout) -> bool:
+        return checkout.scratch or checkout.workspace in self._own
+
+    async def _orphan(self, checkout: Checkout) -> Place:
+        """The place of a checkout whose workspace has left the settings, as far as its record tells."""
+        folder = self._machine.home.checkouts / checkout.id
+        record = await asyncio.to_thread(Record.read, folder.with_suffix(".json"))
+        machine = replace(self._machine, sandboxed=self._require_sandbox) if checkout.foreign else self._machine
+        workspace = Workspace(checkout.workspace, WorkspaceSettings(), machine)
+        if not (record and record.objects and await self.has_folder(checkout)):
+            return ScratchFolder(workspace, folder)
+        git_dir = Path(record.objects).parent
+        if not (await asyncio.to_thread(git_dir.is_dir) and (repository := await workspace.repository(git_dir))):
+            raise checkout_error(f"The checkout {folder} cannot be saved, as its repository {git_dir} is gone.")
+        return Clone(checkout, workspace, repository)
 
     async def source(self, name: str) -> Source | None:
         """The repository of which a workspace's sessions get checkouts."""

@@ -18,6 +18,19 @@ class Record(BaseModel):
     objects: str = ""
     """The store that the checkout borrows from."""
     set_up: bool = False
+    set_up_began: int = 0
+    set_up_ended: int = 0
+    """File system times in nanoseconds. What was written between the two is the work of `setup`, and of no turn."""
+    is_unused: bool = False
+    """The folder was made from a save, and has not yet been handed to an agent."""
+    files: str | None = None
+    """The listing of the ignored files that turns made."""
+    merged: str = ""
+    """The last commit of other people's that the hub merged in."""
+    left_out: list[str] = []
+    """What the last save left out of the branch, in words."""
+    unsaved: list[str] = []
+    """Ignored files of which the last save could keep no copy."""
     considered: list[str] = []
     """The entries of `copy` that have been dealt with."""
     copies: dict[str, str] = {}

@@ -11,7 +11,18 @@ from hub.core.clock import Clock
 from hub.core.messages import File
 from hub.core.questions import Answer
 from hub.proof.report import Report
-from hub.runners.checkouts import Checkout, Diff, Prepared, Retirement, Snapshot, SyncResult
+from hub.runners.checkouts import (
+    Checkout,
+    Comparison,
+    Diff,
+    FolderSave,
+    Prepared,
+    Retirement,
+    SavePoint,
+    Snapshot,
+    SyncResult,
+    Undone,
+)
 from hub.runners.errors import Failure, RunnerError
 from hub.runners.local import pushing
 from hub.runners.local.bases import Base
@@ -20,6 +31,7 @@ from hub.runners.local.files import SENT_FILES, changed_within, fingerprint, rea
 from hub.runners.local.folders import ScratchFolder
 from hub.runners.local.git import checkout_error
 from hub.runners.local.judging import Judge
+from hub.runners.local.kept import forget_reason, note_reason
 from hub.runners.local.places import ONLY_SANDBOXED, Places
 from hub.runners.local.probing import Prober
 from hub.runners.local.reading import read_committed_file, read_working_file
@@ -42,6 +54,7 @@ from hub.sandbox.launcher import Launcher
 from hub.settings.home import Home
 from hub.settings.work import AgentSettings, WorkspaceSettings
 from hub.store.blobs import Blobs
+from hub.store.saved_files import SavedFiles
 
 
 class LocalRunner:
@@ -58,7 +71,7 @@ class LocalRunner:
         self.launcher = Launcher(home, clock)
         self._pool = AgentPool(agents, self.launcher, home, blobs, clock)
         self._agents, self._workspaces, self._blobs, self._clock = agents, workspaces, blobs, clock
-        self._machine = Machine(home, self.launcher, blobs, clock, self._sandboxed)
+        self._machine = Machine(home, self.launcher, blobs, SavedFiles(home.saved_files), clock, self._sandboxed)
         self.places = Places(workspaces, self._machine)
         self._judge = Judge(self._machine, chromium)
         self._checkout_of: dict[str, str] = {}
@@ -67,6 +80,7 @@ class LocalRunner:
         await self.launcher.sweep()
         await asyncio.to_thread(self._tidy)
         await self._judge.start()
+        await self.places.find_repositories()
         await self._pool.start()
 
     async def close(self) -> None:
@@ -78,12 +92,30 @@ class LocalRunner:
 
     async def prepare(self, checkout: Checkout) -> Prepared:
         async with self.places.of(checkout) as place:
+            if isinstance(place, Clone) and not await self.places.has_folder(checkout):
+                # A warm agent would be left in the folder that is gone.
+                await self.close_sessions_in(checkout)
             return await place.prepare()
 
-    async def save(self, checkout: Checkout, commit_message: str | None = None) -> Snapshot | None:
+    async def save(
+        self, checkout: Checkout, commit_message: str | None = None, during_turn: bool = False
+    ) -> Snapshot | None:
         async with self.places.of(checkout) as place:
             self._note_save(checkout)
-            return await place.save(commit_message)
+            return await place.save(commit_message, during_turn) if isinstance(place, Clone) else None
+
+    async def save_folder(self, checkout: Checkout) -> FolderSave | None:
+        async with self.places.of(checkout) as place:
+            self._note_save(checkout)
+            return None if isinstance(place, Clone) else await place.save()
+
+    async def compare_saves(self, checkout: Checkout, before: SavePoint, after: SavePoint) -> Comparison:
+        async with self.places.of(checkout) as place:
+            return await place.compare(before, after)
+
+    async def undo(self, checkout: Checkout, before: SavePoint, after: SavePoint) -> Undone:
+        async with self.places.of(checkout) as place:
+            return await place.undo(before, after)
 
     async def diff(self, checkout: Checkout) -> Diff:
         async with self.places.of(checkout) as place:
@@ -142,11 +174,17 @@ class LocalRunner:
             raise _no_remote(workspace)
         return await pushing.fetch_change(source.git, remote, ref, head, base)
 
-    async def retire(self, checkout: Checkout) -> Retirement:
+    async def retire(self, checkout: Checkout, keep_ignored: bool = False) -> Retirement:
+        """`keep_ignored` keeps a folder with ignored files, where their saved copy would not follow the session."""
         # A warm agent could still write while the folder is judged, and would be left in one that is gone.
         await self.close_sessions_in(checkout)
-        async with self.places.of(checkout) as place:
-            return await place.retire()
+        try:
+            async with self.places.of(checkout, may_be_orphan=True) as place:
+                retirement = await (place.retire(keep_ignored) if isinstance(place, Clone) else place.retire())
+        except RunnerError as error:
+            retirement = Retirement(not await self.places.has_folder(checkout), str(error))
+        await asyncio.to_thread(note_reason, self._home, checkout, retirement)
+        return retirement
 
     async def read_file(self, checkout: Checkout, name: str, commit: str | None = None) -> str | None:
         async with self.places.of(checkout) as place:
@@ -187,6 +225,7 @@ class LocalRunner:
             workplace = replace(await place.workplace(), is_shared=not isinstance(place, Clone | ScratchFolder))
             if self._checkout_of.get(request.session) != request.checkout.id:
                 await asyncio.to_thread(workplace.cache.mkdir, parents=True, exist_ok=True)
+                await asyncio.to_thread(forget_reason, self._home, request.checkout.id)
         self._checkout_of[request.session] = request.checkout.id
         return await self._pool.open_session(request, workplace)
 

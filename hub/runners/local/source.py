@@ -50,7 +50,7 @@ class Source:
         if prefix and not (await git.attempt("ls-tree", "HEAD")).stdout:
             return None
         own, common = (_joined(git.folder, name) for name in (git_dir, common_dir))
-        git = replace(git, folder=_joined(git.folder, "../" * prefix.count("/")))
+        git = replace(git, folder=_joined(git.folder, "../" * prefix.count("/")), common_dir=common)
         return cls(git, own, common, object_format, prefix, await asyncio.to_thread(_stores, common / "objects"))
 
     @property

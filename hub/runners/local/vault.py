@@ -1,36 +1,43 @@
-"""A checkout's refs in the operator's repository, where its work outlives the folder."""
+"""A checkout's refs in the operator's repository, where its work outlives the folder.
 
-import tempfile
-from pathlib import Path
+No ref but the branch is named `nightdesk/ID`, so that git never finds that name ambiguous.
+"""
+
+import os
+from collections.abc import Collection
 
 from hub.runners.checkouts import Diff, Snapshot
-from hub.runners.local.bases import FETCH
-from hub.runners.local.git import Git, checkout_error, complaint, names
+from hub.runners.local.git import IDENTITY, LONGEST_LISTING, Git, complaint, names
 from hub.runners.local.record import Record
-from hub.runners.local.workfiles import DIFF_OPTIONS, Survey, collect_diff
+from hub.runners.local.workfiles import DIFF_OPTIONS, collect_diff
 from hub.store.blobs import Blobs
 
-_OUTGOING = "refs/nightdesk/outgoing"
-# A bundle can only hold a ref. Nothing is written if the receiver has every commit.
-_BUNDLE = f"""
-[ -n "$(git rev-list -1 "$@" --)" ] || exit 0
-trap 'git update-ref -d {_OUTGOING}' EXIT
-rm -f "$GIT_DIR/{_OUTGOING}.lock"
-git update-ref {_OUTGOING} "$1"
-shift
-git bundle create --quiet - {_OUTGOING} "$@"
+# Each save is the second parent of a commit whose first parent is the save before it. So one ref keeps them all, where
+# a reflog would expire, and would not get into a backup. The arguments are that ref, the save, and the ref of the
+# latest work if it is to move.
+_ADD_SAVE = f"""
+export {" ".join(f"{name}={value}" for name, value in IDENTITY.items())}
+export GIT_CONFIG_PARAMETERS="$GIT_CONFIG_PARAMETERS 'core.fsync=objects,reference'"
+earlier=$(git rev-parse --quiet --verify "$1" || git commit-tree -m "Saves of one thread" "$(git mktree </dev/null)")
+if [ "$(git rev-parse --quiet --verify "$earlier^2")" != "$2" ]; then
+    git update-ref "$1" "$(git commit-tree -p "$earlier" -p "$2" -m Save "$2^{{tree}}")"
+fi
+[ -z "$3" ] || git update-ref "$3" "$2"
 """
-# Dated as its parent is, so that the same work always gives the same commit.
-_WORK_IN_PROGRESS = 'GIT_AUTHOR_DATE="@$1 +0000" GIT_COMMITTER_DATE="@$1 +0000" git commit-tree -p "$2" -m "$3" "$4"'
+_FIRST_FORMAT = "refs/nightdesk/"
 
 
 class Vault:
+    """The branch, the latest work, every earlier save and the base of one checkout."""
+
     def __init__(self, source: Git, checkout: str) -> None:
         self._git = source
         self.branch = f"nightdesk/{checkout}"
-        self._work = f"refs/nightdesk/{checkout}"
+        self.work_in_progress = f"Work in progress on {self.branch}"
+        """The subject of a commit that holds what was uncommitted."""
+        self._work = f"refs/nightdesk-work/{checkout}"
+        self._saves = f"refs/nightdesk-saves/{checkout}"
         self._base = f"refs/nightdesk-base/{checkout}"
-        self._subject = f"Work in progress on {self.branch}"
         self._latest: str | None = None
         self.held_base: str | None = None
         """As this process last set it."""
@@ -43,9 +50,10 @@ class Vault:
         """As this process last saw it, which spares a call of git."""
         return self._latest or await self.work()
 
-    async def has_held(self, commit: str) -> bool:
-        """Whether that was ever the saved work."""
-        return commit in (await self._git.attempt("rev-list", "--walk-reflogs", self._work, "--")).stdout.decode()
+    async def saves(self) -> list[str]:
+        """Every commit that was ever saved, the newest first."""
+        found = await self._git.attempt("rev-list", "--first-parent", "--min-parents=2", "--parents", self._saves, "--")
+        return [line.split()[2] for line in found.stdout.decode().splitlines()]
 
     async def base(self) -> str | None:
         return await self._git.commit_of(self._base)
@@ -56,32 +64,53 @@ class Vault:
         self.held_base = commit
 
     async def hold_work(self, commit: str | None) -> None:
-        change = ("--create-reflog", self._work, commit) if commit else ("-d", self._work)
-        await self._git("update-ref", *change)
+        """Makes the commit the latest work."""
+        if commit:
+            await self._git.script(_ADD_SAVE, self._saves, commit, self._work)
+        elif await self.work():
+            await self._git("update-ref", "-d", self._work)
         self._latest = commit
+
+    async def hold_aside(self, commit: str) -> None:
+        """Keeps the commit among the saves, and leaves the latest work as it is."""
+        await self._git.script(_ADD_SAVE, self._saves, commit, "")
 
     async def head_of(self, work: str) -> str:
         """The commit that the checkout was on when the work was saved."""
         _, parents, subject = (await self._git("rev-list", "-1", "--format=%P%n%s.", work, "--")).split("\n")
-        return parents if subject == f"{self._subject}." else work
-
-    async def store(self, checkout: Git, seen: Survey) -> str:
-        """Fetches the surveyed work, and returns its commit."""
-        commit = seen.head
-        if seen.tree != seen.head_tree:
-            made = await checkout.script(_WORK_IN_PROGRESS, seen.head_time, seen.head, self._subject, seen.tree)
-            commit = made.stdout.decode().strip()
-        if commit != (earlier := await self.work()):
-            if commit == seen.base or not await self._fetch(checkout, commit, seen.base, earlier):
-                await self.hold_work(commit)
-            if await self.work() != commit:
-                raise checkout_error("The checkout changed while it was being saved. Try again.")
-        return commit
+        return parents if subject == f"{self.work_in_progress}." else work
 
     async def describe(self, commit: str, base: str) -> Snapshot:
         """From the operator's repository, whose answers no agent can bend."""
-        changed = await self._git.output("diff-tree", "-r", "-z", "--name-only", "--no-renames", base, commit, "--")
-        return Snapshot(commit, await self._git("rev-parse", f"{commit}^{{tree}}"), names(changed))
+        tree = await self._git("rev-parse", f"{commit}^{{tree}}")
+        return Snapshot(commit, tree, await self.differing(base, commit), base=base)
+
+    async def differing(self, one: str, other: str) -> tuple[str, ...]:
+        return names(await self._git.output("diff-tree", "-r", "-z", "--name-only", "--no-renames", one, other, "--"))
+
+    async def dropped(self, before: str, after: str, base: str) -> list[str]:
+        """The files whose changes in the earlier save are gone from the later one, as after a reset or a stash."""
+        if before in (after, base):
+            return []
+        fork = (await self._git.attempt("merge-base", before, after)).stdout.decode().strip() or base
+        dropped: set[str] = set()
+        for start in {base, fork}:
+            dropped |= set(await self.differing(start, before)) - set(await self.differing(start, after))
+        if dropped:
+            arguments = ("-r", "-z", "--name-status", "--find-renames", "--diff-filter=R", before, after, "--")
+            dropped -= set(names(await self._git.output("diff-tree", *arguments))[1::3])
+        return sorted(dropped)
+
+    async def files_in(self, commits: Collection[str]) -> set[tuple[str, int]]:
+        """The name and size of each file in those commits."""
+        files = set()
+        for commit in commits:
+            listing = await self._git.script('git ls-tree -rlz "$1"', commit, limit=LONGEST_LISTING)
+            for line in os.fsdecode(listing.stdout).split("\0")[:-1]:
+                fields, _, name = line.partition("\t")
+                size = fields.split()[-1]
+                files.add((name, int(size) if size.isdecimal() else 0))
+        return files
 
     async def nested_repositories(self, commit: str, base: str) -> list[str]:
         """The new ones, of which the commit holds only a pointer."""
@@ -111,14 +140,23 @@ class Vault:
         return None
 
     async def _is_ours(self, tip: str, commit: str) -> bool:
-        return await self.has_held(tip) or await self._git.contains(commit, tip)
+        return tip in await self.saves() or await self._git.contains(commit, tip)
 
-    async def _fetch(self, checkout: Git, commit: str, *known: str | None) -> bool:
-        """Whether there was anything to fetch."""
-        with tempfile.NamedTemporaryFile(suffix=".bundle") as bundle:
-            await checkout.script(_BUNDLE, commit, *(f"^{one}" for one in known if one), into=Path(bundle.name))
-            if not bundle.read(1):
-                return False
-            settings = ("-c", "core.logAllRefUpdates=always", "-c", "protocol.file.allow=always")
-            await self._git(*settings, *FETCH, bundle.name, f"+{_OUTGOING}:{self._work}")
-        return True
+
+async def migrate_refs(git: Git, checkouts: Collection[str]) -> None:
+    """Moves the work that version 0.1.0 kept in `refs/nightdesk/ID`, with the earlier saves in that ref's reflog.
+
+    Only these checkouts' refs are touched, as another hub may use the same repository.
+    """
+    for line in (await git("for-each-ref", "--format=%(refname) %(objectname)", _FIRST_FORMAT)).splitlines():
+        ref, commit = line.split()
+        if (checkout := ref.removeprefix(_FIRST_FORMAT)) not in checkouts:
+            continue
+        vault = Vault(git, checkout)
+        earlier = (await git.attempt("rev-list", "--walk-reflogs", ref, "--")).stdout.decode().split()
+        for save in reversed(earlier):
+            await vault.hold_aside(save)
+        await vault.hold_aside(commit)
+        if not await vault.work():
+            await vault.hold_work(commit)
+        await git("update-ref", "-d", ref, commit)

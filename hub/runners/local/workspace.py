@@ -8,14 +8,17 @@ from pathlib import Path
 
 from hub.core.clock import Clock
 from hub.runners.local.bases import Bases
+from hub.runners.local.file_saves import FileSaves
 from hub.runners.local.git import IDENTITY, Git, checkout_error
 from hub.runners.local.source import Source
+from hub.runners.local.vault import migrate_refs
 from hub.sandbox.confinement import Confinement
 from hub.sandbox.environment import scrubbed_environment
 from hub.sandbox.launcher import Launcher
 from hub.settings.home import Home
 from hub.settings.work import WorkspaceSettings
 from hub.store.blobs import Blobs
+from hub.store.saved_files import SavedFiles
 
 _SETUP_OUTPUT = 1500
 _STILL_THERE = 1
@@ -28,6 +31,7 @@ class Machine:
     home: Home
     launcher: Launcher
     blobs: Blobs
+    saved_files: SavedFiles
     clock: Clock
     sandboxed: Callable[[], Awaitable[bool]]
     """Whether git and `setup` are to be confined."""
@@ -50,6 +54,15 @@ class Workspace:
         self._looked = False
         self._found_until = 0.0
         self._repository: Repository | None = None
+        self._own_folder_saves: FileSaves | None = None
+
+    def file_saves(self, folder: Path) -> FileSaves:
+        """All sessions share those of the workspace's own folder, so that a file is read once."""
+        if folder != self.settings.path:
+            return FileSaves(folder, self.machine.saved_files, self.machine.home.root)
+        if not self._own_folder_saves:
+            self._own_folder_saves = FileSaves(folder, self.machine.saved_files, self.machine.home.root)
+        return self._own_folder_saves
 
     async def require(self, path: Path) -> None:
         if (now := self.machine.clock.monotonic()) < self._found_until:
@@ -65,6 +78,8 @@ class Workspace:
         async with self._looking:
             if not self._looked:
                 source = await Source.find(path, self.machine.launcher)
+                if source:
+                    await migrate_refs(source.git, await asyncio.to_thread(self._checkouts))
                 self._repository = Repository(source, Bases(source.git)) if source else None
                 self._looked = source is not None or self.settings.isolation != "checkout"
         return self._repository
@@ -102,6 +117,9 @@ class Workspace:
             raise checkout_error(
                 f"The `setup` of {self.name} failed with exit code {done.code}. Put it right and ask again.{ending}"
             )
+
+    def _checkouts(self) -> set[str]:
+        return {record.stem for record in self.machine.home.checkouts.glob("*.json")}
 
     async def _confined(self, confinement: Confinement) -> Confinement | None:
         return confinement if await self.machine.sandboxed() else None

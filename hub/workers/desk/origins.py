@@ -26,6 +26,10 @@ class Origins:
     def __init__(self, places: Places) -> None:
         self._places = places
 
+    def knows(self, checkout: Checkout) -> bool:
+        """Whether its workspace is still in the settings."""
+        return self._places.knows(checkout)
+
     async def can_travel(self, checkout: Checkout) -> bool:
         """Not the operator's own folder, nor one that the hub made before it had workers and has not yet retired."""
         async with self._places.of(checkout) as place:

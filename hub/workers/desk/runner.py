@@ -11,7 +11,18 @@ from hub.core.clock import Clock
 from hub.core.messages import File
 from hub.core.questions import Answer
 from hub.proof.report import Report
-from hub.runners.checkouts import Checkout, Diff, Prepared, Retirement, Snapshot, SyncResult
+from hub.runners.checkouts import (
+    Checkout,
+    Comparison,
+    Diff,
+    FolderSave,
+    Prepared,
+    Retirement,
+    SavePoint,
+    Snapshot,
+    SyncResult,
+    Undone,
+)
 from hub.runners.errors import Failure, RunnerError
 from hub.runners.probes import Assessment, HttpProbe, Probe, ProbeResult
 from hub.runners.protocol import Runner
@@ -77,9 +88,24 @@ class RemoteRunner:
             notes, visit.notes = visit.notes, ()
             return replace(prepared, notes=notes + prepared.notes)
 
-    async def save(self, checkout: Checkout, commit_message: str | None = None) -> Snapshot | None:
+    async def save(
+        self, checkout: Checkout, commit_message: str | None = None, during_turn: bool = False
+    ) -> Snapshot | None:
         async with self._at(checkout, if_held=commit_message is None) as runner:
-            return await runner.save(checkout, commit_message)
+            return await runner.save(checkout, commit_message, during_turn)
+
+    async def save_folder(self, checkout: Checkout) -> FolderSave | None:
+        async with self._at(checkout, if_held=True) as runner:
+            return await runner.save_folder(checkout)
+
+    async def compare_saves(self, checkout: Checkout, before: SavePoint, after: SavePoint) -> Comparison:
+        # The hub has every commit that was saved. The saves of a scratch folder stay on its worker.
+        async with self._at(None if after.commit else checkout, if_held=True) as runner:
+            return await runner.compare_saves(checkout, before, after)
+
+    async def undo(self, checkout: Checkout, before: SavePoint, after: SavePoint) -> Undone:
+        async with self._at(checkout) as runner:
+            return await runner.undo(checkout, before, after)
 
     async def diff(self, checkout: Checkout) -> Diff:
         # With no open visit nothing is at work in the folder, and the hub has all that was saved.
@@ -129,6 +155,8 @@ class RemoteRunner:
         return await self._local.fetch_change(workspace, ref, head, base)
 
     async def retire(self, checkout: Checkout) -> Retirement:
+        if not self._origins.knows(checkout):
+            return await self._local.retire(checkout)
         if not self._roster.is_known:
             return Retirement(False, "The hub has not yet heard from Temporal which workers are alive.")
         async with self._visit(checkout, if_held=True) as visit:

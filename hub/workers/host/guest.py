@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from hub.proof.report import Report
-from hub.runners.checkouts import Checkout, Prepared, Retirement, Snapshot, SyncResult
+from hub.runners.checkouts import Checkout, Prepared, Retirement, SavePoint, Snapshot, SyncResult, Undone
 from hub.runners.local.bases import Base
 from hub.runners.local.checkpoints import Checkpoint
 from hub.runners.local.files import remove_tree
@@ -85,12 +85,17 @@ class Guest:
         prepared = await self._runner.prepare(checkout)
         return replace(prepared, secrets=prepared.secrets + self._premises.secrets)
 
-    async def save(self, checkout: Checkout, commit_message: str | None) -> Snapshot | None:
-        snapshot, told = await self._runner.save(checkout, commit_message), self._refusal
+    async def save(self, checkout: Checkout, commit_message: str | None, during_turn: bool = False) -> Snapshot | None:
+        told = self._refusal
+        snapshot = await self._runner.save(checkout, commit_message, during_turn)
         await self._publish(checkout)
         if snapshot and self._refusal and self._refusal != told:
             return replace(snapshot, notes=(*snapshot.notes, self._refusal))
         return snapshot
+
+    async def undo(self, checkout: Checkout, before: SavePoint, after: SavePoint) -> Undone:
+        await self._fetch(before.commit, before.base)
+        return await self._runner.undo(checkout, before, after)
 
     async def sync(self, checkout: Checkout, commit: str | None) -> SyncResult:
         await self._fetch(commit)
@@ -113,7 +118,7 @@ class Guest:
         # The folder goes only once the hub has its work.
         await self._runner.close_sessions_in(checkout)
         await self.save(checkout, None)
-        return await self._runner.retire(checkout)
+        return await self._runner.retire(checkout, keep_ignored=True)
 
     async def verify(self, request: VerifyRequest) -> Report:
         await self._fetch(request.commit, request.checkout.base_commit)

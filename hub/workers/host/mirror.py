@@ -73,7 +73,7 @@ class Mirror:
             if self._is_made:
                 held.append(await self._git("rev-parse", "HEAD"))
             async with hub.download("POST", "objects", Wish(missing, held)) as file:
-                await checkpoints.unpack(self._git, file)
+                await checkpoints.keep_pack(self._git, file)
 
     def _cut_off(self, shallow: str) -> None:
         """A cut stays when the hub's history grows, as what lies behind it never came."""

@@ -17,7 +17,7 @@ async def test_what_is_written_in_a_submodule_is_told_of_and_kept(desk, tmp_path
     assert (await runner.save(WORK)).notes == ()
     write(desk.folder, {"vendor/a lib/patch.c": "work"})
     [note] = (await runner.save(WORK)).notes
-    assert "vendor/a lib is a submodule" in note
+    assert "`vendor/a lib` is a submodule" in note
     assert not (await runner.retire(WORK)).removed
 
 
@@ -26,5 +26,5 @@ async def test_work_can_start_from_a_branch_named_nightdesk(desk):
     runner = await desk.prepared()
     write(desk.folder, {"new.txt": "work"})
     [note] = (await runner.save(WORK)).notes
-    assert "The latest work is in refs/nightdesk/one" in note
-    assert git(desk.repo, "show", "refs/nightdesk/one:new.txt") == "work"
+    assert "The latest work is in refs/nightdesk-work/one" in note
+    assert git(desk.repo, "show", "refs/nightdesk-work/one:new.txt") == "work"

@@ -1,5 +1,3 @@
-import shutil
-
 import pytest
 
 from tests.hub.runners.conftest import WORK
@@ -14,7 +12,7 @@ async def test_a_retired_checkout_comes_back_with_its_work(desk):
     write(desk.folder, {"app.txt": None, "draft.txt": "draft\n"})
     git(desk.folder, "clone", "-q", desk.repo, "build/dependency")
     snapshot, diff = await runner.save(WORK), await runner.diff(WORK)
-    git(desk.repo, "update-ref", "-d", "refs/nightdesk/one")
+    git(desk.repo, "update-ref", "-d", "refs/nightdesk-work/one")
     assert (await runner.retire(WORK)).removed
     commit(desk.repo, {"later.txt": "x"})
     assert (await runner.save(WORK), await runner.diff(WORK)) == (snapshot, diff)
@@ -54,6 +52,11 @@ def unwatched(folder):
     write(folder, {"app.txt": "unseen"})
 
 
+def unsavable(folder):
+    write(folder, {"app.txt": "new"})
+    write(folder.parents[2], {"shop/.git/refs/nightdesk-saves": ""})
+
+
 @pytest.mark.parametrize(
     ("work", "reason"),
     [
@@ -63,7 +66,7 @@ def unwatched(folder):
         (unwatched, "not to watch"),
         (lambda folder: make_repo(folder / "build/tool"), "nested repository build/tool"),
         (lambda folder: write(folder, {".env": "A=2"}), "copied .env"),
-        (lambda folder: shutil.rmtree(folder / ".git"), "could not be saved"),
+        (unsavable, "could not be saved"),
     ],
 )
 async def test_the_only_copy_of_any_work_is_kept(desk, work, reason):

@@ -24,9 +24,7 @@ async def test_uncommitted_work_is_saved_stably_and_left_as_it_is(desk):
     status = git(desk.folder, "status", "--porcelain")
     snapshot, diff = await runner.save(WORK), await runner.diff(WORK)
     assert snapshot.changed == ("app.txt", "done.txt", "logo.png", "néw file.txt")
-    assert (
-        git(desk.repo, "rev-parse", "refs/nightdesk/one", "refs/heads/nightdesk/one").split() == [snapshot.commit] * 2
-    )
+    assert git(desk.repo, "rev-parse", "refs/nightdesk-work/one", "nightdesk/one").split() == [snapshot.commit] * 2
     assert git(desk.repo, "rev-parse", f"{snapshot.commit}^") == head
     assert diff.files[::3] == (FileChange("app.txt", 0, 1), FileChange("néw file.txt", 2, 0))
     assert (await desk.patch(diff)).startswith("diff --git a/app.txt b/app.txt")
@@ -55,7 +53,7 @@ async def test_a_branch_in_use_or_with_others_commits_is_not_moved(desk, tmp_pat
     git(desk.repo, "update-ref", branch, theirs)
     last = await save("fourth")
     assert "someone else's commits" in last.notes[0]
-    assert git(desk.repo, "rev-parse", branch, "refs/nightdesk/one").split() == [theirs, last.commit]
+    assert git(desk.repo, "rev-parse", branch, "refs/nightdesk-work/one").split() == [theirs, last.commit]
 
 
 async def test_copied_files_never_leave_the_checkout(desk):
@@ -95,8 +93,9 @@ async def test_what_cannot_be_saved_is_said_and_the_rest_is_saved(desk):
     write(desk.folder, {"unborn/file": "x", "z.txt": "z"})
     snapshot = await runner.save(WORK)
     assert "z.txt" in snapshot.changed
-    assert "unborn" in snapshot.notes[0]
-    assert "nested is a git repository" in snapshot.notes[1]
+    assert sorted(note.partition(" of its own")[0] for note in snapshot.notes) == [
+        *("`nested` is a git repository", "`unborn` is a git repository")
+    ]
 
 
 async def test_sync_merges_the_base_and_keeps_uncommitted_work(desk):

@@ -97,7 +97,7 @@ def test_text_cannot_leave_its_marking():
     [
         *("--all", "-b", "+main", "refs/heads/-b", "main:other", "origin/"),
         *("main~1", "main^", "a..b", "@{-1}", ":/fix", "HEAD", "origin/HEAD", "FETCH_HEAD"),
-        *("stash", "refs/stash", "refs/nightdesk/1a", "nightdesk/1a", "refs/heads/nightdesk/1a"),
+        *("stash", "refs/stash", "nightdesk-work/1a", "nightdesk-saves/1a", "nightdesk/1a", "refs/heads/nightdesk/1a"),
     ],
 )
 def test_a_payload_names_no_option_and_no_other_ref(ref):

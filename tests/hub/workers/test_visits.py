@@ -125,7 +125,7 @@ async def test_a_folder_of_a_shallow_clone_travels_with_its_files_and_comes_back
         git(office.shop, "switch", "--quiet", row.branch)
         commit(origin, {"app/c.txt": "three"})
         await chat.ask("!sync")
-        assert git(office.shop, "show", f"refs/nightdesk/{row.id}:app/c.txt") == "three"
+        assert git(office.shop, "show", f"refs/nightdesk-work/{row.id}:app/c.txt") == "three"
 
         await hub.checkouts.retire(row)
         await row.refresh_from_db()
