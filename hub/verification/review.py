@@ -21,7 +21,7 @@ from hub.verification.acceptance import acceptable
 from hub.verification.attachments import pictures_for_agent
 from hub.verification.judge import Case, Judge
 from hub.verification.own_checks import OwnChecks
-from hub.verification.terms import MOST_NAMED_ROUTES, Terms
+from hub.verification.terms import Terms
 from hub.verification.wording import findings
 
 _ADVICE = (
@@ -67,7 +67,7 @@ def named_routes(answer: str) -> list[str] | None:
     lines = _ROUTES_LINE.findall(answer[-_END_OF_ANSWER:])
     words = [word.lstrip("`*").rstrip("`.;").removesuffix("**") for word in re.split(r"[\s,]+", "".join(lines[-1:]))]
     routes = [word for word in words if word.startswith("/") and not _PLACEHOLDER.search(word)]
-    return routes[:MOST_NAMED_ROUTES] or None
+    return routes or None
 
 
 def outcome_of(verdict: Verdict) -> Outcome:
@@ -196,8 +196,6 @@ class Review:
         case, report = look.case, look.report
         if attempt > 1 and report.verdict is not Verdict.BLOCKED:
             case.heading = f"after {counted(attempt, 'attempt')}"
-        if run.snapshot and not case.proof.routes and case.proof.touches_ui(run.snapshot.changed):
-            case.remarks.append(f"⚠️ Files of the user interface changed, and `{FILE_NAME}` names no page to open.")
         if warning := notes.own_checks.warning(report):
             case.remarks.append(warning)
         if _asks(notes, report):

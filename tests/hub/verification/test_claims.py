@@ -4,6 +4,7 @@ import pytest
 from aiohttp.test_utils import TestServer
 
 from hub.store.models import CheckoutRow, Judgement
+from hub.verification.review import named_routes
 from tests.hub.proof.kit import require_chromium
 from tests.hub.proof.test_claims import other_app
 from tests.kit.proof import STOCK, change
@@ -36,7 +37,13 @@ async def test_commands_alone_do_not_pass_an_emptied_page(office, make):
 async def test_a_library_passes_by_its_commands(office):
     make_repo(office.shop, STOCK | {"sum.js": ""})
     async with office.running():
-        assert "Proof passed" in await office.chat().ask(change("sum.js", "export const sum = 1"))
+        answer = await office.chat().ask(change("sum.js", "export const sum = 1"))
+    assert "Proof passed" in answer and "user interface" not in answer
+
+
+def test_no_route_that_the_agent_names_is_dropped():
+    routes = [f"/page/{number}" for number in range(25)]
+    assert named_routes("Routes: " + ", ".join(routes)) == routes
 
 
 async def test_output_is_quoted_as_it_is_and_a_long_line_in_part(office):
