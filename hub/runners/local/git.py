@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from hub.core.markup import beginning
 from hub.runners.errors import Failure, RunnerError
 from hub.runners.local.locks import clear_stale_lock
 from hub.sandbox.confinement import Confinement
@@ -51,7 +52,7 @@ def complaint(stderr: bytes) -> str:
     lines = stderr.decode(errors="replace").splitlines()
     errors = [line.partition(": ")[2] for line in lines if line.startswith(("fatal: ", "error: "))]
     text = " ".join("; ".join((errors or lines)[:2]).split())
-    return without_credentials(text)[:_LONGEST_COMPLAINT].rstrip(".") or "it gave no reason"
+    return beginning(without_credentials(text), _LONGEST_COMPLAINT).rstrip(".") or "it gave no reason"
 
 
 def names(output: bytes) -> tuple[str, ...]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hub.core.clock import Clock
+from hub.core.markup import ending
 from hub.runners.local.bases import Bases
 from hub.runners.local.file_saves import FileSaves
 from hub.runners.local.git import IDENTITY, Git, checkout_error
@@ -113,9 +114,9 @@ class Workspace:
             # The hub learns the copied secrets only from a `prepare` that succeeds.
             for secret in sorted(secrets, key=len, reverse=True):
                 output = output.replace(secret, "[masked]")
-            ending = f" Its output ended:\n{output[-_SETUP_OUTPUT:]}" if output else ""
+            last_words = f" Its output ended:\n{ending(output, _SETUP_OUTPUT)}" if output else ""
             raise checkout_error(
-                f"The `setup` of {self.name} failed with exit code {done.code}. Put it right and ask again.{ending}"
+                f"The `setup` of {self.name} failed with exit code {done.code}. Put it right and ask again.{last_words}"
             )
 
     def _checkouts(self) -> set[str]:
