@@ -30,7 +30,7 @@ _LAUNCHD_LOG_BYTES = 1_000_000
 class Care:
     def __init__(self, road: Road) -> None:
         self._road, self._tasks = road, Tasks()
-        self.reloader, self.retention = Reloader(road), Retention(road, road.timekeeper.now_at_the_earliest)
+        self.reloader, self.retention = Reloader(road), Retention(road)
         road.server.app.router.add_get("/metrics", self._metrics)
         road.server.api.route("POST", "/reload", "Read the settings again, and apply what can be")(self._reload)
         road.server.api.route("GET", "/connections", "Each channel's problem, empty while connected")(self._connections)
@@ -50,8 +50,7 @@ class Care:
         while True:
             try:
                 await asyncio.to_thread(clear_killed_backup, self._road.home)
-                if not self._road.timekeeper.is_in_doubt:
-                    await self.retention.sweep()
+                await self.retention.sweep()
                 await asyncio.to_thread(rotate, launchd_log(self._road.home), _LAUNCHD_LOG_BYTES)
             except Exception:
                 log.exception("The removal of old data failed, and is tried again tomorrow.")

@@ -12,9 +12,11 @@ from tortoise import Model, fields
 from tortoise.expressions import Q
 from tortoise.queryset import QuerySet
 
-from hub.care import old_files
+from hub.care import old_files, old_texts
+from hub.care.old_texts import REMOVED
 from hub.core.address import Address
 from hub.core.turns import UNFINISHED
+from hub.pipeline.pairing import CODE_LIFETIME
 from hub.road import Road
 from hub.store import models
 from hub.store.models import (
@@ -24,23 +26,30 @@ from hub.store.models import (
     CheckoutRow,
     Fleet,
     InboxRow,
+    Job,
+    JobRun,
     Judgement,
+    LedgerEntry,
     Memory,
     OutboxRow,
+    Pairing,
     Phase,
     PullRequest,
     Save,
     Session,
     Step,
     Turn,
+    WebhookDelivery,
 )
 from hub.store.models.campaigns import LIVE
 from hub.store.models.messages import Delivery
+from hub.store.models.schedules import JobStatus
+from hub.store.models.webhooks import Fate
 from hub.store.transactions import atomic
+from hub.webhooks.intake import KEPT
 
 log = logging.getLogger(__name__)
 
-REMOVED = "(Removed: older than retention.transcripts.)"
 _BATCH = 200
 _BLOB_GRACE = 86400
 """Seconds. A file is stored before the row that names it."""
@@ -55,10 +64,14 @@ class _Unfinished:
 
 
 class Retention:
-    def __init__(self, road: Road, now: Callable[[], datetime]) -> None:
-        self._home, self._settings, self._now = road.home, road.settings.retention, now
+    def __init__(self, road: Road) -> None:
+        self._home = road.home
+        self._settings = road.settings.retention
+        self._timekeeper = road.timekeeper
 
     async def sweep(self) -> None:
+        if self._timekeeper.is_in_doubt:
+            return
         keep, home = self._settings, self._home
         turns = Turn.filter(finished_at__lt=self._ago(keep.transcripts)).exclude(prompt=REMOVED)
         verdicts = Judgement.filter(at__lt=self._ago(keep.evidence))
@@ -69,6 +82,8 @@ class Retention:
             + await _in_batches(verdicts, _delete_verdicts)
             + await _in_batches(received, lambda ids, busy: _delete_messages(InboxRow, ids, busy))
             + await _in_batches(sent, lambda ids, busy: _delete_messages(OutboxRow, ids, busy))
+            + await self._remove_other_texts()
+            + await self._remove_expired()
         )
         named = await _named_blobs()
         listings = await _named_listings()
@@ -82,8 +97,31 @@ class Retention:
         if rows or files:
             log.info("Retention removed %d old records and %d files.", rows, files)
 
+    async def _remove_other_texts(self) -> int:
+        """Features keep parts of prompts and answers in rows of their own, which are as old as a transcript."""
+        cutoff = self._ago(self._settings.transcripts)
+        turns = Turn.filter(finished_at__lt=cutoff, prompt=REMOVED)
+        campaigns = Campaign.filter(ended_at__lt=cutoff).exclude(status__in=LIVE).exclude(title=REMOVED)
+        jobs = Job.filter(status=JobStatus.ENDED, changed_at__lt=cutoff).exclude(reason=REMOVED)
+        runs = JobRun.filter(finished_at__lt=cutoff).exclude(detail="")
+        entries = LedgerEntry.filter(at__lt=cutoff)
+        return (
+            await _in_batches(turns, lambda ids, busy: old_texts.blank_turn_data(ids))
+            + await _in_batches(campaigns, _blank_campaigns)
+            + await _in_batches(jobs, lambda ids, busy: old_texts.blank_jobs(ids))
+            + await _in_batches(runs, lambda ids, busy: JobRun.filter(id__in=ids).update(detail=""))
+            + await _in_batches(entries, lambda ids, busy: _delete_ledger_entries(ids, busy, cutoff))
+        )
+
+    async def _remove_expired(self) -> int:
+        """Rows whose lifetime is fixed, and no setting."""
+        now = self._timekeeper.now_at_the_earliest()
+        deliveries = WebhookDelivery.filter(received_at__lt=now - KEPT).exclude(fate=Fate.WAITING)
+        removed = await _in_batches(deliveries, lambda ids, busy: WebhookDelivery.filter(id__in=ids).delete())
+        return removed + await Pairing.filter(at__lt=now - CODE_LIFETIME).delete()
+
     def _ago(self, seconds: float) -> datetime:
-        return self._now() - timedelta(seconds=seconds)
+        return self._timekeeper.now_at_the_earliest() - timedelta(seconds=seconds)
 
 
 async def _pages(rows: QuerySet[Any], *columns: str) -> AsyncIterator[list[tuple[Any, ...]]]:
@@ -124,6 +162,19 @@ async def _blank_turns(ids: list[int], busy: _Unfinished) -> int:
     await Save.filter(turn_id__in=ids).delete()
     await Approval.filter(turn_id__in=ids).delete()
     return await Turn.filter(id__in=ids).update(prompt=REMOVED, context="", answer="", detail="", files=[])
+
+
+async def _blank_campaigns(ids: list[str], busy: _Unfinished) -> int:
+    campaigns = await Campaign.filter(id__in=ids).only("id", "checkout_id")
+    return await old_texts.blank_campaigns([each.id for each in campaigns if each.checkout_id not in busy.checkouts])
+
+
+async def _delete_ledger_entries(ids: list[int], busy: _Unfinished, cutoff: datetime) -> int:
+    """Only of sessions that have been idle since the cutoff, as the ledger of one in use is still its agent's brief."""
+    books = {book for (book,) in await LedgerEntry.filter(id__in=ids).values_list("book")}
+    idle = await Session.filter(id__in=books, active_at__lt=cutoff).only("id", "checkout_id")
+    finished = [session.id for session in idle if session.checkout_id not in busy.checkouts]
+    return await LedgerEntry.filter(id__in=ids, book__in=finished).delete()
 
 
 async def _delete_verdicts(ids: list[str], busy: _Unfinished) -> int:

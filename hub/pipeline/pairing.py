@@ -34,7 +34,6 @@ class Pairings:
         recent = Pairing.filter(channel=address.channel, at__gt=now - _QUIET)
         if await recent.filter(user=sender.id).exists() or await recent.count() >= _MOST_AN_HOUR:
             return
-        await Pairing.filter(at__lt=now - CODE_LIFETIME).delete()
         name = shorten(storable(sender.name or sender.id), 80)
         pairing = await Pairing.create(
             code=new_code(), channel=address.channel, user=sender.id, name=name, address=address, at=now

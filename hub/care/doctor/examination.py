@@ -66,6 +66,7 @@ def _checks(
     yield "privacy", machine.check_privacy(home)
     if not (settings and settings.worker):
         yield "database", machine.check_database(home)
+    yield "clock", machine.check_clock(home)
     yield "disk", machine.check_disk(home)
     yield "checkouts", machine.check_kept_checkouts(home)
     yield "sandbox", programs.check_sandbox(launcher, settings)

@@ -4,15 +4,30 @@ import os
 import time
 from datetime import UTC, datetime, timedelta
 
+import pytest
 from filelock import FileLock
 
 from hub.care.retention import REMOVED
 from hub.care.units import launchd_log
 from hub.core.address import Address
 from hub.core.messages import File, Reply
-from hub.store.models import AuditRow, InboxRow, Judgement, OutboxRow, Step, Turn
+from hub.store.models import (
+    AuditRow,
+    Campaign,
+    InboxRow,
+    JobRun,
+    Judgement,
+    OutboxRow,
+    Pairing,
+    Step,
+    Turn,
+    WebhookDelivery,
+)
+from hub.store.models.ledger import EntryKind
+from tests.hub.schedule.kit import WallClock, made, pass_time
+from tests.kit.campaigns import makes, on, plan
 from tests.kit.hub import settled
-from tests.kit.repos import write
+from tests.kit.repos import make_repo, write
 from tests.kit.scripts import script
 from tests.kit.waiting import until
 
@@ -94,3 +109,52 @@ async def test_launchds_log_is_rotated_under_its_open_writer(office, monkeypatch
             await until(lambda: not log.read_bytes())
         launchd.write(b"morning")
     assert (log.read_text(), log.with_suffix(".log.1").read_text()) == ("morning", "a long night's lines")
+
+
+def tables_holding(office, word):
+    names = [name for (name,) in office.sql("SELECT name FROM sqlite_master WHERE sql LIKE 'CREATE TABLE \"%'")]
+    return {name for name in names if word in str(office.sql(f'SELECT * FROM "{name}"'))}
+
+
+@pytest.mark.sqlite
+async def test_no_table_but_memory_and_the_audit_log_keeps_an_old_text_and_its_pages_still_open(office):
+    make_repo(office.shop)
+    office.rules(on("Quince", {"write": "quince.txt"}, {"say": "Made quince.txt."}), ("quince", [{"say": "A quince."}]))
+    clock = WallClock()
+    async with office.running(clock) as hub:
+        text = plan(makes("Quince")).replace("Night shift", "The quince harvest")
+        _, campaign = await office.api("POST", "campaigns", {"plan": text})
+        await until(lambda: Campaign.exists(status="completed"))
+        job = await made(office.chat(), '!cron add "in 1m" count each quince')
+        await pass_time(clock, 60)
+        for chat in ("old", "blanked"):
+            await office.chat(chat).ask("hello")
+        await settled()
+        old, blanked = await Turn.filter(prompt="hello").order_by("id")
+        data = {"title": "A quince", "findings": "no quince", "fix": {"why": ["quince"]}, "job": job.id, "depth": 1}
+        await Turn.filter(id__in=[old.id, blanked.id]).update(data=data)
+        await Turn.filter(id=blanked.id).update(prompt=REMOVED, answer="")
+        await hub.ledger.write(old.session_id, EntryKind.NEXT_STEP, "pick the quince")
+        await JobRun.all().update(detail="a quince fell")
+        now = clock.now()
+        await WebhookDelivery.create(
+            webhook="ci", identity="1", event="quince", payload="", fate="failed", received_at=now
+        )
+        await Pairing.create(code="A", channel="web", user="u", name="quince", address=old.address, at=now)
+
+        await hub.care.retention.sweep()
+        holders = {"turns", "campaigns", "phases", "ledger", "jobs", "job_runs", "webhook_deliveries", "pairings"}
+        assert tables_holding(office, "uince") >= holders
+
+        clock.skip(400 * 86400)
+        await hub.care.retention.sweep()
+
+        assert tables_holding(office, "uince") <= {"audit", "memories"}
+        assert [turn.data for turn in await Turn.filter(id__in=[old.id, blanked.id])] == [
+            {"job": job.id, "depth": 1}
+        ] * 2
+        paths = ["campaigns", f"campaigns/{campaign['id']}", f"dashboard/campaigns/{campaign['id']}", f"jobs/{job.id}"]
+        for path in paths:
+            assert (await office.api("GET", path))[0] == 200, path
+        assert "Removed: older" in await office.chat().ask(f"!cron history {job.id}")
+        assert await office.chat("old").ask("again") == "echo: again"
