@@ -6,7 +6,7 @@ from pydantic import Field
 
 from hub.core.errors import InputError
 from hub.proof.checks import DEFAULT_VIEWPORT, FILE_NAME, Proof, parse_proof
-from hub.proof.report import Verdict
+from hub.proof.report import Report, Verdict
 from hub.sessions.prompter import Prompter
 from hub.sessions.run import TurnRun
 from hub.settings.fields import Table
@@ -69,6 +69,16 @@ class ProofTools:
         return await self._judge.case_for(run, trusted)
 
     async def _verify(self, run: TurnRun, additions: Additions) -> ToolResult:
+        own_checks = (await self._review.notes(run)).own_checks
+        try:
+            report = await self._run_checks(run, additions)
+        except InputError as error:
+            own_checks.record_refusal(self._judge.quoted(str(error)))
+            raise
+        own_checks.record(report)
+        return ToolResult(findings(report), pictures_for_agent(report))
+
+    async def _run_checks(self, run: TurnRun, additions: Additions) -> Report:
         routes = only_routes(additions.routes or ()).routes
         checks = parse_proof(additions.checks or "", "checks").checks
         if any(check.run for check in checks):
@@ -79,7 +89,7 @@ class ProofTools:
         report = await self._judge.examine(run, case)
         if report.verdict is Verdict.PASSED:
             await self._terms.name(run.session.checkout_id, routes, checks)
-        return ToolResult(findings(report), pictures_for_agent(report))
+        return report
 
     async def _screenshot(self, run: TurnRun, page: Page) -> ToolResult:
         look = validate_table(Proof, {"check": [page.model_dump()]}, "screenshot")
