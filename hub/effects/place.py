@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from hub.effects.scratch import Scratch
+from hub.settings.home import Home
 
 KEY_FOLDERS = (".ssh", ".aws", ".gnupg")
 
@@ -25,6 +26,12 @@ class Place:
     @cached_property
     def root(self) -> Path:
         return real(self.workspace)
+
+    @cached_property
+    def top(self) -> Path:
+        """All that is the session's own. For a workspace in a subfolder of its repository, the whole checkout."""
+        checkouts = real(Home(self.hub_home).checkouts)
+        return next((folder for folder in self.root.parents if folder.parent == checkouts), self.root)
 
     @cached_property
     def home(self) -> Path:
@@ -48,11 +55,11 @@ class Place:
         return path
 
     def holds(self, path: Path) -> bool:
-        return path.is_relative_to(self.root)
+        return path.is_relative_to(self.top)
 
     def guard_over(self, path: Path) -> str | None:
         """What guards this path. A workspace or a cache inside a guarded folder is not guarded by it."""
-        own = [self.root, *self.scratch.folders]
+        own = [self.top, *self.scratch.folders]
         path = self.as_users(path)
         for folder, label in self.guarded.items():
             is_own = any(path.is_relative_to(each) and folder in each.parents for each in own)
@@ -65,7 +72,7 @@ class Place:
         return next((label for folder, label in self.guarded.items() if path in folder.parents), None)
 
     def show(self, path: Path) -> str:
-        return str(path.relative_to(self.root) if self.holds(path) else path)
+        return str(path.relative_to(self.root) if path.is_relative_to(self.root) else path)
 
     def _in_anothers_keys(self, path: Path) -> bool:
         match path.parts:

@@ -17,7 +17,7 @@ def add_routes(api: Api, saves: Saves, redactor: Redactor) -> None:
     @api.route("POST", "/saves", "Try now to save the work that could not be saved")
     async def save(call: Call) -> object:
         await saves.save_all_overdue()
-        return {"unsaved": await CheckoutRow.filter(unsaved_turn__isnull=False).count()}
+        return {"unsaved": await CheckoutRow.filter(unsaved_turn__gt=0).count()}
 
     @api.route("GET", "/sessions", f"The {_LISTED} sessions that were active last")
     async def listed(call: Call) -> object:

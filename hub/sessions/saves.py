@@ -46,7 +46,7 @@ class Saves:
         self._retrying: set[str] = set()
 
     async def start(self) -> None:
-        for row in await CheckoutRow.filter(unsaved_turn__isnull=False):
+        for row in await CheckoutRow.filter(unsaved_turn__gt=0):
             self._retry_soon(row.id)
 
     async def close(self) -> None:
@@ -112,7 +112,7 @@ class Saves:
 
     async def save_all_overdue(self) -> None:
         """Leaves out the checkouts in which a turn is under way."""
-        for row in await CheckoutRow.filter(unsaved_turn__isnull=False):
+        for row in await CheckoutRow.filter(unsaved_turn__gt=0):
             if not self._checkouts.lock(row.id).locked():
                 await self._retry(row.id)
 

@@ -138,7 +138,7 @@ async def test_it_has_no_timers_of_its_own_and_a_reminder_arrives(office):
     clock = SkippingClock()
     async with claude(office, clock) as (chat, model):
         offered = {tool["name"] for tool in json.loads(model.last_seen)["tools"]}
-        assert not offered & {"CronCreate", "ScheduleWakeup", "Monitor"}
+        assert not offered & {"CronCreate", "ScheduleWakeup", "Monitor", "EnterWorktree"}
         own = {"tool": "CronCreate", "arguments": {"cron": "* * * * *", "prompt": "Tea", "recurring": False}}
         hubs = {"tool": "cron_add", "arguments": {"schedule": "in 2m", "prompt": script({"say": "Time for tea."})}}
         await chat.ask(script(own, hubs, {"say": "I will remind you."}))

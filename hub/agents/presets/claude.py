@@ -20,6 +20,8 @@ _FORCED = {
 }
 _TIMERS = ("CronCreate", "CronDelete", "CronList", "ScheduleWakeup", "Monitor", "RemoteTrigger")
 """These end with its process. Without them it uses the hub's schedules and watches, which outlast a restart."""
+_OWN_WORKTREES = ("EnterWorktree", "ExitWorktree")
+"""Work in a worktree of its own would be in no save, and no verdict would see it."""
 _BACKGROUND_REPORTS = ("session_state_changed", "background_tasks_changed")
 _KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
 _FORCED_ENV = {
@@ -47,7 +49,7 @@ class Claude(Preset):
                 "settingSources": ["user"],
                 "strictMcpConfig": True,
                 "allowDangerouslySkipPermissions": False,
-                "disallowedTools": list(_TIMERS),
+                "disallowedTools": [*_TIMERS, *_OWN_WORKTREES],
             },
             "emitRawSDKMessages": [{"type": "system", "subtype": subtype} for subtype in _BACKGROUND_REPORTS],
         }

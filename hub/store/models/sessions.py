@@ -39,6 +39,7 @@ class CheckoutRow(Model):
 
     class Meta:
         table = "checkouts"
+        indexes = (("unsaved_turn",),)
 
 
 class Session(Model):
@@ -168,3 +169,4 @@ class Step(Model):
 
     class Meta:
         table = "steps"
+        indexes = (("kind", "status"),)

@@ -52,13 +52,13 @@ async def test_a_late_sign_off_is_merged_with_what_passed_meanwhile(office):
 async def test_a_rewound_history_and_an_open_rebase_are_put_right(office):
     office.rules(
         does("One"),
-        on("Two", {"run": "rm -r .git/rebase-merge"}, holding="A rebase is open"),
+        on("Two", {"run": "git reset --hard HEAD~1; touch two.txt"}, holding="left a rebase half done"),
         on("Two", {"run": "git reset --hard HEAD~1; touch two.txt; mkdir .git/rebase-merge"}),
     )
     async with office.running():
         campaign = await Watched.start(office, plan(makes("One"), makes("Two")))
         ended = await campaign.rests()
-    assert (ended["status"], verdicts(ended)) == ("completed", ["passed", "passed"])
+    assert (ended["status"], verdicts(ended)) == ("completed", ["passed", "failed", "passed"])
     assert phases_asked(office) == ["One", "Two", "Two"]
     assert campaign.files == ["README.md", "one.txt", "two.txt"]
     assert moved_only_forward(office, campaign)

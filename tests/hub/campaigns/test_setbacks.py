@@ -10,6 +10,8 @@ RATE_LIMIT = {"error": "429 rate limit exceeded"}
 
 
 async def test_time_runs_out_only_while_it_runs_and_then_money_does_and_a_retry_grants_more(office):
+    # The agent says where its counter stands when it resumes, so the cost is exact.
+    office.agent["command"] += ["--on", 'session/resume=[{"usage": {"cost": 0}}]']
     office.rules(on("One", {"sleep": 600}))
     async with office.running(clock := SkippingClock()):
         campaign = await Watched.start(office, plan(makes("One"), time="30m", budget_usd=2))

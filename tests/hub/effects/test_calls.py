@@ -133,3 +133,15 @@ def test_a_file_named_like_an_option_is_seen_as_one(own_shop):
     (own_shop.workspace / "--pre=sh").touch()
     assert gravest(own_shop, command="rg x *") is not READ
     assert gravest(own_shop, command="rg x ./*") is READ
+
+
+def test_a_workspace_in_a_subfolder_may_read_its_whole_checkout_and_no_other(tmp_path):
+    workspace = tmp_path / "hub/checkouts/one/web"
+    workspace.mkdir(parents=True)
+    place = Place(workspace, tmp_path / "user", tmp_path / "hub")
+
+    def kinds(command):
+        return {effect.kind for effect in assess_call(ToolCall("call", kind="execute", command=command), place)}
+
+    assert kinds("ls .. && cat ../README.md") == {EffectKind.READ}
+    assert EffectKind.FORBIDDEN in kinds("cat ../../two/README.md") & kinds("cat ../../one.json")
