@@ -205,7 +205,10 @@ class _Draft:
                 continue
             is_bare_after = line.text.lstrip("`*_").startswith("after:") and line.begins_block
             is_second_after = labels[number] == "after" and (number - 1 in self._orders or is_bare_after)
-            if self._is_order(line.text) or (is_second_after and self._phase_at(number) not in comparisons):
+            # `### After login` titles a part of the phase.
+            is_subtitle = not labels[number] and self._body[number - 1].lstrip().startswith("###")
+            is_order = self._is_order(line.text) and not is_subtitle
+            if is_order or (is_second_after and self._phase_at(number) not in comparisons):
                 yield number, _MISPLACED_ORDER
             elif _CHECK_TABLE.match(line.text.strip("`")) or _LOOSE_FENCE.match(straight_quotes(line.text)):
                 yield number, f"This looks like a check, and would not be run. {_MARK_THE_BLOCK}"
@@ -226,6 +229,9 @@ class _Draft:
         if _is_one_of(label, _ORDER_LABELS):
             is_explicit = label in ("after", "depends on") and bare(folded(value)) in ("none", "nothing")
             return is_explicit or self._names_phases(value)
+        # "After login:" introduces what follows it.
+        if text.rstrip("*_ ").endswith((":", "：")):
+            return False
         loose = _ORDER_WITH_NO_COLON.fullmatch(text)
         return bool(loose and self._names_phases(loose[2]))
 

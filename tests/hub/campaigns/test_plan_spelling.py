@@ -120,6 +120,9 @@ def test_what_would_be_dropped_is_refused_with_its_line(text, line):
     [
         "After the cart is built, add a box.",
         "After Cart, the page reloads.",
+        "After search:\n- the list is shorter",
+        "**After search:**\n\nThe list is shorter.",
+        "### After search\nThe list is shorter.",
         "- Before: 12 rows\n- After: 2 rows",
         "- before: 12 rows\n- after: 2 rows",
         "After: the list is sorted.",
