@@ -17,7 +17,7 @@ from hub.policy.spending import dollars, spent, turns_since
 from hub.policy.stopwatches import Stopwatches
 from hub.sessions.directory import Sessions
 from hub.sessions.outcome import stopped
-from hub.sessions.run import TurnPlugs, TurnRun
+from hub.sessions.run import LATE, TurnPlugs, TurnRun
 from hub.settings.schema import Settings
 from hub.store.models import Turn
 
@@ -68,7 +68,8 @@ class Budgets:
         turn, budget = run.turn, self._settings.budget
         workspace = self._settings.workspaces.get(run.workspace)
         capped = turn.max_usd or budget.turn_usd or budget.daily_usd or (workspace and workspace.daily_usd)
-        answered = turn.agent and run.message.length
+        # The cost of late words may come with the next prompt.
+        answered = turn.agent and run.message.length and turn.kind != LATE
         if capped and answered and turn.cost_usd is None and self._is_news(run, "unpriced", f"{turn.agent}"):
             run.message.note(
                 f"`{turn.agent}` reports no cost, so only time and turn caps apply to it. "
@@ -93,7 +94,14 @@ class Budgets:
         limit = self._settings.budget.turn_usd if run.turn.max_usd is None else run.turn.max_usd
         if limit is None:
             return []
-        return [Cap("this turn's budget", run.turn.cost_usd or 0, limit, "Ask again to go on.", str(run.turn.id))]
+        request = run.turn.id
+        used = run.turn.cost_usd or 0
+        if run.turn.kind == LATE and run.turn.parent:
+            # Late turns share the budget of the request whose work they go on with.
+            request = run.turn.parent
+            earlier = Turn.filter(Q(id=request) | Q(kind=LATE, parent=request), session_id=run.session.id)
+            used += (await spent(earlier.exclude(id=run.turn.id))).usd
+        return [Cap("this turn's budget", used, limit, "Ask again to go on.", str(request))]
 
     async def _daily_caps(self, run: TurnRun) -> list[Cap]:
         budget, workspace = self._settings.budget, self._settings.workspaces.get(run.workspace)
@@ -105,9 +113,9 @@ class Budgets:
         if budget.daily_usd:
             used = (await spent(today)).usd
             caps.append(Cap("the daily budget", used, budget.daily_usd, cure.format("budget.daily_usd"), day))
-        if budget.daily_turns:
+        if budget.daily_turns and run.turn.kind != LATE:
             # Those that still run count too, or a burst would pass as a whole.
-            taken = today.filter(Q(agent__isnull=False) | Q(status=TurnStatus.RUNNING))
+            taken = today.filter(Q(agent__isnull=False) | Q(status=TurnStatus.RUNNING)).exclude(kind=LATE)
             used = await taken.filter(started_at__lte=run.turn.started_at, id__not=run.turn.id).count()
             name, key = "the daily budget of turns", "budget.daily_turns"
             caps.append(Cap(name, used, budget.daily_turns, cure.format(key), day, lambda n: counted(int(n), "turn")))

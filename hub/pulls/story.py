@@ -9,7 +9,7 @@ from hub.core.channel import ChannelError
 from hub.core.markup import code_span
 from hub.core.turns import Asker, Audience, TurnStatus
 from hub.road import Road
-from hub.sessions.run import PROMPT
+from hub.sessions.run import LATE, PROMPT
 from hub.store.models import Campaign, Judgement, Phase, Turn
 from hub.store.models.campaigns import PhaseStatus
 
@@ -33,12 +33,13 @@ async def story_of(road: Road, checkout_id: str, asker: Asker) -> Story:
         summary = "\n\n".join(f"{phase.name}: {phase.hand_off.strip()}" for phase in phases)
         unproven = [phase.name for phase in phases if phase.status is PhaseStatus.SIGNED_OFF]
         return Story(campaign.title, mask(campaign.plan), campaign.asker.name, thread, mask(summary), unproven)
-    turns = await Turn.filter(session__checkout_id=checkout_id, kind=PROMPT, attempt__gt=0).order_by("id")
+    turns = await Turn.filter(session__checkout_id=checkout_id, kind__in=(PROMPT, LATE), attempt__gt=0).order_by("id")
     # A turn that was judged is one that changed the work. The others were talk.
     judged = {judgement.turn for judgement in await Judgement.filter(checkout=checkout_id).only("id", "turn")}
+    judged |= {turn.parent for turn in turns if turn.kind == LATE and turn.parent and turn.id in judged}
     working = [turn for turn in turns if turn.id in judged] or turns
-    request = mask("\n\n".join(turn.prompt.strip() for turn in working)).strip()
-    summary = "\n\n".join(turn.answer for turn in working if turn.status is not TurnStatus.STOPPED)
+    request = mask("\n\n".join(turn.prompt.strip() for turn in working if turn.kind == PROMPT)).strip()
+    summary = "\n\n".join(turn.answer for turn in working if turn.answer and turn.status is not TurnStatus.STOPPED)
     return Story(request.partition("\n")[0], request, (working[0] if working else asker).name, thread, summary)
 
 

@@ -6,6 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
+from tortoise.expressions import Q
+
 from hub.core.errors import InputError
 from hub.core.markup import counted
 from hub.core.turns import TurnStatus
@@ -137,7 +139,9 @@ class Review:
         last = await Judgement.filter(checkout=run.session.checkout_id).order_by("-at").first()
         if not (last and mark and last.tree == mark and not last.void):
             if mark is None or mark != notes.mark:
-                return self._road.settings.proof.attempts
+                # Files may change after a stop. An agent that has not spoken since is not set to work again.
+                is_silent = run.turn.kind == LATE and not run.turn.agent
+                return 1 if is_silent else self._road.settings.proof.attempts
             if await _follows_unjudged_work(run.turn, last):
                 return 1
         if last and (last.verdict is not Verdict.PASSED or (run.snapshot and last.tree != mark)):
@@ -224,9 +228,9 @@ def _asks(notes: Notes, report: Report) -> bool:
 
 
 async def _follows_unjudged_work(turn: Turn, last: Judgement | None) -> bool:
-    ended = Turn.filter(session__checkout_id=turn.session.checkout_id, kind__in=(PROMPT, LATE), attempt__gt=0).exclude(
-        id=turn.id
-    )
+    # A late turn may complete with no look at the work, as one that only brings a cost does.
+    telling = Q(kind=PROMPT) | Q(kind=LATE, status__not=TurnStatus.COMPLETED)
+    ended = Turn.filter(telling, session__checkout_id=turn.session.checkout_id, attempt__gt=0).exclude(id=turn.id)
     before = await ended.filter(finished_at__isnull=False).order_by("-finished_at").only("id", "status").first()
     return bool(before and before.status is not TurnStatus.COMPLETED and not (last and last.turn >= before.id))
 

@@ -193,6 +193,65 @@ async def test_late_talk_has_a_budget(office, clock, go):
         assert not running(office.requests()[0]["pid"])
 
 
+async def test_late_work_spends_what_is_left_of_its_requests_budget(office, go):
+    office.settings["budget"] = {"turn_usd": 1}
+    steps = [{"say": "More."}, {"usage": {"cost": 0.6}}, {"sleep": 60}]
+    async with office.running():
+        await office.chat().ask(script({"usage": {"cost": 0.6}}, later(go, *steps), STARTED))
+        go.touch()
+        [late] = await late_turns_ended()
+        assert "this turn's budget is used up ($1.20 of $1.00)" in late.detail
+
+
+async def test_late_words_with_no_cost_do_not_say_that_the_agent_reports_none(office, go):
+    office.settings["budget"] = {"daily_usd": 10}
+    async with office.running():
+        await office.chat().ask(script({"usage": {"cost": 1}}, later(go, {"say": "They passed."}), STARTED))
+        go.touch()
+        await late_turns_ended()
+        assert "no cost" not in (await office.chat().wait_for("They passed."))["whole"]
+
+
+async def test_late_work_uses_none_of_the_days_turns(office, go):
+    office.settings["budget"] = {"daily_turns": 2}
+    async with office.running():
+        chat = office.chat()
+        for count in (1, 2):
+            go = go.with_name(f"go-{count}")
+            steps = [{"usage": {"cost": 1}}, {"say": "They passed."}]
+            assert "Started." in await chat.ask(script(later(go, *steps), STARTED))
+            go.touch()
+            assert (await late_turns_ended(count))[-1].status == "completed"
+        assert "the daily budget of turns is used up" in await chat.ask("hello")
+
+
+async def test_files_that_change_after_a_stop_are_judged_and_restart_no_work(office, go):
+    make_repo(office.shop, STOCK)
+    office.rules(("restock", [in_the_background(go, "echo empty > stock.txt"), STARTED, {"sleep": 60}]))
+    async with office.running():
+        chat = office.chat()
+        await chat.say("restock")
+        await chat.wait_for("Started.")
+        await chat.ask("!stop")
+        await background_is_known()
+        office.rules(("", [{"say": "Back at work."}]))
+        go.touch()
+        assert await verdicts(1) == ["failed"]
+    assert len(office.prompts) == 1
+
+
+async def test_a_silent_late_turn_does_not_hide_work_that_was_never_judged(office, go):
+    make_repo(office.shop, STOCK)
+    steps = [writes("stock.txt", "empty\n"), later(go, {"usage": {"cost": 1}}), {"stop": "max_tokens"}]
+    office.rules(("restock", steps), ("", [{"say": "It is all done."}]))
+    async with office.running():
+        await office.chat().ask("restock")
+        go.touch()
+        await late_turns_ended()
+        await office.chat().ask("go on")
+        assert await verdicts() == ["failed"]
+
+
 async def test_an_idle_agent_is_kept_while_it_has_a_call_in_progress(office, clock, go):
     office.agent["keep_warm"] = "1s"
     call = {"tool": "npm test", "toolCallId": "c", "status": "in_progress"}

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.kit.campaigns import Watched, does, makes, plan
-from tests.kit.proof import change
+from tests.kit.proof import change, verdicts, writes
 from tests.kit.pulls import on_github, open_one
 from tests.kit.repos import git
 from tests.kit.waiting import until
@@ -25,6 +25,24 @@ async def test_failing_work_is_a_draft_until_it_passes_and_others_commits_stay(o
     assert theirs in git(github.remote, "rev-list", head := github.head(1))
     assert git(github.remote, "rev-parse", f"{head}^{{tree}}") in pull["body"] and not pull["draft"]
     assert (list(github.pulls), github.proof_on(head), github.proof_on(theirs)) == ([1], ["success"], [])
+
+
+async def test_a_request_whose_work_was_done_after_its_turn_is_in_the_description(office, github):
+    go = office.folder / "go"
+    late = [{"wait_for": str(go)}, writes("stock.txt", "full up\n"), {"say": "The shelves are filled."}]
+    office.rules(("Fill the shelves", [{"later": late}, {"say": "Started."}]))
+    async with office.running():
+        chat = office.chat()
+        await chat.ask("What a day")
+        await chat.ask("Fill the shelves")
+        go.touch()
+        await verdicts(1)
+        await chat.ask("!pr")
+    pull = github.pulls[1]
+    assert pull["title"] == "Fill the shelves"
+    assert "The shelves are filled." in pull["body"]
+    assert "What a day" not in pull["body"]
+    assert "No new request" not in pull["body"]
 
 
 async def test_a_later_verdict_on_the_same_commit_replaces_the_status(office):
