@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
-from tortoise import Model, fields
+from tortoise import fields
 from tortoise.expressions import Q
 from tortoise.queryset import QuerySet
 
@@ -18,10 +18,8 @@ from hub.core.address import Address
 from hub.core.turns import UNFINISHED
 from hub.pipeline.pairing import CODE_LIFETIME
 from hub.road import Road
-from hub.store import models
 from hub.store.models import (
     Approval,
-    AuditRow,
     Campaign,
     CheckoutRow,
     Fleet,
@@ -30,7 +28,6 @@ from hub.store.models import (
     JobRun,
     Judgement,
     LedgerEntry,
-    Memory,
     OutboxRow,
     Pairing,
     Phase,
@@ -45,6 +42,7 @@ from hub.store.models.campaigns import LIVE
 from hub.store.models.messages import Delivery
 from hub.store.models.schedules import JobStatus
 from hub.store.models.webhooks import Fate
+from hub.store.registry import all_models
 from hub.store.transactions import atomic
 from hub.webhooks.intake import KEPT
 
@@ -53,8 +51,6 @@ log = logging.getLogger(__name__)
 _BATCH = 200
 _BLOB_GRACE = 86400
 """Seconds. A file is stored before the row that names it."""
-_NAMING_NO_BLOB = (AuditRow, Memory)
-"""The largest tables, which need not be searched."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -190,10 +186,13 @@ async def _delete_messages(table: type[InboxRow | OutboxRow], ids: list[int], bu
 
 
 async def _named_blobs() -> set[str]:
-    """Every text column is searched, so that a new feature's files are safe without a word here."""
+    """Every text column is searched, so that a new feature's files are safe without a word here.
+
+    A large table that never names a blob opts out with `may_name_blobs = False`.
+    """
     named: set[str] = set()
-    for table in vars(models).values():
-        if isinstance(table, type) and issubclass(table, Model) and table not in _NAMING_NO_BLOB:
+    for table in all_models():
+        if getattr(table, "may_name_blobs", True):
             textual = (fields.CharField, fields.TextField, fields.JSONField)
             columns = [name for name, field in table._meta.fields_map.items() if isinstance(field, textual)]
             async for page in _pages(table.all(), *(name for name in columns if name != table._meta.pk_attr)):

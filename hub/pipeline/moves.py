@@ -8,19 +8,17 @@ from hub.core.address import Address
 from hub.core.turns import UNFINISHED
 from hub.store import models
 from hub.store.fields import AddressField, AskerField
+from hub.store.registry import all_models
 from hub.store.transactions import atomic
-
-_HISTORY = (models.InboxRow, models.OutboxRow)
-"""Their messages were in the old chat, and stay there."""
 
 
 @atomic
 async def move_chat(old: Address, new: Address, configured_workspace: str | None) -> None:
-    """Goes by the columns' types, so that no feature's table can be forgotten."""
+    """Goes by the columns' types, so no table is forgotten. One opts out with `follows_a_moved_chat = False`."""
     # A message's id means another message in the new chat.
     await models.Turn.filter(address=old, status__in=UNFINISHED).update(reply_to=None)
-    for model in (getattr(models, name) for name in models.__all__):
-        if issubclass(model, Model) and model not in _HISTORY:
+    for model in all_models():
+        if getattr(model, "follows_a_moved_chat", True):
             for name, field in model._meta.fields_map.items():
                 if isinstance(field, AddressField) and not (field.unique and await model.exists(**{name: new})):
                     await model.filter(**{name: old}).update(**{name: new})

@@ -11,7 +11,7 @@ import subprocess
 import sys
 
 import pytest
-from tortoise import Model, connections
+from tortoise import connections
 
 from hub.care.doctor.machine import check_database
 from hub.core.errors import NightdeskError
@@ -22,6 +22,7 @@ from hub.store.location import PostgresUrl
 from hub.store.models import Account, Person
 from hub.store.postgres.opening import build, models_on, open_line
 from hub.store.postgres.schema import COLUMNS, OWN_TABLES
+from hub.store.registry import all_models
 from hub.store.versions import Age, known_migrations
 from tests.hub.care.rig import nightdesk
 from tests.hub.store.test_belonging import ask_once, refused_start
@@ -41,7 +42,7 @@ def use(office, url):
 
 
 async def everything():
-    tables = [each for each in vars(models).values() if isinstance(each, type) and issubclass(each, Model)]
+    tables = all_models()
     return {table._meta.db_table: await table.all().order_by(table._meta.pk_attr).values() for table in tables}
 
 

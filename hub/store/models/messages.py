@@ -35,6 +35,9 @@ class InboxRow(Model):
     written_at = fields.DatetimeField(null=True)
     received_at = fields.DatetimeField()
 
+    follows_a_moved_chat = False
+    """Its messages were in the old chat, and stay there."""
+
     class Meta:
         table = "inbox"
         indexes = (("handled", "address"), ("address", "received_at"))
@@ -68,6 +71,9 @@ class OutboxRow(Model):
     problem = fields.TextField(default="")
     created_at = fields.DatetimeField()
     revised_at = fields.DatetimeField()
+
+    follows_a_moved_chat = False
+    """Its messages were in the old chat, and stay there."""
 
     class Meta:
         table = "outbox"

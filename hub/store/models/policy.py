@@ -61,5 +61,7 @@ class AuditRow(Model):
     """JSON, kept as the very text that was hashed."""
     digest = fields.CharField(64)
 
+    may_name_blobs = False
+
     class Meta:
         table = "audit"

@@ -66,6 +66,8 @@ class Memory(Model):
     space = fields.BigIntField(null=True, default=NOT_EMBEDDED, db_index=True)
     """The number of the vector space that holds it as it now reads. None while it is superseded."""
 
+    may_name_blobs = False
+
     class Meta:
         table = "memories"
         unique_together = (("bank", "ref"),)

@@ -1,0 +1,20 @@
+"""Reads how a hub is put together, as lines for the snapshots."""
+
+
+def route_rights(hub):
+    for route in hub.server.api.routes:
+        yield f"{route.method} {route.path} {route.needs or 'operator'}"
+
+
+def turn_wrappers(hub):
+    return [_owner(wrapper) for wrapper in hub.plugs.wrappers]
+
+
+def prompt_sources(hub):
+    return [_owner(source) for source in hub.plugs.context]
+
+
+def _owner(function):
+    """The package that the function belongs to."""
+    parts = function.__module__.split(".")
+    return ".".join(parts[: 3 if parts[1] in ("engine", "features") else 2])
