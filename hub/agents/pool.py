@@ -12,6 +12,7 @@ from hub.agents.conversation import Conversation
 from hub.agents.late import Notices, SessionWatch, end_when_silent
 from hub.agents.launch import Agent
 from hub.agents.loose import Json
+from hub.agents.process import import_sdk
 from hub.agents.seats import Processes, Seat
 from hub.agents.sign_in.keeper import SignIns
 from hub.agents.turn import Turn
@@ -73,6 +74,8 @@ class AgentPool:
         """Starts no agent: the first session that needs one does."""
         await asyncio.to_thread(self._home.agent_homes.mkdir, mode=0o700, parents=True, exist_ok=True)
         await self._sign_ins.start()
+        # This goes on while the channels connect.
+        self._watching.start(import_sdk())
 
     async def close(self) -> None:
         self._closed = True

@@ -1,6 +1,7 @@
 """One running agent, from its start to its end. Nothing here ever starts it again."""
 
 import asyncio
+import importlib
 import logging
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any
@@ -12,7 +13,6 @@ from hub.agents.failures import Diagnosis
 from hub.agents.forms import OpenForm
 from hub.agents.loose import Json
 from hub.agents.permissions import OpenRequest
-from hub.agents.sdk import Sdk, load_sdk
 from hub.agents.wire import FORM_REQUEST, PERMISSION_REQUEST, Listener, Wire
 from hub.core.clock import Clock
 from hub.core.errors import NightdeskError
@@ -40,6 +40,11 @@ _LAST_WORDS = 1.0
 log = logging.getLogger(__name__)
 
 
+async def import_sdk() -> None:
+    """Importing the ACP SDK takes about a second, so it is done in a thread."""
+    await asyncio.to_thread(importlib.import_module, "acp")
+
+
 class AgentProcess:
     def __init__(self, spawn: Callable[[], Awaitable[Child]], diagnosis: Diagnosis, clock: Clock) -> None:
         self.capabilities: Json = {}
@@ -49,7 +54,6 @@ class AgentProcess:
         """Sessions that may still send something of a turn that is over. They are never used again here."""
         self.users = 0
         self._diagnosis, self._clock = diagnosis, clock
-        self._sdk: Sdk
         self._connection: Connection
         self._wire: Wire | None = None
         self._pid = 0
@@ -93,10 +97,12 @@ class AgentProcess:
         return loose.at(self.capabilities, *capability) not in (None, False)
 
     async def request(self, method: str, params: Json) -> Json:
+        from acp import RequestError
+
         if self.alive:
             try:
                 result = loose.table(await self._connection.send_request(method, params))
-            except self._sdk.error as error:
+            except RequestError as error:
                 raise self._diagnosis.refused(error.code, str(error), error.data) from None
             except ConnectionError:
                 self._hang_up()
@@ -145,10 +151,12 @@ class AgentProcess:
         return unheard.response
 
     async def _handle(self, method: str, params: Any, is_notification: bool) -> Json | None:
+        from acp import RequestError
+
         if is_notification:
             return None
         if method not in (PERMISSION_REQUEST, FORM_REQUEST):
-            raise self._sdk.error.method_not_found(method)
+            raise RequestError.method_not_found(method)
         response: Json = await params
         return response
 
@@ -159,7 +167,7 @@ class AgentProcess:
     async def _live(self, spawn: Callable[[], Awaitable[Child]]) -> RunnerError:
         """Returns why it is over."""
         try:
-            self._sdk = await asyncio.to_thread(load_sdk)
+            await import_sdk()
             child = await spawn()
         except RunnerError as error:
             return error
@@ -168,9 +176,11 @@ class AgentProcess:
         except (OSError, ValueError) as error:
             return self._diagnosis.unstartable(error)
         else:
+            from acp.connection import Connection
+
             self._child = child
             self._pid, self._wire = child.pid, Wire(child, self)
-            self._connection = self._sdk.connection(self._handle, self._wire)
+            self._connection = Connection(self._handle, self._wire)
         finally:
             self._started.set()
         return await self._watch(child, self._wire)

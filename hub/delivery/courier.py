@@ -15,7 +15,6 @@ from hub.delivery.layout import lay_out
 from hub.delivery.pacing import Pacer
 from hub.store.blobs import Blobs
 from hub.store.models import OutboxRow
-from hub.store.prepared import prepared
 
 T = TypeVar("T")
 
@@ -205,7 +204,6 @@ class Courier:
         await store_parts(self._row.id, self._row.parts)
 
 
-@prepared
 def store_parts(row_id: int, parts: dict[str, dict[str, object]]) -> Awaitable[int]:
     return OutboxRow.filter(id=row_id).update(parts=parts)
 

@@ -21,7 +21,6 @@ from hub.delivery.links import Link
 from hub.store.blobs import Blobs
 from hub.store.models import OutboxRow
 from hub.store.models.messages import Delivery
-from hub.store.prepared import prepared
 from hub.store.transactions import after_commit, atomic
 
 log = logging.getLogger(__name__)
@@ -214,16 +213,13 @@ class Outbox:
         )
 
 
-@prepared
 def _with_key(key: str) -> Awaitable[OutboxRow | None]:
     return OutboxRow.get_or_none(key=key)
 
 
-@prepared
 def _pending(address: Address) -> Awaitable[list[OutboxRow]]:
     return OutboxRow.filter(state=Delivery.PENDING, address=address).order_by("id")
 
 
-@prepared
 def _settle(row_id: int, revision: int, **result: object) -> Awaitable[int]:
     return OutboxRow.filter(id=row_id, revision=revision).update(**result)

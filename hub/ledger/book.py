@@ -7,7 +7,6 @@ from hub.core.markup import shorten, storable
 from hub.core.redaction import Redactor
 from hub.store.models import LedgerEntry, Session
 from hub.store.models.ledger import Cause, EntryKind
-from hub.store.prepared import prepared
 
 LONGEST_ENTRY = 500
 _READ = 300
@@ -67,6 +66,5 @@ class Ledger:
         return lines
 
 
-@prepared
 def _latest(book: str) -> Awaitable[list[LedgerEntry]]:
     return LedgerEntry.filter(book=book).order_by("-id").limit(_READ)

@@ -27,7 +27,6 @@ from hub.road import Road
 from hub.schedule.heartbeat.rounds import HEARTBEAT
 from hub.sessions.run import ContextBlock, TurnPlugs, TurnRun
 from hub.store.models import Memory, Session, Shown
-from hub.store.prepared import prepared
 
 log = logging.getLogger(__name__)
 
@@ -210,11 +209,9 @@ async def _store(session: Session, keys: list[str]) -> None:
         await Shown.create(session=session.id, agent_session=session.agent_session, keys=keys)
 
 
-@prepared
 def _shown_in(session: str) -> Awaitable[Shown | None]:
     return Shown.get_or_none(session=session)
 
 
-@prepared
 def _note_shown(session: str, agent_session: str | None, keys: list[str]) -> Awaitable[int]:
     return Shown.filter(session=session).update(agent_session=agent_session, keys=keys)

@@ -23,7 +23,6 @@ from hub.sessions.run import PROMPT, TurnRun
 from hub.store.models import Bank, BankActivity, Bookmark, Forgetting, Turn
 from hub.store.models.recall import ORDINARY
 from hub.store.outage import store_problem
-from hub.store.prepared import prepared
 from hub.store.transactions import after_commit, atomic
 
 log = logging.getLogger(__name__)
@@ -176,16 +175,13 @@ def _batch() -> QuerySet[Turn]:
     return Turn.all().select_related("session__checkout").order_by("id").limit(_BATCH)
 
 
-@prepared
 def _turns_after(turn_id: int) -> Awaitable[list[Turn]]:
     return _batch().filter(id__gt=turn_id)
 
 
-@prepared
 def _forgotten_since(bank: int, at: datetime) -> Awaitable[list[Forgetting]]:
     return Forgetting.filter(bank=bank, at__gte=at)
 
 
-@prepared
 def _note_activity(bank_id: int, **latest: object) -> Awaitable[int]:
     return BankActivity.filter(id=bank_id).update(**latest)

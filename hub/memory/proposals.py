@@ -20,7 +20,6 @@ from hub.road import Road
 from hub.store.models import Bank, Proposal, Turn
 from hub.store.models.memory import ProposalKind, ProposalState
 from hub.store.models.recall import BankKind
-from hub.store.prepared import prepared
 from hub.store.transactions import atomic
 from hub.web.routing import NotFound
 
@@ -154,6 +153,5 @@ def _card(proposal: Proposal, bank: Bank) -> Reply:
     return Reply(text, f"{footer} {proposal.state.capitalize()}{by}.")
 
 
-@prepared
 def _unshown(bank_id: int) -> Awaitable[list[Proposal]]:
     return Proposal.filter(bank_id=bank_id, state=ProposalState.WAITING, address=None)

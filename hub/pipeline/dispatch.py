@@ -30,7 +30,6 @@ from hub.sessions.queue import TurnQueue
 from hub.sessions.run import PROMPT
 from hub.settings.schema import Settings
 from hub.store.models import InboxRow, Turn
-from hub.store.prepared import prepared
 from hub.store.transactions import after_commit, atomic
 
 log = logging.getLogger(__name__)
@@ -210,6 +209,5 @@ async def _in_own_running_thread(asker: Asker) -> Asker:
     return replace(asker, address=threads.pop()) if len(threads) == 1 else asker
 
 
-@prepared
 def _mark_handled(row_id: int, text: str) -> Awaitable[int]:
     return InboxRow.filter(id=row_id).update(handled=True, text=text, quoted="")

@@ -23,7 +23,6 @@ from hub.pipeline.people import People
 from hub.sessions.message import STOP
 from hub.settings.schema import Settings
 from hub.store.models import InboxRow, Session, Turn
-from hub.store.prepared import prepared
 
 log = logging.getLogger(__name__)
 
@@ -182,6 +181,5 @@ def _is_urgent(row: InboxRow) -> bool:
     return row.is_click or (command is not None and command[0] in URGENT and not row.revises)
 
 
-@prepared
 def _unhandled(address: Address) -> Awaitable[list[InboxRow]]:
     return InboxRow.filter(handled=False, address=address).order_by("id")

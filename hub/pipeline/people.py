@@ -9,7 +9,6 @@ from hub.settings.channels import ChannelSettings
 from hub.settings.loading import LOCAL_CHANNELS
 from hub.settings.schema import Settings
 from hub.store.models import Account, Person
-from hub.store.prepared import prepared
 from hub.store.transactions import after_commit, atomic
 
 AccountKey = tuple[str, str]
@@ -113,6 +112,5 @@ def _roles(channel: ChannelSettings) -> dict[str, Role]:
     return {user.strip(): role for users, role in lists for user in users if user.strip()}
 
 
-@prepared
 def _stored_account(channel: str, user: str) -> Awaitable[Account | None]:
     return Account.get_or_none(channel=channel, user=user)

@@ -13,7 +13,6 @@ from hub.settings.home import Home
 from hub.settings.work import WorkspaceSettings
 from hub.store.models import Bank
 from hub.store.models.recall import BankKind
-from hub.store.prepared import prepared
 from hub.store.transactions import after_commit, atomic
 from hub.web.routing import NotFound
 
@@ -129,6 +128,5 @@ def _belongs_to(bank: Bank, kind: BankKind, owner: str) -> bool:
     return bank.kind is kind and (kind is BankKind.WORKSPACE or bank.owner == owner)
 
 
-@prepared
 def _called(name: str) -> Awaitable[Bank | None]:
     return Bank.get_or_none(name=name)

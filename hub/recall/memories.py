@@ -24,7 +24,6 @@ from hub.store.models.recall import (
     PLACES_PER_CONVERSATION,
     MemoryKind,
 )
-from hub.store.prepared import prepared
 from hub.store.transactions import after_commit, atomic
 
 
@@ -205,7 +204,6 @@ class Memories:
         after_commit(self._changed)
 
 
-@prepared
 def _any_outside(banks: tuple[int, ...], conversation: str) -> Awaitable[bool]:
     """As two ranges, which an index serves."""
     before, after = (Q(bank_id__in=banks, **{side: conversation}) for side in ("conversation__lt", "conversation__gt"))
@@ -231,17 +229,14 @@ async def _last_place(**where: object) -> int:
     return found[0][0] if found else 0
 
 
-@prepared
 def _highest_place(**where: object) -> Awaitable[list[tuple[Any, ...]]]:
     return Memory.filter(place__gt=0, **where).order_by("-place").limit(1).values_list("place")
 
 
-@prepared
 def _with_refs(bank_id: int, refs: tuple[str, ...]) -> Awaitable[list[Memory]]:
     return Memory.filter(bank_id=bank_id, ref__in=refs)
 
 
-@prepared
 def _ids_by_ref(bank_id: int, refs: tuple[str, ...]) -> Awaitable[list[tuple[Any, ...]]]:
     return Memory.filter(bank_id=bank_id, ref__in=refs).values_list("ref", "id")
 

@@ -17,7 +17,6 @@ from hub.recall.vectors import Vectors
 from hub.settings.memory import MemorySettings
 from hub.store.models import Bank, Memory
 from hub.store.models.recall import ORDINARY
-from hub.store.prepared import prepared
 
 TURN_PATIENCE = 0.3
 MOST_HITS = 200
@@ -119,11 +118,9 @@ def _date_terms(period: Period) -> list[str]:
     return [day_term(period.last)[:-2] + ANY_ENDING] if days <= 45 else []
 
 
-@prepared
 def _with_ids(ids: tuple[int, ...]) -> Awaitable[list[Memory]]:
     return Memory.filter(id__in=ids)
 
 
-@prepared
 def _places(ids: tuple[int, ...]) -> Awaitable[list[tuple[Any, ...]]]:
     return Memory.filter(id__in=ids).values_list("place")

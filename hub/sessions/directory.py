@@ -8,7 +8,6 @@ from hub.core.clock import Clock
 from hub.core.turns import Asker
 from hub.settings.schema import Settings
 from hub.store.models import Binding, CheckoutRow, Session
-from hub.store.prepared import prepared
 from hub.store.transactions import atomic
 
 
@@ -90,6 +89,5 @@ class Sessions:
         return self._settings.agent_of(session.checkout.workspace)
 
 
-@prepared
 def _taking_messages(conversation: Address) -> Awaitable[Session | None]:
     return Session.filter(conversation=conversation).select_related("checkout").first()

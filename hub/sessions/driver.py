@@ -24,7 +24,6 @@ from hub.sessions.slots import Slot, places_for
 from hub.settings.schema import Settings
 from hub.store.models import Session, Turn
 from hub.store.outage import store_problem
-from hub.store.prepared import prepared
 from hub.store.transactions import after_commit, atomic
 
 log = logging.getLogger(__name__)
@@ -182,7 +181,6 @@ def _result(task: asyncio.Task[Outcome]) -> Outcome | None:
         return _BROKEN
 
 
-@prepared
 def _start_if_unchanged(
     turn_id: int, last_attempt: int, prompt: str, attempt: int, started_at: datetime
 ) -> Awaitable[int]:
@@ -190,11 +188,9 @@ def _start_if_unchanged(
     return unchanged.update(status=TurnStatus.RUNNING, attempt=attempt, started_at=started_at)
 
 
-@prepared
 def _end(turn_id: int, attempt: int, **result: object) -> Awaitable[int]:
     return Turn.filter(id=turn_id, attempt=attempt, status__in=UNFINISHED).update(**result)
 
 
-@prepared
 def _mark_active(session_id: str, active_at: datetime) -> Awaitable[int]:
     return Session.filter(id=session_id).update(active_at=active_at)

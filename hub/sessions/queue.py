@@ -17,7 +17,6 @@ from hub.sessions.driver import Driver
 from hub.sessions.outcome import Outcome
 from hub.sessions.run import PROMPT, TurnRun
 from hub.store.models import Session, Turn
-from hub.store.prepared import prepared
 from hub.store.transactions import after_commit, atomic
 
 LONGEST_QUEUE = 500
@@ -144,12 +143,10 @@ class TurnQueue:
             await self._runner.close_session(session_id)
 
 
-@prepared
 def _with_key(key: str) -> Awaitable[Turn | None]:
     return Turn.get_or_none(key=key)
 
 
-@prepared
 def _next_two(session_id: str) -> Awaitable[list[Turn]]:
     waiting = Turn.filter(session_id=session_id, status__in=UNFINISHED).order_by(*_ORDER)
     return waiting.select_related("session__checkout").limit(2)

@@ -10,7 +10,6 @@ from hub.core.redaction import Redactor
 from hub.core.turns import UNFINISHED
 from hub.store.models import Step, Turn
 from hub.store.models.sessions import StepKind
-from hub.store.prepared import prepared
 
 HAND_OVER_LENGTH = 16_000
 _ENTRY_LENGTH = 2_000
@@ -58,7 +57,6 @@ def _ended(session_id: str) -> QuerySet[Turn]:
     return Turn.filter(session_id=session_id, status__not_in=UNFINISHED, attempt__gt=0)
 
 
-@prepared
 def _latest(session_id: str) -> Awaitable[list[Turn]]:
     return _ended(session_id).order_by("-id").limit(_PAGE)
 

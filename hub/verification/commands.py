@@ -20,7 +20,6 @@ from hub.road import Road
 from hub.sessions.outcome import Outcome
 from hub.sessions.run import TurnRun
 from hub.store.models import CheckoutRow, Judgement, Session, Turn
-from hub.store.prepared import prepared
 from hub.store.transactions import atomic
 from hub.verification.acceptance import acceptable, acceptance_of
 from hub.verification.judge import Judge
@@ -164,6 +163,5 @@ def _standing(address: Address, but_turn: int) -> QuerySet[Judgement]:
     return Judgement.filter(address=address, void=False).exclude(turn=but_turn)
 
 
-@prepared
 def _any_standing(address: Address, but_turn: int) -> Awaitable[bool]:
     return _standing(address, but_turn).exists()

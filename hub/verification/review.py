@@ -18,7 +18,6 @@ from hub.sessions.checkouts import as_checkout
 from hub.sessions.outcome import COMPLETED, Outcome, failed, stopped
 from hub.sessions.run import LATE, PROMPT, ContextBlock, TurnRun
 from hub.store.models import Judgement, Step, Turn
-from hub.store.prepared import prepared
 from hub.verification.acceptance import acceptable
 from hub.verification.attachments import pictures_for_agent
 from hub.verification.judge import Case, Judge
@@ -235,6 +234,5 @@ async def _follows_unjudged_work(turn: Turn, last: Judgement | None) -> bool:
     return bool(before and before.status is not TurnStatus.COMPLETED and not (last and last.turn >= before.id))
 
 
-@prepared
 def _may_have_edited(turn_id: int) -> Awaitable[bool]:
     return Step.filter(turn_id=turn_id, edits=True).exists()

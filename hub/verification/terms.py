@@ -11,7 +11,6 @@ from hub.settings.tables import validate_table
 from hub.settings.textfiles import decode_text
 from hub.store.blobs import Blobs
 from hub.store.models import CheckoutRow, ProofTerms
-from hub.store.prepared import prepared
 from hub.store.transactions import atomic
 
 MOST_NAMED_ROUTES = 20
@@ -101,6 +100,5 @@ def _checks_of(stored: ProofTerms) -> tuple[Check, ...]:
     return Proof.model_validate_json(stored.checks).checks if stored.checks else ()
 
 
-@prepared
 def _stored(checkout: str) -> Awaitable[ProofTerms | None]:
     return ProofTerms.get_or_none(checkout=checkout)

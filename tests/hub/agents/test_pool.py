@@ -1,8 +1,6 @@
 import asyncio
 import os
 import signal
-import subprocess
-import sys
 
 import pytest
 
@@ -167,11 +165,3 @@ async def test_a_death_in_a_turn_keeps_the_text_and_gives_the_reason(rig):
 async def test_an_answer_about_rate_limits_is_only_an_answer(rig):
     turn = await (await rig()).run({"stderr": "429 rate limit, retrying"}, {"say": "API Error: 429 rate limit"})
     assert (turn.end.ending, turn.end.failure) == (Ending.FINISHED, None)
-
-
-def test_the_schema_of_the_sdk_is_never_loaded():
-    code = "import sys, hub.agents.pool, hub.agents.sdk as s; s.load_sdk(); print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert [name for name in loaded if "acp" in name and name.endswith((".schema", ".connection"))] == [
-        "_acp_without_schema.connection"
-    ]
