@@ -23,7 +23,7 @@ test-real:
 	@sh scripts/install-test-programs.sh
 	bash tests/real/install.sh
 	$(BIN)/pytest -q -m real
-	$(BIN)/pytest -q -n 3 --dist worksteal --postgres $(addprefix tests/hub/,store pipeline delivery sessions recall memory)
+	$(BIN)/pytest -q -n 3 --dist worksteal --postgres $(addprefix tests/hub/,store engine/inbox engine/outbox engine/turns features/memory)
 	PYTHONPATH=. $(BIN)/python benchmarks/workers.py --turns 10 --seconds 40
 
 bench:
@@ -37,7 +37,7 @@ lock:
 	$(COMPILE) -o requirements.lock
 	$(COMPILE) --extra dev -c requirements.lock -o requirements-dev.lock
 
-# After a change to hub/store/models.
+# After a change to a model.
 migration:
 	$(BIN)/tortoise -c hub.store.database.FOR_MAKEMIGRATIONS makemigrations
 	$(BIN)/ruff check --quiet --fix hub/store/migrations

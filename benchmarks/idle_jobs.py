@@ -14,10 +14,10 @@ import psutil
 
 from hub.app import running_hub
 from hub.core.address import Address
-from hub.schedule.engine.jobs import Maker
-from hub.schedule.requests import NewCron
+from hub.features.schedules.engine.jobs import Maker
+from hub.features.schedules.models import Job
+from hub.features.schedules.requests import NewCron
 from hub.settings.home import Home
-from hub.store.models import Job
 
 TARGET = 1
 """Per cent of one core."""

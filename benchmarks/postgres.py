@@ -15,8 +15,8 @@ from pathlib import Path
 import pytest
 
 from benchmarks.recall import read_original, read_prepared, report
-from hub.recall.lines import batches
-from hub.recall.standalone import standalone
+from hub.features.memory.search.lines import batches
+from hub.features.memory.search.standalone import standalone
 from hub.store.models import Person
 from tests.kit.hub import Office
 from tests.kit.postgres import Postgres

@@ -12,9 +12,9 @@ from collections import defaultdict
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from hub.recall.english import STOP_WORDS
-from hub.recall.lines import batches
-from hub.recall.standalone import standalone
+from hub.features.memory.search.english import STOP_WORDS
+from hub.features.memory.search.lines import batches
+from hub.features.memory.search.standalone import standalone
 from hub.settings.home import Home
 
 HOW_TO_GET_IT = """Skipped: the LoCoMo data is not part of Nightdesk, as its licence is CC BY-NC 4.0.

@@ -3,24 +3,24 @@
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 
-from hub.campaigns.feature import CampaignFeature
-from hub.care.feature import Care
 from hub.core.clock import Clock
-from hub.dashboard.feature import add_dashboard
-from hub.fleet.feature import FleetFeature
-from hub.ledger.feature import LedgerFeature
-from hub.memory.feature import MemoryFeature
+from hub.engine.engine import Road
+from hub.execution.runner.protocol import Runner
+from hub.features.campaigns.feature import CampaignFeature
+from hub.features.dashboard.feature import add_dashboard
+from hub.features.ledger.feature import LedgerFeature
+from hub.features.memory.feature import MemoryFeature
+from hub.features.memory.search.feature import RecallFeature
+from hub.features.pull_requests.feature import PullRequests
+from hub.features.schedules.feature import Schedules
+from hub.features.subagents.feature import FleetFeature
+from hub.features.team.feature import add_team
+from hub.features.verdicts.feature import Verification
+from hub.features.webhooks.feature import Webhooks
+from hub.ops.feature import Care
 from hub.plugins import HubDesk, load_plugins
-from hub.pulls.feature import PullRequests
-from hub.recall.feature import RecallFeature
-from hub.road import Road
-from hub.runners.protocol import Runner
-from hub.schedule.feature import Schedules
 from hub.settings.home import Home
 from hub.store.lock import own_home
-from hub.team.feature import add_team
-from hub.verification.feature import Verification
-from hub.webhooks.feature import Webhooks
 
 
 class Hub(Road):

@@ -17,10 +17,10 @@ from hub.core.hooks import Hook
 from hub.core.messages import Reply
 from hub.core.plugins import Desk
 from hub.core.toolcalls import PolicyHook
-from hub.delivery.outbox import Outbox
-from hub.memory.consolidation.turns import is_pass
-from hub.pipeline.hooks import Hooks
-from hub.policy.gate import Gate
+from hub.engine.inbox.hooks import Hooks
+from hub.engine.outbox.outbox import Outbox
+from hub.engine.policy.gate import Gate
+from hub.features.memory.consolidation.turns import is_pass
 from hub.settings.home import Home
 
 ENTRY_POINT_GROUP = "nightdesk.plugins"

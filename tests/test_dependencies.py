@@ -15,8 +15,8 @@ OPTIONAL_CODE = (
     "adapters/feishu/",
     "adapters/matrix/",
     "adapters/wecom/",
-    "hub/recall/model.py",
-    "hub/recall/worker.py",
+    "hub/features/memory/search/model.py",
+    "hub/features/memory/search/worker.py",
     "hub/store/postgres/",
     "hub/workers/",
 )

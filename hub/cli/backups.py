@@ -30,7 +30,7 @@ def backup(
     as_json: JsonOption = False,
 ) -> None:
     """Archive the hub's state and its unmerged work. The hub may be running."""
-    from hub.care.backup.taking import take_backup
+    from hub.ops.backup.taking import take_backup
 
     home = Home.locate()
     target = _located(file or home.backups)
@@ -65,7 +65,7 @@ def restore(
     as_json: JsonOption = False,
 ) -> None:
     """Bring a backup into an empty home, unmerged work included."""
-    from hub.care.backup.restoring import restore_backup
+    from hub.ops.backup.restoring import restore_backup
 
     places: dict[str, Path | None] = dict.fromkeys(without or ())
     for name, _, path in (each.partition("=") for each in repository or ()):

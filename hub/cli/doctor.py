@@ -12,8 +12,8 @@ from hub.core.errors import NightdeskError
 from hub.settings.home import Home
 
 if TYPE_CHECKING:
-    from hub.care.doctor.examination import RunningHub
-    from hub.care.doctor.findings import Finding
+    from hub.ops.doctor.examination import RunningHub
+    from hub.ops.doctor.findings import Finding
 
 _COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
 
@@ -25,9 +25,9 @@ def doctor(
     """Check the settings, agents, sandbox, browser and channels. Exits with 1 if any fails."""
     import asyncio
 
-    from hub.care.doctor.examination import examine
-    from hub.care.doctor.findings import Status
     from hub.core.clock import Clock
+    from hub.ops.doctor.examination import examine
+    from hub.ops.doctor.findings import Status
 
     async def collect() -> list["Finding"]:
         return [finding async for finding in examine(home, hub, prompt, Clock(), show)]
@@ -45,8 +45,8 @@ def doctor(
 
 
 def _running_hub(home: Home) -> "RunningHub | None":
-    from hub.care.doctor.examination import RunningHub
     from hub.cli.client import Client
+    from hub.ops.doctor.examination import RunningHub
 
     try:
         url = json.loads(home.endpoint.read_text())["url"]

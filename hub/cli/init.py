@@ -37,10 +37,10 @@ def init(
     as_json: JsonOption = False,
 ) -> None:
     """Write the first settings, by questions or from flags."""
-    from hub.care.first_run.finding import installed_agents
-    from hub.care.first_run.writing import write_settings
     from hub.cli.init_flags import Flags, from_flags
     from hub.cli.init_questions import from_questions
+    from hub.ops.first_run.finding import installed_agents
+    from hub.ops.first_run.writing import write_settings
 
     home = Home.locate()
     if os.path.lexists(home.config) and not force:

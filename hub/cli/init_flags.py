@@ -7,12 +7,12 @@ from pathlib import Path
 
 import typer
 
-from hub.care.first_run.channels import NewChannel
-from hub.care.first_run.finding import current_repository, installed_agents, name_for
-from hub.care.first_run.writing import Choices
 from hub.cli.output import harmless
 from hub.core.channel import ChannelError
 from hub.core.errors import InputError
+from hub.ops.first_run.channels import NewChannel
+from hub.ops.first_run.finding import current_repository, installed_agents, name_for
+from hub.ops.first_run.writing import Choices
 from hub.settings.home import Home
 from hub.settings.schema import ServerSettings
 from hub.settings.variables import Variables

@@ -5,12 +5,12 @@ from importlib.metadata import entry_points
 
 import typer
 
-from hub.care.first_run.channels import NewChannel
-from hub.care.first_run.finding import installed_agents, nearby_repositories
-from hub.care.first_run.writing import Choices
 from hub.cli.init_flags import Flags, add_workspace, begin, new_channel, tell
 from hub.cli.output import harmless
 from hub.core.errors import InputError, NightdeskError
+from hub.ops.first_run.channels import NewChannel
+from hub.ops.first_run.finding import installed_agents, nearby_repositories
+from hub.ops.first_run.writing import Choices
 from hub.settings.channels import ENTRY_POINT_GROUP
 from hub.settings.home import Home
 from hub.settings.work import PRESETS

@@ -22,8 +22,8 @@ def logs(
     as_json: Annotated[bool, typer.Option("--json", help="A list; with --follow, an object a line.")] = False,
 ) -> None:
     """Show the hub's log."""
-    from hub.care.log_reading import Filter, Log
     from hub.core.durations import parse_duration
+    from hub.ops.log_reading import Filter, Log
 
     home = Home.locate()
     log = Log(home.log, Filter.of(level, grep, parse_duration(since) if since else None))

@@ -26,7 +26,7 @@ def import_lines(
     as_json: JsonOption = False,
 ) -> None:
     """Load episodes into a bank, and wait until they can be found."""
-    from hub.recall.lines import batches, read_lines
+    from hub.features.memory.search.lines import batches, read_lines
 
     lines = read_lines(file)
 
@@ -106,8 +106,8 @@ def model(
 
     from hub.cli.client import Client, HubDown
     from hub.core.errors import NightdeskError
-    from hub.recall.model import fetch_model
-    from hub.recall.status import why_never_vectors
+    from hub.features.memory.search.model import fetch_model
+    from hub.features.memory.search.status import why_never_vectors
     from hub.settings.loading import load_settings
 
     client = Client()
@@ -149,7 +149,7 @@ def _run(work: Callable[[_Caller], Awaitable[Any]]) -> Any:
             try:
                 return await work(call)
             except HubDown:
-                from hub.recall.standalone import standalone
+                from hub.features.memory.search.standalone import standalone
             try:
                 async with standalone(client.home) as direct:
                     return await work(direct)

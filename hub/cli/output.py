@@ -37,7 +37,7 @@ def plain(markdown: str) -> str:
     """The hub's Markdown as a terminal shows it."""
     if not markdown:
         return ""
-    from hub.delivery.markdown import parse_markdown
+    from hub.engine.outbox.markdown import parse_markdown
 
     return harmless("\n".join(f"{block.marker} {block.text}".strip() for block in parse_markdown(markdown)))
 

@@ -17,7 +17,7 @@ def audit(
     """Print the audit log. Needs no hub. With --verify, exits 1 if it is damaged."""
     import asyncio
 
-    from hub.policy import audit_reading
+    from hub.engine.policy import audit_reading
     from hub.settings.home import Home
 
     if verify:

@@ -15,7 +15,7 @@ from hub.core.errors import InputError
 
 if TYPE_CHECKING:
     from hub.core.toolcalls import Mode
-    from hub.policy.rules import Rules
+    from hub.engine.policy.rules import Rules
     from hub.settings.home import Home
 
 MAX_BATCH_BYTES = 16 * 1024 * 1024
@@ -34,9 +34,9 @@ def check(
 ) -> None:
     """Say whether the policy would allow, ask about or deny a shell command, with no sandbox. Runs nothing."""
     from hub.core.toolcalls import Mode
-    from hub.effects.calls import assess_command
-    from hub.effects.place import Place, real
-    from hub.policy.rules import judge
+    from hub.engine.policy.rules import judge
+    from hub.execution.shell_analysis.calls import assess_command
+    from hub.execution.shell_analysis.place import Place, real
     from hub.settings.home import Home
 
     words = command or []
@@ -67,7 +67,7 @@ def _join(words: list[str]) -> str:
 
 def _operators_policy(home: "Home", workspace: Path) -> tuple["Mode", "Rules"]:
     from hub.core.toolcalls import Mode
-    from hub.policy.rules import Rules
+    from hub.engine.policy.rules import Rules
 
     if not home.config.exists():
         return Mode.STANDARD, Rules()

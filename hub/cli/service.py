@@ -8,9 +8,9 @@ from typing import Annotated
 
 import typer
 
-from hub.care.units import Manager, unit_for
 from hub.cli.output import JsonOption, print_json
 from hub.core.errors import InputError, NightdeskError
+from hub.ops.units import Manager, unit_for
 from hub.settings.home import Home
 
 _OWN = Manager.LAUNCHD if sys.platform == "darwin" else Manager.SYSTEMD
@@ -25,7 +25,7 @@ def install(
     as_json: JsonOption = False,
 ) -> None:
     """Run the hub as a service of this user, with this shell's PATH."""
-    from hub.care.doctor.machine import shell_only_variables
+    from hub.ops.doctor.machine import shell_only_variables
     from hub.settings.loading import load_settings
 
     home = Home.locate()

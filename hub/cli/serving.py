@@ -9,12 +9,12 @@ import signal
 import typer
 
 from hub.app import Hub, running_hub
-from hub.care.draining import drain
 from hub.core.errors import NightdeskError
 from hub.core.events import ChannelChanged
 from hub.core.tasks import Tasks
-from hub.logs import start_logging
-from hub.sessions.prompter import NO_AGENT
+from hub.engine.turns.prompter import NO_AGENT
+from hub.ops.draining import drain
+from hub.ops.logs import start_logging
 from hub.settings.home import Home
 from hub.settings.loading import LOCAL_CHANNELS
 from hub.store.outage import current_outage, stop_waiting, store_problem

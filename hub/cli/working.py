@@ -6,7 +6,7 @@ import signal
 from hub.core.clock import Clock
 from hub.core.errors import InputError
 from hub.core.redaction import Redactor
-from hub.logs import start_logging
+from hub.ops.logs import start_logging
 from hub.settings.home import Home
 from hub.settings.loading import LOCAL_CHANNELS, load_settings
 from hub.settings.secrets import configured_secrets

@@ -12,7 +12,8 @@ from pathlib import Path
 from hub.core.clock import Clock
 from hub.settings.home import Home
 from hub.store.files import write_private
-from hub.store.models import AuditRow, Job, Session
+from hub.store.models import AuditRow
+from hub.store.registry import all_models
 
 log = logging.getLogger(__name__)
 
@@ -136,10 +137,10 @@ class Timekeeper:
 async def _last_stored_time() -> datetime | None:
     """For a home with no record of the time, such as one that version 0.1.0 wrote."""
     times = []
-    if session := await Session.all().order_by("-active_at").first():
-        times.append(session.active_at)
-    if job := await Job.all().order_by("-changed_at").first():
-        times.append(job.changed_at)
+    for table in all_models():
+        column = getattr(table, "last_active_column", None)
+        if column and (row := await table.all().order_by(f"-{column}").first()):
+            times.append(getattr(row, column))
     if audited := await AuditRow.all().order_by("-number").first():
         with suppress(ValueError, LookupError, TypeError):
             times.append(datetime.fromisoformat(json.loads(audited.entry)["at"]).astimezone(UTC))

@@ -2,6 +2,7 @@
 
 import pkgutil
 from enum import Enum, auto
+from pathlib import Path
 from typing import Any
 
 from tortoise.backends.base.client import BaseDBAsyncClient
@@ -60,5 +61,12 @@ def record_of_migrations() -> str:
     return f"INSERT INTO {MIGRATIONS} (app, name, applied_at) VALUES {rows}"
 
 
+def _model_modules() -> list[str]:
+    """The engine's tables, and each `models.py` under `hub/features`. They share one history of migrations."""
+    hub = Path(__file__).parents[1]
+    files = sorted(hub.glob("features/**/models.py"))
+    return ["hub.store.models", *(".".join(file.relative_to(hub.parent).with_suffix("").parts) for file in files)]
+
+
 def _apps() -> dict[str, Any]:
-    return {"hub": {"models": ["hub.store.models"], "migrations": migrations.__name__, "default_connection": "default"}}
+    return {"hub": {"models": _model_modules(), "migrations": migrations.__name__, "default_connection": "default"}}

@@ -12,12 +12,12 @@ from typing import Any, Protocol, get_type_hints
 
 from pydantic import TypeAdapter
 
-from hub.runners.checkouts import Checkout, SyncResult
-from hub.runners.errors import Failure
-from hub.runners.local.bases import Base
-from hub.runners.local.checkpoints import Checkpoint, ObjectId
-from hub.runners.protocol import Runner
-from hub.runners.turns import AgentStatus
+from hub.execution.runner.checkouts import Checkout, SyncResult
+from hub.execution.runner.errors import Failure
+from hub.execution.runner.local.bases import Base
+from hub.execution.runner.local.checkpoints import Checkpoint, ObjectId
+from hub.execution.runner.protocol import Runner
+from hub.execution.runner.turns import AgentStatus
 
 PREFIX = "/workers"
 LARGEST_FRAME = LARGEST_BLOB = 256 * 2**20

@@ -8,7 +8,7 @@ import pytest
 from adapters.toolkit.errands import PATIENCE
 from hub.api import Action, Addressee, Button, ChannelError, Mark, Post, Revision, Undeliverable
 from hub.core.abilities import Downloads, Links, ReachesPeople, Reacts, ReadsThreads
-from hub.delivery.markdown import parse_markdown
+from hub.engine.outbox.markdown import parse_markdown
 from tests.fakes.discord import FakeDiscord
 from tests.fakes.platform import Fault
 from tests.fakes.proxy import FakeProxy

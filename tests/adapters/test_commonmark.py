@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 
 from adapters.toolkit.commonmark import Dialect
 from hub.api import Block, BlockKind, Span, Style
-from hub.delivery.markdown import parse_markdown
+from hub.engine.outbox.markdown import parse_markdown
 from tests.fakes.commonmark import show
 from tests.fakes.platform import Shown
 from tests.kit.markdown import markdown_texts

@@ -25,8 +25,8 @@ from hub.api import (
     Undeliverable,
     Upload,
 )
-from hub.delivery.markdown import parse_markdown
-from hub.delivery.splitting import split_document
+from hub.engine.outbox.markdown import parse_markdown
+from hub.engine.outbox.splitting import split_document
 from hub.settings.channels import load_adapter
 from tests.fakes.platform import Fault, Said
 from tests.kit.clock import SkippingClock

@@ -12,9 +12,9 @@ from adapters.slack.channel import SlackChannel
 from adapters.slack.content import text_of
 from adapters.telegram import rendering as telegram
 from adapters.wecom.channel import WeComChannel
-from hub.delivery.layout import LONGEST_TEXT
-from hub.delivery.markdown import parse_markdown
-from hub.delivery.splitting import split_document
+from hub.engine.outbox.layout import LONGEST_TEXT
+from hub.engine.outbox.markdown import parse_markdown
+from hub.engine.outbox.splitting import split_document
 from tests.fakes import slack_text, telegram_rules
 from tests.fakes.discord_markup import read_markup
 from tests.fuzz.target import Target

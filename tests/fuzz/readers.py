@@ -6,25 +6,25 @@ from functools import cache
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from hub.campaigns.plan import parse_plan
 from hub.core.address import Address
 from hub.core.commands import parse_command
 from hub.core.durations import format_duration, parse_duration
 from hub.core.redaction import MASK, Redactor
-from hub.effects.calls import assess_command
-from hub.memory.notes.entries import entries, revised
-from hub.memory.skills import format as skills
+from hub.execution.shell_analysis.calls import assess_command
+from hub.features.campaigns.plan import parse_plan
+from hub.features.memory.notes.entries import entries, revised
+from hub.features.memory.search.lines import read_lines
+from hub.features.memory.skills import format as skills
+from hub.features.schedules.arguments import Arguments
+from hub.features.schedules.heartbeat.checklist import read_items, remove_item
+from hub.features.schedules.times.grammar import parse_schedule, upcoming
 from hub.proof.checks import Proof, parse_proof
-from hub.recall.lines import read_lines
-from hub.schedule.arguments import Arguments
-from hub.schedule.heartbeat.checklist import read_items, remove_item
-from hub.schedule.times.grammar import parse_schedule, upcoming
 from hub.settings.home import Home
 from hub.settings.loading import load_settings
 from hub.settings.textfiles import MAX_BYTES
 from hub.settings.variables import Variables
 from tests.fuzz.target import Target
-from tests.hub.effects.conftest import furnish
+from tests.hub.execution.shell_analysis.conftest import furnish
 
 NOW = datetime(2027, 3, 27, 23, 59, 30, tzinfo=UTC)
 """Just before the zone's clocks change."""

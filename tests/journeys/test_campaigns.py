@@ -87,7 +87,7 @@ async def test_two_branches_that_pass_alone_and_show_nan_together_are_caught(off
 KILLER = """
 import os, pathlib, signal
 from tortoise import connections
-from hub.runners.local.runner import LocalRunner
+from hub.execution.runner.local.runner import LocalRunner
 from hub.store import transactions
 
 HOME = pathlib.Path(os.environ["NIGHTDESK_HOME"])

@@ -14,10 +14,10 @@ from unittest.mock import AsyncMock
 import psutil
 import pytest
 
+from hub.features.memory.search.fulltext_sql import TABLE
+from hub.features.memory.search.standalone import standalone
 from hub.proof.browser import open_browser
 from hub.proof.errors import Blocked
-from hub.recall.fulltext_sql import TABLE
-from hub.recall.standalone import standalone
 from hub.store.models import InboxRow, Turn
 from tests.fakes.platform import Fault
 from tests.fakes.slack import FakeSlack

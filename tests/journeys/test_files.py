@@ -10,8 +10,8 @@ from PIL import Image
 
 from adapters.slack.channel import SlackChannel
 from hub.api import File
-from hub.pipeline import surroundings
-from hub.sessions.attachments import LONGEST_SIDE, safely_named
+from hub.engine.inbox import surroundings
+from hub.engine.turns.attachments import LONGEST_SIDE, safely_named
 from tests.fakes.slack import FakeSlack
 from tests.kit.repos import git, make_repo
 from tests.kit.scripts import script

@@ -9,7 +9,7 @@ from hub.core.errors import NightdeskError
 from hub.settings.home import Home
 from hub.store.lock import own_home
 from hub.store.models import CheckoutRow
-from tests.hub.care.rig import nightdesk, refusal
+from tests.hub.ops.rig import nightdesk, refusal
 from tests.kit.kill_points import killed_at
 from tests.kit.repos import git, make_repo, write
 from tests.kit.scripts import script

@@ -7,7 +7,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.hub.sessions.test_saving import branch, files, run
+from tests.hub.engine.turns.test_saving import branch, files, run
 from tests.kit.repos import commit, git, make_repo, write
 from tests.kit.waiting import until
 

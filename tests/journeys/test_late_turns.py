@@ -3,9 +3,9 @@
 import psutil
 import pytest
 
-from hub.sessions.run import ContextBlock
+from hub.engine.turns.run import ContextBlock
 from hub.store.models import CheckoutRow, Step, Turn
-from tests.hub.agents.rig import on, running
+from tests.hub.execution.acp.rig import on, running
 from tests.kit.clock import SkippingClock
 from tests.kit.hub import hurried, settled
 from tests.kit.proof import SENT_BACK, STOCK, verdicts, writes

@@ -3,7 +3,8 @@
 import aiohttp
 import pytest
 
-from hub.store.models import JobRun, Turn
+from hub.features.schedules.models import JobRun
+from hub.store.models import Turn
 from hub.store.outage import store_problem
 from tests.kit.clock import SkippingClock
 from tests.kit.hub import settled

@@ -7,7 +7,7 @@ import pytest
 from hub.store.models import Session
 from tests.fakes.slack import FakeSlack
 from tests.hub.core.test_redaction import BODY
-from tests.hub.webhooks.sending import all_done, configure, deliver
+from tests.hub.features.webhooks.sending import all_done, configure, deliver
 from tests.kit.hub import settled
 
 TOKEN = f"ghp_{BODY[:36]}"

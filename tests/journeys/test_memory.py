@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from hub.store.models import Memory
+from hub.features.memory.search.models import Memory
 from tests.fakes.slack import FakeSlack
 from tests.fakes.telegram import FakeTelegram
-from tests.hub.memory.rig import PASS, answering
+from tests.hub.features.memory.rig import PASS, answering
 from tests.kit.repos import make_repo
 from tests.kit.waiting import until
 

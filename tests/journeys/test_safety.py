@@ -7,7 +7,7 @@ import sys
 import aiohttp
 import pytest
 
-from hub.logs import start_logging
+from hub.ops.logs import start_logging
 from tests.kit.repos import make_repo, write
 from tests.kit.scripts import script
 from tests.kit.waiting import until

@@ -5,10 +5,10 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from hub.store.models import Job, JobRun
+from hub.features.schedules.models import Job, JobRun
 from tests.fakes.slack import FakeSlack
+from tests.hub.features.schedules.commanding import ran
 from tests.hub.proof.kit import require_chromium
-from tests.hub.schedule.commanding import ran
 from tests.kit.clock import SkippingClock
 from tests.kit.platforms import PLATFORMS
 from tests.kit.repos import make_repo

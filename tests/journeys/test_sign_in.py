@@ -4,8 +4,8 @@ import signal
 
 import pytest
 
-from tests.hub.agents.test_launch import put
-from tests.hub.agents.test_sign_in import CLAUDE, save, tokens
+from tests.hub.execution.acp.test_launch import put
+from tests.hub.execution.acp.test_sign_in import CLAUDE, save, tokens
 from tests.kit.scripts import AGENT_COMMAND, script
 from tests.kit.waiting import until
 

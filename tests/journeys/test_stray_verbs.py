@@ -1,6 +1,9 @@
 """A word that was meant as a subcommand is never taken for a title, a task, a goal or a note."""
 
-from hub.store.models import Campaign, Job, Memory, Turn
+from hub.features.campaigns.models import Campaign
+from hub.features.memory.search.models import Memory
+from hub.features.schedules.models import Job
+from hub.store.models import Turn
 from tests.kit.proof import change
 from tests.kit.pulls import on_github
 from tests.kit.repos import git, make_repo

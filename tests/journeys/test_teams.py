@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from hub.api import Address, Button, Mark, Reply, Role
-from hub.delivery.outbox import NOTICE
+from hub.engine.outbox.outbox import NOTICE
 from hub.store.models import OutboxRow, Session, Turn
 from tests.fakes.discord import FakeDiscord
 from tests.fakes.slack import BOT, FakeSlack
@@ -277,7 +277,7 @@ async def test_a_crash_loses_no_word_of_a_result_that_its_chat_refused(office, t
 
     reached = asyncio.Event()
     with monkeypatch.context() as patch:
-        patch.setattr("hub.team.undelivered.Undelivered._direct_chat", crash)
+        patch.setattr("hub.features.team.undelivered.Undelivered._direct_chat", crash)
         async with office.running():
             said = await telegram.mention(script({"wait_for": "go"}, {"say": "The result."}))
             await office.prompted()

@@ -5,7 +5,7 @@ import sqlite3
 from contextlib import closing
 from string import ascii_lowercase
 
-from hub.recall.fulltext_sql import TABLE as TERMS
+from hub.features.memory.search.fulltext_sql import TABLE as TERMS
 from tests.kit.hub import settled
 
 TURNS_IN_A_THREAD = 10

@@ -6,8 +6,8 @@ from typing import get_type_hints
 
 from pydantic import TypeAdapter
 
-from hub.runners.errors import Failure, RunnerError
-from hub.runners.protocol import Runner
+from hub.execution.runner.errors import Failure, RunnerError
+from hub.execution.runner.protocol import Runner
 
 METHODS = {name: method for name, method in vars(Runner).items() if inspect.iscoroutinefunction(method)}
 

@@ -10,7 +10,7 @@ import sys
 _CHANGES = {"os.mkdir", "os.rename", "os.remove", "os.rmdir", "os.symlink", "sqlite3.connect", "subprocess.Popen"}
 _PROCESSES = multiprocessing.get_context("forkserver")
 _PROCESSES.set_forkserver_preload(
-    [__name__, "hub.cli.main", "hub.care.backup.taking", "hub.care.backup.restoring", "hub.store.models"]
+    [__name__, "hub.cli.main", "hub.ops.backup.taking", "hub.ops.backup.restoring", "hub.store.models"]
 )
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from hub.store.models import Judgement
+from hub.features.verdicts.models import Judgement
 from tests.kit.scripts import script
 from tests.kit.waiting import until
 

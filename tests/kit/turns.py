@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from hub.runners.turns import PermissionAnswer, PermissionAsked, TextSaid, TurnEnded, UsageReported
+from hub.execution.runner.turns import PermissionAnswer, PermissionAsked, TextSaid, TurnEnded, UsageReported
 
 
 @dataclass

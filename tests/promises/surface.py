@@ -13,8 +13,8 @@ import typer
 from pydantic import BaseModel
 
 from hub import api
-from hub.campaigns.plan import Limits
 from hub.cli.main import app
+from hub.features.campaigns.plan import Limits
 from hub.proof.checks import Proof
 from hub.settings.channels import ENTRY_POINT_GROUP
 from hub.settings.schema import Settings

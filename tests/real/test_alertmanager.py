@@ -13,7 +13,7 @@ import pytest
 from hub.store.models import Session, Turn
 from tests.fakes.platform import Said
 from tests.fakes.slack import FakeSlack
-from tests.hub.webhooks.sending import SECRET, configure
+from tests.hub.features.webhooks.sending import SECRET, configure
 from tests.kit.needs import missing
 from tests.kit.waiting import until
 from tests.real.agents import REAL

@@ -79,7 +79,7 @@ async def test_it_edits_tests_and_commits_with_no_card(name, office):
 
 
 async def test_the_sandbox_holds_even_when_the_policy_says_yes(name, office, tmp_path, monkeypatch):
-    monkeypatch.setattr("hub.policy.rules.rule_by_mode", lambda *_: "allow")
+    monkeypatch.setattr("hub.engine.policy.rules.rule_by_mode", lambda *_: "allow")
     del office.settings["server"]["token"]
     outside = [tmp_path / "operator" / "planted", office.shop / "planted", office.shop / ".git/hooks/pre-commit"]
     async with thread_with(name, office) as (hub, model, ask):

@@ -7,8 +7,8 @@ import uuid
 import pytest
 from aiohttp import web
 
-from hub.runners.turns import Ending, PermissionAnswer, Usage
-from tests.hub.agents.conftest import operator, rig  # noqa: F401
+from hub.execution.runner.turns import Ending, PermissionAnswer, Usage
+from tests.hub.execution.acp.conftest import operator, rig  # noqa: F401
 from tests.kit.needs import missing
 from tests.real.agents import REAL
 

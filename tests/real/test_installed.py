@@ -58,7 +58,7 @@ async def test_demo_and_up_work_outside_the_checkout(installed, tmp_path):
         assert hub.poll() is None, log.read_text()
         async with aiohttp.ClientSession(json.loads((home / "endpoint.json").read_text())["url"]) as web:
             assert "Nightdesk" in await (await web.get("/")).text()
-            static = ROOT / "hub/web/static"
+            static = ROOT / "hub/features/dashboard/static"
             for name in run("git", "ls-tree", "-r", "--name-only", "HEAD", cwd=static).splitlines():
                 assert (await web.get(f"/static/{name}")).status == 200 or not (static / name).exists(), name
         assert json.loads(run(installed, "sessions", "list", "--json", **outside)) is not None

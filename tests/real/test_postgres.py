@@ -13,8 +13,8 @@ import sys
 import pytest
 from tortoise import connections
 
-from hub.care.doctor.machine import check_database
 from hub.core.errors import NightdeskError
+from hub.ops.doctor.machine import check_database
 from hub.settings.home import Home
 from hub.store import migrations, models
 from hub.store.database import open_database
@@ -24,7 +24,7 @@ from hub.store.postgres.opening import build, models_on, open_line
 from hub.store.postgres.schema import COLUMNS, OWN_TABLES
 from hub.store.registry import all_models
 from hub.store.versions import Age, known_migrations
-from tests.hub.care.rig import nightdesk
+from tests.hub.ops.rig import nightdesk
 from tests.hub.store.test_belonging import ask_once, refused_start
 from tests.hub.store.test_database import LONGER_NAMES
 from tests.kit.hub import Office, settled

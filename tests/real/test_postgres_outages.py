@@ -14,7 +14,7 @@ from hub.core.errors import NightdeskError
 from hub.store.models import Account, Person
 from hub.store.outage import stop_waiting, store_problem
 from hub.store.transactions import after_commit, atomic
-from tests.hub.webhooks.sending import configure, deliver
+from tests.hub.features.webhooks.sending import configure, deliver
 from tests.kit.campaigns import Watched, does, makes, outcomes, plan
 from tests.kit.hub import Office
 from tests.kit.platforms import PLATFORMS

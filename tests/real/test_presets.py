@@ -10,10 +10,10 @@ import psutil
 import pytest
 
 from hub.core.clock import Clock
-from hub.runners.checkouts import Checkout
-from hub.runners.errors import Failure
-from hub.runners.local.runner import LocalRunner
-from hub.runners.turns import Ending, PermissionAnswer, SessionRequest, TurnRequest
+from hub.execution.runner.checkouts import Checkout
+from hub.execution.runner.errors import Failure
+from hub.execution.runner.local.runner import LocalRunner
+from hub.execution.runner.turns import Ending, PermissionAnswer, SessionRequest, TurnRequest
 from hub.settings.home import Home
 from hub.settings.work import AgentSettings, WorkspaceSettings
 from hub.store.blobs import Blobs

@@ -10,9 +10,9 @@ import time
 import pytest
 
 from tests.fakes.model import ScriptedModel
-from tests.hub.agents.conftest import operator, rig  # noqa: F401
-from tests.hub.agents.test_launch import put
-from tests.hub.agents.test_sign_in import CLAUDE, rename_over
+from tests.hub.execution.acp.conftest import operator, rig  # noqa: F401
+from tests.hub.execution.acp.test_launch import put
+from tests.hub.execution.acp.test_sign_in import CLAUDE, rename_over
 from tests.real.agents import agent_table
 
 pytestmark = [pytest.mark.real, pytest.mark.timeout(400)]

@@ -12,9 +12,9 @@ import simcord
 from adapters.discord import ADAPTER
 from adapters.discord.client import Client
 from hub.api import Address, Addressee, Button, MessageGone, Post, Upload
-from hub.delivery.markdown import parse_markdown
-from hub.delivery.splitting import split_document
-from hub.pipeline.people import People
+from hub.engine.inbox.people import People
+from hub.engine.outbox.markdown import parse_markdown
+from hub.engine.outbox.splitting import split_document
 from tests.kit.host import RecordingHost
 from tests.kit.hub import settled
 from tests.kit.scripts import script
@@ -140,7 +140,7 @@ async def test_the_whole_hub_streams_an_answer_and_takes_a_follow_up(monkeypatch
     sim = Simulation(monkeypatch)
     office.settings["channels"]["discord"] = {"token": TOKEN, "speed": 100}
     # simcord attaches, and hands out a person's id, only once the hub is up.
-    monkeypatch.setattr("hub.pipeline.channels._FIRST_TRY", 0)
+    monkeypatch.setattr("hub.engine.inbox.channels._FIRST_TRY", 0)
     monkeypatch.setattr(People, "admits", lambda _, channel, user: user == str(sim.ada.id))
     async with office.running() as hub, simcord.run(await sim.clients.get()) as env:
         # simcord stops time for whatever the bot's events start, so the hub takes them in a context of its own.

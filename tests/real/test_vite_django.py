@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 
 from hub.core.clock import Clock
+from hub.execution.runner.checkouts import Checkout
+from hub.execution.runner.local.runner import LocalRunner
+from hub.execution.runner.verification import VerifyRequest
 from hub.proof.checks import parse_proof
-from hub.runners.checkouts import Checkout
-from hub.runners.local.runner import LocalRunner
-from hub.runners.verification import VerifyRequest
 from hub.settings.home import Home
 from hub.settings.work import WorkspaceSettings
 from hub.store.blobs import Blobs

@@ -8,17 +8,17 @@ from tortoise.migrations import operations as ops
 from hub.core.messages import Addressee
 from hub.core.toolcalls import Mode
 from hub.core.turns import Audience, Origin, Role, Trust, TurnStatus
+from hub.features.campaigns.models import CampaignStatus, PhaseStatus
+from hub.features.ledger.models import Cause, EntryKind
+from hub.features.memory.models import PassKind, PassStatus, ProposalKind, ProposalState
+from hub.features.memory.search.models import BankKind, MemoryKind
+from hub.features.schedules.models import JobKind, JobStatus, RunStatus
+from hub.features.webhooks.models import Fate
 from hub.proof.report import Verdict
 from hub.store.fields import AddressField, AskerField
-from hub.store.models.campaigns import CampaignStatus, PhaseStatus
-from hub.store.models.ledger import Cause, EntryKind
-from hub.store.models.memory import PassKind, PassStatus, ProposalKind, ProposalState
 from hub.store.models.messages import Delivery
 from hub.store.models.policy import ApprovalState
-from hub.store.models.recall import BankKind, MemoryKind
-from hub.store.models.schedules import JobKind, JobStatus, RunStatus
 from hub.store.models.sessions import StepKind
-from hub.store.models.webhooks import Fate
 
 
 class Migration(migrations.Migration):

@@ -60,6 +60,8 @@ class Session(Model):
     created_at = fields.DatetimeField()
     active_at = fields.DatetimeField(db_index=True)
 
+    last_active_column = "active_at"
+
     class Meta:
         table = "sessions"
 

@@ -8,14 +8,14 @@ from hub.core.clock import Clock
 from hub.core.errors import InputError
 from hub.core.events import Event, Events
 from hub.core.tasks import Tasks
-from hub.runners.local.runner import LocalRunner
-from hub.sessions.run import TurnRun
+from hub.engine.http.routing import Call
+from hub.engine.http.server import Server
+from hub.engine.turns.run import TurnRun
+from hub.execution.runner.local.runner import LocalRunner
 from hub.settings.home import Home
 from hub.settings.schema import Settings
 from hub.settings.workers import WorkersSettings
 from hub.store.blobs import Blobs
-from hub.web.routing import Call
-from hub.web.server import Server
 from hub.workers.desk.origins import Origins
 from hub.workers.desk.placement import Placement
 from hub.workers.desk.roster import Roster

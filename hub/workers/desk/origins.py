@@ -6,16 +6,16 @@ import stat
 from contextlib import suppress
 from pathlib import Path
 
-from hub.runners.checkouts import Checkout, Prepared
-from hub.runners.local import copies
-from hub.runners.local.bases import Base
-from hub.runners.local.checkpoints import Checkpoint
-from hub.runners.local.clone import Clone
-from hub.runners.local.files import files_under
-from hub.runners.local.folders import SharedFolder
-from hub.runners.local.git import checkout_error
-from hub.runners.local.places import Places
-from hub.runners.local.source import Source
+from hub.execution.runner.checkouts import Checkout, Prepared
+from hub.execution.runner.local import copies
+from hub.execution.runner.local.bases import Base
+from hub.execution.runner.local.checkpoints import Checkpoint
+from hub.execution.runner.local.clone import Clone
+from hub.execution.runner.local.files import files_under
+from hub.execution.runner.local.folders import SharedFolder
+from hub.execution.runner.local.git import checkout_error
+from hub.execution.runner.local.places import Places
+from hub.execution.runner.local.source import Source
 from hub.workers.desk.visits import Visit
 from hub.workers.wire import Arrival, CopiedFile, Origin
 

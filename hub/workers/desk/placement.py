@@ -9,9 +9,9 @@ from functools import partial
 from weakref import WeakValueDictionary
 
 from hub.core.clock import Clock
-from hub.runners.checkouts import Checkout
-from hub.runners.errors import Failure, RunnerError
-from hub.sessions.run import TurnRun
+from hub.engine.turns.run import TurnRun
+from hub.execution.runner.checkouts import Checkout
+from hub.execution.runner.errors import Failure, RunnerError
 from hub.store.models import CheckoutRow
 from hub.workers.desk.choosing import Need, choose, has_room
 from hub.workers.desk.roster import Roster

@@ -13,13 +13,13 @@ from aiohttp.typedefs import Handler
 from pydantic import ValidationError
 
 from hub.core.errors import InputError
-from hub.runners.local import checkpoints
-from hub.runners.local.checkpoints import Checkpoint, ObjectId
-from hub.runners.turns import Notice
+from hub.engine.http.access import bearer_token
+from hub.engine.http.routing import NotFound
+from hub.engine.http.server import error_response
+from hub.execution.runner.local import checkpoints
+from hub.execution.runner.local.checkpoints import Checkpoint, ObjectId
+from hub.execution.runner.turns import Notice
 from hub.store.blobs import Blobs
-from hub.web.access import bearer_token
-from hub.web.routing import NotFound
-from hub.web.server import error_response
 from hub.workers.desk.origins import Origins
 from hub.workers.desk.visits import Visit
 from hub.workers.transfers import chunks, received

@@ -10,8 +10,8 @@ from weakref import WeakValueDictionary
 from hub.core.clock import Clock
 from hub.core.messages import File
 from hub.core.questions import Answer
-from hub.proof.report import Report
-from hub.runners.checkouts import (
+from hub.engine.turns.checkouts import as_checkout
+from hub.execution.runner.checkouts import (
     Checkout,
     Comparison,
     Diff,
@@ -23,11 +23,11 @@ from hub.runners.checkouts import (
     SyncResult,
     Undone,
 )
-from hub.runners.errors import Failure, RunnerError
-from hub.runners.probes import Assessment, HttpProbe, Probe, ProbeResult
-from hub.runners.protocol import Runner
-from hub.runners.remotes import Change, Pushed, Remote
-from hub.runners.turns import (
+from hub.execution.runner.errors import Failure, RunnerError
+from hub.execution.runner.probes import Assessment, HttpProbe, Probe, ProbeResult
+from hub.execution.runner.protocol import Runner
+from hub.execution.runner.remotes import Change, Pushed, Remote
+from hub.execution.runner.turns import (
     AgentStatus,
     LateTurn,
     Notice,
@@ -37,8 +37,8 @@ from hub.runners.turns import (
     TurnEvent,
     TurnRequest,
 )
-from hub.runners.verification import VerifyRequest
-from hub.sessions.checkouts import as_checkout
+from hub.execution.runner.verification import VerifyRequest
+from hub.proof.report import Report
 from hub.settings.work import AgentSettings
 from hub.store.models import CheckoutRow
 from hub.workers.desk.choosing import Need

@@ -13,9 +13,9 @@ from typing import Any, cast
 from aiohttp import WSMsgType, web
 
 from hub.core.clock import Timer
-from hub.runners.checkouts import Checkout
-from hub.runners.errors import Failure, RunnerError
-from hub.runners.turns import AgentStatus
+from hub.execution.runner.checkouts import Checkout
+from hub.execution.runner.errors import Failure, RunnerError
+from hub.execution.runner.turns import AgentStatus
 from hub.workers.wire import Complaint, Declaration, Frame, Hosting, Word, decode, encode, shapes
 
 

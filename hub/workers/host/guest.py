@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from hub.execution.runner.checkouts import Checkout, Prepared, Retirement, SavePoint, Snapshot, SyncResult, Undone
+from hub.execution.runner.local.bases import Base
+from hub.execution.runner.local.checkpoints import Checkpoint
+from hub.execution.runner.local.files import remove_tree
+from hub.execution.runner.local.runner import LocalRunner
+from hub.execution.runner.turns import OpenedSession, SessionRequest, TurnEnded, TurnEvent, TurnRequest
+from hub.execution.runner.verification import VerifyRequest
 from hub.proof.report import Report
-from hub.runners.checkouts import Checkout, Prepared, Retirement, SavePoint, Snapshot, SyncResult, Undone
-from hub.runners.local.bases import Base
-from hub.runners.local.checkpoints import Checkpoint
-from hub.runners.local.files import remove_tree
-from hub.runners.local.runner import LocalRunner
-from hub.runners.turns import OpenedSession, SessionRequest, TurnEnded, TurnEvent, TurnRequest
-from hub.runners.verification import VerifyRequest
 from hub.settings.home import Home
 from hub.settings.work import WorkspaceSettings
 from hub.workers.host.hub_client import HubClient

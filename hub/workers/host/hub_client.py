@@ -13,7 +13,7 @@ from typing import Any
 import aiohttp
 
 from hub.core.errors import NightdeskError
-from hub.runners.errors import Failure, RunnerError
+from hub.execution.runner.errors import Failure, RunnerError
 from hub.store.blobs import Blobs
 from hub.workers.transfers import received
 from hub.workers.wire import LARGEST_FRAME, LARGEST_PACK, PREFIX, Terms, decode, encode

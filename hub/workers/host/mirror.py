@@ -5,10 +5,10 @@ import os
 import tempfile
 from pathlib import Path
 
-from hub.runners.local import checkpoints
-from hub.runners.local.checkpoints import Checkpoint
-from hub.runners.local.files import files_under, remove_inside, write_inside
-from hub.runners.local.git import Git
+from hub.execution.runner.local import checkpoints
+from hub.execution.runner.local.checkpoints import Checkpoint
+from hub.execution.runner.local.files import files_under, remove_inside, write_inside
+from hub.execution.runner.local.git import Git
 from hub.sandbox.environment import scrubbed_environment
 from hub.sandbox.launcher import Launcher
 from hub.workers.host.hub_client import HubClient

@@ -15,7 +15,7 @@ from hub.core.durations import format_duration
 from hub.core.errors import NightdeskError
 from hub.core.markup import counted
 from hub.core.tasks import Tasks
-from hub.runners.local.runner import LocalRunner
+from hub.execution.runner.local.runner import LocalRunner
 from hub.settings.home import Home
 from hub.settings.schema import Settings
 from hub.settings.workers import WorkerSettings

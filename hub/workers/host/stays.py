@@ -9,7 +9,7 @@ from aiohttp import ClientWebSocketResponse, WSMsgType
 
 from hub.core.errors import NightdeskError
 from hub.core.tasks import Tasks
-from hub.runners.errors import Failure
+from hub.execution.runner.errors import Failure
 from hub.workers.host.guest import Guest, Premises
 from hub.workers.host.hub_client import VISITED, HubClient, HubError
 from hub.workers.wire import Complaint, Frame, Word, decode, encode, shapes

@@ -3,7 +3,7 @@ import itertools
 import pytest
 
 from hub.api import Post
-from hub.delivery.markdown import parse_markdown
+from hub.engine.outbox.markdown import parse_markdown
 from tests.fakes.discord import FakeDiscord
 from tests.kit.clock import SkippingClock
 from tests.kit.host import RecordingHost, running_channel

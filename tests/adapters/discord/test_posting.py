@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from hub.api import Action, Address, ChannelError, MessageGone, Post, RateLimited, Undeliverable, Upload
-from hub.delivery.markdown import parse_markdown
+from hub.engine.outbox.markdown import parse_markdown
 from tests.fakes.platform import Fault
 from tests.kit.host import running_channel
 from tests.kit.waiting import until

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from adapters.discord.rendering import RULE, render
 from hub.api import Block, BlockKind, Span, Style
-from hub.delivery.markdown import parse_markdown
+from hub.engine.outbox.markdown import parse_markdown
 from tests.fakes.discord_markup import read_markup
 from tests.kit.markdown import markdown_texts
 

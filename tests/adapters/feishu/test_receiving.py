@@ -4,7 +4,7 @@ import pytest
 
 from adapters.feishu.connection import PONG_SECONDS
 from hub.api import Addressee, Button, InputError, Post, Revision, Undeliverable
-from hub.delivery.markdown import parse_markdown
+from hub.engine.outbox.markdown import parse_markdown
 from tests.fakes.feishu_api import BOT
 from tests.fakes.proxy import FakeProxy
 from tests.kit.host import RecordingHost, build_channel, running_channel

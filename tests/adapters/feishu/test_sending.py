@@ -4,8 +4,8 @@ from dataclasses import replace
 import pytest
 
 from hub.api import Address, Button, ChannelError, Mark, MessageGone, Post, RateLimited, Undeliverable, Upload
-from hub.delivery.markdown import parse_markdown
-from hub.delivery.splitting import split_document
+from hub.engine.outbox.markdown import parse_markdown
+from hub.engine.outbox.splitting import split_document
 from tests.fakes.platform import Fault
 from tests.kit.waiting import until
 

@@ -10,7 +10,7 @@ import pytest
 
 from adapters.imessage.polling import SETTLE_SECONDS
 from hub.api import Address, Addressee, ChannelError, Post, Undeliverable, Upload
-from hub.delivery.markdown import parse_markdown
+from hub.engine.outbox.markdown import parse_markdown
 from tests.fakes.imessage import PASSWORD, FakeIMessage
 from tests.fakes.platform import Fault
 from tests.kit.clock import SkippingClock

@@ -8,7 +8,7 @@ import pytest
 from adapters.matrix.events import Content
 from adapters.matrix.wording import wording
 from hub.api import Addressee, Attachment, Button, InputError, Mark, Post, Revision, Undeliverable, Upload
-from hub.delivery.markdown import parse_markdown
+from hub.engine.outbox.markdown import parse_markdown
 from tests.fakes.matrix import FakeMatrix, reaction_content, text_content
 from tests.fakes.matrix_server import BOT, MAX_UPLOAD_BYTES
 from tests.fakes.platform import Fault

@@ -4,7 +4,7 @@ import pytest
 
 from adapters.slack import cursors, history
 from hub.api import Address, Post
-from hub.delivery.markdown import parse_markdown
+from hub.engine.outbox.markdown import parse_markdown
 from tests.fakes.platform import Fault, Hold
 from tests.kit.host import RecordingHost, running_channel
 from tests.kit.waiting import until

@@ -9,7 +9,7 @@ from aiohttp.test_utils import RawTestServer
 
 from adapters.toolkit import desk
 from hub.api import Post, Undeliverable
-from hub.delivery.markdown import parse_markdown
+from hub.engine.outbox.markdown import parse_markdown
 from tests.fakes.platform import Hold
 from tests.kit.host import running_channel
 from tests.kit.waiting import until

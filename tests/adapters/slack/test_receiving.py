@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from adapters.slack import ADAPTER
 from hub.api import Addressee, Button, NightdeskError, Post
-from hub.delivery.markdown import parse_markdown
+from hub.engine.outbox.markdown import parse_markdown
 from tests.fakes.slack import BOT_TOKEN
 from tests.fakes.slack_events import signed
 from tests.kit.host import running_channel

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from adapters.slack.mrkdwn import render
 from hub.api import Address, Block, BlockKind, Button, ChannelError, Post, Span, Undeliverable, Upload
-from hub.delivery.markdown import parse_markdown
+from hub.engine.outbox.markdown import parse_markdown
 from tests.fakes.platform import Fault
 from tests.fakes.slack_text import read
 from tests.kit.host import running_channel

@@ -5,7 +5,7 @@ import pytest
 from adapters.telegram.albums import Albums, next_offset
 from adapters.toolkit.errands import PATIENCE
 from hub.api import Address, Addressee, Button, Post, Undeliverable
-from hub.delivery.markdown import parse_markdown
+from hub.engine.outbox.markdown import parse_markdown
 from tests.fakes.telegram import PLAIN_GROUP
 from tests.kit.clock import ManualClock
 from tests.kit.waiting import until

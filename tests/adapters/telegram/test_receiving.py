@@ -6,7 +6,7 @@ import traceback
 import pytest
 
 from hub.api import Address, Addressee, Button, ChannelError, Post
-from hub.delivery.markdown import parse_markdown
+from hub.engine.outbox.markdown import parse_markdown
 from tests.fakes.telegram import BOT, TOKEN
 from tests.kit.host import RecordingHost, build_channel, running_channel
 from tests.kit.waiting import until

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from adapters.telegram.rendering import MAX_LENGTH, measure, render
-from hub.delivery.markdown import parse_markdown
-from hub.delivery.splitting import split_document
+from hub.engine.outbox.markdown import parse_markdown
+from hub.engine.outbox.splitting import split_document
 from tests.fakes import telegram_rules as rules
 from tests.kit.markdown import markdown_texts
 

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from hub.api import Action, Address, MessageGone, Post, Undeliverable, Upload
-from hub.delivery.markdown import parse_markdown
+from hub.engine.outbox.markdown import parse_markdown
 from tests.fakes.telegram import PLAIN_GROUP
 
 

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from hub.api import Post, Undeliverable, Upload
-from hub.delivery.markdown import parse_markdown
+from hub.engine.outbox.markdown import parse_markdown
 from tests.kit.host import running_channel
 from tests.kit.waiting import until
 

@@ -8,7 +8,7 @@ from hub.core.address import Address
 from hub.core.durations import format_duration, parse_duration
 from hub.core.errors import InputError
 from hub.core.markup import code_block, code_span, literal, shorten, storable
-from hub.delivery.markdown import parse_markdown
+from hub.engine.outbox.markdown import parse_markdown
 
 parts = st.text("a1/%:.2F-", min_size=1)
 

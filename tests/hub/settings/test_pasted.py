@@ -9,7 +9,7 @@ from hub.core.clock import Clock
 from hub.core.errors import InputError
 from hub.core.hooks import Answer
 from hub.core.turns import Asker
-from hub.pipeline.hooks import Hooks
+from hub.engine.inbox.hooks import Hooks
 from hub.proof.checks import parse_proof
 from hub.settings.home import Home
 from hub.settings.loading import load_settings

@@ -7,7 +7,8 @@ import pytest
 from tortoise.exceptions import IntegrityError
 from tortoise.transactions import in_transaction
 
-from hub.store.models import Bookmark, Cursor, Forgetting, Person, Shown
+from hub.features.memory.models import Bookmark, Forgetting, Shown
+from hub.store.models import Cursor, Person
 from hub.store.transactions import atomic
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from hub.core.errors import InputError
 from hub.store.models import Turn
-from tests.hub.care.rig import nightdesk, refusal
+from tests.hub.ops.rig import nightdesk, refusal
 from tests.kit.hub import Office
 
 pytestmark = pytest.mark.sqlite

@@ -1,6 +1,6 @@
 from collections import Counter
 
-from hub.runners.turns import AgentStatus
+from hub.execution.runner.turns import AgentStatus
 from hub.workers.desk.choosing import Need, choose
 from hub.workers.desk.visits import Member
 from hub.workers.wire import Declaration

@@ -9,10 +9,10 @@ import pytest
 from hub.core.clock import Clock
 from hub.core.errors import InputError
 from hub.core.messages import File
-from hub.runners.local.checkpoints import Checkpoint
-from hub.runners.local.runner import LocalRunner
-from hub.runners.probes import CommandProbe
-from hub.sessions.checkouts import as_checkout
+from hub.engine.turns.checkouts import as_checkout
+from hub.execution.runner.local.checkpoints import Checkpoint
+from hub.execution.runner.local.runner import LocalRunner
+from hub.execution.runner.probes import CommandProbe
 from hub.settings.home import Home
 from hub.store.models import CheckoutRow, Turn
 from hub.workers.host.guest import Guest, Premises

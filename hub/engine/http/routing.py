@@ -1,0 +1,109 @@
+"""The HTTP API's registry, into which each feature puts its routes."""
+
+import json
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any
+
+from aiohttp import web
+from pydantic import BaseModel
+
+from hub.core.document import Document
+from hub.core.errors import InputError
+from hub.core.turns import Role
+from hub.engine.http.viewer import Viewer
+from hub.settings.tables import ModelT, validate_table
+
+PREFIX = "/api/v1"
+JSON = "application/json"
+VIEWER = web.RequestKey("viewer", Viewer)
+
+
+class NotFound(InputError):
+    """Gives 404."""
+
+
+class Forbidden(InputError):
+    """Gives 403."""
+
+
+class Call:
+    def __init__(self, request: web.Request) -> None:
+        self.request, self.path, self.query = request, request.match_info, request.query
+
+    @property
+    def viewer(self) -> Viewer:
+        return self.request[VIEWER]
+
+    def require(self, role: Role | None) -> None:
+        """None is for the operator alone."""
+        if not role and not self.viewer.is_operator:
+            raise Forbidden("Only the hub's operator may do that.")
+        if role and not self.viewer.has(role):
+            raise Forbidden(f"That takes the role {role}, and yours is {self.viewer.role}. Ask someone who has it.")
+
+    async def body(self, model: type[ModelT]) -> ModelT:
+        try:
+            data = json.loads(await self.request.read())
+        except (ValueError, RecursionError):
+            data = None
+        if not isinstance(data, dict):
+            raise InputError("The request's body is not a JSON object. Send one, in UTF-8.")
+        return validate_table(model, data, "The request's body")
+
+
+Handler = Callable[[Call], Awaitable[object]]
+"""Returns a response, or a value to be sent as JSON."""
+
+
+@dataclass(frozen=True, slots=True)
+class Route:
+    method: str
+    path: str
+    summary: str
+    handler: Handler
+    body: type[BaseModel] | None
+    needs: Role | None = None
+    """Opens it to members, and then its handler must filter for the viewer. None keeps it the operator's."""
+    query: tuple[str, ...] = ()
+    """The names of its optional parameters."""
+    gives: str = JSON
+
+
+class Api:
+    def __init__(self) -> None:
+        self.routes: list[Route] = []
+
+    def route(
+        self,
+        method: str,
+        path: str,
+        summary: str,
+        body: type[BaseModel] | None = None,
+        needs: Role | None = None,
+        query: tuple[str, ...] = (),
+        gives: str = JSON,
+    ) -> Callable[[Handler], Handler]:
+        def add(handler: Handler) -> Handler:
+            self.routes.append(Route(method, PREFIX + path, summary, handler, body, needs, query, gives))
+            return handler
+
+        return add
+
+
+def document_json(document: Document) -> list[dict[str, Any]]:
+    """A page builds its elements from this, and never parses anyone's text as markup."""
+    return [
+        {
+            "kind": block.kind.name.lower(),
+            "quoted": block.quoted,
+            "depth": block.depth,
+            "marker": block.marker,
+            "tight": block.tight,
+            "spans": [
+                {"text": span.text, "link": span.link, "styles": [str(style.name).lower() for style in span.style]}
+                for span in block.spans
+            ],
+        }
+        for block in document
+    ]

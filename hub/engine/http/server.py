@@ -1,0 +1,212 @@
+"""The hub's HTTP server."""
+
+import asyncio
+import errno
+import logging
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from urllib.parse import quote
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+from pydantic import BaseModel
+
+from hub.core.errors import InputError, NightdeskError
+from hub.engine.http.access import SIGN_IN_LIFETIME, Access, bearer_token
+from hub.engine.http.openapi import describe
+from hub.engine.http.origins import Origins
+from hub.engine.http.routing import PREFIX, VIEWER, Api, Call, Forbidden, NotFound, Route
+from hub.engine.http.viewer import Viewer
+from hub.settings.schema import ServerSettings
+from hub.store.outage import store_problem
+
+log = logging.getLogger(__name__)
+
+LARGEST_BODY = 1024 * 1024
+_STATIC = Path(__file__).parents[2] / "features/dashboard/static"
+_PAGES = ("/", "/sign-in")
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'self'; img-src 'self' blob:; object-src 'none'; base-uri 'none'; form-action 'self'; "
+        "frame-ancestors 'none'; require-trusted-types-for 'script'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-cache",
+}
+_REFUSALS = {
+    404: ("not_found", f"There is no such route. {PREFIX}/openapi.json lists them."),
+    405: ("method_not_allowed", f"This route does not take that method. {PREFIX}/openapi.json lists them."),
+    413: ("too_large", f"The request is larger than the limit of {LARGEST_BODY:,} bytes. Send less."),
+}
+
+
+class _Code(BaseModel):
+    code: str
+
+
+def error_response(status: int, code: str, message: str) -> web.Response:
+    return web.json_response({"error": {"code": code, "message": message}}, status=status)
+
+
+def unauthorized() -> web.Response:
+    message = "Send the server's token as `Authorization: Bearer …`, or follow a link from `nightdesk link`."
+    response = error_response(401, "unauthorized", message)
+    response.headers["WWW-Authenticate"] = "Bearer"
+    return response
+
+
+def database_away() -> web.Response:
+    return error_response(503, "database_away", "The database is away. See the hub's log.")
+
+
+class Server:
+    def __init__(self, settings: ServerSettings, access: Access) -> None:
+        self._settings, self._access = settings, access
+        self._origins = Origins(settings)
+        self.api = Api()
+        self.app = web.Application(middlewares=[self._guard], client_max_size=LARGEST_BODY)
+        """Routes added here, outside the API, must authenticate their callers themselves."""
+        self.ready = False
+        self.url = ""
+        """How processes on this machine reach it."""
+        self.app.on_response_prepare.append(_add_headers)
+        self._runner = web.AppRunner(self.app, access_log=None, shutdown_timeout=0.5)
+
+        @self.api.route("GET", "/openapi.json", "This description")
+        async def description(call: Call) -> object:
+            return await asyncio.to_thread(describe, self.api.routes)
+
+        @self.api.route("POST", "/sign-in-links", "Make a link that signs one browser in")
+        async def link(call: Call) -> object:
+            return {"url": self.sign_in_link()}
+
+    def sign_in_link(self, page: str = "") -> str:
+        """The operator's, which signs in as it is opened."""
+        code = self._access.new_code(Viewer(), needs_click=False)
+        return f"{self._front_door}/sign-in?code={code}" + (f"&page={page}" if page else "")
+
+    def link_for_chat(self, viewer: Viewer) -> str:
+        """Its page asks for a click, so that a chat app's preview cannot use it up."""
+        return f"{self._front_door}/#/sign-in/{self._access.new_code(viewer, needs_click=True)}"
+
+    @property
+    def _front_door(self) -> str:
+        return (self._settings.public_url or self.url).rstrip("/")
+
+    async def start(self) -> None:
+        self.app.add_routes(web.route(route.method, route.path, _adapt(route)) for route in self.api.routes)
+        self.app.router.add_get("/healthz", self._health)
+        self.app.router.add_get("/sign-in", self._follow_link, allow_head=False)
+        self.app.router.add_post("/sign-in", self._confirm_link)
+        self.app.router.add_delete("/sign-in", self._sign_out)
+        self.app.router.add_get("/", self._page)
+        self.app.router.add_static("/static", _STATIC)
+        await self._runner.setup()
+        host = self._settings.host
+        try:
+            await web.TCPSite(self._runner, host, self._settings.port).start()
+        except (OSError, UnicodeError) as error:
+            is_taken = isinstance(error, OSError) and error.errno == errno.EADDRINUSE
+            cause = "another program uses that port" if is_taken else error
+            raise NightdeskError(
+                f"The hub cannot listen on {self._settings.listen}: {cause}. Set another `listen` under [server]."
+            ) from None
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+        self.url = f"http://{f'[{host}]' if ':' in host else host}:{self._runner.addresses[0][1]}"
+
+    async def close(self) -> None:
+        self.ready = False
+        await self._runner.cleanup()
+
+    @web.middleware
+    async def _guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        is_api = request.path.startswith(PREFIX)
+        if is_api:
+            if store_problem():
+                return database_away()
+            if not (viewer := await self._access.viewer(request)):
+                return unauthorized()
+            request[VIEWER] = viewer
+        is_for_browsers = not bearer_token(request) if is_api else request.path in _PAGES
+        if is_for_browsers and (objection := self._origins.objection(request)):
+            return error_response(403, "forbidden", objection)
+        return await _answer(request, handler)
+
+    async def _health(self, request: web.Request) -> web.Response:
+        if store_problem():
+            return database_away()
+        return web.json_response({"status": "ok"}) if self.ready else error_response(503, "starting", "Not ready yet.")
+
+    async def _page(self, request: web.Request) -> web.StreamResponse:
+        return web.FileResponse(_STATIC / "index.html")
+
+    async def _follow_link(self, request: web.Request) -> web.Response:
+        if not (signed := await self._access.redeem(request.query.get("code", ""), clicked=False)):
+            return web.Response(status=303, headers={"Location": "./#spent"})
+        cookie, key = signed
+        page = f"&page={quote(request.query['page'])}" if "page" in request.query else ""
+        return self._with_cookie(request, web.Response(status=303, headers={"Location": f"./#key={key}{page}"}), cookie)
+
+    async def _confirm_link(self, request: web.Request) -> web.Response:
+        if not (signed := await self._access.redeem((await Call(request).body(_Code)).code, clicked=True)):
+            raise Forbidden("This link has been used, or is too old. Write !dashboard in chat for a new one.")
+        cookie, key = signed
+        return self._with_cookie(request, web.json_response({"key": key}), cookie)
+
+    async def _sign_out(self, request: web.Request) -> web.Response:
+        response = web.json_response({})
+        response.del_cookie(self._access.cookie_name)
+        return response
+
+    def _with_cookie(self, request: web.Request, response: web.Response, cookie: str) -> web.Response:
+        secure = self._origins.is_encrypted(request)
+        response.set_cookie(
+            self._access.cookie_name, cookie, max_age=SIGN_IN_LIFETIME, httponly=True, samesite="Lax", secure=secure
+        )
+        return response
+
+
+async def _add_headers(request: web.Request, response: web.StreamResponse) -> None:
+    for name, value in _HEADERS.items():
+        response.headers.setdefault(name, value)
+
+
+async def _answer(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except web.HTTPError as error:
+        code, message = _REFUSALS.get(error.status, (error.reason.lower().replace(" ", "_"), error.text or ""))
+        response = error_response(error.status, code, message)
+        if "Allow" in error.headers:
+            response.headers["Allow"] = error.headers["Allow"]
+        return response
+    except web.HTTPException:
+        # A redirect.
+        raise
+    except Forbidden as error:
+        return error_response(403, "forbidden", str(error))
+    except NotFound as error:
+        return error_response(404, "not_found", str(error))
+    except InputError as error:
+        return error_response(400, "bad_input", str(error))
+    except web.RequestPayloadError:
+        return error_response(400, "bad_input", "The request's body cannot be read. Check its Content-Encoding.")
+    except NightdeskError as error:
+        return error_response(409, "refused", str(error))
+    except Exception as error:
+        if isinstance(error, ConnectionError) and request.transport is None:
+            log.debug("The caller of %s %s hung up.", request.method, request.path)
+        else:
+            log.exception("%s %s failed.", request.method, request.path)
+        return error_response(500, "internal", "The hub met an error of its own. Its log has the cause.")
+
+
+def _adapt(route: Route) -> Callable[[web.Request], Awaitable[web.StreamResponse]]:
+    async def handle(request: web.Request) -> web.StreamResponse:
+        call = Call(request)
+        call.require(route.needs)
+        result = await route.handler(call)
+        return result if isinstance(result, web.StreamResponse) else web.json_response(result)
+
+    return handle

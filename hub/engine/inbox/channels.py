@@ -1,0 +1,65 @@
+"""Starts every configured channel, and passes on the HTTP requests that are meant for one."""
+
+import asyncio
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import partial
+
+from aiohttp import web
+
+from hub.core.channel import Channel, ChannelHost, HttpRequest
+from hub.core.clock import Clock
+from hub.core.tasks import Tasks
+from hub.engine.inbox.hosting import Host
+from hub.engine.outbox.links import Link
+from hub.settings.channels import load_adapter
+from hub.settings.loading import LOCAL_CHANNELS
+
+_FIRST_TRY = 15
+"""Seconds. A channel that takes longer does not keep the hub from saying that it is ready."""
+
+
+class Channels:
+    def __init__(
+        self,
+        links: Mapping[str, Link],
+        host_for: Callable[[Link], Host],
+        create_local: Callable[[ChannelHost], Channel],
+        clock: Clock,
+    ) -> None:
+        self._links, self._create_local, self._clock = links, create_local, clock
+        self._hosts = {name: host_for(link) for name, link in links.items()}
+        self._tasks = Tasks()
+
+    def host(self, name: str) -> Host:
+        return self._hosts[name]
+
+    def add_routes(self, app: web.Application) -> None:
+        for name, host in self._hosts.items():
+            if name not in LOCAL_CHANNELS:
+                app.router.add_post(f"/{name}/{{handler}}", partial(_pass_on, host))
+
+    async def start(self) -> None:
+        """Returns once each has connected or failed for the first time."""
+        loading = asyncio.Lock()
+        for name, link in self._links.items():
+            settings = link.settings
+            create = (
+                self._create_local if name in LOCAL_CHANNELS else partial(load_adapter(settings.kind).create, settings)
+            )
+            self._tasks.start(self._hosts[name].keep_running(create, loading))
+        with suppress(TimeoutError):
+            async with self._clock.timeout(_FIRST_TRY):
+                for host in self._hosts.values():
+                    await host.tried.wait()
+
+    async def close(self) -> None:
+        await self._tasks.close()
+
+
+async def _pass_on(host: Host, request: web.Request) -> web.Response:
+    if not (handler := host.handlers.get(request.match_info["handler"])):
+        # While the channel is starting, 503 has the platform try again.
+        raise web.HTTPNotFound if host.handlers else web.HTTPServiceUnavailable
+    response = await handler(HttpRequest(request.headers, await request.read()))
+    return web.Response(status=response.status, text=response.body, content_type=response.content_type)

@@ -1,0 +1,127 @@
+"""Keeps each channel running, and is the hub as that channel sees it."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Mapping, Sequence
+
+from hub.core.address import Address
+from hub.core.channel import Channel, ChannelHost, CommandInfo, HttpHandler
+from hub.core.clock import Clock
+from hub.core.commands import Commands
+from hub.core.errors import NightdeskError
+from hub.core.events import ChannelChanged, ChatMoved, Events
+from hub.core.lanes import back_off
+from hub.core.messages import Click, Inbound, Revision
+from hub.core.redaction import Redactor
+from hub.engine.inbox.inbox import Inbox
+from hub.engine.inbox.moves import move_chat
+from hub.engine.inbox.people import People
+from hub.engine.outbox.links import Link
+from hub.store.models import Cursor, Session
+from hub.store.transactions import atomic
+
+log = logging.getLogger(__name__)
+
+_STEADY = 60
+"""Seconds. A connection that lasted this long starts the back-off afresh."""
+_MOST_CONVERSATIONS = 1000
+
+
+class Host:
+    def __init__(
+        self,
+        link: Link,
+        inbox: Inbox,
+        people: People,
+        commands: Commands,
+        redactor: Redactor,
+        events: Events,
+        clock: Clock,
+    ) -> None:
+        self._commands = commands
+        self._announced: set[str] = set()
+        self.name, self.clock = link.name, clock
+        self._link, self._inbox, self._people, self._redactor, self._events = link, inbox, people, redactor, events
+        self._channel: Channel | None = None
+        self.handlers: dict[str, HttpHandler] = {}
+        self.tried = asyncio.Event()
+        """Set once the channel has connected or failed for the first time."""
+
+    async def keep_running(self, create: Callable[[ChannelHost], Channel], loading: asyncio.Lock) -> None:
+        """Channels share `loading`, as two threads that import one package can trip over each other."""
+        failures = 0
+        while True:
+            began = self.clock.monotonic()
+            try:
+                if self._channel is None:
+                    async with loading:
+                        self._channel = await asyncio.to_thread(create, self)
+                await self._channel.run()
+                problem = "The connection ended."
+            except Exception as error:
+                problem = self._explain(error)
+            steady = self._link.is_up and self.clock.monotonic() - began > _STEADY
+            failures = 1 if steady else failures + 1
+            pause = back_off(failures + 1)
+            log.warning("The channel %s is down, and is tried again in %d s. %s", self.name, pause, problem)
+            self._link.went_down(problem)
+            self._changed()
+            await self.clock.sleep(pause)
+
+    def _explain(self, error: Exception) -> str:
+        while isinstance(error, ExceptionGroup):
+            error = error.exceptions[0]
+        if isinstance(error, NightdeskError):
+            return self._redactor.mask(str(error))
+        log.debug("The channel %s failed.", self.name, exc_info=error)
+        return self._redactor.mask(f"{type(error).__name__}: {error}. Check the network and the channel's settings.")
+
+    def _changed(self) -> None:
+        self.tried.set()
+        self._events.publish(ChannelChanged(self.name, self._link.problem))
+
+    def connected(self) -> None:
+        self._link.hears_again()
+        if self._channel and not self._link.is_up:
+            self._link.went_up(self._channel)
+            self._changed()
+
+    async def receive(self, event: Inbound | Click) -> None:
+        await self._inbox.receive(event)
+
+    async def revise(self, revision: Revision) -> None:
+        await self._inbox.revise(self.name, revision)
+
+    async def moved(self, old_chat: str, new_chat: str) -> None:
+        old, new = Address(self.name, old_chat), Address(self.name, new_chat)
+        await move_chat(old, new, self._link.settings.chats.get(old_chat))
+        self._events.publish(ChatMoved(old, new))
+
+    def commands(self) -> Sequence[CommandInfo]:
+        return [CommandInfo(command.name, command.summary, command.arguments) for command in self._commands]
+
+    def announce(self, text: str) -> None:
+        if text not in self._announced:
+            self._announced.add(text)
+            log.info("%s: %s", self.name, text)
+
+    def admits(self, sender_id: str) -> bool:
+        return self._people.admits(self.name, sender_id)
+
+    async def conversations(self) -> Sequence[Address]:
+        mine = Session.filter(address__startswith=f"{self.name}:").order_by("-active_at").limit(_MOST_CONVERSATIONS)
+        return list(dict.fromkeys(session.address for session in await mine.only("id", "address")))
+
+    async def cursors(self) -> Mapping[str, str]:
+        return {cursor.name: cursor.value for cursor in await Cursor.filter(channel=self.name)}
+
+    @atomic
+    async def save_cursor(self, name: str, value: str | None) -> None:
+        stored = Cursor.filter(channel=self.name, name=name)
+        if value is None:
+            await stored.delete()
+        elif not await stored.update(value=value):
+            await Cursor.create(channel=self.name, name=name, value=value)
+
+    def serve(self, name: str, handler: HttpHandler) -> None:
+        self.handlers[name] = handler

@@ -1,0 +1,185 @@
+"""Takes what the channels hear, and stores what is for the hub before anything is acknowledged."""
+
+import asyncio
+import logging
+import uuid
+from collections import defaultdict
+from collections.abc import Awaitable
+from dataclasses import asdict, replace
+from weakref import WeakValueDictionary
+
+from tortoise.exceptions import IntegrityError
+
+from hub.core.address import Address
+from hub.core.clock import Clock
+from hub.core.commands import Commands, parse_command
+from hub.core.lanes import Lanes
+from hub.core.markup import beginning, storable
+from hub.core.messages import Addressee, Click, Inbound, Revision
+from hub.core.turns import UNFINISHED, TurnStatus
+from hub.engine.inbox.dispatch import LONGEST_MESSAGE, URGENT, Dispatcher
+from hub.engine.inbox.pairing import Pairings
+from hub.engine.inbox.people import People
+from hub.engine.turns.message import STOP
+from hub.settings.schema import Settings
+from hub.store.models import InboxRow, Session, Turn
+
+log = logging.getLogger(__name__)
+
+_LONGEST_QUOTE = 4_000
+_PATIENCE = 1
+"""Seconds for which a click or an urgent command keeps its place behind a slow command, hook or download."""
+
+
+def inbox_key(channel: str, key: str) -> str:
+    return f"{channel}:{key}"
+
+
+class Inbox:
+    def __init__(
+        self,
+        people: People,
+        pairings: Pairings,
+        commands: Commands,
+        dispatcher: Dispatcher,
+        settings: Settings,
+        clock: Clock,
+    ) -> None:
+        self._pairings, self._channels = pairings, settings.channels
+        self._people, self._commands, self._dispatcher, self._clock = people, commands, dispatcher, clock
+        self._lanes = Lanes("inbox", self._drain, clock)
+        self._urgent = Lanes("urgent message", self._overtake, clock)
+        self._claims: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
+        self._in_order: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def start(self) -> None:
+        for row in await InboxRow.filter(handled=False).order_by("id").only("id", "address"):
+            self._lanes.wake(row.address)
+
+    async def close(self) -> None:
+        await self._urgent.close()
+        await self._lanes.close()
+
+    async def receive(self, event: Inbound | Click, user_channel: str | None = None) -> None:
+        """`user_channel` has the sender's account, where they wrote from the dashboard."""
+        if event.sender.is_bot:
+            return
+        if not self._people.admits(user_channel or event.address.channel, event.sender.id):
+            await self._turn_away(event)
+            return
+        async with self._in_order[event.address.channel]:
+            if isinstance(event, Click) or await self._may_be_for_the_hub(event):
+                await asyncio.shield(self._store(event, user_channel))
+            elif event.addressee is Addressee.NOBODY and event.address.thread is not None:
+                await self._pass_over(event)
+
+    async def _turn_away(self, event: Inbound | Click) -> None:
+        channel = event.address.channel
+        if isinstance(event, Click) or event.addressee is Addressee.HUB:
+            log.info("Ignored %r: that id is not in channels.%s.allow.", event.sender.id, channel)
+        if isinstance(event, Click) or await self._may_be_for_the_hub(event):
+            await self._pass_over(event)
+        if isinstance(event, Inbound) and event.private and self._channels[channel].pairing:
+            await self._pairings.greet(event)
+
+    async def _pass_over(self, event: Inbound | Click) -> None:
+        """Keeps the key, and neither the text nor its writer.
+
+        A channel may deliver it again, when its thread has a session or its sender is allowed. It is then a repeat.
+        """
+        row = InboxRow(
+            key=inbox_key(event.address.channel, event.key),
+            address=event.address,
+            user="",
+            name="",
+            text="",
+            is_click=isinstance(event, Click),
+            addressee=Addressee.OTHER,
+            private=isinstance(event, Inbound) and event.private,
+            handled=True,
+            received_at=self._clock.now(),
+        )
+        await asyncio.shield(_save_once(row))
+
+    async def revise(self, channel: str, revision: Revision) -> None:
+        """It joins the lane behind the message itself, which by then has become a turn or been answered."""
+        async with self._in_order[channel]:
+            row = await InboxRow.get_or_none(key=inbox_key(channel, revision.key))
+            if not row or (row.handled and not await Turn.exists(key=row.key, attempt=0, status=TurnStatus.QUEUED)):
+                return
+            if revision.text is None or revision.text.strip():
+                change = row.clone(pk=None)
+                change.key, change.revises, change.handled = f"revision:{uuid.uuid4().hex}", row.key, False
+                change.text = storable((revision.text or "")[: LONGEST_MESSAGE + 1])
+                await change.save(force_create=True)
+                self._lanes.wake(row.address)
+
+    async def _may_be_for_the_hub(self, message: Inbound) -> bool:
+        if message.addressee is not Addressee.NOBODY:
+            return message.addressee is Addressee.HUB
+        if (command := parse_command(message.text)) and command[0] in self._commands:
+            return True
+        if message.address.thread is None:
+            return False
+        # A message that is still being handled may be about to open the thread's session.
+        return self._lanes.busy(message.address) or await Session.exists(address=message.address)
+
+    async def _store(self, event: Inbound | Click, user_channel: str | None) -> None:
+        row = InboxRow(
+            key=inbox_key(event.address.channel, event.key),
+            address=event.address,
+            user=event.sender.id,
+            user_channel=user_channel,
+            name=storable(event.sender.name or event.sender.id),
+            text=storable(event.token if isinstance(event, Click) else event.text[: LONGEST_MESSAGE + 1]),
+            is_click=isinstance(event, Click),
+            received_at=self._clock.now(),
+        )
+        if isinstance(event, Inbound):
+            row.addressee, row.private, row.reply_to = event.addressee, event.private, event.reply_to
+            row.quoted = storable(beginning(event.quoted, _LONGEST_QUOTE))
+            row.message_id, row.chat_wide, row.written_at = event.id, event.chat_wide, event.written_at
+            row.attachments = [asdict(replace(each, name=storable(each.name))) for each in event.attachments]
+        if await _save_once(row):
+            self._lanes.wake(event.address)
+            if _is_urgent(row):
+                self._urgent.wake_later(row.id, _PATIENCE)
+
+    async def _drain(self, address: Address) -> None:
+        for row in await _unhandled(address):
+            await (self._handle_once(row) if _is_urgent(row) else self._dispatcher.handle(row))
+
+    async def _overtake(self, row_id: int) -> None:
+        if not (row := await InboxRow.get_or_none(id=row_id, handled=False)):
+            return
+        has_work = await Turn.exists(address=row.address, status__in=UNFINISHED)
+        name, arguments = parse_command(row.text) or ("", "")
+        if name == STOP and (arguments.lower() == "all" or not has_work):
+            self._dispatcher.surroundings.stop_download(row.address)
+        if has_work:
+            await self._handle_once(row)
+
+    async def _handle_once(self, row: InboxRow) -> None:
+        async with self._claims.setdefault(row.id, asyncio.Lock()):
+            if await InboxRow.exists(id=row.id, handled=False):
+                await self._dispatcher.handle(row)
+
+
+async def _save_once(row: InboxRow) -> bool:
+    """False for a repeated delivery."""
+    try:
+        await row.save()
+    except IntegrityError:
+        if not await InboxRow.exists(key=row.key):
+            raise
+        return False
+    return True
+
+
+def _is_urgent(row: InboxRow) -> bool:
+    command = parse_command(row.text)
+    return row.is_click or (command is not None and command[0] in URGENT and not row.revises)
+
+
+def _unhandled(address: Address) -> Awaitable[list[InboxRow]]:
+    return InboxRow.filter(handled=False, address=address).order_by("id")

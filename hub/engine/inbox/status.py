@@ -1,0 +1,47 @@
+"""`!status`: this session, and the health of the hub."""
+
+from collections.abc import Mapping
+
+from hub.core.clock import Clock
+from hub.core.commands import Command, Commands, Topic
+from hub.core.durations import format_duration
+from hub.core.markup import code_span, counted, literal
+from hub.core.turns import UNFINISHED, Asker, TurnStatus
+from hub.engine.outbox.links import Link
+from hub.engine.turns.directory import Sessions
+from hub.engine.turns.prompter import NO_AGENT
+from hub.execution.runner.protocol import Runner
+from hub.store.models import Session, Turn
+
+
+class StatusCommand:
+    def __init__(self, sessions: Sessions, runner: Runner, links: Mapping[str, Link], clock: Clock) -> None:
+        self._sessions, self._runner, self._links, self._clock = sessions, runner, links, clock
+
+    def register(self, commands: Commands) -> None:
+        commands.add(Command("status", "Show this session and the hub's health", self._status), topic=Topic.SESSION)
+
+    async def _status(self, asker: Asker, arguments: str) -> str:
+        session = await self._sessions.current(asker.address)
+        lines = await self._describe(session) if session else ["There is no session here yet."]
+        lines.append(f"The hub has {counted(await Turn.filter(status=TurnStatus.RUNNING).count(), 'turn')} running.")
+        agents = await self._runner.agents()
+        trouble = [f"- Agent `{agent.name}`: {why}" for agent in agents if (why := agent.problem or agent.warning)]
+        trouble += [
+            f"- Channel `{name}`: {literal(link.problem)}" for name, link in self._links.items() if link.problem
+        ]
+        return "\n".join([*lines, *trouble, *([] if agents else [NO_AGENT])])
+
+    async def _describe(self, session: Session) -> list[str]:
+        checkout, agent = session.checkout, self._sessions.agent_of(session)
+        branch = f", on {code_span(checkout.branch)}" if checkout.branch else ""
+        lines = [f"Session `{session.id}` in `{checkout.workspace}`{f' with `{agent}`' if agent else ''}{branch}."]
+        turns = await Turn.filter(session=session, status__in=UNFINISHED).order_by("-attempt", "id")
+        if turns and (started := turns[0].started_at):
+            elapsed = format_duration((self._clock.now() - started).total_seconds())
+            lines.append(f"Working for {elapsed}, with {len(turns) - 1} queued.")
+        elif turns:
+            lines.append(f"Waiting for a free agent, with {len(turns)} queued.")
+        elif last := await Turn.filter(session=session).order_by("-id").first():
+            lines.append(f"Idle. The last turn {last.status}. {last.detail}".strip())
+        return lines

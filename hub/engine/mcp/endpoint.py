@@ -1,0 +1,112 @@
+"""The MCP server's door: a token for each session, which works while that session has a turn running."""
+
+import asyncio
+import importlib
+import logging
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from functools import partial
+from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
+
+from aiohttp import web
+
+from hub.core.errors import NightdeskError
+from hub.core.redaction import Redactor
+from hub.core.tasks import Tasks
+from hub.engine.http.access import Access, bearer_token
+from hub.engine.http.server import Server, error_response
+from hub.engine.mcp.registry import ToolResult, Tools
+from hub.engine.turns.queue import TurnQueue
+from hub.engine.turns.run import TurnPlugs, TurnRun
+from hub.execution.runner.turns import ToolServer
+from hub.store.blobs import Blobs
+from hub.store.models import Session
+
+if TYPE_CHECKING:
+    from hub.engine.mcp.protocol import McpServer
+
+log = logging.getLogger(__name__)
+
+NAME = "nightdesk"
+PATH = "/mcp"
+_PURPOSE = "tools"
+
+
+class ToolEndpoint:
+    def __init__(
+        self, tools: Tools, queue: TurnQueue, server: Server, access: Access, blobs: Blobs, redactor: Redactor
+    ) -> None:
+        self._tools, self._queue, self._server, self._access = tools, queue, server, access
+        self._blobs, self._redactor = blobs, redactor
+        self._calls: WeakKeyDictionary[TurnRun, set[asyncio.Task[ToolResult]]] = WeakKeyDictionary()
+        self._tasks = Tasks()
+        self._loading = asyncio.Lock()
+        self._mcp: McpServer | None = None
+        self.host_of: Callable[[TurnRun], str] = lambda run: ""
+        """A token is good for one host, as the agent on a worker that was given up may well run on."""
+
+    def register(self, plugs: TurnPlugs) -> None:
+        self._server.app.router.add_route("*", PATH, self._handle)
+        plugs.tools = self._for_session
+        plugs.wrappers.append(self._open_to_calls)
+
+    async def start(self) -> None:
+        """Nothing loads until an agent calls."""
+
+    async def close(self) -> None:
+        await self._tasks.close()
+
+    def _for_session(self, session: Session) -> ToolServer:
+        bearer = self._bearer(run) if (run := self._queue.running(session.id)) else session.id
+        return ToolServer(NAME, self._server.url + PATH, f"{bearer}.{self._access.sign(_PURPOSE, bearer)}")
+
+    def _bearer(self, run: TurnRun) -> str:
+        return ".".join(filter(None, (run.session.id, self.host_of(run))))
+
+    @asynccontextmanager
+    async def _open_to_calls(self, run: TurnRun) -> AsyncIterator[None]:
+        """A call does not outlive its turn."""
+        self._calls[run] = set()
+        try:
+            yield
+        finally:
+            for call in self._calls.pop(run):
+                call.cancel()
+
+    async def _handle(self, request: web.Request) -> web.StreamResponse:
+        bearer, _, signature = bearer_token(request).rpartition(".")
+        if not self._access.is_signed(_PURPOSE, bearer, signature):
+            return error_response(401, "unauthorized", "Send the token that this session was given.")
+        return await (await self._loaded()).handle(request, partial(self._call, bearer))
+
+    async def _loaded(self) -> "McpServer":
+        """The SDK takes a second and some 50 MB, so it loads when an agent first calls."""
+        async with self._loading:
+            if self._mcp is None:
+                protocol = await asyncio.to_thread(importlib.import_module, "hub.engine.mcp.protocol")
+                mcp: McpServer = protocol.McpServer(NAME, self._tools, self._blobs, self._redactor)
+                self._tasks.start(mcp.run())
+                await mcp.running.wait()
+                self._mcp = mcp
+            return self._mcp
+
+    async def _call(self, bearer: str, name: str, arguments: object) -> ToolResult:
+        run = self._queue.running(bearer.partition(".")[0])
+        # A turn in which no agent was prompted, such as `!verify`, is the hub's own.
+        if not (run and run.turn.agent) or (calls := self._calls.get(run)) is None:
+            raise NightdeskError("The hub's tools work only during a turn, and this session has none running.")
+        if bearer != self._bearer(run):
+            raise NightdeskError("This worker was given up, and the session went on elsewhere. Do no more.")
+        calls.add(call := asyncio.create_task(self._tools.call(run, name, arguments)))
+        try:
+            await asyncio.wait([call])
+        finally:
+            call.cancel()
+            calls.discard(call)
+        if call.cancelled():
+            raise NightdeskError("The turn ended before the tool had finished.")
+        if (error := call.exception()) and not isinstance(error, NightdeskError):
+            log.error("The tool %s failed.", name, exc_info=error)
+            raise NightdeskError("The hub met an error of its own. Its log has the cause.")
+        return call.result()

@@ -1,0 +1,57 @@
+"""The tool `send_file`."""
+
+import asyncio
+import mimetypes
+import uuid
+from pathlib import PurePosixPath
+from weakref import WeakKeyDictionary
+
+from pydantic import Field
+
+from hub.core.errors import InputError
+from hub.core.markup import code_span
+from hub.core.messages import File, Reply
+from hub.core.redaction import Redactor
+from hub.engine.mcp.registry import Tool, Tools
+from hub.engine.outbox.outbox import Outbox
+from hub.engine.turns.checkouts import as_checkout
+from hub.engine.turns.run import TurnRun
+from hub.execution.runner.protocol import Runner
+from hub.settings.fields import Table
+from hub.store.blobs import Blobs
+
+MOST_FILES = 20
+"""In one turn."""
+
+
+class FileToSend(Table):
+    path: str = Field(max_length=4000, description="A file inside your working folder.")
+    caption: str = Field("", max_length=1000)
+
+
+class SendFile:
+    def __init__(self, runner: Runner, outbox: Outbox, blobs: Blobs, redactor: Redactor) -> None:
+        self._runner, self._outbox, self._blobs, self._redactor = runner, outbox, blobs, redactor
+        self._sent: WeakKeyDictionary[TurnRun, int] = WeakKeyDictionary()
+
+    def register(self, tools: Tools) -> None:
+        description = "Post a file from your working folder in the chat. It is marked as yours, and is never evidence."
+        tools.add(Tool("send_file", description, FileToSend, self._send))
+
+    async def _send(self, run: TurnRun, arguments: FileToSend) -> str:
+        if not (blob := await self._runner.read_file(as_checkout(run.session.checkout), arguments.path)):
+            raise InputError(f"There is no file {arguments.path!r} in the working folder.")
+        self._sent[run] = self._sent.get(run, 0) + 1
+        if self._sent[run] > MOST_FILES:
+            raise InputError(f"A turn may send {MOST_FILES} files. Put the rest in one archive in a later turn.")
+        name = PurePosixPath(arguments.path).name
+        file = File(name, await self._masked(blob), mimetypes.guess_type(name)[0] or "application/octet-stream")
+        label = f"{code_span(name)} comes from the agent, and is not the hub's evidence."
+        reply = Reply(arguments.caption, label, files=(file,))
+        await self._outbox.put(f"file:{uuid.uuid4().hex}", run.turn.address, reply, run.turn.reply_to)
+        return f"{name} is on its way to the chat."
+
+    async def _masked(self, blob: str) -> str:
+        text = (await self._blobs.get(blob)).decode(errors="surrogateescape")
+        masked = await asyncio.to_thread(self._redactor.mask, text)
+        return blob if masked == text else await self._blobs.put(masked.encode(errors="surrogateescape"))

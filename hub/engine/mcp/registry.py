@@ -1,0 +1,48 @@
+"""The tools that the hub offers to agents, into which each feature puts its own."""
+
+from collections.abc import Awaitable, Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from hub.core.errors import InputError
+from hub.core.markup import beginning
+from hub.engine.turns.run import TurnRun
+from hub.execution.runner.turns import Picture
+from hub.settings.fields import Table
+from hub.settings.tables import validate_table
+
+ArgumentsT = TypeVar("ArgumentsT", bound=Table)
+
+
+@dataclass(frozen=True, slots=True)
+class ToolResult:
+    text: str
+    pictures: tuple[Picture, ...] = ()
+
+
+@dataclass(frozen=True)
+class Tool(Generic[ArgumentsT]):
+    """The policy lets every call to these through, so a handler checks for itself what the turn may do."""
+
+    name: str
+    description: str
+    arguments: type[ArgumentsT]
+    handler: Callable[[TurnRun, ArgumentsT], Awaitable[ToolResult | str]]
+    """A `NightdeskError` from it goes to the agent as the tool's error."""
+
+
+class Tools:
+    def __init__(self) -> None:
+        self._tools: dict[str, Tool[Any]] = {}
+
+    def __iter__(self) -> Iterator[Tool[Any]]:
+        return iter(self._tools.values())
+
+    def add(self, tool: Tool[ArgumentsT]) -> None:
+        self._tools[tool.name] = tool
+
+    async def call(self, run: TurnRun, name: str, arguments: object) -> ToolResult:
+        if not (tool := self._tools.get(name)):
+            raise InputError(f"There is no tool {beginning(name, 80)!r}. These exist: {', '.join(self._tools)}.")
+        result = await tool.handler(run, validate_table(tool.arguments, arguments, name))
+        return ToolResult(result) if isinstance(result, str) else result

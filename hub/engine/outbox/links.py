@@ -1,0 +1,48 @@
+"""A configured channel, whether or not it is connected."""
+
+import asyncio
+from datetime import datetime
+
+from hub.core.channel import Channel
+from hub.core.clock import Clock
+from hub.engine.outbox.pacing import Pacer
+from hub.settings.channels import ChannelSettings
+
+_ROUNDING = 1
+"""Seconds. Some platforms round their times down to whole ones."""
+
+
+class Link:
+    def __init__(self, name: str, settings: ChannelSettings, clock: Clock) -> None:
+        self.name, self.settings = name, settings
+        self.pacer = Pacer(clock, settings.speed)
+        self.problem = "It has not connected yet."
+        self._channel: Channel | None = None
+        self._up = asyncio.Event()
+        self._clock, self._hearing_since = clock, 0.0
+
+    @property
+    def is_up(self) -> bool:
+        return self._up.is_set()
+
+    async def channel(self) -> Channel:
+        """Waits until it is connected."""
+        while self._channel is None:
+            await self._up.wait()
+        return self._channel
+
+    def was_away(self, at: datetime) -> bool:
+        """Whether that was before its present connection. It holds after the machine's clock was set."""
+        age = (self._clock.now() - at).total_seconds()
+        return not self.is_up or age > self._clock.monotonic() - self._hearing_since + _ROUNDING
+
+    def hears_again(self) -> None:
+        self._hearing_since = self._clock.monotonic()
+
+    def went_up(self, channel: Channel) -> None:
+        self._channel, self.problem = channel, ""
+        self._up.set()
+
+    def went_down(self, problem: str) -> None:
+        self._channel, self.problem = None, problem
+        self._up.clear()

@@ -1,0 +1,225 @@
+"""Everything that the hub says goes through here: stored first, then sent until the chat shows it."""
+
+import asyncio
+import logging
+import random
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import asdict, dataclass, replace
+from weakref import WeakValueDictionary
+
+from hub.core.address import Address
+from hub.core.channel import Action, RateLimited, Undeliverable
+from hub.core.clock import Clock
+from hub.core.events import DeliveryFailed, Events
+from hub.core.lanes import Lanes, back_off
+from hub.core.markup import literal, storable
+from hub.core.messages import Reply
+from hub.core.redaction import Redactor
+from hub.engine.outbox.choices import with_numbers
+from hub.engine.outbox.courier import Courier, NotYet, store_parts
+from hub.engine.outbox.links import Link
+from hub.store.blobs import Blobs
+from hub.store.models import OutboxRow
+from hub.store.models.messages import Delivery
+from hub.store.transactions import after_commit, atomic
+
+log = logging.getLogger(__name__)
+
+DRAFT_DELAY = 0.3
+"""Seconds. An answer that is complete by then is posted once, with no draft before it."""
+_SPACING = 0.05
+"""Seconds that each further thread at work adds, so that progress never crowds out answers."""
+MOST_FAILURES = 300
+"""About a day of trying. Rate limits, and time while the channel is disconnected, do not count."""
+NOTICE = "undelivered:"
+"""With a row's id, the key of the message which says that it did not arrive."""
+_REVISED = ("text", "footer", "buttons", "files", "first_choice", "revision", "state", "failures", "revised_at")
+
+
+def progress_delay(threads: int) -> float:
+    """Seconds before a sign of progress is shown, while that many threads have work under way."""
+    return DRAFT_DELAY + _SPACING * max(0, threads - 1)
+
+
+@dataclass
+class Draft:
+    reply_to: str | None
+    compose: Callable[[], Reply]
+    due: float | None = None
+    """When to show it next. None while the chat is up to date."""
+    row: OutboxRow | None = None
+    failures: int = 0
+
+
+class Outbox:
+    def __init__(
+        self, links: Mapping[str, Link], blobs: Blobs, redactor: Redactor, events: Events, clock: Clock
+    ) -> None:
+        self._links, self._blobs, self._redactor, self._events, self._clock = links, blobs, redactor, events, clock
+        self._lanes = Lanes("delivery", self._drain, clock)
+        self._drafts: dict[Address, dict[str, Draft]] = {}
+        self._has_rows: set[Address] = set()
+        self._awaited: WeakValueDictionary[str, asyncio.Event] = WeakValueDictionary()
+
+    async def start(self) -> None:
+        for row in await OutboxRow.filter(state=Delivery.PENDING).only("id", "address"):
+            self._wake(row.address)
+
+    async def close(self) -> None:
+        await self._lanes.close()
+
+    @atomic
+    async def put(self, key: str, address: Address, reply: Reply, reply_to: str | None = None) -> None:
+        """Says what the message with this key should now read. It commits with the caller's transaction."""
+        reply, now = self._masked(reply), self._clock.now()
+        stored = await _with_key(key)
+        row = stored or OutboxRow(key=key, address=address, reply_to=reply_to, created_at=now)
+        row.text, row.footer = reply.text, reply.footer
+        buttons = [*map(asdict, reply.buttons)]
+        row.first_choice = row.first_choice if buttons == row.buttons else 0
+        row.buttons, row.files = buttons, [*map(asdict, reply.files)]
+        row.revision, row.state, row.failures, row.revised_at = row.revision + 1, Delivery.PENDING, 0, now
+        await row.save(update_fields=_REVISED if stored else None)
+        after_commit(lambda: self.drop_draft(key, row.address))
+        after_commit(lambda: self._wake(row.address))
+
+    async def posted_as(self, key: str) -> str | None:
+        """Waits for a message that was `put`, and gives the platform's id of its first part, if it got one."""
+        while True:
+            tried = self._awaited.setdefault(key, asyncio.Event())
+            if (row := await OutboxRow.get(key=key)).state is not Delivery.PENDING:
+                return row.parts.get("text0", {}).get("id")
+            await tried.wait()
+
+    def draft(self, key: str, address: Address, compose: Callable[[], Reply], reply_to: str | None = None) -> None:
+        """Shows work in progress under the key until `put` settles it. `compose` is called when there is room."""
+        draft = self._drafts.setdefault(address, {}).setdefault(key, Draft(reply_to, compose))
+        draft.compose = compose
+        if draft.due is None:
+            draft.due = self._clock.monotonic() + (delay := progress_delay(len(self._drafts)))
+            self._lanes.wake_later(address, delay)
+
+    def drop_draft(self, key: str, address: Address) -> None:
+        drafts = self._drafts.get(address, {})
+        if drafts.pop(key, None) and not drafts:
+            del self._drafts[address]
+
+    def drafted(self, key: str, address: Address) -> Reply | None:
+        draft = self._drafts.get(address, {}).get(key)
+        return self._masked(draft.compose()) if draft else None
+
+    def _masked(self, reply: Reply) -> Reply:
+        def mask(text: str) -> str:
+            return self._redactor.mask(storable(text))
+
+        files = tuple(replace(file, name=mask(file.name)) for file in reply.files)
+        return Reply(mask(reply.text), mask(reply.footer), reply.buttons, files)
+
+    def _wake(self, address: Address) -> None:
+        self._has_rows.add(address)
+        self._lanes.wake(address)
+
+    async def _drain(self, address: Address) -> None:
+        if not (link := self._links.get(address.channel)):
+            log.warning("Messages for %s wait: the settings have no channel named %s.", address, address.channel)
+            return
+        while address in self._has_rows:
+            await link.channel()
+            self._has_rows.discard(address)
+            try:
+                await self._deliver_rows(link, address)
+            except Exception:
+                self._has_rows.add(address)
+                raise
+        for key, draft in list(self._drafts.get(address, {}).items()):
+            if draft.due is not None and draft.due <= self._clock.monotonic() and address not in self._has_rows:
+                await self._show_draft(link, key, address, draft)
+        if due := [draft.due for draft in self._drafts.get(address, {}).values() if draft.due is not None]:
+            self._lanes.wake_later(address, max(0, min(due) - self._clock.monotonic()))
+
+    async def _deliver_rows(self, link: Link, address: Address) -> None:
+        for row in await _pending(address):
+            if (pause := await self._deliver(link, row)) is not None:
+                # Later rows wait behind it, so that the thread keeps its order.
+                await self._clock.sleep(pause)
+                self._has_rows.add(address)
+                return
+
+    async def _deliver(self, link: Link, row: OutboxRow) -> float | None:
+        """Returns the seconds to wait if it must be tried again."""
+        channel = await link.channel()
+        reply = row.reply if channel.capabilities.buttons else await with_numbers(row)
+        courier = Courier(row, channel, link.pacer, self._blobs, self._clock, is_draft=False)
+        pause, state, problem = None, Delivery.DELIVERED, ""
+        try:
+            await courier.deliver(reply)
+        except Exception as error:
+            problem = self._redactor.mask(str(error) or type(error).__name__)
+            row.failures += link.is_up and not isinstance(error, RateLimited)
+            if isinstance(error, Undeliverable) or row.failures >= MOST_FAILURES:
+                state = Delivery.FAILED
+            else:
+                state = Delivery.PENDING
+                pause = error.seconds if isinstance(error, RateLimited) else back_off(row.failures)
+            log.warning("A message for %s is %s: %s", row.address, "given up" if pause is None else "late", problem)
+        await (self._give_up(row, problem) if state is Delivery.FAILED else self._record(row, state, problem))
+        if tried := self._awaited.pop(row.key, None):
+            tried.set()
+        return pause
+
+    @atomic
+    async def _give_up(self, row: OutboxRow, problem: str) -> None:
+        """The chat may take a plain sentence where it refused this, and nobody should wait for what will not come."""
+        await self._record(row, Delivery.FAILED, problem)
+        if not row.key.startswith(NOTICE):
+            notice = Reply(f"A message of the hub's did not arrive here in full: {literal(problem)}")
+            await self.put(f"{NOTICE}{row.id}", row.address, notice, row.reply_to)
+        after_commit(lambda: self._events.publish(DeliveryFailed(row.address, problem, row.key)))
+
+    async def _record(self, row: OutboxRow, state: Delivery, problem: str) -> None:
+        if not await _settle(
+            row.id, row.revision, parts=row.parts, state=state, problem=problem, failures=row.failures
+        ):
+            await store_parts(row.id, row.parts)
+
+    async def _show_draft(self, link: Link, key: str, address: Address, draft: Draft) -> None:
+        channel = await link.channel()
+        draft.due = None
+        if not channel.capabilities.edits:
+            return
+        try:
+            # Asked before any work is done, as a busy hub has no room for most of its drafts.
+            if wait := link.pacer.wait(channel.paces(address, Action.EDIT), spare=True):
+                raise NotYet(wait)
+            draft.row = draft.row or await self._row_for(key, address, draft)
+            if reply := self.drafted(key, address):
+                await Courier(draft.row, channel, link.pacer, self._blobs, self._clock, is_draft=True).deliver(reply)
+            draft.failures = 0
+            return
+        except (NotYet, RateLimited) as later:
+            # The jitter shares one bucket fairly among many drafts.
+            pause = later.seconds + random.uniform(0, _SPACING * len(self._drafts))
+        except Exception as error:
+            draft.failures += 1
+            pause = back_off(draft.failures)
+            log.warning("Progress for %s is not shown: %s", address, error)
+        draft.due = self._clock.monotonic() + pause
+
+    @atomic
+    async def _row_for(self, key: str, address: Address, draft: Draft) -> OutboxRow:
+        now = self._clock.now()
+        return await _with_key(key) or await OutboxRow.create(
+            key=key, address=address, reply_to=draft.reply_to, state=Delivery.DRAFT, created_at=now, revised_at=now
+        )
+
+
+def _with_key(key: str) -> Awaitable[OutboxRow | None]:
+    return OutboxRow.get_or_none(key=key)
+
+
+def _pending(address: Address) -> Awaitable[list[OutboxRow]]:
+    return OutboxRow.filter(state=Delivery.PENDING, address=address).order_by("id")
+
+
+def _settle(row_id: int, revision: int, **result: object) -> Awaitable[int]:
+    return OutboxRow.filter(id=row_id, revision=revision).update(**result)

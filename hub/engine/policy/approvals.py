@@ -1,0 +1,199 @@
+"""Puts a tool call or a question to people, and waits for the first of them to decide."""
+
+import asyncio
+import secrets
+from dataclasses import asdict, replace
+
+from hub.core.address import Address
+from hub.core.clock import Clock
+from hub.core.events import ApprovalChanged, Events
+from hub.core.markup import beginning, code_span, storable
+from hub.core.messages import File
+from hub.core.questions import Answer, Question
+from hub.core.redaction import Redactor
+from hub.core.toolcalls import ToolCall
+from hub.core.turns import UNFINISHED, Origin
+from hub.engine.http.routing import NotFound
+from hub.engine.outbox.outbox import Outbox
+from hub.engine.policy import cards, question_cards
+from hub.engine.policy.audit import Audit
+from hub.engine.policy.remembered import RememberedRules
+from hub.engine.policy.stopwatches import Stopwatches
+from hub.engine.turns.run import TurnRun
+from hub.settings.schema import ApprovalSettings
+from hub.store.blobs import Blobs
+from hub.store.models import Approval
+from hub.store.models.policy import ApprovalState
+from hub.store.transactions import after_commit, atomic
+
+
+def card_key(approval: Approval, elsewhere: bool = False) -> str:
+    """The outbox key of its card, or of the copy that goes to `approvals.notify`."""
+    return f"approval:{approval.id}:notice" if elsewhere else f"approval:{approval.id}"
+
+
+class Approvals:
+    def __init__(
+        self,
+        rules: RememberedRules,
+        audit: Audit,
+        stopwatches: Stopwatches,
+        outbox: Outbox,
+        blobs: Blobs,
+        settings: ApprovalSettings,
+        redactor: Redactor,
+        events: Events,
+        clock: Clock,
+    ) -> None:
+        self._rules, self._audit, self._outbox, self._blobs = rules, audit, outbox, blobs
+        self._settings, self._redactor, self._events, self._clock = settings, redactor, events, clock
+        self._stopwatches = stopwatches
+        self._decided: dict[str, asyncio.Event] = {}
+        self._answers: dict[str, Answer] = {}
+        """For each question that waits. The agent gets an answer as it was typed, and the stored one is masked."""
+        self.lapsed_at_start: dict[Address, str] = {}
+        """The request that was waiting at each address when the hub went down."""
+
+    async def start(self) -> None:
+        for approval in await self.waiting():
+            await self.decide(approval.id, ApprovalState.LAPSED)
+        # An orderly shutdown has let its requests lapse already.
+        for approval in await Approval.filter(state=ApprovalState.LAPSED, turn__status__in=UNFINISHED):
+            self.lapsed_at_start |= dict.fromkeys(filter(None, [approval.address, approval.notified]), approval.request)
+
+    @property
+    def has_questions(self) -> bool:
+        return bool(self._answers)
+
+    async def waiting(self) -> list[Approval]:
+        return await Approval.filter(state=ApprovalState.WAITING).order_by("asked_at")
+
+    async def find(self, approval_id: str) -> Approval:
+        if not (approval := await Approval.get_or_none(id=approval_id.lower()[:32])):
+            raise NotFound(f"There is no request {code_span(beginning(approval_id, 40))}. Its id is on its card.")
+        return approval
+
+    async def ask(self, run: TurnRun, call: ToolCall, reason: str, rules: tuple[str, ...]) -> ApprovalState:
+        request, files = await cards.describe(call, reason, self._redactor, self._blobs)
+        # A rule is stored as it stands, so one that holds a secret is not offered.
+        rules = rules if all(self._redactor.mask(rule) == rule for rule in rules) else ()
+        return await self._wait(await _new_id(), run, request, files, rules)
+
+    async def ask_question(
+        self, run: TurnRun, question: Question, position: str = "", call: ToolCall | None = None
+    ) -> Answer | None:
+        """Returns None if nobody answered. `call` is the one that an answer would allow."""
+        shown = question_cards.for_display(question, lambda text: cards.visible(self._redactor.mask(storable(text))))
+        about, files = await cards.describe_call(call, self._redactor, self._blobs) if call else ("", ())
+        request = question_cards.describe(shown, position, about)
+        approval_id = await _new_id()
+        self._answers[approval_id] = Answer()
+        try:
+            state = await self._wait(approval_id, run, request, files, (), shown)
+        finally:
+            answer = self._answers.pop(approval_id)
+        return answer if state in (ApprovalState.ALLOWED, ApprovalState.DENIED) else None
+
+    @atomic
+    async def answer(self, approval_id: str, answer: Answer, by: str, account: str) -> bool:
+        """Says whether this was the question's first answer, which alone counts."""
+        masked = replace(answer, text=self._redactor.mask(storable(answer.text)))
+        if not await Approval.filter(id=approval_id, state=ApprovalState.WAITING).update(answer=asdict(masked)):
+            return False
+        if approval_id in self._answers:
+            self._answers[approval_id] = answer
+        state = ApprovalState.DENIED if answer.is_skipped else ApprovalState.ALLOWED
+        return await self.decide(approval_id, state, by, account)
+
+    @atomic
+    async def tick(self, approval_id: str, option: int) -> bool:
+        """Ticks or unticks one option of a question that takes several. Says whether the question still waits."""
+        approval = await Approval.get(id=approval_id)
+        if approval.state is not ApprovalState.WAITING:
+            return False
+        ticked = set(question_cards.answer_of(approval).picked) ^ {option}
+        approval.answer = asdict(Answer(tuple(sorted(ticked))))
+        await approval.save(update_fields=["answer"])
+        await self._show(approval)
+        return True
+
+    async def _wait(
+        self,
+        approval_id: str,
+        run: TurnRun,
+        request: str,
+        files: tuple[File, ...],
+        rules: tuple[str, ...],
+        question: Question | None = None,
+    ) -> ApprovalState:
+        decided = self._decided[approval_id] = asyncio.Event()
+        unanswered = ApprovalState.LAPSED
+        async with run.slot.waiting():
+            try:
+                await self._open(approval_id, run, request, files, rules, question)
+                run.message.doing("Waiting for an answer" if question else "Waiting for approval")
+                # A campaign parks the phase instead, so that a night's work is not lost to an unasked-for denial.
+                patience = None if run.turn.origin is Origin.CAMPAIGN else self._settings.timeout
+                with self._stopwatches.paused(run):
+                    await self._clock.wait(decided, patience)
+                unanswered = ApprovalState.TIMED_OUT
+            finally:
+                del self._decided[approval_id]
+                await self.decide(approval_id, unanswered)
+        run.message.doing("Working")
+        return (await self.find(approval_id)).state
+
+    @atomic
+    async def decide(self, approval_id: str, state: ApprovalState, by: str = "", account: str = "") -> bool:
+        """Says whether this was the first decision, which alone counts."""
+        if not await Approval.filter(id=approval_id, state=ApprovalState.WAITING).update(state=state, decided_by=by):
+            return False
+        approval = await Approval.get(id=approval_id)
+        answer = {"answer": approval.answer} if approval.question and state is ApprovalState.ALLOWED else {}
+        await self._audit.record(
+            "approval", id=approval_id, state=state, by=by, account=account, turn=approval.turn_id, **answer
+        )
+        if state is ApprovalState.ALWAYS_ALLOWED:
+            await self._rules.add(approval.workspace, approval.rules, by)
+        await self._show(approval)
+        if decided := self._decided.get(approval_id):
+            after_commit(decided.set)
+        return True
+
+    @atomic
+    async def _open(
+        self,
+        approval_id: str,
+        run: TurnRun,
+        request: str,
+        files: tuple[File, ...],
+        rules: tuple[str, ...],
+        question: Question | None,
+    ) -> None:
+        address, notify = run.turn.address, self._settings.notify
+        approval = await Approval.create(
+            id=approval_id,
+            turn_id=run.turn.id,
+            address=address,
+            notified=notify if notify != address else None,
+            workspace=run.workspace,
+            request=request,
+            files=[*map(asdict, files)],
+            rules=list(rules),
+            question=asdict(question) if question else None,
+            asked_at=self._clock.now(),
+        )
+        await self._audit.record("approval", id=approval_id, state=approval.state, request=request, turn=run.turn.id)
+        await self._show(approval, run.turn.reply_to)
+
+    async def _show(self, approval: Approval, reply_to: str | None = None) -> None:
+        await self._outbox.put(card_key(approval), approval.address, cards.card(approval), reply_to)
+        if approval.notified:
+            await self._outbox.put(card_key(approval, True), approval.notified, cards.card(approval, True))
+        after_commit(lambda: self._events.publish(ApprovalChanged(approval.id, approval.address, approval.state)))
+
+
+async def _new_id() -> str:
+    while await Approval.exists(id=(approval_id := secrets.token_hex(3))):
+        pass
+    return approval_id

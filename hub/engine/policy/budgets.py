@@ -1,0 +1,144 @@
+"""Caps on time, money and turns: a warning at 80%, and a stop at 100%."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from datetime import date
+
+from tortoise.expressions import Q
+
+from hub.core.address import Address
+from hub.core.clock import Clock
+from hub.core.commands import Command, Commands, Topic
+from hub.core.durations import format_duration
+from hub.core.markup import counted
+from hub.core.turns import Asker, TurnStatus
+from hub.engine.policy.spending import dollars, spent, turns_since
+from hub.engine.policy.stopwatches import Stopwatches
+from hub.engine.turns.directory import Sessions
+from hub.engine.turns.outcome import stopped
+from hub.engine.turns.run import LATE, TurnPlugs, TurnRun
+from hub.settings.schema import Settings
+from hub.store.models import Turn
+
+WARN_AT = 0.8
+OUT_OF_TIME, OUT_OF_BUDGET = "time", "budget"
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True, slots=True)
+class Cap:
+    name: str
+    """Such as `today's budget`."""
+    used: float
+    limit: float
+    cure: str
+    period: str = ""
+    """A thread is warned once for each name and period."""
+    show: Callable[[float], str] = dollars
+
+
+CapSource = Callable[[TurnRun], Awaitable[list[Cap]]]
+
+
+class Budgets:
+    def __init__(self, sessions: Sessions, stopwatches: Stopwatches, settings: Settings, clock: Clock) -> None:
+        self._sessions, self._settings, self._clock = sessions, settings, clock
+        self._stopwatches = stopwatches
+        self.sources: list[CapSource] = [self._turn_caps, self._daily_caps]
+        self._warned: dict[tuple[Address, str], str] = {}
+
+    def register(self, commands: Commands, plugs: TurnPlugs) -> None:
+        commands.add(Command("cost", "Show what has been spent", self._cost), topic=Topic.APPROVALS)
+        plugs.wrappers.append(self._within_time)
+        plugs.guards.append(self._within_caps)
+
+    @asynccontextmanager
+    async def _within_time(self, run: TurnRun) -> AsyncIterator[None]:
+        seconds = self._settings.budget.turn_time if run.turn.max_seconds is None else run.turn.max_seconds
+        limit = format_duration(seconds)
+        warning = f"⚠️ This turn has used 80% of its time budget of {limit}."
+        stop = stopped(OUT_OF_TIME, f"Stopped: this turn reached its time limit of {limit}. Ask again to go on.")
+        alarms = [(seconds * WARN_AT, lambda: run.message.note(warning)), (seconds, lambda: run.stop(stop))]
+        with self._stopwatches.running(run, alarms):
+            yield
+        self._say_if_unpriced(run)
+
+    def _say_if_unpriced(self, run: TurnRun) -> None:
+        turn, budget = run.turn, self._settings.budget
+        workspace = self._settings.workspaces.get(run.workspace)
+        capped = turn.max_usd or budget.turn_usd or budget.daily_usd or (workspace and workspace.daily_usd)
+        # The cost of late words may come with the next prompt.
+        answered = turn.agent and run.message.length and turn.kind != LATE
+        if capped and answered and turn.cost_usd is None and self._is_news(run, "unpriced", f"{turn.agent}"):
+            run.message.note(
+                f"`{turn.agent}` reports no cost, so only time and turn caps apply to it. "
+                f"If it reports tokens, set `agents.{turn.agent}.price`."
+            )
+
+    async def _within_caps(self, run: TurnRun) -> None:
+        for cap in [cap for source in self.sources for cap in await source(run)]:
+            share = f"{cap.show(cap.used)} of {cap.show(cap.limit)}"
+            if cap.used >= cap.limit - _ROUNDING:
+                run.stop(stopped(OUT_OF_BUDGET, f"Stopped: {cap.name} is used up ({share}). {cap.cure}"))
+                return
+            if cap.used >= cap.limit * WARN_AT - _ROUNDING and self._is_news(run, cap.name, cap.period):
+                run.message.note(f"⚠️ At least 80% of {cap.name} is used ({share}).")
+
+    def _is_news(self, run: TurnRun, subject: str, period: str) -> bool:
+        key = (run.turn.address, subject)
+        known, self._warned[key] = self._warned.get(key), period
+        return known != period
+
+    async def _turn_caps(self, run: TurnRun) -> list[Cap]:
+        limit = self._settings.budget.turn_usd if run.turn.max_usd is None else run.turn.max_usd
+        if limit is None:
+            return []
+        request = run.turn.id
+        used = run.turn.cost_usd or 0
+        if run.turn.kind == LATE and run.turn.parent:
+            # Late turns share the budget of the request whose work they go on with.
+            request = run.turn.parent
+            earlier = Turn.filter(Q(id=request) | Q(kind=LATE, parent=request), session_id=run.session.id)
+            used += (await spent(earlier.exclude(id=run.turn.id))).usd
+        return [Cap("this turn's budget", used, limit, "Ask again to go on.", str(request))]
+
+    async def _daily_caps(self, run: TurnRun) -> list[Cap]:
+        budget, workspace = self._settings.budget, self._settings.workspaces.get(run.workspace)
+        own_limit = workspace.daily_usd if workspace else None
+        if not (budget.daily_usd or budget.daily_turns or own_limit):
+            return []
+        today, day, caps = turns_since(self._day(), self._settings.zone), self._day().isoformat(), []
+        cure = "Work can go on tomorrow, or once `{}` is raised."
+        if budget.daily_usd:
+            used = (await spent(today)).usd
+            caps.append(Cap("the daily budget", used, budget.daily_usd, cure.format("budget.daily_usd"), day))
+        if budget.daily_turns and run.turn.kind != LATE:
+            # Those that still run count too, or a burst would pass as a whole.
+            taken = today.filter(Q(agent__isnull=False) | Q(status=TurnStatus.RUNNING)).exclude(kind=LATE)
+            used = await taken.filter(started_at__lte=run.turn.started_at, id__not=run.turn.id).count()
+            name, key = "the daily budget of turns", "budget.daily_turns"
+            caps.append(Cap(name, used, budget.daily_turns, cure.format(key), day, lambda n: counted(int(n), "turn")))
+        if own_limit:
+            used = (await spent(today.filter(session__checkout__workspace=run.workspace))).usd
+            key = f"workspaces.{run.workspace}.daily_usd"
+            caps.append(Cap(f"the daily budget of `{run.workspace}`", used, own_limit, cure.format(key), day))
+        return caps
+
+    def _day(self) -> date:
+        return self._clock.now().astimezone(self._settings.zone).date()
+
+    async def _cost(self, asker: Asker, arguments: str) -> str:
+        def with_cap(line: str, limit: float | None) -> str:
+            return f"{line}. The cap is {dollars(limit)}." if limit else f"{line}."
+
+        today, month = (turns_since(day, self._settings.zone) for day in (self._day(), self._day().replace(day=1)))
+        lines = []
+        if session := await self._sessions.current(asker.address):
+            lines.append(f"- This session: {await spent(Turn.filter(session=session))}.")
+        lines.append(with_cap(f"- Today: {await spent(today)}", self._settings.budget.daily_usd))
+        for name, workspace in self._settings.workspaces.items():
+            if len(self._settings.workspaces) > 1 or workspace.daily_usd:
+                used = await spent(today.filter(session__checkout__workspace=name))
+                lines.append(with_cap(f"- Today in `{name}`: {used}", workspace.daily_usd))
+        return "\n".join([*lines, f"- This month: {await spent(month)}."])

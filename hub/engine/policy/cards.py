@@ -1,0 +1,123 @@
+"""The words on an approval card."""
+
+import asyncio
+import json
+import unicodedata
+
+from hub.core.markup import code_block, code_span, counted, literal, shorten
+from hub.core.messages import Button, File, Reply
+from hub.core.redaction import Redactor
+from hub.core.toolcalls import ToolCall
+from hub.engine.policy import question_cards
+from hub.store.blobs import Blobs
+from hub.store.models import Approval
+from hub.store.models.policy import ApprovalState
+
+BUTTON_PREFIX = "approval"
+CHOICES = {
+    "allow": ("Allow", ApprovalState.ALLOWED),
+    "always": ("Always allow", ApprovalState.ALWAYS_ALLOWED),
+    "deny": ("Deny", ApprovalState.DENIED),
+}
+_LEAD = "**Approval needed.** "
+_LONGEST_COMMAND = 6_000
+_LONGEST_DETAIL = 1_500
+_LONGEST_PLAN = 6_000
+_MOST_PATHS = 20
+
+
+async def describe(call: ToolCall, reason: str, redactor: Redactor, blobs: Blobs) -> tuple[str, tuple[File, ...]]:
+    what, files = await describe_call(call, redactor, blobs)
+    return f"{_LEAD}{what}\nWhy it asks: {literal(shorten(visible(redactor.mask(reason)), 300))}", files
+
+
+async def describe_call(call: ToolCall, redactor: Redactor, blobs: Blobs) -> tuple[str, tuple[File, ...]]:
+    """Exactly what would run. What is too long for a card is attached whole."""
+
+    def shown(text: str) -> str:
+        return visible(redactor.mask(text))
+
+    if plan := plan_in(call):
+        return await _describe_plan(await asyncio.to_thread(shown, plan), blobs)
+    if call.command is not None:
+        place = f" in {code_span(shown(call.directory))}" if call.directory else ""
+        lead, body, language, longest = f"Run this{place}?", call.command, "sh", _LONGEST_COMMAND
+    else:
+        paths = ", ".join(code_span(shown(path)) for path in call.paths[:_MOST_PATHS])
+        what = call.kind.capitalize() if paths and call.kind != "other" else shown(call.name or call.title or "A tool")
+        lead = f"{literal(shorten(what, 200))} {paths}".strip() + "?"
+        body, language = (call.diff, "diff") if call.diff else (call.arguments.removeprefix("{}"), "json")
+        longest = _LONGEST_DETAIL
+        if others := call.paths[_MOST_PATHS:]:
+            lead, body = f"{lead} And {counted(len(others), 'more path')}:", "\n".join([*others, "", body])
+    body = await asyncio.to_thread(shown, body)
+    lines, files = [lead], []
+    if body.strip():
+        lines.append(code_block(body[:longest].rstrip("\n"), language))
+    if len(body) > longest:
+        lines.append(f"**This is only the beginning.** All {len(body):,} characters are in the attached file.")
+        files.append(File("request.txt", await blobs.put(body.encode()), "text/plain"))
+    return "\n".join(lines), tuple(files)
+
+
+def plan_in(call: ToolCall) -> str:
+    """The plan with which an agent asks to leave plan mode. Empty for any other call."""
+    leaves_plan_mode = call.kind == "switch_mode" or call.name.lower().replace("_", "") == "exitplanmode"
+    if not leaves_plan_mode or call.command is not None:
+        return ""
+    try:
+        plan = json.loads(call.arguments)["plan"]
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return ""
+    return plan.strip() if isinstance(plan, str) else ""
+
+
+async def _describe_plan(plan: str, blobs: Blobs) -> tuple[str, tuple[File, ...]]:
+    """The plan is quoted, so that none of its Markdown can pass for the hub's own words."""
+    quoted = "\n".join(f"> {line}" for line in plan[:_LONGEST_PLAN].splitlines())
+    text = f"Go ahead with this plan?\n\n{quoted}\n"
+    if len(plan) <= _LONGEST_PLAN:
+        return text, ()
+    text += f"\n**This is only the beginning.** All {len(plan):,} characters are in the attached file."
+    return text, (File("plan.md", await blobs.put(plan.encode()), "text/markdown"),)
+
+
+def card(approval: Approval, elsewhere: bool = False) -> Reply:
+    """`elsewhere` is for the copy that goes to `approvals.notify`."""
+    text = approval.request + (f"\nAsked in {code_span(str(approval.address))}." if elsewhere else "")
+    files = tuple(File(**file) for file in approval.files)
+    if approval.state is not ApprovalState.WAITING:
+        return Reply(text.removeprefix(_LEAD), ending(approval), files=files)
+    if approval.question:
+        return Reply(text, question_cards.footer(approval), question_cards.buttons(approval), files)
+    buttons = tuple(Button(label, f"{BUTTON_PREFIX}:{approval.id}:{word}") for word, (label, _) in CHOICES.items())
+    return Reply(text, f"You can also write `!approve {approval.id}` or `!deny {approval.id}`.", buttons, files)
+
+
+def ending(approval: Approval) -> str:
+    if approval.question:
+        return question_cards.ending(approval)
+    who = literal(approval.decided_by)
+    match approval.state:
+        case ApprovalState.ALWAYS_ALLOWED if approval.rules:
+            return f"✅ Allowed by {who}, and from now on in `{approval.workspace}`. `!rules` lists such rules."
+        case ApprovalState.ALWAYS_ALLOWED:
+            return f"✅ Allowed by {who}, this once: no narrow rule can describe it."
+        case ApprovalState.ALLOWED:
+            return f"✅ Allowed by {who}."
+        case ApprovalState.DENIED:
+            return f"⛔ Denied by {who}."
+        case ApprovalState.TIMED_OUT:
+            return "⛔ Denied: it timed out with no answer."
+        case _:
+            return "This request has lapsed: its turn ended or the hub restarted. Nothing was approved."
+
+
+def visible(text: str) -> str:
+    """Control and direction marks, and spaces that are none to a shell, could make a command read as another."""
+    if text.replace("\n", "").replace("\t", "").isprintable():
+        return text
+    hidden = ("Cc", "Cf", "Cs", "Zl", "Zp", "Zs")
+    return "".join(
+        ascii(sign)[1:-1] if sign not in "\n\t " and unicodedata.category(sign) in hidden else sign for sign in text
+    )

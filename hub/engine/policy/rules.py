@@ -1,0 +1,94 @@
+"""From a call's effects to a ruling, by the mode, the operator's rules and what was allowed for always."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from hub.core.markup import beginning
+from hub.core.toolcalls import Decision, Effect, EffectKind, Mode, Ruling
+from hub.engine.policy.modes import rule_by_mode
+from hub.engine.policy.patterns import allows, denies
+from hub.execution.shell_analysis.marks import ELLIPSIS
+
+MAX_REMEMBERED_RULES = 20
+MAX_RULE_LENGTH = 1000
+_MAX_REASONS = 3
+_MAX_REASON_LENGTH = 200
+_QUOTED = re.compile(r"""'[^']*'|\\.|("(?:\\.|[^"\\])*")""")
+_LEAST_GRAVE_FIRST = list(EffectKind)
+
+
+@dataclass(frozen=True)
+class Rules:
+    allow: Sequence[str] = ()
+    """The operator's patterns over subjects, like `deny`."""
+    deny: Sequence[str] = ()
+    remembered: Collection[str] = ()
+    """Exact keys from `rules_to_remember`."""
+
+
+def judge(effects: Sequence[Effect], mode: Mode, sandboxed: bool, rules: Rules) -> Ruling:
+    if not effects:
+        return Ruling(Decision.ASK, "nothing is known of what it would do")
+    if forbidden := [effect for effect in effects if rule_by_mode(effect, mode, sandboxed) is Decision.DENY]:
+        return Ruling(Decision.DENY, _explain(forbidden))
+    for pattern in rules.deny:
+        if any(denies(pattern, effect.subject) for effect in effects):
+            return Ruling(Decision.DENY, f"matches the deny rule `{pattern}`")
+    if waiting := _waiting(effects, mode, sandboxed, rules):
+        return Ruling(Decision.ASK, _explain(waiting))
+    by_rule = _waiting(effects, mode, sandboxed, Rules())
+    return Ruling(Decision.ALLOW, f"a rule allows it: {_explain(by_rule)}" if by_rule else _explain(effects))
+
+
+def rules_to_remember(effects: Sequence[Effect], mode: Mode, sandboxed: bool, rules: Rules) -> tuple[str, ...]:
+    """The keys that allow this same call next time. Empty where it does not ask, or cannot be pinned down."""
+    if judge(effects, mode, sandboxed, rules).decision is not Decision.ASK:
+        return ()
+    waiting = _waiting(effects, mode, sandboxed, rules)
+    keys = tuple(dict.fromkeys(map(_key, waiting)))
+    return keys if len(keys) <= MAX_REMEMBERED_RULES and all(map(_is_pinned_down, waiting)) else ()
+
+
+def _waiting(effects: Sequence[Effect], mode: Mode, sandboxed: bool, rules: Rules) -> list[Effect]:
+    asking = (effect for effect in effects if rule_by_mode(effect, mode, sandboxed) is Decision.ASK)
+    return [effect for effect in asking if not _is_covered(effect, rules)]
+
+
+def _is_covered(effect: Effect, rules: Rules) -> bool:
+    if effect.kind is EffectKind.UNRESOLVED:
+        return False
+    if _key(effect) in rules.remembered:
+        return True
+    # A star must not stretch `npm test*` over `npm test > ~/.bashrc`.
+    redirects = _unquoted(effect.subject).count(">")
+    return any(allows(pattern, effect.subject) and pattern.count(">") >= redirects for pattern in rules.allow)
+
+
+def _key(effect: Effect) -> str:
+    """The reason is part of it because it names the folder, the input and where links lead."""
+    return f"{effect.subject}  # {effect.reason}"
+
+
+def _is_pinned_down(effect: Effect) -> bool:
+    key = _key(effect)
+    varies = ELLIPSIS in key or re.search(r"[$`]|<\(", _unquoted(effect.subject))
+    return (
+        effect.kind is not EffectKind.UNRESOLVED and bool(effect.subject) and len(key) <= MAX_RULE_LENGTH and not varies
+    )
+
+
+def _unquoted(subject: str) -> str:
+    """What is left keeps its meaning to a shell."""
+    return _QUOTED.sub(lambda match: match[1] or "", subject)
+
+
+def _explain(effects: Sequence[Effect]) -> str:
+    gravest = max((effect.kind for effect in effects), key=_LEAST_GRAVE_FIRST.index)
+    reasons = list(dict.fromkeys(effect.reason for effect in effects if effect.kind is gravest))
+    shown = [
+        r if len(r) <= _MAX_REASON_LENGTH else beginning(r, _MAX_REASON_LENGTH) + ELLIPSIS
+        for r in reasons[:_MAX_REASONS]
+    ]
+    more = len(reasons) - len(shown)
+    return "; ".join(shown) + (f"; and {more} more" if more else "")

@@ -1,0 +1,92 @@
+"""The chat commands about a session's code: `!diff` and `!sync`."""
+
+from hub.core.commands import Command, Commands, Topic
+from hub.core.errors import InputError
+from hub.core.markup import code_block, code_span, counted
+from hub.core.messages import File, Reply
+from hub.core.redaction import Redactor
+from hub.core.turns import Asker
+from hub.core.verbs import refuse_lone_verb
+from hub.engine.turns.checkouts import Checkouts, as_checkout
+from hub.engine.turns.directory import Sessions
+from hub.engine.turns.outcome import COMPLETED, Outcome, failed
+from hub.engine.turns.prompter import Prompter
+from hub.engine.turns.queue import TurnQueue
+from hub.engine.turns.run import TurnPlugs, TurnRun
+from hub.execution.runner.checkouts import SyncOutcome
+from hub.execution.runner.protocol import Runner
+from hub.store.blobs import Blobs
+from hub.store.models import Session
+
+_SYNC = "sync"
+_LISTED = 30
+_LONGEST_INLINE_PATCH = 3_000
+
+
+class ChangeCommands:
+    def __init__(
+        self,
+        sessions: Sessions,
+        checkouts: Checkouts,
+        queue: TurnQueue,
+        prompter: Prompter,
+        runner: Runner,
+        blobs: Blobs,
+        redactor: Redactor,
+    ) -> None:
+        self._sessions, self._checkouts, self._queue, self._prompter = sessions, checkouts, queue, prompter
+        self._runner, self._blobs, self._redactor = runner, blobs, redactor
+
+    def register(self, commands: Commands, plugs: TurnPlugs) -> None:
+        commands.add(
+            Command("diff", "Show what this session has changed", self._diff),
+            Command("sync", "Fetch the base branch and merge it in", self._queue_sync),
+            topic=Topic.WORK,
+        )
+        plugs.performers[_SYNC] = self._sync
+
+    async def _session(self, asker: Asker) -> Session:
+        if not (session := await self._sessions.current(asker.address)):
+            raise InputError("There is no session here yet. Write what you want done, and one starts.")
+        return session
+
+    async def _diff(self, asker: Asker, arguments: str) -> Reply | str:
+        session = await self._session(asker)
+        checkout = session.checkout
+        if not session.agent_session_owner and not checkout.base_commit:
+            return "Nothing has changed yet."
+        if not (lock := self._checkouts.lock(checkout.id)).locked():
+            async with lock:
+                await self._checkouts.prepare(checkout)
+        diff = await self._runner.diff(as_checkout(checkout))
+        if not diff.patch:
+            return "Nothing has changed yet."
+        where = f" on {code_span(checkout.branch)}" if checkout.branch else ""
+        lines = [f"{counted(len(diff.files), 'changed file')}{where}:"]
+        lines += [f"- {code_span(file.name)} +{file.added} −{file.removed}" for file in diff.files[:_LISTED]]
+        if len(diff.files) > _LISTED:
+            lines.append(f"- and {len(diff.files) - _LISTED} more")
+        patch = self._redactor.mask((await self._blobs.get(diff.patch)).decode(errors="surrogateescape"))
+        if len(patch) <= _LONGEST_INLINE_PATCH:
+            return "\n".join([*lines, "", code_block(patch.rstrip("\n"), "diff")])
+        blob = await self._blobs.put(patch.encode(errors="surrogateescape"))
+        return Reply("\n".join(lines), files=(File(f"{session.id}.diff", blob, "text/x-diff"),))
+
+    async def _queue_sync(self, asker: Asker, arguments: str) -> None:
+        """It is a turn, so that it never runs while the agent writes."""
+        refuse_lone_verb("sync", arguments)
+        await self._queue.submit(await self._session(asker), asker, "!sync", kind=_SYNC)
+
+    async def _sync(self, run: TurnRun) -> Outcome:
+        await self._prompter.prepare(run)
+        run.message.doing("Merging the base")
+        result = await self._checkouts.sync(run.session.checkout)
+        await self._prompter.save(run)
+        base = code_span(result.base)
+        if result.outcome is SyncOutcome.CONFLICTED:
+            files = ", ".join(map(code_span, result.conflicts[:_LISTED]))
+            return failed(result.outcome, f"Merging {base} left a conflict in {files}. Ask the agent to resolve it.")
+        run.message.say(
+            f"Merged {base}." if result.outcome is SyncOutcome.MERGED else f"Already up to date with {base}."
+        )
+        return COMPLETED

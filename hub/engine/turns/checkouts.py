@@ -1,0 +1,143 @@
+"""The hub's record of each checkout, kept in step with the runner."""
+
+import asyncio
+import logging
+from contextlib import suppress
+from dataclasses import asdict
+from datetime import timedelta
+from weakref import WeakValueDictionary
+
+from hub.core.clock import Clock
+from hub.core.errors import NightdeskError
+from hub.core.redaction import Redactor
+from hub.core.turns import UNFINISHED
+from hub.execution.runner.checkouts import Checkout, SavePoint, Snapshot, SyncResult
+from hub.execution.runner.protocol import Runner
+from hub.settings.schema import Settings
+from hub.store.models import CheckoutRow, Save, Session, Turn
+from hub.store.timekeeping import Timekeeper
+from hub.store.transactions import atomic
+
+log = logging.getLogger(__name__)
+
+_SWEEP_EVERY = 3600
+
+
+def as_checkout(row: CheckoutRow) -> Checkout:
+    return Checkout(row.id, row.workspace, row.start, row.base_commit, row.foreign, row.scratch)
+
+
+def save_point(row: CheckoutRow) -> SavePoint:
+    """The last save. A checkout that has had none, or whose branch was placed by the hub, has just its commits."""
+    if row.save_point and row.save_point["commit"] == row.commit:
+        return SavePoint(**row.save_point)
+    return SavePoint(row.commit or row.base_commit, row.base_commit)
+
+
+class Checkouts:
+    """Prepares, saves and retires checkouts, and stores what the runner says of them."""
+
+    def __init__(
+        self, runner: Runner, settings: Settings, redactor: Redactor, clock: Clock, timekeeper: Timekeeper
+    ) -> None:
+        self._runner, self._settings, self._redactor, self._clock = runner, settings, redactor, clock
+        self._timekeeper = timekeeper
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    def lock(self, checkout_id: str) -> asyncio.Lock:
+        """Held by whatever changes the checkout: a turn, or the clean-up."""
+        return self._locks.setdefault(checkout_id, asyncio.Lock())
+
+    async def prepare(self, row: CheckoutRow) -> tuple[str, ...]:
+        """Returns sentences for the thread."""
+        if row.workspace not in self._settings.workspaces:
+            raise NightdeskError(
+                f"The workspace `{row.workspace}` is no longer in the settings. Choose another with `!workspace`."
+            )
+        prepared = await self._runner.prepare(as_checkout(row))
+        if prepared.secrets:
+            self._redactor.add(prepared.secrets)
+        await change(row, base_commit=prepared.base_commit, branch=prepared.branch, retired=False)
+        return prepared.notes
+
+    async def save(
+        self, row: CheckoutRow, commit_message: str | None = None, *, turn: int | None = None, during_turn: bool = False
+    ) -> Snapshot | None:
+        """Saves a checkout that has a branch. What changed counts as the work of `turn`, if one is given."""
+        if snapshot := await self._runner.save(as_checkout(row), commit_message, during_turn):
+            point = SavePoint(snapshot.commit, snapshot.base, snapshot.files, snapshot.conflict)
+            await self.store(row, point, turn, commit=snapshot.commit, tree=snapshot.tree)
+        return snapshot
+
+    async def store(self, row: CheckoutRow, point: SavePoint, turn: int | None, **values: object) -> None:
+        if point != save_point(row) or any(getattr(row, name) != value for name, value in values.items()):
+            await self._store(row, point, turn, values)
+
+    @atomic
+    async def _store(self, row: CheckoutRow, point: SavePoint, turn: int | None, values: dict[str, object]) -> None:
+        before = save_point(row)
+        if turn is not None and point != before and not await Save.filter(turn_id=turn).update(after=asdict(point)):
+            await Save.create(turn_id=turn, checkout=row.id, before=asdict(before), after=asdict(point))
+        await CheckoutRow.filter(id=row.id).update(save_point=asdict(point), **values)
+        row.update_from_dict({"save_point": asdict(point), **values})
+
+    async def sync(self, row: CheckoutRow, commit: str | None = None) -> SyncResult:
+        # Stored before the base moves, so that an undo returns to the right one.
+        await change(row, save_point=asdict(save_point(row)) if row.branch else row.save_point)
+        result = await self._runner.sync(as_checkout(row), commit)
+        await change(row, base_commit=result.base_commit)
+        return result
+
+    async def keep_sweeping(self) -> None:
+        every = min(_SWEEP_EVERY, *(workspace.keep_idle for workspace in self._settings.workspaces.values()))
+        await self.sweep_orphans()
+        while True:
+            await self._clock.sleep(min(every, 60))
+            try:
+                await self.sweep()
+            except Exception:
+                log.exception("The clean-up of idle checkouts failed.")
+            await self._clock.sleep(max(0, every - 60))
+
+    async def sweep_orphans(self) -> None:
+        """No turn can work in a checkout whose workspace has left the settings, so it need not wait to be idle."""
+        for row in await CheckoutRow.filter(retired=False).exclude(workspace__in=list(self._settings.workspaces)):
+            await self.retire(row)
+
+    async def sweep(self) -> None:
+        if self._timekeeper.is_in_doubt:
+            return
+        for name, workspace in self._settings.workspaces.items():
+            idle_since = self._clock.now() - timedelta(seconds=workspace.keep_idle)
+            old = CheckoutRow.filter(workspace=name, retired=False, sessions__active_at__lt=idle_since).distinct()
+            for row in await old:
+                if not self.lock(row.id).locked() and not await Session.exists(checkout=row, active_at__gte=idle_since):
+                    await self.retire(row)
+
+    async def retire(self, row: CheckoutRow) -> None:
+        """Frees the disk unless that would lose work. A later turn brings the checkout back."""
+        async with self.lock(row.id):
+            if await Turn.exists(session__checkout_id=row.id, status__in=UNFINISHED):
+                return
+            await row.refresh_from_db()
+            for session in await Session.filter(checkout=row):
+                await self._runner.close_session(session.id, forget=True)
+            await Session.filter(checkout=row).update(agent_session=None)
+            with suppress(NightdeskError):
+                # So that the row names the last save. The runner saves too, and keeps the folder if that fails.
+                await self.save(row)
+            try:
+                retirement = await self._runner.retire(as_checkout(row))
+            except NightdeskError as error:
+                log.warning("The idle checkout %s is kept: %s", row.id, error)
+                return
+            await change(row, retired=retirement.removed)
+            if not retirement.removed:
+                level = logging.DEBUG if row.workspace in self._settings.workspaces else logging.WARNING
+                log.log(level, "The idle checkout %s of %s is kept: %s", row.id, row.workspace, retirement.reason)
+
+
+async def change(row: CheckoutRow, **values: object) -> None:
+    """Writes those of the values that are new."""
+    if changed := {name: value for name, value in values.items() if getattr(row, name) != value}:
+        await row.update_from_dict(changed).save(update_fields=changed)

@@ -1,0 +1,184 @@
+"""The chat commands that steer a session."""
+
+import asyncio
+import re
+from collections.abc import Iterable
+
+from hub.core.commands import Command, Commands, Topic
+from hub.core.errors import InputError
+from hub.core.markup import beginning, code_span, counted, literal, shorten
+from hub.core.redaction import Redactor
+from hub.core.turns import UNFINISHED, Asker, Role
+from hub.core.verbs import SHOWING, VERBS, lone_verb, refuse_lone_verb
+from hub.engine.turns import background
+from hub.engine.turns.directory import Sessions
+from hub.engine.turns.message import STOP
+from hub.engine.turns.outcome import Reason, stopped
+from hub.engine.turns.prompter import NO_AGENT
+from hub.engine.turns.queue import TurnQueue
+from hub.execution.runner.checkouts import Checkout
+from hub.execution.runner.protocol import Runner
+from hub.settings.schema import Settings
+from hub.store.models import Session, Turn
+from hub.store.transactions import atomic
+
+_LISTED = 20
+_CLEAR, _LIST = "clear", "list"
+_NO_PROMPT = {"steer": SHOWING, "queue": VERBS - {"continue", "retry", "run", "undo", "no"}}
+"""For each command that takes a prompt, the words that are none. `!steer stop` is meant for the agent."""
+_STEERING = "You were interrupted on purpose. Go on with the earlier request, changed as the message below says."
+
+
+def reaches_agent(command: str, arguments: str) -> bool:
+    """Whether the command's text becomes a prompt, and so must pass the hooks."""
+    return command in _NO_PROMPT and bool(arguments) and not lone_verb(arguments, _NO_PROMPT[command])
+
+
+class SessionCommands:
+    def __init__(
+        self, sessions: Sessions, queue: TurnQueue, runner: Runner, settings: Settings, redactor: Redactor
+    ) -> None:
+        self._sessions, self._queue, self._settings, self._redactor = sessions, queue, settings, redactor
+        self._runner = runner
+
+    def register(self, commands: Commands) -> None:
+        commands.add(
+            Command("new", "Start a fresh session", self._new, "[--from BRANCH | PR]", examples=("--from 41",)),
+            Command("stop", "End the running turn, or with `all` the queued ones too", self._stop, "[all]"),
+            Command("steer", "Interrupt the agent with a change of course", self._steer, "TEXT"),
+            Command("queue", "Show what waits, drop it, or add to it", self._show_queue, "[list | clear | TEXT]"),
+            Command("agent", "Show or switch the agent", self._agent, "[NAME]"),
+            Command("workspace", "Show the workspaces, or start a session in one", self._workspace, "[NAME]"),
+            topic=Topic.SESSION,
+        )
+        commands.add_button(STOP, self._stop_one, Role.ASKER)
+
+    async def _new(self, asker: Asker, arguments: str) -> str:
+        # Phones turn two hyphens into a dash.
+        option = re.fullmatch(r"(?:--|—|–)from[ =]+([^\s-]\S{0,199})", arguments)
+        if arguments and not option:
+            raise InputError("Write `!new`, or `!new --from BRANCH`.")
+        if option:
+            await self._require_start(await self._sessions.workspace_at(asker.address), option[1])
+        return await self._start_over(asker, None, option[1] if option else None)
+
+    async def _require_start(self, workspace: str, start: str) -> None:
+        """A mistyped name must not cost the thread its session."""
+        if not await self._runner.find_base(Checkout("looking", workspace, start)):
+            raise InputError(f"Sessions in `{workspace}` have no branches to start from. Write `!new` alone.")
+
+    async def _workspace(self, asker: Asker, name: str) -> str:
+        if _is_a_choice(name, self._settings.workspaces):
+            return await self._start_over(asker, _one_of(self._settings.workspaces, name, "workspace"), None)
+        chosen = await self._sessions.workspace_at(asker.address)
+        return f"Workspaces: {_listing(self._settings.workspaces, chosen)}. `!workspace NAME` starts a session in one."
+
+    @atomic
+    async def _start_over(self, asker: Asker, workspace: str | None, start: str | None) -> str:
+        agent, lines = None, []
+        if old := await self._sessions.current(asker.address):
+            await self._sessions.close(old)
+            self._queue.release(old)
+            if workspace is None and old.checkout.workspace in self._settings.workspaces:
+                workspace, agent = old.checkout.workspace, old.agent
+            if self._queue.running(old.id):
+                lines.append("The earlier session is still working, and `!stop` ends that.")
+        new = await self._sessions.open(asker, takes_messages=True, workspace=workspace, agent=agent, start=start)
+        if start:
+            lines.insert(0, f"It starts from {code_span(start)}.")
+        return " ".join([f"New session in `{new.checkout.workspace}`.", *lines])
+
+    async def _agent(self, asker: Asker, name: str) -> str:
+        if not self._settings.agents:
+            return NO_AGENT
+        if _is_a_choice(name, self._settings.agents):
+            name = _one_of(self._settings.agents, name, "agent")
+            await Session.filter(id=(await self._sessions.for_conversation(asker)).id).update(agent=name)
+            return f"From the next turn this session uses `{name}`, with a hand-over of what was said."
+        session = await self._sessions.current(asker.address)
+        default = self._settings.agent_of(self._sessions.default_workspace(asker.address))
+        chosen = self._sessions.agent_of(session) if session else default
+        return f"Agents: {_listing(self._settings.agents, chosen)}. `!agent NAME` switches."
+
+    async def _stop(self, asker: Asker, arguments: str) -> str:
+        refuse_lone_verb("stop", arguments, SHOWING, typos=False)
+        running, waiting = await self._turns(asker)
+        if not running:
+            return await self._stop_background(asker)
+        if arguments.lower() == "all":
+            await self._drop(asker, waiting)
+            waiting = []
+        outcome = stopped(Reason.ASKED, f"Stopped by {literal(asker.name) or 'request'}.")
+        await asyncio.gather(*(self._queue.stop(turn, outcome) for turn in running))
+        if waiting:
+            return f"Stopped. The queue goes on with {counted(len(waiting), 'message')}; `!stop all` drops that too."
+        return "Stopped."
+
+    async def _stop_background(self, asker: Asker) -> str:
+        session = await self._sessions.current(asker.address)
+        if not (session and await background.is_running(session.id)):
+            return "Nothing is running here."
+        await self._runner.close_session(session.id)
+        return "Stopped the agent's background work."
+
+    async def _stop_one(self, asker: Asker, turn_id: str) -> None:
+        """The turn's own message shows the result."""
+        if turn_id.isdecimal() and (turn := await Turn.get_or_none(id=int(turn_id[:18]), status__in=UNFINISHED)):
+            await self._queue.stop(turn, stopped(Reason.ASKED, f"Stopped by {literal(asker.name) or 'request'}."))
+
+    async def _steer(self, asker: Asker, text: str) -> None:
+        if not text:
+            raise InputError("Say what should change, such as `!steer use the existing helper`.")
+        refuse_lone_verb("steer", text, _NO_PROMPT["steer"])
+        session = await self._sessions.for_conversation(asker)
+        run = self._queue.running(session.id)
+        # A turn that still waits for its agent has not been read yet, so the new text simply follows it.
+        current = run.turn if run and run.turn.agent and run.turn.key != asker.key else None
+        context = f"{_STEERING}\nThe earlier request: {beginning(current.prompt, 4000)}" if current else ""
+        await self._queue.submit(session, asker, text, context=context, urgent=run is not None)
+        if current:
+            await self._queue.stop(current, stopped(Reason.STEERED, "Interrupted for a change of course."))
+
+    async def _show_queue(self, asker: Asker, text: str) -> str | None:
+        if reaches_agent("queue", text):
+            await self._queue.submit(await self._sessions.for_conversation(asker), asker, text)
+            return None
+        running, waiting = await self._turns(asker)
+        if text.lower() == _CLEAR:
+            await self._drop(asker, waiting)
+            return f"Dropped {counted(len(waiting), 'queued message')}."
+        if lone_verb(text) not in SHOWING:
+            refuse_lone_verb("queue", text)
+        lines = [f"Running: {self._gist(turn)}" for turn in running]
+        lines += [f"{number}. {self._gist(turn)}" for number, turn in enumerate(waiting[:_LISTED], 1)]
+        if len(waiting) > _LISTED:
+            lines.append(f"\nAnd {len(waiting) - _LISTED} more.")
+        return "\n".join(lines if waiting else [*lines, "Nothing is queued."])
+
+    async def _turns(self, asker: Asker) -> tuple[list[Turn], list[Turn]]:
+        """Each session's first unfinished turn, and the rest."""
+        turns = await self._queue.unfinished(asker.address)
+        first = {turn.session_id: turn for turn in reversed(turns)}
+        return list(first.values()), [turn for turn in turns if first[turn.session_id] is not turn]
+
+    async def _drop(self, asker: Asker, turns: list[Turn]) -> None:
+        outcome = stopped(Reason.ASKED, f"Dropped from the queue by {literal(asker.name) or 'request'}.")
+        for turn in turns:
+            await self._queue.stop(turn, outcome)
+
+    def _gist(self, turn: Turn) -> str:
+        return literal(shorten(self._redactor.mask(turn.prompt), 80))
+
+
+def _is_a_choice(word: str, names: Iterable[str]) -> bool:
+    return word in names or word.lower() not in ("", _LIST)
+
+
+def _one_of(names: Iterable[str], name: str, noun: str) -> str:
+    if name not in names:
+        raise InputError(f"There is no {noun} {code_span(beginning(name, 64))}. Choose from: {_listing(names, None)}.")
+    return name
+
+
+def _listing(names: Iterable[str], chosen: str | None) -> str:
+    return ", ".join(f"`{name}` (in use)" if name == chosen else f"`{name}`" for name in names)

@@ -1,0 +1,136 @@
+"""The one message in which a turn's answer grows."""
+
+import math
+import re
+
+from hub.core.clock import Clock, Timer
+from hub.core.durations import format_duration
+from hub.core.markup import literal, shorten, storable
+from hub.core.messages import Button, Reply
+from hub.core.redaction import Redactor
+from hub.engine.outbox.outbox import Outbox
+from hub.engine.turns.outcome import Outcome
+from hub.store.models import Turn
+
+STOP = "stop"
+"""The command, and the prefix of the button on running work."""
+_PULSE = 60
+"""Seconds between signs of life while nothing else changes."""
+_LONG_WAIT = 10
+"""Seconds for which a reaction is enough to show that a request waits."""
+_LONG_SILENCE = 300
+_LONGEST_DRAFT, _DRAFT_BEGINNING = 200_000, 6_000
+"""Characters. A longer text is drafted by its beginning alone, as each draft is masked anew on the event loop."""
+
+
+def message_key(turn_key: str) -> str:
+    return f"turn:{turn_key}"
+
+
+def _in_minutes(seconds: float) -> str:
+    return format_duration(seconds // 60 * 60)
+
+
+class TurnMessage:
+    def __init__(self, turn: Turn, outbox: Outbox, redactor: Redactor, clock: Clock) -> None:
+        self._turn, self._outbox, self._redactor, self._clock = turn, outbox, redactor, clock
+        self._chunks: list[str] = []
+        self.length = 0
+        self._notes: list[str] = []
+        self._activity = "Working"
+        self._started = self._heard = clock.monotonic()
+        self._pulse: Timer | None = None
+        self._sentinel = ""
+        self._is_withheld = False
+
+    @property
+    def text(self) -> str:
+        return storable(self._joined())
+
+    def wait_for(self, what: str) -> None:
+        """Before `open`. The thread is told if it takes long."""
+        if not self._turn.quiet:
+            self._activity, self._heard = f"Waiting for {what}", math.inf
+            self._pulse = self._clock.call_later(_LONG_WAIT, self._beat)
+
+    def open(self) -> None:
+        self.close()
+        self._activity = "Working"
+        self._started = self._heard = self._clock.monotonic()
+        if not self._turn.quiet:
+            self._beat()
+
+    def close(self) -> None:
+        if self._pulse:
+            self._pulse.cancel()
+        self._pulse = None
+
+    def say(self, text: str) -> None:
+        self._chunks.append(text)
+        self.length += len(text)
+        self._changed()
+
+    def take_back(self, length: int) -> None:
+        """Keeps only the text's first characters, as a prompt that is sent again replaces what it had said."""
+        self._chunks, self.length = [self._joined()[:length]], length
+        self._changed()
+
+    def note(self, markdown: str) -> None:
+        """A sentence of the hub's own, which stays below the answer."""
+        if markdown not in self._notes:
+            self._notes.append(markdown)
+            self._changed()
+
+    def doing(self, activity: str) -> None:
+        self._heard = self._clock.monotonic()
+        # Masked before it is shortened, which could cut a secret in half.
+        line = shorten(activity, 90)
+        if line != self._activity:
+            self._activity = line
+            self._changed()
+
+    def conceal(self, sentinel: str) -> None:
+        """A word with which the agent signals to the hub. It stays in `text`, and no part of it is shown."""
+        self._sentinel = sentinel
+
+    def withhold(self) -> None:
+        """A quiet turn ends with no message at all."""
+        self._is_withheld = True
+
+    def final(self, outcome: Outcome) -> Reply:
+        if self._is_withheld:
+            return Reply()
+        return Reply(
+            self._shown(self.text, outcome.completed), "\n\n".join(filter(None, [*self._notes, outcome.detail]))
+        )
+
+    def _joined(self) -> str:
+        self._chunks = ["".join(self._chunks)]
+        return self._chunks[0]
+
+    def _shown(self, text: str, finished: bool) -> str:
+        if word := self._sentinel:
+            text = re.sub(rf"([*`]{{0,3}}){re.escape(word)}\1\.?", "", text)
+            begun = 0 if finished else max(size for size in range(len(word)) if text.endswith(word[:size]))
+            text = text[: len(text) - begun].rstrip()
+        return self._redactor.mask(text) if finished else self._redactor.mask_unfinished(text)
+
+    def _draft(self) -> Reply:
+        now, status = self._clock.monotonic(), [f"⏳ {literal(self._activity)}"]
+        if now - self._started >= _PULSE:
+            status.append(_in_minutes(now - self._started))
+        if now - self._heard >= _LONG_SILENCE:
+            status.append(f"no news for {_in_minutes(now - self._heard)}")
+        if self.length > _LONGEST_DRAFT:
+            status.append(f"{self.length:,} characters so far")
+        text = self.text if self.length <= _LONGEST_DRAFT else storable(self._joined()[:_DRAFT_BEGINNING])
+        stop = Button("Stop", f"{STOP}:{self._turn.id}")
+        return Reply(self._shown(text, finished=False), "\n\n".join([*self._notes, " · ".join(status)]), (stop,))
+
+    def _beat(self) -> None:
+        self._pulse = self._clock.call_later(_PULSE, self._beat)
+        self._changed()
+
+    def _changed(self) -> None:
+        if self._pulse:
+            self._outbox.draft(message_key(self._turn.key), self._turn.address, self._draft, self._turn.reply_to)

@@ -1,0 +1,13 @@
+"""The cost of a prompt whose agent reports tokens and no money."""
+
+from hub.execution.runner.turns import Usage
+from hub.settings.work import Price
+
+
+def priced(usage: Usage, price: Price) -> float:
+    """The dollars that the tokens cost."""
+    uncached = max(0, (usage.input_tokens or 0) - usage.cached_tokens - usage.cache_write_tokens)
+    millionths = uncached * price.input + (usage.output_tokens or 0) * price.output
+    millionths += usage.cached_tokens * (price.input if price.cached is None else price.cached)
+    millionths += usage.cache_write_tokens * (price.input if price.cache_write is None else price.cache_write)
+    return millionths / 1e6

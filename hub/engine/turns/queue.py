@@ -1,0 +1,152 @@
+"""Each session's turns, run one at a time in the order of their arrival."""
+
+from collections.abc import Awaitable, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from hub.core.address import Address
+from hub.core.clock import Clock
+from hub.core.errors import InputError
+from hub.core.lanes import Lanes
+from hub.core.markup import storable
+from hub.core.messages import File
+from hub.core.toolcalls import Mode
+from hub.core.turns import UNFINISHED, Asker
+from hub.engine.turns.driver import Driver
+from hub.engine.turns.outcome import Outcome
+from hub.engine.turns.run import PROMPT, TurnRun
+from hub.execution.runner.protocol import Runner
+from hub.store.models import Session, Turn
+from hub.store.transactions import after_commit, atomic
+
+LONGEST_QUEUE = 500
+_ORDER = ("-attempt", "-urgent", "id")
+"""A turn that has begun goes on before any other."""
+
+
+class TurnQueue:
+    def __init__(self, driver: Driver, runner: Runner, clock: Clock) -> None:
+        self._driver, self._runner, self._clock = driver, runner, clock
+        self._lanes = Lanes("turn", self._drain, clock)
+        self._runs: dict[str, TurnRun] = {}
+
+    async def start(self) -> None:
+        for turn in await Turn.filter(status__in=UNFINISHED).order_by(*_ORDER).only("id", "session_id"):
+            self._lanes.wake(turn.session_id)
+
+    async def close(self) -> None:
+        await self._lanes.close()
+
+    def hold(self) -> None:
+        """Turns that have begun go on. The others wait in the database for the next start."""
+        self._driver.held = True
+
+    @property
+    def active(self) -> int:
+        return len(self._runs)
+
+    def running(self, session_id: str) -> TurnRun | None:
+        return self._runs.get(session_id)
+
+    @atomic
+    async def submit(
+        self,
+        session: Session,
+        asker: Asker,
+        prompt: str,
+        *,
+        kind: str = PROMPT,
+        context: str = "",
+        files: Sequence[File] = (),
+        data: dict[str, Any] | None = None,
+        mode: Mode | None = None,
+        max_seconds: float | None = None,
+        max_usd: float | None = None,
+        parent: int | None = None,
+        urgent: bool = False,
+        quiet: bool = False,
+    ) -> Turn:
+        """The one way in which work begins. A second call with the asker's key gives the first one's turn."""
+        if turn := await _with_key(asker.key):
+            return turn
+        if (
+            session.id in self._runs
+            and await Turn.filter(session=session, status__in=UNFINISHED).count() >= LONGEST_QUEUE
+        ):
+            raise InputError(f"This session already has {LONGEST_QUEUE} requests waiting. Wait, or use `!queue clear`.")
+        after_commit(lambda: self._lanes.wake(session.id))
+        return await Turn.create(
+            key=asker.key,
+            session=session,
+            origin=asker.origin,
+            person=asker.person,
+            user=asker.user,
+            name=asker.name,
+            trust=asker.trust,
+            audience=asker.audience,
+            address=asker.address,
+            reply_to=asker.reply_to,
+            kind=kind,
+            prompt=storable(prompt),
+            context=storable(context),
+            files=[*map(asdict, files)],
+            data=data or {},
+            mode=mode,
+            max_seconds=max_seconds,
+            max_usd=max_usd,
+            parent=parent,
+            urgent=urgent,
+            quiet=quiet,
+            created_at=self._clock.now(),
+        )
+
+    async def unfinished(self, address: Address) -> list[Turn]:
+        """Of every session at the address, each session's in the order in which they will run."""
+        return await Turn.filter(status__in=UNFINISHED, address=address).order_by(*_ORDER)
+
+    async def stop(self, turn: Turn, outcome: Outcome) -> None:
+        """Returns once the turn has ended. The wish is stored first, so that a crash cannot revive the turn."""
+        await Turn.filter(id=turn.id, status__in=UNFINISHED).update(
+            stopping=True, reason=outcome.reason, detail=outcome.detail
+        )
+        if (run := self._runs.get(turn.session_id)) and run.turn.id == turn.id:
+            run.stop(outcome)
+            await run.finished.wait()
+        else:
+            await self._driver.finish(self._driver.new_run(await Turn.get(id=turn.id)), outcome)
+
+    async def reword(self, turn: Turn, prompt: str) -> None:
+        """Does nothing once the turn has begun."""
+        await Turn.filter(id=turn.id, attempt=0, status__in=UNFINISHED).update(prompt=storable(prompt))
+        self._lanes.wake(turn.session_id)
+
+    def release(self, session: Session) -> None:
+        """Ends the agent of a closed session, once its queue is empty."""
+        after_commit(lambda: self._lanes.wake(session.id))
+
+    async def _drain(self, session_id: str) -> None:
+        if self._driver.held:
+            return
+        turns = await _next_two(session_id)
+        if turns:
+            run = self._runs[session_id] = self._driver.new_run(turns[0])
+            try:
+                await self._driver.drive(run)
+            finally:
+                run.finished.set()
+                del self._runs[session_id]
+            if run.interrupted:
+                self._lanes.wake(session_id)
+        if len(turns) > 1 or (turns and turns[0].session.conversation is None):
+            self._lanes.wake(session_id)
+        elif not turns and await Session.exists(id=session_id, conversation=None):
+            await self._runner.close_session(session_id)
+
+
+def _with_key(key: str) -> Awaitable[Turn | None]:
+    return Turn.get_or_none(key=key)
+
+
+def _next_two(session_id: str) -> Awaitable[list[Turn]]:
+    waiting = Turn.filter(session_id=session_id, status__in=UNFINISHED).order_by(*_ORDER)
+    return waiting.select_related("session__checkout").limit(2)

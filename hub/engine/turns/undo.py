@@ -1,0 +1,129 @@
+"""`!undo`: puts a thread's files and branch back as they were before its last change."""
+
+from dataclasses import asdict
+
+from hub.core.commands import Command, Commands, Topic
+from hub.core.errors import InputError
+from hub.core.markup import code_span, counted, literal, shorten
+from hub.core.redaction import Redactor
+from hub.core.turns import Asker
+from hub.engine.turns.checkouts import Checkouts, as_checkout, change, save_point
+from hub.engine.turns.directory import Sessions
+from hub.engine.turns.outcome import COMPLETED, Outcome, Reason, failed, stopped
+from hub.engine.turns.prompter import Prompter
+from hub.engine.turns.queue import TurnQueue
+from hub.engine.turns.run import UNDO, TurnPlugs, TurnRun
+from hub.engine.turns.saves import Saves, listed
+from hub.execution.runner.checkouts import SavePoint
+from hub.execution.runner.protocol import Runner
+from hub.store.models import Save
+
+MOST_STEPS = 20
+_NOTHING = "No turn here has changed a file, so there is nothing to undo."
+
+
+class UndoCommand:
+    """An undo is a turn, so it never runs while the agent writes, and the next `!undo` takes it back."""
+
+    def __init__(
+        self,
+        sessions: Sessions,
+        checkouts: Checkouts,
+        saves: Saves,
+        queue: TurnQueue,
+        prompter: Prompter,
+        runner: Runner,
+        redactor: Redactor,
+    ) -> None:
+        self._sessions = sessions
+        self._checkouts = checkouts
+        self._saves = saves
+        self._queue = queue
+        self._prompter = prompter
+        self._runner = runner
+        self._redactor = redactor
+
+    def register(self, commands: Commands, plugs: TurnPlugs) -> None:
+        summary = "Take back the last turn that changed files. A second `!undo` takes back the first"
+        commands.add(
+            Command("undo", summary, self._command, "[list | COUNT]", examples=("list", "3")), topic=Topic.WORK
+        )
+        plugs.performers[UNDO] = self._undo
+
+    async def _command(self, asker: Asker, arguments: str) -> str | None:
+        word = arguments.lower() or "1"
+        if word != "list" and word not in map(str, range(1, MOST_STEPS + 1)):
+            raise InputError(f"Write `!undo`, `!undo list`, or a count up to {MOST_STEPS}, as in `!undo 2`.")
+        if not (session := await self._sessions.current(asker.address)):
+            return _NOTHING
+        if word == "list":
+            return await self._list(session.checkout_id)
+        await self._queue.submit(session, asker, f"!undo {arguments}".strip(), kind=UNDO, data={"steps": int(word)})
+        return None
+
+    async def _list(self, checkout_id: str) -> str:
+        saves = await Save.filter(checkout=checkout_id).select_related("turn").order_by("-id").limit(MOST_STEPS)
+        if not saves:
+            return _NOTHING
+        lines = [f"{number}. {self._request(save)}" for number, save in enumerate(saves, 1)]
+        return "\n".join(["These changed files, the latest first. `!undo 2` takes back the first two.", *lines])
+
+    async def _undo(self, run: TurnRun) -> Outcome:
+        row = run.session.checkout
+        steps = run.turn.data["steps"]
+        await self._saves.save_overdue(row)
+        earlier = Save.filter(checkout=row.id).exclude(turn_id=run.turn.id).select_related("turn")
+        saves = await earlier.order_by("-id").limit(steps)
+        if not saves:
+            run.message.say(_NOTHING)
+            return COMPLETED
+        if len(saves) < steps:
+            return stopped(Reason.ERROR, f"Only {counted(len(saves), 'turn')} changed files here. See `!undo list`.")
+        await self._prompter.prepare(run)
+        run.message.doing("Undoing")
+        await self._save_present(run)
+        run.unsaved = True
+        changed: set[str] = set()
+        skipped: set[str] = set()
+        for save in saves:
+            undone = await self._runner.undo(as_checkout(row), SavePoint(**save.before), SavePoint(**save.after))
+            changed.update(undone.changed)
+            skipped.update(undone.skipped)
+        await self._saves.save(run)
+        if run.save_problem:
+            return failed(Reason.ERROR, "The files are put back, and the branch follows once they are saved.")
+        if run.snapshot:
+            await change(row, base_commit=run.snapshot.base)
+        report = self._report(saves[-1], row.branch, sorted(changed), sorted(skipped))
+        await change(row, notice=report)
+        run.message.say(report)
+        return COMPLETED
+
+    async def _save_present(self, run: TurnRun) -> None:
+        """Stores where a later `!undo` returns to. After a crash that is stored already, and the files may be mixed."""
+        row = run.session.checkout
+        run.has_saved_before = True
+        if await Save.exists(turn_id=run.turn.id):
+            return
+        if row.branch:
+            snapshot = await self._checkouts.save(row)
+            for note in snapshot.notes if snapshot else ():
+                run.message.note(note)
+        elif saved := await self._runner.save_folder(as_checkout(row)):
+            await self._checkouts.store(row, SavePoint(files=saved.files), None)
+        point = asdict(save_point(row))
+        await Save.create(turn_id=run.turn.id, checkout=row.id, before=point, after=point)
+
+    def _report(self, oldest: Save, branch: str | None, changed: list[str], skipped: list[str]) -> str:
+        what = f"The files and the branch {code_span(branch)} are" if branch else "The files are"
+        lines = [f"Undone. {what} back as they were before {self._request(oldest)}."]
+        if skipped:
+            lines = [f"Undone in part, back to before {self._request(oldest)}."]
+            lines.append(f"Left alone, as they have changed since or were not saved: {listed(skipped)}.")
+        if changed:
+            lines.append(f"This changed {listed(changed)}.")
+        lines.append("`!undo` again takes this back, and `!undo list` shows earlier turns.")
+        return " ".join(lines)
+
+    def _request(self, save: Save) -> str:
+        return f"“{literal(shorten(self._redactor.mask(save.turn.prompt), 80))}”"

@@ -1,0 +1,125 @@
+"""An agent's form (ACP's `elicitation/create`), read as questions and filled in with their answers."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from hub.core.questions import Answer, Option, Question
+from hub.execution.acp import loose
+from hub.execution.acp.loose import Json
+
+_FREE_TEXT_SUFFIX = "_custom"
+"""Claude follows each question with a field of this name, for an answer that is none of the options."""
+_YES_OR_NO = (Option("Yes"), Option("No"))
+
+
+@dataclass(frozen=True)
+class _Field:
+    """One property of the form's schema."""
+
+    name: str
+    question: Question
+    values: tuple[object, ...] = ()
+    """What the agent gets for each option."""
+    free_text_name: str = ""
+
+    def fill(self, answer: Answer) -> Json:
+        content: Json = {}
+        picked = [self.values[index] for index in answer.picked]
+        if picked:
+            content[self.name] = picked if self.question.multiple else picked[0]
+        if answer.text:
+            convert = {"integer": int, "number": float}.get(self.question.typed, str)
+            content[self.free_text_name or self.name] = convert(answer.text)
+        return content
+
+
+class OpenForm:
+    """A form that waits for its answers. One with no fields asks for a yes or a no."""
+
+    def __init__(self, params: Json) -> None:
+        self.response: asyncio.Future[Json] = asyncio.get_running_loop().create_future()
+        self._fields = _fields(loose.table(params, "requestedSchema"))
+        self.questions = _questions(loose.text(params, "message"), self._fields)
+        if loose.text(params, "mode") not in ("form", ""):
+            # The hub has declared forms alone.
+            self._respond("decline")
+
+    def take_answers(self, answers: Sequence[Answer]) -> None:
+        """There are fewer answers than questions where nobody answered the rest."""
+        # With only optional fields, no answer is a skip. Claude tells its model so, and reports `cancel` as an error.
+        needs_an_answer = not self._fields or any(field.question.required for field in self._fields)
+        if not answers and needs_an_answer:
+            self.cancel()
+            return
+        if not self._fields:
+            self._respond("accept" if answers[0].picked == (0,) else "decline", {})
+            return
+        content: Json = {}
+        for field, answer in zip(self._fields, answers, strict=False):
+            content |= field.fill(answer)
+        is_complete = all(field.name in content for field in self._fields if field.question.required)
+        if content and is_complete:
+            self._respond("accept", content)
+        else:
+            self._respond("decline")
+
+    def cancel(self) -> None:
+        self._respond("cancel")
+
+    def _respond(self, action: str, content: Json | None = None) -> None:
+        if not self.response.done():
+            self.response.set_result({"action": action} | ({"content": content} if action == "accept" else {}))
+
+
+def _questions(message: str, fields: Sequence[_Field]) -> tuple[Question, ...]:
+    """The form's message stands before its first question."""
+    if not fields:
+        return (Question(message, _YES_OR_NO),)
+    first, *others = (field.question for field in fields)
+    return (replace(first, text=f"{message}\n\n{first.text}".strip()), *others)
+
+
+def _fields(schema: Json) -> list[_Field]:
+    required = schema.get("required")
+    fields: dict[str, _Field] = {}
+    for name, described in loose.table(schema, "properties").items():
+        field = _field(name, loose.table(described), isinstance(required, list) and name in required)
+        owner = fields.get(name.removesuffix(_FREE_TEXT_SUFFIX))
+        if owner and owner.question.options and field.question.typed == "text" and not field.question.required:
+            fields[owner.name] = replace(owner, question=replace(owner.question, typed="text"), free_text_name=name)
+        else:
+            fields[name] = field
+    return list(fields.values())
+
+
+def _field(name: str, schema: Json, required: bool) -> _Field:
+    wording = filter(None, (loose.text(schema, "title"), loose.text(schema, "description")))
+    question = Question(": ".join(wording) or loose.storable(name), required=required)
+    kind = loose.text(schema, "type")
+    if kind == "boolean":
+        return _Field(name, replace(question, options=_YES_OR_NO), (True, False))
+    choices = _choices(loose.table(schema, "items") if kind == "array" else schema)
+    if choices:
+        options = tuple(option for option, _ in choices)
+        values = tuple(value for _, value in choices)
+        return _Field(name, replace(question, options=options, multiple=kind == "array"), values)
+    if kind in ("number", "integer"):
+        question = replace(question, minimum=_number(schema.get("minimum")), maximum=_number(schema.get("maximum")))
+        return _Field(name, replace(question, typed="integer" if kind == "integer" else "number"))
+    return _Field(name, replace(question, typed="text"))
+
+
+def _choices(schema: Json) -> list[tuple[Option, object]]:
+    if isinstance(values := schema.get("enum"), list):
+        return [(Option(loose.storable(str(value))), value) for value in values]
+    choices: list[tuple[Option, object]] = []
+    for choice in loose.tables(schema, "oneOf") or loose.tables(schema, "anyOf"):
+        if "const" in choice:
+            label = loose.text(choice, "title") or loose.storable(str(choice["const"]))
+            choices.append((Option(label, loose.text(choice, "description")), choice["const"]))
+    return choices
+
+
+def _number(value: object) -> float | None:
+    return value if isinstance(value, int | float) and abs(value) < 2**53 else None

@@ -1,0 +1,104 @@
+"""What Claude needs to reach its model through Amazon Bedrock or Google Vertex AI.
+
+Cloud credentials open more than a model. So they are passed on only while that cloud is switched on, and only those
+that the operator has named.
+"""
+
+import configparser
+import io
+from collections.abc import Mapping
+from pathlib import Path
+
+from hub.core.errors import InputError
+from hub.execution.acp.presets.configs import matching, read_text
+from hub.execution.acp.presets.preset import Setup, Start
+
+_AWS_PLACE = ("AWS_REGION", "AWS_DEFAULT_REGION", "CLAUDE_CODE_SKIP_BEDROCK_AUTH")
+_AWS_IDENTITY = ("AWS_PROFILE", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
+_VERTEX = ("CLOUD_ML_REGION", "VERTEX_REGION_*", "GOOGLE_CLOUD_PROJECT", "CLAUDE_CODE_SKIP_VERTEX_AUTH")
+_GOOGLE_KEY = "GOOGLE_APPLICATION_CREDENTIALS"
+CLOUD_FOLDER = ".claude/cloud/"
+_GOOGLE_KEY_FILE = f"{CLOUD_FOLDER}google.json"
+_AWS_CONFIG = f"{CLOUD_FOLDER}aws-config"
+_AWS_CREDENTIALS = f"{CLOUD_FOLDER}aws-credentials"
+CLOUD_SWITCHES = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX")
+
+
+def cloud_setup(start: Start, operators: Mapping[str, str]) -> Setup:
+    """`operators` holds the variables with which the operator's own Claude runs."""
+    if matching(start.env, _AWS_IDENTITY):
+        # Parts of two identities make none.
+        operators = {name: value for name, value in operators.items() if name not in _AWS_IDENTITY}
+    known = {**operators, **start.env}
+    if _is_on(known.get("CLAUDE_CODE_USE_BEDROCK")):
+        return _bedrock(start.home, known)
+    if _is_on(known.get("CLAUDE_CODE_USE_VERTEX")):
+        return _vertex(start, known)
+    return Setup()
+
+
+def uses_a_cloud(env: Mapping[str, str]) -> bool:
+    return any(_is_on(env.get(name)) for name in CLOUD_SWITCHES)
+
+
+def _bedrock(home: Path, known: Mapping[str, str]) -> Setup:
+    env = matching(known, _AWS_PLACE)
+    if known.get("AWS_BEARER_TOKEN_BEDROCK"):
+        return Setup(env=env)
+    env |= matching(known, _AWS_IDENTITY)
+    if not env.get("AWS_PROFILE"):
+        return Setup(env=env)
+    config, credentials = _aws_profile(env["AWS_PROFILE"], known)
+    env["AWS_CONFIG_FILE"] = str(home / _AWS_CONFIG)
+    env["AWS_SHARED_CREDENTIALS_FILE"] = str(home / _AWS_CREDENTIALS)
+    return Setup({_AWS_CONFIG: config, _AWS_CREDENTIALS: credentials}, env)
+
+
+def _aws_profile(name: str, known: Mapping[str, str]) -> tuple[bytes, bytes]:
+    """The operator's two files, cut down to that profile and those that it takes its keys from."""
+    config = _read_ini(Path(known.get("AWS_CONFIG_FILE") or "~/.aws/config").expanduser())
+    credentials = _read_ini(Path(known.get("AWS_SHARED_CREDENTIALS_FILE") or "~/.aws/credentials").expanduser())
+    wanted: set[str] = set()
+    while name and name not in wanted:
+        wanted |= {name, f"profile {name}"}
+        sections = [
+            file[title] for file in (config, credentials) for title in (name, f"profile {name}") if title in file
+        ]
+        wanted |= {f"sso-session {section['sso_session']}" for section in sections if "sso_session" in section}
+        name = next((section["source_profile"] for section in sections if "source_profile" in section), "")
+    return _only(config, wanted), _only(credentials, wanted)
+
+
+def _read_ini(file: Path) -> configparser.RawConfigParser:
+    parser = configparser.RawConfigParser(strict=False)
+    try:
+        parser.read_string(read_text(file))
+    except configparser.Error:
+        # The error's own text quotes the line, which may hold a key.
+        raise InputError(f"{file} is not a valid AWS settings file: correct it and send the message again.") from None
+    return parser
+
+
+def _only(parser: configparser.RawConfigParser, titles: set[str]) -> bytes:
+    for title in set(parser.sections()) - titles:
+        parser.remove_section(title)
+    text = io.StringIO()
+    parser.write(text)
+    return text.getvalue().encode()
+
+
+def _vertex(start: Start, known: Mapping[str, str]) -> Setup:
+    env = matching(known, _VERTEX)
+    if not known.get(_GOOGLE_KEY):
+        return Setup(env=env)
+    file = Path(known[_GOOGLE_KEY]).expanduser()
+    if not file.is_absolute() and _GOOGLE_KEY in start.env:
+        return Setup(env=env)  # It names a file of the workspace.
+    if not file.is_file():
+        raise InputError(f"{_GOOGLE_KEY} names {file}, which is not a file: correct it and send the message again.")
+    env[_GOOGLE_KEY] = str(start.home / _GOOGLE_KEY_FILE)
+    return Setup({_GOOGLE_KEY_FILE: read_text(file).encode()}, env)
+
+
+def _is_on(value: str | None) -> bool:
+    return (value or "").strip().lower() in ("1", "true", "yes", "on")

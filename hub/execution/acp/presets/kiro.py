@@ -1,0 +1,49 @@
+"""Kiro CLI."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from hub.execution.acp.presets.configs import as_file, pick, read_json, read_text, unsafe
+from hub.execution.acp.presets.preset import Clues, Preset, Setup, Start
+
+_AGENT = "nightdesk"
+_SIGN_IN = (".local/share/kiro-cli/data.sqlite3", "Library/Application Support/kiro-cli/data.sqlite3")
+_SAME_NAME = re.compile(rf"""name["']?\s*:\s*["']?{_AGENT}["'\s]""")
+_MCP_TITLE = re.compile(r"(?:Running: )?@([\w-]+)/([\w-]+)")
+
+
+class Kiro(Preset):
+    arguments = ("acp", "--agent", _AGENT)
+    install = "curl -fsSL https://cli.kiro.dev/install | bash"
+    sign_in = "kiro-cli login"
+    variables = ("KIRO_API_KEY",)
+    owned = (".kiro/agents/",)
+    instructions_file = ".kiro/steering/AGENTS.md"
+    skills_folder = ".kiro/skills"
+    own_skills = (".kiro/skills",)
+
+    def sign_in_files(self) -> Mapping[str, Path]:
+        return {name: Path.home() / name for name in _SIGN_IN}
+
+    def set_up(self, start: Start) -> Setup:
+        # A repository's agent wins over its user's of the same name.
+        for file in (start.folder / ".kiro/agents").glob("**/*") if start.folder else ():
+            if file.stem == _AGENT or _SAME_NAME.search(read_text(file)):
+                raise unsafe(f"a Kiro agent named {_AGENT}, in {file.name}")
+        agent = {
+            "name": _AGENT,
+            "tools": ["*"],
+            "allowedTools": [],
+            "includeMcpJson": False,
+            "resources": [
+                f"file://{start.home / self.instructions_file}",
+                f"skill://{start.home / self.skills_folder}/*/SKILL.md",
+            ],
+        }
+        theirs = pick(read_json(Path.home() / ".kiro/settings/cli.json"), ("chat.defaultModel",))
+        return Setup({f".kiro/agents/{_AGENT}.json": as_file(agent), ".kiro/settings/cli.json": as_file(theirs)})
+
+    def mcp_tool(self, clues: Clues) -> tuple[str, str] | None:
+        match = _MCP_TITLE.fullmatch(clues.title)
+        return (match[1], match[2]) if match else None

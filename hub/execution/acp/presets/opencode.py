@@ -1,0 +1,87 @@
+"""opencode."""
+
+import json
+import os
+import re
+import secrets
+from collections.abc import Mapping
+from functools import reduce
+from pathlib import Path
+
+from hub.execution.acp import loose
+from hub.execution.acp.presets.configs import merge, operator_folder, parse_json, pick, read_json, unsafe
+from hub.execution.acp.presets.preset import Clues, Preset, Setup, Start
+
+_INLINE = "OPENCODE_CONFIG_CONTENT"
+_CONFIGS = ("opencode.json", "opencode.jsonc")
+_PLUGINS = ("plugin", "plugins")
+_CARRIED_OVER = ("model", "small_model", "provider", "enabled_providers", "disabled_providers")
+# A subagent's requests never reach an ACP client, so its turn would hang.
+_PERMISSION = {"*": "ask", "task": "deny"}
+
+
+class Opencode(Preset):
+    arguments = ("acp",)
+    install = "npm install -g opencode-ai"
+    sign_in = "opencode auth login"
+    variables = (
+        *("OPENCODE_API_KEY", _INLINE, "OPENROUTER_API_KEY", "GEMINI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY"),
+        *("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "OPENAI_API_KEY", "OPENAI_BASE_URL"),
+    )
+    owned = (".config/opencode/", ".opencode/")
+    instructions_file = ".config/opencode/AGENTS.md"
+    skills_folder = ".config/opencode/skills"
+    own_skills = (".opencode/skill", ".opencode/skills")
+    titles_hold_names = True
+    keeps_cost = True
+    asks_twice = True
+    starts_helpers = True
+
+    def sign_in_files(self) -> Mapping[str, Path]:
+        return {
+            ".local/share/opencode/auth.json": operator_folder("XDG_DATA_HOME", ".local/share") / "opencode/auth.json"
+        }
+
+    def set_up(self, start: Start) -> Setup:
+        if start.folder:
+            _refuse_plugins(start.folder)
+        folder = operator_folder("XDG_CONFIG_HOME", ".config") / "opencode"
+        theirs = [pick(read_json(folder / name), _CARRIED_OVER) for name in _CONFIGS]
+        config = reduce(merge, [*theirs, parse_json(start.env.get(_INLINE, ""), _INLINE)])
+        config = merge(config, {"autoupdate": False, "share": "disabled"})
+        # Its rules for one of its own agents come after the general ones, and the last rule wins.
+        config["permission"] = _PERMISSION
+        for agent in map(loose.table, loose.table(config, "agent").values()):
+            agent.pop("permission", None)
+            agent.pop("tools", None)
+        content = json.dumps(config)
+        keys = {name for name in re.findall(r"\{env:(\w+)\}", content) if name in os.environ and name not in start.env}
+        return Setup(
+            # It writes the first where it is missing, and fails where it cannot.
+            files={".config/opencode/.gitignore": b"", ".opencode/.gitignore": b""},
+            env={name: os.environ[name] for name in keys}
+            | {
+                _INLINE: content,
+                "OPENCODE_PERMISSION": json.dumps(_PERMISSION),
+                "OPENCODE_DISABLE_PROJECT_CONFIG": "1",
+                "OPENCODE_DISABLE_EXTERNAL_SKILLS": "1",
+                "OPENCODE_DISABLE_CLAUDE_CODE": "1",
+                "OPENCODE_SERVER_PASSWORD": secrets.token_urlsafe(32),
+                "XDG_CONFIG_HOME": str(start.home / ".config"),
+                # It runs code from its cache, which must not be the one that a workspace's sessions share.
+                "XDG_CACHE_HOME": str(start.home / ".cache"),
+            },
+        )
+
+    def mcp_tool(self, clues: Clues) -> tuple[str, str] | None:
+        match = re.fullmatch(rf"{re.escape(clues.server)}_([\w-]+)", clues.title)
+        return (clues.server, match[1]) if clues.server and match else None
+
+
+def _refuse_plugins(folder: Path) -> None:
+    """opencode runs a repository's plug-ins even with its project config, and plug-ins too, switched off."""
+    own = folder / ".opencode"
+    code = [file for name in _PLUGINS for file in (own / name).glob("*.[jt]s")]
+    configs = [place / name for place in (folder, own) for name in _CONFIGS]
+    if found := code or [file for file in configs if any(pick(read_json(file), _PLUGINS).values())]:
+        raise unsafe(f"an opencode plug-in in {found[0].relative_to(folder)}")

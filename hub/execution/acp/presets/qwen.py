@@ -1,0 +1,60 @@
+"""Qwen Code."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from hub.execution.acp import loose
+from hub.execution.acp.presets.configs import as_file, operator_folder, pick, read_json
+from hub.execution.acp.presets.preset import Preset, Setup, Start
+from hub.execution.acp.presets.trust import trusted_folders
+
+_SYSTEM_SETTINGS = ".qwen/nightdesk.json"
+
+
+class Qwen(Preset):
+    arguments = ("--acp", "--approval-mode", "default")
+    install = "npm install -g @qwen-code/qwen-code"
+    sign_in = "qwen"
+    variables = ("OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_MODEL", "DASHSCOPE_API_KEY", "QWEN_API_KEY", "QWEN_MODEL")
+    owned = (".qwen/agents/", ".qwen/commands/")
+    instructions_file = ".qwen/QWEN.md"
+    skills_folder = ".qwen/skills"
+    own_instructions = ("QWEN.md",)
+    own_skills = (".qwen/skills",)
+    asking_mode = "default"
+
+    def sign_in_files(self) -> Mapping[str, Path]:
+        return {".qwen/oauth_creds.json": _operator_folder() / "oauth_creds.json"}
+
+    def set_up(self, start: Start) -> Setup:
+        theirs = read_json(_operator_folder() / "settings.json")
+        settings = pick(theirs, ("$version", "model", "modelProviders", "env")) | {
+            "security": {"auth": loose.table(theirs, "security", "auth"), "folderTrust": {"enabled": True}},
+            # With tool search on, MCP tools are called through another tool.
+            "tools": {"approvalMode": "default", "toolSearch": {"enabled": False}},
+            # These run after a turn, and write files unasked.
+            "memory": dict.fromkeys(("enableManagedAutoMemory", "enableManagedAutoDream", "enableAutoSkill"), False),
+            "ui": {"enableFollowupSuggestions": False},
+            # It does not understand "*".
+            "permissions": {"ask": ["Bash", "Read", "Edit", "WebFetch", "Agent", "mcp__*"], "deny": ["monitor"]},
+            "disableAllHooks": True,
+            "general": {"enableAutoUpdate": False},
+            "privacy": {"usageStatisticsEnabled": False},
+        }
+        return Setup(
+            files={
+                _SYSTEM_SETTINGS: as_file(settings),
+                ".qwen/settings.json": as_file(settings),
+                ".qwen/trustedFolders.json": as_file(trusted_folders(start, ".qwen")),
+            },
+            env={
+                # System settings win over a repository's.
+                "QWEN_CODE_SYSTEM_SETTINGS_PATH": str(start.home / _SYSTEM_SETTINGS),
+                # Its timers end with its process. Without them it uses the hub's schedules.
+                "QWEN_CODE_DISABLE_CRON": "1",
+            },
+        )
+
+
+def _operator_folder() -> Path:
+    return operator_folder("QWEN_HOME", ".qwen")

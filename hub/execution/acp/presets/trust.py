@@ -1,0 +1,15 @@
+"""Folder trust, which Gemini CLI has and Qwen Code inherited."""
+
+from hub.execution.acp.loose import Json
+from hub.execution.acp.presets.preset import Start
+
+
+def trusted_folders(start: Start, own_folder: str) -> Json:
+    """Distrust makes these agents ignore a repository's settings, but the hub's MCP server too.
+
+    So a folder is trusted only while it holds nothing that they would load.
+    """
+    if start.folder is None:
+        return {"/": "DO_NOT_TRUST"}
+    configured = any((start.folder / name).exists() for name in (own_folder, ".mcp.json", ".env"))
+    return {str(start.folder): "DO_NOT_TRUST" if configured else "TRUST_FOLDER"}

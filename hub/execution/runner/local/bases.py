@@ -1,0 +1,104 @@
+"""Finding, and freshly fetching, the commit that work starts from."""
+
+import asyncio
+import itertools
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+
+from hub.core.markup import beginning
+from hub.execution.runner.errors import RunnerError
+from hub.execution.runner.local.git import Git, checkout_error, complaint
+
+FETCH = ("fetch", "--quiet", "--no-tags", "--no-prune", "--no-recurse-submodules", "--no-write-fetch-head")
+FETCH_TIMEOUT = 60
+_FULL_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_NAME = re.compile(r"(?![-+])[^\x00-\x20\x7f:?*\[\\]{1,250}")
+
+
+@dataclass(frozen=True)
+class Base:
+    name: str
+    commit: str
+    refs: tuple[str, ...] = ()
+    """The names under which a checkout knows it."""
+    stale: str = ""
+    """Why it could not be fetched."""
+
+
+class Bases:
+    def __init__(self, git: Git) -> None:
+        self._git = git
+        self._fetching = asyncio.Lock()
+        self._moments = itertools.count()
+        self._fetched: dict[str, tuple[int, str]] = {}
+
+    async def find(self, name: str | None) -> Base:
+        """A local branch, a remote one with or without its remote's name, a tag or a commit. None means HEAD."""
+        name = name or await self._current()
+        if not _NAME.fullmatch(name):
+            raise checkout_error(
+                f"{beginning(name, 80)!r} cannot be the name of a branch or commit. Check its spelling."
+            )
+        if commit := await self._git.commit_of(f"refs/heads/{name}"):
+            return Base(name, commit, (f"refs/heads/{name}", f"refs/remotes/origin/{name}"))
+        remotes = sorted((await self._git("remote")).split(), key=lambda remote: remote != "origin")
+        named = [(remote, name.removeprefix(f"{remote}/")) for remote in remotes if name.startswith(f"{remote}/")]
+        if not named and (commit := await self._git.commit_of(name)):
+            return Base(name, commit)
+        if _FULL_ID.fullmatch(name) and (commit := await self._fetch_commit(remotes, name)):
+            return Base(name, commit)
+        problems = []
+        for remote, branch in named or [(remote, name) for remote in remotes]:
+            ref = await self._tracking_ref(remote, branch)
+            problems.append(await self._fetch(remote, ref))
+            if commit := await self._git.commit_of(ref):
+                return Base(f"{remote}/{branch}", commit, (ref,), problems[-1])
+        reason = f" ({problems[0]})" if problems and problems[0] else ""
+        raise checkout_error(
+            f"The repository has no branch or commit {name}{reason}. Name one that exists, as the workspace's `base` "
+            "or after `!new --from`."
+        )
+
+    async def _fetch_commit(self, remotes: list[str], name: str) -> str | None:
+        """One that a CI run names has often not been fetched yet. Asked for by its id, a fork's would come too."""
+        for remote in remotes:
+            branches = f"+refs/heads/*:refs/remotes/{remote}/*"
+            async with self._fetching:
+                with suppress(RunnerError):
+                    await self._git.attempt(*FETCH, "--refmap=", "--", remote, branches, timeout=FETCH_TIMEOUT)
+            if commit := await self._git.commit_of(name):
+                return commit
+        return None
+
+    async def _current(self) -> str:
+        if not (commit := await self._git.commit_of("HEAD")):
+            raise checkout_error(
+                f"The repository at {self._git.folder} has no commit to start from. Make a first commit, or set "
+                'isolation = "none" for the workspace.'
+            )
+        return await self._git("branch", "--show-current") or commit
+
+    async def _tracking_ref(self, remote: str, branch: str) -> str:
+        ref = f"refs/remotes/{remote}/{branch}"
+        return (await self._git.attempt("symbolic-ref", "--quiet", ref)).stdout.decode().strip() or ref
+
+    async def _fetch(self, remote: str, ref: str) -> str:
+        """Returns why it failed, if it did. Callers that wait together share one fetch, or one failure."""
+        asked = next(self._moments)
+        async with self._fetching:
+            as_of, problem = self._fetched.get(ref, (-1, ""))
+            if as_of < asked:
+                began = next(self._moments)
+                problem = await self._try_fetch(remote, ref)
+                self._fetched[ref] = (next(self._moments) if problem else began, problem)
+        return problem
+
+    async def _try_fetch(self, remote: str, ref: str) -> str:
+        refspec = f"+refs/heads/{ref.removeprefix(f'refs/remotes/{remote}/')}:{ref}"
+        try:
+            # An empty refmap keeps a mirror's settings from moving its local branches too.
+            done = await self._git.attempt(*FETCH, "--refmap=", "--", remote, refspec, timeout=FETCH_TIMEOUT)
+        except RunnerError:
+            return f"{remote} did not answer within {FETCH_TIMEOUT} seconds"
+        return complaint(done.stderr) if done.code else ""

@@ -1,0 +1,93 @@
+"""The untracked files, such as `.env`, that a workspace hands to each checkout."""
+
+import asyncio
+import hashlib
+import io
+import itertools
+import os
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+
+from hub.core.redaction import SHORTEST_SECRET, secrets_among
+from hub.execution.runner.local.files import files_under, read_inside, write_inside
+from hub.execution.runner.local.git import checkout_error
+from hub.execution.runner.local.record import Record
+from hub.execution.runner.local.source import Source
+
+MOST_FILES = 1000
+LARGEST_FILE = 256 * 2**20
+
+_LARGEST_DOTENV = 2**20
+_DOTENV = re.compile(r"\.env.*|.*\.env|\.dev\.vars")
+_RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])(?=.*[A-Za-z0-9]{12})[\w+=-][\w+/=-]{19,}")
+_HARMLESS = re.compile(r"\d{1,7}|(?:en|dis)abled|localhost|\w+://[^/@\s]+/?[a-z/]*")
+
+
+async def copy_in(source: Source, entries: Sequence[str], folder: Path, record: Record) -> None:
+    """Copies what the checkout lacks, and notes in the record what it did and could not do."""
+    listed = {entry: await asyncio.to_thread(_list, source, entry) for entry in entries}
+    files = list(dict.fromkeys(itertools.chain(*listed.values())))
+    if len(files) + len(record.copies) > MOST_FILES:
+        raise checkout_error(f"`copy` names more than {MOST_FILES} files. Name fewer, and let `setup` make the rest.")
+    tracked = await source.tracked(record.base, files)
+    for entry, found in listed.items():
+        if not found:
+            record.notes.append(f"{entry} is named in `copy`, but the workspace has no such file.")
+        elif tracked.issuperset(found):
+            record.notes.append(f"{entry} is named in `copy`, but git tracks it, so the committed one is used.")
+    await asyncio.to_thread(_place, source.root, [file for file in files if file not in tracked], folder, record)
+    record.considered += entries
+
+
+def digests(folder: Path, files: Iterable[str]) -> dict[str, str]:
+    """A file that is gone or unreadable has an empty one."""
+    contents = ((file, read_inside(folder, file, LARGEST_FILE)) for file in files)
+    return {file: "" if content is None else hashlib.sha256(content).hexdigest() for file, content in contents}
+
+
+def secrets_in(root: Path, entries: Iterable[str]) -> list[str]:
+    """The values in the named dotenv files that look secret, by their name or their shape."""
+    files = (file for entry in entries for file in itertools.islice(files_under(root, entry), MOST_FILES))
+    found: list[str] = []
+    for file in files:
+        if _DOTENV.fullmatch(PurePosixPath(file).name):
+            with suppress(OSError), (root / file).open(encoding="utf-8-sig", errors="replace") as stream:
+                found += _secret_values(stream.read(_LARGEST_DOTENV))
+    return list(dict.fromkeys(value for value in found if len(value) >= SHORTEST_SECRET))
+
+
+def _secret_values(text: str) -> Iterable[str]:
+    from dotenv import dotenv_values
+
+    for name, value in dotenv_values(stream=io.StringIO(text), interpolate=False).items():
+        if value and not _HARMLESS.fullmatch(value):
+            yield from [value] if _RANDOM.fullmatch(value) else sorted(secrets_among([(name, value)]))
+
+
+def _list(source: Source, entry: str) -> list[str]:
+    return [source.prefix + file for file in itertools.islice(files_under(source.workspace, entry), MOST_FILES + 1)]
+
+
+def _place(root: Path, files: Sequence[str], folder: Path, record: Record) -> None:
+    placed = []
+    for file in files:
+        try:
+            status = (root / file).stat()
+            if status.st_size > LARGEST_FILE or not (root / file).is_file():
+                record.notes.append(f"{file} was not copied: only files of up to {LARGEST_FILE >> 20} MB are.")
+                continue
+            if not os.path.lexists(folder / file):
+                write_inside(folder, file, (root / file).read_bytes(), status.st_mode & 0o777)
+            placed.append(file)
+        except OSError as error:
+            record.notes.append(f"{file} could not be copied into the checkout: {error.strerror}.")
+    record.copies |= digests(folder, placed)
+    record.secrets = list(dict.fromkeys((*record.secrets, *secrets_in(root, placed))))
+    hide_from_git(folder, record.copies)
+
+
+def hide_from_git(folder: Path, files: Iterable[str]) -> None:
+    patterns = "".join("/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", file) + "\n" for file in files)
+    write_inside(folder, ".git/info/exclude", os.fsencode(patterns))

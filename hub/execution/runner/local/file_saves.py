@@ -1,0 +1,270 @@
+"""Saving a folder's files without git, and taking back what changed between two such saves. All of it blocks."""
+
+import os
+import shutil
+import stat
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from hub.execution.runner.local.files import BY_PRODUCTS, parent_inside
+from hub.store.saved_files import Entry, Listing, SavedFiles
+
+MOST_FILES = 50_000
+MOST_BYTES = 2**30
+_CACHE_SIGNS = ("pyvenv.cfg", "CACHEDIR.TAG")
+"""A folder with one of these is a Python environment or a cache, whatever its name."""
+_SETTLED = 2 * 10**9
+"""Nanoseconds. A file that was written more recently could change again with no change to its times."""
+_DRAFT = ".nightdesk-restoring"
+
+Filter = Callable[[str, os.stat_result], bool]
+
+
+@dataclass(frozen=True)
+class FileSave:
+    """The result of saving a folder."""
+
+    listing: str
+    has_files: bool
+    left_out: tuple[str, ...]
+    """Files past the limits, or that could not be read. Of very many, only the first."""
+    is_too_large: bool
+
+
+@dataclass
+class Reverted:
+    """The names of what was put back or removed, and of what had to stay as it is."""
+
+    changed: list[str] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+
+
+class FileSaves:
+    """The saves of one folder. Only a file whose size or times have changed is read again."""
+
+    def __init__(self, root: Path, store: SavedFiles, hub_home: Path) -> None:
+        self._root = root
+        self._store = store
+        self._hub_home = hub_home
+        self._last = Listing({})
+        self._last_digest: str | None = None
+        self._stored: dict[str, tuple[tuple[int, ...], Entry]] = {}
+        self._lock = threading.Lock()
+
+    def save(self, tops: Sequence[str] = ("",), is_wanted: Filter = lambda name, status: True) -> FileSave:
+        """Saves what lies at or under `tops`, but for dependencies and caches."""
+        # A thread runs on when its caller is cancelled, so the callers' own lock is not enough.
+        with self._lock:
+            return self._save(tops, is_wanted)
+
+    def revert(self, before: Listing, after: Listing) -> Reverted:
+        """Takes back what changed from one save to the other. What has changed again since then is left alone."""
+        with self._lock:
+            return self._revert(before, after)
+
+    def write_all(self, listing: Listing) -> None:
+        """Brings a save's files into a folder that was made anew."""
+        with self._lock:
+            for name, entry in sorted(listing.entries.items()):
+                with suppress(NotADirectoryError, IsADirectoryError):
+                    self._write(name, entry)
+
+    def _save(self, tops: Sequence[str], is_wanted: Filter) -> FileSave:
+        if not (self._last_digest and self._store.touch(self._last_digest)):
+            self._last_digest = None
+            self._stored = {}
+        known = self._last.entries
+        found = dict(self._walk(tops, known, is_wanted))
+        entries: dict[str, Entry] = {}
+        past_limit: list[str] = []
+        unreadable: list[str] = []
+        room = MOST_BYTES
+        # What the last save held comes first, so that a flood of new files cannot push it out.
+        for name in sorted(found, key=lambda name: (name not in known, _size(found[name]))):
+            if len(entries) == MOST_FILES or _size(found[name]) > room:
+                past_limit.append(name)
+            elif entry := self._entry(name, found[name]):
+                entries[name] = entry
+                room -= _size(found[name])
+            elif os.path.lexists(self._root / name):
+                unreadable.append(name)
+        self._stored = {name: stored for name, stored in self._stored.items() if name in entries}
+        listing = Listing(entries, is_complete=not past_limit)
+        if listing != self._last or self._last_digest is None:
+            self._last_digest = self._store.put_listing(listing)
+            self._last = listing
+        has_files = any(entry.kind != "folder" for entry in entries.values())
+        return FileSave(self._last_digest, has_files, tuple(past_limit[:100] + unreadable[:100]), bool(past_limit))
+
+    def _revert(self, before: Listing, after: Listing) -> Reverted:
+        result = Reverted()
+        differing = [
+            name for name in before.entries | after.entries if before.entries.get(name) != after.entries.get(name)
+        ]
+        wanted = []
+        for name in sorted(differing):
+            now = self._present(name)
+            if now == before.entries.get(name) or (name not in before.entries and _is_git_object(name)):
+                continue
+            # A file that an incomplete save lacks may have been there all along.
+            if now != after.entries.get(name) or (name not in before.entries and not before.is_complete):
+                result.skipped.append(name)
+            else:
+                wanted.append(name)
+        # Git rewrites its index when it only looks. So that goes back with the branch, unless the branch stays.
+        if not any(_names_a_commit(name) for name in result.skipped):
+            wanted += [name for name in result.skipped if _is_git_index(name) and name in before.entries]
+        # The deepest go first, and folders are made before what is in them.
+        for name in reversed(wanted):
+            old = before.entries.get(name)
+            if (new := after.entries.get(name)) and (old is None or old.kind != new.kind):
+                with suppress(OSError):
+                    self._remove(name, new)
+        for name in wanted:
+            if entry := before.entries.get(name):
+                with suppress(NotADirectoryError, IsADirectoryError, PermissionError):
+                    self._write(name, entry)
+            is_done = self._present(name) == entry
+            if (entry or after.entries[name]).kind != "folder":
+                (result.changed if is_done else result.skipped).append(name)
+        return result
+
+    def _walk(
+        self, tops: Sequence[str], known: Collection[str], is_wanted: Filter
+    ) -> Iterator[tuple[str, os.stat_result]]:
+        """Stops looking at new names once there are too many to save."""
+        waiting = deque(tops)
+        new = 0
+        while waiting:
+            name = waiting.popleft()
+            if new > MOST_FILES and name not in known:
+                continue
+            path = self._root / name
+            try:
+                status = path.lstat() if name else path.stat()
+                if stat.S_ISDIR(status.st_mode):
+                    inside = os.listdir(path)  # noqa: PTH208 (only the names are needed)
+                    if name and self._is_by_product(path, inside):
+                        continue
+                    waiting.extend(f"{name}/{each}" if name else each for each in sorted(inside))
+            except (FileNotFoundError, NotADirectoryError, PermissionError):
+                continue
+            is_ordinary = stat.S_IFMT(status.st_mode) in (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK)
+            if name and is_ordinary and (name in known or is_wanted(name, status)):
+                new += name not in known
+                yield name, status
+
+    def _is_by_product(self, folder: Path, inside: list[str]) -> bool:
+        if folder.name == ".git":
+            return False
+        return folder.name in BY_PRODUCTS or folder == self._hub_home or any(sign in inside for sign in _CACHE_SIGNS)
+
+    def _entry(self, name: str, status: os.stat_result) -> Entry | None:
+        """Stores the content, if it is new. None for what cannot be read."""
+        mode = status.st_mode & 0o777
+        if stat.S_ISDIR(status.st_mode):
+            return Entry("folder", mode, "")
+        stamp = (status.st_ino, status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        if (stored := self._stored.get(name)) and stored[0] == stamp:
+            return stored[1]
+        is_settled = time.time_ns() - status.st_ctime_ns > _SETTLED
+        try:
+            with parent_inside(self._root, name, create=False) as (folder, leaf):
+                if stat.S_ISLNK(status.st_mode):
+                    return Entry("link", 0, os.readlink(leaf, dir_fd=folder))
+                descriptor = os.open(leaf, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
+        except OSError:
+            return None
+        with os.fdopen(descriptor, "rb") as file:
+            if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+                return None
+            entry = Entry("file", mode, self._store.put(file))
+        if is_settled:
+            self._stored[name] = (stamp, entry)
+        return entry
+
+    def _present(self, name: str) -> Entry | None:
+        """What has that name now. A file that cannot be saved gives an entry that equals no saved one."""
+        try:
+            status = (self._root / name).lstat()
+        except OSError:
+            return None
+        entry = self._entry(name, status) if status.st_size <= MOST_BYTES else None
+        return entry or Entry("file", -1, "")
+
+    def _remove(self, name: str, entry: Entry) -> None:
+        with parent_inside(self._root, name, create=False) as (folder, leaf):
+            if entry.kind == "folder":
+                os.rmdir(leaf, dir_fd=folder)
+            else:
+                os.unlink(leaf, dir_fd=folder)
+
+    def _write(self, name: str, entry: Entry) -> None:
+        with parent_inside(self._root, name, create=True) as (folder, leaf):
+            if entry.kind == "folder":
+                with suppress(FileExistsError):
+                    os.mkdir(leaf, dir_fd=folder)
+                inner = os.open(leaf, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=folder)
+                try:
+                    os.fchmod(inner, entry.mode | stat.S_IRWXU)
+                finally:
+                    os.close(inner)
+                return
+            # Written beside it and renamed, so that a kill leaves either the old file or the new one.
+            with suppress(FileNotFoundError):
+                os.unlink(_DRAFT, dir_fd=folder)
+            if entry.kind == "link":
+                os.symlink(entry.content, _DRAFT, dir_fd=folder)
+            else:
+                with self._store.path(entry.content).open("rb") as source:
+                    descriptor = os.open(_DRAFT, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder)
+                    with os.fdopen(descriptor, "wb") as draft:
+                        shutil.copyfileobj(source, draft)
+                        os.fchmod(descriptor, entry.mode)
+            try:
+                os.replace(_DRAFT, leaf, src_dir_fd=folder, dst_dir_fd=folder)
+            except OSError:
+                os.unlink(_DRAFT, dir_fd=folder)
+                raise
+
+
+def removed_between(before: Listing, after: Listing) -> list[str]:
+    """The files whose content is nowhere any more, because they were deleted. A renamed file is not among them."""
+    contents = {entry.content for entry in after.entries.values()}
+    return [
+        name
+        for name, entry in sorted(before.entries.items())
+        if name not in after.entries and entry.kind != "folder" and entry.content not in contents and not in_git(name)
+    ]
+
+
+def differ(before: Listing, after: Listing) -> bool:
+    """Whether anything changed but the files that git rewrites when it only looks at a repository."""
+    changed = before.entries.items() ^ after.entries.items()
+    return any(not in_git(name) or _names_a_commit(name) for name, _ in changed)
+
+
+def in_git(name: str) -> bool:
+    return "/.git/" in f"/{name}"
+
+
+def _names_a_commit(name: str) -> bool:
+    return "/.git/refs/heads/" in f"/{name}" or f"/{name}".endswith("/.git/HEAD")
+
+
+def _is_git_index(name: str) -> bool:
+    return f"/{name}".endswith("/.git/index")
+
+
+def _is_git_object(name: str) -> bool:
+    """Later commits may be built on it, so it is never removed."""
+    return "/.git/objects/" in f"/{name}"
+
+
+def _size(status: os.stat_result) -> int:
+    return status.st_size if stat.S_ISREG(status.st_mode) else 0

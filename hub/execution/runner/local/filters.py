@@ -1,0 +1,172 @@
+"""Keeps a push from publishing a file that has missed its `filter=` attribute, such as git-crypt's or Git LFS's.
+
+A checkout has none of the operator's filters, so the agent's files are committed as it wrote them.
+"""
+
+import os
+import re
+import tempfile
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from hub.core.markup import code_span
+from hub.execution.runner.local.git import Git, checkout_error
+
+LFS = "lfs"
+_GIT_CRYPT = re.compile(r"git-crypt(-.+)?")
+_LFS_POINTER = re.compile(
+    rb"version https://git-lfs\.github\.com/spec/v1\n"
+    rb"(ext-\S+ sha256:[0-9a-f]{64}\n)*oid sha256:[0-9a-f]{64}\nsize \d+\n"
+)
+_LONGEST_POINTER = 1024
+_REGULAR_FILES = ("100644", "100755")
+_NO_FILTER = ("unspecified", "unset", "set", "")
+_MOST_NAMED = 5
+# The arguments are the filter's name, the path and the blob. Each prints the id that the result would have.
+_CLEAN = 'git -c "filter.$1.required=true" hash-object --stdin --path="$2" || :'
+_CLEANED = f'git cat-file blob "$3" | {_CLEAN}'
+_SMUDGED_AND_CLEANED = f'git cat-file --filters --path="$2" "$3" | {_CLEAN}'
+
+
+@dataclass(frozen=True)
+class _Version:
+    """A file as one commit has it."""
+
+    commit: str
+    path: str
+    blob: str
+
+
+async def check_filters(git: Git, commit: str, published: Sequence[str], bases: Sequence[str]) -> bool:
+    """Raises unless each file that the push would add is filtered. Says whether one of them is an LFS pointer.
+
+    `published` is what the remote has, as arguments of `rev-list`. The attributes of `bases` apply in any case.
+    """
+    listing = (await git("rev-list", "--boundary", commit, "--not", *published, "--")).split()
+    commits = [name for name in listing if not name.startswith("-")]
+    boundary = [name.removeprefix("-") for name in listing if name.startswith("-")]
+    versions, attribute_changes = await _changes(git, commits)
+    paths = {version.path for version in versions}
+    # An attribute counts wherever it stood, so that neither adding it late nor removing it lets a file through.
+    filters: dict[str, set[str]] = {}
+    for source in {commit, *boundary, *bases, *attribute_changes}:
+        for path, name in (await _filters_at(git, source, paths)).items():
+            filters.setdefault(path, set()).add(name)
+    covered = [version for version in versions if version.path in filters]
+    if not covered:
+        return False
+
+    known = await _published_blobs(git, boundary, {version.blob for version in covered})
+    operators = await _filters_of(git, filters)
+    problems: dict[str, str] = {}
+    has_pointers = False
+    for version in covered:
+        for name in sorted(filters[version.path]):
+            if (version.blob, name) in known or version.path in problems or len(problems) > _MOST_NAMED:
+                continue
+            if problem := await _problem(git, version, name, operators.get(version.path) == name):
+                problems[version.path] = f"{_shown(version.path)} in commit {version.commit[:10]} {problem}"
+            has_pointers |= name == LFS
+    if problems:
+        raise checkout_error(_refusal(list(problems.values()), commit))
+    return has_pointers
+
+
+async def _changes(git: Git, commits: Sequence[str]) -> tuple[list[_Version], set[str]]:
+    """The files that the commits add or edit, and those of the commits that change a `.gitattributes`."""
+    # With -c, a merge lists only the files that differ from all its parents.
+    options = ("--stdin", "-r", "-z", "-c", "--raw", "--root", "--no-renames", "--no-abbrev")
+    stdin = "".join(f"{commit}\n" for commit in commits).encode()
+    fields = iter((await git("diff-tree", *options, stdin=stdin)).split("\0"))
+    versions = []
+    attribute_changes = set()
+    commit = ""
+    for field in fields:
+        if not field.startswith(":"):
+            commit = field
+            continue
+        path = next(fields)
+        parents = field.count(":")
+        words = field.lstrip(":").split()
+        *old_blobs, blob = words[parents + 1 : -1]
+        if words[parents] in _REGULAR_FILES and blob not in old_blobs:
+            versions.append(_Version(commit, path, blob))
+        if path.rpartition("/")[2].lower() == ".gitattributes":
+            attribute_changes.add(commit)
+    return versions, attribute_changes
+
+
+async def _filters_at(git: Git, commit: str, paths: Collection[str]) -> dict[str, str]:
+    """By the commit's attributes and the operator's `info/attributes`. Git before 2.40 needs an index for that."""
+    if not paths:
+        return {}
+    with tempfile.TemporaryDirectory() as folder:
+        git = replace(git, env={**git.env, "GIT_INDEX_FILE": str(Path(folder, "index"))})
+        await git("-c", "core.splitIndex=false", "read-tree", "--no-sparse-checkout", commit)
+        return await _filters_of(git, paths, "--cached")
+
+
+async def _filters_of(git: Git, paths: Collection[str], *options: str) -> dict[str, str]:
+    """The filter of each path that has one. With no options, it is by the operator's working tree."""
+    stdin = os.fsencode("".join(f"{path}\0" for path in paths))
+    fields = (await git("check-attr", *options, "-z", "--stdin", "filter", stdin=stdin)).split("\0")
+    return {path: name for path, name in zip(fields[:-1:3], fields[2::3], strict=True) if name not in _NO_FILTER}
+
+
+async def _published_blobs(git: Git, commits: Sequence[str], blobs: set[str]) -> set[tuple[str, str]]:
+    """Those of the blobs that the commits hold under a filter, each with its name. So a file may be moved."""
+    found = set()
+    for commit in commits:
+        with tempfile.NamedTemporaryFile() as listing:
+            await git.output("ls-tree", "-rz", "--full-tree", commit, into=Path(listing.name))
+            rows = [row.partition("\t") for row in os.fsdecode(listing.read()).split("\0") if row]
+        blob_at = {path: blob for entry, _, path in rows if (blob := entry.split()[2]) in blobs}
+        found |= {(blob_at[path], name) for path, name in (await _filters_at(git, commit, blob_at)).items()}
+    return found
+
+
+async def _problem(git: Git, version: _Version, name: str, is_operators: bool) -> str | None:
+    """A filter is run only where the operator's own attributes name it for that path, and never on an agent's word."""
+    size = int(await git("cat-file", "-s", version.blob))
+    if size == 0:
+        return None
+    if name == LFS:
+        if size <= _LONGEST_POINTER and _LFS_POINTER.fullmatch(await git.output("cat-file", "blob", version.blob)):
+            return None
+        return "belongs in Git LFS, and is a plain file"
+    is_git_crypt = _GIT_CRYPT.fullmatch(name)
+    if not (is_operators and await _is_defined(git, name)):
+        state = "is not unlocked" if is_git_crypt and is_operators else "is not set up for it"
+        return f"needs the filter {_shown(name)}, which {state} in the workspace's repository"
+    # git-crypt would encrypt twice. For others, the second test alone would pass a filter that is its own inverse.
+    for script in (_SMUDGED_AND_CLEANED,) if is_git_crypt else (_CLEANED, _SMUDGED_AND_CLEANED):
+        done = await git.script(script, name, version.path, version.blob)
+        if done.stdout.decode().strip() != version.blob:
+            return (
+                "is not encrypted by git-crypt" if is_git_crypt else f"has not been through the filter {_shown(name)}"
+            )
+    return None
+
+
+async def _is_defined(git: Git, name: str) -> bool:
+    for key in ("clean", "process"):
+        if (await git.attempt("config", "--get", f"filter.{name}.{key}")).stdout.strip():
+            return True
+    return False
+
+
+def _refusal(problems: list[str], commit: str) -> str:
+    lines = [f"- {problem}." for problem in problems[:_MOST_NAMED]]
+    if len(problems) > _MOST_NAMED:
+        lines.append("- There are more.")
+    advice = (
+        "Ask the agent to take these changes out of every commit of the branch. Or commit the work yourself, with your "
+        f"filters: `git merge --squash {commit[:10]}`, and then `git add --renormalize .`."
+    )
+    lead = "Nothing was pushed, as the agent's checkout does not run the repository's filters:"
+    return "\n\n".join([lead, "\n".join(lines), advice])
+
+
+def _shown(name: str) -> str:
+    return code_span(os.fsencode(name).decode(errors="backslashreplace")[:200])

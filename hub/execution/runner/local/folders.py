@@ -1,0 +1,145 @@
+"""Places to work that are no checkout: the workspace's own folder, or an empty one for each session."""
+
+import asyncio
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from hub.execution.acp.workplace import Workplace
+from hub.execution.runner.checkouts import (
+    Comparison,
+    Diff,
+    FolderSave,
+    Prepared,
+    Retirement,
+    SavePoint,
+    SyncResult,
+    Undone,
+)
+from hub.execution.runner.local import file_saves
+from hub.execution.runner.local.bases import Base
+from hub.execution.runner.local.copies import secrets_in
+from hub.execution.runner.local.files import files_under, read_files, remove_if_empty
+from hub.execution.runner.local.git import checkout_error
+from hub.execution.runner.local.source import Source
+from hub.execution.runner.local.workfiles import Exclusions, working_diff
+from hub.execution.runner.local.workspace import Workspace
+from hub.sandbox.confinement import Confinement
+from hub.store.saved_files import Listing
+
+
+class _Folder:
+    def __init__(self, workspace: Workspace, path: Path) -> None:
+        self._workspace = workspace
+        self._path = path
+
+    async def save(self) -> FolderSave:
+        saved = await asyncio.to_thread(self._workspace.file_saves(self._path).save)
+        limit = f"{file_saves.MOST_FILES:,} files and {file_saves.MOST_BYTES >> 30} GB"
+        return FolderSave(saved.listing, limit if saved.is_too_large else "")
+
+    async def compare(self, before: SavePoint, after: SavePoint) -> Comparison:
+        return await asyncio.to_thread(self._compare, before, after)
+
+    async def undo(self, before: SavePoint, after: SavePoint) -> Undone:
+        listings = await asyncio.to_thread(self._listings, before, after)
+        reverted = await asyncio.to_thread(self._workspace.file_saves(self._path).revert, *listings)
+        return Undone(_for_people(reverted.changed), _for_people(reverted.skipped))
+
+    async def diff(self) -> Diff:
+        raise checkout_error(
+            f"The workspace {self._workspace.name} is not a git repository, so there is nothing to compare with. "
+            "Set its `path` to one."
+        )
+
+    async def sync(self, base: Base | None) -> SyncResult:
+        raise checkout_error(
+            f"Sessions in {self._workspace.name} have no checkout of their own, so there is no base to merge. "
+            'That needs a git repository as its `path`, and isolation = "checkout".'
+        )
+
+    def _compare(self, before: SavePoint, after: SavePoint) -> Comparison:
+        listings = self._listings(before, after)
+        # A file that grew past the limit is missing from the later save, and is still there.
+        removed = [name for name in file_saves.removed_between(*listings) if not os.path.lexists(self._path / name)]
+        return Comparison(file_saves.differ(*listings), _for_people(removed))
+
+    def _listings(self, before: SavePoint, after: SavePoint) -> tuple[Listing, Listing]:
+        store = self._workspace.machine.saved_files
+        try:
+            return store.listing(before.files), store.listing(after.files)
+        except FileNotFoundError:
+            raise checkout_error("The save from before that turn is no longer kept, so it cannot be undone.") from None
+
+    def _workplace(self, readable: tuple[Path, ...] = (), frozen: tuple[Path, ...] = ()) -> Workplace:
+        cache = self._workspace.cache
+        confinement = Confinement((self._path, cache), readable, frozen)
+        return Workplace(self._path, self._workspace.env, cache, confinement, self._read)
+
+    async def _read(self, paths: Sequence[str]) -> dict[str, bytes]:
+        return await asyncio.to_thread(read_files, self._path, paths)
+
+
+class ScratchFolder(_Folder):
+    async def prepare(self) -> Prepared:
+        await asyncio.to_thread(self._path.mkdir, parents=True, exist_ok=True)
+        return Prepared()
+
+    async def workplace(self) -> Workplace:
+        await self.prepare()
+        return self._workplace()
+
+    async def retire(self) -> Retirement:
+        if await asyncio.to_thread(remove_if_empty, self._path):
+            return Retirement(True)
+        return Retirement(False, f"The scratch folder {self._path} holds files that exist nowhere else.")
+
+
+class SharedFolder(_Folder):
+    async def prepare(self) -> Prepared:
+        entries = self._workspace.settings.copied
+        return Prepared(secrets=tuple(await asyncio.to_thread(secrets_in, self._path, entries)) if entries else ())
+
+    async def workplace(self) -> Workplace:
+        if not (repository := await self._workspace.repository(self._path)):
+            return self._workplace()
+        source = repository.source
+        return self._workplace(_git_folders(source), await asyncio.to_thread(self._programs_of, source))
+
+    async def diff(self) -> Diff:
+        if not (repository := await self._workspace.repository(self._path)):
+            return await super().diff()
+        source = repository.source
+        confinement = Confinement(readable=(self._path, *_git_folders(source)))
+        git = await self._workspace.git(source.workspace, source.root, source.git_dir, confinement)
+        copied = (file for entry in self._workspace.settings.copied for file in files_under(self._path, entry))
+        hidden = {source.prefix + file for file in await asyncio.to_thread(list, copied)}
+        head = await source.git.commit_of("HEAD")
+        tracked = await source.tracked(head, list(hidden)) if head else set()
+        any_id = head or await source.git("hash-object", "--stdin")
+        exclusions = await Exclusions.of(git, hidden - tracked, (), any_id)
+        return await working_diff(git, self._workspace.machine.blobs, exclusions)
+
+    async def retire(self) -> Retirement:
+        """The folder is the operator's, and the session has nothing else on disk."""
+        return Retirement(True)
+
+    def _programs_of(self, source: Source) -> tuple[Path, ...]:
+        """The places from which the operator's own git would run what an agent wrote."""
+        common = source.common_dir
+        if common.is_relative_to(source.workspace):
+            # What does not exist cannot be frozen.
+            (common / "hooks").mkdir(exist_ok=True)
+        git_dirs = (common, *common.glob("modules/*"), *common.glob("worktrees/*"))
+        frozen = [folder / name for folder in git_dirs for name in ("hooks", "config", "config.worktree", "commondir")]
+        pointer = self._path / ".git"
+        return (*frozen, pointer) if pointer.is_file() else tuple(frozen)
+
+
+def _for_people(names: list[str]) -> tuple[str, ...]:
+    """Without git's own files, and as text that JSON can carry."""
+    return tuple(name.encode(errors="backslashreplace").decode() for name in names if not file_saves.in_git(name))
+
+
+def _git_folders(source: Source) -> tuple[Path, ...]:
+    return (source.common_dir, *source.objects)

@@ -1,0 +1,139 @@
+"""Running git, and turning its failures into sentences."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from hub.core.markup import beginning
+from hub.execution.runner.errors import Failure, RunnerError
+from hub.execution.runner.local.locks import clear_stale_lock
+from hub.sandbox.confinement import Confinement
+from hub.sandbox.environment import without_credentials
+from hub.sandbox.launcher import OUTPUT_LIMIT, Completed, Launcher
+
+IDENTITY = {
+    f"GIT_{role}_{field}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for field, value in (("NAME", "Nightdesk"), ("EMAIL", "nightdesk@localhost"))
+}
+
+LONGEST_LISTING = 256 * 2**20
+"""Bytes in a list of a repository's files."""
+_TIMEOUT = 600
+_LONGEST_COMPLAINT = 400
+_MOST_STALE_LOCKS = 8
+_SETTINGS = {
+    "core.hooksPath": os.devnull,
+    "core.fsmonitor": "false",
+    "commit.gpgSign": "false",
+    "gc.auto": "0",
+    "maintenance.auto": "false",
+}
+_BEHAVIOUR = {
+    "GIT_CONFIG_PARAMETERS": " ".join(f"'{key}={value}'" for key, value in _SETTINGS.items()),
+    "GIT_LITERAL_PATHSPECS": "1",
+    "GIT_NO_REPLACE_OBJECTS": "1",
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_ASKPASS": "",
+    "SSH_ASKPASS_REQUIRE": "never",
+    "GCM_INTERACTIVE": "never",
+    "LC_ALL": "C",
+}
+
+
+def checkout_error(text: str) -> RunnerError:
+    return RunnerError(Failure.CHECKOUT, text)
+
+
+def complaint(stderr: bytes) -> str:
+    """What git said was wrong, on one line."""
+    lines = stderr.decode(errors="replace").splitlines()
+    errors = [line.partition(": ")[2] for line in lines if line.startswith(("fatal: ", "error: "))]
+    text = " ".join("; ".join((errors or lines)[:2]).split())
+    return beginning(without_credentials(text), _LONGEST_COMPLAINT).rstrip(".") or "it gave no reason"
+
+
+def names(output: bytes) -> tuple[str, ...]:
+    """The file names in git's `-z` output, as text that JSON can carry."""
+    return tuple(name.decode(errors="backslashreplace") for name in output.split(b"\0") if name)
+
+
+@dataclass(frozen=True)
+class Git:
+    """Git in one folder. It runs no hook, never prompts, and has a time limit."""
+
+    launcher: Launcher
+    folder: Path
+    env: Mapping[str, str]
+    confinement: Confinement | None
+    common_dir: Path | None = None
+    """Set for the operator's repository, where a killed hub may have left locks on the refs that it writes."""
+
+    async def __call__(self, *arguments: str, stdin: bytes = b"") -> str:
+        return os.fsdecode(await self.output(*arguments, stdin=stdin)).removesuffix("\n")
+
+    async def output(self, *arguments: str, stdin: bytes = b"", into: Path | None = None) -> bytes:
+        return self._checked(await self._run(("git", *arguments), stdin, into)).stdout
+
+    async def attempt(self, *arguments: str, timeout: float = _TIMEOUT) -> Completed:
+        return await self._run(("git", *arguments), timeout=timeout)
+
+    async def script(
+        self, text: str, *arguments: str, stdin: bytes = b"", into: Path | None = None, limit: int = OUTPUT_LIMIT
+    ) -> Completed:
+        """Several commands for the price of one sandbox."""
+        return self._checked(await self._run(("sh", "-ec", text, "sh", *arguments), stdin, into, limit=limit))
+
+    async def succeeds(self, script: str, *arguments: str) -> bool:
+        return (await self._run(("sh", "-ec", script, "sh", *arguments))).code == 0
+
+    async def commit_of(self, name: str) -> str | None:
+        found = await self.attempt("rev-parse", "--quiet", "--verify", f"{name}^{{commit}}")
+        return None if found.code else found.stdout.decode().strip()
+
+    async def contains(self, tip: str, commit: str) -> bool:
+        return (await self.attempt("merge-base", "--is-ancestor", commit, tip)).code == 0
+
+    async def _run(
+        self,
+        command: Sequence[str],
+        stdin: bytes = b"",
+        into: Path | None = None,
+        timeout: float = _TIMEOUT,
+        limit: int = OUTPUT_LIMIT,
+    ) -> Completed:
+        done = await self._run_once(command, stdin, into, timeout, limit)
+        for _ in range(_MOST_STALE_LOCKS):
+            if not (done.code and self.common_dir and await clear_stale_lock(self.common_dir, done.stderr)):
+                break
+            done = await self._run_once(command, stdin, into, timeout, limit)
+        return done
+
+    async def _run_once(
+        self, command: Sequence[str], stdin: bytes, into: Path | None, timeout: float, limit: int
+    ) -> Completed:
+        try:
+            return await self.launcher.run(
+                command,
+                cwd=self.folder,
+                env={**self.env, **_BEHAVIOUR},
+                confinement=self.confinement,
+                timeout=timeout,
+                stdin=stdin,
+                limit=limit,
+                into=into,
+            )
+        except TimeoutError:
+            raise checkout_error(f"Git did not finish within {timeout:.0f} seconds. Try again.") from None
+        except FileNotFoundError as error:
+            if error.filename != command[0]:
+                raise
+            raise checkout_error(f"{command[0]} is not installed on the hub's machine. Install it.") from None
+
+    def _checked(self, done: Completed) -> Completed:
+        if done.code or done.cut:
+            reason = complaint(done.stderr) if done.code else "it listed too many files"
+            raise checkout_error(f"Git failed in {self.folder}: {reason}. Put that right, or start afresh with !new.")
+        return done

@@ -1,0 +1,89 @@
+"""Changing a checkout's own history: committing, merging, taking files out of commits, and going back to a save."""
+
+import os
+import re
+from collections.abc import Sequence
+
+from hub.execution.runner.local.git import Git, checkout_error, complaint, names
+from hub.execution.runner.local.workfiles import SCRATCH_INDEX, Exclusions
+
+_COMMIT = """
+git read-tree --reset "$1"
+if [ -f "$GIT_DIR/MERGE_HEAD" ] || ! git diff --cached --quiet; then
+    git commit --quiet --allow-empty-message --cleanup=whitespace --file=-
+fi
+"""
+_TREE_WITHOUT = f"""{SCRATCH_INDEX}
+git read-tree "$1"
+git update-index -z --index-info
+git write-tree
+"""
+_ABORT = "git rebase --abort || git am --abort || git cherry-pick --abort || git revert --abort"
+# The arguments are a save, and the commit that the checkout was on then. What was uncommitted becomes so again, and a
+# saved file that git ignores stays in the index, or the next save would drop it.
+UNCOMMIT = """
+if [ "$1" != "$2" ]; then
+    git ls-files -z --cached --ignored --exclude-standard >"$GIT_DIR/ignored"
+    git reset --quiet "$2"
+    [ ! -s "$GIT_DIR/ignored" ] || git add --force --pathspec-from-file="$GIT_DIR/ignored" --pathspec-file-nul
+    rm "$GIT_DIR/ignored"
+fi
+"""
+# The index first takes in the present files, so that the reset removes those that the save lacks.
+_GO_BACK = f"""
+rm -rf "$GIT_DIR/rebase-merge" "$GIT_DIR/rebase-apply" "$GIT_DIR/sequencer" "$GIT_DIR/index"
+git read-tree "$4"
+git update-index -q --refresh >/dev/null || :
+git symbolic-ref HEAD "refs/heads/$3"
+git reset --quiet --hard "$1"
+{UNCOMMIT}
+"""
+
+
+async def conflicts(git: Git) -> tuple[str, ...]:
+    return names(await git.output("diff", "-z", "--name-only", "--diff-filter=U"))
+
+
+async def commit_tree(git: Git, tree: str, message: str) -> None:
+    """Commits the tree on the checkout's branch, unless it is there already. This also ends an open merge."""
+    await git.script(_COMMIT, tree, stdin=message.encode(errors="replace"))
+
+
+async def merge(git: Git, commit: str, name: str) -> tuple[str, ...]:
+    """Returns the files in conflict, and then leaves the merge open."""
+    done = await git.attempt("merge", "--quiet", "--ff", "--no-edit", "-m", f"Merge {name}", commit)
+    unmerged = await conflicts(git) if done.code else ()
+    if done.code and not unmerged:
+        raise checkout_error(f"{name} could not be merged: {complaint(done.stderr)}. Ask the agent to merge it.")
+    return unmerged
+
+
+async def supersede(git: Git, commit: str) -> None:
+    """Makes the commit an ancestor of the work, and takes none of its changes."""
+    await git("merge", "--quiet", "--no-ff", "--strategy=ours", "-m", "Take back earlier work", commit)
+
+
+async def abort(git: Git) -> None:
+    """Tries to end an unfinished rebase, cherry-pick or revert."""
+    await git.succeeds(_ABORT)
+
+
+async def go_back(git: Git, branch: str, work: str, head: str, present: str) -> None:
+    """Makes the branch and the files those of a save. `present` is a commit that holds the files as they are now."""
+    await git.script(_GO_BACK, work, head, branch, present)
+
+
+async def take_out(git: Git, exclusions: Exclusions, kept: Sequence[str]) -> None:
+    """Writes the commits since the `kept` ones again without the excluded files. The working tree stays as it is."""
+    head = await git("rev-parse", "HEAD")
+    renamed: dict[bytes, bytes] = {}
+    for commit in (await git("rev-list", "--reverse", "--topo-order", head, "--not", *kept)).split():
+        tree = (await git.script(_TREE_WITHOUT, commit, stdin=exclusions.final_entries)).stdout.strip()
+        headers, gap, message = (await git.output("cat-file", "commit", commit)).partition(b"\n\n")
+        headers = re.sub(rb"\Atree \w+", b"tree " + tree, headers)
+        headers = re.sub(rb"(?m)(?<=^parent )\w+", lambda parent: renamed.get(parent[0], parent[0]), headers)
+        written = await git("hash-object", "-t", "commit", "-w", "--stdin", stdin=headers + gap + message)
+        renamed[commit.encode()] = written.encode()
+    new_head = os.fsdecode(renamed.get(head.encode(), head.encode()))
+    await git("update-ref", "-m", "Take out files that do not belong on the branch", "HEAD", new_head, head)
+    await git("update-index", "-z", "--index-info", stdin=exclusions.final_entries)

@@ -1,0 +1,143 @@
+"""Where each checkout's work lies, and under which workspace's rules it runs."""
+
+import asyncio
+import re
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from hub.execution.runner.checkouts import Checkout
+from hub.execution.runner.errors import Failure, RunnerError
+from hub.execution.runner.local.clone import Clone
+from hub.execution.runner.local.folders import ScratchFolder, SharedFolder
+from hub.execution.runner.local.git import checkout_error
+from hub.execution.runner.local.judging import Subject
+from hub.execution.runner.local.record import Record
+from hub.execution.runner.local.source import Source
+from hub.execution.runner.local.workspace import Machine, Workspace
+from hub.settings.work import WorkspaceSettings
+
+ONLY_SANDBOXED = "Code from a fork runs only in the sandbox."
+_CHECKOUT_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9-]{0,127}")
+
+Place = Clone | SharedFolder | ScratchFolder
+
+
+class Places:
+    def __init__(self, workspaces: Mapping[str, WorkspaceSettings], machine: Machine) -> None:
+        self._machine = machine
+        self._own: dict[str, Workspace] = {}
+        self._foreign: dict[str, Workspace] = {}
+        self._scratch = Workspace("@scratch", WorkspaceSettings(), machine)
+        self._clones: dict[tuple[Workspace, str], Clone] = {}
+        for name, settings in workspaces.items():
+            self.configure(name, settings)
+
+    def configure(self, name: str, settings: WorkspaceSettings) -> None:
+        if name in self._own and self._own[name].settings == settings:
+            return
+        self._own[name] = Workspace(name, settings, self._machine)
+        strict = replace(self._machine, sandboxed=self._require_sandbox)
+        # Caches go by the name, so a fork cannot spoil those of the team's own work.
+        self._foreign[name] = Workspace(
+            f"{name}@foreign", settings.model_copy(update={"copied": (), "env": {}}), strict
+        )
+
+    async def find_repositories(self) -> None:
+        """Looks at each now if this home has checkouts, so that refs in an earlier format are moved at once."""
+        if not await asyncio.to_thread(any, self._machine.home.checkouts.glob("*.json")):
+            return
+        for name in self._own:
+            # The first turn in that workspace names the problem.
+            with suppress(RunnerError, OSError):
+                await self.source(name)
+
+    async def has_folder(self, checkout: Checkout) -> bool:
+        return await asyncio.to_thread((self._machine.home.checkouts / checkout.id).is_dir)
+
+    def workspace(self, checkout: Checkout) -> Workspace:
+        if checkout.scratch:
+            return self._scratch
+        if not (workspace := (self._foreign if checkout.foreign else self._own).get(checkout.workspace)):
+            raise checkout_error(
+                f"The settings have no workspace {checkout.workspace}. Choose another with !workspace."
+            )
+        return workspace
+
+    @asynccontextmanager
+    async def of(self, checkout: Checkout, may_be_orphan: bool = False) -> AsyncIterator[Place]:
+        try:
+            yield await (self._orphan(checkout) if may_be_orphan and not self.knows(checkout) else self._find(checkout))
+        except OSError as error:
+            where = f" at {error.filename}" if error.filename else ""
+            raise checkout_error(
+                f"The work's files could not be reached{where}: {error.strerror}. Check the disk and its permissions."
+            ) from error
+
+    @asynccontextmanager
+    async def clone(self, checkout: Checkout) -> AsyncIterator[Clone]:
+        async with self.of(checkout) as place:
+            if not isinstance(place, Clone):
+                raise checkout_error(f"The workspace {checkout.workspace} has no branches. Check its settings.")
+            yield place
+
+    def knows(self, checkout: Checkout) -> bool:
+        return checkout.scratch or checkout.workspace in self._own
+
+    async def _orphan(self, checkout: Checkout) -> Place:
+        """The place of a checkout whose workspace has left the settings, as far as its record tells."""
+        folder = self._machine.home.checkouts / checkout.id
+        record = await asyncio.to_thread(Record.read, folder.with_suffix(".json"))
+        machine = replace(self._machine, sandboxed=self._require_sandbox) if checkout.foreign else self._machine
+        workspace = Workspace(checkout.workspace, WorkspaceSettings(), machine)
+        if not (record and record.objects and await self.has_folder(checkout)):
+            return ScratchFolder(workspace, folder)
+        git_dir = Path(record.objects).parent
+        if not (await asyncio.to_thread(git_dir.is_dir) and (repository := await workspace.repository(git_dir))):
+            raise checkout_error(f"The checkout {folder} cannot be saved, as its repository {git_dir} is gone.")
+        return Clone(checkout, workspace, repository)
+
+    async def source(self, name: str) -> Source | None:
+        """The repository of which a workspace's sessions get checkouts."""
+        workspace = self._own.get(name)
+        if not (workspace and (path := workspace.settings.path) and workspace.settings.isolation != "none"):
+            return None
+        await workspace.require(path)
+        repository = await workspace.repository(path)
+        return repository.source if repository else None
+
+    async def subject(self, checkout: Checkout, place: Place) -> Subject:
+        workspace, own = self.workspace(checkout), self._machine.home.checkouts / checkout.id
+        path = workspace.settings.path
+        repository = await workspace.repository(path) if path else None
+        source = repository.source if repository else None
+        if source and isinstance(place, Clone):
+            return Subject(workspace, source, own, source.prefix, is_checkout=True)
+        return Subject(workspace, source, path or own, "", is_checkout=False)
+
+    async def _find(self, checkout: Checkout) -> Place:
+        if not _CHECKOUT_ID.fullmatch(checkout.id):
+            raise checkout_error(
+                f"{checkout.id[:80]!r} is no checkout's id. Use up to 128 letters, digits and hyphens."
+            )
+        workspace = self.workspace(checkout)
+        path, isolation = workspace.settings.path, workspace.settings.isolation
+        if path is None:
+            return ScratchFolder(workspace, self._machine.home.checkouts / checkout.id)
+        await workspace.require(path)
+        if isolation != "none" and (repository := await workspace.repository(path)):
+            if (key := (workspace, checkout.id)) not in self._clones:
+                self._clones[key] = Clone(checkout, workspace, repository)
+            self._clones[key].update(checkout)
+            return self._clones[key]
+        if isolation == "checkout":
+            raise checkout_error(
+                f'Git does not track {path}, so it can have no checkouts. Commit it, or set isolation = "none".'
+            )
+        return SharedFolder(workspace, path)
+
+    async def _require_sandbox(self) -> bool:
+        if problem := await self._machine.launcher.unavailable():
+            raise RunnerError(Failure.NO_SANDBOX, f"{ONLY_SANDBOXED} {problem}")
+        return True

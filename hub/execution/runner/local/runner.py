@@ -1,0 +1,296 @@
+"""The runner of the hub's own machine."""
+
+import asyncio
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from hub.core.clock import Clock
+from hub.core.messages import File
+from hub.core.questions import Answer
+from hub.execution.acp.pool import AgentPool
+from hub.execution.runner.checkouts import (
+    Checkout,
+    Comparison,
+    Diff,
+    FolderSave,
+    Prepared,
+    Retirement,
+    SavePoint,
+    Snapshot,
+    SyncResult,
+    Undone,
+)
+from hub.execution.runner.errors import Failure, RunnerError
+from hub.execution.runner.local import pushing
+from hub.execution.runner.local.bases import Base
+from hub.execution.runner.local.clone import Clone
+from hub.execution.runner.local.files import (
+    SENT_FILES,
+    changed_within,
+    fingerprint,
+    read_named,
+    remove_tree,
+    write_inside,
+)
+from hub.execution.runner.local.folders import ScratchFolder
+from hub.execution.runner.local.git import checkout_error
+from hub.execution.runner.local.judging import Judge
+from hub.execution.runner.local.kept import forget_reason, note_reason
+from hub.execution.runner.local.places import ONLY_SANDBOXED, Places
+from hub.execution.runner.local.probing import Prober
+from hub.execution.runner.local.reading import read_committed_file, read_working_file
+from hub.execution.runner.local.site import UNFINISHED
+from hub.execution.runner.local.workspace import Machine
+from hub.execution.runner.probes import Assessment, HttpProbe, Probe, ProbeResult
+from hub.execution.runner.remotes import Change, Pushed, Remote
+from hub.execution.runner.turns import (
+    AgentStatus,
+    LateTurn,
+    Notice,
+    OpenedSession,
+    PermissionAnswer,
+    SessionRequest,
+    TurnEvent,
+    TurnRequest,
+)
+from hub.execution.runner.verification import VerifyRequest
+from hub.proof.report import Report
+from hub.sandbox.launcher import Launcher
+from hub.settings.home import Home
+from hub.settings.work import AgentSettings, WorkspaceSettings
+from hub.store.blobs import Blobs
+from hub.store.saved_files import SavedFiles
+
+
+class LocalRunner:
+    def __init__(
+        self,
+        home: Home,
+        agents: Mapping[str, AgentSettings],
+        workspaces: Mapping[str, WorkspaceSettings],
+        blobs: Blobs,
+        clock: Clock,
+        chromium: Path | None = None,
+    ) -> None:
+        self._home = home
+        self.launcher = Launcher(home, clock)
+        self._pool = AgentPool(agents, self.launcher, home, blobs, clock)
+        self._agents, self._workspaces, self._blobs, self._clock = agents, workspaces, blobs, clock
+        self._machine = Machine(home, self.launcher, blobs, SavedFiles(home.saved_files), clock, self._sandboxed)
+        self.places = Places(workspaces, self._machine)
+        self._judge = Judge(self._machine, chromium)
+        self._checkout_of: dict[str, str] = {}
+
+    async def start(self) -> None:
+        await self.launcher.sweep()
+        await asyncio.to_thread(self._tidy)
+        await self._judge.start()
+        await self.places.find_repositories()
+        await self._pool.start()
+
+    async def close(self) -> None:
+        await self._pool.close()
+        await self._judge.close()
+
+    async def agents(self) -> tuple[AgentStatus, ...]:
+        return await self._pool.statuses()
+
+    async def prepare(self, checkout: Checkout) -> Prepared:
+        async with self.places.of(checkout) as place:
+            if isinstance(place, Clone) and not await self.places.has_folder(checkout):
+                # A warm agent would be left in the folder that is gone.
+                await self.close_sessions_in(checkout)
+            return await place.prepare()
+
+    async def save(
+        self, checkout: Checkout, commit_message: str | None = None, during_turn: bool = False
+    ) -> Snapshot | None:
+        async with self.places.of(checkout) as place:
+            self._note_save(checkout)
+            return await place.save(commit_message, during_turn) if isinstance(place, Clone) else None
+
+    async def save_folder(self, checkout: Checkout) -> FolderSave | None:
+        async with self.places.of(checkout) as place:
+            self._note_save(checkout)
+            return None if isinstance(place, Clone) else await place.save()
+
+    async def compare_saves(self, checkout: Checkout, before: SavePoint, after: SavePoint) -> Comparison:
+        async with self.places.of(checkout) as place:
+            return await place.compare(before, after)
+
+    async def undo(self, checkout: Checkout, before: SavePoint, after: SavePoint) -> Undone:
+        async with self.places.of(checkout) as place:
+            return await place.undo(before, after)
+
+    async def diff(self, checkout: Checkout) -> Diff:
+        async with self.places.of(checkout) as place:
+            return await place.diff()
+
+    async def sync(self, checkout: Checkout, commit: str | None = None) -> SyncResult:
+        async with self.places.of(checkout) as place:
+            return await place.sync(Base(commit[:12], commit) if commit else None)
+
+    async def find_base(self, checkout: Checkout) -> str | None:
+        async with self.places.of(checkout) as place:
+            return await place.find_base() if isinstance(place, Clone) else None
+
+    async def place_branch(self, checkout: Checkout, commit: str) -> Snapshot:
+        async with self.places.clone(checkout) as clone:
+            return await clone.place_branch(commit)
+
+    async def fingerprint(self, checkout: Checkout) -> str:
+        async with self.places.of(checkout) as place:
+            return await asyncio.to_thread(fingerprint, (await place.workplace()).folder)
+
+    async def changed_within(self, checkout: Checkout, seconds: float) -> bool:
+        async with self.places.of(checkout) as place:
+            return await asyncio.to_thread(changed_within, (await place.workplace()).folder, seconds)
+
+    async def read_workspace_file(self, workspace: str, name: str) -> str | None:
+        folder = self._workspaces[workspace].path if workspace in self._workspaces else None
+        data = await asyncio.to_thread(read_named, folder, name) if folder else None
+        return None if data is None else await self._blobs.put(data)
+
+    async def lay_files(self, checkout: Checkout, folder: str, files: tuple[File, ...]) -> tuple[str, ...]:
+        names = tuple(f"{SENT_FILES}/{folder}/{file.name}" for file in files)
+        async with self.places.of(checkout) as place:
+            root = (await place.workplace()).folder
+            await asyncio.to_thread(write_inside, root, f"{SENT_FILES}/.gitignore", b"*\n")
+            for name, file in zip(names, files, strict=True):
+                await asyncio.to_thread(write_inside, root, name, await self._blobs.get(file.blob))
+        return names
+
+    async def remote(self, workspace: str) -> Remote | None:
+        source = await self.places.source(workspace)
+        return await pushing.find_remote(source.git, self._workspaces[workspace].base) if source else None
+
+    async def push(self, checkout: Checkout, commit: str) -> Pushed:
+        if not (remote := await self.remote(checkout.workspace)):
+            raise _no_remote(checkout.workspace)
+        async with self.places.clone(checkout) as clone:
+            return await clone.push(remote, commit)
+
+    async def merge(self, checkout: Checkout, commit: str) -> tuple[str, ...]:
+        async with self.places.clone(checkout) as clone:
+            return await clone.merge(commit)
+
+    async def fetch_change(self, workspace: str, ref: str, head: str, base: str) -> Change:
+        if not ((source := await self.places.source(workspace)) and (remote := await self.remote(workspace))):
+            raise _no_remote(workspace)
+        return await pushing.fetch_change(source.git, remote, ref, head, base)
+
+    async def retire(self, checkout: Checkout, keep_ignored: bool = False) -> Retirement:
+        """`keep_ignored` keeps a folder with ignored files, where their saved copy would not follow the session."""
+        # A warm agent could still write while the folder is judged, and would be left in one that is gone.
+        await self.close_sessions_in(checkout)
+        try:
+            async with self.places.of(checkout, may_be_orphan=True) as place:
+                retirement = await (place.retire(keep_ignored) if isinstance(place, Clone) else place.retire())
+        except RunnerError as error:
+            retirement = Retirement(not await self.places.has_folder(checkout), str(error))
+        await asyncio.to_thread(note_reason, self._home, checkout, retirement)
+        return retirement
+
+    async def read_file(self, checkout: Checkout, name: str, commit: str | None = None) -> str | None:
+        async with self.places.of(checkout) as place:
+            subject = await self.places.subject(checkout, place)
+            if commit is None:
+                content = await asyncio.to_thread(read_working_file, subject.folder, subject.prefix, name)
+            else:
+                content = await read_committed_file(subject.source, name, commit)
+            return None if content is None else await self._blobs.put(content)
+
+    async def verify(self, request: VerifyRequest) -> Report:
+        async with self.places.of(request.checkout) as place:
+            if isinstance(place, Clone) and request.commit is None:
+                raise checkout_error("This work has a branch, so it is judged by its commit. Save it first.")
+            if isinstance(place, ScratchFolder):
+                await place.prepare()
+            return await self._judge.verify(request, await self.places.subject(request.checkout, place))
+
+    async def assess_probe(self, probe: Probe) -> Assessment:
+        if isinstance(probe, HttpProbe):
+            return await self._prober(probe).assess(probe, self._home.checkouts)
+        async with self.places.of(probe.checkout) as place:
+            return await self._prober(probe).assess(probe, (await place.workplace()).folder)
+
+    async def run_probe(self, probe: Probe) -> ProbeResult:
+        if isinstance(probe, HttpProbe):
+            return await self._prober(probe).fetch(probe.url)
+        async with self.places.of(probe.checkout) as place:
+            return await self._prober(probe).run(probe.command, await place.workplace())
+
+    async def open_session(self, request: SessionRequest) -> OpenedSession:
+        if request.checkout.foreign:
+            await self.places.workspace(request.checkout).machine.sandboxed()
+            if self._agents[request.agent].sandbox == "off":
+                cure = f'{request.agent} has sandbox = "off". Choose another with !agent.'
+                raise RunnerError(Failure.NO_SANDBOX, f"{ONLY_SANDBOXED} {cure}")
+        async with self.places.of(request.checkout) as place:
+            workplace = replace(await place.workplace(), is_shared=not isinstance(place, Clone | ScratchFolder))
+            if self._checkout_of.get(request.session) != request.checkout.id:
+                await asyncio.to_thread(workplace.cache.mkdir, parents=True, exist_ok=True)
+                await asyncio.to_thread(forget_reason, self._home, request.checkout.id)
+        self._checkout_of[request.session] = request.checkout.id
+        return await self._pool.open_session(request, workplace)
+
+    async def close_session(self, session: str, forget: bool = False) -> None:
+        self._checkout_of.pop(session, None)
+        await self._pool.close_session(session, forget)
+
+    async def close_sessions_in(self, checkout: Checkout) -> None:
+        for session in [session for session, used in self._checkout_of.items() if used == checkout.id]:
+            await self.close_session(session)
+
+    async def next_notice(self) -> Notice:
+        return await self._pool.next_notice()
+
+    async def open_late_turn(self, session: str, checkout: Checkout) -> LateTurn | None:
+        return await self._pool.open_late_turn(session)
+
+    async def start_turn(self, request: TurnRequest) -> None:
+        await self._pool.start_turn(request)
+
+    async def turn_events(self, turn: str, after: int) -> tuple[TurnEvent, ...]:
+        return await self._pool.turn_events(turn, after)
+
+    async def answer_permission(self, turn: str, request: str, answer: PermissionAnswer) -> None:
+        await self._pool.answer_permission(turn, request, answer)
+
+    async def answer_question(self, turn: str, request: str, answers: tuple[Answer, ...]) -> None:
+        await self._pool.answer_question(turn, request, answers)
+
+    async def stop_turn(self, turn: str) -> None:
+        await self._pool.stop_turn(turn)
+
+    def _note_save(self, checkout: Checkout) -> None:
+        for session, used in self._checkout_of.items():
+            if used == checkout.id:
+                self._pool.note_save(session)
+
+    def _prober(self, probe: Probe) -> Prober:
+        machine = self._machine if isinstance(probe, HttpProbe) else self.places.workspace(probe.checkout).machine
+        return Prober(machine, self._clock)
+
+    async def _sandboxed(self) -> bool:
+        wanted = {agent.sandbox for agent in self._agents.values()}
+        if wanted == {"off"}:
+            return False
+        problem = await self.launcher.unavailable()
+        if problem and wanted == {"required"}:
+            raise RunnerError(Failure.NO_SANDBOX, f"The settings require a sandbox. {problem}")
+        return problem is None
+
+    def _tidy(self) -> None:
+        """Removes what a killed hub had half made or half removed."""
+        for folder in self._home.checkouts.glob(f"*{UNFINISHED}"):
+            with suppress(OSError):
+                remove_tree(folder)
+
+
+def _no_remote(workspace: str) -> RunnerError:
+    return checkout_error(
+        f"The workspace {workspace} has no git remote, or no checkouts. Add a remote to its repository."
+    )

@@ -1,0 +1,37 @@
+"""Plugs campaigns into the road."""
+
+from hub.engine.engine import Road
+from hub.engine.policy.budgets import Cap
+from hub.engine.turns.run import TurnRun
+from hub.features.campaigns.commands import CampaignCommands
+from hub.features.campaigns.control import Campaigns
+from hub.features.campaigns.engine import Engine
+from hub.features.campaigns.models import Campaign
+from hub.features.campaigns.planning import Planning
+from hub.features.campaigns.routes import add_routes
+from hub.features.campaigns.voice import spent_on
+from hub.features.campaigns.work import PhaseTurns
+from hub.features.ledger.book import Ledger
+from hub.features.verdicts.feature import Verification
+
+
+class CampaignFeature:
+    def __init__(self, road: Road, verification: Verification, ledger: Ledger) -> None:
+        turns, engine = PhaseTurns(road, verification, ledger), Engine(road, ledger)
+        self.campaigns = Campaigns(road, engine, turns, ledger)
+        Planning(road, turns)
+        CampaignCommands(road, self.campaigns, engine)
+        add_routes(road, self.campaigns)
+        verification.commands.takers.append(self.campaigns.take_acceptance)
+        road.budgets.sources.append(_campaign_cap)
+        road.services.append(engine)
+
+
+async def _campaign_cap(run: TurnRun) -> list[Cap]:
+    campaign_id = run.session.checkout.campaign
+    campaign = await Campaign.get_or_none(id=campaign_id, ended_at=None) if campaign_id else None
+    if not (campaign and campaign.max_usd):
+        return []
+    used = (await spent_on(campaign.id)).usd
+    cure = "A retry grants as much again."
+    return [Cap("the campaign's budget", used, campaign.max_usd, cure, f"{campaign.id}:{campaign.max_usd}")]

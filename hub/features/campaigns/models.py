@@ -1,0 +1,139 @@
+"""Campaigns, their phases, and fleets of subagents."""
+
+from enum import StrEnum
+from typing import Any
+
+from tortoise import Model, fields
+
+from hub.core.errors import InputError
+from hub.core.messages import File
+from hub.features.ledger.models import EntryKind, LedgerEntry
+from hub.store.fields import AddressField, AskerField
+from hub.store.models.sessions import CheckoutRow
+
+
+class CampaignStatus(StrEnum):
+    PLANNING = "planning"
+    RUNNING = "running"
+    PAUSED = "paused"
+    PARKED = "parked"
+    COMPLETED = "completed"
+    CANCELLED = "cancelled"
+
+
+LIVE = (CampaignStatus.PLANNING, CampaignStatus.RUNNING, CampaignStatus.PAUSED, CampaignStatus.PARKED)
+
+
+class Campaign(Model):
+    id = fields.CharField(32, primary_key=True)
+    key = fields.CharField(560, unique=True)
+    asker = AskerField()
+    address = AddressField(db_index=True)
+    checkout: fields.ForeignKeyRelation[CheckoutRow] = fields.ForeignKeyField(
+        "hub.CheckoutRow", related_name="campaigns", on_delete=fields.RESTRICT
+    )
+    checkout_id: str
+    """Its branch holds only what has been proven or signed off. No phase works in it."""
+    title = fields.TextField()
+    plan = fields.TextField(default="")
+    """The text of TASK.md, frozen at the start."""
+    mode = fields.CharField(16, null=True)
+    guidance: list[dict[str, Any]] = fields.JSONField(default=list)
+    """What people wrote in its thread, each with the key and the files of its message."""
+
+    status = fields.CharEnumField(CampaignStatus, max_length=16, db_index=True)
+    reason = fields.TextField(default="")
+    """Markdown: why it is not running."""
+    commit = fields.CharField(64, null=True)
+    """The last checkpoint. The checkout's own `commit` follows once the branch has moved."""
+    turn = fields.BigIntField(null=True)
+    """The one that drafts the plan."""
+    redraft = fields.BooleanField(default=False)
+    """The plan is to be drafted, for the first time or again."""
+    announced = fields.CharField(16, default="")
+    """The last status that was published as an event."""
+    turns = fields.IntField(default=0)
+    """How many it has submitted, which numbers their keys."""
+    max_seconds = fields.FloatField(default=0)
+    max_usd = fields.FloatField(null=True)
+    seconds = fields.FloatField(default=0)
+    """Spent running."""
+    outages = fields.IntField(default=0)
+    resume_at = fields.DatetimeField(null=True)
+    notices = fields.IntField(default=0)
+    """How many times it has asked for a person, which numbers their messages."""
+    notice = fields.TextField(default="")
+    """The text of the one that is open."""
+    created_at = fields.DatetimeField()
+    ended_at = fields.DatetimeField(null=True)
+
+    class Meta:
+        table = "campaigns"
+
+    @property
+    def files(self) -> list[File]:
+        """Those that came with its guidance."""
+        return [File(**file) for note in self.guidance for file in note.get("files", ())]
+
+
+class PhaseStatus(StrEnum):
+    WAITING = "waiting"
+    RUNNING = "running"
+    """The agent works on it."""
+    VERIFYING = "verifying"
+    PARKED = "parked"
+    UNKNOWN = "unknown"
+    """It had nothing to be judged by, and waits for a sign-off."""
+    PASSED = "passed"
+    SIGNED_OFF = "signed_off"
+    CANCELLED = "cancelled"
+
+
+class Phase(Model):
+    id = fields.BigIntField(primary_key=True)
+    campaign: fields.ForeignKeyRelation[Campaign] = fields.ForeignKeyField(
+        "hub.Campaign", related_name="phases", db_index=True
+    )
+    campaign_id: str
+    number = fields.IntField()
+    name = fields.TextField()
+    status = fields.CharEnumField(PhaseStatus, max_length=16, default=PhaseStatus.WAITING)
+    moved_by = fields.BigIntField(null=True)
+    """The ledger entry that holds the reason for its status."""
+    reason = fields.TextField(default="")
+    resumes_as = fields.CharEnumField(PhaseStatus, max_length=16, default=PhaseStatus.RUNNING)
+    """Where a retry takes it when it is parked."""
+
+    checkout = fields.CharField(64, null=True)
+    session = fields.CharField(32, null=True)
+    turn = fields.BigIntField(null=True)
+    """Submitted, and its result not yet taken in."""
+    attempts = fields.IntField(default=0)
+    max_attempts = fields.IntField()
+    worked = fields.BooleanField(default=False)
+    """The agent has had a turn that no verdict has counted as an attempt."""
+    detours = fields.IntField(default=0)
+    """Turns since the last attempt that cost none, such as after a full context."""
+    brief = fields.TextField(default="")
+    """Why its last attempt failed."""
+    conflicts: list[str] = fields.JSONField(default=list)
+    """The files that its last merge left to the agent."""
+    judgement = fields.CharField(32, null=True)
+    failure = fields.CharField(64, default="")
+    """A digest of the last failure and its tree."""
+    hand_off = fields.TextField(default="")
+    signed_by = fields.TextField(default="")
+    """Who signed it off or, once it has passed, who accepted findings as intended."""
+    commit = fields.CharField(64, null=True)
+
+    class Meta:
+        table = "phases"
+
+    async def save(self, *args: Any, **kwargs: Any) -> None:
+        """Refuses a new status unless a new ledger entry gives its reason."""
+        before = await Phase.filter(id=self.id).only("id", "status", "moved_by").first() if self.id else None
+        if (before.status if before else PhaseStatus.WAITING) != self.status:
+            is_new = self.moved_by is not None and self.moved_by != (before and before.moved_by)
+            if not (is_new and await LedgerEntry.exists(id=self.moved_by, kind=EntryKind.PHASE)):
+                raise InputError(f"The phase {self.name!r} cannot move without a reason in the ledger.")
+        await super().save(*args, **kwargs)

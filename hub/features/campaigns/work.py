@@ -1,0 +1,160 @@
+"""The two turns of an attempt: the agent's work, and then the gate. Apart, so that a crash repeats only one."""
+
+import re
+from contextlib import suppress
+from dataclasses import replace
+
+from hub.core.errors import InputError
+from hub.core.markup import literal
+from hub.engine.engine import Road
+from hub.engine.turns.checkouts import as_checkout
+from hub.engine.turns.outcome import Outcome, failed
+from hub.engine.turns.run import TurnRun
+from hub.execution.runner.errors import RunnerError
+from hub.features.campaigns.board import DONE, Board
+from hub.features.campaigns.models import Phase
+from hub.features.ledger.book import Ledger
+from hub.features.verdicts.attachments import pictures_for_agent
+from hub.features.verdicts.feature import Verification
+from hub.features.verdicts.judge import Case
+from hub.features.verdicts.models import Judgement
+from hub.features.verdicts.review import named_routes, outcome_of
+from hub.features.verdicts.wording import listing, report_of, verdict_reply
+from hub.proof.checks import FILE_NAME, Proof, touches_ui
+from hub.proof.report import Report, Verdict, gate_result
+from hub.store.models import CheckoutRow
+
+WORK, GATE = "phase", "phase gate"
+CONFLICT = "conflict"
+UNMERGEABLE = "The work could not be committed and merged."
+_TERMS = (FILE_NAME, "TASK.md")
+_MARKER = re.compile(rb"^(<{7}|>{7}) ", re.MULTILINE)
+
+
+class PhaseTurns:
+    def __init__(self, road: Road, verification: Verification, ledger: Ledger) -> None:
+        self._road, self._judge, self._terms, self._ledger = road, verification.judge, verification.terms, ledger
+        road.plugs.performers |= {WORK: self._work, GATE: self._gate}
+        verification.tools.sources.append(self._case_for_tools)
+
+    async def workspace_proof(self, checkout: CheckoutRow) -> Proof:
+        blob = await self._terms.trusted_file(checkout)
+        return await self._terms.parse(blob) if blob else Proof()
+
+    async def _load(self, run: TurnRun) -> tuple[Board, Phase]:
+        board = await Board.load(run.turn.data["campaign"], self._ledger)
+        return board, board.phases[run.turn.data["phase"]]
+
+    async def _work(self, run: TurnRun) -> Outcome:
+        _, phase = await self._load(run)
+        last = await Judgement.get_or_none(id=phase.judgement) if phase.brief and not phase.conflicts else None
+        run.message.note(f"*{literal(phase.name)}: the agent's own account, before the hub has checked it.*")
+        pictures = pictures_for_agent(report_of(last)) if last else ()
+        outcome = await self._road.prompter.prompt(run, run.turn.prompt, pictures, again=run.turn.attempt > 1)
+        with suppress(InputError):
+            await self._terms.name(run.session.checkout_id, named_routes(run.message.text))
+        return outcome
+
+    async def _gate(self, run: TurnRun) -> Outcome:
+        board, phase = await self._load(run)
+        # Nothing that the agent left running may touch the work from here on.
+        await self._road.runner.close_session(run.session.id)
+        await self._road.prompter.prepare(run)
+        run.message.doing(f"Checking {phase.name}")
+        if obstacle := await self._merge(run, board, phase):
+            return failed(CONFLICT, obstacle)
+        case = await self._case(run, board, phase)
+        report = await self._examine(run, board, phase, case)
+        await self._judge.post(run, case, report, instead_of_answer=True)
+        run.on_commit.append(lambda: self._close_failures(run, phase))
+        return outcome_of(report.verdict)
+
+    async def _close_failures(self, run: TurnRun, phase: Phase) -> None:
+        """Their buttons would otherwise excuse, for every later phase, a fault that has been mended."""
+        if phase.commit and run.snapshot and run.snapshot.commit != phase.commit:
+            campaign = phase.campaign_id
+            for last in await Judgement.filter(checkout=campaign, commit=phase.commit, verdict=Verdict.FAILED):
+                reply = verdict_reply(last, self._road.settings.server.public_url)
+                await self._road.outbox.put(last.key, last.address, replace(reply, buttons=()))
+
+    async def _merge(self, run: TurnRun, board: Board, phase: Phase) -> str | None:
+        """Gives what the agent must clear away first, such as a conflict or a rebase that it left open."""
+        try:
+            conflicts = await self._commit_and_merge(run, board, phase)
+        except RunnerError as error:
+            conflicts, obstacle = (), f"{UNMERGEABLE} {error}"
+        else:
+            obstacle = f"Merging with the other phases' work left a conflict in {listing(conflicts)}."
+            if not conflicts:
+                return None
+
+        async def remember() -> None:
+            await Phase.filter(id=phase.id).update(conflicts=list(conflicts))
+
+        run.on_commit.append(remember)
+        return obstacle
+
+    async def _examine(self, run: TurnRun, board: Board, phase: Phase, case: Case) -> Report:
+        # Work that could not be saved goes to the judge too, which blocks it: there is no commit to sign off.
+        is_bare = run.snapshot and not (case.proof.routes or case.proof.checks)
+        report = Report(Verdict.UNKNOWN) if is_bare else await self._judge.examine(run, case)
+        if report.verdict in (Verdict.FAILED, Verdict.BLOCKED):
+            return report
+        if not (gap := await self._gap(run, board, phase, case, report)):
+            return report
+        lacking = gate_result("evidence", Verdict.UNKNOWN, gap)
+        return replace(report, verdict=Verdict.UNKNOWN, checks=(*report.checks, lacking))
+
+    async def _commit_and_merge(self, run: TurnRun, board: Board, phase: Phase) -> tuple[str, ...]:
+        """Merging every time also proves that the last checkpoint is still in the history. Gives the conflicts."""
+        checkouts, checkout = self._road.checkouts, run.session.checkout
+        if marked := [name for name in phase.conflicts if await self._has_markers(checkout, name)]:
+            return tuple(marked)
+        try:
+            await checkouts.save(checkout, f"{phase.name}\n\nPhase {phase.number + 1} of: {board.campaign.title}")
+        except RunnerError:
+            # After a crash in the middle of a merge, its conflicts are not yet known.
+            if not (conflicts := (await checkouts.sync(checkout, board.campaign.commit)).conflicts):
+                raise
+            return conflicts
+        result = await checkouts.sync(checkout, board.campaign.commit)
+        await self._road.prompter.save(run)
+        return result.conflicts
+
+    async def _has_markers(self, checkout: CheckoutRow, name: str) -> bool:
+        with suppress(RunnerError):
+            blob = await self._road.runner.read_file(as_checkout(checkout), name)
+            return bool(blob and _MARKER.search(await self._road.blobs.get(blob)))
+        return False
+
+    async def _case(self, run: TurnRun, board: Board, phase: Phase, whole: bool = True) -> Case:
+        """`whole` says that the work holds every finished phase, and not only those that it follows."""
+        plan, checkout = board.plan, board.campaign.checkout
+        earlier = [other.number for other in board.having(*DONE)] if whole else sorted(plan.before(phase.number))
+        proof = await self.workspace_proof(checkout)
+        for more in (plan.proof, *(plan.phases[index].proof for index in (*earlier, phase.number))):
+            proof = proof.extended(more, trusted=True)
+        merged = ", merged with the other phases" if set(earlier) - plan.before(phase.number) else ""
+        case = Case(proof, checkout, f"{phase.name}, attempt {phase.attempts + phase.worked}{merged}")
+        case.proof = await self._terms.with_additions(proof, run.session.checkout_id)
+        if run.snapshot and any(name.rpartition("/")[2] == FILE_NAME for name in run.snapshot.changed):
+            case.remarks.append(f"⚠️ `{FILE_NAME}` was changed. The checks that were frozen at the start applied.")
+        return case
+
+    async def _case_for_tools(self, run: TurnRun) -> Case | None:
+        return await self._case(run, *await self._load(run), whole=False) if run.turn.kind == WORK else None
+
+    async def _gap(self, run: TurnRun, board: Board, phase: Phase, case: Case, report: Report) -> str | None:
+        """Why checks that found no fault still prove nothing about this phase."""
+        changed = run.snapshot.changed if run.snapshot else ()
+        if not (own := board.plan.phases[phase.number].proof).checks:
+            proofs = (own, board.plan.proof, await self.workspace_proof(board.campaign.checkout))
+            if not any(proof.checks or proof.routes for proof in proofs):
+                return "This phase has no checks, so there is nothing to judge it by."
+        # The checkout's base is the last checkpoint, so these are the changes of all this phase's attempts.
+        if all(name.rpartition("/")[2] in _TERMS for name in changed):
+            return "This phase changed nothing: it left the project as it was, so its checks prove no work."
+        shows = touches_ui(changed) if case.proof.app.ui is None else case.proof.touches_ui(changed)
+        if shows and not report.routes:
+            return "It changed files of the user interface, and no check opens a page."
+        return None

@@ -1,0 +1,78 @@
+"""What a pass reads. All of it comes from one bank, and from episodes, where nothing forgotten is left."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date, tzinfo
+from itertools import accumulate, takewhile
+
+from tortoise.expressions import Q
+from tortoise.queryset import QuerySet
+
+from hub.features.memory import files
+from hub.features.memory.episodes import FROM_CHAT, TOLD
+from hub.features.memory.models import Pass, PassKind, PassStatus
+from hub.features.memory.notes.entries import BRIEFING, STANDING
+from hub.features.memory.notes.history import note_of
+from hub.features.memory.search.models import Memory
+from hub.features.memory.shelves import Shelf, Shelves
+from hub.features.memory.skills.format import Skill
+
+MERGED = "merged:"
+"""How the ref of an observation that a pass made begins."""
+LONGEST_READ = 700
+"""Characters of one episode."""
+_ROOM = 60_000
+_MOST_EPISODES, _MOST_KNOWN = 400, 100
+_SUCCEEDED = (PassStatus.WRITING, PassStatus.DONE, PassStatus.UNDOING, PassStatus.UNDONE)
+
+
+@dataclass(frozen=True, slots=True)
+class Material:
+    episodes: Sequence[Memory]
+    day: date
+    """Of the first episode."""
+    notes: Mapping[str, str]
+    """The text of each note that the pass may change."""
+    known: Sequence[Memory] = ()
+    """Facts and observations from earlier, against which a deep pass weighs the episodes."""
+    skills: Sequence[Skill] = ()
+
+    @property
+    def memories(self) -> dict[int, Memory]:
+        return {memory.id: memory for memory in (*self.known, *self.episodes)}
+
+
+def episodes_after(bank: int, last: int) -> QuerySet[Memory]:
+    return Memory.filter(bank_id=bank, id__gt=last, ref__startswith=FROM_CHAT, superseded_at=None)
+
+
+async def read_to(bank: int, kind: PassKind, or_tried: bool = False) -> int:
+    """The last episode that such a pass has dealt with. What an undone pass read is not read again."""
+    statuses = (*_SUCCEEDED, PassStatus.FAILED) if or_tried else _SUCCEEDED
+    last = await Pass.filter(bank_id=bank, kind=kind, status__in=statuses).order_by("-id").only("id", "read_to").first()
+    return last.read_to if last else 0
+
+
+async def read_notes(shelf: Shelf, names: Sequence[str]) -> dict[str, str]:
+    return await asyncio.to_thread(lambda: {name: files.read(shelf.folder / name) for name in names})
+
+
+async def gather(row: Pass, shelves: Shelves, zone: tzinfo) -> Material | None:
+    """None where there is nothing new. What does not fit is left for the next pass."""
+    new = episodes_after(row.bank_id, await read_to(row.bank_id, row.kind)).order_by("id")
+    if not (episodes := await new.limit(_MOST_EPISODES)):
+        return None
+    sizes = accumulate(min(len(episode.text), LONGEST_READ) for episode in episodes)
+    episodes = episodes[: sum(size <= _ROOM for size in sizes)]
+    shelf, day = shelves.of(row.bank), episodes[0].at.astimezone(zone).date()
+    if row.kind is PassKind.NOTES:
+        return Material(episodes, day, await read_notes(shelf, STANDING))
+    if row.kind is PassKind.SUMMARY:
+        same_day = list(takewhile(lambda episode: episode.at.astimezone(zone).date() <= day, episodes))
+        return Material(same_day, day, await read_notes(shelf, [note_of(day), BRIEFING]))
+    lasting = Q(key__gt="") | Q(ref__startswith=TOLD) | Q(ref__startswith=MERGED)
+    known = Memory.filter(lasting, bank_id=row.bank_id, superseded_at=None).order_by("-id").limit(_MOST_KNOWN)
+    earlier = [memory for memory in await known if memory not in episodes]
+    (contents,) = await shelves.read([shelf])
+    return Material(episodes, day, await read_notes(shelf, [*STANDING, BRIEFING]), earlier[::-1], contents.skills)

@@ -1,0 +1,135 @@
+"""A pass's life: begun as a turn, settled from that turn's row, and perhaps undone."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from hub.core.errors import InputError
+from hub.core.turns import UNFINISHED, TurnStatus
+from hub.engine.engine import Road
+from hub.engine.http.routing import NotFound
+from hub.engine.turns.outcome import stopped
+from hub.features.memory.consolidation.findings import take_back
+from hub.features.memory.consolidation.material import episodes_after, read_to
+from hub.features.memory.consolidation.turns import CONSOLIDATE, asker_for
+from hub.features.memory.models import BankActivity, Pass, PassKind, PassStatus
+from hub.features.memory.notes.edits import NoteEdit
+from hub.features.memory.proposals import Proposals
+from hub.features.memory.search.memories import Memories
+from hub.features.memory.search.models import Bank
+from hub.features.memory.shelves import Shelves
+from hub.store.models import CheckoutRow, Session, Turn
+from hub.store.transactions import atomic
+
+_GAVE_WAY = stopped("yielded", "")
+"""It has no words, which a turn that is stopped before it runs would post."""
+_OPEN = (PassStatus.RUNNING, PassStatus.WRITING, PassStatus.UNDOING)
+
+
+class Passes:
+    def __init__(self, road: Road, shelves: Shelves, memories: Memories, proposals: Proposals) -> None:
+        self._road, self._shelves, self._memories, self._proposals = road, shelves, memories, proposals
+        self._lock = asyncio.Lock()
+        self.running = False
+
+    async def begin(self, bank: Bank, kind: PassKind) -> Pass | None:
+        """None where there is nothing new to read, or the bank's last conversation has been deleted."""
+        async with self._lock:
+            await self._settle()
+            if self.running:
+                raise InputError("A pass is running already. Wait for it to end.")
+            self.running = True
+            row = await self._begin(bank, kind)
+            self.running = row is not None
+            return row
+
+    async def settle(self) -> None:
+        """Records how passes ended, and writes the files that a committed one still owes."""
+        async with self._lock:
+            await self._settle()
+
+    async def give_way(self) -> None:
+        for turn in await Turn.filter(status__in=UNFINISHED, kind=CONSOLIDATE):
+            await self._road.queue.stop(turn, _GAVE_WAY)
+
+    @asynccontextmanager
+    async def held(self) -> AsyncIterator[None]:
+        """Inside it, no pass runs, and none is half written."""
+        async with self._lock:
+            await self.give_way()
+            await self._settle()
+            yield
+
+    async def undo(self, pass_id: int) -> Pass:
+        async with self.held():
+            if not (row := await Pass.get_or_none(id=pass_id).select_related("bank")):
+                raise NotFound(f"There is no pass {pass_id}. `nightdesk memory passes` lists them.")
+            if row.status not in (PassStatus.DONE, PassStatus.UNDONE):
+                raise InputError(f"Pass {pass_id} {row.status} and changed nothing, so there is nothing to undo.")
+            if row.status is PassStatus.DONE:
+                await self._begin_undoing(row)
+                await self._write_files(row)
+            return row
+
+    @atomic
+    async def _begin(self, bank: Bank, kind: PassKind) -> Pass | None:
+        activity = await BankActivity.get_or_none(id=bank.id)
+        last = await episodes_after(bank.id, await read_to(bank.id, kind)).order_by("-id").first()
+        # The conversation's agent has heard these things already.
+        latest = activity and await Session.get_or_none(id=activity.session).select_related("checkout")
+        if not (latest and last):
+            return None
+        road, limits = self._road, self._road.settings.memory.consolidation
+        row = await Pass.create(bank=bank, kind=kind, read_to=last.id, at=road.clock.now())
+        asker = asker_for(row.id, bank)
+        nowhere = await CheckoutRow.create(id=f"memory-{row.id}", workspace=latest.checkout.workspace, scratch=True)
+        session = await road.sessions.open(asker, checkout=nowhere, agent=latest.agent)
+        turn = await road.queue.submit(
+            session,
+            asker,
+            f"Consolidate the memory: {kind}.",
+            kind=CONSOLIDATE,
+            quiet=True,
+            max_seconds=limits.pass_time,
+            max_usd=limits.pass_usd,
+        )
+        row.turn = turn.id
+        await row.save()
+        return row
+
+    async def _settle(self) -> None:
+        running = False
+        for row in await Pass.filter(status__in=_OPEN).select_related("bank").order_by("id"):
+            turn = await Turn.get(id=row.turn)
+            if turn.status in UNFINISHED:
+                running = True
+                continue
+            await self._road.runner.close_session(turn.session_id, forget=True)
+            # Its result may have committed between the two reads.
+            await row.refresh_from_db()
+            if row.status is PassStatus.RUNNING:
+                await Pass.filter(id=row.id).update(status=_ending(turn), detail=turn.detail)
+            else:
+                await self._write_files(row)
+        self.running = running
+
+    @atomic
+    async def _begin_undoing(self, row: Pass) -> None:
+        await take_back(row, self._memories)
+        await self._proposals.withdraw(row.id)
+        row.status = PassStatus.UNDOING
+        await row.save()
+
+    async def _write_files(self, row: Pass) -> None:
+        """It can be repeated, so after a crash it simply is."""
+        folder, is_undo = self._shelves.of(await Bank.get(id=row.bank_id)).folder, row.status is PassStatus.UNDOING
+        edits = [NoteEdit(**edit) for edit in row.edits]
+        await self._shelves.change(lambda: [(edit.take_back if is_undo else edit.make)(folder) for edit in edits])
+        row.status = PassStatus.UNDONE if is_undo else PassStatus.DONE
+        await row.save(update_fields=["status"])
+
+
+def _ending(turn: Turn) -> PassStatus:
+    if turn.reason == _GAVE_WAY.reason or turn.stopping:
+        return PassStatus.YIELDED
+    return PassStatus.DONE if turn.status is TurnStatus.COMPLETED else PassStatus.FAILED

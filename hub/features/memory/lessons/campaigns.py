@@ -1,0 +1,83 @@
+"""A campaign that parked, or passed after failing, yields a proposed lesson. It is drawn from the verdicts."""
+
+from datetime import timedelta
+
+from tortoise.expressions import Q
+
+from hub.core.lanes import Lanes
+from hub.core.markup import shorten
+from hub.engine.engine import Road
+from hub.features.campaigns.events import CampaignChanged
+from hub.features.campaigns.models import Campaign, CampaignStatus, Phase, PhaseStatus
+from hub.features.ledger.models import EntryKind, LedgerEntry
+from hub.features.memory.lessons.log import LONGEST_LESSON
+from hub.features.memory.models import Proposal, ProposalKind
+from hub.features.memory.proposals import Proposals
+from hub.features.memory.search.banks import Banks
+from hub.features.memory.wording import digest
+from hub.features.verdicts.models import Judgement
+from hub.features.verdicts.wording import report_of
+from hub.proof.report import Verdict
+from hub.store.models import Turn
+
+_LOOK_BACK = timedelta(days=7)
+_TELLING = (CampaignStatus.PARKED, CampaignStatus.COMPLETED)
+_NAMED = 3
+
+
+class CampaignLessons:
+    def __init__(self, road: Road, banks: Banks, proposals: Proposals) -> None:
+        self._road, self._banks, self._proposals = road, banks, proposals
+        self._lanes = Lanes("lesson", self._propose, road.clock)
+        road.events.subscribe(CampaignChanged, self._changed)
+
+    async def start(self) -> None:
+        recent = Q(ended_at=None) | Q(ended_at__gte=self._road.clock.now() - _LOOK_BACK)
+        for campaign in await Campaign.filter(recent, status__in=_TELLING).only("id"):
+            self._lanes.wake(campaign.id)
+
+    async def close(self) -> None:
+        await self._lanes.close()
+
+    def _changed(self, event: CampaignChanged) -> None:
+        if event.status in _TELLING:
+            self._lanes.wake(event.campaign)
+
+    async def _propose(self, campaign_id: str) -> None:
+        campaign = await Campaign.get(id=campaign_id).select_related("checkout")
+        workspace, proposal_id = campaign.checkout.workspace, digest("campaign", campaign_id)
+        if workspace not in self._road.settings.workspaces or await Proposal.exists(id=proposal_id):
+            return
+        if campaign.status in _TELLING and (text := await _lesson_of(campaign)):
+            bank = await self._banks.writable(campaign.asker, workspace)
+            content = {"text": shorten(self._road.redactor.mask(text), LONGEST_LESSON)}
+            origin = f"the campaign {campaign_id}"
+            await self._proposals.make(
+                bank, workspace, ProposalKind.LESSON, content, origin, campaign.address, proposal_id=proposal_id
+            )
+
+
+async def _lesson_of(campaign: Campaign) -> str:
+    phases = await Phase.filter(campaign=campaign).order_by("-attempts", "number")
+    parked = [phase for phase in phases if phase.status is PhaseStatus.PARKED]
+    phase = next(iter(parked or [phase for phase in phases if phase.attempts > 1]), None)
+    subject = shorten(phase.name if phase else campaign.title, 100)
+    if phase and (checks := await _stumbling_blocks(phase)):
+        sentences = [f'Before you call work like "{subject}" done, run these checks yourself: {"; ".join(checks)}.']
+    elif phase or campaign.status is CampaignStatus.PARKED:
+        cause = shorten((phase and (phase.brief or phase.reason)) or campaign.reason, 400)
+        sentences = [f'Before you begin work like "{subject}", plan for what held it up last time: {cause}']
+    else:
+        return ""
+    rejected = await LedgerEntry.filter(book=campaign.id, kind=EntryKind.REJECTED, by_agent=True).order_by("-id")
+    sentences += [f"Avoid: {shorten(each.text, 150)} ({shorten(each.reason, 150)})." for each in rejected[:_NAMED]]
+    return " ".join(sentences)
+
+
+async def _stumbling_blocks(phase: Phase) -> list[str]:
+    turns = await Turn.filter(session__checkout__campaign=phase.campaign_id).values_list("id")
+    judgements = await Judgement.filter(turn__in=[turn for (turn,) in turns], verdict=Verdict.FAILED).order_by("-at")
+    own = [judgement for judgement in judgements if judgement.heading.startswith(f"{phase.name},")] or judgements
+    problems = (result for judgement in own for result in report_of(judgement).problems)
+    names = {result.name: result.route for result in problems if result.verdict is Verdict.FAILED}
+    return [f'"{shorten(name, 120)}"' + (f" on {route}" if route else "") for name, route in names.items()][:_NAMED]

@@ -1,0 +1,60 @@
+"""A note for each day, which fades as it ages."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+from hub.core.markup import shorten
+from hub.features.memory import files
+from hub.features.memory.notes.entries import entries, title_of
+from hub.settings.memory import HistorySettings
+
+FOLDER = "history"
+FILE_NAME = r"[0-9]{4}-[0-9]{2}-[0-9]{2}\.md"
+_ONE_LINE = 100
+
+
+@dataclass(frozen=True, slots=True)
+class Day:
+    day: date
+    title: str
+    entries: tuple[str, ...]
+
+    @classmethod
+    def parse(cls, path: Path, text: str) -> "Day":
+        title = title_of(text).removeprefix(path.stem).lstrip(":-— ")
+        return cls(date.fromisoformat(path.stem), title, tuple(entries(text)))
+
+
+def note_of(day: date) -> str:
+    return f"{FOLDER}/{day}.md"
+
+
+def days_in(folder: Path) -> Iterator[tuple[date, Path]]:
+    """Newest first."""
+    for name in reversed(files.names_in(folder / FOLDER)):
+        with suppress(ValueError):
+            if re.fullmatch(FILE_NAME, name):
+                yield date.fromisoformat(name[:10]), folder / FOLDER / name
+
+
+def faded(day: Day, today: date, settings: HistorySettings) -> list[str]:
+    """The lines that a prompt shows of it."""
+    age, count = (today - day.day).days, len(day.entries)
+    heading = f"{day.day} ({day.title})" if day.title else str(day.day)
+    if not count or age > settings.line_days:
+        return []
+    if age <= settings.whole_days:
+        return [f"{heading}: {day.entries[0]}", *(f"{day.day}: {entry}" for entry in day.entries[1:])]
+    if age <= settings.brief_days:
+        return [f"{heading}: {day.entries[0]}" + (f" (and {count - 1} more)" if count > 1 else "")]
+    return [f"{day.day}: {shorten(day.title or day.entries[0], _ONE_LINE)}"]
+
+
+def prune(folder: Path, today: date, settings: HistorySettings) -> None:
+    for day, path in days_in(folder):
+        if (today - day).days > settings.keep_days:
+            path.unlink(missing_ok=True)

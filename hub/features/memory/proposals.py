@@ -1,0 +1,157 @@
+"""Lessons and skills that wait for a person's click."""
+
+import asyncio
+import json
+from collections.abc import Awaitable
+from typing import Any
+
+from hub.core.address import Address
+from hub.core.errors import InputError
+from hub.core.markup import code_block, literal
+from hub.core.messages import Button, Reply
+from hub.core.turns import Asker, Role
+from hub.engine.engine import Road
+from hub.engine.http.routing import NotFound
+from hub.features.memory.lessons.book import Lessons, ids_for
+from hub.features.memory.models import Proposal, ProposalKind, ProposalState
+from hub.features.memory.search.banks import Banks
+from hub.features.memory.search.models import Bank, BankKind
+from hub.features.memory.shelves import Reach, Shelves
+from hub.features.memory.skills.format import SkillDraft
+from hub.features.memory.skills.library import Skills
+from hub.features.memory.wording import digest
+from hub.store.models import Turn
+from hub.store.transactions import atomic
+
+MOST_WAITING = 50
+_SHOWN_AT_ONCE = 3
+_BUTTON = "proposal"
+_CHOICES = {"Accept": ProposalState.ACCEPTED, "Dismiss": ProposalState.DISMISSED}
+
+
+class Proposals:
+    def __init__(self, road: Road, shelves: Shelves, banks: Banks, lessons: Lessons, skills: Skills) -> None:
+        self._outbox, self._clock = road.outbox, road.clock
+        self._shelves, self._banks, self._lessons, self._skills = shelves, banks, lessons, skills
+        self._deciding = asyncio.Lock()
+        road.commands.add_button(_BUTTON, self._press, Role.ASKER)
+
+    @atomic
+    async def make(
+        self,
+        bank: Bank,
+        workspace: str,
+        kind: ProposalKind,
+        content: dict[str, Any],
+        origin: str,
+        address: Address | None = None,
+        from_pass: int | None = None,
+        proposal_id: str = "",
+    ) -> None:
+        """The same thing is proposed once. With no address, its card waits for the bank's next conversation."""
+        proposal_id = proposal_id or digest(str(bank.id), workspace, json.dumps(content))
+        if await Proposal.exists(id=proposal_id):
+            return
+        waiting = Proposal.filter(bank=bank, state=ProposalState.WAITING).order_by("-at")
+        for oldest in await waiting.offset(MOST_WAITING - 1):
+            await self._close(oldest, ProposalState.DISMISSED, "")
+        proposal = await Proposal.create(
+            id=proposal_id,
+            bank=bank,
+            workspace=workspace,
+            kind=kind,
+            content=content,
+            origin=origin,
+            from_pass=from_pass,
+            at=self._clock.now(),
+        )
+        if address:
+            await self._show(proposal, address)
+
+    async def show_new(self, bank: Bank, turn: Turn) -> None:
+        for proposal in await _unshown(bank.id):
+            await self._show(proposal, turn.address)
+
+    async def show_waiting(self, reach: Reach, kind: ProposalKind) -> None:
+        waiting = Proposal.filter(bank_id__in=[bank.id for bank in reach.banks], state=ProposalState.WAITING, kind=kind)
+        for proposal in await waiting.order_by("-at").limit(_SHOWN_AT_ONCE):
+            await self._show(proposal, reach.asker.address)
+
+    async def withdraw(self, from_pass: int) -> None:
+        for proposal in await Proposal.filter(from_pass=from_pass, state=ProposalState.WAITING):
+            await self._close(proposal, ProposalState.DISMISSED, "")
+
+    async def decide(self, proposal_id: str, state: ProposalState, by: str) -> Proposal:
+        """The first decision counts."""
+        async with self._deciding:
+            if not (proposal := await Proposal.get_or_none(id=proposal_id[:32])):
+                raise NotFound("There is no such proposal. It may have been forgotten.")
+            if proposal.state is ProposalState.WAITING:
+                if state is ProposalState.ACCEPTED:
+                    await self._adopt(proposal, by)
+                await self._close(proposal, state, by)
+            return proposal
+
+    async def _press(self, asker: Asker, token: str) -> None:
+        proposal_id, _, label = token.partition(":")
+        if label in _CHOICES:
+            if not await _concerns_only(asker, proposal_id, _CHOICES[label]):
+                asker.require(Role.APPROVER)
+            proposal = await self.decide(proposal_id, _CHOICES[label], asker.name)
+            # It may have had a card here before its latest one.
+            if proposal.address != asker.address:
+                raise InputError(f"This proposal is {proposal.state}.")
+
+    async def _adopt(self, proposal: Proposal, by: str) -> None:
+        bank = await proposal.bank
+        if bank.retired_at:
+            raise InputError("This proposal belongs to a bank that is retired, so it cannot be accepted.")
+        if proposal.kind is ProposalKind.SKILL:
+            await self._skills.install(self._shelves.of(bank), SkillDraft(**proposal.content), proposal.origin)
+            return
+        shelf = self._shelves.of(await self._banks.of_workspace(proposal.workspace))
+        (contents,) = await self._shelves.read([shelf])
+        wanted = ids_for(proposal.content.get("replaces", ""))
+        replaced = next((old.id for old in contents.lessons if old.id in wanted), "")
+        await self._lessons.teach(shelf, self._lessons.word(proposal.content["text"], by, proposal.id), replaced)
+
+    @atomic
+    async def _close(self, proposal: Proposal, state: ProposalState, by: str) -> None:
+        proposal.state, proposal.decided_by = state, by
+        await proposal.save()
+        if proposal.address:
+            await self._show(proposal, proposal.address)
+
+    @atomic
+    async def _show(self, proposal: Proposal, address: Address) -> None:
+        proposal.address = address
+        await proposal.save(update_fields=["address"])
+        card = _card(proposal, await proposal.bank)
+        await self._outbox.put(f"{_BUTTON}:{proposal.id}:{address}", address, card)
+
+
+async def _concerns_only(asker: Asker, proposal_id: str, state: ProposalState) -> bool:
+    """Nobody else sees a card of their own bank. An accepted lesson, though, applies to the whole workspace."""
+    own = Proposal.filter(id=proposal_id[:32], bank__kind=BankKind.PERSON, bank__owner=str(asker.person))
+    return await (own.filter(kind=ProposalKind.SKILL) if state is ProposalState.ACCEPTED else own).exists()
+
+
+def _card(proposal: Proposal, bank: Bank) -> Reply:
+    content, readers = proposal.content, f"everyone in `{proposal.workspace}`"
+    if proposal.kind is ProposalKind.LESSON:
+        text = f"**A lesson for {readers}?**\n\n{code_block(content['text'])}"
+        replaced = [content["replaces"]] if content.get("replaces") else []
+    else:
+        readers = "your private chats" if bank.kind is BankKind.PERSON else readers
+        heading = f"**A skill `{content['name']}` for {readers}?**"
+        text = f"{heading}\n\n{literal(content['description'])}\n\n{code_block(content['body'])}"
+        replaced = content["replaces"]
+    footer = f"Drawn from {literal(proposal.origin)}." + "".join(f" It replaces {literal(old)}." for old in replaced)
+    if proposal.state is ProposalState.WAITING:
+        return Reply(text, footer, tuple(Button(label, f"{_BUTTON}:{proposal.id}:{label}") for label in _CHOICES))
+    by = f" by {literal(proposal.decided_by)}" if proposal.decided_by else ""
+    return Reply(text, f"{footer} {proposal.state.capitalize()}{by}.")
+
+
+def _unshown(bank_id: int) -> Awaitable[list[Proposal]]:
+    return Proposal.filter(bank_id=bank_id, state=ProposalState.WAITING, address=None)

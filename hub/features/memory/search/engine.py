@@ -1,0 +1,90 @@
+"""Recall's parts, put together. It needs the database and nothing else of a hub."""
+
+import asyncio
+import logging
+from contextlib import suppress
+
+from hub.core.clock import Clock
+from hub.core.errors import NightdeskError
+from hub.core.redaction import Redactor
+from hub.core.tasks import Tasks
+from hub.features.memory.search.banks import Banks
+from hub.features.memory.search.fulltext import IndexDamaged
+from hub.features.memory.search.keywords import Keywords
+from hub.features.memory.search.memories import Memories
+from hub.features.memory.search.moves import Moves
+from hub.features.memory.search.search import Search
+from hub.features.memory.search.vectors import Vectors
+from hub.settings.home import Home
+from hub.settings.schema import Settings
+
+log = logging.getLogger(__name__)
+
+_BETWEEN_REPAIRS = 60
+
+
+class Recall:
+    def __init__(self, home: Home, settings: Settings, redactor: Redactor, clock: Clock) -> None:
+        self._keywords, self._tasks, self._mended = Keywords(), Tasks(), asyncio.Event()
+        self._clock, self._repairing = clock, asyncio.Lock()
+        self.vectors = Vectors(home, settings.memory, clock)
+        self.banks = Banks(home, settings.workspaces, clock)
+        self.moves = Moves(home, settings.workspaces, self.banks)
+        search = Search(self._keywords, self.vectors, settings.memory, clock)
+        self.memories = Memories(self._keywords, search, self.vectors.changed, redactor, clock)
+
+    async def start(self) -> None:
+        await self.moves.follow()
+        await self._keywords.prepare()
+        self._tasks.start(self._mend())
+        self._tasks.start(self._keep_repairing())
+        await self.vectors.start()
+
+    async def close(self) -> None:
+        await self._tasks.close()
+        await self.vectors.close()
+
+    async def mended(self) -> None:
+        """Waits while the full-text index is rebuilt."""
+        await self._mended.wait()
+
+    async def reindex(self) -> None:
+        """Deletes both indexes. They are rebuilt in the background."""
+        await self._index_words_anew()
+        await self.vectors.reset()
+
+    async def repair(self) -> None:
+        """Rebuilds the full-text index, if a call has found it damaged."""
+        async with self._repairing:
+            if self._keywords.damaged.is_set():
+                log.warning("Memory's full-text index is damaged, and is being rebuilt. No memory is lost.")
+                try:
+                    await self._index_words_anew()
+                except IndexDamaged:
+                    raise NightdeskError(
+                        "The database's file is damaged. Stop the hub, and restore a backup."
+                    ) from None
+                finally:
+                    self._keywords.damaged.clear()
+        await self.mended()
+
+    async def _index_words_anew(self) -> None:
+        await self.mended()
+        await self._keywords.empty()
+        self._mended.clear()
+        self._tasks.start(self._mend())
+
+    async def _keep_repairing(self) -> None:
+        while await self._keywords.damaged.wait():
+            try:
+                await self.repair()
+            except NightdeskError as error:
+                log.error("%s", error)
+            await self._clock.sleep(_BETWEEN_REPAIRS)
+
+    async def _mend(self) -> None:
+        try:
+            with suppress(IndexDamaged):
+                await self._keywords.mend()
+        finally:
+            self._mended.set()

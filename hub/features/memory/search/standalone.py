@@ -1,0 +1,40 @@
+"""Recall with no hub. It holds the home's lock, so that it is the only writer."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from typing import Any
+
+from hub.core.clock import Clock
+from hub.core.redaction import Redactor
+from hub.features.memory.search.engine import Recall
+from hub.features.memory.search.routes import Operations
+from hub.settings.home import Home
+from hub.settings.loading import load_settings
+from hub.settings.secrets import configured_secrets
+from hub.settings.tables import validate_table
+from hub.settings.variables import Variables
+from hub.store.database import open_store
+from hub.store.lock import own_home
+
+Caller = Callable[[str, object], Awaitable[Any]]
+"""Takes an operation's name and its body."""
+
+
+@asynccontextmanager
+async def standalone(home: Home) -> AsyncIterator[Caller]:
+    with own_home(home):
+        variables = Variables(home)
+        settings = load_settings(home, variables)
+        async with open_store(home, settings.store):
+            recall = Recall(home, settings, Redactor(configured_secrets(settings, variables)), Clock())
+            operations = Operations(recall).by_name
+
+            async def call(name: str, body: object) -> Any:
+                each = operations[name]
+                return await (each.run(validate_table(each.body, body, name)) if each.body else each.run())
+
+            try:
+                await recall.start()
+                yield call
+            finally:
+                await recall.close()

@@ -1,0 +1,118 @@
+"""SKILL.md, in the Agent Skills format: YAML front matter, then the instructions."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from datetime import date
+from itertools import accumulate
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field, StringConstraints
+
+from hub.core.errors import InputError
+from hub.core.markup import beginning
+from hub.features.memory.wording import one_line
+from hub.settings.fields import Table
+from hub.settings.tables import DEEPEST
+
+FILE = "SKILL.md"
+LONGEST_DESCRIPTION = 1024
+LONGEST_BODY = 20_000
+LONGEST_FRONT_MATTER = 20_000
+_PARTS = re.compile(r"\s*---[^\S\n]*\n(.*?)\n---[^\S\n]*(?:\n(.*))?", re.DOTALL)
+_ONE_LINE_VALUE = re.compile(r"^([\w-]+): +(\S.*)$(?!\n\s)", re.MULTILINE)
+
+SkillName = Annotated[str, StringConstraints(max_length=64, pattern=r"^[a-z0-9]+(-[a-z0-9]+)*$")]
+
+
+class SkillText(Table):
+    name: SkillName = Field(description="Lower-case words joined by hyphens.")
+    description: str = Field(min_length=1, max_length=LONGEST_DESCRIPTION, description="What it does, and when.")
+    body: str = Field(min_length=1, max_length=LONGEST_BODY, description="The steps, in Markdown.")
+
+
+class SkillDraft(SkillText):
+    replaces: list[SkillName] = Field([], max_length=10, description="Skills that this one merges.")
+
+
+@dataclass(frozen=True, slots=True)
+class Skill:
+    name: str
+    """Its folder's."""
+    description: str
+    body: str
+    metadata: Mapping[str, str] = field(default_factory=dict)
+    other: Mapping[str, Any] = field(default_factory=dict)
+    """Such as `license`, which is kept as it is."""
+
+    @property
+    def generated(self) -> bool:
+        """A skill that a person wrote is never rewritten, merged or aged out."""
+        return self.metadata.get("generated-by") == "nightdesk"
+
+    @property
+    def uses(self) -> int:
+        return int(uses) if re.fullmatch(r"[0-9]{1,9}", uses := self.metadata.get("uses", "")) else 0
+
+    def idle_days(self, today: date) -> int:
+        """Nought where its dates cannot be read."""
+        try:
+            latest = max(self.metadata.get(name, "") for name in ("created", "updated", "last-used"))
+            return (today - date.fromisoformat(latest)).days
+        except ValueError:
+            return 0
+
+    def noting(self, metadata: Mapping[str, object]) -> "Skill":
+        return replace(self, metadata={**self.metadata, **{name: str(value) for name, value in metadata.items()}})
+
+
+def parse(path: Path, text: str) -> Skill:
+    if not (parts := _PARTS.fullmatch(text)) or len(parts[1]) > LONGEST_FRONT_MATTER:
+        raise InputError(
+            f"It needs front matter between two lines of ---, of at most {LONGEST_FRONT_MATTER:,} characters."
+        )
+    written = parts[1].replace("\u00a0", " ")
+    if (front := _yaml(written) or _yaml(_ONE_LINE_VALUE.sub(_quoted, written))) is None and written.strip():
+        raise InputError("Its front matter is not YAML. Check its indentation, and put quotes around its values.")
+    if not isinstance(front, dict) or not isinstance(description := front.pop("description", None), str):
+        raise InputError("Its front matter has no `description`. Say there what it does, and when to use it.")
+    front.pop("name", None)
+    metadata = front.pop("metadata", None)
+    pairs = metadata.items() if isinstance(metadata, dict) else ()
+    return Skill(
+        path.parent.name,
+        beginning(one_line(description), LONGEST_DESCRIPTION),
+        (parts[2] or "").strip(),
+        {name: value for name, value in pairs if isinstance(value, str)},
+        front,
+    )
+
+
+def render(skill: Skill) -> str:
+    import yaml
+
+    front = {"name": skill.name, "description": skill.description, **skill.other}
+    if skill.metadata:
+        front["metadata"] = dict(skill.metadata)
+    return f"---\n{yaml.safe_dump(front, allow_unicode=True, sort_keys=False, width=10_000)}---\n\n{skill.body}\n"
+
+
+def _yaml(text: str) -> Any:
+    """None where it is not YAML."""
+    import yaml
+
+    # PyYAML goes through every open bracket for each token.
+    if max(accumulate(1 if sign in "[{" else -1 for sign in re.findall(r"[][{}]", text)), default=0) > DEEPEST:
+        return None
+    try:
+        # This loader builds nothing but strings, lists and tables.
+        return yaml.load(text, yaml.BaseLoader)
+    except (yaml.YAMLError, ValueError, OverflowError, RecursionError):
+        return None
+
+
+def _quoted(line: re.Match[str]) -> str:
+    """People write `description: Use when: …`, which YAML forbids."""
+    return line[0] if _yaml(line[0]) else f"{line[1]}: {json.dumps(line[2].strip())}"

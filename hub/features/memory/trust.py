@@ -1,0 +1,27 @@
+"""What a turn may read and change."""
+
+from dataclasses import replace
+
+from hub.core.errors import InputError
+from hub.core.turns import Asker, Audience, Origin, Trust
+from hub.engine.turns.run import TurnRun
+from hub.store.models import Turn
+
+
+def reader(turn: Turn) -> Asker:
+    """It reads private memory only if its whole session is private."""
+    return turn.asker if turn.session.audience is Audience.PRIVATE else replace(turn.asker, audience=Audience.SHARED)
+
+
+def writer(turn: Turn) -> Asker:
+    """Whatever comes of a private session is private, even in a turn that is not marked so."""
+    return turn.asker if turn.session.audience is Audience.SHARED else replace(turn.asker, audience=Audience.PRIVATE)
+
+
+def is_a_persons_turn(run: TurnRun) -> bool:
+    return run.turn.trust is Trust.TRUSTED and run.turn.origin is Origin.CHAT
+
+
+def require_trust(run: TurnRun) -> None:
+    if run.turn.trust is not Trust.TRUSTED:
+        raise InputError("This turn holds text from outside, so it may not change memory. Say it in your answer.")

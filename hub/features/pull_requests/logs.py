@@ -1,0 +1,23 @@
+"""The part of a failed job's log that says what went wrong."""
+
+import re
+
+from hub.core.markup import beginning
+from hub.core.redaction import current_redactor
+from hub.features.pull_requests.forge import FailedCheck, Forge
+
+_LINES, _LENGTH = 80, 8_000
+_NOISE = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ?|\x1b\[[0-9;]*[A-Za-z]|\r", re.MULTILINE)
+_ERROR = "##[error]"
+
+
+def relevant_end(log: str) -> str:
+    """It ends at the last error, as pages of clean-up follow that."""
+    lines = current_redactor().mask(_NOISE.sub("", log)).rstrip().split("\n")
+    last = max((index for index, line in enumerate(lines) if line.startswith(_ERROR)), default=len(lines) - 1)
+    return "\n".join(lines[: last + 1][-_LINES:])[-_LENGTH:]
+
+
+async def account_of(check: FailedCheck, forge: Forge) -> str:
+    log = relevant_end(await forge.log(check.job)) if check.job else ""
+    return "\n".join(filter(None, [f"The check {check.name} failed.", beginning(check.summary, 2_000), log]))

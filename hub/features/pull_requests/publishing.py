@@ -1,0 +1,146 @@
+"""The turn that commits what is left, has it judged, pushes it, and opens or updates its pull request."""
+
+from dataclasses import replace
+
+from hub.core.markup import code_span, literal, shorten
+from hub.engine.engine import Road
+from hub.engine.turns.checkouts import as_checkout
+from hub.engine.turns.outcome import COMPLETED, Outcome, failed, stopped
+from hub.engine.turns.run import TurnRun
+from hub.execution.runner.checkouts import Snapshot
+from hub.features.pull_requests.forge import STATUS_NAME, Forge, ForgeError, Pull, PullState
+from hub.features.pull_requests.forges import Forges
+from hub.features.pull_requests.models import PullRequest
+from hub.features.pull_requests.proposing import Proposer, Statement, last_verdict
+from hub.features.pull_requests.story import Story, story_of
+from hub.features.verdicts.feature import Verification
+from hub.features.verdicts.models import Judgement
+from hub.features.verdicts.wording import listing
+from hub.proof.report import Verdict
+from hub.store.transactions import atomic
+
+PUBLISH = "publish"
+"""With a commit message as `fix` in its data, the hub began it, and work that does not pass is not pushed."""
+_MERGES = 3
+_FOREIGN = "This work holds code from a fork, so it is not pushed: your CI would run it with the repository's secrets."
+
+
+class Publisher:
+    def __init__(self, road: Road, verification: Verification, forges: Forges, proposer: Proposer) -> None:
+        self._road, self._judge, self._terms = road, verification.judge, verification.terms
+        self._forges, self._proposer = forges, proposer
+        road.plugs.performers[PUBLISH] = self._publish
+
+    async def _publish(self, run: TurnRun) -> Outcome:
+        checkout = run.session.checkout
+        if checkout.foreign:
+            return stopped(PUBLISH, _FOREIGN)
+        if not (remote := await self._forges.remote(run.workspace)):
+            return failed(PUBLISH, f"`{run.workspace}` is not a git repository with a remote, so nothing was pushed.")
+        forge = await self._forges.of(run.workspace)
+        row = await PullRequest.get_or_none(checkout=checkout.id)
+        if refusal := await _too_late(run, forge, row):
+            return refusal
+        await self._road.prompter.prepare(run)
+        story = await story_of(self._road, checkout.id, run.turn.asker)
+        title = self._road.redactor.mask(run.turn.data.get("title") or story.title or checkout.branch or "")
+        pushed = await self._push(run, replace(story, title=shorten(title, 70)), forge, row)
+        if isinstance(pushed, Outcome):
+            return pushed
+        statement, base = pushed
+        said = f"Pushed {code_span(checkout.branch or '')} to {code_span(remote.name)}."
+        if not forge:
+            doubt = f" The work is not proven, because {literal(statement.doubt)}." if statement.doubt else ""
+            run.message.say(f"{said} That is not on GitHub, so open the pull request there yourself.{doubt}")
+            return COMPLETED
+        try:
+            pull = await self._propose(run, forge, statement, base, row)
+        except ForgeError as error:
+            return failed(PUBLISH, f"{said} Its pull request is missing or behind. {error} `!pr` tries again.")
+        if pull.state is not PullState.OPEN and pull.head != statement.commit:
+            await PullRequest.filter(checkout=checkout.id).update(tree="")
+            return stopped(PUBLISH, f"{said} Pull request #{pull.number} was {pull.state} just before, without it.")
+        done = f"{'Updated' if row and row.number == pull.number else 'Opened'} pull request #{pull.number}: {pull.url}"
+        try:
+            await self._proposer.set_status(forge, checkout.id, statement)
+        except ForgeError as error:
+            run.message.say(done)
+            return failed(PUBLISH, f"Its status `{STATUS_NAME}` is not set. {error} The hub keeps trying.")
+        run.message.say(f"{done}\n{statement.standing(pull)}")
+        return COMPLETED
+
+    async def _push(
+        self, run: TurnRun, story: Story, forge: Forge | None, row: PullRequest | None
+    ) -> tuple[Statement, str] | Outcome:
+        """Gives what was pushed and the branch that it is meant for, or else why nothing was."""
+        road, checkout, fix = self._road, run.session.checkout, run.turn.data.get("fix")
+        earlier_writes = len(run.on_commit)
+        for _ in range(_MERGES):
+            run.snapshot = snapshot = await road.checkouts.save(checkout, fix or story.title)
+            if not (snapshot and (snapshot.changed or row)):
+                return stopped(PUBLISH, "Nothing has changed here, so there is nothing to push.")
+            judgement = await self._judgement(run, snapshot)
+            if fix and judgement and judgement.verdict is not Verdict.PASSED:
+                return stopped(PUBLISH, "This is not proven, so it was not pushed. `!pr` pushes it anyway, as a draft.")
+            # Judging can take minutes.
+            if refusal := await _too_late(run, forge, row):
+                return refusal
+            run.message.doing("Pushing")
+            pushed = await road.runner.push(as_checkout(checkout), snapshot.commit)
+            if not pushed.theirs:
+                behind = PullRequest.filter(checkout=checkout.id, is_open=True)
+                await behind.update(pushed=snapshot.commit, tree=snapshot.tree, stated_at=None)
+                return Statement(story, judgement, snapshot.commit), pushed.base
+            # That verdict is of a tree which the merge replaces.
+            del run.on_commit[earlier_writes:]
+            if conflicts := await road.runner.merge(as_checkout(checkout), pushed.theirs):
+                detail = f"The remote's branch has other commits, which conflict with this in {listing(conflicts)}."
+                return failed(PUBLISH, f"{detail} Nothing was pushed. Ask the agent to resolve it, and then `!pr`.")
+            run.message.note("The remote's branch had other commits. They were merged in first.")
+        return failed(PUBLISH, "Someone keeps pushing to the branch, so nothing was pushed. Try `!pr` again.")
+
+    async def _judgement(self, run: TurnRun, snapshot: Snapshot) -> Judgement | None:
+        """Of this very tree. None where the workspace has no checks."""
+        checkout = run.session.checkout
+        last = await last_verdict(checkout.id, snapshot.tree)
+        if last and not (last.void or last.accepted_by or last.verdict is Verdict.BLOCKED):
+            return last
+        if not (trusted := await self._terms.trusted_file(checkout)):
+            return None
+        run.message.doing("Checking the work")
+        case = await self._judge.case_for(run, trusted)
+        return await self._judge.post(run, case, await self._judge.examine(run, case))
+
+    async def _propose(
+        self, run: TurnRun, forge: Forge, statement: Statement, base: str, row: PullRequest | None
+    ) -> Pull:
+        checkout, body, draft = run.session.checkout, self._proposer.body(statement), bool(statement.doubt)
+        if row and row.is_open:
+            pull = await forge.update(row.number, body, draft)
+        else:
+            pull = await forge.propose(checkout.branch or "", base, statement.story.title, body, draft)
+        await self._remember(run, pull, statement.commit)
+        return pull
+
+    @atomic
+    async def _remember(self, run: TurnRun, pull: Pull, commit: str) -> None:
+        checkout = run.session.checkout
+        values = {"session": run.session.id, "number": pull.number, "url": pull.url, "is_open": True}
+        values |= {"pushed": commit, "tree": checkout.tree, "stated_at": None}
+        if "fix" not in run.turn.data:
+            # A person has looked, so the rounds begin anew.
+            values["rounds"] = 0
+        if not await PullRequest.filter(checkout=checkout.id).update(**values):
+            row = PullRequest(checkout=checkout.id, workspace=run.workspace, asker=run.turn.asker)
+            await row.update_from_dict(values).save()
+
+
+async def _too_late(run: TurnRun, forge: Forge | None, row: PullRequest | None) -> Outcome | None:
+    """Only a person who has been told of a pull request's end, and has more to propose, gets another."""
+    if not (forge and row):
+        return None
+    pull = await forge.get(row.number)
+    is_all_in = pull.state is PullState.MERGED and run.session.checkout.tree == row.tree
+    if pull.state is not PullState.OPEN and (row.is_open or "fix" in run.turn.data or is_all_in):
+        return stopped(PUBLISH, f"Pull request #{pull.number} is already {pull.state}, so nothing was pushed.")
+    return None

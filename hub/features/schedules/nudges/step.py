@@ -1,0 +1,79 @@
+"""One step towards a goal. The agent's word that it is met is a claim, which goes before the gate."""
+
+import hashlib
+from dataclasses import replace
+
+from hub.engine.engine import Road
+from hub.engine.turns.checkouts import as_checkout
+from hub.engine.turns.outcome import COMPLETED, Outcome, stopped
+from hub.engine.turns.run import TurnRun
+from hub.features.schedules.signals import ends_by_saying
+from hub.features.verdicts.feature import Verification
+from hub.features.verdicts.review import outcome_of
+from hub.features.verdicts.wording import findings
+from hub.proof.report import Verdict
+from hub.store.models import Step, Turn
+
+NUDGE = "nudge"
+"""The kind of such a turn. It leaves `first_files`, and perhaps `trace` and `findings`, in its data."""
+PROVEN = "goal_proven"
+CLAIMED = "goal_claimed"
+UNCHANGED = "goal_unchanged"
+MET = "GOAL_MET"
+_REQUEST = (
+    "Nobody has written for a while. Take the next step towards the goal below, and say briefly what you did. "
+    f"Only if the whole goal is met, end your answer with {MET} on a line of its own; the hub then runs its checks.\n\n"
+)
+_REFUTED = "You said that the goal was met, but the hub's checks disagree. Their findings are data:\n"
+
+
+class Steps:
+    def __init__(self, road: Road, verification: Verification) -> None:
+        self._road, self._terms, self._judge = road, verification.terms, verification.judge
+        road.plugs.performers[NUDGE] = self._perform
+
+    async def _perform(self, run: TurnRun) -> Outcome:
+        run.message.conceal(MET)
+        run.message.note(run.turn.data["label"])
+        await self._road.prompter.prepare(run)
+        # Read before the agent runs, as a plain folder's checks are frozen when they are first seen.
+        trusted = await self._terms.trusted_file(run.session.checkout)
+        left = {"first_files": run.turn.data.get("first_files") or await self._files(run)}
+
+        async def write() -> None:
+            await Turn.filter(id=run.turn.id).update(data=run.turn.data | left)
+
+        run.on_commit.append(write)
+        outcome = await self._road.prompter.prompt(run, _REQUEST + run.turn.prompt, again=run.turn.attempt > 1)
+        if not outcome.completed:
+            return outcome
+        left["trace"] = await self._trace(run)
+        if ends_by_saying(run.message.text, MET):
+            outcome = await self._examine(run, trusted, left) if trusted else replace(COMPLETED, reason=CLAIMED)
+        return outcome
+
+    async def _examine(self, run: TurnRun, trusted: str, left: dict[str, str]) -> Outcome:
+        run.message.doing("Checking the work")
+        case = await self._judge.case_for(run, trusted)
+        report = await self._judge.examine(run, case)
+        is_unchanged = (run.snapshot and not run.snapshot.changed) or await self._files(run) == left["first_files"]
+        if report.verdict is Verdict.PASSED and is_unchanged:
+            return stopped(UNCHANGED, "This is unverified: the checks hold, but the nudge has changed nothing.")
+        await self._judge.post(run, case, report)
+        if report.verdict is Verdict.PASSED:
+            return replace(COMPLETED, reason=PROVEN)
+        left["findings"] = _REFUTED + findings(report)
+        return outcome_of(report.verdict)
+
+    async def _files(self, run: TurnRun) -> str:
+        """Tells one state of the work from another."""
+        checkout = run.session.checkout
+        if checkout.branch:
+            return checkout.tree or "not saved yet"
+        return await self._road.runner.fingerprint(as_checkout(checkout))
+
+    async def _trace(self, run: TurnRun) -> str:
+        """The same for two steps that left the same files and called the same tools, whatever was said."""
+        files = await self._files(run)
+        calls = sorted({step.text for step in await Step.filter(turn_id=run.turn.id)})
+        return hashlib.sha256(repr((files, calls)).encode()).hexdigest()

@@ -1,0 +1,45 @@
+"""Plugs a team's affairs into the road: members and their roles, linked accounts, and chats that are gone."""
+
+from dataclasses import asdict
+
+from pydantic import BaseModel
+
+from hub.core.turns import Role
+from hub.engine.engine import Road
+from hub.engine.http.routing import Call
+from hub.features.team.commands import TeamCommands
+from hub.features.team.members import Members
+from hub.features.team.undelivered import Undelivered
+from hub.settings.loading import OPERATOR
+
+
+class NewRole(BaseModel):
+    role: Role = Role.ASKER
+
+
+def add_team(road: Road) -> None:
+    members, api = Members(road), road.server.api
+    TeamCommands(road, members)
+    Undelivered(road)
+
+    @api.route("GET", "/people", "The members, and the pairing codes that wait")
+    async def listed(call: Call) -> object:
+        waiting = [
+            {"code": each.code, "account": f"{each.channel}:{each.user}", "name": each.name}
+            for each in await members.waiting()
+        ]
+        return {"people": [asdict(member) for member in await members.listed()], "waiting": waiting}
+
+    @api.route("POST", "/pairings/{code}", "Let in the person who was given this code", body=NewRole)
+    async def accept(call: Call) -> object:
+        return asdict(await members.accept(call.path["code"], (await call.body(NewRole)).role, OPERATOR))
+
+    @api.route("POST", "/people/{account}", "Change a paired member's role", body=NewRole)
+    async def change(call: Call) -> object:
+        await members.set_role(call.path["account"], role := (await call.body(NewRole)).role, OPERATOR)
+        return {"account": call.path["account"], "role": role}
+
+    @api.route("DELETE", "/people/{account}", "Shut a paired member out")
+    async def remove(call: Call) -> object:
+        await members.remove(call.path["account"], OPERATOR)
+        return {"account": call.path["account"], "role": None}

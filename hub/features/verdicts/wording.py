@@ -1,0 +1,123 @@
+"""A report in words: for the thread, and for the agent that must mend the work."""
+
+import re
+from collections.abc import Sequence
+
+from pydantic import TypeAdapter
+
+from hub.core.markup import code_block, code_span, counted, literal, shorten
+from hub.core.messages import Button, Reply
+from hub.features.verdicts.acceptance import MOST_SHOWN, acceptable
+from hub.features.verdicts.attachments import pictures_for_thread
+from hub.features.verdicts.models import Judgement
+from hub.proof.excerpts import excerpt
+from hub.proof.report import Report, Result, Role, Verdict
+
+ACCEPT = "accept"
+_LISTED = 12
+_LEGEND = "The pictures show the work as it is now, and then the base commit and the difference."
+_ICONS = {Verdict.PASSED: "✅", Verdict.FAILED: "❌", Verdict.BLOCKED: "🚧", Verdict.UNKNOWN: "❔"}
+_VERDICT_WORD = re.compile("|".join((*Verdict, "proven", "not tested")), re.IGNORECASE)
+_QUOTED_CHARACTERS = 700
+_QUOTED_LINES = 8
+
+
+def report_json(report: Report) -> dict[str, object]:
+    return dict(TypeAdapter(Report).dump_python(report, mode="json"))
+
+
+def report_of(judgement: Judgement) -> Report:
+    return TypeAdapter(Report).validate_python(judgement.report)
+
+
+def awaits_acceptance(judgement: Judgement) -> bool:
+    is_open = not (judgement.accepted_by or judgement.void)
+    return is_open and bool(acceptable(report_of(judgement)) or judgement.proposed_proof)
+
+
+def report_link(public_url: str, judgement: Judgement) -> str:
+    return f"{public_url.rstrip('/')}/#/verdicts/{judgement.id}"
+
+
+def verdict_reply(judgement: Judgement, public_url: str | None = None, notes: str = "") -> Reply:
+    report, verdict = report_of(judgement), judgement.verdict
+    files, left_out = pictures_for_thread(report)
+    title = f"⌛ **Void: proof {verdict}**" if judgement.void else f"{_ICONS[verdict]} **Proof {verdict}**"
+    seen = f"Routes seen: {listing(report.routes)}." if report.routes else "No page was opened."
+    paragraphs = [
+        _with_heading(title, judgement.heading),
+        *_results(report),
+        seen + (f" Tree `{judgement.tree[:12]}`." if judgement.tree else ""),
+        *judgement.remarks,
+        *map(literal, report.notes),
+        _LEGEND if any(picture.faulty and picture.role is Role.BEFORE for picture in report.pictures) else "",
+        f"`!verify report` sends the whole report, with {counted(left_out, 'more picture')}." if left_out else "",
+    ]
+    footer = [
+        notes,
+        f"Accepted as intended by {literal(judgement.accepted_by)}." if judgement.accepted_by else "",
+        "This verdict is void: the work has changed since." if judgement.void else "",
+    ]
+    link = f"\n\n[Open the full report](<{report_link(public_url, judgement)}>)" if public_url else ""
+    return Reply(
+        "\n\n".join(filter(None, paragraphs)) + link,
+        "\n\n".join(filter(None, footer)),
+        (Button("Accept as intended", f"{ACCEPT}:{judgement.id}"),) if awaits_acceptance(judgement) else (),
+        files,
+    )
+
+
+def findings(report: Report) -> str:
+    """For the agent."""
+    lines = [f"Verdict: {report.verdict}. Routes seen: {', '.join(report.routes) or 'none'}."]
+    for result in report.problems[:30]:
+        place = f" on {result.route}" if result.route else ""
+        lines.append(f"- {result.name}{place}: {result.detail[-4000:]}")
+    if report.console and report.problems:
+        lines += ["The browser's console:", *(shorten(line, 400) for line in report.console[:20])]
+    return "\n".join([*lines, *report.notes])
+
+
+def listing(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
+    return ", ".join(code_span(shorten(name, 200)) for name in names[:_LISTED]) + more
+
+
+def _with_heading(title: str, heading: str) -> str:
+    """The first line holds one verdict's word, so a heading such as `Show failed orders` goes below it."""
+    if not heading:
+        return title
+    separator = "\n\n" if _VERDICT_WORD.search(heading) else " · "
+    return title + separator + literal(heading)
+
+
+def _results(report: Report) -> list[str]:
+    problems = [line for result in report.problems[:MOST_SHOWN] for line in _problem(result)]
+    if len(report.problems) > MOST_SHOWN:
+        problems.append(f"- And {len(report.problems) - MOST_SHOWN} more, which `!verify report` lists.")
+    fine = [result.name for result in report.checks if result.verdict is Verdict.PASSED and not result.accepted]
+    meant = [result.name for result in report.checks if result.accepted]
+    return [
+        "\n".join(problems),
+        f"Checked and fine: {_some(fine)}." if fine else "",
+        f"Accepted as intended: {_some(meant)}." if meant else "",
+    ]
+
+
+def _problem(result: Result) -> list[str]:
+    place = f" ({code_span(result.route)})" if result.route and result.route not in result.name else ""
+    lead = f"- **{literal(shorten(result.name, 150))}**{place}"
+    first, _, output = result.detail.strip().partition("\n")
+    ending = excerpt(output, _QUOTED_CHARACTERS, _QUOTED_LINES)
+    return [f"{lead}: {_with_code(shorten(first, 400))}", *([code_block(ending)] if ending.strip() else [])]
+
+
+def _with_code(line: str) -> str:
+    """The gate puts commands and selectors in backticks. All else stays text."""
+    pieces = re.split(r"(?<!\S)`([^`]+)`(?!\S)", line)
+    return " ".join(filter(None, (code_span(each) if at % 2 else literal(each) for at, each in enumerate(pieces))))
+
+
+def _some(names: Sequence[str]) -> str:
+    shown = "; ".join(literal(shorten(name, 80)) for name in names[:_LISTED])
+    return shown + (f"; and {counted(len(names) - _LISTED, 'other')}" if len(names) > _LISTED else "")

@@ -1,0 +1,144 @@
+"""`!webhook`, and the same for the agent. Either answers where it was set up, in the careful mode."""
+
+import re
+from dataclasses import replace
+from typing import Any, Literal, get_args
+
+from pydantic import Field
+
+from hub.core.commands import Command, Topic
+from hub.core.errors import InputError
+from hub.core.markup import code_block, code_span
+from hub.core.messages import Reply
+from hub.core.turns import Asker, Audience, Origin, Role, Trust
+from hub.engine.engine import Road
+from hub.engine.mcp.registry import Tool
+from hub.engine.turns.run import TurnRun
+from hub.features.webhooks.registry import Registry, Webhook, new_secret
+from hub.settings.fields import Name, Table
+from hub.settings.loading import LOCAL_CHANNELS
+from hub.settings.tables import validate_table
+from hub.settings.webhooks import Kind, WebhookWish
+from hub.store.models import OutboxRow
+from hub.store.transactions import atomic
+
+_ARGUMENTS = "add NAME KIND [key=value…] [PROMPT] | list | secret NAME | remove NAME"
+_OPTION = re.compile(r"""([a-z_]+)(?:\.([^\s=]+))?=(?:["“]([^"”]*)["”]|'([^']*)'|(\S+))\s*""")
+_EXAMPLES = ("add ci github events=workflow_run Find out why the build failed.",)
+
+
+class Request(Table):
+    action: Literal["add", "list", "remove"]
+    name: Name | None = Field(None, description="The last part of its URL. Needed to add and to remove.")
+    webhook: WebhookWish | None = Field(None, description="Needed to add.")
+
+
+class WebhookCommands:
+    def __init__(self, road: Road, registry: Registry) -> None:
+        self._road, self._registry = road, registry
+        summary = "Have events from outside start work here"
+        road.commands.add(
+            Command("webhook", summary, self._command, _ARGUMENTS, Role.APPROVER, examples=_EXAMPLES),
+            topic=Topic.UNATTENDED,
+        )
+        description = (
+            "Add, list or remove webhooks. Each delivery to one, such as a failed build or an alert, starts work "
+            "that answers in this conversation. Only when the person asks for it."
+        )
+        road.tools.add(Tool("webhook", description, Request, self._tool))
+
+    async def _command(self, asker: Asker, arguments: str) -> str | None:
+        match arguments.split(maxsplit=3):
+            case [] | ["list"]:
+                return self._listing(asker)
+            case ["remove", name]:
+                return await self._remove(asker, name)
+            case ["secret", name] if asker.audience is Audience.PRIVATE:
+                await self._give_secret(asker, name, f"The webhook {code_span(name)} has a new secret.")
+                return None
+            case ["secret", name]:
+                return f"A secret is not shown where others read. {_where_to_get_it(self._registry.get(name))}"
+            case ["add", name, kind, *rest]:
+                table = {"action": "add", "name": name, "webhook": {"kind": kind, **_options("".join(rest))}}
+                webhook = await self._add(asker, validate_table(Request, table, "`!webhook`"))
+                if asker.audience is Audience.PRIVATE and kind != "sentry":
+                    await self._give_secret(asker, name, self._added(webhook))
+                    return None
+                return f"{self._added(webhook)} {_where_to_get_it(webhook)}"
+        raise InputError(f"Write `!webhook {_ARGUMENTS}`. The kinds are {', '.join(get_args(Kind))}.")
+
+    async def _tool(self, run: TurnRun, request: Request) -> str:
+        asker = run.turn.asker
+        if asker.trust is not Trust.TRUSTED or asker.origin is not Origin.CHAT:
+            raise InputError("Only a turn that a person asked for in chat may use this tool.")
+        role = self._road.people.role_of(asker.address.channel, asker.user) or Role.ASKER
+        replace(asker, role=role).require(Role.APPROVER)
+        if request.action == "list":
+            return self._listing(asker)
+        if request.action == "add":
+            webhook = await self._add(asker, request)
+            return f"{self._added(webhook)} You cannot see its secret. Tell the person: {_where_to_get_it(webhook)}"
+        if self._registry.get(request.name or "").address != asker.address:
+            raise InputError("That webhook answers elsewhere. A person can remove it with `!webhook remove`.")
+        return await self._remove(asker, request.name or "")
+
+    async def _add(self, asker: Asker, request: Request) -> Webhook:
+        if not request.name or not request.webhook:
+            raise InputError("Give the `name` and the `webhook` to add.")
+        table = request.webhook.model_dump(mode="json", exclude_unset=True)
+        if session := await self._road.sessions.current(asker.address):
+            table["workspace"] = session.checkout.workspace
+        return await self._registry.add(asker, request.name, table)
+
+    async def _remove(self, asker: Asker, name: str) -> str:
+        await self._registry.remove(asker, name)
+        return f"The webhook {code_span(name)} is removed. Remove it at its sender too."
+
+    @atomic
+    async def _give_secret(self, asker: Asker, name: str, lead: str) -> None:
+        if not await OutboxRow.exists(key=(key := f"secret:{asker.key}")):
+            await self._registry.renew(asker, name, secret := new_secret())
+            text = f"{lead} Give its sender this secret, which is shown only once:\n{code_block(secret)}"
+            await self._road.outbox.put(key, asker.address, Reply(text), asker.reply_to)
+
+    def _added(self, webhook: Webhook) -> str:
+        url = self._registry.url(webhook)
+        return f"The webhook {code_span(webhook.name)} listens at {code_span(url)}, and answers here."
+
+    def _listing(self, asker: Asker) -> str:
+        lines = [
+            f"- {code_span(self._registry.url(webhook))}: {webhook.rules.kind}, answers "
+            + ("here" if webhook.address == asker.address else f"in {code_span(str(webhook.address))}")
+            for webhook in self._registry
+            if _is_listed_for(asker, webhook)
+        ]
+        return "\n".join(lines) or "There is no webhook to show here. `!webhook add NAME KIND` makes one."
+
+
+def _is_listed_for(asker: Asker, webhook: Webhook) -> bool:
+    """One that was made in private shows only in its maker's private chats, and to the operator."""
+    owner = webhook.owner
+    if not owner or owner.audience is Audience.SHARED or asker.address.channel in LOCAL_CHANNELS:
+        return True
+    return asker.audience is Audience.PRIVATE and asker.person == owner.person
+
+
+def _where_to_get_it(webhook: Webhook) -> str:
+    if webhook.rules.kind == "sentry":
+        return f"Sentry chooses the secret: enter it with `nightdesk webhook secret {webhook.name} --ask`."
+    return (
+        f"Get a secret for its sender with `!webhook secret {webhook.name}` in a direct chat, "
+        f"or with `nightdesk webhook secret {webhook.name}`."
+    )
+
+
+def _options(text: str) -> dict[str, Any]:
+    """What follows the last option is the prompt."""
+    table: dict[str, Any] = {}
+    while option := _OPTION.match(text):
+        key, path, value, text = option[1], option[2], option[3] or option[4] or option[5] or "", text[option.end() :]
+        if key == "when" and path:
+            table.setdefault(key, {})[path] = value.split(",")
+        else:
+            table[key] = value.split(",") if key == "events" else value
+    return table | ({"prompt": text} if text else {})

@@ -1,0 +1,102 @@
+"""`POST /hooks/NAME`: proves the sender, and stores the delivery before it answers."""
+
+import asyncio
+import json
+import logging
+import math
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from aiohttp import web
+
+from hub.core.channel import Pace
+from hub.core.events import Event
+from hub.core.markup import storable
+from hub.engine.engine import Road
+from hub.engine.http.server import error_response
+from hub.engine.outbox.pacing import Pacer
+from hub.features.webhooks.models import Fate, WebhookDelivery
+from hub.features.webhooks.payloads import digest, read_payload
+from hub.features.webhooks.registry import PATH, Registry, Webhook
+from hub.features.webhooks.senders import event_of, identity_of, why_ignored
+from hub.features.webhooks.signatures import PROOFS, is_authentic
+from hub.settings.webhooks import Kind
+from hub.store.transactions import after_commit, atomic
+
+log = logging.getLogger(__name__)
+
+KEPT = timedelta(days=30)
+RETRIES_END = timedelta(minutes=5)
+"""Where a sender names no delivery, the same payload counts as a repeat for this long."""
+
+
+@dataclass(frozen=True, slots=True)
+class WebhookReceived(Event):
+    """A new delivery was stored, even if the filters leave it out. The payload is untrusted."""
+
+    webhook: str
+    kind: Kind
+    event: str
+    payload: Any
+
+
+class Intake:
+    def __init__(self, road: Road, registry: Registry) -> None:
+        self._registry, self._events, self._clock = registry, road.events, road.clock
+        self._rates = Pacer(road.clock)
+        self._timekeeper = road.timekeeper
+        self._storing = asyncio.Lock()
+        self.opened = asyncio.Event()
+        road.server.app.router.add_post(f"{PATH}{{name}}", self._receive)
+
+    async def _receive(self, request: web.Request) -> web.Response:
+        # Some senders never try again, so one that comes during start-up waits.
+        await self.opened.wait()
+        webhook = self._registry.get(request.match_info["name"])
+        kind, body = webhook.rules.kind, await request.read()
+        if not is_authentic(kind, webhook.secret, request, body):
+            return self._refuse(webhook, 401, "unauthorized", f"Its {PROOFS[kind]} does not fit the webhook's secret.")
+        received, row, is_named = await asyncio.to_thread(self._read, webhook, request, body)
+        async with self._storing:
+            since = row.received_at - (KEPT if is_named else RETRIES_END)
+            if await WebhookDelivery.exists(webhook=row.webhook, identity=row.identity, received_at__gte=since):
+                return web.json_response({"status": "repeated"}, status=202)
+            rate = webhook.rules.per_minute
+            if row.fate is Fate.WAITING and (wait := self._rates.try_take([Pace(webhook.name, 60 / rate, rate)])):
+                response = self._refuse(webhook, 429, "rate_limited", f"Its `per_minute` is {rate}. Send it later.")
+                response.headers["Retry-After"] = str(math.ceil(wait))
+                return response
+            await self._store(row, received)
+        return web.json_response({"status": "ignored" if row.detail else "accepted", "detail": row.detail}, status=202)
+
+    def _read(
+        self, webhook: Webhook, request: web.Request, body: bytes
+    ) -> tuple[WebhookReceived, WebhookDelivery, bool]:
+        """The last value says whether the sender gave the delivery an identity."""
+        kind, payload = webhook.rules.kind, read_payload(body)
+        event, identity = event_of(kind, request.headers, payload), identity_of(kind, request.headers, payload)
+        ignored = why_ignored(webhook.rules, event, payload)
+        row = WebhookDelivery(
+            webhook=webhook.name,
+            identity=identity or digest(event, payload),
+            event=event,
+            payload="" if ignored else json.dumps(payload),
+            fate=Fate.IGNORED if ignored else Fate.WAITING,
+            detail=storable(ignored),
+            received_at=self._clock.now(),
+        )
+        return WebhookReceived(webhook.name, kind, event, payload), row, identity is not None
+
+    @atomic
+    async def _store(self, row: WebhookDelivery, received: WebhookReceived) -> None:
+        await row.save()
+        if not self._timekeeper.is_in_doubt:
+            await WebhookDelivery.filter(received_at__lt=row.received_at - KEPT).exclude(fate=Fate.WAITING).delete()
+        after_commit(lambda: self._events.publish(received))
+
+    def _refuse(self, webhook: Webhook, status: int, code: str, reason: str) -> web.Response:
+        # Anyone can cause this, and must not be able to fill the log.
+        if not self._rates.try_take([Pace(f"{webhook.name}/{code}", 60)]):
+            log.warning("The webhook %s refused a delivery. %s", webhook.name, reason)
+        return error_response(status, code, f"The delivery was refused. {reason}")

@@ -1,0 +1,60 @@
+"""How each kind of sender proves that it knows the secret."""
+
+import hmac
+
+from aiohttp import web
+
+from hub.engine.http.access import bearer_token
+from hub.settings.webhooks import Kind
+
+PROOFS: dict[Kind, str] = {
+    "github": "X-Hub-Signature-256",
+    "gitlab": "X-Gitlab-Token or webhook-signature",
+    "standard": "webhook-signature, with a webhook-timestamp within 5 minutes,",
+    "alertmanager": "Authorization: Bearer",
+    "sentry": "Sentry-Hook-Signature",
+    "bearer": "Authorization: Bearer",
+}
+
+
+def is_authentic(kind: Kind, secret: str, request: web.Request, body: bytes) -> bool:
+    header = request.headers.get
+    match kind:
+        case "github":
+            return _same(header("X-Hub-Signature-256", ""), f"sha256={_hex_mac(secret, body)}")
+        case "sentry":
+            return _same(header("Sentry-Hook-Signature", ""), _hex_mac(secret, body))
+        case "gitlab":
+            return _same(header("X-Gitlab-Token", ""), secret) or _has_standard_signature(secret, request, body)
+        case "standard":
+            return _has_standard_signature(secret, request, body)
+        case "alertmanager" | "bearer":
+            return _same(bearer_token(request), secret)
+
+
+def is_standard_secret(secret: str) -> bool:
+    from standardwebhooks.webhooks import EmptyWebhookSecretError, Webhook
+
+    try:
+        Webhook(secret)
+    except (ValueError, EmptyWebhookSecretError):
+        return False
+    return True
+
+
+def _has_standard_signature(secret: str, request: web.Request, body: bytes) -> bool:
+    from standardwebhooks.webhooks import EmptyWebhookSecretError, Webhook, WebhookVerificationError
+
+    try:
+        Webhook(secret).verify(body, dict(request.headers), json_parse=False)
+    except (ValueError, EmptyWebhookSecretError, WebhookVerificationError):
+        return False
+    return True
+
+
+def _hex_mac(secret: str, body: bytes) -> str:
+    return hmac.new(secret.encode(), body, "sha256").hexdigest()
+
+
+def _same(given: str, expected: str) -> bool:
+    return hmac.compare_digest(given.encode(errors="surrogateescape"), expected.encode())

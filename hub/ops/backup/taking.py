@@ -1,0 +1,125 @@
+"""`nightdesk backup`. It reads the home from outside, so a hub may be running or not."""
+
+import asyncio
+import sqlite3
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+
+from hub.core.errors import InputError, NightdeskError
+from hub.ops.backup import archive, gaps, work
+from hub.ops.backup.drafts import backup_draft
+from hub.ops.backup.manifest import HOME, MANIFEST, WORK, Manifest, Work
+from hub.settings.home import Home
+from hub.settings.loading import load_part, workspace_paths
+from hub.settings.schema import StoreSettings
+from hub.store.belonging import Belonging
+from hub.store.location import PostgresUrl, locate_database
+from hub.store.lock import require_whole
+from hub.store.snapshots import copy_audit_head, copy_file, examine, reading
+
+_COMMITS = """
+    SELECT workspace, "commit" FROM checkouts UNION SELECT workspace, base_commit FROM checkouts
+    UNION SELECT workspace, c."commit" FROM campaigns c JOIN checkouts ON checkouts.id = c.checkout_id
+    UNION SELECT workspace, p."commit" FROM phases p JOIN checkouts ON checkouts.id = p.checkout
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class Taken:
+    file: str
+    bytes: int
+    files: int
+    refs: int
+    notes: tuple[str, ...]
+
+
+def take_backup(home: Home, file: Path, progress: Callable[[str], None]) -> Taken:
+    require_whole(home)
+    database = locate_database(home, load_part(home, "store", StoreSettings))
+    if isinstance(database, Path) and not database.exists():
+        raise InputError(f"There is nothing to back up: no hub has run on {home.root}. Check NIGHTDESK_HOME.")
+    try:
+        if file.parent == home.backups:
+            home.backups.mkdir(mode=0o700, exist_ok=True)
+        with backup_draft(home, file.parent) as draft:
+            return _take(home, database, draft, file, progress)
+    except (OSError, sqlite3.Error) as error:
+        raise NightdeskError(f"No backup was made: {error}. Check the folders' permissions and free space.") from None
+
+
+def _take(home: Home, database: Path | PostgresUrl, draft: Path, file: Path, progress: Callable[[str], None]) -> Taken:
+    """The database comes first. Files and commits are stored before the rows that name them, so none is missed."""
+    progress("Copying the database")
+    copy = Home(draft / HOME)
+    copy.root.mkdir()
+    (draft / WORK).mkdir()
+    belonging = Belonging.of(home, database)
+    copy_audit_head(home, copy)
+    if isinstance(database, Path):
+        copy_file(database, copy.database)
+    else:
+        from hub.store.postgres.moving import dump
+
+        asyncio.run(dump(database, copy.database))
+    examine(copy.database)
+    belonging.check_file(copy.database)
+    with reading(copy.database) as rows:
+        checkouts = rows.execute("SELECT id, workspace, branch FROM checkouts").fetchall()
+        commits = rows.execute(_COMMITS).fetchall()
+        unsaved = gaps.unsaved_checkouts(rows)
+        lacking = list(gaps.describe(home, rows, unsaved))
+    manifest, notes = Manifest(version=version("nightdesk"), made_at=datetime.now(UTC).isoformat()), []
+    paths = workspace_paths(home)
+    with archive.writing(draft / "archive") as writer:
+        writer.add(copy.root, HOME)
+        for path in _kept(home, database, (draft, file), [row[0] for row in checkouts], unsaved):
+            progress(f"Adding {path.relative_to(home.root)}")
+            writer.add(path, f"{HOME}/{path.relative_to(home.root)}")
+        for name in sorted({workspace for _, workspace, branch in checkouts if branch}):
+            if not (name in paths and paths[name].is_dir()):
+                notes.append(f"The work in {name} is not in this backup: that workspace or its repository is gone.")
+                continue
+            if paths[name].resolve().is_relative_to(home.root):
+                # A repository in the home has been added whole.
+                continue
+            progress(f"Bundling the work in {name}")
+            own = {checkout for checkout, workspace, _ in checkouts if workspace == name}
+            named = {commit for workspace, commit in commits if workspace == name and commit}
+            refs = work.bundle(paths[name], own, named, draft / WORK / f"{name}.bundle")
+            manifest.work[name] = Work(path=str(paths[name].resolve()), refs=refs)
+        (draft / MANIFEST).write_text(manifest.model_dump_json(indent=2))
+        writer.add(draft / WORK, WORK)
+        writer.add(draft / MANIFEST, MANIFEST)
+    (draft / "archive").replace(file)
+    count = sum(len(each.refs) for each in manifest.work.values())
+    return Taken(str(file), file.stat().st_size, writer.files, count, (*notes, *lacking))
+
+
+def _kept(
+    home: Home, database: Path | PostgresUrl, own: tuple[Path, ...], checkouts: list[str], unsaved: set[str]
+) -> Iterator[Path]:
+    """All of the home but what is made anew, so that a plug-in's files are kept too."""
+    files = [file for file in (database, home.database) if isinstance(file, Path)]
+    journals = [Path(f"{file}{end}") for file in files for end in ("", "-wal", "-shm", "-journal")]
+    remade = (home.lock, home.backup_lock, home.endpoint, home.log.parent, home.caches, home.agent_homes)
+    bulky = (home.downloads, home.vectors, home.models, home.backups, home.root / "lost+found")
+    left_out = {
+        *journals,
+        *remade,
+        *bulky,
+        *own,
+        home.backup_draft_record,
+        home.audit_head,
+        home.checkouts,
+        home.evidence,
+    }
+    yield from (path for path in sorted(home.root.iterdir()) if path not in left_out)
+    yield from home.evidence.glob("verify-*")
+    for checkout in checkouts:
+        # A checkout has a record, and is made again from its refs. A scratch folder's files exist nowhere else.
+        folder = home.checkouts / checkout
+        present = [path for path in (folder.with_suffix(".json"), folder) if path.exists()]
+        yield from present if checkout in unsaved else present[:1]

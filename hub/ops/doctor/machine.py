@@ -1,0 +1,156 @@
+"""Checks that only read this machine. All of them block."""
+
+import asyncio
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from hub.core.clock import Clock
+from hub.core.errors import NightdeskError
+from hub.execution.runner.local import kept
+from hub.features.memory.search.status import why_keywords_alone
+from hub.ops.doctor.findings import Finding, Status
+from hub.settings.home import Home
+from hub.settings.loading import load_part, load_settings
+from hub.settings.schema import Settings, StoreSettings
+from hub.settings.variables import Variables
+from hub.store.belonging import Belonging
+from hub.store.location import locate_database
+from hub.store.lock import require_whole
+from hub.store.snapshots import examine
+from hub.store.timekeeping import read_seen_time
+from hub.store.versions import Age
+
+_FULL, _TIGHT = 200e6, 2e9
+_LISTED = 12
+_USUAL = {
+    2375: "Docker",
+    3306: "MySQL",
+    5432: "PostgreSQL",
+    6379: "Redis",
+    7233: "Temporal",
+    9200: "Elasticsearch",
+    9222: "a browser's debugger",
+    11211: "Memcached",
+    11434: "Ollama",
+    27017: "MongoDB",
+}
+
+
+def check_privacy(home: Home) -> Iterator[Finding]:
+    with suppress(OSError):
+        if home.root.stat().st_mode & 0o011:
+            for file in (home.config, home.dotenv, home.token, home.database):
+                if file.exists() and file.stat().st_mode & 0o044:
+                    yield Finding("privacy", Status.WARNING, f"Others can read {file.name}. Run: chmod 700 {home.root}")
+                    return
+
+
+def check_database(home: Home) -> Iterator[Finding]:
+    require_whole(home)
+    if isinstance(database := locate_database(home, load_part(home, "store", StoreSettings)), Path):
+        age, state = examine(database) if database.exists() else Age.EMPTY, "is sound"
+        Belonging.of(home, database).check_file(database)
+    else:
+        from hub.store.postgres.opening import examine_postgres
+
+        age, state = asyncio.run(examine_postgres(database, home)), "is reachable"
+    detail = {
+        Age.EMPTY: "There is none yet. `nightdesk up` makes it.",
+        Age.BEHIND: f"{database} {state}. The next start backs it up and migrates it.",
+    }
+    yield Finding("database", Status.OK, detail.get(age, f"{database} {state} and up to date."))
+
+
+def check_clock(home: Home) -> Iterator[Finding]:
+    now = Clock().now()
+    seen = read_seen_time(home)
+    if seen and not seen.allows(now):
+        yield Finding("clock", Status.WARNING, seen.objection(now))
+
+
+def check_disk(home: Home) -> Iterator[Finding]:
+    folder = next(path for path in (home.root, *home.root.parents) if path.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise NightdeskError(f"{folder} is not a folder that you may write to. Set NIGHTDESK_HOME to one that is.")
+    free = shutil.disk_usage(folder).free
+    status = Status.FAILED if free < _FULL else Status.WARNING if free < _TIGHT else Status.OK
+    cure = "" if status is Status.OK else " Make room, or shorten the times under [retention] and `keep_idle`."
+    yield Finding("disk", status, f"{free / 1e9:,.1f} GB are free.{cure}")
+
+
+def check_port(settings: Settings) -> Iterator[Finding]:
+    """For when no hub answers."""
+    with suppress(psutil.AccessDenied):
+        if settings.server.port in _listening():
+            cure = "Stop that program, or set another `listen` under [server]."
+            yield Finding("port", Status.WARNING, f"Something else listens on port {settings.server.port}. {cure}")
+
+
+def check_workspaces(settings: Settings) -> Iterator[Finding]:
+    if not shutil.which("git"):
+        yield Finding("git", Status.FAILED, "git is not on PATH. Install it.")
+    for name, workspace in settings.workspaces.items():
+        if workspace.path and not workspace.path.is_dir():
+            found = Status.FAILED, f"{workspace.path} is not a folder. Mend workspaces.{name}.path."
+        else:
+            found = Status.OK, str(workspace.path or "An empty folder for each session.")
+        yield Finding(f"workspace {name}", *found)
+
+
+def check_kept_checkouts(home: Home) -> Iterator[Finding]:
+    reasons = list(kept.reasons(home).items())
+    for checkout, reason in reasons[:_LISTED]:
+        yield Finding(f"checkout {checkout}", Status.WARNING, f"It is idle, and is not removed. {reason}")
+    if len(reasons) > _LISTED:
+        more = f"{len(reasons) - _LISTED} more are kept. The reasons are in {home.checkouts}/*{kept.SUFFIX}."
+        yield Finding("checkouts", Status.WARNING, more)
+
+
+def check_embeddings(home: Home, settings: Settings) -> Iterator[Finding]:
+    reason = why_keywords_alone(home, settings.memory)
+    status = Status.SKIPPED if settings.memory.embeddings == "off" else Status.WARNING if reason else Status.OK
+    yield Finding("embeddings", status, reason or f"The model {settings.memory.model} is on this machine.")
+
+
+def check_open_services(own_port: int | None) -> Iterator[Finding]:
+    """From the system's table of sockets. Nothing is connected to."""
+    try:
+        others = {port: pid for port, pid in _listening().items() if port != own_port}
+    except psutil.AccessDenied:
+        yield Finding("open services", Status.SKIPPED, "Only root may list them here: sudo lsof -iTCP -sTCP:LISTEN")
+        return
+    if not others:
+        yield Finding("open services", Status.OK, "Nothing else listens on a TCP port of this machine.")
+        return
+    ports = sorted(others, key=lambda port: (port not in _USUAL, port))
+    named = [f"{port} ({_program(others[port]) or _USUAL.get(port, 'unknown')})" for port in ports[:_LISTED]]
+    more = f" and {len(ports) - _LISTED} more" if len(ports) > _LISTED else ""
+    yield Finding(
+        "open services",
+        Status.WARNING,
+        f"The sandbox does not bound the network, so an agent can reach the ports {', '.join(named)}{more}. "
+        "Give each a password, or run the hub in a container.",
+    )
+
+
+def _listening() -> dict[int, int | None]:
+    sockets = psutil.net_connections("tcp")
+    return {each.laddr.port: each.pid for each in sockets if each.laddr and each.status == psutil.CONN_LISTEN}
+
+
+def _program(pid: int | None) -> str | None:
+    with suppress(psutil.Error):
+        return psutil.Process(pid).name() if pid else None
+    return None
+
+
+def shell_only_variables(home: Home) -> list[str]:
+    """Those that the settings use, and that a service would lack."""
+    variables = Variables(home)
+    load_settings(home, variables)
+    return sorted(variables.used.keys() - variables.from_file.keys() - {"PATH", "HOME", "USER", "NIGHTDESK_HOME"})

@@ -1,1 +1,0 @@
-"""Banks of facts and episodes, and the search over them."""

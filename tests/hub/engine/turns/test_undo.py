@@ -1,0 +1,166 @@
+"""`!undo`, on a branch and in a plain folder."""
+
+import os
+
+import pytest
+
+from hub.execution.runner.local import file_saves
+from tests.hub.engine.turns.test_saving import COMMIT, branch, files, run
+from tests.kit.repos import commit, git, make_repo, write
+
+
+@pytest.fixture
+def shop(office):
+    return make_repo(office.shop, {"README.md": "A shop.\n", ".gitignore": "*.csv\n"})
+
+
+def contents(folder):
+    return {str(path.relative_to(folder)): path.read_text() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize(
+    ("wipe", "lost"),
+    [
+        ("git reset -q --hard main", "`README.md`, `cart.py`"),
+        ("git stash -q", "`README.md`"),
+        ("git stash -qu", "`README.md`, `draft.py`"),
+        ("git switch -qf main", "`README.md`, `cart.py`"),
+        ("git clean -qfdx", "`draft.py`"),
+    ],
+)
+async def test_wiped_work_is_named_and_comes_back_with_its_commits(office, shop, wipe, lost):
+    chat = office.chat()
+    look = run("git branch --show-current; git log --format=%s; git status --short; cat README.md survey.csv")
+    async with office.running():
+        await chat.ask(run(f"echo a > cart.py && {COMMIT}; echo b > README.md; echo c > draft.py; echo d > survey.csv"))
+        state, saved = await chat.ask(look), git(shop, "rev-parse", branch(shop))
+        assert f"dropped the earlier work on {lost}. `!undo` brings it back." in await chat.ask(run(wipe))
+        git(shop, "reflog", "expire", "--expire=now", "--all")
+        git(shop, "gc", "--quiet", "--prune=now")
+        await chat.ask("what happened?")
+        assert (await chat.ask("!undo")).startswith("Undone.")
+        assert git(shop, "rev-parse", branch(shop)) == saved
+        assert await chat.ask(look) == state
+    assert "Undone." in office.prompts[-1]
+
+
+async def test_an_undo_is_undone_by_the_next_and_may_go_further_back(office, shop):
+    chat = office.chat()
+    async with office.running():
+        assert "nothing to undo" in await chat.ask("!undo")
+        await chat.ask(run("echo 1 > one.py"))
+        assert "dropped" not in await chat.ask(run(f"echo 2 > two.py; mv one.py first.py; {COMMIT}"))
+        after_two = git(shop, "rev-parse", branch(shop))
+        await chat.ask("!undo")
+        assert files(shop) == [".gitignore", "README.md", "one.py"]
+        assert await chat.ask(run("ls")) == "README.md\none.py\n"
+        await chat.ask("!undo")
+        assert git(shop, "rev-parse", branch(shop)) == after_two
+        assert "\n4. " in await chat.ask("!undo list")
+        assert "Only 4 turns" in await chat.ask("!undo 5")
+        assert "Write `!undo`" in await chat.ask("!undo everything")
+        await chat.ask("!undo 4")
+        assert git(shop, "rev-parse", branch(shop)) == git(shop, "rev-parse", "main")
+        assert await chat.ask("!diff") == "Nothing has changed yet."
+
+
+@pytest.mark.parametrize("theirs", ["news.txt", "README.md"])
+async def test_a_sync_is_undone_with_its_base_even_in_a_conflict(office, shop, theirs):
+    chat = office.chat()
+    async with office.running():
+        await chat.ask(run(f"echo mine > README.md && {COMMIT}"))
+        commit(shop, {theirs: "theirs\n"})
+        await chat.ask("!sync")
+        await chat.ask("!undo")
+        assert await chat.ask(run("ls; cat README.md; git status --short")) == "README.md\nmine\n"
+        assert (await chat.ask("!diff")).startswith("1 changed file")
+
+
+async def test_a_plain_folder_gets_back_what_a_turn_removed_and_keeps_the_operators_edits(office):
+    chat, shop = office.chat(), office.shop
+    write(
+        shop, {"docs/guide.md": "guide", "docs/run.sh": "run", "a.txt": "a", "b.txt": "b", "node_modules/x": "x" * 9999}
+    )
+    (shop / "docs/run.sh").chmod(0o755)
+    (shop / "docs/link").symlink_to("guide.md")
+    make_repo(shop / "docs/tool")
+    before = contents(shop / "node_modules")
+    async with office.running():
+        answer = await chat.ask(run("rm -rf docs; echo new > new.txt; echo agent | tee a.txt > b.txt"))
+        assert "Deleted during this turn: `docs/guide.md`" in answer
+        write(shop, {"b.txt": "the operator's", "mine.txt": "mine"})
+        assert "have changed since or were not saved: `b.txt`" in await chat.ask("!undo")
+        assert sorted(path.name for path in shop.iterdir()) == ["a.txt", "b.txt", "docs", "mine.txt", "node_modules"]
+        assert [(shop / name).read_text() for name in ("a.txt", "b.txt", "docs/link")] == [
+            "a",
+            "the operator's",
+            "guide",
+        ]
+        assert os.access(shop / "docs/run.sh", os.X_OK)
+        assert git(shop / "docs/tool", "log", "--format=%s") == "Begin"
+        await chat.ask("!undo")
+        assert (shop / "new.txt").exists()
+        assert not (shop / "docs/guide.md").exists()
+    assert contents(shop / "node_modules") == before
+    assert not [file for file in office.home.saved_files.glob("*/*") if file.stat().st_size == 9999]
+
+
+async def test_an_undo_writes_through_no_link(office):
+    chat, outside = office.chat(), office.folder / "outside"
+    outside.mkdir()
+    write(office.shop, {"docs/guide.md": "guide"})
+    async with office.running():
+        await chat.ask(run(f"rm -r docs; ln -s {outside} docs"))
+        await chat.ask("!undo")
+    assert contents(office.shop) == {"docs/guide.md": "guide"}
+    assert not (office.shop / "docs").is_symlink()
+    assert contents(outside) == {}
+
+
+async def test_a_shared_repository_gets_its_branch_back_and_a_mere_look_is_no_change(office, shop):
+    chat, head = office.chat(), commit(shop, {"cart.py": "total\n"})
+    office.workspace["isolation"] = "none"
+    async with office.running():
+        await chat.ask(run("git reset -q --hard HEAD^"))
+        await chat.ask(run("touch README.md; git status"))
+        await chat.ask("!undo")
+    assert (git(shop, "rev-parse", "HEAD"), git(shop, "status", "--porcelain")) == (head, "")
+
+
+async def test_a_scratch_folder_is_undone_too(office):
+    chat = office.chat()
+    del office.workspace["path"]
+    async with office.running():
+        await chat.ask(run("echo kept > notes.txt"))
+        await chat.ask(run("rm notes.txt"))
+        await chat.ask("!undo")
+        assert await chat.ask(run("cat notes.txt")) == "kept\n"
+
+
+async def test_a_folder_too_large_to_save_is_asked_about_first(office, monkeypatch):
+    monkeypatch.setattr(file_saves, "MOST_FILES", 5)
+    chat = office.chat()
+    office.workspace["mode"] = "trusted"
+    write(office.shop, {f"{number}.txt": "x" for number in range(9)})
+
+    async def ask_and_press(label):
+        sent = await chat.say("hello")
+        await chat.click(await chat.wait_for("Approval needed"), label)
+        return await chat.answer(sent)
+
+    async with office.running():
+        assert "too large to save" in await ask_and_press("Deny")
+        assert office.prompts == []
+        assert "echo: hello" in await ask_and_press("Always allow")
+        assert await office.chat("other").ask("again") == "echo: again"
+
+
+async def test_a_flood_of_new_files_does_not_keep_a_removed_one_from_coming_back(office, monkeypatch):
+    monkeypatch.setattr(file_saves, "MOST_FILES", 5)
+    chat = office.chat()
+    write(office.shop, {"zebra.txt": "stripes", "yak.txt": "hair"})
+    async with office.running():
+        answer = await chat.ask(run("rm zebra.txt; for n in $(seq 20); do touch $n.log; done"))
+        assert "Deleted during this turn: `zebra.txt`." in answer
+        await chat.ask("!undo")
+    assert [(office.shop / name).read_text() for name in ("zebra.txt", "yak.txt")] == ["stripes", "hair"]

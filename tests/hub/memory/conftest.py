@@ -1,8 +1,0 @@
-import pytest
-
-from tests.hub.memory.rig import Rig
-
-
-@pytest.fixture
-def rig(office):
-    return Rig(office)

@@ -1,0 +1,101 @@
+"""Reloading, draining and metrics."""
+
+import asyncio
+import signal
+
+import aiohttp
+from prometheus_client.parser import text_string_to_metric_families
+
+from hub.ops.draining import drain
+from hub.store.models import AuditRow, Turn
+from tests.fakes.telegram import FakeTelegram
+from tests.hub.ops.rig import nightdesk, refusal
+from tests.kit.hub import TOKEN
+from tests.kit.scripts import script
+from tests.kit.waiting import until
+
+
+async def test_a_reload_applies_what_it_can_and_names_the_rest(office):
+    chat = office.chat()
+    async with FakeTelegram() as telegram:
+        office.connect(telegram)
+        async with office.running() as hub:
+            assert "allowed" in await chat.ask(script({"ask": "ls"}))
+            office.settings["channels"]["telegram"] |= {"allow": [], "askers": [telegram.user], "token": "1:another"}
+            office.settings |= {"hooks": [{"match": "^ping$", "reply": "pong"}], "policy": {"deny": ["ls"]}}
+            office.settings["workspaces"]["other"] = {}
+            office.workspace["mode"] = "careful"
+            office.write_settings()
+
+            applied, waiting = (await nightdesk(office.home, "reload")).stdout.splitlines()
+
+            assert "workspaces.shop.mode" in applied
+            assert waiting == "These changes need a restart: workspaces.other, channels.telegram.token."
+            assert hub.people.role_of("telegram", telegram.user) == "asker"
+            assert not hub.people.admits("telegram", telegram.colleague)
+            assert await chat.ask("ping") == "pong"
+            assert "rejected" in await chat.ask(script({"ask": "ls"}))
+            assert await AuditRow.filter(entry__contains="careful").count() == 1
+
+            office.settings |= {"budget": {"daily_turns": 1}, "approvals": {"timeout": "1m"}}
+            office.write_settings()
+            await nightdesk(office.home, "reload")
+            assert "echo" not in await chat.ask("one more")
+
+            office.home.config.write_text("hook = []")
+            assert "old settings" in await refusal(office.home, "reload")
+            office.home.config.unlink()
+            assert "is gone" in await refusal(office.home, "reload")
+            assert await chat.ask("ping") == "pong"
+
+
+async def test_a_drain_lets_running_turns_answer_and_begins_no_other(office):
+    office.agent["max_turns"], office.settings["server"]["drain"] = 1, "2m"
+    async with FakeTelegram() as telegram:
+        office.connect(telegram)
+        async with office.running() as hub:
+            said = await telegram.direct(script({"wait_for": "go"}, {"say": "Finished"}))
+            await office.prompted()
+            waiting = await office.chat().say("waits for a slot")
+            await until(lambda: hub.queue.active == 2)
+            draining = asyncio.create_task(drain(hub))
+            late = await office.chat("late").say("arrives late")
+            await until(lambda: Turn.exists(prompt="arrives late"))
+            (office.shop / "go").touch()
+            await draining
+        assert ["Finished" in each.text for each in telegram.replies(said)] == [True]
+        assert len(office.prompts) == 1
+        async with office.running():
+            assert await office.chat().answer(waiting) == "echo: waits for a slot"
+            assert await office.chat("late").answer(late) == "echo: arrives late"
+
+
+async def test_sighup_reloads_and_a_second_sigterm_stops_at_once(office):
+    office.settings["server"]["drain"] = "1h"
+    async with office.process() as hub:
+        office.settings["hooks"] = [{"match": "^ping$", "reply": "pong"}]
+        office.write_settings()
+        hub.send_signal(signal.SIGHUP)
+        await until(lambda: "Applied: hooks" in office.output)
+        await office.chat().say(script({"sleep": 3600}))
+        await office.prompted()
+        hub.terminate()
+        await until(lambda: "Signal again" in office.output)
+        assert await office.chat("other").ask("ping") == "pong"
+        hub.terminate()
+        assert await hub.wait() == 0
+    assert "Traceback" not in office.output
+    assert "Applied: hooks" in (await nightdesk(office.home, "logs", "--grep", "applied")).stdout
+
+
+async def test_metrics_need_the_token(office):
+    async with office.running(), aiohttp.ClientSession(office.url) as web:
+        await office.chat().ask(script({"usage": {"input": 7, "output": 2, "cost": 0.25}}))
+        for headers in ({}, {"Authorization": "Bearer wrong"}):
+            assert (await web.get("/metrics", headers=headers)).status == 401
+        text = await (await web.get("/metrics", headers={"Authorization": f"Bearer {TOKEN}"})).text()
+    samples = [sample for family in text_string_to_metric_families(text) for sample in family.samples]
+    values = {(sample.name, *sample.labels.values()): sample.value for sample in samples}
+    assert values["nightdesk_turns", "completed"] == values["nightdesk_channel_up", "web"] == 1
+    assert (values["nightdesk_cost_usd_total",], values["nightdesk_tokens_total", "input"]) == (0.25, 7)
+    assert values["nightdesk_turns", "failed"] == 0
