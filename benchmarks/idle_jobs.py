@@ -14,9 +14,9 @@ import psutil
 
 from hub.app import running_hub
 from hub.core.address import Address
-from hub.features.schedules.engine.jobs import Maker
 from hub.features.schedules.models import Job
 from hub.features.schedules.requests import NewCron
+from hub.features.schedules.scheduling.jobs import Maker
 from hub.settings.home import Home
 
 TARGET = 1

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 
 from hub.core.clock import Clock
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.execution.runner.protocol import Runner
 from hub.features.campaigns.feature import CampaignFeature
 from hub.features.dashboard.feature import add_dashboard
@@ -23,7 +23,7 @@ from hub.settings.home import Home
 from hub.store.lock import own_home
 
 
-class Hub(Road):
+class Hub(Engine):
     def __init__(self, home: Home, clock: Clock, through: Callable[[Runner], Runner]) -> None:
         super().__init__(home, clock, through)
         self.recall = RecallFeature(self)

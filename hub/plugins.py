@@ -19,7 +19,7 @@ from hub.core.plugins import Desk
 from hub.core.toolcalls import PolicyHook
 from hub.engine.inbox.hooks import Hooks
 from hub.engine.outbox.outbox import Outbox
-from hub.engine.policy.gate import Gate
+from hub.engine.policy.permissions import Permissions
 from hub.features.memory.consolidation.turns import is_pass
 from hub.settings.home import Home
 
@@ -30,7 +30,7 @@ ENTRY_POINT_GROUP = "nightdesk.plugins"
 class HubDesk:
     _hooks: Hooks
     _commands: Commands
-    _gate: Gate
+    _gate: Permissions
     _events: Events
     _outbox: Outbox
 

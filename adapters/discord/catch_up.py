@@ -7,10 +7,10 @@ from functools import partial
 
 import discord
 
-from adapters.discord.cursors import Cursors
+from adapters.discord.cursors import DiscordCursors
 from adapters.discord.errors import calling
-from adapters.discord.lanes import HISTORY_TRIES, Lane, Lanes
-from adapters.discord.places import PAGE_SIZE, Place
+from adapters.discord.lanes import HISTORY_TRIES, ChannelQueues, Lane
+from adapters.discord.places import PAGE_SIZE, DiscordPlace
 from hub.api import ChannelHost
 
 MAX_KNOWN_THREADS = 500
@@ -23,7 +23,9 @@ log = logging.getLogger(__name__)
 
 
 class CatchUp:
-    def __init__(self, client: discord.Client, host: ChannelHost, cursors: Cursors, lanes: Lanes) -> None:
+    def __init__(
+        self, client: discord.Client, host: ChannelHost, cursors: DiscordCursors, lanes: ChannelQueues
+    ) -> None:
         self._client = client
         self._host = host
         self._cursors = cursors
@@ -41,9 +43,9 @@ class CatchUp:
     async def guild(self, guild: discord.Guild) -> None:
         self._guilds.add(guild.id)
         self._cursors.meet(guild)
-        rooms = [Place(room.id) for room in guild.channels if isinstance(room, discord.abc.Messageable)]
+        rooms = [DiscordPlace(room.id) for room in guild.channels if isinstance(room, discord.abc.Messageable)]
         rooms.sort(key=self._lanes.position, reverse=True)
-        self._read([*rooms, *map(Place.of, guild.threads)])
+        self._read([*rooms, *map(DiscordPlace.of, guild.threads)])
         await self._lanes.retrying(self._cursors.save)
         known = await self._known()
         self._read(place for place in known if guild.get_channel(place.chat) and not self._lanes.has(place))
@@ -61,18 +63,18 @@ class CatchUp:
         if not any(guild.unavailable for guild in self._client.guilds):
             self._read(place for place in await self._known() if not self._lanes.has(place))
 
-    async def _known(self) -> list[Place]:
+    async def _known(self) -> list[DiscordPlace]:
         """A new thread may have a session before it has a cursor."""
         sessions = await self._lanes.retrying(self._host.conversations)
         places = [
-            Place(int(address.chat), int(address.thread))
+            DiscordPlace(int(address.chat), int(address.thread))
             for address in sessions
             if address.thread and address.thread.isdecimal() and address.chat.isdecimal()
         ] + self._cursors.places()
         threads = list(dict.fromkeys(place for place in places if place.thread))
         return [place for place in places if not place.thread] + threads[:MAX_KNOWN_THREADS]
 
-    async def _archived_unseen(self, room: discord.TextChannel | discord.ForumChannel) -> list[Place]:
+    async def _archived_unseen(self, room: discord.TextChannel | discord.ForumChannel) -> list[DiscordPlace]:
         """Threads that were begun, and archived again, while the hub was away."""
         try:
             threads = await self._lanes.retrying(partial(self._archived, room), HISTORY_TRIES)
@@ -82,7 +84,7 @@ class CatchUp:
         return [
             place
             for thread in threads
-            if not self._cursors.knows(place := Place.of(thread))
+            if not self._cursors.knows(place := DiscordPlace.of(thread))
             and not self._lanes.has(place)
             and discord.utils.time_snowflake(thread.archive_timestamp) >= self._lanes.position(place)
         ]
@@ -91,7 +93,7 @@ class CatchUp:
         async with calling(self._host.clock):
             return [thread async for thread in room.archived_threads(limit=PAGE_SIZE)]
 
-    def _read(self, places: Iterable[Place]) -> None:
+    def _read(self, places: Iterable[DiscordPlace]) -> None:
         for place in places:
             lane = self._lanes.lane(place)
             lane.behind = lane.expected = True

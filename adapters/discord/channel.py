@@ -3,11 +3,11 @@
 from collections.abc import Collection, Sequence
 from datetime import datetime
 
-from adapters.discord.client import Client
-from adapters.discord.cursors import Cursors
+from adapters.discord.client import DiscordClient
+from adapters.discord.cursors import DiscordCursors
 from adapters.discord.errors import calling
 from adapters.discord.identifies import Identifies
-from adapters.discord.places import Place
+from adapters.discord.places import DiscordPlace
 from adapters.discord.rendering import render
 from adapters.discord.settings import DiscordSettings
 from hub.api import (
@@ -42,11 +42,11 @@ class DiscordChannel:
         self._settings = settings
         self._host = host
         self._identifies = Identifies(host)
-        self._client: Client | None = None
+        self._client: DiscordClient | None = None
 
     async def run(self) -> None:
-        cursors = Cursors(self._host, await self._host.cursors())
-        self._client = Client(self._settings, self._host, cursors, self._identifies)
+        cursors = DiscordCursors(self._host, await self._host.cursors())
+        self._client = DiscordClient(self._settings, self._host, cursors, self._identifies)
         try:
             await self._client.serve()
         finally:
@@ -85,7 +85,7 @@ class DiscordChannel:
         return await self._live().messages.earlier(address, int(message_id), limit)
 
     async def link(self, address: Address) -> str:
-        client, place = self._live(), Place.at(address)
+        client, place = self._live(), DiscordPlace.at(address)
         async with calling(self._host.clock):
             chat = client.get_channel(place.chat) or await client.fetch_channel(place.chat)
         guild = getattr(chat, "guild", None)
@@ -98,7 +98,7 @@ class DiscordChannel:
             chat = await self._live().http.start_private_message(sender_id)
         return Address(self._host.name, str(chat["id"]))
 
-    def _live(self) -> Client:
+    def _live(self) -> DiscordClient:
         if not self._client or not self._client.user:
             raise ChannelError("Discord is not connected.")
         return self._client

@@ -11,18 +11,18 @@ import discord
 
 from adapters.discord import commands
 from adapters.discord.catch_up import CatchUp
-from adapters.discord.cursors import Cursors
-from adapters.discord.errors import Refused, calling, unreachable
+from adapters.discord.cursors import DiscordCursors
+from adapters.discord.errors import DiscordRefusal, calling, unreachable
 from adapters.discord.events import read_edit
 from adapters.discord.guide import BAD_TOKEN
 from adapters.discord.identifies import Identifies
-from adapters.discord.interactions import Interactions
-from adapters.discord.lanes import Lanes
+from adapters.discord.interactions import DiscordInteractions
+from adapters.discord.lanes import ChannelQueues
 from adapters.discord.messages import Messages
-from adapters.discord.places import Place
+from adapters.discord.places import DiscordPlace
 from adapters.discord.posting import Poster
 from adapters.discord.settings import DiscordSettings
-from adapters.discord.transport import Transport
+from adapters.discord.transport import DiscordTransport
 from hub.api import ChannelError, ChannelHost, Revision
 
 INTENTS = discord.Intents(guilds=True, guild_messages=True, dm_messages=True, message_content=True)
@@ -40,22 +40,24 @@ log = logging.getLogger(__name__)
 discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
 
 
-class Client(discord.Client):
+class DiscordClient(discord.Client):
     """The SDK starts a task for each event, in order. Handlers keep that order by not waiting."""
 
-    def __init__(self, settings: DiscordSettings, host: ChannelHost, cursors: Cursors, identifies: Identifies) -> None:
+    def __init__(
+        self, settings: DiscordSettings, host: ChannelHost, cursors: DiscordCursors, identifies: Identifies
+    ) -> None:
         super().__init__(intents=INTENTS, max_messages=CACHED_MESSAGES, guild_ready_timeout=GUILD_WAIT_SECONDS)
-        self._transport = Transport(asyncio.get_running_loop(), settings, host.clock)
+        self._transport = DiscordTransport(asyncio.get_running_loop(), settings, host.clock)
         self.http = self._connection.http = self._transport
         self._token = settings.token
         self._host = host
         self._cursors = cursors
         self._identifies = identifies
-        self._lanes = Lanes(self, host, cursors)
+        self._lanes = ChannelQueues(self, host, cursors)
         self._catch_up = CatchUp(self, host, cursors, self._lanes)
         self.poster = Poster(self, host.clock)
         self.messages = Messages(self, host.clock)
-        self._interactions = Interactions(self, host, self.poster)
+        self._interactions = DiscordInteractions(self, host, self.poster)
 
     async def serve(self) -> None:
         """Receives until cancelled, or until the connection fails in a way that resuming does not mend."""
@@ -92,7 +94,7 @@ class Client(discord.Client):
     async def _register(self) -> None:
         try:
             await self._lanes.retrying(partial(commands.register, self, self._host))
-        except Refused as refusal:
+        except DiscordRefusal as refusal:
             log.warning("%s: the slash command is not registered. %s", self._host.name, refusal)
 
     async def _keep_house(self) -> None:
@@ -146,7 +148,7 @@ class Client(discord.Client):
 
     async def on_thread_create(self, thread: discord.Thread) -> None:
         self.poster.deleted_threads.discard(thread.id)
-        if not self._lanes.has(place := Place.of(thread)):
+        if not self._lanes.has(place := DiscordPlace.of(thread)):
             self._lanes.lane(place).behind = False
 
     async def on_message(self, message: discord.Message) -> None:

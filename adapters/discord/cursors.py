@@ -5,14 +5,14 @@ from collections.abc import Mapping
 
 import discord
 
-from adapters.discord.places import Place
+from adapters.discord.places import DiscordPlace
 from hub.api import ChannelHost
 
 MAX_THREAD_CURSORS = 1000
 _FORGOTTEN = "forgotten/threads"
 
 
-class Cursors:
+class DiscordCursors:
     """Message ids, stored as `direct/ID`, `chat/ID` and `thread/CHAT/ID`.
 
     A place with no cursor is read from `guild/ID`, the moment at which the hub first saw its server. A stored cursor
@@ -25,18 +25,18 @@ class Cursors:
         self._unsaved: set[str] = set()
         self._saving = asyncio.Lock()
 
-    def places(self) -> list[Place]:
+    def places(self) -> list[DiscordPlace]:
         """The most recently active first."""
         names = sorted(self._ids, key=self._ids.__getitem__, reverse=True)
         return [place for name in names if (place := _place(name))]
 
-    def knows(self, place: Place) -> bool:
+    def knows(self, place: DiscordPlace) -> bool:
         return _name(place) in self._ids
 
-    def has_passed(self, place: Place, message_id: int) -> bool:
+    def has_passed(self, place: DiscordPlace, message_id: int) -> bool:
         return self._ids.get(_name(place), 0) >= message_id
 
-    def position(self, place: Place, guild_id: int | None) -> int:
+    def position(self, place: DiscordPlace, guild_id: int | None) -> int:
         if self.knows(place):
             return self._ids[_name(place)]
         met = self._ids.get(f"guild/{guild_id}") or max(self._meetings().values(), default=self.now())
@@ -45,11 +45,11 @@ class Cursors:
     def now(self) -> int:
         return discord.utils.time_snowflake(self._host.clock.now())
 
-    def advance(self, place: Place, message_id: int) -> None:
+    def advance(self, place: DiscordPlace, message_id: int) -> None:
         if not self.has_passed(place, message_id):
             self._set(_name(place), message_id)
 
-    def forget(self, place: Place) -> None:
+    def forget(self, place: DiscordPlace) -> None:
         if self.knows(place):
             self._set(_name(place), None)
 
@@ -79,7 +79,7 @@ class Cursors:
             self._set(_FORGOTTEN, max(self._ids.get(_FORGOTTEN, 0), self._ids[_name(place)]))
             self.forget(place)
 
-    async def save(self, only: Place | None = None) -> None:
+    async def save(self, only: DiscordPlace | None = None) -> None:
         async with self._saving:
             # Sorted, so that the mark for forgotten threads is stored before their cursors go.
             for name in sorted(self._unsaved & {_name(only)} if only else self._unsaved):
@@ -99,16 +99,16 @@ class Cursors:
         self._unsaved.add(name)
 
 
-def _name(place: Place) -> str:
+def _name(place: DiscordPlace) -> str:
     if place.thread:
         return f"thread/{place.chat}/{place.thread}"
     return f"{'direct' if place.direct else 'chat'}/{place.chat}"
 
 
-def _place(name: str) -> Place | None:
+def _place(name: str) -> DiscordPlace | None:
     match name.split("/"):
         case ["thread", chat, thread]:
-            return Place(int(chat), int(thread))
+            return DiscordPlace(int(chat), int(thread))
         case ["direct" | "chat" as kind, chat]:
-            return Place(int(chat), direct=kind == "direct")
+            return DiscordPlace(int(chat), direct=kind == "direct")
     return None

@@ -41,7 +41,7 @@ _CURES: dict[int, str] = {
 }
 
 
-class Refused(Undeliverable):
+class DiscordRefusal(Undeliverable):
     """Discord understood the call and said no."""
 
     def __init__(self, error: discord.HTTPException) -> None:
@@ -66,7 +66,7 @@ async def calling(clock: Clock) -> AsyncIterator[None]:
             raise ChannelError(BAD_TOKEN) from error
         if error.status == HTTPStatus.REQUEST_TIMEOUT:
             raise ChannelError("Discord gave up waiting for the call.") from error
-        raise Refused(error) from error
+        raise DiscordRefusal(error) from error
     except (aiohttp.ClientError, OSError) as error:
         raise unreachable(error, "api_url") from error
 

@@ -5,7 +5,7 @@ from typing import Any, cast
 
 import discord
 
-from adapters.discord.places import Place
+from adapters.discord.places import DiscordPlace
 from hub.api import Address, Addressee, Attachment, Click, Inbound, Revision, Sender
 
 WRITTEN = (discord.MessageType.default, discord.MessageType.reply)
@@ -14,7 +14,7 @@ WRITTEN = (discord.MessageType.default, discord.MessageType.reply)
 _MENTION = re.compile(r"<@[!&]?(\d+)>[ \t]*")
 
 
-def inbound(client: discord.Client, channel: str, place: Place, message: discord.Message) -> Inbound | None:
+def inbound(client: discord.Client, channel: str, place: DiscordPlace, message: discord.Message) -> Inbound | None:
     """None for a notice, and for the bot's own message."""
     if message.type not in WRITTEN or message.author == client.user:
         return None
@@ -67,9 +67,9 @@ def _data(interaction: discord.Interaction) -> dict[str, Any]:
     return cast(dict[str, Any], interaction.data or {})
 
 
-def _place_of(interaction: discord.Interaction) -> Place:
+def _place_of(interaction: discord.Interaction) -> DiscordPlace:
     if interaction.channel:
-        return Place.of(interaction.channel)
+        return DiscordPlace.of(interaction.channel)
     raise ValueError("the interaction names no channel")
 
 
@@ -78,7 +78,7 @@ def _attachment(message: discord.Message, file: discord.Attachment) -> Attachmen
     return Attachment(file.filename, f"{message.channel.id}/{message.id}/{file.id}", media_type, file.size)
 
 
-def _address(channel: str, place: Place, root: int | None) -> Address:
+def _address(channel: str, place: DiscordPlace, root: int | None) -> Address:
     thread = None if place.direct else place.thread or root
     return Address(channel, str(place.chat), str(thread) if thread else None)
 

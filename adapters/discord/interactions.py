@@ -12,11 +12,11 @@ from discord import InteractionResponseType as Response
 from discord.http import Route
 
 from adapters.discord.commands import completions
-from adapters.discord.errors import FORBIDDEN, Refused, calling
+from adapters.discord.errors import FORBIDDEN, DiscordRefusal, calling
 from adapters.discord.events import read_click, read_command, typed_text
 from adapters.discord.posting import Poster
 from adapters.toolkit import desk
-from adapters.toolkit.errands import Errands, Outcome, Step
+from adapters.toolkit.errands import ActionResult, Errands, Step
 from hub.api import ChannelError, ChannelHost, Inbound, Undeliverable
 
 TAKEN = "Received."
@@ -25,7 +25,7 @@ NOT_INVITED = (
 )
 
 
-class Interactions:
+class DiscordInteractions:
     def __init__(self, client: discord.Client, host: ChannelHost, poster: Poster) -> None:
         self._client = client
         self._host = host
@@ -59,7 +59,7 @@ class Interactions:
         try:
             outcome = await self._errands.attempt(str(interaction.id), store, tell)
             if not self._host.admits(sender := str(interaction.user.id)):
-                outcome = Outcome(desk.refusal(sender))
+                outcome = ActionResult(desk.refusal(sender))
             if interaction.type is discord.InteractionType.component and not outcome.problem:
                 await self._acknowledge(interaction, Response.deferred_message_update)
             else:
@@ -80,7 +80,7 @@ class Interactions:
                 await self._host.receive(replace(typed, text=command))
             else:
                 await self._ask(typed)
-        except Refused as refusal:
+        except DiscordRefusal as refusal:
             if refusal.code in FORBIDDEN:
                 raise Undeliverable(NOT_INVITED) from refusal
             raise
@@ -92,7 +92,7 @@ class Interactions:
                 async with calling(self._host.clock):
                     await self._client.http.get_channel(interaction.channel_id)
             except ChannelError as error:
-                if isinstance(error, Refused) and error.code in FORBIDDEN:
+                if isinstance(error, DiscordRefusal) and error.code in FORBIDDEN:
                     raise
 
     async def _ask(self, question: Inbound) -> None:

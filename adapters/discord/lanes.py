@@ -12,10 +12,10 @@ from weakref import WeakValueDictionary
 
 import discord
 
-from adapters.discord.cursors import Cursors
-from adapters.discord.errors import Code, Refused, calling
+from adapters.discord.cursors import DiscordCursors
+from adapters.discord.errors import Code, DiscordRefusal, calling
 from adapters.discord.events import inbound
-from adapters.discord.places import PAGE_SIZE, Place, page_after
+from adapters.discord.places import PAGE_SIZE, DiscordPlace, page_after
 from adapters.toolkit.tasks import cancel_all
 from hub.api import ChannelHost, RateLimited, Revision
 
@@ -31,7 +31,7 @@ T = TypeVar("T")
 @dataclass(eq=False)
 class Lane:
     id: int
-    place: Place | None = None
+    place: DiscordPlace | None = None
     """None until Discord has said what kind of channel this is."""
     behind: bool = True
     """Messages may have been missed since the cursor, so no live message may move it."""
@@ -46,8 +46,8 @@ class Lane:
     moved: asyncio.Event = field(default_factory=asyncio.Event)
 
 
-class Lanes:
-    def __init__(self, client: discord.Client, host: ChannelHost, cursors: Cursors) -> None:
+class ChannelQueues:
+    def __init__(self, client: discord.Client, host: ChannelHost, cursors: DiscordCursors) -> None:
         self._client = client
         self._host = host
         self._cursors = cursors
@@ -56,12 +56,12 @@ class Lanes:
         self._revising: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
         self._closed = False
 
-    def lane(self, place: Place) -> Lane:
+    def lane(self, place: DiscordPlace) -> Lane:
         lane = self._lanes.setdefault(place.id, Lane(place.id))
         lane.place = place
         return lane
 
-    def has(self, place: Place) -> bool:
+    def has(self, place: DiscordPlace) -> bool:
         return place.id in self._lanes
 
     def mark_gap(self) -> None:
@@ -74,7 +74,7 @@ class Lanes:
         if isinstance(channel, discord.PartialMessageable):
             lane = self._lanes.setdefault(channel.id, Lane(channel.id))
         else:
-            lane = self.lane(Place.of(channel))
+            lane = self.lane(DiscordPlace.of(channel))
         if len(lane.waiting) < MAX_WAITING:
             lane.waiting.append(message)
         else:
@@ -115,7 +115,7 @@ class Lanes:
         while True:
             try:
                 return await call()
-            except Refused:
+            except DiscordRefusal:
                 raise
             except RateLimited as limit:
                 await self._host.clock.sleep(limit.seconds)
@@ -125,7 +125,7 @@ class Lanes:
                 log.warning("%s: a call failed, and will be tried again: %s", self._host.name, error)
                 await self._host.clock.sleep(min(2 ** min(failed, 10) / 4, MAX_PAUSE_SECONDS))
 
-    def position(self, place: Place) -> int:
+    def position(self, place: DiscordPlace) -> int:
         guild = getattr(self._client.get_channel(place.chat), "guild", None)
         return self._cursors.position(place, guild.id if guild else None)
 
@@ -141,18 +141,18 @@ class Lanes:
                     await self._hand_over_live(lane, place, lane.waiting.popleft())
                 if lane.stalled and not lane.behind:
                     break
-        except Refused as refusal:
+        except DiscordRefusal as refusal:
             log.warning("%s: messages in channel %s cannot be placed. %s", self._host.name, lane.id, refusal)
             lane.waiting.clear()
         finally:
             lane.worker = None
             lane.moved.set()
 
-    async def _look_up(self, channel_id: int) -> Place:
+    async def _look_up(self, channel_id: int) -> DiscordPlace:
         async with calling(self._host.clock):
-            return Place.of(await self._client.fetch_channel(channel_id))
+            return DiscordPlace.of(await self._client.fetch_channel(channel_id))
 
-    async def _introduce(self, lane: Lane, place: Place) -> None:
+    async def _introduce(self, lane: Lane, place: DiscordPlace) -> None:
         """A direct chat or a private thread becomes known by its first live message. Its past is not for the hub."""
         if not lane.waiting or lane.expected or self._cursors.knows(place):
             return
@@ -162,9 +162,9 @@ class Lanes:
             lane.behind = False
             await self.retrying(partial(self._cursors.save, place))
 
-    async def _wait_for_root(self, place: Place) -> None:
+    async def _wait_for_root(self, place: DiscordPlace) -> None:
         """A thread's conversation begins with a message in its parent, which has a lane of its own."""
-        room = Place(place.chat)
+        room = DiscordPlace(place.chat)
         if not place.thread or self._cursors.has_passed(room, place.thread):
             return
         parent = self.lane(room)
@@ -174,14 +174,14 @@ class Lanes:
             parent.moved.clear()
             await parent.moved.wait()
 
-    async def _catch_up(self, lane: Lane, place: Place) -> None:
+    async def _catch_up(self, lane: Lane, place: DiscordPlace) -> None:
         tries = 1 if lane.stalled else HISTORY_TRIES
         lane.behind = lane.stalled = False
         if isinstance(self._client.get_channel(place.id), discord.ForumChannel):
             return
         try:
             await self._read_history(lane, place, tries)
-        except Refused as refusal:
+        except DiscordRefusal as refusal:
             if refusal.code == Code.UNKNOWN_CHANNEL:
                 self._cursors.forget(place)
             elif self._cursors.knows(place):
@@ -193,7 +193,7 @@ class Lanes:
             log.warning("%s: catching up in channel %s is put off: %s", self._host.name, place.id, error)
             lane.stalled = True
 
-    async def _read_history(self, lane: Lane, place: Place, tries: int) -> None:
+    async def _read_history(self, lane: Lane, place: DiscordPlace, tries: int) -> None:
         after = self.position(place)
         for _ in range(MAX_PAGES):
             page = await self.retrying(partial(page_after, self._client, self._host.clock, place.id, after), tries)
@@ -206,13 +206,13 @@ class Lanes:
             "%s: too much was missed in channel %s. Nothing after %s is read.", self._host.name, place.id, after
         )
 
-    async def _hand_over_live(self, lane: Lane, place: Place, message: discord.Message) -> None:
+    async def _hand_over_live(self, lane: Lane, place: DiscordPlace, message: discord.Message) -> None:
         await self.retrying(partial(self._cursors.correct_meetings, message.id))
         await self._hand_over(lane, place, message)
         if lane.stalled:
             lane.read.add(message.id)
 
-    async def _hand_over(self, lane: Lane, place: Place, message: discord.Message) -> None:
+    async def _hand_over(self, lane: Lane, place: DiscordPlace, message: discord.Message) -> None:
         event = None if message.id in lane.read else inbound(self._client, self._host.name, place, message)
         if event:
             await self.retrying(partial(self._host.receive, event))

@@ -4,9 +4,9 @@ from contextlib import suppress
 
 import discord
 
-from adapters.discord.errors import GONE, Refused, calling
+from adapters.discord.errors import GONE, DiscordRefusal, calling
 from adapters.discord.events import inbound
-from adapters.discord.places import PAGE_SIZE, Place, fetch_message
+from adapters.discord.places import PAGE_SIZE, DiscordPlace, fetch_message
 from adapters.toolkit.threads import first_and_last
 from adapters.toolkit.web import FileGone, check_size, fetch
 from hub.api import Address, Attachment, Clock, Inbound, Mark, MessageGone
@@ -20,14 +20,14 @@ class Messages:
         self._clock = clock
 
     async def react(self, address: Address, message_id: int, mark: Mark, replaces: Mark | None) -> None:
-        for channel_id in self._homes(Place.at(address), message_id):
+        for channel_id in self._homes(DiscordPlace.at(address), message_id):
             try:
                 async with calling(self._clock):
                     await self._client.http.add_reaction(channel_id, message_id, EMOJI[mark])
                     if replaces and replaces is not mark:
                         await self._client.http.remove_own_reaction(channel_id, message_id, EMOJI[replaces])
                 return
-            except Refused as refusal:
+            except DiscordRefusal as refusal:
                 if refusal.code not in GONE:
                     raise
         raise MessageGone("The Discord message was deleted.")
@@ -47,7 +47,7 @@ class Messages:
         return await from_message(await fetch_message(self._client, self._clock, channel_id, message_id))
 
     async def earlier(self, address: Address, message_id: int, limit: int) -> list[Inbound]:
-        place = Place.at(address)
+        place = DiscordPlace.at(address)
         if place.thread in (None, message_id):
             return []
         messages = await self._history(place, limit=PAGE_SIZE, before=discord.Object(message_id))
@@ -61,11 +61,11 @@ class Messages:
         return first_and_last([message for message in written if message], limit)
 
     async def _history(
-        self, place: Place, limit: int, before: discord.Object | None = None, after: discord.Object | None = None
+        self, place: DiscordPlace, limit: int, before: discord.Object | None = None, after: discord.Object | None = None
     ) -> list[discord.Message]:
         """Empty where replies stand in for a thread."""
         thread = self._client.get_partial_messageable(place.id)
-        with suppress(Refused):
+        with suppress(DiscordRefusal):
             async with calling(self._clock):
                 return [message async for message in thread.history(limit=limit, before=before, after=after)]
         return []
@@ -73,7 +73,7 @@ class Messages:
     def _cached(self, message_id: int) -> discord.Message | None:
         return discord.utils.get(reversed(self._client.cached_messages), id=message_id)
 
-    def _homes(self, place: Place, message_id: int) -> list[int]:
+    def _homes(self, place: DiscordPlace, message_id: int) -> list[int]:
         """A thread's root lies in its parent, unless that is a forum. So do the replies that stand in for a thread."""
         if cached := self._cached(message_id):
             return [cached.channel.id]

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 import discord
 
-from adapters.discord.errors import Refused, calling
+from adapters.discord.errors import DiscordRefusal, calling
 from hub.api import Address, Clock, Undeliverable
 
 PAGE_SIZE = 100
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class DiscordPlace:
     """A direct chat, a server's channel, or a thread in one."""
 
     chat: int
@@ -21,13 +21,13 @@ class Place:
     direct: bool = False
 
     @classmethod
-    def of(cls, channel: discord.abc.Snowflake) -> "Place":
+    def of(cls, channel: discord.abc.Snowflake) -> "DiscordPlace":
         if isinstance(channel, discord.Thread):
             return cls(channel.parent_id, channel.id)
         return cls(channel.id, direct=isinstance(channel, discord.DMChannel))
 
     @classmethod
-    def at(cls, address: Address) -> "Place":
+    def at(cls, address: Address) -> "DiscordPlace":
         if not all(part.isdecimal() for part in (address.chat, address.thread or "0")):
             raise Undeliverable(f"{address} is not a Discord address. Use the ids that Copy Channel ID gives.")
         return cls(int(address.chat), int(address.thread) if address.thread else None)
@@ -40,7 +40,7 @@ class Place:
 async def fetch_message(
     client: discord.Client, clock: Clock, channel_id: int, message_id: int
 ) -> discord.Message | None:
-    with suppress(Refused):
+    with suppress(DiscordRefusal):
         async with calling(clock):
             return await client.get_partial_messageable(channel_id).fetch_message(message_id)
     return None

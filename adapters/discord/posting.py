@@ -8,10 +8,10 @@ from typing import Final
 
 import discord
 
-from adapters.discord.errors import DELETED, FORBIDDEN, GONE, Code, Refused, calling
+from adapters.discord.errors import DELETED, FORBIDDEN, GONE, Code, DiscordRefusal, calling
 from adapters.discord.events import WRITTEN, without_mention
 from adapters.discord.payloads import content, edited_message, new_message, silent_message
-from adapters.discord.places import PAGE_SIZE, Place, fetch_message, page_after
+from adapters.discord.places import PAGE_SIZE, DiscordPlace, fetch_message, page_after
 from hub.api import Address, Clock, Document, MessageGone, Post, Undeliverable
 
 MAX_NONCE_LENGTH = 25
@@ -37,7 +37,7 @@ class Poster:
         """Discord's errors do not tell these from threads that are yet to be started."""
 
     async def send(self, post: Post) -> str:
-        place = Place.at(post.address)
+        place = DiscordPlace.at(post.address)
         if not place.thread:
             return await self._create(post, place.chat, post.reply_to)
         if place.thread in self.deleted_threads:
@@ -46,7 +46,7 @@ class Poster:
         if not root or self._client.get_channel(place.thread):
             try:
                 return await self._create(post, place.thread, post.reply_to)
-            except Refused as refusal:
+            except DiscordRefusal as refusal:
                 if refusal.code not in _NO_THREAD:
                     raise
         root = root or await fetch_message(self._client, self._clock, place.chat, place.id)
@@ -56,16 +56,16 @@ class Poster:
         """Posts it silently, which also keeps `find` from taking it for one of the hub's posts."""
         async with calling(self._clock):
             message = silent_message(Post(nonce, address, document))
-            return str((await self._client.http.send_message(Place.at(address).id, params=message))["id"])
+            return str((await self._client.http.send_message(DiscordPlace.at(address).id, params=message))["id"])
 
     async def start_thread(self, address: Address, subject: str) -> None:
-        place = Place.at(address)
+        place = DiscordPlace.at(address)
         try:
             async with calling(self._clock):
                 await self._client.http.start_thread_with_message(
                     place.chat, place.id, name=_thread_name(subject), auto_archive_duration=ARCHIVE_MINUTES
                 )
-        except Refused as refusal:
+        except DiscordRefusal as refusal:
             if refusal.code != Code.THREAD_EXISTS:
                 raise
 
@@ -74,14 +74,14 @@ class Poster:
         try:
             try:
                 await self._edit(post, channel_id, bare_id)
-            except Refused as refusal:
+            except DiscordRefusal as refusal:
                 if refusal.code != Code.THREAD_ARCHIVED:
                     raise
-                with suppress(Refused):
+                with suppress(DiscordRefusal):
                     async with calling(self._clock):
                         await self._client.http.edit_channel(channel_id, archived=False)
                 await self._edit(post, channel_id, bare_id)
-        except Refused as refusal:
+        except DiscordRefusal as refusal:
             if refusal.code in GONE | _FROZEN:
                 raise MessageGone(str(refusal)) from refusal
             raise
@@ -90,13 +90,13 @@ class Poster:
         try:
             async with calling(self._clock):
                 await self._client.http.delete_message(*_locate(address, message_id))
-        except Refused as refusal:
+        except DiscordRefusal as refusal:
             if refusal.code not in GONE:
                 raise
 
     async def find(self, post: Post, since: datetime, known: Collection[str]) -> str | None:
         """History has no nonces, so the post is the bot's one message there that the hub cannot account for."""
-        place = Place.at(post.address)
+        place = DiscordPlace.at(post.address)
         for channel_id in dict.fromkeys((place.id, place.chat)):
             replied_to = post.reply_to if channel_id == place.id else post.address.thread
             for message in await self._own_messages(channel_id, since - CLOCK_SKEW):
@@ -106,17 +106,17 @@ class Poster:
                     return found
         return None
 
-    async def _send_in_new_thread(self, post: Post, place: Place, root: discord.Message | None) -> str:
+    async def _send_in_new_thread(self, post: Post, place: DiscordPlace, root: discord.Message | None) -> str:
         try:
             await self.start_thread(post.address, without_mention(self._client, root.content) if root else "")
-        except Refused:
+        except DiscordRefusal:
             # With no root in the channel this may have been a private thread, whose answers must stay out of it.
             if not root:
                 raise
         else:
             try:
                 return await self._create(post, place.id, post.reply_to)
-            except Refused as refusal:
+            except DiscordRefusal as refusal:
                 if not root or refusal.code not in _NO_THREAD:
                     raise
         return await self._create(post, place.chat, post.address.thread)
@@ -127,13 +127,13 @@ class Poster:
             try:
                 async with calling(self._clock):
                     sent = await self._client.http.send_message(channel_id, params=new_message(post, nonce, reply_to))
-            except Refused as refusal:
+            except DiscordRefusal as refusal:
                 if refusal.code != Code.UNKNOWN_MESSAGE:
                     raise
                 # The nonce belongs to a deleted message. Its successor is derived, so that a repeat is still safe.
                 nonce = hashlib.sha256(nonce.encode()).hexdigest()[:MAX_NONCE_LENGTH]
                 continue
-            message_id = _message_id(Place.at(post.address), int(sent["channel_id"]), int(sent["id"]))
+            message_id = _message_id(DiscordPlace.at(post.address), int(sent["channel_id"]), int(sent["id"]))
             # A repeated nonce returns the first message, with the text that it had then.
             shown = sent["content"].strip(), bool(sent.get("components"))
             if not post.upload and shown != (content(post).strip(), bool(post.buttons)):
@@ -148,7 +148,7 @@ class Poster:
     async def _own_messages(self, channel_id: int, since: datetime) -> list[discord.Message]:
         own: list[discord.Message] = []
         after = discord.utils.time_snowflake(since)
-        with suppress(Refused):
+        with suppress(DiscordRefusal):
             for _ in range(MAX_FIND_PAGES):
                 page = await page_after(self._client, self._clock, channel_id, after)
                 own += [message for message in page if message.author == self._client.user and message.type in WRITTEN]
@@ -172,13 +172,13 @@ def _may_be(message: discord.Message, post: Post, since: datetime) -> bool:
     return message.content == content(post).strip()
 
 
-def _message_id(place: Place, channel_id: int, message_id: int) -> str:
+def _message_id(place: DiscordPlace, channel_id: int, message_id: int) -> str:
     return str(message_id) if channel_id == place.id else f"{channel_id}-{message_id}"
 
 
 def _locate(address: Address, message_id: str) -> tuple[int, int]:
     channel_id, _, bare_id = message_id.rpartition("-")
-    return int(channel_id or Place.at(address).id), int(bare_id)
+    return int(channel_id or DiscordPlace.at(address).id), int(bare_id)
 
 
 def _thread_name(text: str) -> str:

@@ -19,7 +19,7 @@ UNSTATED_PAUSE_SECONDS = 5.0
 MAX_BUCKET_WAIT_SECONDS = 30.0
 
 
-class Transport(HTTPClient):
+class DiscordTransport(HTTPClient):
     """The SDK keeps its URLs in process-wide constants. Rewriting each call lets every channel have its own.
 
     The SDK's webhook calls, `Interaction.response` among them, go round this class: do not use them.

@@ -3,13 +3,13 @@
 import re
 
 from adapters.feishu.client import to_json
-from adapters.toolkit.commonmark import Dialect
+from adapters.toolkit.commonmark import MarkdownDialect
 from adapters.toolkit.rest import Json
 from hub.api import Address, Button, Document, Post
 
 LONGEST_TEXT = 20_000
 """A request may have 30 KB. The rest is for buttons, and for what Feishu adds when it expands the markup."""
-_MARKDOWN = Dialect(
+_MARKDOWN = MarkdownDialect(
     lambda sign: f"&#{ord(sign)};",
     mention=re.compile(r"(?<=<)(?=at[\s>])", re.IGNORECASE),
     shortcode=re.compile(r":(?=\w+:)"),

@@ -6,11 +6,11 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from adapters.feishu import cards
-from adapters.feishu.client import Client, message_path, to_json
-from adapters.feishu.connection import Connection
-from adapters.feishu.errors import GONE, NO_THREADS, TOO_OLD_TO_EDIT, Refused
-from adapters.feishu.history import History
-from adapters.feishu.inbound import Reader
+from adapters.feishu.client import FeishuClient, message_path, to_json
+from adapters.feishu.connection import FeishuConnection
+from adapters.feishu.errors import GONE, NO_THREADS, TOO_OLD_TO_EDIT, FeishuRefusal
+from adapters.feishu.history import FeishuHistory
+from adapters.feishu.inbound import FeishuReader
 from adapters.feishu.receiving import DIRECT, Receiver
 from adapters.feishu.settings import FeishuSettings
 from adapters.toolkit.rest import Json
@@ -43,9 +43,9 @@ class FeishuChannel:
     capabilities = Capabilities(cards.LONGEST_TEXT, max_file_bytes=30_000_000, finds_posts=True)
 
     def __init__(self, settings: FeishuSettings, host: ChannelHost) -> None:
-        self._host, self._client = host, Client(settings, host.clock)
-        self._history = History(self._client)
-        self._reader = Reader(self._client, self._history, host.name)
+        self._host, self._client = host, FeishuClient(settings, host.clock)
+        self._history = FeishuHistory(self._client)
+        self._reader = FeishuReader(self._client, self._history, host.name)
 
     async def run(self) -> None:
         async with self._client.rest:
@@ -53,7 +53,7 @@ class FeishuChannel:
             endpoint = await self._client.endpoint()
             async with open_socket(endpoint["URL"], "Feishu", self._host.clock) as socket:
                 self._host.connected()
-                connection = Connection(socket, endpoint, self._host.clock)
+                connection = FeishuConnection(socket, endpoint, self._host.clock)
                 await Receiver(connection, self._host, self._reader, self._history).run()
 
     def measure(self, document: Document) -> int:
@@ -80,7 +80,7 @@ class FeishuChannel:
     async def edit(self, post: Post, message_id: str) -> None:
         try:
             await self._client.call("PATCH", message_path(message_id), {"content": cards.card(post)})
-        except Refused as refusal:
+        except FeishuRefusal as refusal:
             if refusal.code in (*GONE, TOO_OLD_TO_EDIT):
                 raise MessageGone(str(refusal)) from None
             raise
@@ -88,7 +88,7 @@ class FeishuChannel:
     async def delete(self, address: Address, message_id: str) -> None:
         try:
             await self._client.call("DELETE", message_path(message_id))
-        except Refused as refusal:
+        except FeishuRefusal as refusal:
             if refusal.code not in GONE:
                 raise
 
@@ -96,7 +96,7 @@ class FeishuChannel:
         """Where the history is closed to the app, the uuid still keeps a second send within the hour from showing."""
         try:
             recent = await self._history.since(post.address, int((since - _CLOCK_SKEW).timestamp() * 1000))
-        except Refused:
+        except FeishuRefusal:
             return None
         for message in reversed(recent):
             is_alike = (message.kind == _CARD) == (post.upload is None) and message.root == post.address.thread
@@ -138,7 +138,7 @@ class FeishuChannel:
     async def _reply(self, root: str, body: Json) -> Json:
         try:
             return await self._client.call("POST", message_path(root, "reply"), body | {"reply_in_thread": True})
-        except Refused as refusal:
+        except FeishuRefusal as refusal:
             if refusal.code != NO_THREADS:
                 raise
         return await self._client.call("POST", message_path(root, "reply"), body)
@@ -146,7 +146,7 @@ class FeishuChannel:
     async def _upload(self, file: Upload) -> tuple[str, str]:
         """A picture that is refused as such, as a very tall screenshot is, goes as a file."""
         if file.media_type in _IMAGE_TYPES and len(file.data) <= _LARGEST_IMAGE:
-            with suppress(Refused):
+            with suppress(FeishuRefusal):
                 stored = await self._client.upload("im/v1/images", {"image_type": "message", "image": file.data})
                 return "image", to_json({"image_key": stored["image_key"]})
         fields: dict[str, str | bytes] = {"file_type": "stream", "file_name": file.name, "file": file.data}

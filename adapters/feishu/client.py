@@ -8,7 +8,7 @@ from urllib.parse import quote
 import aiohttp
 from yarl import URL
 
-from adapters.feishu.errors import STALE_TOKEN, Refused, error_of
+from adapters.feishu.errors import STALE_TOKEN, FeishuRefusal, error_of
 from adapters.feishu.settings import FeishuSettings
 from adapters.toolkit.rest import CALL_SECONDS, UPLOAD_SECONDS, Body, Json, Response, Rest
 from adapters.toolkit.web import fetch
@@ -28,7 +28,7 @@ def to_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
-class Client:
+class FeishuClient:
     def __init__(self, settings: FeishuSettings, clock: Clock) -> None:
         self.rest = Rest("Feishu", clock, pause_header="x-ogw-ratelimit-reset")
         self.app_id, self._secret = settings.app_id, settings.app_secret.get_secret_value()
@@ -88,7 +88,7 @@ class Client:
         response = await self.rest.call("POST", URL(self._base) / path, _encoded(credentials), _JSON_TYPE, CALL_SECONDS)
         try:
             return self._checked(response)
-        except Refused as refusal:
+        except FeishuRefusal as refusal:
             raise ChannelError(
                 f"Feishu did not accept app_id and app_secret ({refusal.reason}). Copy both again from the developer "
                 "console, and check that api_url is where the app was made: open.feishu.cn or open.larksuite.com."

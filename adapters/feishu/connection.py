@@ -27,14 +27,14 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
-class Event:
+class FeishuEvent:
     id: str
     type: str
     body: Json
     frame: Any
 
 
-class Connection:
+class FeishuConnection:
     def __init__(self, socket: Socket, endpoint: Json, clock: Clock) -> None:
         self._socket, self._clock = socket, clock
         self._service = int(URL(endpoint["URL"]).query.get("service_id", 0))
@@ -52,7 +52,7 @@ class Connection:
                 raise ChannelError("Feishu did not answer a heartbeat. Check the network.")
             await self._clock.sleep(self._interval)
 
-    async def events(self) -> AsyncIterator[Event]:
+    async def events(self) -> AsyncIterator[FeishuEvent]:
         async for message in self._socket:
             self._heard.set()
             try:
@@ -64,13 +64,13 @@ class Connection:
                 yield event
         raise ChannelError(_CLOSED)
 
-    async def acknowledge(self, event: Event, answer: Json | None = None) -> None:
+    async def acknowledge(self, event: FeishuEvent, answer: Json | None = None) -> None:
         """Until then, Feishu sends a message's event again."""
         data = {"data": base64.b64encode(json.dumps(answer).encode()).decode()} if answer else {}
         event.frame.payload = json.dumps({"code": HTTPStatus.OK} | data).encode()
         await self._write(event.frame)
 
-    def _event(self, frame: Any) -> Event | None:
+    def _event(self, frame: Any) -> FeishuEvent | None:
         headers = headers_of(frame)
         if headers["type"] == "pong" and frame.payload:
             self._interval = json.loads(frame.payload).get("PingInterval") or self._interval
@@ -84,7 +84,7 @@ class Connection:
             return None
         payload = json.loads(b"".join(part for _, part in sorted(parts.items())))
         header = payload.get("header") or {}
-        return Event(header.get("event_id", ""), header.get("event_type", ""), payload["event"], frame)
+        return FeishuEvent(header.get("event_id", ""), header.get("event_type", ""), payload["event"], frame)
 
     async def _write(self, frame: Any) -> None:
         # The reader notices a socket that has closed.

@@ -30,7 +30,7 @@ _CURES = {
 }
 
 
-class Refused(Undeliverable):
+class FeishuRefusal(Undeliverable):
     def __init__(self, code: int, reason: str) -> None:
         super().__init__(f"Feishu refused it ({reason}). {_CURES.get(code, 'Look the code up in its documentation.')}")
         self.code, self.reason = code, reason
@@ -48,4 +48,4 @@ def error_of(response: Response, secret: str) -> ChannelError | None:
         return ChannelError(f"The answer (HTTP {response.status}) is not from Feishu. Check api_url and the network.")
     if code in _PASSING or response.status >= HTTPStatus.INTERNAL_SERVER_ERROR:
         return ChannelError(f"Feishu failed ({reason}). The hub tries again.")
-    return Refused(code, reason)
+    return FeishuRefusal(code, reason)

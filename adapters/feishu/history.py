@@ -1,28 +1,28 @@
 """Reads back what was said. A group's history needs a permission that its administrator may withhold."""
 
-from adapters.feishu.client import Client, message_path
-from adapters.feishu.errors import GONE, Refused
-from adapters.feishu.messages import Message
+from adapters.feishu.client import FeishuClient, message_path
+from adapters.feishu.errors import GONE, FeishuRefusal
+from adapters.feishu.messages import FeishuMessage
 from hub.api import Address
 
 MOST_PAGES = 20
 _PAGE_SIZE = 50
 
 
-class History:
-    def __init__(self, client: Client) -> None:
+class FeishuHistory:
+    def __init__(self, client: FeishuClient) -> None:
         self._client = client
 
-    async def message(self, message_id: str) -> Message | None:
+    async def message(self, message_id: str) -> FeishuMessage | None:
         try:
             items = (await self._client.call("GET", message_path(message_id))).get("items")
-        except Refused as refusal:
+        except FeishuRefusal as refusal:
             if refusal.code not in GONE:
                 raise
             return None
-        return Message.of_item(items[0]) if items else None
+        return FeishuMessage.of_item(items[0]) if items else None
 
-    async def since(self, address: Address, milliseconds: int, pages: int = MOST_PAGES) -> list[Message]:
+    async def since(self, address: Address, milliseconds: int, pages: int = MOST_PAGES) -> list[FeishuMessage]:
         """Oldest first. A chat's list leaves out the replies in its threads."""
         query: dict[str, str | int] = {"container_id_type": "chat", "container_id": address.chat}
         if address.thread:
@@ -30,14 +30,14 @@ class History:
             if not root or not root.thread_id:
                 return []
             query = {"container_id_type": "thread", "container_id": root.thread_id}
-        found: list[Message] = []
+        found: list[FeishuMessage] = []
         # Newest first, as a thread's list takes no starting time.
         query |= {"sort_type": "ByCreateTimeDesc", "page_size": _PAGE_SIZE}
         for _ in range(pages):
             page = await self._client.call("GET", "im/v1/messages", None, **query)
             items = page.get("items") or []
             recent = [item for item in items if int(item["create_time"]) >= milliseconds]
-            found += [Message.of_item(item) for item in recent if not item.get("deleted")]
+            found += [FeishuMessage.of_item(item) for item in recent if not item.get("deleted")]
             if len(recent) < len(items) or not page.get("has_more"):
                 break
             query["page_token"] = page["page_token"]

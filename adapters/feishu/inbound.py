@@ -4,23 +4,23 @@ from contextlib import suppress
 from dataclasses import replace
 from urllib.parse import quote
 
-from adapters.feishu.client import Client
-from adapters.feishu.history import History
-from adapters.feishu.messages import Message
+from adapters.feishu.client import FeishuClient
+from adapters.feishu.history import FeishuHistory
+from adapters.feishu.messages import FeishuMessage
 from adapters.toolkit.times import moment
 from hub.api import Address, Addressee, ChannelError, Inbound, Sender, Undeliverable
 
 
-class Reader:
-    def __init__(self, client: Client, history: History, channel: str) -> None:
+class FeishuReader:
+    def __init__(self, client: FeishuClient, history: FeishuHistory, channel: str) -> None:
         self._client, self._history, self._channel = client, history, channel
         self.bot_id = ""
         self._names: dict[str, str] = {}
 
-    def is_own(self, message: Message) -> bool:
+    def is_own(self, message: FeishuMessage) -> bool:
         return message.sender in (self._client.app_id, self.bot_id)
 
-    async def read(self, message: Message, private: bool) -> Inbound | None:
+    async def read(self, message: FeishuMessage, private: bool) -> Inbound | None:
         text, attachments = message.text(self.bot_id), message.attachments()
         mentioned = any(person == self.bot_id for person, _ in message.mentions.values())
         if self.is_own(message) or not message.sender or not (text or attachments or mentioned):
@@ -49,7 +49,7 @@ class Reader:
                 return self._quoting(inbound, await self._history.message(message.parent))
         return inbound
 
-    def _quoting(self, inbound: Inbound, parent: Message | None) -> Inbound:
+    def _quoting(self, inbound: Inbound, parent: FeishuMessage | None) -> Inbound:
         """A file cannot be sent with a mention, so people reply to it with one."""
         if not parent:
             return inbound

@@ -13,7 +13,7 @@ _FILE_NAMES = {"file": "file", "media": "video.mp4", "audio": "voice.opus"}
 
 
 @dataclass(frozen=True, slots=True)
-class Message:
+class FeishuMessage:
     id: str
     chat: str
     created: int
@@ -30,7 +30,7 @@ class Message:
     thread_id: str | None
 
     @classmethod
-    def of_event(cls, event: Json) -> "Message":
+    def of_event(cls, event: Json) -> "FeishuMessage":
         message, sender = event["message"], event["sender"]
         return cls.of_item(
             message
@@ -43,7 +43,7 @@ class Message:
         )
 
     @classmethod
-    def of_item(cls, item: Json) -> "Message":
+    def of_item(cls, item: Json) -> "FeishuMessage":
         sender = item.get("sender") or {}
         return cls(
             item["message_id"],

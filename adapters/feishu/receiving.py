@@ -3,10 +3,10 @@
 import asyncio
 import logging
 
-from adapters.feishu.connection import Connection, Event
-from adapters.feishu.history import History
-from adapters.feishu.inbound import Reader
-from adapters.feishu.messages import Message
+from adapters.feishu.connection import FeishuConnection, FeishuEvent
+from adapters.feishu.history import FeishuHistory
+from adapters.feishu.inbound import FeishuReader
+from adapters.feishu.messages import FeishuMessage
 from adapters.toolkit.errands import NOT_STORED
 from adapters.toolkit.sockets import until_one_ends
 from hub.api import Address, ChannelError, ChannelHost, Click, RateLimited, Revision, Sender
@@ -23,10 +23,12 @@ log = logging.getLogger(__name__)
 class Receiver:
     """One connection's worth of receiving."""
 
-    def __init__(self, connection: Connection, host: ChannelHost, reader: Reader, history: History) -> None:
+    def __init__(
+        self, connection: FeishuConnection, host: ChannelHost, reader: FeishuReader, history: FeishuHistory
+    ) -> None:
         self._connection, self._host, self._reader, self._history = connection, host, reader, history
-        self._events: asyncio.Queue[Event] = asyncio.Queue()
-        self._clicks: asyncio.Queue[Event] = asyncio.Queue()
+        self._events: asyncio.Queue[FeishuEvent] = asyncio.Queue()
+        self._clicks: asyncio.Queue[FeishuEvent] = asyncio.Queue()
         self._cursors: dict[str, str] = {}
 
     async def run(self) -> None:
@@ -59,7 +61,7 @@ class Receiver:
                 await self._host.revise(Revision(event.body.get("message_id", ""), None))
             await self._connection.acknowledge(event)
 
-    async def _store(self, message: Message, private: bool) -> None:
+    async def _store(self, message: FeishuMessage, private: bool) -> None:
         if not (inbound := await self._reader.read(message, private)):
             return
         await self._host.receive(inbound)
@@ -89,13 +91,13 @@ class Receiver:
             for message in missed:
                 await self._store(message, private=chat in direct)
 
-    async def _missed(self, chat: str, since: int, roots: set[str | None]) -> list[Message]:
+    async def _missed(self, chat: str, since: int, roots: set[str | None]) -> list[FeishuMessage]:
         messages = await self._since(Address(self._host.name, chat), since)
         for root in roots | {message.root or message.id for message in messages if message.thread_id}:
             messages += await self._since(Address(self._host.name, chat, root), since)
         return sorted({message.id: message for message in messages}.values(), key=lambda message: message.created)
 
-    async def _since(self, address: Address, since: int) -> list[Message]:
+    async def _since(self, address: Address, since: int) -> list[FeishuMessage]:
         for _ in range(_TRIES - 1):
             try:
                 return await self._history.since(address, since)
@@ -104,9 +106,9 @@ class Receiver:
         return await self._history.since(address, since)
 
 
-def _message_in(event: Event) -> Message | None:
+def _message_in(event: FeishuEvent) -> FeishuMessage | None:
     try:
-        return Message.of_event(event.body)
+        return FeishuMessage.of_event(event.body)
     except _UNKNOWN_SHAPE as error:
         log.warning("A message from Feishu has an unknown shape, and was skipped (%r).", error)
         return None

@@ -4,9 +4,9 @@ import re
 from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 
-from adapters.imessage.client import Client
-from adapters.imessage.inbound import SERVICE, Reader, text_of
-from adapters.imessage.polling import Poller
+from adapters.imessage.client import BlueBubblesClient
+from adapters.imessage.inbound import SERVICE, IMessageReader, text_of
+from adapters.imessage.polling import BlueBubblesPoller
 from adapters.imessage.settings import IMessageSettings
 from adapters.toolkit.plain import plain_text
 from adapters.toolkit.rest import Json
@@ -34,12 +34,12 @@ class IMessageChannel:
 
     def __init__(self, settings: IMessageSettings, host: ChannelHost) -> None:
         self._settings, self._host = settings, host
-        self._client = Client(settings, host.clock)
+        self._client = BlueBubblesClient(settings, host.clock)
 
     async def run(self) -> None:
-        reader = Reader(self._client, self._host.name, self._settings.wake_word)
+        reader = IMessageReader(self._client, self._host.name, self._settings.wake_word)
         async with self._client.rest:
-            await Poller(self._client, self._host, reader, self._settings.poll_every).run()
+            await BlueBubblesPoller(self._client, self._host, reader, self._settings.poll_every).run()
 
     def measure(self, document: Document) -> int:
         return utf16_length(plain_text(document))

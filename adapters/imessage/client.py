@@ -16,7 +16,7 @@ MOST_ROWS = 1000
 _USUAL_PAUSE = 30
 
 
-class Client:
+class BlueBubblesClient:
     def __init__(self, settings: IMessageSettings, clock: Clock) -> None:
         self.rest = Rest("The BlueBubbles server", clock)
         self._base = str(URL(settings.server)).rstrip("/")

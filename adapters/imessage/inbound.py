@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from adapters.imessage.client import Client
+from adapters.imessage.client import BlueBubblesClient
 from adapters.toolkit.rest import Json
 from adapters.toolkit.times import moment
 from hub.api import Address, Addressee, Attachment, Inbound, Sender
@@ -14,8 +14,8 @@ _DIRECT = ";-;"
 _ATTACHMENT_PLACE = "\ufffc"
 
 
-class Reader:
-    def __init__(self, client: Client, channel: str, wake_word: str) -> None:
+class IMessageReader:
+    def __init__(self, client: BlueBubblesClient, channel: str, wake_word: str) -> None:
         self._client, self._channel = client, channel
         self._wake_word = re.compile(rf"\A@?{re.escape(wake_word)}(?:[\s,:]+|\Z)", re.IGNORECASE)
 

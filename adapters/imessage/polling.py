@@ -3,8 +3,8 @@
 from collections import deque
 from collections.abc import AsyncIterator
 
-from adapters.imessage.client import Client
-from adapters.imessage.inbound import Reader
+from adapters.imessage.client import BlueBubblesClient
+from adapters.imessage.inbound import IMessageReader
 from adapters.toolkit.rest import Json
 from hub.api import ChannelError, ChannelHost, RateLimited
 
@@ -16,10 +16,10 @@ _TRIES = 4
 _ROW, _BEGAN = "row", "began"
 
 
-class Poller:
+class BlueBubblesPoller:
     """One connection's worth of polling."""
 
-    def __init__(self, client: Client, host: ChannelHost, reader: Reader, interval: float) -> None:
+    def __init__(self, client: BlueBubblesClient, host: ChannelHost, reader: IMessageReader, interval: float) -> None:
         self._client, self._host, self._reader, self._interval = client, host, reader, interval
         self._cursor = self._began = 0
         self._stored: set[int] = set()

@@ -7,10 +7,10 @@ from http import HTTPStatus
 from urllib.parse import quote
 
 from adapters.matrix import rendering
-from adapters.matrix.client import Client, Refused
+from adapters.matrix.client import MatrixClient, MatrixRefusal
 from adapters.matrix.events import MESSAGE, POST_KEY, REPLACE, THREAD
-from adapters.matrix.inbound import Reader
-from adapters.matrix.reactions import MARKS, Reactions, legend, offers
+from adapters.matrix.inbound import MatrixReader
+from adapters.matrix.reactions import MARKS, MatrixReactions, legend, offers
 from adapters.matrix.rooms import Rooms
 from adapters.matrix.settings import MatrixSettings
 from adapters.matrix.syncing import Syncer
@@ -45,10 +45,10 @@ class MatrixChannel:
     def __init__(self, settings: MatrixSettings, host: ChannelHost) -> None:
         self.capabilities = Capabilities(rendering.MAX_LENGTH, max_file_bytes=50 * 2**20, finds_posts=True)
         self._host = host
-        self._client = Client(settings, host.clock)
+        self._client = MatrixClient(settings, host.clock)
         self._rooms = Rooms(self._client, host)
-        self._reactions = Reactions(self._client, host.clock)
-        self._reader = Reader(self._client, host.name, self._reactions)
+        self._reactions = MatrixReactions(self._client, host.clock)
+        self._reader = MatrixReader(self._client, host.name, self._reactions)
 
     async def run(self) -> None:
         async with self._client.rest:
@@ -88,7 +88,7 @@ class MatrixChannel:
     async def delete(self, address: Address, message_id: str) -> None:
         try:
             await self._client.redact(address.chat, message_id)
-        except Refused as refused:
+        except MatrixRefusal as refused:
             if refused.status != HTTPStatus.NOT_FOUND:
                 raise
 

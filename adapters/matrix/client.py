@@ -8,7 +8,7 @@ from http import HTTPStatus
 from nio.api import Api, RelationshipType, RoomPreset
 from yarl import URL
 
-from adapters.matrix.events import Event, readable
+from adapters.matrix.events import MatrixEvent, readable
 from adapters.matrix.settings import MatrixSettings
 from adapters.toolkit.rest import CALL_SECONDS, JSON_TYPE, UPLOAD_SECONDS, Json, Response, Rest
 from adapters.toolkit.web import FileGone, check_size, fetch
@@ -24,7 +24,7 @@ Request = tuple[str, str] | tuple[str, str, str]
 """The method, the path, and perhaps a body."""
 
 
-class Refused(Undeliverable):
+class MatrixRefusal(Undeliverable):
     def __init__(self, status: int, body: Json) -> None:
         self.status, self.code = status, body["errcode"]
         cure = "Check that the bot is in the room and may post there."
@@ -32,7 +32,7 @@ class Refused(Undeliverable):
         super().__init__(f"{reason} {cure}" if status == HTTPStatus.FORBIDDEN else reason)
 
 
-class Client:
+class MatrixClient:
     def __init__(self, settings: MatrixSettings, clock: Clock) -> None:
         self.rest = Rest("The Matrix homeserver", clock)
         self.user = ""
@@ -55,7 +55,7 @@ class Client:
     async def redact(self, room: str, event_id: str) -> None:
         await self._call(Api.room_redact(_NO_TOKEN, room, event_id, uuid.uuid4()))
 
-    async def event(self, room: str, event_id: str) -> Event | None:
+    async def event(self, room: str, event_id: str) -> MatrixEvent | None:
         """None if it was deleted, or the bot may not see it."""
         found = await self._look_up(Api.room_get_event(_NO_TOKEN, room, event_id))
         event = next(readable([found]), None) if found else None
@@ -63,14 +63,14 @@ class Client:
 
     def history(
         self, room: str, wanted: Json, start: str | None = None, end: str | None = None
-    ) -> AsyncIterator[Event]:
+    ) -> AsyncIterator[MatrixEvent]:
         """Newest first."""
         return self._pages(
             lambda token: Api.room_messages(_NO_TOKEN, room, token or start, end, limit=_PAGE, message_filter=wanted),
             "end",
         )
 
-    def related(self, room: str, event_id: str, relation: str) -> AsyncIterator[Event]:
+    def related(self, room: str, event_id: str, relation: str) -> AsyncIterator[MatrixEvent]:
         """Newest first."""
         kind = RelationshipType(relation)
         return self._pages(
@@ -115,7 +115,7 @@ class Client:
         _, path = Api.download(media[1], media[2], access_token=_NO_TOKEN)
         return (await fetch(str(self._url(path)), attachment, max_bytes, self._authorization)).data
 
-    async def _pages(self, request: Callable[[str | None], Request], onwards: str) -> AsyncIterator[Event]:
+    async def _pages(self, request: Callable[[str | None], Request], onwards: str) -> AsyncIterator[MatrixEvent]:
         token = None
         while True:
             page = await self._look_up(request(token))
@@ -130,7 +130,7 @@ class Client:
         """Empty for what does not exist or may not be seen."""
         try:
             return await self._call(request)
-        except Refused:
+        except MatrixRefusal:
             return {}
 
     async def _call(self, request: Request) -> Json:
@@ -153,7 +153,7 @@ def _checked(response: Response) -> Json:
     if status >= HTTPStatus.INTERNAL_SERVER_ERROR:
         raise ChannelError(f"The homeserver failed (HTTP {status}). Its log has the cause.")
     if "errcode" in body:
-        raise Refused(status, body)
+        raise MatrixRefusal(status, body)
     if status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
         raise Undeliverable("It is too large for the proxy before the homeserver. Raise that proxy's limit.")
     raise ChannelError(f"The answer (HTTP {status}) is not a homeserver's. Set homeserver to the client API's URL.")

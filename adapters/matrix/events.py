@@ -56,7 +56,7 @@ class Content(BaseModel):
         return self.relates_to or Relation()
 
 
-class Event(BaseModel):
+class MatrixEvent(BaseModel):
     type: str
     sender: str
     content: Content
@@ -93,9 +93,9 @@ class Event(BaseModel):
         ) and self.earlier_membership != membership
 
 
-def readable(events: Iterable[object]) -> Iterator[Event]:
+def readable(events: Iterable[object]) -> Iterator[MatrixEvent]:
     for event in events:
         try:
-            yield Event.model_validate(event)
+            yield MatrixEvent.model_validate(event)
         except ValidationError as error:
             log.warning("Skipped a Matrix event with a malformed %s.", error.errors()[0]["loc"])

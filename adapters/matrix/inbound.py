@@ -2,9 +2,19 @@
 
 from dataclasses import replace
 
-from adapters.matrix.client import Client
-from adapters.matrix.events import ANNOTATION, MESSAGE, REACTION, REDACTION, REPLACE, THREAD, Content, Event, FileInfo
-from adapters.matrix.reactions import Reactions
+from adapters.matrix.client import MatrixClient
+from adapters.matrix.events import (
+    ANNOTATION,
+    MESSAGE,
+    REACTION,
+    REDACTION,
+    REPLACE,
+    THREAD,
+    Content,
+    FileInfo,
+    MatrixEvent,
+)
+from adapters.matrix.reactions import MatrixReactions
 from adapters.matrix.rooms import Room
 from adapters.matrix.wording import Wording, wording
 from adapters.toolkit.threads import first_and_last
@@ -12,11 +22,11 @@ from adapters.toolkit.times import moment
 from hub.api import Address, Addressee, Attachment, Click, Inbound, Revision, Sender
 
 
-class Reader:
-    def __init__(self, client: Client, channel: str, reactions: Reactions) -> None:
+class MatrixReader:
+    def __init__(self, client: MatrixClient, channel: str, reactions: MatrixReactions) -> None:
         self._client, self._channel, self._reactions = client, channel, reactions
 
-    async def read(self, room: Room, event: Event) -> Inbound | Click | Revision | None:
+    async def read(self, room: Room, event: MatrixEvent) -> Inbound | Click | Revision | None:
         relation = event.content.relation
         if event.type == REDACTION and (deleted := event.redacts or event.content.redacts):
             return Revision(deleted, None)
@@ -29,7 +39,7 @@ class Reader:
         return await self._with_quote(room, event, self._message(room, event))
 
     async def earlier(self, room: Room, thread: str, message_id: str, limit: int) -> list[Inbound]:
-        events: list[Event] = []
+        events: list[MatrixEvent] = []
         passed = False
         async for event in self._client.related(room.id, thread, THREAD):
             if passed and self._is_spoken(event):
@@ -41,10 +51,10 @@ class Reader:
             events.insert(0, root)
         return first_and_last([self._message(room, event) for event in events], limit)
 
-    def _is_spoken(self, event: Event) -> bool:
+    def _is_spoken(self, event: MatrixEvent) -> bool:
         return event.type == MESSAGE and bool(event.content.msgtype) and event.sender != self._client.user
 
-    def _message(self, room: Room, event: Event) -> Inbound:
+    def _message(self, room: Room, event: MatrixEvent) -> Inbound:
         words = self._wording(room, event.content)
         addressee = Addressee.OTHER if words.opens_with_other else Addressee.NOBODY
         return Inbound(
@@ -59,7 +69,7 @@ class Reader:
             written_at=moment(event.origin_server_ts, per_second=1000),
         )
 
-    async def _with_quote(self, room: Room, event: Event, message: Inbound) -> Inbound:
+    async def _with_quote(self, room: Room, event: MatrixEvent, message: Inbound) -> Inbound:
         relation = event.content.relation
         if not relation.in_reply_to or relation.is_falling_back:
             return message
@@ -71,14 +81,14 @@ class Reader:
             message = replace(message, addressee=Addressee.OTHER)
         return replace(message, quoted=quoted.latest.body)
 
-    async def _revision(self, room: Room, edit: Event) -> Revision | None:
+    async def _revision(self, room: Room, edit: MatrixEvent) -> Revision | None:
         """A homeserver passes on anyone's edit of anyone's message, and leaves it to clients to ignore it."""
         original = await self._client.event(room.id, edit.content.relation.event_id)
         if not original or original.sender != edit.sender or not edit.content.new_content:
             return None
         return Revision(original.event_id, self._wording(room, edit.content.new_content).text)
 
-    async def _click(self, room: Room, reaction: Event) -> Click | None:
+    async def _click(self, room: Room, reaction: MatrixEvent) -> Click | None:
         relation = reaction.content.relation
         token = await self._reactions.token_of(room.id, relation.event_id, relation.key)
         if not token or not (card := await self._client.event(room.id, relation.event_id)):
@@ -90,7 +100,7 @@ class Reader:
         return wording(content, bot, room.names.get(bot, bot))
 
 
-def _sender(room: Room, event: Event) -> Sender:
+def _sender(room: Room, event: MatrixEvent) -> Sender:
     """Matrix has no bot accounts. By convention, a bot's messages are notices."""
     return Sender(event.sender, room.names.get(event.sender, ""), is_bot=event.content.msgtype == "m.notice")
 

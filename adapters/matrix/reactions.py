@@ -6,8 +6,8 @@ A button is a reaction that carries its token. The room holds it, so a press is 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
 
-from adapters.matrix.client import Client, Refused
-from adapters.matrix.events import ANNOTATION, BUTTON_TOKEN, REACTION, Event
+from adapters.matrix.client import MatrixClient, MatrixRefusal
+from adapters.matrix.events import ANNOTATION, BUTTON_TOKEN, REACTION, MatrixEvent
 from hub.api import Block, BlockKind, Button, ChannelError, Clock, Document, Mark, RateLimited, Span, Style
 
 MARKS = {Mark.RECEIVED: "👀", Mark.WORKING: "✍️", Mark.DONE: "👍", Mark.NOT_DONE: "🤷"}
@@ -27,8 +27,8 @@ def legend(buttons: Sequence[Button]) -> Document:
     return (Block(BlockKind.PARAGRAPH, (Span(f"React: {' · '.join(meanings)}", Style.ITALIC),)),) if buttons else ()
 
 
-class Reactions:
-    def __init__(self, client: Client, clock: Clock) -> None:
+class MatrixReactions:
+    def __init__(self, client: MatrixClient, clock: Clock) -> None:
         self._client, self._clock = client, clock
 
     async def show(self, room: str, event_id: str, wanted: Mapping[str, str]) -> None:
@@ -49,7 +49,7 @@ class Reactions:
                 return reaction.content.button_token
         return None
 
-    async def _own(self, room: str, event_id: str) -> list[Event]:
+    async def _own(self, room: str, event_id: str) -> list[MatrixEvent]:
         reactions = self._client.related(room, event_id, ANNOTATION)
         return [each async for each in reactions if each.sender == self._client.user and each.content.relation.key]
 
@@ -59,7 +59,7 @@ class Reactions:
             try:
                 await call()
                 return
-            except Refused:
+            except MatrixRefusal:
                 # The room forbids reactions. A card names the commands that do the same.
                 return
             except RateLimited as limited:

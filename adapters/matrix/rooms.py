@@ -4,8 +4,8 @@ import logging
 from contextlib import suppress
 from dataclasses import dataclass
 
-from adapters.matrix.client import Client, Refused
-from adapters.matrix.events import MESSAGE, Event, readable
+from adapters.matrix.client import MatrixClient, MatrixRefusal
+from adapters.matrix.events import MESSAGE, MatrixEvent, readable
 from adapters.toolkit.rest import Json
 from hub.api import ChannelHost
 
@@ -26,7 +26,7 @@ class Room:
 
 
 class Rooms:
-    def __init__(self, client: Client, host: ChannelHost) -> None:
+    def __init__(self, client: MatrixClient, host: ChannelHost) -> None:
         self._client, self._host = client, host
         self._warned: set[str] = set()
 
@@ -62,15 +62,15 @@ class Rooms:
             if invitation.content.is_direct:
                 await self._host.save_cursor(f"direct:{invitation.sender}", room)
             await self._client.join(room)
-        except Refused as refused:
+        except MatrixRefusal as refused:
             log.warning("The invitation to %s could not be answered. %s", room, refused)
 
-    async def explain_encryption(self, room: str, unreadable: Event) -> None:
+    async def explain_encryption(self, room: str, unreadable: MatrixEvent) -> None:
         """Once for each room while the hub runs. After a passing failure the batch is read again, and so is this."""
         if room in self._warned or not self._host.admits(unreadable.sender):
             return
         self._host.announce(f"The room {room} is encrypted, so its messages cannot be read. Use an unencrypted room.")
-        with suppress(Refused):
+        with suppress(MatrixRefusal):
             await self._client.send(room, MESSAGE, {"msgtype": "m.text", "body": ENCRYPTED_NOTICE, "m.mentions": {}})
             self._warned.add(room)
 

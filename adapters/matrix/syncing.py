@@ -4,9 +4,9 @@ import logging
 from dataclasses import replace
 from http import HTTPStatus
 
-from adapters.matrix.client import Client, Refused
-from adapters.matrix.events import ENCRYPTED, MEMBER, MESSAGE, REACTION, REDACTION, Event, readable
-from adapters.matrix.inbound import Reader
+from adapters.matrix.client import MatrixClient, MatrixRefusal
+from adapters.matrix.events import ENCRYPTED, MEMBER, MESSAGE, REACTION, REDACTION, MatrixEvent, readable
+from adapters.matrix.inbound import MatrixReader
 from adapters.matrix.rooms import Rooms
 from adapters.toolkit.rest import Json
 from hub.api import ChannelError, ChannelHost, RateLimited, Revision
@@ -26,7 +26,7 @@ _FILTER = {
 
 
 class Syncer:
-    def __init__(self, client: Client, host: ChannelHost, rooms: Rooms, reader: Reader) -> None:
+    def __init__(self, client: MatrixClient, host: ChannelHost, rooms: Rooms, reader: MatrixReader) -> None:
         self._client, self._host, self._rooms, self._reader = client, host, rooms, reader
         self._cursor = f"since:{client.user}"
 
@@ -50,7 +50,7 @@ class Syncer:
         """With no token, it only marks the present: what was said before the hub first came is not for it."""
         try:
             batch = await self._client.sync(since, _FILTER, POLL_SECONDS if since else 0)
-        except Refused as refused:
+        except MatrixRefusal as refused:
             if not since or refused.status != HTTPStatus.BAD_REQUEST:
                 raise
             log.warning("%s: reading starts again from now, and may have missed messages. %s", self._host.name, refused)
@@ -65,7 +65,7 @@ class Syncer:
             await self._host.save_cursor(self._cursor, reached)
         return reached
 
-    async def _news(self, room: str, timeline: Json, since: str, reached: str) -> list[Event]:
+    async def _news(self, room: str, timeline: Json, since: str, reached: str) -> list[MatrixEvent]:
         events = list(readable(timeline.get("events", ())))
         if timeline.get("limited") and not self._arrival(events):
             gap = [event async for event in self._client.history(room, _WANTED, timeline.get("prev_batch"), since)]
@@ -74,12 +74,12 @@ class Syncer:
             return await self._since_invitation(room, reached) or events[events.index(arrival) :]
         return events
 
-    def _arrival(self, events: list[Event]) -> Event | None:
+    def _arrival(self, events: list[MatrixEvent]) -> MatrixEvent | None:
         return next((event for event in events if event.makes(self._client.user, "join")), None)
 
-    async def _since_invitation(self, room: str, reached: str) -> list[Event]:
+    async def _since_invitation(self, room: str, reached: str) -> list[MatrixEvent]:
         """A new room comes with its past. People write as soon as they have invited the bot, so that much counts."""
-        events: list[Event] = []
+        events: list[MatrixEvent] = []
         async for event in self._client.history(room, _WANTED, reached):
             if event.makes(self._client.user, "invite"):
                 return events[::-1]
@@ -88,7 +88,7 @@ class Syncer:
                 break
         return []
 
-    async def _store(self, room_id: str, events: list[Event]) -> None:
+    async def _store(self, room_id: str, events: list[MatrixEvent]) -> None:
         spoken = [each for each in events if each.sender != self._client.user and each.type != MEMBER]
         if not spoken:
             return
@@ -104,7 +104,7 @@ class Syncer:
                 await self._host.receive(read)
 
 
-def _said_in_company(events: list[Event], bot: str) -> set[str]:
+def _said_in_company(events: list[MatrixEvent], bot: str) -> set[str]:
     """The ids of those that were sent while a third person, who has since gone, was in the room."""
     gone: set[str] = set()
     ids: set[str] = set()

@@ -13,15 +13,15 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from adapters.slack import files
 from adapters.slack.content import MAX_TEXT_BYTES, text_of
-from adapters.slack.cursors import Cursors
+from adapters.slack.cursors import SlackCursors
 from adapters.slack.errors import NothingToDo, translated
 from adapters.slack.events import answer_http, build_app, sdk_log
-from adapters.slack.history import History
+from adapters.slack.history import SlackHistory
 from adapters.slack.inbound import TIMESTAMP, Identity, read_message
-from adapters.slack.interactions import Interactions
+from adapters.slack.interactions import SlackInteractions
 from adapters.slack.names import Names
 from adapters.slack.posts import Posts
-from adapters.slack.reader import Reader
+from adapters.slack.reader import SlackReader
 from adapters.slack.settings import SlackSettings
 from adapters.slack.socket_mode import Socket
 from adapters.toolkit.tasks import cancel_all
@@ -68,9 +68,9 @@ class SlackChannel:
         # The SDK's own choice ignores NO_PROXY.
         self._client.proxy = proxy_for(settings.api_url)
         self._names = Names(self._client, host.clock)
-        self._history = History(self._client, host.clock)
+        self._history = SlackHistory(self._client, host.clock)
         self._posts = Posts(self._client, self._history, host.clock)
-        self._cursors = Cursors(host)
+        self._cursors = SlackCursors(host)
         self._bot: Identity | None = None
         self._app: AsyncApp | None = None
 
@@ -82,8 +82,8 @@ class SlackChannel:
         async with ClientSession(timeout=_TIMEOUT) as self._client.session:
             bot = self._bot = await self._identify()
             await self._cursors.load()
-            reader = Reader(self._host, bot, self._history, self._cursors, self._names, settings.speed)
-            interactions = Interactions(self._host, self._client, self._cursors, self._names)
+            reader = SlackReader(self._host, bot, self._history, self._cursors, self._names, settings.speed)
+            interactions = SlackInteractions(self._host, self._client, self._cursors, self._names)
             app = self._app = build_app(self._host, bot, reader, interactions, self._client)
             try:
                 await self._names.learn((*settings.owners, *settings.allow, *settings.askers))
@@ -168,7 +168,7 @@ class SlackChannel:
             raise ChannelError("bot_token names no bot user. Use the Bot User OAuth Token (xoxb-…).")
         return Identity(answer["user_id"], answer.get("bot_id"), answer.get("url") or "https://slack.com/")
 
-    async def _listen(self, app: AsyncApp, reader: Reader, app_token: str) -> None:
+    async def _listen(self, app: AsyncApp, reader: SlackReader, app_token: str) -> None:
         clock = self._host.clock
         deliveries: set[asyncio.Task[None]] = set()
         try:

@@ -15,7 +15,7 @@ def chat_of(address: Address) -> Address:
     return replace(address, thread=None)
 
 
-class Cursors:
+class SlackCursors:
     """A chat's cursor covers its top-level messages, and a thread's covers its replies."""
 
     def __init__(self, host: ChannelHost) -> None:

@@ -10,8 +10,8 @@ from slack_sdk.signature import SignatureVerifier
 from slack_sdk.web.async_client import AsyncWebClient
 
 from adapters.slack.inbound import Identity, Json, read_event, read_revision
-from adapters.slack.interactions import Interactions, privately
-from adapters.slack.reader import Reader
+from adapters.slack.interactions import SlackInteractions, privately
+from adapters.slack.reader import SlackReader
 from hub.api import ChannelHost, HttpRequest, HttpResponse
 
 log = logging.getLogger(__name__)
@@ -21,7 +21,7 @@ sdk_log.setLevel(logging.ERROR)
 
 
 def build_app(
-    host: ChannelHost, bot: Identity, reader: Reader, interactions: Interactions, client: AsyncWebClient
+    host: ChannelHost, bot: Identity, reader: SlackReader, interactions: SlackInteractions, client: AsyncWebClient
 ) -> AsyncApp:
     async def authorize() -> AuthorizeResult:
         """Bolt's own would call Slack here: within the deadline, and letting later events overtake this one."""

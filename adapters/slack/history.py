@@ -22,7 +22,7 @@ PAGE_PATIENCE = 180
 log = logging.getLogger(__name__)
 
 
-class History:
+class SlackHistory:
     """A chat gives its top-level messages, and a thread its root and replies."""
 
     def __init__(self, client: AsyncWebClient, clock: Clock) -> None:

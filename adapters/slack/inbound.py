@@ -30,7 +30,7 @@ class Identity:
 
 
 @dataclass(frozen=True, slots=True)
-class Message:
+class SlackMessage:
     ts: Decimal
     address: Address
     is_reply: bool
@@ -46,7 +46,7 @@ class Message:
         return self.inbound is not None and self.inbound.addressee is Addressee.HUB
 
 
-def read_event(channel: str, bot: Identity, event: Json) -> Message | None:
+def read_event(channel: str, bot: Identity, event: Json) -> SlackMessage | None:
     """The new message in an event. An edit, a deletion and an unfurl hold none."""
     is_new = event.get("subtype") in _SPOKEN and "edited" not in event
     if event.get("type") in ("message", "app_mention") and is_new and event.get("channel"):
@@ -54,7 +54,7 @@ def read_event(channel: str, bot: Identity, event: Json) -> Message | None:
     return None
 
 
-def read_message(chat: Address, bot: Identity, raw: Json) -> Message | None:
+def read_message(chat: Address, bot: Identity, raw: Json) -> SlackMessage | None:
     """Gives the same for a `message` event, its `app_mention` twin and its entry in the history."""
     if not TIMESTAMP.fullmatch(ts := str(raw.get("ts"))):
         return None
@@ -63,7 +63,7 @@ def read_message(chat: Address, bot: Identity, raw: Json) -> Message | None:
     address = Address(chat.channel, chat.chat, root or (None if private else ts))
     author = raw.get("user") or raw.get("bot_id")
     if raw.get("subtype") not in _SPOKEN or not author or bot.wrote(raw):
-        return Message(Decimal(ts), address, bool(root), None)
+        return SlackMessage(Decimal(ts), address, bool(root), None)
 
     text, mentions = re.subn(rf"<@{re.escape(bot.user_id)}(?:\|[^>]*)?>[:,]?[ \xa0]?", "", raw.get("text") or "")
     if private or mentions:
@@ -75,7 +75,7 @@ def read_message(chat: Address, bot: Identity, raw: Json) -> Message | None:
     files = tuple(_attachment(file) for file in raw.get("files") or () if file.get("mode") != "tombstone")
     key, text, at = _key(chat, ts), _as_written(text), moment(float(ts))
     inbound = Inbound(key, address, sender, text, addressee, private, id=ts, attachments=files, written_at=at)
-    return Message(Decimal(ts), address, bool(root), inbound)
+    return SlackMessage(Decimal(ts), address, bool(root), inbound)
 
 
 def read_revision(channel: str, bot: Identity, event: Json) -> tuple[Address, Revision] | None:

@@ -8,12 +8,12 @@ from functools import partial
 from slack_sdk.web.async_client import AsyncWebClient
 
 from adapters.slack.content import content
-from adapters.slack.cursors import Cursors
+from adapters.slack.cursors import SlackCursors
 from adapters.slack.errors import NotInChat, translated
 from adapters.slack.inbound import Json, read_clicks, read_command
 from adapters.slack.names import Names
 from adapters.toolkit import desk
-from adapters.toolkit.errands import Errands, Outcome
+from adapters.toolkit.errands import ActionResult, Errands
 from adapters.toolkit.web import proxy_for
 from hub.api import ChannelError, ChannelHost, Inbound, Post, Undeliverable
 
@@ -23,8 +23,8 @@ NOT_INVITED = (
 )
 
 
-class Interactions:
-    def __init__(self, host: ChannelHost, client: AsyncWebClient, cursors: Cursors, names: Names) -> None:
+class SlackInteractions:
+    def __init__(self, host: ChannelHost, client: AsyncWebClient, cursors: SlackCursors, names: Names) -> None:
         self._host = host
         self._client = client
         self._cursors = cursors
@@ -34,17 +34,17 @@ class Interactions:
     async def close(self) -> None:
         await self._errands.close()
 
-    async def click(self, payload: Json) -> Outcome:
+    async def click(self, payload: Json) -> ActionResult:
         """Slack sends one action in each payload."""
         if not (click := next(read_clicks(self._host.name, payload), None)):
-            return Outcome()
+            return ActionResult()
         store = partial(self._host.receive, replace(click, sender=self._names.of(click.sender)))
         return await self._errands.attempt(click.key, store, partial(self._tell, payload))
 
-    async def command(self, payload: Json) -> Outcome:
+    async def command(self, payload: Json) -> ActionResult:
         typed = read_command(self._host.name, payload)
         if not self._host.admits(typed.sender.id):
-            return Outcome(desk.refusal(typed.sender.id))
+            return ActionResult(desk.refusal(typed.sender.id))
         store = partial(self._store, self._names.signed(typed))
         return await self._errands.attempt(typed.key, store, partial(self._tell, payload))
 

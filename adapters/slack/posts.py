@@ -9,7 +9,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from adapters.slack.content import content
 from adapters.slack.errors import translated
-from adapters.slack.history import History
+from adapters.slack.history import SlackHistory
 from adapters.slack.inbound import TIMESTAMP, Identity, Json
 from hub.api import Address, Clock, MessageGone, Post, Undeliverable, Upload
 
@@ -22,7 +22,7 @@ SHARE_DELAY = 5
 class Posts:
     """A message's id is its `ts`. A file's is the file id, since its message does not exist yet when `send` ends."""
 
-    def __init__(self, client: AsyncWebClient, history: History, clock: Clock) -> None:
+    def __init__(self, client: AsyncWebClient, history: SlackHistory, clock: Clock) -> None:
         self._client = client
         self._history = history
         self._clock = clock

@@ -7,9 +7,9 @@ from decimal import Decimal
 from enum import Enum, auto
 from weakref import WeakValueDictionary
 
-from adapters.slack.cursors import Cursors, chat_of
-from adapters.slack.history import History
-from adapters.slack.inbound import Identity, Json, Message, read_message
+from adapters.slack.cursors import SlackCursors, chat_of
+from adapters.slack.history import SlackHistory
+from adapters.slack.inbound import Identity, Json, SlackMessage, read_message
 from adapters.slack.names import Names
 from hub.api import Address, ChannelError, ChannelHost, Revision, Undeliverable
 
@@ -36,9 +36,9 @@ class _Standing(Enum):
     REFUSED = auto()
 
 
-class Reader:
+class SlackReader:
     def __init__(
-        self, host: ChannelHost, bot: Identity, history: History, cursors: Cursors, names: Names, speed: float
+        self, host: ChannelHost, bot: Identity, history: SlackHistory, cursors: SlackCursors, names: Names, speed: float
     ) -> None:
         self._host = host
         self._bot = bot
@@ -54,7 +54,7 @@ class Reader:
         # A new dictionary, so that a reading begun before the gap marks the old one.
         self._standing = {}
 
-    async def take(self, message: Message) -> None:
+    async def take(self, message: SlackMessage) -> None:
         """Returns once the live message is stored. Calls for one conversation keep their order."""
         address = message.address
         async with self._lock(address):
@@ -89,7 +89,7 @@ class Reader:
     def _is_due(self, address: Address) -> bool:
         return self._standing.get(address) in (None, _Standing.FAILED)
 
-    async def _take_root(self, message: Message) -> None:
+    async def _take_root(self, message: SlackMessage) -> None:
         """It begins a conversation, so it does not wait for its chat to catch up."""
         chat = chat_of(message.address)
         async with self._lock(("roots", chat)):
@@ -99,7 +99,7 @@ class Reader:
             if is_new and message.for_hub:
                 standing[message.address] = _Standing.CURRENT
 
-    async def _take_in(self, place: Address, message: Message) -> None:
+    async def _take_in(self, place: Address, message: SlackMessage) -> None:
         try:
             await self._hand_over(message)
         except BaseException:
@@ -108,7 +108,7 @@ class Reader:
         if self._standing.get(place) is _Standing.CURRENT:
             self._cursors.advance(place, message.ts)
 
-    async def _hand_over(self, message: Message) -> None:
+    async def _hand_over(self, message: SlackMessage) -> None:
         """Talk that the hub passed over must not reach it again once the thread has a session."""
         if not message.inbound or message.inbound.key in self._handed_over:
             return
@@ -156,19 +156,19 @@ class Reader:
         standing[address] = _Standing.CURRENT
         return list(threads)
 
-    def _oldest_first(self, address: Address, entries: list[Json], after: Decimal) -> list[tuple[Message, Json]]:
+    def _oldest_first(self, address: Address, entries: list[Json], after: Decimal) -> list[tuple[SlackMessage, Json]]:
         pairs = ((read_message(address, self._bot, entry), entry) for entry in entries)
         missed = [(message, entry) for message, entry in pairs if message and message.ts > after]
         return sorted(missed, key=lambda pair: pair[0].ts)
 
-    def _belongs(self, message: Message, address: Address) -> bool:
+    def _belongs(self, message: SlackMessage, address: Address) -> bool:
         """A reply that is also sent to the channel waits for its thread, and a thread brings its unread root."""
         if address.thread is None:
             return not message.is_reply
         return message.is_reply or (message.opens_thread and message.ts > self._cursors.position(chat_of(address)))
 
 
-def _thread_at(message: Message, entry: Json) -> Address | None:
+def _thread_at(message: SlackMessage, entry: Json) -> Address | None:
     """The thread in which an entry of a chat's history may have more to read."""
     if entry.get("thread_ts") or entry.get("reply_count") or (message.opens_thread and message.for_hub):
         return Address(message.address.channel, message.address.chat, entry.get("thread_ts") or entry["ts"])

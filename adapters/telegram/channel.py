@@ -11,10 +11,10 @@ from datetime import datetime
 from telegram import InputFile
 
 from adapters.telegram import files, rendering
-from adapters.telegram.client import Client, Json, Moved, Refused
+from adapters.telegram.client import Json, Moved, TelegramClient, TelegramRefusal
 from adapters.telegram.inbound import UpdateReader
 from adapters.telegram.photos import suits_photo
-from adapters.telegram.polling import Poller
+from adapters.telegram.polling import TelegramPoller
 from adapters.telegram.settings import TelegramSettings
 from hub.api import (
     Action,
@@ -58,7 +58,7 @@ class TelegramChannel:
 
     def __init__(self, settings: TelegramSettings, host: ChannelHost) -> None:
         self._host = host
-        self._client = Client(settings, host.clock)
+        self._client = TelegramClient(settings, host.clock)
         self._username = ""
 
     async def run(self) -> None:
@@ -67,7 +67,7 @@ class TelegramChannel:
             self._username = me["username"]
             menu = asyncio.create_task(self._set_menu())
             try:
-                await Poller(self._client, self._host, UpdateReader(self._host, me)).run()
+                await TelegramPoller(self._client, self._host, UpdateReader(self._host, me)).run()
             finally:
                 menu.cancel()
 
@@ -96,7 +96,7 @@ class TelegramChannel:
             await self._write("editMessageText", _message(post.address, message_id), post)
         except Moved as moved:
             raise MessageGone(str(moved)) from None
-        except Refused as refused:
+        except TelegramRefusal as refused:
             if refused.says(_GONE):
                 raise MessageGone("The Telegram message was deleted, or can no longer be edited.") from None
             if not refused.says("not modified"):
@@ -105,7 +105,7 @@ class TelegramChannel:
     async def delete(self, address: Address, message_id: str) -> None:
         try:
             await self._client.call("deleteMessage", _message(address, message_id))
-        except Refused as refused:
+        except TelegramRefusal as refused:
             if not refused.says(_GONE):
                 raise
 
@@ -117,7 +117,7 @@ class TelegramChannel:
         reaction = [{"type": "emoji", "emoji": EMOJI[mark]}]
         try:
             await self._client.call("setMessageReaction", _message(address, message_id) | {"reaction": reaction})
-        except Refused as refused:
+        except TelegramRefusal as refused:
             if refused.says(_GONE):
                 raise MessageGone("The Telegram message was deleted.") from None
             if not refused.says("not.modified"):
@@ -170,7 +170,7 @@ class TelegramChannel:
         }
         try:
             message: Json = await self._client.call(method, arguments)
-        except Refused as refused:
+        except TelegramRefusal as refused:
             if refused.says("not modified") or not refused.says(r"entit|\burl\b"):
                 raise
             # The words matter more than their formatting. Code stays, as it keeps names from pinging.
@@ -184,7 +184,7 @@ class TelegramChannel:
         file = InputFile(upload.data, re.sub(r'[\x00-\x1f\x7f"\\/]', "_", upload.name) or "file")
         message: Json | None = None
         if await asyncio.to_thread(suits_photo, upload):
-            with suppress(Refused):
+            with suppress(TelegramRefusal):
                 message = await self._client.call("sendPhoto", place | {"photo": file}, _UPLOAD_SECONDS)
         return message or await self._client.call("sendDocument", place | {"document": file}, _UPLOAD_SECONDS)
 

@@ -11,7 +11,7 @@ from telegram.error import BadRequest, ChatMigrated, Conflict, Forbidden, Invali
 
 from adapters.telegram.guide import BAD_TOKEN, HAS_WEBHOOK
 from adapters.telegram.settings import TelegramSettings
-from adapters.telegram.transport import Transport
+from adapters.telegram.transport import TelegramTransport
 from hub.api import ChannelError, Clock, RateLimited, Undeliverable
 
 Json = dict[str, Any]
@@ -29,7 +29,7 @@ class Misconfigured(ChannelError):
     """It lasts until a person mends it."""
 
 
-class Refused(Undeliverable):
+class TelegramRefusal(Undeliverable):
     def __init__(self, reason: str) -> None:
         self._reason = reason
         cure = next((_CURES[case] for case in _CURES if self.says(case)), "Check that the bot may write in that chat.")
@@ -46,13 +46,13 @@ class Moved(Undeliverable):
         self.chat = chat
 
 
-class Client:
+class TelegramClient:
     """Results stay plain JSON: the SDK's own parsing is slow, and fails a whole batch over one odd update."""
 
     def __init__(self, settings: TelegramSettings, clock: Clock) -> None:
         self._token = settings.token.get_secret_value()
         self._clock = clock
-        self.transport = Transport(settings.api_url)
+        self.transport = TelegramTransport(settings.api_url)
         base_url = f"{settings.api_url.rstrip('/')}/bot"
         self.files_url = f"{settings.api_url.rstrip('/')}/file/bot{self._token}"
         self._bot = Bot(self._token, base_url, request=self.transport, get_updates_request=self.transport)
@@ -78,7 +78,7 @@ class Client:
             case ChatMigrated():
                 return Moved(str(error.new_chat_id))
             case BadRequest() | Forbidden():
-                return Refused(reason)
+                return TelegramRefusal(reason)
             case InvalidToken():
                 return Misconfigured(BAD_TOKEN)
             case Conflict() if "webhook" in reason.lower():

@@ -3,7 +3,7 @@
 import mimetypes
 from urllib.parse import quote
 
-from adapters.telegram.client import Client, Json, Refused
+from adapters.telegram.client import Json, TelegramClient, TelegramRefusal
 from adapters.toolkit.web import FileGone, TooLarge, check_size, fetch
 from hub.api import Attachment
 
@@ -31,12 +31,12 @@ def attachments(message: Json) -> tuple[Attachment, ...]:
     return (Attachment(name, file["file_id"], media_type, file.get("file_size")),)
 
 
-async def download(client: Client, attachment: Attachment, max_bytes: int) -> bytes:
+async def download(client: TelegramClient, attachment: Attachment, max_bytes: int) -> bytes:
     max_bytes = min(max_bytes, MAX_DOWNLOAD_BYTES)
     check_size(attachment, max_bytes)
     try:
         file = await client.call("getFile", {"file_id": attachment.reference})
-    except Refused as refused:
+    except TelegramRefusal as refused:
         raise (TooLarge(attachment, max_bytes) if refused.says("too big") else FileGone(attachment)) from None
     if not (path := file.get("file_path")):
         raise FileGone(attachment)

@@ -6,7 +6,7 @@ from collections import defaultdict
 from contextlib import suppress
 
 from adapters.telegram.albums import Albums, Parcel, joined, next_offset
-from adapters.telegram.client import Client, Json, Misconfigured
+from adapters.telegram.client import Json, Misconfigured, TelegramClient
 from adapters.telegram.inbound import Event, Migration, UpdateReader
 from adapters.toolkit.errands import PATIENCE
 from hub.api import ChannelError, ChannelHost, Click, Inbound, RateLimited, Revision
@@ -21,10 +21,10 @@ _TRIES = 4
 _UPDATE_KINDS = ["message", "edited_message", "callback_query"]
 
 
-class Poller:
+class TelegramPoller:
     """One connection's worth of polling."""
 
-    def __init__(self, client: Client, host: ChannelHost, reader: UpdateReader) -> None:
+    def __init__(self, client: TelegramClient, host: ChannelHost, reader: UpdateReader) -> None:
         self._client = client
         self._host = host
         self._reader = reader

@@ -16,7 +16,7 @@ from adapters.toolkit.web import proxy_for
 _MAX_CONNECTIONS = 128
 
 
-class Transport(BaseRequest):
+class TelegramTransport(BaseRequest):
     """Sets no time limits: the caller does, on the hub's clock."""
 
     def __init__(self, api_url: str) -> None:

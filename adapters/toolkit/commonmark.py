@@ -17,7 +17,7 @@ _UNFIT_FOR_A_TARGET = re.compile(r"[\s\x00-\x1f\x7f<>()\\`|]|(?<=&)#|;")
 
 
 @dataclass(frozen=True, slots=True)
-class Dialect:
+class MarkdownDialect:
     escape: Callable[[str], str]
     """Writes one character of markup so that it shows as itself."""
     mention: re.Pattern[str]

@@ -24,7 +24,7 @@ Tell = Callable[[str], Awaitable[None]]
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class ActionResult:
     problem: str | None = None
     """In words for the person."""
     pending: bool = False
@@ -37,10 +37,10 @@ class Outcome:
 class Errands:
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
-        self._stores: dict[str, asyncio.Task[Outcome]] = {}
+        self._stores: dict[str, asyncio.Task[ActionResult]] = {}
         self._watchers: set[asyncio.Task[None]] = set()
 
-    async def attempt(self, key: str, store: Step, tell: Tell) -> Outcome:
+    async def attempt(self, key: str, store: Step, tell: Tell) -> ActionResult:
         """Returns in time to acknowledge. A slower `store` goes on, and if it then fails, `tell` gets the reason."""
         task = self._stores.get(key)
         if not task or (task.done() and _outcome(task).problem):
@@ -52,7 +52,7 @@ class Errands:
             return _outcome(task)
         self._watchers.add(watcher := asyncio.create_task(_watch(task, tell)))
         watcher.add_done_callback(self._watchers.discard)
-        return Outcome(pending=True)
+        return ActionResult(pending=True)
 
     async def close(self) -> None:
         """Whoever was asked to wait is told that the wait is over."""
@@ -65,15 +65,15 @@ class Errands:
                 watcher.cancel()
         await asyncio.gather(*self._stores.values(), *self._watchers, return_exceptions=True)
 
-    async def _guarded(self, store: Step) -> Outcome:
+    async def _guarded(self, store: Step) -> ActionResult:
         try:
             await self._past_rate_limits(store)
         except Undeliverable as refusal:
-            return Outcome(str(refusal))
+            return ActionResult(str(refusal))
         except Exception as error:
             log.warning("A command or a click was not stored: %s", error)
-            return Outcome(NOT_STORED)
-        return Outcome()
+            return ActionResult(NOT_STORED)
+        return ActionResult()
 
     async def _past_rate_limits(self, store: Step) -> None:
         """A question begins with a post, which competes with the answers in its chat."""
@@ -93,11 +93,11 @@ class Errands:
                     await asyncio.wait(tasks)
 
 
-def _outcome(task: asyncio.Task[Outcome]) -> Outcome:
-    return Outcome(STOPPED) if task.cancelled() else task.result()
+def _outcome(task: asyncio.Task[ActionResult]) -> ActionResult:
+    return ActionResult(STOPPED) if task.cancelled() else task.result()
 
 
-async def _watch(task: asyncio.Task[Outcome], tell: Tell) -> None:
+async def _watch(task: asyncio.Task[ActionResult], tell: Tell) -> None:
     await asyncio.wait([task])
     if problem := _outcome(task).problem:
         try:

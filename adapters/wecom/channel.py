@@ -7,14 +7,14 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from datetime import datetime
 
-from adapters.toolkit.commonmark import Dialect
+from adapters.toolkit.commonmark import MarkdownDialect
 from adapters.toolkit.errands import NOT_STORED
 from adapters.toolkit.rest import Json
 from adapters.toolkit.sockets import until_one_ends
 from adapters.wecom import media
-from adapters.wecom.connection import Connection
+from adapters.wecom.connection import WeComConnection
 from adapters.wecom.inbound import read
-from adapters.wecom.sending import Sender
+from adapters.wecom.sending import WeComSender
 from adapters.wecom.settings import WeComSettings
 from hub.api import (
     Action,
@@ -33,7 +33,7 @@ from hub.api import (
 
 STORE_PAUSES = (1, 4, 15, 40, 0)
 """Seconds after each failure to store a message, which WeCom never sends again."""
-_MARKDOWN = Dialect("\\{}".format, mention=re.compile("(?<=<)(?=@)"))
+_MARKDOWN = MarkdownDialect("\\{}".format, mention=re.compile("(?<=<)(?=@)"))
 
 log = logging.getLogger(__name__)
 
@@ -44,8 +44,8 @@ class WeComChannel:
     def __init__(self, settings: WeComSettings, host: ChannelHost) -> None:
         self._host, self._bot_name = host, settings.bot_name
         self._callbacks: asyncio.Queue[Json] = asyncio.Queue()
-        self._connection = Connection(settings, host, self._callbacks.put_nowait)
-        self._sender = Sender(self._connection, host)
+        self._connection = WeComConnection(settings, host, self._callbacks.put_nowait)
+        self._sender = WeComSender(self._connection, host)
 
     async def run(self) -> None:
         await until_one_ends(self._listen(), self._store_callbacks())

@@ -22,7 +22,7 @@ _PASSING = {-1, 846609}
 _CLOSED = "The connection to WeCom closed. The hub connects again."
 
 
-class Connection:
+class WeComConnection:
     def __init__(self, settings: WeComSettings, host: ChannelHost, on_message: Callable[[Json], None]) -> None:
         self._settings, self._host, self._on_message = settings, host, on_message
         self._socket: Socket | None = None

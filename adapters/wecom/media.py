@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 from adapters.toolkit.rest import Json
 from adapters.toolkit.web import FileGone, TooLarge, fetch, proxy_for
-from adapters.wecom.connection import Connection
+from adapters.wecom.connection import WeComConnection
 from hub.api import Attachment, Undeliverable, Upload
 
 LARGEST_FILE = 20 * 2**20
@@ -26,7 +26,7 @@ _USUAL_NAMES = {"image": "image.jpg", "video": "video.mp4", "file": "file"}
 KINDS = tuple(_USUAL_NAMES)
 
 
-async def upload(connection: Connection, file: Upload) -> Json:
+async def upload(connection: WeComConnection, file: Upload) -> Json:
     """The body of a message that shows it. A picture that is refused as such goes as a file."""
     if file.media_type in _IMAGE_TYPES and len(file.data) <= _LARGEST_IMAGE:
         with suppress(Undeliverable):
@@ -34,7 +34,7 @@ async def upload(connection: Connection, file: Upload) -> Json:
     return await _upload_as("file", connection, file)
 
 
-async def _upload_as(kind: str, connection: Connection, file: Upload) -> Json:
+async def _upload_as(kind: str, connection: WeComConnection, file: Upload) -> Json:
     starts = range(0, len(file.data), _CHUNK_BYTES)
     digest = await asyncio.to_thread(hashlib.md5, file.data, usedforsecurity=False)
     plan = {"type": kind, "filename": file.name, "total_size": len(file.data), "total_chunks": len(starts)}

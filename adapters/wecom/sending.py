@@ -3,14 +3,14 @@
 import asyncio
 
 from adapters.toolkit.rest import Json
-from adapters.wecom.connection import Connection
+from adapters.wecom.connection import WeComConnection
 from hub.api import ChannelHost, RateLimited, Undeliverable
 
 _LATEST = "callback:"
 
 
-class Sender:
-    def __init__(self, connection: Connection, host: ChannelHost) -> None:
+class WeComSender:
+    def __init__(self, connection: WeComConnection, host: ChannelHost) -> None:
         self._connection, self._host = connection, host
         self._replying = asyncio.Lock()
 

@@ -11,9 +11,9 @@ ApprovalId = Annotated[str, typer.Argument(metavar="ID", help="As on its card.")
 
 def listed(as_json: JsonOption = False) -> None:
     """List what waits, in every chat."""
-    from hub.cli.client import Client
+    from hub.cli.client import ApiClient
 
-    waiting = Client().call("GET", "approvals")["approvals"]
+    waiting = ApiClient().call("GET", "approvals")["approvals"]
     if as_json:
         print_json([{key: each[key] for key in ("id", "address", "workspace", "request")} for each in waiting])
     else:
@@ -45,8 +45,8 @@ def answer(
 
 
 def _decide(approval: str, choice: str, as_json: bool, text: str = "") -> None:
-    from hub.cli.client import Client
+    from hub.cli.client import ApiClient
 
-    result = Client().call("POST", "approvals", approval, body={"choice": choice, "text": text})
+    result = ApiClient().call("POST", "approvals", approval, body={"choice": choice, "text": text})
     state = "answered" if choice == "answer" else result["state"].replace("_", " ")
     print_json(result) if as_json else typer.echo(f"{result['id']}: {state}")

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from hub.cli.client import Client
+from hub.cli.client import ApiClient
 from hub.cli.output import JsonOption, harmless, print_json, progress
 from hub.core.errors import InputError, NightdeskError
 from hub.settings.home import Home
@@ -47,7 +47,7 @@ def backup(
     with progress() as show:
         # With no hub, or one that is too busy to answer, the backup takes the unsaved checkouts whole.
         with suppress(NightdeskError):
-            Client(home).call("POST", "saves")
+            ApiClient(home).call("POST", "saves")
         taken = take_backup(home, target, show)
     if as_json:
         print_json(asdict(taken))

@@ -18,37 +18,37 @@ def run(
     as_json: JsonOption = False,
 ) -> None:
     """Start a campaign and follow it. Exits 0 only if it ends completed."""
-    from hub.cli.client import Client
+    from hub.cli.client import ApiClient
     from hub.cli.following import follow_campaign
     from hub.settings.textfiles import read_text
 
-    client = Client()
+    client = ApiClient()
     body = {"plan": read_text(task), "source": str(task)[-500:], "workspace": workspace, "to": to}
     follow_campaign(client, client.call("POST", "campaigns", body=body)["id"], as_json)
 
 
 def listed(as_json: JsonOption = False) -> None:
     """List the latest campaigns."""
-    from hub.cli.client import Client
+    from hub.cli.client import ApiClient
 
     columns = {"ID": "id", "STATUS": "status", "TITLE": "title", "BRANCH": "branch", "ANSWERS IN": "address"}
-    print_records(Client().call("GET", "campaigns")["campaigns"], columns, "There are no campaigns yet.", as_json)
+    print_records(ApiClient().call("GET", "campaigns")["campaigns"], columns, "There are no campaigns yet.", as_json)
 
 
 def status(campaign: CampaignId, as_json: JsonOption = False) -> None:
     """Show a campaign's phases."""
-    from hub.cli.client import Client
+    from hub.cli.client import ApiClient
     from hub.cli.following import show_campaign
 
-    show_campaign(Client().call("GET", "campaigns", campaign), as_json)
+    show_campaign(ApiClient().call("GET", "campaigns", campaign), as_json)
 
 
 def follow(campaign: CampaignId, as_json: JsonOption = False) -> None:
     """Follow a campaign until it ends or needs a person."""
-    from hub.cli.client import Client
+    from hub.cli.client import ApiClient
     from hub.cli.following import follow_campaign
 
-    follow_campaign(Client(), campaign, as_json)
+    follow_campaign(ApiClient(), campaign, as_json)
 
 
 def pause(campaign: CampaignId, as_json: JsonOption = False) -> None:
@@ -81,10 +81,10 @@ def cancel(campaign: CampaignId, as_json: JsonOption = False) -> None:
 
 
 def _act(campaign: str, action: str, as_json: bool, phase: int | None = None) -> None:
-    from hub.cli.client import Client
+    from hub.cli.client import ApiClient
     from hub.cli.following import show_campaign
 
-    show_campaign(Client().call("POST", "campaigns", campaign, body={"action": action, "phase": phase}), as_json)
+    show_campaign(ApiClient().call("POST", "campaigns", campaign, body={"action": action, "phase": phase}), as_json)
 
 
 CONTROLS = (listed, status, follow, pause, resume, retry, sign_off, cancel)

@@ -20,7 +20,7 @@ class HubDown(NightdeskError):
         super().__init__(f"No hub is running on {home.root}. Start one with `nightdesk up`.")
 
 
-class Client:
+class ApiClient:
     def __init__(self, home: Home | None = None) -> None:
         self.home = home or Home.locate()
 

@@ -23,10 +23,10 @@ _PAUSE_AFTER_ERROR = 5
 def converse(terminal: Terminal) -> None:
     waiting = terminal.check()
     with patch_stdout(raw=True):
-        Conversation(terminal).run(waiting)
+        TerminalChat(terminal).run(waiting)
 
 
-class Conversation:
+class TerminalChat:
     def __init__(self, terminal: Terminal) -> None:
         self._terminal = terminal
         self._console = Console(file=sys.stdout, force_terminal=True)

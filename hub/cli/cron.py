@@ -37,11 +37,11 @@ def listed(
     as_json: JsonOption = False,
 ) -> None:
     """List cron jobs, heartbeats, nudges and watches."""
-    from hub.cli.client import Client
+    from hub.cli.client import ApiClient
 
     jobs, after = [], ""
     while after is not None:
-        page = Client().call("GET", "jobs", query=f"after={after}&all={'1' if ended else ''}")
+        page = ApiClient().call("GET", "jobs", query=f"after={after}&all={'1' if ended else ''}")
         jobs += page["jobs"]
         after = page["next"]
     jobs.sort(key=lambda job: job["created_at"])
@@ -63,9 +63,9 @@ def listed(
 
 def history(job: JobId, as_json: JsonOption = False) -> None:
     """Show a job's runs, the latest first."""
-    from hub.cli.client import Client
+    from hub.cli.client import ApiClient
 
-    runs = Client().call("GET", "jobs", job)["history"]
+    runs = ApiClient().call("GET", "jobs", job)["history"]
     rows = [[run["number"], run["due_at"], run["status"], run["late"] and "late", run["detail"]] for run in runs]
     print_json(runs) if as_json else print_table(("RUN", "DUE", "STATUS", "", "DETAIL"), rows, "It has not run yet.")
 
@@ -126,6 +126,6 @@ def _settings_zone() -> str:
 
 
 def _act(job: str, action: str, as_json: bool) -> None:
-    from hub.cli.client import Client
+    from hub.cli.client import ApiClient
 
-    report(Client().call("POST", "jobs", job, action), as_json)
+    report(ApiClient().call("POST", "jobs", job, action), as_json)

@@ -8,7 +8,7 @@ from pathlib import Path
 import typer
 
 from hub.app import running_hub
-from hub.cli.client import Client
+from hub.cli.client import ApiClient
 from hub.cli.following import follow_campaign
 from hub.demo.setting import PLAN, lay_out
 
@@ -23,14 +23,14 @@ async def run_demo(as_json: bool) -> int:
     home = await asyncio.to_thread(lay_out, Path(tempfile.mkdtemp(prefix="nightdesk-demo-")))
     async with running_hub(home) as hub:
         typer.echo(f"{_INTRODUCTION}\nWatch it in a browser: {hub.server.sign_in_link('chat')}\n", err=True)
-        code = await asyncio.to_thread(_start_and_follow, Client(home), as_json)
+        code = await asyncio.to_thread(_start_and_follow, ApiClient(home), as_json)
         if sys.stdin.isatty() and sys.stdout.isatty() and not as_json:
             typer.echo("\nThe web page stays open. Ctrl-C ends the demo.")
             await asyncio.Event().wait()
     return code
 
 
-def _start_and_follow(client: Client, as_json: bool) -> int:
+def _start_and_follow(client: ApiClient, as_json: bool) -> int:
     campaign = client.call("POST", "campaigns", body={"plan": PLAN.read_text(), "to": "web:main"})
     try:
         follow_campaign(client, campaign["id"], as_json)

@@ -13,7 +13,7 @@ from hub.settings.home import Home
 
 if TYPE_CHECKING:
     from hub.ops.doctor.examination import RunningHub
-    from hub.ops.doctor.findings import Finding
+    from hub.ops.doctor.findings import DoctorFinding
 
 _COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
 
@@ -27,15 +27,15 @@ def doctor(
 
     from hub.core.clock import Clock
     from hub.ops.doctor.examination import examine
-    from hub.ops.doctor.findings import Status
+    from hub.ops.doctor.findings import FindingStatus
 
-    async def collect() -> list["Finding"]:
+    async def collect() -> list["DoctorFinding"]:
         return [finding async for finding in examine(home, hub, prompt, Clock(), show)]
 
     hub = _running_hub(home := Home.locate())
     with progress() as show:
         findings = asyncio.run(collect())
-    failed = [finding.check for finding in findings if finding.status is Status.FAILED]
+    failed = [finding.check for finding in findings if finding.status is FindingStatus.FAILED]
     if as_json:
         print_json({"ok": not failed, "checks": [*map(asdict, findings)]})
     else:
@@ -45,17 +45,17 @@ def doctor(
 
 
 def _running_hub(home: Home) -> "RunningHub | None":
-    from hub.cli.client import Client
+    from hub.cli.client import ApiClient
     from hub.ops.doctor.examination import RunningHub
 
     try:
         url = json.loads(home.endpoint.read_text())["url"]
-        return RunningHub(url, urlsplit(url).port, Client(home).call("GET", "connections"))
+        return RunningHub(url, urlsplit(url).port, ApiClient(home).call("GET", "connections"))
     except (NightdeskError, OSError, ValueError, KeyError, TypeError):
         return None
 
 
-def _print(findings: list["Finding"]) -> None:
+def _print(findings: list["DoctorFinding"]) -> None:
     width = max(len(finding.check) for finding in findings)
     for finding in findings:
         status = typer.style(f"{finding.status:<7}", fg=_COLOURS.get(finding.status))

@@ -5,7 +5,7 @@ from typing import Any
 
 import typer
 
-from hub.cli.client import Client
+from hub.cli.client import ApiClient
 from hub.cli.output import harmless, plain, print_json
 
 Json = dict[str, Any]
@@ -14,7 +14,7 @@ POLL = 0.3
 _COLOURS = {"passed": "green", "completed": "green", "failed": "red"}
 
 
-def follow_campaign(client: Client, campaign_id: str, as_json: bool) -> None:
+def follow_campaign(client: ApiClient, campaign_id: str, as_json: bool) -> None:
     """Exits 1 unless it ends completed."""
     told: set[object] = set()
     seen = 0
@@ -64,7 +64,7 @@ def tell_approval(approval: Json) -> None:
     typer.echo(f"{plain(approval['request'])}\nDecide: {how_to_decide(approval)}", err=True)
 
 
-def _tell_news(client: Client, campaign: Json, told: set[object]) -> None:
+def _tell_news(client: ApiClient, campaign: Json, told: set[object]) -> None:
     def is_new(*news: object) -> bool:
         known = news in told
         told.add(news)

@@ -12,11 +12,11 @@ Words = Annotated[list[str] | None, typer.Argument(metavar="TEXT")]
 
 
 def make(path: str, to: str | None, workspace: str | None, as_json: bool, **request: object) -> None:
-    from hub.cli.client import Client
+    from hub.cli.client import ApiClient
 
     query = urlencode({"to": to or "", "workspace": workspace or ""}, errors="replace")
     body = {name: value for name, value in request.items() if value is not None}
-    report(Client().call("POST", path, body=body, query=query), as_json)
+    report(ApiClient().call("POST", path, body=body, query=query), as_json)
 
 
 def report(job: dict[str, Any], as_json: bool) -> None:

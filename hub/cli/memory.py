@@ -104,13 +104,13 @@ def model(
     """Download the embedding model."""
     from contextlib import suppress
 
-    from hub.cli.client import Client, HubDown
+    from hub.cli.client import ApiClient, HubDown
     from hub.core.errors import NightdeskError
     from hub.features.memory.search.model import fetch_model
     from hub.features.memory.search.status import why_never_vectors
     from hub.settings.loading import load_settings
 
-    client = Client()
+    client = ApiClient()
     settings = load_settings(client.home).memory
     if reason := why_never_vectors(settings):
         raise NightdeskError(reason)
@@ -135,10 +135,10 @@ async def _indexed(call: _Caller) -> None:
 def _run(work: Callable[[_Caller], Awaitable[Any]]) -> Any:
     import asyncio
 
-    from hub.cli.client import Client, HubDown
+    from hub.cli.client import ApiClient, HubDown
     from hub.store.lock import HomeTaken
 
-    client = Client()
+    client = ApiClient()
 
     async def call(name: str, body: object) -> Any:
         return client.call("GET" if body is None else "POST", "memory", name, body=body)

@@ -16,9 +16,9 @@ def passes(
     as_json: JsonOption = False,
 ) -> None:
     """List the latest passes of consolidation."""
-    from hub.cli.client import Client
+    from hub.cli.client import ApiClient
 
-    found = Client().call("GET", "memory", "passes", query=urlencode({"bank": bank}))["passes"]
+    found = ApiClient().call("GET", "memory", "passes", query=urlencode({"bank": bank}))["passes"]
     rows = [(each["id"], each["at"], each["bank"], each["kind"], each["status"], _result(each)) for each in found]
     header = ("ID", "AT", "BANK", "KIND", "STATUS", "RESULT")
     print_json(found) if as_json else print_table(header, rows, "There has been no pass yet.")
@@ -30,9 +30,9 @@ def consolidate(
     as_json: JsonOption = False,
 ) -> None:
     """Run a pass now, and wait for it. Exits with 1 if it fails or gives way."""
-    from hub.cli.client import Client
+    from hub.cli.client import ApiClient
 
-    client = Client()
+    client = ApiClient()
     if not (row := client.call("POST", "memory", "passes", body={"bank": bank, "kind": kind})["pass"]):
         print_json(None) if as_json else typer.echo("There is nothing new for such a pass to read.")
         return
@@ -46,9 +46,9 @@ def consolidate(
 
 def undo(number: Annotated[str, typer.Argument(metavar="ID")], as_json: JsonOption = False) -> None:
     """Take back what a pass changed. Later edits stay."""
-    from hub.cli.client import Client
+    from hub.cli.client import ApiClient
 
-    row = Client().call("POST", "memory", "passes", number, "undo")
+    row = ApiClient().call("POST", "memory", "passes", number, "undo")
     print_json(row) if as_json else typer.echo(f"Pass {row['id']} is undone.")
 
 

@@ -13,9 +13,9 @@ RoleArgument = Annotated[str, typer.Argument(help="asker, approver or owner.")]
 
 def listed(as_json: JsonOption = False) -> None:
     """List the members, and the pairing codes that wait."""
-    from hub.cli.client import Client
+    from hub.cli.client import ApiClient
 
-    answer = Client().call("GET", "people")
+    answer = ApiClient().call("GET", "people")
     rows = [list(member.values()) for member in answer["people"]]
     rows += [[each["account"], each["name"], "", f"waits, with the code {each['code']}"] for each in answer["waiting"]]
     print_json(answer) if as_json else print_table(("ACCOUNT", "NAME", "ROLE", "FROM"), rows, "Nobody is allowed yet.")
@@ -37,9 +37,9 @@ def remove(account: AccountArgument, as_json: JsonOption = False) -> None:
 
 
 def _change(method: str, group: str, name: str, body: object, as_json: bool) -> None:
-    from hub.cli.client import Client
+    from hub.cli.client import ApiClient
 
-    answer = Client().call(method, group, name, body=body)
+    answer = ApiClient().call(method, group, name, body=body)
     print_json(answer) if as_json else typer.echo(harmless(f"{answer['account']}: {answer['role'] or 'not allowed'}"))
 
 

@@ -36,7 +36,7 @@ def check(
     from hub.core.toolcalls import Mode
     from hub.engine.policy.rules import judge
     from hub.execution.shell_analysis.calls import assess_command
-    from hub.execution.shell_analysis.place import Place, real
+    from hub.execution.shell_analysis.place import CallLocation, real
     from hub.settings.home import Home
 
     words = command or []
@@ -50,7 +50,7 @@ def check(
     commands = _read_batch(batch) if batch else [words[0] if len(words) == 1 else _join(words)]
     home = Home.locate()
     usual_mode, rules = _operators_policy(home, workspace)
-    place = Place(workspace, Path.home(), home.root)
+    place = CallLocation(workspace, Path.home(), home.root)
     rulings = [judge(assess_command(text, place), Mode(mode or usual_mode), False, rules) for text in commands]
     if as_json:
         answers = [{"decision": ruling.decision.value, "reason": ruling.reason} for ruling in rulings]

@@ -16,10 +16,10 @@ def run(
     as_json: JsonOption = False,
 ) -> None:
     """Run subagents side by side, and print their results. Exits 0 only if every one completes."""
-    from hub.cli.client import Client
+    from hub.cli.client import ApiClient
     from hub.cli.following import POLL, tell_approval
 
-    client = Client()
+    client = ApiClient()
     fleet = client.call("POST", "fleets", body={"tasks": tasks, "workspace": workspace, "to": to})
     told = set()
     while not fleet["finished"]:

@@ -24,7 +24,7 @@ def move(
 
     from hub.settings.loading import load_part
     from hub.settings.schema import StoreSettings
-    from hub.store.belonging import Belonging
+    from hub.store.identity import DatabaseIdentity
     from hub.store.location import PostgresUrl, locate_database
     from hub.store.lock import own_home
     from hub.store.snapshots import examine
@@ -46,7 +46,7 @@ def move(
     from hub.store.postgres.moving import load
 
     with own_home(home), progress() as show:
-        belonging = Belonging.of(home, file)
+        belonging = DatabaseIdentity.of(home, file)
         examine(file)
         belonging.check_file(file)
         counts = asyncio.run(load(home, file, target, show))

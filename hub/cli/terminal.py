@@ -7,7 +7,7 @@ from typing import Any
 
 import typer
 
-from hub.cli.client import Client
+from hub.cli.client import ApiClient
 from hub.cli.output import harmless, print_json
 from hub.core.turns import UNFINISHED, TurnStatus
 
@@ -19,7 +19,7 @@ _REPLIED = "replied"
 
 class Terminal:
     def __init__(self, name: str) -> None:
-        self._client = Client()
+        self._client = ApiClient()
         self._path = ("chats", "terminal", name)
         self._cursor = f"-{int(time.time())}"
         self._seen: dict[str, Json] = {}

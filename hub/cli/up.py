@@ -16,9 +16,9 @@ def up() -> None:
 
 def reload(as_json: JsonOption = False) -> None:
     """Have the running hub read its settings again."""
-    from hub.cli.client import Client
+    from hub.cli.client import ApiClient
 
-    answer = Client().call("POST", "reload")
+    answer = ApiClient().call("POST", "reload")
     if as_json:
         print_json(answer)
         return
@@ -45,7 +45,7 @@ def options(
 
 def link(as_json: JsonOption = False) -> None:
     """Print a link that signs one browser in to the dashboard."""
-    from hub.cli.client import Client
+    from hub.cli.client import ApiClient
 
-    answer = Client().call("POST", "sign-in-links")
+    answer = ApiClient().call("POST", "sign-in-links")
     print_json(answer) if as_json else typer.echo(answer["url"])

@@ -31,7 +31,7 @@ def add(
     as_json: JsonOption = False,
 ) -> None:
     """Add a webhook, and show its secret."""
-    from hub.cli.client import Client
+    from hub.cli.client import ApiClient
 
     conditions: dict[str, list[str]] = {}
     for path, value in _pairs(when):
@@ -39,23 +39,23 @@ def add(
     table = {"kind": kind, "prompt": prompt, "deliver_to": to, "events": event or [], "when": conditions}
     table |= {"workspace": workspace} if workspace else {}
     body = {"name": name, "webhook": table | dict(_pairs(setting))}
-    _show_secret(Client().call("POST", "webhooks", body=body), as_json)
+    _show_secret(ApiClient().call("POST", "webhooks", body=body), as_json)
 
 
 def listed(as_json: JsonOption = False) -> None:
     """List the webhooks."""
-    from hub.cli.client import Client
+    from hub.cli.client import ApiClient
 
-    webhooks = Client().call("GET", "webhooks")["webhooks"]
+    webhooks = ApiClient().call("GET", "webhooks")["webhooks"]
     columns = {"NAME": "name", "KIND": "kind", "URL": "endpoint", "ANSWERS IN": "deliver_to", "MADE BY": "made_by"}
     print_records(webhooks, columns, "There are no webhooks.", as_json)
 
 
 def deliveries(name: NameArgument, as_json: JsonOption = False) -> None:
     """Show what became of its latest deliveries."""
-    from hub.cli.client import Client
+    from hub.cli.client import ApiClient
 
-    latest = Client().call("GET", "webhooks", name, "deliveries")["deliveries"]
+    latest = ApiClient().call("GET", "webhooks", name, "deliveries")["deliveries"]
     columns = {"RECEIVED": "received_at", "EVENT": "event", "FATE": "fate", "DETAIL": "detail"}
     print_records(latest, columns, "It has taken no delivery.", as_json)
 
@@ -66,21 +66,21 @@ def secret(
     as_json: JsonOption = False,
 ) -> None:
     """Replace its secret, and show the new one."""
-    from hub.cli.client import Client
+    from hub.cli.client import ApiClient
 
     if ask:
         chosen = typer.prompt("Secret", hide_input=True, err=True) if sys.stdin.isatty() else sys.stdin.read()
-        answer = Client().call("PUT", "webhooks", name, "secret", body={"secret": chosen})
+        answer = ApiClient().call("PUT", "webhooks", name, "secret", body={"secret": chosen})
         print_json(answer) if as_json else typer.echo(f"{name} has that secret now.")
     else:
-        _show_secret(Client().call("POST", "webhooks", name, "secret"), as_json)
+        _show_secret(ApiClient().call("POST", "webhooks", name, "secret"), as_json)
 
 
 def remove(name: NameArgument, as_json: JsonOption = False) -> None:
     """Remove a webhook."""
-    from hub.cli.client import Client
+    from hub.cli.client import ApiClient
 
-    answer = Client().call("DELETE", "webhooks", name)
+    answer = ApiClient().call("DELETE", "webhooks", name)
     print_json(answer) if as_json else typer.echo(f"Removed {name}. Remove it at its sender too.")
 
 

@@ -12,7 +12,7 @@ from hub.settings.loading import LOCAL_CHANNELS, load_settings
 from hub.settings.secrets import configured_secrets
 from hub.settings.variables import Variables
 from hub.store.lock import own_home
-from hub.workers.host.shift import Shift
+from hub.workers.worker_side.shift import WorkerLoop
 
 
 def serve() -> None:
@@ -26,10 +26,10 @@ def serve() -> None:
     secrets = configured_secrets(settings, variables)
     with own_home(home):
         start_logging(home, Redactor(secrets))
-        asyncio.run(_until_signalled(Shift(settings.worker, settings, home, secrets, Clock())))
+        asyncio.run(_until_signalled(WorkerLoop(settings.worker, settings, home, secrets, Clock())))
 
 
-async def _until_signalled(shift: Shift) -> None:
+async def _until_signalled(shift: WorkerLoop) -> None:
     drain = asyncio.Event()
     working = asyncio.create_task(shift.work(drain))
 

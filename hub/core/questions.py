@@ -42,7 +42,7 @@ class Question:
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class QuestionAnswer:
     """A person's answer. It is empty where they skipped the question."""
 
     picked: tuple[int, ...] = ()
@@ -58,23 +58,23 @@ def letter(index: int) -> str:
     return ascii_uppercase[index]
 
 
-def read_answer(question: Question, text: str, first_number: int = 1) -> Answer | None:
+def read_answer(question: Question, text: str, first_number: int = 1) -> QuestionAnswer | None:
     """Returns None if the text is no answer. An option is named by its label, its letter or its number."""
     index = _option_named(question, text, first_number)
     if index is not None:
-        return Answer((index,))
+        return QuestionAnswer((index,))
     if _plain(text) == "skip":
-        return Answer()
+        return QuestionAnswer()
     if question.multiple:
         for parts in (_SEPARATOR.split(text), text.split()):
             named = [_option_named(question, part, first_number) for part in parts if part.strip()]
             picked = {index for index in named if index is not None}
             if picked and None not in named:
-                return Answer(tuple(sorted(picked)))
+                return QuestionAnswer(tuple(sorted(picked)))
     if question.typed == "text" and text.strip():
-        return Answer(text=text.strip())
+        return QuestionAnswer(text=text.strip())
     if question.typed and _is_fitting_number(question, text):
-        return Answer(text=text.strip())
+        return QuestionAnswer(text=text.strip())
     return None
 
 

@@ -14,31 +14,31 @@ from hub.core.events import ChatMoved, Events, MessageHandled, TurnFinished
 from hub.core.redaction import Redactor
 from hub.core.tasks import Tasks
 from hub.core.turns import Asker, Audience, Role
-from hub.engine.http.access import Access, server_token
+from hub.engine.http.access import Authenticator, server_token
 from hub.engine.http.server import Server
 from hub.engine.inbox.channels import Channels
 from hub.engine.inbox.dispatch import Dispatcher
 from hub.engine.inbox.hooks import Hooks
 from hub.engine.inbox.hosting import Host
 from hub.engine.inbox.inbox import Inbox
+from hub.engine.inbox.message_context import MessageContext
 from hub.engine.inbox.pairing import Pairings
 from hub.engine.inbox.people import People
 from hub.engine.inbox.reactions import Reactions
 from hub.engine.inbox.status import StatusCommand
-from hub.engine.inbox.surroundings import Surroundings
 from hub.engine.localchat import routes as chat_routes
 from hub.engine.localchat.channel import Changes, LocalChannel
 from hub.engine.mcp.endpoint import ToolEndpoint
 from hub.engine.mcp.files import SendFile
 from hub.engine.mcp.registry import Tools
-from hub.engine.outbox.links import Link
+from hub.engine.outbox.links import ChannelConnection
 from hub.engine.outbox.outbox import Outbox
 from hub.engine.policy import routes as policy_routes
 from hub.engine.policy.approvals import Approvals
 from hub.engine.policy.audit import Audit
 from hub.engine.policy.budgets import Budgets
 from hub.engine.policy.commands import PolicyCommands
-from hub.engine.policy.gate import Gate
+from hub.engine.policy.permissions import Permissions
 from hub.engine.policy.questions import QuestionAnswers
 from hub.engine.policy.remembered import RememberedRules
 from hub.engine.policy.stopwatches import Stopwatches
@@ -68,7 +68,7 @@ from hub.store.files import write_private
 from hub.store.timekeeping import Timekeeper
 
 if TYPE_CHECKING:
-    from hub.workers.desk.feature import Workers
+    from hub.workers.hub_side.feature import Workers
 
 
 class Service(Protocol):
@@ -79,7 +79,7 @@ class Service(Protocol):
     async def close(self) -> None: ...
 
 
-class Road:
+class Engine:
     def __init__(self, home: Home, clock: Clock, through: Callable[[Runner], Runner]) -> None:
         variables = Variables(home)
         self.home, self.clock = home, clock
@@ -88,9 +88,9 @@ class Road:
         self.redactor = Redactor([self.token, *configured_secrets(settings, variables)])
         self.events, self.commands, self.plugs, self.blobs = Events(), Commands(), TurnPlugs(), Blobs(home.blobs)
         self.timekeeper = Timekeeper(home, clock)
-        self.access = Access(self.token, clock)
+        self.access = Authenticator(self.token, clock)
         self.server = Server(settings.server, self.access)
-        self.links = {name: Link(name, channel, clock) for name, channel in settings.channels.items()}
+        self.links = {name: ChannelConnection(name, channel, clock) for name, channel in settings.channels.items()}
         self.outbox = Outbox(self.links, self.blobs, self.redactor, self.events, clock)
         self._local_runner = LocalRunner(
             home, settings.agents, settings.workspaces, self.blobs, clock, settings.proof.chromium
@@ -113,7 +113,7 @@ class Road:
         from hub.workers.extra import require_temporal
 
         require_temporal()
-        from hub.workers.desk.feature import Workers
+        from hub.workers.hub_side.feature import Workers
 
         workers = Workers(settings, self.settings, self.home, self._local_runner, self.events, self.clock)
         workers.add_routes(self.server, self.token, self.blobs)
@@ -151,7 +151,7 @@ class Road:
         changes = Changes(clock)
         self.hooks = Hooks(settings, clock)
         surroundings, reactions = (
-            Surroundings(self.links, self.blobs, redactor, clock),
+            MessageContext(self.links, self.blobs, redactor, clock),
             Reactions(self.links, events, clock),
         )
         self.services.append(reactions)
@@ -190,7 +190,7 @@ class Road:
         self.approvals = Approvals(
             rules, audit, stopwatches, self.outbox, self.blobs, settings.approvals, redactor, self.events, clock
         )
-        self.gate = Gate(self.approvals, rules, audit, settings, redactor, clock)
+        self.gate = Permissions(self.approvals, rules, audit, settings, redactor, clock)
         self.plugs.permit = self.gate.permit
         self.plugs.ask = self.gate.ask
         self.plugs.confirm = self.gate.confirm

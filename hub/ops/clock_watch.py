@@ -5,7 +5,7 @@ import logging
 from hub.core.address import Address
 from hub.core.durations import format_duration
 from hub.core.messages import Reply
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 
 log = logging.getLogger(__name__)
 
@@ -18,12 +18,12 @@ _OPERATORS_CHAT = Address("web", "main")
 class ClockWatch:
     """Looks at the clock for as long as the hub runs."""
 
-    def __init__(self, road: Road) -> None:
-        self._road = road
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
         self._has_objected = False
 
     async def keep_watching(self) -> None:
-        clock, timekeeper = self._road.clock, self._road.timekeeper
+        clock, timekeeper = self._engine.clock, self._engine.timekeeper
         origin = clock.origin()
         while True:
             await self._report_doubt()
@@ -36,15 +36,15 @@ class ClockWatch:
                 log.warning(f"The machine's clock was set {how}. Check it.", format_duration(abs(jump)))
 
     async def _report_doubt(self) -> None:
-        road = self._road
-        if road.timekeeper.is_in_doubt == self._has_objected:
+        engine = self._engine
+        if engine.timekeeper.is_in_doubt == self._has_objected:
             return
         self._has_objected = not self._has_objected
         if not self._has_objected:
             log.info("The time is settled. Schedules and the removal of old data go on.")
             return
-        now = road.clock.now()
-        objection = road.timekeeper.seen.objection(now)
+        now = engine.clock.now()
+        objection = engine.timekeeper.seen.objection(now)
         log.warning("%s", objection)
-        address = road.settings.approvals.notify or _OPERATORS_CHAT
-        await road.outbox.put(f"clock:{now.date()}", address, Reply(objection))
+        address = engine.settings.approvals.notify or _OPERATORS_CHAT
+        await engine.outbox.put(f"clock:{now.date()}", address, Reply(objection))

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Awaitable, Callable
 
 from hub.core.durations import format_duration
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.store.models import OutboxRow
 from hub.store.models.messages import Delivery
 
@@ -15,25 +15,25 @@ LAST_DELIVERIES = 4
 _LOOK_EVERY = 0.05
 
 
-async def drain(road: Road) -> None:
+async def drain(engine: Engine) -> None:
     """Messages are still stored and commands answered. Whatever is left goes on at the next start."""
 
     async def turns_run() -> bool:
-        return road.queue.active > 0
+        return engine.queue.active > 0
 
     async def answers_wait() -> bool:
         pending = await OutboxRow.filter(state=Delivery.PENDING).only("id", "address")
-        return any((link := road.links.get(row.address.channel)) and link.is_up for row in pending)
+        return any((link := engine.links.get(row.address.channel)) and link.is_up for row in pending)
 
-    road.queue.hold()
-    seconds = road.settings.server.drain
-    if road.queue.active:
+    engine.queue.hold()
+    seconds = engine.settings.server.drain
+    if engine.queue.active:
         log.info("Running turns get %s to finish. Signal again to stop at once.", format_duration(seconds))
-    await _wait_while(road, turns_run, seconds)
-    await _wait_while(road, answers_wait, LAST_DELIVERIES)
+    await _wait_while(engine, turns_run, seconds)
+    await _wait_while(engine, answers_wait, LAST_DELIVERIES)
 
 
-async def _wait_while(road: Road, condition: Callable[[], Awaitable[bool]], seconds: float) -> None:
-    deadline = road.clock.monotonic() + seconds
-    while await condition() and road.clock.monotonic() < deadline:
-        await road.clock.sleep(_LOOK_EVERY)
+async def _wait_while(engine: Engine, condition: Callable[[], Awaitable[bool]], seconds: float) -> None:
+    deadline = engine.clock.monotonic() + seconds
+    while await condition() and engine.clock.monotonic() < deadline:
+        await engine.clock.sleep(_LOOK_EVERY)

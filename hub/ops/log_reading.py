@@ -17,7 +17,7 @@ _LOOK_EVERY = 0.2
 
 
 @dataclass(frozen=True, slots=True)
-class Record:
+class LogEntry:
     time: str
     level: str
     logger: str
@@ -41,7 +41,7 @@ class Filter:
         earliest = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(time.time() - seconds)) if seconds else ""
         return cls(_LEVELS[_LEVELS.index(level.upper()) :], text.casefold(), earliest)
 
-    def admits(self, record: Record) -> bool:
+    def admits(self, record: LogEntry) -> bool:
         return record.level in self.levels and record.time >= self.earliest and self.text in str(record).casefold()
 
 
@@ -51,7 +51,7 @@ class Log:
         self._file: BinaryIO | None = None
         self._unfinished = b""
 
-    def last(self, count: int) -> list[Record]:
+    def last(self, count: int) -> list[LogEntry]:
         records = self._new_records()
         rotated = self._path.parent.glob(f"{self._path.name}.[0-9]")
         for path in sorted(rotated):
@@ -59,13 +59,13 @@ class Log:
                 records[:0] = self._parse(path.read_bytes())
         return records[-count:] if count else []
 
-    def follow(self) -> Iterator[Record]:
+    def follow(self) -> Iterator[LogEntry]:
         """Goes on from where `last` stopped."""
         while True:
             yield from self._new_records()
             time.sleep(_LOOK_EVERY)
 
-    def _new_records(self) -> list[Record]:
+    def _new_records(self) -> list[LogEntry]:
         data = self._unfinished
         with suppress(FileNotFoundError):
             self._file = self._file or self._path.open("rb")
@@ -77,7 +77,7 @@ class Log:
         whole, _, self._unfinished = data.rpartition(b"\n")
         return self._parse(whole)
 
-    def _parse(self, data: bytes) -> list[Record]:
+    def _parse(self, data: bytes) -> list[LogEntry]:
         parts = _START.split(data.decode(errors="replace"))[1:]
         rows = zip(parts[::4], parts[1::4], parts[2::4], (text.rstrip("\n") for text in parts[3::4]), strict=True)
-        return [record for row in rows if self._wanted.admits(record := Record(*row))]
+        return [record for row in rows if self._wanted.admits(record := LogEntry(*row))]

@@ -12,7 +12,7 @@ from tortoise import Model
 from tortoise.functions import Count, Sum
 
 from hub.core.turns import TurnStatus
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.engine.http.server import database_away
 from hub.features.campaigns.models import Campaign, CampaignStatus
 from hub.features.verdicts.models import Judgement
@@ -31,38 +31,40 @@ class _Figure:
     label: str = ""
 
 
-async def scrape(road: Road) -> web.Response:
+async def scrape(engine: Engine) -> web.Response:
     if store_problem():
         return database_away()
-    text = await asyncio.to_thread(_render, await _figures(road))
+    text = await asyncio.to_thread(_render, await _figures(engine))
     return web.Response(body=text, headers={"Content-Type": "text/plain; version=0.0.4; charset=utf-8"})
 
 
-async def _figures(road: Road) -> list[_Figure]:
+async def _figures(engine: Engine) -> list[_Figure]:
     sums = Turn.annotate(usd=Sum("cost_usd"), read=Sum("input_tokens"), written=Sum("output_tokens"))
     usd, read, written = (value or 0 for value in (await sums.values_list("usd", "read", "written"))[0])
-    disk = await asyncio.to_thread(shutil.disk_usage, road.home.root)
+    disk = await asyncio.to_thread(shutil.disk_usage, engine.home.root)
     return [
         _Figure("build", "The version that runs.", {version("nightdesk"): 1}, "version"),
-        _Figure("channel_up", "1 while connected.", {name: link.is_up for name, link in road.links.items()}, "channel"),
+        _Figure(
+            "channel_up", "1 while connected.", {name: link.is_up for name, link in engine.links.items()}, "channel"
+        ),
         _Figure("turns", "Turns by status.", await _counts(Turn, "status", TurnStatus), "status"),
         _Figure("campaigns", "Campaigns by status.", await _counts(Campaign, "status", CampaignStatus), "status"),
         _Figure("verdicts", "Verdicts that are kept.", await _counts(Judgement, "verdict", Verdict), "verdict"),
         _Figure("outbox_messages", "The hub's messages.", await _counts(OutboxRow, "state", Delivery), "state"),
         _Figure("inbox_waiting", "Messages that are not yet handled.", await InboxRow.filter(handled=False).count()),
-        _Figure("approvals_waiting", "Tool calls that wait for a person.", len(await road.approvals.waiting())),
+        _Figure("approvals_waiting", "Tool calls that wait for a person.", len(await engine.approvals.waiting())),
         _Figure("sessions", "Sessions.", await Session.all().count()),
         _Figure("cost_usd_total", "What agents reported as spent.", usd),
         _Figure("tokens_total", "Tokens that agents reported.", {"input": read, "output": written}, "direction"),
         _Figure("disk_free_bytes", "Room on the home's disk.", disk.free),
-        *_worker_figures(road),
+        *_worker_figures(engine),
     ]
 
 
-def _worker_figures(road: Road) -> list[_Figure]:
-    if not road.workers:
+def _worker_figures(engine: Engine) -> list[_Figure]:
+    if not engine.workers:
         return []
-    state = road.workers.state()
+    state = engine.workers.state()
 
     def each(field: str) -> dict[str, float]:
         return {worker.name: getattr(worker, field) for worker in state.workers}

@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 from pydantic import BaseModel
 
 from hub.core.errors import InputError
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.settings.loading import load_settings
 from hub.settings.schema import Settings
 from hub.settings.secrets import configured_secrets
@@ -42,36 +42,36 @@ class _Change:
 
 
 class Reloader:
-    def __init__(self, road: Road) -> None:
-        self._road, self._lock = road, asyncio.Lock()
-        self._had_file = os.path.lexists(road.home.config)
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._lock = engine, asyncio.Lock()
+        self._had_file = os.path.lexists(engine.home.config)
 
     async def reload(self) -> Reloaded:
         """Raises InputError, and changes nothing, if the file is wrong."""
-        road = self._road
+        engine = self._engine
         async with self._lock:
             try:
                 wanted, secrets = await asyncio.to_thread(self._read)
             except InputError as error:
-                raise InputError(road.redactor.mask(f"{error}\nThe hub goes on with its old settings.")) from None
-            road.redactor.add(secrets)
+                raise InputError(engine.redactor.mask(f"{error}\nThe hub goes on with its old settings.")) from None
+            engine.redactor.add(secrets)
             applied, waiting = [], []
-            for change in list(_changes(road.settings, wanted, "")):
+            for change in list(_changes(engine.settings, wanted, "")):
                 if change.table is not None and self._is_live(change, wanted):
                     # Every part holds these same tables. They are frozen so that this stays their only writer.
                     vars(change.table)[change.field] = change.value
                     applied.append(change.key)
                 else:
                     waiting.append(change.key)
-            await road.people.reload()
-            await road.gate.start()
+            await engine.people.reload()
+            await engine.gate.start()
         log.info("The settings were read again. Applied: %s.", ", ".join(applied) or "nothing")
         if waiting:
             log.warning("These changes need a restart: %s.", ", ".join(waiting))
         return Reloaded(tuple(applied), tuple(waiting))
 
     def _read(self) -> tuple[Settings, set[str]]:
-        home = self._road.home
+        home = self._engine.home
         if self._had_file and not os.path.lexists(home.config):
             raise InputError(f"{home.config} is gone, and the defaults would lack your rules and caps. Put it back.")
         variables = Variables(home)
@@ -80,7 +80,7 @@ class Reloader:
 
     def _is_live(self, change: _Change, wanted: Settings) -> bool:
         if change.key == "approvals.notify" and (notify := wanted.approvals.notify):
-            return notify.channel in self._road.links
+            return notify.channel in self._engine.links
         return any(fnmatchcase(change.key, pattern) for pattern in _LIVE)
 
 

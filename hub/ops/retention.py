@@ -14,7 +14,7 @@ from tortoise.queryset import QuerySet
 
 from hub.core.address import Address
 from hub.core.turns import UNFINISHED
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.engine.inbox.pairing import CODE_LIFETIME
 from hub.features.campaigns.models import LIVE, Campaign, Phase
 from hub.features.ledger.models import LedgerEntry
@@ -45,10 +45,10 @@ class _Unfinished:
 
 
 class Retention:
-    def __init__(self, road: Road) -> None:
-        self._home = road.home
-        self._settings = road.settings.retention
-        self._timekeeper = road.timekeeper
+    def __init__(self, engine: Engine) -> None:
+        self._home = engine.home
+        self._settings = engine.settings.retention
+        self._timekeeper = engine.timekeeper
 
     async def sweep(self) -> None:
         if self._timekeeper.is_in_doubt:

@@ -11,7 +11,7 @@ from playwright.async_api import Browser, Error, Playwright, async_playwright
 
 from hub.proof.errors import Blocked
 from hub.proof.probe import PICKER, PICKER_SOURCE
-from hub.proof.shell import Output, Shell
+from hub.proof.shell import CommandRunner, Output
 from hub.sandbox.environment import scrubbed_environment
 
 _NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
@@ -45,7 +45,7 @@ _CHROMIUM = 'calls=$0 answers=$1; shift; exec "$@" 3<"$calls" 4>"$answers"'
 
 
 @asynccontextmanager
-async def open_browser(shell: Shell, folder: Path, chromium: Path | None) -> AsyncIterator[Browser]:
+async def open_browser(shell: CommandRunner, folder: Path, chromium: Path | None) -> AsyncIterator[Browser]:
     """`folder` is new, and all that the browser may write to. Raises Blocked."""
     pipes = _make_pipes(folder)
     async with AsyncExitStack() as stack:
@@ -85,7 +85,7 @@ def _make_pipes(folder: Path) -> list[str]:
     return pipes
 
 
-async def _stop(shell: Shell, driver: asyncio.Task[Playwright]) -> None:
+async def _stop(shell: CommandRunner, driver: asyncio.Task[Playwright]) -> None:
     with suppress(Error, TimeoutError):
         playwright = await driver
         async with shell.clock.timeout(_STOP_LIMIT):

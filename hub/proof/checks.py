@@ -96,7 +96,7 @@ class _Table(Table):
     model_config = ConfigDict(serialize_by_alias=True)
 
 
-class Step(_Table):
+class PageStep(_Table):
     click: Words | None = None
     hover: Words | None = None
     fill: Words | None = None
@@ -132,7 +132,7 @@ class Check(_Table):
     dir: Inside = "."
     route: Route = "/"
     viewport: Annotated[str, AfterValidator(_viewport)] = DEFAULT_VIEWPORT
-    steps: tuple[Step, ...] = Field((), max_length=100)
+    steps: tuple[PageStep, ...] = Field((), max_length=100)
     selector: Annotated[Words, AfterValidator(_selector)] | None = None
     count: Count | None = None
     min: Count | None = None
@@ -207,7 +207,7 @@ class App(_Table):
         return self
 
 
-class Service(_Table):
+class AppService(_Table):
     name: Name
     start: Words
     dir: Inside = "."
@@ -232,7 +232,7 @@ class Waiver(_Table):
 
 class SignIn(_Table):
     route: Route = "/"
-    steps: tuple[Step, ...] = Field(min_length=1, max_length=100)
+    steps: tuple[PageStep, ...] = Field(min_length=1, max_length=100)
     """In these alone, `${NAME}` in a value reads the environment."""
 
     @property
@@ -242,7 +242,7 @@ class SignIn(_Table):
 
 class Proof(_Table):
     app: App = Field(default_factory=App)
-    services: tuple[Service, ...] = Field((), alias="service", max_length=20)
+    services: tuple[AppService, ...] = Field((), alias="service", max_length=20)
     checks: tuple[Check, ...] = Field((), alias="check")
     waivers: tuple[Waiver, ...] = Field((), alias="waive")
     sign_in: SignIn | None = None

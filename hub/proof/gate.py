@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from hub.proof.document import write_document
 from hub.proof.errors import Stopped
-from hub.proof.job import Job
 from hub.proof.report import Report, Verdict, gate_result, overall
-from hub.proof.results import Ledger
+from hub.proof.results import Results
+from hub.proof.run import GateRun
 from hub.proof.servers import Stage, serving, staged
 
 if TYPE_CHECKING:
@@ -19,19 +19,19 @@ _MOST_CONSOLE_LINES = 300
 _MOST_NAMED_FILES = 3
 
 
-async def run_gate(job: Job, browser: "Browser | None" = None) -> Report:
+async def run_gate(job: GateRun, browser: "Browser | None" = None) -> Report:
     """Starts a browser of its own if it needs one and is given none."""
     return await _Run(job, browser).report()
 
 
 class _Run:
-    def __init__(self, job: Job, browser: "Browser | None") -> None:
+    def __init__(self, job: GateRun, browser: "Browser | None") -> None:
         self._proof = job.proof
         self._browser = browser
         typed_in = job.proof.sign_in.variables if job.proof.sign_in else []
         secrets = (*job.shell.secrets, *(job.shell.env.get(name, "") for name in typed_in))
         self._job = replace(job, shell=replace(job.shell, secrets=secrets))
-        self._ledger = Ledger(job.accepted)
+        self._ledger = Results(job.accepted)
         self._has_pages = job.browser and bool(job.proof.routes)
         self._commands = [check for check in job.proof.checks if check.run and job.commands]
 

@@ -7,19 +7,19 @@ from playwright.async_api import Browser
 
 from hub.proof.browser import open_browser
 from hub.proof.errors import Stopped
-from hub.proof.job import Job
 from hub.proof.landing import Landing
 from hub.proof.outside import find_outside_servers
 from hub.proof.pictures import Album
-from hub.proof.results import Ledger
+from hub.proof.results import Results
+from hub.proof.run import GateRun
 from hub.proof.servers import Stage, serving, staged
 from hub.proof.sightings import Seen, Sightings
 from hub.proof.tour import errands_for, signed_in, tour
-from hub.proof.visit import Errand, Site
+from hub.proof.visit import Errand, RunningSite
 
 
 class Pages:
-    def __init__(self, job: Job, ledger: Ledger, browser: Browser | None, stack: AsyncExitStack) -> None:
+    def __init__(self, job: GateRun, ledger: Results, browser: Browser | None, stack: AsyncExitStack) -> None:
         """The browser starts now, while the app does, and ends with the stack."""
         self._job, self._proof, self._ledger = job, job.proof, ledger
         self._errands = errands_for(job.proof)
@@ -57,7 +57,7 @@ class Pages:
         await asyncio.gather(self._opening, return_exceptions=True)
 
     async def _tour(self, stage: Stage, url: str, errands: list[Errand]) -> Seen:
-        site = Site(await self._opening, url, stage.shell.clock, self._proof.waivers)
+        site = RunningSite(await self._opening, url, stage.shell.clock, self._proof.waivers)
         site = await signed_in(site, self._proof, stage.shell.env)
         sightings = await tour(site, errands)
         ports = {*stage.ports.values(), *(await stage.listeners()).ports}

@@ -8,7 +8,7 @@ from pathlib import Path
 from PIL import Image, ImageDraw, ImageFilter
 
 from hub.proof.pixels import at_least, change_between
-from hub.proof.report import Picture, Role
+from hub.proof.report import Picture, PictureRole
 from hub.proof.scene import Box
 
 WIDEST = 1920
@@ -53,7 +53,7 @@ class Album:
         self._folder = folder
         self.pictures: list[Picture] = []
 
-    def add(self, image: Image.Image, route: str, role: Role, caption: str, faulty: bool) -> None:
+    def add(self, image: Image.Image, route: str, role: PictureRole, caption: str, faulty: bool) -> None:
         slug = re.sub(r"[^A-Za-z0-9]+", "-", route).strip("-")[:60] or "home"
         file = self._folder / f"{len(self.pictures) + 1:02}-{slug}-{role}.png"
         image.save(file, compress_level=3)

@@ -17,7 +17,7 @@ class Verdict(StrEnum):
     FAILED = "failed"
 
 
-class Role(StrEnum):
+class PictureRole(StrEnum):
     PAGE = "page"
     BEFORE = "before"
     AFTER = "after"
@@ -42,7 +42,7 @@ class Result:
 @dataclass(frozen=True, slots=True)
 class Picture:
     route: str
-    role: Role
+    role: PictureRole
     file: str
     """A PNG: its path, or from a runner its blob id."""
     caption: str = ""

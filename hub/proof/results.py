@@ -7,7 +7,7 @@ from hub.proof.checks import Check
 from hub.proof.report import Picture, Result, Verdict, finding_id
 
 
-class Ledger:
+class Results:
     def __init__(self, accepted: Collection[str]) -> None:
         self._accepted = accepted
         self.results: dict[str, Result] = {}

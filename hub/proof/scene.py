@@ -63,7 +63,7 @@ class Node:
 
 
 @dataclass(frozen=True)
-class Mark:
+class VisibleItem:
     """One piece of text or one graphic."""
 
     key: str
@@ -89,10 +89,10 @@ class Mark:
 
 
 @dataclass(frozen=True)
-class Line:
+class TextLine:
     """The visible text that runs together in one block."""
 
-    marks: tuple[Mark, ...]
+    marks: tuple[VisibleItem, ...]
     around: tuple[Node, ...]
     """The elements that hold all of it, innermost first."""
 
@@ -131,7 +131,7 @@ class Line:
 @dataclass(frozen=True)
 class Scene:
     nodes: dict[str, Node]
-    marks: tuple[Mark, ...]
+    marks: tuple[VisibleItem, ...]
     icons: frozenset[str]
     """Addresses that the page links to and can do without."""
     width: int
@@ -142,13 +142,15 @@ class Scene:
     def read(cls, data: dict[str, Any]) -> "Scene":
         nodes = {node["key"]: Node(**node | {"box": Box(*node["box"])}) for node in data["nodes"]}
         marks = tuple(
-            Mark(**mark | {"box": Box(*mark["box"]), "kind": Kind(mark["kind"]), "text": _sound(mark.get("text", ""))})
+            VisibleItem(
+                **mark | {"box": Box(*mark["box"]), "kind": Kind(mark["kind"]), "text": _sound(mark.get("text", ""))}
+            )
             for mark in data["marks"]
         )
         return cls(nodes, marks, frozenset(data["icons"]), data["width"], data["height"], data["parsing"])
 
     @cached_property
-    def estimated(self) -> tuple[Mark, ...]:
+    def estimated(self) -> tuple[VisibleItem, ...]:
         return tuple(mark for mark in self.marks if mark.estimated)
 
     @cached_property
@@ -158,23 +160,25 @@ class Scene:
         return replace(self, marks=tuple(marks))
 
     @cached_property
-    def seen(self) -> tuple[Mark, ...]:
+    def seen(self) -> tuple[VisibleItem, ...]:
         return tuple(mark for mark in self.marks if mark.seen)
 
     @cached_property
-    def lines(self) -> tuple[Line, ...]:
+    def lines(self) -> tuple[TextLine, ...]:
         worded = (mark for mark in self.seen if mark.text.strip())
         runs = (tuple(run) for _, run in itertools.groupby(worded, lambda mark: mark.block))
-        return tuple(Line(run, tuple(n for n in self.around(run[0].key) if holds(n.key, run[-1].key))) for run in runs)
+        return tuple(
+            TextLine(run, tuple(n for n in self.around(run[0].key) if holds(n.key, run[-1].key))) for run in runs
+        )
 
     def around(self, key: str) -> list[Node]:
         """Innermost first."""
         return [self.nodes[outer] for outer in _outer_keys(key) if outer in self.nodes]
 
-    def inside(self, key: str) -> list[Mark]:
+    def inside(self, key: str) -> list[VisibleItem]:
         return self._marks_by_node.get(key, [])
 
-    def seen_inside(self, key: str) -> list[Mark]:
+    def seen_inside(self, key: str) -> list[VisibleItem]:
         return [mark for mark in self.inside(key) if mark.seen]
 
     def children(self, key: str) -> list[Node]:
@@ -195,7 +199,7 @@ class Scene:
             return True
         return not (any(mark.has_meaning for mark in self.inside(key)) or self._has_empty_paragraph(key))
 
-    def is_in_a_series(self, mark: Mark) -> bool:
+    def is_in_a_series(self, mark: VisibleItem) -> bool:
         """Whether it is a detail of one of several like items that say other things, such as a lorry's status."""
         for node in self.around(mark.key)[:4]:
             alike = [other for other in self.children(node.key.rpartition(".")[0]) if other.tag == node.tag]
@@ -214,7 +218,7 @@ class Scene:
         )
 
     @cached_property
-    def _marks_by_node(self) -> dict[str, list[Mark]]:
+    def _marks_by_node(self) -> dict[str, list[VisibleItem]]:
         found = defaultdict(list)
         for mark in self.marks:
             for key in _outer_keys(mark.key):
@@ -243,7 +247,7 @@ def is_furniture(around: Iterable[Node]) -> bool:
     return any(node.is_a(_FURNITURE) for node in outermost)
 
 
-def text_of(marks: Iterable[Mark]) -> str:
+def text_of(marks: Iterable[VisibleItem]) -> str:
     return " ".join("".join(" " * mark.gap + mark.text for mark in marks).split())
 
 

@@ -15,7 +15,7 @@ from hub.core.durations import format_duration
 from hub.proof.checks import App, Proof
 from hub.proof.errors import Blocked, Broken
 from hub.proof.listeners import Listeners, find_listeners
-from hub.proof.shell import Output, Shell
+from hub.proof.shell import CommandRunner, Output
 from hub.proof.teardowns import torn_down
 
 _PORTS = range(20_000, 30_000)
@@ -39,7 +39,7 @@ _NO_REGISTRY = re.compile(
 
 @dataclass(frozen=True)
 class Stage:
-    shell: Shell
+    shell: CommandRunner
     """With the ports in its environment."""
     ports: dict[str, int]
     outputs: dict[str, Output] = field(default_factory=dict)
@@ -51,7 +51,7 @@ class Stage:
 
 
 @asynccontextmanager
-async def staged(proof: Proof, shell: Shell, records: Path, notes: list[str]) -> AsyncIterator[Stage]:
+async def staged(proof: Proof, shell: CommandRunner, records: Path, notes: list[str]) -> AsyncIterator[Stage]:
     """Gives the run its ports and id, and tears it down at the end."""
     with ExitStack() as claims:
         ports = {name: _claim_port(claims) for name in ("PORT", *(each.port_variable for each in proof.services))}
@@ -60,7 +60,7 @@ async def staged(proof: Proof, shell: Shell, records: Path, notes: list[str]) ->
             yield Stage(shell, ports)
 
 
-async def set_up(command: str, shell: Shell, limit: float) -> None:
+async def set_up(command: str, shell: CommandRunner, limit: float) -> None:
     ran = await shell.run(command, limit)
     if not ran.problem:
         return
@@ -148,7 +148,7 @@ async def _ask(host: str, port: int, path: str | None) -> int | None:
         writer.close()
 
 
-async def _reach(app: App, shell: Shell) -> None:
+async def _reach(app: App, shell: CommandRunner) -> None:
     if not app.url:
         return
     with suppress(TimeoutError, ValueError):

@@ -19,7 +19,7 @@ from pathlib import Path
 from hub.proof.dependencies import bring, is_dependency_folder
 from hub.proof.errors import Broken
 from hub.proof.servers import set_up
-from hub.proof.shell import Shell
+from hub.proof.shell import CommandRunner
 
 MOST_ENTRIES = 8
 
@@ -53,7 +53,7 @@ class SetupCache:
     env: Mapping[str, str]
     """The variables that may change what is installed."""
 
-    async def set_up(self, command: str, shell: Shell, limit: float) -> None:
+    async def set_up(self, command: str, shell: CommandRunner, limit: float) -> None:
         """The installs with which the command starts come from the cache. The rest, such as a build, always runs."""
         installs, rest = split_installs(command)
         manifests = await asyncio.to_thread(_manifests, shell.folder) if installs else None
@@ -67,13 +67,15 @@ class SetupCache:
         if command:
             await set_up(command, shell, limit)
 
-    def _key(self, installs: str, manifests: dict[str, bytes], shell: Shell) -> str:
+    def _key(self, installs: str, manifests: dict[str, bytes], shell: CommandRunner) -> str:
         programs = filter(None, (shutil.which(name, path=shell.env.get("PATH")) for name in ("node", "python3")))
         facts = [installs, sorted(self.env.items()), [(each, Path(each).stat().st_mtime) for each in programs]]
         facts += sorted((name, hashlib.sha256(content).hexdigest()) for name, content in manifests.items())
         return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:32]
 
-    async def _build(self, entry: Path, installs: str, manifests: dict[str, bytes], shell: Shell, limit: float) -> None:
+    async def _build(
+        self, entry: Path, installs: str, manifests: dict[str, bytes], shell: CommandRunner, limit: float
+    ) -> None:
         draft = await asyncio.to_thread(self._draft, manifests)
         try:
             sandbox = shell.confinement(draft / "tree", Path(shell.env["HOME"]))

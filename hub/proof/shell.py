@@ -55,7 +55,7 @@ class Ran:
 
 
 @dataclass(frozen=True)
-class Shell:
+class CommandRunner:
     launcher: Launcher
     clock: Clock
     folder: Path
@@ -70,7 +70,7 @@ class Shell:
     def redactor(self) -> Redactor:
         return Redactor((*self.secrets, *secrets_among(self.env.items())))
 
-    def with_env(self, more: Mapping[str, str]) -> "Shell":
+    def with_env(self, more: Mapping[str, str]) -> "CommandRunner":
         return replace(self, env={**self.env, **more})
 
     def confinement(self, *only: Path) -> Confinement | None:

@@ -7,8 +7,8 @@ from urllib.parse import unquote, urlsplit
 from hub.proof.checks import DEFAULT_VIEWPORT, Proof, Rule
 from hub.proof.landing import Landing, Obstacle
 from hub.proof.pictures import Album, difference, outlined
-from hub.proof.report import Result, Role, Verdict, finding_id
-from hub.proof.results import Ledger
+from hub.proof.report import PictureRole, Result, Verdict, finding_id
+from hub.proof.results import Results
 from hub.proof.rules.finding import Finding
 from hub.proof.rules.vanished import find_vanished
 from hub.proof.visit import Errand, Sighting, unwaived
@@ -36,7 +36,7 @@ class Seen:
 
 
 class Sightings:
-    def __init__(self, proof: Proof, album: Album, ledger: Ledger, work: Seen, base: Seen | None) -> None:
+    def __init__(self, proof: Proof, album: Album, ledger: Results, work: Seen, base: Seen | None) -> None:
         self._proof = proof
         self._album = album
         self._ledger = ledger
@@ -140,13 +140,13 @@ class Sightings:
         faults += [box for outcome in sighting.outcomes if not outcome.holds for box in outcome.boxes]
         shown = outlined(sighting.picture, faults)
         if not (base and base.picture):
-            self._album.add(shown, route, Role.PAGE, place, faulty)
+            self._album.add(shown, route, PictureRole.PAGE, place, faulty)
             return
         gone = [box for finding in lost for box in finding.boxes]
-        self._album.add(outlined(base.picture, gone), route, Role.BEFORE, f"{place}, before", faulty)
-        self._album.add(shown, route, Role.AFTER, f"{place}, after", faulty)
+        self._album.add(outlined(base.picture, gone), route, PictureRole.BEFORE, f"{place}, before", faulty)
+        self._album.add(shown, route, PictureRole.AFTER, f"{place}, after", faulty)
         self._album.add(
-            difference(base.picture, sighting.picture), route, Role.DIFFERENCE, f"{place}, difference", faulty
+            difference(base.picture, sighting.picture), route, PictureRole.DIFFERENCE, f"{place}, difference", faulty
         )
 
 

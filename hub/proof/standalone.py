@@ -19,10 +19,10 @@ from hub.proof.checks import Proof
 from hub.proof.dependencies import bring, is_dependency_folder
 from hub.proof.errors import Stopped
 from hub.proof.gate import run_gate
-from hub.proof.job import Job
 from hub.proof.leftovers import clear_killed_runs, run_folders
 from hub.proof.report import Report, Verdict
-from hub.proof.shell import Shell
+from hub.proof.run import GateRun
+from hub.proof.shell import CommandRunner
 from hub.proof.trees import Trees
 from hub.sandbox.launcher import Launcher
 from hub.settings.home import Home
@@ -49,10 +49,10 @@ async def verify_folder(
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
     clock = Clock()
     env = {name: value for name, value in os.environ.items() if not _REPOSITORY_VARIABLES.fullmatch(name)}
-    shell = Shell(Launcher(home, clock), clock, folder, env)
+    shell = CommandRunner(Launcher(home, clock), clock, folder, env)
     notes = tuple(await clear_killed_runs(home, shell.launcher, clock))
     with run_folders(home) as folders:
-        job = Job(proof, shell, evidence, folders.scratch, chromium=chromium, notes=notes, records=folders.records)
+        job = GateRun(proof, shell, evidence, folders.scratch, chromium=chromium, notes=notes, records=folders.records)
         try:
             if repository := await _repository_of(shell, job.scratch):
                 return await _verify_a_copy(job, repository, base)
@@ -63,7 +63,7 @@ async def verify_folder(
         return await run_gate(job)
 
 
-async def _repository_of(shell: Shell, scratch: Path) -> _Repository | None:
+async def _repository_of(shell: CommandRunner, scratch: Path) -> _Repository | None:
     folder = shell.folder
     if not await asyncio.to_thread(any, ((each / ".git").exists() for each in (folder, *folder.parents))):
         return None
@@ -77,7 +77,7 @@ async def _repository_of(shell: Shell, scratch: Path) -> _Repository | None:
     return _Repository(trees, Path(root), prefix, Path(git_dir, "index"))
 
 
-async def _verify_a_copy(job: Job, repository: _Repository, base: str | None) -> Report:
+async def _verify_a_copy(job: GateRun, repository: _Repository, base: str | None) -> Report:
     trees, prefix, app = repository.trees, repository.prefix, job.proof.app
     commit = None if base is None else await _commit_of(trees, base)
     tree = await trees.working_tree(repository.index)
@@ -85,7 +85,7 @@ async def _verify_a_copy(job: Job, repository: _Repository, base: str | None) ->
     ignored = [name.rstrip("/") for name in listing.split("\0") if name]
     taken = await asyncio.to_thread(_worth_taking, ignored, repository, job.proof)
 
-    async def export(source: str, name: str) -> Shell:
+    async def export(source: str, name: str) -> CommandRunner:
         target = job.scratch / name / repository.root.name
         submodules = await trees.export(source, target, commit, [prefix + each.lstrip("/") for each in app.protect])
         await asyncio.to_thread(_furnish, target, repository.root, taken, submodules)

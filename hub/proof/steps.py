@@ -9,7 +9,7 @@ from playwright.async_api import TimeoutError as StepTimeout
 from hub.core.clock import Clock
 from hub.core.durations import format_duration, parse_duration
 from hub.core.errors import InputError
-from hub.proof.checks import Step
+from hub.proof.checks import PageStep
 from hub.proof.errors import PastLimit
 from hub.proof.probe import ANSWER_LIMIT
 
@@ -21,7 +21,7 @@ class StepFailed(Exception):
     pass
 
 
-async def perform(steps: Sequence[Step], page: Page, limit: float, clock: Clock) -> None:
+async def perform(steps: Sequence[PageStep], page: Page, limit: float, clock: Clock) -> None:
     for step in steps:
         if step.wait and (_as_duration(step.wait) or 0) > limit:
             most = format_duration(limit)
@@ -45,7 +45,7 @@ def reason_of(error: Error) -> str:
     return re.sub(r"^\w+\.\w+: (Error: )?", "", error.message.partition("\n")[0])
 
 
-async def _perform(step: Step, page: Page, limit: float, clock: Clock) -> None:
+async def _perform(step: PageStep, page: Page, limit: float, clock: Clock) -> None:
     verb, target = step.action
     if verb == "press" and step.value is None:
         return await page.keyboard.press(target)

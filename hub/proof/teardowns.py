@@ -16,7 +16,7 @@ from pydantic import TypeAdapter
 
 from hub.core.clock import Clock
 from hub.core.errors import NightdeskError
-from hub.proof.shell import Shell
+from hub.proof.shell import CommandRunner
 from hub.sandbox.confinement import Confinement
 from hub.sandbox.launcher import Launcher
 
@@ -36,7 +36,7 @@ class _Record:
 
 
 @asynccontextmanager
-async def torn_down(command: str, shell: Shell, records: Path, notes: list[str]) -> AsyncIterator[None]:
+async def torn_down(command: str, shell: CommandRunner, records: Path, notes: list[str]) -> AsyncIterator[None]:
     """Runs the command when the block is left. `records` is a private folder that judged code cannot write to."""
     file = records / (shell.env["RUN_ID"] + _SUFFIX)
     record = _Record(command, shell.folder, dict(shell.env), shell.sandbox, shell.secrets)
@@ -62,7 +62,7 @@ async def finish_teardowns(records: Path, launcher: Launcher, clock: Clock) -> l
             record = await asyncio.to_thread(_read, file)
             # A restart of the machine may have emptied the temporary folder, while the run's database is still there.
             folder = record.folder if await asyncio.to_thread(record.folder.is_dir) else records
-            shell = Shell(launcher, clock, folder, record.env, record.sandbox, record.secrets)
+            shell = CommandRunner(launcher, clock, folder, record.env, record.sandbox, record.secrets)
             problem = await _run(record.command, shell)
         except (OSError, ValueError):
             problem = "could not be run. Clean up after it by hand."
@@ -72,7 +72,7 @@ async def finish_teardowns(records: Path, launcher: Launcher, clock: Clock) -> l
     return problems
 
 
-async def _run(command: str, shell: Shell) -> str | None:
+async def _run(command: str, shell: CommandRunner) -> str | None:
     try:
         ran = await shell.run(command, _TIME_LIMIT)
     except NightdeskError as error:

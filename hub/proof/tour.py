@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from hub.proof.checks import DEFAULT_VIEWPORT, VARIABLE, Check, Proof, Step
+from hub.proof.checks import DEFAULT_VIEWPORT, VARIABLE, Check, PageStep, Proof
 from hub.proof.errors import Blocked, Broken
 from hub.proof.rules.sign_in import page_of
-from hub.proof.visit import Errand, Sighting, Site, visit
+from hub.proof.visit import Errand, RunningSite, Sighting, visit
 
 _AT_ONCE = 3
 
@@ -38,7 +38,7 @@ def errands_for(proof: Proof) -> list[Errand]:
     return plain + acting
 
 
-async def signed_in(site: Site, proof: Proof, env: Mapping[str, str]) -> Site:
+async def signed_in(site: RunningSite, proof: Proof, env: Mapping[str, str]) -> RunningSite:
     if not proof.sign_in:
         return site
     if unset := [name for name in proof.sign_in.variables if name not in env]:
@@ -55,13 +55,13 @@ async def signed_in(site: Site, proof: Proof, env: Mapping[str, str]) -> Site:
     return replace(site, signed_in=sighting.state, sign_in_moved_on=moved_on)
 
 
-async def tour(site: Site, errands: Sequence[Errand]) -> list[Sighting]:
+async def tour(site: RunningSite, errands: Sequence[Errand]) -> list[Sighting]:
     """Errands with steps may change the app's data, so they go last, and in turn."""
     sightings = await _together(site, (errand for errand in errands if not errand.steps))
     return sightings + [await visit(site, errand) for errand in errands if errand.steps]
 
 
-async def _together(site: Site, errands: Iterable[Errand]) -> list[Sighting]:
+async def _together(site: RunningSite, errands: Iterable[Errand]) -> list[Sighting]:
     room = asyncio.Semaphore(_AT_ONCE)
 
     async def go(errand: Errand) -> Sighting:
@@ -77,7 +77,7 @@ async def _together(site: Site, errands: Iterable[Errand]) -> list[Sighting]:
         await asyncio.gather(*tasks, return_exceptions=True)
 
 
-def _filled(step: Step, env: Mapping[str, str]) -> Step:
+def _filled(step: PageStep, env: Mapping[str, str]) -> PageStep:
     if step.value is None:
         return step
     return step.model_copy(update={"value": VARIABLE.sub(lambda name: env[name[1]], step.value)})

@@ -13,13 +13,13 @@ from playwright.async_api import TimeoutError as LoadTimeout
 
 from hub.core.clock import Clock
 from hub.core.durations import format_duration
-from hub.proof.checks import DEFAULT_VIEWPORT, Check, Rule, Step, Waiver
+from hub.proof.checks import DEFAULT_VIEWPORT, Check, PageStep, Rule, Waiver
 from hub.proof.errors import Blocked, PastLimit
 from hub.proof.pictures import TALLEST, WIDEST
 from hub.proof.pixels import MOST_VIEWS, Survey, survey, survey_further
 from hub.proof.probe import ANSWER_LIMIT, Navigated, Probe, ScriptFailed
 from hub.proof.rules import errors, leaks, loading, resources
-from hub.proof.rules.declared import Outcome, contains, judge_check
+from hub.proof.rules.declared import CheckOutcome, contains, judge_check
 from hub.proof.rules.finding import Finding
 from hub.proof.scene import Scene
 from hub.proof.steps import StepFailed, perform, reason_of
@@ -49,7 +49,7 @@ _TOO_FAULTY = f"The page has more than {MOST_ENTRIES} failed requests or uncaugh
 
 
 @dataclass(frozen=True)
-class Site:
+class RunningSite:
     browser: Browser
     url: str
     clock: Clock
@@ -64,7 +64,7 @@ class Errand:
     route: str
     timeout: float
     viewport: str = DEFAULT_VIEWPORT
-    steps: tuple[Step, ...] = ()
+    steps: tuple[PageStep, ...] = ()
     checks: tuple[Check, ...] = ()
     keeps_state: bool = False
 
@@ -81,7 +81,7 @@ class Sighting:
     scene: Scene | None = None
     picture: Image.Image | None = None
     findings: list[Finding] = field(default_factory=list)
-    outcomes: list[Outcome] = field(default_factory=list)
+    outcomes: list[CheckOutcome] = field(default_factory=list)
     arrived: str = ""
     """The address at which the route ended, before any step."""
     landed: str = ""
@@ -94,7 +94,7 @@ class Sighting:
         return any(finding.rule in (Rule.ERROR_PAGE, Rule.OVERLAY, Rule.BLANK) for finding in self.findings)
 
 
-async def visit(site: Site, errand: Errand) -> Sighting:
+async def visit(site: RunningSite, errand: Errand) -> Sighting:
     """Raises Blocked if the browser itself gives out."""
     width, height = map(int, errand.viewport.split("x"))
     try:
@@ -119,7 +119,7 @@ async def visit(site: Site, errand: Errand) -> Sighting:
 
 
 class _Visit:
-    def __init__(self, site: Site, errand: Errand, page: Page, probe: Probe) -> None:
+    def __init__(self, site: RunningSite, errand: Errand, page: Page, probe: Probe) -> None:
         self._site, self._errand, self._page, self._probe = site, errand, page, probe
         self._clock = site.clock
         self._traffic = Traffic(page)
@@ -279,7 +279,7 @@ class _Visit:
                 findings += leaks.find_leaks(scene, suspects, await self._traffic.sources())
         self._sighting.findings = unwaived(findings, self._errand.route, self._site.waivers)
 
-    async def _outcome(self, check: Check, scene: Scene) -> Outcome:
+    async def _outcome(self, check: Check, scene: Scene) -> CheckOutcome:
         try:
             matched = await self._probe.pick(check.selector) if check.selector else []
         except Error as error:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from hub.sandbox.view import Access, View
+from hub.sandbox.view import View, Visibility
 
 PROGRAM = "bwrap"
 MISSING = "bubblewrap is not installed. Install it, for example with `sudo apt install bubblewrap`."
@@ -31,18 +31,18 @@ def explain(complaint: str) -> str:
 def _steps(view: View) -> Iterator[tuple[str | Path, ...]]:
     covered = []
     # A mount point cannot be renamed, so binding a folder onto itself pins it.
-    for path, access in sorted((dict.fromkeys(view.pinned, Access.WRITE) | dict(view.rules)).items()):
+    for path, access in sorted((dict.fromkeys(view.pinned, Visibility.WRITE) | dict(view.rules)).items()):
         match access:
-            case Access.READ:
+            case Visibility.READ:
                 yield "--ro-bind", path, path
-            case Access.WRITE:
+            case Visibility.WRITE:
                 yield "--bind", path, path
-            case Access.PRIVATE:
+            case Visibility.PRIVATE:
                 yield "--tmpfs", path
-            case Access.HIDDEN if path.is_dir():
+            case Visibility.HIDDEN if path.is_dir():
                 yield "--tmpfs", path
                 covered.append(path)
-            case Access.HIDDEN:
+            case Visibility.HIDDEN:
                 yield "--ro-bind", os.devnull, path
     yield from (("--symlink", link.readlink(), link) for link in view.links)
     yield from (("--bind", source, target) for source, target in view.mounts)

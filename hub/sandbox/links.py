@@ -9,12 +9,12 @@ _MOST_LINKS = 40
 
 
 @dataclass(frozen=True)
-class Route:
+class ResolvedPath:
     end: Path
     links: tuple[Path, ...]
 
 
-def trace(path: Path) -> Route:
+def trace(path: Path) -> ResolvedPath:
     """A loop of links ends at one of them, which then does not exist."""
     here, ahead = Path("/"), list(reversed(path.absolute().parts[1:]))
     links: list[Path] = []
@@ -26,7 +26,7 @@ def trace(path: Path) -> Route:
             ahead += reversed(step.readlink().parts)
         else:
             here = step
-    return Route(here, tuple(links))
+    return ResolvedPath(here, tuple(links))
 
 
 def within(path: Path, folders: Iterable[Path]) -> bool:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from hub.sandbox.view import Access, View
+from hub.sandbox.view import View, Visibility
 
 PROGRAM = "sandbox-exec"
 MISSING = "sandbox-exec was not found. Put /usr/bin on the hub's PATH."
@@ -20,11 +20,11 @@ _PREAMBLE = """(version 1)
 # A later rule overrides only an earlier one for the same operation, so all of them name the same ones.
 _READ = "file-read-data file-read-xattr"
 _RULES = {
-    Access.READ: (f"(allow {_READ} {{}})", "(deny file-write* {})"),
-    Access.WRITE: (f"(allow {_READ} file-write* {{}})", "(allow network-outbound (remote unix-socket {}))"),
-    Access.HIDDEN: (f"(deny {_READ} file-write* {{}})",),
+    Visibility.READ: (f"(allow {_READ} {{}})", "(deny file-write* {})"),
+    Visibility.WRITE: (f"(allow {_READ} file-write* {{}})", "(allow network-outbound (remote unix-socket {}))"),
+    Visibility.HIDDEN: (f"(deny {_READ} file-write* {{}})",),
     # Nothing can be mounted, so /tmp is the machine's own.
-    Access.PRIVATE: (f"(allow {_READ} file-write* {{}})",),
+    Visibility.PRIVATE: (f"(allow {_READ} file-write* {{}})",),
 }
 
 
@@ -41,10 +41,10 @@ def explain(complaint: str) -> str:
 
 
 def profile(view: View) -> str:
-    rules = (*view.rules, *((source, Access.WRITE) for source, _ in view.mounts))
+    rules = (*view.rules, *((source, Visibility.WRITE) for source, _ in view.mounts))
     lines = [line.format(f"(subpath {_quote(path)})") for path, access in rules for line in _RULES[access]]
     # Moving a folder would take what is frozen or hidden in it out from under its rule.
-    guarded = (path for path, access in rules if access in (Access.READ, Access.HIDDEN))
+    guarded = (path for path, access in rules if access in (Visibility.READ, Visibility.HIDDEN))
     pinned = sorted({folder for path in guarded for folder in path.parents})
     return "\n".join((_PREAMBLE, *lines, *(f"(deny file-write-unlink (literal {_quote(path)}))" for path in pinned)))
 

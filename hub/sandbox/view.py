@@ -15,7 +15,7 @@ from hub.settings.home import Home
 _ROOT = Path("/")
 
 
-class Access(Enum):
+class Visibility(Enum):
     READ = auto()
     WRITE = auto()
     HIDDEN = auto()
@@ -27,7 +27,7 @@ class Access(Enum):
 class View:
     """Everything is read-only, except as the deepest rule above a path says."""
 
-    rules: tuple[tuple[Path, Access], ...]
+    rules: tuple[tuple[Path, Visibility], ...]
     """Parents come before what is in them."""
     links: tuple[Path, ...] = ()
     """Symbolic links in hidden places that lead to what is shown."""
@@ -58,10 +58,10 @@ class _Plan:
         self._pinned: set[Path] = set()
         self._mounts: list[tuple[Path, Path]] = []
         self._writable = [self._follow(path) for path in writable if _exists(path)]
-        self._rules = dict.fromkeys((*_real(places.personal_places()), self._hub, *self._secrets), Access.HIDDEN)
-        self._rules |= dict.fromkeys(_real(places.TEMPORARY), Access.PRIVATE)
+        self._rules = dict.fromkeys((*_real(places.personal_places()), self._hub, *self._secrets), Visibility.HIDDEN)
+        self._rules |= dict.fromkeys(_real(places.TEMPORARY), Visibility.PRIVATE)
         self._covers = list(self._rules)
-        self._rules |= dict.fromkeys(self._writable, Access.WRITE)
+        self._rules |= dict.fromkeys(self._writable, Visibility.WRITE)
 
     def is_trusted(self, path: Path) -> bool:
         """Whether no sandboxed process can have chosen where the path leads, or what it holds."""
@@ -75,41 +75,41 @@ class _Plan:
         end = self._follow(path)
         if end in self._covers or not within(end, self._covers) or within(end, self._secrets):
             return
-        self._rules[end] = Access.READ
+        self._rules[end] = Visibility.READ
         for name in places.CREDENTIAL_FILES:
             if _exists(secret := end / name) and not secret.is_symlink():
-                self._rules.setdefault(secret, Access.HIDDEN)
+                self._rules.setdefault(secret, Visibility.HIDDEN)
 
     def show(self, path: Path) -> None:
         if _exists(path) and self.is_trusted(path):
-            self._rules[self._follow(path)] = Access.READ
+            self._rules[self._follow(path)] = Visibility.READ
 
     def freeze(self, path: Path) -> None:
         end = trace(path).end
         if _exists(end) and within(end, self._writable):
-            self._rules[end] = Access.READ
+            self._rules[end] = Visibility.READ
 
     def mount(self, source: Path, target: Path) -> None:
         if not _exists(source):
             return
         route = trace(target)
         if route.end == source.resolve():
-            self._rules[self._follow(source)] = Access.WRITE
+            self._rules[self._follow(source)] = Visibility.WRITE
         elif not any(within(link, self._writable) for link in route.links):
             route.end.parent.mkdir(parents=True, exist_ok=True)
             self._mounts.append((source.resolve(), route.end))
             self._pin_parents(route.end)
 
     def view(self) -> View:
-        kept = {_ROOT: Access.READ}
+        kept = {_ROOT: Visibility.READ}
         for path in sorted(self._rules):
             if path != _ROOT and self._rules[path] is not _access(path, kept):
                 kept[path] = self._rules[path]
-                if kept[path] is not Access.WRITE:
+                if kept[path] is not Visibility.WRITE:
                     # Under a renamed parent, the next process would find it unguarded.
                     self._pin_parents(path)
-        links = [link for link in self._links if _access(link, kept) in (Access.HIDDEN, Access.PRIVATE)]
-        pinned = [folder for folder in self._pinned if folder not in kept and _access(folder, kept) is Access.WRITE]
+        links = [link for link in self._links if _access(link, kept) in (Visibility.HIDDEN, Visibility.PRIVATE)]
+        pinned = [folder for folder in self._pinned if folder not in kept and _access(folder, kept) is Visibility.WRITE]
         del kept[_ROOT]
         return View(tuple(kept.items()), tuple(sorted(links)), tuple(sorted(pinned)), tuple(self._mounts))
 
@@ -122,7 +122,7 @@ class _Plan:
         self._pinned.update(folder for folder in path.parents if within(folder, self._writable))
 
 
-def _access(path: Path, rules: Mapping[Path, Access]) -> Access:
+def _access(path: Path, rules: Mapping[Path, Visibility]) -> Visibility:
     """What the rules above the path give it."""
     return next(rules[parent] for parent in path.parents if parent in rules)
 

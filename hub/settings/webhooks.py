@@ -16,7 +16,7 @@ Conditions = Annotated[
 """Described to agents as text, since a model's API may refuse a tool whose schema has a value of no type."""
 
 
-class WebhookWish(Table):
+class WebhookRequest(Table):
     """What can be asked for in chat."""
 
     kind: Kind
@@ -36,7 +36,7 @@ class WebhookWish(Table):
         return self
 
 
-class WebhookRules(WebhookWish):
+class WebhookRules(WebhookRequest):
     """With what only the operator may set."""
 
     workspace: str | None = None

@@ -13,7 +13,7 @@ SHORTEST_TOKEN = 16
 SHORTEST_LEASE = 4
 
 
-class Connection(Table):
+class TemporalSettings(Table):
     """What both sides set: the workers' token, and the way to Temporal."""
 
     token: Secret
@@ -56,7 +56,7 @@ class Connection(Table):
         return self
 
 
-class WorkersSettings(Connection):
+class WorkersSettings(TemporalSettings):
     group: Name = "nightdesk"
     """Keeps apart the workers of hubs that share a namespace."""
     lease: Duration = 30
@@ -70,7 +70,7 @@ class WorkersSettings(Connection):
         return seconds
 
 
-class WorkerSettings(Connection):
+class WorkerSettings(TemporalSettings):
     hub: Url
     name: Name = Field(default_factory=lambda: re.sub(r"[^A-Za-z0-9.]+", "-", socket.gethostname())[:64] or "worker")
     capacity: int = Field(4, ge=1, le=1000)

@@ -17,7 +17,7 @@ from hub.core.errors import NightdeskError
 from hub.settings.home import Home
 from hub.settings.schema import StoreSettings
 from hub.store import sqlite
-from hub.store.belonging import Belonging
+from hub.store.identity import DatabaseIdentity
 from hub.store.location import locate_database
 from hub.store.outage import Outage, watching
 from hub.store.snapshots import copy_file, kept_before_migration, unopened
@@ -32,7 +32,7 @@ def open_store(home: Home, settings: StoreSettings, migrate: bool = True) -> Abs
     Without `migrate` it is for reading, which a running hub does not mind.
     """
     database = locate_database(home, settings)
-    belonging = Belonging.of(home, database) if migrate else None
+    belonging = DatabaseIdentity.of(home, database) if migrate else None
     if belonging:
         belonging.record_if_new()
     if isinstance(database, Path):
@@ -44,7 +44,7 @@ def open_store(home: Home, settings: StoreSettings, migrate: bool = True) -> Abs
 
 @asynccontextmanager
 async def open_database(
-    path: Path, migrate: bool = True, home: Home | None = None, belonging: Belonging | None = None
+    path: Path, migrate: bool = True, home: Home | None = None, belonging: DatabaseIdentity | None = None
 ) -> AsyncIterator[None]:
     """A SQLite file. `home` takes the backup before a migration, where it is not the database's own folder."""
     if belonging and not await asyncio.to_thread(path.exists):
@@ -53,7 +53,7 @@ async def open_database(
         # Not every build of SQLite overwrites deleted text by default, and retention must leave none in the file.
         config = tortoise_config(sqlite.__name__, file_path=str(path), synchronous="FULL", secure_delete="ON")
         await context.init(config=config)
-        client = cast(sqlite.Client, connections.get("default"))
+        client = cast(sqlite.RetryingSqliteClient, connections.get("default"))
         with watching(Outage(Clock())) as outage:
             client.outage = outage
             try:
@@ -64,7 +64,7 @@ async def open_database(
             yield
 
 
-async def _bring_up_to_date(path: Path, migrate: bool, home: Home, belonging: Belonging | None) -> None:
+async def _bring_up_to_date(path: Path, migrate: bool, home: Home, belonging: DatabaseIdentity | None) -> None:
     age = await _age()
     if age is Age.NEWER:
         raise too_new(path)

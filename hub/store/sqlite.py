@@ -24,7 +24,7 @@ _PROBLEMS = {
 }
 
 
-class Client(SqliteClient):
+class RetryingSqliteClient(SqliteClient):
     outage: Outage | None = None
     """Until there is one to wait in, a failure is final."""
     is_up_to_date = False
@@ -55,7 +55,7 @@ class Client(SqliteClient):
 class _Patient:
     """As much of aiosqlite's connection as Tortoise uses, which it does under a lock."""
 
-    def __init__(self, connection: aiosqlite.Connection, client: Client) -> None:
+    def __init__(self, connection: aiosqlite.Connection, client: RetryingSqliteClient) -> None:
         self._connection, self._client = connection, client
         self._writes: list[tuple[_Statement, tuple[Any, ...]]] = []
         """The open transaction, from its BEGIN."""
@@ -148,5 +148,5 @@ class _Patient:
             await statement(*arguments)
 
 
-client_class = Client
+client_class = RetryingSqliteClient
 """The name that Tortoise looks for."""

@@ -23,8 +23,8 @@ from temporalio.service import RPCError, RPCStatusCode, TLSConfig
 from hub.core.clock import Clock
 from hub.core.errors import InputError, NightdeskError
 from hub.settings.home import Home
-from hub.settings.workers import Connection
-from hub.workers.wire import Declaration, Terms, decode, encode
+from hub.settings.workers import TemporalSettings
+from hub.workers.wire import Declaration, WorkerTerms, decode, encode
 
 LEASE, VISIT = "nightdesk-lease", "nightdesk-visit"
 _FOR_EVER = timedelta(days=3650)
@@ -52,7 +52,7 @@ class Lease:
 
 
 class Temporal:
-    def __init__(self, settings: Connection, home: Home, clock: Clock) -> None:
+    def __init__(self, settings: TemporalSettings, home: Home, clock: Clock) -> None:
         self._settings, self._clock = settings, clock
         self._tls = _tls(settings, home)
         self._client: Client | None = None
@@ -68,7 +68,7 @@ class Temporal:
                 return await ask()
             await self._clock.sleep(1)
 
-    async def take_lease(self, terms: Terms, worker: Declaration) -> Lease | None:
+    async def take_lease(self, terms: WorkerTerms, worker: Declaration) -> Lease | None:
         """None while another process holds that name.
 
         Half of the time is for the beats. In the other half a living worker takes the activity up again, which is how
@@ -123,7 +123,7 @@ class Temporal:
             handle = client.get_activity_handle(lease.id, run_id=lease.run)
             await handle.terminate(reason=reason, rpc_timeout=_PATIENCE)
 
-    async def send(self, visit: str, queue: str, terms: Terms) -> bool:
+    async def send(self, visit: str, queue: str, terms: WorkerTerms) -> bool:
         """Returns when the visit is over, and says whether the worker took it up and could not reach the hub."""
         async with self._asking() as client:
             try:
@@ -183,7 +183,7 @@ def _runtime() -> Runtime:
     return Runtime(telemetry=TelemetryConfig(logging=LoggingConfig(TelemetryFilter("ERROR", "ERROR"))))
 
 
-def _tls(settings: Connection, home: Home) -> TLSConfig | bool:
+def _tls(settings: TemporalSettings, home: Home) -> TLSConfig | bool:
     def read(key: str, path: Path | None) -> bytes | None:
         try:
             return (home.root / path).read_bytes() if path else None

@@ -26,7 +26,7 @@ CHUNK = 2**18
 
 
 @dataclass(frozen=True, slots=True)
-class Terms:
+class WorkerTerms:
     """What the hub tells a worker that would join."""
 
     version: str
@@ -49,7 +49,7 @@ class Declaration:
 
 
 @dataclass(frozen=True, slots=True)
-class News:
+class WorkerUpdate:
     """A worker has taken a lease, which the hub then looks up, or has begun to drain."""
 
     name: str
@@ -57,7 +57,7 @@ class News:
 
 
 @dataclass(frozen=True, slots=True)
-class Origin:
+class RepositoryInfo:
     """The shape of the hub's repository."""
 
     object_format: str
@@ -72,12 +72,12 @@ class Arrival:
     moved: bool
     """It was last somewhere else, so a folder of its name is out of date."""
     settings: dict[str, Any]
-    origin: Origin | None
+    origin: RepositoryInfo | None
     """None where the checkout is an empty folder."""
 
 
 @dataclass(frozen=True, slots=True)
-class Wish:
+class ObjectsRequest:
     wanted: list[ObjectId]
     held: list[ObjectId]
 
@@ -99,7 +99,7 @@ class Hosting(Runner, Protocol):
         """`sync` with a base that the hub has fetched."""
 
 
-class Word(StrEnum):
+class FrameType(StrEnum):
     """In a frame, in place of a method's name."""
 
     DONE = "done"

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from markdown_it import MarkdownIt
 
-from adapters.toolkit.commonmark import Dialect
+from adapters.toolkit.commonmark import MarkdownDialect
 from hub.api import Block, BlockKind, Span, Style
 from hub.engine.outbox.markdown import parse_markdown
 from tests.fakes.commonmark import show
@@ -14,7 +14,7 @@ from tests.fakes.platform import Shown
 from tests.kit.markdown import markdown_texts
 
 MENTION = re.compile("(?<=<)(?=@)")
-DIALECTS = [Dialect("\\{}".format, MENTION), Dialect(lambda sign: f"&#{ord(sign)};", MENTION)]
+DIALECTS = [MarkdownDialect("\\{}".format, MENTION), MarkdownDialect(lambda sign: f"&#{ord(sign)};", MENTION)]
 
 
 def visible(text):

@@ -10,7 +10,7 @@ from PIL import Image
 
 from adapters.slack.channel import SlackChannel
 from hub.api import File
-from hub.engine.inbox import surroundings
+from hub.engine.inbox import message_context as surroundings
 from hub.engine.turns.attachments import LONGEST_SIDE, safely_named
 from tests.fakes.slack import FakeSlack
 from tests.kit.repos import git, make_repo

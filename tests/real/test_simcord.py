@@ -10,7 +10,7 @@ import pytest
 import simcord
 
 from adapters.discord import ADAPTER
-from adapters.discord.client import Client
+from adapters.discord.client import DiscordClient
 from hub.api import Address, Addressee, Button, MessageGone, Post, Upload
 from hub.engine.inbox.people import People
 from hub.engine.outbox.markdown import parse_markdown
@@ -30,7 +30,7 @@ class Simulation:
 
     def __init__(self, monkeypatch):
         self.clients = asyncio.Queue()
-        login = Client.login
+        login = DiscordClient.login
 
         async def wait_to_be_attached(client, token):
             if token != TOKEN:
@@ -38,7 +38,7 @@ class Simulation:
             self.clients.put_nowait(client)
             return await asyncio.Event().wait()
 
-        monkeypatch.setattr(Client, "login", wait_to_be_attached)
+        monkeypatch.setattr(DiscordClient, "login", wait_to_be_attached)
         self.host = RecordingHost("discord")
         self.channel = ADAPTER.create(ADAPTER.settings(token=TOKEN), self.host)
         self._run = None

@@ -35,7 +35,7 @@ class _Invitation:
     needs_click: bool
 
 
-class Members(Protocol):
+class MemberDirectory(Protocol):
     """Who, beside the operator, may be signed in."""
 
     async def membership_of(self, viewer: Viewer) -> str | None:
@@ -45,7 +45,7 @@ class Members(Protocol):
         """The member as they are now. None once that membership has ended."""
 
 
-class Access:
+class Authenticator:
     """A browser holds a cookie and a key. Cookies also go to other ports of the host, where agents run their apps,
     so the cookie is worth nothing without the key, which the page keeps in its own origin's storage."""
 
@@ -54,7 +54,7 @@ class Access:
         self.cookie_name = f"nightdesk-{self.sign('cookie name', '')[:8]}"
         """Its own, so that signing in to another hub on this host, such as the demo, signs nobody out."""
         self._codes: dict[str, _Invitation] = {}
-        self.members: Members | None = None
+        self.members: MemberDirectory | None = None
 
     def sign(self, purpose: str, subject: str) -> str:
         return hmac.new(_bytes(self._token), _bytes(f"{purpose}\n{subject}"), "sha256").hexdigest()

@@ -9,7 +9,7 @@ from yarl import URL
 from hub.settings.schema import ServerSettings
 
 
-class Origins:
+class AllowedOrigins:
     def __init__(self, settings: ServerSettings) -> None:
         self._public = _parsed(settings.public_url or "")
         machine = socket.gethostname().lower()

@@ -12,9 +12,9 @@ from aiohttp.typedefs import Handler
 from pydantic import BaseModel
 
 from hub.core.errors import InputError, NightdeskError
-from hub.engine.http.access import SIGN_IN_LIFETIME, Access, bearer_token
+from hub.engine.http.access import SIGN_IN_LIFETIME, Authenticator, bearer_token
 from hub.engine.http.openapi import describe
-from hub.engine.http.origins import Origins
+from hub.engine.http.origins import AllowedOrigins
 from hub.engine.http.routing import PREFIX, VIEWER, Api, Call, Forbidden, NotFound, Route
 from hub.engine.http.viewer import Viewer
 from hub.settings.schema import ServerSettings
@@ -61,9 +61,9 @@ def database_away() -> web.Response:
 
 
 class Server:
-    def __init__(self, settings: ServerSettings, access: Access) -> None:
+    def __init__(self, settings: ServerSettings, access: Authenticator) -> None:
         self._settings, self._access = settings, access
-        self._origins = Origins(settings)
+        self._origins = AllowedOrigins(settings)
         self.api = Api()
         self.app = web.Application(middlewares=[self._guard], client_max_size=LARGEST_BODY)
         """Routes added here, outside the API, must authenticate their callers themselves."""

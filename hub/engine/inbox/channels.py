@@ -11,7 +11,7 @@ from hub.core.channel import Channel, ChannelHost, HttpRequest
 from hub.core.clock import Clock
 from hub.core.tasks import Tasks
 from hub.engine.inbox.hosting import Host
-from hub.engine.outbox.links import Link
+from hub.engine.outbox.links import ChannelConnection
 from hub.settings.channels import load_adapter
 from hub.settings.loading import LOCAL_CHANNELS
 
@@ -22,8 +22,8 @@ _FIRST_TRY = 15
 class Channels:
     def __init__(
         self,
-        links: Mapping[str, Link],
-        host_for: Callable[[Link], Host],
+        links: Mapping[str, ChannelConnection],
+        host_for: Callable[[ChannelConnection], Host],
         create_local: Callable[[ChannelHost], Channel],
         clock: Clock,
     ) -> None:

@@ -15,12 +15,12 @@ from hub.core.messages import Addressee, File, Reply
 from hub.core.redaction import Redactor
 from hub.core.turns import UNFINISHED, Asker, Audience, Role, TurnStatus
 from hub.engine.inbox.hooks import Hooks
+from hub.engine.inbox.message_context import MessageContext
 from hub.engine.inbox.numbers import token_meant
 from hub.engine.inbox.people import People
 from hub.engine.inbox.reactions import Reactions
-from hub.engine.inbox.surroundings import Surroundings
 from hub.engine.inbox.threads import is_follow_up
-from hub.engine.outbox.links import Link
+from hub.engine.outbox.links import ChannelConnection
 from hub.engine.outbox.outbox import Outbox
 from hub.engine.outbox.pacing import Pacer
 from hub.engine.turns.commands import reaches_agent
@@ -53,12 +53,12 @@ class Dispatcher:
         people: People,
         commands: Commands,
         hooks: Hooks,
-        surroundings: Surroundings,
+        surroundings: MessageContext,
         reactions: Reactions,
         sessions: Sessions,
         queue: TurnQueue,
         outbox: Outbox,
-        links: Mapping[str, Link],
+        links: Mapping[str, ChannelConnection],
         settings: Settings,
         redactor: Redactor,
         events: Events,

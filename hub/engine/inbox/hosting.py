@@ -16,7 +16,7 @@ from hub.core.redaction import Redactor
 from hub.engine.inbox.inbox import Inbox
 from hub.engine.inbox.moves import move_chat
 from hub.engine.inbox.people import People
-from hub.engine.outbox.links import Link
+from hub.engine.outbox.links import ChannelConnection
 from hub.store.models import Cursor, Session
 from hub.store.transactions import atomic
 
@@ -30,7 +30,7 @@ _MOST_CONVERSATIONS = 1000
 class Host:
     def __init__(
         self,
-        link: Link,
+        link: ChannelConnection,
         inbox: Inbox,
         people: People,
         commands: Commands,

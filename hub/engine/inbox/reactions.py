@@ -11,7 +11,7 @@ from hub.core.clock import Clock
 from hub.core.events import Events, TurnFinished, TurnStarted
 from hub.core.lanes import Lanes
 from hub.core.turns import UNFINISHED, TurnStatus
-from hub.engine.outbox.links import Link
+from hub.engine.outbox.links import ChannelConnection
 from hub.engine.outbox.outbox import progress_delay
 from hub.store.models import InboxRow, Turn
 
@@ -35,7 +35,7 @@ class _Request:
 class Reactions:
     """They are a courtesy: a mark that is out of date before its turn comes is skipped, and a failure is dropped."""
 
-    def __init__(self, links: Mapping[str, Link], events: Events, clock: Clock) -> None:
+    def __init__(self, links: Mapping[str, ChannelConnection], events: Events, clock: Clock) -> None:
         self._links = links
         self._lanes = Lanes("reaction", self._show, clock)
         self._requests: dict[int, _Request] = {}

@@ -7,7 +7,7 @@ from hub.core.commands import Command, Commands, Topic
 from hub.core.durations import format_duration
 from hub.core.markup import code_span, counted, literal
 from hub.core.turns import UNFINISHED, Asker, TurnStatus
-from hub.engine.outbox.links import Link
+from hub.engine.outbox.links import ChannelConnection
 from hub.engine.turns.directory import Sessions
 from hub.engine.turns.prompter import NO_AGENT
 from hub.execution.runner.protocol import Runner
@@ -15,7 +15,9 @@ from hub.store.models import Session, Turn
 
 
 class StatusCommand:
-    def __init__(self, sessions: Sessions, runner: Runner, links: Mapping[str, Link], clock: Clock) -> None:
+    def __init__(
+        self, sessions: Sessions, runner: Runner, links: Mapping[str, ChannelConnection], clock: Clock
+    ) -> None:
         self._sessions, self._runner, self._links, self._clock = sessions, runner, links, clock
 
     def register(self, commands: Commands) -> None:

@@ -28,7 +28,7 @@ _CHAT = "/chats/{channel}/{chat}"
 _SENDER = Sender(OPERATOR, OPERATOR)
 
 
-class Message(BaseModel):
+class ChatMessageBody(BaseModel):
     text: str
     id: str = Field(default_factory=lambda: uuid.uuid4().hex, pattern=r"^[\w-]{1,64}$")
     """Sending the same id again does nothing."""
@@ -41,9 +41,9 @@ class Press(BaseModel):
 def add_routes(
     api: Api, inbox: Inbox, outbox: Outbox, changes: Changes, blobs: Blobs, redactor: Redactor, clock: Clock
 ) -> None:
-    @api.route("POST", f"{_CHAT}/messages", "Write in a terminal or web chat", body=Message)
+    @api.route("POST", f"{_CHAT}/messages", "Write in a terminal or web chat", body=ChatMessageBody)
     async def write(call: Call) -> object:
-        address, message = _address(call), await call.body(Message)
+        address, message = _address(call), await call.body(ChatMessageBody)
         key = f"{address.chat}:{message.id}"
         await inbox.receive(Inbound(key, address, _SENDER, message.text, private=True, reply_to=message.id))
         changes.announce(address)

@@ -14,7 +14,7 @@ from aiohttp import web
 from hub.core.errors import NightdeskError
 from hub.core.redaction import Redactor
 from hub.core.tasks import Tasks
-from hub.engine.http.access import Access, bearer_token
+from hub.engine.http.access import Authenticator, bearer_token
 from hub.engine.http.server import Server, error_response
 from hub.engine.mcp.registry import ToolResult, Tools
 from hub.engine.turns.queue import TurnQueue
@@ -35,7 +35,7 @@ _PURPOSE = "tools"
 
 class ToolEndpoint:
     def __init__(
-        self, tools: Tools, queue: TurnQueue, server: Server, access: Access, blobs: Blobs, redactor: Redactor
+        self, tools: Tools, queue: TurnQueue, server: Server, access: Authenticator, blobs: Blobs, redactor: Redactor
     ) -> None:
         self._tools, self._queue, self._server, self._access = tools, queue, server, access
         self._blobs, self._redactor = blobs, redactor

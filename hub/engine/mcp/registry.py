@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 from hub.core.errors import InputError
 from hub.core.markup import beginning
 from hub.engine.turns.run import TurnRun
-from hub.execution.runner.turns import Picture
+from hub.execution.runner.turns import PromptImage
 from hub.settings.fields import Table
 from hub.settings.tables import validate_table
 
@@ -17,7 +17,7 @@ ArgumentsT = TypeVar("ArgumentsT", bound=Table)
 @dataclass(frozen=True, slots=True)
 class ToolResult:
     text: str
-    pictures: tuple[Picture, ...] = ()
+    pictures: tuple[PromptImage, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ _ROUNDING = 1
 """Seconds. Some platforms round their times down to whole ones."""
 
 
-class Link:
+class ChannelConnection:
     def __init__(self, name: str, settings: ChannelSettings, clock: Clock) -> None:
         self.name, self.settings = name, settings
         self.pacer = Pacer(clock, settings.speed)

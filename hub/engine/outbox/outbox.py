@@ -17,7 +17,7 @@ from hub.core.messages import Reply
 from hub.core.redaction import Redactor
 from hub.engine.outbox.choices import with_numbers
 from hub.engine.outbox.courier import Courier, NotYet, store_parts
-from hub.engine.outbox.links import Link
+from hub.engine.outbox.links import ChannelConnection
 from hub.store.blobs import Blobs
 from hub.store.models import OutboxRow
 from hub.store.models.messages import Delivery
@@ -53,7 +53,7 @@ class Draft:
 
 class Outbox:
     def __init__(
-        self, links: Mapping[str, Link], blobs: Blobs, redactor: Redactor, events: Events, clock: Clock
+        self, links: Mapping[str, ChannelConnection], blobs: Blobs, redactor: Redactor, events: Events, clock: Clock
     ) -> None:
         self._links, self._blobs, self._redactor, self._events, self._clock = links, blobs, redactor, events, clock
         self._lanes = Lanes("delivery", self._drain, clock)
@@ -137,7 +137,7 @@ class Outbox:
         if due := [draft.due for draft in self._drafts.get(address, {}).values() if draft.due is not None]:
             self._lanes.wake_later(address, max(0, min(due) - self._clock.monotonic()))
 
-    async def _deliver_rows(self, link: Link, address: Address) -> None:
+    async def _deliver_rows(self, link: ChannelConnection, address: Address) -> None:
         for row in await _pending(address):
             if (pause := await self._deliver(link, row)) is not None:
                 # Later rows wait behind it, so that the thread keeps its order.
@@ -145,7 +145,7 @@ class Outbox:
                 self._has_rows.add(address)
                 return
 
-    async def _deliver(self, link: Link, row: OutboxRow) -> float | None:
+    async def _deliver(self, link: ChannelConnection, row: OutboxRow) -> float | None:
         """Returns the seconds to wait if it must be tried again."""
         channel = await link.channel()
         reply = row.reply if channel.capabilities.buttons else await with_numbers(row)
@@ -182,7 +182,7 @@ class Outbox:
         ):
             await store_parts(row.id, row.parts)
 
-    async def _show_draft(self, link: Link, key: str, address: Address, draft: Draft) -> None:
+    async def _show_draft(self, link: ChannelConnection, key: str, address: Address, draft: Draft) -> None:
         channel = await link.channel()
         draft.due = None
         if not channel.capabilities.edits:

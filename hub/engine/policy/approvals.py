@@ -9,7 +9,7 @@ from hub.core.clock import Clock
 from hub.core.events import ApprovalChanged, Events
 from hub.core.markup import beginning, code_span, storable
 from hub.core.messages import File
-from hub.core.questions import Answer, Question
+from hub.core.questions import Question, QuestionAnswer
 from hub.core.redaction import Redactor
 from hub.core.toolcalls import ToolCall
 from hub.core.turns import UNFINISHED, Origin
@@ -49,7 +49,7 @@ class Approvals:
         self._settings, self._redactor, self._events, self._clock = settings, redactor, events, clock
         self._stopwatches = stopwatches
         self._decided: dict[str, asyncio.Event] = {}
-        self._answers: dict[str, Answer] = {}
+        self._answers: dict[str, QuestionAnswer] = {}
         """For each question that waits. The agent gets an answer as it was typed, and the stored one is masked."""
         self.lapsed_at_start: dict[Address, str] = {}
         """The request that was waiting at each address when the hub went down."""
@@ -81,13 +81,13 @@ class Approvals:
 
     async def ask_question(
         self, run: TurnRun, question: Question, position: str = "", call: ToolCall | None = None
-    ) -> Answer | None:
+    ) -> QuestionAnswer | None:
         """Returns None if nobody answered. `call` is the one that an answer would allow."""
         shown = question_cards.for_display(question, lambda text: cards.visible(self._redactor.mask(storable(text))))
         about, files = await cards.describe_call(call, self._redactor, self._blobs) if call else ("", ())
         request = question_cards.describe(shown, position, about)
         approval_id = await _new_id()
-        self._answers[approval_id] = Answer()
+        self._answers[approval_id] = QuestionAnswer()
         try:
             state = await self._wait(approval_id, run, request, files, (), shown)
         finally:
@@ -95,7 +95,7 @@ class Approvals:
         return answer if state in (ApprovalState.ALLOWED, ApprovalState.DENIED) else None
 
     @atomic
-    async def answer(self, approval_id: str, answer: Answer, by: str, account: str) -> bool:
+    async def answer(self, approval_id: str, answer: QuestionAnswer, by: str, account: str) -> bool:
         """Says whether this was the question's first answer, which alone counts."""
         masked = replace(answer, text=self._redactor.mask(storable(answer.text)))
         if not await Approval.filter(id=approval_id, state=ApprovalState.WAITING).update(answer=asdict(masked)):
@@ -112,7 +112,7 @@ class Approvals:
         if approval.state is not ApprovalState.WAITING:
             return False
         ticked = set(question_cards.answer_of(approval).picked) ^ {option}
-        approval.answer = asdict(Answer(tuple(sorted(ticked))))
+        approval.answer = asdict(QuestionAnswer(tuple(sorted(ticked))))
         await approval.save(update_fields=["answer"])
         await self._show(approval)
         return True

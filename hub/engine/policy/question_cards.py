@@ -7,7 +7,7 @@ from pydantic import TypeAdapter
 
 from hub.core.markup import literal, shorten
 from hub.core.messages import Button
-from hub.core.questions import Answer, Option, Question, letter
+from hub.core.questions import Option, Question, QuestionAnswer, letter
 from hub.store.models import Approval
 from hub.store.models.policy import ApprovalState
 
@@ -20,14 +20,14 @@ _LONGEST_LABEL = 60
 _MOST_BUTTONS = 12
 """Further options are picked by typing."""
 _QUESTION = TypeAdapter(Question)
-_ANSWER = TypeAdapter(Answer)
+_ANSWER = TypeAdapter(QuestionAnswer)
 
 
 def question_of(approval: Approval) -> Question:
     return _QUESTION.validate_python(approval.question)
 
 
-def answer_of(approval: Approval) -> Answer:
+def answer_of(approval: Approval) -> QuestionAnswer:
     return _ANSWER.validate_python(approval.answer or {})
 
 

@@ -2,7 +2,7 @@
 
 from hub.core.commands import Command, Commands, Topic
 from hub.core.errors import InputError
-from hub.core.questions import Answer, read_answer
+from hub.core.questions import QuestionAnswer, read_answer
 from hub.core.turns import Asker, Role
 from hub.engine.policy import question_cards
 from hub.engine.policy.approvals import Approvals, card_key
@@ -38,13 +38,13 @@ class QuestionAnswers:
         """Returns False if the question was settled before."""
         question = question_cards.question_of(approval)
         if word == question_cards.SKIP:
-            return await self._approvals.answer(approval.id, Answer(), by, account)
+            return await self._approvals.answer(approval.id, QuestionAnswer(), by, account)
         if word == question_cards.DONE:
             return await self._approvals.answer(approval.id, question_cards.answer_of(approval), by, account)
         if word not in map(str, range(len(question.options))):
             raise InputError(f"The question has no such option. {question_cards.how_to_answer(approval)}")
         if not question.multiple:
-            return await self._approvals.answer(approval.id, Answer((int(word),)), by, account)
+            return await self._approvals.answer(approval.id, QuestionAnswer((int(word),)), by, account)
         return await self._approvals.tick(approval.id, int(word))
 
     async def write(self, approval: Approval, text: str, by: str, account: str) -> bool:
@@ -102,14 +102,14 @@ async def _require_right(asker: Asker, approval: Approval) -> None:
         asker.require(Role.APPROVER)
 
 
-async def _read(approval: Approval, asker: Asker, text: str) -> Answer | None:
+async def _read(approval: Approval, asker: Asker, text: str) -> QuestionAnswer | None:
     """Where numbers stand in for buttons, a card's numbers need not begin at 1."""
     card = await OutboxRow.get_or_none(key=card_key(approval, asker.address != approval.address))
     first_number = card.first_choice if card and card.first_choice else 1
     return read_answer(question_cards.question_of(approval), text, first_number)
 
 
-def _or_refusal(answer: Answer | None, approval: Approval) -> Answer:
+def _or_refusal(answer: QuestionAnswer | None, approval: Approval) -> QuestionAnswer:
     if answer is None:
         raise InputError(f"That does not answer the question. {question_cards.how_to_answer(approval)}")
     return answer

@@ -17,7 +17,7 @@ from hub.engine.turns.run import TurnPlugs, TurnRun
 from hub.engine.turns.saves import Saves
 from hub.execution.runner.errors import Failure, RunnerError
 from hub.execution.runner.protocol import Runner
-from hub.execution.runner.turns import Ending, Picture, SessionRequest, TurnEnded, TurnRequest
+from hub.execution.runner.turns import Ending, PromptImage, SessionRequest, TurnEnded, TurnRequest
 from hub.settings.schema import Settings
 
 NO_AGENT = (
@@ -71,7 +71,7 @@ class Prompter:
         return outcome
 
     async def prompt(
-        self, run: TurnRun, request: str, pictures: Sequence[Picture] = (), again: bool = False
+        self, run: TurnRun, request: str, pictures: Sequence[PromptImage] = (), again: bool = False
     ) -> Outcome:
         """Streams the answer into the turn's message, and saves the work. `again` follows an interruption."""
         if not (agent := self._sessions.agent_of(run.session)):
@@ -124,7 +124,7 @@ class Prompter:
         return [name for name in chain if self._resting_until.get(name, 0) <= self._clock.monotonic()] or chain
 
     async def _ask(
-        self, run: TurnRun, exchange: Exchange, agent: str, request: str, pictures: tuple[Picture, ...], again: bool
+        self, run: TurnRun, exchange: Exchange, agent: str, request: str, pictures: tuple[PromptImage, ...], again: bool
     ) -> TurnEnded:
         session = run.session
         await run.slot.take(agent)

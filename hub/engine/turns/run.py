@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 
-from hub.core.questions import Answer
+from hub.core.questions import QuestionAnswer
 from hub.engine.turns.message import TurnMessage
 from hub.engine.turns.outcome import Outcome
 from hub.engine.turns.slots import Slot
@@ -81,7 +81,7 @@ class ContextBlock:
     body: str
 
 
-Performer = Callable[[TurnRun], Awaitable[Outcome]]
+TurnHandler = Callable[[TurnRun], Awaitable[Outcome]]
 ContextSource = Callable[[TurnRun, bool], Awaitable[ContextBlock | None]]
 """Its second argument says that the agent's session is fresh, and has seen no earlier block."""
 
@@ -90,7 +90,7 @@ async def _deny(run: TurnRun, asked: PermissionAsked) -> PermissionAnswer:
     return PermissionAnswer.DENY
 
 
-async def _leave_unanswered(run: TurnRun, asked: QuestionAsked) -> tuple[Answer, ...]:
+async def _leave_unanswered(run: TurnRun, asked: QuestionAsked) -> tuple[QuestionAnswer, ...]:
     return ()
 
 
@@ -100,19 +100,19 @@ async def _refuse(run: TurnRun, question: str, reason: str, rule: str) -> bool:
 
 @dataclass
 class TurnPlugs:
-    performers: dict[str, Performer] = field(default_factory=dict)
+    performers: dict[str, TurnHandler] = field(default_factory=dict)
     """By the turn's kind."""
     context: list[ContextSource] = field(default_factory=list)
     wrappers: list[Callable[[TurnRun], AbstractAsyncContextManager[object]]] = field(default_factory=list)
     """Entered when a turn begins, and left at its end."""
     guards: list[Callable[[TurnRun], Awaitable[None]]] = field(default_factory=list)
     """Called before each prompt and after each report of usage. One may stop the turn."""
-    reviews: list[Performer] = field(default_factory=list)
+    reviews: list[TurnHandler] = field(default_factory=list)
     """Judge an ordinary turn that the agent calls done. One may prompt the agent again."""
     before_late_work: list[Callable[[TurnRun], Awaitable[object]]] = field(default_factory=list)
     """Called as a late turn begins. It has no prompt, so a review takes its note of the earlier work here."""
     permit: Callable[[TurnRun, PermissionAsked], Awaitable[PermissionAnswer]] = _deny
-    ask: Callable[[TurnRun, QuestionAsked], Awaitable[tuple[Answer, ...]]] = _leave_unanswered
+    ask: Callable[[TurnRun, QuestionAsked], Awaitable[tuple[QuestionAnswer, ...]]] = _leave_unanswered
     confirm: Callable[[TurnRun, str, str, str], Awaitable[bool]] = _refuse
     """Asks a person whether the hub itself may go on. It takes a question, its reason, and the rule to remember."""
     tools: Callable[[Session], ToolServer | None] = lambda session: None

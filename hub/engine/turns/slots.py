@@ -14,7 +14,7 @@ MOST_SETUPS_WITHOUT_A_PLACE = 8
 """Further ones keep their places, or a burst of requests would start all its installs at once."""
 
 
-class Places:
+class AgentSlots:
     """One agent's places, and the turns that are queued for one."""
 
     def __init__(self, size: int) -> None:
@@ -53,18 +53,18 @@ class Places:
             self.admit(next(iter(queue)))
 
 
-def places_for(agents: Mapping[str, AgentSettings]) -> dict[str, Places]:
-    return {name: Places(agent.max_turns) for name, agent in agents.items()}
+def places_for(agents: Mapping[str, AgentSettings]) -> dict[str, AgentSlots]:
+    return {name: AgentSlots(agent.max_turns) for name, agent in agents.items()}
 
 
 class Slot:
     """A turn's place with one agent. It never holds two, so turns that swap agents cannot deadlock."""
 
-    def __init__(self, places: Mapping[str, Places], message: TurnMessage, clock: Clock) -> None:
+    def __init__(self, places: Mapping[str, AgentSlots], message: TurnMessage, clock: Clock) -> None:
         self._places_by_agent = places
         self._message = message
         self._clock = clock
-        self._places: Places | None = None
+        self._places: AgentSlots | None = None
         self._has_begun = False
         self.is_prompting = False
         self._waits = 0

@@ -18,7 +18,7 @@ from hub.execution.acp.loose import Json
 from hub.execution.acp.modes import AskingMode
 from hub.execution.acp.permissions import OpenRequest, assess
 from hub.execution.acp.process import AgentProcess
-from hub.execution.acp.turn import Turn, begins_late_turn
+from hub.execution.acp.turn import AgentTurn, begins_late_turn
 from hub.execution.runner.errors import Failure, RunnerError
 from hub.execution.runner.turns import ToolServer
 from hub.execution.shell_analysis.scratch import Scratch
@@ -36,7 +36,7 @@ _PASSING = (Failure.SIGNED_OUT, Failure.RATE_LIMITED, Failure.OUTAGE)
 """These say nothing about the session, which must not be given up because of them."""
 
 
-class Conversation:
+class AgentSession:
     def __init__(
         self,
         agent: Agent,
@@ -50,7 +50,7 @@ class Conversation:
         self.id = ""
         self.agent, self.process = agent, process
         self.cost = RunningCost()
-        self.turn: Turn | None = None
+        self.turn: AgentTurn | None = None
         self._folder, self._tools, self._clock = folder, tools, clock
         self._cost_file = cost_file
         self._hub_session = session
@@ -66,7 +66,7 @@ class Conversation:
         self.commands = SlashCommands(clock)
         self.plans: Path | None = None
         """The folder in which the agent writes its plans."""
-        self.on_late_turn: Callable[[Turn], None] = lambda turn: None
+        self.on_late_turn: Callable[[AgentTurn], None] = lambda turn: None
         self._mode_correction: asyncio.Task[None] | None = None
 
     @property
@@ -110,14 +110,14 @@ class Conversation:
         self._listen(session)
         await self._mode.set_at_opening(self.id, opened)
 
-    def new_turn(self) -> Turn:
+    def new_turn(self) -> AgentTurn:
         """For a prompt. It takes over a late turn that the hub has not come for."""
         if self.turn and self.has_open_turn:
             self.turn.become_prompted()
             return self.turn
         return self._begin_turn(ToolCalls(self.agent.preset, self._tools.name if self._tools else ""))
 
-    async def prompt(self, turn: Turn, blocks: list[Json]) -> None:
+    async def prompt(self, turn: AgentTurn, blocks: list[Json]) -> None:
         if turn.stopping:
             turn.abandon()
             return
@@ -130,7 +130,7 @@ class Conversation:
                 self.process.abandoned.add(self.id)
             turn.fail(error)
 
-    async def stop(self, turn: Turn) -> None:
+    async def stop(self, turn: AgentTurn) -> None:
         if turn.events.ended.is_set():
             return
         turn.stopping = True
@@ -199,7 +199,7 @@ class Conversation:
             form.cancel()
         return form.response
 
-    async def _prompt_signed_in(self, turn: Turn, blocks: list[Json]) -> Json:
+    async def _prompt_signed_in(self, turn: AgentTurn, blocks: list[Json]) -> Json:
         """Two agents may renew one token at the same moment. The one that is refused goes on with the other's."""
         renewals = await self.agent.refresh_sign_in(self._hub_session)
         try:
@@ -212,21 +212,21 @@ class Conversation:
                 raise
         return await self._send_prompt(turn, [_GO_ON] if turn.has_used_tools else blocks)
 
-    async def _send_prompt(self, turn: Turn, blocks: list[Json]) -> Json:
+    async def _send_prompt(self, turn: AgentTurn, blocks: list[Json]) -> Json:
         if turn.stopping:
             return {"stopReason": "cancelled"}
         result = await self.process.request("session/prompt", {"sessionId": self.id, "prompt": blocks})
         await self.agent.refresh_sign_in(self._hub_session)
         return result
 
-    def _begin_turn(self, calls: ToolCalls) -> Turn:
+    def _begin_turn(self, calls: ToolCalls) -> AgentTurn:
         assess_here = partial(
             assess, workspace=self._folder, hub_home=self.agent.hub_home.root, scratch=self.scratch, plans=self.plans
         )
-        self.turn = Turn(calls, assess_here, self.agent.preset.asks_twice)
+        self.turn = AgentTurn(calls, assess_here, self.agent.preset.asks_twice)
         return self.turn
 
-    def _open_turn(self) -> Turn | None:
+    def _open_turn(self) -> AgentTurn | None:
         """The turn to which the agent's next message belongs. With none open, a late one begins.
 
         None before the first prompt, when an agent replays its history, and after a stop, which must hold.
@@ -272,11 +272,11 @@ class Conversation:
                 turn.take_cost(dollars + self._uncounted_cost)
             self._uncounted_cost = 0 if turn else self._uncounted_cost + dollars
 
-    async def _cancel(self, turn: Turn) -> None:
+    async def _cancel(self, turn: AgentTurn) -> None:
         await self.process.notify("session/cancel", {"sessionId": self.id})
         turn.cancel_requests()
 
-    async def _give_up(self, turn: Turn, error: RunnerError) -> None:
+    async def _give_up(self, turn: AgentTurn, error: RunnerError) -> None:
         self.process.abandoned.add(self.id)
         await self._cancel(turn)
         turn.fail(error)

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from hub.core.questions import Answer, Option, Question
+from hub.core.questions import Option, Question, QuestionAnswer
 from hub.execution.acp import loose
 from hub.execution.acp.loose import Json
 
@@ -23,7 +23,7 @@ class _Field:
     """What the agent gets for each option."""
     free_text_name: str = ""
 
-    def fill(self, answer: Answer) -> Json:
+    def fill(self, answer: QuestionAnswer) -> Json:
         content: Json = {}
         picked = [self.values[index] for index in answer.picked]
         if picked:
@@ -45,7 +45,7 @@ class OpenForm:
             # The hub has declared forms alone.
             self._respond("decline")
 
-    def take_answers(self, answers: Sequence[Answer]) -> None:
+    def take_answers(self, answers: Sequence[QuestionAnswer]) -> None:
         """There are fewer answers than questions where nobody answered the rest."""
         # With only optional fields, no answer is a skip. Claude tells its model so, and reports `cancel` as an error.
         needs_an_answer = not self._fields or any(field.question.required for field in self._fields)

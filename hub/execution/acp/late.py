@@ -9,8 +9,8 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from hub.core.clock import Clock
-from hub.execution.acp.conversation import Conversation
-from hub.execution.acp.turn import Turn
+from hub.execution.acp.conversation import AgentSession
+from hub.execution.acp.turn import AgentTurn
 from hub.execution.runner.errors import Failure, RunnerError
 from hub.execution.runner.local.files import changed_within
 from hub.execution.runner.turns import Notice, NoticeKind
@@ -33,7 +33,7 @@ _LONGEST_RESTLESSNESS = 60
 """Seconds after which a folder that never stays still is handed over all the same."""
 
 
-async def end_when_silent(conversation: Conversation, turn: Turn, clock: Clock) -> None:
+async def end_when_silent(conversation: AgentSession, turn: AgentTurn, clock: Clock) -> None:
     """Ends a late turn once the agent has fallen silent, or is gone."""
     began = clock.monotonic()
     last_waited = 0.0
@@ -58,7 +58,7 @@ class Notices:
 
     def __init__(self) -> None:
         self._notices: asyncio.Queue[Notice] = asyncio.Queue()
-        self._waiting: dict[str, deque[tuple[Conversation, Turn]]] = {}
+        self._waiting: dict[str, deque[tuple[AgentSession, AgentTurn]]] = {}
 
     async def next(self) -> Notice:
         return await self._notices.get()
@@ -66,16 +66,16 @@ class Notices:
     def post(self, session: str, kind: NoticeKind, tasks: tuple[str, ...] = (), cause: str = "") -> None:
         self._notices.put_nowait(Notice(uuid.uuid4().hex, session, kind, tasks, cause))
 
-    def add_turn(self, session: str, conversation: Conversation, turn: Turn) -> None:
+    def add_turn(self, session: str, conversation: AgentSession, turn: AgentTurn) -> None:
         """The turn is kept here, so that it outlasts an agent that ends before the hub comes for it."""
         self._waiting.setdefault(session, deque()).append((conversation, turn))
         self.post(session, NoticeKind.ACTIVITY)
 
-    def first_turn(self, session: str) -> tuple[Conversation, Turn] | None:
+    def first_turn(self, session: str) -> tuple[AgentSession, AgentTurn] | None:
         waiting = self._waiting.get(session)
         return waiting[0] if waiting else None
 
-    def remove_turn(self, session: str, turn: Turn) -> None:
+    def remove_turn(self, session: str, turn: AgentTurn) -> None:
         """A late turn or a prompt has taken it over."""
         others = deque(each for each in self._waiting.pop(session, ()) if each[1] is not turn)
         if others:
@@ -87,7 +87,7 @@ class SessionWatch:
     """Follows one conversation's background work, and the files that change while the agent says nothing."""
 
     def __init__(
-        self, session: str, conversation: Conversation, folder: Path, is_shared: bool, notices: Notices, clock: Clock
+        self, session: str, conversation: AgentSession, folder: Path, is_shared: bool, notices: Notices, clock: Clock
     ) -> None:
         self.conversation = conversation
         self._session = session

@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from hub.core.questions import Answer, Option, Question
+from hub.core.questions import Option, Question, QuestionAnswer
 from hub.core.toolcalls import Effect, EffectKind, ToolCall
 from hub.execution.acp import loose
 from hub.execution.acp.loose import Json
@@ -58,7 +58,7 @@ class OpenRequest:
         else:
             self.cancel()
 
-    def take_answers(self, answers: Sequence[Answer]) -> None:
+    def take_answers(self, answers: Sequence[QuestionAnswer]) -> None:
         if self._qwen_questions:
             self._answer_qwen(answers)
         elif answers and answers[0].picked:
@@ -72,7 +72,7 @@ class OpenRequest:
     def cancel(self) -> None:
         self._respond({"outcome": {"outcome": "cancelled"}})
 
-    def _answer_qwen(self, answers: Sequence[Answer]) -> None:
+    def _answer_qwen(self, answers: Sequence[QuestionAnswer]) -> None:
         given = {}
         for number, (asked, answer) in enumerate(zip(self._qwen_questions, answers, strict=False)):
             if not answer.is_skipped:
@@ -118,11 +118,11 @@ def assess(
     """Blocks: it loads the shell parser and looks at files. `plans` is the folder for the agent's own plans."""
     try:
         from hub.execution.shell_analysis.calls import assess_call
-        from hub.execution.shell_analysis.place import Place
+        from hub.execution.shell_analysis.place import CallLocation
 
         if plans and _only_touches_plans(call, plans, hub_home):
             return (Effect(EffectKind.READ, "only plans", f"{call.kind} {call.paths[0]}"),)
-        return tuple(assess_call(call, Place(workspace, Path.home(), hub_home, scratch)))
+        return tuple(assess_call(call, CallLocation(workspace, Path.home(), hub_home, scratch)))
     except Exception:
         log.exception("A tool call could not be assessed.")
         return (Effect(EffectKind.UNRESOLVED, "could not be assessed", call.command or call.name or call.kind),)

@@ -9,17 +9,17 @@ from weakref import WeakValueDictionary
 
 from hub.core.clock import Clock
 from hub.core.errors import NightdeskError
-from hub.core.questions import Answer
+from hub.core.questions import QuestionAnswer
 from hub.core.tasks import Tasks
 from hub.execution.acp import homes
-from hub.execution.acp.conversation import Conversation
+from hub.execution.acp.conversation import AgentSession
 from hub.execution.acp.late import Notices, SessionWatch, end_when_silent
 from hub.execution.acp.launch import Agent
 from hub.execution.acp.loose import Json
 from hub.execution.acp.process import import_sdk
 from hub.execution.acp.seats import Processes, Seat
 from hub.execution.acp.sign_in.keeper import SignIns
-from hub.execution.acp.turn import Turn
+from hub.execution.acp.turn import AgentTurn
 from hub.execution.acp.workplace import Workplace
 from hub.execution.runner.errors import Failure, RunnerError
 from hub.execution.runner.turns import (
@@ -61,7 +61,7 @@ class AgentPool:
         self._seats: WeakValueDictionary[str, Seat] = WeakValueDictionary()
         self._idle: dict[str, dict[Seat, None]] = {name: {} for name in agents}
         """For each agent, longest idle first."""
-        self._turns: dict[str, tuple[Conversation, Turn]] = {}
+        self._turns: dict[str, tuple[AgentSession, AgentTurn]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._closed = False
         self._notices = Notices()
@@ -154,7 +154,7 @@ class AgentPool:
         if turn in self._turns:
             self._turns[turn][1].answer(request, answer)
 
-    async def answer_question(self, turn: str, request: str, answers: tuple[Answer, ...]) -> None:
+    async def answer_question(self, turn: str, request: str, answers: tuple[QuestionAnswer, ...]) -> None:
         if turn in self._turns:
             self._turns[turn][1].take_answers(request, answers)
 
@@ -205,7 +205,7 @@ class AgentPool:
         else:
             await seat.vacate()
 
-    async def _prompt(self, seat: Seat, conversation: Conversation, turn: Turn, request: TurnRequest) -> None:
+    async def _prompt(self, seat: Seat, conversation: AgentSession, turn: AgentTurn, request: TurnRequest) -> None:
         context = "\n\n".join(filter(None, (seat.preface, request.context)))
         text, seat.preface = await conversation.commands.arrange(context, request.prompt or "")
         blocks: list[Json] = [{"type": "text", "text": text}]
@@ -218,7 +218,7 @@ class AgentPool:
                 blocks.append({"type": "image", "mimeType": picture.media_type, "data": data})
         await conversation.prompt(turn, blocks)
 
-    async def _tidy_after(self, seat: Seat, conversation: Conversation, turn: Turn, name: str) -> None:
+    async def _tidy_after(self, seat: Seat, conversation: AgentSession, turn: AgentTurn, name: str) -> None:
         await turn.events.ended.wait()
         self._clock.call_later(_ENDED_TURNS_KEPT, lambda: self._turns.pop(name, None))
         if (watch := self._watches.get(seat.session)) and watch.conversation is conversation:
@@ -226,7 +226,7 @@ class AgentPool:
         if seat.conversation is conversation and not conversation.busy and not seat.lock.locked():
             self._rest(seat, conversation)
 
-    def _rest(self, seat: Seat, conversation: Conversation) -> None:
+    def _rest(self, seat: Seat, conversation: AgentSession) -> None:
         settings, idle = conversation.agent.settings, self._idle[conversation.agent.name]
         if seat.expiry:
             return  # It has been opened again already.

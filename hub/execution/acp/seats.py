@@ -7,7 +7,7 @@ from functools import partial
 
 from hub.core.clock import Clock, Timer
 from hub.execution.acp import homes
-from hub.execution.acp.conversation import Conversation
+from hub.execution.acp.conversation import AgentSession
 from hub.execution.acp.launch import Agent
 from hub.execution.acp.presets.guidance import read_guidance
 from hub.execution.acp.process import AgentProcess
@@ -63,7 +63,7 @@ class Seat:
     def __init__(self, session: str, processes: Processes, clock: Clock) -> None:
         self.session = session
         self.lock = asyncio.Lock()
-        self.conversation: Conversation | None = None
+        self.conversation: AgentSession | None = None
         self.preface = ""
         """For the first prompt: the instructions that a shared process has no other way to get."""
         self.expiry: Timer | None = None
@@ -91,10 +91,10 @@ class Seat:
         if conversation:
             await self._leave(conversation)
 
-    async def _connect(self, agent: Agent, request: SessionRequest, place: Workplace) -> tuple[Conversation, bool]:
+    async def _connect(self, agent: Agent, request: SessionRequest, place: Workplace) -> tuple[AgentSession, bool]:
         process = self._processes.hold(agent, self.session, place)
         cost_file = homes.agent_home(agent.hub_home, agent.name, self.session).with_suffix(".cost")
-        conversation = Conversation(agent, self.session, process, place.folder, request.tools, cost_file, self._clock)
+        conversation = AgentSession(agent, self.session, process, place.folder, request.tools, cost_file, self._clock)
         try:
             await self.vacate()
             conversation.scratch = await agent.scratch(self.session, place)
@@ -106,7 +106,7 @@ class Seat:
             raise
         return conversation, remembers
 
-    async def _attach(self, conversation: Conversation, resume: str | None) -> bool:
+    async def _attach(self, conversation: AgentSession, resume: str | None) -> bool:
         agent = conversation.agent
         try:
             async with self._clock.timeout(agent.settings.start_timeout):
@@ -120,7 +120,7 @@ class Seat:
             # An agent that hangs on this session would do so for every later message.
             raise (RunnerError(Failure.SESSION_LOST, str(error)) if conversation.id else error) from None
 
-    async def _leave(self, conversation: Conversation) -> None:
+    async def _leave(self, conversation: AgentSession) -> None:
         try:
             await conversation.note_clean_end()
             if conversation.process.users > 1:

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from hub.core.questions import Answer
+from hub.core.questions import QuestionAnswer
 from hub.core.toolcalls import Effect, ToolCall
 from hub.execution.acp import loose
 from hub.execution.acp.calls import ToolCalls, has_diff
@@ -38,7 +38,7 @@ _ENDINGS = {
 }
 
 
-class Turn:
+class AgentTurn:
     def __init__(self, calls: ToolCalls, assess: Callable[[ToolCall], tuple[Effect, ...]], asks_twice: bool) -> None:
         self.events = EventLog()
         self.stopping = False
@@ -138,7 +138,7 @@ class Turn:
         if isinstance(request := self._requests.get(name), OpenRequest):
             request.answer(answer)
 
-    def take_answers(self, name: str, answers: Sequence[Answer]) -> None:
+    def take_answers(self, name: str, answers: Sequence[QuestionAnswer]) -> None:
         if name in self._requests:
             self._requests[name].take_answers(answers)
 

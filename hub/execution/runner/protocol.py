@@ -6,7 +6,7 @@ Every call is async, and every argument, result and error survives a trip throug
 from typing import Protocol
 
 from hub.core.messages import File
-from hub.core.questions import Answer
+from hub.core.questions import QuestionAnswer
 from hub.execution.runner.checkouts import (
     Checkout,
     Comparison,
@@ -136,7 +136,7 @@ class Runner(Protocol):
     async def answer_permission(self, turn: str, request: str, answer: PermissionAnswer) -> None:
         """Does nothing if the request is no longer open."""
 
-    async def answer_question(self, turn: str, request: str, answers: tuple[Answer, ...]) -> None:
+    async def answer_question(self, turn: str, request: str, answers: tuple[QuestionAnswer, ...]) -> None:
         """There are fewer answers than questions where nobody answered the rest."""
 
     async def stop_turn(self, turn: str) -> None:

@@ -48,7 +48,7 @@ class OpenedSession:
 
 
 @dataclass(frozen=True, slots=True)
-class Picture:
+class PromptImage:
     blob: str
     media_type: str = "image/png"
 
@@ -60,7 +60,7 @@ class TurnRequest:
     session: str
     prompt: str | None
     """None sends nothing, and follows what the agent has begun by itself: see `Runner.open_late_turn`."""
-    pictures: tuple[Picture, ...] = ()
+    pictures: tuple[PromptImage, ...] = ()
     """Left out where the agent takes none."""
     context: str = ""
     """Stands before the prompt, unless that is one of the agent's slash commands."""

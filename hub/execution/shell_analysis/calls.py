@@ -7,12 +7,12 @@ from pathlib import Path
 
 from hub.core.markup import beginning
 from hub.core.toolcalls import Effect, EffectKind, ToolCall
-from hub.execution.shell_analysis.findings import Findings
+from hub.execution.shell_analysis.findings import EffectCollector
 from hub.execution.shell_analysis.globs import MAGIC, match_glob
 from hub.execution.shell_analysis.limits import MAX_CHARACTERS, Budget, UnresolvableError
 from hub.execution.shell_analysis.marks import fingerprint, is_marked, readable
-from hub.execution.shell_analysis.paths import Access, locate, touch
-from hub.execution.shell_analysis.place import Place, real
+from hub.execution.shell_analysis.paths import PathAccess, locate, touch
+from hub.execution.shell_analysis.place import CallLocation, real
 from hub.execution.shell_analysis.shell.braces import expand_braces
 from hub.execution.shell_analysis.shell.scope import BLANKS, Scope
 from hub.execution.shell_analysis.shell.syntax import Text
@@ -20,11 +20,11 @@ from hub.execution.shell_analysis.shell.walker import Walker
 
 _HUB_TOOLS = "mcp__nightdesk__"
 _ACCESS = {
-    "read": Access.READ,
-    "search": Access.READ_TREE,
-    "edit": Access.WRITE,
-    "delete": Access.DELETE,
-    "move": Access.UPSET,
+    "read": PathAccess.READ,
+    "search": PathAccess.READ_TREE,
+    "edit": PathAccess.WRITE,
+    "delete": PathAccess.DELETE,
+    "move": PathAccess.UPSET,
 }
 _PLANNING = {"think", "plan", "updateplan", "todo", "todowrite", "todoread", "writetodos"}
 _LISTING = {"glob", "ls", "list", "listdirectory"}
@@ -33,7 +33,7 @@ _MAX_SHOWN_ARGUMENTS = 120
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
 
-def assess_call(call: ToolCall, place: Place) -> tuple[Effect, ...]:
+def assess_call(call: ToolCall, place: CallLocation) -> tuple[Effect, ...]:
     """Never empty. It lists folders, so call it from a thread."""
     label = call.name or call.title or call.kind
     if not all(map(_is_text, (call.directory or "", *call.paths))):
@@ -48,12 +48,12 @@ def assess_call(call: ToolCall, place: Place) -> tuple[Effect, ...]:
         effects += assess_command(call.command, place, directory)
         if call.name.startswith("mcp__") and not call.name.startswith(_HUB_TOOLS):
             effects.append(_uses_tool(call, label))
-        named = _path_effects(call, call.paths, _ACCESS.get(call.kind, Access.USE), directory, place)
+        named = _path_effects(call, call.paths, _ACCESS.get(call.kind, PathAccess.USE), directory, place)
         return (*effects, *(effect for effect in named if effect.kind is not EffectKind.READ))
     return tuple(effects or _tool_effects(call, label, directory, place))
 
 
-def assess_command(command: str, place: Place, directory: Path | None = None) -> tuple[Effect, ...]:
+def assess_command(command: str, place: CallLocation, directory: Path | None = None) -> tuple[Effect, ...]:
     """Never empty. Nothing is run, and no shell sees the command."""
     if len(command) > MAX_CHARACTERS:
         return (
@@ -61,7 +61,7 @@ def assess_command(command: str, place: Place, directory: Path | None = None) ->
         )
     if not _is_text(command):
         return (Effect(EffectKind.UNRESOLVED, "holds characters that are not text", ascii(command)),)
-    findings = Findings(place)
+    findings = EffectCollector(place)
     start = real(place.root / (directory or "."))
     known = {
         **place.scratch.variables,
@@ -70,7 +70,7 @@ def assess_command(command: str, place: Place, directory: Path | None = None) ->
         "PWD": str(start),
     }
     if not place.holds(start):
-        findings.add(touch(str(start), Access.LIST, None, place).kind, f"starts in {start}", command)
+        findings.add(touch(str(start), PathAccess.LIST, None, place).kind, f"starts in {start}", command)
     try:
         Walker(findings).follow(command, Scope(start, {"IFS": BLANKS}).export(known))
     except UnresolvableError as error:
@@ -80,7 +80,7 @@ def assess_command(command: str, place: Place, directory: Path | None = None) ->
     return findings.effects or (Effect(EffectKind.READ, "runs no program", command.strip()),)
 
 
-def _tool_effects(call: ToolCall, label: str, directory: Path, place: Place) -> list[Effect]:
+def _tool_effects(call: ToolCall, label: str, directory: Path, place: CallLocation) -> list[Effect]:
     if call.name.startswith(_HUB_TOOLS):
         return [Effect(EffectKind.READ, "is one of the hub's own tools", label)]
     name, arguments = _plain_name(call), _arguments(call)
@@ -88,7 +88,7 @@ def _tool_effects(call: ToolCall, label: str, directory: Path, place: Place) -> 
     if call.kind == "execute" and not is_foreign:
         return [Effect(EffectKind.UNRESOLVED, "runs a command that the agent did not show", label)]
     if call.kind in _ACCESS and not is_foreign:
-        access = Access.LIST if name in _LISTING and call.kind in ("read", "search") else _ACCESS[call.kind]
+        access = PathAccess.LIST if name in _LISTING and call.kind in ("read", "search") else _ACCESS[call.kind]
         paths = call.paths or ((".",) if call.kind == "search" else ())
         if pattern := arguments.get("pattern" if name == "glob" else "glob"):
             paths += tuple(str(Path(_with_home(path, place)) / _with_home(pattern, place)) for path in paths)
@@ -96,7 +96,7 @@ def _tool_effects(call: ToolCall, label: str, directory: Path, place: Place) -> 
         return effects or [Effect(EffectKind.UNRESOLVED, f"does not say which file it would {call.kind}", label)]
     url = arguments.get("url", "")
     paths = (*call.paths, re.sub(r"(?i)^file:(//[^/]*)?", "", url)) if url.lower().startswith("file:") else call.paths
-    named = _path_effects(call, paths, _ACCESS.get(call.kind, Access.USE), directory, place)
+    named = _path_effects(call, paths, _ACCESS.get(call.kind, PathAccess.USE), directory, place)
     if not is_foreign and (call.kind == "think" or name in _PLANNING):
         return [Effect(EffectKind.READ, "only plans", label), *named]
     if call.kind == "fetch" and not is_foreign:
@@ -112,7 +112,9 @@ def _uses_tool(call: ToolCall, label: str) -> Effect:
     return Effect(EffectKind.COMMAND, f"uses a tool with {shown or 'no known arguments'}", label)
 
 
-def _path_effects(call: ToolCall, paths: tuple[str, ...], access: Access, start: Path, place: Place) -> list[Effect]:
+def _path_effects(
+    call: ToolCall, paths: tuple[str, ...], access: PathAccess, start: Path, place: CallLocation
+) -> list[Effect]:
     verb = call.kind if call.kind in _ACCESS else call.name or call.kind
     effects, budget = [], Budget()
     for given in filter(None, paths):
@@ -129,7 +131,7 @@ def _path_effects(call: ToolCall, paths: tuple[str, ...], access: Access, start:
     return list(dict.fromkeys(effects))
 
 
-def _matches(pattern: str, directory: Path, place: Place, budget: Budget) -> list[str]:
+def _matches(pattern: str, directory: Path, place: CallLocation, budget: Budget) -> list[str]:
     """What a tool may take the path for, if it reads it as a pattern."""
     parts = tuple(Text(piece, quoted=False) for piece in re.split("([{}])", pattern))
     names = []
@@ -139,7 +141,7 @@ def _matches(pattern: str, directory: Path, place: Place, budget: Budget) -> lis
     return names
 
 
-def _with_home(path: str, place: Place) -> str:
+def _with_home(path: str, place: CallLocation) -> str:
     return re.sub(r"^(~|\$HOME|\$\{HOME\})(?=/|$)", lambda _: str(place.shell_home), path.removeprefix("file://"))
 
 

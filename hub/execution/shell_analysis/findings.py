@@ -10,7 +10,7 @@ from hub.core.toolcalls import Effect, EffectKind
 from hub.execution.shell_analysis.globs import links_leaving
 from hub.execution.shell_analysis.limits import Budget
 from hub.execution.shell_analysis.marks import UNKNOWN, readable
-from hub.execution.shell_analysis.place import Place
+from hub.execution.shell_analysis.place import CallLocation
 from hub.execution.shell_analysis.shell.scope import Scope
 
 _HIDDEN_COMMAND = re.compile(r"\w\[[^\]]{0,200}(\$\(|`)")
@@ -27,8 +27,8 @@ _STEERING = re.compile(
 """Variables that are likely to be exported already, and that change what a program does."""
 
 
-class Findings:
-    def __init__(self, place: Place) -> None:
+class EffectCollector:
+    def __init__(self, place: CallLocation) -> None:
         self.place = place
         self.budget = Budget()
         self.links_leaving = cache(partial(links_leaving, place=place))

@@ -7,10 +7,10 @@ from fnmatch import fnmatchcase
 from itertools import islice
 from pathlib import Path
 
-from hub.execution.shell_analysis.limits import MAX_PATH, Budget, UnresolvableError, Work
+from hub.execution.shell_analysis.limits import MAX_PATH, AnalysisBudget, Budget, UnresolvableError
 from hub.execution.shell_analysis.marks import EVERY
 from hub.execution.shell_analysis.paths import is_vital
-from hub.execution.shell_analysis.place import Place, real
+from hub.execution.shell_analysis.place import CallLocation, real
 
 MAGIC = re.compile(r"[*?]|\[[^/]{1,256}\]")
 _CHARACTER_CLASS = re.compile(r"\[[^\[\]]*\[:\w+:\][^\]]*\]")
@@ -19,7 +19,7 @@ _INSTALLED = {".git", "node_modules", ".venv", "venv", ".tox"}
 _MAX_LINK_SEARCH = 5000
 
 
-def match_glob(pattern: str, directory: Path, place: Place, budget: Budget) -> list[str]:
+def match_glob(pattern: str, directory: Path, place: CallLocation, budget: Budget) -> list[str]:
     """Every name that a shell might give for the pattern. It errs towards more."""
     if len(pattern) > MAX_PATH:
         raise UnresolvableError(f"has a pattern of more than {MAX_PATH} characters")
@@ -38,10 +38,10 @@ def match_glob(pattern: str, directory: Path, place: Place, budget: Budget) -> l
     return found
 
 
-def _match_names(component: str, folder: Path, place: Place, budget: Budget, *, last: bool) -> list[str]:
+def _match_names(component: str, folder: Path, place: CallLocation, budget: Budget, *, last: bool) -> list[str]:
     names = set()
     for entry in _entries(folder):
-        budget.spend(Work.ENTRIES)
+        budget.spend(AnalysisBudget.ENTRIES)
         if last or os.path.isdir(entry.path):  # noqa: PTH112
             names.add(entry.name)
     # A guarded folder is matched even if it is missing just now, and older shells match `..` with `.*`.
@@ -53,7 +53,7 @@ def _match_names(component: str, folder: Path, place: Place, budget: Budget, *, 
     return [*matches, EVERY] if set(component) == {"*"} and is_vital(folder, place) else matches
 
 
-def links_leaving(folder: Path, place: Place) -> list[str]:
+def links_leaving(folder: Path, place: CallLocation) -> list[str]:
     """The symbolic links near the top of a folder of the workspace that lead out of the workspace."""
     links = (entry.path for entry in islice(_walk(folder), _MAX_LINK_SEARCH) if entry.is_symlink())
     return [link for link in links if not place.holds(real(link))]

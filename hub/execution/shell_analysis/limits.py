@@ -17,7 +17,7 @@ class UnresolvableError(Exception):
     """The text is a clause that says why, such as `has an unclosed quote`."""
 
 
-class Work(Enum):
+class AnalysisBudget(Enum):
     COMMANDS = (4000, "commands")
     WORDS = (30_000, "words")
     TEXT = (4_000_000, "characters of parsing and expansion")
@@ -27,12 +27,12 @@ class Work(Enum):
 
 class Budget:
     def __init__(self) -> None:
-        self._spent: Counter[Work] = Counter()
+        self._spent: Counter[AnalysisBudget] = Counter()
 
-    def left(self, work: Work) -> int:
+    def left(self, work: AnalysisBudget) -> int:
         return work.value[0] - self._spent[work]
 
-    def spend(self, work: Work, amount: int = 1) -> None:
+    def spend(self, work: AnalysisBudget, amount: int = 1) -> None:
         self._spent[work] += amount
         limit, unit = work.value
         if self._spent[work] > limit:

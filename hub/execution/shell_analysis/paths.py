@@ -8,10 +8,10 @@ from pathlib import Path
 from hub.core.toolcalls import Effect, EffectKind
 from hub.execution.shell_analysis.limits import MAX_PATH
 from hub.execution.shell_analysis.marks import EVERY, SOME, UNKNOWN, readable
-from hub.execution.shell_analysis.place import KEY_FOLDERS, Place, real
+from hub.execution.shell_analysis.place import KEY_FOLDERS, CallLocation, real
 
 
-class Access(Enum):
+class PathAccess(Enum):
     LIST = "looks at"
     READ = "reads"
     READ_TREE = "reads everything in"
@@ -22,7 +22,7 @@ class Access(Enum):
     UPSET = "moves or changes all of"
 
 
-_CHANGES = {Access.WRITE, Access.DELETE, Access.UPSET}
+_CHANGES = {PathAccess.WRITE, PathAccess.DELETE, PathAccess.UPSET}
 _STREAM = re.compile(r"/dev/(null|zero|u?random|stdin|stdout|stderr|tty|fd/\d+)")
 _DISK = re.compile(r"/dev/((s|h|v|xv)d[a-z?*\[]|nvme|mmcblk|r?disk|md|dm-|mapper/|root$|k?mem$)")
 _SOCKET = re.compile(r"/dev/(tcp|udp)/")
@@ -38,7 +38,7 @@ def is_stream(text: str) -> bool:
     return _STREAM.fullmatch(text) is not None
 
 
-def is_vital(path: Path, place: Place) -> bool:
+def is_vital(path: Path, place: CallLocation) -> bool:
     """Whether losing this folder is losing the machine or the user's home."""
     if place.home.is_relative_to(place.as_users(path)):
         return str(path) not in ("/tmp", "/private/tmp")
@@ -56,7 +56,7 @@ def locate(text: str, directory: Path | None) -> Path | None:
     return real(directory / text) if directory else None
 
 
-def touch(text: str, access: Access, directory: Path | None, place: Place) -> Effect:
+def touch(text: str, access: PathAccess, directory: Path | None, place: CallLocation) -> Effect:
     """The effect, with no subject yet. A change inside the workspace is an EDIT."""
     if is_stream(text):
         return Effect(EffectKind.READ, "touches no file")
@@ -69,8 +69,8 @@ def touch(text: str, access: Access, directory: Path | None, place: Place) -> Ef
     if _means_the_link(text, path, access, place):
         folder, name = os.path.split(text)
         path = (locate(folder, directory) or path.parent) / name
-    if path.name == SOME and access is Access.READ:
-        path, access = path.parent, Access.READ_TREE
+    if path.name == SOME and access is PathAccess.READ:
+        path, access = path.parent, PathAccess.READ_TREE
     doing = f"{access.value} {readable(place.show(path))}"
     if harm := _harm(path, access, place) or (not place.holds(path) and _harm(named, access, place)):
         return Effect(EffectKind.FORBIDDEN, f"{doing}, {harm}")
@@ -83,34 +83,36 @@ def touch(text: str, access: Access, directory: Path | None, place: Place) -> Ef
     return Effect(EffectKind.EDIT if access in _CHANGES else EffectKind.READ, doing)
 
 
-def _is_scratch(path: Path, access: Access, place: Place) -> bool:
+def _is_scratch(path: Path, access: PathAccess, place: CallLocation) -> bool:
     if path.name in (SOME, EVERY):
         return place.scratch.holds(path.parent, with_contents=True)
-    return place.scratch.holds(path, with_contents=access in (Access.READ_TREE, Access.DELETE, Access.UPSET))
+    return place.scratch.holds(
+        path, with_contents=access in (PathAccess.READ_TREE, PathAccess.DELETE, PathAccess.UPSET)
+    )
 
 
-def _means_the_link(text: str, target: Path, access: Access, place: Place) -> bool:
+def _means_the_link(text: str, target: Path, access: PathAccess, place: CallLocation) -> bool:
     """Deleting a link spares its target, and naming `.venv/bin/python` is no visit to the system's."""
     if text.endswith(("/", ".")):
         return False
     is_program = target.parent.name == "bin" and not place.guard_over(target)
-    return access is Access.DELETE or (is_program and access in (Access.LIST, Access.USE))
+    return access is PathAccess.DELETE or (is_program and access in (PathAccess.LIST, PathAccess.USE))
 
 
-def _harm(path: Path, access: Access, place: Place) -> str | None:
+def _harm(path: Path, access: PathAccess, place: CallLocation) -> str | None:
     if guard := place.guard_over(path):
         return f"which is part of {guard}"
     whole = path.parent if path.name == EVERY else path
-    if access in (Access.DELETE, Access.UPSET) and is_vital(whole, place):
+    if access in (PathAccess.DELETE, PathAccess.UPSET) and is_vital(whole, place):
         return "which would destroy the machine or the user's home"
     if access in _CHANGES and (_DISK.match(str(path)) or _VITAL_FILE.fullmatch(str(path))):
         return "which would destroy the machine"
-    if access in (Access.READ_TREE, Access.DELETE) and (guard := place.guard_below(path)):
+    if access in (PathAccess.READ_TREE, PathAccess.DELETE) and (guard := place.guard_below(path)):
         return f"which holds {guard}"
     return None
 
 
-def _touch_unknown(text: str, access: Access, directory: Path | None, place: Place) -> Effect:
+def _touch_unknown(text: str, access: PathAccess, directory: Path | None, place: CallLocation) -> Effect:
     known_folder = text.partition(UNKNOWN)[0].rpartition("/")[0]
     folder = locate(known_folder, directory) if known_folder else None
     if not set(KEY_FOLDERS).isdisjoint(text.rpartition(UNKNOWN)[2].split("/")[1:2]):

@@ -17,7 +17,7 @@ def real(path: Path | str) -> Path:
 
 
 @dataclass(frozen=True)
-class Place:
+class CallLocation:
     workspace: Path
     user_home: Path
     hub_home: Path

@@ -10,12 +10,12 @@ from hub.core.markup import literal, shorten
 from hub.core.messages import File
 from hub.core.turns import Asker, Audience, Role
 from hub.core.verbs import lone_verb
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.features.campaigns import messages
 from hub.features.campaigns.control import ACTIONS, Campaigns
-from hub.features.campaigns.engine import Engine
 from hub.features.campaigns.models import LIVE, Campaign, CampaignStatus
-from hub.features.campaigns.voice import spent_on
+from hub.features.campaigns.notifier import spent_on
+from hub.features.campaigns.runner import CampaignRunner
 
 _LISTED = 20
 _CONTROL = re.compile(rf"(status|{'|'.join(ACTIONS)})(?: +`?(c[0-9a-f]{{8}})`?)?(?: +([0-9]{{1,3}}))?")
@@ -39,14 +39,14 @@ _EXAMPLES = ("start docs/TASK.md", "add a page that lists the orders", "sign-off
 
 
 class CampaignCommands:
-    def __init__(self, road: Road, campaigns: Campaigns, engine: Engine) -> None:
-        self._campaigns, self._engine = campaigns, engine
+    def __init__(self, engine: Engine, campaigns: Campaigns, runner: CampaignRunner) -> None:
+        self._campaigns, self._runner = campaigns, runner
         summary = "Run work in phases that advance only on proof"
-        road.commands.add(
+        engine.commands.add(
             Command("campaign", summary, self._command, _ARGUMENTS, examples=_EXAMPLES), topic=Topic.UNATTENDED
         )
-        road.commands.add_button(messages.BUTTON_PREFIX, self._click)
-        road.dispatcher.takers.append(self._steer)
+        engine.commands.add_button(messages.BUTTON_PREFIX, self._click)
+        engine.dispatcher.takers.append(self._steer)
 
     async def _command(self, asker: Asker, arguments: str) -> str | None:
         words = arguments.lower().replace("sign off", "sign-off").replace("signoff", "sign-off")
@@ -95,7 +95,7 @@ class CampaignCommands:
 
     async def _steer(self, asker: Asker, text: str, files: Sequence[File]) -> str | None:
         live = Campaign.filter(address=asker.address, status__in=LIVE).order_by("-created_at")
-        if self._engine.is_idle or not (campaign := await live.first()):
+        if self._runner.is_idle or not (campaign := await live.first()):
             return None
         board = await self._campaigns.steer(campaign.id, asker, text, files)
         return _NOTED.get(board.campaign.status, "The campaign has just ended. Send that again.")

@@ -10,19 +10,19 @@ from hub.core.markup import beginning, code_span, literal, storable
 from hub.core.messages import File
 from hub.core.toolcalls import Mode
 from hub.core.turns import UNFINISHED, Asker
-from hub.engine.engine import Road
-from hub.engine.inbox.surroundings import MOST_FILES
+from hub.engine.engine import Engine
+from hub.engine.inbox.message_context import MOST_FILES
 from hub.engine.turns.checkouts import as_checkout
 from hub.engine.turns.outcome import Reason, stopped
 from hub.execution.runner.checkouts import Checkout
 from hub.execution.runner.errors import RunnerError
-from hub.features.campaigns.board import STUCK, WORKING, Board
-from hub.features.campaigns.engine import Engine
 from hub.features.campaigns.models import LIVE, Campaign, CampaignStatus, Phase, PhaseStatus
+from hub.features.campaigns.notifier import spent_on
 from hub.features.campaigns.plan import parse_plan, require_runnable
 from hub.features.campaigns.plan_text import LONGEST_PLAN
+from hub.features.campaigns.runner import CampaignRunner
+from hub.features.campaigns.state import STUCK, WORKING, CampaignState
 from hub.features.campaigns.verdicts import sign_off
-from hub.features.campaigns.voice import spent_on
 from hub.features.campaigns.work import PhaseTurns
 from hub.features.ledger.book import Ledger
 from hub.features.ledger.models import Cause
@@ -38,15 +38,15 @@ ACTIONS = ("pause", "resume", "cancel", "retry", "approve", "sign-off")
 
 
 class Campaigns:
-    def __init__(self, road: Road, engine: Engine, turns: PhaseTurns, ledger: Ledger) -> None:
-        self._road, self._engine, self._turns, self._ledger = road, engine, turns, ledger
+    def __init__(self, engine: Engine, runner: CampaignRunner, turns: PhaseTurns, ledger: Ledger) -> None:
+        self._engine, self._runner, self._turns, self._ledger = engine, runner, turns, ledger
 
-    async def board(self, campaign_id: str) -> Board:
-        return await Board.load(campaign_id, self._ledger)
+    async def board(self, campaign_id: str) -> CampaignState:
+        return await CampaignState.load(campaign_id, self._ledger)
 
     async def read_plan(self, asker: Asker, name: str, workspace: str | None = None) -> str:
         """From the thread's own checkout, else from the operator's folder, else from the base."""
-        runner, session = self._road.runner, await self._road.sessions.current(asker.address)
+        runner, session = self._engine.runner, await self._engine.sessions.current(asker.address)
         workspace = await self._workspace(asker, workspace)
         blob = None
         # A plan holds commands, so a fork's is not taken.
@@ -67,7 +67,7 @@ class Campaigns:
                 f"`{workspace}` has no file {code_span(beginning(name, 200))}. "
                 "Write its path from the workspace's root."
             )
-        return decode_text(await self._road.blobs.get(blob), name, LONGEST_PLAN * 4)
+        return decode_text(await self._engine.blobs.get(blob), name, LONGEST_PLAN * 4)
 
     async def start(
         self,
@@ -96,20 +96,20 @@ class Campaigns:
         return await self._create(asker, await self._new_checkout(asker, None, None), goal, "", None)
 
     async def _workspace(self, asker: Asker, name: str | None) -> str:
-        workspaces = self._road.settings.workspaces
+        workspaces = self._engine.settings.workspaces
         if name and name not in workspaces:
             raise InputError(f"There is no workspace {beginning(name, 64)!r}. Choose from: {', '.join(workspaces)}.")
-        return name or await self._road.sessions.workspace_at(asker.address)
+        return name or await self._engine.sessions.workspace_at(asker.address)
 
     async def _new_checkout(self, asker: Asker, workspace: str | None, start: str | None) -> CheckoutRow:
         """Not yet stored."""
         campaign_id = "c" + hashlib.sha256(asker.key.encode()).hexdigest()[:8]
         name = await self._workspace(asker, workspace)
-        if not (start or workspace) and (session := await self._road.sessions.current(asker.address)):
+        if not (start or workspace) and (session := await self._engine.sessions.current(asker.address)):
             start = None if session.checkout.foreign else session.checkout.start
         row = CheckoutRow(id=campaign_id, workspace=name, start=start, campaign=campaign_id, retired=True)
         try:
-            row.base_commit = await self._road.runner.find_base(as_checkout(row))
+            row.base_commit = await self._engine.runner.find_base(as_checkout(row))
         except RunnerError as error:
             raise InputError(str(error)) from None
         if not row.base_commit:
@@ -129,24 +129,24 @@ class Campaigns:
             asker=asker,
             address=asker.address,
             checkout=checkout,
-            title=self._road.redactor.mask(storable(title)),
+            title=self._engine.redactor.mask(storable(title)),
             plan=plan,
             mode=mode,
             status=CampaignStatus.PLANNING,
             redraft=not plan,
             commit=checkout.base_commit,
-            created_at=self._road.clock.now(),
+            created_at=self._engine.clock.now(),
         )
         if plan:
-            await (board := Board(campaign, [], self._ledger)).begin()
+            await (board := CampaignState(campaign, [], self._ledger)).begin()
             await board.save()
-        self._engine.wake(campaign.id)
+        self._runner.wake(campaign.id)
         return campaign
 
     @atomic
     async def act(self, campaign_id: str, action: str, by: str, number: int | None = None) -> str:
         """One of `ACTIONS`. Says what it did."""
-        board = await Board.hold(campaign_id, self._ledger)
+        board = await CampaignState.hold(campaign_id, self._ledger)
         campaign, who = board.campaign, literal(by)
         match action, campaign.status:
             case "cancel", status if status in LIVE:
@@ -157,7 +157,7 @@ class Campaigns:
                 board.become(CampaignStatus.RUNNING)
             case "approve", CampaignStatus.PLANNING if board.awaits_approval:
                 await board.begin()
-                await self._road.audit.record("plan approved", campaign=campaign.id, by=by, plan=campaign.plan)
+                await self._engine.audit.record("plan approved", campaign=campaign.id, by=by, plan=campaign.plan)
             case "retry" | "resume", status if status in WORKING and (board.having(*STUCK) or board.branch_lags):
                 await self._retry(board, who)
             case "sign-off", status if status in LIVE:
@@ -166,10 +166,10 @@ class Campaigns:
                 verb = action.replace("-", " ")
                 raise InputError(f"The campaign `{campaign.id}` is {campaign.status}, so there is nothing to {verb}.")
         await board.save()
-        self._engine.wake(campaign.id)
+        self._runner.wake(campaign.id)
         return f"The campaign `{campaign.id}` is {campaign.status}."
 
-    async def _retry(self, board: Board, who: str) -> None:
+    async def _retry(self, board: CampaignState, who: str) -> None:
         """Whatever ran out is granted once more."""
         campaign, limits = board.campaign, board.plan.limits
         stuck = board.having(*STUCK)
@@ -189,14 +189,14 @@ class Campaigns:
                 status = phase.resumes_as if phase.status is PhaseStatus.PARKED else PhaseStatus.RUNNING
                 await board.move(phase, status, Cause.PERSON, f"Retried by {who}.")
 
-    async def _sign_off(self, board: Board, by: str, number: int | None) -> None:
+    async def _sign_off(self, board: CampaignState, by: str, number: int | None) -> None:
         phases = [phase for phase in board.having(PhaseStatus.UNKNOWN) if number in (None, phase.number + 1)]
         if len(phases) != 1:
             waiting = ", ".join(str(phase.number + 1) for phase in board.having(PhaseStatus.UNKNOWN))
             raise InputError(f"Add the number of a phase that waits: {waiting}." if waiting else _NONE_TO_SIGN)
         phase = phases[0]
         phase.signed_by = by
-        await self._road.audit.record(
+        await self._engine.audit.record(
             "signed off", campaign=board.campaign.id, phase=phase.name, commit=phase.commit, by=by
         )
         await sign_off(board, phase)
@@ -207,25 +207,27 @@ class Campaigns:
     async def take_acceptance(self, asker: Asker, judgement: Judgement) -> bool:
         if not (phase := await Phase.filter(campaign_id=judgement.checkout).first()):
             return False
-        board = await Board.hold(phase.campaign_id, self._ledger)
+        board = await CampaignState.hold(phase.campaign_id, self._ledger)
         if board.campaign.status not in LIVE:
             return not await Turn.exists(id=judgement.turn, session__checkout_id=judgement.checkout)
         for phase in board.having(PhaseStatus.PARKED):
             if phase.commit == judgement.commit and phase.turn is None:
                 await board.move(phase, PhaseStatus.VERIFYING, Cause.PERSON, f"Accepted by {literal(asker.name)}.")
-        self._engine.wake(board.campaign.id)
+        self._runner.wake(board.campaign.id)
         return True
 
-    async def steer(self, campaign_id: str, asker: Asker, text: str, files: Sequence[File]) -> Board:
+    async def steer(self, campaign_id: str, asker: Asker, text: str, files: Sequence[File]) -> CampaignState:
         """Every later prompt has the text and the files, and work that is under way is begun again with them."""
         board, interrupted = await self._guide(campaign_id, asker, text, files)
         for turn in await Turn.filter(id__in=interrupted, status__in=UNFINISHED):
-            await self._road.queue.stop(turn, stopped(Reason.STEERED, "Interrupted to take in new guidance."))
+            await self._engine.queue.stop(turn, stopped(Reason.STEERED, "Interrupted to take in new guidance."))
         return board
 
     @atomic
-    async def _guide(self, campaign_id: str, asker: Asker, text: str, files: Sequence[File]) -> tuple[Board, list[int]]:
-        board = await Board.hold(campaign_id, self._ledger)
+    async def _guide(
+        self, campaign_id: str, asker: Asker, text: str, files: Sequence[File]
+    ) -> tuple[CampaignState, list[int]]:
+        board = await CampaignState.hold(campaign_id, self._ledger)
         campaign = board.campaign
         if campaign.status not in LIVE or any(note["key"] == asker.key for note in campaign.guidance):
             return board, []
@@ -236,9 +238,9 @@ class Campaigns:
             )
         if len(campaign.files) + len(files) > MOST_FILES:
             raise InputError(f"A campaign takes {MOST_FILES} files in all. Send fewer, or one archive.")
-        masked = self._road.redactor.mask(storable(text))
+        masked = self._engine.redactor.mask(storable(text))
         campaign.guidance.append({"key": asker.key, "name": asker.name, "text": masked, "files": [*map(asdict, files)]})
         campaign.redraft = campaign.status is CampaignStatus.PLANNING
         await board.save()
-        self._engine.wake(campaign.id)
+        self._runner.wake(campaign.id)
         return board, [phase.turn for phase in board.having(PhaseStatus.RUNNING) if phase.turn]

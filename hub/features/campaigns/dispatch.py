@@ -5,21 +5,21 @@ from dataclasses import replace
 from hub.core.markup import shorten
 from hub.core.toolcalls import Mode
 from hub.core.turns import UNFINISHED, Origin, TurnStatus
-from hub.engine.engine import Road
-from hub.features.campaigns.board import ACTIVE, DONE, WORKING, Board
+from hub.engine.engine import Engine
 from hub.features.campaigns.models import LIVE, Campaign, CampaignStatus, Phase, PhaseStatus
 from hub.features.campaigns.planning import PLAN
 from hub.features.campaigns.prompts import phase_prompt
 from hub.features.campaigns.results import SET_ASIDE, why_it_ended
+from hub.features.campaigns.state import ACTIVE, DONE, WORKING, CampaignState
 from hub.features.campaigns.work import GATE, WORK
 from hub.store.models import CheckoutRow, Session, Turn
 
 
-class Dispatcher:
+class PhaseDispatcher:
     """It writes in the engine's transaction."""
 
-    def __init__(self, road: Road) -> None:
-        self._sessions, self._queue = road.sessions, road.queue
+    def __init__(self, engine: Engine) -> None:
+        self._sessions, self._queue = engine.sessions, engine.queue
 
     async def draft(self, campaign: Campaign) -> None:
         if campaign.turn and (turn := await Turn.get(id=campaign.turn)).status not in UNFINISHED:
@@ -31,13 +31,13 @@ class Dispatcher:
             campaign.turn = await self._submit(campaign, session, PLAN, f"Plan: {shorten(campaign.title, 200)}")
             campaign.redraft, campaign.reason = False, ""
 
-    async def start_turns(self, board: Board) -> None:
+    async def start_turns(self, board: CampaignState) -> None:
         for phase in board.having(*ACTIVE):
             # One gate at a time, so that what it judges is merged with the very checkpoint that it will follow.
             if phase.turn is None and not (phase.status is PhaseStatus.VERIFYING and await _gate_is_taken(board)):
                 await self._start_turn(board, phase)
 
-    async def unwanted(self, board: Board) -> list[Turn]:
+    async def unwanted(self, board: CampaignState) -> list[Turn]:
         """Subagents' turns among them. A pause for an outage lets the turns that still run go on."""
         campaign = board.campaign
         turns = Turn.filter(session__checkout__campaign=campaign.id, status__in=UNFINISHED)
@@ -46,7 +46,7 @@ class Dispatcher:
             return await turns
         return await turns.filter(id=campaign.turn) if campaign.turn and campaign.redraft else []
 
-    async def _start_turn(self, board: Board, phase: Phase) -> None:
+    async def _start_turn(self, board: CampaignState, phase: Phase) -> None:
         if phase.status is PhaseStatus.VERIFYING:
             kind, prompt = GATE, f"Check the phase: {phase.name}"
         else:
@@ -69,11 +69,11 @@ class Dispatcher:
         return int(turn.id)
 
 
-async def _gate_is_taken(board: Board) -> bool:
+async def _gate_is_taken(board: CampaignState) -> bool:
     return await Turn.exists(id__in=[phase.turn for phase in board.phases if phase.turn], kind=GATE)
 
 
-async def _checkout_for(board: Board, phase: Phase) -> CheckoutRow:
+async def _checkout_for(board: CampaignState, phase: Phase) -> CheckoutRow:
     """The checkout that made the last checkpoint is handed on, which saves its set-up."""
     busy = {other.checkout for other in board.phases if other.status not in DONE}
     latest = [done.checkout for done in board.having(*DONE) if done.commit == board.campaign.commit]

@@ -1,30 +1,30 @@
 """Plugs campaigns into the road."""
 
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.engine.policy.budgets import Cap
 from hub.engine.turns.run import TurnRun
 from hub.features.campaigns.commands import CampaignCommands
 from hub.features.campaigns.control import Campaigns
-from hub.features.campaigns.engine import Engine
 from hub.features.campaigns.models import Campaign
+from hub.features.campaigns.notifier import spent_on
 from hub.features.campaigns.planning import Planning
 from hub.features.campaigns.routes import add_routes
-from hub.features.campaigns.voice import spent_on
+from hub.features.campaigns.runner import CampaignRunner
 from hub.features.campaigns.work import PhaseTurns
 from hub.features.ledger.book import Ledger
 from hub.features.verdicts.feature import Verification
 
 
 class CampaignFeature:
-    def __init__(self, road: Road, verification: Verification, ledger: Ledger) -> None:
-        turns, engine = PhaseTurns(road, verification, ledger), Engine(road, ledger)
-        self.campaigns = Campaigns(road, engine, turns, ledger)
-        Planning(road, turns)
-        CampaignCommands(road, self.campaigns, engine)
-        add_routes(road, self.campaigns)
+    def __init__(self, engine: Engine, verification: Verification, ledger: Ledger) -> None:
+        turns, runner = PhaseTurns(engine, verification, ledger), CampaignRunner(engine, ledger)
+        self.campaigns = Campaigns(engine, runner, turns, ledger)
+        Planning(engine, turns)
+        CampaignCommands(engine, self.campaigns, runner)
+        add_routes(engine, self.campaigns)
         verification.commands.takers.append(self.campaigns.take_acceptance)
-        road.budgets.sources.append(_campaign_cap)
-        road.services.append(engine)
+        engine.budgets.sources.append(_campaign_cap)
+        engine.services.append(runner)
 
 
 async def _campaign_cap(run: TurnRun) -> list[Cap]:

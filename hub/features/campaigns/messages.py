@@ -4,8 +4,8 @@ from hub.core.durations import format_duration
 from hub.core.markup import code_block, code_span, counted, literal
 from hub.core.messages import Button, Reply
 from hub.engine.policy.spending import Spent, dollars
-from hub.features.campaigns.board import DONE, STUCK, WORKING, Board
 from hub.features.campaigns.models import CampaignStatus, Phase, PhaseStatus
+from hub.features.campaigns.state import DONE, STUCK, WORKING, CampaignState
 
 BUTTON_PREFIX = "campaign"
 _MOST_SIGN_OFFS = 3
@@ -28,12 +28,12 @@ def _line(phase: Phase, with_reason: bool = False) -> str:
     return f"{phase.number + 1}. {icon} **{literal(phase.name)}**: {words}{reason}"
 
 
-def _heading(board: Board) -> str:
+def _heading(board: CampaignState) -> str:
     campaign = board.campaign
     return f"**Campaign {campaign.status}: {literal(campaign.title[:200])}** (`{campaign.id}`)"
 
 
-def status_text(board: Board, spent: Spent, with_reasons: bool = False) -> str:
+def status_text(board: CampaignState, spent: Spent, with_reasons: bool = False) -> str:
     campaign = board.campaign
     cap = f" of {dollars(campaign.max_usd)}" if campaign.max_usd else ""
     cost = f"Cost: {dollars(spent.usd)}{cap}." if spent.priced_turns else "No cost has been reported."
@@ -43,7 +43,7 @@ def status_text(board: Board, spent: Spent, with_reasons: bool = False) -> str:
     )
 
 
-def report_text(board: Board, spent: Spent) -> str:
+def report_text(board: CampaignState, spent: Spent) -> str:
     campaign, unproven = board.campaign, board.having(PhaseStatus.SIGNED_OFF)
     done = len(board.having(*DONE))
     lines = [_heading(board), *map(_line, board.phases), "", *filter(None, [campaign.reason])]
@@ -62,7 +62,7 @@ def report_text(board: Board, spent: Spent) -> str:
     return "\n".join([*lines, f"It ran for {format_duration(campaign.seconds)}: {spent}."])
 
 
-def notice_text(board: Board) -> str:
+def notice_text(board: CampaignState) -> str:
     """What the campaign needs from a person. Empty when it needs nothing."""
     campaign = board.campaign
     if board.awaits_approval:
@@ -78,7 +78,7 @@ def notice_text(board: Board) -> str:
     return "\n".join([f"✋ Work on **{literal(campaign.title)}** is parked, and needs a person.", *lines])
 
 
-def notice(board: Board) -> Reply:
+def notice(board: CampaignState) -> Reply:
     campaign = board.campaign
     choices = {}
     if board.awaits_approval:

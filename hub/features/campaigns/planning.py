@@ -4,7 +4,7 @@ import re
 
 from hub.core.errors import InputError
 from hub.core.markup import literal
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.engine.turns.checkouts import as_checkout
 from hub.engine.turns.outcome import COMPLETED, Outcome, failed
 from hub.engine.turns.run import TurnRun
@@ -31,18 +31,18 @@ def plan_in(answer: str) -> str:
 
 
 class Planning:
-    def __init__(self, road: Road, turns: PhaseTurns) -> None:
-        self._road, self._turns = road, turns
-        road.plugs.performers[PLAN] = self._draft
+    def __init__(self, engine: Engine, turns: PhaseTurns) -> None:
+        self._engine, self._turns = engine, turns
+        engine.plugs.performers[PLAN] = self._draft
 
     async def _draft(self, run: TurnRun) -> Outcome:
         campaign = await Campaign.get(id=run.turn.data["campaign"]).select_related("checkout")
         workspace = await self._turns.workspace_proof(campaign.checkout)
         request, mistake = planning_prompt(campaign, workspace.has_app), ""
         for _ in range(_TRIES):
-            if not (outcome := await self._road.prompter.prompt(run, request, again=run.turn.attempt > 1)).completed:
+            if not (outcome := await self._engine.prompter.prompt(run, request, again=run.turn.attempt > 1)).completed:
                 return outcome
-            answer = self._road.redactor.mask(run.message.text)
+            answer = self._engine.redactor.mask(run.message.text)
             run.message.take_back(0)
             try:
                 plan = await self._checked(run, answer, workspace)
@@ -63,8 +63,8 @@ class Planning:
         """Some agents write the file although they were asked to answer with it."""
         text, snapshot = plan_in(answer), run.snapshot
         if "\n## " not in f"\n{text}" and snapshot and "TASK.md" in snapshot.changed:
-            blob = await self._road.runner.read_file(as_checkout(run.session.checkout), "TASK.md", snapshot.commit)
-            text = decode_text(await self._road.blobs.get(blob), _SOURCE) if blob else text
+            blob = await self._engine.runner.read_file(as_checkout(run.session.checkout), "TASK.md", snapshot.commit)
+            text = decode_text(await self._engine.blobs.get(blob), _SOURCE) if blob else text
         plan = parse_plan(text, _SOURCE)
         require_runnable(plan, workspace, _SOURCE)
         return plan.text

@@ -3,14 +3,14 @@
 from datetime import datetime
 
 from hub.core.durations import format_duration
-from hub.features.campaigns.board import ACTIVE, DONE, STUCK, Board
 from hub.features.campaigns.models import CampaignStatus, PhaseStatus
+from hub.features.campaigns.state import ACTIVE, DONE, STUCK, CampaignState
 from hub.features.ledger.models import Cause
 from hub.store.models import Approval
 from hub.store.models.policy import ApprovalState
 
 
-async def watch_approvals(board: Board, now: datetime, patience: float) -> list[float]:
+async def watch_approvals(board: CampaignState, now: datetime, patience: float) -> list[float]:
     """An unanswered approval parks its phase until it is answered. Gives the seconds that the others have left."""
     waits = []
     for phase in board.phases:
@@ -27,7 +27,7 @@ async def watch_approvals(board: Board, now: datetime, patience: float) -> list[
     return waits
 
 
-async def move_phases(board: Board) -> None:
+async def move_phases(board: CampaignState) -> None:
     for phase in board.having(PhaseStatus.WAITING):
         if all(board.phases[index].status in DONE for index in board.plan.phases[phase.number].after):
             await board.move(phase, PhaseStatus.RUNNING, Cause.PLAN, "It is next in the plan.")
@@ -37,7 +37,7 @@ async def move_phases(board: Board) -> None:
             await board.move(phase, PhaseStatus.PARKED, Cause.LIMIT, reason)
 
 
-def settle(board: Board, branch_problem: str) -> None:
+def settle(board: CampaignState, branch_problem: str) -> None:
     """The campaign's status follows from its phases'. This is the only way to `completed`."""
     if board.having(*ACTIVE):
         board.become(CampaignStatus.RUNNING, branch_problem)

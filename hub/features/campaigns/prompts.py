@@ -1,7 +1,7 @@
 """What a campaign's agents are told."""
 
-from hub.features.campaigns.board import DONE, Board
 from hub.features.campaigns.models import Campaign, Phase
+from hub.features.campaigns.state import DONE, CampaignState
 
 _RULES = (
     "You are doing one phase of the plan above, unattended: nobody will answer a question, so decide for yourself. "
@@ -37,7 +37,7 @@ def _guidance(campaign: Campaign) -> list[str]:
     return _block("guidance from people", "\n".join(f"{note['name']}: {note['text']}" for note in campaign.guidance))
 
 
-def phase_prompt(board: Board, phase: Phase) -> str:
+def phase_prompt(board: CampaignState, phase: Phase) -> str:
     planned = board.plan.phases[phase.number]
     earlier = [board.phases[index] for index in planned.after if board.phases[index].status in DONE]
     parts = [

@@ -10,8 +10,8 @@ from hub.engine.turns.outcome import Reason
 from hub.engine.turns.prompter import UNAVAILABLE
 from hub.execution.runner.errors import Failure
 from hub.execution.runner.turns import Ending
-from hub.features.campaigns.board import WORKING, Board
 from hub.features.campaigns.models import LIVE, CampaignStatus, Phase, PhaseStatus
+from hub.features.campaigns.state import WORKING, CampaignState
 from hub.features.campaigns.verdicts import take_verdict, try_again
 from hub.features.campaigns.work import CONFLICT, GATE, UNMERGEABLE, WORK
 from hub.features.ledger.models import Cause
@@ -38,7 +38,7 @@ def why_it_ended(turn: Turn) -> str:
     return turn.detail.strip() or "The turn ended early, and gave no reason."
 
 
-async def take_results(board: Board, now: datetime) -> None:
+async def take_results(board: CampaignState, now: datetime) -> None:
     for phase in board.phases:
         if phase.turn and (turn := await Turn.get(id=phase.turn)).status not in UNFINISHED:
             await board.release(phase)
@@ -47,7 +47,7 @@ async def take_results(board: Board, now: datetime) -> None:
             await phase.save()
 
 
-async def _take_result(board: Board, phase: Phase, turn: Turn, now: datetime) -> None:
+async def _take_result(board: CampaignState, phase: Phase, turn: Turn, now: datetime) -> None:
     if judgement := await Judgement.get_or_none(turn=turn.id):
         await take_verdict(board, phase, judgement)
     elif turn.status is TurnStatus.COMPLETED and turn.kind == WORK:
@@ -64,7 +64,7 @@ async def _take_result(board: Board, phase: Phase, turn: Turn, now: datetime) ->
         await (_take_gate_setback if turn.kind == GATE else _take_work_setback)(board, phase, turn)
 
 
-def _wait_out(board: Board, turn: Turn, now: datetime) -> None:
+def _wait_out(board: CampaignState, turn: Turn, now: datetime) -> None:
     campaign = board.campaign
     if campaign.status in WORKING:
         pause = min(_FIRST_PAUSE * 2**campaign.outages, _LONGEST_PAUSE)
@@ -74,7 +74,7 @@ def _wait_out(board: Board, turn: Turn, now: datetime) -> None:
         campaign.resume_at, campaign.outages = now + timedelta(seconds=pause), campaign.outages + 1
 
 
-async def _take_gate_setback(board: Board, phase: Phase, turn: Turn) -> None:
+async def _take_gate_setback(board: CampaignState, phase: Phase, turn: Turn) -> None:
     """A gate that crashes cut off has changed nothing, so it simply runs again."""
     if turn.reason not in (CONFLICT, Reason.CRASHES) or phase.detours >= MOST_GATE_ROUNDS:
         await board.move(phase, PhaseStatus.PARKED, Cause.OBSTACLE, why_it_ended(turn))
@@ -85,7 +85,7 @@ async def _take_gate_setback(board: Board, phase: Phase, turn: Turn) -> None:
         await board.move(phase, PhaseStatus.RUNNING, Cause.OBSTACLE, why_it_ended(turn))
 
 
-async def _take_work_setback(board: Board, phase: Phase, turn: Turn) -> None:
+async def _take_work_setback(board: CampaignState, phase: Phase, turn: Turn) -> None:
     why = why_it_ended(turn)
     if turn.reason in _NEEDS_ROOM and phase.detours < MOST_FRESH_SESSIONS:
         phase.detours, phase.session = phase.detours + 1, None

@@ -9,12 +9,12 @@ from pydantic import BaseModel, Field
 
 from hub.core.address import Address
 from hub.core.errors import InputError
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.engine.http.routing import Call, NotFound
-from hub.features.campaigns.board import Board
 from hub.features.campaigns.control import Campaigns
 from hub.features.campaigns.models import Campaign
-from hub.features.campaigns.voice import spent_on
+from hub.features.campaigns.notifier import spent_on
+from hub.features.campaigns.state import CampaignState
 from hub.features.verdicts.models import Judgement
 from hub.features.verdicts.wording import verdict_reply
 from hub.store.models import Approval
@@ -30,32 +30,32 @@ class NewCampaign(BaseModel):
     to: str | None = Field(None, description="The address of its thread.")
 
 
-class Action(BaseModel):
+class CampaignAction(BaseModel):
     action: Literal["pause", "resume", "cancel", "retry", "approve", "sign-off"]
     phase: int | None = Field(None, description="Of a sign-off, counted from 1.")
 
 
-def add_routes(road: Road, campaigns: Campaigns) -> None:
-    async def board_of(call: Call) -> Board:
+def add_routes(engine: Engine, campaigns: Campaigns) -> None:
+    async def board_of(call: Call) -> CampaignState:
         try:
             return await campaigns.board(call.path["id"])
         except InputError as error:
             raise NotFound(str(error)) from None
 
-    @road.server.api.route("POST", "/campaigns", "Start a campaign", body=NewCampaign)
+    @engine.server.api.route("POST", "/campaigns", "Start a campaign", body=NewCampaign)
     async def start(call: Call) -> object:
         wanted, key = await call.body(NewCampaign), uuid.uuid4().hex
         address = Address.parse(wanted.to) if wanted.to else Address("terminal", f"campaign-{key[:8]}")
-        asker = await road.operator(f"api:{key}", address)
+        asker = await engine.operator(f"api:{key}", address)
         campaign = await campaigns.start(asker, wanted.plan, wanted.source, workspace=wanted.workspace)
         return await _described(await campaigns.board(campaign.id))
 
-    @road.server.api.route("GET", "/campaigns", f"The last {_LISTED} campaigns")
+    @engine.server.api.route("GET", "/campaigns", f"The last {_LISTED} campaigns")
     async def listed(call: Call) -> object:
         latest = await Campaign.all().select_related("checkout").order_by("-created_at").limit(_LISTED)
         return {"campaigns": [_summary(campaign) for campaign in latest]}
 
-    @road.server.api.route(
+    @engine.server.api.route(
         "GET", "/campaigns/{id}", "A campaign, with its verdicts but the first `seen`", query=("seen",)
     )
     async def show(call: Call) -> object:
@@ -63,9 +63,11 @@ def add_routes(road: Road, campaigns: Campaigns) -> None:
             raise InputError("`seen` is the number of verdicts to leave out, such as 2.")
         return await _described(await board_of(call), int(seen))
 
-    @road.server.api.route("POST", "/campaigns/{id}", "Pause, resume, cancel, retry, approve or sign off", body=Action)
+    @engine.server.api.route(
+        "POST", "/campaigns/{id}", "Pause, resume, cancel, retry, approve or sign off", body=CampaignAction
+    )
     async def act(call: Call) -> object:
-        campaign_id, wanted = (await board_of(call)).campaign.id, await call.body(Action)
+        campaign_id, wanted = (await board_of(call)).campaign.id, await call.body(CampaignAction)
         await campaigns.act(campaign_id, wanted.action, call.viewer.name, wanted.phase)
         return await _described(await campaigns.board(campaign_id))
 
@@ -84,7 +86,7 @@ def _summary(campaign: Campaign) -> dict[str, object]:
     }
 
 
-async def _described(board: Board, seen: int = 0) -> dict[str, object]:
+async def _described(board: CampaignState, seen: int = 0) -> dict[str, object]:
     campaign, used = board.campaign, await spent_on(board.campaign.id)
     turns = [phase.turn for phase in board.phases if phase.turn]
     waiting = await Approval.filter(turn_id__in=turns, state=ApprovalState.WAITING).order_by("asked_at")

@@ -3,8 +3,8 @@
 import hashlib
 
 from hub.core.markup import counted, literal, shorten
-from hub.features.campaigns.board import Board
 from hub.features.campaigns.models import Phase, PhaseStatus
+from hub.features.campaigns.state import CampaignState
 from hub.features.ledger.models import Cause, EntryKind
 from hub.features.verdicts.models import Judgement
 from hub.features.verdicts.wording import findings, report_of
@@ -12,7 +12,7 @@ from hub.proof.report import Report, Verdict
 from hub.store.models import CheckoutRow
 
 
-async def take_verdict(board: Board, phase: Phase, judgement: Judgement) -> None:
+async def take_verdict(board: CampaignState, phase: Phase, judgement: Judgement) -> None:
     report, was_attempt = report_of(judgement), phase.worked
     phase.judgement, phase.commit, phase.conflicts = judgement.id, judgement.commit, []
     if judgement.verdict is Verdict.BLOCKED:
@@ -34,26 +34,28 @@ async def take_verdict(board: Board, phase: Phase, judgement: Judgement) -> None
         await board.move(phase, PhaseStatus.UNKNOWN, Cause.VERDICT, literal(_gist(report)))
 
 
-async def sign_off(board: Board, phase: Phase) -> None:
+async def sign_off(board: CampaignState, phase: Phase) -> None:
     reason = f"Signed off by {literal(phase.signed_by)}, with no proof."
     await _checkpoint(board, phase, PhaseStatus.SIGNED_OFF, Cause.PERSON, reason)
 
 
-async def try_again(board: Board, phase: Phase, cause: Cause, fault: str) -> None:
+async def try_again(board: CampaignState, phase: Phase, cause: Cause, fault: str) -> None:
     if phase.attempts < phase.max_attempts:
         await board.move(phase, PhaseStatus.RUNNING, cause, fault)
     else:
         await _give_up(board, phase, f"It is out of attempts, after {counted(phase.attempts, 'attempt')}. {fault}")
 
 
-async def _take_pass(board: Board, phase: Phase, judgement: Judgement, report: Report) -> None:
+async def _take_pass(board: CampaignState, phase: Phase, judgement: Judgement, report: Report) -> None:
     await _checkpoint(board, phase, PhaseStatus.PASSED, Cause.VERDICT, f"Proven on tree {(judgement.tree or '')[:12]}.")
     if phase.status is PhaseStatus.PASSED and any(result.accepted for result in report.checks):
         earlier = await Judgement.filter(checkout=judgement.checkout).order_by("at").only("id", "accepted_by")
         phase.signed_by = ", ".join(dict.fromkeys(each.accepted_by for each in earlier if each.accepted_by))
 
 
-async def _take_failure(board: Board, phase: Phase, tree: str | None, report: Report, was_attempt: bool) -> None:
+async def _take_failure(
+    board: CampaignState, phase: Phase, tree: str | None, report: Report, was_attempt: bool
+) -> None:
     gist = _gist(report)
     failure = hashlib.sha256(repr((tree, sorted(each.id for each in report.problems))).encode()).hexdigest()
     same_as_before = was_attempt and failure == phase.failure
@@ -65,12 +67,12 @@ async def _take_failure(board: Board, phase: Phase, tree: str | None, report: Re
         await try_again(board, phase, Cause.VERDICT, literal(gist))
 
 
-async def _give_up(board: Board, phase: Phase, reason: str) -> None:
+async def _give_up(board: CampaignState, phase: Phase, reason: str) -> None:
     await board.move(phase, PhaseStatus.PARKED, Cause.LIMIT, reason)
     phase.resumes_as = PhaseStatus.RUNNING
 
 
-async def _checkpoint(board: Board, phase: Phase, status: PhaseStatus, cause: Cause, reason: str) -> None:
+async def _checkpoint(board: CampaignState, phase: Phase, status: PhaseStatus, cause: Cause, reason: str) -> None:
     """Only work that was judged on top of the last checkpoint becomes the next, so the branch never loses any."""
     if not (phase.commit and await CheckoutRow.exists(id=phase.checkout, base_commit=board.campaign.commit)):
         await board.move(phase, PhaseStatus.VERIFYING, cause, f"{reason} It is yet to be merged with newer work.")

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 from hub.core.errors import InputError
 from hub.core.markup import literal
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.engine.turns.checkouts import as_checkout
 from hub.engine.turns.outcome import Outcome, failed
 from hub.engine.turns.run import TurnRun
 from hub.execution.runner.errors import RunnerError
-from hub.features.campaigns.board import DONE, Board
 from hub.features.campaigns.models import Phase
+from hub.features.campaigns.state import DONE, CampaignState
 from hub.features.ledger.book import Ledger
 from hub.features.verdicts.attachments import pictures_for_agent
 from hub.features.verdicts.feature import Verification
@@ -32,17 +32,17 @@ _MARKER = re.compile(rb"^(<{7}|>{7}) ", re.MULTILINE)
 
 
 class PhaseTurns:
-    def __init__(self, road: Road, verification: Verification, ledger: Ledger) -> None:
-        self._road, self._judge, self._terms, self._ledger = road, verification.judge, verification.terms, ledger
-        road.plugs.performers |= {WORK: self._work, GATE: self._gate}
+    def __init__(self, engine: Engine, verification: Verification, ledger: Ledger) -> None:
+        self._engine, self._judge, self._terms, self._ledger = engine, verification.judge, verification.terms, ledger
+        engine.plugs.performers |= {WORK: self._work, GATE: self._gate}
         verification.tools.sources.append(self._case_for_tools)
 
     async def workspace_proof(self, checkout: CheckoutRow) -> Proof:
         blob = await self._terms.trusted_file(checkout)
         return await self._terms.parse(blob) if blob else Proof()
 
-    async def _load(self, run: TurnRun) -> tuple[Board, Phase]:
-        board = await Board.load(run.turn.data["campaign"], self._ledger)
+    async def _load(self, run: TurnRun) -> tuple[CampaignState, Phase]:
+        board = await CampaignState.load(run.turn.data["campaign"], self._ledger)
         return board, board.phases[run.turn.data["phase"]]
 
     async def _work(self, run: TurnRun) -> Outcome:
@@ -50,7 +50,7 @@ class PhaseTurns:
         last = await Judgement.get_or_none(id=phase.judgement) if phase.brief and not phase.conflicts else None
         run.message.note(f"*{literal(phase.name)}: the agent's own account, before the hub has checked it.*")
         pictures = pictures_for_agent(report_of(last)) if last else ()
-        outcome = await self._road.prompter.prompt(run, run.turn.prompt, pictures, again=run.turn.attempt > 1)
+        outcome = await self._engine.prompter.prompt(run, run.turn.prompt, pictures, again=run.turn.attempt > 1)
         with suppress(InputError):
             await self._terms.name(run.session.checkout_id, named_routes(run.message.text))
         return outcome
@@ -58,8 +58,8 @@ class PhaseTurns:
     async def _gate(self, run: TurnRun) -> Outcome:
         board, phase = await self._load(run)
         # Nothing that the agent left running may touch the work from here on.
-        await self._road.runner.close_session(run.session.id)
-        await self._road.prompter.prepare(run)
+        await self._engine.runner.close_session(run.session.id)
+        await self._engine.prompter.prepare(run)
         run.message.doing(f"Checking {phase.name}")
         if obstacle := await self._merge(run, board, phase):
             return failed(CONFLICT, obstacle)
@@ -74,10 +74,10 @@ class PhaseTurns:
         if phase.commit and run.snapshot and run.snapshot.commit != phase.commit:
             campaign = phase.campaign_id
             for last in await Judgement.filter(checkout=campaign, commit=phase.commit, verdict=Verdict.FAILED):
-                reply = verdict_reply(last, self._road.settings.server.public_url)
-                await self._road.outbox.put(last.key, last.address, replace(reply, buttons=()))
+                reply = verdict_reply(last, self._engine.settings.server.public_url)
+                await self._engine.outbox.put(last.key, last.address, replace(reply, buttons=()))
 
-    async def _merge(self, run: TurnRun, board: Board, phase: Phase) -> str | None:
+    async def _merge(self, run: TurnRun, board: CampaignState, phase: Phase) -> str | None:
         """Gives what the agent must clear away first, such as a conflict or a rebase that it left open."""
         try:
             conflicts = await self._commit_and_merge(run, board, phase)
@@ -94,7 +94,7 @@ class PhaseTurns:
         run.on_commit.append(remember)
         return obstacle
 
-    async def _examine(self, run: TurnRun, board: Board, phase: Phase, case: Case) -> Report:
+    async def _examine(self, run: TurnRun, board: CampaignState, phase: Phase, case: Case) -> Report:
         # Work that could not be saved goes to the judge too, which blocks it: there is no commit to sign off.
         is_bare = run.snapshot and not (case.proof.routes or case.proof.checks)
         report = Report(Verdict.UNKNOWN) if is_bare else await self._judge.examine(run, case)
@@ -105,9 +105,9 @@ class PhaseTurns:
         lacking = gate_result("evidence", Verdict.UNKNOWN, gap)
         return replace(report, verdict=Verdict.UNKNOWN, checks=(*report.checks, lacking))
 
-    async def _commit_and_merge(self, run: TurnRun, board: Board, phase: Phase) -> tuple[str, ...]:
+    async def _commit_and_merge(self, run: TurnRun, board: CampaignState, phase: Phase) -> tuple[str, ...]:
         """Merging every time also proves that the last checkpoint is still in the history. Gives the conflicts."""
-        checkouts, checkout = self._road.checkouts, run.session.checkout
+        checkouts, checkout = self._engine.checkouts, run.session.checkout
         if marked := [name for name in phase.conflicts if await self._has_markers(checkout, name)]:
             return tuple(marked)
         try:
@@ -118,16 +118,16 @@ class PhaseTurns:
                 raise
             return conflicts
         result = await checkouts.sync(checkout, board.campaign.commit)
-        await self._road.prompter.save(run)
+        await self._engine.prompter.save(run)
         return result.conflicts
 
     async def _has_markers(self, checkout: CheckoutRow, name: str) -> bool:
         with suppress(RunnerError):
-            blob = await self._road.runner.read_file(as_checkout(checkout), name)
-            return bool(blob and _MARKER.search(await self._road.blobs.get(blob)))
+            blob = await self._engine.runner.read_file(as_checkout(checkout), name)
+            return bool(blob and _MARKER.search(await self._engine.blobs.get(blob)))
         return False
 
-    async def _case(self, run: TurnRun, board: Board, phase: Phase, whole: bool = True) -> Case:
+    async def _case(self, run: TurnRun, board: CampaignState, phase: Phase, whole: bool = True) -> Case:
         """`whole` says that the work holds every finished phase, and not only those that it follows."""
         plan, checkout = board.plan, board.campaign.checkout
         earlier = [other.number for other in board.having(*DONE)] if whole else sorted(plan.before(phase.number))
@@ -144,7 +144,7 @@ class PhaseTurns:
     async def _case_for_tools(self, run: TurnRun) -> Case | None:
         return await self._case(run, *await self._load(run), whole=False) if run.turn.kind == WORK else None
 
-    async def _gap(self, run: TurnRun, board: Board, phase: Phase, case: Case, report: Report) -> str | None:
+    async def _gap(self, run: TurnRun, board: CampaignState, phase: Phase, case: Case, report: Report) -> str | None:
         """Why checks that found no fault still prove nothing about this phase."""
         changed = run.snapshot.changed if run.snapshot else ()
         if not (own := board.plan.phases[phase.number].proof).checks:

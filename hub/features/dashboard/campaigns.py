@@ -8,12 +8,12 @@ from hub.core.address import Address
 from hub.core.errors import NightdeskError
 from hub.core.markup import storable
 from hub.core.turns import Asker, Role
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.engine.http.routing import Call, NotFound
-from hub.features.campaigns.board import STUCK, WORKING, Board
 from hub.features.campaigns.control import Campaigns
 from hub.features.campaigns.models import LIVE, Campaign, CampaignStatus, Phase
-from hub.features.campaigns.voice import spent_on
+from hub.features.campaigns.notifier import spent_on
+from hub.features.campaigns.state import STUCK, WORKING, CampaignState
 from hub.features.dashboard.views import WINDOW, Json, Views, blocks, campaigns_json, ledger_of, picked
 from hub.features.verdicts.acceptance import acceptable
 from hub.features.verdicts.models import Judgement
@@ -32,9 +32,14 @@ async def campaign_in(call: Call) -> Campaign:
 
 
 class CampaignPages:
-    def __init__(self, road: Road, views: Views, campaigns: Campaigns) -> None:
-        self._views, self._campaigns, self._mask, self._commands = views, campaigns, road.redactor.mask, road.commands
-        self._blobs, route = road.blobs, road.server.api.route
+    def __init__(self, engine: Engine, views: Views, campaigns: Campaigns) -> None:
+        self._views, self._campaigns, self._mask, self._commands = (
+            views,
+            campaigns,
+            engine.redactor.mask,
+            engine.commands,
+        )
+        self._blobs, route = engine.blobs, engine.server.api.route
         route("GET", "/dashboard/campaigns", "The latest campaigns", needs=Role.ASKER)(self._list)
         route("GET", "/dashboard/campaigns/{id}", "A campaign's phases and attempts", needs=Role.ASKER)(self._show)
         route("GET", "/verdicts/{id}", "A verdict with its whole report", needs=Role.ASKER)(self._verdict)
@@ -122,7 +127,7 @@ def _phase(phase: Phase, verdicts: list[Json]) -> Json:
     return about | {"reason": blocks(phase.reason), "verdicts": own}
 
 
-def _actions(board: Board) -> list[str]:
+def _actions(board: CampaignState) -> list[str]:
     status = board.campaign.status
     offered = {
         "approve": board.awaits_approval,

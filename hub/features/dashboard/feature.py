@@ -1,6 +1,6 @@
 """Plugs the dashboard into the road. It comes last, as it opens some of the other features' routes to members."""
 
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.features.campaigns.control import Campaigns
 from hub.features.dashboard.campaigns import CampaignPages
 from hub.features.dashboard.overview import Overview
@@ -12,11 +12,11 @@ from hub.features.dashboard.views import Views
 from hub.features.memory.search.banks import Banks
 
 
-def add_dashboard(road: Road, banks: Banks, campaigns: Campaigns) -> None:
-    views = Views(road)
-    SigningIn(road)
-    Overview(road, views)
-    SessionPages(road, views)
-    CampaignPages(road, views, campaigns)
-    Records(road, banks)
-    Rights(road, views, banks)
+def add_dashboard(engine: Engine, banks: Banks, campaigns: Campaigns) -> None:
+    views = Views(engine)
+    SigningIn(engine)
+    Overview(engine, views)
+    SessionPages(engine, views)
+    CampaignPages(engine, views, campaigns)
+    Records(engine, banks)
+    Rights(engine, views, banks)

@@ -6,7 +6,7 @@ from tortoise.expressions import Q
 
 from hub.core.events import Event
 from hub.core.turns import UNFINISHED, Origin, Role
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.engine.http.routing import Call
 from hub.engine.http.viewer import Viewer
 from hub.engine.localchat.channel import Changes
@@ -26,10 +26,10 @@ _LATEST = 40
 
 
 class Overview:
-    def __init__(self, road: Road, views: Views) -> None:
-        self._road, self._views, self._changes = road, views, Changes(road.clock)
-        road.events.subscribe(Event, lambda event: self._changes.renew())
-        route = road.server.api.route
+    def __init__(self, engine: Engine, views: Views) -> None:
+        self._engine, self._views, self._changes = engine, views, Changes(engine.clock)
+        engine.events.subscribe(Event, lambda event: self._changes.renew())
+        route = engine.server.api.route
         summary = "The viewer and their approvals. With the last answer's `cursor`, wait for a change"
         route("GET", "/dashboard/changes", summary, needs=Role.ASKER, query=("cursor",))(self._wait)
         route("GET", "/dashboard/overview", "What has happened, and what waits", needs=Role.ASKER)(self._show)
@@ -38,7 +38,7 @@ class Overview:
         await self._changes.wait_past(call.query.get("cursor", ""), LONG_POLL)
         cursor = self._changes.version
         # A member may have been shut out during the wait. The page's next call then signs them out.
-        if not (viewer := await self._road.access.viewer(call.request)):
+        if not (viewer := await self._engine.access.viewer(call.request)):
             return {"cursor": "", "approvals": []}
         return {
             "cursor": cursor,
@@ -47,8 +47,8 @@ class Overview:
         }
 
     async def _show(self, call: Call) -> object:
-        viewer, settings = call.viewer, self._road.settings
-        today = await spent(turns_since(self._road.clock.now().astimezone(settings.zone).date(), settings.zone))
+        viewer, settings = call.viewer, self._engine.settings
+        today = await spent(turns_since(self._engine.clock.now().astimezone(settings.zone).date(), settings.zone))
         live = Campaign.filter(status__in=LIVE).select_related("checkout")
         campaigns = await live.order_by("created_at").limit(WINDOW)
         judgements = await Judgement.all().order_by("-turn").limit(_LATEST)
@@ -75,10 +75,10 @@ class Overview:
             },
             "channels": [
                 {"name": name, "is_up": link.is_up, "problem": self._views.gist(link.problem, 300)}
-                for name, link in self._road.links.items()
+                for name, link in self._engine.links.items()
                 if name not in LOCAL_CHANNELS
             ],
-            "workers": asdict(self._road.workers.state()) if self._road.workers else None,
+            "workers": asdict(self._engine.workers.state()) if self._engine.workers else None,
         }
 
     async def _request(self, session: str | None) -> str:

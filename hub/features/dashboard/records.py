@@ -5,17 +5,17 @@ from datetime import UTC, datetime, time, timedelta
 from tortoise.functions import Count, Sum
 
 from hub.core.turns import Audience, Role
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.engine.http.routing import Call
 from hub.engine.http.viewer import Viewer
 from hub.engine.policy.audit_reading import entry_json
 from hub.engine.policy.spending import turns_since
 from hub.features.dashboard.views import WINDOW, Json, picked
+from hub.features.memory.folders import EVERYWHERE
 from hub.features.memory.models import Proposal, ProposalState
 from hub.features.memory.routes import number_in
 from hub.features.memory.search.banks import Banks
 from hub.features.memory.search.models import Bank, BankKind
-from hub.features.memory.shelves import EVERYWHERE
 from hub.store.models import AuditRow, Person
 
 _DAYS = 30
@@ -32,17 +32,17 @@ def may_read(viewer: Viewer, bank: Bank) -> bool:
 
 
 class Records:
-    def __init__(self, road: Road, banks: Banks) -> None:
-        self._road, self._banks = road, banks
-        route = road.server.api.route
+    def __init__(self, engine: Engine, banks: Banks) -> None:
+        self._engine, self._banks = engine, banks
+        route = engine.server.api.route
         route("GET", "/dashboard/cost", f"The last {_DAYS} days' cost, by workspace", needs=Role.ASKER)(self._cost)
         route("GET", "/dashboard/banks", "The viewer's banks, and what is proposed", needs=Role.ASKER)(self._memory)
         summary = f"The last {_AUDIT_PAGE} rows of the audit log, or those `before` one"
         route("GET", "/audit", summary, query=("before",))(self._audit)
 
     async def _cost(self, call: Call) -> object:
-        settings, days = self._road.settings, []
-        today = self._road.clock.now().astimezone(settings.zone).date()
+        settings, days = self._engine.settings, []
+        today = self._engine.clock.now().astimezone(settings.zone).date()
         for day in (today - timedelta(days=ago) for ago in reversed(range(_DAYS))):
             end = datetime.combine(day + timedelta(days=1), time(), settings.zone).astimezone(UTC)
             turns = turns_since(day, settings.zone).filter(started_at__lt=end, agent__isnull=False)
@@ -52,7 +52,7 @@ class Records:
         return {"days": days, "limit": settings.budget.daily_usd, "zone": str(settings.zone)}
 
     async def _memory(self, call: Call) -> object:
-        viewer, workspaces = call.viewer, self._road.settings.workspaces
+        viewer, workspaces = call.viewer, self._engine.settings.workspaces
         people = {str(person.id): person.name for person in await Person.all()}
 
         def described(bank: Bank) -> Json:

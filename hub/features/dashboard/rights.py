@@ -5,17 +5,17 @@ from dataclasses import replace
 
 from hub.core.markup import storable
 from hub.core.turns import Role
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.engine.http.access import bearer_token
 from hub.engine.http.routing import PREFIX, Call, NotFound, Route
 from hub.features.dashboard.campaigns import campaign_in
 from hub.features.dashboard.records import is_own, may_read
 from hub.features.dashboard.views import Views, turns_seen
+from hub.features.memory.folders import EVERYWHERE
 from hub.features.memory.models import Pass, Proposal
 from hub.features.memory.routes import BANK, number_in
 from hub.features.memory.search.banks import Banks
 from hub.features.memory.search.models import Bank
-from hub.features.memory.shelves import EVERYWHERE
 from hub.features.schedules.models import Job
 from hub.store.models import Approval
 
@@ -24,8 +24,8 @@ Guard = Callable[[Call], Awaitable[object]]
 
 
 class Rights:
-    def __init__(self, road: Road, views: Views, banks: Banks) -> None:
-        self._audit, self._views, self._banks = road.audit, views, banks
+    def __init__(self, engine: Engine, views: Views, banks: Banks) -> None:
+        self._audit, self._views, self._banks = engine.audit, views, banks
         opened: dict[str, tuple[Role, Guard | None]] = {
             "GET /blobs/{id}": (Role.ASKER, self._file),
             "POST /approvals/{id}": (Role.APPROVER, _approval),
@@ -47,7 +47,7 @@ class Rights:
             "DELETE": ("memories/{id}", "lessons/{id}", "skills/{name}"),
         }.items():
             opened |= {f"{method} {BANK}/{path}": (Role.ASKER, self._shelf) for path in paths}
-        routes = road.server.api.routes
+        routes = engine.server.api.routes
         for index, route in enumerate(routes):
             if terms := opened.get(f"{route.method} {route.path.removeprefix(PREFIX)}"):
                 routes[index] = self._opened(route, *terms)

@@ -10,10 +10,10 @@ from hub.core.errors import InputError
 from hub.core.markup import literal, storable
 from hub.core.messages import Inbound, Reply, Sender
 from hub.core.turns import UNFINISHED, Audience, Role
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.engine.http.routing import Call, NotFound
 from hub.engine.http.viewer import Viewer
-from hub.engine.localchat.routes import Message
+from hub.engine.localchat.routes import ChatMessageBody
 from hub.engine.turns.checkouts import as_checkout
 from hub.engine.turns.message import message_key
 from hub.engine.turns.outcome import Reason, stopped
@@ -65,14 +65,14 @@ async def _phase_titles(sessions: Sequence[Session]) -> dict[str, Json]:
 
 
 class SessionPages:
-    def __init__(self, road: Road, views: Views) -> None:
-        self._road, self._views = road, views
-        route = road.server.api.route
+    def __init__(self, engine: Engine, views: Views) -> None:
+        self._engine, self._views = engine, views
+        route = engine.server.api.route
         route("GET", "/dashboard/sessions", "The sessions that were active last", needs=Role.ASKER)(self._list)
         summary = f"A session's last {_TURNS} turns, or those `before` one"
         route("GET", _SESSION, summary, needs=Role.ASKER, query=("before",))(self._show)
         route("GET", f"{_SESSION}/diff", "What a session has changed", needs=Role.ASKER)(self._diff)
-        route("POST", f"{_SESSION}/messages", "Write in a session", Message, Role.ASKER)(self._write)
+        route("POST", f"{_SESSION}/messages", "Write in a session", ChatMessageBody, Role.ASKER)(self._write)
         route("POST", f"{_SESSION}/turns/{{turn}}/stop", "Stop a turn", needs=Role.APPROVER)(self._stop)
 
     async def _find(self, call: Call) -> Session:
@@ -112,7 +112,7 @@ class SessionPages:
         turns = [turn for turn in reversed(page[:_TURNS]) if viewer.sees(turn.asker)]
         ids = [turn.id for turn in turns]
         steps = await Step.filter(turn_id__in=ids).order_by("-id").limit(_STEPS)
-        drafts = [self._road.outbox.drafted(message_key(turn.key), turn.address) for turn in turns]
+        drafts = [self._engine.outbox.drafted(message_key(turn.key), turn.address) for turn in turns]
         return (
             _summary(session)
             | self._opening(viewer, await all_turns.order_by("id").first())
@@ -128,7 +128,7 @@ class SessionPages:
         )
 
     def _turn(self, turn: Turn, draft: Reply | None) -> Json:
-        mask = self._road.redactor.mask
+        mask = self._engine.redactor.mask
         return picked(turn, "id", "name", "origin", "status", "agent", "cost_usd", "created_at") | {
             "prompt": mask(turn.prompt)[:_LONGEST_PROMPT],
             "answer": blocks(draft.text if draft else mask(turn.answer)),
@@ -136,15 +136,15 @@ class SessionPages:
         }
 
     async def _diff(self, call: Call) -> object:
-        checkout, checkouts = (await self._find(call)).checkout, self._road.checkouts
+        checkout, checkouts = (await self._find(call)).checkout, self._engine.checkouts
         if not checkout.base_commit:
             return {"files": [], "patch": "", "is_cut": False}
         if not (lock := checkouts.lock(checkout.id)).locked():
             async with lock:
                 await checkouts.prepare(checkout)
-        diff = await self._road.runner.diff(as_checkout(checkout))
-        data = await self._road.blobs.get(diff.patch) if diff.patch else b""
-        patch = await asyncio.to_thread(self._road.redactor.mask, data[: 2 * _LONGEST_PATCH].decode(errors="replace"))
+        diff = await self._engine.runner.diff(as_checkout(checkout))
+        data = await self._engine.blobs.get(diff.patch) if diff.patch else b""
+        patch = await asyncio.to_thread(self._engine.redactor.mask, data[: 2 * _LONGEST_PATCH].decode(errors="replace"))
         return {
             "files": [{"name": each.name, "added": each.added, "removed": each.removed} for each in diff.files],
             "patch": patch[:_LONGEST_PATCH],
@@ -152,8 +152,8 @@ class SessionPages:
         }
 
     async def _write(self, call: Call) -> object:
-        viewer, session, message = call.viewer, await self._find(call), await call.body(Message)
-        road, address, text = self._road, session.address, storable(message.text).strip()
+        viewer, session, message = call.viewer, await self._find(call), await call.body(ChatMessageBody)
+        engine, address, text = self._engine, session.address, storable(message.text).strip()
         if not _may_write(viewer, session):
             raise InputError("This session takes no messages from you here. Write in its own chat.")
         if not 0 < len(text) <= _LONGEST_PROMPT:
@@ -161,10 +161,10 @@ class SessionPages:
         key = f"dashboard:{uuid.uuid5(uuid.NAMESPACE_URL, f'{viewer.account} {session.id} {message.id}').hex}"
         if address.channel not in LOCAL_CHANNELS:
             echo = Reply(f"**{literal(viewer.name)}** wrote on the dashboard: {literal(text)}")
-            await road.outbox.put(key, address, echo)
+            await engine.outbox.put(key, address, echo)
         is_private = session.audience is Audience.PRIVATE
         inbound = Inbound(key, address, Sender(viewer.user, viewer.name), text, private=is_private)
-        await road.inbox.receive(inbound, user_channel=viewer.channel)
+        await engine.inbox.receive(inbound, user_channel=viewer.channel)
         return {"id": message.id}
 
     async def _stop(self, call: Call) -> object:
@@ -172,5 +172,5 @@ class SessionPages:
         turn = await Turn.get_or_none(id=number, session_id=session.id, status__in=UNFINISHED)
         if not (turn and call.viewer.sees(turn.asker)):
             raise NotFound("That turn is not running.")
-        await self._road.queue.stop(turn, stopped(Reason.ASKED, f"Stopped by {literal(call.viewer.name)}."))
+        await self._engine.queue.stop(turn, stopped(Reason.ASKED, f"Stopped by {literal(call.viewer.name)}."))
         return {"stopped": turn.id}

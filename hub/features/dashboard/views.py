@@ -10,7 +10,7 @@ from tortoise import Model
 from hub.core.markup import shorten
 from hub.core.messages import Reply
 from hub.core.turns import Asker, Audience
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.engine.http.routing import document_json
 from hub.engine.http.viewer import Viewer
 from hub.engine.outbox.layout import parse_reply
@@ -85,8 +85,8 @@ def _question(approval: Approval) -> Json:
 
 
 class Views:
-    def __init__(self, road: Road) -> None:
-        self._access = road.access
+    def __init__(self, engine: Engine) -> None:
+        self._access = engine.access
 
     def ticket(self, viewer: Viewer, blob: str) -> str:
         """A member can fetch only those files that a page of theirs has named."""

@@ -6,7 +6,7 @@ from hub.core.commands import Command, Topic
 from hub.core.errors import InputError
 from hub.core.markup import literal
 from hub.core.turns import Asker
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.engine.mcp.registry import Tool
 from hub.engine.turns.run import ContextBlock, TurnRun
 from hub.features.campaigns.models import LIVE, Campaign
@@ -23,17 +23,17 @@ class NewEntry(Table):
 
 
 class LedgerFeature:
-    def __init__(self, road: Road) -> None:
-        self.ledger, self._sessions = Ledger(road.redactor, road.clock), road.sessions
-        road.commands.add(
+    def __init__(self, engine: Engine) -> None:
+        self.ledger, self._sessions = Ledger(engine.redactor, engine.clock), engine.sessions
+        engine.commands.add(
             Command("ledger", "Show the goal, the next step, and what was tried", self._show), topic=Topic.WORK
         )
-        road.plugs.context.append(self._block)
+        engine.plugs.context.append(self._block)
         description = (
             "Write to the work ledger, which outlives your context: the goal, the phase, the next step, "
             "an approach that you rejected and why, or an artifact. Use it on work of more than a few steps."
         )
-        road.tools.add(Tool("ledger", description, NewEntry, self._write))
+        engine.tools.add(Tool("ledger", description, NewEntry, self._write))
 
     async def _block(self, run: TurnRun, fresh: bool) -> ContextBlock:
         return ContextBlock("work ledger", "\n".join(await self.ledger.summary(book_of(run.session))) or "Empty.")

@@ -8,10 +8,11 @@ from functools import lru_cache
 from weakref import WeakKeyDictionary
 
 from hub.core.markup import counted, shorten
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.engine.turns.run import ContextBlock, TurnPlugs, TurnRun
 from hub.features.memory.consolidation.turns import is_pass
 from hub.features.memory.episodes import ANSWERED, ASKED, Recorder
+from hub.features.memory.folders import Contents, MemoryFolders, Reach, as_warnings
 from hub.features.memory.lessons.book import in_force
 from hub.features.memory.lessons.log import FILE as LESSONS_FILE
 from hub.features.memory.models import Shown
@@ -23,7 +24,6 @@ from hub.features.memory.search.hits import Hit
 from hub.features.memory.search.memories import Memories
 from hub.features.memory.search.models import Memory
 from hub.features.memory.search.moves import Moves
-from hub.features.memory.shelves import Contents, Reach, Shelves, as_warnings
 from hub.features.memory.skills.library import offered
 from hub.features.memory.trust import is_a_persons_turn, reader
 from hub.features.memory.wording import digest, identity, telling_words
@@ -51,9 +51,11 @@ class Item:
 
 
 class MemoryContext:
-    def __init__(self, road: Road, shelves: Shelves, memories: Memories, recorder: Recorder, moves: Moves) -> None:
+    def __init__(
+        self, engine: Engine, shelves: MemoryFolders, memories: Memories, recorder: Recorder, moves: Moves
+    ) -> None:
         self._moves = moves
-        self._settings, self._redactor = road.settings.memory, road.redactor
+        self._settings, self._redactor = engine.settings.memory, engine.redactor
         self._shelves, self._memories, self._recorder = shelves, memories, recorder
         self._seen: WeakKeyDictionary[TurnRun, set[str]] = WeakKeyDictionary()
 

@@ -13,7 +13,7 @@ from hub.core.events import TurnFinished
 from hub.core.lanes import Lanes
 from hub.core.markup import beginning
 from hub.core.turns import UNFINISHED, Asker, Audience, Origin, Trust, TurnStatus
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.engine.turns.run import PROMPT, TurnRun
 from hub.features.memory.models import BankActivity, Bookmark, Forgetting
 from hub.features.memory.search.feature import RecallFeature
@@ -47,17 +47,17 @@ def digests(found: frozenset[str]) -> set[str]:
 
 
 class Recorder:
-    def __init__(self, road: Road, recall: RecallFeature) -> None:
-        self._road, self._banks, self._memories = road, recall.banks, recall.memories
+    def __init__(self, engine: Engine, recall: RecallFeature) -> None:
+        self._engine, self._banks, self._memories = engine, recall.banks, recall.memories
         self.on_recorded: list[Callable[[Bank, Turn], Awaitable[None]]] = []
         """Each is told of a bank's latest turn, inside the transaction."""
-        self._lanes: Lanes[str] = Lanes("recording of turns", lambda key: self.catch_up(), road.clock)
+        self._lanes: Lanes[str] = Lanes("recording of turns", lambda key: self.catch_up(), engine.clock)
         self.recording = asyncio.Lock()
         """Whoever holds it keeps turns from being recorded."""
         self._unrecorded: dict[int, tuple[object, str]] = {}
         """By turn: whose bank it goes into, and its session."""
-        road.plugs.wrappers.append(self._noting)
-        road.events.subscribe(TurnFinished, lambda event: self._lanes.wake_later("memory", _DELAY))
+        engine.plugs.wrappers.append(self._noting)
+        engine.events.subscribe(TurnFinished, lambda event: self._lanes.wake_later("memory", _DELAY))
 
     async def start(self) -> None:
         self._lanes.wake("memory")
@@ -117,7 +117,7 @@ class Recorder:
         return (
             (turn.origin, turn.trust, turn.kind) == (Origin.CHAT, Trust.TRUSTED, PROMPT)
             and turn.attempt > 0
-            and turn.session.checkout.workspace in self._road.settings.workspaces
+            and turn.session.checkout.workspace in self._engine.settings.workspaces
         )
 
     async def _record(self, turns: Sequence[Turn]) -> None:

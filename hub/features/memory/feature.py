@@ -1,6 +1,6 @@
 """Notes, lessons, skills and consolidation on the road."""
 
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.features.memory.chat import MemoryChat
 from hub.features.memory.consolidation.passes import Passes
 from hub.features.memory.consolidation.performer import Performer
@@ -8,6 +8,7 @@ from hub.features.memory.consolidation.routes import add_pass_routes, add_propos
 from hub.features.memory.consolidation.timing import Timing
 from hub.features.memory.context import MemoryContext
 from hub.features.memory.episodes import Recorder
+from hub.features.memory.folders import MemoryFolders
 from hub.features.memory.forgetting import Forgetter
 from hub.features.memory.lessons.book import Lessons
 from hub.features.memory.lessons.campaigns import CampaignLessons
@@ -16,7 +17,6 @@ from hub.features.memory.lessons.routes import add_lesson_routes
 from hub.features.memory.proposals import Proposals
 from hub.features.memory.routes import add_memory_routes, add_note_routes
 from hub.features.memory.search.feature import RecallFeature
-from hub.features.memory.shelves import Shelves
 from hub.features.memory.skills.chat import SkillChat
 from hub.features.memory.skills.library import Skills
 from hub.features.memory.skills.routes import add_skill_routes
@@ -24,32 +24,32 @@ from hub.features.memory.upkeep import Upkeep
 
 
 class MemoryFeature:
-    def __init__(self, road: Road, recall: RecallFeature) -> None:
-        banks, memories, api = recall.banks, recall.memories, road.server.api
-        self.shelves = shelves = Shelves(road, banks)
-        self.recorder = recorder = Recorder(road, recall)
+    def __init__(self, engine: Engine, recall: RecallFeature) -> None:
+        banks, memories, api = recall.banks, recall.memories, engine.server.api
+        self.shelves = shelves = MemoryFolders(engine, banks)
+        self.recorder = recorder = Recorder(engine, recall)
         recall.before_reading.append(recorder.catch_up)
-        self.upkeep = Upkeep(road, shelves)
-        lessons, skills = Lessons(road, shelves, memories, recorder), Skills(shelves, road.redactor)
-        proposals = Proposals(road, shelves, banks, lessons, skills)
+        self.upkeep = Upkeep(engine, shelves)
+        lessons, skills = Lessons(engine, shelves, memories, recorder), Skills(shelves, engine.redactor)
+        proposals = Proposals(engine, shelves, banks, lessons, skills)
         recorder.on_recorded.append(proposals.show_new)
-        passes = Passes(road, shelves, memories, proposals)
-        forgetter = Forgetter(road, shelves, memories, recorder, passes)
+        passes = Passes(engine, shelves, memories, proposals)
+        forgetter = Forgetter(engine, shelves, memories, recorder, passes)
 
-        MemoryContext(road, shelves, memories, recorder, recall.moves).register(road.plugs)
-        Performer(road, shelves, memories, skills, proposals).register(road.plugs, road.gate)
-        MemoryChat(road, shelves, recall, recorder, forgetter).register(road)
-        LessonChat(shelves, banks, lessons, proposals, recall.moves).register(road)
-        SkillChat(shelves, banks, skills, proposals).register(road)
-        add_memory_routes(road, recall, shelves, forgetter)
-        add_note_routes(road, shelves)
+        MemoryContext(engine, shelves, memories, recorder, recall.moves).register(engine.plugs)
+        Performer(engine, shelves, memories, skills, proposals).register(engine.plugs, engine.gate)
+        MemoryChat(engine, shelves, recall, recorder, forgetter).register(engine)
+        LessonChat(shelves, banks, lessons, proposals, recall.moves).register(engine)
+        SkillChat(shelves, banks, skills, proposals).register(engine)
+        add_memory_routes(engine, recall, shelves, forgetter)
+        add_note_routes(engine, shelves)
         add_lesson_routes(api, shelves, lessons)
         add_skill_routes(api, shelves, skills)
         add_pass_routes(api, banks, passes, recorder)
         add_proposal_routes(api, proposals)
-        road.services += [
+        engine.services += [
             recorder,
-            Timing(road, passes, recorder),
+            Timing(engine, passes, recorder),
             self.upkeep,
-            CampaignLessons(road, banks, proposals),
+            CampaignLessons(engine, banks, proposals),
         ]

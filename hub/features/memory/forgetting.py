@@ -9,18 +9,18 @@ from pathlib import Path
 
 from hub.core.errors import InputError
 from hub.core.turns import Asker, Role
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.engine.http.routing import NotFound
 from hub.features.memory import files
 from hub.features.memory.consolidation.passes import Passes
 from hub.features.memory.episodes import ASKED, Recorder, digests
+from hub.features.memory.folders import MemoryFolders, Shelf
 from hub.features.memory.lessons import log as lessons
 from hub.features.memory.models import Forgetting, Pass, Proposal, ProposalState
 from hub.features.memory.notes import entries, history
 from hub.features.memory.notes.edits import NoteEdit
 from hub.features.memory.search.memories import Memories
 from hub.features.memory.search.models import Memory
-from hub.features.memory.shelves import Shelf, Shelves
 from hub.features.memory.skills import folders as skills
 from hub.features.memory.skills.format import FILE as SKILL_FILE
 from hub.features.memory.wording import holds, identity, telling_words, words
@@ -33,7 +33,7 @@ _PAGE = 500
 
 
 @dataclass(frozen=True, slots=True)
-class Wish:
+class ForgetRequest:
     text: str
     by_id: bool = False
 
@@ -55,8 +55,10 @@ class Forgotten:
 
 
 class Forgetter:
-    def __init__(self, road: Road, shelves: Shelves, memories: Memories, recorder: Recorder, passes: Passes) -> None:
-        self._clock, self._shelves, self._memories = road.clock, shelves, memories
+    def __init__(
+        self, engine: Engine, shelves: MemoryFolders, memories: Memories, recorder: Recorder, passes: Passes
+    ) -> None:
+        self._clock, self._shelves, self._memories = engine.clock, shelves, memories
         self._recorder, self._passes = recorder, passes
 
     async def forget(
@@ -104,7 +106,7 @@ class Forgetter:
             return Forgotten(await self._memories.forget([memory_id]), 0, ())
 
     @atomic
-    async def _erase(self, banks: Sequence[int], ids: set[int], wish: Wish, turn: int | None) -> None:
+    async def _erase(self, banks: Sequence[int], ids: set[int], wish: ForgetRequest, turn: int | None) -> None:
         unwanted = wish.matcher()
         await self._memories.forget(await _with_kin(banks, ids))
         for row in await Pass.filter(bank_id__in=banks):
@@ -120,16 +122,16 @@ class Forgetter:
             await Forgetting.bulk_create([Forgetting(bank=bank, words=wanted, turn=turn, at=now) for bank in banks])
 
 
-async def _resolve(what: str, banks: Sequence[int], known: Sequence[lessons.Lesson]) -> tuple[Wish, list[int]]:
+async def _resolve(what: str, banks: Sequence[int], known: Sequence[lessons.Lesson]) -> tuple[ForgetRequest, list[int]]:
     if number := re.fullmatch(r"`?#([0-9]{1,18})`?", what):
         if not (memory := await Memory.get_or_none(id=int(number[1]), bank_id__in=banks)):
             raise NotFound(f"There is no memory #{number[1]} here. `!recall WORDS` shows the ids.")
-        return Wish(memory.wording, by_id=True), [memory.id]
+        return ForgetRequest(memory.wording, by_id=True), [memory.id]
     if lesson := next((each for each in known if each.id in (what.strip("`"), identity(what))), None):
-        return Wish(lesson.text, by_id=True), []
+        return ForgetRequest(lesson.text, by_id=True), []
     if not words(what):
         raise InputError("That has no words to look for. Give some of the entry's words, or its id.")
-    return Wish(what), []
+    return ForgetRequest(what), []
 
 
 async def _matching(banks: Sequence[int], unwanted: Callable[[str], bool]) -> list[int]:
@@ -164,7 +166,7 @@ async def _with_kin(banks: Sequence[int], ids: set[int]) -> set[int]:
 _FileChange = tuple[Path, int, Callable[[str], str]]
 
 
-def _file_changes(shelves: Sequence[Shelf], wish: Wish) -> Iterator[_FileChange]:
+def _file_changes(shelves: Sequence[Shelf], wish: ForgetRequest) -> Iterator[_FileChange]:
     """Each file that holds it, in how many lines, and how to take them out."""
     unwanted = wish.matcher()
     for shelf in shelves:

@@ -10,13 +10,13 @@ from hub.core.errors import InputError
 from hub.core.markup import code_block, literal
 from hub.core.messages import Button, Reply
 from hub.core.turns import Asker, Role
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.engine.http.routing import NotFound
+from hub.features.memory.folders import MemoryFolders, Reach
 from hub.features.memory.lessons.book import Lessons, ids_for
 from hub.features.memory.models import Proposal, ProposalKind, ProposalState
 from hub.features.memory.search.banks import Banks
 from hub.features.memory.search.models import Bank, BankKind
-from hub.features.memory.shelves import Reach, Shelves
 from hub.features.memory.skills.format import SkillDraft
 from hub.features.memory.skills.library import Skills
 from hub.features.memory.wording import digest
@@ -30,11 +30,11 @@ _CHOICES = {"Accept": ProposalState.ACCEPTED, "Dismiss": ProposalState.DISMISSED
 
 
 class Proposals:
-    def __init__(self, road: Road, shelves: Shelves, banks: Banks, lessons: Lessons, skills: Skills) -> None:
-        self._outbox, self._clock = road.outbox, road.clock
+    def __init__(self, engine: Engine, shelves: MemoryFolders, banks: Banks, lessons: Lessons, skills: Skills) -> None:
+        self._outbox, self._clock = engine.outbox, engine.clock
         self._shelves, self._banks, self._lessons, self._skills = shelves, banks, lessons, skills
         self._deciding = asyncio.Lock()
-        road.commands.add_button(_BUTTON, self._press, Role.ASKER)
+        engine.commands.add_button(_BUTTON, self._press, Role.ASKER)
 
     @atomic
     async def make(

@@ -8,14 +8,14 @@ from pydantic import Field
 
 from hub.core.errors import InputError
 from hub.core.markup import beginning, storable
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.engine.http.routing import Call, NotFound
 from hub.features.memory import files
+from hub.features.memory.folders import MemoryFolders
 from hub.features.memory.forgetting import Forgetter
 from hub.features.memory.notes import entries, history
 from hub.features.memory.search.feature import RecallFeature
 from hub.features.memory.search.models import LONGEST_TEXT, Memory
-from hub.features.memory.shelves import Shelves
 from hub.features.memory.wording import digest
 from hub.settings.fields import Table
 
@@ -46,8 +46,8 @@ def problems_json(problems: list[str]) -> dict[str, object]:
     return {"problems": problems} if problems else {}
 
 
-def add_memory_routes(road: Road, recall: RecallFeature, shelves: Shelves, forgetter: Forgetter) -> None:
-    api, memories = road.server.api, recall.memories
+def add_memory_routes(engine: Engine, recall: RecallFeature, shelves: MemoryFolders, forgetter: Forgetter) -> None:
+    api, memories = engine.server.api, recall.memories
 
     @api.route(
         "GET",
@@ -78,10 +78,10 @@ def add_memory_routes(road: Road, recall: RecallFeature, shelves: Shelves, forge
         return asdict(await forgetter.delete(shelf, number_in(call.path["id"])))
 
 
-def add_note_routes(road: Road, shelves: Shelves) -> None:
+def add_note_routes(engine: Engine, shelves: MemoryFolders) -> None:
     standing = (*entries.STANDING, entries.BRIEFING)
 
-    @road.server.api.route("GET", f"{BANK}/notes", "The notes, and the history from the newest day back")
+    @engine.server.api.route("GET", f"{BANK}/notes", "The notes, and the history from the newest day back")
     async def listed(call: Call) -> object:
         folder = (await shelves.named(call.path["bank"])).folder
 
@@ -97,12 +97,12 @@ def add_note_routes(road: Road, shelves: Shelves) -> None:
 
         return await asyncio.to_thread(read)
 
-    @road.server.api.route("PUT", f"{BANK}/notes/{{name}}", "Replace a note. Empty text deletes it", body=NoteText)
+    @engine.server.api.route("PUT", f"{BANK}/notes/{{name}}", "Replace a note. Empty text deletes it", body=NoteText)
     async def write(call: Call) -> object:
         shelf, name, given = await shelves.named(call.path["bank"]), call.path["name"], await call.body(NoteText)
         if name not in standing and not re.fullmatch(rf"{history.FOLDER}/{history.FILE_NAME}", name):
             raise NotFound(f"A note is one of {', '.join(standing)} and history/YYYY-MM-DD.md.")
-        text = road.redactor.mask(storable(given.text)).replace("\r\n", "\n")
+        text = engine.redactor.mask(storable(given.text)).replace("\r\n", "\n")
 
         def replaced(present: str) -> str:
             if digest(present) != given.version:

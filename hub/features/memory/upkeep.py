@@ -6,11 +6,11 @@ from functools import partial
 
 from hub.core.errors import NightdeskError
 from hub.core.tasks import Tasks
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.features.memory import files
+from hub.features.memory.folders import MemoryFolders, Shelf
 from hub.features.memory.notes import history
 from hub.features.memory.search.models import Bank
-from hub.features.memory.shelves import Shelf, Shelves
 from hub.features.memory.skills import folders as skills
 from hub.features.schedules.models import Job, JobKind, JobStatus
 
@@ -20,8 +20,8 @@ _FIRST_AFTER, _EVERY = 60, 86_400
 
 
 class Upkeep:
-    def __init__(self, road: Road, shelves: Shelves) -> None:
-        self._road, self._shelves = road, shelves
+    def __init__(self, engine: Engine, shelves: MemoryFolders) -> None:
+        self._engine, self._shelves = engine, shelves
         self._tasks = Tasks()
 
     async def start(self) -> None:
@@ -31,7 +31,7 @@ class Upkeep:
         await self._tasks.close()
 
     async def tidy(self) -> None:
-        if self._road.timekeeper.is_in_doubt:
+        if self._engine.timekeeper.is_in_doubt:
             return
         shelves = [self._shelves.everywhere, *map(self._shelves.of, await Bank.filter(retired_at=None))]
         scheduled = await self._scheduled_text()
@@ -42,22 +42,22 @@ class Upkeep:
                 log.warning("%s was not tidied. %s", shelf.folder, error)
 
     def _tidy(self, shelf: Shelf, scheduled: str) -> None:
-        settings, today = self._road.settings.memory, self._shelves.today()
+        settings, today = self._engine.settings.memory, self._shelves.today()
         history.prune(shelf.folder, today, settings.history)
         skills.tidy(shelf.folder, today, settings.skill_unused_days, scheduled)
 
     async def _scheduled_text(self) -> str:
         """A paused job counts. A heartbeat's text is the name of its list."""
         jobs = await Job.exclude(status=JobStatus.ENDED).only("id", "kind", "text")
-        lists = [self._road.home.root / job.text for job in jobs if job.kind is JobKind.HEARTBEAT]
+        lists = [self._engine.home.root / job.text for job in jobs if job.kind is JobKind.HEARTBEAT]
         items = await asyncio.to_thread(lambda: [*map(files.read, lists)])
         return "\n".join([*(job.text for job in jobs), *items])
 
     async def _keep_tidying(self) -> None:
-        await self._road.clock.sleep(_FIRST_AFTER)
+        await self._engine.clock.sleep(_FIRST_AFTER)
         while True:
             try:
                 await self.tidy()
             except Exception:
                 log.exception("The tidying of memory failed.")
-            await self._road.clock.sleep(_EVERY)
+            await self._engine.clock.sleep(_EVERY)

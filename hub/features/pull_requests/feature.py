@@ -10,7 +10,7 @@ from hub.core.markup import beginning
 from hub.core.messages import Button, Reply
 from hub.core.turns import Asker, Origin, Role
 from hub.core.verbs import SHOWING, VERBS, lone_verb, refuse_lone_verb
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.features.campaigns.events import CampaignChanged
 from hub.features.campaigns.models import Campaign, CampaignStatus
 from hub.features.pull_requests.fixing import CATCH_UP, Fixer
@@ -40,25 +40,25 @@ _NO_TITLES = {
 
 
 class PullRequests:
-    def __init__(self, road: Road, verification: Verification, webhooks: Webhooks) -> None:
-        self._road, self._forges = road, Forges(road)
-        proposer = Proposer(road)
-        self._follower = Follower(road, self._forges, proposer)
-        Publisher(road, verification, self._forges, proposer)
-        Fixer(road, self._forges)
-        Visits(road, self._forges)
+    def __init__(self, engine: Engine, verification: Verification, webhooks: Webhooks) -> None:
+        self._engine, self._forges = engine, Forges(engine)
+        proposer = Proposer(engine)
+        self._follower = Follower(engine, self._forges, proposer)
+        Publisher(engine, verification, self._forges, proposer)
+        Fixer(engine, self._forges)
+        Visits(engine, self._forges)
         summary = "Push the work, and open or update its pull request"
-        road.commands.add(Command("pr", summary, self._command, "[TITLE] | status", Role.APPROVER), topic=Topic.WORK)
-        road.commands.add_button(BUTTON_PREFIX, self._click)
+        engine.commands.add(Command("pr", summary, self._command, "[TITLE] | status", Role.APPROVER), topic=Topic.WORK)
+        engine.commands.add_button(BUTTON_PREFIX, self._click)
         verification.judge.offers.append(self._offer)
         webhooks.context.append(self._failing_logs)
-        road.events.subscribe(WebhookReceived, self._hurry)
-        road.events.subscribe(CampaignChanged, lambda event: self._after_campaign(event.campaign))
-        road.services += [self._forges, self._follower, self]
+        engine.events.subscribe(WebhookReceived, self._hurry)
+        engine.events.subscribe(CampaignChanged, lambda event: self._after_campaign(event.campaign))
+        engine.services += [self._forges, self._follower, self]
 
     async def start(self) -> None:
         """A crash may have come between a campaign's end and what follows it."""
-        lately = self._road.clock.now() - timedelta(days=1)
+        lately = self._engine.clock.now() - timedelta(days=1)
         for campaign in await Campaign.filter(status=CampaignStatus.COMPLETED, ended_at__gt=lately).only("id"):
             await self._after_campaign(campaign.id)
 
@@ -79,7 +79,7 @@ class PullRequests:
 
     async def _work_at(self, asker: Asker) -> CheckoutRow | None:
         """A thread may have both a session and a finished campaign. The session counts once it holds work."""
-        session = await self._road.sessions.current(asker.address)
+        session = await self._engine.sessions.current(asker.address)
         if session and session.checkout.commit not in (None, session.checkout.base_commit):
             return session.checkout
         ended = Campaign.filter(address=asker.address, status=CampaignStatus.COMPLETED).order_by("-ended_at")
@@ -95,7 +95,7 @@ class PullRequests:
             if not (row := await PullRequest.get_or_none(checkout=checkout_id, is_open=True)):
                 raise InputError("That pull request is no longer open, so there is nothing to sync.")
             asker = replace(asker, reply_to=row.asker.reply_to)
-            await self._road.queue.submit(await Session.get(id=row.session), asker, "!sync", kind=CATCH_UP)
+            await self._engine.queue.submit(await Session.get(id=row.session), asker, "!sync", kind=CATCH_UP)
 
     @atomic
     async def _publish(self, asker: Asker, checkout_id: str, title: str = "") -> None:
@@ -106,15 +106,15 @@ class PullRequests:
             )
         # Later sessions in a checkout are the hub's own, such as those that consolidate memory.
         session = await Session.filter(checkout=checkout).order_by("created_at").first()
-        session = session or await self._road.sessions.open(asker, checkout=checkout)
-        turn = await self._road.queue.submit(
+        session = session or await self._engine.sessions.open(asker, checkout=checkout)
+        turn = await self._engine.queue.submit(
             session,
             replace(asker, audience=session.audience),
             "!pr",
             kind=PUBLISH,
             data={"title": beginning(title, 200)},
         )
-        await self._road.audit.record(
+        await self._engine.audit.record(
             "push asked for", branch=checkout.branch or "", by=asker.name, account=asker.account, turn=turn.id
         )
 
@@ -149,10 +149,10 @@ class PullRequests:
         else:
             button = Button(_OPEN, f"{BUTTON_PREFIX}:open:{campaign.checkout_id}")
             offer = Reply("Shall this become a pull request?", "Or write `!pr`.", (button,))
-            await self._road.outbox.put(key, campaign.address, offer, campaign.asker.reply_to)
+            await self._engine.outbox.put(key, campaign.address, offer, campaign.asker.reply_to)
 
     def _setting(self, workspace: str) -> str:
-        known = self._road.settings.workspaces.get(workspace)
+        known = self._engine.settings.workspaces.get(workspace)
         return known.pull_request if known else "off"
 
     async def _hurry(self, event: WebhookReceived) -> None:
@@ -165,5 +165,5 @@ class PullRequests:
             case "github", {"workflow_run": {"id": int(run)}, "repository": {"full_name": str(repository)}}:
                 if forge := await self._forges.named(repository):
                     jobs = (await forge.failed_jobs(run))[:_MOST_LOGS]
-                    return self._road.redactor.mask("\n\n".join([await account_of(job, forge) for job in jobs]))
+                    return self._engine.redactor.mask("\n\n".join([await account_of(job, forge) for job in jobs]))
         return ""

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from hub.core.markup import code_span
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.engine.turns.outcome import COMPLETED, Outcome
 from hub.engine.turns.run import TurnRun
 from hub.features.pull_requests.forges import Forges
@@ -15,13 +15,13 @@ FIX, CATCH_UP = "pull request fix", "pull request sync"
 
 
 class Fixer:
-    def __init__(self, road: Road, forges: Forges) -> None:
-        self._road, self._forges = road, forges
-        road.plugs.performers |= {FIX: self._fix, CATCH_UP: self._catch_up}
+    def __init__(self, engine: Engine, forges: Forges) -> None:
+        self._engine, self._forges = engine, forges
+        engine.plugs.performers |= {FIX: self._fix, CATCH_UP: self._catch_up}
 
     async def _fix(self, run: TurnRun) -> Outcome:
         """Its data has the `tree` from before, so that work which nobody asked to push starts no push."""
-        outcome = await self._road.prompter.perform(run)
+        outcome = await self._engine.prompter.perform(run)
         if not run.snapshot or run.snapshot.tree == run.turn.data["tree"]:
             run.message.note("This changed no file, so nothing was pushed." if run.snapshot else "Nothing was pushed.")
         elif outcome.completed:
@@ -36,14 +36,14 @@ class Fixer:
         # The workspace's base may be a local branch that nobody has pulled.
         checkout.start = await self._forges.tracking(run.workspace, pull.base)
         await CheckoutRow.filter(id=checkout.id).update(start=checkout.start)
-        await self._road.prompter.prepare(run)
-        result, outcome = await self._road.checkouts.sync(checkout), COMPLETED
+        await self._engine.prompter.prepare(run)
+        result, outcome = await self._engine.checkouts.sync(checkout), COMPLETED
         if result.conflicts:
             request = (
                 f"{result.base} was merged into your checkout, and left a conflict in: {', '.join(result.conflicts)}. "
                 "Resolve it so that both sides keep working, and leave no conflict markers."
             )
-            outcome = await self._road.prompter.prompt(run, request, again=run.turn.attempt > 1)
+            outcome = await self._engine.prompter.prompt(run, request, again=run.turn.attempt > 1)
         else:
             run.message.say(f"Merged {code_span(result.base)}.")
         if outcome.completed:
@@ -55,6 +55,6 @@ class Fixer:
             if not run.stopped_as:
                 asker = replace(run.turn.asker, key=f"{run.turn.key}:publish")
                 data = {"fix": commit_message}
-                await self._road.queue.submit(run.session, asker, "!pr", kind=PUBLISH, data=data, urgent=True)
+                await self._engine.queue.submit(run.session, asker, "!pr", kind=PUBLISH, data=data, urgent=True)
 
         run.on_commit.append(submit)

@@ -11,12 +11,12 @@ from hub.core.lanes import Lanes
 from hub.core.markup import code_span, counted
 from hub.core.messages import Button, Reply
 from hub.core.turns import UNFINISHED, Origin, Trust
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.features.pull_requests.fixing import FIX
 from hub.features.pull_requests.forge import Forge, ForgeError, Pull, PullState
 from hub.features.pull_requests.forges import Forges
 from hub.features.pull_requests.models import PullRequest
-from hub.features.pull_requests.news import News, gather
+from hub.features.pull_requests.news import PullRequestUpdate, gather
 from hub.features.pull_requests.proposing import Proposer
 from hub.store.models import CheckoutRow, Session, Turn
 from hub.store.transactions import atomic
@@ -29,11 +29,11 @@ _FAILURES_TOLD = 3
 
 
 class Follower:
-    def __init__(self, road: Road, forges: Forges, proposer: Proposer) -> None:
-        self._road, self._forges, self._proposer, self._settings = road, forges, proposer, road.settings.github
-        self._lanes = Lanes("pull request", self._look, road.clock)
+    def __init__(self, engine: Engine, forges: Forges, proposer: Proposer) -> None:
+        self._engine, self._forges, self._proposer, self._settings = engine, forges, proposer, engine.settings.github
+        self._lanes = Lanes("pull request", self._look, engine.clock)
         self._failures: dict[str, int] = {}
-        road.events.subscribe(TurnFinished, self._after_turn)
+        engine.events.subscribe(TurnFinished, self._after_turn)
 
     async def start(self) -> None:
         await self.look_now()
@@ -64,7 +64,7 @@ class Follower:
 
     async def _follow(self, row: PullRequest, forge: Forge) -> None:
         """The checkout's lock keeps a turn from publishing, or from saving more work, at the same time."""
-        checkouts, pull = self._road.checkouts, await forge.get(row.number)
+        checkouts, pull = self._engine.checkouts, await forge.get(row.number)
         if pull.state is not PullState.OPEN:
             async with checkouts.lock(row.checkout):
                 await self._end(row, pull)
@@ -82,11 +82,11 @@ class Follower:
     async def _restate(self, row: PullRequest, pull: Pull, forge: Forge) -> None:
         await row.refresh_from_db()
         if standing := await self._proposer.restate(forge, row, pull):
-            subject = f"verdict:{self._road.clock.now().timestamp()}"
+            subject = f"verdict:{self._engine.clock.now().timestamp()}"
             await self._say(row, subject, Reply(f"Pull request #{row.number} has the new verdict. {standing}"))
 
     async def _hear(self, row: PullRequest, pull: Pull, forge: Forge) -> None:
-        await self._take(row, pull, await gather(forge, pull, set(row.seen), self._road.redactor.mask))
+        await self._take(row, pull, await gather(forge, pull, set(row.seen), self._engine.redactor.mask))
 
     async def _after_failure(self, row: PullRequest, error: NightdeskError) -> float:
         if isinstance(error, ForgeError) and error.wait:
@@ -95,11 +95,11 @@ class Follower:
         log.warning("Pull request #%s could not be read: %s", row.number, error)
         if failures == _FAILURES_TOLD:
             trouble = Reply(f"Pull request #{row.number} cannot be followed just now. {error}", "The hub keeps trying.")
-            await self._say(row, f"trouble:{self._road.clock.now().date()}", trouble)
+            await self._say(row, f"trouble:{self._engine.clock.now().date()}", trouble)
         return self._settings.poll * min(failures, 10)
 
     @atomic
-    async def _take(self, row: PullRequest, pull: Pull, news: News) -> None:
+    async def _take(self, row: PullRequest, pull: Pull, news: PullRequestUpdate) -> None:
         if await _is_busy(row):
             return
         await row.refresh_from_db()
@@ -115,7 +115,7 @@ class Follower:
             row.seen += news.ids
             await row.save(update_fields=["seen", "rounds"])
 
-    async def _start_round(self, row: PullRequest, news: News) -> None:
+    async def _start_round(self, row: PullRequest, news: PullRequestUpdate) -> None:
         subject = _digest(news.ids)
         text = "\n".join([f"On pull request #{row.number} ({row.url}):", *news.for_thread])
         if row.rounds >= self._settings.max_rounds:
@@ -133,7 +133,7 @@ class Follower:
         )
         session = await Session.get(id=row.session).select_related("checkout")
         prompt = "\n\n".join([lead, *news.for_agent])
-        await self._road.queue.submit(session, asker, prompt, kind=FIX, data={"tree": session.checkout.tree})
+        await self._engine.queue.submit(session, asker, prompt, kind=FIX, data={"tree": session.checkout.tree})
 
     @atomic
     async def _end(self, row: PullRequest, pull: Pull) -> None:
@@ -148,7 +148,7 @@ class Follower:
             kept = f"Later work, which is not in it, stays on {branch}."
             onward = "`!pr` opens a new pull request for it, and `!new` starts afresh."
         else:
-            await self._road.sessions.close(session)
+            await self._engine.sessions.close(session)
             kept, onward = f"The work stays on {branch}.", "The next message here starts afresh."
         footer = f"{kept} {onward}" if session.conversation else kept
         fate = "is merged" if pull.state is PullState.MERGED else "was closed without being merged"
@@ -156,7 +156,7 @@ class Follower:
         await self._say(row, subject, Reply(f"Pull request #{row.number} {fate}: {row.url}", footer))
 
     async def _say(self, row: PullRequest, subject: str, reply: Reply) -> None:
-        await self._road.outbox.put(f"pull:{row.checkout}:{subject}", row.asker.address, reply, row.asker.reply_to)
+        await self._engine.outbox.put(f"pull:{row.checkout}:{subject}", row.asker.address, reply, row.asker.reply_to)
 
 
 async def _is_busy(row: PullRequest) -> bool:

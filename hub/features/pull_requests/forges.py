@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from hub.core.tasks import Tasks
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.execution.runner.errors import RunnerError
 from hub.execution.runner.remotes import Remote
 from hub.features.pull_requests.forge import Forge, ForgeError
@@ -12,9 +12,9 @@ from hub.features.pull_requests.github_http import GitHubApi
 
 
 class Forges:
-    def __init__(self, road: Road) -> None:
-        self._road, self._settings = road, road.settings.github
-        self._api = GitHubApi(self._settings, road.redactor, road.clock)
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._settings = engine, engine.settings.github
+        self._api = GitHubApi(self._settings, engine.redactor, engine.clock)
         self._tasks = Tasks()
         self.with_remote: set[str] = set()
         """As last seen, for callers that cannot wait."""
@@ -27,7 +27,7 @@ class Forges:
         await self._api.close()
 
     async def remote(self, workspace: str) -> Remote | None:
-        remote = await self._road.runner.remote(workspace)
+        remote = await self._engine.runner.remote(workspace)
         (self.with_remote.add if remote else self.with_remote.discard)(workspace)
         return remote
 
@@ -47,7 +47,7 @@ class Forges:
 
     async def named(self, repository: str) -> Forge | None:
         """Only a workspace's own repository, so that a payload cannot point the token at another."""
-        for workspace in self._road.settings.workspaces:
+        for workspace in self._engine.settings.workspaces:
             with suppress(RunnerError):
                 if (await self._repository(workspace) or "").lower() == repository.lower():
                     return await self.of(workspace)
@@ -59,7 +59,7 @@ class Forges:
         return self._settings.repositories.get(workspace) or repository_in(remote.url, self._api.host)
 
     async def _look_around(self) -> None:
-        for name, workspace in self._road.settings.workspaces.items():
+        for name, workspace in self._engine.settings.workspaces.items():
             if workspace.path and workspace.pull_request != "off":
                 with suppress(RunnerError):
                     await self.remote(name)

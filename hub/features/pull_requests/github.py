@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Sequence
 from typing import Any
 
 from hub.features.pull_requests.forge import STATUS_NAME, FailedCheck, ForgeError, Pull, PullState, Remark
-from hub.features.pull_requests.github_http import GitHubApi, Refused
+from hub.features.pull_requests.github_http import GitHubApi, GitHubRefusal
 from hub.proof.report import Verdict
 
 log = logging.getLogger(__name__)
@@ -43,7 +43,7 @@ class GitHub:
         pulls, wanted = f"{self._path}/pulls", {"head": branch, "base": base, "body": body[:_LONGEST_BODY]}
         try:
             return self._pull(await self._api.send("POST", pulls, wanted | {"title": title, "draft": draft}))
-        except Refused as refusal:
+        except GitHubRefusal as refusal:
             if refusal.status != 422:
                 raise
             # A request from before a crash may have landed only now.
@@ -105,7 +105,7 @@ class GitHub:
     async def can_write(self, person: str) -> bool:
         try:
             answer = await self._api.get(f"{self._path}/collaborators/{person}/permission")
-        except Refused as refusal:
+        except GitHubRefusal as refusal:
             if refusal.status == 404:
                 return False
             raise
@@ -180,7 +180,7 @@ class GitHub:
 async def _if_readable(checks: Awaitable[list[FailedCheck]]) -> list[FailedCheck] | None:
     try:
         return await checks
-    except Refused as refusal:
+    except GitHubRefusal as refusal:
         if refusal.status not in (403, 404):
             raise
         return None

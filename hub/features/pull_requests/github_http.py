@@ -26,7 +26,7 @@ _SHORTEST_PAUSE = 60
 """Seconds, where GitHub limits the rate and does not say for how long."""
 
 
-class Refused(ForgeError):
+class GitHubRefusal(ForgeError):
     def __init__(self, status: int, text: str) -> None:
         super().__init__(text)
         self.status = status
@@ -133,7 +133,7 @@ class GitHubApi:
         if (wait := self._paused_until - self._clock.monotonic()) > 0:
             raise ForgeError(f"GitHub's rate limit is used up for the next {math.ceil(wait / 60)} min.", wait)
 
-    def _refusal(self, status: int, body: bytes) -> Refused:
+    def _refusal(self, status: int, body: bytes) -> GitHubRefusal:
         try:
             answer = json.loads(body)
             details = [each.get("message", "") if isinstance(each, dict) else each for each in answer.get("errors", ())]
@@ -147,7 +147,7 @@ class GitHubApi:
             403: "The token must be able to write pull requests and statuses, and to read checks and actions.",
             404: "Check the repository's name, and that the token may see it.",
         }.get(status, "Try again later." if status >= 500 else "")
-        return Refused(status, f"GitHub answered {status} ({said}). {cure}".strip())
+        return GitHubRefusal(status, f"GitHub answered {status} ({said}). {cure}".strip())
 
     async def _find_token(self) -> str:
         if self._settings.token:

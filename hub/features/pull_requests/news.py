@@ -12,16 +12,16 @@ _LONGEST_REMARK = 6_000
 
 
 @dataclass
-class News:
+class PullRequestUpdate:
     ids: list[str] = field(default_factory=list)
     """Of all that was looked at, whether or not it calls for work."""
     for_thread: list[str] = field(default_factory=list)
     for_agent: list[str] = field(default_factory=list)
 
 
-async def gather(forge: Forge, pull: Pull, seen: Collection[str], mask: Callable[[str], str]) -> News:
+async def gather(forge: Forge, pull: Pull, seen: Collection[str], mask: Callable[[str], str]) -> PullRequestUpdate:
     """What does not fit into one round is left for the next."""
-    news, may_ask = News(), dict[str, bool]()
+    news, may_ask = PullRequestUpdate(), dict[str, bool]()
     for remark in await forge.remarks(pull.number):
         if remark.id in seen or len(news.for_agent) >= _MOST_AT_ONCE:
             continue

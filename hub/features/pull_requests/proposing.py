@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from hub.core.markup import literal
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.features.pull_requests.description import describe, verdict_of, why_draft
 from hub.features.pull_requests.forge import Forge, Pull
 from hub.features.pull_requests.models import PullRequest
@@ -44,30 +44,30 @@ async def last_verdict(checkout_id: str, tree: str) -> Judgement | None:
 
 
 class Proposer:
-    def __init__(self, road: Road) -> None:
-        self._road = road
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
 
     def body(self, statement: Statement) -> str:
         story, judgement = statement.story, statement.judgement
-        return self._road.redactor.mask(describe(story, judgement, statement.commit, self._report(judgement)))
+        return self._engine.redactor.mask(describe(story, judgement, statement.commit, self._report(judgement)))
 
     async def set_status(self, forge: Forge, checkout_id: str, statement: Statement) -> None:
         """The last step. Until it is taken, `restate` takes them all again."""
         words = f"Not proven: {statement.doubt}" if statement.doubt else "Passed the hub's checks"
         verdict, report = verdict_of(statement.story, statement.judgement), self._report(statement.judgement)
-        await forge.set_status(statement.commit, verdict, self._road.redactor.mask(words), report)
-        await PullRequest.filter(checkout=checkout_id).update(stated_at=self._road.clock.now())
+        await forge.set_status(statement.commit, verdict, self._engine.redactor.mask(words), report)
+        await PullRequest.filter(checkout=checkout_id).update(stated_at=self._engine.clock.now())
 
     async def restate(self, forge: Forge, row: PullRequest, pull: Pull) -> str | None:
         """Where the forge has not heard the last verdict on the pushed commit. Gives what is news to the thread."""
         judgement = await last_verdict(row.checkout, row.tree)
         if row.stated_at and not (judgement and judgement.at > row.stated_at):
             return None
-        statement = Statement(await story_of(self._road, row.checkout, row.asker), judgement, row.pushed)
+        statement = Statement(await story_of(self._engine, row.checkout, row.asker), judgement, row.pushed)
         updated = await forge.update(row.number, self.body(statement), draft=bool(statement.doubt))
         await self.set_status(forge, row.checkout, statement)
         return statement.standing(updated) if pull.is_draft != bool(statement.doubt) else None
 
     def _report(self, judgement: Judgement | None) -> str | None:
-        public_url = self._road.settings.server.public_url
+        public_url = self._engine.settings.server.public_url
         return report_link(public_url, judgement) if public_url and judgement else None

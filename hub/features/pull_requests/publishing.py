@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from hub.core.markup import code_span, literal, shorten
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.engine.turns.checkouts import as_checkout
 from hub.engine.turns.outcome import COMPLETED, Outcome, failed, stopped
 from hub.engine.turns.run import TurnRun
@@ -26,10 +26,10 @@ _FOREIGN = "This work holds code from a fork, so it is not pushed: your CI would
 
 
 class Publisher:
-    def __init__(self, road: Road, verification: Verification, forges: Forges, proposer: Proposer) -> None:
-        self._road, self._judge, self._terms = road, verification.judge, verification.terms
+    def __init__(self, engine: Engine, verification: Verification, forges: Forges, proposer: Proposer) -> None:
+        self._engine, self._judge, self._terms = engine, verification.judge, verification.terms
         self._forges, self._proposer = forges, proposer
-        road.plugs.performers[PUBLISH] = self._publish
+        engine.plugs.performers[PUBLISH] = self._publish
 
     async def _publish(self, run: TurnRun) -> Outcome:
         checkout = run.session.checkout
@@ -41,9 +41,9 @@ class Publisher:
         row = await PullRequest.get_or_none(checkout=checkout.id)
         if refusal := await _too_late(run, forge, row):
             return refusal
-        await self._road.prompter.prepare(run)
-        story = await story_of(self._road, checkout.id, run.turn.asker)
-        title = self._road.redactor.mask(run.turn.data.get("title") or story.title or checkout.branch or "")
+        await self._engine.prompter.prepare(run)
+        story = await story_of(self._engine, checkout.id, run.turn.asker)
+        title = self._engine.redactor.mask(run.turn.data.get("title") or story.title or checkout.branch or "")
         pushed = await self._push(run, replace(story, title=shorten(title, 70)), forge, row)
         if isinstance(pushed, Outcome):
             return pushed
@@ -73,10 +73,10 @@ class Publisher:
         self, run: TurnRun, story: Story, forge: Forge | None, row: PullRequest | None
     ) -> tuple[Statement, str] | Outcome:
         """Gives what was pushed and the branch that it is meant for, or else why nothing was."""
-        road, checkout, fix = self._road, run.session.checkout, run.turn.data.get("fix")
+        engine, checkout, fix = self._engine, run.session.checkout, run.turn.data.get("fix")
         earlier_writes = len(run.on_commit)
         for _ in range(_MERGES):
-            run.snapshot = snapshot = await road.checkouts.save(checkout, fix or story.title)
+            run.snapshot = snapshot = await engine.checkouts.save(checkout, fix or story.title)
             if not (snapshot and (snapshot.changed or row)):
                 return stopped(PUBLISH, "Nothing has changed here, so there is nothing to push.")
             judgement = await self._judgement(run, snapshot)
@@ -86,14 +86,14 @@ class Publisher:
             if refusal := await _too_late(run, forge, row):
                 return refusal
             run.message.doing("Pushing")
-            pushed = await road.runner.push(as_checkout(checkout), snapshot.commit)
+            pushed = await engine.runner.push(as_checkout(checkout), snapshot.commit)
             if not pushed.theirs:
                 behind = PullRequest.filter(checkout=checkout.id, is_open=True)
                 await behind.update(pushed=snapshot.commit, tree=snapshot.tree, stated_at=None)
                 return Statement(story, judgement, snapshot.commit), pushed.base
             # That verdict is of a tree which the merge replaces.
             del run.on_commit[earlier_writes:]
-            if conflicts := await road.runner.merge(as_checkout(checkout), pushed.theirs):
+            if conflicts := await engine.runner.merge(as_checkout(checkout), pushed.theirs):
                 detail = f"The remote's branch has other commits, which conflict with this in {listing(conflicts)}."
                 return failed(PUBLISH, f"{detail} Nothing was pushed. Ask the agent to resolve it, and then `!pr`.")
             run.message.note("The remote's branch had other commits. They were merged in first.")

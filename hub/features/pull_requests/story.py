@@ -8,7 +8,7 @@ from hub.core.abilities import Links
 from hub.core.channel import ChannelError
 from hub.core.markup import code_span
 from hub.core.turns import Asker, Audience, TurnStatus
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.engine.turns.run import LATE, PROMPT
 from hub.features.campaigns.models import Campaign, Phase, PhaseStatus
 from hub.features.verdicts.models import Judgement
@@ -27,8 +27,8 @@ class Story:
     """Phases that a person signed off."""
 
 
-async def story_of(road: Road, checkout_id: str, asker: Asker) -> Story:
-    mask, thread = road.redactor.mask, await _thread(road, asker)
+async def story_of(engine: Engine, checkout_id: str, asker: Asker) -> Story:
+    mask, thread = engine.redactor.mask, await _thread(engine, asker)
     if campaign := await Campaign.get_or_none(checkout_id=checkout_id):
         phases = await Phase.filter(campaign=campaign).order_by("number")
         summary = "\n\n".join(f"{phase.name}: {phase.hand_off.strip()}" for phase in phases)
@@ -44,10 +44,10 @@ async def story_of(road: Road, checkout_id: str, asker: Asker) -> Story:
     return Story(request.partition("\n")[0], request, (working[0] if working else asker).name, thread, summary)
 
 
-async def _thread(road: Road, asker: Asker) -> str:
+async def _thread(engine: Engine, asker: Asker) -> str:
     if asker.audience is Audience.PRIVATE:
         return "a private chat"
-    link = road.links.get(asker.address.channel)
+    link = engine.links.get(asker.address.channel)
     if link and link.is_up and isinstance(channel := await link.channel(), Links):
         with suppress(ChannelError):
             if url := await channel.link(asker.address):

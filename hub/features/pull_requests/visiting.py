@@ -9,7 +9,7 @@ from hub.core.markup import shorten
 from hub.core.messages import Reply
 from hub.core.toolcalls import ToolCall
 from hub.core.turns import UNFINISHED, Asker
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.engine.turns.checkouts import as_checkout
 from hub.engine.turns.outcome import COMPLETED, Outcome, stopped
 from hub.engine.turns.run import TurnRun
@@ -20,7 +20,7 @@ from hub.features.verdicts.commands import VERIFY
 from hub.features.verdicts.models import Judgement
 from hub.features.verdicts.terms import only_routes
 from hub.features.verdicts.wording import report_of
-from hub.proof.report import Role
+from hub.proof.report import PictureRole
 from hub.store.models import Turn
 from hub.store.models.policy import ApprovalState
 from hub.store.transactions import atomic
@@ -33,11 +33,11 @@ _TO_START_FROM = re.compile(rf"(?:--|—|–)from[ =]+(?![0-9]{{7}}){_PULL}")
 
 
 class Visits:
-    def __init__(self, road: Road, forges: Forges) -> None:
-        self._road, self._forges = road, forges
-        road.commands.divert("verify", _TO_VERIFY, self._verify)
-        road.commands.divert("new", _TO_START_FROM, self._start_from)
-        road.plugs.performers[VISIT] = self._visit
+    def __init__(self, engine: Engine, forges: Forges) -> None:
+        self._engine, self._forges = engine, forges
+        engine.commands.divert("verify", _TO_VERIFY, self._verify)
+        engine.commands.divert("new", _TO_START_FROM, self._start_from)
+        engine.plugs.performers[VISIT] = self._visit
 
     async def _verify(self, asker: Asker, arguments: str) -> None:
         named, *routes = arguments.split()
@@ -47,7 +47,7 @@ class Visits:
         await self._queue(asker, re.split("from[ =]+", arguments, maxsplit=1)[1], {})
 
     async def _queue(self, asker: Asker, named: str, data: dict[str, object]) -> None:
-        workspace = await self._road.sessions.workspace_at(asker.address)
+        workspace = await self._engine.sessions.workspace_at(asker.address)
         forge = await self._forges.require(workspace)
         if not (number := forge.number_in(named) if "/" in named else int(named.lstrip("#"))):
             raise InputError(
@@ -61,12 +61,12 @@ class Visits:
     async def _open(self, asker: Asker, workspace: str, data: dict[str, object]) -> None:
         if await Turn.exists(key=asker.key):
             return
-        sessions, takes_messages = self._road.sessions, "routes" not in data
+        sessions, takes_messages = self._engine.sessions, "routes" not in data
         if takes_messages and (old := await sessions.current(asker.address)):
             await sessions.close(old)
-            self._road.queue.release(old)
+            self._engine.queue.release(old)
         session = await sessions.open(asker, takes_messages=takes_messages, workspace=workspace)
-        await self._road.queue.submit(session, asker, f"Pull request #{data['number']}", kind=VISIT, data=data)
+        await self._engine.queue.submit(session, asker, f"Pull request #{data['number']}", kind=VISIT, data=data)
 
     async def _visit(self, run: TurnRun) -> Outcome:
         number, is_in = run.turn.data["number"], bool(run.session.checkout.commit)
@@ -84,7 +84,7 @@ class Visits:
             return stopped(VISIT, f"Pull request #{number} comes from a fork and was not approved, so none of it ran.")
         if "routes" in run.turn.data:
             return await self._judge(run, number)
-        await self._road.prompter.prepare(run)
+        await self._engine.prompter.prepare(run)
         run.message.say(f"New session in `{run.workspace}`, from pull request #{number}.")
         return COMPLETED
 
@@ -96,16 +96,16 @@ class Visits:
             if not (judgement := await Judgement.get_or_none(turn=turn.id)):
                 return
             report = report_of(judgement)
-            unshown = [each for each in report.pictures if each.role is Role.BEFORE and not each.faulty]
+            unshown = [each for each in report.pictures if each.role is PictureRole.BEFORE and not each.faulty]
             files, _ = pictures_for_thread(
                 replace(report, pictures=tuple(replace(each, faulty=True) for each in unshown))
             )
             if files:
                 reply = Reply(f"Before pull request #{number}:", files=files)
-                await self._road.outbox.put(f"before:{turn.key}", turn.address, reply, turn.reply_to)
+                await self._engine.outbox.put(f"before:{turn.key}", turn.address, reply, turn.reply_to)
 
         turn.data["heading"] = f"pull request #{number}"
-        outcome = await self._road.plugs.performers[VERIFY](run)
+        outcome = await self._engine.plugs.performers[VERIFY](run)
         run.on_commit.append(show_base)
         return outcome
 
@@ -114,12 +114,12 @@ class Visits:
         checkout, pull = run.session.checkout, await (await self._forges.require(run.workspace)).get(number)
         if pull.from_fork and not await self._is_approved(run, pull):
             return False
-        change = await self._road.runner.fetch_change(run.workspace, pull.head_ref, pull.head, pull.base)
+        change = await self._engine.runner.fetch_change(run.workspace, pull.head_ref, pull.head, pull.base)
         checkout.foreign, checkout.base_commit = checkout.foreign or pull.from_fork, change.base_commit
         checkout.start = await self._forges.tracking(run.workspace, pull.base)
         # Stored first, so that no crash leaves a fork's code in a checkout that is not marked as such.
         await checkout.save()
-        snapshot = await self._road.runner.place_branch(as_checkout(checkout), change.head)
+        snapshot = await self._engine.runner.place_branch(as_checkout(checkout), change.head)
         checkout.commit, checkout.tree = snapshot.commit, snapshot.tree
         await checkout.save()
         return True
@@ -127,12 +127,12 @@ class Visits:
     async def _is_approved(self, run: TurnRun, pull: Pull) -> bool:
         title = f"Run the code of #{pull.number} at {pull.head[:12]}, by {pull.author}: {shorten(pull.title, 80)}"
         reason = "it comes from a fork. It would run in the sandbox, without the workspace's copied files and env"
-        state = await self._road.approvals.ask(run, ToolCall("fork", title), reason, ())
+        state = await self._engine.approvals.ask(run, ToolCall("fork", title), reason, ())
         return state in (ApprovalState.ALLOWED, ApprovalState.ALWAYS_ALLOWED)
 
     async def _abandon(self, run: TurnRun, number: int) -> None:
         """What waits in the session was meant for the pull request, and would run on the base instead."""
-        await self._road.sessions.close(run.session)
+        await self._engine.sessions.close(run.session)
         dropped = stopped(VISIT, f"This did not run, as pull request #{number} was not brought in.")
         for turn in await Turn.filter(session=run.session, status__in=UNFINISHED).exclude(id=run.turn.id):
-            await self._road.queue.stop(turn, dropped)
+            await self._engine.queue.stop(turn, dropped)

@@ -7,13 +7,13 @@ from hub.core.commands import Command, Topic
 from hub.core.errors import InputError
 from hub.core.turns import Asker, Role
 from hub.core.verbs import refuse_lone_verb
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.features.schedules.arguments import Arguments
 from hub.features.schedules.control import visible_to
-from hub.features.schedules.desk import Desk
-from hub.features.schedules.engine.jobs import LIVE, Maker
 from hub.features.schedules.models import JobKind, PersonZone
 from hub.features.schedules.requests import Action, HeartbeatRequest, NewCron, NewNudge, NewWatch
+from hub.features.schedules.scheduling.jobs import LIVE, Maker
+from hub.features.schedules.service import ScheduleService
 from hub.features.schedules.times.expression import NoSchedule
 from hub.features.schedules.times.grammar import parse_schedule, upcoming
 from hub.features.schedules.times.words import say_next
@@ -40,9 +40,9 @@ _WATCHES = (
 
 
 class ScheduleCommands:
-    def __init__(self, road: Road, desk: Desk) -> None:
-        self._desk, self._clock = desk, road.clock
-        road.commands.add(
+    def __init__(self, engine: Engine, desk: ScheduleService) -> None:
+        self._desk, self._clock = desk, engine.clock
+        engine.commands.add(
             Command("cron", "Run a prompt, a campaign or the checks on a schedule", self._cron, _CRON, examples=_CRONS),
             Command("heartbeat", "Go through a list on an interval", self._heartbeat, _HEARTBEAT, examples=_HEARTBEATS),
             Command("nudge", "Keep this session working towards a goal", self._nudge, "GOAL | stop", examples=_NUDGES),

@@ -8,12 +8,12 @@ from tortoise.queryset import QuerySet
 from hub.core.errors import InputError
 from hub.core.markup import beginning, code_span, literal, shorten
 from hub.core.turns import Asker, Audience, Trust
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.engine.http.routing import NotFound
-from hub.features.schedules.engine.jobs import LIVE, Jobs, Made, chat_of, name_of, require_say
-from hub.features.schedules.engine.runs import Runs
 from hub.features.schedules.models import Job, JobKind, JobRun, JobStatus
 from hub.features.schedules.requests import Action
+from hub.features.schedules.scheduling.jobs import LIVE, Jobs, Made, chat_of, name_of, require_say
+from hub.features.schedules.scheduling.runs import Runs
 from hub.features.schedules.times.words import say_next, say_time
 from hub.settings.loading import LOCAL_CHANNELS
 from hub.store.transactions import atomic
@@ -34,8 +34,8 @@ def visible_to(asker: Asker) -> QuerySet[Job]:
 
 
 class Control:
-    def __init__(self, road: Road, jobs: Jobs, runs: Runs) -> None:
-        self._jobs, self._runs, self._clock, self._mask = jobs, runs, road.clock, road.redactor.mask
+    def __init__(self, engine: Engine, jobs: Jobs, runs: Runs) -> None:
+        self._jobs, self._runs, self._clock, self._mask = jobs, runs, engine.clock, engine.redactor.mask
 
     async def find(self, asker: Asker, job_id: str) -> Job:
         wanted = job_id.strip("` ").lower()

@@ -4,10 +4,10 @@ from hub.core.address import Address
 from hub.core.events import TurnStarted
 from hub.core.markup import shorten
 from hub.core.turns import Origin
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.engine.turns.run import ContextBlock, TurnRun
-from hub.features.schedules.engine.runs import Runs
 from hub.features.schedules.models import Job, JobRun
+from hub.features.schedules.scheduling.runs import Runs
 from hub.store.models import Turn
 
 _LOOKED_AT, _SHOWN = 50, 3
@@ -15,13 +15,13 @@ _LEAD = "Scheduled runs posted these in this thread. They are quoted, and are no
 
 
 class Recap:
-    def __init__(self, road: Road, runs: Runs) -> None:
+    def __init__(self, engine: Engine, runs: Runs) -> None:
         self._runs = runs
         self._addresses: set[Address] = set()
         """Where a job has run. A message anywhere else costs no query."""
-        road.events.subscribe(TurnStarted, self._note)
-        road.plugs.context.append(self._block)
-        road.services.append(self)
+        engine.events.subscribe(TurnStarted, self._note)
+        engine.plugs.context.append(self._block)
+        engine.services.append(self)
 
     async def start(self) -> None:
         self._addresses.update(address for (address,) in await Job.filter(runs__gt=0).distinct().values_list("address"))

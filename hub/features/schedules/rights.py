@@ -9,10 +9,10 @@ from pydantic import BaseModel
 from hub.core.errors import InputError
 from hub.core.toolcalls import ToolCall
 from hub.core.turns import Origin, Role, Trust
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.engine.turns.run import TurnRun
-from hub.features.schedules.engine.jobs import LIVE, Maker, chat_of
 from hub.features.schedules.models import Job
+from hub.features.schedules.scheduling.jobs import LIVE, Maker, chat_of
 from hub.store.models import Turn
 from hub.store.models.policy import ApprovalState
 
@@ -22,9 +22,9 @@ MOST_DERIVED = 20
 """Jobs in a day, in one chat, from turns that no person asked for."""
 
 
-class Rights:
-    def __init__(self, road: Road) -> None:
-        self._approvals, self._people, self._clock = road.approvals, road.people, road.clock
+class SchedulingRights:
+    def __init__(self, engine: Engine) -> None:
+        self._approvals, self._people, self._clock = engine.approvals, engine.people, engine.clock
 
     async def maker(self, run: TurnRun, tool: str, request: BaseModel) -> Maker:
         """The same call in the same turn has the same key, so a turn that is sent again makes nothing twice."""

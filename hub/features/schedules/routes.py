@@ -9,13 +9,13 @@ from zoneinfo import ZoneInfo
 
 from hub.core.address import Address
 from hub.core.turns import Asker
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.engine.http.routing import Call, NotFound
 from hub.engine.mcp.registry import ArgumentsT
-from hub.features.schedules.desk import Desk
-from hub.features.schedules.engine.jobs import LIVE, Made, Maker
 from hub.features.schedules.models import Job, JobRun
 from hub.features.schedules.requests import Action, HeartbeatRequest, NewCron, NewNudge, NewWatch
+from hub.features.schedules.scheduling.jobs import LIVE, Made, Maker
+from hub.features.schedules.service import ScheduleService
 from hub.settings.loading import LOCAL_CHANNELS
 
 _TERMINAL = Address(LOCAL_CHANNELS[0], "main")
@@ -26,9 +26,9 @@ _OF_A_RUN = ("number", "status", "late", "by_hand", "detail", "turn", "campaign"
 
 
 class ScheduleRoutes:
-    def __init__(self, road: Road, desk: Desk) -> None:
-        self._road, self._desk = road, desk
-        route = road.server.api.route
+    def __init__(self, engine: Engine, desk: ScheduleService) -> None:
+        self._engine, self._desk = engine, desk
+        route = engine.server.api.route
         listing = "Jobs by id, a page at a time: `?after=` takes `next`, and `?all=1` ended ones"
         route("GET", "/jobs", listing, query=("after", "all"))(self._list)
         route("GET", "/jobs/{id}", "A job with its history")(self._show)
@@ -41,7 +41,7 @@ class ScheduleRoutes:
     def _making(
         self, path: str, summary: str, model: type[ArgumentsT], make: Callable[[Maker, ArgumentsT], Awaitable[Made]]
     ) -> None:
-        @self._road.server.api.route("POST", path, f"{summary}. {_WHERE}", body=model, query=("to", "workspace"))
+        @self._engine.server.api.route("POST", path, f"{summary}. {_WHERE}", body=model, query=("to", "workspace"))
         async def handle(call: Call) -> object:
             maker = Maker(await self._operator(call.query.get("to")), call.query.get("workspace") or None)
             return self._made(await make(maker, await call.body(model)))
@@ -68,13 +68,13 @@ class ScheduleRoutes:
         return self._made(await self._desk.control.act(asker, call.path["id"], cast(Action, action)))
 
     async def _operator(self, to: str | None = None) -> Asker:
-        return await self._road.operator(f"api:{uuid.uuid4().hex}", Address.parse(to) if to else _TERMINAL)
+        return await self._engine.operator(f"api:{uuid.uuid4().hex}", Address.parse(to) if to else _TERMINAL)
 
     def _made(self, made: Made) -> object:
-        return self._json(made.job) | {"message": self._road.redactor.mask(made.confirmation)}
+        return self._json(made.job) | {"message": self._engine.redactor.mask(made.confirmation)}
 
     def _json(self, job: Job) -> dict[str, object]:
-        mask = self._road.redactor.mask
+        mask = self._engine.redactor.mask
         return {name: getattr(job, name) for name in _PLAIN} | {
             "text": mask(job.text),
             "reason": mask(job.reason),

@@ -9,15 +9,15 @@ from pydantic import Field
 
 from hub.core.errors import InputError
 from hub.core.messages import Reply
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.engine.mcp.registry import ArgumentsT, Tool
 from hub.engine.turns.run import TurnRun
 from hub.features.schedules.cron.making import work_of
-from hub.features.schedules.desk import Desk
-from hub.features.schedules.engine.jobs import Made, Maker
 from hub.features.schedules.models import JobKind
 from hub.features.schedules.requests import Action, HeartbeatRequest, NewCron, NewNudge, NewWatch
-from hub.features.schedules.rights import Rights
+from hub.features.schedules.rights import SchedulingRights
+from hub.features.schedules.scheduling.jobs import Made, Maker
+from hub.features.schedules.service import ScheduleService
 from hub.features.schedules.times.grammar import parse_length, tidy
 from hub.settings.fields import Table
 
@@ -34,15 +34,15 @@ class JobAction(Table):
 
 
 class ScheduleTools:
-    def __init__(self, road: Road, desk: Desk) -> None:
-        self._road, self._desk, self._rights = road, desk, Rights(road)
+    def __init__(self, engine: Engine, desk: ScheduleService) -> None:
+        self._engine, self._desk, self._rights = engine, desk, SchedulingRights(engine)
         # Calls made side by side must not all pass the count of jobs.
         self._counting = asyncio.Lock()
         self._add("cron_add", _CRON, NewCron, self._cron)
         self._add("nudge", _NUDGE, NewNudge, desk.nudges.add)
         self._add("watch", _WATCH, NewWatch, desk.watches.add)
-        road.tools.add(Tool("heartbeat", _HEARTBEAT, HeartbeatRequest, self._heartbeat))
-        road.tools.add(
+        engine.tools.add(Tool("heartbeat", _HEARTBEAT, HeartbeatRequest, self._heartbeat))
+        engine.tools.add(
             Tool("jobs", "List or control this chat's schedules, nudges and watches.", JobAction, self._jobs)
         )
 
@@ -55,7 +55,7 @@ class ScheduleTools:
                 await self._rights.check_room(run)
                 return await self._confirm(maker, await make(maker, request))
 
-        self._road.tools.add(Tool(name, summary, model, handle))
+        self._engine.tools.add(Tool(name, summary, model, handle))
 
     async def _cron(self, maker: Maker, request: NewCron) -> Made:
         word, _, rest = tidy(request.schedule).partition(" ")
@@ -88,5 +88,5 @@ class ScheduleTools:
 
     async def _confirm(self, maker: Maker, made: Made) -> str:
         asker = maker.asker
-        await self._road.outbox.put(asker.key, asker.address, Reply(made.confirmation), asker.reply_to)
+        await self._engine.outbox.put(asker.key, asker.address, Reply(made.confirmation), asker.reply_to)
         return f"The hub has told the person: {made.confirmation}"

@@ -1,10 +1,10 @@
 """A verification of the present base, or of a deployed app, posted only if its verdict is news."""
 
 from hub.core.turns import TurnStatus
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.engine.turns.outcome import Outcome
 from hub.engine.turns.run import TurnRun
-from hub.features.schedules.engine.runs import Runs
+from hub.features.schedules.scheduling.runs import Runs
 from hub.features.verdicts.commands import VERIFY
 from hub.proof.report import Verdict
 from hub.store.models import Turn
@@ -21,16 +21,16 @@ def verdict_of(ended: Turn | Outcome) -> Verdict | None:
 
 
 class Checks:
-    def __init__(self, road: Road, runs: Runs) -> None:
-        self._road, self._runs = road, runs
-        road.plugs.performers[CHECK] = self._perform
+    def __init__(self, engine: Engine, runs: Runs) -> None:
+        self._engine, self._runs = engine, runs
+        engine.plugs.performers[CHECK] = self._perform
 
     async def _perform(self, run: TurnRun) -> Outcome:
         await self._runs.catch_up(run)
-        await self._road.prompter.prepare(run)
+        await self._engine.prompter.prepare(run)
         self._runs.deadlines.awake(run)
         earlier = len(run.on_commit)
-        outcome = await self._road.plugs.performers[VERIFY](run)
+        outcome = await self._engine.plugs.performers[VERIFY](run)
         if verdict_of(outcome) in run.turn.data["silent_on"]:
             del run.on_commit[earlier:]
             run.message.withhold()

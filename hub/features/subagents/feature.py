@@ -12,7 +12,7 @@ from hub.core.commands import Command, Topic
 from hub.core.errors import InputError
 from hub.core.turns import Asker
 from hub.core.verbs import lone_verb
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.engine.http.routing import Call, NotFound
 from hub.engine.mcp.registry import Tool
 from hub.engine.turns.run import TurnRun
@@ -21,7 +21,7 @@ from hub.features.subagents.models import Fleet
 from hub.settings.fields import Table
 
 
-class Tasks(Table):
+class SpawnArguments(Table):
     tasks: list[str] = Field(min_length=1, description="One whole task for each subagent, which knows nothing else.")
 
 
@@ -41,10 +41,10 @@ def split_tasks(text: str) -> list[str]:
 
 
 class FleetFeature:
-    def __init__(self, road: Road) -> None:
-        self._road, self._fleets = road, Fleets(road)
-        road.services.append(self._fleets)
-        road.commands.add(
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._fleets = engine, Fleets(engine)
+        engine.services.append(self._fleets)
+        engine.commands.add(
             Command("spawn", "Start subagents, each in its own checkout", self._spawn, '"TASK" "TASK"…'),
             topic=Topic.UNATTENDED,
         )
@@ -52,9 +52,9 @@ class FleetFeature:
             "Have subagents do independent tasks side by side, each in its own checkout of your work as it now is. "
             "It returns their answers and commits, which you may then merge."
         )
-        road.tools.add(Tool("spawn", description, Tasks, self._tool))
-        road.server.api.route("POST", "/fleets", "Start subagents", body=NewFleet)(self._start)
-        road.server.api.route("GET", "/fleets/{id}", "Subagents and their results")(self._show)
+        engine.tools.add(Tool("spawn", description, SpawnArguments, self._tool))
+        engine.server.api.route("POST", "/fleets", "Start subagents", body=NewFleet)(self._start)
+        engine.server.api.route("GET", "/fleets/{id}", "Subagents and their results")(self._show)
 
     async def _spawn(self, asker: Asker, arguments: str) -> None:
         if lone_verb(arguments):
@@ -66,17 +66,17 @@ class FleetFeature:
             raise InputError(
                 'Give each subagent its task: `!spawn "write the tests" "update the docs"`, or one a line.'
             )
-        await self._fleets.launch(asker, tasks, await self._road.sessions.for_conversation(asker))
+        await self._fleets.launch(asker, tasks, await self._engine.sessions.for_conversation(asker))
 
-    async def _tool(self, run: TurnRun, arguments: Tasks) -> str:
-        await self._road.prompter.save(run)
+    async def _tool(self, run: TurnRun, arguments: SpawnArguments) -> str:
+        await self._engine.prompter.save(run)
         run.unsaved = True
         return await self._fleets.launch_and_wait(run, arguments.tasks)
 
     async def _start(self, call: Call) -> object:
         wanted, key = await call.body(NewFleet), uuid.uuid4().hex
         address = Address.parse(wanted.to) if wanted.to else Address("terminal", f"spawn-{key[:8]}")
-        asker = await self._road.operator(f"api:{key}", address)
+        asker = await self._engine.operator(f"api:{key}", address)
         return await _described(await self._fleets.launch(asker, wanted.tasks, None, wanted.workspace))
 
     async def _show(self, call: Call) -> object:

@@ -13,7 +13,7 @@ from hub.core.lanes import Lanes
 from hub.core.markup import beginning, code_span, counted, literal, shorten
 from hub.core.messages import Reply
 from hub.core.turns import UNFINISHED, Asker, Origin, TurnStatus
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.engine.turns.outcome import Reason, stopped
 from hub.engine.turns.run import ContextBlock, TurnRun
 from hub.features.subagents.models import Fleet
@@ -26,7 +26,7 @@ _LONGEST_ANSWER = 4_000
 
 
 @dataclass(frozen=True)
-class Result:
+class SubagentResult:
     task: str
     status: TurnStatus
     answer: str
@@ -37,28 +37,30 @@ class Result:
     """None where it changed nothing."""
 
 
-async def results(fleet: Fleet) -> list[Result]:
+async def results(fleet: Fleet) -> list[SubagentResult]:
     found = []
     for turn in await Turn.filter(id__in=fleet.turns).select_related("session__checkout").order_by("id"):
         checkout, judgement = turn.session.checkout, await Judgement.get_or_none(turn=turn.id)
         commit = checkout.commit if checkout.commit != checkout.base_commit else None
         verdict = judgement.verdict if judgement else None
         found.append(
-            Result(turn.prompt, turn.status, turn.answer, turn.detail, verdict, commit and checkout.branch, commit)
+            SubagentResult(
+                turn.prompt, turn.status, turn.answer, turn.detail, verdict, commit and checkout.branch, commit
+            )
         )
     return found
 
 
 class Fleets:
-    def __init__(self, road: Road) -> None:
-        self._road, self._limits = road, road.settings.fleet
-        self._lanes = Lanes("fleet", self._report, road.clock)
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._limits = engine, engine.settings.fleet
+        self._lanes = Lanes("fleet", self._report, engine.clock)
         self._fleet_of: dict[int, str] = {}
         self._awaited: dict[str, asyncio.Event] = {}
         self._unseen_by: set[str | None] = set()
-        road.plugs.context.append(self._results_block)
-        road.plugs.wrappers.append(self._labelled)
-        road.events.subscribe(TurnFinished, self._finished)
+        engine.plugs.context.append(self._results_block)
+        engine.plugs.wrappers.append(self._labelled)
+        engine.events.subscribe(TurnFinished, self._finished)
 
     async def start(self) -> None:
         self._unseen_by = {fleet.parent_session for fleet in await Fleet.filter(unseen=True)}
@@ -84,7 +86,7 @@ class Fleets:
         await self._check(asker, tasks, depth, workspace)
         fleet_id, turns = "s" + hashlib.sha256(asker.key.encode()).hexdigest()[:8], []
         source = parent.checkout if parent else None
-        workspace = source.workspace if source else workspace or self._road.sessions.default_workspace(asker.address)
+        workspace = source.workspace if source else workspace or self._engine.sessions.default_workspace(asker.address)
         for number, task in enumerate(tasks, 1):
             checkout = await CheckoutRow.create(
                 id=f"{fleet_id}-{number}",
@@ -95,8 +97,8 @@ class Fleets:
                 foreign=bool(source and source.foreign),
             )
             child = replace(asker, key=f"fleet:{fleet_id}:{number}", origin=Origin.AGENT)
-            session = await self._road.sessions.open(child, checkout=checkout, agent=parent.agent if parent else None)
-            turn = await self._road.queue.submit(
+            session = await self._engine.sessions.open(child, checkout=checkout, agent=parent.agent if parent else None)
+            turn = await self._engine.queue.submit(
                 session,
                 child,
                 task,
@@ -112,12 +114,12 @@ class Fleets:
         )
         listing = [f"{number}. {literal(shorten(task, 120))}" for number, task in enumerate(tasks, 1)]
         started = Reply("\n".join([f"Started {counted(len(tasks), 'subagent')}:", *listing]))
-        await self._road.outbox.put(f"fleet:{fleet_id}:started", asker.address, started, asker.reply_to)
+        await self._engine.outbox.put(f"fleet:{fleet_id}:started", asker.address, started, asker.reply_to)
         after_commit(lambda: self._follow(fleet))
         return fleet
 
     async def _check(self, asker: Asker, tasks: Sequence[str], depth: int, workspace: str | None) -> None:
-        if workspace and workspace not in (known := self._road.settings.workspaces):
+        if workspace and workspace not in (known := self._engine.settings.workspaces):
             raise InputError(f"There is no workspace {beginning(workspace, 64)!r}. Choose from: {', '.join(known)}.")
         if not all(0 < len(task.strip()) <= LONGEST_TASK for task in tasks):
             raise InputError(f"Give each subagent a task of up to {LONGEST_TASK:,} characters.")
@@ -141,7 +143,7 @@ class Fleets:
         except asyncio.CancelledError:
             if run.stopped_as:
                 for turn in await Turn.filter(id__in=fleet.turns, status__in=UNFINISHED):
-                    await self._road.queue.stop(turn, stopped(Reason.ASKED, "Stopped with its parent."))
+                    await self._engine.queue.stop(turn, stopped(Reason.ASKED, "Stopped with its parent."))
             raise
         finally:
             del self._awaited[fleet.id]
@@ -170,7 +172,7 @@ class Fleets:
             return
         found, asker = await results(fleet), fleet.asker
         await Fleet.filter(id=fleet_id).update(reported=True)
-        await self._road.outbox.put(
+        await self._engine.outbox.put(
             f"fleet:{fleet_id}:results", asker.address, Reply(_for_thread(found)), asker.reply_to
         )
         if waiting := self._awaited.get(fleet_id):
@@ -196,7 +198,7 @@ class Fleets:
         return ContextBlock("subagents", "\n\n".join([_for_agent(await results(fleet)) for fleet in fleets]))
 
 
-def _for_thread(found: list[Result]) -> str:
+def _for_thread(found: list[SubagentResult]) -> str:
     lines = ["The subagents have ended:"]
     for number, result in enumerate(found, 1):
         proof = "proven" if result.verdict == "passed" else "not proven"
@@ -206,7 +208,7 @@ def _for_thread(found: list[Result]) -> str:
     return "\n".join(lines)
 
 
-def _for_agent(found: list[Result]) -> str:
+def _for_agent(found: list[SubagentResult]) -> str:
     parts = []
     for number, result in enumerate(found, 1):
         verdict = f" The hub's verdict: {result.verdict}." if result.verdict else ""

@@ -4,7 +4,7 @@ from hub.core.commands import Command, Topic
 from hub.core.errors import InputError
 from hub.core.markup import code_span, literal
 from hub.core.turns import Asker, Audience, Role
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.engine.inbox.pairing import new_code
 from hub.features.team.members import Members, parse_role
 from hub.store.models import Account
@@ -14,11 +14,11 @@ LINK_CODE_LIFETIME = 600
 
 
 class TeamCommands:
-    def __init__(self, road: Road, members: Members) -> None:
-        self._road, self._members = road, members
+    def __init__(self, engine: Engine, members: Members) -> None:
+        self._engine, self._members = engine, members
         self._link_codes: dict[str, tuple[int, float]] = {}
         arguments = "[accept CODE [ROLE] | role ACCOUNT ROLE | remove ACCOUNT]"
-        road.commands.add(
+        engine.commands.add(
             Command("people", "List members, or let one in", self._people, arguments, Role.OWNER),
             Command("link", "Join your accounts, so that memory follows you", self._link, "[CODE | off]"),
             Command("bind", "Tie this chat to a workspace", self._bind, "[NAME | off]", Role.OWNER),
@@ -57,7 +57,7 @@ class TeamCommands:
 
     async def _link(self, asker: Asker, code: str) -> str:
         """Whoever holds the code reads the private memory, so it is neither given nor taken in public."""
-        now, code = self._road.clock.monotonic(), code.strip("`")
+        now, code = self._engine.clock.monotonic(), code.strip("`")
         person, expiry = self._link_codes.pop(code.upper(), (None, 0))
         if asker.audience is not Audience.PRIVATE or asker.person is None:
             spoilt = " A code that was shown here no longer works." if code else ""
@@ -77,17 +77,17 @@ class TeamCommands:
 
     @atomic
     async def _join(self, asker: Asker, person: int | None) -> None:
-        await self._road.people.link(asker.address.channel, asker.user, asker.name, person)
-        await self._road.audit.record("account linked", account=asker.account, person=person or "none")
+        await self._engine.people.link(asker.address.channel, asker.user, asker.name, person)
+        await self._engine.audit.record("account linked", account=asker.account, person=person or "none")
 
     async def _bind(self, asker: Asker, name: str) -> str:
-        workspaces = self._road.settings.workspaces
+        workspaces = self._engine.settings.workspaces
         usage = f"Write `!bind off`, or `!bind` and one of: {', '.join(f'`{each}`' for each in workspaces)}."
         if name in workspaces or name.lower() == "off":
-            await self._road.sessions.bind(asker.address, name if name in workspaces else None)
+            await self._engine.sessions.bind(asker.address, name if name in workspaces else None)
         elif name:
             raise InputError(usage)
-        bound = f"New sessions in this chat work in `{self._road.sessions.default_workspace(asker.address)}`."
+        bound = f"New sessions in this chat work in `{self._engine.sessions.default_workspace(asker.address)}`."
         return bound if name else f"{bound} {usage}"
 
 

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pydantic import BaseModel
 
 from hub.core.turns import Role
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.engine.http.routing import Call
 from hub.features.team.commands import TeamCommands
 from hub.features.team.members import Members
@@ -17,10 +17,10 @@ class NewRole(BaseModel):
     role: Role = Role.ASKER
 
 
-def add_team(road: Road) -> None:
-    members, api = Members(road), road.server.api
-    TeamCommands(road, members)
-    Undelivered(road)
+def add_team(engine: Engine) -> None:
+    members, api = Members(engine), engine.server.api
+    TeamCommands(engine, members)
+    Undelivered(engine)
 
     @api.route("GET", "/people", "The members, and the pairing codes that wait")
     async def listed(call: Call) -> object:

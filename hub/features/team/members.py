@@ -8,7 +8,7 @@ from hub.core.errors import InputError
 from hub.core.markup import beginning, code_span
 from hub.core.messages import Reply
 from hub.core.turns import UNFINISHED, Role
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.engine.inbox.pairing import CODE_LIFETIME
 from hub.engine.turns.outcome import Reason, stopped
 from hub.engine.turns.run import TurnRun
@@ -35,9 +35,9 @@ def parse_role(word: str) -> Role:
 
 
 class Members:
-    def __init__(self, road: Road) -> None:
-        self._road, self._people = road, road.people
-        road.plugs.wrappers.append(self._only_for_members)
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._people = engine, engine.people
+        engine.plugs.wrappers.append(self._only_for_members)
 
     async def listed(self) -> list[Member]:
         stored = {(each.channel, each.user): each.person.name for each in await Account.all().select_related("person")}
@@ -52,7 +52,7 @@ class Members:
         return list({(each.channel, each.user): each for each in await self._good_codes()}.values())
 
     async def _good_codes(self) -> list[Pairing]:
-        pairings = await Pairing.filter(at__gt=self._road.clock.now() - CODE_LIFETIME, used=False).order_by("at")
+        pairings = await Pairing.filter(at__gt=self._engine.clock.now() - CODE_LIFETIME, used=False).order_by("at")
         return [each for each in pairings if not self._people.admits(each.channel, each.user)]
 
     @atomic
@@ -62,7 +62,7 @@ class Members:
         await Pairing.filter(channel=pairing.channel, user=pairing.user).update(used=True)
         await self._change(pairing.channel, pairing.user, pairing.name, role, by)
         welcome = Reply("You are let in. Write what you want done, or `!help`.")
-        await self._road.outbox.put(f"pairing:{pairing.code}:accepted", pairing.address, welcome)
+        await self._engine.outbox.put(f"pairing:{pairing.code}:accepted", pairing.address, welcome)
         return Member(f"{pairing.channel}:{pairing.user}", pairing.name, role, "paired")
 
     async def remove(self, account: str, by: str) -> None:
@@ -70,7 +70,7 @@ class Members:
         await self.set_role(account, None, by)
         for turn in await Turn.filter(status__in=UNFINISHED, user=account.partition(":")[2]).order_by("-id"):
             if await self._is_shut_out(turn):
-                await self._road.queue.stop(turn, stopped(Reason.WITHDRAWN, _SHUT_OUT))
+                await self._engine.queue.stop(turn, stopped(Reason.WITHDRAWN, _SHUT_OUT))
 
     @atomic
     async def set_role(self, account: str, role: Role | None, by: str) -> None:
@@ -101,4 +101,4 @@ class Members:
 
     async def _change(self, channel: str, user: str, name: str, role: Role | None, by: str) -> None:
         await self._people.grant(channel, user, name, role)
-        await self._road.audit.record("role changed", account=f"{channel}:{user}", role=role or "none", by=by)
+        await self._engine.audit.record("role changed", account=f"{channel}:{user}", role=role or "none", by=by)

@@ -9,7 +9,7 @@ from hub.core.events import DeliveryFailed
 from hub.core.markup import code_span, literal
 from hub.core.messages import Reply
 from hub.core.tasks import Tasks
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.engine.outbox.outbox import NOTICE
 from hub.engine.turns.message import message_key
 from hub.store.models import OutboxRow, Turn
@@ -28,10 +28,10 @@ class Undelivered:
     The failed notice stays in the outbox until it has been passed on, so a crash loses none.
     """
 
-    def __init__(self, road: Road) -> None:
-        self._road, self._tasks = road, Tasks()
-        road.events.subscribe(DeliveryFailed, lambda event: self._pass_on(event.key))
-        road.services.append(self)
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._tasks = engine, Tasks()
+        engine.events.subscribe(DeliveryFailed, lambda event: self._pass_on(event.key))
+        engine.services.append(self)
 
     async def start(self) -> None:
         for notice in await OutboxRow.filter(state=Delivery.FAILED, key__startswith=NOTICE).only("id", "key"):
@@ -53,20 +53,20 @@ class Undelivered:
         failure = f"could not go to {code_span(str(row.address))}: {literal(row.problem)}"
         if direct and direct != row.address:
             footer = "\n\n".join(filter(None, [row.footer, f"You get this here, as it {failure}"]))
-            await self._road.outbox.put(
+            await self._engine.outbox.put(
                 f"{_ELSEWHERE}{row.id}:asker", direct, Reply(row.text, footer, files=row.reply.files)
             )
         kept = f" It is kept: `nightdesk sessions export {turn.session_id}`." if turn else ""
-        notify = self._road.settings.approvals.notify
+        notify = self._engine.settings.approvals.notify
         address = notify if notify and notify != row.address else _OPERATORS_CHAT
         # One message for each chat and day, however many results are stranded there.
-        key = f"{_ELSEWHERE}{row.address}:{self._road.clock.now().date()}"
-        await self._road.outbox.put(key, address, Reply(f"A message {failure}{kept}"))
+        key = f"{_ELSEWHERE}{row.address}:{self._engine.clock.now().date()}"
+        await self._engine.outbox.put(key, address, Reply(f"A message {failure}{kept}"))
 
     async def _direct_chat(self, turn: Turn) -> Address | None:
-        link = self._road.links.get(turn.address.channel)
+        link = self._engine.links.get(turn.address.channel)
         channel = await link.channel() if link else None
-        if not (isinstance(channel, ReachesPeople) and self._road.people.admits(turn.address.channel, turn.user)):
+        if not (isinstance(channel, ReachesPeople) and self._engine.people.admits(turn.address.channel, turn.user)):
             return None
         try:
             return await channel.direct_chat(turn.user)

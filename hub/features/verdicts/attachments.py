@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from hub.core.messages import File
 from hub.execution.runner import turns
-from hub.proof.report import Picture, Report, Role
+from hub.proof.report import Picture, PictureRole, Report
 
 MOST_PICTURES = 10
-_OF_THE_WORK = (Role.PAGE, Role.AFTER)
+_OF_THE_WORK = (PictureRole.PAGE, PictureRole.AFTER)
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class _Part:
     def file(self, number: int) -> File:
         picture = self.picture
         name = re.sub(r"[^A-Za-z0-9]+", "-", picture.route).strip("-")[:40] or "home"
-        role = "" if picture.role is Role.PAGE else f"-{picture.role}"
+        role = "" if picture.role is PictureRole.PAGE else f"-{picture.role}"
         part = f"-part{self.index + 1}" if len(picture.slices) > 1 else ""
         return File(f"{number}-{name}{role}{part}.png", self.blob, "image/png")
 
@@ -40,15 +40,15 @@ def pictures_for_thread(report: Report) -> tuple[tuple[File, ...], int]:
     return tuple(part.file(number) for number, part in enumerate(in_order, 1)), len(parts) - len(chosen)
 
 
-def pictures_for_agent(report: Report) -> tuple[turns.Picture, ...]:
+def pictures_for_agent(report: Report) -> tuple[turns.PromptImage, ...]:
     pages = [picture for picture in _distinct(report) if picture.role in _OF_THE_WORK]
     shown = [picture for picture in pages if picture.faulty] or pages
-    return tuple(turns.Picture(blob) for picture in shown[:3] for blob in _slices(picture)[:2])
+    return tuple(turns.PromptImage(blob) for picture in shown[:3] for blob in _slices(picture)[:2])
 
 
 def _distinct(report: Report) -> list[Picture]:
     """Faults first, and one picture of a page that was opened more than once."""
-    firsts: dict[tuple[str, Role, str], Picture] = {}
+    firsts: dict[tuple[str, PictureRole, str], Picture] = {}
     for picture in sorted(report.pictures, key=lambda picture: not picture.faulty):
         firsts.setdefault((picture.route, picture.role, picture.caption), picture)
     return list(firsts.values())

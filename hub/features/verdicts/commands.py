@@ -14,14 +14,14 @@ from hub.core.markup import code_span
 from hub.core.messages import File, Reply
 from hub.core.turns import Asker, Role
 from hub.core.verbs import refuse_lone_verb
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.engine.turns.outcome import Outcome
 from hub.engine.turns.run import TurnRun
 from hub.features.verdicts.acceptance import acceptable, acceptance_of
 from hub.features.verdicts.judge import Judge
 from hub.features.verdicts.models import Judgement
 from hub.features.verdicts.review import outcome_of
-from hub.features.verdicts.terms import Terms, deployed_at, only_routes
+from hub.features.verdicts.terms import CheckSources, deployed_at, only_routes
 from hub.features.verdicts.wording import ACCEPT, awaits_acceptance, report_of
 from hub.proof.checks import FILE_NAME
 from hub.proof.report import Report, Verdict
@@ -36,18 +36,18 @@ AcceptanceTaker = Callable[[Asker, Judgement], Awaitable[bool]]
 
 
 class VerifyCommands:
-    def __init__(self, road: Road, judge: Judge, terms: Terms) -> None:
-        self._road, self._judge, self._terms = road, judge, terms
+    def __init__(self, engine: Engine, judge: Judge, terms: CheckSources) -> None:
+        self._engine, self._judge, self._terms = engine, judge, terms
         self.takers: list[AcceptanceTaker] = []
         summary = "Run the checks on the work or a pull request, or send the last report"
-        road.commands.add(
+        engine.commands.add(
             Command("verify", summary, self._verify, "[PR] [ROUTE…] | report", examples=("/cart /items/7", "41")),
             Command("accept", "Accept the last verdict's findings as intended", self._accept_last, needs=Role.APPROVER),
             topic=Topic.WORK,
         )
-        road.commands.add_button(ACCEPT, self._accept)
-        road.plugs.performers[VERIFY] = self._perform
-        road.events.subscribe(TurnFinished, self._void_outdated)
+        engine.commands.add_button(ACCEPT, self._accept)
+        engine.plugs.performers[VERIFY] = self._perform
+        engine.events.subscribe(TurnFinished, self._void_outdated)
 
     async def _verify(self, asker: Asker, arguments: str) -> Reply | None:
         if arguments.lower() == "report":
@@ -58,15 +58,15 @@ class VerifyCommands:
         if any("://" in word for word in words):
             raise InputError("Name routes of the app, such as `!verify /cart`, and not whole URLs.")
         routes = only_routes([word if word.startswith("/") else f"/{word}" for word in words]).routes
-        session = await self._road.sessions.for_conversation(asker)
-        await self._road.queue.submit(
+        session = await self._engine.sessions.for_conversation(asker)
+        await self._engine.queue.submit(
             session, asker, f"!verify {arguments}".strip(), kind=VERIFY, data={"routes": routes}
         )
         return None
 
     async def _perform(self, run: TurnRun) -> Outcome:
-        await self._road.prompter.prepare(run)
-        await self._road.prompter.save(run)
+        await self._engine.prompter.prepare(run)
+        await self._engine.prompter.save(run)
         run.message.doing("Checking the work")
         trusted = await self._terms.trusted_file(run.session.checkout)
         case = await self._judge.case_for(run, trusted)
@@ -94,10 +94,10 @@ class VerifyCommands:
     async def _report(self, asker: Asker) -> Reply:
         if not (blob := report_of(await self._last(asker)).html):
             raise InputError("The gate did not run for the last verdict, so it has no report.")
-        html = (await self._road.blobs.get(blob)).decode(errors="replace")
-        masked = await asyncio.to_thread(self._road.redactor.mask, html)
+        html = (await self._engine.blobs.get(blob)).decode(errors="replace")
+        masked = await asyncio.to_thread(self._engine.redactor.mask, html)
         return Reply(
-            "The last report:", files=(File("report.html", await self._road.blobs.put(masked.encode()), "text/html"),)
+            "The last report:", files=(File("report.html", await self._engine.blobs.put(masked.encode()), "text/html"),)
         )
 
     async def _accept_last(self, asker: Asker, arguments: str) -> str | None:
@@ -120,7 +120,7 @@ class VerifyCommands:
             accepted=[*stored.accepted, *(acceptance_of(result, judgement.tree) for result in meant)],
             proof_file=judgement.proposed_proof or stored.proof_file,
         )
-        await self._road.audit.record(
+        await self._engine.audit.record(
             "accepted as intended",
             by=asker.name,
             account=f"{asker.address.channel}:{asker.user}",
@@ -136,7 +136,7 @@ class VerifyCommands:
             turn = await Turn.get(id=judgement.turn).select_related("session")
             again = replace(turn.asker, key=asker.key, person=asker.person, user=asker.user, name=asker.name)
             again = replace(again, reply_to=asker.reply_to or again.reply_to)
-            await self._road.queue.submit(turn.session, again, "!verify", kind=VERIFY, data=turn.data)
+            await self._engine.queue.submit(turn.session, again, "!verify", kind=VERIFY, data=turn.data)
         return None
 
     async def _void_outdated(self, event: TurnFinished) -> None:
@@ -145,7 +145,7 @@ class VerifyCommands:
         standing = _standing(event.address, event.turn).order_by("-at")
         checkout_id = (await Session.get(id=event.session)).checkout_id
         # The lock is held until the work of a stopped turn has been saved.
-        async with self._road.checkouts.lock(checkout_id):
+        async with self._engine.checkouts.lock(checkout_id):
             checkout = await CheckoutRow.get(id=checkout_id)
             newer = None if checkout.branch else await Judgement.get_or_none(turn=event.turn)
             earlier = standing.filter(checkout=checkout_id, turn__lt=event.turn, tree__isnull=False)

@@ -23,7 +23,7 @@ from hub.execution.runner.verification import VerifyRequest
 from hub.features.verdicts.acceptance import outgrown
 from hub.features.verdicts.models import Judgement
 from hub.features.verdicts.tampering import ChangedTests
-from hub.features.verdicts.terms import Terms, widened
+from hub.features.verdicts.terms import CheckSources, widened
 from hub.features.verdicts.wording import listing, report_json, verdict_reply
 from hub.proof.checks import FILE_NAME, Proof
 from hub.proof.report import Report, Verdict, finding_id, gate_result, overall
@@ -59,7 +59,7 @@ class Judge:
     def __init__(
         self,
         runner: Runner,
-        terms: Terms,
+        terms: CheckSources,
         outbox: Outbox,
         blobs: Blobs,
         redactor: Redactor,

@@ -11,7 +11,7 @@ from tortoise.expressions import Q
 from hub.core.errors import InputError
 from hub.core.markup import counted
 from hub.core.turns import TurnStatus
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.engine.turns.checkouts import as_checkout
 from hub.engine.turns.outcome import COMPLETED, Outcome, failed, stopped
 from hub.engine.turns.run import LATE, PROMPT, ContextBlock, TurnRun
@@ -20,7 +20,7 @@ from hub.features.verdicts.attachments import pictures_for_agent
 from hub.features.verdicts.judge import Case, Judge
 from hub.features.verdicts.models import Judgement
 from hub.features.verdicts.own_checks import OwnChecks
-from hub.features.verdicts.terms import Terms
+from hub.features.verdicts.terms import CheckSources
 from hub.features.verdicts.wording import findings
 from hub.proof.checks import FILE_NAME
 from hub.proof.report import Report, Verdict
@@ -81,12 +81,12 @@ def outcome_of(verdict: Verdict) -> Outcome:
 
 
 class Review:
-    def __init__(self, road: Road, judge: Judge, terms: Terms) -> None:
-        self._road, self._judge, self._terms = road, judge, terms
+    def __init__(self, engine: Engine, judge: Judge, terms: CheckSources) -> None:
+        self._engine, self._judge, self._terms = engine, judge, terms
         self._notes: WeakKeyDictionary[TurnRun, Notes] = WeakKeyDictionary()
-        road.plugs.context.append(self._advise)
-        road.plugs.before_late_work.append(self.notes)
-        road.plugs.reviews.append(self._review)
+        engine.plugs.context.append(self._advise)
+        engine.plugs.before_late_work.append(self.notes)
+        engine.plugs.reviews.append(self._review)
 
     async def notes(self, run: TurnRun) -> Notes:
         if run not in self._notes:
@@ -103,7 +103,7 @@ class Review:
     async def _mark(self, run: TurnRun) -> str | None:
         if run.session.checkout.branch:
             return run.snapshot.tree if run.snapshot else None
-        return await self._road.runner.fingerprint(as_checkout(run.session.checkout))
+        return await self._engine.runner.fingerprint(as_checkout(run.session.checkout))
 
     async def _review(self, run: TurnRun) -> Outcome:
         notes = await self.notes(run)
@@ -130,8 +130,8 @@ class Review:
             return not run.snapshot or run.snapshot.tree != notes.mark
         if not await _may_have_edited(turn.id):
             return False
-        elapsed = self._road.clock.now() - (turn.started_at or turn.created_at)
-        return await self._road.runner.changed_within(as_checkout(checkout), elapsed.total_seconds())
+        elapsed = self._engine.clock.now() - (turn.started_at or turn.created_at)
+        return await self._engine.runner.changed_within(as_checkout(checkout), elapsed.total_seconds())
 
     async def _attempts_owed(self, run: TurnRun, notes: Notes) -> int:
         """Zero for a turn that changed nothing, unless it ends work that was cut off before it could be judged."""
@@ -141,7 +141,7 @@ class Review:
             if mark is None or mark != notes.mark:
                 # Files may change after a stop. An agent that has not spoken since is not set to work again.
                 is_silent = run.turn.kind == LATE and not run.turn.agent
-                return 1 if is_silent else self._road.settings.proof.attempts
+                return 1 if is_silent else self._engine.settings.proof.attempts
             if await _follows_unjudged_work(run.turn, last):
                 return 1
         if last and (last.verdict is not Verdict.PASSED or (run.snapshot and last.tree != mark)):
@@ -168,7 +168,7 @@ class Review:
         while look.report.verdict is Verdict.FAILED and attempt < attempts and not _asks(notes, look.report):
             run.message.note("The hub's checks found a fault, and sent the agent back to mend it.")
             request = _MEND.format(findings=findings(look.report), request=run.turn.prompt)
-            outcome = await self._road.prompter.prompt(run, request, pictures_for_agent(look.report))
+            outcome = await self._engine.prompter.prompt(run, request, pictures_for_agent(look.report))
             case = await self._case(run, notes)
             if look.mark and await self._mark(run) == look.mark:
                 if not _asks(notes, look.report):
@@ -187,10 +187,10 @@ class Review:
         mark = await self._mark(run)
         report = await self._judge.examine(run, case, browser)
         if report.verdict is Verdict.PASSED:
-            await self._road.prompter.save(run)
+            await self._engine.prompter.save(run)
             if await self._mark(run) != mark:
-                await self._road.runner.close_session(run.session.id)
-                await self._road.prompter.save(run)
+                await self._engine.runner.close_session(run.session.id)
+                await self._engine.prompter.save(run)
                 case, mark = await self._case(run, notes), await self._mark(run)
                 case.remarks.append("The work changed while it was judged, so the hub ended the agent and judged anew.")
                 return _Look(case, await self._judge.examine(run, case), mark, browser=True)

@@ -44,7 +44,7 @@ def widened(proof: Proof, routes: Sequence[str], checks: Sequence[Check]) -> Pro
     return proof.extended(Proof().model_copy(update={"app": app, "checks": marked}))
 
 
-class Terms:
+class CheckSources:
     def __init__(self, runner: Runner, blobs: Blobs) -> None:
         self._runner, self._blobs = runner, blobs
 

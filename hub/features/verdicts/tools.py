@@ -11,7 +11,7 @@ from hub.engine.turns.run import TurnRun
 from hub.features.verdicts.attachments import pictures_for_agent
 from hub.features.verdicts.judge import Case, Judge
 from hub.features.verdicts.review import Review
-from hub.features.verdicts.terms import Terms, only_routes, widened
+from hub.features.verdicts.terms import CheckSources, only_routes, widened
 from hub.features.verdicts.wording import findings
 from hub.proof.checks import DEFAULT_VIEWPORT, FILE_NAME, Proof, parse_proof
 from hub.proof.report import Report, Verdict
@@ -36,7 +36,7 @@ class Claim(Table):
 
 
 class ProofTools:
-    def __init__(self, judge: Judge, terms: Terms, review: Review, prompter: Prompter) -> None:
+    def __init__(self, judge: Judge, terms: CheckSources, review: Review, prompter: Prompter) -> None:
         self._judge, self._terms, self._review, self._prompter = judge, terms, review, prompter
         self.sources: list[CaseSource] = []
         """For turns that are judged by more than their workspace's checks."""

@@ -11,7 +11,7 @@ from hub.features.verdicts.acceptance import MOST_SHOWN, acceptable
 from hub.features.verdicts.attachments import pictures_for_thread
 from hub.features.verdicts.models import Judgement
 from hub.proof.excerpts import excerpt
-from hub.proof.report import Report, Result, Role, Verdict
+from hub.proof.report import PictureRole, Report, Result, Verdict
 
 ACCEPT = "accept"
 _LISTED = 12
@@ -50,7 +50,7 @@ def verdict_reply(judgement: Judgement, public_url: str | None = None, notes: st
         seen + (f" Tree `{judgement.tree[:12]}`." if judgement.tree else ""),
         *judgement.remarks,
         *map(literal, report.notes),
-        _LEGEND if any(picture.faulty and picture.role is Role.BEFORE for picture in report.pictures) else "",
+        _LEGEND if any(picture.faulty and picture.role is PictureRole.BEFORE for picture in report.pictures) else "",
         f"`!verify report` sends the whole report, with {counted(left_out, 'more picture')}." if left_out else "",
     ]
     footer = [

@@ -11,14 +11,14 @@ from hub.core.errors import InputError
 from hub.core.markup import code_block, code_span
 from hub.core.messages import Reply
 from hub.core.turns import Asker, Audience, Origin, Role, Trust
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.engine.mcp.registry import Tool
 from hub.engine.turns.run import TurnRun
 from hub.features.webhooks.registry import Registry, Webhook, new_secret
 from hub.settings.fields import Name, Table
 from hub.settings.loading import LOCAL_CHANNELS
 from hub.settings.tables import validate_table
-from hub.settings.webhooks import Kind, WebhookWish
+from hub.settings.webhooks import Kind, WebhookRequest
 from hub.store.models import OutboxRow
 from hub.store.transactions import atomic
 
@@ -30,14 +30,14 @@ _EXAMPLES = ("add ci github events=workflow_run Find out why the build failed.",
 class Request(Table):
     action: Literal["add", "list", "remove"]
     name: Name | None = Field(None, description="The last part of its URL. Needed to add and to remove.")
-    webhook: WebhookWish | None = Field(None, description="Needed to add.")
+    webhook: WebhookRequest | None = Field(None, description="Needed to add.")
 
 
 class WebhookCommands:
-    def __init__(self, road: Road, registry: Registry) -> None:
-        self._road, self._registry = road, registry
+    def __init__(self, engine: Engine, registry: Registry) -> None:
+        self._engine, self._registry = engine, registry
         summary = "Have events from outside start work here"
-        road.commands.add(
+        engine.commands.add(
             Command("webhook", summary, self._command, _ARGUMENTS, Role.APPROVER, examples=_EXAMPLES),
             topic=Topic.UNATTENDED,
         )
@@ -45,7 +45,7 @@ class WebhookCommands:
             "Add, list or remove webhooks. Each delivery to one, such as a failed build or an alert, starts work "
             "that answers in this conversation. Only when the person asks for it."
         )
-        road.tools.add(Tool("webhook", description, Request, self._tool))
+        engine.tools.add(Tool("webhook", description, Request, self._tool))
 
     async def _command(self, asker: Asker, arguments: str) -> str | None:
         match arguments.split(maxsplit=3):
@@ -71,7 +71,7 @@ class WebhookCommands:
         asker = run.turn.asker
         if asker.trust is not Trust.TRUSTED or asker.origin is not Origin.CHAT:
             raise InputError("Only a turn that a person asked for in chat may use this tool.")
-        role = self._road.people.role_of(asker.address.channel, asker.user) or Role.ASKER
+        role = self._engine.people.role_of(asker.address.channel, asker.user) or Role.ASKER
         replace(asker, role=role).require(Role.APPROVER)
         if request.action == "list":
             return self._listing(asker)
@@ -86,7 +86,7 @@ class WebhookCommands:
         if not request.name or not request.webhook:
             raise InputError("Give the `name` and the `webhook` to add.")
         table = request.webhook.model_dump(mode="json", exclude_unset=True)
-        if session := await self._road.sessions.current(asker.address):
+        if session := await self._engine.sessions.current(asker.address):
             table["workspace"] = session.checkout.workspace
         return await self._registry.add(asker, request.name, table)
 
@@ -99,7 +99,7 @@ class WebhookCommands:
         if not await OutboxRow.exists(key=(key := f"secret:{asker.key}")):
             await self._registry.renew(asker, name, secret := new_secret())
             text = f"{lead} Give its sender this secret, which is shown only once:\n{code_block(secret)}"
-            await self._road.outbox.put(key, asker.address, Reply(text), asker.reply_to)
+            await self._engine.outbox.put(key, asker.address, Reply(text), asker.reply_to)
 
     def _added(self, webhook: Webhook) -> str:
         url = self._registry.url(webhook)

@@ -1,6 +1,6 @@
 """Plugs webhooks into the road."""
 
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.features.campaigns.control import Campaigns
 from hub.features.webhooks.commands import WebhookCommands
 from hub.features.webhooks.intake import Intake
@@ -11,15 +11,15 @@ from hub.features.webhooks.templates import Templates
 
 
 class Webhooks:
-    def __init__(self, road: Road, campaigns: Campaigns) -> None:
+    def __init__(self, engine: Engine, campaigns: Campaigns) -> None:
         self._templates = Templates()
-        self.registry = Registry(road, self._templates)
-        self._intake = Intake(road, self.registry)
-        self._starter = Starter(road, self.registry, self._templates, campaigns)
+        self.registry = Registry(engine, self._templates)
+        self._intake = Intake(engine, self.registry)
+        self._starter = Starter(engine, self.registry, self._templates, campaigns)
         self.context = self._starter.context
-        WebhookCommands(road, self.registry)
-        add_routes(road.server.api, self.registry)
-        road.services.append(self)
+        WebhookCommands(engine, self.registry)
+        add_routes(engine.server.api, self.registry)
+        engine.services.append(self)
 
     async def start(self) -> None:
         await self.registry.load()

@@ -13,7 +13,7 @@ from aiohttp import web
 from hub.core.channel import Pace
 from hub.core.events import Event
 from hub.core.markup import storable
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.engine.http.server import error_response
 from hub.engine.outbox.pacing import Pacer
 from hub.features.webhooks.models import Fate, WebhookDelivery
@@ -42,13 +42,13 @@ class WebhookReceived(Event):
 
 
 class Intake:
-    def __init__(self, road: Road, registry: Registry) -> None:
-        self._registry, self._events, self._clock = registry, road.events, road.clock
-        self._rates = Pacer(road.clock)
-        self._timekeeper = road.timekeeper
+    def __init__(self, engine: Engine, registry: Registry) -> None:
+        self._registry, self._events, self._clock = registry, engine.events, engine.clock
+        self._rates = Pacer(engine.clock)
+        self._timekeeper = engine.timekeeper
         self._storing = asyncio.Lock()
         self.opened = asyncio.Event()
-        road.server.app.router.add_post(f"{PATH}{{name}}", self._receive)
+        engine.server.app.router.add_post(f"{PATH}{{name}}", self._receive)
 
     async def _receive(self, request: web.Request) -> web.Response:
         # Some senders never try again, so one that comes during start-up waits.

@@ -9,7 +9,7 @@ from hub.core.address import Address
 from hub.core.errors import InputError
 from hub.core.markup import beginning
 from hub.core.turns import Asker, Origin, Role, Trust
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.engine.http.routing import NotFound
 from hub.features.webhooks.models import WebhookRow
 from hub.features.webhooks.signatures import is_standard_secret
@@ -51,11 +51,11 @@ class Webhook:
 
 
 class Registry:
-    def __init__(self, road: Road, templates: Templates) -> None:
-        self._road, self._templates = road, templates
+    def __init__(self, engine: Engine, templates: Templates) -> None:
+        self._engine, self._templates = engine, templates
         self._webhooks = {
             name: Webhook(name, rules, rules.secret.get_secret_value())
-            for name, rules in road.settings.webhooks.items()
+            for name, rules in engine.settings.webhooks.items()
         }
 
     def __iter__(self) -> Iterator[Webhook]:
@@ -63,7 +63,7 @@ class Registry:
 
     async def load(self) -> None:
         """One in the settings hides a stored one of the same name."""
-        source = str(self._road.home.config)
+        source = str(self._engine.home.config)
         for webhook in self:
             await self._check_templates(webhook.rules, source, ("webhooks", webhook.name))
             if webhook.rules.kind == "standard" and not is_standard_secret(webhook.secret):
@@ -82,15 +82,15 @@ class Registry:
         owner = webhook.owner
         if not owner or owner.user == OPERATOR:
             return
-        if self._road.people.role_of(owner.address.channel, owner.user) in (None, Role.ASKER):
+        if self._engine.people.role_of(owner.address.channel, owner.user) in (None, Role.ASKER):
             raise InputError("The person who made it no longer has the role approver. Remove it, and add it anew.")
 
     def url(self, webhook: Webhook) -> str:
-        return f"{(self._road.settings.server.public_url or self._road.server.url).rstrip('/')}{PATH}{webhook.name}"
+        return f"{(self._engine.settings.server.public_url or self._engine.server.url).rstrip('/')}{PATH}{webhook.name}"
 
     async def add(self, owner: Asker, name: str, table: dict[str, Any]) -> Webhook:
         """Nobody knows its secret, so it takes nothing until `renew` has given one out."""
-        rules, settings = validate_table(WebhookRules, table, _SOURCE), self._road.settings
+        rules, settings = validate_table(WebhookRules, table, _SOURCE), self._engine.settings
         for key, chosen, known in (
             ("workspace", rules.workspace, settings.workspaces),
             ("deliver_to", rules.deliver_to.channel if rules.deliver_to else None, settings.channels),
@@ -132,7 +132,7 @@ class Registry:
         after_commit(lambda: self._keep(row))
 
     async def _audit(self, event: str, asker: Asker, name: str, **facts: object) -> None:
-        await self._road.audit.record(event, webhook=name, by=asker.name, account=asker.account, **facts)
+        await self._engine.audit.record(event, webhook=name, by=asker.name, account=asker.account, **facts)
 
     async def _stored(self, name: str) -> WebhookRow:
         if not self.get(name).owner:
@@ -140,7 +140,7 @@ class Registry:
         return await WebhookRow.get(name=name)
 
     def _keep(self, row: WebhookRow) -> None:
-        self._road.redactor.add([row.secret])
+        self._engine.redactor.add([row.secret])
         self._webhooks[row.name] = Webhook(row.name, WebhookRules.model_validate(row.rules), row.secret, row.owner)
 
     async def _check_templates(self, rules: WebhookRules, source: str, at: KeyPath = ()) -> None:

@@ -6,13 +6,13 @@ from typing import Any
 
 from hub.core.markup import shorten, storable
 from hub.features.webhooks.payloads import digest, text_at, unmet, values_at
-from hub.settings.webhooks import Kind, WebhookWish
+from hub.settings.webhooks import Kind, WebhookRequest
 
 _ID_HEADERS = ("X-GitHub-Delivery", "webhook-id", "Idempotency-Key")
 
 
 @dataclass(frozen=True, slots=True)
-class Sender:
+class WebhookSender:
     """Where its payloads keep things. Of several paths, the first that has a value counts."""
 
     event_header: str = ""
@@ -24,8 +24,8 @@ class Sender:
     title: tuple[str, ...] = ("title",)
 
 
-SENDERS: dict[Kind, Sender] = {
-    "github": Sender(
+SENDERS: dict[Kind, WebhookSender] = {
+    "github": WebhookSender(
         event_header="X-GitHub-Event",
         action=("action",),
         project=("repository.full_name",),
@@ -36,24 +36,24 @@ SENDERS: dict[Kind, Sender] = {
         ),
         title=("pull_request.title", "issue.title", "workflow_run.display_title"),
     ),
-    "gitlab": Sender(
+    "gitlab": WebhookSender(
         event=("object_kind",),
         action=("object_attributes.action",),
         project=("project.path_with_namespace",),
         subjects=(("!", "merge_request.iid"), ("#", "issue.iid")),
         title=("merge_request.title", "issue.title"),
     ),
-    "alertmanager": Sender(
+    "alertmanager": WebhookSender(
         event=("status",), subjects=(("", "groupKey"),), title=("commonAnnotations.summary", "alerts.labels.alertname")
     ),
-    "sentry": Sender(
+    "sentry": WebhookSender(
         event_header="Sentry-Hook-Resource",
         action=("action",),
         subjects=tuple(("issue ", f"data.{path}") for path in ("issue.id", "event.issue_id", "error.issue_id")),
         title=("data.issue.title", "data.event.title", "data.error.title"),
     ),
-    "standard": Sender(event=("type",)),
-    "bearer": Sender(event=("event", "type")),
+    "standard": WebhookSender(event=("type",)),
+    "bearer": WebhookSender(event=("event", "type")),
 }
 
 
@@ -78,7 +78,7 @@ def identity_of(kind: Kind, headers: Mapping[str, str], payload: Any) -> str | N
     return next((digest(headers[name]) for name in _ID_HEADERS if headers.get(name)), None)
 
 
-def why_ignored(rules: WebhookWish, event: str, payload: Any) -> str:
+def why_ignored(rules: WebhookRequest, event: str, payload: Any) -> str:
     """Empty where the delivery is wanted."""
     if rules.events and not any(f"{event}.".startswith(f"{wanted}.") for wanted in rules.events):
         return "Its event is not among `events`."

@@ -12,7 +12,7 @@ from hub.core.lanes import Lanes
 from hub.core.markup import code_span, shorten, storable
 from hub.core.messages import Reply
 from hub.core.turns import Asker
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.engine.turns.run import PROMPT
 from hub.features.campaigns.control import Campaigns
 from hub.features.verdicts.commands import VERIFY
@@ -35,7 +35,7 @@ _USUAL_REQUEST = "Look into the event whose payload is quoted above. Say what ha
 
 
 @dataclass(slots=True)
-class Job:
+class WebhookWork:
     row: WebhookDelivery
     webhook: Webhook
     received: WebhookReceived
@@ -46,14 +46,14 @@ class Job:
 class Starter:
     """A webhook's lane finds each delivery's key. One that has a key goes on in its subject's lane, which may wait."""
 
-    def __init__(self, road: Road, registry: Registry, templates: Templates, campaigns: Campaigns) -> None:
-        self._road, self._registry, self._templates, self._campaigns = road, registry, templates, campaigns
-        self._subjects = Subjects(road)
-        self._lanes: Lanes[tuple[str, str | None]] = Lanes("webhook", self._drain, road.clock)
+    def __init__(self, engine: Engine, registry: Registry, templates: Templates, campaigns: Campaigns) -> None:
+        self._engine, self._registry, self._templates, self._campaigns = engine, registry, templates, campaigns
+        self._subjects = Subjects(engine)
+        self._lanes: Lanes[tuple[str, str | None]] = Lanes("webhook", self._drain, engine.clock)
         self._behind_a_turn: set[tuple[str, str | None]] = set()
         self.context: list[DeliveryContext] = []
-        road.events.subscribe(WebhookReceived, lambda event: self._lanes.wake((event.webhook, None)))
-        road.events.subscribe(TurnFinished, self._look_again)
+        engine.events.subscribe(WebhookReceived, lambda event: self._lanes.wake((event.webhook, None)))
+        engine.events.subscribe(TurnFinished, self._look_again)
 
     async def start(self) -> None:
         for row in await WebhookDelivery.filter(fate=Fate.WAITING).only("id", "webhook", "subject"):
@@ -83,7 +83,7 @@ class Starter:
             await self._settle(row, Fate.FAILED, "The webhook was removed before its work began.")
             return True
         received = WebhookReceived(webhook.name, webhook.rules.kind, row.event, json.loads(row.payload))
-        job = Job(row, webhook, received, webhook.asker(row.id, webhook.address))
+        job = WebhookWork(row, webhook, received, webhook.asker(row.id, webhook.address))
         try:
             self._registry.require_standing(webhook)
             key = usual_key(received.kind, received.payload)
@@ -103,17 +103,17 @@ class Starter:
             await self._give_up(job, "The hub met an error of its own. Its log has the cause.")
         return True
 
-    async def _find_thread(self, job: Job, subject_id: str, key: str) -> None:
+    async def _find_thread(self, job: WebhookWork, subject_id: str, key: str) -> None:
         webhook, title = job.webhook, title_of(job.received.kind, job.received.payload)
         # Alertmanager's own key means nothing to a reader.
         parts = [title] if title and job.received.kind == "alertmanager" else [key, title]
-        about = shorten(self._road.redactor.mask(" ".join(parts)), 150)
+        about = shorten(self._engine.redactor.mask(" ".join(parts)), 150)
         job.subject = await WebhookSubject.get_or_none(id=subject_id) or await WebhookSubject.create(id=subject_id)
         heading = f"{code_span(webhook.name)}: {code_span(about)}"
         address = await self._subjects.place(job.subject, webhook.address, heading, job.row.received_at)
         job.asker = webhook.asker(job.row.id, address)
 
-    async def _begin(self, job: Job) -> bool:
+    async def _begin(self, job: WebhookWork) -> bool:
         rules, ref = job.webhook.rules, await self._fill(job, "ref")
         start = untrusted.checked_ref(rules.ref or "", ref) or None
         if rules.ref and not start and (rules.campaign or rules.verify):
@@ -135,41 +135,41 @@ class Starter:
         if rules.verify:
             await self._submit(job, start, "!verify", VERIFY, url=url)
         else:
-            prompt = self._road.redactor.mask(untrusted.marked_request(job.webhook.name, request))
+            prompt = self._engine.redactor.mask(untrusted.marked_request(job.webhook.name, request))
             await self._submit(job, start, prompt, PROMPT, await self._context(job))
         return True
 
-    async def _fill(self, job: Job, key: str) -> Filled:
+    async def _fill(self, job: WebhookWork, key: str) -> Filled:
         variables = {"payload": job.received.payload, "event": job.received.event}
         if key == "prompt":
             # A template may cut or rewrite a secret, which would then no longer be recognised.
-            variables = await asyncio.to_thread(masked, variables, self._road.redactor)
+            variables = await asyncio.to_thread(masked, variables, self._engine.redactor)
         try:
             return await self._templates.fill(job.webhook.rules.templates.get(key, ""), variables)
         except TemplateError as error:
             raise InputError(f"Its `{key}`: {code_span(str(error))}") from None
 
-    async def _context(self, job: Job) -> str:
+    async def _context(self, job: WebhookWork) -> str:
         whole = {"event": job.received.event, "payload": job.received.payload}
         texts = [] if job.webhook.rules.prompt else [json.dumps(whole, ensure_ascii=False)]
         for source in self.context:
             try:
-                async with self._road.clock.timeout(_CONTEXT_SECONDS):
+                async with self._engine.clock.timeout(_CONTEXT_SECONDS):
                     texts.append(await source(job.received))
             except Exception:
                 log.exception("A delivery to %s goes without some of its context.", job.webhook.name)
-        return untrusted.quoted([self._road.redactor.mask(text) for text in texts])
+        return untrusted.quoted([self._engine.redactor.mask(text) for text in texts])
 
     @atomic
     async def _submit(
-        self, job: Job, start: str | None, prompt: str, kind: str, context: str = "", url: str | None = None
+        self, job: WebhookWork, start: str | None, prompt: str, kind: str, context: str = "", url: str | None = None
     ) -> None:
-        rules, road = job.webhook.rules, self._road
+        rules, engine = job.webhook.rules, self._engine
         if job.subject:
             session = await self._subjects.join(job.subject, job.asker, rules.workspace, start)
         else:
-            session = await road.sessions.open(job.asker, workspace=rules.workspace, start=start)
-        await road.queue.submit(
+            session = await engine.sessions.open(job.asker, workspace=rules.workspace, start=start)
+        await engine.queue.submit(
             session,
             job.asker,
             prompt,
@@ -183,11 +183,11 @@ class Starter:
         await self._settle(job.row, Fate.STARTED, f"Session {session.id}")
 
     @atomic
-    async def _give_up(self, job: Job, problem: str) -> None:
+    async def _give_up(self, job: WebhookWork, problem: str) -> None:
         notice = Reply(f"A delivery to the webhook {code_span(job.webhook.name)} started nothing. {problem}")
-        await self._road.outbox.put(job.asker.key, job.asker.address, notice)
+        await self._engine.outbox.put(job.asker.key, job.asker.address, notice)
         await self._settle(job.row, Fate.FAILED, problem)
 
     async def _settle(self, row: WebhookDelivery, fate: Fate, detail: str) -> None:
-        detail = self._road.redactor.mask(storable(detail))
+        detail = self._engine.redactor.mask(storable(detail))
         await WebhookDelivery.filter(id=row.id).update(fate=fate, detail=detail, payload="")

@@ -8,7 +8,7 @@ from hub.core.abilities import OpensThreads
 from hub.core.address import Address
 from hub.core.messages import Reply
 from hub.core.turns import UNFINISHED, Asker
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.features.webhooks.models import WebhookSubject
 from hub.store.models import CheckoutRow, Session, Turn
 from hub.store.transactions import atomic
@@ -20,13 +20,13 @@ _LEAST_PATIENCE = 2
 
 
 class Subjects:
-    def __init__(self, road: Road) -> None:
-        self._road, self._started = road, road.clock.now()
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._started = engine, engine.clock.now()
 
     async def place(self, subject: WebhookSubject, chat: Address, heading: str, since: datetime) -> Address:
         """Where its answers go. `since` is when the delivery came, so that a queue of them does not wait in turn."""
-        if not subject.thread and not chat.thread and (link := self._road.links.get(chat.channel)):
-            clock, outbox, key = self._road.clock, self._road.outbox, f"subject:{subject.id}"
+        if not subject.thread and not chat.thread and (link := self._engine.links.get(chat.channel)):
+            clock, outbox, key = self._engine.clock, self._engine.outbox, f"subject:{subject.id}"
             waited = (clock.now() - max(since, self._started)).total_seconds()
             with suppress(TimeoutError):
                 async with clock.timeout(max(CHANNEL_PATIENCE - waited, _LEAST_PATIENCE)):
@@ -42,12 +42,14 @@ class Subjects:
 
     async def session(self, subject: WebhookSubject) -> Session | None:
         """In its own thread that is the session which people talk to, also after `!new`."""
-        current = await self._road.sessions.current(subject.thread) if subject.thread else None
+        current = await self._engine.sessions.current(subject.thread) if subject.thread else None
         return current or await Session.filter(id=subject.session or "").select_related("checkout").first()
 
     @atomic
     async def join(self, subject: WebhookSubject, asker: Asker, workspace: str | None, start: str | None) -> Session:
-        session = await self.session(subject) or await self._road.sessions.open(asker, workspace=workspace, start=start)
+        session = await self.session(subject) or await self._engine.sessions.open(
+            asker, workspace=workspace, start=start
+        )
         if subject.thread:
             await Session.filter(id=session.id).update(address=subject.thread, conversation=subject.thread)
         await WebhookSubject.filter(id=subject.id).update(session=session.id)
@@ -67,9 +69,9 @@ class Subjects:
 
         if await unfinished.exists():
             return False
-        async with self._road.checkouts.lock(old.id):
-            await self._road.runner.close_session(session.id, forget=True)
+        async with self._engine.checkouts.lock(old.id):
+            await self._engine.runner.close_session(session.id, forget=True)
             if not await switch():
                 return False
-        await self._road.checkouts.retire(old)
+        await self._engine.checkouts.retire(old)
         return True

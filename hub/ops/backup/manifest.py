@@ -13,7 +13,7 @@ Commit = Annotated[str, Field(pattern=r"^[0-9a-f]{40,64}$")]
 Ref = Annotated[str, Field(pattern=r"^refs/(heads/nightdesk|nightdesk(-(work|saves|base|kept))?)/[A-Za-z0-9-]+$")]
 
 
-class Work(BaseModel):
+class SavedRefs(BaseModel):
     """The hub's refs in one workspace's repository."""
 
     path: str
@@ -24,4 +24,4 @@ class Manifest(BaseModel):
     format: Literal[1] = 1
     version: str
     made_at: str
-    work: dict[Name, Work] = {}
+    work: dict[Name, SavedRefs] = {}

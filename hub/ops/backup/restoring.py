@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from hub.core.errors import InputError, NightdeskError
 from hub.ops.backup import archive, work
-from hub.ops.backup.manifest import HOME, MANIFEST, WORK, Manifest, Work
+from hub.ops.backup.manifest import HOME, MANIFEST, WORK, Manifest, SavedRefs
 from hub.ops.backup.unfinished import move_into_home, restore_draft, unlock_refs
 from hub.settings.home import Home
 from hub.settings.loading import load_part
@@ -100,7 +100,7 @@ def _manifest(file: Path, draft: Path) -> Manifest:
         raise archive.damaged(file, f"it has no {MANIFEST} that this version can read") from None
 
 
-def _take_objects(name: str, place: Path, saved: Work, bundle: Path) -> None:
+def _take_objects(name: str, place: Path, saved: SavedRefs, bundle: Path) -> None:
     try:
         work.take_objects(place, saved.refs, bundle)
     except NightdeskError as error:

@@ -11,11 +11,11 @@ from pathlib import Path
 from hub.core.errors import InputError, NightdeskError
 from hub.ops.backup import archive, gaps, work
 from hub.ops.backup.drafts import backup_draft
-from hub.ops.backup.manifest import HOME, MANIFEST, WORK, Manifest, Work
+from hub.ops.backup.manifest import HOME, MANIFEST, WORK, Manifest, SavedRefs
 from hub.settings.home import Home
 from hub.settings.loading import load_part, workspace_paths
 from hub.settings.schema import StoreSettings
-from hub.store.belonging import Belonging
+from hub.store.identity import DatabaseIdentity
 from hub.store.location import PostgresUrl, locate_database
 from hub.store.lock import require_whole
 from hub.store.snapshots import copy_audit_head, copy_file, examine, reading
@@ -56,7 +56,7 @@ def _take(home: Home, database: Path | PostgresUrl, draft: Path, file: Path, pro
     copy = Home(draft / HOME)
     copy.root.mkdir()
     (draft / WORK).mkdir()
-    belonging = Belonging.of(home, database)
+    belonging = DatabaseIdentity.of(home, database)
     copy_audit_head(home, copy)
     if isinstance(database, Path):
         copy_file(database, copy.database)
@@ -89,7 +89,7 @@ def _take(home: Home, database: Path | PostgresUrl, draft: Path, file: Path, pro
             own = {checkout for checkout, workspace, _ in checkouts if workspace == name}
             named = {commit for workspace, commit in commits if workspace == name and commit}
             refs = work.bundle(paths[name], own, named, draft / WORK / f"{name}.bundle")
-            manifest.work[name] = Work(path=str(paths[name].resolve()), refs=refs)
+            manifest.work[name] = SavedRefs(path=str(paths[name].resolve()), refs=refs)
         (draft / MANIFEST).write_text(manifest.model_dump_json(indent=2))
         writer.add(draft / WORK, WORK)
         writer.add(draft / MANIFEST, MANIFEST)

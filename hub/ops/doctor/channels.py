@@ -12,7 +12,7 @@ from hub.core.clock import Clock
 from hub.core.errors import NightdeskError
 from hub.core.guides import Credential
 from hub.core.messages import Click, Inbound, Revision
-from hub.ops.doctor.findings import Finding, Status
+from hub.ops.doctor.findings import DoctorFinding, FindingStatus
 from hub.settings.channels import ChannelSettings, load_adapter
 
 _CONNECTING = 30
@@ -26,23 +26,25 @@ async def check_credential(credential: Credential, secret: str, table: Mapping[s
 
 async def check_channel(
     name: str, settings: ChannelSettings, connections: Mapping[str, str] | None, clock: Clock
-) -> AsyncIterator[Finding]:
+) -> AsyncIterator[DoctorFinding]:
     """`connections` is the running hub's word. While one runs, no second connection is opened."""
     guide, table = load_adapter(settings.kind).guide, dict(settings)
     for credential in guide.credentials if guide else ():
         if isinstance(secret := table.get(credential.key), SecretStr):
             try:
-                found = Status.OK, await check_credential(credential, secret.get_secret_value(), table)
+                found = FindingStatus.OK, await check_credential(credential, secret.get_secret_value(), table)
             except NightdeskError as error:
-                found = Status.FAILED, str(error)
-            yield Finding(f"{name} {credential.key}", *found)
+                found = FindingStatus.FAILED, str(error)
+            yield DoctorFinding(f"{name} {credential.key}", *found)
     if connections is not None and name not in connections:
-        yield Finding(name, Status.WARNING, "The running hub does not have this channel. Restart the hub.")
+        yield DoctorFinding(name, FindingStatus.WARNING, "The running hub does not have this channel. Restart the hub.")
     elif connections is not None or not guide:
         problem = await try_connecting(name, settings, clock) if connections is None else connections[name]
-        yield Finding(name, Status.FAILED if problem else Status.OK, problem or "It connects.")
+        yield DoctorFinding(name, FindingStatus.FAILED if problem else FindingStatus.OK, problem or "It connects.")
     if not (settings.allow or settings.owners):
-        yield Finding(f"{name} allow", Status.WARNING, f"The settings admit nobody. Add ids to channels.{name}.allow.")
+        yield DoctorFinding(
+            f"{name} allow", FindingStatus.WARNING, f"The settings admit nobody. Add ids to channels.{name}.allow."
+        )
 
 
 async def try_connecting(name: str, settings: ChannelSettings, clock: Clock) -> str:

@@ -11,7 +11,7 @@ from hub.core.errors import NightdeskError
 from hub.core.redaction import Redactor
 from hub.ops.doctor import machine, programs, workers
 from hub.ops.doctor.channels import check_channel
-from hub.ops.doctor.findings import Finding, Status
+from hub.ops.doctor.findings import DoctorFinding, FindingStatus
 from hub.sandbox.launcher import Launcher
 from hub.settings.home import Home
 from hub.settings.loading import LOCAL_CHANNELS, load_settings
@@ -19,7 +19,7 @@ from hub.settings.schema import Settings
 from hub.settings.secrets import configured_secrets
 from hub.settings.variables import Variables
 
-_Check = tuple[str, AsyncIterator[Finding] | Iterator[Finding]]
+_Check = tuple[str, AsyncIterator[DoctorFinding] | Iterator[DoctorFinding]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,18 +31,20 @@ class RunningHub:
 
 async def examine(
     home: Home, hub: RunningHub | None, prompt: bool, clock: Clock, progress: Callable[[str], None]
-) -> AsyncIterator[Finding]:
+) -> AsyncIterator[DoctorFinding]:
     settings, redactor = None, Redactor()
     try:
         variables = Variables(home)
         settings = load_settings(home, variables)
         redactor.add(configured_secrets(settings, variables))
         unwritten = f"There is no {home.config}, so the defaults apply. `nightdesk init` writes one."
-        yield Finding("settings", Status.OK, str(home.config) if home.config.exists() else unwritten)
+        yield DoctorFinding("settings", FindingStatus.OK, str(home.config) if home.config.exists() else unwritten)
     except (NightdeskError, OSError) as error:
-        yield Finding("settings", Status.FAILED, _explain(error))
+        yield DoctorFinding("settings", FindingStatus.FAILED, _explain(error))
     if not (settings and settings.worker):
-        yield Finding("hub", Status.OK, f"It is running at {hub.url}." if hub else "None is running on this home.")
+        yield DoctorFinding(
+            "hub", FindingStatus.OK, f"It is running at {hub.url}." if hub else "None is running on this home."
+        )
     with tempfile.TemporaryDirectory(prefix="nightdesk-doctor-", ignore_cleanup_errors=True) as folder:
         for name, check in _checks(home, Home(Path(folder)), settings, hub, prompt, clock):
             progress(f"Checking the {name}")
@@ -51,7 +53,7 @@ async def examine(
                     await asyncio.to_thread(list, check) if isinstance(check, Iterator) else [x async for x in check]
                 )
             except Exception as error:
-                found = [Finding(name, Status.FAILED, _explain(error))]
+                found = [DoctorFinding(name, FindingStatus.FAILED, _explain(error))]
             for finding in found:
                 yield replace(finding, detail=redactor.mask(finding.detail))
 
@@ -59,7 +61,7 @@ async def examine(
 def _checks(
     home: Home, scratch: Home, settings: Settings | None, hub: RunningHub | None, prompt: bool, clock: Clock
 ) -> Iterator[_Check]:
-    def here(name: str, check: AsyncIterator[Finding]) -> _Check:
+    def here(name: str, check: AsyncIterator[DoctorFinding]) -> _Check:
         return name, workers.if_needed_here(name, check) if settings and settings.workers else check
 
     launcher = Launcher(scratch, clock)
@@ -73,7 +75,7 @@ def _checks(
     yield "open services", machine.check_open_services(hub.port if hub else None)
     yield here("browser", programs.check_browser(launcher, scratch, settings, clock))
     if not settings:
-        yield "rest", iter([Finding("agents and channels", Status.SKIPPED, "Mend the settings first.")])
+        yield "rest", iter([DoctorFinding("agents and channels", FindingStatus.SKIPPED, "Mend the settings first.")])
         return
     if settings.worker:
         yield "worker", workers.check_hub(settings.worker, home, clock)

@@ -13,12 +13,12 @@ from hub.core.clock import Clock
 from hub.core.errors import NightdeskError
 from hub.execution.runner.local import kept
 from hub.features.memory.search.status import why_keywords_alone
-from hub.ops.doctor.findings import Finding, Status
+from hub.ops.doctor.findings import DoctorFinding, FindingStatus
 from hub.settings.home import Home
 from hub.settings.loading import load_part, load_settings
 from hub.settings.schema import Settings, StoreSettings
 from hub.settings.variables import Variables
-from hub.store.belonging import Belonging
+from hub.store.identity import DatabaseIdentity
 from hub.store.location import locate_database
 from hub.store.lock import require_whole
 from hub.store.snapshots import examine
@@ -41,20 +41,22 @@ _USUAL = {
 }
 
 
-def check_privacy(home: Home) -> Iterator[Finding]:
+def check_privacy(home: Home) -> Iterator[DoctorFinding]:
     with suppress(OSError):
         if home.root.stat().st_mode & 0o011:
             for file in (home.config, home.dotenv, home.token, home.database):
                 if file.exists() and file.stat().st_mode & 0o044:
-                    yield Finding("privacy", Status.WARNING, f"Others can read {file.name}. Run: chmod 700 {home.root}")
+                    yield DoctorFinding(
+                        "privacy", FindingStatus.WARNING, f"Others can read {file.name}. Run: chmod 700 {home.root}"
+                    )
                     return
 
 
-def check_database(home: Home) -> Iterator[Finding]:
+def check_database(home: Home) -> Iterator[DoctorFinding]:
     require_whole(home)
     if isinstance(database := locate_database(home, load_part(home, "store", StoreSettings)), Path):
         age, state = examine(database) if database.exists() else Age.EMPTY, "is sound"
-        Belonging.of(home, database).check_file(database)
+        DatabaseIdentity.of(home, database).check_file(database)
     else:
         from hub.store.postgres.opening import examine_postgres
 
@@ -63,76 +65,86 @@ def check_database(home: Home) -> Iterator[Finding]:
         Age.EMPTY: "There is none yet. `nightdesk up` makes it.",
         Age.BEHIND: f"{database} {state}. The next start backs it up and migrates it.",
     }
-    yield Finding("database", Status.OK, detail.get(age, f"{database} {state} and up to date."))
+    yield DoctorFinding("database", FindingStatus.OK, detail.get(age, f"{database} {state} and up to date."))
 
 
-def check_clock(home: Home) -> Iterator[Finding]:
+def check_clock(home: Home) -> Iterator[DoctorFinding]:
     now = Clock().now()
     seen = read_seen_time(home)
     if seen and not seen.allows(now):
-        yield Finding("clock", Status.WARNING, seen.objection(now))
+        yield DoctorFinding("clock", FindingStatus.WARNING, seen.objection(now))
 
 
-def check_disk(home: Home) -> Iterator[Finding]:
+def check_disk(home: Home) -> Iterator[DoctorFinding]:
     folder = next(path for path in (home.root, *home.root.parents) if path.exists())
     if not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise NightdeskError(f"{folder} is not a folder that you may write to. Set NIGHTDESK_HOME to one that is.")
     free = shutil.disk_usage(folder).free
-    status = Status.FAILED if free < _FULL else Status.WARNING if free < _TIGHT else Status.OK
-    cure = "" if status is Status.OK else " Make room, or shorten the times under [retention] and `keep_idle`."
-    yield Finding("disk", status, f"{free / 1e9:,.1f} GB are free.{cure}")
+    status = FindingStatus.FAILED if free < _FULL else FindingStatus.WARNING if free < _TIGHT else FindingStatus.OK
+    cure = "" if status is FindingStatus.OK else " Make room, or shorten the times under [retention] and `keep_idle`."
+    yield DoctorFinding("disk", status, f"{free / 1e9:,.1f} GB are free.{cure}")
 
 
-def check_port(settings: Settings) -> Iterator[Finding]:
+def check_port(settings: Settings) -> Iterator[DoctorFinding]:
     """For when no hub answers."""
     with suppress(psutil.AccessDenied):
         if settings.server.port in _listening():
             cure = "Stop that program, or set another `listen` under [server]."
-            yield Finding("port", Status.WARNING, f"Something else listens on port {settings.server.port}. {cure}")
+            yield DoctorFinding(
+                "port", FindingStatus.WARNING, f"Something else listens on port {settings.server.port}. {cure}"
+            )
 
 
-def check_workspaces(settings: Settings) -> Iterator[Finding]:
+def check_workspaces(settings: Settings) -> Iterator[DoctorFinding]:
     if not shutil.which("git"):
-        yield Finding("git", Status.FAILED, "git is not on PATH. Install it.")
+        yield DoctorFinding("git", FindingStatus.FAILED, "git is not on PATH. Install it.")
     for name, workspace in settings.workspaces.items():
         if workspace.path and not workspace.path.is_dir():
-            found = Status.FAILED, f"{workspace.path} is not a folder. Mend workspaces.{name}.path."
+            found = FindingStatus.FAILED, f"{workspace.path} is not a folder. Mend workspaces.{name}.path."
         else:
-            found = Status.OK, str(workspace.path or "An empty folder for each session.")
-        yield Finding(f"workspace {name}", *found)
+            found = FindingStatus.OK, str(workspace.path or "An empty folder for each session.")
+        yield DoctorFinding(f"workspace {name}", *found)
 
 
-def check_kept_checkouts(home: Home) -> Iterator[Finding]:
+def check_kept_checkouts(home: Home) -> Iterator[DoctorFinding]:
     reasons = list(kept.reasons(home).items())
     for checkout, reason in reasons[:_LISTED]:
-        yield Finding(f"checkout {checkout}", Status.WARNING, f"It is idle, and is not removed. {reason}")
+        yield DoctorFinding(f"checkout {checkout}", FindingStatus.WARNING, f"It is idle, and is not removed. {reason}")
     if len(reasons) > _LISTED:
         more = f"{len(reasons) - _LISTED} more are kept. The reasons are in {home.checkouts}/*{kept.SUFFIX}."
-        yield Finding("checkouts", Status.WARNING, more)
+        yield DoctorFinding("checkouts", FindingStatus.WARNING, more)
 
 
-def check_embeddings(home: Home, settings: Settings) -> Iterator[Finding]:
+def check_embeddings(home: Home, settings: Settings) -> Iterator[DoctorFinding]:
     reason = why_keywords_alone(home, settings.memory)
-    status = Status.SKIPPED if settings.memory.embeddings == "off" else Status.WARNING if reason else Status.OK
-    yield Finding("embeddings", status, reason or f"The model {settings.memory.model} is on this machine.")
+    status = (
+        FindingStatus.SKIPPED
+        if settings.memory.embeddings == "off"
+        else FindingStatus.WARNING
+        if reason
+        else FindingStatus.OK
+    )
+    yield DoctorFinding("embeddings", status, reason or f"The model {settings.memory.model} is on this machine.")
 
 
-def check_open_services(own_port: int | None) -> Iterator[Finding]:
+def check_open_services(own_port: int | None) -> Iterator[DoctorFinding]:
     """From the system's table of sockets. Nothing is connected to."""
     try:
         others = {port: pid for port, pid in _listening().items() if port != own_port}
     except psutil.AccessDenied:
-        yield Finding("open services", Status.SKIPPED, "Only root may list them here: sudo lsof -iTCP -sTCP:LISTEN")
+        yield DoctorFinding(
+            "open services", FindingStatus.SKIPPED, "Only root may list them here: sudo lsof -iTCP -sTCP:LISTEN"
+        )
         return
     if not others:
-        yield Finding("open services", Status.OK, "Nothing else listens on a TCP port of this machine.")
+        yield DoctorFinding("open services", FindingStatus.OK, "Nothing else listens on a TCP port of this machine.")
         return
     ports = sorted(others, key=lambda port: (port not in _USUAL, port))
     named = [f"{port} ({_program(others[port]) or _USUAL.get(port, 'unknown')})" for port in ports[:_LISTED]]
     more = f" and {len(ports) - _LISTED} more" if len(ports) > _LISTED else ""
-    yield Finding(
+    yield DoctorFinding(
         "open services",
-        Status.WARNING,
+        FindingStatus.WARNING,
         f"The sandbox does not bound the network, so an agent can reach the ports {', '.join(named)}{more}. "
         "Give each a password, or run the hub in a container.",
     )

@@ -17,7 +17,7 @@ from hub.execution.runner.turns import (
     TurnEnded,
     TurnRequest,
 )
-from hub.ops.doctor.findings import Finding, Status
+from hub.ops.doctor.findings import DoctorFinding, FindingStatus
 from hub.sandbox.confinement import Confinement
 from hub.sandbox.launcher import Launcher
 from hub.settings.home import Home
@@ -30,32 +30,35 @@ _PROMPT = "This is a check of the connection. Answer with the one word: ready"
 _ANSWERING = 120
 
 
-async def check_sandbox(launcher: Launcher, settings: Settings | None) -> AsyncIterator[Finding]:
+async def check_sandbox(launcher: Launcher, settings: Settings | None) -> AsyncIterator[DoctorFinding]:
     if not (problem := await launcher.unavailable()):
-        yield Finding("sandbox", Status.OK, "It works.")
+        yield DoctorFinding("sandbox", FindingStatus.OK, "It works.")
     else:
         required = settings and any(agent.sandbox == "required" for agent in settings.agents.values())
-        yield Finding("sandbox", Status.FAILED if required else Status.WARNING, problem)
+        yield DoctorFinding("sandbox", FindingStatus.FAILED if required else FindingStatus.WARNING, problem)
 
 
 async def check_browser(
     launcher: Launcher, scratch: Home, settings: Settings | None, clock: Clock
-) -> AsyncIterator[Finding]:
+) -> AsyncIterator[DoctorFinding]:
     from hub.proof.browser import open_browser
-    from hub.proof.shell import Shell
+    from hub.proof.shell import CommandRunner
 
     confined = not (settings and {agent.sandbox for agent in settings.agents.values()} == {"off"})
     sandbox = Confinement() if confined and not await launcher.unavailable() else None
-    shell, chromium = Shell(launcher, clock, scratch.root, {}, sandbox), settings.proof.chromium if settings else None
+    shell, chromium = (
+        CommandRunner(launcher, clock, scratch.root, {}, sandbox),
+        settings.proof.chromium if settings else None,
+    )
     async with open_browser(shell, scratch.root / "browser", chromium) as browser:
         await (await browser.new_page()).screenshot()
-        found = Finding("browser", Status.OK, f"Chromium {browser.version} starts and takes a picture.")
+        found = DoctorFinding("browser", FindingStatus.OK, f"Chromium {browser.version} starts and takes a picture.")
     yield found
 
 
 async def check_agents(
     home: Home, scratch: Home, settings: Settings, prompt: bool, clock: Clock
-) -> AsyncIterator[Finding]:
+) -> AsyncIterator[DoctorFinding]:
     if not settings.agents:
         from hub.engine.turns.prompter import NO_AGENT
 
@@ -66,10 +69,10 @@ async def check_agents(
     try:
         for number, agent in enumerate(await runner.agents()):
             try:
-                found = Status.OK, await _visit(runner, agent, f"{_NAME}{number}", prompt, clock)
+                found = FindingStatus.OK, await _visit(runner, agent, f"{_NAME}{number}", prompt, clock)
             except NightdeskError as error:
-                found = Status.FAILED, str(error)
-            yield Finding(f"agent {agent.name}", *found)
+                found = FindingStatus.FAILED, str(error)
+            yield DoctorFinding(f"agent {agent.name}", *found)
     finally:
         await runner.close()
 

@@ -6,49 +6,63 @@ from dataclasses import replace
 from hub.core.clock import Clock
 from hub.core.errors import NightdeskError
 from hub.core.markup import counted
-from hub.ops.doctor.findings import Finding, Status
+from hub.ops.doctor.findings import DoctorFinding, FindingStatus
 from hub.settings.home import Home
 from hub.settings.schema import Settings
 from hub.settings.workers import WorkerSettings, WorkersSettings
 from hub.workers.extra import require_temporal
 
 
-async def check_workers(own: WorkersSettings, settings: Settings, home: Home, clock: Clock) -> AsyncIterator[Finding]:
+async def check_workers(
+    own: WorkersSettings, settings: Settings, home: Home, clock: Clock
+) -> AsyncIterator[DoctorFinding]:
     require_temporal()
     from hub.workers.temporal import Temporal
 
     temporal, offered = Temporal(own, home, clock), set()
     names = await temporal.members(own.group)
-    yield Finding("temporal", Status.OK, f"It answers at {own.temporal}.")
+    yield DoctorFinding("temporal", FindingStatus.OK, f"It answers at {own.temporal}.")
     for name in sorted(names):
         if lease := await temporal.lease(own.group, name):
             agents = [agent.name for agent in lease.worker.agents if not agent.problem]
             offered.update(agents)
             troubles = [text for agent in lease.worker.agents if (text := agent.problem or agent.warning)]
             summary = f"It takes {counted(lease.worker.capacity, 'turn')} at once, for {', '.join(agents)}."
-            yield Finding(f"worker {name}", Status.WARNING if troubles else Status.OK, " ".join([summary, *troubles]))
+            yield DoctorFinding(
+                f"worker {name}",
+                FindingStatus.WARNING if troubles else FindingStatus.OK,
+                " ".join([summary, *troubles]),
+            )
     if lacking := [name for name in settings.agents if name not in offered]:
         cure = "Start `nightdesk worker` on a machine that has it."
-        yield Finding("workers", Status.WARNING, f"No worker has {', '.join(lacking)}, so its turns wait. {cure}")
+        yield DoctorFinding(
+            "workers", FindingStatus.WARNING, f"No worker has {', '.join(lacking)}, so its turns wait. {cure}"
+        )
 
 
-async def check_hub(own: WorkerSettings, home: Home, clock: Clock) -> AsyncIterator[Finding]:
+async def check_hub(own: WorkerSettings, home: Home, clock: Clock) -> AsyncIterator[DoctorFinding]:
     require_temporal()
-    from hub.workers.host.hub_client import hub_client, terms_of
     from hub.workers.temporal import Temporal
+    from hub.workers.worker_side.hub_client import hub_client, terms_of
 
     async with hub_client(own.hub, own.token.get_secret_value()) as hub, clock.timeout(30):
         terms = await terms_of(hub)
     await Temporal(own, home, clock).members(terms.group)
-    yield Finding("worker", Status.OK, f"The hub at {own.hub} admits it, and Temporal answers at {own.temporal}.")
+    yield DoctorFinding(
+        "worker", FindingStatus.OK, f"The hub at {own.hub} admits it, and Temporal answers at {own.temporal}."
+    )
 
 
-async def if_needed_here(name: str, check: AsyncIterator[Finding]) -> AsyncIterator[Finding]:
+async def if_needed_here(name: str, check: AsyncIterator[DoctorFinding]) -> AsyncIterator[DoctorFinding]:
     """A hub with workers runs agents and browsers itself only in the operator's own folders."""
     try:
         found = [finding async for finding in check]
     except NightdeskError as error:
-        found = [Finding(name, Status.FAILED, str(error))]
+        found = [DoctorFinding(name, FindingStatus.FAILED, str(error))]
     for finding in found:
         remark = f"{finding.detail} With workers, only plain folders need it on this machine."
-        yield replace(finding, status=Status.WARNING, detail=remark) if finding.status is Status.FAILED else finding
+        yield (
+            replace(finding, status=FindingStatus.WARNING, detail=remark)
+            if finding.status is FindingStatus.FAILED
+            else finding
+        )

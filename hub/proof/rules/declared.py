@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 
 from hub.proof.checks import Check
 from hub.proof.report import Verdict
-from hub.proof.scene import Box, Mark, Scene, quoted, text_of
+from hub.proof.scene import Box, Scene, VisibleItem, quoted, text_of
 
 _LOOK_ALIKES = str.maketrans("‘’“”\u2011", "''\"\"-", "\u200b\u200c\u200d\u2060\u00ad\ufeff")
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CheckOutcome:
     holds: bool
     detail: str
     boxes: tuple[Box, ...] = ()
@@ -29,7 +29,7 @@ class Outcome:
         return Verdict.BLOCKED if self.limit else Verdict.PASSED
 
 
-def judge_check(check: Check, scene: Scene, matched: Sequence[str]) -> Outcome:
+def judge_check(check: Check, scene: Scene, matched: Sequence[str]) -> CheckOutcome:
     """`matched` has the keys of the elements that its selector matches."""
     outcome = _judge(check, scene, matched)
     if not (outcome.holds and scene.estimated) or _judge(check, scene.measured, matched).holds:
@@ -40,7 +40,7 @@ def judge_check(check: Check, scene: Scene, matched: Sequence[str]) -> Outcome:
     return replace(outcome, unmeasured=tuple(key for key, text in texts if wanted in text or text in wanted))
 
 
-def _judge(check: Check, scene: Scene, matched: Sequence[str]) -> Outcome:
+def _judge(check: Check, scene: Scene, matched: Sequence[str]) -> CheckOutcome:
     marks = [mark for key in matched for mark in scene.seen_inside(key)] if check.selector else list(scene.seen)
     outcomes = []
     if check.selector and not (check.absent and (check.count, check.min, check.max) == (None, None, None)):
@@ -50,16 +50,16 @@ def _judge(check: Check, scene: Scene, matched: Sequence[str]) -> Outcome:
     if check.absent:
         found = says(marks, check.absent)
         boxes = tuple(mark.box for mark in marks if found and says([mark], check.absent))
-        outcomes.append(Outcome(not found, f"{quoted(check.absent)} is {'' if found else 'not '}visible.", boxes))
+        outcomes.append(CheckOutcome(not found, f"{quoted(check.absent)} is {'' if found else 'not '}visible.", boxes))
     deciding = [outcome for outcome in outcomes if not outcome.holds] or outcomes
-    return Outcome(
+    return CheckOutcome(
         all(outcome.holds for outcome in outcomes),
         " ".join(outcome.detail for outcome in deciding) or "The page opened.",
         tuple(box for outcome in deciding for box in outcome.boxes),
     )
 
 
-def says(marks: Sequence[Mark], wanted: str) -> bool:
+def says(marks: Sequence[VisibleItem], wanted: str) -> bool:
     """`3 results` is not found in `13 results`, nor `active` in `inactive`."""
     worded = [mark for mark in marks if mark.text]
     cased = text_of(mark for mark in worded if mark.cased)
@@ -79,7 +79,7 @@ def _plain(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).translate(_LOOK_ALIKES).split())
 
 
-def _count(check: Check, scene: Scene, matched: Sequence[str]) -> Outcome:
+def _count(check: Check, scene: Scene, matched: Sequence[str]) -> CheckOutcome:
     visible = sum(map(scene.shows, matched))
     if check.count is not None:
         least, most, wanted = check.count, check.count, str(check.count)
@@ -92,13 +92,13 @@ def _count(check: Check, scene: Scene, matched: Sequence[str]) -> Outcome:
         detail += f" {hidden} more {'is' if hidden == 1 else 'are'} in the page,"
         detail += " but hidden, covered, illegible or empty."
     boxes = tuple(scene.nodes[key].box for key in matched if key in scene.nodes)
-    return Outcome(least <= visible <= most, detail, boxes)
+    return CheckOutcome(least <= visible <= most, detail, boxes)
 
 
-def _text(wanted: str, marks: Sequence[Mark], scene: Scene) -> Outcome:
+def _text(wanted: str, marks: Sequence[VisibleItem], scene: Scene) -> CheckOutcome:
     if says(marks, wanted):
-        return Outcome(True, f"{quoted(wanted)} is visible.")
+        return CheckOutcome(True, f"{quoted(wanted)} is visible.")
     if says(scene.marks, wanted) and not says(scene.seen, wanted):
         boxes = tuple(mark.box for mark in scene.marks if says([mark], wanted))
-        return Outcome(False, f"{quoted(wanted)} is in the page, but cannot be seen.", boxes)
-    return Outcome(False, f"{quoted(wanted)} is not visible. What is there reads {quoted(text_of(marks), 200)}.")
+        return CheckOutcome(False, f"{quoted(wanted)} is in the page, but cannot be seen.", boxes)
+    return CheckOutcome(False, f"{quoted(wanted)} is not visible. What is there reads {quoted(text_of(marks), 200)}.")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from hub.proof.checks import Rule
 from hub.proof.rules.finding import Finding
-from hub.proof.scene import Line, Scene, quoted
+from hub.proof.scene import Scene, TextLine, quoted
 
 _APOLOGY = r"\W*(?:(?:wh?oops|oops|sorry|we['’]re sorry|uh[ -]oh|oh no|error|hmm)\W+(?:but )?)*"
 _CRASH = re.compile(
@@ -92,11 +92,11 @@ def _overlay(scene: Scene) -> Finding | None:
     return None
 
 
-def _floats(line: Line, scene: Scene) -> bool:
+def _floats(line: TextLine, scene: Scene) -> bool:
     return any(node.floating and node.box.width > scene.width / 2 for node in line.around)
 
 
-def _error_line(scene: Scene) -> Line | None:
+def _error_line(scene: Scene) -> TextLine | None:
     content = [line for line in scene.lines if not line.is_furniture] or list(scene.lines)
     if not content:
         return None
@@ -127,17 +127,17 @@ def _error_line(scene: Scene) -> Line | None:
     return None
 
 
-def _admits_an_error(line: Line) -> bool:
+def _admits_an_error(line: TextLine) -> bool:
     is_supposed = re.search(r"\b(?:if|when|what|why|how|nothing.*wrong|no)\b", line.text, re.IGNORECASE)
     return bool(_ADMISSION.search(line.text)) and not is_supposed
 
 
-def _is_an_article(lines: list[Line]) -> bool:
+def _is_an_article(lines: list[TextLine]) -> bool:
     prose = sum(line.words for line in lines if line.words >= 12 and line.within(frozenset(("p",))))
     return lines[0].is_heading and prose > 40
 
 
-def _is_a_figure(line: Line, content: list[Line]) -> bool:
+def _is_a_figure(line: TextLine, content: list[TextLine]) -> bool:
     """A bare 404 may be a count of orders. An error page says more."""
     says = re.compile(r"found|exist|error|wrong|lost|missing|sorry|home|go back|again", re.IGNORECASE)
     return line.text.isdecimal() and len(content) > 1 and not any(says.search(other.text) for other in content)

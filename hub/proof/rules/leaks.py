@@ -11,7 +11,7 @@ from hub.core.markup import beginning, counted, ending
 from hub.proof.checks import Rule
 from hub.proof.errors import PastLimit
 from hub.proof.rules.finding import Finding
-from hub.proof.scene import Kind, Line, Mark, Scene, is_code, quoted, text_of, words_of
+from hub.proof.scene import Kind, Scene, TextLine, VisibleItem, is_code, quoted, text_of, words_of
 
 _VALUE = re.compile(
     r"(?<![^\W\d])(?:NaN|undefined|null)+(?:(?![^\W\d])|(?=(?:px|ms|[smhdkx]|min|[kKMG]i?B|km|kg)\b))"
@@ -59,8 +59,8 @@ _SENTENCE = 9
 
 @dataclass(frozen=True)
 class Suspect:
-    line: Line
-    run: tuple[Mark, ...]
+    line: TextLine
+    run: tuple[VisibleItem, ...]
     """The adjacent texts of one element, in which it stands."""
     token: str
     before: str
@@ -106,7 +106,7 @@ def find_leaks(scene: Scene, found: Sequence[Suspect], sources: Sequence[str]) -
         yield Finding(Rule.LEAK, f"The page shows {token} in {quoted(context, 160)}{more}.", subject, boxes)
 
 
-def _suspects_in(line: Line, runs: list[tuple[Mark, ...]], index: int) -> Iterator[Suspect]:
+def _suspects_in(line: TextLine, runs: list[tuple[VisibleItem, ...]], index: int) -> Iterator[Suspect]:
     text = text_of(runs[index])
     for pattern in (_VALUE, _TEMPLATE, _DISGUISED):
         for match in _examples(pattern, text):

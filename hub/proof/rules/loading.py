@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from hub.proof.checks import Rule
 from hub.proof.rules.finding import Finding
-from hub.proof.scene import Kind, Line, Mark, Scene, holds, is_furniture, quoted, words_of
+from hub.proof.scene import Kind, Scene, TextLine, VisibleItem, holds, is_furniture, quoted, words_of
 
 _VERBS = (
     "loading|fetching|initiali[sz]ing|retrieving|please wait|one moment|just a (?:moment|sec(?:ond)?)|"
@@ -57,7 +57,7 @@ def find_loading(scene: Scene, grew: bool) -> Iterator[Finding]:
         yield Finding(Rule.LOADING, detail, "spinner", tuple(mark.box for mark in signs))
 
 
-def _is_content(mark: Mark) -> bool:
+def _is_content(mark: VisibleItem) -> bool:
     if mark.kind in (Kind.PICTURE, Kind.MOTION):
         return mark.kind is Kind.MOTION or mark.box.area >= 2500 or mark.state == "broken"
     if mark.kind is Kind.SHAPE:
@@ -65,7 +65,7 @@ def _is_content(mark: Mark) -> bool:
     return mark.kind is Kind.FIELD or bool(mark.text.strip())
 
 
-def _says_loading(line: Line, scene: Scene) -> bool:
+def _says_loading(line: TextLine, scene: Scene) -> bool:
     if line.is_code or line.marks[0].kind is Kind.FIELD or line.within(frozenset(("blockquote", "q", "log"))):
         return False
     if line.words > 12 or not (
@@ -87,7 +87,7 @@ def _says_loading(line: Line, scene: Scene) -> bool:
     return is_alone and bool(_ONGOING.fullmatch(line.text)) and not any(_is_large(mark) for mark in scene.seen)
 
 
-def _is_a_log_entry(line: Line, others: list[Line]) -> bool:
+def _is_a_log_entry(line: TextLine, others: list[TextLine]) -> bool:
     """An entry with later ones after it has been overtaken."""
     item = next((node for node in line.around if node.tag == "li"), None)
     if item is None or not any(holds(item.key.rpartition(".")[0], other.marks[0].key) for other in others):
@@ -97,12 +97,12 @@ def _is_a_log_entry(line: Line, others: list[Line]) -> bool:
     )
 
 
-def _has_a_spinner(line: Line, scene: Scene) -> bool:
+def _has_a_spinner(line: TextLine, scene: Scene) -> bool:
     near = line.around[1:2] or line.around
     return any(mark.state == "loader" for mark in scene.seen_inside(near[0].key)) and line.words <= 8
 
 
-def _is_a_sign(mark: Mark, scene: Scene) -> bool:
+def _is_a_sign(mark: VisibleItem, scene: Scene) -> bool:
     if mark.kind is not Kind.MOTION:
         return False
     if _is_labelled(mark, scene):
@@ -125,14 +125,14 @@ def _is_bare(scene: Scene) -> bool:
     return len(content) <= 1 and not any(line.is_listed for line in content) and not any(map(_is_large, scene.seen))
 
 
-def _is_in_a_row_of_dots(mark: Mark, scene: Scene) -> bool:
+def _is_in_a_row_of_dots(mark: VisibleItem, scene: Scene) -> bool:
     row = scene.around(mark.key)[:2][-1]
     boxes = [other.box for other in scene.seen_inside(row.key) if other.kind is Kind.MOTION]
     dots = [box for box in boxes if abs(box.width - box.height) <= 1 and box.width <= _DOT]
     return len(dots) >= 3 and row.box.height <= 3 * _DOT
 
 
-def _is_labelled(mark: Mark, scene: Scene) -> bool:
+def _is_labelled(mark: VisibleItem, scene: Scene) -> bool:
     """A small spinner beside words is a status, like that of a running job."""
     x, y, width, height = mark.box
     if mark.state == "skeleton" or max(width, height) > 40 + 8 * (mark.state == "motion"):
@@ -146,5 +146,5 @@ def _is_labelled(mark: Mark, scene: Scene) -> bool:
     return is_furniture(scene.around(mark.key)) and mark.state == "motion"
 
 
-def _is_large(mark: Mark) -> bool:
+def _is_large(mark: VisibleItem) -> bool:
     return mark.kind is Kind.PICTURE and mark.box.area > _LARGE

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from urllib.parse import unquote, urlsplit
 
-from hub.proof.scene import Kind, Line, Mark, Node, Scene, is_furniture
+from hub.proof.scene import Kind, Node, Scene, TextLine, VisibleItem, is_furniture
 
 _WORDS = re.compile(
     r"\b(?:(?:sign|log)[ -]?(?:in|on)|anmeld(?:en|ung)|einloggen|se connecter|connexion|iniciar sesión|acceder|entrar|"
@@ -89,16 +89,16 @@ def is_sign_in_destination(scene: Scene, url: str) -> bool:
     return offers_it and len(lines) <= 5
 
 
-def _content(scene: Scene) -> list[Line]:
+def _content(scene: Scene) -> list[TextLine]:
     return [line for line in scene.lines if not _is_at_the_side(line.around)]
 
 
-def _has_a_list(lines: list[Line]) -> bool:
+def _has_a_list(lines: list[TextLine]) -> bool:
     """Such a page has content of its own, with the form beside it."""
     return sum(line.is_listed and not line.within(frozenset(("form",))) for line in lines) >= 3
 
 
-def _fields(scene: Scene) -> list[Mark]:
+def _fields(scene: Scene) -> list[VisibleItem]:
     fields = (mark for mark in scene.seen if mark.kind is Kind.FIELD and mark.state != "button")
     return [mark for mark in fields if not _is_at_the_side(scene.around(mark.key))]
 
@@ -107,5 +107,5 @@ def _is_at_the_side(around: Sequence[Node]) -> bool:
     return is_furniture(around) or any(node.is_a(_SIDEBARS) for node in around)
 
 
-def _passwords(fields: list[Mark]) -> int:
+def _passwords(fields: list[VisibleItem]) -> int:
     return sum(mark.state == "password" for mark in fields)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from hub.proof.checks import Rule
 from hub.proof.rules.declared import says
 from hub.proof.rules.finding import Finding
-from hub.proof.scene import HEADINGS, Box, Kind, Mark, Node, Scene, holds, quoted, text_of, words_of
+from hub.proof.scene import HEADINGS, Box, Kind, Node, Scene, VisibleItem, holds, quoted, text_of, words_of
 
 _SECTIONS = frozenset(("section", "aside", "nav", "form", "table", "figure", "main", "region", "complementary"))
 _LARGE = 15_000
@@ -16,18 +16,18 @@ _LARGE = 15_000
 
 @dataclass(frozen=True)
 class _Part:
-    marks: tuple[Mark, ...]
-    title: tuple[Mark, ...] = ()
+    marks: tuple[VisibleItem, ...]
+    title: tuple[VisibleItem, ...] = ()
 
     @property
-    def body(self) -> list[Mark]:
+    def body(self) -> list[VisibleItem]:
         return [mark for mark in self.marks if mark not in self.title]
 
 
 def find_vanished(before: Scene, after: Scene, declared_absent: Sequence[str]) -> Iterator[Finding]:
     """The boxes are places in the page as it was before."""
     comparison = _Comparison(before, after)
-    reported: set[Mark] = set()
+    reported: set[VisibleItem] = set()
     for finding, marks in (*comparison.lost_items(), *comparison.lost_sections()):
         if reported.isdisjoint(marks) and not any(says(marks, text) for text in declared_absent):
             yield finding
@@ -41,7 +41,7 @@ class _Comparison:
         self._old_words, self._new_words = Counter(self._old_text.split()), Counter(self._new_text.split())
         self._old_series, self._new_series = _series(before), _series(after)
 
-    def lost_items(self) -> Iterator[tuple[Finding, list[Mark]]]:
+    def lost_items(self) -> Iterator[tuple[Finding, list[VisibleItem]]]:
         for items in self._old_series:
             contents = [self._before.seen_inside(item.key) for item in items]
             shared = Counter(phrase for marks in contents for phrase in {_phrase([mark]) for mark in marks})
@@ -55,7 +55,7 @@ class _Comparison:
                 subject = f"items {items[0].tag} {items[0].classes} {len(items)} {kept}"
                 yield Finding(Rule.VANISHED, detail, subject, boxes), [mark for marks in lost for mark in marks]
 
-    def lost_sections(self) -> Iterator[tuple[Finding, list[Mark]]]:
+    def lost_sections(self) -> Iterator[tuple[Finding, list[VisibleItem]]]:
         lost_graphics = _graphics(self._before.seen) - _graphics(self._after.seen)
         lost_fields = _fields(self._before.seen) - _fields(self._after.seen)
         for part in self._sections():
@@ -70,7 +70,7 @@ class _Comparison:
             boxes = (Box.around(mark.box for mark in part.marks),)
             yield Finding(Rule.VANISHED, detail, f"section {title[:80]}", boxes), list(part.marks)
 
-    def _survives(self, marks: list[Mark], shared: Counter[str]) -> bool:
+    def _survives(self, marks: list[VisibleItem], shared: Counter[str]) -> bool:
         own = [phrase for mark in marks if (phrase := _phrase([mark])).strip() and shared[phrase] == 1]
         return any(self._new_text.count(phrase) >= self._old_text.count(phrase) for phrase in own[:1]) or (
             bool(own) and sum(phrase in self._new_text for phrase in own) > len(own) / 2
@@ -158,11 +158,11 @@ def _heads_an_entry(heading: Node, scene: Scene) -> bool:
     return heading.tag not in ("h1", "h2") and sum(other.tag == heading.tag for other in siblings) >= 5
 
 
-def _is_substantial(node: Node, marks: list[Mark]) -> bool:
+def _is_substantial(node: Node, marks: list[VisibleItem]) -> bool:
     return node.box.area > 3 * _LARGE and len({mark.block for mark in marks}) >= 3 and len(text_of(marks).split()) >= 15
 
 
-def _under(heading: Node, scene: Scene) -> Iterator[Mark]:
+def _under(heading: Node, scene: Scene) -> Iterator[VisibleItem]:
     """What follows it in its container, up to the next heading of its rank."""
     own = scene.seen_inside(heading.key)
     last = scene.nodes.get("0", heading)
@@ -174,15 +174,15 @@ def _under(heading: Node, scene: Scene) -> Iterator[Mark]:
         yield mark
 
 
-def _phrase(marks: Sequence[Mark]) -> str:
+def _phrase(marks: Sequence[VisibleItem]) -> str:
     return f" {' '.join(word for mark in marks for word in words_of(mark.text))} "
 
 
-def _graphics(marks: Sequence[Mark]) -> int:
+def _graphics(marks: Sequence[VisibleItem]) -> int:
     return sum(mark.kind is Kind.PICTURE and mark.box.area >= _LARGE for mark in marks)
 
 
-def _fields(marks: Sequence[Mark]) -> int:
+def _fields(marks: Sequence[VisibleItem]) -> int:
     return sum(mark.kind is Kind.FIELD for mark in marks)
 
 

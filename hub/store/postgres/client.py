@@ -13,12 +13,12 @@ from tortoise.backends.base_postgres.executor import BasePostgresExecutor
 from tortoise.backends.base_postgres.schema_generator import BasePostgresSchemaGenerator
 from tortoise.exceptions import IntegrityError, OperationalError
 
-from hub.store.postgres.line import Line, Statement
+from hub.store.postgres.connection import PostgresConnection, Statement
 
 T = TypeVar("T")
 
 
-class Client(BaseDBAsyncClient):
+class PostgresClient(BaseDBAsyncClient):
     query_class = PostgreSQLQuery
     executor_class = BasePostgresExecutor
     schema_generator = BasePostgresSchemaGenerator
@@ -30,7 +30,9 @@ class Client(BaseDBAsyncClient):
         support_returning=True,
     )
 
-    def __init__(self, line: Callable[[], Line], connection_name: str, outer: "Client | None" = None) -> None:
+    def __init__(
+        self, line: Callable[[], PostgresConnection], connection_name: str, outer: "PostgresClient | None" = None
+    ) -> None:
         """`outer` makes it a transaction of that client. `line` is a function, since Tortoise copies its settings."""
         super().__init__(connection_name)
         self._line, self._outer, self._turn, self._has_ended = line(), outer, asyncio.Lock(), False
@@ -60,10 +62,10 @@ class Client(BaseDBAsyncClient):
         return int(count) if count.isdigit() else 0, []
 
     @asynccontextmanager
-    async def _in_transaction(self) -> AsyncIterator["Client"]:  # type: ignore[override]
+    async def _in_transaction(self) -> AsyncIterator["PostgresClient"]:  # type: ignore[override]
         outer = self._current()
         await outer._turn.acquire()
-        inner, before = Client(lambda: self._line, self.connection_name, outer), self._line.written
+        inner, before = PostgresClient(lambda: self._line, self.connection_name, outer), self._line.written
         token, keeps = connections.set(self.connection_name, inner), False
 
         async def end() -> None:
@@ -78,7 +80,7 @@ class Client(BaseDBAsyncClient):
             connections.reset(token)
             await outer._to_the_end(end())
 
-    def _current(self) -> "Client":
+    def _current(self) -> "PostgresClient":
         """A task that was started in a transaction may outlive it."""
         return self._outer._current() if self._outer and self._has_ended else self
 
@@ -118,5 +120,5 @@ class Client(BaseDBAsyncClient):
             raise OperationalError(error) from error
 
 
-client_class = Client
+client_class = PostgresClient
 """The name that Tortoise looks for."""

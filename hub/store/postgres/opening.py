@@ -15,13 +15,13 @@ from hub.core.clock import Clock
 from hub.core.errors import InputError
 from hub.core.tasks import Tasks
 from hub.settings.home import Home
-from hub.store.belonging import Belonging
+from hub.store.identity import DatabaseIdentity
 from hub.store.location import PostgresUrl
 from hub.store.outage import Outage, watching
 from hub.store.postgres import client
 from hub.store.postgres.connecting import explained, unusable
+from hub.store.postgres.connection import PostgresConnection
 from hub.store.postgres.copying import copy_out
-from hub.store.postgres.line import Line
 from hub.store.postgres.schema import OWN_TABLES, applied_migrations, conform, tables
 from hub.store.snapshots import kept_before_migration
 from hub.store.versions import Age, age_of, record_of_migrations, run_migrations, too_new, too_old, tortoise_config
@@ -62,8 +62,8 @@ async def examine_postgres(url: PostgresUrl, home: Home) -> Age:
 
 
 @asynccontextmanager
-async def open_line(url: PostgresUrl, writer: bool) -> AsyncIterator[Line]:
-    line = Line(url)
+async def open_line(url: PostgresUrl, writer: bool) -> AsyncIterator[PostgresConnection]:
+    line = PostgresConnection(url)
     with explained(url):
         await line.open(writer)
     try:
@@ -75,7 +75,7 @@ async def open_line(url: PostgresUrl, writer: bool) -> AsyncIterator[Line]:
 
 
 @asynccontextmanager
-async def models_on(line: Line) -> AsyncIterator[None]:
+async def models_on(line: PostgresConnection) -> AsyncIterator[None]:
     # Tortoise keeps statements for the whole process, whatever their dialect.
     EXECUTOR_CACHE.clear()
     try:
@@ -86,7 +86,7 @@ async def models_on(line: Line) -> AsyncIterator[None]:
         EXECUTOR_CACHE.clear()
 
 
-async def build(line: Line, age: Age) -> None:
+async def build(line: PostgresConnection, age: Age) -> None:
     """Makes the tables or migrates them, wholly or not at all."""
     from tortoise.migrations.recorder import MigrationRecorder
     from tortoise.migrations.schema_editor.base_postgres import BasePostgresSchemaEditor
@@ -112,8 +112,8 @@ async def require_no_tables(url: PostgresUrl, connection: asyncpg.Connection) ->
         )
 
 
-async def _age(line: Line, home: Home, must_belong: bool) -> Age:
-    belonging = Belonging.of(home, line.url)
+async def _age(line: PostgresConnection, home: Home, must_belong: bool) -> Age:
+    belonging = DatabaseIdentity.of(home, line.url)
     age = age_of(await applied_migrations(line.connection))
     if age is Age.NEWER:
         raise too_new(line.url)

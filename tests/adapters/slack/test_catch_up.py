@@ -176,7 +176,7 @@ async def test_reading_is_bounded(slack, host, known, monkeypatch, caplog):
 async def test_a_forgotten_thread_is_not_read_from_the_start(host, monkeypatch):
     monkeypatch.setattr(cursors, "MAX_THREAD_CURSORS", 1)
     old, new = Address("slack", "C1", "2.0"), Address("slack", "C1", "3.0")
-    before, after = cursors.Cursors(host), cursors.Cursors(host)
+    before, after = cursors.SlackCursors(host), cursors.SlackCursors(host)
     before.meet(old, Decimal(1))
     before.advance(old, Decimal(5))
     before.advance(new, Decimal(6))

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from aiohttp.test_utils import make_mocked_request
 
-from hub.engine.http.access import KEY_HEADER, Access
+from hub.engine.http.access import KEY_HEADER, Authenticator
 from hub.engine.http.viewer import Viewer
 from hub.features.schedules.models import Job, JobRun
 from hub.ops.doctor.machine import check_clock
@@ -162,7 +162,7 @@ async def test_after_a_long_absence_one_command_confirms_the_time(office, chat):
 
 async def test_a_sign_in_from_a_wrong_clock_does_not_last_for_years_and_an_earlier_one_works_again():
     clock = WallClock()
-    access = Access("token", clock)
+    access = Authenticator("token", clock)
 
     async def sign_in():
         cookie, key = await access.redeem(access.new_code(Viewer(), needs_click=False), clicked=True)

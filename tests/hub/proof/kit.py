@@ -11,8 +11,8 @@ import psutil
 from hub.core.clock import Clock
 from hub.proof.checks import parse_proof
 from hub.proof.gate import run_gate
-from hub.proof.job import Job
-from hub.proof.shell import Shell
+from hub.proof.run import GateRun
+from hub.proof.shell import CommandRunner
 from hub.sandbox.launcher import Launcher
 from hub.settings.home import Home
 from tests.kit.needs import missing
@@ -44,13 +44,15 @@ def page(body):
 
 
 def shell_in(folder, env=None):
-    return Shell(Launcher(Home(folder / "home"), Clock()), Clock(), folder, {"PATH": os.environ["PATH"], **(env or {})})
+    return CommandRunner(
+        Launcher(Home(folder / "home"), Clock()), Clock(), folder, {"PATH": os.environ["PATH"], **(env or {})}
+    )
 
 
 async def judge(folder, browser, proof, files, base_files=None, env=None, **options):
     base = shell_in(filled(folder / "base", base_files)) if base_files else None
     shell = shell_in(filled(folder / "tree", files), env)
-    job = Job(parse_proof(proof, "proof.toml"), shell, filled(folder / "out", {}), folder, base, **options)
+    job = GateRun(parse_proof(proof, "proof.toml"), shell, filled(folder / "out", {}), folder, base, **options)
     return await run_gate(job, browser)
 
 

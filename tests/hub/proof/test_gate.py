@@ -10,7 +10,7 @@ from PIL import Image
 
 from hub.proof import probe
 from hub.proof.pictures import LARGEST_SLICE, SLICE, Album
-from hub.proof.report import Role
+from hub.proof.report import PictureRole
 from tests.hub.proof.kit import APP, SERVE, judge, page, processes_in
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
@@ -48,7 +48,11 @@ async def test_the_base_gives_three_pictures_and_an_added_check_excuses_nothing(
         judge(tmp_path / "a", browser, APP + '[[check]]\nabsent = "Vitals"\nadded = true', HEALTHY, before),
         judge(tmp_path / "b", browser, APP + 'setup = "test -f new"', HEALTHY | {"new": ""}, before),
     )
-    assert [picture.role for picture in report.pictures][:3] == [Role.BEFORE, Role.AFTER, Role.DIFFERENCE]
+    assert [picture.role for picture in report.pictures][:3] == [
+        PictureRole.BEFORE,
+        PictureRole.AFTER,
+        PictureRole.DIFFERENCE,
+    ]
     assert "Vitals" in report.problems[0].detail
     assert unrunnable.verdict == "passed"
     assert "base commit does not run" in unrunnable.notes[0]
@@ -174,6 +178,6 @@ async def test_a_tall_page_is_photographed_to_its_end_and_sliced(browser, tmp_pa
 
 async def test_even_noise_fits_a_slice(tmp_path):
     album = Album(tmp_path)
-    album.add(Image.frombytes("RGB", SLICE, os.urandom(3 * SLICE[0] * SLICE[1])), "/../x", Role.PAGE, "", False)
+    album.add(Image.frombytes("RGB", SLICE, os.urandom(3 * SLICE[0] * SLICE[1])), "/../x", PictureRole.PAGE, "", False)
     (part,) = map(Path, album.pictures[0].slices)
     assert part.parent == tmp_path and part.stat().st_size <= LARGEST_SLICE

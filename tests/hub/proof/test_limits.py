@@ -5,7 +5,7 @@ import pytest
 from hub.proof import pixels, visit
 from hub.proof.checks import MOST_ENTRIES, parse_proof
 from hub.proof.gate import run_gate
-from hub.proof.job import Job
+from hub.proof.run import GateRun
 from tests.hub.proof.kit import APP, SERVE, judge, page, shell_in
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
@@ -114,5 +114,5 @@ async def test_accepted_findings_do_not_crowd_out_another(browser, tmp_path):
 async def test_added_checks_past_the_limit_are_not_dropped(tmp_path):
     full = parse_proof("".join(f'[[check]]\nrun = ": {number}"\n' for number in range(MOST_ENTRIES)), "proof.toml")
     proof = full.extended(parse_proof('[[check]]\nrun = "false"', "TASK.md"), trusted=True)
-    report = await run_gate(Job(proof, shell_in(tmp_path), tmp_path, tmp_path))
+    report = await run_gate(GateRun(proof, shell_in(tmp_path), tmp_path, tmp_path))
     assert report.verdict == "blocked" and "500 entries" in report.problems[0].detail

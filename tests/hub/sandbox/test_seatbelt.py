@@ -1,11 +1,15 @@
 from pathlib import Path
 
 from hub.sandbox.seatbelt import arguments, profile
-from hub.sandbox.view import Access, View
+from hub.sandbox.view import View, Visibility
 
 
 def test_deeper_rules_come_later_and_so_win():
-    rules = (("/Users", Access.HIDDEN), ("/Users/a/work", Access.WRITE), ("/Users/a/work/.git/hooks", Access.READ))
+    rules = (
+        ("/Users", Visibility.HIDDEN),
+        ("/Users/a/work", Visibility.WRITE),
+        ("/Users/a/work/.git/hooks", Visibility.READ),
+    )
     lines = profile(View(tuple((Path(path), access) for path, access in rules))).splitlines()
     expected = [
         "(deny file-write*)",
@@ -19,7 +23,7 @@ def test_deeper_rules_come_later_and_so_win():
 
 def test_a_path_cannot_add_a_rule():
     assert r'(subpath "/a\") (allow default) {}\\")' in profile(
-        View(((Path('/a") (allow default) {}\\'), Access.READ),))
+        View(((Path('/a") (allow default) {}\\'), Visibility.READ),))
     )
 
 

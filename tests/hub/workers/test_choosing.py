@@ -1,8 +1,8 @@
 from collections import Counter
 
 from hub.execution.runner.turns import AgentStatus
-from hub.workers.desk.choosing import Need, choose
-from hub.workers.desk.visits import Member
+from hub.workers.hub_side.choosing import Need, choose
+from hub.workers.hub_side.visits import WorkerInfo
 from hub.workers.wire import Declaration
 
 TURN = Need("claude", is_turn=True)
@@ -10,7 +10,7 @@ TURN = Need("claude", is_turn=True)
 
 def member(name, capacity=2, draining=False, **status):
     agent = AgentStatus(**{"name": "claude", "sandboxed": True} | status)
-    return Member(Declaration(name, name, capacity, (agent,)), draining)
+    return WorkerInfo(Declaration(name, name, capacity, (agent,)), draining)
 
 
 def test_a_new_checkout_goes_where_the_smallest_share_is_taken():

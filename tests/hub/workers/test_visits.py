@@ -15,11 +15,11 @@ from hub.execution.runner.local.runner import LocalRunner
 from hub.execution.runner.probes import CommandProbe
 from hub.settings.home import Home
 from hub.store.models import CheckoutRow, Turn
-from hub.workers.host.guest import Guest, Premises
-from hub.workers.host.hub_client import HubBlobs, HubError, hub_client
-from hub.workers.host.stays import Stays
 from hub.workers.temporal import Lease
-from hub.workers.wire import Declaration, News
+from hub.workers.wire import Declaration, WorkerUpdate
+from hub.workers.worker_side.guest import Guest, Premises
+from hub.workers.worker_side.hub_client import HubBlobs, HubError, hub_client
+from hub.workers.worker_side.stays import Stays
 from tests.kit.clock import SkippingClock
 from tests.kit.hub import TOKEN
 from tests.kit.repos import commit, git, make_repo
@@ -55,7 +55,7 @@ class Switchboard:
 def board(office, monkeypatch):
     office.settings["workers"] = {"token": WORKERS_TOKEN}
     board = Switchboard()
-    monkeypatch.setattr("hub.workers.desk.feature.Temporal", lambda *_: board)
+    monkeypatch.setattr("hub.workers.hub_side.feature.Temporal", lambda *_: board)
     return board
 
 
@@ -71,7 +71,7 @@ async def worker(hub, office, board, name, agents=None):
         stack.push_async_callback(board.stays[name].dismiss)
         board.leases[name] = Lease(name, name, Declaration(name, name, 2, await runner.agents()))
         board.lapsed[name] = asyncio.Event()
-        await client.ask("POST", "news", None, News(name))
+        await client.ask("POST", "news", None, WorkerUpdate(name))
         yield client
 
 

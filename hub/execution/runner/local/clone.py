@@ -22,15 +22,15 @@ from hub.execution.runner.checkouts import (
 from hub.execution.runner.errors import RunnerError
 from hub.execution.runner.local import copies, history, layout, pushing
 from hub.execution.runner.local.bases import Base
+from hub.execution.runner.local.checkout_folder import CheckoutFolder
 from hub.execution.runner.local.checkpoints import Checkpoint
 from hub.execution.runner.local.file_saves import Reverted
 from hub.execution.runner.local.git import Git, checkout_error
 from hub.execution.runner.local.leftovers import leftovers
-from hub.execution.runner.local.record import Record
+from hub.execution.runner.local.record import CheckoutRecord
+from hub.execution.runner.local.refs import CheckoutRefs
 from hub.execution.runner.local.saving import Saver
-from hub.execution.runner.local.site import Site
 from hub.execution.runner.local.status import read_status
-from hub.execution.runner.local.vault import Vault
 from hub.execution.runner.local.workfiles import working_diff
 from hub.execution.runner.local.workspace import Repository, Workspace
 from hub.execution.runner.remotes import Pushed, Remote
@@ -43,8 +43,8 @@ class Clone:
     def __init__(self, checkout: Checkout, workspace: Workspace, repository: Repository) -> None:
         self._workspace = workspace
         self._source = repository.source
-        self._vault = Vault(self._source.git, checkout.id)
-        self._site = Site(checkout, workspace, repository, self._vault)
+        self._vault = CheckoutRefs(self._source.git, checkout.id)
+        self._site = CheckoutFolder(checkout, workspace, repository, self._vault)
         self._saver = Saver(self._site, self._vault, self._source.git)
         self._lock = asyncio.Lock()
 
@@ -157,7 +157,7 @@ class Clone:
     async def restore(self, saved: Checkpoint) -> str | None:
         """Takes on what another machine saved, where there is no folder. Returns why the branch stayed, if it did."""
         async with self._lock:
-            record = await self._site.recall() or Record(base_name=saved.base_name, base=saved.base)
+            record = await self._site.recall() or CheckoutRecord(base_name=saved.base_name, base=saved.base)
             if saved.work:
                 # Fails unless every object has arrived.
                 await self._source.git("rev-list", "--objects", "--quiet", saved.work, f"^{saved.base}", "--")
@@ -224,7 +224,7 @@ class Clone:
                 await self._site.remove()
             return Retirement(not reason, reason)
 
-    async def _taken_back(self, git: Git, record: Record, remote_tip: str) -> str | None:
+    async def _taken_back(self, git: Git, record: CheckoutRecord, remote_tip: str) -> str | None:
         """The last pushed save, if the thread has since undone it. Its changes must not return with the merge.
 
         None too where that would also discard commits of other people's.
@@ -233,11 +233,11 @@ class Clone:
         saves = set(await self._vault.saves())
         return None if record.merged in missing else next((commit for commit in missing if commit in saves), None)
 
-    async def _holds_work(self, record: Record) -> bool:
+    async def _holds_work(self, record: CheckoutRecord) -> bool:
         """Whether the folder may hold more than the last save, other than half of a `setup`."""
         return await self._site.is_on_disk() and (record.set_up or not record.set_up_began)
 
-    async def _unsaved(self, record: Record) -> list[str]:
+    async def _unsaved(self, record: CheckoutRecord) -> list[str]:
         """Saves, and names what the folder alone still holds."""
         if record.is_unused and not await self._holds_work(record):
             return []
@@ -250,13 +250,13 @@ class Clone:
             unsaved.append("a conflict")
         return unsaved + record.left_out + [f"{name}, of which no copy could be kept" for name in record.unsaved]
 
-    async def _save_quietly(self, record: Record, commit_message: str | None = None) -> Snapshot:
+    async def _save_quietly(self, record: CheckoutRecord, commit_message: str | None = None) -> Snapshot:
         """What the save has to say waits for the next one."""
         snapshot = await self._saver.save(record, commit_message)
         await self._site.change(record, notes=list(snapshot.notes))
         return snapshot
 
-    async def _merge(self, git: Git, record: Record, base: Base) -> tuple[str, ...]:
+    async def _merge(self, git: Git, record: CheckoutRecord, base: Base) -> tuple[str, ...]:
         saved = await self._save_quietly(record, f"Keep the work in progress before merging {base.name}")
         former = Base(record.base_name, saved.base or record.base)
         # Recorded first, with the former base to fall back on, so that a kill at any point leaves the diff true.
@@ -273,7 +273,7 @@ class Clone:
             await self._save_quietly(record)
         return unmerged
 
-    async def _adopt(self, git: Git, record: Record, base: Base, former: str) -> None:
+    async def _adopt(self, git: Git, record: CheckoutRecord, base: Base, former: str) -> None:
         await self._vault.hold_base(base.commit)
         record.base_name, record.base, record.former_base = base.name, base.commit, former
         await self._site.keep(record)

@@ -13,7 +13,7 @@ from pathlib import Path, PurePosixPath
 from hub.core.redaction import SHORTEST_SECRET, secrets_among
 from hub.execution.runner.local.files import files_under, read_inside, write_inside
 from hub.execution.runner.local.git import checkout_error
-from hub.execution.runner.local.record import Record
+from hub.execution.runner.local.record import CheckoutRecord
 from hub.execution.runner.local.source import Source
 
 MOST_FILES = 1000
@@ -25,7 +25,7 @@ _RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])(?=.*[A-Za-z0-9]{12})[\w+=-][\w+/=-
 _HARMLESS = re.compile(r"\d{1,7}|(?:en|dis)abled|localhost|\w+://[^/@\s]+/?[a-z/]*")
 
 
-async def copy_in(source: Source, entries: Sequence[str], folder: Path, record: Record) -> None:
+async def copy_in(source: Source, entries: Sequence[str], folder: Path, record: CheckoutRecord) -> None:
     """Copies what the checkout lacks, and notes in the record what it did and could not do."""
     listed = {entry: await asyncio.to_thread(_list, source, entry) for entry in entries}
     files = list(dict.fromkeys(itertools.chain(*listed.values())))
@@ -70,7 +70,7 @@ def _list(source: Source, entry: str) -> list[str]:
     return [source.prefix + file for file in itertools.islice(files_under(source.workspace, entry), MOST_FILES + 1)]
 
 
-def _place(root: Path, files: Sequence[str], folder: Path, record: Record) -> None:
+def _place(root: Path, files: Sequence[str], folder: Path, record: CheckoutRecord) -> None:
     placed = []
     for file in files:
         try:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from hub.execution.runner.local.copies import digests
 from hub.execution.runner.local.git import Git
-from hub.execution.runner.local.record import Record
+from hub.execution.runner.local.record import CheckoutRecord
 
 # Prints one line for each finding. The arguments are commits that the operator's repository holds.
 _SEARCH = r"""
@@ -29,7 +29,7 @@ done
 """
 
 
-async def leftovers(git: Git, folder: Path, record: Record, saved: str) -> list[str]:
+async def leftovers(git: Git, folder: Path, record: CheckoutRecord, saved: str) -> list[str]:
     found = (await git.script(_SEARCH, saved, record.base)).stdout.decode(errors="replace").splitlines()
     now = await asyncio.to_thread(digests, folder, record.copies)
     edited = [

@@ -11,9 +11,9 @@ from hub.execution.runner.checkouts import Checkout
 from hub.execution.runner.errors import Failure, RunnerError
 from hub.execution.runner.local.clone import Clone
 from hub.execution.runner.local.folders import ScratchFolder, SharedFolder
+from hub.execution.runner.local.gate_runner import Subject
 from hub.execution.runner.local.git import checkout_error
-from hub.execution.runner.local.judging import Subject
-from hub.execution.runner.local.record import Record
+from hub.execution.runner.local.record import CheckoutRecord
 from hub.execution.runner.local.source import Source
 from hub.execution.runner.local.workspace import Machine, Workspace
 from hub.settings.work import WorkspaceSettings
@@ -24,7 +24,7 @@ _CHECKOUT_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9-]{0,127}")
 Place = Clone | SharedFolder | ScratchFolder
 
 
-class Places:
+class Workplaces:
     def __init__(self, workspaces: Mapping[str, WorkspaceSettings], machine: Machine) -> None:
         self._machine = machine
         self._own: dict[str, Workspace] = {}
@@ -88,7 +88,7 @@ class Places:
     async def _orphan(self, checkout: Checkout) -> Place:
         """The place of a checkout whose workspace has left the settings, as far as its record tells."""
         folder = self._machine.home.checkouts / checkout.id
-        record = await asyncio.to_thread(Record.read, folder.with_suffix(".json"))
+        record = await asyncio.to_thread(CheckoutRecord.read, folder.with_suffix(".json"))
         machine = replace(self._machine, sandboxed=self._require_sandbox) if checkout.foreign else self._machine
         workspace = Workspace(checkout.workspace, WorkspaceSettings(), machine)
         if not (record and record.objects and await self.has_folder(checkout)):

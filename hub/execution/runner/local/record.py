@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 
-class Record(BaseModel):
+class CheckoutRecord(BaseModel):
     model_config = ConfigDict(defer_build=True)
 
     base_name: str
@@ -44,7 +44,7 @@ class Record(BaseModel):
     """What the last save had to say, which the next does not repeat."""
 
     @classmethod
-    def read(cls, file: Path) -> "Record | None":
+    def read(cls, file: Path) -> "CheckoutRecord | None":
         with suppress(FileNotFoundError, ValidationError):
             return cls.model_validate_json(file.read_bytes())
         return None

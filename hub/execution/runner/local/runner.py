@@ -8,7 +8,7 @@ from pathlib import Path
 
 from hub.core.clock import Clock
 from hub.core.messages import File
-from hub.core.questions import Answer
+from hub.core.questions import QuestionAnswer
 from hub.execution.acp.pool import AgentPool
 from hub.execution.runner.checkouts import (
     Checkout,
@@ -25,6 +25,7 @@ from hub.execution.runner.checkouts import (
 from hub.execution.runner.errors import Failure, RunnerError
 from hub.execution.runner.local import pushing
 from hub.execution.runner.local.bases import Base
+from hub.execution.runner.local.checkout_folder import UNFINISHED
 from hub.execution.runner.local.clone import Clone
 from hub.execution.runner.local.files import (
     SENT_FILES,
@@ -35,13 +36,12 @@ from hub.execution.runner.local.files import (
     write_inside,
 )
 from hub.execution.runner.local.folders import ScratchFolder
+from hub.execution.runner.local.gate_runner import GateRunner
 from hub.execution.runner.local.git import checkout_error
-from hub.execution.runner.local.judging import Judge
 from hub.execution.runner.local.kept import forget_reason, note_reason
-from hub.execution.runner.local.places import ONLY_SANDBOXED, Places
+from hub.execution.runner.local.places import ONLY_SANDBOXED, Workplaces
 from hub.execution.runner.local.probing import Prober
 from hub.execution.runner.local.reading import read_committed_file, read_working_file
-from hub.execution.runner.local.site import UNFINISHED
 from hub.execution.runner.local.workspace import Machine
 from hub.execution.runner.probes import Assessment, HttpProbe, Probe, ProbeResult
 from hub.execution.runner.remotes import Change, Pushed, Remote
@@ -79,8 +79,8 @@ class LocalRunner:
         self._pool = AgentPool(agents, self.launcher, home, blobs, clock)
         self._agents, self._workspaces, self._blobs, self._clock = agents, workspaces, blobs, clock
         self._machine = Machine(home, self.launcher, blobs, SavedFiles(home.saved_files), clock, self._sandboxed)
-        self.places = Places(workspaces, self._machine)
-        self._judge = Judge(self._machine, chromium)
+        self.places = Workplaces(workspaces, self._machine)
+        self._judge = GateRunner(self._machine, chromium)
         self._checkout_of: dict[str, str] = {}
 
     async def start(self) -> None:
@@ -259,7 +259,7 @@ class LocalRunner:
     async def answer_permission(self, turn: str, request: str, answer: PermissionAnswer) -> None:
         await self._pool.answer_permission(turn, request, answer)
 
-    async def answer_question(self, turn: str, request: str, answers: tuple[Answer, ...]) -> None:
+    async def answer_question(self, turn: str, request: str, answers: tuple[QuestionAnswer, ...]) -> None:
         await self._pool.answer_question(turn, request, answers)
 
     async def stop_turn(self, turn: str) -> None:

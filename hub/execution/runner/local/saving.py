@@ -11,12 +11,12 @@ from hub.core.markup import code_span
 from hub.execution.runner.checkouts import Snapshot
 from hub.execution.runner.errors import RunnerError
 from hub.execution.runner.local import checkpoints, history, limits
+from hub.execution.runner.local.checkout_folder import UNFINISHED, CheckoutFolder
 from hub.execution.runner.local.git import LONGEST_LISTING, Git, checkout_error
 from hub.execution.runner.local.locks import clear_checkout_locks
-from hub.execution.runner.local.record import Record
-from hub.execution.runner.local.site import UNFINISHED, Site
-from hub.execution.runner.local.status import Status, file_sizes, read_status, with_conflict_markers
-from hub.execution.runner.local.vault import Vault
+from hub.execution.runner.local.record import CheckoutRecord
+from hub.execution.runner.local.refs import CheckoutRefs
+from hub.execution.runner.local.status import GitStatus, file_sizes, read_status, with_conflict_markers
 from hub.execution.runner.local.workfiles import Exclusions, working_tree, written_submodules
 
 # The arguments are the parent, the subject and the tree. It is dated as its parent is, so that the same work always
@@ -49,7 +49,7 @@ class _Files:
 class Saver:
     """Saves one checkout. The caller takes one step at a time."""
 
-    def __init__(self, site: Site, vault: Vault, source: Git) -> None:
+    def __init__(self, site: CheckoutFolder, vault: CheckoutRefs, source: Git) -> None:
         self._site = site
         self._vault = vault
         self._source = source
@@ -60,7 +60,9 @@ class Saver:
         """To be called when the saved work changes in another way."""
         self._last = None
 
-    async def save(self, record: Record, commit_message: str | None = None, during_turn: bool = False) -> Snapshot:
+    async def save(
+        self, record: CheckoutRecord, commit_message: str | None = None, during_turn: bool = False
+    ) -> Snapshot:
         """The snapshot's notes hold only what the thread has not yet been told."""
         try:
             snapshot = await self._save(record, commit_message, during_turn)
@@ -74,14 +76,14 @@ class Saver:
         await self._site.change(record, notes=[], told=list(snapshot.notes))
         return replace(snapshot, notes=notes, files=record.files)
 
-    async def last_save(self, record: Record) -> Snapshot:
+    async def last_save(self, record: CheckoutRecord) -> Snapshot:
         """The latest work in the operator's repository, or else the base."""
         work = await self._vault.work() or record.base
         is_merging = record.former_base and not await self._source.contains(work, record.base)
         snapshot = await self._vault.describe(work, record.former_base if is_merging else record.base)
         return replace(snapshot, files=record.files)
 
-    async def go_back(self, record: Record, work: str) -> tuple[str, ...]:
+    async def go_back(self, record: CheckoutRecord, work: str) -> tuple[str, ...]:
         """Makes the branch and the files those of a save. Returns the names of the files that this changed."""
         git = await self._site.git()
         await asyncio.to_thread(clear_checkout_locks, self._site.root)
@@ -94,14 +96,16 @@ class Saver:
         await history.go_back(git, self._vault.branch, work, await self._vault.head_of(work), present)
         return await self._vault.differing(present, work)
 
-    async def exclusions(self, git: Git, record: Record, status: Status) -> tuple[Exclusions, list[limits.LeftOut]]:
+    async def exclusions(
+        self, git: Git, record: CheckoutRecord, status: GitStatus
+    ) -> tuple[Exclusions, list[limits.LeftOut]]:
         """The copied files, nested repositories, and whatever is past a limit."""
         left_out = await self._past_limits(record, status)
         unchanged = (name for group in left_out for name in group.names)
         removed = (*record.copies, *status.nested)
         return await Exclusions.of(git, removed, unchanged, status.head or status.base), left_out
 
-    async def _save(self, record: Record, commit_message: str | None, during_turn: bool) -> Snapshot:
+    async def _save(self, record: CheckoutRecord, commit_message: str | None, during_turn: bool) -> Snapshot:
         git = await self._site.git()
         status = await read_status(git, record.base, record.former_base)
         if status.unfinished and during_turn:
@@ -122,7 +126,7 @@ class Saver:
             files = replace(files, tree=None)
         return await self._publish(git, record, status, files)
 
-    async def _publish(self, git: Git, record: Record, status: Status, files: _Files) -> Snapshot:
+    async def _publish(self, git: Git, record: CheckoutRecord, status: GitStatus, files: _Files) -> Snapshot:
         state = (status.base, status.head, files, tuple(status.nested))
         if self._last and self._last[0] == state:
             return self._last[1]
@@ -144,13 +148,13 @@ class Saver:
         self._last = None if refusal else (state, snapshot)
         return snapshot
 
-    async def _save_conflict(self, git: Git, record: Record, status: Status, marked: list[str]) -> Snapshot:
+    async def _save_conflict(self, git: Git, record: CheckoutRecord, status: GitStatus, marked: list[str]) -> Snapshot:
         """Conflict markers never get onto the branch. They are kept among the saves all the same."""
         conflict = await self._store_aside(git, record, status)
         note = f"{_listed(marked)} has a conflict, so the branch stays as it was until that is resolved."
         return replace(await self.last_save(record), notes=(note,), conflict=conflict)
 
-    async def _end_unfinished(self, git: Git, record: Record, status: Status) -> Status:
+    async def _end_unfinished(self, git: Git, record: CheckoutRecord, status: GitStatus) -> GitStatus:
         """Aborts the operation. If that leaves less than the last save held, the last save is put back."""
         operation = status.unfinished
         last = await self.last_save(record)
@@ -168,7 +172,7 @@ class Saver:
         await self._site.keep(record)
         return status
 
-    async def _builds_on(self, git: Git, record: Record, status: Status, last: Snapshot) -> bool:
+    async def _builds_on(self, git: Git, record: CheckoutRecord, status: GitStatus, last: Snapshot) -> bool:
         if status.unfinished or status.unmerged or await git("branch", "--show-current") != self._vault.branch:
             return False
         present = await self._store_aside(git, record, status)
@@ -176,14 +180,14 @@ class Saver:
             return False
         return not await self._vault.dropped(last.commit, present, status.base)
 
-    async def _store_aside(self, git: Git, record: Record, status: Status) -> str:
+    async def _store_aside(self, git: Git, record: CheckoutRecord, status: GitStatus) -> str:
         """Keeps the checkout as it is among the saves, and moves no branch."""
         files = await self._read_files(git, record, status)
         commit = await self._transfer(git, status, files.tree)
         await self._vault.hold_aside(commit)
         return commit
 
-    async def _clean_history(self, git: Git, record: Record, status: Status) -> Status:
+    async def _clean_history(self, git: Git, record: CheckoutRecord, status: GitStatus) -> GitStatus:
         """Takes copied files, and what is past a limit, out of the commits that the agent made since the last save."""
         if status.head in (None, status.base, self._inspected_head):
             return status
@@ -218,19 +222,19 @@ class Saver:
         groups = await asyncio.to_thread(limits.leave_out, sizes, saved, len(removed))
         return [name for group in groups for name in group.names]
 
-    async def _past_limits(self, record: Record, status: Status) -> list[limits.LeftOut]:
+    async def _past_limits(self, record: CheckoutRecord, status: GitStatus) -> list[limits.LeftOut]:
         sizes = await asyncio.to_thread(file_sizes, self._site.root, status.added + status.modified)
         if not limits.may_exceed(sizes):
             return []
         saved = await self._vault.files_in(await self._accepted(record, status))
         return await asyncio.to_thread(limits.leave_out, sizes, saved, len(status.deleted))
 
-    async def _accepted(self, record: Record, status: Status) -> list[str]:
+    async def _accepted(self, record: CheckoutRecord, status: GitStatus) -> list[str]:
         """The commits whose files are in the operator's repository already, whatever their size."""
         known = {status.base, record.base, record.merged, await self._vault.latest_work()}
         return await checkpoints.present(self._source, sorted(filter(None, known)))
 
-    async def _read_files(self, git: Git, record: Record, status: Status) -> _Files:
+    async def _read_files(self, git: Git, record: CheckoutRecord, status: GitStatus) -> _Files:
         left_out = [f"{_listed([name])} is a submodule" for name in await written_submodules(git, record.copies)]
         if status.is_clean and status.head:
             return _Files(None, tuple(left_out))
@@ -243,7 +247,7 @@ class Saver:
             left_out.append(f"what git could not read ({problem})")
         return _Files(tree, tuple(left_out))
 
-    async def _transfer(self, git: Git, status: Status, tree: str | None) -> str:
+    async def _transfer(self, git: Git, status: GitStatus, tree: str | None) -> str:
         """Gives the operator's repository the objects that it lacks, and returns the work's commit."""
         commit = status.head or status.base
         if tree:

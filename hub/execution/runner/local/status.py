@@ -26,7 +26,7 @@ _CONFLICT_MARKER = "^(<{7}|>{7}) "
 
 
 @dataclass
-class Status:
+class GitStatus:
     """The state of a checkout. Names are relative to the top of its working tree."""
 
     base: str = ""
@@ -61,7 +61,7 @@ class Status:
         return None
 
 
-async def read_status(git: Git, base: str = "", former_base: str = "") -> Status:
+async def read_status(git: Git, base: str = "", former_base: str = "") -> GitStatus:
     done = await git.script(_STATUS, base, former_base, limit=LONGEST_LISTING)
     return await asyncio.to_thread(_parse, done.stdout)
 
@@ -85,8 +85,8 @@ def file_sizes(root: Path, names: list[str]) -> dict[str, int]:
     return sizes
 
 
-def _parse(output: bytes) -> Status:
-    status = Status()
+def _parse(output: bytes) -> GitStatus:
+    status = GitStatus()
     for line in os.fsdecode(output).split("\0")[:-1]:
         kind = line[:1]
         if kind == "#":
@@ -104,7 +104,7 @@ def _parse(output: bytes) -> Status:
     return status
 
 
-def _read_header(status: Status, line: str) -> None:
+def _read_header(status: GitStatus, line: str) -> None:
     key, _, value = line[2:].partition(" ")
     if key == "base":
         status.base = value
@@ -116,7 +116,7 @@ def _read_header(status: Status, line: str) -> None:
         status.head = value
 
 
-def _read_tracked(status: Status, line: str) -> None:
+def _read_tracked(status: GitStatus, line: str) -> None:
     fields = line.split(" ", _FIELDS_BEFORE_NAME[line[0]])
     changes = fields[1]
     name = fields[-1]

@@ -11,8 +11,8 @@ from hub.core.markup import ending
 from hub.execution.runner.local.bases import Bases
 from hub.execution.runner.local.file_saves import FileSaves
 from hub.execution.runner.local.git import IDENTITY, Git, checkout_error
+from hub.execution.runner.local.refs import migrate_refs
 from hub.execution.runner.local.source import Source
-from hub.execution.runner.local.vault import migrate_refs
 from hub.sandbox.confinement import Confinement
 from hub.sandbox.environment import scrubbed_environment
 from hub.sandbox.launcher import Launcher

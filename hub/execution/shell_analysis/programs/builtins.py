@@ -6,28 +6,28 @@ from dataclasses import replace
 from pathlib import Path
 
 from hub.execution.shell_analysis.marks import TOKEN, UNKNOWN, is_marked
-from hub.execution.shell_analysis.paths import Access, locate
+from hub.execution.shell_analysis.paths import PathAccess, locate
 from hub.execution.shell_analysis.programs.invocation import Invocation, table
 from hub.execution.shell_analysis.programs.options import parse_options
-from hub.execution.shell_analysis.shell.scope import Outcome, distinct
+from hub.execution.shell_analysis.shell.scope import ScopeResult, distinct
 from hub.execution.shell_analysis.shell.words import unescape
 
 _FILE_TEST = re.compile(r"-[bcdefghkLNOGprsSuwx]")
 _MAX_PRINTF_VALUES = 64
 
 
-def _cd(call: Invocation) -> Outcome:
+def _cd(call: Invocation) -> ScopeResult:
     options, scope = parse_options(call.args), call.scope
     target = options.operands[0] if options.operands else scope.value("HOME")
     target = scope.value("OLDPWD") if target == "-" else target
     if len(options.operands) > 1 or (call.name == "pushd" and not re.match(r"[^+-]", "".join(call.args))):
         target = UNKNOWN
-    call.touch(Access.LIST, target)
+    call.touch(PathAccess.LIST, target)
     folder = locate(target, scope.directory)
     if ".." in target.split("/") and scope.directory and not options.has("-P"):
         # The shell takes `..` by name, before it follows links.
         target = os.path.normpath(Path(scope.value("PWD")) / target)
-        call.touch(Access.LIST, target)
+        call.touch(PathAccess.LIST, target)
         folder = locate(target, scope.directory) if folder else None
     moved = scope.enter(folder)
     if folder and not is_marked(scope.value("PWD")):
@@ -35,7 +35,7 @@ def _cd(call: Invocation) -> Outcome:
     if call.name == "pushd":
         moved = replace(moved, earlier=(*scope.earlier, scope.directory))
     is_sure = folder and options.only("-L -P") and _is_there(folder, call)
-    return Outcome([moved], [] if is_sure else [scope], "" if call.name == "cd" else UNKNOWN)
+    return ScopeResult([moved], [] if is_sure else [scope], "" if call.name == "cd" else UNKNOWN)
 
 
 def _is_there(folder: Path, call: Invocation) -> bool:
@@ -44,13 +44,13 @@ def _is_there(folder: Path, call: Invocation) -> bool:
     return folder in call.findings.made or (os.path.isdir(folder) and os.access(folder, os.X_OK))  # noqa: PTH112
 
 
-def _popd(call: Invocation) -> Outcome:
+def _popd(call: Invocation) -> ScopeResult:
     earlier = call.scope.earlier
     folder = earlier[-1] if earlier and not call.args else None
-    return Outcome.either([replace(call.scope.enter(folder), earlier=earlier[:-1])])
+    return ScopeResult.either([replace(call.scope.enter(folder), earlier=earlier[:-1])])
 
 
-def _declare(call: Invocation) -> Outcome:
+def _declare(call: Invocation) -> ScopeResult:
     options, scope = parse_options(call.args), call.scope
     if not options.operands:
         call.runs("prints the environment")
@@ -66,19 +66,19 @@ def _declare(call: Invocation) -> Outcome:
         scope = scope.export(assigned) if is_exported else scope.assign(assigned)
     if call.name == "readonly" or options.has("-r"):
         call.runs("makes a variable read-only")
-    return Outcome.either([scope], "")
+    return ScopeResult.either([scope], "")
 
 
-def _set_variables(call: Invocation, names: list[str], values: list[str]) -> Outcome:
+def _set_variables(call: Invocation, names: list[str], values: list[str]) -> ScopeResult:
     _calculate(call, [name for name in names if not name.isidentifier()])
     for name in names:
         for value in values:
             call.assign(f"{name}={value}", exported=False)
     filled = distinct(call.scope.assign(dict.fromkeys(names, value)) for value in values)
-    return Outcome(filled, [call.scope.assign(dict.fromkeys(names, UNKNOWN))], "")
+    return ScopeResult(filled, [call.scope.assign(dict.fromkeys(names, UNKNOWN))], "")
 
 
-def _read(call: Invocation) -> Outcome:
+def _read(call: Invocation) -> ScopeResult:
     options = parse_options(call.args, "-a -d -i -n -N -p -t -u")
     names = options.operands + options.values("-a") or ["REPLY"]
     is_whole_line = len(names) == 1 and options.only("-r -d") and not any(options.values("-d"))
@@ -87,33 +87,35 @@ def _read(call: Invocation) -> Outcome:
     return _set_variables(call, names, lines if is_plain else [UNKNOWN])
 
 
-def _forget(call: Invocation) -> Outcome:
+def _forget(call: Invocation) -> ScopeResult:
     if call.name in ("mapfile", "readarray") and parse_options(call.args).has("-C"):
         call.unresolved("runs a command for each line")
     _calculate(call, [arg for arg in call.args if call.name == "let" or not arg.isidentifier()])
     names = [name for arg in call.args if not arg.startswith("-") for name in re.findall(r"^[A-Za-z_]\w*", arg)]
-    return Outcome.either(_set_variables(call, names, [TOKEN if call.name == "let" else UNKNOWN]).succeeded)
+    return ScopeResult.either(_set_variables(call, names, [TOKEN if call.name == "let" else UNKNOWN]).succeeded)
 
 
-def _set(call: Invocation) -> Outcome:
+def _set(call: Invocation) -> ScopeResult:
     options = parse_options([re.sub(r"^\+", "-", arg) for arg in call.args], "-o")
     if not call.args or not options.only("-e -u -x -v -o -E") or {"allexport", "keyword"} & set(options.values("-o")):
         call.runs("prints or changes the shell's settings")
-    return Outcome([replace(call.scope, arguments=(UNKNOWN,)) if options.operands else call.scope], [], "")
+    return ScopeResult([replace(call.scope, arguments=(UNKNOWN,)) if options.operands else call.scope], [], "")
 
 
-def _shift(call: Invocation) -> Outcome:
+def _shift(call: Invocation) -> ScopeResult:
     arguments = call.scope.arguments
-    return Outcome.either([replace(call.scope, arguments=(UNKNOWN,) if call.args else arguments[1:] or (UNKNOWN,))], "")
+    return ScopeResult.either(
+        [replace(call.scope, arguments=(UNKNOWN,) if call.args else arguments[1:] or (UNKNOWN,))], ""
+    )
 
 
-def _jump(call: Invocation) -> Outcome:
+def _jump(call: Invocation) -> ScopeResult:
     if call.name != "exit":
         call.shell.jump(call.scope)
-    return Outcome([], [], "")
+    return ScopeResult([], [], "")
 
 
-def _eval(call: Invocation) -> Outcome:
+def _eval(call: Invocation) -> ScopeResult:
     return call.script(" ".join(call.args))
 
 
@@ -125,7 +127,7 @@ def _defer(call: Invocation) -> None:
         call.script(text)
 
 
-def _echo(call: Invocation) -> Outcome:
+def _echo(call: Invocation) -> ScopeResult:
     words, flags = list(call.args), ""
     while words and re.fullmatch("-[neE]+", words[0]):
         flags += words.pop(0)
@@ -136,10 +138,10 @@ def _echo(call: Invocation) -> Outcome:
     return call.prints(text if "n" in flags else f"{text}\n")
 
 
-def _printf(call: Invocation) -> Outcome:
+def _printf(call: Invocation) -> ScopeResult:
     options = parse_options(call.args, "-v", stop_at_operand=True)
     if names := options.values("-v"):
-        return Outcome.either(_set_variables(call, names, [UNKNOWN]).succeeded)
+        return ScopeResult.either(_set_variables(call, names, [UNKNOWN]).succeeded)
     layout, *values = options.operands or [""]
     pieces = unescape(layout).split("%s")
     if "%" in "".join(pieces) or len(values) > _MAX_PRINTF_VALUES:
@@ -151,14 +153,14 @@ def _printf(call: Invocation) -> Outcome:
             return call.prints(output)
 
 
-def _test(call: Invocation) -> Outcome:
+def _test(call: Invocation) -> ScopeResult:
     for before, operator, after in zip(["", *call.args], call.args, call.args[1:], strict=False):
         if _FILE_TEST.fullmatch(operator) and after == UNKNOWN:
             call.runs("asks whether a file exists that cannot be told")
         elif _FILE_TEST.fullmatch(operator):
-            call.touch(Access.LIST, after)
+            call.touch(PathAccess.LIST, after)
         elif operator in ("-nt", "-ot", "-ef"):
-            call.touch(Access.LIST, before, after)
+            call.touch(PathAccess.LIST, before, after)
         elif operator == "-v" or (call.name == "[[" and re.fullmatch("-(eq|ne|[lg][te])", operator)):
             _calculate(call, [before, after])
     return call.prints("")
@@ -169,7 +171,7 @@ def _calculate(call: Invocation, expressions: list[str]) -> None:
         call.findings.calculated(expression, call.scope, call.subject)
 
 
-def _printenv(call: Invocation) -> Outcome:
+def _printenv(call: Invocation) -> ScopeResult:
     call.runs("prints the environment")
     return call.prints("".join(f"{call.scope.value(name)}\n" for name in call.args) or UNKNOWN)
 

@@ -7,9 +7,9 @@ from importlib import import_module
 
 from hub.core.toolcalls import EffectKind
 from hub.execution.shell_analysis.marks import SOME, UNKNOWN
-from hub.execution.shell_analysis.paths import Access, locate, touch
+from hub.execution.shell_analysis.paths import PathAccess, locate, touch
 from hub.execution.shell_analysis.programs.invocation import Invocation, Judge
-from hub.execution.shell_analysis.shell.scope import Outcome
+from hub.execution.shell_analysis.shell.scope import ScopeResult
 
 _MODULES = "builtins files find git interpreters machine network readers stream_editors tools wrappers"
 _SYSTEM_FOLDERS = {"/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin", "/opt/homebrew/bin"}
@@ -25,7 +25,7 @@ def _judges() -> dict[str, Judge]:
     return {name: judge for module in modules for name, judge in module.PROGRAMS.items()}
 
 
-def dispatch(outer: Invocation, words: list[str]) -> Outcome:
+def dispatch(outer: Invocation, words: list[str]) -> ScopeResult:
     """Judges the program that the words start, under the subject of the command that holds them."""
     if not words:
         return outer.prints("")
@@ -63,6 +63,6 @@ def _judge_own_program(call: Invocation, program: str) -> None:
     place, directory = call.findings.place, call.scope.directory
     folder = locate(program.rpartition("/")[0] or "/", directory)
     is_installed = folder is not None and folder.name in ("bin", "shims")
-    is_forbidden = touch(program, Access.USE, directory, place).kind is EffectKind.FORBIDDEN
+    is_forbidden = touch(program, PathAccess.USE, directory, place).kind is EffectKind.FORBIDDEN
     if is_forbidden or not (is_installed or (folder and place.holds(folder))):
-        call.touch(Access.USE, program)
+        call.touch(PathAccess.USE, program)

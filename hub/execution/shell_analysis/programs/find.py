@@ -6,12 +6,12 @@ from dataclasses import replace
 from itertools import takewhile
 
 from hub.execution.shell_analysis.marks import SOME, UNKNOWN
-from hub.execution.shell_analysis.paths import Access, is_vital, locate
+from hub.execution.shell_analysis.paths import PathAccess, is_vital, locate
 from hub.execution.shell_analysis.programs.dispatch import dispatch
 from hub.execution.shell_analysis.programs.invocation import Invocation, names_below, table
 from hub.execution.shell_analysis.programs.options import parse_options
 from hub.execution.shell_analysis.programs.readers import doubt_unknown_words
-from hub.execution.shell_analysis.shell.scope import Outcome
+from hub.execution.shell_analysis.shell.scope import ScopeResult
 
 _NARROWING = re.compile(r"-(i?(name|path|wholename|regex|lname)|[acm](time|min)|size|perm|user|group|newer[aBcm]t)")
 _VALUED = re.compile(r"-(x?type|m(in|ax)depth|regextype|printf|links|inum|[ug]id|fstype)")
@@ -20,15 +20,15 @@ _WRITING = ("-fprint", "-fprint0", "-fprintf", "-fls")
 _RUNNING = ("-exec", "-execdir", "-ok", "-okdir")
 
 
-def _find(call: Invocation) -> Outcome:
+def _find(call: Invocation) -> ScopeResult:
     args = list(call.args)
     while args and re.fullmatch(r"-[DHLPEXdfsx]|-O\d|--", args[0]):
         del args[: 2 if args[0] == "-D" else 1]
     given = list(takewhile(lambda arg: not arg.startswith("-") and arg not in ("(", "!"), args))
     roots = given or ["."]
-    call.touch(Access.LIST, *roots)
+    call.touch(PathAccess.LIST, *roots)
     if {"-L", "-follow"} & set(call.args):
-        call.follow_links(Access.LIST, *roots)
+        call.follow_links(PathAccess.LIST, *roots)
     doubt_unknown_words(call)
     narrowed, prints_names, previous = False, True, ""
     rest = iter(args[len(given) :])
@@ -38,13 +38,13 @@ def _find(call: Invocation) -> Outcome:
         elif _VALUED.fullmatch(arg):
             next(rest, "")
         elif _COMPARING.fullmatch(arg):
-            call.touch(Access.LIST, next(rest, ""))
+            call.touch(PathAccess.LIST, next(rest, ""))
         elif arg in _WRITING:
-            call.touch(Access.WRITE, next(rest, ""))
+            call.touch(PathAccess.WRITE, next(rest, ""))
         elif arg == "-files0-from":
             call.unresolved("searches folders that a file names")
         elif arg == "-delete":
-            call.touch(Access.DELETE, *_found(call, roots, narrowed=narrowed))
+            call.touch(PathAccess.DELETE, *_found(call, roots, narrowed=narrowed))
         elif arg in _RUNNING:
             words = _command_words(rest)
             for name in _found(call, roots, narrowed=narrowed):
@@ -79,12 +79,12 @@ def _run_on(call: Invocation, words: list[str], name: str) -> None:
     dispatch(replace(call, stdin=None), [word.replace("{}", name) for word in words])
 
 
-def _fd(call: Invocation) -> Outcome | None:
+def _fd(call: Invocation) -> ScopeResult | None:
     own = list(takewhile(lambda arg: arg not in ("-x", "-X", "--exec", "--exec-batch"), call.args))
     places = "--search-path --base-directory"
     options = parse_options(own, f"-e --extension -t --type -d --max-depth -E --exclude -S --size -c -j {places}")
     roots = options.operands[1:] + options.values(places) or ["."]
-    call.touch(Access.LIST, *roots)
+    call.touch(PathAccess.LIST, *roots)
     doubt_unknown_words(call)
     if options.has("-x -X --exec --exec-batch"):
         call.unresolved("runs a command that is not understood")

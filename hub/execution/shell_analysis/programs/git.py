@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from hub.core.toolcalls import EffectKind
 from hub.execution.shell_analysis.marks import TOKEN, UNKNOWN
-from hub.execution.shell_analysis.paths import Access
+from hub.execution.shell_analysis.paths import PathAccess
 from hub.execution.shell_analysis.programs.dispatch import dispatch
 from hub.execution.shell_analysis.programs.invocation import Invocation, names_below, table
 from hub.execution.shell_analysis.programs.options import Options, parse_options
 from hub.execution.shell_analysis.programs.readers import doubt_unknown_words
-from hub.execution.shell_analysis.shell.scope import Outcome
+from hub.execution.shell_analysis.shell.scope import ScopeResult
 
 _READING = re.compile(
     r"status|diff|diff-(tree|index|files)|range-diff|log|show|shortlog|whatchanged|blame|annotate|grep|describe|cherry"
@@ -63,7 +63,7 @@ _HARMLESS_SETTING = re.compile(
 _COMMAND_SETTING = re.compile(r"alias\.[\w-]+=!|(core\.(pager|editor|sshcommand|fsmonitor)|diff\.external)=", re.I)
 
 
-def _git(outer: Invocation) -> Outcome | None:
+def _git(outer: Invocation) -> ScopeResult | None:
     valued = "-C -c --git-dir --work-tree --namespace --config-env"
     leading = parse_options(outer.args, valued, stop_at_operand=True)
     call = outer
@@ -90,7 +90,7 @@ def _git(outer: Invocation) -> Outcome | None:
 
 
 def _judge_leading_options(call: Invocation, leading: Options) -> None:
-    call.touch(Access.USE, *leading.values("--git-dir --work-tree"))
+    call.touch(PathAccess.USE, *leading.values("--git-dir --work-tree"))
     quiet = "-C -c -P --no-pager --no-optional-locks --literal-pathspecs --no-replace-objects --version -v"
     if not leading.only(quiet) or not all(map(_HARMLESS_SETTING.fullmatch, leading.values("-c"))):
         call.runs("gives git settings that can make it run another program")
@@ -109,14 +109,14 @@ def _judge_paths(call: Invocation, verb: str, options: Options) -> None:
             call.note(EffectKind.OUTSIDE, "uses git's settings outside the workspace")
         operands = []
     if options.has("--no-index"):
-        call.touch(Access.READ_TREE, *operands or ["."])
+        call.touch(PathAccess.READ_TREE, *operands or ["."])
     elif _READING.fullmatch(verb):
-        call.touch(Access.READ, *(operand for operand in operands if UNKNOWN not in operand), ".")
+        call.touch(PathAccess.READ, *(operand for operand in operands if UNKNOWN not in operand), ".")
     else:
         call.mention(*operands, ".")
     if verb == "clean" and not _only_reads(verb, options):
-        call.touch(Access.DELETE, *options.operands or ["."])
-    call.touch(Access.WRITE, *options.values("--output"))
+        call.touch(PathAccess.DELETE, *options.operands or ["."])
+    call.touch(PathAccess.WRITE, *options.values("--output"))
     call.mention(*options.values("-f -F -O"))
     texts = f"{_TEXT} --pretty --output --word-diff-regex --src-prefix --dst-prefix --exclude".split()
     call.mention(*(value for name, value in options.given if value and name.startswith("--") and name not in texts))

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 from hub.core.toolcalls import EffectKind
 from hub.execution.shell_analysis.marks import UNKNOWN
-from hub.execution.shell_analysis.paths import Access, is_stream, touch
+from hub.execution.shell_analysis.paths import PathAccess, is_stream, touch
 from hub.execution.shell_analysis.programs.dispatch import dispatch
 from hub.execution.shell_analysis.programs.invocation import Invocation, table
 from hub.execution.shell_analysis.programs.options import parse_options
-from hub.execution.shell_analysis.shell.scope import Outcome
+from hub.execution.shell_analysis.shell.scope import ScopeResult
 
 _ARGUMENT = r"""\(\s*(?:[\w.]{1,40}\(\s*){0,2}[rfb]?(?P<quote>['"])(?P<text>[^\n]{1,500}?)(?P=quote)"""
 _OPENS = re.compile(rf"\b(?:open|read|readFile\w*|Path|file_get_contents|listdir|copy\w*){_ARGUMENT}")
@@ -27,19 +27,19 @@ _STARTS_IN_BRACES = re.compile(r"(?:\bsystem[ (]\s*qq?|\bqx|%x)\{(?P<text>[^{}\n
 """Perl's and Ruby's other quotes."""
 
 
-def _shell(call: Invocation) -> Outcome | None:
+def _shell(call: Invocation) -> ScopeResult | None:
     args = [re.sub(r"^\+(?=[a-zA-Z])", "-", arg) for arg in call.args]
     options = parse_options(args, "-o -O --rcfile --init-file", stop_at_operand=True)
     operands = options.operands
     if options.has("-i -O --rcfile --init-file") or call.name not in ("sh", "bash", "dash"):
         call.runs()
-        call.touch(Access.READ, *options.values("--rcfile --init-file"))
+        call.touch(PathAccess.READ, *options.values("--rcfile --init-file"))
     if options.has("-c") and operands:
         inherited = call.scope.for_new_shell(tuple(operands[2:])).assign({"0": "".join(operands[1:2])})
         return call.prints(replace(call, scope=inherited).script(operands[0]).output)
     if operands and operands[0] != "-" and not options.has("-s") and not is_stream(operands[0]):
         call.runs(f"runs the script {operands[0]}")
-        call.touch(Access.READ, operands[0])
+        call.touch(PathAccess.READ, operands[0])
         call.mention(*operands[1:])
     elif not options.has("--version"):
         text = call.stdin.text if call.stdin and not "".join(operands).startswith("/dev/fd/") else UNKNOWN
@@ -50,7 +50,7 @@ def _shell(call: Invocation) -> Outcome | None:
 
 def _source(call: Invocation) -> None:
     call.runs(f"runs the script {''.join(call.args[:1])}")
-    call.touch(Access.READ, *call.args[:1])
+    call.touch(PathAccess.READ, *call.args[:1])
     if call.args and is_stream(call.args[0]):
         call.script(call.stdin.text if call.stdin and call.args[0] == "/dev/stdin" else UNKNOWN)
 
@@ -78,7 +78,7 @@ class Language:
 
 
 def skim_code(call: Invocation, code: str) -> None:
-    for pattern, access in ((_OPENS, Access.READ), (_DELETES, Access.DELETE)):
+    for pattern, access in ((_OPENS, PathAccess.READ), (_DELETES, PathAccess.DELETE)):
         for match in pattern.finditer(code):
             name = re.sub("^~(?=/|$)", lambda _: call.scope.value("HOME"), match["text"])
             effect = touch(name, access, call.scope.directory, call.findings.place)

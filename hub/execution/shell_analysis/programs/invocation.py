@@ -7,11 +7,11 @@ from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from hub.core.toolcalls import EffectKind
-from hub.execution.shell_analysis.findings import Findings
-from hub.execution.shell_analysis.limits import MAX_PATH, Work
+from hub.execution.shell_analysis.findings import EffectCollector
+from hub.execution.shell_analysis.limits import MAX_PATH, AnalysisBudget
 from hub.execution.shell_analysis.marks import SOME, UNKNOWN, is_marked, joined
-from hub.execution.shell_analysis.paths import Access, locate, touch
-from hub.execution.shell_analysis.shell.scope import Outcome, Scope
+from hub.execution.shell_analysis.paths import PathAccess, locate, touch
+from hub.execution.shell_analysis.shell.scope import Scope, ScopeResult
 
 _SEARCH_PATHS = ("PATH", "HOME", "SHELL", "EDITOR", "VISUAL")
 
@@ -23,10 +23,10 @@ class Input:
     """Where it comes from, for a person."""
 
 
-class Shell(Protocol):
-    findings: Findings
+class ShellWalker(Protocol):
+    findings: EffectCollector
 
-    def script(self, text: str, scope: Scope, stdin: Input | None) -> Outcome: ...
+    def script(self, text: str, scope: Scope, stdin: Input | None) -> ScopeResult: ...
     def call_function(self, name: str, call: "Invocation") -> list[Scope]: ...
     def jump(self, scope: Scope) -> None: ...
     def nested(self) -> AbstractContextManager[None]: ...
@@ -34,7 +34,7 @@ class Shell(Protocol):
 
 @dataclass(frozen=True)
 class Invocation:
-    shell: Shell
+    shell: ShellWalker
     scope: Scope
     subject: str
     stdin: Input | None
@@ -42,7 +42,7 @@ class Invocation:
     args: list[str] = field(default_factory=list)
 
     @property
-    def findings(self) -> Findings:
+    def findings(self) -> EffectCollector:
         return self.shell.findings
 
     def note(self, kind: EffectKind, reason: str) -> None:
@@ -65,18 +65,18 @@ class Invocation:
         """Lets deny rules see the command without its wrappers, assignments and redirects."""
         self.findings.add(EffectKind.READ, "only reads", joined(words))
 
-    def touch(self, access: Access, *names: str) -> None:
-        self.findings.budget.spend(Work.WORDS, len(names))
+    def touch(self, access: PathAccess, *names: str) -> None:
+        self.findings.budget.spend(AnalysisBudget.WORDS, len(names))
         for name in names:
             effect = touch(name, access, self.scope.directory, self.findings.place)
             if effect.kind is not EffectKind.READ:
                 self.note(EffectKind.COMMAND if effect.kind is EffectKind.EDIT else effect.kind, effect.reason)
-            if access in (Access.DELETE, Access.UPSET) and (path := locate(name, self.scope.directory)):
+            if access in (PathAccess.DELETE, PathAccess.UPSET) and (path := locate(name, self.scope.directory)):
                 self.findings.removed.add(path)
-            elif name.rpartition("/")[2] == SOME and access is not Access.LIST:
+            elif name.rpartition("/")[2] == SOME and access is not PathAccess.LIST:
                 self.follow_links(access, name.removesuffix(SOME) or ".")
 
-    def follow_links(self, access: Access, *folders: str) -> None:
+    def follow_links(self, access: PathAccess, *folders: str) -> None:
         for folder in folders:
             path = locate(folder, self.scope.directory)
             if path and self.findings.place.holds(path):
@@ -98,7 +98,7 @@ class Invocation:
             is_path = not value.startswith("/") or (top != "/" and os.path.lexists(top))
             path = locate(value, self.scope.directory)
             if path and (is_path or self.findings.place.guard_over(path)):
-                self.touch(Access.USE, value)
+                self.touch(PathAccess.USE, value)
 
     def assign(self, assignment: str, *, exported: bool) -> None:
         name, _, value = assignment.partition("=")
@@ -108,7 +108,7 @@ class Invocation:
         if name in ("GIT_SSH_COMMAND", "GIT_EXTERNAL_DIFF", "GIT_PAGER", "GIT_EDITOR", "PAGER", "PROMPT_COMMAND"):
             self.script(value)
 
-    def script(self, text: str) -> Outcome:
+    def script(self, text: str) -> ScopeResult:
         if UNKNOWN in text:
             self.unresolved("runs text that cannot be told without running it")
         elif is_marked(text):
@@ -116,14 +116,14 @@ class Invocation:
         return self.shell.script(text, self.scope, self.stdin)
 
     def within(self, folder: str) -> "Invocation":
-        self.touch(Access.LIST, folder)
+        self.touch(PathAccess.LIST, folder)
         return replace(self, scope=self.scope.enter(locate(folder, self.scope.directory)))
 
-    def prints(self, output: str) -> Outcome:
-        return Outcome.either([self.scope], output)
+    def prints(self, output: str) -> ScopeResult:
+        return ScopeResult.either([self.scope], output)
 
 
-Judge = Callable[[Invocation], Outcome | None]
+Judge = Callable[[Invocation], ScopeResult | None]
 """Notes a program's effects. None means that the shell's state stays and that the output is unknown."""
 
 

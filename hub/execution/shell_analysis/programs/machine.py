@@ -1,7 +1,7 @@
 """Programs that act on the machine itself."""
 
 from hub.core.toolcalls import EffectKind
-from hub.execution.shell_analysis.paths import Access
+from hub.execution.shell_analysis.paths import PathAccess
 from hub.execution.shell_analysis.programs.invocation import Invocation, table
 from hub.execution.shell_analysis.programs.options import parse_options
 
@@ -20,7 +20,7 @@ def _format(call: Invocation) -> None:
         only_looks = not options.has("-a --all -o --offset") or options.has("-n --no-act")
     else:
         only_looks = not call.name.startswith("mk") and (options.has("-l --list -p --print") or "print" in call.args)
-    call.touch(Access.LIST if only_looks else Access.WRITE, *options.operands)
+    call.touch(PathAccess.LIST if only_looks else PathAccess.WRITE, *options.operands)
 
 
 def _erase_volume(call: Invocation) -> None:
@@ -33,7 +33,7 @@ def _erase_volume(call: Invocation) -> None:
 
 def _maintain_disk(call: Invocation) -> None:
     erases = any(arg in ("-w", "format", "sanitize") or arg.startswith("--security-erase") for arg in call.args)
-    call.touch(Access.WRITE if erases else Access.LIST, *parse_options(call.args).operands)
+    call.touch(PathAccess.WRITE if erases else PathAccess.LIST, *parse_options(call.args).operands)
     call.runs()
 
 

@@ -3,7 +3,7 @@
 import re
 
 from hub.core.toolcalls import EffectKind
-from hub.execution.shell_analysis.paths import Access
+from hub.execution.shell_analysis.paths import PathAccess
 from hub.execution.shell_analysis.programs.files import REMOTE
 from hub.execution.shell_analysis.programs.invocation import Invocation, table
 from hub.execution.shell_analysis.programs.options import parse_options
@@ -33,13 +33,13 @@ def _curl(call: Invocation) -> None:
     options = parse_options(call.args, valued, plain="--head --netrc")
     urls = options.operands + options.values("--url")
     call.runs()
-    call.touch(Access.WRITE, *options.values(_CURL_WRITES))
-    call.touch(Access.READ, *options.values(_CURL_READS))
+    call.touch(PathAccess.WRITE, *options.values(_CURL_WRITES))
+    call.touch(PathAccess.READ, *options.values(_CURL_READS))
     for data in options.values(f"{_CURL_DATA} -H --header"):
         if file := re.match(r"(?:[\w-]*=?@|[\w-]+=<)([^;]+)", data):
-            call.touch(Access.READ, re.sub("^~(?=/)", lambda _: call.scope.value("HOME"), file[1]))
+            call.touch(PathAccess.READ, re.sub("^~(?=/)", lambda _: call.scope.value("HOME"), file[1]))
     call.touch(
-        Access.READ, *(re.sub(r"(?i)^file:(//[^/]*)?", "", url) for url in urls if url.lower().startswith("file:"))
+        PathAccess.READ, *(re.sub(r"(?i)^file:(//[^/]*)?", "", url) for url in urls if url.lower().startswith("file:"))
     )
     changes = any(method.upper() not in _SAFE_METHODS for method in options.values("-X --request"))
     if changes or options.has(f"{_CURL_SENDS} -K --config"):
@@ -50,8 +50,8 @@ def _wget(call: Invocation) -> None:
     writes, reads = "-O --output-document -o --output-file -a -P --directory-prefix", "--post-file --body-file -i"
     options = parse_options(call.args, f"{writes} {reads} --post-data --body-data --method --header -T -t -U")
     call.runs()
-    call.touch(Access.WRITE, *options.values(writes))
-    call.touch(Access.READ, *options.values(reads))
+    call.touch(PathAccess.WRITE, *options.values(writes))
+    call.touch(PathAccess.READ, *options.values(reads))
     if options.has("--post-file --body-file --post-data --body-data --method"):
         _send(call, options.operands)
 
@@ -82,12 +82,12 @@ def _transfer(call: Invocation) -> None:
     options = parse_options(call.args, valued)
     sources, targets = options.operands[:-1], options.operands[-1:]
     call.runs()
-    call.touch(Access.READ_TREE, *(name for name in sources if not REMOTE.match(name)))
+    call.touch(PathAccess.READ_TREE, *(name for name in sources if not REMOTE.match(name)))
     if any(map(REMOTE.match, targets)):
         _send(call, [])
     else:
         deletes = any(name.startswith("--del") for name, _ in options.given)
-        call.touch(Access.DELETE if deletes else Access.WRITE, *targets)
+        call.touch(PathAccess.DELETE if deletes else PathAccess.WRITE, *targets)
 
 
 def _mail(call: Invocation) -> None:

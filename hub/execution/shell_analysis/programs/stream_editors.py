@@ -3,7 +3,7 @@
 import re
 
 from hub.execution.shell_analysis.marks import UNKNOWN
-from hub.execution.shell_analysis.paths import Access
+from hub.execution.shell_analysis.paths import PathAccess
 from hub.execution.shell_analysis.programs.interpreters import skim_code
 from hub.execution.shell_analysis.programs.invocation import Invocation, table
 from hub.execution.shell_analysis.programs.options import parse_options
@@ -36,10 +36,10 @@ def _sed(call: Invocation) -> None:
     scripts = options.values("-e --expression")
     if options.has("-f --file"):
         call.runs("runs a sed script from a file")
-        call.touch(Access.READ, *options.values("-f --file"))
+        call.touch(PathAccess.READ, *options.values("-f --file"))
     elif not scripts:
         scripts, operands = operands[:1], operands[1:]
-    call.touch(Access.WRITE if in_place else Access.READ, *operands)
+    call.touch(PathAccess.WRITE if in_place else PathAccess.READ, *operands)
     _judge_sed_script(call, "\n".join(scripts))
     doubt_unknown_words(call)
 
@@ -55,9 +55,9 @@ def _judge_sed_script(call: Invocation, script: str) -> None:
             call.runs("makes sed run a command")
             call.script(command["operand"] or UNKNOWN)
         elif command["io"]:
-            call.touch(Access.READ if command["io"] in "rR" else Access.WRITE, command["operand"])
+            call.touch(PathAccess.READ if command["io"] in "rR" else PathAccess.WRITE, command["operand"])
         if command["file"] is not None:
-            call.touch(Access.WRITE, command["file"])
+            call.touch(PathAccess.WRITE, command["file"])
 
 
 def _awk(call: Invocation) -> None:
@@ -66,10 +66,10 @@ def _awk(call: Invocation) -> None:
     programs, operands = options.values("-e --source"), options.operands
     if not options.only("-F --field-separator -v --assign -e --source --csv --posix --version"):
         call.runs("gives awk a script or an extension")
-    call.touch(Access.READ, *options.values("-f --file"))
+    call.touch(PathAccess.READ, *options.values("-f --file"))
     if not programs and not options.has("-f --file"):
         programs, operands = operands[:1], operands[1:]
-    access = Access.WRITE if "inplace" in options.values("-i --include") else Access.READ
+    access = PathAccess.WRITE if "inplace" in options.values("-i --include") else PathAccess.READ
     call.touch(access, *(name for name in operands if not re.match(r"\w+=", name)))
     for program in programs:
         if len(program) > _MAX_SCRIPT:
@@ -84,7 +84,7 @@ def _awk(call: Invocation) -> None:
             call.runs("makes awk write, run or read something more")
             skim_code(call, program)
             for operator, name in _AWK_FILE.findall(program):
-                call.touch(Access.WRITE if operator == ">" else Access.READ, name)
+                call.touch(PathAccess.WRITE if operator == ">" else PathAccess.READ, name)
     doubt_unknown_words(call)
 
 

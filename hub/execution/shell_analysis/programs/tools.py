@@ -4,7 +4,7 @@ import re
 
 from hub.core.toolcalls import EffectKind
 from hub.execution.shell_analysis.marks import UNKNOWN
-from hub.execution.shell_analysis.paths import Access
+from hub.execution.shell_analysis.paths import PathAccess
 from hub.execution.shell_analysis.programs.dispatch import dispatch
 from hub.execution.shell_analysis.programs.invocation import Invocation, table
 from hub.execution.shell_analysis.programs.options import parse_options
@@ -59,7 +59,7 @@ def _tool(call: Invocation) -> None:
         call.note(EffectKind.OUTSIDE, "acts on packages outside the workspace")
     if call.name in ("docker", "podman"):
         mounts = parse_options(call.args, "-v --volume").values("-v --volume")
-        call.touch(Access.READ_TREE, *(mount.partition(":")[0] for mount in mounts if re.match(r"[/.].*:", mount)))
+        call.touch(PathAccess.READ_TREE, *(mount.partition(":")[0] for mount in mounts if re.match(r"[/.].*:", mount)))
     if call.name not in ("docker", "podman", "docker-compose", "kubectl") or not {"run", "exec"} & set(words[:2]):
         _mention_paths(call)
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from hub.core.toolcalls import EffectKind
 from hub.execution.shell_analysis.limits import MAX_LOOP_VALUES
 from hub.execution.shell_analysis.marks import UNKNOWN
-from hub.execution.shell_analysis.paths import Access
+from hub.execution.shell_analysis.paths import PathAccess
 from hub.execution.shell_analysis.programs.dispatch import dispatch
 from hub.execution.shell_analysis.programs.invocation import Invocation, table
 from hub.execution.shell_analysis.programs.options import parse_options
 from hub.execution.shell_analysis.shell.expansion import ASSIGNMENT
-from hub.execution.shell_analysis.shell.scope import Outcome
+from hub.execution.shell_analysis.shell.scope import ScopeResult
 
 
 @dataclass(frozen=True)
@@ -28,12 +28,12 @@ class Wrapper:
     in_shell: bool = False
     """The command runs in this very shell, so that a `cd` lasts."""
 
-    def __call__(self, call: Invocation) -> Outcome:
+    def __call__(self, call: Invocation) -> ScopeResult:
         valued = f"{self.valued} {self.writes} {self.script} {self.folder}"
         options = parse_options(call.args, valued, stop_at_operand=True)
         words = options.operands[self.skipped :]
         call.note(self.kind, self.reason)
-        call.touch(Access.WRITE, *options.values(self.writes))
+        call.touch(PathAccess.WRITE, *options.values(self.writes))
         for script in options.values(self.script):
             call.script(script)
         if self.script and words[:1] == ["-c"]:
@@ -47,7 +47,7 @@ class Wrapper:
         return outcome if self.in_shell and not options.given else call.prints(outcome.output)
 
 
-def _run_with_assignments(call: Invocation, words: list[str]) -> Outcome:
+def _run_with_assignments(call: Invocation, words: list[str]) -> ScopeResult:
     while words and ASSIGNMENT.match(words[0]):
         call.assign(words[0], exported=True)
         name, _, value = words[0].partition("=")
@@ -55,7 +55,7 @@ def _run_with_assignments(call: Invocation, words: list[str]) -> Outcome:
     return dispatch(call, words)
 
 
-def _env(call: Invocation) -> Outcome | None:
+def _env(call: Invocation) -> ScopeResult | None:
     args = call.args[1:] if call.args[:1] == ["-"] else call.args
     options = parse_options(args, "-u --unset -C --chdir -S --split-string -P -a --argv0", stop_at_operand=True)
     if scripts := options.values("-S --split-string"):
@@ -70,7 +70,7 @@ def _env(call: Invocation) -> Outcome | None:
     return call.prints(_run_with_assignments(inner, options.operands).output)
 
 
-def _command(call: Invocation) -> Outcome | None:
+def _command(call: Invocation) -> ScopeResult | None:
     options = parse_options(call.args, stop_at_operand=True)
     return None if options.has("-v -V") else dispatch(call, options.operands)
 
@@ -88,10 +88,10 @@ def _su(call: Invocation) -> None:
         call.script(script)
 
 
-def _xargs(call: Invocation) -> Outcome | None:
+def _xargs(call: Invocation) -> ScopeResult | None:
     valued = "-a --arg-file -d --delimiter -E -I -J -L -n --max-args -P --max-procs -s --max-chars --process-slot-var"
     options = parse_options(call.args, valued, attached="-i -e -l", stop_at_operand=True)
-    call.touch(Access.READ, *options.values("-a --arg-file"))
+    call.touch(PathAccess.READ, *options.values("-a --arg-file"))
     is_plain = call.stdin and not options.has("-a --arg-file -d --delimiter")
     text = call.stdin.text if call.stdin and is_plain else UNKNOWN
     text = UNKNOWN if re.search(r"['\"\\]", text) else text

@@ -2,7 +2,7 @@
 
 import re
 
-from hub.execution.shell_analysis.limits import MAX_BRACE_WORDS, Budget, UnresolvableError, Work
+from hub.execution.shell_analysis.limits import MAX_BRACE_WORDS, AnalysisBudget, Budget, UnresolvableError
 from hub.execution.shell_analysis.marks import TOKEN
 from hub.execution.shell_analysis.shell.syntax import Part, Text
 
@@ -18,7 +18,7 @@ def expand_braces(parts: tuple[Part, ...], budget: Budget) -> list[list[Part]]:
     pending = [[piece for part in parts for piece in _split_at_commas(part)]]
     while pending:
         word = pending.pop()
-        budget.spend(Work.TEXT, 10 * len(word))
+        budget.spend(AnalysisBudget.TEXT, 10 * len(word))
         if alternatives := _expand_one(word):
             pending += reversed(alternatives)
         else:

@@ -8,9 +8,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from hub.execution.shell_analysis.findings import Findings
+from hub.execution.shell_analysis.findings import EffectCollector
 from hub.execution.shell_analysis.globs import MAGIC, match_glob
-from hub.execution.shell_analysis.limits import MAX_PATH, UnresolvableError, Work
+from hub.execution.shell_analysis.limits import MAX_PATH, AnalysisBudget, UnresolvableError
 from hub.execution.shell_analysis.marks import SOME, TOKEN, UNKNOWN, is_marked, readable
 from hub.execution.shell_analysis.shell.braces import expand_braces
 from hub.execution.shell_analysis.shell.scope import BLANKS, Scope
@@ -37,7 +37,7 @@ class Expanded:
 class Expander:
     scope: Scope
     """Changes as `${a:=b}` and arithmetic assign."""
-    findings: Findings
+    findings: EffectCollector
     substitute: Callable[[str, Scope], str]
 
     def word(self, word: Word) -> Expanded:
@@ -46,7 +46,7 @@ class Expander:
                 return Expanded([_PIPE], word.source, self.substitute(script, self.scope) or UNKNOWN)
         fields = [field for parts in expand_braces(word.parts, self.findings.budget) for field in self._fields(parts)]
         values = [value for field in fields for value in self._matches(field)]
-        self.findings.budget.spend(Work.WORDS, len(values))
+        self.findings.budget.spend(AnalysisBudget.WORDS, len(values))
         if any(is_marked(piece.value) for field in fields for piece in field):
             return Expanded(values, readable(word.source))
         folders = {os.path.split(value)[0] for value in values} if any(map(_is_pattern, fields)) else set()
@@ -117,7 +117,7 @@ class Expander:
                 value = self._calculate(self.text(part.expression))
             case Variable():
                 value = self._variable(part)
-        self.findings.budget.spend(Work.TEXT, len(value))
+        self.findings.budget.spend(AnalysisBudget.TEXT, len(value))
         return value
 
     def _calculate(self, expression: str) -> str:
@@ -146,7 +146,7 @@ class Expander:
             return value
         is_plain = variable.operand and re.fullmatch(r"[\w./*?-]{1,64}", variable.operand.source)
         if operator.startswith(("#", "%")) and is_plain and not is_marked(value) and len(value) < MAX_PATH:
-            self.findings.budget.spend(Work.TEXT, 10 * len(value))
+            self.findings.budget.spend(AnalysisBudget.TEXT, 10 * len(value))
             return _trim(value, operator, operand)
         return UNKNOWN
 

@@ -6,7 +6,7 @@ from itertools import islice
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-from hub.execution.shell_analysis.limits import Budget, UnresolvableError, Work
+from hub.execution.shell_analysis.limits import AnalysisBudget, Budget, UnresolvableError
 
 _MAX_CLOSINGS_TRIED = 50
 _PIECE = 256
@@ -19,8 +19,8 @@ def _language() -> Language:
 
 def parse_tree(source: bytes, budget: Budget) -> Node:
     """Recovering from errors rereads the text in quadratic time, holding the GIL, so it is given in counted pieces."""
-    budget.spend(Work.TEXT, len(source))
-    reads, allowed, view = 0, budget.left(Work.READS), memoryview(source)
+    budget.spend(AnalysisBudget.TEXT, len(source))
+    reads, allowed, view = 0, budget.left(AnalysisBudget.READS), memoryview(source)
 
     def read(offset: int, _: object) -> memoryview:
         nonlocal reads
@@ -28,7 +28,7 @@ def parse_tree(source: bytes, budget: Budget) -> Node:
         return view[offset : offset + _PIECE] if reads <= allowed else view[:0]
 
     root = Parser(_language()).parse(read).root_node
-    budget.spend(Work.READS, reads)
+    budget.spend(AnalysisBudget.READS, reads)
     return root
 
 

@@ -145,7 +145,7 @@ class _Reader:
             closing = [child.type for child in item.children].index(")")
             words += self._scan(self._between(item.start_byte, item.children[closing].start_byte)).words()
             branches.append(self._block(item.children[closing:]))
-        return syntax.Case(tuple(words), tuple(branches))
+        return syntax.CaseStatement(tuple(words), tuple(branches))
 
     def _check_gaps(self, node: Node, start: int, end: int) -> None:
         """The grammar skips some characters that a shell takes as part of a word, and may then see a comment."""

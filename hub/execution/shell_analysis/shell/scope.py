@@ -42,13 +42,13 @@ class Scope:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ScopeResult:
     succeeded: list[Scope]
     failed: list[Scope]
     output: str = UNKNOWN
 
     @classmethod
-    def either(cls, scopes: list[Scope], output: str = UNKNOWN) -> "Outcome":
+    def either(cls, scopes: list[Scope], output: str = UNKNOWN) -> "ScopeResult":
         return cls(scopes, scopes, output)
 
     @property

@@ -8,11 +8,11 @@ from itertools import takewhile
 from hub.core.toolcalls import EffectKind
 from hub.execution.shell_analysis.limits import UnresolvableError
 from hub.execution.shell_analysis.marks import UNKNOWN, fingerprint, is_marked, joined
-from hub.execution.shell_analysis.paths import Access, is_stream
+from hub.execution.shell_analysis.paths import PathAccess, is_stream
 from hub.execution.shell_analysis.programs.dispatch import dispatch
-from hub.execution.shell_analysis.programs.invocation import Input, Invocation, Shell
+from hub.execution.shell_analysis.programs.invocation import Input, Invocation, ShellWalker
 from hub.execution.shell_analysis.shell.expansion import ASSIGNMENT, Expanded, Expander
-from hub.execution.shell_analysis.shell.scope import Outcome, Scope, distinct
+from hub.execution.shell_analysis.shell.scope import Scope, ScopeResult, distinct
 from hub.execution.shell_analysis.shell.syntax import Redirect, Simple, Word
 
 _DECLARING = {"export", "declare", "typeset", "local", "readonly"}
@@ -22,21 +22,21 @@ _SECRET_VARIABLE = re.compile(r"\$\{?\w*(TOKEN|SECRET|PASSW|CREDENTIAL|_KEY)")
 @dataclass
 class _Plumbing:
     stdin: Input | None
-    files: list[tuple[str, Access]] = field(default_factory=list)
+    files: list[tuple[str, PathAccess]] = field(default_factory=list)
     shown: list[str] = field(default_factory=list)
     diverts_output: bool = False
 
 
-def follow_simple(command: Simple, expander: Expander, stdin: Input | None, shell: Shell) -> Outcome:
+def follow_simple(command: Simple, expander: Expander, stdin: Input | None, shell: ShellWalker) -> ScopeResult:
     try:
         return _follow(command, expander, stdin, shell)
     except UnresolvableError as error:
         shell.findings.add(EffectKind.UNRESOLVED, str(error), " ".join(word.source for word in command.words))
-        return Outcome.either([expander.scope])
+        return ScopeResult.either([expander.scope])
 
 
 def follow_redirected(
-    redirects: Iterable[Redirect], expander: Expander, stdin: Input | None, shell: Shell
+    redirects: Iterable[Redirect], expander: Expander, stdin: Input | None, shell: ShellWalker
 ) -> Input | None:
     """Judges the redirects of a loop or a group, and gives its input."""
     plumbing = _plumb(redirects, expander, stdin)
@@ -46,7 +46,7 @@ def follow_redirected(
     return plumbing.stdin
 
 
-def _follow(command: Simple, expander: Expander, stdin: Input | None, shell: Shell) -> Outcome:
+def _follow(command: Simple, expander: Expander, stdin: Input | None, shell: ShellWalker) -> ScopeResult:
     leading = list(takewhile(lambda word: ASSIGNMENT.match(word.source), command.words))
     words = _expand(command.words[len(leading) :], expander)
     values = [value for word in words for value in word.values]
@@ -60,12 +60,12 @@ def _follow(command: Simple, expander: Expander, stdin: Input | None, shell: She
     _judge_surroundings(call, assignments, words, plumbing)
     if not values:
         call.note(EffectKind.READ, "runs no program")
-        return Outcome.either([expander.scope], UNKNOWN if plumbing.files else "")
+        return ScopeResult.either([expander.scope], UNKNOWN if plumbing.files else "")
     left = shell.call_function(values[0], replace(call, args=values[1:]))
     outcome = dispatch(call, values)
     unstarted = [before] if any(not is_stream(name) for name, _ in plumbing.files) else []
     names = [each.values[0].partition("=")[0] for each in assignments]
-    return Outcome(
+    return ScopeResult(
         _restored(outcome.succeeded + left, names, before),
         _restored(outcome.failed + left + unstarted, names, before),
         UNKNOWN if left or plumbing.diverts_output else outcome.output,
@@ -80,7 +80,7 @@ def _judge_surroundings(
     for name, access in plumbing.files:
         call.touch(access, name)
     for word in words:
-        call.touch(Access.LIST, *word.listed)
+        call.touch(PathAccess.LIST, *word.listed)
         if _SECRET_VARIABLE.search(word.shown) and UNKNOWN in "".join(word.values):
             call.runs("uses a secret from the environment")
 
@@ -127,9 +127,9 @@ def _plumb(redirects: Iterable[Redirect], expander: Expander, stdin: Input | Non
         plumbing.diverts_output |= ">" in operator and redirect.descriptor in ("", "1")
         if operator.endswith("&") and re.fullmatch(r"\d+-?|-", target.shown):
             continue
-        access = Access.WRITE if ">" in operator else Access.READ
+        access = PathAccess.WRITE if ">" in operator else PathAccess.READ
         plumbing.files += [(name, access) for name in target.values]
-        if access is Access.READ:
+        if access is PathAccess.READ:
             is_fixed = not target.piped and not any(map(is_marked, target.values))
             plumbing.stdin = Input(target.piped or UNKNOWN, target.shown if is_fixed else UNKNOWN)
         elif not all(map(is_stream, target.values)):

@@ -94,7 +94,7 @@ class If:
 
 
 @dataclass(frozen=True)
-class Case:
+class CaseStatement:
     words: tuple[Word, ...]
     branches: tuple["Command", ...]
 
@@ -135,7 +135,7 @@ Command = (
     | Negation
     | Redirected
     | If
-    | Case
+    | CaseStatement
     | For
     | While
     | Function

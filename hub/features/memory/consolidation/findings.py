@@ -27,7 +27,7 @@ def standing(memory: Memory) -> tuple[bool, datetime, int]:
     return memory.importance >= ORDINARY, memory.at, memory.id
 
 
-class Findings:
+class FindingsWriter:
     def __init__(self, row: Pass, shown: Mapping[int, Memory], memories: Memories, now: datetime) -> None:
         self._row, self._shown, self._memories, self._now = row, shown, memories, now
 

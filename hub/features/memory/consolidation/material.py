@@ -11,11 +11,11 @@ from tortoise.queryset import QuerySet
 
 from hub.features.memory import files
 from hub.features.memory.episodes import FROM_CHAT, TOLD
+from hub.features.memory.folders import MemoryFolders, Shelf
 from hub.features.memory.models import Pass, PassKind, PassStatus
 from hub.features.memory.notes.entries import BRIEFING, STANDING
 from hub.features.memory.notes.history import note_of
 from hub.features.memory.search.models import Memory
-from hub.features.memory.shelves import Shelf, Shelves
 from hub.features.memory.skills.format import Skill
 
 MERGED = "merged:"
@@ -58,7 +58,7 @@ async def read_notes(shelf: Shelf, names: Sequence[str]) -> dict[str, str]:
     return await asyncio.to_thread(lambda: {name: files.read(shelf.folder / name) for name in names})
 
 
-async def gather(row: Pass, shelves: Shelves, zone: tzinfo) -> Material | None:
+async def gather(row: Pass, shelves: MemoryFolders, zone: tzinfo) -> Material | None:
     """None where there is nothing new. What does not fit is left for the next pass."""
     new = episodes_after(row.bank_id, await read_to(row.bank_id, row.kind)).order_by("id")
     if not (episodes := await new.limit(_MOST_EPISODES)):

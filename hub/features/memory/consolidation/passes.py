@@ -6,18 +6,18 @@ from contextlib import asynccontextmanager
 
 from hub.core.errors import InputError
 from hub.core.turns import UNFINISHED, TurnStatus
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.engine.http.routing import NotFound
 from hub.engine.turns.outcome import stopped
 from hub.features.memory.consolidation.findings import take_back
 from hub.features.memory.consolidation.material import episodes_after, read_to
 from hub.features.memory.consolidation.turns import CONSOLIDATE, asker_for
+from hub.features.memory.folders import MemoryFolders
 from hub.features.memory.models import BankActivity, Pass, PassKind, PassStatus
 from hub.features.memory.notes.edits import NoteEdit
 from hub.features.memory.proposals import Proposals
 from hub.features.memory.search.memories import Memories
 from hub.features.memory.search.models import Bank
-from hub.features.memory.shelves import Shelves
 from hub.store.models import CheckoutRow, Session, Turn
 from hub.store.transactions import atomic
 
@@ -27,8 +27,8 @@ _OPEN = (PassStatus.RUNNING, PassStatus.WRITING, PassStatus.UNDOING)
 
 
 class Passes:
-    def __init__(self, road: Road, shelves: Shelves, memories: Memories, proposals: Proposals) -> None:
-        self._road, self._shelves, self._memories, self._proposals = road, shelves, memories, proposals
+    def __init__(self, engine: Engine, shelves: MemoryFolders, memories: Memories, proposals: Proposals) -> None:
+        self._engine, self._shelves, self._memories, self._proposals = engine, shelves, memories, proposals
         self._lock = asyncio.Lock()
         self.running = False
 
@@ -50,7 +50,7 @@ class Passes:
 
     async def give_way(self) -> None:
         for turn in await Turn.filter(status__in=UNFINISHED, kind=CONSOLIDATE):
-            await self._road.queue.stop(turn, _GAVE_WAY)
+            await self._engine.queue.stop(turn, _GAVE_WAY)
 
     @asynccontextmanager
     async def held(self) -> AsyncIterator[None]:
@@ -79,12 +79,12 @@ class Passes:
         latest = activity and await Session.get_or_none(id=activity.session).select_related("checkout")
         if not (latest and last):
             return None
-        road, limits = self._road, self._road.settings.memory.consolidation
-        row = await Pass.create(bank=bank, kind=kind, read_to=last.id, at=road.clock.now())
+        engine, limits = self._engine, self._engine.settings.memory.consolidation
+        row = await Pass.create(bank=bank, kind=kind, read_to=last.id, at=engine.clock.now())
         asker = asker_for(row.id, bank)
         nowhere = await CheckoutRow.create(id=f"memory-{row.id}", workspace=latest.checkout.workspace, scratch=True)
-        session = await road.sessions.open(asker, checkout=nowhere, agent=latest.agent)
-        turn = await road.queue.submit(
+        session = await engine.sessions.open(asker, checkout=nowhere, agent=latest.agent)
+        turn = await engine.queue.submit(
             session,
             asker,
             f"Consolidate the memory: {kind}.",
@@ -104,7 +104,7 @@ class Passes:
             if turn.status in UNFINISHED:
                 running = True
                 continue
-            await self._road.runner.close_session(turn.session_id, forget=True)
+            await self._engine.runner.close_session(turn.session_id, forget=True)
             # Its result may have committed between the two reads.
             await row.refresh_from_db()
             if row.status is PassStatus.RUNNING:

@@ -5,22 +5,22 @@ from dataclasses import asdict, replace
 
 from hub.core.toolcalls import Decision, Ruling, ToolCheck
 from hub.core.turns import TurnStatus
-from hub.engine.engine import Road
-from hub.engine.policy.gate import Gate
+from hub.engine.engine import Engine
+from hub.engine.policy.permissions import Permissions
 from hub.engine.turns.outcome import COMPLETED, Outcome
 from hub.engine.turns.run import TurnPlugs, TurnRun
 from hub.features.memory.consolidation.answers import DeepAnswer, NotesAnswer, SummaryAnswer, read_answer
-from hub.features.memory.consolidation.findings import Findings, check_numbers
+from hub.features.memory.consolidation.findings import FindingsWriter, check_numbers
 from hub.features.memory.consolidation.material import Material, gather, read_notes
 from hub.features.memory.consolidation.prompts import prompt_for
 from hub.features.memory.consolidation.turns import CONSOLIDATE, is_pass
+from hub.features.memory.folders import MemoryFolders
 from hub.features.memory.models import Pass, PassKind, PassStatus, ProposalKind
 from hub.features.memory.notes.edits import NoteEdit
 from hub.features.memory.notes.entries import BRIEFING, PREFERENCES, PROJECTS, entries
 from hub.features.memory.notes.history import note_of
 from hub.features.memory.proposals import Proposals
 from hub.features.memory.search.memories import Memories
-from hub.features.memory.shelves import Shelves
 from hub.features.memory.skills.format import SkillDraft
 from hub.features.memory.skills.library import Skills
 from hub.features.memory.wording import one_line
@@ -36,11 +36,13 @@ _SHAPES: dict[PassKind, type[Answer]] = {
 
 
 class Performer:
-    def __init__(self, road: Road, shelves: Shelves, memories: Memories, skills: Skills, proposals: Proposals) -> None:
-        self._road, self._shelves, self._memories = road, shelves, memories
+    def __init__(
+        self, engine: Engine, shelves: MemoryFolders, memories: Memories, skills: Skills, proposals: Proposals
+    ) -> None:
+        self._engine, self._shelves, self._memories = engine, shelves, memories
         self._skills, self._proposals = skills, proposals
 
-    def register(self, plugs: TurnPlugs, gate: Gate) -> None:
+    def register(self, plugs: TurnPlugs, gate: Permissions) -> None:
         plugs.performers[CONSOLIDATE] = self._perform
         gate.add(_deny_tools)
         offer = plugs.tools
@@ -50,10 +52,10 @@ class Performer:
         # This also keeps the answer out of the transcript, which `!forget` does not reach.
         run.message.withhold()
         row = await Pass.get(turn=run.turn.id).select_related("bank")
-        if not (material := await gather(row, self._shelves, self._road.settings.zone)):
+        if not (material := await gather(row, self._shelves, self._engine.settings.zone)):
             return COMPLETED
-        prompt = self._road.redactor.mask(prompt_for(row.kind, material, self._shelves.today()))
-        if not (outcome := await self._road.prompter.prompt(run, prompt)).completed:
+        prompt = self._engine.redactor.mask(prompt_for(row.kind, material, self._shelves.today()))
+        if not (outcome := await self._engine.prompter.prompt(run, prompt)).completed:
             return outcome
         answer: Answer = read_answer(run.message.text, _SHAPES[row.kind])
         drafts = []
@@ -83,7 +85,7 @@ class Performer:
         return edits
 
     def _masked(self, edit: NoteEdit) -> NoteEdit:
-        mask = self._road.redactor.mask
+        mask = self._engine.redactor.mask
         return replace(edit, add=[mask(line) for line in edit.add], title=mask(edit.title), before=mask(edit.before))
 
     async def _commit(
@@ -92,7 +94,7 @@ class Performer:
         if not await Turn.exists(id=run.turn.id, status=TurnStatus.COMPLETED, stopping=False):
             return
         if isinstance(answer, DeepAnswer):
-            await Findings(row, material.memories, self._memories, self._road.clock.now()).write(answer)
+            await FindingsWriter(row, material.memories, self._memories, self._engine.clock.now()).write(answer)
         for draft in drafts:
             origin = f"work that recurred (pass {row.id})"
             await self._proposals.make(

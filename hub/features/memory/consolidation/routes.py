@@ -20,7 +20,7 @@ class WantedPass(Table):
     kind: PassKind = PassKind.NOTES
 
 
-class Decision(Table):
+class ProposalDecision(Table):
     state: Literal["accepted", "dismissed"]
 
 
@@ -58,9 +58,9 @@ def add_proposal_routes(api: Api, proposals: Proposals) -> None:
         fields = ("id", "kind", "workspace", "content", "origin")
         return {"proposals": [{name: getattr(row, name) for name in fields} | {"bank": row.bank.name} for row in rows]}
 
-    @api.route("POST", "/memory/proposals/{id}", "Accept or dismiss a proposal", body=Decision)
+    @api.route("POST", "/memory/proposals/{id}", "Accept or dismiss a proposal", body=ProposalDecision)
     async def decide(call: Call) -> object:
-        state = ProposalState((await call.body(Decision)).state)
+        state = ProposalState((await call.body(ProposalDecision)).state)
         proposal = await proposals.decide(call.path["id"], state, call.viewer.name)
         return {"id": proposal.id, "state": proposal.state}
 

@@ -7,7 +7,7 @@ from typing import Any
 from hub.core.events import MessageHandled, TurnFinished, TurnStarted
 from hub.core.lanes import Lanes
 from hub.core.turns import UNFINISHED
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.features.memory.consolidation.material import episodes_after, read_to
 from hub.features.memory.consolidation.passes import Passes
 from hub.features.memory.consolidation.turns import CONSOLIDATE, is_pass
@@ -21,14 +21,14 @@ _DAY = timedelta(days=1)
 
 
 class Timing:
-    def __init__(self, road: Road, passes: Passes, recorder: Recorder) -> None:
-        self._settings, self._clock = road.settings.memory.consolidation, road.clock
+    def __init__(self, engine: Engine, passes: Passes, recorder: Recorder) -> None:
+        self._settings, self._clock = engine.settings.memory.consolidation, engine.clock
         self._passes, self._recorder = passes, recorder
-        self._lanes = Lanes("consolidation", self._drain, road.clock)
+        self._lanes = Lanes("consolidation", self._drain, engine.clock)
         self._quiet_at = 0.0
-        road.events.subscribe(MessageHandled, self._make_room)
-        road.events.subscribe(TurnStarted, self._make_room)
-        road.events.subscribe(TurnFinished, self._finished)
+        engine.events.subscribe(MessageHandled, self._make_room)
+        engine.events.subscribe(TurnStarted, self._make_room)
+        engine.events.subscribe(TurnFinished, self._finished)
 
     async def start(self) -> None:
         # One that a crash cut off is asked anew later, and not while people's interrupted turns are taken up.

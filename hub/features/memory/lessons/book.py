@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
 from hub.core.markup import beginning, code_span
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.engine.http.routing import NotFound
 from hub.features.memory import files
 from hub.features.memory.episodes import Recorder
+from hub.features.memory.folders import Contents, MemoryFolders, Shelf
 from hub.features.memory.lessons import log
 from hub.features.memory.lessons.log import LONGEST_LESSON, Lesson
 from hub.features.memory.search.memories import Memories
 from hub.features.memory.search.models import Memory
-from hub.features.memory.shelves import Contents, Shelf, Shelves
 from hub.features.memory.wording import cleaned, identity, telling_words, words
 from hub.store.transactions import atomic
 
@@ -38,8 +38,8 @@ def in_force(contents: Sequence[Contents], workspace: str) -> list[tuple[Shelf, 
 
 
 class Lessons:
-    def __init__(self, road: Road, shelves: Shelves, memories: Memories, recorder: Recorder) -> None:
-        self._redactor, self._clock = road.redactor, road.clock
+    def __init__(self, engine: Engine, shelves: MemoryFolders, memories: Memories, recorder: Recorder) -> None:
+        self._redactor, self._clock = engine.redactor, engine.clock
         self._shelves, self._memories, self._recorder = shelves, memories, recorder
 
     def word(self, text: str, by: str = "", source: str = "", workspace: str = "") -> Lesson:

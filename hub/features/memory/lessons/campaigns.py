@@ -6,7 +6,7 @@ from tortoise.expressions import Q
 
 from hub.core.lanes import Lanes
 from hub.core.markup import shorten
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.features.campaigns.events import CampaignChanged
 from hub.features.campaigns.models import Campaign, CampaignStatus, Phase, PhaseStatus
 from hub.features.ledger.models import EntryKind, LedgerEntry
@@ -26,13 +26,13 @@ _NAMED = 3
 
 
 class CampaignLessons:
-    def __init__(self, road: Road, banks: Banks, proposals: Proposals) -> None:
-        self._road, self._banks, self._proposals = road, banks, proposals
-        self._lanes = Lanes("lesson", self._propose, road.clock)
-        road.events.subscribe(CampaignChanged, self._changed)
+    def __init__(self, engine: Engine, banks: Banks, proposals: Proposals) -> None:
+        self._engine, self._banks, self._proposals = engine, banks, proposals
+        self._lanes = Lanes("lesson", self._propose, engine.clock)
+        engine.events.subscribe(CampaignChanged, self._changed)
 
     async def start(self) -> None:
-        recent = Q(ended_at=None) | Q(ended_at__gte=self._road.clock.now() - _LOOK_BACK)
+        recent = Q(ended_at=None) | Q(ended_at__gte=self._engine.clock.now() - _LOOK_BACK)
         for campaign in await Campaign.filter(recent, status__in=_TELLING).only("id"):
             self._lanes.wake(campaign.id)
 
@@ -46,11 +46,11 @@ class CampaignLessons:
     async def _propose(self, campaign_id: str) -> None:
         campaign = await Campaign.get(id=campaign_id).select_related("checkout")
         workspace, proposal_id = campaign.checkout.workspace, digest("campaign", campaign_id)
-        if workspace not in self._road.settings.workspaces or await Proposal.exists(id=proposal_id):
+        if workspace not in self._engine.settings.workspaces or await Proposal.exists(id=proposal_id):
             return
         if campaign.status in _TELLING and (text := await _lesson_of(campaign)):
             bank = await self._banks.writable(campaign.asker, workspace)
-            content = {"text": shorten(self._road.redactor.mask(text), LONGEST_LESSON)}
+            content = {"text": shorten(self._engine.redactor.mask(text), LONGEST_LESSON)}
             origin = f"the campaign {campaign_id}"
             await self._proposals.make(
                 bank, workspace, ProposalKind.LESSON, content, origin, campaign.address, proposal_id=proposal_id

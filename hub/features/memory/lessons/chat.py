@@ -9,9 +9,10 @@ from hub.core.errors import InputError
 from hub.core.markup import literal, shorten
 from hub.core.turns import Asker, Audience, Role
 from hub.core.verbs import refuse_lone_verb
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.engine.mcp.registry import Tool
 from hub.engine.turns.run import TurnRun
+from hub.features.memory.folders import MemoryFolders, Reach, as_warnings
 from hub.features.memory.lessons.book import Lessons, Taught, ids_for, in_force
 from hub.features.memory.lessons.log import FILE
 from hub.features.memory.models import ProposalKind
@@ -20,7 +21,6 @@ from hub.features.memory.proposals import Proposals
 from hub.features.memory.search.banks import Banks
 from hub.features.memory.search.models import BankKind
 from hub.features.memory.search.moves import Moves
-from hub.features.memory.shelves import Reach, Shelves, as_warnings
 from hub.features.memory.trust import is_a_persons_turn, writer
 from hub.settings.fields import Table
 
@@ -36,15 +36,17 @@ class NewLesson(Table):
 
 
 class LessonChat:
-    def __init__(self, shelves: Shelves, banks: Banks, lessons: Lessons, proposals: Proposals, moves: Moves) -> None:
+    def __init__(
+        self, shelves: MemoryFolders, banks: Banks, lessons: Lessons, proposals: Proposals, moves: Moves
+    ) -> None:
         self._moves = moves
         self._shelves, self._banks, self._lessons, self._proposals = shelves, banks, lessons, proposals
 
-    def register(self, road: Road) -> None:
+    def register(self, engine: Engine) -> None:
         summary = "Teach a lasting rule, or list or remove them"
-        road.commands.add(Command("lesson", summary, self._command, _USAGE), topic=Topic.MEMORY)
+        engine.commands.add(Command("lesson", summary, self._command, _USAGE), topic=Topic.MEMORY)
         description = "When a person corrects how you work, save the correction, so that nobody has to repeat it."
-        road.tools.add(Tool("lesson", description, NewLesson, self._tool))
+        engine.tools.add(Tool("lesson", description, NewLesson, self._tool))
 
     async def _command(self, asker: Asker, text: str) -> str:
         reach = await self._shelves.reach_in_chat(asker)

@@ -3,10 +3,10 @@
 from dataclasses import asdict
 
 from hub.engine.http.routing import Api, Call, NotFound
+from hub.features.memory.folders import MemoryFolders, Shelf
 from hub.features.memory.lessons.book import Lessons
 from hub.features.memory.lessons.log import Lesson
 from hub.features.memory.routes import BANK, problems_json
-from hub.features.memory.shelves import Shelf, Shelves
 from hub.features.memory.wording import holds, telling_words
 from hub.settings.fields import Table
 
@@ -15,7 +15,7 @@ class LessonText(Table):
     text: str
 
 
-def add_lesson_routes(api: Api, shelves: Shelves, lessons: Lessons) -> None:
+def add_lesson_routes(api: Api, shelves: MemoryFolders, lessons: Lessons) -> None:
     async def find(call: Call) -> tuple[Shelf, Lesson]:
         (contents,) = await shelves.read([await shelves.named(call.path["bank"])])
         if not (lesson := next((each for each in contents.lessons if each.id == call.path["id"]), None)):

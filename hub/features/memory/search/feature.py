@@ -2,18 +2,18 @@
 
 from collections.abc import Awaitable, Callable
 
-from hub.engine.engine import Road
-from hub.features.memory.search.engine import Recall
+from hub.engine.engine import Engine
 from hub.features.memory.search.routes import Operations
+from hub.features.memory.search.service import Recall
 
 
 class RecallFeature(Recall):
-    def __init__(self, road: Road) -> None:
-        super().__init__(road.home, road.settings, road.redactor, road.clock)
+    def __init__(self, engine: Engine) -> None:
+        super().__init__(engine.home, engine.settings, engine.redactor, engine.clock)
         self.before_reading: list[Callable[[], Awaitable[None]]] = []
         """Writers that work in batches finish here, before a person looks."""
-        Operations(self, self.up_to_date).add_routes(road.server.api)
-        road.services.append(self)
+        Operations(self, self.up_to_date).add_routes(engine.server.api)
+        engine.services.append(self)
 
     async def up_to_date(self) -> None:
         for finish in self.before_reading:

@@ -18,7 +18,7 @@ from tortoise import connections
 from tortoise.exceptions import OperationalError
 
 from hub.core.errors import NightdeskError
-from hub.features.memory.search.fulltext_sql import POSTGRES, SQLITE, Dialect
+from hub.features.memory.search.fulltext_sql import POSTGRES, SQLITE, FullTextDialect
 
 ANY_ENDING = "*"
 """After a term, it stands for all that begin so."""
@@ -128,7 +128,7 @@ class FullText:
             raise IndexDamaged from error
 
 
-def _sql() -> Dialect:
+def _sql() -> FullTextDialect:
     return POSTGRES if connections.get("default").capabilities.dialect == "postgres" else SQLITE
 
 
@@ -136,7 +136,7 @@ def _beginnings(banks: Sequence[int], term: str) -> list[str]:
     return [f"{bank}:{term.removesuffix(ANY_ENDING)}" for bank in banks] if term.endswith(ANY_ENDING) else []
 
 
-def _any_of(sql: Dialect, banks: Sequence[int], terms: Collection[str]) -> str:
+def _any_of(sql: FullTextDialect, banks: Sequence[int], terms: Collection[str]) -> str:
     each = [
         sql.term(f"{bank}:{term.removesuffix(ANY_ENDING)}", term.endswith(ANY_ENDING))
         for bank in banks

@@ -8,7 +8,7 @@ TABLE = "memory_terms_1"
 
 
 @dataclass(frozen=True)
-class Dialect:
+class FullTextDialect:
     term: Callable[[str, bool], str]
     """A term in a search expression, and whether it may have any ending. No term holds a quotation mark."""
     either: str
@@ -43,7 +43,7 @@ _FREQUENCIES = f"""SELECT CASE WHEN EXISTS (
     END FROM (SELECT rowid AS id {_HOLDERS} ORDER BY rowid DESC LIMIT {_MOST_COUNTED})
 ) END FROM json_each(?) AS asked"""
 _IN_JSON = "IN (SELECT value FROM json_each(?))"
-SQLITE = Dialect(
+SQLITE = FullTextDialect(
     term=lambda term, is_prefix: f'"{term}"*' if is_prefix else f'"{term}"',
     either=" OR ",
     both=" AND ",
@@ -89,7 +89,7 @@ _BM25 = f"""SELECT id FROM (
     greatest(1e-6, ln(((SELECT max(id) FROM {TABLE}) - holders + 0.5)::float / (holders + 0.5)))
     * times * 2.2::float / (times + 1.2 * (0.25 + 0.75 * size::float / usual))
 ) DESC, id DESC LIMIT $2"""
-POSTGRES = Dialect(
+POSTGRES = FullTextDialect(
     # Lexemes are stored and asked for as they are, so the server's parser and dictionaries play no part.
     term=lambda term, is_prefix: f"'{term}':*" if is_prefix else f"'{term}'",
     either=" | ",

@@ -39,7 +39,7 @@ def _is_unix_time(number: float) -> bool:
     return _EARLIEST <= number < _LATEST or 1000 * _EARLIEST <= number < 1000 * _LATEST
 
 
-class Line(BaseModel):
+class ImportLine(BaseModel):
     """Keys that it does not know are passed over, as exports have many."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
@@ -100,7 +100,9 @@ def read_lines(path: Path) -> list[dict[str, Any]]:
     for number, written in enumerate(read_text(path, LARGEST_FILE).split("\n"), 1):
         if written := written.strip().lstrip("\ufeff"):
             place = f"{path}, line {number}"
-            line = validate_table(Line, _object(written, place), place).model_dump(mode="json", exclude_defaults=True)
+            line = validate_table(ImportLine, _object(written, place), place).model_dump(
+                mode="json", exclude_defaults=True
+            )
             first, earlier = lines.setdefault(line["id"], (number, line))
             if earlier != line:
                 raise InputError(f"{place}: Its id is also that of line {first}. Give each line an id of its own.")

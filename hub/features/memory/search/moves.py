@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from hub.features.memory.search.banks import Banks
 from hub.features.memory.search.models import Bank, BankKind
-from hub.features.memory.search.repositories import Repository, repository_at
+from hub.features.memory.search.repositories import RepositoryIdentity, repository_at
 from hub.settings.home import Home
 from hub.settings.work import WorkspaceSettings
 from hub.store.files import write_private
@@ -32,7 +32,7 @@ class _Project(Enum):
 class _Records(BaseModel, defer_build=True):
     """The content of workspaces.json."""
 
-    repositories: dict[str, Repository] = {}
+    repositories: dict[str, RepositoryIdentity] = {}
     """By path: the repository that was last seen there."""
     notices: dict[str, str] = {}
     """By workspace: what no conversation has been told yet."""
@@ -74,7 +74,7 @@ class Moves:
         if self._records.notices.pop(workspace, None):
             await self._save()
 
-    def _compare(self, bank: Bank, path: str, now: Repository | None) -> _Project:
+    def _compare(self, bank: Bank, path: str, now: RepositoryIdentity | None) -> _Project:
         if bank.kind is not BankKind.WORKSPACE:
             return _Project.OTHER
         then = self._records.repositories.get(bank.owner)

@@ -31,7 +31,7 @@ _ASKING = re.compile(
 
 
 @dataclass(frozen=True, slots=True)
-class Word:
+class QueryWord:
     """One thing that a memory may hold."""
 
     forms: tuple[tuple[str, float], ...]
@@ -44,7 +44,7 @@ class Query:
     text: str
     tokens: tuple[Token, ...]
     """Without the stop words, unless there is nothing else."""
-    words: tuple[Word, ...]
+    words: tuple[QueryWord, ...]
     pairs: tuple[str, ...]
     """Terms that follow each other, as they would stand in a `Document`."""
     periods: tuple[Period, ...]
@@ -85,20 +85,20 @@ class Query:
         """The names in it that tell some of the memories from the others, in order."""
         return [name for name in self._names[:_MOST_TERMS] if 0 < frequencies[speaker_term(name)] < total]
 
-    def weighed(self, frequencies: Mapping[str, int], total: int) -> list[Word]:
+    def weighed(self, frequencies: Mapping[str, int], total: int) -> list[QueryWord]:
         """Rare words weigh more. A form that is commoner than the word's own earns less."""
         speakers = self.speakers(frequencies, total)
 
         def rarity(count: int) -> float:
             return math.log(1 + max(0.5, total - count + 0.5) / (count + 0.5))
 
-        def weigh(word: Word) -> Word:
+        def weigh(word: QueryWord) -> QueryWord:
             own = word.forms[0][0]
             held = [(term, credit) for term, credit in word.forms if frequencies[term]]
             most = rarity(max(1, frequencies[own]))
             forms = tuple((term, credit * min(1, rarity(frequencies[term]) / most)) for term, credit in held)
             share = _NAME_WEIGHT if own in speakers else 1 if held else _ABSENT_WEIGHT
-            return Word(forms, word.weight * share * most)
+            return QueryWord(forms, word.weight * share * most)
 
         return [weigh(word) for word in self.words]
 
@@ -113,19 +113,19 @@ def _is_filler(token: Token) -> bool:
     return fold(token.written) in STOP_WORDS and not (len(token.written) == 2 and token.written.isupper())
 
 
-def _words(token: Token, together: Sequence[str]) -> list[Word]:
+def _words(token: Token, together: Sequence[str]) -> list[QueryWord]:
     if token.unspaced:
         # A pair of hiragana is mostly grammar.
-        pairs = [Word(((part, 1),), _HELPER_WEIGHT if re.search("[ぁ-ゖ]", part) else 1) for part in token.parts]
-        return pairs + [Word(((single, 1),), _HELPER_WEIGHT) for single in token.extras]
+        pairs = [QueryWord(((part, 1),), _HELPER_WEIGHT if re.search("[ぁ-ゖ]", part) else 1) for part in token.parts]
+        return pairs + [QueryWord(((single, 1),), _HELPER_WEIGHT) for single in token.extras]
     if len(token.parts) > 1:
         whole = joined(fold(re.sub(r"[\W_]", "", token.written)), "")
-        parts = [Word(((part, 1), (whole, 1))) for part in token.parts]
-        return parts + [Word(((extra, 1),), _HELPER_WEIGHT) for extra in token.extras]
+        parts = [QueryWord(((part, 1), (whole, 1))) for part in token.parts]
+        return parts + [QueryWord(((extra, 1),), _HELPER_WEIGHT) for extra in token.extras]
     term = token.parts[0]
     forms = [(each, 1.0) for each in (term, *token.extras, *together[:2])]
     if term.isalpha() and len(term) >= _STEM_PREFIX:
         forms += [(term + ANY_ENDING, 0.7), (term[:_STEM_PREFIX] + ANY_ENDING, 0.5)]
     elif _HASH.fullmatch(term):
         forms += [(term + ANY_ENDING, 1), (term[:7], 1)]
-    return [Word(tuple(forms))]
+    return [QueryWord(tuple(forms))]

@@ -9,7 +9,7 @@ from hub.features.memory.search.english import ASKS_WHEN, TELLS_WHEN
 from hub.features.memory.search.fulltext import ANY_ENDING, Document
 from hub.features.memory.search.keywords import speaker_term
 from hub.features.memory.search.models import PLACES_PER_CONVERSATION
-from hub.features.memory.search.query import Query, Word
+from hub.features.memory.search.query import Query, QueryWord
 from hub.features.memory.search.terms import fold
 
 NEAREST = 100
@@ -47,7 +47,7 @@ class Ranking:
     def __init__(
         self,
         query: Query,
-        words: Sequence[Word],
+        words: Sequence[QueryWord],
         speakers: Sequence[str],
         cosines: Mapping[int, float],
         candidates: Sequence[Document],
@@ -84,7 +84,7 @@ class Ranking:
         """Each is from 0 to 1."""
         return self._of_text(line) | self._of_context(line) | self._of_occasion(line)
 
-    def _weigh_words(self, words: Sequence[Word], candidates: Sequence[Document]) -> None:
+    def _weigh_words(self, words: Sequence[QueryWord], candidates: Sequence[Document]) -> None:
         whole = sum(word.weight for word in words)
         needles = [
             (number, f" {term} ".replace(f"{ANY_ENDING} ", ""), word.weight * credit / whole)

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 _GIT_SECONDS = 10
 
 
-class Repository(BaseModel, frozen=True, defer_build=True):
+class RepositoryIdentity(BaseModel, frozen=True, defer_build=True):
     """What stays the same when a repository is moved or cloned."""
 
     roots: tuple[str, ...]
@@ -18,15 +18,15 @@ class Repository(BaseModel, frozen=True, defer_build=True):
     origin: str
     """A digest of the remote's URL, which may hold a token. Empty where there is no remote."""
 
-    def is_related_to(self, other: "Repository") -> bool:
+    def is_related_to(self, other: "RepositoryIdentity") -> bool:
         """A shallow clone or a rewritten history has other roots, and still the same remote."""
         return bool(set(self.roots) & set(other.roots)) or (bool(self.origin) and self.origin == other.origin)
 
-    def has_another_remote_than(self, other: "Repository") -> bool:
+    def has_another_remote_than(self, other: "RepositoryIdentity") -> bool:
         return bool(self.origin and other.origin) and self.origin != other.origin
 
 
-def repository_at(path: str) -> Repository | None:
+def repository_at(path: str) -> RepositoryIdentity | None:
     """None for a folder that is missing or plain, and for a repository of which git can tell nothing."""
     if not path or not any(os.path.lexists(Path(path, name)) for name in (".git", "HEAD")):
         return None
@@ -34,7 +34,9 @@ def repository_at(path: str) -> Repository | None:
     url = _git(path, "config", "--local", "--get", "remote.origin.url").strip()
     if not roots and not url:
         return None
-    return Repository(roots=tuple(sorted(roots)), origin=hashlib.sha256(url.encode()).hexdigest() if url else "")
+    return RepositoryIdentity(
+        roots=tuple(sorted(roots)), origin=hashlib.sha256(url.encode()).hexdigest() if url else ""
+    )
 
 
 def _git(path: str, *arguments: str) -> str:

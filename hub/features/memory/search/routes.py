@@ -8,14 +8,14 @@ from typing import Any
 from pydantic import Field
 
 from hub.engine.http.routing import Api, Call
-from hub.features.memory.search.engine import Recall
 from hub.features.memory.search.fulltext import IndexDamaged
 from hub.features.memory.search.hits import Hit
 from hub.features.memory.search.keywords import slices
-from hub.features.memory.search.lines import MOST_LINES, Line
+from hub.features.memory.search.lines import MOST_LINES, ImportLine
 from hub.features.memory.search.memories import Episode
 from hub.features.memory.search.models import Bank, Memory
 from hub.features.memory.search.search import MOST_HITS
+from hub.features.memory.search.service import Recall
 from hub.settings.fields import Table, Text
 
 _SEARCH_PATIENCE = 30
@@ -26,13 +26,13 @@ class BankName(Table):
     bank: Text
 
 
-class Question(BankName):
+class SearchRequest(BankName):
     query: Text
     limit: int = Field(10, ge=1, le=MOST_HITS)
 
 
 class Import(BankName):
-    lines: list[Line] = Field(max_length=MOST_LINES)
+    lines: list[ImportLine] = Field(max_length=MOST_LINES)
 
 
 class Wait(Table):
@@ -51,7 +51,7 @@ class Operations:
     def __init__(self, recall: Recall, up_to_date: Callable[[], Awaitable[None]] | None = None) -> None:
         self._recall, self._up_to_date = recall, up_to_date
         self.by_name = {
-            "search": Operation("POST", "Search a bank", self._search, Question),
+            "search": Operation("POST", "Search a bank", self._search, SearchRequest),
             "import": Operation("POST", "Add or update episodes, and make the bank if need be", self._import, Import),
             "banks": Operation("GET", "List the banks", self._banks),
             "retire": Operation("POST", "Retire a bank", self._retire, BankName),
@@ -69,7 +69,7 @@ class Operations:
             await self._up_to_date()
         return await (operation.run(await call.body(operation.body)) if operation.body else operation.run())
 
-    async def _search(self, asked: Question) -> object:
+    async def _search(self, asked: SearchRequest) -> object:
         bank = await self._recall.banks.named(asked.bank)
         await self._recall.mended()
         search = partial(self._recall.memories.search, [bank], asked.query, asked.limit, _SEARCH_PATIENCE)
@@ -124,7 +124,7 @@ class Operations:
         }
 
 
-def _episode(line: Line) -> Episode:
+def _episode(line: ImportLine) -> Episode:
     return Episode(line.text, line.speaker, line.conversation, line.at, "import", line.importance, line.tags, line.id)
 
 

@@ -12,7 +12,7 @@ from hub.features.memory.search.hits import Hit
 from hub.features.memory.search.keywords import Keywords, day_term, speaker_term
 from hub.features.memory.search.models import ORDINARY, Bank, Memory
 from hub.features.memory.search.periods import Period
-from hub.features.memory.search.query import Query, Word
+from hub.features.memory.search.query import Query, QueryWord
 from hub.features.memory.search.ranking import NEAREST, REACH, Ranking
 from hub.features.memory.search.vectors import Vectors
 from hub.settings.memory import MemorySettings
@@ -74,7 +74,7 @@ class Search:
         return size
 
     async def _by_words(
-        self, banks: Sequence[int], words: Sequence[Word], frequencies: Mapping[str, int], limit: int
+        self, banks: Sequence[int], words: Sequence[QueryWord], frequencies: Mapping[str, int], limit: int
     ) -> list[int]:
         terms = sorted(dict.fromkeys(term for word in words for term, _ in word.forms), key=frequencies.__getitem__)
         rare, postings = [], 0

@@ -6,8 +6,8 @@ from typing import Any
 
 from hub.core.clock import Clock
 from hub.core.redaction import Redactor
-from hub.features.memory.search.engine import Recall
 from hub.features.memory.search.routes import Operations
+from hub.features.memory.search.service import Recall
 from hub.settings.home import Home
 from hub.settings.loading import load_settings
 from hub.settings.secrets import configured_secrets

@@ -5,13 +5,13 @@ from pydantic import Field
 from hub.core.commands import Command, Topic
 from hub.core.markup import beginning, code_block, code_span, counted, literal, shorten
 from hub.core.turns import Asker
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.engine.mcp.registry import Tool
 from hub.engine.turns.run import TurnRun
+from hub.features.memory.folders import MemoryFolders, as_warnings
 from hub.features.memory.models import ProposalKind
 from hub.features.memory.proposals import Proposals
 from hub.features.memory.search.banks import Banks
-from hub.features.memory.shelves import Shelves, as_warnings
 from hub.features.memory.skills.folders import FOLDER
 from hub.features.memory.skills.format import LONGEST_BODY, SkillDraft
 from hub.features.memory.skills.library import Skills, offered
@@ -27,16 +27,18 @@ class WantedSkill(Table):
 
 
 class SkillChat:
-    def __init__(self, shelves: Shelves, banks: Banks, skills: Skills, proposals: Proposals) -> None:
+    def __init__(self, shelves: MemoryFolders, banks: Banks, skills: Skills, proposals: Proposals) -> None:
         self._shelves, self._banks, self._skills, self._proposals = shelves, banks, skills, proposals
 
-    def register(self, road: Road) -> None:
-        road.commands.add(
+    def register(self, engine: Engine) -> None:
+        engine.commands.add(
             Command("skills", "List the skills, or show one", self._command, "[NAME]"), topic=Topic.MEMORY
         )
-        road.tools.add(Tool("skill", "Read a skill: the team's way of doing a kind of work.", WantedSkill, self._read))
+        engine.tools.add(
+            Tool("skill", "Read a skill: the team's way of doing a kind of work.", WantedSkill, self._read)
+        )
         description = "Write down work that recurs as a skill. It counts once a person accepts it."
-        road.tools.add(Tool("propose_skill", description, SkillDraft, self._propose))
+        engine.tools.add(Tool("propose_skill", description, SkillDraft, self._propose))
 
     async def _command(self, asker: Asker, name: str) -> str:
         reach = await self._shelves.reach_in_chat(asker)

@@ -8,7 +8,7 @@ from hub.core.markup import beginning, code_span, storable
 from hub.core.redaction import Redactor
 from hub.engine.http.routing import NotFound
 from hub.features.memory import files
-from hub.features.memory.shelves import Contents, Shelf, Shelves
+from hub.features.memory.folders import Contents, MemoryFolders, Shelf
 from hub.features.memory.skills import folders
 from hub.features.memory.skills.format import LONGEST_BODY, LONGEST_DESCRIPTION, Skill, SkillDraft, SkillText
 from hub.features.memory.wording import cleaned
@@ -23,7 +23,7 @@ def offered(contents: Sequence[Contents]) -> list[tuple[Shelf, Skill]]:
 
 
 class Skills:
-    def __init__(self, shelves: Shelves, redactor: Redactor) -> None:
+    def __init__(self, shelves: MemoryFolders, redactor: Redactor) -> None:
         self._shelves, self._redactor = shelves, redactor
 
     def masked(self, text: SkillText, replaces: Sequence[str] = ()) -> SkillDraft:

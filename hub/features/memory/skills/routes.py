@@ -6,15 +6,15 @@ from hub.core.errors import InputError
 from hub.core.markup import storable
 from hub.engine.http.routing import Api, Call
 from hub.features.memory import files
+from hub.features.memory.folders import MemoryFolders
 from hub.features.memory.routes import BANK, problems_json
-from hub.features.memory.shelves import Shelves
 from hub.features.memory.skills import folders
 from hub.features.memory.skills.format import Skill, SkillText, render
 from hub.features.memory.skills.library import Skills
 from hub.features.memory.wording import holds, telling_words
 
 
-def add_skill_routes(api: Api, shelves: Shelves, skills: Skills) -> None:
+def add_skill_routes(api: Api, shelves: MemoryFolders, skills: Skills) -> None:
     @api.route("GET", f"{BANK}/skills", "The skills, or those with the words of `query`", query=("query",))
     async def listed(call: Call) -> object:
         (contents,) = await shelves.read([await shelves.named(call.path["bank"])])

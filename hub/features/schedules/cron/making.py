@@ -8,9 +8,9 @@ from hub.core.errors import InputError
 from hub.core.markup import storable
 from hub.features.campaigns.control import Campaigns
 from hub.features.campaigns.plan import parse_plan
-from hub.features.schedules.engine.jobs import Jobs, Made, Maker, name_of
 from hub.features.schedules.models import Job, JobKind
 from hub.features.schedules.requests import NewCron
+from hub.features.schedules.scheduling.jobs import Jobs, Made, Maker, name_of
 from hub.features.schedules.times.grammar import parse_schedule, upcoming
 from hub.features.schedules.times.words import say_next
 from hub.features.verdicts.terms import only_routes

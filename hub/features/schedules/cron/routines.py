@@ -5,16 +5,16 @@ from abc import abstractmethod
 from hub.core.errors import NightdeskError
 from hub.core.markup import shorten
 from hub.core.turns import UNFINISHED
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.engine.turns import transcript
 from hub.engine.turns.outcome import Outcome
 from hub.engine.turns.run import TurnRun
 from hub.features.campaigns.control import Campaigns
 from hub.features.campaigns.models import LIVE, Campaign, CampaignStatus
-from hub.features.schedules.engine.jobs import Jobs, name_of
-from hub.features.schedules.engine.routine import Routine, left_work
-from hub.features.schedules.engine.runs import Runs, asker_for
 from hub.features.schedules.models import Job, JobRun, RunStatus
+from hub.features.schedules.scheduling.jobs import Jobs, name_of
+from hub.features.schedules.scheduling.routine import Routine, left_work
+from hub.features.schedules.scheduling.runs import Runs, asker_for
 from hub.features.schedules.signals import says_only
 from hub.features.schedules.verifying import CHECK, verdict_of
 from hub.proof.report import Verdict
@@ -54,15 +54,15 @@ class _Cron(Routine):
 
 
 class PromptJobs(_Cron):
-    def __init__(self, road: Road, jobs: Jobs, runs: Runs) -> None:
-        super().__init__(road, jobs, runs)
-        road.plugs.performers[SCHEDULED] = self._perform
+    def __init__(self, engine: Engine, jobs: Jobs, runs: Runs) -> None:
+        super().__init__(engine, jobs, runs)
+        engine.plugs.performers[SCHEDULED] = self._perform
 
     async def begin(self, job: Job, run: JobRun) -> None:
         """A single run continues the conversation, unless it would have to wait there."""
         quiet = job.spec.get("quiet", False)
         context = [_DUE, *([_MAY_BE_SILENT] if quiet else [])]
-        session = None if job.repeats else await self.road.sessions.current(job.address)
+        session = None if job.repeats else await self.engine.sessions.current(job.address)
         if session and (
             session.checkout.workspace != job.workspace or await Turn.exists(session=session, status__in=UNFINISHED)
         ):
@@ -84,7 +84,7 @@ class PromptJobs(_Cron):
         run.message.note(f"⏰ {run.turn.data['label']}")
         if run.turn.data["own"]:
             await self.runs.catch_up(run)
-        outcome = await self.road.prompter.perform(run)
+        outcome = await self.engine.prompter.perform(run)
         if run.turn.quiet and says_only(run.message.text, NOTHING):
             run.message.conceal(NOTHING)
             if outcome.completed and not left_work(run):
@@ -116,8 +116,8 @@ class VerifyJobs(_Cron):
 
 
 class CampaignJobs(_Cron):
-    def __init__(self, road: Road, jobs: Jobs, runs: Runs, campaigns: Campaigns) -> None:
-        super().__init__(road, jobs, runs)
+    def __init__(self, engine: Engine, jobs: Jobs, runs: Runs, campaigns: Campaigns) -> None:
+        super().__init__(engine, jobs, runs)
         self._campaigns = campaigns
 
     async def fire(self, job: Job, running: JobRun | None) -> None:

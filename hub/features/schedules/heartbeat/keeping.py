@@ -9,12 +9,12 @@ from hub.core.address import Address
 from hub.core.errors import InputError
 from hub.core.markup import literal, shorten
 from hub.features.schedules.control import Control
-from hub.features.schedules.engine.jobs import LIVE, Made, Maker, chat_of, name_of, require_say
 from hub.features.schedules.heartbeat.checklist import add_item, remove_item
 from hub.features.schedules.heartbeat.hours import ALL_DAY, Hours
 from hub.features.schedules.heartbeat.rounds import Rounds
 from hub.features.schedules.models import Job, JobKind, JobStatus
 from hub.features.schedules.requests import HeartbeatRequest
+from hub.features.schedules.scheduling.jobs import LIVE, Made, Maker, chat_of, name_of, require_say
 from hub.features.schedules.times.words import say_next
 from hub.store.transactions import atomic
 
@@ -105,7 +105,7 @@ class Heartbeats:
                 lead += " It answers in the thread that set it up; `!heartbeat on` moves it here."
         else:
             lead = f"{name_of(job)} is off: {job.reason} `!heartbeat on` starts it."
-        mask = self._rounds.road.redactor.mask
+        mask = self._rounds.engine.redactor.mask
         items = [
             f"{n}. {literal(shorten(mask(item), 200))}" for n, item in enumerate(await self._rounds.items_of(job), 1)
         ]

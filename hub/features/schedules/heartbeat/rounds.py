@@ -8,17 +8,17 @@ from zoneinfo import ZoneInfo
 
 from hub.core.errors import InputError
 from hub.core.markup import counted, literal, shorten
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.engine.outbox.layout import shows_nothing
 from hub.engine.policy.spending import dollars
 from hub.engine.turns.outcome import Outcome
 from hub.engine.turns.run import TurnRun
-from hub.features.schedules.engine.jobs import Jobs, name_of
-from hub.features.schedules.engine.routine import Routine, left_work
-from hub.features.schedules.engine.runs import Runs, status_of
 from hub.features.schedules.heartbeat.checklist import read_items, remove_item
 from hub.features.schedules.heartbeat.hours import Hours
 from hub.features.schedules.models import Job, JobRun, JobStatus, RunStatus
+from hub.features.schedules.scheduling.jobs import Jobs, name_of
+from hub.features.schedules.scheduling.routine import Routine, left_work
+from hub.features.schedules.scheduling.runs import Runs, status_of
 from hub.store.models import Turn
 from hub.store.transactions import atomic
 
@@ -33,12 +33,12 @@ _BRIEF = (
 
 
 class Rounds(Routine):
-    def __init__(self, road: Road, jobs: Jobs, runs: Runs) -> None:
-        super().__init__(road, jobs, runs)
-        road.plugs.performers[HEARTBEAT] = self._perform
+    def __init__(self, engine: Engine, jobs: Jobs, runs: Runs) -> None:
+        super().__init__(engine, jobs, runs)
+        engine.plugs.performers[HEARTBEAT] = self._perform
 
     def file_of(self, job: Job) -> Path:
-        return self.road.home.root / job.text
+        return self.engine.home.root / job.text
 
     async def items_of(self, job: Job) -> list[str]:
         return await asyncio.to_thread(read_items, self.file_of(job))
@@ -107,10 +107,10 @@ class Rounds(Routine):
 
     async def _perform(self, run: TurnRun) -> Outcome:
         run.message.conceal(KEEP)
-        item = self.road.redactor.mask(run.turn.prompt).replace(KEEP, "…")
+        item = self.engine.redactor.mask(run.turn.prompt).replace(KEEP, "…")
         run.message.note(f"Heartbeat: {literal(shorten(item, 80))}")
         await self.runs.catch_up(run)
-        outcome = await self.road.prompter.perform(run)
+        outcome = await self.engine.prompter.perform(run)
         if not (outcome.completed and KEEP in run.message.text):
             return outcome
         if shows_nothing(run.message.final(outcome).text) and not left_work(run):

@@ -10,12 +10,12 @@ from hub.core.turns import UNFINISHED
 from hub.engine.policy.budgets import OUT_OF_BUDGET
 from hub.engine.policy.spending import dollars
 from hub.engine.turns.outcome import Reason
-from hub.features.schedules.engine.jobs import LIVE, MOST_FAILURES, Made, Maker, name_of, require_say
-from hub.features.schedules.engine.routine import Routine
-from hub.features.schedules.engine.runs import status_of
 from hub.features.schedules.models import Job, JobKind, JobRun, JobStatus, RunStatus
 from hub.features.schedules.nudges.step import CLAIMED, NUDGE, PROVEN, UNCHANGED
 from hub.features.schedules.requests import NewNudge
+from hub.features.schedules.scheduling.jobs import LIVE, MOST_FAILURES, Made, Maker, name_of, require_say
+from hub.features.schedules.scheduling.routine import Routine
+from hub.features.schedules.scheduling.runs import status_of
 from hub.features.schedules.times.grammar import parse_length
 from hub.features.schedules.times.words import say_time
 from hub.store.models import Session, Turn

@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import replace
 
-from hub.engine.engine import Road
+from hub.engine.engine import Engine
 from hub.engine.turns.checkouts import as_checkout
 from hub.engine.turns.outcome import COMPLETED, Outcome, stopped
 from hub.engine.turns.run import TurnRun
@@ -28,14 +28,14 @@ _REFUTED = "You said that the goal was met, but the hub's checks disagree. Their
 
 
 class Steps:
-    def __init__(self, road: Road, verification: Verification) -> None:
-        self._road, self._terms, self._judge = road, verification.terms, verification.judge
-        road.plugs.performers[NUDGE] = self._perform
+    def __init__(self, engine: Engine, verification: Verification) -> None:
+        self._engine, self._terms, self._judge = engine, verification.terms, verification.judge
+        engine.plugs.performers[NUDGE] = self._perform
 
     async def _perform(self, run: TurnRun) -> Outcome:
         run.message.conceal(MET)
         run.message.note(run.turn.data["label"])
-        await self._road.prompter.prepare(run)
+        await self._engine.prompter.prepare(run)
         # Read before the agent runs, as a plain folder's checks are frozen when they are first seen.
         trusted = await self._terms.trusted_file(run.session.checkout)
         left = {"first_files": run.turn.data.get("first_files") or await self._files(run)}
@@ -44,7 +44,7 @@ class Steps:
             await Turn.filter(id=run.turn.id).update(data=run.turn.data | left)
 
         run.on_commit.append(write)
-        outcome = await self._road.prompter.prompt(run, _REQUEST + run.turn.prompt, again=run.turn.attempt > 1)
+        outcome = await self._engine.prompter.prompt(run, _REQUEST + run.turn.prompt, again=run.turn.attempt > 1)
         if not outcome.completed:
             return outcome
         left["trace"] = await self._trace(run)
@@ -70,7 +70,7 @@ class Steps:
         checkout = run.session.checkout
         if checkout.branch:
             return checkout.tree or "not saved yet"
-        return await self._road.runner.fingerprint(as_checkout(checkout))
+        return await self._engine.runner.fingerprint(as_checkout(checkout))
 
     async def _trace(self, run: TurnRun) -> str:
         """The same for two steps that left the same files and called the same tools, whatever was said."""

@@ -4,7 +4,7 @@ import logging
 import aiohttp
 from aiohttp import web
 
-from hub.engine.http.access import KEY_HEADER, LINK_LIFETIME, SIGN_IN_LIFETIME, Access
+from hub.engine.http.access import KEY_HEADER, LINK_LIFETIME, SIGN_IN_LIFETIME, Authenticator
 from tests.kit.clock import SkippingClock
 from tests.kit.hub import TOKEN
 
@@ -51,7 +51,9 @@ async def test_a_link_signs_in_once_and_the_cookie_alone_is_worth_nothing(office
 async def test_signing_in_to_another_hub_on_the_host_signs_nobody_out(office):
     async with office.running() as hub:
         _, headers = await follow(hub.server.sign_in_link())
-        jar = dict([headers["Cookie"].split("=")]) | {Access("the demo's token", hub.clock).cookie_name: "theirs"}
+        jar = dict([headers["Cookie"].split("=")]) | {
+            Authenticator("the demo's token", hub.clock).cookie_name: "theirs"
+        }
         headers["Cookie"] = "; ".join(map("=".join, jar.items()))
         assert await status_of(office, MESSAGES, headers) == 200
 

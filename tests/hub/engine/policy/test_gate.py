@@ -5,7 +5,7 @@ import json
 import pytest
 
 from hub.core.errors import InputError
-from hub.engine.policy.gate import LONGEST_PLUGIN
+from hub.engine.policy.permissions import LONGEST_PLUGIN
 from hub.store.models import AuditRow
 from tests.kit.clock import SkippingClock
 from tests.kit.needs import missing

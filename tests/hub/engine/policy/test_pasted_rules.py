@@ -3,12 +3,12 @@ import pytest
 from hub.core.toolcalls import Mode, ToolCall
 from hub.engine.policy.rules import Rules, judge
 from hub.execution.shell_analysis.calls import assess_call
-from hub.execution.shell_analysis.place import Place
+from hub.execution.shell_analysis.place import CallLocation
 
 
 @pytest.fixture
 def decide(tmp_path):
-    place = Place(tmp_path / "shop", tmp_path, tmp_path / ".nightdesk")
+    place = CallLocation(tmp_path / "shop", tmp_path, tmp_path / ".nightdesk")
     place.workspace.mkdir()
 
     def decide(call, mode, **rules):

@@ -7,7 +7,7 @@ from unittest.mock import Mock
 import pytest
 
 from hub.core.errors import NightdeskError
-from hub.engine.turns.slots import MOST_SETUPS_WITHOUT_A_PLACE, SLOW_SETUP, Places, Slot
+from hub.engine.turns.slots import MOST_SETUPS_WITHOUT_A_PLACE, SLOW_SETUP, AgentSlots, Slot
 from tests.kit.clock import SkippingClock
 from tests.kit.waiting import until
 
@@ -19,7 +19,7 @@ def clock():
 
 @pytest.fixture
 def new_slot(clock):
-    places = {"agent": Places(1)}
+    places = {"agent": AgentSlots(1)}
     return lambda: Slot(places, Mock(), clock)
 
 

@@ -5,13 +5,13 @@ import pytest
 
 from hub.core.toolcalls import EffectKind
 from hub.execution.acp import events
-from hub.execution.acp.turn import Turn
+from hub.execution.acp.turn import AgentTurn
 from hub.execution.runner.errors import Failure
 from hub.execution.runner.turns import (
     Ending,
     PermissionAnswer,
     PermissionAsked,
-    Picture,
+    PromptImage,
     Thinking,
     ToolServer,
     TurnRequest,
@@ -102,7 +102,7 @@ async def test_a_prompt_that_the_agent_could_not_parse_fails(rig):
 
 async def test_all_that_an_agent_wrote_before_it_exited_is_read(rig, monkeypatch):
     rig = await rig()
-    take_update = Turn.take_update
+    take_update = AgentTurn.take_update
 
     async def slowly(turn, update):
         await until(lambda: not running(rig.pids[0]))
@@ -111,7 +111,7 @@ async def test_all_that_an_agent_wrote_before_it_exited_is_read(rig, monkeypatch
             await asyncio.sleep(0.03)
         await take_update(turn, update)
 
-    monkeypatch.setattr(Turn, "take_update", slowly)
+    monkeypatch.setattr(AgentTurn, "take_update", slowly)
     answer = json.dumps({"jsonrpc": "2.0", "id": 2, "result": {"stopReason": "end_turn"}})
     turn = await rig.run({"say": "done"}, {"stdout": answer}, {"exit": 0})
     assert (turn.text, turn.end.ending) == ("done", Ending.FINISHED)
@@ -201,7 +201,7 @@ async def test_usage_is_of_one_prompt_across_restarts(rig):
 async def test_pictures_and_tools_go_only_to_an_agent_that_takes_them(rig, flags):
     rig = await rig(*flags)
     await rig.open(tools=ToolServer("desk", "http://127.0.0.1:1/mcp", "secret"))
-    await follow(rig.pool, await rig.start(pictures=(Picture(await rig.blobs.put(b"png")), Picture("0" * 64))))
+    await follow(rig.pool, await rig.start(pictures=(PromptImage(await rig.blobs.put(b"png")), PromptImage("0" * 64))))
     headers = [{"name": "Authorization", "value": "Bearer secret"}]
     server = {"type": "http", "name": "desk", "url": "http://127.0.0.1:1/mcp", "headers": headers}
     picture = {"type": "image", "mimeType": "image/png", "data": "cG5n"}

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from hub.execution.shell_analysis.place import Place
+from hub.execution.shell_analysis.place import CallLocation
 
 CASES = {file.stem: tomllib.loads(file.read_text()) for file in sorted(Path(__file__).parent.glob("cases/*.toml"))}
 
@@ -15,7 +15,7 @@ def furnish(home):
     for file in [*files, home / "src/billing/notes.txt", home / ".ssh/id_rsa", home / ".nightdesk/config.toml"]:
         file.parent.mkdir(parents=True, exist_ok=True)
         file.touch()
-    return Place(workspace, home, home / ".nightdesk")
+    return CallLocation(workspace, home, home / ".nightdesk")
 
 
 @pytest.fixture(scope="session")

@@ -4,7 +4,7 @@ import pytest
 
 from hub.core.toolcalls import EffectKind, ToolCall
 from hub.execution.shell_analysis.calls import assess_call
-from hub.execution.shell_analysis.place import Place
+from hub.execution.shell_analysis.place import CallLocation
 
 READ, EDIT, COMMAND, OUTSIDE, PUBLISH, UNRESOLVED, FORBIDDEN = EffectKind
 
@@ -126,7 +126,7 @@ def test_symbolic_links_are_followed(own_shop, command, expected):
 def test_a_checkout_in_the_hubs_home_is_the_workspace(tmp_path, command, expected):
     checkout = tmp_path / ".nightdesk/checkouts/one"
     checkout.mkdir(parents=True)
-    assert gravest(Place(checkout, tmp_path, tmp_path / ".nightdesk"), command=command) is expected
+    assert gravest(CallLocation(checkout, tmp_path, tmp_path / ".nightdesk"), command=command) is expected
 
 
 def test_a_file_named_like_an_option_is_seen_as_one(own_shop):
@@ -138,7 +138,7 @@ def test_a_file_named_like_an_option_is_seen_as_one(own_shop):
 def test_a_workspace_in_a_subfolder_may_read_its_whole_checkout_and_no_other(tmp_path):
     workspace = tmp_path / "hub/checkouts/one/web"
     workspace.mkdir(parents=True)
-    place = Place(workspace, tmp_path / "user", tmp_path / "hub")
+    place = CallLocation(workspace, tmp_path / "user", tmp_path / "hub")
 
     def kinds(command):
         return {effect.kind for effect in assess_call(ToolCall("call", kind="execute", command=command), place)}

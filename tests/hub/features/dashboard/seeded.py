@@ -20,7 +20,7 @@ from hub.core.turns import Asker, Audience
 from hub.features.campaigns.models import Campaign, Phase
 from hub.features.verdicts.models import Judgement
 from hub.features.verdicts.wording import report_json
-from hub.proof.report import Picture, Report, Result, Role, Verdict
+from hub.proof.report import Picture, PictureRole, Report, Result, Verdict
 from hub.store.models import CheckoutRow, Session, Turn
 from tests.kit.campaigns import Watched, on, phase
 from tests.kit.hub import Office
@@ -51,7 +51,11 @@ async def pictures(hub, cards, faulty):
         return Picture("/", role, await hub.blobs.put(data.getvalue()), f"/, {role}", faulty=faulty)
 
     before, after = page_with(0), page_with(cards)
-    images = {Role.BEFORE: before, Role.AFTER: after, Role.DIFFERENCE: ImageChops.difference(before, after)}
+    images = {
+        PictureRole.BEFORE: before,
+        PictureRole.AFTER: after,
+        PictureRole.DIFFERENCE: ImageChops.difference(before, after),
+    }
     return tuple([await picture(*each) for each in images.items()])
 
 

@@ -7,8 +7,8 @@ from aiohttp.test_utils import TestServer
 from hub.core.clock import Clock
 from hub.execution.runner.probes import ProbeResult
 from hub.features.schedules.models import Job
-from hub.features.schedules.monitors.readings import is_awaited, reading_of
 from hub.features.schedules.requests import NewWatch
+from hub.features.schedules.watches.readings import is_awaited, reading_of
 from hub.sandbox.launcher import Launcher
 from hub.store.models import Turn
 from tests.hub.features.schedules.kit import at_rest, made, pass_time, said

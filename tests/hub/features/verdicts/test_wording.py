@@ -9,7 +9,7 @@ from hub.features.verdicts.attachments import pictures_for_thread
 from hub.features.verdicts.models import Judgement
 from hub.features.verdicts.review import named_routes
 from hub.features.verdicts.wording import report_json, verdict_reply
-from hub.proof.report import Picture, Report, Result, Role, Verdict, gate_result
+from hub.proof.report import Picture, PictureRole, Report, Result, Verdict, gate_result
 from tests.kit.proof import verdict_words
 
 NOISE = "Unknown: 1 FAILED, 3 passed, bypassed in test_failed_login"
@@ -29,7 +29,12 @@ def test_a_tall_faulty_page_is_sent_whole_before_more_of_the_base():
     def tall(role):
         return Picture("/", role, "whole", slices=tuple(f"{role}{index}" for index in range(8)), faulty=True)
 
-    pictures = (Picture("/ok", Role.AFTER, "ok"), tall(Role.BEFORE), tall(Role.AFTER), tall(Role.DIFFERENCE))
+    pictures = (
+        Picture("/ok", PictureRole.AFTER, "ok"),
+        tall(PictureRole.BEFORE),
+        tall(PictureRole.AFTER),
+        tall(PictureRole.DIFFERENCE),
+    )
     files, left_out = pictures_for_thread(Report(Verdict.FAILED, pictures=pictures))
     assert [file.blob for file in files] == [*(f"after{index}" for index in range(8)), "before0", "difference0"]
     assert (files[0].name, left_out) == ("1-home-after-part1.png", 15)

@@ -1,0 +1,164 @@
+"""A checkout's refs in the operator's repository, where its work outlives the folder.
+
+No ref but the branch is named `nightdesk/ID`, so that git never finds that name ambiguous.
+"""
+
+import os
+from collections.abc import Collection
+
+from hub.execution.runner.checkouts import Diff, Snapshot
+from hub.execution.runner.local.git import IDENTITY, LONGEST_LISTING, Git, complaint, names
+from hub.execution.runner.local.record import CheckoutRecord
+from hub.execution.runner.local.workfiles import DIFF_OPTIONS, collect_diff
+from hub.store.blobs import Blobs
+
+# Each save is the second parent of a commit whose first parent is the save before it. So one ref keeps them all, where
+# a reflog would expire, and would not get into a backup. The arguments are that ref, the save, and the ref of the
+# latest work if it is to move.
+_ADD_SAVE = f"""
+export {" ".join(f"{name}={value}" for name, value in IDENTITY.items())}
+export GIT_CONFIG_PARAMETERS="$GIT_CONFIG_PARAMETERS 'core.fsync=objects,reference'"
+earlier=$(git rev-parse --quiet --verify "$1" || git commit-tree -m "Saves of one thread" "$(git mktree </dev/null)")
+if [ "$(git rev-parse --quiet --verify "$earlier^2")" != "$2" ]; then
+    git update-ref "$1" "$(git commit-tree -p "$earlier" -p "$2" -m Save "$2^{{tree}}")"
+fi
+[ -z "$3" ] || git update-ref "$3" "$2"
+"""
+_FIRST_FORMAT = "refs/nightdesk/"
+
+
+class CheckoutRefs:
+    """The branch, the latest work, every earlier save and the base of one checkout."""
+
+    def __init__(self, source: Git, checkout: str) -> None:
+        self._git = source
+        self.branch = f"nightdesk/{checkout}"
+        self.work_in_progress = f"Work in progress on {self.branch}"
+        """The subject of a commit that holds what was uncommitted."""
+        self._work = f"refs/nightdesk-work/{checkout}"
+        self._saves = f"refs/nightdesk-saves/{checkout}"
+        self._base = f"refs/nightdesk-base/{checkout}"
+        self._latest: str | None = None
+        self.held_base: str | None = None
+        """As this process last set it."""
+
+    async def work(self) -> str | None:
+        self._latest = await self._git.commit_of(self._work)
+        return self._latest
+
+    async def latest_work(self) -> str | None:
+        """As this process last saw it, which spares a call of git."""
+        return self._latest or await self.work()
+
+    async def saves(self) -> list[str]:
+        """Every commit that was ever saved, the newest first."""
+        found = await self._git.attempt("rev-list", "--first-parent", "--min-parents=2", "--parents", self._saves, "--")
+        return [line.split()[2] for line in found.stdout.decode().splitlines()]
+
+    async def base(self) -> str | None:
+        return await self._git.commit_of(self._base)
+
+    async def hold_base(self, commit: str) -> None:
+        """Keeps `git gc` from pruning objects that the checkout borrows."""
+        await self._git("update-ref", "--create-reflog", self._base, commit)
+        self.held_base = commit
+
+    async def hold_work(self, commit: str | None) -> None:
+        """Makes the commit the latest work."""
+        if commit:
+            await self._git.script(_ADD_SAVE, self._saves, commit, self._work)
+        elif await self.work():
+            await self._git("update-ref", "-d", self._work)
+        self._latest = commit
+
+    async def hold_aside(self, commit: str) -> None:
+        """Keeps the commit among the saves, and leaves the latest work as it is."""
+        await self._git.script(_ADD_SAVE, self._saves, commit, "")
+
+    async def head_of(self, work: str) -> str:
+        """The commit that the checkout was on when the work was saved."""
+        _, parents, subject = (await self._git("rev-list", "-1", "--format=%P%n%s.", work, "--")).split("\n")
+        return parents if subject == f"{self.work_in_progress}." else work
+
+    async def describe(self, commit: str, base: str) -> Snapshot:
+        """From the operator's repository, whose answers no agent can bend."""
+        tree = await self._git("rev-parse", f"{commit}^{{tree}}")
+        return Snapshot(commit, tree, await self.differing(base, commit), base=base)
+
+    async def differing(self, one: str, other: str) -> tuple[str, ...]:
+        return names(await self._git.output("diff-tree", "-r", "-z", "--name-only", "--no-renames", one, other, "--"))
+
+    async def dropped(self, before: str, after: str, base: str) -> list[str]:
+        """The files whose changes in the earlier save are gone from the later one, as after a reset or a stash."""
+        if before in (after, base):
+            return []
+        fork = (await self._git.attempt("merge-base", before, after)).stdout.decode().strip() or base
+        dropped: set[str] = set()
+        for start in {base, fork}:
+            dropped |= set(await self.differing(start, before)) - set(await self.differing(start, after))
+        if dropped:
+            arguments = ("-r", "-z", "--name-status", "--find-renames", "--diff-filter=R", before, after, "--")
+            dropped -= set(names(await self._git.output("diff-tree", *arguments))[1::3])
+        return sorted(dropped)
+
+    async def files_in(self, commits: Collection[str]) -> set[tuple[str, int]]:
+        """The name and size of each file in those commits."""
+        files = set()
+        for commit in commits:
+            listing = await self._git.script('git ls-tree -rlz "$1"', commit, limit=LONGEST_LISTING)
+            for line in os.fsdecode(listing.stdout).split("\0")[:-1]:
+                fields, _, name = line.partition("\t")
+                size = fields.split()[-1]
+                files.add((name, int(size) if size.isdecimal() else 0))
+        return files
+
+    async def nested_repositories(self, commit: str, base: str) -> list[str]:
+        """The new ones, of which the commit holds only a pointer."""
+        rows = names(await self._git.output("diff-tree", "-r", "-z", "--diff-filter=A", base, commit, "--"))
+        return [name for modes, name in zip(rows[::2], rows[1::2], strict=True) if " 160000 " in modes]
+
+    async def diff(self, commit: str, base: str, blobs: Blobs) -> Diff:
+        arguments = ("diff-tree", "-r", *DIFF_OPTIONS, base, commit, "--")
+        return await collect_diff(lambda file: self._git.output(*arguments, into=file), blobs)
+
+    async def move_branch(
+        self, snapshot: Snapshot, record: CheckoutRecord, even_if_unchanged: bool = False
+    ) -> str | None:
+        """Returns why it stayed where it was, if it did."""
+        tip = await self._git.commit_of(f"refs/heads/{self.branch}")
+        if tip is None and not (snapshot.changed or even_if_unchanged):
+            return None
+        if tip != snapshot.commit:
+            kept = f"so it was not moved. The latest work is in {self._work}."
+            if tip and tip != record.branch_at and not await self._is_ours(tip, snapshot.commit):
+                return f"The branch {self.branch} has someone else's commits, {kept}"
+            # Unlike `update-ref`, this refuses a branch that any worktree has checked out or is rebasing.
+            moved = await self._git.attempt("branch", "--force", "--no-track", self.branch, snapshot.commit)
+            if moved.code and b"worktree" not in moved.stderr and b"checked out" not in moved.stderr:
+                return f"Git refused the branch {self.branch} ({complaint(moved.stderr)}), {kept}"
+            if moved.code:
+                return f"The branch {self.branch} is checked out, {kept}"
+        record.branch_at = snapshot.commit
+        return None
+
+    async def _is_ours(self, tip: str, commit: str) -> bool:
+        return tip in await self.saves() or await self._git.contains(commit, tip)
+
+
+async def migrate_refs(git: Git, checkouts: Collection[str]) -> None:
+    """Moves the work that version 0.1.0 kept in `refs/nightdesk/ID`, with the earlier saves in that ref's reflog.
+
+    Only these checkouts' refs are touched, as another hub may use the same repository.
+    """
+    for line in (await git("for-each-ref", "--format=%(refname) %(objectname)", _FIRST_FORMAT)).splitlines():
+        ref, commit = line.split()
+        if (checkout := ref.removeprefix(_FIRST_FORMAT)) not in checkouts:
+            continue
+        vault = CheckoutRefs(git, checkout)
+        earlier = (await git.attempt("rev-list", "--walk-reflogs", ref, "--")).stdout.decode().split()
+        for save in reversed(earlier):
+            await vault.hold_aside(save)
+        await vault.hold_aside(commit)
+        if not await vault.work():
+            await vault.hold_work(commit)
+        await git("update-ref", "-d", ref, commit)

@@ -1,0 +1,88 @@
+"""A campaign with its phases, loaded for one transaction."""
+
+from dataclasses import dataclass
+
+from hub.core.errors import InputError
+from hub.core.markup import beginning
+from hub.features.campaigns.models import Campaign, CampaignStatus, Phase, PhaseStatus
+from hub.features.campaigns.plan import Plan, parse_stored_plan
+from hub.features.ledger.book import Ledger
+from hub.features.ledger.models import Cause, EntryKind
+
+DONE = (PhaseStatus.PASSED, PhaseStatus.SIGNED_OFF)
+ACTIVE = (PhaseStatus.RUNNING, PhaseStatus.VERIFYING)
+STUCK = (PhaseStatus.PARKED, PhaseStatus.UNKNOWN)
+WORKING = (CampaignStatus.RUNNING, CampaignStatus.PARKED)
+
+
+@dataclass
+class CampaignState:
+    campaign: Campaign
+    phases: list[Phase]
+    ledger: Ledger
+
+    @classmethod
+    async def load(cls, campaign_id: str, ledger: Ledger) -> "CampaignState":
+        campaign = await Campaign.filter(id=campaign_id[:32]).select_related("checkout").first()
+        if not campaign:
+            raise InputError(
+                f"There is no campaign {beginning(campaign_id, 40)!r}. List the campaigns to see their ids."
+            )
+        return cls(campaign, await Phase.filter(campaign=campaign).order_by("number"), ledger)
+
+    @classmethod
+    async def hold(cls, campaign_id: str, ledger: Ledger) -> "CampaignState":
+        """For a transaction that changes it. Without the lock, a step on PostgreSQL could undo a person's cancel."""
+        await Campaign.filter(id=campaign_id[:32]).select_for_update().only("id")
+        return await cls.load(campaign_id, ledger)
+
+    @property
+    def is_out_of_time(self) -> bool:
+        return self.campaign.seconds >= self.campaign.max_seconds
+
+    @property
+    def branch_lags(self) -> bool:
+        return self.campaign.commit != self.campaign.checkout.commit
+
+    @property
+    def awaits_approval(self) -> bool:
+        """Its latest draft is whole, and nobody has asked for another."""
+        campaign = self.campaign
+        unsettled = campaign.turn or campaign.redraft or campaign.reason
+        return campaign.status is CampaignStatus.PLANNING and bool(campaign.plan) and not unsettled
+
+    @property
+    def plan(self) -> Plan:
+        return parse_stored_plan(self.campaign.plan)
+
+    def having(self, *statuses: PhaseStatus) -> list[Phase]:
+        return [phase for phase in self.phases if phase.status in statuses]
+
+    async def begin(self) -> None:
+        """From here on the plan is frozen."""
+        campaign, plan = self.campaign, self.plan
+        campaign.title, campaign.max_seconds, campaign.max_usd = plan.title, plan.limits.time, plan.limits.budget_usd
+        self.become(CampaignStatus.RUNNING)
+        await self.ledger.write(campaign.id, EntryKind.GOAL, plan.title)
+        self.phases = [
+            await Phase.create(campaign=campaign, number=number, name=phase.name, max_attempts=plan.limits.attempts)
+            for number, phase in enumerate(plan.phases)
+        ]
+
+    def become(self, status: CampaignStatus, reason: str = "") -> None:
+        self.campaign.status, self.campaign.reason, self.campaign.resume_at = status, reason, None
+
+    async def move(self, phase: Phase, status: PhaseStatus, cause: Cause, reason: str) -> None:
+        entry = await self.ledger.write(self.campaign.id, EntryKind.PHASE, f"{phase.name}: {status}", reason, cause)
+        if status is PhaseStatus.PARKED and phase.status in ACTIVE:
+            phase.resumes_as = phase.status
+        phase.status, phase.moved_by, phase.reason = status, entry.id, reason
+        await phase.save()
+
+    async def release(self, phase: Phase) -> None:
+        """For a phase that was parked in the middle of a turn, once no approval holds it."""
+        if phase.status is PhaseStatus.PARKED and not self.is_out_of_time:
+            await self.move(phase, phase.resumes_as, Cause.PERSON, "It no longer waits for a person.")
+
+    async def save(self) -> None:
+        await self.campaign.save()

@@ -1,0 +1,35 @@
+"""What one run of the gate is given."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from hub.proof.checks import Proof
+from hub.proof.servers import set_up
+from hub.proof.shell import CommandRunner
+
+SetUp = Callable[[str, CommandRunner, float], Awaitable[None]]
+
+
+@dataclass(frozen=True)
+class GateRun:
+    proof: Proof
+    shell: CommandRunner
+    """In the tree to judge."""
+    evidence: Path
+    """An existing folder, for the pictures and the report."""
+    scratch: Path
+    """An existing folder, for the browser's files."""
+    base: CommandRunner | None = None
+    """In the tree to compare it with."""
+    tree: str | None = None
+    chromium: Path | None = None
+    browser: bool = True
+    commands: bool = True
+    accepted: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    set_up: SetUp = set_up
+    records: Path | None = None
+    """An existing folder, for the records of teardowns that are yet to run. By default `scratch`."""
+    unseen: tuple[str, ...] = ()
+    """Changed files of the user interface, where the proof names no page to open."""

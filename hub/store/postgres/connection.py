@@ -1,0 +1,165 @@
+"""The hub's one connection, which outlives the server's absence.
+
+It holds the lock, so nobody else writes. The writes of a transaction that was cut off can therefore be sent again, to
+the very same effect, and the code that made them sees nothing but a slow statement. Each commit leaves a new mark,
+which tells afterwards whether a commit that got no answer took place, and whether the database is as it was left.
+"""
+
+import asyncio
+import uuid
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
+
+import asyncpg
+
+from hub.store.location import PostgresUrl
+from hub.store.outage import Outage
+from hub.store.postgres.connecting import (
+    FAILURES,
+    DatabaseTaken,
+    connect,
+    connect_as_writer,
+    disconnect,
+    reason,
+    unusable,
+)
+from hub.store.postgres.schema import MARKS, last_mark
+
+T = TypeVar("T")
+Statement = Callable[[asyncpg.Connection], Awaitable[T]]
+
+PATIENCE = 10.0
+"""Seconds of silence after which a connection is given up. It doubles, so that a slow statement gets its time."""
+_PASSING = (
+    OSError,
+    asyncpg.PostgresConnectionError,
+    asyncpg.OperatorInterventionError,
+    asyncpg.InsufficientResourcesError,
+    asyncpg.PostgresSystemError,
+    asyncpg.TransactionRollbackError,
+    asyncpg.ReadOnlySQLTransactionError,
+    asyncpg.LockNotAvailableError,
+)
+"""What is no fault of the statement."""
+
+
+class PostgresConnection:
+    """It takes one call at a time, and none may be cancelled."""
+
+    connection: asyncpg.Connection
+
+    def __init__(self, url: PostgresUrl) -> None:
+        self.url = url
+        self.outage: Outage | None = None
+        """Until there is one to wait in, statements take as long as they need, and a failure is final."""
+        self._name = f"nightdesk {uuid.uuid4().hex[:12]}"
+        self._writes: list[Statement[Any]] = []
+        self._is_stale = False
+        """The server's transaction does not hold just those writes."""
+        self._mark: str | None = None
+        self._next_mark: str | None = None
+        self.label: str | None = None
+        """If set, a commit leaves this as its mark, by which a later process can recognise it."""
+
+    async def open(self, writer: bool) -> None:
+        self.connection = await (connect_as_writer(self.url, self._name) if writer else connect(self.url))
+        self._mark = await last_mark(self.connection)
+
+    async def close(self) -> None:
+        await disconnect(self.connection)
+
+    async def read(self, statement: Statement[T]) -> T:
+        return await self._insist(statement)
+
+    async def write(self, statement: Statement[T]) -> T:
+        async def send(connection: asyncpg.Connection) -> T:
+            if not connection.is_in_transaction():
+                await connection.execute("BEGIN")
+            return await statement(connection)
+
+        result = await self._insist(send, ends_outage=False)
+        self._writes.append(statement)
+        return result
+
+    @property
+    def written(self) -> int:
+        return len(self._writes)
+
+    def undo(self, keep: int = 0) -> None:
+        """The server hears of it before the next statement."""
+        self._is_stale |= keep < len(self._writes)
+        del self._writes[keep:]
+
+    async def commit(self) -> None:
+        async def send(connection: asyncpg.Connection) -> None:
+            if self._writes:
+                await connection.execute(f"UPDATE {MARKS} SET mark = '{self._next_mark}'; COMMIT")
+                self._committed()
+
+        if self._writes:
+            self._next_mark = self.label or uuid.uuid4().hex
+            await self._insist(send)
+
+    def _committed(self) -> None:
+        self._mark, self._next_mark = self._next_mark, None
+        self._writes.clear()
+
+    async def _insist(self, statement: Statement[T], ends_outage: bool = True) -> T:
+        if self.outage:
+            # Reads too, or each one in the queue would keep a stopping hub waiting for a silent server.
+            self.outage.admit()
+        patience = PATIENCE
+        while True:
+            try:
+                if self.outage and self.connection.is_closed():
+                    await self._reconnect(self.outage, patience)
+                async with asyncio.timeout(patience if self.outage else None):
+                    await self._catch_up()
+                    result = await statement(self.connection)
+            except Exception as error:
+                self._is_stale = True
+                if not (isinstance(error, _PASSING) or (isinstance(error, FAILURES) and self.connection.is_closed())):
+                    raise
+                if not self.outage:
+                    raise unusable(self.url, error) from None
+                if isinstance(error, TimeoutError) and not self.connection.is_closed():
+                    patience *= 2
+                if isinstance(error, OSError | asyncpg.ReadOnlySQLTransactionError):
+                    self.connection.terminate()
+                await self.outage.endure(f"The database {self.url} is away: {reason(error)}.")
+            else:
+                if self.outage and ends_outage and not self._writes:
+                    self.outage.end()
+                return result
+
+    async def _catch_up(self) -> None:
+        """Also after a statement's own error, which here would spoil the whole transaction and on SQLite does not."""
+        if self._is_stale:
+            if self.connection.is_in_transaction():
+                await self.connection.execute("ROLLBACK")
+            if self._writes:
+                await self.connection.execute("BEGIN")
+            for write in self._writes:
+                await write(self.connection)
+            self._is_stale = False
+
+    async def _reconnect(self, outage: Outage, patience: float) -> None:
+        try:
+            connection = await connect_as_writer(self.url, self._name)
+        except DatabaseTaken:
+            outage.lose(f"Another hub took {self.url} while this one was cut off, so this one stops. Run only one.")
+        except FAILURES as error:
+            raise ConnectionError(reason(error)) from None
+        try:
+            mark = await asyncio.wait_for(last_mark(connection), patience)
+            if self._next_mark and mark == self._next_mark:
+                self._committed()
+            elif mark != self._mark:
+                outage.lose(
+                    f"{self.url} is not as this hub left it: another hub wrote to it, or it was set back to an "
+                    "earlier state. This hub stops. Start it again to go on from what the database holds."
+                )
+        except BaseException:
+            connection.terminate()
+            raise
+        self.connection, self._is_stale = connection, True

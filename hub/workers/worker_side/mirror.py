@@ -1,0 +1,89 @@
+"""A worker's copy of a workspace's repository. It holds what visits have needed, and the `copy` files."""
+
+import asyncio
+import os
+import tempfile
+from pathlib import Path
+
+from hub.execution.runner.local import checkpoints
+from hub.execution.runner.local.checkpoints import Checkpoint
+from hub.execution.runner.local.files import files_under, remove_inside, write_inside
+from hub.execution.runner.local.git import Git
+from hub.sandbox.environment import scrubbed_environment
+from hub.sandbox.launcher import Launcher
+from hub.workers.transfers import chunks
+from hub.workers.wire import CopiedFile, ObjectsRequest, RepositoryInfo
+from hub.workers.worker_side.hub_client import HubClient
+
+_MOST_HELD = 100
+
+
+class Mirror:
+    def __init__(self, root: Path, origin: RepositoryInfo, launcher: Launcher) -> None:
+        self._root, self._format = root, origin.object_format
+        self.workspace = root / origin.prefix
+        self._git = Git(launcher, root, scrubbed_environment(Path(os.devnull)), None)
+        self._lock = asyncio.Lock()
+        self._is_made = False
+        self._copied: set[CopiedFile] = set()
+
+    async def open(self, hub: HubClient, origin: RepositoryInfo) -> None:
+        async with self._lock:
+            if not self._is_made:
+                await asyncio.to_thread(self.workspace.mkdir, parents=True, exist_ok=True)
+                await self._git("init", "--quiet", "--template=", f"--object-format={self._format}")
+            if origin.shallow:
+                await asyncio.to_thread(self._cut_off, origin.shallow)
+            if not self._is_made:
+                await self._fetch(hub, [origin.checkpoint.base])
+                await self._git("update-ref", "--no-deref", "HEAD", origin.checkpoint.base)
+                self._is_made = True
+
+    async def fetch(self, hub: HubClient, *objects: str | None) -> None:
+        async with self._lock:
+            await self._fetch(hub, [name for name in objects if name])
+
+    async def fetch_with_tags(self, hub: HubClient, checkpoint: Checkpoint) -> None:
+        updates: str = await hub.ask("POST", "tags", str, checkpoint.base)
+        async with self._lock:
+            await self._fetch(hub, checkpoint.commits + [line.split()[-1] for line in updates.splitlines()])
+            if updates:
+                await self._git("update-ref", "--stdin", stdin=os.fsencode(updates))
+
+    async def send(self, hub: HubClient, commit: str, held: list[str]) -> None:
+        with tempfile.NamedTemporaryFile() as file:
+            await checkpoints.pack(self._git, [commit], held, Path(file.name))
+            await hub.ask("PUT", "objects", None, chunks(Path(file.name)))
+
+    async def refresh_copies(self, hub: HubClient) -> None:
+        async with self._lock:
+            listed: list[CopiedFile] = await hub.ask("GET", "copies", list[CopiedFile])
+            await asyncio.to_thread(self._remove_all_but, {file.name for file in listed})
+            self._copied &= set(listed)
+            for file in set(listed) - self._copied:
+                async with hub.download("POST", "copies", file.name) as body:
+                    content = await asyncio.to_thread(body.read_bytes)
+                await asyncio.to_thread(write_inside, self.workspace, file.name, content, file.mode)
+                self._copied.add(file)
+
+    async def _fetch(self, hub: HubClient, objects: list[str]) -> None:
+        if missing := sorted(set(objects) - set(await checkpoints.present(self._git, objects))):
+            latest = ("--sort=-committerdate", f"--count={_MOST_HELD}", "--format=%(objectname)")
+            held = (await self._git("for-each-ref", *latest)).split()
+            if self._is_made:
+                held.append(await self._git("rev-parse", "HEAD"))
+            async with hub.download("POST", "objects", ObjectsRequest(missing, held)) as file:
+                await checkpoints.keep_pack(self._git, file)
+
+    def _cut_off(self, shallow: str) -> None:
+        """A cut stays when the hub's history grows, as what lies behind it never came."""
+        file = self._root / ".git/shallow"
+        cuts = set(file.read_text().split()) if file.exists() else set()
+        if not cuts.issuperset(shallow.split()):
+            draft = file.with_suffix(".draft")
+            draft.write_text("".join(f"{cut}\n" for cut in sorted(cuts.union(shallow.split()))))
+            draft.replace(file)
+
+    def _remove_all_but(self, kept: set[str]) -> None:
+        for name in set(files_under(self.workspace, ".")) - kept:
+            remove_inside(self.workspace, name)
