@@ -85,7 +85,8 @@ class DiscordChannel:
         return await self._live().messages.earlier(address, int(message_id), limit)
 
     async def link(self, address: Address) -> str:
-        client, place = self._live(), DiscordPlace.at(address)
+        client = self._live()
+        place = DiscordPlace.at(address)
         async with calling(self._host.clock):
             chat = client.get_channel(place.chat) or await client.fetch_channel(place.chat)
         guild = getattr(chat, "guild", None)

@@ -23,7 +23,8 @@ PERMISSIONS = discord.Permissions(
     attach_files=True,
     add_reactions=True,
 )
-_IN_SERVERS, _IN_DIRECT_CHATS = 0, 1
+_IN_SERVERS = 0
+_IN_DIRECT_CHATS = 1
 _DEFINITION = {
     "name": desk.NAME,
     "type": discord.AppCommandType.chat_input.value,

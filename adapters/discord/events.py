@@ -36,7 +36,8 @@ def inbound(client: discord.Client, channel: str, place: DiscordPlace, message: 
 
 def read_edit(client: discord.Client, event: discord.RawMessageUpdateEvent) -> Revision | None:
     """An unfurl and a pin also update a message, but not its text."""
-    message, old = event.message, event.cached_message
+    message = event.message
+    old = event.cached_message
     if message.author == client.user or not message.edited_at or (old and old.content == message.content):
         return None
     return Revision(str(message.id), without_mention(client, message.content))
@@ -55,7 +56,8 @@ def read_click(client: discord.Client, channel: str, interaction: discord.Intera
 def read_command(channel: str, interaction: discord.Interaction) -> Inbound:
     """With the text that follows the slash command."""
     place = _place_of(interaction)
-    address, sender = _address(channel, place, None), _sender(interaction.user)
+    address = _address(channel, place, None)
+    sender = _sender(interaction.user)
     return Inbound(str(interaction.id), address, sender, typed_text(interaction).strip(), private=place.direct)
 
 

@@ -43,7 +43,8 @@ class FeishuChannel:
     capabilities = Capabilities(cards.LONGEST_TEXT, max_file_bytes=30_000_000, finds_posts=True)
 
     def __init__(self, settings: FeishuSettings, host: ChannelHost) -> None:
-        self._host, self._client = host, FeishuClient(settings, host.clock)
+        self._host = host
+        self._client = FeishuClient(settings, host.clock)
         self._history = FeishuHistory(self._client)
         self._reader = FeishuReader(self._client, self._history, host.name)
 
@@ -67,7 +68,8 @@ class FeishuChannel:
     async def send(self, post: Post) -> str:
         kind, content = await self._upload(post.upload) if post.upload else (_CARD, cards.card(post))
         body = {"msg_type": kind, "content": content, "uuid": post.key}
-        chat, root = post.address.chat, post.address.thread
+        chat = post.address.chat
+        root = post.address.thread
         if root:
             sent = await self._reply(root, body)
         else:
@@ -119,7 +121,8 @@ class FeishuChannel:
     async def earlier(self, address: Address, message_id: str, limit: int) -> Sequence[Inbound]:
         if not address.thread or address.thread == message_id:
             return []
-        root, replies = await self._history.message(address.thread), await self._history.since(address, 0, pages=2)
+        root = await self._history.message(address.thread)
+        replies = await self._history.since(address, 0, pages=2)
         before: list[Inbound] = []
         for message in {each.id: each for each in (root, *replies) if each}.values():
             if message.id == message_id:

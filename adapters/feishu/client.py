@@ -31,9 +31,12 @@ def to_json(value: object) -> str:
 class FeishuClient:
     def __init__(self, settings: FeishuSettings, clock: Clock) -> None:
         self.rest = Rest("Feishu", clock, pause_header="x-ogw-ratelimit-reset")
-        self.app_id, self._secret = settings.app_id, settings.app_secret.get_secret_value()
-        self._base, self._clock = settings.api_url.rstrip("/").removesuffix("/open-apis"), clock
-        self._token, self._renew_at = "", 0.0
+        self.app_id = settings.app_id
+        self._secret = settings.app_secret.get_secret_value()
+        self._base = settings.api_url.rstrip("/").removesuffix("/open-apis")
+        self._clock = clock
+        self._token = ""
+        self._renew_at = 0.0
         self._renewing = asyncio.Lock()
 
     async def bot_id(self) -> str:

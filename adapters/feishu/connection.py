@@ -36,7 +36,8 @@ class FeishuEvent:
 
 class FeishuConnection:
     def __init__(self, socket: Socket, endpoint: Json, clock: Clock) -> None:
-        self._socket, self._clock = socket, clock
+        self._socket = socket
+        self._clock = clock
         self._service = int(URL(endpoint["URL"]).query.get("service_id", 0))
         self._interval = (endpoint.get("ClientConfig") or {}).get("PingInterval") or _USUAL_PING_SECONDS
         self._heard = asyncio.Event()

@@ -33,7 +33,8 @@ _CURES = {
 class FeishuRefusal(Undeliverable):
     def __init__(self, code: int, reason: str) -> None:
         super().__init__(f"Feishu refused it ({reason}). {_CURES.get(code, 'Look the code up in its documentation.')}")
-        self.code, self.reason = code, reason
+        self.code = code
+        self.reason = reason
 
 
 def error_of(response: Response, secret: str) -> ChannelError | None:

@@ -13,7 +13,8 @@ _Field = descriptor_pb2.FieldDescriptorProto
 
 def _frame_class() -> Any:
     file = descriptor_pb2.FileDescriptorProto(name="feishu.proto", package="feishu")
-    header, frame = file.message_type.add(name="Header"), file.message_type.add(name="Frame")
+    header = file.message_type.add(name="Header")
+    frame = file.message_type.add(name="Frame")
     for message, number, name, kind in (
         (header, 1, "key", _Field.TYPE_STRING),
         (header, 2, "value", _Field.TYPE_STRING),

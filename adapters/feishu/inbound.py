@@ -13,7 +13,9 @@ from hub.api import Address, Addressee, ChannelError, Inbound, Sender, Undeliver
 
 class FeishuReader:
     def __init__(self, client: FeishuClient, history: FeishuHistory, channel: str) -> None:
-        self._client, self._history, self._channel = client, history, channel
+        self._client = client
+        self._history = history
+        self._channel = channel
         self.bot_id = ""
         self._names: dict[str, str] = {}
 
@@ -21,7 +23,8 @@ class FeishuReader:
         return message.sender in (self._client.app_id, self.bot_id)
 
     async def read(self, message: FeishuMessage, private: bool) -> Inbound | None:
-        text, attachments = message.text(self.bot_id), message.attachments()
+        text = message.text(self.bot_id)
+        attachments = message.attachments()
         mentioned = any(person == self.bot_id for person, _ in message.mentions.values())
         if self.is_own(message) or not message.sender or not (text or attachments or mentioned):
             return None

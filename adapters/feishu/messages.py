@@ -31,7 +31,8 @@ class FeishuMessage:
 
     @classmethod
     def of_event(cls, event: Json) -> "FeishuMessage":
-        message, sender = event["message"], event["sender"]
+        message = event["message"]
+        sender = event["sender"]
         return cls.of_item(
             message
             | {

@@ -12,7 +12,8 @@ from adapters.toolkit.sockets import until_one_ends
 from hub.api import Address, ChannelError, ChannelHost, Click, RateLimited, Revision, Sender
 
 MOST_CHATS = MOST_THREADS = 50
-READ, DIRECT = "read:", "direct:"
+READ = "read:"
+DIRECT = "direct:"
 """Cursors: the time of a chat's last stored message, and the chat of a person's direct messages."""
 _TRIES = 3
 _UNKNOWN_SHAPE = (KeyError, TypeError, ValueError, AttributeError)
@@ -26,7 +27,10 @@ class Receiver:
     def __init__(
         self, connection: FeishuConnection, host: ChannelHost, reader: FeishuReader, history: FeishuHistory
     ) -> None:
-        self._connection, self._host, self._reader, self._history = connection, host, reader, history
+        self._connection = connection
+        self._host = host
+        self._reader = reader
+        self._history = history
         self._events: asyncio.Queue[FeishuEvent] = asyncio.Queue()
         self._clicks: asyncio.Queue[FeishuEvent] = asyncio.Queue()
         self._cursors: dict[str, str] = {}
@@ -41,9 +45,11 @@ class Receiver:
 
     async def _take_clicks(self) -> None:
         while True:
-            event, answer = await self._clicks.get(), None
+            event = await self._clicks.get()
+            answer = None
             try:
-                value, person = event.body["action"]["value"], Sender(event.body["operator"]["open_id"])
+                value = event.body["action"]["value"]
+                person = Sender(event.body["operator"]["open_id"])
                 address = Address(self._host.name, value["chat"], value["thread"] or None)
                 await self._host.receive(Click(event.id, address, person, value["token"]))
             except Exception as error:

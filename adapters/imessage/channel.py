@@ -33,7 +33,8 @@ class IMessageChannel:
     capabilities = Capabilities(4000, max_file_bytes=100_000_000, finds_posts=True, edits=False, buttons=False)
 
     def __init__(self, settings: IMessageSettings, host: ChannelHost) -> None:
-        self._settings, self._host = settings, host
+        self._settings = settings
+        self._host = host
         self._client = BlueBubblesClient(settings, host.clock)
 
     async def run(self) -> None:

@@ -20,7 +20,8 @@ class BlueBubblesClient:
     def __init__(self, settings: IMessageSettings, clock: Clock) -> None:
         self.rest = Rest("The BlueBubbles server", clock)
         self._base = str(URL(settings.server)).rstrip("/")
-        self._password, self._method = settings.password.get_secret_value(), settings.method
+        self._password = settings.password.get_secret_value()
+        self._method = settings.method
 
     async def messages(self, **query: object) -> list[Json]:
         """By date, which is not the order in which they reached the Mac."""

@@ -16,14 +16,17 @@ _ATTACHMENT_PLACE = "\ufffc"
 
 class IMessageReader:
     def __init__(self, client: BlueBubblesClient, channel: str, wake_word: str) -> None:
-        self._client, self._channel = client, channel
+        self._client = client
+        self._channel = channel
         self._wake_word = re.compile(rf"\A@?{re.escape(wake_word)}(?:[\s,:]+|\Z)", re.IGNORECASE)
 
     async def read(self, row: Json) -> Inbound | None:
-        text, attachments = text_of(row), _attachments(row)
+        text = text_of(row)
+        attachments = _attachments(row)
         if not _is_spoken(row) or not (text or attachments):
             return None
-        chat, sender = row["chats"][0]["guid"], row["handle"]["address"]
+        chat = row["chats"][0]["guid"]
+        sender = row["handle"]["address"]
         text, woken = self._wake_word.subn("", text)
         private = _DIRECT in chat
         message = Inbound(

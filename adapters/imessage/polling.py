@@ -13,14 +13,18 @@ SETTLE_SECONDS = 30
 WINDOW = 200
 _CLOCK_SKEW_SECONDS = 300
 _TRIES = 4
-_ROW, _BEGAN = "row", "began"
+_ROW = "row"
+_BEGAN = "began"
 
 
 class BlueBubblesPoller:
     """One connection's worth of polling."""
 
     def __init__(self, client: BlueBubblesClient, host: ChannelHost, reader: IMessageReader, interval: float) -> None:
-        self._client, self._host, self._reader, self._interval = client, host, reader, interval
+        self._client = client
+        self._host = host
+        self._reader = reader
+        self._interval = interval
         self._cursor = self._began = 0
         self._stored: set[int] = set()
         """Rows past the cursor."""
@@ -55,7 +59,8 @@ class BlueBubblesPoller:
         await self._host.save_cursor(_ROW, str(self._cursor))
 
     async def _poll(self) -> None:
-        now, highest = self._host.clock.monotonic(), self._settling[-1][1] if self._settling else self._cursor
+        now = self._host.clock.monotonic()
+        highest = self._settling[-1][1] if self._settling else self._cursor
         async for row in self._rows():
             number = _number(row)
             is_new = number not in self._stored and (row.get("dateCreated") or self._began) >= self._began
@@ -69,7 +74,8 @@ class BlueBubblesPoller:
             _, settled = self._settling.popleft()
         if settled > self._cursor:
             await self._host.save_cursor(_ROW, str(settled))
-            self._cursor, self._stored = settled, {number for number in self._stored if number > settled}
+            self._cursor = settled
+            self._stored = {number for number in self._stored if number > settled}
 
     async def _rows(self) -> AsyncIterator[Json]:
         """The server cuts a long list off by date, so a backlog is read in ranges that are too short for that."""

@@ -76,7 +76,8 @@ class MatrixChannel:
         return event_id
 
     async def edit(self, post: Post, message_id: str) -> None:
-        room, content = post.address.chat, _text(post)
+        room = post.address.chat
+        content = _text(post)
         # A homeserver takes an edit of a deleted message, and no client shows it.
         if not await self._client.event(room, message_id):
             raise MessageGone("The Matrix message was deleted.")

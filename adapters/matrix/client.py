@@ -26,7 +26,8 @@ Request = tuple[str, str] | tuple[str, str, str]
 
 class MatrixRefusal(Undeliverable):
     def __init__(self, status: int, body: Json) -> None:
-        self.status, self.code = status, body["errcode"]
+        self.status = status
+        self.code = body["errcode"]
         cure = "Check that the bot is in the room and may post there."
         reason = f"The homeserver refused it ({self.code}: {str(body.get('error'))[:200]})."
         super().__init__(f"{reason} {cure}" if status == HTTPStatus.FORBIDDEN else reason)
@@ -143,7 +144,8 @@ class MatrixClient:
 
 
 def _checked(response: Response) -> Json:
-    status, body = response.status, response.body or {}
+    status = response.status
+    body = response.body or {}
     if status == HTTPStatus.OK and response.body is not None:
         return body
     if status == HTTPStatus.TOO_MANY_REQUESTS:

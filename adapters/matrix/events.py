@@ -8,10 +8,16 @@ from pydantic import BaseModel, Field, ValidationError
 
 log = logging.getLogger(__name__)
 
-MESSAGE, REACTION, REDACTION = "m.room.message", "m.reaction", "m.room.redaction"
-MEMBER, ENCRYPTED = "m.room.member", "m.room.encrypted"
-THREAD, REPLACE, ANNOTATION = "m.thread", "m.replace", "m.annotation"
-POST_KEY, BUTTON_TOKEN = "nightdesk.key", "nightdesk.token"
+MESSAGE = "m.room.message"
+REACTION = "m.reaction"
+REDACTION = "m.room.redaction"
+MEMBER = "m.room.member"
+ENCRYPTED = "m.room.encrypted"
+THREAD = "m.thread"
+REPLACE = "m.replace"
+ANNOTATION = "m.annotation"
+POST_KEY = "nightdesk.key"
+BUTTON_TOKEN = "nightdesk.token"
 """Fields that the bot adds to its own events, so that the room itself remembers them."""
 
 

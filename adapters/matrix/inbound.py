@@ -24,7 +24,9 @@ from hub.api import Address, Addressee, Attachment, Click, Inbound, Revision, Se
 
 class MatrixReader:
     def __init__(self, client: MatrixClient, channel: str, reactions: MatrixReactions) -> None:
-        self._client, self._channel, self._reactions = client, channel, reactions
+        self._client = client
+        self._channel = channel
+        self._reactions = reactions
 
     async def read(self, room: Room, event: MatrixEvent) -> Inbound | Click | Revision | None:
         relation = event.content.relation

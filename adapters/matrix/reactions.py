@@ -29,7 +29,8 @@ def legend(buttons: Sequence[Button]) -> Document:
 
 class MatrixReactions:
     def __init__(self, client: MatrixClient, clock: Clock) -> None:
-        self._client, self._clock = client, clock
+        self._client = client
+        self._clock = clock
 
     async def show(self, room: str, event_id: str, wanted: Mapping[str, str]) -> None:
         """Leaves the bot with exactly these keys on the message, each with its token, which may be empty."""

@@ -27,7 +27,8 @@ class Room:
 
 class Rooms:
     def __init__(self, client: MatrixClient, host: ChannelHost) -> None:
-        self._client, self._host = client, host
+        self._client = client
+        self._host = host
         self._warned: set[str] = set()
 
     async def describe(self, room: str) -> Room:

@@ -27,7 +27,10 @@ _FILTER = {
 
 class Syncer:
     def __init__(self, client: MatrixClient, host: ChannelHost, rooms: Rooms, reader: MatrixReader) -> None:
-        self._client, self._host, self._rooms, self._reader = client, host, rooms, reader
+        self._client = client
+        self._host = host
+        self._rooms = rooms
+        self._reader = reader
         self._cursor = f"since:{client.user}"
 
     async def run(self) -> None:
@@ -37,7 +40,8 @@ class Syncer:
         failures = 0
         while True:
             try:
-                since, failures = await self._step(since), 0
+                since = await self._step(since)
+                failures = 0
             except RateLimited as limited:
                 await self._host.clock.sleep(limited.seconds)
             except ChannelError:
@@ -55,7 +59,8 @@ class Syncer:
                 raise
             log.warning("%s: reading starts again from now, and may have missed messages. %s", self._host.name, refused)
             return await self._step(None)
-        rooms, reached = batch.get("rooms", {}), str(batch["next_batch"])
+        rooms = batch.get("rooms", {})
+        reached = str(batch["next_batch"])
         for room, joined in rooms.get("join", {}).items():
             if since:
                 await self._store(room, await self._news(room, joined.get("timeline", {}), since, reached))

@@ -47,5 +47,6 @@ def _written(content: Content) -> str:
 def _without(text: str, mention: re.Match[str] | None) -> str:
     if not mention:
         return text
-    before, after = text[: mention.start()], text[mention.end() :]
+    before = text[: mention.start()]
+    after = text[mention.end() :]
     return (before + after.lstrip(" ") if before else after.lstrip(":, ")).strip()

@@ -41,11 +41,13 @@ def _halves(document: Document) -> tuple[Document, ...]:
         return document[:middle], document[middle:]
     [block] = document
     if middle := len(block.spans) // 2:
-        head, tail = block.spans[:middle], block.spans[middle:]
+        head = block.spans[:middle]
+        tail = block.spans[middle:]
     elif middle := len(block.text) // 2:
         [span] = block.spans
         cut = span.text.rfind("\n", 0, middle) + 1 or span.text.rfind(" ", 0, middle) + 1 or middle
-        head, tail = (replace(span, text=span.text[:cut].removesuffix("\n")),), (replace(span, text=span.text[cut:]),)
+        head = (replace(span, text=span.text[:cut].removesuffix("\n")),)
+        tail = (replace(span, text=span.text[cut:]),)
     else:
         return ()
     return (replace(block, spans=head),), (replace(block, spans=tail, marker=""),)

@@ -43,7 +43,8 @@ async def _look_up(client: AsyncWebClient, file_id: str, attachment: Attachment)
 
 def _may_see_token(url: str, api_url: str) -> bool:
     try:
-        target, api = URL(url), URL(api_url)
+        target = URL(url)
+        api = URL(api_url)
     except ValueError:
         return False
     is_slack = target.scheme == "https" and f".{target.host}".endswith(_OWN_DOMAINS)

@@ -45,7 +45,8 @@ class SlackHistory:
         return {"messages": page.get("messages") or [], **(page.get("response_metadata") or {})}
 
     async def _page_patiently(self, address: Address, query: dict[str, Any]) -> Json:
-        method, pauses = _method(address), list(RETRY_PAUSES)
+        method = _method(address)
+        pauses = list(RETRY_PAUSES)
         give_up = self._clock.monotonic() + PAGE_PATIENCE
         while True:
             try:

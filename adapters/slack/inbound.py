@@ -73,7 +73,9 @@ def read_message(chat: Address, bot: Identity, raw: Json) -> SlackMessage | None
     name = profile_name(raw.get("user_profile")) or raw.get("username") or ""
     sender = Sender(author, name, is_bot=bool(raw.get("bot_id")) or author == "USLACKBOT")
     files = tuple(_attachment(file) for file in raw.get("files") or () if file.get("mode") != "tombstone")
-    key, text, at = _key(chat, ts), _as_written(text), moment(float(ts))
+    key = _key(chat, ts)
+    text = _as_written(text)
+    at = moment(float(ts))
     inbound = Inbound(key, address, sender, text, addressee, private, id=ts, attachments=files, written_at=at)
     return SlackMessage(Decimal(ts), address, bool(root), inbound)
 
@@ -82,7 +84,9 @@ def read_revision(channel: str, bot: Identity, event: Json) -> tuple[Address, Re
     """An unfurl and a new reply also change a message, but not its text."""
     if event.get("subtype") not in ("message_changed", "message_deleted") or not event.get("channel"):
         return None
-    chat, old, new = Address(channel, event["channel"]), event.get("previous_message") or {}, event.get("message") or {}
+    chat = Address(channel, event["channel"])
+    old = event.get("previous_message") or {}
+    new = event.get("message") or {}
     message = read_message(chat, bot, {"ts": event.get("deleted_ts"), **old, **new})
     if not message or bot.wrote(old):
         return None
@@ -96,13 +100,16 @@ def read_revision(channel: str, bot: Identity, event: Json) -> tuple[Address, Re
 
 def read_command(channel: str, payload: Json) -> Inbound:
     """With the text that follows the slash command."""
-    chat, sender = payload["channel_id"], Sender(payload["user_id"], payload.get("user_name", ""))
-    key, text = f"command:{payload['trigger_id']}", _as_written(payload.get("text") or "")
+    chat = payload["channel_id"]
+    sender = Sender(payload["user_id"], payload.get("user_name", ""))
+    key = f"command:{payload['trigger_id']}"
+    text = _as_written(payload.get("text") or "")
     return Inbound(key, Address(channel, chat), sender, text, private=chat.startswith("D"))
 
 
 def read_clicks(channel: str, payload: Json) -> Iterator[Click]:
-    container, user = payload.get("container") or {}, payload.get("user") or {}
+    container = payload.get("container") or {}
+    user = payload.get("user") or {}
     chat = (payload.get("channel") or {}).get("id") or container.get("channel_id")
     card = {"ts": container.get("message_ts"), "thread_ts": container.get("thread_ts"), **payload.get("message", {})}
     for action in payload.get("actions", ()):
@@ -121,7 +128,8 @@ def file_url(file: Json) -> str:
 
 
 def _attachment(file: Json) -> Attachment:
-    name, reference = file.get("name") or file.get("title") or "file", f"{file.get('id', '')} {file_url(file)}"
+    name = file.get("name") or file.get("title") or "file"
+    reference = f"{file.get('id', '')} {file_url(file)}"
     return Attachment(name, reference, file.get("mimetype") or "application/octet-stream", file.get("size"))
 
 

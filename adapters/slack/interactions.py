@@ -69,7 +69,8 @@ class SlackInteractions:
                 raise
 
     async def _ask(self, question: Inbound) -> None:
-        chat, sender = question.address, question.sender
+        chat = question.address
+        sender = question.sender
         root = content(Post("", chat, desk.quotation(sender.name or sender.id, question.text)))
         with translated():
             posted = await self._client.chat_postMessage(
@@ -90,7 +91,8 @@ class SlackInteractions:
 
     async def _tell(self, payload: Json, text: str) -> None:
         """This URL works where the bot is not a member, and takes no token."""
-        url, notice = payload["response_url"], {**privately(text), "replace_original": False}
+        url = payload["response_url"]
+        notice = {**privately(text), "replace_original": False}
         if session := self._client.session:
             (await session.post(url, json=notice, proxy=proxy_for(url), raise_for_status=True)).release()
 

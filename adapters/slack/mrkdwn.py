@@ -68,9 +68,12 @@ def _last_closers(spans: Sequence[Span]) -> dict[str, int]:
 
 def _line(spans: Sequence[Span]) -> str:
     last_closer = _last_closers(spans)
-    line, end, closed = "", 0, False
+    line = ""
+    end = 0
+    closed = False
     for span in spans:
-        start, end = end, end + len(span.text)
+        start = end
+        end = end + len(span.text)
         core = span.text.strip()
         lead, _, trail = span.text.partition(core) if core else (span.text, "", "")
         start += len(lead)
@@ -100,8 +103,10 @@ def _defused(span: Span, last_closer: dict[str, int]) -> str:
     own = {sign for style, sign in _SIGNS.items() if style in span.style}
 
     def defuse(match: re.Match[str]) -> str:
-        sign, at = match[0], match.start()
-        before, after = span.text[at - 1 : at], span.text[at + 1 : at + 2]
+        sign = match[0]
+        at = match.start()
+        before = span.text[at - 1 : at]
+        after = span.text[at + 1 : at + 2]
         opens = not before.isalnum() and (sign == "`" or not after.isspace()) and at < last_closer.get(sign, -1)
         closes = sign in own and not after.isalnum()
         return _NO_EDGE * opens + sign + _NO_EDGE * closes

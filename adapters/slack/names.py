@@ -47,7 +47,8 @@ class Names:
                     await asyncio.wait(look_ups)
 
     async def close(self) -> None:
-        look_ups, self._look_ups = self._look_ups.values(), {}
+        look_ups = self._look_ups.values()
+        self._look_ups = {}
         await cancel_all(look_ups)
 
     def _refresh(self, user: str) -> asyncio.Task[None] | None:

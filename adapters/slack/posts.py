@@ -28,7 +28,8 @@ class Posts:
         self._clock = clock
 
     async def send(self, post: Post) -> str:
-        chat, thread = post.address.chat, post.address.thread
+        chat = post.address.chat
+        thread = post.address.thread
         with translated():
             if upload := post.upload:
                 shared = await self._client.files_upload_v2(

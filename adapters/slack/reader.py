@@ -138,7 +138,8 @@ class SlackReader:
 
     async def _catch_up(self, address: Address) -> list[Address]:
         """Hands over what lies past the cursor, and returns the threads that came to light."""
-        standing, position = self._standing, self._cursors.position(address)
+        standing = self._standing
+        position = self._cursors.position(address)
         try:
             entries = await self._history.read_patiently(address, position)
         except ChannelError as error:

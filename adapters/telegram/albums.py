@@ -37,7 +37,8 @@ class Albums:
 
     def sort_out(self, updates: list[Json], stored: set[int]) -> tuple[list[Parcel], list[Parcel]]:
         """What is ready, and what is held back: an album that may still grow, and all that follows it in its chat."""
-        now, parcels = self._clock.monotonic(), _parcels(updates, stored)
+        now = self._clock.monotonic()
+        parcels = _parcels(updates, stored)
         self._since = {(p.first, p.last): self._since.get((p.first, p.last), now) for p in parcels}
         ready: list[Parcel] = []
         held: list[Parcel] = []

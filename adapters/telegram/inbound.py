@@ -42,7 +42,8 @@ class UpdateReader:
         return None
 
     def _message(self, message: Json) -> Inbound | None:
-        written, files = _written(message), attachments(message)
+        written = _written(message)
+        files = attachments(message)
         if not (written or files) or "from" not in message:
             return None
         address = self._address(message)
@@ -55,7 +56,8 @@ class UpdateReader:
             if (command["bot"] or self._username).lower() != self._username:
                 addressee = Addressee.OTHER
             else:
-                addressee, text = Addressee.HUB, self._command(command["name"].lower(), text[command.end() :])
+                addressee = Addressee.HUB
+                text = self._command(command["name"].lower(), text[command.end() :])
         message_id = str(message["message_id"])
         return Inbound(
             # Each bot numbers a private chat's messages afresh, and a channel may be given another bot's token.
@@ -95,7 +97,8 @@ class UpdateReader:
 
 def _migration(message: Json) -> Migration | None:
     chat = message["chat"]["id"]
-    old, new = message.get("migrate_from_chat_id", chat), message.get("migrate_to_chat_id", chat)
+    old = message.get("migrate_from_chat_id", chat)
+    new = message.get("migrate_to_chat_id", chat)
     return None if old == new else Migration(str(old), str(new))
 
 
@@ -123,7 +126,8 @@ def _written(message: Json) -> str:
     def between(start: int, end: int) -> str:
         return str(units[2 * start : 2 * end].decode("utf-16-le", "replace"))
 
-    text, done = "", 0
+    text = ""
+    done = 0
     for entity in _entities(message):
         if (markup := _MARKUP.get(entity["type"])) and (start := entity["offset"]) >= done:
             end = start + entity["length"]

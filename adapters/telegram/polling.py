@@ -73,7 +73,8 @@ class TelegramPoller:
         new_ids = {event.old_chat: event.new_chat for _, event in events if isinstance(event, Migration)}
         chats: defaultdict[str, list[tuple[Event, asyncio.Event]]] = defaultdict(list)
         for parcel, event in events:
-            chat, stored = event.address.chat if isinstance(event, Click) else str(parcel.chat), asyncio.Event()
+            chat = event.address.chat if isinstance(event, Click) else str(parcel.chat)
+            stored = asyncio.Event()
             chats[new_ids.get(chat, chat)].append((event, stored))
             if isinstance(event, Click):
                 answer = asyncio.create_task(self._answer(parcel.updates[0]["callback_query"]["id"], event, stored))

@@ -23,7 +23,8 @@ async def ask(platform: str, method: str, url: str, authorization: str | None = 
 
     from adapters.toolkit.web import proxy_for
 
-    headers, limit = {"Authorization": authorization} if authorization else {}, aiohttp.ClientTimeout(total=_SECONDS)
+    headers = {"Authorization": authorization} if authorization else {}
+    limit = aiohttp.ClientTimeout(total=_SECONDS)
     try:
         async with aiohttp.request(method, url, headers=headers, proxy=proxy_for(url), timeout=limit) as response:
             if response.status == HTTPStatus.TOO_MANY_REQUESTS or response.status >= HTTPStatus.INTERNAL_SERVER_ERROR:

@@ -75,7 +75,8 @@ def _fence(code: str, shortest: int) -> str:
 
 
 def _code(text: str) -> str:
-    fence, padding = _fence(text, 1), " " * ("`" in text)
+    fence = _fence(text, 1)
+    padding = " " * ("`" in text)
     return fence + padding + text.replace("\n", " ") + padding + fence
 
 

@@ -30,14 +30,17 @@ class Rest:
     """Takes calls while it is entered, and follows no redirect."""
 
     def __init__(self, server: str, clock: Clock, pause_header: str = "Retry-After") -> None:
-        self._server, self._clock, self._pause_header = server, clock, pause_header
+        self._server = server
+        self._clock = clock
+        self._pause_header = pause_header
         self._session: aiohttp.ClientSession | None = None
 
     async def __aenter__(self) -> None:
         self._session = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout())
 
     async def __aexit__(self, *error: object) -> None:
-        session, self._session = self._session, None
+        session = self._session
+        self._session = None
         if session:
             await session.close()
 

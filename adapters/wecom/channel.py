@@ -42,7 +42,8 @@ class WeComChannel:
     capabilities = Capabilities(20_000, media.LARGEST_FILE, finds_posts=False, edits=False, buttons=False)
 
     def __init__(self, settings: WeComSettings, host: ChannelHost) -> None:
-        self._host, self._bot_name = host, settings.bot_name
+        self._host = host
+        self._bot_name = settings.bot_name
         self._callbacks: asyncio.Queue[Json] = asyncio.Queue()
         self._connection = WeComConnection(settings, host, self._callbacks.put_nowait)
         self._sender = WeComSender(self._connection, host)

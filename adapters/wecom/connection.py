@@ -24,7 +24,9 @@ _CLOSED = "The connection to WeCom closed. The hub connects again."
 
 class WeComConnection:
     def __init__(self, settings: WeComSettings, host: ChannelHost, on_message: Callable[[Json], None]) -> None:
-        self._settings, self._host, self._on_message = settings, host, on_message
+        self._settings = settings
+        self._host = host
+        self._on_message = on_message
         self._socket: Socket | None = None
         self._receipts: dict[str, asyncio.Future[Json | None]] = {}
 

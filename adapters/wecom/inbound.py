@@ -11,7 +11,8 @@ _OPENING_OR_CLOSING_MENTION = re.compile(r"\A\s*@\S+|(?<![A-Za-z0-9])@\S+\s*\Z")
 
 
 async def read(body: Json, channel: str, bot_name: str) -> Inbound | None:
-    sender, private = body["from"]["userid"], body["chattype"] == "single"
+    sender = body["from"]["userid"]
+    private = body["chattype"] == "single"
     quote = body.get("quote") or {}
     # A group takes no file with a mention, so there people quote the file instead.
     media = [(kind, part[kind]) for part in (*_parts(body), *_parts(quote)) if (kind := part.get("msgtype")) in KINDS]

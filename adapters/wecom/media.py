@@ -49,7 +49,8 @@ async def _upload_as(kind: str, connection: WeComConnection, file: Upload) -> Js
 
 async def describe(kind: str, media: Json) -> Attachment:
     """A callback does not name its file. Only the headers of the download do."""
-    url, name = media["url"], _USUAL_NAMES[kind]
+    url = media["url"]
+    name = _USUAL_NAMES[kind]
     with suppress(aiohttp.ClientError, OSError):
         async with aiohttp.request("GET", url, proxy=proxy_for(url), timeout=_NAMING) as response:
             name = unquote((response.content_disposition and response.content_disposition.filename) or name)

@@ -11,7 +11,8 @@ _LATEST = "callback:"
 
 class WeComSender:
     def __init__(self, connection: WeComConnection, host: ChannelHost) -> None:
-        self._connection, self._host = connection, host
+        self._connection = connection
+        self._host = host
         self._replying = asyncio.Lock()
 
     async def heard(self, chat: str, callback_id: str) -> None:

@@ -39,7 +39,8 @@ def listed(
     """List cron jobs, heartbeats, nudges and watches."""
     from hub.cli.client import ApiClient
 
-    jobs, after = [], ""
+    jobs = []
+    after = ""
     while after is not None:
         page = ApiClient().call("GET", "jobs", query=f"after={after}&all={'1' if ended else ''}")
         jobs += page["jobs"]

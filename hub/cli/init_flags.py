@@ -78,7 +78,8 @@ def add_workspace(choices: Choices, written: str) -> None:
 
 def new_channel(home: Home, kind: str) -> NewChannel:
     """With the secrets that the environment or .env already has."""
-    channel, known = NewChannel(kind), Variables(home).from_file | dict(os.environ)
+    channel = NewChannel(kind)
+    known = Variables(home).from_file | dict(os.environ)
     for key in channel.secret_keys():
         if value := known.get(channel.variable(key)):
             channel.set(key, value)

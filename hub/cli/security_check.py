@@ -74,7 +74,8 @@ def _operators_policy(home: "Home", workspace: Path) -> tuple["Mode", "Rules"]:
     from hub.settings.loading import load_settings
 
     settings = load_settings(home)
-    allow, deny = settings.policy.allow, settings.policy.deny
+    allow = settings.policy.allow
+    deny = settings.policy.deny
     for own in settings.workspaces.values():
         if own.path and own.path.resolve() == workspace:
             return own.mode, Rules((*allow, *own.allow), (*deny, *own.deny))

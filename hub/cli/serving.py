@@ -40,7 +40,8 @@ async def _serve(home: Home) -> None:
 
 class _Signals:
     def __init__(self) -> None:
-        self.reload, self.stop = asyncio.Event(), asyncio.Event()
+        self.reload = asyncio.Event()
+        self.stop = asyncio.Event()
         self.is_up = self.is_closing = False
         self.context = contextvars.copy_context()
         """The hub's, in which its store is found."""
@@ -60,7 +61,8 @@ async def _run(home: Home, signals: _Signals) -> None:
             typer.echo(line)
         # What start-up has loaded stays for good, so the collector need not walk it again.
         gc.freeze()
-        signals.is_up, reloading = True, Tasks()
+        signals.is_up = True
+        reloading = Tasks()
         reloading.start(_reload_when_told(hub, signals.reload))
         try:
             await signals.stop.wait()
@@ -93,7 +95,8 @@ def _start_reporting(hub: Hub) -> None:
 
 
 async def _findings(hub: Hub) -> list[str]:
-    settings, agents = hub.settings, await hub.runner.agents()
+    settings = hub.settings
+    agents = await hub.runner.agents()
     lines = [f"Nightdesk is up, with its home in {hub.home.root}", ""]
     for agent in agents:
         state = agent.problem or ("in the sandbox" if agent.sandboxed else "with no sandbox")

@@ -72,7 +72,8 @@ def _judge(folder: Path, checks: Path | None, base: str | None, out: Path | None
     if not (checks or file.exists()):
         cure = f"{folder} has no {FILE_NAME}, so there is nothing to judge by. `nightdesk verify --init` proposes one."
         return Report(Verdict.UNKNOWN, checks=(gate_result("checks", Verdict.UNKNOWN, cure),))
-    proof, home = parse_proof(read_text(file), str(file)), Home.locate()
+    proof = parse_proof(read_text(file), str(file))
+    home = Home.locate()
     from hub.proof.standalone import verify_folder
 
     return asyncio.run(verify_folder(folder, proof, base, _evidence_folder(home, out), home, _chromium(home)))

@@ -23,7 +23,8 @@ def parse_duration(text: str) -> float:
 
 def format_duration(seconds: float) -> str:
     """The two largest units, such as `1h 5m`."""
-    rest, terms = round(seconds), []
+    rest = round(seconds)
+    terms = []
     for unit, size in _SECONDS.items():
         count, rest = divmod(rest, size)
         if count:

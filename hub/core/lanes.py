@@ -25,7 +25,9 @@ class Lanes(Generic[KeyT]):
     """
 
     def __init__(self, name: str, drain: Callable[[KeyT], Awaitable[None]], clock: Clock) -> None:
-        self._name, self._drain, self._clock = name, drain, clock
+        self._name = name
+        self._drain = drain
+        self._clock = clock
         self._tasks = Tasks()
         self._running: set[KeyT] = set()
         self._woken: set[KeyT] = set()

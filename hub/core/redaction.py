@@ -54,7 +54,8 @@ _LONGEST_TOKEN = 16_000
 
 # Only a key's own lines are masked: whatever else follows its header could be a command on a card.
 _PRIVATE_KEY = re.compile(rf"-----BEGIN [A-Z ]{{0,20}}PRIVATE KEY(?:(?!-----END).){{0,{_LONGEST_TOKEN}}}+", re.DOTALL)
-_BREAK, _BASE64 = r"(?:\s|\\[nr])++", "[A-Za-z0-9+/=]"
+_BREAK = r"(?:\s|\\[nr])++"
+_BASE64 = "[A-Za-z0-9+/=]"
 _KEY_LINES = re.compile(rf"{_BASE64}{{40,}}+(?:{_BREAK}{_BASE64}{{40,}}+)*+(?:{_BREAK}{_BASE64}++(?={_BREAK}[+-]?\Z))?")
 
 _URL_PASSWORD = re.compile(r"://[^\s/:@]{0,200}:([^\s/]{1,200})@")
@@ -129,7 +130,8 @@ class Redactor:
 
     def _mask_up_to(self, text: str, end: int) -> str:
         """All are found before any is masked, as secrets may overlap or hold one another."""
-        pieces, done = [], 0
+        pieces = []
+        done = 0
         for start, stop in sorted(span for span in self._find(text) if span[0] < end):
             if start >= done:
                 pieces += [text[done:start], MASK]

@@ -16,7 +16,8 @@ PLAN = _HERE / "site" / "TASK.md"
 
 
 def lay_out(folder: Path) -> Home:
-    site, home = folder / "atlas", Home(folder.resolve() / "home")
+    site = folder / "atlas"
+    home = Home(folder.resolve() / "home")
     shutil.copytree(PLAN.parent, site)
     start = f"{shlex.quote(sys.executable)} -m http.server $PORT --bind 127.0.0.1"
     (site / "proof.toml").write_text(

@@ -82,11 +82,15 @@ class Service(Protocol):
 class Engine:
     def __init__(self, home: Home, clock: Clock, through: Callable[[Runner], Runner]) -> None:
         variables = Variables(home)
-        self.home, self.clock = home, clock
+        self.home = home
+        self.clock = clock
         self.settings = settings = load_settings(home, variables)
         self.token = server_token(home, settings.server)
         self.redactor = Redactor([self.token, *configured_secrets(settings, variables)])
-        self.events, self.commands, self.plugs, self.blobs = Events(), Commands(), TurnPlugs(), Blobs(home.blobs)
+        self.events = Events()
+        self.commands = Commands()
+        self.plugs = TurnPlugs()
+        self.blobs = Blobs(home.blobs)
         self.timekeeper = Timekeeper(home, clock)
         self.access = Authenticator(self.token, clock)
         self.server = Server(settings.server, self.access)
@@ -122,7 +126,11 @@ class Engine:
         return workers
 
     def _build_sessions(self) -> None:
-        settings, runner, plugs, redactor, clock = self.settings, self.runner, self.plugs, self.redactor, self.clock
+        settings = self.settings
+        runner = self.runner
+        plugs = self.plugs
+        redactor = self.redactor
+        clock = self.clock
         self.sessions = sessions = Sessions(settings, clock)
         self.checkouts = checkouts = Checkouts(runner, settings, redactor, clock, self.timekeeper)
         attachments = Attachments(runner, self.blobs)
@@ -146,14 +154,15 @@ class Engine:
         session_routes.add_routes(self.server.api, saves, redactor)
 
     def _build_pipeline(self) -> None:
-        settings, redactor, events, clock = self.settings, self.redactor, self.events, self.clock
+        settings = self.settings
+        redactor = self.redactor
+        events = self.events
+        clock = self.clock
         self.people = people = People(settings, events)
         changes = Changes(clock)
         self.hooks = Hooks(settings, clock)
-        surroundings, reactions = (
-            MessageContext(self.links, self.blobs, redactor, clock),
-            Reactions(self.links, events, clock),
-        )
+        surroundings = MessageContext(self.links, self.blobs, redactor, clock)
+        reactions = Reactions(self.links, events, clock)
         self.services.append(reactions)
         self.dispatcher = dispatcher = Dispatcher(
             people,
@@ -184,9 +193,12 @@ class Engine:
         events.subscribe(TurnFinished, lambda event: changes.announce(event.address))
 
     def _build_policy(self) -> None:
-        settings, redactor, clock = self.settings, self.redactor, self.clock
+        settings = self.settings
+        redactor = self.redactor
+        clock = self.clock
         self.audit = audit = Audit(self.home.audit_head, redactor, clock)
-        rules, stopwatches = RememberedRules(audit, clock), Stopwatches(clock)
+        rules = RememberedRules(audit, clock)
+        stopwatches = Stopwatches(clock)
         self.approvals = Approvals(
             rules, audit, stopwatches, self.outbox, self.blobs, settings.approvals, redactor, self.events, clock
         )

@@ -23,7 +23,8 @@ class ClockWatch:
         self._has_objected = False
 
     async def keep_watching(self) -> None:
-        clock, timekeeper = self._engine.clock, self._engine.timekeeper
+        clock = self._engine.clock
+        timekeeper = self._engine.timekeeper
         origin = clock.origin()
         while True:
             await self._report_doubt()

@@ -23,14 +23,17 @@ from hub.ops.units import launchd_log
 
 log = logging.getLogger(__name__)
 
-_FIRST_SWEEP, _SWEEP_EVERY = 600, 86400
+_FIRST_SWEEP = 600
+_SWEEP_EVERY = 86400
 _LAUNCHD_LOG_BYTES = 1_000_000
 
 
 class Care:
     def __init__(self, engine: Engine) -> None:
-        self._engine, self._tasks = engine, Tasks()
-        self.reloader, self.retention = Reloader(engine), Retention(engine)
+        self._engine = engine
+        self._tasks = Tasks()
+        self.reloader = Reloader(engine)
+        self.retention = Retention(engine)
         engine.server.app.router.add_get("/metrics", self._metrics)
         engine.server.api.route("POST", "/reload", "Read the settings again, and apply what can be")(self._reload)
         engine.server.api.route("GET", "/connections", "Each channel's problem, empty while connected")(

@@ -47,7 +47,8 @@ class Filter:
 
 class Log:
     def __init__(self, path: Path, wanted: Filter) -> None:
-        self._path, self._wanted = path, wanted
+        self._path = path
+        self._wanted = wanted
         self._file: BinaryIO | None = None
         self._unfinished = b""
 

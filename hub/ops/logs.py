@@ -8,7 +8,8 @@ from hub.core.errors import NightdeskError
 from hub.core.redaction import Redactor
 from hub.settings.home import Home
 
-_FILE_BYTES, _OLD_FILES = 10_000_000, 5
+_FILE_BYTES = 10_000_000
+_OLD_FILES = 5
 
 
 class MaskingFormatter(logging.Formatter):

@@ -43,7 +43,8 @@ class _Change:
 
 class Reloader:
     def __init__(self, engine: Engine) -> None:
-        self._engine, self._lock = engine, asyncio.Lock()
+        self._engine = engine
+        self._lock = asyncio.Lock()
         self._had_file = os.path.lexists(engine.home.config)
 
     async def reload(self) -> Reloaded:
@@ -55,7 +56,8 @@ class Reloader:
             except InputError as error:
                 raise InputError(engine.redactor.mask(f"{error}\nThe hub goes on with its old settings.")) from None
             engine.redactor.add(secrets)
-            applied, waiting = [], []
+            applied = []
+            waiting = []
             for change in list(_changes(engine.settings, wanted, "")):
                 if change.table is not None and self._is_live(change, wanted):
                     # Every part holds these same tables. They are frozen so that this stays their only writer.
@@ -86,7 +88,9 @@ class Reloader:
 
 def _changes(old: BaseModel, new: BaseModel, at: str) -> Iterator[_Change]:
     for field, about in type(old).model_fields.items():
-        key, before, after = at + (about.alias or field), getattr(old, field), getattr(new, field)
+        key = at + (about.alias or field)
+        before = getattr(old, field)
+        after = getattr(new, field)
         if isinstance(before, BaseModel) and type(before) is type(after):
             yield from _changes(before, after, f"{key}.")
         elif not at and isinstance(before, dict):

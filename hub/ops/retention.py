@@ -53,7 +53,8 @@ class Retention:
     async def sweep(self) -> None:
         if self._timekeeper.is_in_doubt:
             return
-        keep, home = self._settings, self._home
+        keep = self._settings
+        home = self._home
         turns = Turn.filter(finished_at__lt=self._ago(keep.transcripts)).exclude(prompt=REMOVED)
         verdicts = Judgement.filter(at__lt=self._ago(keep.evidence))
         received = InboxRow.filter(handled=True, received_at__lt=self._ago(keep.messages))
@@ -107,7 +108,8 @@ class Retention:
 
 async def _pages(rows: QuerySet[Any], *columns: str) -> AsyncIterator[list[tuple[Any, ...]]]:
     """Each row begins with its key. Other work gets the database between the pages."""
-    key, rest = rows.model._meta.pk_attr, rows
+    key = rows.model._meta.pk_attr
+    rest = rows
     while page := await rest.order_by(key).limit(_BATCH).values_list(key, *columns):
         yield page
         rest = rows.filter(**{f"{key}__gt": page[-1][0]})

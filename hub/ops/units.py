@@ -10,7 +10,8 @@ from pathlib import Path
 from hub.core.errors import InputError
 from hub.settings.home import Home
 
-_NAME, _LABEL = "nightdesk.service", "org.nightdesk.hub"
+_NAME = "nightdesk.service"
+_LABEL = "org.nightdesk.hub"
 _CLOSING = 30
 """Seconds, after the drain, for the last answers and for ending the agents."""
 
@@ -88,8 +89,10 @@ def _launchd(home: Home, command: list[str], env: dict[str, str], patience: int)
         "ExitTimeOut": patience,
         "StandardErrorPath": str(launchd_log(home)),
     }
-    path, domain = Path.home() / f"Library/LaunchAgents/{_LABEL}.plist", f"gui/{os.getuid()}"
-    start, stop = (("launchctl", "bootstrap", domain, str(path)),), ("launchctl", "bootout", f"{domain}/{_LABEL}")
+    path = Path.home() / f"Library/LaunchAgents/{_LABEL}.plist"
+    domain = f"gui/{os.getuid()}"
+    start = (("launchctl", "bootstrap", domain, str(path)),)
+    stop = ("launchctl", "bootout", f"{domain}/{_LABEL}")
     return Unit(
         path, plistlib.dumps(job).decode(), start, stop, "It runs while you are logged in and the Mac is awake."
     )

@@ -12,7 +12,8 @@ _PICTURE_BUDGET = 30_000_000
 
 
 def write_document(report: Report, folder: Path) -> Path:
-    embedded, room = {}, _PICTURE_BUDGET
+    embedded = {}
+    room = _PICTURE_BUDGET
     for picture in sorted(report.pictures, key=lambda picture: not picture.faulty):
         data = Path(picture.file).read_bytes()
         if len(data) <= room:

@@ -90,7 +90,8 @@ class _Run:
             self._ledger.add_check(check, Verdict.FAILED if ran.problem else Verdict.PASSED, detail.strip())
 
     def _written(self) -> Report:
-        job, ledger = self._job, self._ledger
+        job = self._job
+        ledger = self._ledger
         mask = job.shell.redactor.mask
         url = self._proof.app.url if self._has_pages else None
         if url:

@@ -21,7 +21,9 @@ from hub.proof.visit import Errand, RunningSite
 class Pages:
     def __init__(self, job: GateRun, ledger: Results, browser: Browser | None, stack: AsyncExitStack) -> None:
         """The browser starts now, while the app does, and ends with the stack."""
-        self._job, self._proof, self._ledger = job, job.proof, ledger
+        self._job = job
+        self._proof = job.proof
+        self._ledger = ledger
         self._errands = errands_for(job.proof)
         self._album = Album(job.evidence)
         self._seen: Seen | None = None
@@ -64,7 +66,8 @@ class Pages:
         return Seen(sightings, Landing(self._proof, url, ports, site.sign_in_moved_on))
 
     async def _look_at_base(self) -> Seen | None:
-        proof, base = self._proof, self._job.base
+        proof = self._proof
+        base = self._job.base
         if not base:
             return None
         if not proof.app.start:

@@ -37,7 +37,8 @@ def outlined(picture: Image.Image, boxes: Iterable[Box]) -> Image.Image:
 def difference(before: Image.Image, after: Image.Image) -> Image.Image:
     """The new page, faded, with what changed in red."""
     size = (max(before.width, after.width), max(before.height, after.height))
-    old, new = Image.new("RGB", size, "white"), Image.new("RGB", size, "white")
+    old = Image.new("RGB", size, "white")
+    new = Image.new("RGB", size, "white")
     old.paste(before)
     new.paste(after)
     changed = at_least(change_between(old, new), 24).filter(ImageFilter.BoxBlur(0.3))

@@ -81,7 +81,8 @@ def _shows(kind: Kind, text: str, change: Image.Image) -> bool:
     strong = at_least(change, _CONTRAST[kind])
     if not (extent := strong.getbbox()):
         return False
-    width, height = extent[2] - extent[0], extent[3] - extent[1]
+    width = extent[2] - extent[0]
+    height = extent[3] - extent[1]
     if kind is not Kind.TEXT:
         return strong.histogram()[255] >= 8 and (
             kind is not Kind.PICTURE or min(width, height) >= min(12, 0.3 * min(change.size))
@@ -114,5 +115,6 @@ def _coincide(one: dict[str, float], other: dict[str, float]) -> bool:
 
 
 def _area(part: dict[str, float]) -> Area:
-    left, top = round(part["x"]), round(part["y"])
+    left = round(part["x"])
+    top = round(part["y"])
     return left, top, max(left + 2, round(part["x"] + part["w"])), max(top + 1, round(part["y"] + part["h"]))

@@ -42,7 +42,9 @@ class Probe:
     """Any call raises TimeoutError if the page hangs."""
 
     def __init__(self, page: Page, session: CDPSession, clock: Clock) -> None:
-        self._page, self._session, self._clock = page, session, clock
+        self._page = page
+        self._session = session
+        self._clock = clock
         self._world: int | None = None
         self._paused = asyncio.Event()
         session.on("Debugger.paused", lambda _: self._paused.set())

@@ -81,13 +81,17 @@ def _node(root: Path, place: Path) -> _Server | None:
 
 
 def _python(root: Path, place: Path) -> _Server | None:
-    setup, python = None, "python3"
+    setup = None
+    python = "python3"
     if (place / "uv.lock").exists():
-        setup, python = "uv sync", "uv run python"
+        setup = "uv sync"
+        python = "uv run python"
     elif (place / "poetry.lock").exists():
-        setup, python = "poetry install", "poetry run python"
+        setup = "poetry install"
+        python = "poetry run python"
     elif (place / "requirements.txt").exists():
-        setup, python = "python3 -m venv .venv && .venv/bin/pip install -r requirements.txt", ".venv/bin/python"
+        setup = "python3 -m venv .venv && .venv/bin/pip install -r requirements.txt"
+        python = ".venv/bin/python"
     elif (place / ".venv").exists():
         python = ".venv/bin/python"
     within = str(place.relative_to(root))

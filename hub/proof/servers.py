@@ -99,7 +99,9 @@ async def serving(proof: Proof, stage: Stage) -> AsyncIterator[str | None]:
 
 
 async def _wait(stage: Stage, variable: str, ready: str | None, exited: asyncio.Task[int], limit: float) -> str | None:
-    clock, port, status = stage.shell.clock, stage.ports[variable], None
+    clock = stage.shell.clock
+    port = stage.ports[variable]
+    status = None
     with suppress(TimeoutError):
         async with clock.timeout(limit):
             while not exited.done():

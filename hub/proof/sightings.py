@@ -135,7 +135,8 @@ class Sightings:
 
     def _add_pictures(self, sighting: Sighting, base: Sighting | None, lost: list[Finding], faulty: bool) -> None:
         assert sighting.picture
-        route, place = sighting.errand.route, _place(sighting.errand)
+        route = sighting.errand.route
+        place = _place(sighting.errand)
         faults = [box for finding in sighting.findings for box in finding.boxes]
         faults += [box for outcome in sighting.outcomes if not outcome.holds for box in outcome.boxes]
         shown = outlined(sighting.picture, faults)
@@ -156,7 +157,8 @@ def _place(errand: Errand) -> str:
 
 
 def _landing(sighting: Sighting) -> str:
-    path, asked = urlsplit(sighting.landed).path, urlsplit(sighting.errand.route).path
+    path = urlsplit(sighting.landed).path
+    asked = urlsplit(sighting.errand.route).path
     return "No fault was found." + (
         "" if unquote(path).rstrip("/").endswith(unquote(asked).rstrip("/")) else f" It leads to {path}."
     )

@@ -78,7 +78,9 @@ async def _repository_of(shell: CommandRunner, scratch: Path) -> _Repository | N
 
 
 async def _verify_a_copy(job: GateRun, repository: _Repository, base: str | None) -> Report:
-    trees, prefix, app = repository.trees, repository.prefix, job.proof.app
+    trees = repository.trees
+    prefix = repository.prefix
+    app = job.proof.app
     commit = None if base is None else await _commit_of(trees, base)
     tree = await trees.working_tree(repository.index)
     listing = await trees.git("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")

@@ -54,7 +54,8 @@ async def _perform(step: PageStep, page: Page, limit: float, clock: Clock) -> No
     page.set_default_timeout((limit + _ACTING) * 1000)
     matches = page.locator(target).filter(visible=True)
     await matches.first.wait_for()
-    element, value = await _likeliest(matches, page) if verb == "click" else matches.first, step.value or ""
+    element = await _likeliest(matches, page) if verb == "click" else matches.first
+    value = step.value or ""
     match verb:
         case "click":
             await element.click()

@@ -99,7 +99,8 @@ class Traffic:
             self.suppliers.add(Supplier(parts.hostname, parts.port or _DEFAULT_PORTS[parts.scheme], gave_data))
 
     def _on_response(self, response: Response) -> None:
-        request, kind = response.request, response.headers.get("content-type", "")
+        request = response.request
+        kind = response.headers.get("content-type", "")
         if "event-stream" in kind:
             self._open.discard(request)
         if request.resource_type in _WORDED | _DATA and not self._is_the_page(request):

@@ -120,7 +120,10 @@ async def visit(site: RunningSite, errand: Errand) -> Sighting:
 
 class _Visit:
     def __init__(self, site: RunningSite, errand: Errand, page: Page, probe: Probe) -> None:
-        self._site, self._errand, self._page, self._probe = site, errand, page, probe
+        self._site = site
+        self._errand = errand
+        self._page = page
+        self._probe = probe
         self._clock = site.clock
         self._traffic = Traffic(page)
         self._sighting = Sighting(errand, console=self._traffic.console, suppliers=self._traffic.suppliers)
@@ -181,7 +184,8 @@ class _Visit:
         idle_until = self._clock.monotonic() + _PATIENCE
         for attempt in itertools.count():
             was = (await self._probe.call("pulse"))["exact"]
-            started, seen = self._clock.monotonic(), await survey(self._probe)
+            started = self._clock.monotonic()
+            seen = await survey(self._probe)
             await self._judge(seen.scene, swept["grew"])
             rules = {finding.rule for finding in self._sighting.findings}
             is_unmet = bool(rules) or not all(outcome.holds for outcome in self._sighting.outcomes)
@@ -189,7 +193,8 @@ class _Visit:
                 break
             if attempt < _FREE_SURVEYS:
                 spent = self._clock.monotonic() - started
-                deadline, idle_until = deadline + spent, idle_until + spent
+                deadline = deadline + spent
+                idle_until = idle_until + spent
             is_loading = Rule.LOADING in rules or self._traffic.waiting
             until = deadline if is_loading else min(deadline, idle_until)
             if attempt == 0:
@@ -246,10 +251,12 @@ class _Visit:
             await self._clock.sleep(0.03)
         start = self._clock.monotonic()
         await self._probe.call("sleep", max(0, least - _QUIET) * 1000)
-        shape, calm = (await self._probe.call("pulse"))["shape"], 0
+        shape = (await self._probe.call("pulse"))["shape"]
+        calm = 0
         while True:
             await self._probe.call("sleep", _POLL * 1000)
-            pulse, now = await self._probe.call("pulse"), self._clock.monotonic()
+            pulse = await self._probe.call("pulse")
+            now = self._clock.monotonic()
             calm = 0 if pulse["shape"] != shape or pulse["busy"] or self._traffic.waiting else calm + 1
             shape = pulse["shape"]
             limit = min(deadline, start + (_SLOW_REQUEST if self._traffic.waiting else _RESTLESS))
@@ -303,7 +310,8 @@ class _Visit:
 
     async def _photograph(self, seen: Survey) -> Image.Image:
         view = seen.first_view or await self._probe.screenshot()
-        width, height = min(seen.scene.width, max(WIDEST, view.width)), min(seen.scene.height, TALLEST)
+        width = min(seen.scene.width, max(WIDEST, view.width))
+        height = min(seen.scene.height, TALLEST)
         if (width, height) == view.size:
             return view
         whole = Image.new("RGB", (width, height))

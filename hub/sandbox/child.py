@@ -50,7 +50,11 @@ class Child:
         self.stdin: asyncio.StreamWriter = pipes.stdin
         self.stdout: asyncio.StreamReader = pipes.stdout
         self.stderr: asyncio.StreamReader = pipes.stderr
-        self._transport, self._pipes, self._mark, self._watcher, self._clock = transport, pipes, mark, watcher, clock
+        self._transport = transport
+        self._pipes = pipes
+        self._mark = mark
+        self._watcher = watcher
+        self._clock = clock
         self._life: asyncio.Task[int]
 
     @classmethod
@@ -65,7 +69,8 @@ class Child:
         on_end: Callable[[], Awaitable[None]] | None = None,
     ) -> "Child":
         """`contained` says that the command is a wrapper whose death kills everything under it."""
-        mark, before = watcher.expect(), Census()
+        mark = watcher.expect()
+        before = Census()
         try:
             transport, pipes = await asyncio.get_running_loop().subprocess_exec(
                 _Pipes, *command, cwd=cwd, env={**env, MARK: mark}, start_new_session=True

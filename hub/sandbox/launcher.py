@@ -149,7 +149,8 @@ class Launcher:
 
 
 async def _tail(stream: asyncio.StreamReader, limit: int) -> tuple[bytes, bool]:
-    kept, total = bytearray(), 0
+    kept = bytearray()
+    total = 0
     while chunk := await stream.read(_CHUNK):
         total += len(chunk)
         kept += chunk

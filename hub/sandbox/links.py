@@ -16,7 +16,8 @@ class ResolvedPath:
 
 def trace(path: Path) -> ResolvedPath:
     """A loop of links ends at one of them, which then does not exist."""
-    here, ahead = Path("/"), list(reversed(path.absolute().parts[1:]))
+    here = Path("/")
+    ahead = list(reversed(path.absolute().parts[1:]))
     links: list[Path] = []
     while ahead:
         name = ahead.pop()

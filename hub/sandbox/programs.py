@@ -28,7 +28,9 @@ class Needs:
     """Follows a command's files to the others that they name. It reads none that `trusted` rejects."""
 
     def __init__(self, cwd: Path, env: Mapping[str, str], trusted: Callable[[Path], bool]) -> None:
-        self._cwd, self._env, self._trusted = cwd, env, trusted
+        self._cwd = cwd
+        self._env = env
+        self._trusted = trusted
         self._seen: set[Path] = set()
 
     def of(self, command: Sequence[str]) -> Iterator[Path]:

@@ -50,7 +50,8 @@ def load_part(home: Home, table: str, model: type[ModelT]) -> ModelT:
 
 def workspace_paths(home: Home) -> dict[str, Path]:
     """Like `load_part`, it needs no variable but those in the paths."""
-    variables, tables = Variables(home), _tables({"workspaces": {}} | _written(home), "workspaces")
+    variables = Variables(home)
+    tables = _tables({"workspaces": {}} | _written(home), "workspaces")
     return {
         name: home.root / os.path.expanduser(variables.fill(path, ("workspaces", name, "path")))  # noqa: PTH111 (never raises)
         for name, table in tables

@@ -35,7 +35,8 @@ _CURES = {
 _KEY_PART = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')"""
 _DEEP_KEY = re.compile(rf"(?:^|[\[{{,])[ \t]*+(?:{_KEY_PART}[ \t]*+\.[ \t]*+){{{DEEPEST}}}", re.MULTILINE)
 """tomllib takes quadratic time and memory over such a key."""
-_LONGEST_KEY, _LONGEST_TEXT = 80, 800
+_LONGEST_KEY = 80
+_LONGEST_TEXT = 800
 
 
 def parse_table(model: type[ModelT], text: str, source: str) -> ModelT:
@@ -70,7 +71,8 @@ def validate_table(model: type[ModelT], data: object, source: str, at: KeyPath =
 
 def key_error(source: str, key: KeyPath, text: str) -> InputError:
     parts = (f"[{part + 1}]" if isinstance(part, int) else f".{_clipped(part, _LONGEST_KEY)}" for part in key)
-    name, text = "".join(parts).lstrip("."), _clipped(text, _LONGEST_TEXT)
+    name = "".join(parts).lstrip(".")
+    text = _clipped(text, _LONGEST_TEXT)
     return InputError(f"{source}: {name}: {text}" if name else f"{source}: {text}")
 
 
@@ -83,7 +85,8 @@ def _describe(problem: Mapping[str, Any], source: str, at: KeyPath) -> str:
 
 def _reworded(problem: Mapping[str, Any]) -> str:
     if problem["type"] in ("too_long", "string_too_long"):
-        most, given = problem["ctx"]["max_length"], problem["input"]
+        most = problem["ctx"]["max_length"]
+        given = problem["input"]
         if isinstance(given, list | tuple | dict):
             return f"It may have {most:,} entries, and has {len(given):,}. Remove some."
         return f"It may have {most:,} characters. Shorten it."

@@ -12,13 +12,17 @@ from hub.core.errors import NightdeskError
 
 log = logging.getLogger(__name__)
 
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 1.0
+_FIRST_PAUSE = 0.05
+_LONGEST_PAUSE = 1.0
 
 
 class Outage:
     def __init__(self, clock: Clock) -> None:
-        self._clock, self._since, self._pause = clock, 0.0, _FIRST_PAUSE
-        self._given_up, self._has_cancelled = asyncio.Event(), False
+        self._clock = clock
+        self._since = 0.0
+        self._pause = _FIRST_PAUSE
+        self._given_up = asyncio.Event()
+        self._has_cancelled = False
         self.problem: str | None = None
         """None while the database is there."""
         self.loss: str | None = None
@@ -28,7 +32,8 @@ class Outage:
     async def endure(self, problem: str) -> None:
         """Returns when it is time to try again. Work that is given up is cancelled, and so not taken for failed."""
         if self.problem is None:
-            self._since, self._pause = self._clock.monotonic(), _FIRST_PAUSE
+            self._since = self._clock.monotonic()
+            self._pause = _FIRST_PAUSE
             log.warning("%s Meanwhile nothing is acknowledged, and afterwards all work goes on by itself.", problem)
         self.problem = problem
         if await self._clock.wait(self._given_up, self._pause):

@@ -56,7 +56,8 @@ class _Patient:
     """As much of aiosqlite's connection as Tortoise uses, which it does under a lock."""
 
     def __init__(self, connection: aiosqlite.Connection, client: RetryingSqliteClient) -> None:
-        self._connection, self._client = connection, client
+        self._connection = connection
+        self._client = client
         self._writes: list[tuple[_Statement, tuple[Any, ...]]] = []
         """The open transaction, from its BEGIN."""
         self._must_begin = False

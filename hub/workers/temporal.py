@@ -26,7 +26,8 @@ from hub.settings.home import Home
 from hub.settings.workers import TemporalSettings
 from hub.workers.wire import Declaration, WorkerTerms, decode, encode
 
-LEASE, VISIT = "nightdesk-lease", "nightdesk-visit"
+LEASE = "nightdesk-lease"
+VISIT = "nightdesk-visit"
 _FOR_EVER = timedelta(days=3650)
 _PATIENCE = timedelta(seconds=10)
 _SECOND = timedelta(seconds=1)
@@ -53,7 +54,8 @@ class Lease:
 
 class Temporal:
     def __init__(self, settings: TemporalSettings, home: Home, clock: Clock) -> None:
-        self._settings, self._clock = settings, clock
+        self._settings = settings
+        self._clock = clock
         self._tls = _tls(settings, home)
         self._client: Client | None = None
 

@@ -129,7 +129,8 @@ class Frame:
 def shapes(method: str) -> tuple[Any, Any]:
     """The types of a call's arguments, as one tuple, and of its result."""
     function = getattr(Hosting, method)
-    hints, names = get_type_hints(function), list(inspect.signature(function).parameters)[1:]
+    hints = get_type_hints(function)
+    names = list(inspect.signature(function).parameters)[1:]
     return tuple[*(hints[name] for name in names)], hints["return"]  # type: ignore[misc]
 
 

@@ -50,7 +50,8 @@ class Authenticator:
     so the cookie is worth nothing without the key, which the page keeps in its own origin's storage."""
 
     def __init__(self, token: str, clock: Clock) -> None:
-        self._token, self._clock = token, clock
+        self._token = token
+        self._clock = clock
         self.cookie_name = f"nightdesk-{self.sign('cookie name', '')[:8]}"
         """Its own, so that signing in to another hub on this host, such as the demo, signs nobody out."""
         self._codes: dict[str, _Invitation] = {}

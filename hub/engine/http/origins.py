@@ -22,7 +22,8 @@ class AllowedOrigins:
             return "The hub does not know this host name. Set `public_url` under [server] to the address that you use."
         if (given := request.headers.get("Origin")) is None:
             return ""
-        origin, public = _parsed(given), self._public
+        origin = _parsed(given)
+        public = self._public
         is_own = given.partition("://")[2].lower() == request.host.lower()
         is_public = public.host and (origin.scheme, origin.host, origin.port) == (
             public.scheme,

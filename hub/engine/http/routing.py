@@ -29,7 +29,9 @@ class Forbidden(InputError):
 
 class Call:
     def __init__(self, request: web.Request) -> None:
-        self.request, self.path, self.query = request, request.match_info, request.query
+        self.request = request
+        self.path = request.match_info
+        self.query = request.query
 
     @property
     def viewer(self) -> Viewer:

@@ -62,7 +62,8 @@ def database_away() -> web.Response:
 
 class Server:
     def __init__(self, settings: ServerSettings, access: Authenticator) -> None:
-        self._settings, self._access = settings, access
+        self._settings = settings
+        self._access = access
         self._origins = AllowedOrigins(settings)
         self.api = Api()
         self.app = web.Application(middlewares=[self._guard], client_max_size=LARGEST_BODY)

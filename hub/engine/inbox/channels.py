@@ -27,7 +27,9 @@ class Channels:
         create_local: Callable[[ChannelHost], Channel],
         clock: Clock,
     ) -> None:
-        self._links, self._create_local, self._clock = links, create_local, clock
+        self._links = links
+        self._create_local = create_local
+        self._clock = clock
         self._hosts = {name: host_for(link) for name, link in links.items()}
         self._tasks = Tasks()
 

@@ -36,7 +36,8 @@ log = logging.getLogger(__name__)
 
 LONGEST_MESSAGE = 200_000
 """Characters."""
-REPLY, REFUSAL = "reply", "refusal"
+REPLY = "reply"
+REFUSAL = "refusal"
 """How the outbox keys of the hub's direct answers begin."""
 _ABOUT_RUNNING_WORK = ("stop", "steer", "queue", "status", "approve", "deny", "answer")
 _UNSPOKEN = "(The message has no text. Look at what came with it.)"
@@ -64,10 +65,17 @@ class Dispatcher:
         events: Events,
         clock: Clock,
     ) -> None:
-        self._people, self._commands, self._hooks = people, commands, hooks
-        self._sessions, self._queue, self._outbox = sessions, queue, outbox
-        self._links, self._redactor, self._events = links, redactor, events
-        self.surroundings, self._reactions = surroundings, reactions
+        self._people = people
+        self._commands = commands
+        self._hooks = hooks
+        self._sessions = sessions
+        self._queue = queue
+        self._outbox = outbox
+        self._links = links
+        self._redactor = redactor
+        self._events = events
+        self.surroundings = surroundings
+        self._reactions = reactions
         self.takers: list[Taker] = []
         self.take_answer: Callable[[Asker, str], Awaitable[str | None]] | None = None
         """May take a plain message as the answer to an agent's question. It then gives the reply."""

@@ -23,7 +23,8 @@ class Passed:
 
 class Hooks:
     def __init__(self, settings: Settings, clock: Clock) -> None:
-        self._settings, self._clock = settings, clock
+        self._settings = settings
+        self._clock = clock
         self._hooks: list[Hook] = []
 
     def add(self, hook: Hook) -> None:

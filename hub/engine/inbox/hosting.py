@@ -40,8 +40,13 @@ class Host:
     ) -> None:
         self._commands = commands
         self._announced: set[str] = set()
-        self.name, self.clock = link.name, clock
-        self._link, self._inbox, self._people, self._redactor, self._events = link, inbox, people, redactor, events
+        self.name = link.name
+        self.clock = clock
+        self._link = link
+        self._inbox = inbox
+        self._people = people
+        self._redactor = redactor
+        self._events = events
         self._channel: Channel | None = None
         self.handlers: dict[str, HttpHandler] = {}
         self.tried = asyncio.Event()
@@ -93,7 +98,8 @@ class Host:
         await self._inbox.revise(self.name, revision)
 
     async def moved(self, old_chat: str, new_chat: str) -> None:
-        old, new = Address(self.name, old_chat), Address(self.name, new_chat)
+        old = Address(self.name, old_chat)
+        new = Address(self.name, new_chat)
         await move_chat(old, new, self._link.settings.chats.get(old_chat))
         self._events.publish(ChatMoved(old, new))
 

@@ -45,8 +45,12 @@ class Inbox:
         settings: Settings,
         clock: Clock,
     ) -> None:
-        self._pairings, self._channels = pairings, settings.channels
-        self._people, self._commands, self._dispatcher, self._clock = people, commands, dispatcher, clock
+        self._pairings = pairings
+        self._channels = settings.channels
+        self._people = people
+        self._commands = commands
+        self._dispatcher = dispatcher
+        self._clock = clock
         self._lanes = Lanes("inbox", self._drain, clock)
         self._urgent = Lanes("urgent message", self._overtake, clock)
         self._claims: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
@@ -109,7 +113,9 @@ class Inbox:
                 return
             if revision.text is None or revision.text.strip():
                 change = row.clone(pk=None)
-                change.key, change.revises, change.handled = f"revision:{uuid.uuid4().hex}", row.key, False
+                change.key = f"revision:{uuid.uuid4().hex}"
+                change.revises = row.key
+                change.handled = False
                 change.text = storable((revision.text or "")[: LONGEST_MESSAGE + 1])
                 await change.save(force_create=True)
                 self._lanes.wake(row.address)
@@ -136,9 +142,13 @@ class Inbox:
             received_at=self._clock.now(),
         )
         if isinstance(event, Inbound):
-            row.addressee, row.private, row.reply_to = event.addressee, event.private, event.reply_to
+            row.addressee = event.addressee
+            row.private = event.private
+            row.reply_to = event.reply_to
             row.quoted = storable(beginning(event.quoted, _LONGEST_QUOTE))
-            row.message_id, row.chat_wide, row.written_at = event.id, event.chat_wide, event.written_at
+            row.message_id = event.id
+            row.chat_wide = event.chat_wide
+            row.written_at = event.written_at
             row.attachments = [asdict(replace(each, name=storable(each.name))) for each in event.attachments]
         if await _save_once(row):
             self._lanes.wake(event.address)

@@ -30,7 +30,10 @@ _LONGEST_FETCH = 300
 
 class MessageContext:
     def __init__(self, links: Mapping[str, ChannelConnection], blobs: Blobs, redactor: Redactor, clock: Clock) -> None:
-        self._links, self._blobs, self._redactor, self._clock = links, blobs, redactor, clock
+        self._links = links
+        self._blobs = blobs
+        self._redactor = redactor
+        self._clock = clock
         self._downloads: dict[Address, asyncio.Timeout] = {}
 
     async def files(self, row: InboxRow) -> list[File]:

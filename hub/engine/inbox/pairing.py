@@ -26,11 +26,14 @@ def new_code() -> str:
 
 class Pairings:
     def __init__(self, outbox: Outbox, clock: Clock) -> None:
-        self._outbox, self._clock = outbox, clock
+        self._outbox = outbox
+        self._clock = clock
 
     @atomic
     async def greet(self, message: Inbound) -> None:
-        address, sender, now = message.address, message.sender, self._clock.now()
+        address = message.address
+        sender = message.sender
+        now = self._clock.now()
         recent = Pairing.filter(channel=address.channel, at__gt=now - _QUIET)
         if await recent.filter(user=sender.id).exists() or await recent.count() >= _MOST_AN_HOUR:
             return

@@ -18,7 +18,10 @@ class StatusCommand:
     def __init__(
         self, sessions: Sessions, runner: Runner, links: Mapping[str, ChannelConnection], clock: Clock
     ) -> None:
-        self._sessions, self._runner, self._links, self._clock = sessions, runner, links, clock
+        self._sessions = sessions
+        self._runner = runner
+        self._links = links
+        self._clock = clock
 
     def register(self, commands: Commands) -> None:
         commands.add(Command("status", "Show this session and the hub's health", self._status), topic=Topic.SESSION)
@@ -35,7 +38,8 @@ class StatusCommand:
         return "\n".join([*lines, *trouble, *([] if agents else [NO_AGENT])])
 
     async def _describe(self, session: Session) -> list[str]:
-        checkout, agent = session.checkout, self._sessions.agent_of(session)
+        checkout = session.checkout
+        agent = self._sessions.agent_of(session)
         branch = f", on {code_span(checkout.branch)}" if checkout.branch else ""
         lines = [f"Session `{session.id}` in `{checkout.workspace}`{f' with `{agent}`' if agent else ''}{branch}."]
         turns = await Turn.filter(session=session, status__in=UNFINISHED).order_by("-attempt", "id")

@@ -28,7 +28,8 @@ class Changes:
 
     def renew(self) -> None:
         self._changed.set()
-        self.version, self._changed = secrets.token_hex(4), asyncio.Event()
+        self.version = secrets.token_hex(4)
+        self._changed = asyncio.Event()
 
     async def wait_past(self, version: str, seconds: float) -> None:
         if version == self.version:
@@ -39,7 +40,8 @@ class LocalChannel:
     capabilities = Capabilities(max_length=_UNLIMITED, max_file_bytes=_UNLIMITED, finds_posts=True)
 
     def __init__(self, changes: Changes, host: ChannelHost) -> None:
-        self._changes, self._host = changes, host
+        self._changes = changes
+        self._host = host
 
     async def run(self) -> None:
         self._host.connected()

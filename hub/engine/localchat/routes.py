@@ -43,7 +43,8 @@ def add_routes(
 ) -> None:
     @api.route("POST", f"{_CHAT}/messages", "Write in a terminal or web chat", body=ChatMessageBody)
     async def write(call: Call) -> object:
-        address, message = _address(call), await call.body(ChatMessageBody)
+        address = _address(call)
+        message = await call.body(ChatMessageBody)
         key = f"{address.chat}:{message.id}"
         await inbox.receive(Inbound(key, address, _SENDER, message.text, private=True, reply_to=message.id))
         changes.announce(address)
@@ -61,7 +62,8 @@ def add_routes(
         query=("cursor",),
     )
     async def read(call: Call) -> object:
-        address, cursor = _address(call), re.fullmatch(r"(\w*)-([0-9]{1,11})", call.query.get("cursor", "-0"))
+        address = _address(call)
+        cursor = re.fullmatch(r"(\w*)-([0-9]{1,11})", call.query.get("cursor", "-0"))
         if not cursor:
             raise InputError("The cursor is wrong. Send the one from the last answer, or none.")
         await changes.wait_past(cursor[1], LONG_POLL)
@@ -77,7 +79,8 @@ def add_routes(
 
 
 def _address(call: Call) -> Address:
-    channel, chat = call.path["channel"], call.path["chat"]
+    channel = call.path["channel"]
+    chat = call.path["chat"]
     if channel not in LOCAL_CHANNELS:
         raise NotFound(f"Only these chats are served here: {', '.join(LOCAL_CHANNELS)}.")
     if not re.fullmatch(r"\w[\w.-]{0,63}", chat):

@@ -37,8 +37,12 @@ class ToolEndpoint:
     def __init__(
         self, tools: Tools, queue: TurnQueue, server: Server, access: Authenticator, blobs: Blobs, redactor: Redactor
     ) -> None:
-        self._tools, self._queue, self._server, self._access = tools, queue, server, access
-        self._blobs, self._redactor = blobs, redactor
+        self._tools = tools
+        self._queue = queue
+        self._server = server
+        self._access = access
+        self._blobs = blobs
+        self._redactor = redactor
         self._calls: WeakKeyDictionary[TurnRun, set[asyncio.Task[ToolResult]]] = WeakKeyDictionary()
         self._tasks = Tasks()
         self._loading = asyncio.Lock()

@@ -31,7 +31,10 @@ class FileToSend(Table):
 
 class SendFile:
     def __init__(self, runner: Runner, outbox: Outbox, blobs: Blobs, redactor: Redactor) -> None:
-        self._runner, self._outbox, self._blobs, self._redactor = runner, outbox, blobs, redactor
+        self._runner = runner
+        self._outbox = outbox
+        self._blobs = blobs
+        self._redactor = redactor
         self._sent: WeakKeyDictionary[TurnRun, int] = WeakKeyDictionary()
 
     def register(self, tools: Tools) -> None:

@@ -29,7 +29,9 @@ class McpServer:
     """Stateless, so that an agent's connection outlives a restart of the hub."""
 
     def __init__(self, name: str, tools: Tools, blobs: Blobs, redactor: Redactor) -> None:
-        self._tools, self._blobs, self._redactor = tools, blobs, redactor
+        self._tools = tools
+        self._blobs = blobs
+        self._redactor = redactor
         server = Server(name, version=version("nightdesk"), on_list_tools=self._list, on_call_tool=self._call)
         # Answers are event streams: a client gives up on a slow tool if not even the headers come.
         self._manager = StreamableHTTPSessionManager(server, stateless=True)

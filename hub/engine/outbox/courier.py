@@ -51,8 +51,12 @@ class Courier:
     def __init__(
         self, row: OutboxRow, channel: Channel, pacer: Pacer, blobs: Blobs, clock: Clock, is_draft: bool
     ) -> None:
-        self._row, self._channel, self._pacer = row, channel, pacer
-        self._blobs, self._clock, self._is_draft = blobs, clock, is_draft
+        self._row = row
+        self._channel = channel
+        self._pacer = pacer
+        self._blobs = blobs
+        self._clock = clock
+        self._is_draft = is_draft
         self._parts = {slot: Part(**part) for slot, part in row.parts.items()}
 
     async def deliver(self, reply: Reply) -> None:
@@ -67,7 +71,8 @@ class Courier:
         if said.shows == _digest(reply.text, reply.footer, reply.files):
             return
         await self._converge(replace(reply, text="") if said.id == _digest(reply.text) else reply)
-        said.id, said.shows = _digest(reply.text), _digest(reply.text, reply.footer, reply.files)
+        said.id = _digest(reply.text)
+        said.shows = _digest(reply.text, reply.footer, reply.files)
         await self._store()
 
     async def _converge(self, reply: Reply) -> None:
@@ -151,7 +156,8 @@ class Courier:
 
     async def _edit(self, slot: str, document: Document, buttons: tuple[Button, ...]) -> None:
         part = self._parts[slot]
-        post, message_id = self._post(slot, document, buttons), str(part.id)
+        post = self._post(slot, document, buttons)
+        message_id = str(part.id)
 
         async def edit() -> None:
             # From here until the answer is stored, what the message shows is unknown.

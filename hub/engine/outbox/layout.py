@@ -13,7 +13,8 @@ from hub.store.blobs import Blobs
 
 LONGEST_TEXT = 48_000
 """Characters. Past this a chat gets the beginning and the end, and the whole as a file."""
-_BEGINNING, _END = 6_000, 3_000
+_BEGINNING = 6_000
+_END = 3_000
 _QUICK_TO_PARSE = 2_000
 
 

@@ -14,12 +14,14 @@ _ROUNDING = 1
 
 class ChannelConnection:
     def __init__(self, name: str, settings: ChannelSettings, clock: Clock) -> None:
-        self.name, self.settings = name, settings
+        self.name = name
+        self.settings = settings
         self.pacer = Pacer(clock, settings.speed)
         self.problem = "It has not connected yet."
         self._channel: Channel | None = None
         self._up = asyncio.Event()
-        self._clock, self._hearing_since = clock, 0.0
+        self._clock = clock
+        self._hearing_since = 0.0
 
     @property
     def is_up(self) -> bool:
@@ -40,9 +42,11 @@ class ChannelConnection:
         self._hearing_since = self._clock.monotonic()
 
     def went_up(self, channel: Channel) -> None:
-        self._channel, self.problem = channel, ""
+        self._channel = channel
+        self.problem = ""
         self._up.set()
 
     def went_down(self, problem: str) -> None:
-        self._channel, self.problem = None, problem
+        self._channel = None
+        self.problem = problem
         self._up.clear()

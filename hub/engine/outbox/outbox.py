@@ -55,7 +55,11 @@ class Outbox:
     def __init__(
         self, links: Mapping[str, ChannelConnection], blobs: Blobs, redactor: Redactor, events: Events, clock: Clock
     ) -> None:
-        self._links, self._blobs, self._redactor, self._events, self._clock = links, blobs, redactor, events, clock
+        self._links = links
+        self._blobs = blobs
+        self._redactor = redactor
+        self._events = events
+        self._clock = clock
         self._lanes = Lanes("delivery", self._drain, clock)
         self._drafts: dict[Address, dict[str, Draft]] = {}
         self._has_rows: set[Address] = set()
@@ -71,14 +75,20 @@ class Outbox:
     @atomic
     async def put(self, key: str, address: Address, reply: Reply, reply_to: str | None = None) -> None:
         """Says what the message with this key should now read. It commits with the caller's transaction."""
-        reply, now = self._masked(reply), self._clock.now()
+        reply = self._masked(reply)
+        now = self._clock.now()
         stored = await _with_key(key)
         row = stored or OutboxRow(key=key, address=address, reply_to=reply_to, created_at=now)
-        row.text, row.footer = reply.text, reply.footer
+        row.text = reply.text
+        row.footer = reply.footer
         buttons = [*map(asdict, reply.buttons)]
         row.first_choice = row.first_choice if buttons == row.buttons else 0
-        row.buttons, row.files = buttons, [*map(asdict, reply.files)]
-        row.revision, row.state, row.failures, row.revised_at = row.revision + 1, Delivery.PENDING, 0, now
+        row.buttons = buttons
+        row.files = [*map(asdict, reply.files)]
+        row.revision = row.revision + 1
+        row.state = Delivery.PENDING
+        row.failures = 0
+        row.revised_at = now
         await row.save(update_fields=_REVISED if stored else None)
         after_commit(lambda: self.drop_draft(key, row.address))
         after_commit(lambda: self._wake(row.address))
@@ -150,7 +160,9 @@ class Outbox:
         channel = await link.channel()
         reply = row.reply if channel.capabilities.buttons else await with_numbers(row)
         courier = Courier(row, channel, link.pacer, self._blobs, self._clock, is_draft=False)
-        pause, state, problem = None, Delivery.DELIVERED, ""
+        pause = None
+        state = Delivery.DELIVERED
+        problem = ""
         try:
             await courier.deliver(reply)
         except Exception as error:

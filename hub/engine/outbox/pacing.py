@@ -14,7 +14,8 @@ class Pacer:
     """A bucket is stored as the time at which it is full again."""
 
     def __init__(self, clock: Clock, speed: float = 1) -> None:
-        self._clock, self._speed = clock, speed
+        self._clock = clock
+        self._speed = speed
         self._full_at: dict[str, float] = {}
         self._queues: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 

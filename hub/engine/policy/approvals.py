@@ -45,8 +45,14 @@ class Approvals:
         events: Events,
         clock: Clock,
     ) -> None:
-        self._rules, self._audit, self._outbox, self._blobs = rules, audit, outbox, blobs
-        self._settings, self._redactor, self._events, self._clock = settings, redactor, events, clock
+        self._rules = rules
+        self._audit = audit
+        self._outbox = outbox
+        self._blobs = blobs
+        self._settings = settings
+        self._redactor = redactor
+        self._events = events
+        self._clock = clock
         self._stopwatches = stopwatches
         self._decided: dict[str, asyncio.Event] = {}
         self._answers: dict[str, QuestionAnswer] = {}
@@ -170,7 +176,8 @@ class Approvals:
         rules: tuple[str, ...],
         question: Question | None,
     ) -> None:
-        address, notify = run.turn.address, self._settings.notify
+        address = run.turn.address
+        notify = self._settings.notify
         approval = await Approval.create(
             id=approval_id,
             turn_id=run.turn.id,

@@ -31,7 +31,9 @@ class Head:
 
 class Audit:
     def __init__(self, head_file: Path, redactor: Redactor, clock: Clock) -> None:
-        self._head_file, self._redactor, self._clock = head_file, redactor, clock
+        self._head_file = head_file
+        self._redactor = redactor
+        self._clock = clock
         self._anchor = read_head(head_file)
 
     @atomic

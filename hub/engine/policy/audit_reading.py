@@ -33,7 +33,8 @@ def entry_json(row: AuditRow) -> dict[str, Any]:
 
 async def verify(home: Home) -> tuple[int, str | None]:
     """The number of sound rows, and the first fault if there is one."""
-    anchor, head = read_head(home.audit_head), Head()
+    anchor = read_head(home.audit_head)
+    head = Head()
     async with _database(home):
         async for row in _rows():
             expected = head.next(row.event, row.entry)

@@ -22,7 +22,8 @@ from hub.settings.schema import Settings
 from hub.store.models import Turn
 
 WARN_AT = 0.8
-OUT_OF_TIME, OUT_OF_BUDGET = "time", "budget"
+OUT_OF_TIME = "time"
+OUT_OF_BUDGET = "budget"
 _ROUNDING = 1e-9
 
 
@@ -43,7 +44,9 @@ CapSource = Callable[[TurnRun], Awaitable[list[Cap]]]
 
 class Budgets:
     def __init__(self, sessions: Sessions, stopwatches: Stopwatches, settings: Settings, clock: Clock) -> None:
-        self._sessions, self._settings, self._clock = sessions, settings, clock
+        self._sessions = sessions
+        self._settings = settings
+        self._clock = clock
         self._stopwatches = stopwatches
         self.sources: list[CapSource] = [self._turn_caps, self._daily_caps]
         self._warned: dict[tuple[Address, str], str] = {}
@@ -65,7 +68,8 @@ class Budgets:
         self._say_if_unpriced(run)
 
     def _say_if_unpriced(self, run: TurnRun) -> None:
-        turn, budget = run.turn, self._settings.budget
+        turn = run.turn
+        budget = self._settings.budget
         workspace = self._settings.workspaces.get(run.workspace)
         capped = turn.max_usd or budget.turn_usd or budget.daily_usd or (workspace and workspace.daily_usd)
         # The cost of late words may come with the next prompt.
@@ -87,7 +91,8 @@ class Budgets:
 
     def _is_news(self, run: TurnRun, subject: str, period: str) -> bool:
         key = (run.turn.address, subject)
-        known, self._warned[key] = self._warned.get(key), period
+        known = self._warned.get(key)
+        self._warned[key] = period
         return known != period
 
     async def _turn_caps(self, run: TurnRun) -> list[Cap]:
@@ -104,11 +109,14 @@ class Budgets:
         return [Cap("this turn's budget", used, limit, "Ask again to go on.", str(request))]
 
     async def _daily_caps(self, run: TurnRun) -> list[Cap]:
-        budget, workspace = self._settings.budget, self._settings.workspaces.get(run.workspace)
+        budget = self._settings.budget
+        workspace = self._settings.workspaces.get(run.workspace)
         own_limit = workspace.daily_usd if workspace else None
         if not (budget.daily_usd or budget.daily_turns or own_limit):
             return []
-        today, day, caps = turns_since(self._day(), self._settings.zone), self._day().isoformat(), []
+        today = turns_since(self._day(), self._settings.zone)
+        day = self._day().isoformat()
+        caps = []
         cure = "Work can go on tomorrow, or once `{}` is raised."
         if budget.daily_usd:
             used = (await spent(today)).usd
@@ -117,7 +125,8 @@ class Budgets:
             # Those that still run count too, or a burst would pass as a whole.
             taken = today.filter(Q(agent__isnull=False) | Q(status=TurnStatus.RUNNING)).exclude(kind=LATE)
             used = await taken.filter(started_at__lte=run.turn.started_at, id__not=run.turn.id).count()
-            name, key = "the daily budget of turns", "budget.daily_turns"
+            name = "the daily budget of turns"
+            key = "budget.daily_turns"
             caps.append(Cap(name, used, budget.daily_turns, cure.format(key), day, lambda n: counted(int(n), "turn")))
         if own_limit:
             used = (await spent(today.filter(session__checkout__workspace=run.workspace))).usd

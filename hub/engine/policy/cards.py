@@ -41,7 +41,10 @@ async def describe_call(call: ToolCall, redactor: Redactor, blobs: Blobs) -> tup
         return await _describe_plan(await asyncio.to_thread(shown, plan), blobs)
     if call.command is not None:
         place = f" in {code_span(shown(call.directory))}" if call.directory else ""
-        lead, body, language, longest = f"Run this{place}?", call.command, "sh", _LONGEST_COMMAND
+        lead = f"Run this{place}?"
+        body = call.command
+        language = "sh"
+        longest = _LONGEST_COMMAND
     else:
         paths = ", ".join(code_span(shown(path)) for path in call.paths[:_MOST_PATHS])
         what = call.kind.capitalize() if paths and call.kind != "other" else shown(call.name or call.title or "A tool")
@@ -49,9 +52,11 @@ async def describe_call(call: ToolCall, redactor: Redactor, blobs: Blobs) -> tup
         body, language = (call.diff, "diff") if call.diff else (call.arguments.removeprefix("{}"), "json")
         longest = _LONGEST_DETAIL
         if others := call.paths[_MOST_PATHS:]:
-            lead, body = f"{lead} And {counted(len(others), 'more path')}:", "\n".join([*others, "", body])
+            lead = f"{lead} And {counted(len(others), 'more path')}:"
+            body = "\n".join([*others, "", body])
     body = await asyncio.to_thread(shown, body)
-    lines, files = [lead], []
+    lines = [lead]
+    files = []
     if body.strip():
         lines.append(code_block(body[:longest].rstrip("\n"), language))
     if len(body) > longest:

@@ -16,7 +16,8 @@ from hub.store.models.policy import ApprovalState
 
 class PolicyCommands:
     def __init__(self, approvals: Approvals, rules: RememberedRules) -> None:
-        self._approvals, self._rules = approvals, rules
+        self._approvals = approvals
+        self._rules = rules
 
     def register(self, commands: Commands) -> None:
         commands.add(

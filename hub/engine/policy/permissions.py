@@ -38,8 +38,12 @@ class Permissions:
         redactor: Redactor,
         clock: Clock,
     ) -> None:
-        self._approvals, self._remembered, self._audit = approvals, remembered, audit
-        self._settings, self._redactor, self._clock = settings, redactor, clock
+        self._approvals = approvals
+        self._remembered = remembered
+        self._audit = audit
+        self._settings = settings
+        self._redactor = redactor
+        self._clock = clock
         self._plugins: list[PolicyHook] = []
 
     def add(self, plugin: PolicyHook) -> None:

@@ -11,7 +11,8 @@ from hub.store.transactions import atomic
 
 class RememberedRules:
     def __init__(self, audit: Audit, clock: Clock) -> None:
-        self._audit, self._clock = audit, clock
+        self._audit = audit
+        self._clock = clock
 
     async def listed(self, workspace: str | None = None) -> list[RememberedRule]:
         rules = RememberedRule.filter(workspace=workspace) if workspace else RememberedRule.all()

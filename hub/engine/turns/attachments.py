@@ -28,7 +28,8 @@ def safely_named(files: Sequence[File]) -> list[File]:
     for file in files:
         last_part = re.split(r"[/\\]", unicodedata.normalize("NFC", file.name))[-1]
         path = PurePosixPath(re.sub(r"[^\w.-]+", "_", last_part).strip("._-") or "file")
-        stem, suffix = path.stem[:50], path.suffix[:10]
+        stem = path.stem[:50]
+        suffix = path.suffix[:10]
         name = next(
             name
             for number in range(len(named) + 1)
@@ -40,7 +41,8 @@ def safely_named(files: Sequence[File]) -> list[File]:
 
 class Attachments:
     def __init__(self, runner: Runner, blobs: Blobs) -> None:
-        self._runner, self._blobs = runner, blobs
+        self._runner = runner
+        self._blobs = blobs
 
     async def block(self, run: TurnRun, fresh: bool) -> ContextBlock | None:
         if not run.turn.files:

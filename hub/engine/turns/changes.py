@@ -34,8 +34,13 @@ class ChangeCommands:
         blobs: Blobs,
         redactor: Redactor,
     ) -> None:
-        self._sessions, self._checkouts, self._queue, self._prompter = sessions, checkouts, queue, prompter
-        self._runner, self._blobs, self._redactor = runner, blobs, redactor
+        self._sessions = sessions
+        self._checkouts = checkouts
+        self._queue = queue
+        self._prompter = prompter
+        self._runner = runner
+        self._blobs = blobs
+        self._redactor = redactor
 
     def register(self, commands: Commands, plugs: TurnPlugs) -> None:
         commands.add(

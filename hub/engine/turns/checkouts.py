@@ -40,7 +40,10 @@ class Checkouts:
     def __init__(
         self, runner: Runner, settings: Settings, redactor: Redactor, clock: Clock, timekeeper: Timekeeper
     ) -> None:
-        self._runner, self._settings, self._redactor, self._clock = runner, settings, redactor, clock
+        self._runner = runner
+        self._settings = settings
+        self._redactor = redactor
+        self._clock = clock
         self._timekeeper = timekeeper
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 

@@ -23,7 +23,8 @@ from hub.store.models import Session, Turn
 from hub.store.transactions import atomic
 
 _LISTED = 20
-_CLEAR, _LIST = "clear", "list"
+_CLEAR = "clear"
+_LIST = "list"
 _NO_PROMPT = {"steer": SHOWING, "queue": VERBS - {"continue", "retry", "run", "undo", "no"}}
 """For each command that takes a prompt, the words that are none. `!steer stop` is meant for the agent."""
 _STEERING = "You were interrupted on purpose. Go on with the earlier request, changed as the message below says."
@@ -38,7 +39,10 @@ class SessionCommands:
     def __init__(
         self, sessions: Sessions, queue: TurnQueue, runner: Runner, settings: Settings, redactor: Redactor
     ) -> None:
-        self._sessions, self._queue, self._settings, self._redactor = sessions, queue, settings, redactor
+        self._sessions = sessions
+        self._queue = queue
+        self._settings = settings
+        self._redactor = redactor
         self._runner = runner
 
     def register(self, commands: Commands) -> None:
@@ -75,12 +79,14 @@ class SessionCommands:
 
     @atomic
     async def _start_over(self, asker: Asker, workspace: str | None, start: str | None) -> str:
-        agent, lines = None, []
+        agent = None
+        lines = []
         if old := await self._sessions.current(asker.address):
             await self._sessions.close(old)
             self._queue.release(old)
             if workspace is None and old.checkout.workspace in self._settings.workspaces:
-                workspace, agent = old.checkout.workspace, old.agent
+                workspace = old.checkout.workspace
+                agent = old.agent
             if self._queue.running(old.id):
                 lines.append("The earlier session is still working, and `!stop` ends that.")
         new = await self._sessions.open(asker, takes_messages=True, workspace=workspace, agent=agent, start=start)

@@ -13,7 +13,8 @@ from hub.store.transactions import atomic
 
 class Sessions:
     def __init__(self, settings: Settings, clock: Clock) -> None:
-        self._settings, self._clock = settings, clock
+        self._settings = settings
+        self._clock = clock
         self._bound: dict[Address, str] = {}
 
     async def start(self) -> None:
@@ -60,7 +61,8 @@ class Sessions:
         checkout: CheckoutRow | None = None,
     ) -> Session:
         """A new session at the asker's address, in a new checkout unless one is given."""
-        session_id, now = secrets.token_hex(5), self._clock.now()
+        session_id = secrets.token_hex(5)
+        now = self._clock.now()
         checkout = checkout or await CheckoutRow.create(
             id=session_id,
             workspace=workspace or self.default_workspace(asker.address),

@@ -48,8 +48,14 @@ class Driver:
         events: Events,
         clock: Clock,
     ) -> None:
-        self._sessions, self._checkouts, self._saves, self._plugs = sessions, checkouts, saves, plugs
-        self._outbox, self._redactor, self._events, self._clock = outbox, redactor, events, clock
+        self._sessions = sessions
+        self._checkouts = checkouts
+        self._saves = saves
+        self._plugs = plugs
+        self._outbox = outbox
+        self._redactor = redactor
+        self._events = events
+        self._clock = clock
         self._places = places_for(settings.agents)
         self.held = False
         """No turn begins, as the hub is about to stop."""
@@ -89,7 +95,9 @@ class Driver:
         """Commits the result together with its message. The result of a stale attempt is refused."""
         if run.save_problem:
             run.message.note(not_saved(run.save_problem))
-        turn, reply, now = run.turn, run.message.final(outcome), self._clock.now()
+        turn = run.turn
+        reply = run.message.final(outcome)
+        now = self._clock.now()
         if not await _end(
             turn.id,
             turn.attempt,
@@ -138,9 +146,12 @@ class Driver:
 
     @atomic
     async def _begin(self, turn: Turn) -> bool:
-        attempt, started_at = turn.attempt + 1, turn.started_at or self._clock.now()
+        attempt = turn.attempt + 1
+        started_at = turn.started_at or self._clock.now()
         if changed := await _start_if_unchanged(turn.id, turn.attempt, turn.prompt, attempt, started_at):
-            turn.status, turn.attempt, turn.started_at = TurnStatus.RUNNING, attempt, started_at
+            turn.status = TurnStatus.RUNNING
+            turn.attempt = attempt
+            turn.started_at = started_at
         return bool(changed)
 
     async def _set_aside(self, run: TurnRun, task: asyncio.Task[Outcome]) -> None:

@@ -45,7 +45,11 @@ class Exchange:
     def __init__(
         self, run: TurnRun, runner: Runner, plugs: TurnPlugs, price: Price | None, redactor: Redactor, clock: Clock
     ) -> None:
-        self._run, self._runner, self._plugs, self._redactor, self._clock = run, runner, plugs, redactor, clock
+        self._run = run
+        self._runner = runner
+        self._plugs = plugs
+        self._redactor = redactor
+        self._clock = clock
         self._price = price
         self._steps: dict[str, Step] = {}
         self._open_calls: set[str] = set()
@@ -168,7 +172,9 @@ class Exchange:
                 at=self._clock.now(),
             )
         elif (step.text, step.status, step.edits) != (text, status, edits):
-            step.text, step.status, step.edits = text, status, edits
+            step.text = text
+            step.status = status
+            step.edits = edits
             await step.save()
 
     async def _record_usage(self, usage: Usage) -> None:

@@ -19,7 +19,8 @@ _PULSE = 60
 _LONG_WAIT = 10
 """Seconds for which a reaction is enough to show that a request waits."""
 _LONG_SILENCE = 300
-_LONGEST_DRAFT, _DRAFT_BEGINNING = 200_000, 6_000
+_LONGEST_DRAFT = 200_000
+_DRAFT_BEGINNING = 6_000
 """Characters. A longer text is drafted by its beginning alone, as each draft is masked anew on the event loop."""
 
 
@@ -33,7 +34,10 @@ def _in_minutes(seconds: float) -> str:
 
 class TurnMessage:
     def __init__(self, turn: Turn, outbox: Outbox, redactor: Redactor, clock: Clock) -> None:
-        self._turn, self._outbox, self._redactor, self._clock = turn, outbox, redactor, clock
+        self._turn = turn
+        self._outbox = outbox
+        self._redactor = redactor
+        self._clock = clock
         self._chunks: list[str] = []
         self.length = 0
         self._notes: list[str] = []
@@ -50,7 +54,8 @@ class TurnMessage:
     def wait_for(self, what: str) -> None:
         """Before `open`. The thread is told if it takes long."""
         if not self._turn.quiet:
-            self._activity, self._heard = f"Waiting for {what}", math.inf
+            self._activity = f"Waiting for {what}"
+            self._heard = math.inf
             self._pulse = self._clock.call_later(_LONG_WAIT, self._beat)
 
     def open(self) -> None:
@@ -72,7 +77,8 @@ class TurnMessage:
 
     def take_back(self, length: int) -> None:
         """Keeps only the text's first characters, as a prompt that is sent again replaces what it had said."""
-        self._chunks, self.length = [self._joined()[:length]], length
+        self._chunks = [self._joined()[:length]]
+        self.length = length
         self._changed()
 
     def note(self, markdown: str) -> None:
@@ -116,7 +122,8 @@ class TurnMessage:
         return self._redactor.mask(text) if finished else self._redactor.mask_unfinished(text)
 
     def _draft(self) -> Reply:
-        now, status = self._clock.monotonic(), [f"⏳ {literal(self._activity)}"]
+        now = self._clock.monotonic()
+        status = [f"⏳ {literal(self._activity)}"]
         if now - self._started >= _PULSE:
             status.append(_in_minutes(now - self._started))
         if now - self._heard >= _LONG_SILENCE:

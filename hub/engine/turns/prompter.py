@@ -46,8 +46,13 @@ class Prompter:
         redactor: Redactor,
         clock: Clock,
     ) -> None:
-        self._runner, self._sessions, self._checkouts, self._plugs = runner, sessions, checkouts, plugs
-        self._settings, self._redactor, self._clock = settings, redactor, clock
+        self._runner = runner
+        self._sessions = sessions
+        self._checkouts = checkouts
+        self._plugs = plugs
+        self._settings = settings
+        self._redactor = redactor
+        self._clock = clock
         self._attachments = attachments
         self._saves = saves
         self._resting_until: dict[str, float] = {}
@@ -82,7 +87,8 @@ class Prompter:
         if run.message.length:
             run.message.say("\n\n")
         said_before = run.message.length
-        agents, started_afresh = self._candidates(agent), False
+        agents = self._candidates(agent)
+        started_afresh = False
         while True:
             price = self._settings.agents[agents[0]].price
             exchange = Exchange(run, self._runner, self._plugs, price, self._redactor, self._clock)
@@ -138,7 +144,8 @@ class Prompter:
                 run.message.note(_FRESH_START[Failure.SESSION_LOST])
             if not opened.remembers and not opened.sandboxed and self._settings.agents[agent].sandbox == "auto":
                 run.message.note(f"⚠️ {next(s.warning for s in await self._runner.agents() if s.name == agent)}")
-            run.sandboxed, run.unsaved = opened.sandboxed, True
+            run.sandboxed = opened.sandboxed
+            run.unsaved = True
             context = await build_context(run, self._plugs.context, not opened.remembers, again)
             await self._remember(run, agent, opened.agent_session)
             await run.count_recovery()
@@ -155,7 +162,8 @@ class Prompter:
     async def _remember(self, run: TurnRun, agent: str | None, agent_session: str | None) -> None:
         session = run.session
         if (session.agent_session_owner, session.agent_session) != (agent, agent_session):
-            session.agent_session_owner, session.agent_session = agent, agent_session
+            session.agent_session_owner = agent
+            session.agent_session = agent_session
             await session.save(update_fields=["agent_session_owner", "agent_session"])
 
 

@@ -26,7 +26,9 @@ _ORDER = ("-attempt", "-urgent", "id")
 
 class TurnQueue:
     def __init__(self, driver: Driver, runner: Runner, clock: Clock) -> None:
-        self._driver, self._runner, self._clock = driver, runner, clock
+        self._driver = driver
+        self._runner = runner
+        self._clock = clock
         self._lanes = Lanes("turn", self._drain, clock)
         self._runs: dict[str, TurnRun] = {}
 

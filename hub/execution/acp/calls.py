@@ -65,7 +65,9 @@ class ToolCalls:
         return bool(known.get("asked")) and renamed and not self._preset.keeps_ids_apart
 
     def _normalise(self, call: str, merged: Json) -> ToolCall:
-        raw, title, name = merged.get("rawInput"), loose.text(merged, "title"), self._name(call, merged)
+        raw = merged.get("rawInput")
+        title = loose.text(merged, "title")
+        name = self._name(call, merged)
         is_mcp = name.startswith("mcp__")
         # Qwen calls loading a skill a read, which names no file.
         kind = "other" if is_mcp or name == "skill" else merged.get("kind", "other")
@@ -92,7 +94,8 @@ class ToolCalls:
         )
 
     def _name(self, call: str, merged: Json) -> str:
-        given, title = loose.text(merged, "name"), loose.text(merged, "first_title")
+        given = loose.text(merged, "name")
+        title = loose.text(merged, "first_title")
         clues = Clues(call, title, loose.table(merged, "rawInput"), self._server)
         if merged.get("kind", "other") in self._preset.mcp_kinds and (found := self._preset.mcp_tool(clues)):
             return "mcp__{}__{}".format(*found)
@@ -158,7 +161,8 @@ def _paths(merged: Json, raw: Json) -> Iterator[str]:
 
 def _unified(change: Json) -> str:
     path = loose.text(change, "path")
-    old, new = _lines(loose.text(change, "oldText")), _lines(loose.text(change, "newText"))
+    old = _lines(loose.text(change, "oldText"))
+    new = _lines(loose.text(change, "newText"))
     header = [f"--- {path if change.get('oldText') is not None else '/dev/null'}", f"+++ {path}"]
     if len(old) + len(new) > _LONGEST_COMPARISON:
         whole = f"@@ -1,{len(old)} +1,{len(new)} @@"

@@ -48,10 +48,13 @@ class AgentSession:
         clock: Clock,
     ) -> None:
         self.id = ""
-        self.agent, self.process = agent, process
+        self.agent = agent
+        self.process = process
         self.cost = RunningCost()
         self.turn: AgentTurn | None = None
-        self._folder, self._tools, self._clock = folder, tools, clock
+        self._folder = folder
+        self._tools = tools
+        self._clock = clock
         self._cost_file = cost_file
         self._hub_session = session
         self._mode = AskingMode(agent.preset, process)

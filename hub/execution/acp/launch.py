@@ -43,7 +43,9 @@ class Agent:
     def __init__(
         self, name: str, settings: AgentSettings, launcher: Launcher, hub_home: Home, sign_ins: SignIns
     ) -> None:
-        self.name, self.settings, self.hub_home = name, settings, hub_home
+        self.name = name
+        self.settings = settings
+        self.hub_home = hub_home
         self.preset = preset_for(settings.preset)
         self.diagnosis = Diagnosis(name, self.preset)
         self._launcher = launcher

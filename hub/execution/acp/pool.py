@@ -55,7 +55,9 @@ class AgentPool:
         self._agents = {
             name: Agent(name, settings, launcher, home, self._sign_ins) for name, settings in agents.items()
         }
-        self._home, self._blobs, self._clock = home, blobs, clock
+        self._home = home
+        self._blobs = blobs
+        self._clock = clock
         self._processes = Processes(clock)
         # A seat lasts while a call, a turn or its timer refers to it.
         self._seats: WeakValueDictionary[str, Seat] = WeakValueDictionary()
@@ -227,7 +229,8 @@ class AgentPool:
             self._rest(seat, conversation)
 
     def _rest(self, seat: Seat, conversation: AgentSession) -> None:
-        settings, idle = conversation.agent.settings, self._idle[conversation.agent.name]
+        settings = conversation.agent.settings
+        idle = self._idle[conversation.agent.name]
         if seat.expiry:
             return  # It has been opened again already.
         self._expire_in(seat, settings.keep_warm if conversation.usable else 0)

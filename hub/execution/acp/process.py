@@ -53,7 +53,8 @@ class AgentProcess:
         self.abandoned: set[str] = set()
         """Sessions that may still send something of a turn that is over. They are never used again here."""
         self.users = 0
-        self._diagnosis, self._clock = diagnosis, clock
+        self._diagnosis = diagnosis
+        self._clock = clock
         self._connection: Connection
         self._wire: Wire | None = None
         self._pid = 0
@@ -179,7 +180,8 @@ class AgentProcess:
             from acp.connection import Connection
 
             self._child = child
-            self._pid, self._wire = child.pid, Wire(child, self)
+            self._pid = child.pid
+            self._wire = Wire(child, self)
             self._connection = Connection(self._handle, self._wire)
         finally:
             self._started.set()

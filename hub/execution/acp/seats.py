@@ -67,12 +67,14 @@ class Seat:
         self.preface = ""
         """For the first prompt: the instructions that a shared process has no other way to get."""
         self.expiry: Timer | None = None
-        self._processes, self._clock = processes, clock
+        self._processes = processes
+        self._clock = clock
         self._opened_with: object = None
 
     async def open(self, agent: Agent, request: SessionRequest, place: Workplace) -> OpenedSession:
         sandboxed = await agent.sandboxed()
-        wanted, warm = (request.agent, request.tools, place.folder, dict(place.env)), self.conversation
+        wanted = (request.agent, request.tools, place.folder, dict(place.env))
+        warm = self.conversation
         if warm:
             warm.process.take_pulse()
         if warm and warm.usable and not warm.busy and (warm.id, self._opened_with) == (request.resume, wanted):
@@ -83,11 +85,13 @@ class Seat:
             if error.failure is not Failure.SESSION_LOST or request.resume is None:
                 raise
             conversation, remembers = await self._connect(agent, replace(request, resume=None), place)
-        self.conversation, self._opened_with = conversation, wanted
+        self.conversation = conversation
+        self._opened_with = wanted
         return OpenedSession(conversation.id, remembers, sandboxed)
 
     async def vacate(self) -> None:
-        conversation, self.conversation = self.conversation, None
+        conversation = self.conversation
+        self.conversation = None
         if conversation:
             await self._leave(conversation)
 

@@ -83,7 +83,8 @@ class AgentTurn:
         match update.get("sessionUpdate"):
             case "agent_message_chunk":
                 if (message := update.get("messageId")) and message != self._message:
-                    self._message, self._new_paragraph = message, True
+                    self._message = message
+                    self._new_paragraph = True
                 self._say(_chunk_text(update))
                 self._report(with_model_call(self._usage, update))
             case "agent_thought_chunk" if not self._thinking:
@@ -187,7 +188,8 @@ class AgentTurn:
 
     def _say(self, chunk: str) -> None:
         # An agent written in JavaScript may cut a chunk in the middle of an emoji.
-        chunk, self._half_character = self._half_character + chunk, ""
+        chunk = self._half_character + chunk
+        self._half_character = ""
         if "\ud800" <= chunk[-1:] <= "\udbff":
             chunk, self._half_character = chunk[:-1], chunk[-1]
         if not chunk:

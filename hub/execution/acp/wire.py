@@ -59,7 +59,8 @@ class Wire:
     async def receive(self) -> Json | None:
         while line := await self._read_line():
             message = _decode(line)
-            method, params = message.get("method"), loose.table(message, "params")
+            method = message.get("method")
+            params = loose.table(message, "params")
             if method == "session/update":
                 await self._listener.on_update(params)
             elif method == _CLAUDES_REPORT and "id" not in message:

@@ -83,7 +83,8 @@ def assess_command(command: str, place: CallLocation, directory: Path | None = N
 def _tool_effects(call: ToolCall, label: str, directory: Path, place: CallLocation) -> list[Effect]:
     if call.name.startswith(_HUB_TOOLS):
         return [Effect(EffectKind.READ, "is one of the hub's own tools", label)]
-    name, arguments = _plain_name(call), _arguments(call)
+    name = _plain_name(call)
+    arguments = _arguments(call)
     is_foreign = call.name.startswith("mcp__")
     if call.kind == "execute" and not is_foreign:
         return [Effect(EffectKind.UNRESOLVED, "runs a command that the agent did not show", label)]
@@ -116,7 +117,8 @@ def _path_effects(
     call: ToolCall, paths: tuple[str, ...], access: PathAccess, start: Path, place: CallLocation
 ) -> list[Effect]:
     verb = call.kind if call.kind in _ACCESS else call.name or call.kind
-    effects, budget = [], Budget()
+    effects = []
+    budget = Budget()
     for given in filter(None, paths):
         text = _with_home(given, place)
         try:
@@ -125,7 +127,8 @@ def _path_effects(
             effects.append(Effect(EffectKind.UNRESOLVED, str(error), f"{verb} {given}"))
             continue
         for name in names:
-            effect, path = touch(name, access, start, place), locate(name, start)
+            effect = touch(name, access, start, place)
+            path = locate(name, start)
             if name == text or effect.kind is not EffectKind.READ:
                 effects.append(replace(effect, subject=readable(f"{verb} {place.show(path) if path else name}")))
     return list(dict.fromkeys(effects))

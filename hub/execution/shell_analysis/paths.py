@@ -70,7 +70,8 @@ def touch(text: str, access: PathAccess, directory: Path | None, place: CallLoca
         folder, name = os.path.split(text)
         path = (locate(folder, directory) or path.parent) / name
     if path.name == SOME and access is PathAccess.READ:
-        path, access = path.parent, PathAccess.READ_TREE
+        path = path.parent
+        access = PathAccess.READ_TREE
     doing = f"{access.value} {readable(place.show(path))}"
     if harm := _harm(path, access, place) or (not place.holds(path) and _harm(named, access, place)):
         return Effect(EffectKind.FORBIDDEN, f"{doing}, {harm}")

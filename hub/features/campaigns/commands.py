@@ -40,7 +40,8 @@ _EXAMPLES = ("start docs/TASK.md", "add a page that lists the orders", "sign-off
 
 class CampaignCommands:
     def __init__(self, engine: Engine, campaigns: Campaigns, runner: CampaignRunner) -> None:
-        self._campaigns, self._runner = campaigns, runner
+        self._campaigns = campaigns
+        self._runner = runner
         summary = "Run work in phases that advance only on proof"
         engine.commands.add(
             Command("campaign", summary, self._command, _ARGUMENTS, examples=_EXAMPLES), topic=Topic.UNATTENDED

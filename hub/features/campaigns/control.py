@@ -39,14 +39,18 @@ ACTIONS = ("pause", "resume", "cancel", "retry", "approve", "sign-off")
 
 class Campaigns:
     def __init__(self, engine: Engine, runner: CampaignRunner, turns: PhaseTurns, ledger: Ledger) -> None:
-        self._engine, self._runner, self._turns, self._ledger = engine, runner, turns, ledger
+        self._engine = engine
+        self._runner = runner
+        self._turns = turns
+        self._ledger = ledger
 
     async def board(self, campaign_id: str) -> CampaignState:
         return await CampaignState.load(campaign_id, self._ledger)
 
     async def read_plan(self, asker: Asker, name: str, workspace: str | None = None) -> str:
         """From the thread's own checkout, else from the operator's folder, else from the base."""
-        runner, session = self._engine.runner, await self._engine.sessions.current(asker.address)
+        runner = self._engine.runner
+        session = await self._engine.sessions.current(asker.address)
         workspace = await self._workspace(asker, workspace)
         blob = None
         # A plan holds commands, so a fork's is not taken.
@@ -147,7 +151,8 @@ class Campaigns:
     async def act(self, campaign_id: str, action: str, by: str, number: int | None = None) -> str:
         """One of `ACTIONS`. Says what it did."""
         board = await CampaignState.hold(campaign_id, self._ledger)
-        campaign, who = board.campaign, literal(by)
+        campaign = board.campaign
+        who = literal(by)
         match action, campaign.status:
             case "cancel", status if status in LIVE:
                 board.become(CampaignStatus.CANCELLED, f"Cancelled by {who}.")
@@ -171,7 +176,8 @@ class Campaigns:
 
     async def _retry(self, board: CampaignState, who: str) -> None:
         """Whatever ran out is granted once more."""
-        campaign, limits = board.campaign, board.plan.limits
+        campaign = board.campaign
+        limits = board.plan.limits
         stuck = board.having(*STUCK)
         if stuck and all(phase.turn for phase in stuck) and not board.is_out_of_time:
             raise InputError(f"{stuck[0].reason} Allow or deny it, and the campaign goes on by itself.")
@@ -185,7 +191,8 @@ class Campaigns:
             if phase.turn is None:
                 if phase.attempts >= phase.max_attempts:
                     phase.max_attempts = phase.attempts + limits.attempts
-                phase.detours, phase.failure = 0, ""
+                phase.detours = 0
+                phase.failure = ""
                 status = phase.resumes_as if phase.status is PhaseStatus.PARKED else PhaseStatus.RUNNING
                 await board.move(phase, status, Cause.PERSON, f"Retried by {who}.")
 

@@ -19,7 +19,8 @@ class PhaseDispatcher:
     """It writes in the engine's transaction."""
 
     def __init__(self, engine: Engine) -> None:
-        self._sessions, self._queue = engine.sessions, engine.queue
+        self._sessions = engine.sessions
+        self._queue = engine.queue
 
     async def draft(self, campaign: Campaign) -> None:
         if campaign.turn and (turn := await Turn.get(id=campaign.turn)).status not in UNFINISHED:
@@ -29,7 +30,8 @@ class PhaseDispatcher:
         if campaign.turn is None and campaign.redraft:
             session = await self._sessions.open(campaign.asker, checkout=await _own_checkout(campaign, "plan"))
             campaign.turn = await self._submit(campaign, session, PLAN, f"Plan: {shorten(campaign.title, 200)}")
-            campaign.redraft, campaign.reason = False, ""
+            campaign.redraft = False
+            campaign.reason = ""
 
     async def start_turns(self, board: CampaignState) -> None:
         for phase in board.having(*ACTIVE):
@@ -48,13 +50,16 @@ class PhaseDispatcher:
 
     async def _start_turn(self, board: CampaignState, phase: Phase) -> None:
         if phase.status is PhaseStatus.VERIFYING:
-            kind, prompt = GATE, f"Check the phase: {phase.name}"
+            kind = GATE
+            prompt = f"Check the phase: {phase.name}"
         else:
-            kind, prompt = WORK, phase_prompt(board, phase)
+            kind = WORK
+            prompt = phase_prompt(board, phase)
         if not (phase.session and (session := await Session.get_or_none(id=phase.session))):
             checkout = await _checkout_for(board, phase)
             session = await self._sessions.open(board.campaign.asker, checkout=checkout)
-            phase.checkout, phase.session = checkout.id, session.id
+            phase.checkout = checkout.id
+            phase.session = session.id
         phase.turn = await self._submit(board.campaign, session, kind, prompt, phase=phase.number)
         await phase.save()
 

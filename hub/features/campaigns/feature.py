@@ -17,7 +17,8 @@ from hub.features.verdicts.feature import Verification
 
 class CampaignFeature:
     def __init__(self, engine: Engine, verification: Verification, ledger: Ledger) -> None:
-        turns, runner = PhaseTurns(engine, verification, ledger), CampaignRunner(engine, ledger)
+        turns = PhaseTurns(engine, verification, ledger)
+        runner = CampaignRunner(engine, ledger)
         self.campaigns = Campaigns(engine, runner, turns, ledger)
         Planning(engine, turns)
         CampaignCommands(engine, self.campaigns, runner)

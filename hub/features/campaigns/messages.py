@@ -44,7 +44,8 @@ def status_text(board: CampaignState, spent: Spent, with_reasons: bool = False) 
 
 
 def report_text(board: CampaignState, spent: Spent) -> str:
-    campaign, unproven = board.campaign, board.having(PhaseStatus.SIGNED_OFF)
+    campaign = board.campaign
+    unproven = board.having(PhaseStatus.SIGNED_OFF)
     done = len(board.having(*DONE))
     lines = [_heading(board), *map(_line, board.phases), "", *filter(None, [campaign.reason])]
     if unproven:

@@ -19,10 +19,13 @@ class Voice:
     """It writes in the engine's transaction."""
 
     def __init__(self, engine: Engine) -> None:
-        self._outbox, self._redactor, self._approvals = engine.outbox, engine.redactor, engine.settings.approvals
+        self._outbox = engine.outbox
+        self._redactor = engine.redactor
+        self._approvals = engine.settings.approvals
 
     async def speak(self, board: CampaignState) -> None:
-        campaign, used = board.campaign, await spent_on(board.campaign.id)
+        campaign = board.campaign
+        used = await spent_on(board.campaign.id)
         await self._say(campaign, "status", messages.status_text(board, used))
         if campaign.max_seconds * WARN_AT <= campaign.seconds < campaign.max_seconds and not campaign.ended_at:
             warning = f"⚠️ This campaign has used 80% of its time budget of {format_duration(campaign.max_seconds)}."
@@ -30,7 +33,8 @@ class Voice:
         if (text := messages.notice_text(board)) != campaign.notice:
             if campaign.notice:
                 await self._ask(campaign, Reply(campaign.notice, "This no longer waits for an answer."))
-            campaign.notice, campaign.notices = text, campaign.notices + bool(text)
+            campaign.notice = text
+            campaign.notices = campaign.notices + bool(text)
             if text:
                 await self._ask(campaign, messages.notice(board))
         if campaign.ended_at:

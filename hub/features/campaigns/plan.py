@@ -61,7 +61,8 @@ class Plan:
 
     def before(self, index: int) -> set[int]:
         """The phases that this one follows, directly or not."""
-        found, pending = set(), list(self.phases[index].after)
+        found = set()
+        pending = list(self.phases[index].after)
         while pending:
             if (earlier := pending.pop()) not in found:
                 found.add(earlier)
@@ -117,7 +118,8 @@ def _front_matter(lines: list[str], source: str) -> tuple[Limits, int]:
             continue
         if not (setting := _SETTING.fullmatch(written)):
             raise PlanError(source, number, "Write a key, a colon, a space and a value, such as `attempts: 3`.")
-        key, value = setting[2], setting[4]
+        key = setting[2]
+        value = setting[4]
         if key in values:
             raise PlanError(source, number, f"{key} stands twice. Remove one.")
         if value not in _NO_VALUE:
@@ -152,7 +154,8 @@ def _parse_block(content: str, source: str, fence: int) -> Proof:
         line = fence + int(told[1])
         raise PlanError(source, line, text.replace(told[0], f"at line {line}"))
     # Validation names a key, such as check[2].count, and no line.
-    lines, index = content.split("\n"), 0
+    lines = content.split("\n")
+    index = 0
     for name, position in re.findall(r"([\w-]+)(?:\[(\d+)\])?", text.partition(": ")[0]):
         naming = [at for at in range(index, len(lines)) if re.search(rf"(^|[\[{{,])\s*{name}\s*[\]=]", lines[at])]
         is_table = bool(naming) and lines[naming[0]].lstrip().startswith("[[")
@@ -168,7 +171,8 @@ def _ordered(phases: list[PlannedPhase], source: str) -> tuple[PlannedPhase, ...
         if indexes.setdefault(folded(phase.name), index) != index:
             raise PlanError(source, phase.line, f"Another phase is also named {phase.name!r}. Rename one.")
     written = [phase.name for phase in phases]
-    ordered, lines = [], []
+    ordered = []
+    lines = []
     for index, phase in enumerate(phases):
         body = [(number, line) for number, line in enumerate(phase.text.split("\n"), phase.line) if line.strip()][1:]
         stated = _AFTER.fullmatch(body[0][1]) if body else None

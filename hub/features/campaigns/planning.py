@@ -24,7 +24,8 @@ _BEGINNING = re.compile(r"^(?:---\n(?:\w+:.*\n)+---|#{1,2} )", re.MULTILINE)
 
 def plan_in(answer: str) -> str:
     """Without the fence or the greeting that an agent may put around it."""
-    wrapped, beginning = _WRAPPED.search(answer), _BEGINNING.search(answer)
+    wrapped = _WRAPPED.search(answer)
+    beginning = _BEGINNING.search(answer)
     if wrapped and beginning and wrapped.start() < beginning.start():
         return wrapped[2].strip() + "\n"
     return answer[beginning.start() if beginning else 0 :].strip() + "\n"
@@ -32,13 +33,15 @@ def plan_in(answer: str) -> str:
 
 class Planning:
     def __init__(self, engine: Engine, turns: PhaseTurns) -> None:
-        self._engine, self._turns = engine, turns
+        self._engine = engine
+        self._turns = turns
         engine.plugs.performers[PLAN] = self._draft
 
     async def _draft(self, run: TurnRun) -> Outcome:
         campaign = await Campaign.get(id=run.turn.data["campaign"]).select_related("checkout")
         workspace = await self._turns.workspace_proof(campaign.checkout)
-        request, mistake = planning_prompt(campaign, workspace.has_app), ""
+        request = planning_prompt(campaign, workspace.has_app)
+        mistake = ""
         for _ in range(_TRIES):
             if not (outcome := await self._engine.prompter.prompt(run, request, again=run.turn.attempt > 1)).completed:
                 return outcome
@@ -61,7 +64,8 @@ class Planning:
 
     async def _checked(self, run: TurnRun, answer: str, workspace: Proof) -> str:
         """Some agents write the file although they were asked to answer with it."""
-        text, snapshot = plan_in(answer), run.snapshot
+        text = plan_in(answer)
+        snapshot = run.snapshot
         if "\n## " not in f"\n{text}" and snapshot and "TASK.md" in snapshot.changed:
             blob = await self._engine.runner.read_file(as_checkout(run.session.checkout), "TASK.md", snapshot.commit)
             text = decode_text(await self._engine.blobs.get(blob), _SOURCE) if blob else text

@@ -26,7 +26,8 @@ MOST_GATE_ROUNDS = 3
 MOST_OUTAGES = 60
 """In a row, which is more than a day of waiting."""
 LONGEST_HAND_OFF = 2_000
-_FIRST_PAUSE, _LONGEST_PAUSE = 10, 1800
+_FIRST_PAUSE = 10
+_LONGEST_PAUSE = 1800
 _NEEDS_ROOM = (Failure.CONTEXT_FULL, Failure.SESSION_LOST, Ending.CUT_SHORT)
 _NEEDS_A_PERSON = (
     *(Failure.SIGNED_OUT, Failure.AGENT_MISSING, Failure.NO_SANDBOX, Failure.CHECKOUT),
@@ -51,9 +52,11 @@ async def _take_result(board: CampaignState, phase: Phase, turn: Turn, now: date
     if judgement := await Judgement.get_or_none(turn=turn.id):
         await take_verdict(board, phase, judgement)
     elif turn.status is TurnStatus.COMPLETED and turn.kind == WORK:
-        board.campaign.outages, phase.worked = 0, True
+        board.campaign.outages = 0
+        phase.worked = True
         if not (phase.conflicts or phase.brief.startswith(UNMERGEABLE)):
-            phase.hand_off, phase.detours = turn.answer[-LONGEST_HAND_OFF:], 0
+            phase.hand_off = turn.answer[-LONGEST_HAND_OFF:]
+            phase.detours = 0
         await board.move(phase, PhaseStatus.VERIFYING, Cause.PROGRESS, "The agent says that it is done.")
     elif turn.reason == Reason.ASKED:
         if board.campaign.status in LIVE:
@@ -71,7 +74,8 @@ def _wait_out(board: CampaignState, turn: Turn, now: datetime) -> None:
         cause = "has hit a rate limit" if turn.reason == Failure.RATE_LIMITED else "cannot reach its model"
         reason = f"`{turn.agent}` {cause}. The campaign resumes by itself after {format_duration(pause)}."
         board.become(CampaignStatus.PAUSED, reason)
-        campaign.resume_at, campaign.outages = now + timedelta(seconds=pause), campaign.outages + 1
+        campaign.resume_at = now + timedelta(seconds=pause)
+        campaign.outages = campaign.outages + 1
 
 
 async def _take_gate_setback(board: CampaignState, phase: Phase, turn: Turn) -> None:
@@ -88,7 +92,8 @@ async def _take_gate_setback(board: CampaignState, phase: Phase, turn: Turn) -> 
 async def _take_work_setback(board: CampaignState, phase: Phase, turn: Turn) -> None:
     why = why_it_ended(turn)
     if turn.reason in _NEEDS_ROOM and phase.detours < MOST_FRESH_SESSIONS:
-        phase.detours, phase.session = phase.detours + 1, None
+        phase.detours = phase.detours + 1
+        phase.session = None
     elif turn.reason == OUT_OF_BUDGET:
         await board.move(phase, PhaseStatus.PARKED, Cause.LIMIT, why)
     elif turn.reason in (*_NEEDS_A_PERSON, *_NEEDS_ROOM, *UNAVAILABLE):
@@ -98,6 +103,7 @@ async def _take_work_setback(board: CampaignState, phase: Phase, turn: Turn) -> 
         await board.move(phase, PhaseStatus.VERIFYING, Cause.OBSTACLE, why)
     else:
         # Without checks of its own, half-done work could slip past the workspace's.
-        phase.attempts, phase.worked = phase.attempts + 1, False
+        phase.attempts = phase.attempts + 1
+        phase.worked = False
         phase.brief = f"Your turn ended before you had finished: {why}"
         await try_again(board, phase, Cause.OBSTACLE, shorten(why, 300))

@@ -44,7 +44,8 @@ def add_routes(engine: Engine, campaigns: Campaigns) -> None:
 
     @engine.server.api.route("POST", "/campaigns", "Start a campaign", body=NewCampaign)
     async def start(call: Call) -> object:
-        wanted, key = await call.body(NewCampaign), uuid.uuid4().hex
+        wanted = await call.body(NewCampaign)
+        key = uuid.uuid4().hex
         address = Address.parse(wanted.to) if wanted.to else Address("terminal", f"campaign-{key[:8]}")
         asker = await engine.operator(f"api:{key}", address)
         campaign = await campaigns.start(asker, wanted.plan, wanted.source, workspace=wanted.workspace)
@@ -67,7 +68,8 @@ def add_routes(engine: Engine, campaigns: Campaigns) -> None:
         "POST", "/campaigns/{id}", "Pause, resume, cancel, retry, approve or sign off", body=CampaignAction
     )
     async def act(call: Call) -> object:
-        campaign_id, wanted = (await board_of(call)).campaign.id, await call.body(CampaignAction)
+        campaign_id = (await board_of(call)).campaign.id
+        wanted = await call.body(CampaignAction)
         await campaigns.act(campaign_id, wanted.action, call.viewer.name, wanted.phase)
         return await _described(await campaigns.board(campaign_id))
 
@@ -87,7 +89,8 @@ def _summary(campaign: Campaign) -> dict[str, object]:
 
 
 async def _described(board: CampaignState, seen: int = 0) -> dict[str, object]:
-    campaign, used = board.campaign, await spent_on(board.campaign.id)
+    campaign = board.campaign
+    used = await spent_on(board.campaign.id)
     turns = [phase.turn for phase in board.phases if phase.turn]
     waiting = await Approval.filter(turn_id__in=turns, state=ApprovalState.WAITING).order_by("asked_at")
     judgements = await Judgement.filter(checkout=campaign.checkout_id).order_by("turn").offset(seen)

@@ -25,8 +25,11 @@ _TICK = 60
 
 class CampaignRunner:
     def __init__(self, engine: Engine, ledger: Ledger) -> None:
-        self._engine, self._ledger, self._clock = engine, ledger, engine.clock
-        self._voice, self._dispatcher = Voice(engine), PhaseDispatcher(engine)
+        self._engine = engine
+        self._ledger = ledger
+        self._clock = engine.clock
+        self._voice = Voice(engine)
+        self._dispatcher = PhaseDispatcher(engine)
         self._lanes = Lanes("campaign", self._advance, engine.clock)
         self._running_since: dict[str, float] = {}
         self._live: set[str] = set()
@@ -95,7 +98,9 @@ class CampaignRunner:
 
     async def _move_on(self, board: CampaignState, branch_problem: str) -> list[float]:
         """Gives the seconds after which an approval will have waited too long."""
-        campaign, now, waits = board.campaign, self._clock.now(), []
+        campaign = board.campaign
+        now = self._clock.now()
+        waits = []
         await take_results(board, now)
         if campaign.resume_at and campaign.resume_at <= now:
             board.become(CampaignStatus.RUNNING)

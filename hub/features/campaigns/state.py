@@ -60,8 +60,11 @@ class CampaignState:
 
     async def begin(self) -> None:
         """From here on the plan is frozen."""
-        campaign, plan = self.campaign, self.plan
-        campaign.title, campaign.max_seconds, campaign.max_usd = plan.title, plan.limits.time, plan.limits.budget_usd
+        campaign = self.campaign
+        plan = self.plan
+        campaign.title = plan.title
+        campaign.max_seconds = plan.limits.time
+        campaign.max_usd = plan.limits.budget_usd
         self.become(CampaignStatus.RUNNING)
         await self.ledger.write(campaign.id, EntryKind.GOAL, plan.title)
         self.phases = [
@@ -70,13 +73,17 @@ class CampaignState:
         ]
 
     def become(self, status: CampaignStatus, reason: str = "") -> None:
-        self.campaign.status, self.campaign.reason, self.campaign.resume_at = status, reason, None
+        self.campaign.status = status
+        self.campaign.reason = reason
+        self.campaign.resume_at = None
 
     async def move(self, phase: Phase, status: PhaseStatus, cause: Cause, reason: str) -> None:
         entry = await self.ledger.write(self.campaign.id, EntryKind.PHASE, f"{phase.name}: {status}", reason, cause)
         if status is PhaseStatus.PARKED and phase.status in ACTIVE:
             phase.resumes_as = phase.status
-        phase.status, phase.moved_by, phase.reason = status, entry.id, reason
+        phase.status = status
+        phase.moved_by = entry.id
+        phase.reason = reason
         await phase.save()
 
     async def release(self, phase: Phase) -> None:

@@ -13,13 +13,18 @@ from hub.store.models import CheckoutRow
 
 
 async def take_verdict(board: CampaignState, phase: Phase, judgement: Judgement) -> None:
-    report, was_attempt = report_of(judgement), phase.worked
-    phase.judgement, phase.commit, phase.conflicts = judgement.id, judgement.commit, []
+    report = report_of(judgement)
+    was_attempt = phase.worked
+    phase.judgement = judgement.id
+    phase.commit = judgement.commit
+    phase.conflicts = []
     if judgement.verdict is Verdict.BLOCKED:
         reason = f"The gate could not run. {literal(_gist(report))}"
         await board.move(phase, PhaseStatus.PARKED, Cause.OBSTACLE, reason)
         return
-    phase.attempts, phase.worked, phase.detours = phase.attempts + was_attempt, False, 0
+    phase.attempts = phase.attempts + was_attempt
+    phase.worked = False
+    phase.detours = 0
     # A sign-off outlasts a merge, but no further work.
     if was_attempt or judgement.verdict is not Verdict.UNKNOWN:
         phase.signed_by = ""
@@ -59,7 +64,8 @@ async def _take_failure(
     gist = _gist(report)
     failure = hashlib.sha256(repr((tree, sorted(each.id for each in report.problems))).encode()).hexdigest()
     same_as_before = was_attempt and failure == phase.failure
-    phase.failure, phase.brief = failure, findings(report)
+    phase.failure = failure
+    phase.brief = findings(report)
     await board.ledger.write(board.campaign.id, EntryKind.REJECTED, f"{phase.name}, attempt {phase.attempts}", gist)
     if same_as_before:
         await _give_up(board, phase, f"The agent changed nothing, and the same fault came again. {literal(gist)}")
@@ -77,7 +83,8 @@ async def _checkpoint(board: CampaignState, phase: Phase, status: PhaseStatus, c
     if not (phase.commit and await CheckoutRow.exists(id=phase.checkout, base_commit=board.campaign.commit)):
         await board.move(phase, PhaseStatus.VERIFYING, cause, f"{reason} It is yet to be merged with newer work.")
         return
-    board.campaign.commit, phase.brief = phase.commit, ""
+    board.campaign.commit = phase.commit
+    phase.brief = ""
     await board.move(phase, status, cause, reason)
     await board.ledger.write(board.campaign.id, EntryKind.ARTIFACT, f"{phase.name}: commit {phase.commit[:12]}")
 

@@ -24,7 +24,8 @@ from hub.proof.checks import FILE_NAME, Proof, touches_ui
 from hub.proof.report import Report, Verdict, gate_result
 from hub.store.models import CheckoutRow
 
-WORK, GATE = "phase", "phase gate"
+WORK = "phase"
+GATE = "phase gate"
 CONFLICT = "conflict"
 UNMERGEABLE = "The work could not be committed and merged."
 _TERMS = (FILE_NAME, "TASK.md")
@@ -33,7 +34,10 @@ _MARKER = re.compile(rb"^(<{7}|>{7}) ", re.MULTILINE)
 
 class PhaseTurns:
     def __init__(self, engine: Engine, verification: Verification, ledger: Ledger) -> None:
-        self._engine, self._judge, self._terms, self._ledger = engine, verification.judge, verification.terms, ledger
+        self._engine = engine
+        self._judge = verification.judge
+        self._terms = verification.terms
+        self._ledger = ledger
         engine.plugs.performers |= {WORK: self._work, GATE: self._gate}
         verification.tools.sources.append(self._case_for_tools)
 
@@ -82,7 +86,8 @@ class PhaseTurns:
         try:
             conflicts = await self._commit_and_merge(run, board, phase)
         except RunnerError as error:
-            conflicts, obstacle = (), f"{UNMERGEABLE} {error}"
+            conflicts = ()
+            obstacle = f"{UNMERGEABLE} {error}"
         else:
             obstacle = f"Merging with the other phases' work left a conflict in {listing(conflicts)}."
             if not conflicts:
@@ -107,7 +112,8 @@ class PhaseTurns:
 
     async def _commit_and_merge(self, run: TurnRun, board: CampaignState, phase: Phase) -> tuple[str, ...]:
         """Merging every time also proves that the last checkpoint is still in the history. Gives the conflicts."""
-        checkouts, checkout = self._engine.checkouts, run.session.checkout
+        checkouts = self._engine.checkouts
+        checkout = run.session.checkout
         if marked := [name for name in phase.conflicts if await self._has_markers(checkout, name)]:
             return tuple(marked)
         try:
@@ -129,7 +135,8 @@ class PhaseTurns:
 
     async def _case(self, run: TurnRun, board: CampaignState, phase: Phase, whole: bool = True) -> Case:
         """`whole` says that the work holds every finished phase, and not only those that it follows."""
-        plan, checkout = board.plan, board.campaign.checkout
+        plan = board.plan
+        checkout = board.campaign.checkout
         earlier = [other.number for other in board.having(*DONE)] if whole else sorted(plan.before(phase.number))
         proof = await self.workspace_proof(checkout)
         for more in (plan.proof, *(plan.phases[index].proof for index in (*earlier, phase.number))):

@@ -33,13 +33,12 @@ async def campaign_in(call: Call) -> Campaign:
 
 class CampaignPages:
     def __init__(self, engine: Engine, views: Views, campaigns: Campaigns) -> None:
-        self._views, self._campaigns, self._mask, self._commands = (
-            views,
-            campaigns,
-            engine.redactor.mask,
-            engine.commands,
-        )
-        self._blobs, route = engine.blobs, engine.server.api.route
+        self._views = views
+        self._campaigns = campaigns
+        self._mask = engine.redactor.mask
+        self._commands = engine.commands
+        self._blobs = engine.blobs
+        route = engine.server.api.route
         route("GET", "/dashboard/campaigns", "The latest campaigns", needs=Role.ASKER)(self._list)
         route("GET", "/dashboard/campaigns/{id}", "A campaign's phases and attempts", needs=Role.ASKER)(self._show)
         route("GET", "/verdicts/{id}", "A verdict with its whole report", needs=Role.ASKER)(self._verdict)
@@ -52,7 +51,8 @@ class CampaignPages:
 
     async def _show(self, call: Call) -> object:
         board = await self._campaigns.board((await campaign_in(call)).id)
-        campaign, used = board.campaign, await spent_on(board.campaign.id)
+        campaign = board.campaign
+        used = await spent_on(board.campaign.id)
         judgements = await Judgement.filter(checkout=campaign.checkout_id).order_by("-turn").limit(_MOST_ATTEMPTS)
         verdicts = await self._views.verdicts(call.viewer, judgements[::-1])
         (summary,) = await campaigns_json([campaign])
@@ -77,10 +77,12 @@ class CampaignPages:
 
     async def _accept(self, call: Call) -> object:
         """As the button under the verdict's message does. The work stays that of the person who asked for it."""
-        viewer, (judgement, _) = call.viewer, await self._find(call)
+        viewer = call.viewer
+        (judgement, _) = await self._find(call)
         if not await _is_offered(judgement):
             raise NightdeskError("This verdict has nothing to accept, or the work has changed since.")
-        token, person = f"{ACCEPT}:{judgement.id}", (await Turn.get(id=judgement.turn)).person
+        token = f"{ACCEPT}:{judgement.id}"
+        person = (await Turn.get(id=judgement.turn)).person
         place = Address(viewer.channel, "dashboard")
         asker = Asker(token, place, person, viewer.name, user=viewer.user, role=viewer.role)
         if isinstance(refusal := await self._commands.press(asker, token), str):

@@ -27,7 +27,9 @@ _LATEST = 40
 
 class Overview:
     def __init__(self, engine: Engine, views: Views) -> None:
-        self._engine, self._views, self._changes = engine, views, Changes(engine.clock)
+        self._engine = engine
+        self._views = views
+        self._changes = Changes(engine.clock)
         engine.events.subscribe(Event, lambda event: self._changes.renew())
         route = engine.server.api.route
         summary = "The viewer and their approvals. With the last answer's `cursor`, wait for a change"
@@ -47,7 +49,8 @@ class Overview:
         }
 
     async def _show(self, call: Call) -> object:
-        viewer, settings = call.viewer, self._engine.settings
+        viewer = call.viewer
+        settings = self._engine.settings
         today = await spent(turns_since(self._engine.clock.now().astimezone(settings.zone).date(), settings.zone))
         live = Campaign.filter(status__in=LIVE).select_related("checkout")
         campaigns = await live.order_by("created_at").limit(WINDOW)

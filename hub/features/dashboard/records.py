@@ -33,7 +33,8 @@ def may_read(viewer: Viewer, bank: Bank) -> bool:
 
 class Records:
     def __init__(self, engine: Engine, banks: Banks) -> None:
-        self._engine, self._banks = engine, banks
+        self._engine = engine
+        self._banks = banks
         route = engine.server.api.route
         route("GET", "/dashboard/cost", f"The last {_DAYS} days' cost, by workspace", needs=Role.ASKER)(self._cost)
         route("GET", "/dashboard/banks", "The viewer's banks, and what is proposed", needs=Role.ASKER)(self._memory)
@@ -41,7 +42,8 @@ class Records:
         route("GET", "/audit", summary, query=("before",))(self._audit)
 
     async def _cost(self, call: Call) -> object:
-        settings, days = self._engine.settings, []
+        settings = self._engine.settings
+        days = []
         today = self._engine.clock.now().astimezone(settings.zone).date()
         for day in (today - timedelta(days=ago) for ago in reversed(range(_DAYS))):
             end = datetime.combine(day + timedelta(days=1), time(), settings.zone).astimezone(UTC)
@@ -52,7 +54,8 @@ class Records:
         return {"days": days, "limit": settings.budget.daily_usd, "zone": str(settings.zone)}
 
     async def _memory(self, call: Call) -> object:
-        viewer, workspaces = call.viewer, self._engine.settings.workspaces
+        viewer = call.viewer
+        workspaces = self._engine.settings.workspaces
         people = {str(person.id): person.name for person in await Person.all()}
 
         def described(bank: Bank) -> Json:

@@ -25,7 +25,9 @@ Guard = Callable[[Call], Awaitable[object]]
 
 class Rights:
     def __init__(self, engine: Engine, views: Views, banks: Banks) -> None:
-        self._audit, self._views, self._banks = engine.audit, views, banks
+        self._audit = engine.audit
+        self._views = views
+        self._banks = banks
         opened: dict[str, tuple[Role, Guard | None]] = {
             "GET /blobs/{id}": (Role.ASKER, self._file),
             "POST /approvals/{id}": (Role.APPROVER, _approval),

@@ -66,7 +66,8 @@ async def _phase_titles(sessions: Sequence[Session]) -> dict[str, Json]:
 
 class SessionPages:
     def __init__(self, engine: Engine, views: Views) -> None:
-        self._engine, self._views = engine, views
+        self._engine = engine
+        self._views = views
         route = engine.server.api.route
         route("GET", "/dashboard/sessions", "The sessions that were active last", needs=Role.ASKER)(self._list)
         summary = f"A session's last {_TURNS} turns, or those `before` one"
@@ -105,7 +106,8 @@ class SessionPages:
         return {"title": self._views.gist(turn.prompt, 100), "by": turn.name}
 
     async def _show(self, call: Call) -> object:
-        viewer, session = call.viewer, await self._find(call)
+        viewer = call.viewer
+        session = await self._find(call)
         all_turns = Turn.filter(session_id=session.id)
         wanted = all_turns.filter(id__lt=number_in(call.query["before"])) if "before" in call.query else all_turns
         page = await wanted.order_by("-id").limit(_TURNS + 1)
@@ -136,7 +138,8 @@ class SessionPages:
         }
 
     async def _diff(self, call: Call) -> object:
-        checkout, checkouts = (await self._find(call)).checkout, self._engine.checkouts
+        checkout = (await self._find(call)).checkout
+        checkouts = self._engine.checkouts
         if not checkout.base_commit:
             return {"files": [], "patch": "", "is_cut": False}
         if not (lock := checkouts.lock(checkout.id)).locked():
@@ -152,8 +155,12 @@ class SessionPages:
         }
 
     async def _write(self, call: Call) -> object:
-        viewer, session, message = call.viewer, await self._find(call), await call.body(ChatMessageBody)
-        engine, address, text = self._engine, session.address, storable(message.text).strip()
+        viewer = call.viewer
+        session = await self._find(call)
+        message = await call.body(ChatMessageBody)
+        engine = self._engine
+        address = session.address
+        text = storable(message.text).strip()
         if not _may_write(viewer, session):
             raise InputError("This session takes no messages from you here. Write in its own chat.")
         if not 0 < len(text) <= _LONGEST_PROMPT:
@@ -168,7 +175,8 @@ class SessionPages:
         return {"id": message.id}
 
     async def _stop(self, call: Call) -> object:
-        session, number = await self._find(call), number_in(call.path["turn"])
+        session = await self._find(call)
+        number = number_in(call.path["turn"])
         turn = await Turn.get_or_none(id=number, session_id=session.id, status__in=UNFINISHED)
         if not (turn and call.viewer.sees(turn.asker)):
             raise NotFound("That turn is not running.")

@@ -125,7 +125,8 @@ class Views:
         ]
 
     def _verdict(self, viewer: Viewer, judgement: Judgement) -> Json:
-        checks, pictures = judgement.report["checks"], judgement.report["pictures"]
+        checks = judgement.report["checks"]
+        pictures = judgement.report["pictures"]
         problems = [check for check in checks if check["verdict"] != "passed"]
         return picked(judgement, "id", "turn", "heading", "verdict", "void", "accepted_by", "address", "at") | {
             "checks": len(checks),

@@ -33,7 +33,8 @@ def _subject(entry: LedgerEntry) -> object:
 
 class Ledger:
     def __init__(self, redactor: Redactor, clock: Clock) -> None:
-        self._redactor, self._clock = redactor, clock
+        self._redactor = redactor
+        self._clock = clock
 
     async def write(
         self,

@@ -24,7 +24,8 @@ class NewEntry(Table):
 
 class LedgerFeature:
     def __init__(self, engine: Engine) -> None:
-        self.ledger, self._sessions = Ledger(engine.redactor, engine.clock), engine.sessions
+        self.ledger = Ledger(engine.redactor, engine.clock)
+        self._sessions = engine.sessions
         engine.commands.add(
             Command("ledger", "Show the goal, the next step, and what was tried", self._show), topic=Topic.WORK
         )
@@ -48,7 +49,8 @@ class LedgerFeature:
     async def _show(self, asker: Asker, arguments: str) -> str:
         """A live campaign's, else the session's, else that of the last campaign here."""
         campaigns = Campaign.filter(address=asker.address).order_by("-created_at")
-        live, session = await campaigns.filter(status__in=LIVE).first(), await self._sessions.current(asker.address)
+        live = await campaigns.filter(status__in=LIVE).first()
+        session = await self._sessions.current(asker.address)
         lines = await self.ledger.summary(book_of(session)) if session and not live else []
         if not lines and (campaign := live or await campaigns.first()):
             lines = await self.ledger.summary(campaign.id)

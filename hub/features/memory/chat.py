@@ -55,12 +55,17 @@ class MemoryChat:
     def __init__(
         self, engine: Engine, shelves: MemoryFolders, recall: RecallFeature, recorder: Recorder, forgetter: Forgetter
     ) -> None:
-        self._redactor, self._shelves, self._recorder, self._forgetter = engine.redactor, shelves, recorder, forgetter
-        self._banks, self._memories = recall.banks, recall.memories
+        self._redactor = engine.redactor
+        self._shelves = shelves
+        self._recorder = recorder
+        self._forgetter = forgetter
+        self._banks = recall.banks
+        self._memories = recall.memories
         self._people = engine.people
 
     def register(self, engine: Engine) -> None:
-        commands, tools = engine.commands, engine.tools
+        commands = engine.commands
+        tools = engine.tools
         commands.add(
             Command(
                 "remember", "Keep a note, or a fact", self._remember, "[--shared] TEXT | KEY = VALUE", examples=_KEPT

@@ -29,7 +29,9 @@ from hub.store.transactions import after_commit, atomic
 log = logging.getLogger(__name__)
 
 FROM_CHAT = "chat:"
-ASKED, ANSWERED, TOLD = f"{FROM_CHAT}asked:", f"{FROM_CHAT}answered:", f"{FROM_CHAT}told:"
+ASKED = f"{FROM_CHAT}asked:"
+ANSWERED = f"{FROM_CHAT}answered:"
+TOLD = f"{FROM_CHAT}told:"
 """How the refs of a person's message, an agent's answer and a `remember` begin."""
 AGENT = "agent"
 HEARSAY = 0.3
@@ -48,7 +50,9 @@ def digests(found: frozenset[str]) -> set[str]:
 
 class Recorder:
     def __init__(self, engine: Engine, recall: RecallFeature) -> None:
-        self._engine, self._banks, self._memories = engine, recall.banks, recall.memories
+        self._engine = engine
+        self._banks = recall.banks
+        self._memories = recall.memories
         self.on_recorded: list[Callable[[Bank, Turn], Awaitable[None]]] = []
         """Each is told of a bank's latest turn, inside the transaction."""
         self._lanes: Lanes[str] = Lanes("recording of turns", lambda key: self.catch_up(), engine.clock)
@@ -124,7 +128,8 @@ class Recorder:
         by_bank: defaultdict[Bank, list[Turn]] = defaultdict(list)
         banks: dict[object, Bank] = {}
         for turn in turns:
-            asker, workspace = writer(turn), turn.session.checkout.workspace
+            asker = writer(turn)
+            workspace = turn.session.checkout.workspace
             if (whose := _whose(asker, workspace)) not in banks:
                 banks[whose] = await self._banks.writable(asker, workspace)
             by_bank[banks[whose]].append(turn)
@@ -155,7 +160,8 @@ def _episodes(turn: Turn, forgettings: Sequence[Forgetting], tainted: bool) -> l
     """A person may say a forgotten thing anew. An agent that heard it before may not."""
     if any(each.turn == turn.id for each in forgettings):
         return []
-    asked, answered = beginning(turn.prompt, LONGEST_EPISODE).strip(), turn.answer[:LONGEST_EPISODE].strip()
+    asked = beginning(turn.prompt, LONGEST_EPISODE).strip()
+    answered = turn.answer[:LONGEST_EPISODE].strip()
     if not asked or _repeats(asked, [each for each in forgettings if each.at >= turn.created_at]):
         return []
     session = turn.session_id

@@ -25,12 +25,15 @@ from hub.features.memory.upkeep import Upkeep
 
 class MemoryFeature:
     def __init__(self, engine: Engine, recall: RecallFeature) -> None:
-        banks, memories, api = recall.banks, recall.memories, engine.server.api
+        banks = recall.banks
+        memories = recall.memories
+        api = engine.server.api
         self.shelves = shelves = MemoryFolders(engine, banks)
         self.recorder = recorder = Recorder(engine, recall)
         recall.before_reading.append(recorder.catch_up)
         self.upkeep = Upkeep(engine, shelves)
-        lessons, skills = Lessons(engine, shelves, memories, recorder), Skills(shelves, engine.redactor)
+        lessons = Lessons(engine, shelves, memories, recorder)
+        skills = Skills(shelves, engine.redactor)
         proposals = Proposals(engine, shelves, banks, lessons, skills)
         recorder.on_recorded.append(proposals.show_new)
         passes = Passes(engine, shelves, memories, proposals)

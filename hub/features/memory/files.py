@@ -79,7 +79,8 @@ def write(path: Path, text: str) -> None:
 def edit(path: Path, change: Callable[[str], str]) -> bool:
     """Changes the file as it is now, and says whether it differs. One that is left empty is removed."""
     while True:
-        stamp, before = stamp_of(path), read(path)
+        stamp = stamp_of(path)
+        before = read(path)
         if (after := change(before)) == before:
             return False
         if stamp == stamp_of(path):

@@ -92,7 +92,8 @@ class Reach:
 
 class MemoryFolders:
     def __init__(self, engine: Engine, banks: Banks) -> None:
-        self._engine, self._banks = engine, banks
+        self._engine = engine
+        self._banks = banks
         self.everywhere = Shelf(engine.home.banks)
         self._lessons = files.Parsed(lambda path, text: (log.parse(path, text), log.broken_lines(text)))
         self._days = files.Parsed(history.Day.parse)

@@ -58,8 +58,11 @@ class Forgetter:
     def __init__(
         self, engine: Engine, shelves: MemoryFolders, memories: Memories, recorder: Recorder, passes: Passes
     ) -> None:
-        self._clock, self._shelves, self._memories = engine.clock, shelves, memories
-        self._recorder, self._passes = recorder, passes
+        self._clock = engine.clock
+        self._shelves = shelves
+        self._memories = memories
+        self._recorder = recorder
+        self._passes = passes
 
     async def forget(
         self,
@@ -76,7 +79,8 @@ class Forgetter:
         banks = [shelf.bank.id for shelf in shelves if shelf.bank]
         contents = await self._shelves.read(shelves)
         wish, named = await _resolve(what.strip(), banks, [lesson for each in contents for lesson in each.lessons])
-        unwanted, everywhere = wish.matcher(), [shelf for shelf in shelves if not shelf.bank]
+        unwanted = wish.matcher()
+        everywhere = [shelf for shelf in shelves if not shelf.bank]
         is_global = await asyncio.to_thread(lambda: any(count for _, count, _ in _file_changes(everywhere, wish)))
         if asker and is_global:
             asker.require(Role.APPROVER)

@@ -14,9 +14,11 @@ def take_options(text: str, flags: Collection[str], valued: Collection[str] = ()
     """The options that were given, and the rest. Text may begin with some program's option, such as `--force`."""
     given: dict[str, str] = {}
     while option := _OPTION.match(text):
-        name, rest = option[1].lower(), text[option.end() :]
+        name = option[1].lower()
+        rest = text[option.end() :]
         if name in flags:
-            given[name], text = "", rest
+            given[name] = ""
+            text = rest
         elif name in valued:
             given[name], text = [*rest.split(maxsplit=1), "", ""][:2]
         elif nearest := difflib.get_close_matches(name, [*flags, *valued], n=1, cutoff=0.8):

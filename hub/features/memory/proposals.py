@@ -31,8 +31,12 @@ _CHOICES = {"Accept": ProposalState.ACCEPTED, "Dismiss": ProposalState.DISMISSED
 
 class Proposals:
     def __init__(self, engine: Engine, shelves: MemoryFolders, banks: Banks, lessons: Lessons, skills: Skills) -> None:
-        self._outbox, self._clock = engine.outbox, engine.clock
-        self._shelves, self._banks, self._lessons, self._skills = shelves, banks, lessons, skills
+        self._outbox = engine.outbox
+        self._clock = engine.clock
+        self._shelves = shelves
+        self._banks = banks
+        self._lessons = lessons
+        self._skills = skills
         self._deciding = asyncio.Lock()
         engine.commands.add_button(_BUTTON, self._press, Role.ASKER)
 
@@ -117,7 +121,8 @@ class Proposals:
 
     @atomic
     async def _close(self, proposal: Proposal, state: ProposalState, by: str) -> None:
-        proposal.state, proposal.decided_by = state, by
+        proposal.state = state
+        proposal.decided_by = by
         await proposal.save()
         if proposal.address:
             await self._show(proposal, proposal.address)
@@ -137,7 +142,8 @@ async def _concerns_only(asker: Asker, proposal_id: str, state: ProposalState) -
 
 
 def _card(proposal: Proposal, bank: Bank) -> Reply:
-    content, readers = proposal.content, f"everyone in `{proposal.workspace}`"
+    content = proposal.content
+    readers = f"everyone in `{proposal.workspace}`"
     if proposal.kind is ProposalKind.LESSON:
         text = f"**A lesson for {readers}?**\n\n{code_block(content['text'])}"
         replaced = [content["replaces"]] if content.get("replaces") else []

@@ -47,7 +47,8 @@ def problems_json(problems: list[str]) -> dict[str, object]:
 
 
 def add_memory_routes(engine: Engine, recall: RecallFeature, shelves: MemoryFolders, forgetter: Forgetter) -> None:
-    api, memories = engine.server.api, recall.memories
+    api = engine.server.api
+    memories = recall.memories
 
     @api.route(
         "GET",
@@ -61,13 +62,15 @@ def add_memory_routes(engine: Engine, recall: RecallFeature, shelves: MemoryFold
         if query := call.query.get("query"):
             found = [hit.memory for hit in await memories.search(banks, query, _PAGE, _PATIENCE)]
         else:
-            before, superseded = number_in(call.query.get("before", "0")), call.query.get("superseded") == "1"
+            before = number_in(call.query.get("before", "0"))
+            superseded = call.query.get("superseded") == "1"
             found = await memories.listed(banks, superseded=superseded, limit=_PAGE, before=before)
         return {"memories": [*map(_memory_json, found)]}
 
     @api.route("PATCH", f"{BANK}/memories/{{id}}", "Edit a memory", body=MemoryChange)
     async def edit(call: Call) -> object:
-        bank, change = await recall.banks.named(call.path["bank"]), await call.body(MemoryChange)
+        bank = await recall.banks.named(call.path["bank"])
+        change = await call.body(MemoryChange)
         if not (memory := await memories.get([bank], number_in(call.path["id"]))):
             raise NotFound("This bank has no such memory. It may have been forgotten.")
         return _memory_json(await memories.edit(memory.id, change.text, change.importance, change.tags))
@@ -99,7 +102,9 @@ def add_note_routes(engine: Engine, shelves: MemoryFolders) -> None:
 
     @engine.server.api.route("PUT", f"{BANK}/notes/{{name}}", "Replace a note. Empty text deletes it", body=NoteText)
     async def write(call: Call) -> object:
-        shelf, name, given = await shelves.named(call.path["bank"]), call.path["name"], await call.body(NoteText)
+        shelf = await shelves.named(call.path["bank"])
+        name = call.path["name"]
+        given = await call.body(NoteText)
         if name not in standing and not re.fullmatch(rf"{history.FOLDER}/{history.FILE_NAME}", name):
             raise NotFound(f"A note is one of {', '.join(standing)} and history/YYYY-MM-DD.md.")
         text = engine.redactor.mask(storable(given.text)).replace("\r\n", "\n")

@@ -16,12 +16,14 @@ from hub.features.schedules.models import Job, JobKind, JobStatus
 
 log = logging.getLogger(__name__)
 
-_FIRST_AFTER, _EVERY = 60, 86_400
+_FIRST_AFTER = 60
+_EVERY = 86_400
 
 
 class Upkeep:
     def __init__(self, engine: Engine, shelves: MemoryFolders) -> None:
-        self._engine, self._shelves = engine, shelves
+        self._engine = engine
+        self._shelves = shelves
         self._tasks = Tasks()
 
     async def start(self) -> None:
@@ -42,7 +44,8 @@ class Upkeep:
                 log.warning("%s was not tidied. %s", shelf.folder, error)
 
     def _tidy(self, shelf: Shelf, scheduled: str) -> None:
-        settings, today = self._engine.settings.memory, self._shelves.today()
+        settings = self._engine.settings.memory
+        today = self._shelves.today()
         history.prune(shelf.folder, today, settings.history)
         skills.tidy(shelf.folder, today, settings.skill_unused_days, scheduled)
 

@@ -41,7 +41,8 @@ _NO_TITLES = {
 
 class PullRequests:
     def __init__(self, engine: Engine, verification: Verification, webhooks: Webhooks) -> None:
-        self._engine, self._forges = engine, Forges(engine)
+        self._engine = engine
+        self._forges = Forges(engine)
         proposer = Proposer(engine)
         self._follower = Follower(engine, self._forges, proposer)
         Publisher(engine, verification, self._forges, proposer)
@@ -134,7 +135,8 @@ class PullRequests:
 
     async def _after_campaign(self, campaign_id: str) -> None:
         campaign = await Campaign.get(id=campaign_id).select_related("checkout")
-        workspace, key = campaign.checkout.workspace, f"pull:{campaign.id}:offer"
+        workspace = campaign.checkout.workspace
+        key = f"pull:{campaign.id}:offer"
         if campaign.status is not CampaignStatus.COMPLETED or (setting := self._setting(workspace)) == "off":
             return
         if await OutboxRow.exists(key=key) or await Turn.exists(key=key):

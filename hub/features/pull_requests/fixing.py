@@ -11,12 +11,14 @@ from hub.features.pull_requests.models import PullRequest
 from hub.features.pull_requests.publishing import PUBLISH
 from hub.store.models import CheckoutRow
 
-FIX, CATCH_UP = "pull request fix", "pull request sync"
+FIX = "pull request fix"
+CATCH_UP = "pull request sync"
 
 
 class Fixer:
     def __init__(self, engine: Engine, forges: Forges) -> None:
-        self._engine, self._forges = engine, forges
+        self._engine = engine
+        self._forges = forges
         engine.plugs.performers |= {FIX: self._fix, CATCH_UP: self._catch_up}
 
     async def _fix(self, run: TurnRun) -> Outcome:
@@ -31,13 +33,15 @@ class Fixer:
         return outcome
 
     async def _catch_up(self, run: TurnRun) -> Outcome:
-        checkout, row = run.session.checkout, await PullRequest.get(checkout=run.session.checkout_id)
+        checkout = run.session.checkout
+        row = await PullRequest.get(checkout=run.session.checkout_id)
         pull = await (await self._forges.require(run.workspace)).get(row.number)
         # The workspace's base may be a local branch that nobody has pulled.
         checkout.start = await self._forges.tracking(run.workspace, pull.base)
         await CheckoutRow.filter(id=checkout.id).update(start=checkout.start)
         await self._engine.prompter.prepare(run)
-        result, outcome = await self._engine.checkouts.sync(checkout), COMPLETED
+        result = await self._engine.checkouts.sync(checkout)
+        outcome = COMPLETED
         if result.conflicts:
             request = (
                 f"{result.base} was merged into your checkout, and left a conflict in: {', '.join(result.conflicts)}. "

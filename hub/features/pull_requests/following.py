@@ -30,7 +30,10 @@ _FAILURES_TOLD = 3
 
 class Follower:
     def __init__(self, engine: Engine, forges: Forges, proposer: Proposer) -> None:
-        self._engine, self._forges, self._proposer, self._settings = engine, forges, proposer, engine.settings.github
+        self._engine = engine
+        self._forges = forges
+        self._proposer = proposer
+        self._settings = engine.settings.github
         self._lanes = Lanes("pull request", self._look, engine.clock)
         self._failures: dict[str, int] = {}
         engine.events.subscribe(TurnFinished, self._after_turn)
@@ -64,7 +67,8 @@ class Follower:
 
     async def _follow(self, row: PullRequest, forge: Forge) -> None:
         """The checkout's lock keeps a turn from publishing, or from saving more work, at the same time."""
-        checkouts, pull = self._engine.checkouts, await forge.get(row.number)
+        checkouts = self._engine.checkouts
+        pull = await forge.get(row.number)
         if pull.state is not PullState.OPEN:
             async with checkouts.lock(row.checkout):
                 await self._end(row, pull)
@@ -149,7 +153,8 @@ class Follower:
             onward = "`!pr` opens a new pull request for it, and `!new` starts afresh."
         else:
             await self._engine.sessions.close(session)
-            kept, onward = f"The work stays on {branch}.", "The next message here starts afresh."
+            kept = f"The work stays on {branch}."
+            onward = "The next message here starts afresh."
         footer = f"{kept} {onward}" if session.conversation else kept
         fate = "is merged" if pull.state is PullState.MERGED else "was closed without being merged"
         subject = f"{row.number}:{pull.state}:{row.pushed}"

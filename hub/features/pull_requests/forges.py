@@ -13,7 +13,8 @@ from hub.features.pull_requests.github_http import GitHubApi
 
 class Forges:
     def __init__(self, engine: Engine) -> None:
-        self._engine, self._settings = engine, engine.settings.github
+        self._engine = engine
+        self._settings = engine.settings.github
         self._api = GitHubApi(self._settings, engine.redactor, engine.clock)
         self._tasks = Tasks()
         self.with_remote: set[str] = set()

@@ -28,7 +28,9 @@ def repository_in(url: str, host: str) -> str | None:
 
 class GitHub:
     def __init__(self, api: GitHubApi, repository: str) -> None:
-        self._api, self.repository, self._path = api, repository, f"repos/{repository}"
+        self._api = api
+        self.repository = repository
+        self._path = f"repos/{repository}"
 
     def number_in(self, link: str) -> int | None:
         found = re.search(rf"/{re.escape(self.repository)}/pull/([0-9]{{1,9}})\b", link, re.IGNORECASE)
@@ -40,7 +42,8 @@ class GitHub:
     async def propose(self, branch: str, base: str, title: str, body: str, draft: bool) -> Pull:
         if number := await self._open_from(branch):
             return await self.update(number, body, draft)
-        pulls, wanted = f"{self._path}/pulls", {"head": branch, "base": base, "body": body[:_LONGEST_BODY]}
+        pulls = f"{self._path}/pulls"
+        wanted = {"head": branch, "base": base, "body": body[:_LONGEST_BODY]}
         try:
             return self._pull(await self._api.send("POST", pulls, wanted | {"title": title, "draft": draft}))
         except GitHubRefusal as refusal:

@@ -34,7 +34,9 @@ class GitHubRefusal(ForgeError):
 
 class GitHubApi:
     def __init__(self, settings: GitHubSettings, redactor: Redactor, clock: Clock) -> None:
-        self._settings, self._redactor, self._clock = settings, redactor, clock
+        self._settings = settings
+        self._redactor = redactor
+        self._clock = clock
         self.root = URL(settings.api_url.rstrip("/"))
         self.host = (self.root.host or "").removeprefix("api.")
         self._session: aiohttp.ClientSession | None = None
@@ -120,7 +122,8 @@ class GitHubApi:
         return response, bytes(data)
 
     def _note_limits(self, response: aiohttp.ClientResponse, body: bytes) -> None:
-        headers, pause = response.headers, 0.0
+        headers = response.headers
+        pause = 0.0
         if headers.get("Retry-After", "").isdecimal():
             pause = float(headers["Retry-After"])
         elif headers.get("X-RateLimit-Remaining") == "0" and headers.get("X-RateLimit-Reset", "").isdecimal():

@@ -6,7 +6,8 @@ from hub.core.markup import beginning
 from hub.core.redaction import current_redactor
 from hub.features.pull_requests.forge import FailedCheck, Forge
 
-_LINES, _LENGTH = 80, 8_000
+_LINES = 80
+_LENGTH = 8_000
 _NOISE = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ?|\x1b\[[0-9;]*[A-Za-z]|\r", re.MULTILINE)
 _ERROR = "##[error]"
 

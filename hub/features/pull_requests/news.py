@@ -21,7 +21,8 @@ class PullRequestUpdate:
 
 async def gather(forge: Forge, pull: Pull, seen: Collection[str], mask: Callable[[str], str]) -> PullRequestUpdate:
     """What does not fit into one round is left for the next."""
-    news, may_ask = PullRequestUpdate(), dict[str, bool]()
+    news = PullRequestUpdate()
+    may_ask = dict[str, bool]()
     for remark in await forge.remarks(pull.number):
         if remark.id in seen or len(news.for_agent) >= _MOST_AT_ONCE:
             continue
@@ -29,7 +30,8 @@ async def gather(forge: Forge, pull: Pull, seen: Collection[str], mask: Callable
         if remark.author not in may_ask:
             may_ask[remark.author] = await forge.can_write(remark.author)
         if may_ask[remark.author]:
-            text, place = mask(remark.text), f" on {remark.place}" if remark.place else ""
+            text = mask(remark.text)
+            place = f" on {remark.place}" if remark.place else ""
             news.for_thread.append(f"- {literal(remark.author + place)}: {literal(shorten(text, 200))}")
             news.for_agent.append(f"{remark.author} wrote{place}:\n{_quoted(text[:_LONGEST_REMARK])}")
     for check in await forge.failed_checks(pull.head):

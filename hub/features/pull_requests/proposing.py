@@ -48,13 +48,15 @@ class Proposer:
         self._engine = engine
 
     def body(self, statement: Statement) -> str:
-        story, judgement = statement.story, statement.judgement
+        story = statement.story
+        judgement = statement.judgement
         return self._engine.redactor.mask(describe(story, judgement, statement.commit, self._report(judgement)))
 
     async def set_status(self, forge: Forge, checkout_id: str, statement: Statement) -> None:
         """The last step. Until it is taken, `restate` takes them all again."""
         words = f"Not proven: {statement.doubt}" if statement.doubt else "Passed the hub's checks"
-        verdict, report = verdict_of(statement.story, statement.judgement), self._report(statement.judgement)
+        verdict = verdict_of(statement.story, statement.judgement)
+        report = self._report(statement.judgement)
         await forge.set_status(statement.commit, verdict, self._engine.redactor.mask(words), report)
         await PullRequest.filter(checkout=checkout_id).update(stated_at=self._engine.clock.now())
 

@@ -27,8 +27,11 @@ _FOREIGN = "This work holds code from a fork, so it is not pushed: your CI would
 
 class Publisher:
     def __init__(self, engine: Engine, verification: Verification, forges: Forges, proposer: Proposer) -> None:
-        self._engine, self._judge, self._terms = engine, verification.judge, verification.terms
-        self._forges, self._proposer = forges, proposer
+        self._engine = engine
+        self._judge = verification.judge
+        self._terms = verification.terms
+        self._forges = forges
+        self._proposer = proposer
         engine.plugs.performers[PUBLISH] = self._publish
 
     async def _publish(self, run: TurnRun) -> Outcome:
@@ -73,7 +76,9 @@ class Publisher:
         self, run: TurnRun, story: Story, forge: Forge | None, row: PullRequest | None
     ) -> tuple[Statement, str] | Outcome:
         """Gives what was pushed and the branch that it is meant for, or else why nothing was."""
-        engine, checkout, fix = self._engine, run.session.checkout, run.turn.data.get("fix")
+        engine = self._engine
+        checkout = run.session.checkout
+        fix = run.turn.data.get("fix")
         earlier_writes = len(run.on_commit)
         for _ in range(_MERGES):
             run.snapshot = snapshot = await engine.checkouts.save(checkout, fix or story.title)
@@ -114,7 +119,9 @@ class Publisher:
     async def _propose(
         self, run: TurnRun, forge: Forge, statement: Statement, base: str, row: PullRequest | None
     ) -> Pull:
-        checkout, body, draft = run.session.checkout, self._proposer.body(statement), bool(statement.doubt)
+        checkout = run.session.checkout
+        body = self._proposer.body(statement)
+        draft = bool(statement.doubt)
         if row and row.is_open:
             pull = await forge.update(row.number, body, draft)
         else:

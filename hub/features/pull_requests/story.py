@@ -28,7 +28,8 @@ class Story:
 
 
 async def story_of(engine: Engine, checkout_id: str, asker: Asker) -> Story:
-    mask, thread = engine.redactor.mask, await _thread(engine, asker)
+    mask = engine.redactor.mask
+    thread = await _thread(engine, asker)
     if campaign := await Campaign.get_or_none(checkout_id=checkout_id):
         phases = await Phase.filter(campaign=campaign).order_by("number")
         summary = "\n\n".join(f"{phase.name}: {phase.hand_off.strip()}" for phase in phases)

@@ -34,7 +34,8 @@ _TO_START_FROM = re.compile(rf"(?:--|—|–)from[ =]+(?![0-9]{{7}}){_PULL}")
 
 class Visits:
     def __init__(self, engine: Engine, forges: Forges) -> None:
-        self._engine, self._forges = engine, forges
+        self._engine = engine
+        self._forges = forges
         engine.commands.divert("verify", _TO_VERIFY, self._verify)
         engine.commands.divert("new", _TO_START_FROM, self._start_from)
         engine.plugs.performers[VISIT] = self._visit
@@ -61,7 +62,8 @@ class Visits:
     async def _open(self, asker: Asker, workspace: str, data: dict[str, object]) -> None:
         if await Turn.exists(key=asker.key):
             return
-        sessions, takes_messages = self._engine.sessions, "routes" not in data
+        sessions = self._engine.sessions
+        takes_messages = "routes" not in data
         if takes_messages and (old := await sessions.current(asker.address)):
             await sessions.close(old)
             self._engine.queue.release(old)
@@ -69,7 +71,8 @@ class Visits:
         await self._engine.queue.submit(session, asker, f"Pull request #{data['number']}", kind=VISIT, data=data)
 
     async def _visit(self, run: TurnRun) -> Outcome:
-        number, is_in = run.turn.data["number"], bool(run.session.checkout.commit)
+        number = run.turn.data["number"]
+        is_in = bool(run.session.checkout.commit)
         try:
             is_in = is_in or await self._bring_in(run, number)
         except NightdeskError:
@@ -111,16 +114,19 @@ class Visits:
 
     async def _bring_in(self, run: TurnRun, number: int) -> bool:
         """Its base stays the checkout's base, so the checks and the before pictures are not its author's."""
-        checkout, pull = run.session.checkout, await (await self._forges.require(run.workspace)).get(number)
+        checkout = run.session.checkout
+        pull = await (await self._forges.require(run.workspace)).get(number)
         if pull.from_fork and not await self._is_approved(run, pull):
             return False
         change = await self._engine.runner.fetch_change(run.workspace, pull.head_ref, pull.head, pull.base)
-        checkout.foreign, checkout.base_commit = checkout.foreign or pull.from_fork, change.base_commit
+        checkout.foreign = checkout.foreign or pull.from_fork
+        checkout.base_commit = change.base_commit
         checkout.start = await self._forges.tracking(run.workspace, pull.base)
         # Stored first, so that no crash leaves a fork's code in a checkout that is not marked as such.
         await checkout.save()
         snapshot = await self._engine.runner.place_branch(as_checkout(checkout), change.head)
-        checkout.commit, checkout.tree = snapshot.commit, snapshot.tree
+        checkout.commit = snapshot.commit
+        checkout.tree = snapshot.tree
         await checkout.save()
         return True
 

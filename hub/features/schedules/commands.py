@@ -41,7 +41,8 @@ _WATCHES = (
 
 class ScheduleCommands:
     def __init__(self, engine: Engine, desk: ScheduleService) -> None:
-        self._desk, self._clock = desk, engine.clock
+        self._desk = desk
+        self._clock = engine.clock
         engine.commands.add(
             Command("cron", "Run a prompt, a campaign or the checks on a schedule", self._cron, _CRON, examples=_CRONS),
             Command("heartbeat", "Go through a list on an interval", self._heartbeat, _HEARTBEAT, examples=_HEARTBEATS),
@@ -51,7 +52,8 @@ class ScheduleCommands:
         )
 
     async def _cron(self, asker: Asker, text: str) -> str:
-        arguments, control = Arguments(text), self._desk.control
+        arguments = Arguments(text)
+        control = self._desk.control
         match action := arguments.word().lower():
             case "" | "list":
                 return await control.listing(asker)
@@ -76,7 +78,9 @@ class ScheduleCommands:
         return (await control.act(asker, arguments.rest, cast(Action, action))).confirmation
 
     async def _preview(self, asker: Asker, arguments: Arguments) -> str:
-        schedule, name, now = arguments.schedule(), arguments.options(("tz",)).get("tz"), self._clock.now()
+        schedule = arguments.schedule()
+        name = arguments.options(("tz",)).get("tz")
+        now = self._clock.now()
         zone = await self._desk.jobs.zone_for(asker, str(name) if name else None)
         return f"That would run {say_next(upcoming(parse_schedule(schedule, zone, now), now, 3), zone, now)}."
 
@@ -106,7 +110,8 @@ class ScheduleCommands:
         return (await self._desk.nudges.add(Maker(asker), request)).confirmation
 
     async def _watch(self, asker: Asker, text: str) -> str:
-        arguments, known = Arguments(text), (("json-path", "until", "every", "time"), ("output",))
+        arguments = Arguments(text)
+        known = (("json-path", "until", "every", "time"), ("output",))
         given = arguments.options(*known)
         match arguments.keyword("list", "stop", "off", "remove", "run", "proof") if text else "list":
             case "list":

@@ -35,7 +35,10 @@ def visible_to(asker: Asker) -> QuerySet[Job]:
 
 class Control:
     def __init__(self, engine: Engine, jobs: Jobs, runs: Runs) -> None:
-        self._jobs, self._runs, self._clock, self._mask = jobs, runs, engine.clock, engine.redactor.mask
+        self._jobs = jobs
+        self._runs = runs
+        self._clock = engine.clock
+        self._mask = engine.redactor.mask
 
     async def find(self, asker: Asker, job_id: str) -> Job:
         wanted = job_id.strip("` ").lower()
@@ -46,7 +49,8 @@ class Control:
     @atomic
     async def act(self, asker: Asker, job_id: str, action: Action) -> Made:
         """A run that has begun goes on, whatever is done to its job."""
-        job, by = await self.find(asker, job_id), literal(asker.name) or "someone"
+        job = await self.find(asker, job_id)
+        by = literal(asker.name) or "someone"
         require_say(asker, job)
         if job.status is JobStatus.ENDED:
             if action != "remove":
@@ -73,7 +77,8 @@ class Control:
         return "\n".join(lines) or f"There is no {kind or 'job'} here."
 
     async def history(self, asker: Asker, job_id: str) -> str:
-        job, now = await self.find(asker, job_id), self._clock.now()
+        job = await self.find(asker, job_id)
+        now = self._clock.now()
         lines = [
             f"- Run {run.number}, due {say_time(run.due_at, ZoneInfo(job.zone), now)}: "
             f"{run.status}{', late' if run.late else ''}. {literal(shorten(run.detail, 200))}"

@@ -25,8 +25,11 @@ from hub.features.verdicts.feature import Verification
 class Schedules:
     def __init__(self, engine: Engine, verification: Verification, campaigns: Campaigns) -> None:
         scheduler = Scheduler(engine)
-        jobs, runs = scheduler.jobs, scheduler.runs
-        rounds, nudges, control = Rounds(engine, jobs, runs), Nudges(engine, jobs, runs), Control(engine, jobs, runs)
+        jobs = scheduler.jobs
+        runs = scheduler.runs
+        rounds = Rounds(engine, jobs, runs)
+        nudges = Nudges(engine, jobs, runs)
+        control = Control(engine, jobs, runs)
         scheduler.routines |= {
             JobKind.PROMPT: PromptJobs(engine, jobs, runs),
             JobKind.VERIFY: VerifyJobs(engine, jobs, runs),
@@ -38,7 +41,8 @@ class Schedules:
         Checks(engine, runs)
         Steps(engine, verification)
         Recap(engine, runs)
-        cron, watches = CronMaker(jobs, campaigns, engine.clock), WatchMaker(jobs, engine.clock)
+        cron = CronMaker(jobs, campaigns, engine.clock)
+        watches = WatchMaker(jobs, engine.clock)
         self.desk = ScheduleService(jobs, control, cron, Heartbeats(rounds, control), nudges, watches)
         for surface in (ScheduleCommands, ScheduleTools, ScheduleRoutes):
             surface(engine, self.desk)

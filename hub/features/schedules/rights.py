@@ -24,11 +24,14 @@ MOST_DERIVED = 20
 
 class SchedulingRights:
     def __init__(self, engine: Engine) -> None:
-        self._approvals, self._people, self._clock = engine.approvals, engine.people, engine.clock
+        self._approvals = engine.approvals
+        self._people = engine.people
+        self._clock = engine.clock
 
     async def maker(self, run: TurnRun, tool: str, request: BaseModel) -> Maker:
         """The same call in the same turn has the same key, so a turn that is sent again makes nothing twice."""
-        turn, arguments = run.turn, request.model_dump_json(exclude_defaults=True, indent=1)
+        turn = run.turn
+        arguments = request.model_dump_json(exclude_defaults=True, indent=1)
         key = f"tool:{turn.id}:{hashlib.sha256(f'{tool}{arguments}'.encode()).hexdigest()[:24]}"
         # A webhook's sender is on no allow-list: such a job stands on the operator's settings and the approval.
         asker = replace(turn.asker, key=key, user="" if turn.origin is Origin.WEBHOOK else turn.user)

@@ -27,7 +27,8 @@ _OF_A_RUN = ("number", "status", "late", "by_hand", "detail", "turn", "campaign"
 
 class ScheduleRoutes:
     def __init__(self, engine: Engine, desk: ScheduleService) -> None:
-        self._engine, self._desk = engine, desk
+        self._engine = engine
+        self._desk = desk
         route = engine.server.api.route
         listing = "Jobs by id, a page at a time: `?after=` takes `next`, and `?all=1` ended ones"
         route("GET", "/jobs", listing, query=("after", "all"))(self._list)

@@ -35,7 +35,9 @@ class JobAction(Table):
 
 class ScheduleTools:
     def __init__(self, engine: Engine, desk: ScheduleService) -> None:
-        self._engine, self._desk, self._rights = engine, desk, SchedulingRights(engine)
+        self._engine = engine
+        self._desk = desk
+        self._rights = SchedulingRights(engine)
         # Calls made side by side must not all pass the count of jobs.
         self._counting = asyncio.Lock()
         self._add("cron_add", _CRON, NewCron, self._cron)

@@ -22,7 +22,8 @@ def verdict_of(ended: Turn | Outcome) -> Verdict | None:
 
 class Checks:
     def __init__(self, engine: Engine, runs: Runs) -> None:
-        self._engine, self._runs = engine, runs
+        self._engine = engine
+        self._runs = runs
         engine.plugs.performers[CHECK] = self._perform
 
     async def _perform(self, run: TurnRun) -> Outcome:

@@ -42,7 +42,8 @@ def split_tasks(text: str) -> list[str]:
 
 class FleetFeature:
     def __init__(self, engine: Engine) -> None:
-        self._engine, self._fleets = engine, Fleets(engine)
+        self._engine = engine
+        self._fleets = Fleets(engine)
         engine.services.append(self._fleets)
         engine.commands.add(
             Command("spawn", "Start subagents, each in its own checkout", self._spawn, '"TASK" "TASK"…'),
@@ -74,7 +75,8 @@ class FleetFeature:
         return await self._fleets.launch_and_wait(run, arguments.tasks)
 
     async def _start(self, call: Call) -> object:
-        wanted, key = await call.body(NewFleet), uuid.uuid4().hex
+        wanted = await call.body(NewFleet)
+        key = uuid.uuid4().hex
         address = Address.parse(wanted.to) if wanted.to else Address("terminal", f"spawn-{key[:8]}")
         asker = await self._engine.operator(f"api:{key}", address)
         return await _described(await self._fleets.launch(asker, wanted.tasks, None, wanted.workspace))

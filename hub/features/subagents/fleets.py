@@ -40,7 +40,8 @@ class SubagentResult:
 async def results(fleet: Fleet) -> list[SubagentResult]:
     found = []
     for turn in await Turn.filter(id__in=fleet.turns).select_related("session__checkout").order_by("id"):
-        checkout, judgement = turn.session.checkout, await Judgement.get_or_none(turn=turn.id)
+        checkout = turn.session.checkout
+        judgement = await Judgement.get_or_none(turn=turn.id)
         commit = checkout.commit if checkout.commit != checkout.base_commit else None
         verdict = judgement.verdict if judgement else None
         found.append(
@@ -53,7 +54,8 @@ async def results(fleet: Fleet) -> list[SubagentResult]:
 
 class Fleets:
     def __init__(self, engine: Engine) -> None:
-        self._engine, self._limits = engine, engine.settings.fleet
+        self._engine = engine
+        self._limits = engine.settings.fleet
         self._lanes = Lanes("fleet", self._report, engine.clock)
         self._fleet_of: dict[int, str] = {}
         self._awaited: dict[str, asyncio.Event] = {}
@@ -84,7 +86,8 @@ class Fleets:
             return fleet
         depth = (by.data.get("depth", 0) if by else 0) + 1
         await self._check(asker, tasks, depth, workspace)
-        fleet_id, turns = "s" + hashlib.sha256(asker.key.encode()).hexdigest()[:8], []
+        fleet_id = "s" + hashlib.sha256(asker.key.encode()).hexdigest()[:8]
+        turns = []
         source = parent.checkout if parent else None
         workspace = source.workspace if source else workspace or self._engine.sessions.default_workspace(asker.address)
         for number, task in enumerate(tasks, 1):
@@ -170,7 +173,8 @@ class Fleets:
         fleet = await Fleet.get(id=fleet_id)
         if fleet.reported or await Turn.exists(id__in=fleet.turns, status__in=UNFINISHED):
             return
-        found, asker = await results(fleet), fleet.asker
+        found = await results(fleet)
+        asker = fleet.asker
         await Fleet.filter(id=fleet_id).update(reported=True)
         await self._engine.outbox.put(
             f"fleet:{fleet_id}:results", asker.address, Reply(_for_thread(found)), asker.reply_to

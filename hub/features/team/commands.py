@@ -15,7 +15,8 @@ LINK_CODE_LIFETIME = 600
 
 class TeamCommands:
     def __init__(self, engine: Engine, members: Members) -> None:
-        self._engine, self._members = engine, members
+        self._engine = engine
+        self._members = members
         self._link_codes: dict[str, tuple[int, float]] = {}
         arguments = "[accept CODE [ROLE] | role ACCOUNT ROLE | remove ACCOUNT]"
         engine.commands.add(
@@ -57,7 +58,8 @@ class TeamCommands:
 
     async def _link(self, asker: Asker, code: str) -> str:
         """Whoever holds the code reads the private memory, so it is neither given nor taken in public."""
-        now, code = self._engine.clock.monotonic(), code.strip("`")
+        now = self._engine.clock.monotonic()
+        code = code.strip("`")
         person, expiry = self._link_codes.pop(code.upper(), (None, 0))
         if asker.audience is not Audience.PRIVATE or asker.person is None:
             spoilt = " A code that was shown here no longer works." if code else ""

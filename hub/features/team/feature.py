@@ -18,7 +18,8 @@ class NewRole(BaseModel):
 
 
 def add_team(engine: Engine) -> None:
-    members, api = Members(engine), engine.server.api
+    members = Members(engine)
+    api = engine.server.api
     TeamCommands(engine, members)
     Undelivered(engine)
 

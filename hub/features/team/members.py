@@ -36,7 +36,8 @@ def parse_role(word: str) -> Role:
 
 class Members:
     def __init__(self, engine: Engine) -> None:
-        self._engine, self._people = engine, engine.people
+        self._engine = engine
+        self._people = engine.people
         engine.plugs.wrappers.append(self._only_for_members)
 
     async def listed(self) -> list[Member]:

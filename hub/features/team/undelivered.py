@@ -29,7 +29,8 @@ class Undelivered:
     """
 
     def __init__(self, engine: Engine) -> None:
-        self._engine, self._tasks = engine, Tasks()
+        self._engine = engine
+        self._tasks = Tasks()
         engine.events.subscribe(DeliveryFailed, lambda event: self._pass_on(event.key))
         engine.services.append(self)
 

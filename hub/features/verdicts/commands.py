@@ -37,7 +37,9 @@ AcceptanceTaker = Callable[[Asker, Judgement], Awaitable[bool]]
 
 class VerifyCommands:
     def __init__(self, engine: Engine, judge: Judge, terms: CheckSources) -> None:
-        self._engine, self._judge, self._terms = engine, judge, terms
+        self._engine = engine
+        self._judge = judge
+        self._terms = terms
         self.takers: list[AcceptanceTaker] = []
         summary = "Run the checks on the work or a pull request, or send the last report"
         engine.commands.add(
@@ -114,7 +116,8 @@ class VerifyCommands:
             return "The work has changed since that verdict. `!verify` gets a new one."
         if not (judgement and awaits_acceptance(judgement)):
             return None
-        meant, stored = acceptable(report_of(judgement)), await self._terms.stored(judgement.checkout)
+        meant = acceptable(report_of(judgement))
+        stored = await self._terms.stored(judgement.checkout)
         await self._terms.change(
             judgement.checkout,
             accepted=[*stored.accepted, *(acceptance_of(result, judgement.tree) for result in meant)],

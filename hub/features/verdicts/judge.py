@@ -68,7 +68,11 @@ class Judge:
     ) -> None:
         self._changed_tests = ChangedTests(runner, blobs)
         self._public_url = public_url
-        self._runner, self._terms, self._outbox, self._redactor, self._clock = runner, terms, outbox, redactor, clock
+        self._runner = runner
+        self._terms = terms
+        self._outbox = outbox
+        self._redactor = redactor
+        self._clock = clock
         self.offers: list[Callable[[Judgement], Awaitable[Button | None]]] = []
         """Other features' buttons under a verdict. They are asked inside a transaction."""
 
@@ -108,7 +112,8 @@ class Judge:
 
     async def post(self, run: TurnRun, case: Case, report: Report, instead_of_answer: bool = False) -> Judgement:
         """Nothing is stored or shown unless the turn's result commits. In place of an answer, it keeps its notes."""
-        turn, snapshot = run.turn, case.examined or run.snapshot
+        turn = run.turn
+        snapshot = case.examined or run.snapshot
         touched = await self._touched(run, case, snapshot.changed) if snapshot else []
         tree = snapshot.tree if snapshot else report.tree
         # Pages from a URL say nothing of a tree. A command that failed beside them did run on it.
@@ -177,7 +182,8 @@ class Judge:
                 return self._mask(await self._terms.text(blob)).splitlines() if blob else []
             return []
 
-        old, new = await lines(trusted_file), await lines(own_file)
+        old = await lines(trusted_file)
+        new = await lines(own_file)
         changes = list(difflib.unified_diff(old, new, n=1, lineterm=""))[2:]
         shown = "\n".join("…" if line.startswith("@@") else line[:300] for line in changes[1 : _MOST_DIFF_LINES + 1])
         more = f"\nThere is more. Read `{FILE_NAME}` before you accept." if len(changes) > _MOST_DIFF_LINES + 1 else ""

@@ -82,7 +82,9 @@ def outcome_of(verdict: Verdict) -> Outcome:
 
 class Review:
     def __init__(self, engine: Engine, judge: Judge, terms: CheckSources) -> None:
-        self._engine, self._judge, self._terms = engine, judge, terms
+        self._engine = engine
+        self._judge = judge
+        self._terms = terms
         self._notes: WeakKeyDictionary[TurnRun, Notes] = WeakKeyDictionary()
         engine.plugs.context.append(self._advise)
         engine.plugs.before_late_work.append(self.notes)
@@ -125,7 +127,8 @@ class Review:
 
     async def _changed_without_checks(self, run: TurnRun, notes: Notes) -> bool:
         """A plain folder is looked through only after a tool call that could have changed it."""
-        turn, checkout = run.turn, run.session.checkout
+        turn = run.turn
+        checkout = run.session.checkout
         if checkout.branch:
             return not run.snapshot or run.snapshot.tree != notes.mark
         if not await _may_have_edited(turn.id):
@@ -164,7 +167,8 @@ class Review:
 
     async def _prove(self, run: TurnRun, notes: Notes, look: _Look, attempts: int) -> Outcome:
         """Sends the agent back while there is a fault, an attempt left, and a point in it."""
-        attempt, outcome = 1, COMPLETED
+        attempt = 1
+        outcome = COMPLETED
         while look.report.verdict is Verdict.FAILED and attempt < attempts and not _asks(notes, look.report):
             run.message.note("The hub's checks found a fault, and sent the agent back to mend it.")
             request = _MEND.format(findings=findings(look.report), request=run.turn.prompt)
@@ -191,13 +195,15 @@ class Review:
             if await self._mark(run) != mark:
                 await self._engine.runner.close_session(run.session.id)
                 await self._engine.prompter.save(run)
-                case, mark = await self._case(run, notes), await self._mark(run)
+                case = await self._case(run, notes)
+                mark = await self._mark(run)
                 case.remarks.append("The work changed while it was judged, so the hub ended the agent and judged anew.")
                 return _Look(case, await self._judge.examine(run, case), mark, browser=True)
         return _Look(case, report, mark, browser)
 
     async def _conclude(self, run: TurnRun, notes: Notes, look: _Look, attempt: int) -> None:
-        case, report = look.case, look.report
+        case = look.case
+        report = look.report
         if attempt > 1 and report.verdict is not Verdict.BLOCKED:
             case.heading = f"after {counted(attempt, 'attempt')}"
         if warning := notes.own_checks.warning(report):

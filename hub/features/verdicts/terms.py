@@ -46,7 +46,8 @@ def widened(proof: Proof, routes: Sequence[str], checks: Sequence[Check]) -> Pro
 
 class CheckSources:
     def __init__(self, runner: Runner, blobs: Blobs) -> None:
-        self._runner, self._blobs = runner, blobs
+        self._runner = runner
+        self._blobs = blobs
 
     async def stored(self, checkout_id: str) -> ProofTerms:
         return await _stored(checkout_id) or ProofTerms(checkout=checkout_id)

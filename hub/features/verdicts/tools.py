@@ -37,7 +37,10 @@ class Claim(Table):
 
 class ProofTools:
     def __init__(self, judge: Judge, terms: CheckSources, review: Review, prompter: Prompter) -> None:
-        self._judge, self._terms, self._review, self._prompter = judge, terms, review, prompter
+        self._judge = judge
+        self._terms = terms
+        self._review = review
+        self._prompter = prompter
         self.sources: list[CaseSource] = []
         """For turns that are judged by more than their workspace's checks."""
 

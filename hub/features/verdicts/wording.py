@@ -40,7 +40,8 @@ def report_link(public_url: str, judgement: Judgement) -> str:
 
 
 def verdict_reply(judgement: Judgement, public_url: str | None = None, notes: str = "") -> Reply:
-    report, verdict = report_of(judgement), judgement.verdict
+    report = report_of(judgement)
+    verdict = judgement.verdict
     files, left_out = pictures_for_thread(report)
     title = f"⌛ **Void: proof {verdict}**" if judgement.void else f"{_ICONS[verdict]} **Proof {verdict}**"
     seen = f"Routes seen: {listing(report.routes)}." if report.routes else "No page was opened."

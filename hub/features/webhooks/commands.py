@@ -35,7 +35,8 @@ class Request(Table):
 
 class WebhookCommands:
     def __init__(self, engine: Engine, registry: Registry) -> None:
-        self._engine, self._registry = engine, registry
+        self._engine = engine
+        self._registry = registry
         summary = "Have events from outside start work here"
         engine.commands.add(
             Command("webhook", summary, self._command, _ARGUMENTS, Role.APPROVER, examples=_EXAMPLES),
@@ -136,7 +137,10 @@ def _options(text: str) -> dict[str, Any]:
     """What follows the last option is the prompt."""
     table: dict[str, Any] = {}
     while option := _OPTION.match(text):
-        key, path, value, text = option[1], option[2], option[3] or option[4] or option[5] or "", text[option.end() :]
+        key = option[1]
+        path = option[2]
+        value = option[3] or option[4] or option[5] or ""
+        text = text[option.end() :]
         if key == "when" and path:
             table.setdefault(key, {})[path] = value.split(",")
         else:

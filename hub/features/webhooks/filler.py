@@ -39,7 +39,8 @@ def fill(source: str, variables: dict[str, Any] | None) -> dict[str, Any]:
         raise ValueError(f"there is no variable `{min(unknown)}`, only `payload` and `event`")
     template = environment.from_string(source)
     values.clear()
-    pieces, length = [], 0
+    pieces = []
+    length = 0
     for piece in () if variables is None else template.generate(variables):
         pieces.append(piece)
         if (length := length + len(piece)) > LONGEST_TEXT:

@@ -43,7 +43,9 @@ class WebhookReceived(Event):
 
 class Intake:
     def __init__(self, engine: Engine, registry: Registry) -> None:
-        self._registry, self._events, self._clock = registry, engine.events, engine.clock
+        self._registry = registry
+        self._events = engine.events
+        self._clock = engine.clock
         self._rates = Pacer(engine.clock)
         self._timekeeper = engine.timekeeper
         self._storing = asyncio.Lock()
@@ -54,7 +56,8 @@ class Intake:
         # Some senders never try again, so one that comes during start-up waits.
         await self.opened.wait()
         webhook = self._registry.get(request.match_info["name"])
-        kind, body = webhook.rules.kind, await request.read()
+        kind = webhook.rules.kind
+        body = await request.read()
         if not is_authentic(kind, webhook.secret, request, body):
             return self._refuse(webhook, 401, "unauthorized", f"Its {PROOFS[kind]} does not fit the webhook's secret.")
         received, row, is_named = await asyncio.to_thread(self._read, webhook, request, body)
@@ -74,8 +77,10 @@ class Intake:
         self, webhook: Webhook, request: web.Request, body: bytes
     ) -> tuple[WebhookReceived, WebhookDelivery, bool]:
         """The last value says whether the sender gave the delivery an identity."""
-        kind, payload = webhook.rules.kind, read_payload(body)
-        event, identity = event_of(kind, request.headers, payload), identity_of(kind, request.headers, payload)
+        kind = webhook.rules.kind
+        payload = read_payload(body)
+        event = event_of(kind, request.headers, payload)
+        identity = identity_of(kind, request.headers, payload)
         ignored = why_ignored(webhook.rules, event, payload)
         row = WebhookDelivery(
             webhook=webhook.name,

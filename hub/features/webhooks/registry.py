@@ -52,7 +52,8 @@ class Webhook:
 
 class Registry:
     def __init__(self, engine: Engine, templates: Templates) -> None:
-        self._engine, self._templates = engine, templates
+        self._engine = engine
+        self._templates = templates
         self._webhooks = {
             name: Webhook(name, rules, rules.secret.get_secret_value())
             for name, rules in engine.settings.webhooks.items()
@@ -90,7 +91,8 @@ class Registry:
 
     async def add(self, owner: Asker, name: str, table: dict[str, Any]) -> Webhook:
         """Nobody knows its secret, so it takes nothing until `renew` has given one out."""
-        rules, settings = validate_table(WebhookRules, table, _SOURCE), self._engine.settings
+        rules = validate_table(WebhookRules, table, _SOURCE)
+        settings = self._engine.settings
         for key, chosen, known in (
             ("workspace", rules.workspace, settings.workspaces),
             ("deliver_to", rules.deliver_to.channel if rules.deliver_to else None, settings.channels),

@@ -90,7 +90,8 @@ def why_ignored(rules: WebhookRequest, event: str, payload: Any) -> str:
 
 def usual_key(kind: Kind, payload: Any) -> str:
     """The pull request, issue or alert that the payload is about, if any."""
-    sender, payload = SENDERS[kind], _with_own_object(payload)
+    sender = SENDERS[kind]
+    payload = _with_own_object(payload)
     keys = (sign + value for sign, path in sender.subjects if (value := text_at(payload, path)))
     return next((text_at(payload, *sender.project) + key for key in keys), "")
 

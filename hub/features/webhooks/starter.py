@@ -47,7 +47,10 @@ class Starter:
     """A webhook's lane finds each delivery's key. One that has a key goes on in its subject's lane, which may wait."""
 
     def __init__(self, engine: Engine, registry: Registry, templates: Templates, campaigns: Campaigns) -> None:
-        self._engine, self._registry, self._templates, self._campaigns = engine, registry, templates, campaigns
+        self._engine = engine
+        self._registry = registry
+        self._templates = templates
+        self._campaigns = campaigns
         self._subjects = Subjects(engine)
         self._lanes: Lanes[tuple[str, str | None]] = Lanes("webhook", self._drain, engine.clock)
         self._behind_a_turn: set[tuple[str, str | None]] = set()
@@ -104,7 +107,8 @@ class Starter:
         return True
 
     async def _find_thread(self, job: WebhookWork, subject_id: str, key: str) -> None:
-        webhook, title = job.webhook, title_of(job.received.kind, job.received.payload)
+        webhook = job.webhook
+        title = title_of(job.received.kind, job.received.payload)
         # Alertmanager's own key means nothing to a reader.
         parts = [title] if title and job.received.kind == "alertmanager" else [key, title]
         about = shorten(self._engine.redactor.mask(" ".join(parts)), 150)
@@ -114,7 +118,8 @@ class Starter:
         job.asker = webhook.asker(job.row.id, address)
 
     async def _begin(self, job: WebhookWork) -> bool:
-        rules, ref = job.webhook.rules, await self._fill(job, "ref")
+        rules = job.webhook.rules
+        ref = await self._fill(job, "ref")
         start = untrusted.checked_ref(rules.ref or "", ref) or None
         if rules.ref and not start and (rules.campaign or rules.verify):
             raise InputError("Its `ref` came out empty. Narrow `events` or `when` to the payloads that have one.")
@@ -164,7 +169,8 @@ class Starter:
     async def _submit(
         self, job: WebhookWork, start: str | None, prompt: str, kind: str, context: str = "", url: str | None = None
     ) -> None:
-        rules, engine = job.webhook.rules, self._engine
+        rules = job.webhook.rules
+        engine = self._engine
         if job.subject:
             session = await self._subjects.join(job.subject, job.asker, rules.workspace, start)
         else:

@@ -21,12 +21,15 @@ _LEAST_PATIENCE = 2
 
 class Subjects:
     def __init__(self, engine: Engine) -> None:
-        self._engine, self._started = engine, engine.clock.now()
+        self._engine = engine
+        self._started = engine.clock.now()
 
     async def place(self, subject: WebhookSubject, chat: Address, heading: str, since: datetime) -> Address:
         """Where its answers go. `since` is when the delivery came, so that a queue of them does not wait in turn."""
         if not subject.thread and not chat.thread and (link := self._engine.links.get(chat.channel)):
-            clock, outbox, key = self._engine.clock, self._engine.outbox, f"subject:{subject.id}"
+            clock = self._engine.clock
+            outbox = self._engine.outbox
+            key = f"subject:{subject.id}"
             waited = (clock.now() - max(since, self._started)).total_seconds()
             with suppress(TimeoutError):
                 async with clock.timeout(max(CHANNEL_PATIENCE - waited, _LEAST_PATIENCE)):
@@ -57,7 +60,8 @@ class Subjects:
 
     async def move(self, session: Session, start: str | None) -> bool:
         """Gives the session a fresh checkout, unless it has work to finish first. The old one's branch stays."""
-        old, unfinished = session.checkout, Turn.filter(session_id=session.id, status__in=UNFINISHED)
+        old = session.checkout
+        unfinished = Turn.filter(session_id=session.id, status__in=UNFINISHED)
 
         @atomic
         async def switch() -> bool:

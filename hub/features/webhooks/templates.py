@@ -50,7 +50,8 @@ class Templates:
         return Filled(answer["text"], tuple(answer["values"]))
 
     async def close(self) -> None:
-        process, self._process = self._process, None
+        process = self._process
+        self._process = None
         if process:
             with suppress(ProcessLookupError):
                 process.kill()

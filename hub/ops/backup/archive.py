@@ -19,7 +19,8 @@ _CHUNK = 2**20
 
 class Writer:
     def __init__(self, tar: tarfile.TarFile, spool: Path) -> None:
-        self._tar, self._spool = tar, spool
+        self._tar = tar
+        self._spool = spool
         self.files = 0
 
     def add(self, path: Path, name: str) -> None:
@@ -33,9 +34,11 @@ class Writer:
         member = tarfile.TarInfo(name)
         try:
             found = os.stat(entry, dir_fd=parent, follow_symlinks=False)
-            member.mode, member.mtime = found.st_mode & 0o700, int(found.st_mtime)
+            member.mode = found.st_mode & 0o700
+            member.mtime = int(found.st_mtime)
             if stat.S_ISLNK(found.st_mode):
-                member.type, member.linkname = tarfile.SYMTYPE, os.readlink(entry, dir_fd=parent)
+                member.type = tarfile.SYMTYPE
+                member.linkname = os.readlink(entry, dir_fd=parent)
                 self._tar.addfile(member)
             elif stat.S_ISDIR(found.st_mode):
                 with _opened(entry, os.O_DIRECTORY, parent) as folder:

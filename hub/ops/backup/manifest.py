@@ -6,7 +6,9 @@ from pydantic import BaseModel, Field
 
 from hub.settings.fields import Name
 
-MANIFEST, HOME, WORK = "manifest.json", "home", "work"
+MANIFEST = "manifest.json"
+HOME = "home"
+WORK = "work"
 """The archive's three entries."""
 
 Commit = Annotated[str, Field(pattern=r"^[0-9a-f]{40,64}$")]

@@ -63,7 +63,8 @@ def _restore(
 ) -> Restored:
     progress("Unpacking and checking the archive")
     archive.unpack(file, draft)
-    manifest, unpacked = _manifest(file, draft), Home(draft / HOME)
+    manifest = _manifest(file, draft)
+    unpacked = Home(draft / HOME)
     try:
         examine(unpacked.database)
     except NightdeskError as error:

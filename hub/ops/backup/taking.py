@@ -71,7 +71,8 @@ def _take(home: Home, database: Path | PostgresUrl, draft: Path, file: Path, pro
         commits = rows.execute(_COMMITS).fetchall()
         unsaved = gaps.unsaved_checkouts(rows)
         lacking = list(gaps.describe(home, rows, unsaved))
-    manifest, notes = Manifest(version=version("nightdesk"), made_at=datetime.now(UTC).isoformat()), []
+    manifest = Manifest(version=version("nightdesk"), made_at=datetime.now(UTC).isoformat())
+    notes = []
     paths = workspace_paths(home)
     with archive.writing(draft / "archive") as writer:
         writer.add(copy.root, HOME)

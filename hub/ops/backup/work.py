@@ -28,7 +28,8 @@ def bundle(repository: Path, checkouts: Collection[str], commits: Collection[str
     common, object_format = _git(repository, "rev-parse", "--git-common-dir", "--show-object-format").splitlines()
     # A repository of our own holds the refs still while the hub moves the real ones.
     with tempfile.TemporaryDirectory(dir=file.parent) as folder:
-        still, source = Path(folder), (repository / common).resolve()
+        still = Path(folder)
+        source = (repository / common).resolve()
         _git(still, "init", "--quiet", "--bare", "--template=", f"--object-format={object_format}")
         (still / "objects/info/alternates").write_bytes(os.fsencode(source / "objects") + b"\n")
         if (source / "shallow").exists():

@@ -28,7 +28,8 @@ async def check_channel(
     name: str, settings: ChannelSettings, connections: Mapping[str, str] | None, clock: Clock
 ) -> AsyncIterator[DoctorFinding]:
     """`connections` is the running hub's word. While one runs, no second connection is opened."""
-    guide, table = load_adapter(settings.kind).guide, dict(settings)
+    guide = load_adapter(settings.kind).guide
+    table = dict(settings)
     for credential in guide.credentials if guide else ():
         if isinstance(secret := table.get(credential.key), SecretStr):
             try:
@@ -71,8 +72,10 @@ class _Visitor:
     """A host that takes nothing. What is never received is never acknowledged, and so waits for the hub."""
 
     def __init__(self, name: str, clock: Clock) -> None:
-        self.name, self.clock = name, clock
-        self.tried, self.was_connected = asyncio.Event(), False
+        self.name = name
+        self.clock = clock
+        self.tried = asyncio.Event()
+        self.was_connected = False
 
     def connected(self) -> None:
         self.was_connected = True

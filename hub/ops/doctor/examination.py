@@ -32,7 +32,8 @@ class RunningHub:
 async def examine(
     home: Home, hub: RunningHub | None, prompt: bool, clock: Clock, progress: Callable[[str], None]
 ) -> AsyncIterator[DoctorFinding]:
-    settings, redactor = None, Redactor()
+    settings = None
+    redactor = Redactor()
     try:
         variables = Variables(home)
         settings = load_settings(home, variables)

@@ -25,7 +25,8 @@ from hub.store.snapshots import examine
 from hub.store.timekeeping import read_seen_time
 from hub.store.versions import Age
 
-_FULL, _TIGHT = 200e6, 2e9
+_FULL = 200e6
+_TIGHT = 2e9
 _LISTED = 12
 _USUAL = {
     2375: "Docker",
@@ -55,12 +56,14 @@ def check_privacy(home: Home) -> Iterator[DoctorFinding]:
 def check_database(home: Home) -> Iterator[DoctorFinding]:
     require_whole(home)
     if isinstance(database := locate_database(home, load_part(home, "store", StoreSettings)), Path):
-        age, state = examine(database) if database.exists() else Age.EMPTY, "is sound"
+        age = examine(database) if database.exists() else Age.EMPTY
+        state = "is sound"
         DatabaseIdentity.of(home, database).check_file(database)
     else:
         from hub.store.postgres.opening import examine_postgres
 
-        age, state = asyncio.run(examine_postgres(database, home)), "is reachable"
+        age = asyncio.run(examine_postgres(database, home))
+        state = "is reachable"
     detail = {
         Age.EMPTY: "There is none yet. `nightdesk up` makes it.",
         Age.BEHIND: f"{database} {state}. The next start backs it up and migrates it.",

@@ -46,10 +46,8 @@ async def check_browser(
 
     confined = not (settings and {agent.sandbox for agent in settings.agents.values()} == {"off"})
     sandbox = Confinement() if confined and not await launcher.unavailable() else None
-    shell, chromium = (
-        CommandRunner(launcher, clock, scratch.root, {}, sandbox),
-        settings.proof.chromium if settings else None,
-    )
+    shell = CommandRunner(launcher, clock, scratch.root, {}, sandbox)
+    chromium = settings.proof.chromium if settings else None
     async with open_browser(shell, scratch.root / "browser", chromium) as browser:
         await (await browser.new_page()).screenshot()
         found = DoctorFinding("browser", FindingStatus.OK, f"Chromium {browser.version} starts and takes a picture.")
@@ -100,7 +98,8 @@ async def _visit(runner: Runner, agent: AgentStatus, session: str, prompt: bool,
 
 async def _answer(runner: Runner, session: str) -> str:
     await runner.start_turn(TurnRequest(session, session, _PROMPT))
-    said, seen = "", 0
+    said = ""
+    seen = 0
     while True:
         for event in await runner.turn_events(session, seen):
             seen = event.number

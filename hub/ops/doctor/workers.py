@@ -19,7 +19,8 @@ async def check_workers(
     require_temporal()
     from hub.workers.temporal import Temporal
 
-    temporal, offered = Temporal(own, home, clock), set()
+    temporal = Temporal(own, home, clock)
+    offered = set()
     names = await temporal.members(own.group)
     yield DoctorFinding("temporal", FindingStatus.OK, f"It answers at {own.temporal}.")
     for name in sorted(names):

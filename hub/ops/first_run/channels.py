@@ -17,7 +17,8 @@ from hub.settings.tables import validate_table
 class NewChannel:
     def __init__(self, kind: str) -> None:
         adapter = load_adapter(kind)
-        self.kind, self.guide = kind, adapter.guide
+        self.kind = kind
+        self.guide = adapter.guide
         self._model: type[ChannelSettings] = adapter.settings
         self._fields = {field.alias or name: field for name, field in self._model.model_fields.items()}
         self._credentials = {each.key: each for each in self.guide.credentials} if self.guide else {}

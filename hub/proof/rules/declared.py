@@ -82,7 +82,9 @@ def _plain(text: str) -> str:
 def _count(check: Check, scene: Scene, matched: Sequence[str]) -> CheckOutcome:
     visible = sum(map(scene.shows, matched))
     if check.count is not None:
-        least, most, wanted = check.count, check.count, str(check.count)
+        least = check.count
+        most = check.count
+        wanted = str(check.count)
     else:
         least = check.min if check.min is not None else int(check.max is None)
         most = visible if check.max is None else check.max

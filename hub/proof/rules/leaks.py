@@ -111,7 +111,8 @@ def _suspects_in(line: TextLine, runs: list[tuple[VisibleItem, ...]], index: int
     for pattern in (_VALUE, _TEMPLATE, _DISGUISED):
         for match in _examples(pattern, text):
             start = len(text_of(itertools.chain(*runs[: index + 1]))) - len(text) + match.start()
-            before, after = line.text[:start], line.text[start + len(match[0]) :]
+            before = line.text[:start]
+            after = line.text[start + len(match[0]) :]
             # The text of a field is the reader's own, or a template for them to edit.
             if runs[index][0].kind is not Kind.FIELD or pattern is not _TEMPLATE or match[0] == text:
                 yield Suspect(line, runs[index], match[0], before, after, pattern is _TEMPLATE)
@@ -140,7 +141,8 @@ def _is_unwritten(suspect: Suspect, written: str) -> bool:
 def _was_assembled(suspect: Suspect, written: str) -> bool:
     """Whether the files lack it beside the words that stand around it on the page. Markup may lie between."""
     token = " ".join(words_of(suspect.token))
-    before, after = " ".join(words_of(suspect.before)[-2:]), " ".join(words_of(suspect.after)[:2])
+    before = " ".join(words_of(suspect.before)[-2:])
+    after = " ".join(words_of(suspect.after)[:2])
     if not (written.strip() and (before or after)):
         return bool(_DISGUISED.fullmatch(suspect.token))
     markup = r"(?: \w+){0,12}" if len(words_of(text_of(suspect.run))) < len(words_of(suspect.line.text)) else ""

@@ -36,10 +36,14 @@ def find_vanished(before: Scene, after: Scene, declared_absent: Sequence[str]) -
 
 class _Comparison:
     def __init__(self, before: Scene, after: Scene) -> None:
-        self._before, self._after = before, after
-        self._old_text, self._new_text = _phrase(before.seen), _phrase(after.seen)
-        self._old_words, self._new_words = Counter(self._old_text.split()), Counter(self._new_text.split())
-        self._old_series, self._new_series = _series(before), _series(after)
+        self._before = before
+        self._after = after
+        self._old_text = _phrase(before.seen)
+        self._new_text = _phrase(after.seen)
+        self._old_words = Counter(self._old_text.split())
+        self._new_words = Counter(self._new_text.split())
+        self._old_series = _series(before)
+        self._new_series = _series(after)
 
     def lost_items(self) -> Iterator[tuple[Finding, list[VisibleItem]]]:
         for items in self._old_series:
@@ -60,7 +64,8 @@ class _Comparison:
         lost_fields = _fields(self._before.seen) - _fields(self._after.seen)
         for part in self._sections():
             words = Counter(_phrase(part.body).split())
-            graphics, fields = _graphics(part.body), _fields(part.body)
+            graphics = _graphics(part.body)
+            fields = _fields(part.body)
             if words.total() < 4 and not graphics and fields < (1 if part.title else 2):
                 continue
             if lost_graphics < graphics or lost_fields < fields or not self._are_gone(part, words):

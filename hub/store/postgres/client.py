@@ -35,7 +35,10 @@ class PostgresClient(BaseDBAsyncClient):
     ) -> None:
         """`outer` makes it a transaction of that client. `line` is a function, since Tortoise copies its settings."""
         super().__init__(connection_name)
-        self._line, self._outer, self._turn, self._has_ended = line(), outer, asyncio.Lock(), False
+        self._line = line()
+        self._outer = outer
+        self._turn = asyncio.Lock()
+        self._has_ended = False
 
     async def close(self) -> None:
         """Lets a statement end whose caller was cancelled. The line is closed by whoever opened it."""
@@ -65,8 +68,10 @@ class PostgresClient(BaseDBAsyncClient):
     async def _in_transaction(self) -> AsyncIterator["PostgresClient"]:  # type: ignore[override]
         outer = self._current()
         await outer._turn.acquire()
-        inner, before = PostgresClient(lambda: self._line, self.connection_name, outer), self._line.written
-        token, keeps = connections.set(self.connection_name, inner), False
+        inner = PostgresClient(lambda: self._line, self.connection_name, outer)
+        before = self._line.written
+        token = connections.set(self.connection_name, inner)
+        keeps = False
 
         async def end() -> None:
             async with inner._turn:

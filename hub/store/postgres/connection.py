@@ -101,7 +101,8 @@ class PostgresConnection:
             await self._insist(send)
 
     def _committed(self) -> None:
-        self._mark, self._next_mark = self._next_mark, None
+        self._mark = self._next_mark
+        self._next_mark = None
         self._writes.clear()
 
     async def _insist(self, statement: Statement[T], ends_outage: bool = True) -> T:
@@ -162,4 +163,5 @@ class PostgresConnection:
         except BaseException:
             connection.terminate()
             raise
-        self.connection, self._is_stale = connection, True
+        self.connection = connection
+        self._is_stale = True

@@ -47,7 +47,8 @@ async def open_postgres(url: PostgresUrl, home: Home, migrate: bool = True) -> A
             if age is not Age.CURRENT:
                 await build(line, age)
         if migrate:
-            clock, pulse = Clock(), Tasks()
+            clock = Clock()
+            pulse = Tasks()
             stack.push_async_callback(pulse.close)
             line.outage = stack.enter_context(watching(Outage(clock)))
             pulse.start(_keep_looking(clock))

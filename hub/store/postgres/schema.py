@@ -9,7 +9,8 @@ from tortoise.backends.base.client import BaseDBAsyncClient
 
 from hub.store.versions import MIGRATIONS
 
-MARKS, LAST_IDS = "nightdesk_mark", "nightdesk_ids"
+MARKS = "nightdesk_mark"
+LAST_IDS = "nightdesk_ids"
 
 # Unlike a sequence, this counter is undone with its transaction, so writes that are sent again get the same ids.
 OWN_TABLES = f"""
@@ -35,7 +36,8 @@ _ALIKE = {"text": _TEXT, "character varying": _TEXT, "jsonb": _TEXT, "integer": 
 
 async def conform(database: BaseDBAsyncClient) -> None:
     """After Tortoise has made or changed tables."""
-    changes, sequences = defaultdict(list), []
+    changes = defaultdict(list)
+    sequences = []
     modelled = {model._meta.db_table for model in Tortoise.apps.get_models_iterable()} if Tortoise.apps else set()
     for table, column, kind, collation, default in (await database.execute_query(COLUMNS))[1]:
         if table not in modelled:

@@ -54,7 +54,8 @@ class Workers:
     def __init__(
         self, own: WorkersSettings, settings: Settings, home: Home, local: LocalRunner, events: Events, clock: Clock
     ) -> None:
-        self._own, self._events = own, events
+        self._own = own
+        self._events = events
         self._terms = WorkerTerms(version("nightdesk"), own.group, own.lease)
         self._roster = Roster(Temporal(own, home, clock), self._terms, clock)
         self._origins = HubRepositories(local.places)

@@ -39,7 +39,9 @@ class _NotHeld(Exception):
 
 class Placement:
     def __init__(self, roster: Roster, arrival: Callable[[Checkout, bool], Awaitable[Arrival]], clock: Clock) -> None:
-        self._roster, self._arrival, self._clock = roster, arrival, clock
+        self._roster = roster
+        self._arrival = arrival
+        self._clock = clock
         self._turns: dict[str, _Turn] = {}
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._news = asyncio.Event()
@@ -138,7 +140,8 @@ class Placement:
             raise _NotHeld
 
     async def _open(self, checkout: Checkout, turn: _Turn | None, if_held: bool) -> Visit:
-        need, home = turn.need if turn else Need(), await _last_worker(checkout)
+        need = turn.need if turn else Need()
+        home = await _last_worker(checkout)
         visit: Visit | None = None
         try:
             while not (visit and visit.is_connected and not visit.closed.is_set()):
@@ -211,7 +214,8 @@ class Placement:
         async with visit.arriving:
             if visit.has_arrived:
                 return
-            name, former = visit.member.name, await _last_worker(visit.checkout)
+            name = visit.member.name
+            former = await _last_worker(visit.checkout)
             await visit.runner.arrive(arrival := await self._arrival(visit.checkout, former != name))
             if former != name:
                 await CheckoutRow.filter(id=visit.checkout.id).update(worker=name)

@@ -18,7 +18,9 @@ _LOOK_EVERY = 10
 
 class Roster:
     def __init__(self, temporal: Temporal, terms: WorkerTerms, clock: Clock) -> None:
-        self._temporal, self._terms, self._clock = temporal, terms, clock
+        self._temporal = temporal
+        self._terms = terms
+        self._clock = clock
         self._leases: dict[WorkerInfo, Lease] = {}
         self._tasks = Tasks()
         self.members: dict[str, WorkerInfo] = {}
@@ -53,7 +55,8 @@ class Roster:
         self._tasks.start(self._send(visit))
 
     async def _send(self, visit: Visit) -> None:
-        worker, temporal = visit.member.declared, self._temporal
+        worker = visit.member.declared
+        temporal = self._temporal
 
         async def follow() -> None:
             queue = worker.seats if visit.seated else worker.queue
@@ -83,7 +86,8 @@ class Roster:
 
     async def _keep_looking(self) -> None:
         while True:
-            before, problem = (self.is_known, self.problem), ""
+            before = (self.is_known, self.problem)
+            problem = ""
             try:
                 for name in set(await self._temporal.members(self._terms.group)) - self.members.keys():
                     await self.hear(WorkerUpdate(name))

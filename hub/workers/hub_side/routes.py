@@ -49,8 +49,12 @@ class WorkerRoutes:
         origins: HubRepositories,
         blobs: Blobs,
     ) -> None:
-        self._token, self._terms, self._hear = token, terms, hear
-        self._visits, self._origins, self._blobs = visits, origins, blobs
+        self._token = token
+        self._terms = terms
+        self._hear = hear
+        self._visits = visits
+        self._origins = origins
+        self._blobs = blobs
 
     def add_to(self, app: web.Application, take_notice: Callable[[Notice], None]) -> None:
         routes: list[tuple[str, str, Handler]] = [("GET", "terms", self._tell_terms), ("POST", "news", self._take_news)]
@@ -98,7 +102,8 @@ class WorkerRoutes:
         return socket
 
     async def _give_objects(self, request: web.Request, visit: Visit) -> web.StreamResponse:
-        wish, source = await _body(ObjectsRequest, request), await self._origins.source(visit.checkout)
+        wish = await _body(ObjectsRequest, request)
+        source = await self._origins.source(visit.checkout)
         with tempfile.NamedTemporaryFile() as file:
             held = await checkpoints.present(source.git, wish.held)
             await checkpoints.pack(source.git, wish.wanted, held, Path(file.name))

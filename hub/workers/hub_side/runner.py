@@ -63,8 +63,12 @@ class RemoteRunner:
         agents: Mapping[str, AgentSettings],
         clock: Clock,
     ) -> None:
-        self._agents, self._clock = agents, clock
-        self._local, self._origins, self._placement, self._roster = local, origins, placement, roster
+        self._agents = agents
+        self._clock = clock
+        self._local = local
+        self._origins = origins
+        self._placement = placement
+        self._roster = roster
         self._visit_of: WeakValueDictionary[str, Visit] = WeakValueDictionary()
         """By session, and by turn."""
         self.notices: asyncio.Queue[Notice] = asyncio.Queue()
@@ -85,7 +89,8 @@ class RemoteRunner:
             if not visit:
                 return await self._local.prepare(checkout)
             prepared = await visit.runner.prepare(checkout)
-            notes, visit.notes = visit.notes, ()
+            notes = visit.notes
+            visit.notes = ()
             return replace(prepared, notes=notes + prepared.notes)
 
     async def save(

@@ -45,7 +45,9 @@ class Visit:
     ) -> None:
         """Only one that is `seated` counts towards the worker's capacity."""
         self.id = secrets.token_hex(16)
-        self.checkout, self.member, self.seated = checkout, member, seated
+        self.checkout = checkout
+        self.member = member
+        self.seated = seated
         self.users = 0
         self.expiry: Timer | None = None
         """Set while nobody uses it."""

@@ -37,7 +37,9 @@ class Premises:
 
 class Guest:
     def __init__(self, premises: Premises, hub: HubClient) -> None:
-        self._premises, self._runner, self._hub = premises, premises.runner, hub
+        self._premises = premises
+        self._runner = premises.runner
+        self._hub = hub
         self._checkout: Checkout | None = None
         self._mirror: Mirror | None = None
         self._at_hub: Checkpoint | None = None
@@ -45,14 +47,18 @@ class Guest:
         self._has_copies = False
         self._running: dict[str, str] = {}
         """The session of each turn that has not ended."""
-        self.is_dismissed, self.has_left = asyncio.Event(), asyncio.Event()
+        self.is_dismissed = asyncio.Event()
+        self.has_left = asyncio.Event()
 
     def __getattr__(self, method: str) -> Any:
         return getattr(self._runner, method)
 
     async def arrive(self, arrival: Arrival) -> None:
-        checkout, guests = arrival.checkout, self._premises.guests
-        earlier, guests[checkout.id], self._checkout = guests.get(checkout.id), self, checkout
+        checkout = arrival.checkout
+        guests = self._premises.guests
+        earlier = guests.get(checkout.id)
+        guests[checkout.id] = self
+        self._checkout = checkout
         if earlier and earlier is not self:
             earlier.is_dismissed.set()
             await earlier.has_left.wait()
@@ -140,18 +146,20 @@ class Guest:
         return events
 
     async def _take_in(self, arrival: Arrival, origin: RepositoryInfo) -> None:
-        checkout, places, saved = arrival.checkout, self._runner.places, origin.checkpoint
-        root, mirrors = (
-            self._premises.home.mirrors / f"{checkout.workspace}.{origin.object_format}",
-            self._premises.mirrors,
-        )
+        checkout = arrival.checkout
+        places = self._runner.places
+        saved = origin.checkpoint
+        root = self._premises.home.mirrors / f"{checkout.workspace}.{origin.object_format}"
+        mirrors = self._premises.mirrors
         if (mirror := mirrors.get(root / origin.prefix)) is None:
             mirror = mirrors[root / origin.prefix] = Mirror(root, origin, self._runner.launcher)
         await mirror.open(self._hub, origin)
         where = {"path": mirror.workspace, "isolation": "checkout"}
         settings = WorkspaceSettings.model_validate(arrival.settings | where)
         places.configure(checkout.workspace, settings)
-        self._mirror, self._at_hub, self._has_copies = mirror, saved, bool(settings.copied and not checkout.foreign)
+        self._mirror = mirror
+        self._at_hub = saved
+        self._has_copies = bool(settings.copied and not checkout.foreign)
         await self._refresh_copies()
         async with places.clone(checkout) as clone:
             if arrival.moved or (saved.work and not await clone.has_saved(saved.work)):

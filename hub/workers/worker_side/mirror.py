@@ -20,7 +20,8 @@ _MOST_HELD = 100
 
 class Mirror:
     def __init__(self, root: Path, origin: RepositoryInfo, launcher: Launcher) -> None:
-        self._root, self._format = root, origin.object_format
+        self._root = root
+        self._format = origin.object_format
         self.workspace = root / origin.prefix
         self._git = Git(launcher, root, scrubbed_environment(Path(os.devnull)), None)
         self._lock = asyncio.Lock()

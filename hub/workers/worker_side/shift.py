@@ -36,7 +36,8 @@ T = TypeVar("T")
 
 class WorkerLoop:
     def __init__(self, own: WorkerSettings, settings: Settings, home: Home, masked: set[str], clock: Clock) -> None:
-        self._own, self._clock = own, clock
+        self._own = own
+        self._clock = clock
         self._temporal = Temporal(own, home, clock)
         self._runner = LocalRunner(home, settings.agents, {}, HubBlobs(home.blobs), clock, settings.proof.chromium)
         self._premises = Premises(home, self._runner, tuple(masked))

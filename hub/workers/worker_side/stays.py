@@ -19,7 +19,9 @@ log = logging.getLogger(__name__)
 
 class Stays:
     def __init__(self, premises: Premises, hub: HubClient, lease: float) -> None:
-        self._premises, self._hub, self._lease = premises, hub, lease
+        self._premises = premises
+        self._hub = hub
+        self._lease = lease
         self._open: dict[str, tuple[asyncio.Task[None], Guest]] = {}
 
     def host(self, visit: str) -> asyncio.Task[None]:

@@ -57,7 +57,8 @@ class Codex(Preset):
         )
 
     def mcp_tool(self, clues: Clues) -> tuple[str, str] | None:
-        owner, tool = loose.text(clues.raw, "server"), loose.text(clues.raw, "tool")
+        owner = loose.text(clues.raw, "server")
+        tool = loose.text(clues.raw, "tool")
         return (owner, tool) if owner and tool and "command" not in clues.raw else None
 
 

@@ -34,7 +34,8 @@ class Guidance:
 async def read_guidance(preset: Preset, place: Workplace) -> Guidance:
     if not preset.instructions_file:
         return Guidance()
-    names, folders = (*_INSTRUCTIONS, *preset.own_instructions), (*_SKILLS, *preset.own_skills)
+    names = (*_INSTRUCTIONS, *preset.own_instructions)
+    folders = (*_SKILLS, *preset.own_skills)
     base = await place.read_base((*names, *folders))
     # One of these files is often a copy of another.
     texts = {base[name].decode("utf-8-sig", "replace").strip(): name for name in names if name in base}

@@ -164,7 +164,9 @@ class Clone:
             if saved.base != self._vault.held_base:
                 await self._vault.hold_base(saved.base)
             await self._vault.hold_work(saved.work)
-            record.base_name, record.base, record.base_refs = saved.base_name, saved.base, list(saved.base_refs)
+            record.base_name = saved.base_name
+            record.base = saved.base
+            record.base_refs = list(saved.base_refs)
             record.former_base = saved.former_base or ""
             record.notes = list(saved.notes)
             self._site.was_on_disk = False
@@ -275,7 +277,9 @@ class Clone:
 
     async def _adopt(self, git: Git, record: CheckoutRecord, base: Base, former: str) -> None:
         await self._vault.hold_base(base.commit)
-        record.base_name, record.base, record.former_base = base.name, base.commit, former
+        record.base_name = base.name
+        record.base = base.commit
+        record.former_base = former
         await self._site.keep(record)
         # The agent may be at work on its own branch of the base's name.
         remote = replace(base, refs=tuple(ref for ref in base.refs if ref.startswith("refs/remotes/")))

@@ -150,7 +150,8 @@ def parent_inside(root: Path, name: str, create: bool) -> Iterator[tuple[int, st
             if create:
                 with suppress(FileExistsError):
                     os.mkdir(step, dir_fd=folder)
-            outer, folder = folder, os.open(step, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=folder)
+            outer = folder
+            folder = os.open(step, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=folder)
             os.close(outer)
         yield folder, leaf
     finally:

@@ -41,7 +41,8 @@ class Subject:
 
 class GateRunner:
     def __init__(self, machine: Machine, chromium: Path | None) -> None:
-        self._machine, self._chromium = machine, chromium
+        self._machine = machine
+        self._chromium = chromium
         self._runs = GateRuns(machine)
         self._admission = Admission(machine.clock)
 
@@ -60,23 +61,29 @@ class GateRunner:
                 return Report(stop.verdict, checks=(stop.result,))
 
     async def _order(self, request: VerifyRequest, subject: Subject, scratch: Path) -> GateRequest:
-        source, settings, home = subject.source, subject.workspace.settings, self._machine.home
+        source = subject.source
+        settings = subject.workspace.settings
+        home = self._machine.home
         sandboxed = await subject.workspace.machine.sandboxed()
         objects, object_format = (source.objects, source.object_format) if source else ((), "sha1")
         trees = await Trees.apart(self._machine.launcher, scratch / "git", objects, object_format)
         if request.commit:
             if not (source and (commit := await source.git.commit_of(request.commit))):
                 raise checkout_error(f"The repository has no commit {request.commit[:12]}. Save the work again.")
-            tree, prefix = await trees.git("rev-parse", f"{commit}^{{tree}}"), source.prefix
+            tree = await trees.git("rev-parse", f"{commit}^{{tree}}")
+            prefix = source.prefix
             base = request.checkout.base_commit
         else:
             confinement = Confinement((scratch,), (subject.folder, *objects)) if sandboxed else None
-            tree, prefix, base = await _tree_of(subject, replace(trees, confinement=confinement)), "", None
+            tree = await _tree_of(subject, replace(trees, confinement=confinement))
+            prefix = ""
+            base = None
         protect = [prefix + pattern.removeprefix("./") for pattern in request.proof.app.protect]
         notes = []
         if protect and not base:
             notes.append("This work has no base commit, so `protect` could not be applied.")
-        work, before = scratch / "work", scratch / "base"
+        work = scratch / "work"
+        before = scratch / "base"
         if submodules := await trees.export(tree, work, base, protect):
             notes.append(f"Submodules are not part of the judged tree: {', '.join(submodules[:5])}.")
         compares = bool(base and request.compare and request.browser and request.proof.routes)
@@ -134,7 +141,8 @@ class GateRunner:
 
 async def _tree_of(subject: Subject, trees: Trees) -> str:
     """Git runs with none of the folder's own settings, which an agent may have written."""
-    folder, source = await asyncio.to_thread(subject.folder.resolve), subject.source
+    folder = await asyncio.to_thread(subject.folder.resolve)
+    source = subject.source
     if source:
         # What git tracks counts even if a pattern ignores it.
         if head := await source.git.commit_of("HEAD"):

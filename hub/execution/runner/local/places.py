@@ -108,7 +108,8 @@ class Workplaces:
         return repository.source if repository else None
 
     async def subject(self, checkout: Checkout, place: Place) -> Subject:
-        workspace, own = self.workspace(checkout), self._machine.home.checkouts / checkout.id
+        workspace = self.workspace(checkout)
+        own = self._machine.home.checkouts / checkout.id
         path = workspace.settings.path
         repository = await workspace.repository(path) if path else None
         source = repository.source if repository else None
@@ -122,7 +123,8 @@ class Workplaces:
                 f"{checkout.id[:80]!r} is no checkout's id. Use up to 128 letters, digits and hyphens."
             )
         workspace = self.workspace(checkout)
-        path, isolation = workspace.settings.path, workspace.settings.isolation
+        path = workspace.settings.path
+        isolation = workspace.settings.isolation
         if path is None:
             return ScratchFolder(workspace, self._machine.home.checkouts / checkout.id)
         await workspace.require(path)

@@ -21,7 +21,8 @@ _TIMED_OUT = ProbeResult(None, f"It took more than {LONGEST_PROBE} seconds.")
 
 class Prober:
     def __init__(self, machine: Machine, clock: Clock) -> None:
-        self._machine, self._clock = machine, clock
+        self._machine = machine
+        self._clock = clock
 
     async def assess(self, probe: Probe, folder: Path) -> Assessment:
         if isinstance(probe, HttpProbe):

@@ -77,7 +77,10 @@ class LocalRunner:
         self._home = home
         self.launcher = Launcher(home, clock)
         self._pool = AgentPool(agents, self.launcher, home, blobs, clock)
-        self._agents, self._workspaces, self._blobs, self._clock = agents, workspaces, blobs, clock
+        self._agents = agents
+        self._workspaces = workspaces
+        self._blobs = blobs
+        self._clock = clock
         self._machine = Machine(home, self.launcher, blobs, SavedFiles(home.saved_files), clock, self._sandboxed)
         self.places = Workplaces(workspaces, self._machine)
         self._judge = GateRunner(self._machine, chromium)

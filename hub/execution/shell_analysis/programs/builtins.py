@@ -17,7 +17,8 @@ _MAX_PRINTF_VALUES = 64
 
 
 def _cd(call: Invocation) -> ScopeResult:
-    options, scope = parse_options(call.args), call.scope
+    options = parse_options(call.args)
+    scope = call.scope
     target = options.operands[0] if options.operands else scope.value("HOME")
     target = scope.value("OLDPWD") if target == "-" else target
     if len(options.operands) > 1 or (call.name == "pushd" and not re.match(r"[^+-]", "".join(call.args))):
@@ -51,7 +52,8 @@ def _popd(call: Invocation) -> ScopeResult:
 
 
 def _declare(call: Invocation) -> ScopeResult:
-    options, scope = parse_options(call.args), call.scope
+    options = parse_options(call.args)
+    scope = call.scope
     if not options.operands:
         call.runs("prints the environment")
     if call.name != "export" and options.has("-n"):
@@ -128,7 +130,8 @@ def _defer(call: Invocation) -> None:
 
 
 def _echo(call: Invocation) -> ScopeResult:
-    words, flags = list(call.args), ""
+    words = list(call.args)
+    flags = ""
     while words and re.fullmatch("-[neE]+", words[0]):
         flags += words.pop(0)
     text = " ".join(words)

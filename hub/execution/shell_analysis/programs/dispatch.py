@@ -60,7 +60,8 @@ def _judge_unknown(call: Invocation) -> None:
 def _judge_own_program(call: Invocation, program: str) -> None:
     """Its folder is what counts, as a virtual environment's python is a link to the system's."""
     call.runs(f"runs {program}")
-    place, directory = call.findings.place, call.scope.directory
+    place = call.findings.place
+    directory = call.scope.directory
     folder = locate(program.rpartition("/")[0] or "/", directory)
     is_installed = folder is not None and folder.name in ("bin", "shims")
     is_forbidden = touch(program, PathAccess.USE, directory, place).kind is EffectKind.FORBIDDEN

@@ -61,7 +61,8 @@ def _copy(call: Invocation) -> None:
         " -m --mode -o --owner -g --group" if call.name == "install" else ""
     )
     options = parse_options(call.args, valued)
-    sources, targets = options.operands, options.values("-t --target-directory")
+    sources = options.operands
+    targets = options.values("-t --target-directory")
     if not targets and (len(sources) > 1 or options.has("-d")):
         sources, targets = sources[:-1], sources[-1:]
     is_deep = call.name == "cp" and options.has("-r -R -a --recursive --archive")

@@ -30,7 +30,9 @@ def _find(call: Invocation) -> ScopeResult:
     if {"-L", "-follow"} & set(call.args):
         call.follow_links(PathAccess.LIST, *roots)
     doubt_unknown_words(call)
-    narrowed, prints_names, previous = False, True, ""
+    narrowed = False
+    prints_names = True
+    previous = ""
     rest = iter(args[len(given) :])
     for arg in rest:
         if _NARROWING.fullmatch(arg):

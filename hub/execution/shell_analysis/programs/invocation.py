@@ -47,7 +47,8 @@ class Invocation:
 
     def note(self, kind: EffectKind, reason: str) -> None:
         """The reason gains the folder and the input, so that a remembered rule is bound to both."""
-        place, directory = self.findings.place, self.scope.directory
+        place = self.findings.place
+        directory = self.scope.directory
         if kind not in (EffectKind.READ, EffectKind.FORBIDDEN):
             if directory != place.root:
                 reason += f" (in {place.show(directory) if directory else UNKNOWN})"

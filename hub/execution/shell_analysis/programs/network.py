@@ -47,7 +47,8 @@ def _curl(call: Invocation) -> None:
 
 
 def _wget(call: Invocation) -> None:
-    writes, reads = "-O --output-document -o --output-file -a -P --directory-prefix", "--post-file --body-file -i"
+    writes = "-O --output-document -o --output-file -a -P --directory-prefix"
+    reads = "--post-file --body-file -i"
     options = parse_options(call.args, f"{writes} {reads} --post-data --body-data --method --header -T -t -U")
     call.runs()
     call.touch(PathAccess.WRITE, *options.values(writes))
@@ -80,7 +81,8 @@ def _ssh(call: Invocation) -> None:
 def _transfer(call: Invocation) -> None:
     valued = "-i -P -o -F -J -S" if call.name == "scp" else "-e --rsh --exclude --include -f --filter"
     options = parse_options(call.args, valued)
-    sources, targets = options.operands[:-1], options.operands[-1:]
+    sources = options.operands[:-1]
+    targets = options.operands[-1:]
     call.runs()
     call.touch(PathAccess.READ_TREE, *(name for name in sources if not REMOTE.match(name)))
     if any(map(REMOTE.match, targets)):

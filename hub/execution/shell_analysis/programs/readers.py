@@ -105,10 +105,12 @@ def _ls(call: Invocation) -> ScopeResult:
 
 
 def _jq(call: Invocation) -> None:
-    args, rest = [], iter(call.args)
+    args = []
+    rest = iter(call.args)
     for arg in rest:
         if arg in ("--arg", "--argjson", "--slurpfile", "--rawfile"):
-            _, value = next(rest, ""), next(rest, "")
+            _ = next(rest, "")
+            value = next(rest, "")
             call.touch(PathAccess.READ, *([value] if arg.endswith("file") else []))
         else:
             args.append(arg)

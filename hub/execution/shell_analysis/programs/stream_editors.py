@@ -38,7 +38,8 @@ def _sed(call: Invocation) -> None:
         call.runs("runs a sed script from a file")
         call.touch(PathAccess.READ, *options.values("-f --file"))
     elif not scripts:
-        scripts, operands = operands[:1], operands[1:]
+        scripts = operands[:1]
+        operands = operands[1:]
     call.touch(PathAccess.WRITE if in_place else PathAccess.READ, *operands)
     _judge_sed_script(call, "\n".join(scripts))
     doubt_unknown_words(call)
@@ -63,12 +64,14 @@ def _judge_sed_script(call: Invocation, script: str) -> None:
 def _awk(call: Invocation) -> None:
     valued = "-F --field-separator -v --assign -f --file -e --source -i --include"
     options = parse_options(call.args, valued, stop_at_operand=True)
-    programs, operands = options.values("-e --source"), options.operands
+    programs = options.values("-e --source")
+    operands = options.operands
     if not options.only("-F --field-separator -v --assign -e --source --csv --posix --version"):
         call.runs("gives awk a script or an extension")
     call.touch(PathAccess.READ, *options.values("-f --file"))
     if not programs and not options.has("-f --file"):
-        programs, operands = operands[:1], operands[1:]
+        programs = operands[:1]
+        operands = operands[1:]
     access = PathAccess.WRITE if "inplace" in options.values("-i --include") else PathAccess.READ
     call.touch(access, *(name for name in operands if not re.match(r"\w+=", name)))
     for program in programs:
@@ -90,7 +93,8 @@ def _awk(call: Invocation) -> None:
 
 def _unbracketed(statement: str) -> str:
     """In brackets, `>` compares."""
-    depth, kept = 0, []
+    depth = 0
+    kept = []
     for character in statement:
         depth += {"(": 1, ")": -1}.get(character, 0)
         if depth <= 0:

@@ -51,7 +51,8 @@ def _run_with_assignments(call: Invocation, words: list[str]) -> ScopeResult:
     while words and ASSIGNMENT.match(words[0]):
         call.assign(words[0], exported=True)
         name, _, value = words[0].partition("=")
-        call, words = replace(call, scope=call.scope.export({name: value})), words[1:]
+        call = replace(call, scope=call.scope.export({name: value}))
+        words = words[1:]
     return dispatch(call, words)
 
 
@@ -95,7 +96,8 @@ def _xargs(call: Invocation) -> ScopeResult | None:
     is_plain = call.stdin and not options.has("-a --arg-file -d --delimiter")
     text = call.stdin.text if call.stdin and is_plain else UNKNOWN
     text = UNKNOWN if re.search(r"['\"\\]", text) else text
-    words, inner = options.operands or ["echo"], replace(call, stdin=call.stdin and replace(call.stdin, text=UNKNOWN))
+    words = options.operands or ["echo"]
+    inner = replace(call, stdin=call.stdin and replace(call.stdin, text=UNKNOWN))
     if options.has("-I -J -i --replace"):
         marker = "".join(options.values("-I -J -i --replace")[-1:]) or "{}"
         for line in text.splitlines() or [UNKNOWN]:

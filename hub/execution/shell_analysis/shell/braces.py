@@ -54,7 +54,8 @@ def _expand_one(word: list[Part]) -> list[list[Part]]:
 def _range(parts: list[Part]) -> list[str]:
     match parts:
         case [Text(text, False)] if bounds := _RANGE.fullmatch(text):
-            first, last = bounds[1], bounds[2]
+            first = bounds[1]
+            last = bounds[2]
             if first.isalpha() and last.isalpha():
                 return [chr(code) for code in range(ord(min(first, last)), ord(max(first, last)) + 1)]
             if not first.isalpha() and not last.isalpha():

@@ -127,7 +127,8 @@ class Expander:
         return TOKEN
 
     def _variable(self, variable: Variable) -> str:
-        name, operator = variable.name, variable.operator
+        name = variable.name
+        operator = variable.operator
         operand = self.text(variable.operand) if variable.operand else None
         if (name.startswith("!") and name != "!") or (not operator and operand == "@P"):
             raise UnresolvableError("expands a variable as a name or as code")

@@ -20,7 +20,9 @@ def _language() -> Language:
 def parse_tree(source: bytes, budget: Budget) -> Node:
     """Recovering from errors rereads the text in quadratic time, holding the GIL, so it is given in counted pieces."""
     budget.spend(AnalysisBudget.TEXT, len(source))
-    reads, allowed, view = 0, budget.left(AnalysisBudget.READS), memoryview(source)
+    reads = 0
+    allowed = budget.left(AnalysisBudget.READS)
+    view = memoryview(source)
 
     def read(offset: int, _: object) -> memoryview:
         nonlocal reads

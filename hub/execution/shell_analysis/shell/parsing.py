@@ -90,7 +90,8 @@ class _Reader:
         return [syntax.Redirected(compound, tuple(after.redirects)) if after.redirects else compound]
 
     def _compound(self, node: Node) -> Command:
-        children, text = node.children, self._text(node)
+        children = node.children
+        text = self._text(node)
         if text.startswith("(("):
             return self._arithmetic(text)
         if node.type == "test_command":

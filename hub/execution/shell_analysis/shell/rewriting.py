@@ -25,7 +25,8 @@ _UNCLEAR = "has a here-document whose end is unclear"
 
 def rewritten(source: bytes, budget: Budget) -> tuple[bytes, Node]:
     """The new source, and its tree."""
-    root, position = parse_tree(source, budget), 0
+    root = parse_tree(source, budget)
+    position = 0
     while candidate := _CANDIDATE.search(source, position):
         start, position = candidate.span()
         node = root.descendant_for_byte_range(start, position)
@@ -35,7 +36,8 @@ def rewritten(source: bytes, budget: Budget) -> tuple[bytes, Node]:
         elif node and node.next_sibling and node.next_sibling.type == "heredoc_start":
             word, after = _take_document(source, position, strips_tabs=candidate[0] == b"<<-")
             source = source[:start] + b"<" + word + after
-            root, position = parse_tree(source, budget), start + 1 + len(word)
+            root = parse_tree(source, budget)
+            position = start + 1 + len(word)
     # An earlier tree may have had errors, and so have taken quoted text for the opening of a document.
     for mark in _MARKS.finditer(source):
         node = root.descendant_for_byte_range(*mark.span())

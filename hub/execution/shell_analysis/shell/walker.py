@@ -154,7 +154,8 @@ class Walker:
         return outcome
 
     def _pipeline(self, pipeline: syntax.Pipeline, scope: Scope, stdin: Input | None) -> ScopeResult:
-        output, sources = UNKNOWN, []
+        output = UNKNOWN
+        sources = []
         for stage in pipeline.stages:
             with self.findings.watching() as commands:
                 output = self._run(stage, [scope], stdin).output
@@ -194,7 +195,8 @@ class Walker:
     def _while(self, loop: syntax.While, scope: Scope, stdin: Input | None) -> ScopeResult:
         """Goes round until nothing new is seen, forgetting what keeps on changing."""
         condition = syntax.Negation(loop.condition) if loop.until else loop.condition
-        seen, rounds = [scope], 0
+        seen = [scope]
+        rounds = 0
         while True:
             test = self._run(condition, seen, stdin)
             after = distinct(seen + self._round(loop.body, test.succeeded or seen, stdin))
@@ -206,7 +208,8 @@ class Walker:
 
     def _round(self, body: Command, scopes: list[Scope], stdin: Input | None) -> list[Scope]:
         """The states at the end of a body, and at each `break`, `continue` or `return` in it."""
-        outer, self._jumped = self._jumped, []
+        outer = self._jumped
+        self._jumped = []
         ended = self._run(body, scopes, stdin).scopes
         left = distinct(ended + self._jumped)
         self._jumped = outer

@@ -151,7 +151,8 @@ class Scanner:
         return Text(plain[0] if plain else self._next(), quoted)
 
     def _arithmetic(self) -> Word:
-        start, depth = self._at, 0
+        start = self._at
+        depth = 0
         parts: list[Part] = []
         while self._at < len(self._text) and (depth or self._text[self._at] != ")"):
             depth += {"(": 1, ")": -1}.get(self._text[self._at], 0)
@@ -197,7 +198,8 @@ class Scanner:
         return character
 
     def _until(self, closing: str) -> str:
-        start, end = self._at, self._text.find(closing, self._at)
+        start = self._at
+        end = self._text.find(closing, self._at)
         self._at = len(self._text) if end < 0 else end
         self._expect(closing)
         return self._text[start:end]

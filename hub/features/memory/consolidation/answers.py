@@ -71,7 +71,8 @@ def read_answer(text: str, shape: type[AnswerT]) -> AnswerT:
     """Agents put a fence or a sentence around their JSON, so the last object in the text is the answer."""
     if len(text) > LONGEST_ANSWER:
         raise InputError(f"The agent's answer was longer than {LONGEST_ANSWER:,} characters.")
-    found, end = None, 0
+    found = None
+    end = 0
     while start := _OPENING.search(text, end):
         try:
             found, end = json.JSONDecoder().raw_decode(text, start.start())

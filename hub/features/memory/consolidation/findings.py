@@ -29,7 +29,10 @@ def standing(memory: Memory) -> tuple[bool, datetime, int]:
 
 class FindingsWriter:
     def __init__(self, row: Pass, shown: Mapping[int, Memory], memories: Memories, now: datetime) -> None:
-        self._row, self._shown, self._memories, self._now = row, shown, memories, now
+        self._row = row
+        self._shown = shown
+        self._memories = memories
+        self._now = now
 
     async def write(self, answer: DeepAnswer) -> None:
         for fact in answer.facts:
@@ -43,7 +46,8 @@ class FindingsWriter:
     async def _add_fact(self, fact: Fact) -> None:
         if (sources := await self._unchanged(fact.sources)) is None:
             return
-        best, old = max(sources, key=standing, default=None), await self._memories.fact(self._row.bank, fact.key)
+        best = max(sources, key=standing, default=None)
+        old = await self._memories.fact(self._row.bank, fact.key)
         if old and old.id in self._shown and not await self._unchanged([old.id]):
             return
         at = best.at if best else min(self._now, datetime.combine(fact.date, time(12), UTC))
@@ -62,7 +66,8 @@ class FindingsWriter:
         # A fact would lose its key.
         if not (sources := await self._unchanged(merge.sources)) or any(source.key for source in sources):
             return
-        best, tags = max(sources, key=standing), set.intersection(*(set(source.tags) for source in sources))
+        best = max(sources, key=standing)
+        tags = set.intersection(*(set(source.tags) for source in sources))
         importance = max(source.importance for source in sources)
         episode = Episode(merge.text, "", "", best.at, best.source, importance, tuple(sorted(tags)), ref)
         merged = await self._memories.add(self._row.bank, episode)

@@ -23,7 +23,8 @@ MERGED = "merged:"
 LONGEST_READ = 700
 """Characters of one episode."""
 _ROOM = 60_000
-_MOST_EPISODES, _MOST_KNOWN = 400, 100
+_MOST_EPISODES = 400
+_MOST_KNOWN = 100
 _SUCCEEDED = (PassStatus.WRITING, PassStatus.DONE, PassStatus.UNDOING, PassStatus.UNDONE)
 
 
@@ -65,7 +66,8 @@ async def gather(row: Pass, shelves: MemoryFolders, zone: tzinfo) -> Material | 
         return None
     sizes = accumulate(min(len(episode.text), LONGEST_READ) for episode in episodes)
     episodes = episodes[: sum(size <= _ROOM for size in sizes)]
-    shelf, day = shelves.of(row.bank), episodes[0].at.astimezone(zone).date()
+    shelf = shelves.of(row.bank)
+    day = episodes[0].at.astimezone(zone).date()
     if row.kind is PassKind.NOTES:
         return Material(episodes, day, await read_notes(shelf, STANDING))
     if row.kind is PassKind.SUMMARY:

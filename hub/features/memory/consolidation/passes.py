@@ -28,7 +28,10 @@ _OPEN = (PassStatus.RUNNING, PassStatus.WRITING, PassStatus.UNDOING)
 
 class Passes:
     def __init__(self, engine: Engine, shelves: MemoryFolders, memories: Memories, proposals: Proposals) -> None:
-        self._engine, self._shelves, self._memories, self._proposals = engine, shelves, memories, proposals
+        self._engine = engine
+        self._shelves = shelves
+        self._memories = memories
+        self._proposals = proposals
         self._lock = asyncio.Lock()
         self.running = False
 
@@ -79,7 +82,8 @@ class Passes:
         latest = activity and await Session.get_or_none(id=activity.session).select_related("checkout")
         if not (latest and last):
             return None
-        engine, limits = self._engine, self._engine.settings.memory.consolidation
+        engine = self._engine
+        limits = self._engine.settings.memory.consolidation
         row = await Pass.create(bank=bank, kind=kind, read_to=last.id, at=engine.clock.now())
         asker = asker_for(row.id, bank)
         nowhere = await CheckoutRow.create(id=f"memory-{row.id}", workspace=latest.checkout.workspace, scratch=True)
@@ -122,7 +126,8 @@ class Passes:
 
     async def _write_files(self, row: Pass) -> None:
         """It can be repeated, so after a crash it simply is."""
-        folder, is_undo = self._shelves.of(await Bank.get(id=row.bank_id)).folder, row.status is PassStatus.UNDOING
+        folder = self._shelves.of(await Bank.get(id=row.bank_id)).folder
+        is_undo = row.status is PassStatus.UNDOING
         edits = [NoteEdit(**edit) for edit in row.edits]
         await self._shelves.change(lambda: [(edit.take_back if is_undo else edit.make)(folder) for edit in edits])
         row.status = PassStatus.UNDONE if is_undo else PassStatus.DONE

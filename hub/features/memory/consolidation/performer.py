@@ -39,8 +39,11 @@ class Performer:
     def __init__(
         self, engine: Engine, shelves: MemoryFolders, memories: Memories, skills: Skills, proposals: Proposals
     ) -> None:
-        self._engine, self._shelves, self._memories = engine, shelves, memories
-        self._skills, self._proposals = skills, proposals
+        self._engine = engine
+        self._shelves = shelves
+        self._memories = memories
+        self._skills = skills
+        self._proposals = proposals
 
     def register(self, plugs: TurnPlugs, gate: Permissions) -> None:
         plugs.performers[CONSOLIDATE] = self._perform
@@ -100,7 +103,8 @@ class Performer:
             await self._proposals.make(
                 row.bank, run.workspace, ProposalKind.SKILL, draft.model_dump(), origin, from_pass=row.id
             )
-        row.status, row.read_to = PassStatus.WRITING, material.episodes[-1].id
+        row.status = PassStatus.WRITING
+        row.read_to = material.episodes[-1].id
         await row.save()
 
 

@@ -22,8 +22,10 @@ _DAY = timedelta(days=1)
 
 class Timing:
     def __init__(self, engine: Engine, passes: Passes, recorder: Recorder) -> None:
-        self._settings, self._clock = engine.settings.memory.consolidation, engine.clock
-        self._passes, self._recorder = passes, recorder
+        self._settings = engine.settings.memory.consolidation
+        self._clock = engine.clock
+        self._passes = passes
+        self._recorder = recorder
         self._lanes = Lanes("consolidation", self._drain, engine.clock)
         self._quiet_at = 0.0
         engine.events.subscribe(MessageHandled, self._make_room)
@@ -78,7 +80,8 @@ class Timing:
 
     async def _owed(self, activity: BankActivity) -> dict[PassKind, datetime]:
         """When each is due. One that failed is owed again only when there is more to read."""
-        settings, owed = self._settings, {}
+        settings = self._settings
+        owed = {}
         new = {kind: episodes_after(activity.id, await read_to(activity.id, kind, or_tried=True)) for kind in PassKind}
         if await new[PassKind.NOTES].filter(ref__startswith=ASKED).count() >= settings.messages:
             owed[PassKind.NOTES] = activity.at

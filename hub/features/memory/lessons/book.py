@@ -17,7 +17,8 @@ from hub.features.memory.wording import cleaned, identity, telling_words, words
 from hub.store.transactions import atomic
 
 _RESTATEMENTS = 3
-_RESTATES, _RESEMBLES = 0.8, 0.6
+_RESTATES = 0.8
+_RESEMBLES = 0.6
 """Shares of words in common."""
 
 
@@ -39,8 +40,11 @@ def in_force(contents: Sequence[Contents], workspace: str) -> list[tuple[Shelf, 
 
 class Lessons:
     def __init__(self, engine: Engine, shelves: MemoryFolders, memories: Memories, recorder: Recorder) -> None:
-        self._redactor, self._clock = engine.redactor, engine.clock
-        self._shelves, self._memories, self._recorder = shelves, memories, recorder
+        self._redactor = engine.redactor
+        self._clock = engine.clock
+        self._shelves = shelves
+        self._memories = memories
+        self._recorder = recorder
 
     def word(self, text: str, by: str = "", source: str = "", workspace: str = "") -> Lesson:
         text = cleaned(text, self._redactor, LONGEST_LESSON, "A lesson")
@@ -90,12 +94,15 @@ def _add(shelf: Shelf, lesson: Lesson) -> bool:
 
 
 def _resembles(old: Lesson, new: Lesson) -> bool:
-    one, other = telling_words(old.text), telling_words(new.text)
+    one = telling_words(old.text)
+    other = telling_words(new.text)
     return len(one & other) > _RESEMBLES * max(len(one), len(other))
 
 
 def _restates(memory: Memory, old: Lesson, new: Lesson) -> bool:
     """It has the old lesson's words, above all those that the new one dropped, and not those that it added."""
-    said, was, now = words(memory.text), telling_words(old.text), telling_words(new.text)
+    said = words(memory.text)
+    was = telling_words(old.text)
+    now = telling_words(new.text)
     is_old = len(was & said) >= _RESTATES * len(was) and was - now <= said
     return not memory.key and is_old and not (now - was and now - was <= said)

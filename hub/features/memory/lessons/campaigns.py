@@ -27,7 +27,9 @@ _NAMED = 3
 
 class CampaignLessons:
     def __init__(self, engine: Engine, banks: Banks, proposals: Proposals) -> None:
-        self._engine, self._banks, self._proposals = engine, banks, proposals
+        self._engine = engine
+        self._banks = banks
+        self._proposals = proposals
         self._lanes = Lanes("lesson", self._propose, engine.clock)
         engine.events.subscribe(CampaignChanged, self._changed)
 
@@ -45,7 +47,8 @@ class CampaignLessons:
 
     async def _propose(self, campaign_id: str) -> None:
         campaign = await Campaign.get(id=campaign_id).select_related("checkout")
-        workspace, proposal_id = campaign.checkout.workspace, digest("campaign", campaign_id)
+        workspace = campaign.checkout.workspace
+        proposal_id = digest("campaign", campaign_id)
         if workspace not in self._engine.settings.workspaces or await Proposal.exists(id=proposal_id):
             return
         if campaign.status in _TELLING and (text := await _lesson_of(campaign)):

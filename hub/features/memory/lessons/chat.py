@@ -40,7 +40,10 @@ class LessonChat:
         self, shelves: MemoryFolders, banks: Banks, lessons: Lessons, proposals: Proposals, moves: Moves
     ) -> None:
         self._moves = moves
-        self._shelves, self._banks, self._lessons, self._proposals = shelves, banks, lessons, proposals
+        self._shelves = shelves
+        self._banks = banks
+        self._lessons = lessons
+        self._proposals = proposals
 
     def register(self, engine: Engine) -> None:
         summary = "Teach a lasting rule, or list or remove them"
@@ -55,7 +58,8 @@ class LessonChat:
         if removal := _REMOVAL.fullmatch(text):
             return await self._remove(reach, asker, (removal[1] or "").lower())
         options, text = take_options(text, ["global"], ["replaces"])
-        is_global, replaces = "global" in options, options.get("replaces", "")
+        is_global = "global" in options
+        replaces = options.get("replaces", "")
         if not text:
             raise InputError(f"The lesson's text is missing. Write `!lesson {_USAGE}`.")
         refuse_lone_verb("lesson", text)
@@ -84,7 +88,8 @@ class LessonChat:
         return f"Lesson `{lesson_id}` is removed, from the next turn."
 
     async def _tool(self, run: TurnRun, new: NewLesson) -> str:
-        asker, workspace = writer(run.turn), run.workspace
+        asker = writer(run.turn)
+        workspace = run.workspace
         bank = await self._banks.writable(asker, workspace)
         is_private = asker.audience is Audience.PRIVATE
         lesson = self._lessons.word(new.text, asker.name, asker.key, workspace if is_private else "")

@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterable
 
 from hub.features.memory.wording import identity, one_line
 
-PREFERENCES, PROJECTS, BRIEFING = "preferences.md", "projects.md", "briefing.md"
+PREFERENCES = "preferences.md"
+PROJECTS = "projects.md"
+BRIEFING = "briefing.md"
 STANDING = (PREFERENCES, PROJECTS)
 
 _HEADING = re.compile(r"#{1,6} ")
@@ -22,7 +24,8 @@ def entries(text: str) -> list[str]:
 
 def outline(text: str) -> list[str]:
     """The entries, each with the section that it stands in."""
-    section, lines = "", []
+    section = ""
+    lines = []
     for number, line in enumerate(text.strip().split("\n")):
         if _HEADING.match(line):
             section = "" if number == 0 and line.startswith("# ") else one_line(line.lstrip("#")) + ": "

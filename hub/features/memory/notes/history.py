@@ -43,7 +43,8 @@ def days_in(folder: Path) -> Iterator[tuple[date, Path]]:
 
 def faded(day: Day, today: date, settings: HistorySettings) -> list[str]:
     """The lines that a prompt shows of it."""
-    age, count = (today - day.day).days, len(day.entries)
+    age = (today - day.day).days
+    count = len(day.entries)
     heading = f"{day.day} ({day.title})" if day.title else str(day.day)
     if not count or age > settings.line_days:
         return []

@@ -20,7 +20,8 @@ _NEW_NAME = re.compile(r"\w[\w ./@+-]{0,63}")
 
 class Banks:
     def __init__(self, home: Home, workspaces: Mapping[str, WorkspaceSettings], clock: Clock) -> None:
-        self._home, self._clock = home, clock
+        self._home = home
+        self._clock = clock
         self._paths = {name: str(each.path.resolve()) if each.path else "" for name, each in workspaces.items()}
         self._live: dict[str, Bank] = {}
 
@@ -82,7 +83,8 @@ class Banks:
         """No conversation reads or writes it again. Its rows and files stay."""
         if not bank.retired_at:
             name = bank.name
-            bank.name, bank.retired_at = f"{bank.name}~{bank.id}", self._clock.now()
+            bank.name = f"{bank.name}~{bank.id}"
+            bank.retired_at = self._clock.now()
             await bank.save()
             after_commit(lambda: self._live.pop(name, None))
 

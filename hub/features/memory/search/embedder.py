@@ -38,8 +38,12 @@ class _Died(Exception):
 
 class Embedder:
     def __init__(self, home: Home, settings: MemorySettings, opened: Callable[[], object], clock: Clock) -> None:
-        self._home, self._settings, self._opened, self._clock = home, settings, opened, clock
-        self._launcher, self._turn = Launcher(home, clock), asyncio.Lock()
+        self._home = home
+        self._settings = settings
+        self._opened = opened
+        self._clock = clock
+        self._launcher = Launcher(home, clock)
+        self._turn = asyncio.Lock()
         self._child: Child | None = None
         self._used_at = 0.0
         self._started = asyncio.Event()
@@ -131,7 +135,9 @@ class Embedder:
         return answer["result"]
 
     async def _stop(self) -> None:
-        child, self._child, self.space = self._child, None, None
+        child = self._child
+        self._child = None
+        self.space = None
         self._started.clear()
         if child:
             await child.end()

@@ -31,7 +31,8 @@ def slices(items: Iterable[tuple[T, str]]) -> Iterator[list[T]]:
     for item, text in items:
         if group and (len(group) == _SLICE or size + len(text) > _SLICE_CHARACTERS):
             yield group
-            group, size = [], 0
+            group = []
+            size = 0
         group.append(item)
         size += len(text)
     if group:

@@ -117,7 +117,8 @@ def batches(lines: list[dict[str, Any]]) -> Iterator[list[dict[str, Any]]]:
         length = len(json.dumps(line))
         if len(batch) == MOST_LINES or size + length > _LARGEST_BATCH:
             yield batch
-            batch, size = [], 0
+            batch = []
+            size = 0
         batch.append(line)
         size += length
     yield batch

@@ -49,8 +49,11 @@ class Memories:
     def __init__(
         self, keywords: Keywords, search: Search, changed: Callable[[], object], redactor: Redactor, clock: Clock
     ) -> None:
-        self._keywords, self._search, self._changed = keywords, search, changed
-        self._redactor, self._clock = redactor, clock
+        self._keywords = keywords
+        self._search = search
+        self._changed = changed
+        self._redactor = redactor
+        self._clock = clock
 
     async def search(
         self, banks: Sequence[Bank], query: str, limit: int = 10, patience: float = TURN_PATIENCE

@@ -40,7 +40,8 @@ class Period:
 
     def closeness(self, day: date) -> float:
         """1 inside. People speak of things for some days after them, and less so before."""
-        late, early = (day - self.last).days, (self.first - day).days
+        late = (day - self.last).days
+        early = (self.first - day).days
         return math.pow(0.5, max(0, late / _TOLD_WITHIN, early / _FORETOLD_WITHIN))
 
 
@@ -76,7 +77,8 @@ def _months(year: int, month: int, count: int) -> Period:
 def _relative(text: str, today: date) -> Iterator[Period]:
     spans = [span for words, span in _DAYS_AGO.items() if words in text]
     for count, unit in re.findall(r"\b(\d{1,3}) (day|week|month)s? ago", text):
-        days, leeway = int(count) * _UNITS[unit], _UNITS[unit] // 2
+        days = int(count) * _UNITS[unit]
+        leeway = _UNITS[unit] // 2
         spans.append((days + leeway, days - leeway))
     for name in re.findall(rf"\b(?:on|last) ({'|'.join(_WEEKDAYS)})\b", text):
         days = (today.weekday() - _WEEKDAYS.index(name) - 1) % 7 + 1

@@ -33,7 +33,8 @@ WEIGHTS = {
     "substance": 0.5,
     "opens": 0.2,
 }
-_SATURATION, _LENGTH_BIAS = 1.2, 0.5
+_SATURATION = 1.2
+_LENGTH_BIAS = 0.5
 """BM25's k1 and b."""
 _UNRELATED = 0.15
 """The cosine of two texts that have nothing in common."""
@@ -52,7 +53,8 @@ class Ranking:
         cosines: Mapping[int, float],
         candidates: Sequence[Document],
     ) -> None:
-        self._query, self._speakers = query, [f" {speaker_term(name)} " for name in speakers]
+        self._query = query
+        self._speakers = [f" {speaker_term(name)} " for name in speakers]
         self._asks_when = bool(ASKS_WHEN.search(query.text.lower()))
         self._identifiers = [token.written for token in query.tokens if token.is_exact]
         self._by_place = {each.place: each for each in candidates if each.place}
@@ -147,7 +149,8 @@ def _conversation(line: Document) -> int:
 def _stands_in(text: str, folded: str, identifier: str) -> bool:
     """As a whole, and not as a piece of a longer one. A word that only its capitals mark must have them."""
     if not (identifier.isalpha() and identifier.isupper()):
-        text, identifier = folded, fold(identifier)
+        text = folded
+        identifier = fold(identifier)
     if identifier not in text:
         return False
     start = r"(?<![a-uw-z0-9_])(?<![0-9]\.)" if identifier[0].isdigit() else r"(?<![a-z0-9_])"

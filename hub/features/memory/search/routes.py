@@ -49,7 +49,8 @@ class Operation:
 
 class Operations:
     def __init__(self, recall: Recall, up_to_date: Callable[[], Awaitable[None]] | None = None) -> None:
-        self._recall, self._up_to_date = recall, up_to_date
+        self._recall = recall
+        self._up_to_date = up_to_date
         self.by_name = {
             "search": Operation("POST", "Search a bank", self._search, SearchRequest),
             "import": Operation("POST", "Add or update episodes, and make the bank if need be", self._import, Import),

@@ -27,7 +27,8 @@ _WITH_CONTEXT = 30
 """How many of the best by words, and of the best by vector, bring their neighbours."""
 _MOST_POSTINGS = 3000
 """How many matches the database ranks. Commoner words are weighed only in the candidates that rarer ones find."""
-_MANY, _RECOUNT = 5000, 60
+_MANY = 5000
+_RECOUNT = 60
 """So many memories take a while to count, and a count that is so many seconds old is near enough."""
 _LEAST_KEPT = 0.5
 """The share of its score that a wholly faded episode keeps."""
@@ -35,16 +36,21 @@ _LEAST_KEPT = 0.5
 
 class Search:
     def __init__(self, keywords: Keywords, vectors: Vectors, settings: MemorySettings, clock: Clock) -> None:
-        self._keywords, self._vectors, self._half_lives, self._clock = keywords, vectors, settings.half_life, clock
+        self._keywords = keywords
+        self._vectors = vectors
+        self._half_lives = settings.half_life
+        self._clock = clock
         self._sizes: dict[int, tuple[int, float]] = {}
 
     async def run(self, banks: Sequence[Bank], text: str, limit: int, patience: float) -> list[Hit]:
-        ids, query = list({bank.id for bank in banks}), Query.parse(text, self._clock.now().date())
+        ids = list({bank.id for bank in banks})
+        query = Query.parse(text, self._clock.now().date())
         if not (ids and query.words):
             return []
         frequencies = await self._keywords.frequencies(ids, query.terms)
         total = sum([await self._size(bank) for bank in ids])
-        words, speakers = query.weighed(frequencies, total), query.speakers(frequencies, total)
+        words = query.weighed(frequencies, total)
+        speakers = query.speakers(frequencies, total)
         cosines, by_words, by_occasion = await asyncio.gather(
             self._vectors.nearest(ids, query.topic(speakers), NEAREST, patience),
             self._by_words(ids, words, frequencies, max(limit, _BY_WORDS)),
@@ -77,7 +83,8 @@ class Search:
         self, banks: Sequence[int], words: Sequence[QueryWord], frequencies: Mapping[str, int], limit: int
     ) -> list[int]:
         terms = sorted(dict.fromkeys(term for word in words for term, _ in word.forms), key=frequencies.__getitem__)
-        rare, postings = [], 0
+        rare = []
+        postings = 0
         for term in terms:
             if (postings := postings + frequencies[term]) <= _MOST_POSTINGS:
                 rare.append(term)

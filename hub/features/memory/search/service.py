@@ -25,8 +25,11 @@ _BETWEEN_REPAIRS = 60
 
 class Recall:
     def __init__(self, home: Home, settings: Settings, redactor: Redactor, clock: Clock) -> None:
-        self._keywords, self._tasks, self._mended = Keywords(), Tasks(), asyncio.Event()
-        self._clock, self._repairing = clock, asyncio.Lock()
+        self._keywords = Keywords()
+        self._tasks = Tasks()
+        self._mended = asyncio.Event()
+        self._clock = clock
+        self._repairing = asyncio.Lock()
         self.vectors = Vectors(home, settings.memory, clock)
         self.banks = Banks(home, settings.workspaces, clock)
         self.moves = Moves(home, settings.workspaces, self.banks)

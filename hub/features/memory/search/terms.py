@@ -93,7 +93,8 @@ def _run(run: str) -> Token:
 
 @lru_cache(maxsize=10_000)
 def _word(written: str) -> Token:
-    extras, words = [], []
+    extras = []
+    words = []
     for segment in re.split(r"[./\\@:]+", _unaccented(written).lstrip("#")):
         humps = re.split(r"[_-]+|^[vV](?=\d+$)|(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z])(?![A-Z]s\b)", segment)
         found = [fold(hump) for hump in humps if hump]

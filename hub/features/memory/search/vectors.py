@@ -34,9 +34,14 @@ _PATIENT = 1
 
 class Vectors:
     def __init__(self, home: Home, settings: MemorySettings, clock: Clock) -> None:
-        self._home, self._model, self._clock = home, settings.model, clock
-        self._embedder, self._tasks = Embedder(home, settings, self.hurry, clock), Tasks()
-        self._changed, self._urgent, self._level = asyncio.Event(), asyncio.Event(), asyncio.Event()
+        self._home = home
+        self._model = settings.model
+        self._clock = clock
+        self._embedder = Embedder(home, settings, self.hurry, clock)
+        self._tasks = Tasks()
+        self._changed = asyncio.Event()
+        self._urgent = asyncio.Event()
+        self._level = asyncio.Event()
         self._never = why_never_vectors(settings)
         self.problem = self._never
         """Why the search is by keywords alone."""

@@ -20,13 +20,15 @@ _NICENESS = 2
 
 class Worker:
     def __init__(self, home: Home, model: str) -> None:
-        self._home, self._model = home, model
+        self._home = home
+        self._model = model
         self._collections: dict[int, Any] = {}
 
     def load(self) -> None:
         files = fetch_model(self._home, self._model)
         try:
-            self._encoder, self._digest = Encoder(files), files.digest()
+            self._encoder = Encoder(files)
+            self._digest = files.digest()
             self._encoder.encode(["trial"])
         except Exception as error:
             raise NightdeskError(
@@ -63,7 +65,8 @@ class Worker:
         """Ids, each with its cosine."""
         if not self._encoder.reads(text):
             return []
-        vectors, found = self._encoder.encode([text]), []
+        vectors = self._encoder.encode([text])
+        found = []
         for bank in banks:
             answer = self._collection(bank).query(vectors, n_results=limit, include=["distances"])
             found += [(int(each), 1 - far) for each, far in zip(answer["ids"][0], answer["distances"][0], strict=True)]

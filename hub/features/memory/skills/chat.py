@@ -28,7 +28,10 @@ class WantedSkill(Table):
 
 class SkillChat:
     def __init__(self, shelves: MemoryFolders, banks: Banks, skills: Skills, proposals: Proposals) -> None:
-        self._shelves, self._banks, self._skills, self._proposals = shelves, banks, skills, proposals
+        self._shelves = shelves
+        self._banks = banks
+        self._skills = skills
+        self._proposals = proposals
 
     def register(self, engine: Engine) -> None:
         engine.commands.add(
@@ -69,6 +72,7 @@ class SkillChat:
 
     async def _propose(self, run: TurnRun, draft: SkillDraft) -> str:
         bank = await self._banks.writable(writer(run.turn), run.workspace)
-        content, origin = self._skills.masked(draft, draft.replaces).model_dump(), f"the session {run.session.id}"
+        content = self._skills.masked(draft, draft.replaces).model_dump()
+        origin = f"the session {run.session.id}"
         await self._proposals.make(bank, run.workspace, ProposalKind.SKILL, content, origin, run.turn.address)
         return "Proposed. It counts once a person accepts it."

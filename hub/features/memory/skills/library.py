@@ -24,7 +24,8 @@ def offered(contents: Sequence[Contents]) -> list[tuple[Shelf, Skill]]:
 
 class Skills:
     def __init__(self, shelves: MemoryFolders, redactor: Redactor) -> None:
-        self._shelves, self._redactor = shelves, redactor
+        self._shelves = shelves
+        self._redactor = redactor
 
     def masked(self, text: SkillText, replaces: Sequence[str] = ()) -> SkillDraft:
         if self._redactor.mask(text.name) != text.name:

@@ -24,7 +24,8 @@ def add_skill_routes(api: Api, shelves: MemoryFolders, skills: Skills) -> None:
 
     @api.route("PUT", f"{BANK}/skills/{{name}}", "Write or edit a skill", body=SkillText)
     async def write(call: Call) -> object:
-        shelf, text = await shelves.named(call.path["bank"]), skills.masked(await call.body(SkillText))
+        shelf = await shelves.named(call.path["bank"])
+        text = skills.masked(await call.body(SkillText))
         if text.name != call.path["name"]:
             raise InputError("The name in the body differs from the one in the path. Make them the same.")
         (contents,) = await shelves.read([shelf])

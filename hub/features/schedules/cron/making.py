@@ -38,7 +38,9 @@ def work_of(request: NewCron) -> tuple[JobKind, str]:
 
 class CronMaker:
     def __init__(self, jobs: Jobs, campaigns: Campaigns, clock: Clock) -> None:
-        self._jobs, self._campaigns, self._clock = jobs, campaigns, clock
+        self._jobs = jobs
+        self._campaigns = campaigns
+        self._clock = clock
 
     async def add(self, maker: Maker, request: NewCron) -> Made:
         kind, text = work_of(request)
@@ -52,7 +54,8 @@ class CronMaker:
         elif kind is JobKind.VERIFY:
             spec = {"routes": list(only_routes(text.replace(",", " ").split()).routes)}
         else:
-            text, spec = await self._jobs.screened(maker.asker, text), {"quiet": request.quiet}
+            text = await self._jobs.screened(maker.asker, text)
+            spec = {"quiet": request.quiet}
         job = await self._jobs.create(
             maker, kind, text, request.schedule, tz=request.tz, time=request.time, usd=request.usd, spec=spec
         )

@@ -27,7 +27,9 @@ class Heartbeats:
     """A chat has one, with a list of its own, so that what is asked in private is not answered in public."""
 
     def __init__(self, rounds: Rounds, control: Control) -> None:
-        self._rounds, self._control, self._jobs = rounds, control, rounds.jobs
+        self._rounds = rounds
+        self._control = control
+        self._jobs = rounds.jobs
 
     async def handle(self, maker: Maker, request: HeartbeatRequest) -> Made:
         here = Job.filter(chat=chat_of(maker.asker.address), kind=JobKind.HEARTBEAT).order_by("-created_at")

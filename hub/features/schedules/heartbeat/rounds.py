@@ -50,12 +50,15 @@ class Rounds(Routine):
             await self._begin_round(job, await self.items_of(job))
 
     async def settle(self, job: Job, run: JobRun, turn: Turn) -> None:
-        status, detail, items = status_of(turn), turn.detail, set()
+        status = status_of(turn)
+        detail = turn.detail
+        items = set()
         if status is RunStatus.COMPLETED and turn.reason != _KEPT:
             try:
                 await asyncio.to_thread(remove_item, self.file_of(job), job.state["item"])
             except InputError as error:
-                status, detail = RunStatus.FAILED, str(error)
+                status = RunStatus.FAILED
+                detail = str(error)
         # The next round says what is wrong with a file that cannot be read.
         with suppress(InputError):
             items = set(await self.items_of(job))
@@ -99,7 +102,8 @@ class Rounds(Routine):
         await self.jobs.remember(job, item=items[0], rest=items[1:], turns=job.state["turns"] + 1)
         left = job.spec["usd"] and job.spec["usd"] - job.state["usd"]
         usd = min(filter(None, [left, job.max_usd]), default=None)
-        run, session = await self.runs.record(job), await self.runs.own_session(job)
+        run = await self.runs.record(job)
+        session = await self.runs.own_session(job)
         await self.runs.submit(job, run, session, HEARTBEAT, items[0], {}, context=_BRIEF, quiet=True, max_usd=usd)
 
     def _is_in_hours(self, job: Job) -> bool:

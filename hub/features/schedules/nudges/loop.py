@@ -45,7 +45,9 @@ class Nudges(Routine):
 
     @atomic
     async def _create(self, maker: Maker, request: NewNudge, goal: str) -> Job:
-        asker, now, idle = maker.asker, self.clock.now(), parse_length(request.idle)
+        asker = maker.asker
+        now = self.clock.now()
+        idle = parse_length(request.idle)
         if parse_length(request.time) <= idle:
             raise InputError("The loop's time would be up before its first step. Give more time, or less idling.")
         here = Job.filter(address=asker.address, kind=JobKind.NUDGE, status__in=LIVE)
@@ -66,8 +68,10 @@ class Nudges(Routine):
 
     @atomic
     async def fire(self, job: Job, running: JobRun | None) -> None:
-        now, idle = self.clock.now(), timedelta(seconds=job.spec["idle"])
-        session, ends_at = await Session.get(id=job.spec["session"]), job.ends_at or now
+        now = self.clock.now()
+        idle = timedelta(seconds=job.spec["idle"])
+        session = await Session.get(id=job.spec["session"])
+        ends_at = job.ends_at or now
         # A session that was last active in the future has seen the clock set back.
         idle_at = session.active_at + idle if session.active_at <= now else now
         if running:
@@ -101,7 +105,8 @@ class Nudges(Routine):
 
     @atomic
     async def settle(self, job: Job, run: JobRun, turn: Turn) -> None:
-        status, trace = status_of(turn), turn.data.get("trace")
+        status = status_of(turn)
+        trace = turn.data.get("trace")
         await self.runs.finish(run, status, turn.detail, turn.cost_usd)
         if job.status is JobStatus.ENDED:
             return

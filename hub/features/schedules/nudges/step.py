@@ -29,7 +29,9 @@ _REFUTED = "You said that the goal was met, but the hub's checks disagree. Their
 
 class Steps:
     def __init__(self, engine: Engine, verification: Verification) -> None:
-        self._engine, self._terms, self._judge = engine, verification.terms, verification.judge
+        self._engine = engine
+        self._terms = verification.terms
+        self._judge = verification.judge
         engine.plugs.performers[NUDGE] = self._perform
 
     async def _perform(self, run: TurnRun) -> Outcome:

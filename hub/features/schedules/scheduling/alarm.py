@@ -12,7 +12,9 @@ _JUMP = timedelta(seconds=2)
 
 class Alarm:
     def __init__(self, clock: Clock, ring: Callable[[], None], went_back: Callable[[timedelta], None]) -> None:
-        self._clock, self._ring, self._went_back = clock, ring, went_back
+        self._clock = clock
+        self._ring = ring
+        self._went_back = went_back
         self._at: datetime | None = None
         self._timer: Timer | None = None
         self._origin = self._clock.origin()
@@ -35,7 +37,8 @@ class Alarm:
         self._timer = self._clock.call_later(min(max(seconds, 0), _GLANCE), lambda: self._glance(at))
 
     def _glance(self, at: datetime) -> None:
-        before, self._origin = self._origin, self._clock.origin()
+        before = self._origin
+        self._origin = self._clock.origin()
         if before - self._origin > _JUMP:
             self._went_back(before - self._origin)
         if at > self._clock.now():

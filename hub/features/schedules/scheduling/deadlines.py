@@ -13,13 +13,16 @@ from hub.engine.turns.run import TurnRun
 from hub.features.schedules.models import JobRun
 from hub.store.models import Turn
 
-_WAITING, _WAKING, _WORKING = "waiting", "waking", "working"
+_WAITING = "waiting"
+_WAKING = "waking"
+_WORKING = "working"
 _SHARES = {
     _WAITING: (0.25, "was still waiting for a free agent"),
     _WAKING: (0.5, "still had no checkout or agent ready"),
     _WORKING: (1, "had not finished"),
 }
-_SAVING, _SAVES = "saving", 20
+_SAVING = "saving"
+_SAVES = 20
 """The time used is stored this often within a deadline, so a crash gives a run at most that share back."""
 
 
@@ -35,7 +38,8 @@ class Deadlines:
     """Only time in which the hub is up counts. After a restart a run has what was left, and its shares are of that."""
 
     def __init__(self, engine: Engine) -> None:
-        self._queue, self._clock = engine.queue, engine.clock
+        self._queue = engine.queue
+        self._clock = engine.clock
         self._countdowns: dict[int, _Countdown] = {}
         self._tasks = Tasks()
         engine.plugs.wrappers.append(self._begun)

@@ -71,7 +71,10 @@ def require_say(asker: Asker, job: Job) -> None:
 
 class Jobs:
     def __init__(self, engine: Engine, changed: Callable[[Job], None]) -> None:
-        self._engine, self._settings, self._clock, self._changed = engine, engine.settings, engine.clock, changed
+        self._engine = engine
+        self._settings = engine.settings
+        self._clock = engine.clock
+        self._changed = changed
         # Those of the settings alone: a feature's hook could take the text for a message to itself.
         self._hooks = engine.hooks
 
@@ -115,10 +118,13 @@ class Jobs:
         **more: Any,
     ) -> Job:
         """A second call with the asker's key gives the first one's job."""
-        asker, now, budget = maker.asker, self._clock.now(), self._settings.budget
+        asker = maker.asker
+        now = self._clock.now()
+        budget = self._settings.budget
         if job := await Job.get_or_none(key=asker.key):
             return job
-        zone, workspace = await self.zone_for(asker, tz), await self.workspace_for(maker)
+        zone = await self.zone_for(asker, tz)
+        workspace = await self.workspace_for(maker)
         times = parse_schedule(schedule, zone, now)
         seconds = parse_length(time).total_seconds() if time else min(usual_seconds, budget.turn_time)
         if asker.role is Role.ASKER:
@@ -155,7 +161,8 @@ class Jobs:
         return job
 
     def _require_usual_limits(self, seconds: float, usd: float | None) -> None:
-        budget, cure = self._settings.budget, "Choose less, or ask a person with the role approver."
+        budget = self._settings.budget
+        cure = "Choose less, or ask a person with the role approver."
         if seconds > budget.turn_time:
             raise InputError(f"A turn may take {format_duration(budget.turn_time)} here. {cure}")
         if usd and budget.turn_usd and usd > budget.turn_usd:

@@ -16,7 +16,10 @@ class Routine(ABC):
     """The scheduler makes one call at a time for a job. A call may be cut off by a crash, and is then made again."""
 
     def __init__(self, engine: Engine, jobs: Jobs, runs: Runs) -> None:
-        self.engine, self.jobs, self.runs, self.clock = engine, jobs, runs, engine.clock
+        self.engine = engine
+        self.jobs = jobs
+        self.runs = runs
+        self.clock = engine.clock
 
     @abstractmethod
     async def fire(self, job: Job, running: JobRun | None) -> None:

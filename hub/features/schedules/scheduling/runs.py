@@ -34,7 +34,9 @@ def asker_for(job: Job, run: JobRun) -> Asker:
 
 class Runs:
     def __init__(self, engine: Engine, jobs: Jobs) -> None:
-        self._engine, self._jobs, self._clock = engine, jobs, engine.clock
+        self._engine = engine
+        self._jobs = jobs
+        self._clock = engine.clock
         self.deadlines = Deadlines(engine)
         self.job_of_turn: dict[int, str] = {}
         self.up_since = engine.clock.now()

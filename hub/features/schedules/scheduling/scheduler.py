@@ -89,7 +89,8 @@ class Scheduler:
         if by := self._set_back:
             await self._rewind_all(by)
             self._set_back -= by
-        now, active = self._clock.now(), Job.filter(status=JobStatus.ACTIVE)
+        now = self._clock.now()
+        active = Job.filter(status=JobStatus.ACTIVE)
         for (job_id,) in await active.filter(next_at__lte=now).order_by("next_at").values_list("id"):
             self._lanes.wake(job_id)
         if first := await active.filter(next_at__gt=now).order_by("next_at").first():

@@ -98,7 +98,9 @@ def _moment(text: str, zone: ZoneInfo, now: datetime) -> datetime:
         raise InputError(
             f"{beginning(text, 40)!r} is not a time. Write `at 2027-03-01 09:00`, or `at 09:00` for the next one."
         )
-    day, clock, offset = match[1], match[2].zfill(5 if len(match[2]) < 6 else 8), (match[3] or "").upper()
+    day = match[1]
+    clock = match[2].zfill(5 if len(match[2]) < 6 else 8)
+    offset = (match[3] or "").upper()
     try:
         if day:
             written = _within_range(datetime.fromisoformat(f"{day}T{clock}{offset}"))

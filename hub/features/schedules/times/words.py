@@ -9,7 +9,8 @@ from hub.core.durations import format_duration
 
 def say_time(instant: datetime, zone: ZoneInfo, now: datetime) -> str:
     """Such as `tomorrow at 09:00`, or `Monday 26 October at 09:00`."""
-    local, today = instant.astimezone(zone), now.astimezone(zone).date()
+    local = instant.astimezone(zone)
+    today = now.astimezone(zone).date()
     date = f"{local:%A} {local.day} {local:%B}" + (f" {local.year}" if local.year != today.year else "")
     day = {-1: "yesterday", 0: "today", 1: "tomorrow"}.get((local.date() - today).days, date)
     to_the_second = local.second and abs((instant - now).total_seconds()) < 600

@@ -19,7 +19,8 @@ DENIED = "denied"
 
 class Clearances:
     def __init__(self, engine: Engine, deadlines: Deadlines) -> None:
-        self._engine, self._deadlines = engine, deadlines
+        self._engine = engine
+        self._deadlines = deadlines
         engine.plugs.performers[CLEARANCE] = self._perform
 
     async def probe_of(self, job: Job) -> Probe | None:

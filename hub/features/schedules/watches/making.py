@@ -30,7 +30,8 @@ def subject_of(watch: NewWatch) -> str:
 
 class WatchMaker:
     def __init__(self, jobs: Jobs, clock: Clock) -> None:
-        self._jobs, self._clock = jobs, clock
+        self._jobs = jobs
+        self._clock = clock
 
     async def add(self, maker: Maker, watch: NewWatch) -> Made:
         _check(watch)
@@ -45,7 +46,8 @@ class WatchMaker:
 
     @atomic
     async def _create(self, maker: Maker, watch: NewWatch, then: str) -> Job:
-        now, session = self._clock.now(), await self._jobs.conversation_for(maker)
+        now = self._clock.now()
+        session = await self._jobs.conversation_for(maker)
         return await self._jobs.create(
             maker,
             JobKind.WATCH,

@@ -9,7 +9,8 @@ from hub.core.typography import single_spaces
 from hub.execution.runner.probes import ProbeResult
 from hub.features.schedules.requests import NewWatch
 
-NO_ANSWER, NO_VALUE = "no answer", "no such value"
+NO_ANSWER = "no answer"
+NO_VALUE = "no such value"
 _KEPT = 1500
 _NEGATION = r"(?:\b(?:not|non|never|no longer)|n['’]t)[ -](?:yet )?"
 
