@@ -39,7 +39,7 @@ class Hub(Engine):
         self.care = Care(self)
         add_dashboard(self, self.recall.banks, self.campaigns)
         load_plugins(
-            self.settings.plugins, home, HubDesk(self.hooks, self.commands, self.gate, self.events, self.outbox)
+            self.settings.plugins, home, HubDesk(self.hooks, self.commands, self.permissions, self.events, self.outbox)
         )
 
 

@@ -63,7 +63,7 @@ def load_plugins(names: Sequence[str], home: Home, desk: Desk) -> None:
         except (Exception, SystemExit) as error:
             raise InputError(
                 f"{home.config}: plugins: {name} cannot be loaded ({type(error).__name__}: {error}). "
-                'Mend or remove it. A plug-in is "package.module:function", or a .py file that defines setup(desk).'
+                'Fix or remove it. A plug-in is "package.module:function", or a .py file that defines setup(desk).'
             ) from error
 
 

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Gets Chromium and bubblewrap where it can do so unasked. Tests that need one that is missing skip, and say the cure.
+# Gets Chromium and bubblewrap where it can do so unasked. Tests that need one that is missing skip, and say what to do.
 set -u
 
 has() {

@@ -60,7 +60,7 @@ class DiscordClient(discord.Client):
         self._interactions = DiscordInteractions(self, host, self.poster)
 
     async def serve(self) -> None:
-        """Receives until cancelled, or until the connection fails in a way that resuming does not mend."""
+        """Receives until cancelled, or until the connection fails in a way that resuming does not fix."""
         self._lanes.spawn(self._keep_house())
         try:
             await self._listen()

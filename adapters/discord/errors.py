@@ -30,7 +30,7 @@ FORBIDDEN = frozenset({Code.MISSING_ACCESS, Code.MISSING_PERMISSIONS})
 GONE = frozenset({Code.UNKNOWN_MESSAGE, Code.UNKNOWN_CHANNEL})
 DELETED = "The channel or thread was deleted. Ask in another."
 _GRANT = "Give the bot the permissions listed in docs/discord.md."
-_CURES: dict[int, str] = {
+_ADVICE_BY_CAUSE: dict[int, str] = {
     Code.UNKNOWN_CHANNEL: DELETED,
     Code.UNKNOWN_MESSAGE: "The message, or the one that began its thread, was deleted.",
     Code.MISSING_ACCESS: f"The bot was removed from the server, or may not view the channel. {_GRANT}",
@@ -47,8 +47,8 @@ class DiscordRefusal(Undeliverable):
     def __init__(self, error: discord.HTTPException) -> None:
         self.code = error.code
         reason = " ".join(error.text.split())[:200]
-        cure = _CURES.get(self.code, "")
-        super().__init__(f"Discord refused the call: {reason} (code {self.code or error.status}). {cure}".strip())
+        advice = _ADVICE_BY_CAUSE.get(self.code, "")
+        super().__init__(f"Discord refused the call: {reason} (code {self.code or error.status}). {advice}".strip())
 
 
 @asynccontextmanager

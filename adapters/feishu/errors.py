@@ -1,4 +1,4 @@
-"""Feishu's error codes as the hub's errors, each with its cure."""
+"""Feishu's error codes as the hub's errors, each with its advice."""
 
 from http import HTTPStatus
 
@@ -14,7 +14,7 @@ _PASSING = {*STALE_TOKEN, 230049}
 """The last says that a send with the same uuid is still under way."""
 _USUAL_PAUSE = 5
 _ADD_SCOPE = "Give the app that permission in the developer console, and publish a new version."
-_CURES = {
+_ADVICE_BY_CAUSE = {
     230002: "Add the bot to that group.",
     230006: "Add the bot feature to the app, and publish a new version.",
     230013: "Make the app available to that person, and publish a new version.",
@@ -32,7 +32,9 @@ _CURES = {
 
 class FeishuRefusal(Undeliverable):
     def __init__(self, code: int, reason: str) -> None:
-        super().__init__(f"Feishu refused it ({reason}). {_CURES.get(code, 'Look the code up in its documentation.')}")
+        super().__init__(
+            f"Feishu refused it ({reason}). {_ADVICE_BY_CAUSE.get(code, 'Look the code up in its documentation.')}"
+        )
         self.code = code
         self.reason = reason
 
@@ -43,7 +45,7 @@ def error_of(response: Response, secret: str) -> ChannelError | None:
     reason = f"{code}: {str(body.get('msg')).replace(secret, '…')[:300]}"
     if code == 0:
         return None
-    if code in _RATE_LIMITS or (response.status == HTTPStatus.TOO_MANY_REQUESTS and code not in _CURES):
+    if code in _RATE_LIMITS or (response.status == HTTPStatus.TOO_MANY_REQUESTS and code not in _ADVICE_BY_CAUSE):
         return RateLimited(response.retry_after or _USUAL_PAUSE)
     if not isinstance(code, int):
         return ChannelError(f"The answer (HTTP {response.status}) is not from Feishu. Check api_url and the network.")

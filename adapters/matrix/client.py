@@ -28,9 +28,9 @@ class MatrixRefusal(Undeliverable):
     def __init__(self, status: int, body: Json) -> None:
         self.status = status
         self.code = body["errcode"]
-        cure = "Check that the bot is in the room and may post there."
+        advice = "Check that the bot is in the room and may post there."
         reason = f"The homeserver refused it ({self.code}: {str(body.get('error'))[:200]})."
-        super().__init__(f"{reason} {cure}" if status == HTTPStatus.FORBIDDEN else reason)
+        super().__init__(f"{reason} {advice}" if status == HTTPStatus.FORBIDDEN else reason)
 
 
 class MatrixClient:

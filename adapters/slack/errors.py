@@ -8,7 +8,7 @@ from aiohttp import ClientError
 from slack_sdk.errors import SlackApiError, SlackClientError
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
-from adapters.slack.guide import TOKEN_CURES
+from adapters.slack.guide import TOKEN_ADVICE_BY_CAUSE
 from hub.api import ChannelError, MessageGone, RateLimited, Undeliverable
 
 DEFAULT_PAUSE = 5.0
@@ -17,7 +17,7 @@ _BAD_TOKEN = {"invalid_auth", "not_authed", "token_revoked", "token_expired", "a
 _GONE = {"message_not_found", "cant_update_message", "edit_window_closed", "file_not_found", "file_deleted"}
 _NOT_IN_CHAT = {"channel_not_found", "not_in_channel"}
 _NOTHING_TO_DO = {"already_reacted", "no_reaction"}
-_CURES = {
+_ADVICE_BY_CAUSE = {
     "The channel is archived. Unarchive it, or ask in another.": {"is_archived"},
     "The thread is locked. Ask in another.": {"thread_locked", "restricted_action_thread_locked"},
     "The thread was deleted, or takes no replies. Ask in another.": {
@@ -88,16 +88,16 @@ def _refusal(response: object, token: str) -> ChannelError:
         return RateLimited(_pause(response.headers.get("Retry-After", "")))
     if code in _BAD_TOKEN or (token == "app_token" and code in ("not_allowed_token_type", "missing_scope")):
         # Not Undeliverable: answers wait for a good token.
-        return ChannelError(f"Slack refused {token} ({code}). {TOKEN_CURES[token]}")
+        return ChannelError(f"Slack refused {token} ({code}). {TOKEN_ADVICE_BY_CAUSE[token]}")
     if code in _GONE:
         return MessageGone(f"The message is gone from Slack ({code}).")
     if code in _NOTHING_TO_DO:
         return NothingToDo(f"Slack had nothing to change ({code}).")
     if code in _NOT_IN_CHAT:
         return NotInChat(f"The bot is not in that Slack channel ({code}). Invite the bot, or check the address.")
-    for cure, codes in _CURES.items():
+    for advice, codes in _ADVICE_BY_CAUSE.items():
         if code in codes:
-            return Undeliverable(f"Slack refused the call ({code}). {cure}")
+            return Undeliverable(f"Slack refused the call ({code}). {advice}")
     return ChannelError(f"Slack failed ({code}). If that lasts, see Slack's status page.")
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from adapters.toolkit.asking import Said, ask
 from hub.api import ChannelError, Credential, Guide
 
-TOKEN_CURES = {
+TOKEN_ADVICE_BY_CAUSE = {
     "bot_token": "Copy the Bot User OAuth Token (xoxb-…) from the app's OAuth & Permissions page.",
     "app_token": "Create an app-level token (xapp-…) with connections:write on the app's Basic Information page.",
 }
@@ -18,14 +18,14 @@ SCOPES = (
 async def _call(method: str, key: str, token: str, table: Mapping[str, object]) -> Said:
     said = await ask("Slack", "POST", f"{str(table['api_url']).rstrip('/')}/{method}", f"Bearer {token}")
     if not said.body.get("ok"):
-        raise ChannelError(f"Slack refused {key} ({said.body.get('error', said.status)}). {TOKEN_CURES[key]}")
+        raise ChannelError(f"Slack refused {key} ({said.body.get('error', said.status)}). {TOKEN_ADVICE_BY_CAUSE[key]}")
     return said
 
 
 async def _check_bot(token: str, table: Mapping[str, object]) -> str:
     said = await _call("auth.test", "bot_token", token, table)
     if not said.body.get("bot_id"):
-        raise ChannelError(f"bot_token is not a bot's token. {TOKEN_CURES['bot_token']}")
+        raise ChannelError(f"bot_token is not a bot's token. {TOKEN_ADVICE_BY_CAUSE['bot_token']}")
     who = f"The token is that of {said.body.get('user', 'a bot')} at {said.body.get('url', 'Slack')}"
     if (granted := said.headers.get("X-OAuth-Scopes")) is None:
         return f"{who}. Slack did not list its scopes."
@@ -50,8 +50,8 @@ GUIDE = Guide(
         "Install the app in your workspace.",
     ),
     credentials=(
-        Credential("bot_token", TOKEN_CURES["bot_token"], _check_bot),
-        Credential("app_token", TOKEN_CURES["app_token"], _check_app),
+        Credential("bot_token", TOKEN_ADVICE_BY_CAUSE["bot_token"], _check_bot),
+        Credential("app_token", TOKEN_ADVICE_BY_CAUSE["app_token"], _check_app),
     ),
     own_id="Open your Slack profile, and choose Copy member ID under the three dots.",
 )

@@ -17,7 +17,7 @@ from hub.api import ChannelError, Clock, RateLimited, Undeliverable
 Json = dict[str, Any]
 
 _CALL_SECONDS = 30
-_CURES = {
+_ADVICE_BY_CAUSE = {
     "kicked|not a member|chat not found|chat was deleted": "The bot is no longer in that chat. Add it again.",
     "blocked|can't initiate": "That person has to open the bot's chat and press Start.",
     "thread not found|topic_deleted": "The topic was deleted. Ask in another.",
@@ -26,14 +26,17 @@ _CURES = {
 
 
 class Misconfigured(ChannelError):
-    """It lasts until a person mends it."""
+    """It lasts until a person fixes it."""
 
 
 class TelegramRefusal(Undeliverable):
     def __init__(self, reason: str) -> None:
         self._reason = reason
-        cure = next((_CURES[case] for case in _CURES if self.says(case)), "Check that the bot may write in that chat.")
-        super().__init__(f"Telegram refused the message ({reason}). {cure}")
+        advice = next(
+            (_ADVICE_BY_CAUSE[case] for case in _ADVICE_BY_CAUSE if self.says(case)),
+            "Check that the bot may write in that chat.",
+        )
+        super().__init__(f"Telegram refused the message ({reason}). {advice}")
 
     def says(self, pattern: str) -> bool:
         """The Bot API tells its refusals apart only by their wording."""

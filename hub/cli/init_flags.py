@@ -36,8 +36,8 @@ def from_flags(home: Home, flags: Flags) -> Choices:
     for channel in choices.channels:
         for key in channel.questions():
             if key not in channel.values and channel.is_required(key):
-                cure = f"Export {channel.variable(key)}, or pass" if channel.is_secret(key) else "Pass"
-                raise InputError(f"{channel.kind} needs its {key}. {cure} --set {channel.kind}.{key}=VALUE.")
+                advice = f"Export {channel.variable(key)}, or pass" if channel.is_secret(key) else "Pass"
+                raise InputError(f"{channel.kind} needs its {key}. {advice} --set {channel.kind}.{key}=VALUE.")
         channel.settings()
         try:
             for key in channel.questions() if flags.check else ():

@@ -113,7 +113,7 @@ async def _findings(hub: Hub) -> list[str]:
     warnings = [f"{agent.name}: {agent.warning}" for agent in agents if agent.warning] if agents else [NO_AGENT]
     for name, workspace in settings.workspaces.items():
         if workspace.path and not workspace.path.is_dir():
-            warnings.append(f"{workspace.path} is not a folder. Mend workspaces.{name}.path.")
+            warnings.append(f"{workspace.path} is not a folder. Fix workspaces.{name}.path.")
     for name, channel in settings.channels.items():
         if not (channel.allow or channel.owners):
             warnings.append(f"channels.{name}.allow is empty, so nobody is admitted. This log shows who tries.")

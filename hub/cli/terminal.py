@@ -76,12 +76,12 @@ def ask_once(terminal: Terminal, text: str, as_json: bool) -> bool:
                 answers[message["key"]] = message
             elif message["buttons"]:
                 approval = message["key"].split(":")[1]
-                cure = (
+                advice = (
                     f"Decide it with `nightdesk approvals allow {approval}` or `nightdesk approvals deny {approval}`."
                 )
                 if message["buttons"][0]["token"].startswith("question:"):
-                    cure = f"Answer it with `nightdesk approvals answer {approval} TEXT`."
-                typer.echo(f"{harmless(message['text'])}\n{cure}", err=True)
+                    advice = f"Answer it with `nightdesk approvals answer {approval} TEXT`."
+                typer.echo(f"{harmless(message['text'])}\n{advice}", err=True)
     unturned = "refused" if any(key.startswith("refusal:") for key in answers) else _REPLIED
     status = next((answer["status"] for answer in answers.values() if answer["status"]), unturned)
     shown = "\n\n".join(map(terminal.markdown, answers.values()))

@@ -70,8 +70,10 @@ def _judge(folder: Path, checks: Path | None, base: str | None, out: Path | None
 
     file = checks or folder / FILE_NAME
     if not (checks or file.exists()):
-        cure = f"{folder} has no {FILE_NAME}, so there is nothing to judge by. `nightdesk verify --init` proposes one."
-        return Report(Verdict.UNKNOWN, checks=(gate_result("checks", Verdict.UNKNOWN, cure),))
+        advice = (
+            f"{folder} has no {FILE_NAME}, so there is nothing to judge by. `nightdesk verify --init` proposes one."
+        )
+        return Report(Verdict.UNKNOWN, checks=(gate_result("checks", Verdict.UNKNOWN, advice),))
     proof = parse_proof(read_text(file), str(file))
     home = Home.locate()
     from hub.proof.standalone import verify_folder

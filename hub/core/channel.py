@@ -91,7 +91,7 @@ class Channel(Protocol):
     async def run(self) -> None:
         """Connects, calls `host.connected()`, and receives until cancelled.
 
-        When it cannot go on it raises, with the cure if that is known, and the hub calls it again later.
+        When it cannot go on it raises, with what to do if that is known, and the hub calls it again later.
         """
 
     def measure(self, document: Document) -> int:

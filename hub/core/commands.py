@@ -45,7 +45,7 @@ class Command:
     @property
     def manual(self) -> str:
         lines = [f"{code_span(f'!{self.name} {self.arguments}')}: {self.summary}."]
-        lines += [f"It takes the role {self.needs}."] if self.needs is not Role.ASKER else []
+        lines += [f"It requires the role {self.needs}."] if self.needs is not Role.ASKER else []
         return "\n".join([*lines, *(f"- {code_span(f'!{self.name} {example}')}" for example in self.examples)])
 
 

@@ -2,7 +2,7 @@
 
 
 class NightdeskError(Exception):
-    """The text names the cause and the cure, and is shown as it is, with no traceback."""
+    """The text names the cause and what to do, and is shown as it is, with no traceback."""
 
 
 class InputError(NightdeskError):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 CredentialCheck = Callable[[str, Mapping[str, object]], Awaitable[str]]
 """Takes the secret and the channel's other keys, and says what it found, such as the bot's name.
 
-It raises ChannelError, with the cure, if the secret is wrong or lacks a right. It only reads, and takes no message,
+It raises ChannelError, with what to do, if the secret is wrong or lacks a right. It only reads, and takes no message,
 as a hub may be running with the same secret.
 """
 

@@ -70,4 +70,4 @@ class Asker:
 
     def require(self, role: Role) -> None:
         if list(Role).index(self.role) < list(Role).index(role):
-            raise InputError(f"That takes the role {role}, and yours is {self.role}. Ask someone who has it.")
+            raise InputError(f"That requires the role {role}, and yours is {self.role}. Ask someone who has it.")

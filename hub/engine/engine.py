@@ -52,7 +52,7 @@ from hub.engine.turns.driver import Driver
 from hub.engine.turns.late import LateTurns
 from hub.engine.turns.prompter import Prompter
 from hub.engine.turns.queue import TurnQueue
-from hub.engine.turns.run import PROMPT, TurnPlugs
+from hub.engine.turns.run import PROMPT, TurnExtensions
 from hub.engine.turns.saves import Saves
 from hub.engine.turns.undo import UndoCommand
 from hub.execution.runner.local.runner import LocalRunner
@@ -89,7 +89,7 @@ class Engine:
         self.redactor = Redactor([self.token, *configured_secrets(settings, variables)])
         self.events = Events()
         self.commands = Commands()
-        self.plugs = TurnPlugs()
+        self.turn_extensions = TurnExtensions()
         self.blobs = Blobs(home.blobs)
         self.timekeeper = Timekeeper(home, clock)
         self.access = Authenticator(self.token, clock)
@@ -107,7 +107,7 @@ class Engine:
         self._build_policy()
         self.tools = Tools()
         endpoint = ToolEndpoint(self.tools, self.queue, self.server, self.access, self.blobs, self.redactor)
-        endpoint.register(self.plugs)
+        endpoint.register(self.turn_extensions)
         if self.workers:
             endpoint.host_of = self.workers.host_of
         SendFile(self.runner, self.outbox, self.blobs, self.redactor).register(self.tools)
@@ -121,36 +121,40 @@ class Engine:
 
         workers = Workers(settings, self.settings, self.home, self._local_runner, self.events, self.clock)
         workers.add_routes(self.server, self.token, self.blobs)
-        self.plugs.wrappers.append(lambda run: workers.during(run, self.sessions.agent_of(run.session)))
+        self.turn_extensions.wrappers.append(lambda run: workers.during(run, self.sessions.agent_of(run.session)))
         self.services.append(workers)
         return workers
 
     def _build_sessions(self) -> None:
         settings = self.settings
         runner = self.runner
-        plugs = self.plugs
+        turn_extensions = self.turn_extensions
         redactor = self.redactor
         clock = self.clock
         self.sessions = sessions = Sessions(settings, clock)
         self.checkouts = checkouts = Checkouts(runner, settings, redactor, clock, self.timekeeper)
         attachments = Attachments(runner, self.blobs)
-        plugs.context.append(attachments.block)
-        self.saves = saves = Saves(checkouts, runner, plugs, self.outbox, clock)
-        plugs.context.append(saves.notice)
+        turn_extensions.context.append(attachments.block)
+        self.saves = saves = Saves(checkouts, runner, turn_extensions, self.outbox, clock)
+        turn_extensions.context.append(saves.notice)
         self.prompter = prompter = Prompter(
-            runner, sessions, checkouts, saves, attachments, plugs, settings, redactor, clock
+            runner, sessions, checkouts, saves, attachments, turn_extensions, settings, redactor, clock
         )
-        driver = Driver(sessions, checkouts, saves, plugs, self.outbox, settings, redactor, self.events, clock)
+        driver = Driver(
+            sessions, checkouts, saves, turn_extensions, self.outbox, settings, redactor, self.events, clock
+        )
         self.queue = queue = TurnQueue(driver, runner, clock)
-        plugs.performers[PROMPT] = prompter.perform
-        self._late_turns = LateTurns(runner, queue, prompter, plugs, self.outbox, settings, redactor, clock)
+        turn_extensions.handlers[PROMPT] = prompter.perform
+        self._late_turns = LateTurns(runner, queue, prompter, turn_extensions, self.outbox, settings, redactor, clock)
         self._late_turns.register(self.events)
         StatusCommand(sessions, runner, self.links, clock).register(self.commands)
         SessionCommands(sessions, queue, runner, settings, redactor).register(self.commands)
         ChangeCommands(sessions, checkouts, queue, prompter, runner, self.blobs, redactor).register(
-            self.commands, plugs
+            self.commands, turn_extensions
         )
-        UndoCommand(sessions, checkouts, saves, queue, prompter, runner, redactor).register(self.commands, plugs)
+        UndoCommand(sessions, checkouts, saves, queue, prompter, runner, redactor).register(
+            self.commands, turn_extensions
+        )
         session_routes.add_routes(self.server.api, saves, redactor)
 
     def _build_pipeline(self) -> None:
@@ -202,12 +206,12 @@ class Engine:
         self.approvals = Approvals(
             rules, audit, stopwatches, self.outbox, self.blobs, settings.approvals, redactor, self.events, clock
         )
-        self.gate = Permissions(self.approvals, rules, audit, settings, redactor, clock)
-        self.plugs.permit = self.gate.permit
-        self.plugs.ask = self.gate.ask
-        self.plugs.confirm = self.gate.confirm
+        self.permissions = Permissions(self.approvals, rules, audit, settings, redactor, clock)
+        self.turn_extensions.permit = self.permissions.permit
+        self.turn_extensions.ask = self.permissions.ask
+        self.turn_extensions.confirm = self.permissions.confirm
         self.budgets = Budgets(self.sessions, stopwatches, settings, clock)
-        self.budgets.register(self.commands, self.plugs)
+        self.budgets.register(self.commands, self.turn_extensions)
         PolicyCommands(self.approvals, rules).register(self.commands)
         answers = QuestionAnswers(self.approvals)
         answers.register(self.commands)
@@ -234,7 +238,7 @@ class Engine:
         for part in (self.server, self._local_runner, self.outbox):
             stack.push_async_callback(part.close)
             await part.start()
-        await self.gate.start()
+        await self.permissions.start()
         await self.approvals.start()
         for service in self.services:
             stack.push_async_callback(service.close)

@@ -66,7 +66,7 @@ class Reloader:
                 else:
                     waiting.append(change.key)
             await engine.people.reload()
-            await engine.gate.start()
+            await engine.permissions.start()
         log.info("The settings were read again. Applied: %s.", ", ".join(applied) or "nothing")
         if waiting:
             log.warning("These changes need a restart: %s.", ", ".join(waiting))

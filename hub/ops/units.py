@@ -43,7 +43,7 @@ def unit_for(manager: Manager, home: Home, drain: float) -> Unit:
     command = [sys.executable, "-P", "-m", "hub", "up"]
     if not all(text.isprintable() for text in (*env.values(), *command)):
         raise InputError(
-            "PATH or the home's path has a line break or the like in it, which a unit cannot hold. Mend it."
+            "PATH or the home's path has a line break or the like in it, which a unit cannot hold. Fix it."
         )
     build = _systemd if manager is Manager.SYSTEMD else _launchd
     return build(home, command, env, round(drain) + _CLOSING)

@@ -42,8 +42,8 @@ class _Run:
         if self._job.unseen:
             self._ledger.add(gate_result("pages", Verdict.UNKNOWN, _no_page_opened(self._job.unseen)))
         if self._has_pages and not self._proof.has_app:
-            cure = "There are pages to look at, but no app. Add `start` under [app] in proof.toml."
-            self._ledger.add(gate_result("the app", Verdict.UNKNOWN, cure))
+            advice = "There are pages to look at, but no app. Add `start` under [app] in proof.toml."
+            self._ledger.add(gate_result("the app", Verdict.UNKNOWN, advice))
             self._has_pages = False
         if self._has_pages or self._commands:
             try:
@@ -53,8 +53,8 @@ class _Run:
                 # Nothing was seen, so there is nothing that a person could have accepted.
                 self._ledger.results[stop.result.id] = stop.result
         elif not self._ledger.results:
-            cure = "There is nothing to judge by. Give proof.toml an [app] with a route, or a `run` check."
-            self._ledger.add(gate_result("checks", Verdict.UNKNOWN, cure))
+            advice = "There is nothing to judge by. Give proof.toml an [app] with a route, or a `run` check."
+            self._ledger.add(gate_result("checks", Verdict.UNKNOWN, advice))
         return await asyncio.to_thread(self._written)
 
     async def _judge(self) -> None:

@@ -65,8 +65,8 @@ async def set_up(command: str, shell: CommandRunner, limit: float) -> None:
     if not ran.problem:
         return
     if _NO_REGISTRY.search(ran.output.text()):
-        cure = "Check this machine's network, proxy and registry settings, and run the gate again."
-        raise Blocked("set-up", f"The set-up could not reach its package registry. {cure}\n{ran.output.tail()}")
+        advice = "Check this machine's network, proxy and registry settings, and run the gate again."
+        raise Blocked("set-up", f"The set-up could not reach its package registry. {advice}\n{ran.output.tail()}")
     raise Broken("set-up", f"`{command}` {ran.problem}.\n{ran.output.tail()}")
 
 

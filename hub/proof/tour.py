@@ -42,8 +42,8 @@ async def signed_in(site: RunningSite, proof: Proof, env: Mapping[str, str]) -> 
     if not proof.sign_in:
         return site
     if unset := [name for name in proof.sign_in.variables if name not in env]:
-        cure = "Export it, or in a hub add it to the workspace's `env`."
-        raise Blocked("sign-in", f"The sign-in needs {unset[0]}, which is not set. {cure}")
+        advice = "Export it, or in a hub add it to the workspace's `env`."
+        raise Blocked("sign-in", f"The sign-in needs {unset[0]}, which is not set. {advice}")
     steps = tuple(_filled(step, env) for step in proof.sign_in.steps)
     sighting = await visit(site, Errand(proof.sign_in.route, proof.app.timeout, steps=steps, keeps_state=True))
     if sighting.limit:

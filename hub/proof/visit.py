@@ -114,7 +114,7 @@ async def visit(site: RunningSite, errand: Errand) -> Sighting:
             await context.close()
     except (Error, TimeoutError, ScriptFailed) as error:
         reason = str(error).partition("\n")[0] or "it stopped answering"
-        raise Blocked("browser", f"Chromium gave out at {errand.route}: {reason}. Run the gate again.") from None
+        raise Blocked("browser", f"Chromium crashed at {errand.route}: {reason}. Run the gate again.") from None
     return sighting
 
 

@@ -18,14 +18,14 @@ def arguments(view: View, cwd: Path) -> list[str]:
 
 
 def explain(complaint: str) -> str:
-    """Why a trial run failed, with the cure."""
+    """Why a trial run failed, with what to do."""
     if any(sign in complaint.lower() for sign in ("namespace", "uid map", "permi")):
         return (
             f"This system does not let bubblewrap make user namespaces ({complaint}). On Ubuntu 24.04 and later, give "
             "bwrap an AppArmor profile that allows `userns`; in a container, allow nested namespaces. "
             "docs/sandbox.md has the steps."
         )
-    return f"bubblewrap does not work here ({complaint}). See docs/sandbox.md for the usual cures."
+    return f"bubblewrap does not work here ({complaint}). See docs/sandbox.md for the usual fixes."
 
 
 def _steps(view: View) -> Iterator[tuple[str | Path, ...]]:

@@ -57,7 +57,7 @@ class Launcher:
         self._problem: str | None = None
 
     async def unavailable(self) -> str | None:
-        """None if the sandbox works here. Otherwise the reason, with the cure."""
+        """None if the sandbox works here. Otherwise the reason, with what to do."""
         async with self._probing:
             if self._problem is None:
                 self._problem = await self._probe()

@@ -27,8 +27,10 @@ class Table(BaseModel):
         for key in data if isinstance(data, dict) else ():
             if key not in keys:
                 nearest = difflib.get_close_matches(str(key)[:80], keys, n=1, cutoff=0)
-                cure = f"Did you mean `{nearest[0]}`?" if nearest else "Remove it."
-                raise PydanticCustomError("unknown_key", "There is no such key. {cure}", {"key": key, "cure": cure})
+                advice = f"Did you mean `{nearest[0]}`?" if nearest else "Remove it."
+                raise PydanticCustomError(
+                    "unknown_key", "There is no such key. {advice}", {"key": key, "advice": advice}
+                )
         return data
 
 

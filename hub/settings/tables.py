@@ -1,4 +1,4 @@
-"""From TOML to a typed model, with errors that name the file, the key and the cure."""
+"""From TOML to a typed model, with errors that name the file, the key and what to do."""
 
 import re
 import tomllib
@@ -15,7 +15,7 @@ KeyPath = Sequence[str | int]
 DEEPEST = 64
 """Levels of lists and tables, in a file or a payload."""
 
-_CURES = {
+_ADVICE_BY_CAUSE = {
     "missing": "It is missing. Add it.",
     "string_type": "Write it as text, in quotes.",
     "path_type": "Write a path, in quotes.",
@@ -80,7 +80,7 @@ def _describe(problem: Mapping[str, Any], source: str, at: KeyPath) -> str:
     key = [*at, *(part for part in problem["loc"] if part != "[key]")]
     if problem["type"] == "unknown_key":
         key.append(problem["ctx"]["key"])
-    return str(key_error(source, key, _CURES.get(problem["type"]) or _reworded(problem)))
+    return str(key_error(source, key, _ADVICE_BY_CAUSE.get(problem["type"]) or _reworded(problem)))
 
 
 def _reworded(problem: Mapping[str, Any]) -> str:
@@ -95,7 +95,7 @@ def _reworded(problem: Mapping[str, Any]) -> str:
 
 
 def _clipped(text: str, length: int) -> str:
-    """The middle goes, as a message has its cure at the end."""
+    """The middle goes, as a message has its advice at the end."""
     return text if len(text) <= length else f"{text[: length // 2]}…{text[-length // 2 :]}"
 
 

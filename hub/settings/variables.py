@@ -46,9 +46,9 @@ class Variables:
         if escaped:
             return f"${{{name}}}"
         if name not in self._values:
-            cure = f"{name} is not set. Export it, or add the line {name}=… to {self._home.dotenv}."
+            advice = f"{name} is not set. Export it, or add the line {name}=… to {self._home.dotenv}."
             for_a_shell = f" To leave it to the shell, write ${reference[0]}." if "setup" in key else ""
-            raise key_error(str(self._home.config), key, cure + for_a_shell)
+            raise key_error(str(self._home.config), key, advice + for_a_shell)
         self.used[name] = self._values[name]
         return self._values[name]
 

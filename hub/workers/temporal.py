@@ -32,7 +32,7 @@ _FOR_EVER = timedelta(days=3650)
 _PATIENCE = timedelta(seconds=10)
 _SECOND = timedelta(seconds=1)
 _VISIT_ATTEMPTS = 5
-_CURES = {
+_ADVICE_BY_CAUSE = {
     RPCStatusCode.UNAUTHENTICATED: "Check `api_key` and the certificate.",
     RPCStatusCode.PERMISSION_DENIED: "Check `api_key`, the certificate and `namespace`.",
     RPCStatusCode.NOT_FOUND: "Check `namespace`.",
@@ -152,7 +152,7 @@ class Temporal:
             yield self._client
         except RPCError as error:
             if not (or_gone and error.status is RPCStatusCode.NOT_FOUND):
-                raise self._away(error.message, _CURES.get(error.status)) from None
+                raise self._away(error.message, _ADVICE_BY_CAUSE.get(error.status)) from None
         except asyncio.CancelledError:
             # The SDK reports a long poll that the server broke off as a cancellation.
             if (task := asyncio.current_task()) and task.cancelling():
@@ -174,9 +174,9 @@ class Temporal:
         except (RuntimeError, ValueError) as error:
             raise self._away(str(error)) from None
 
-    def _away(self, cause: str, cure: str | None = None) -> TemporalAway:
-        cure = cure or "Check that it runs, and the settings `temporal` and `tls`."
-        return TemporalAway(f"Temporal at {self._settings.temporal} cannot be used ({cause[:300]}). {cure}")
+    def _away(self, cause: str, advice: str | None = None) -> TemporalAway:
+        advice = advice or "Check that it runs, and the settings `temporal` and `tls`."
+        return TemporalAway(f"Temporal at {self._settings.temporal} cannot be used ({cause[:300]}). {advice}")
 
 
 @cache

@@ -268,7 +268,7 @@ async def test_a_bad_token_is_named_and_not_shown(platform):
     values = dict(load_adapter(platform.kind).settings.model_validate(platform.settings())).values()
     secrets = [value.get_secret_value() for value in values if isinstance(value, SecretStr)]
     assert secrets and not any(secret in str(refused.value) for secret in secrets)
-    assert len(re.findall(r"\.(?: |$)", str(refused.value))) >= 2, "one sentence for the cause, one for the cure"
+    assert len(re.findall(r"\.(?: |$)", str(refused.value))) >= 2, "one sentence for the cause, one for the advice"
     assert host.connections == 0
 
 
@@ -304,8 +304,8 @@ async def test_a_thread_on_the_hubs_own_message_is_where_people_reply(platform, 
         address, said = channel.thread_on(chat, root), Said(root, chat.chat, root)
         await channel.send(Post(next(KEYS), address, parse_markdown("Its cause")))
         assert [shown.text for shown in platform.replies(said)] == ["Its cause"]
-        await platform.follow_up(said, "and the cure?")
-        assert (await thread.host.wait_for("and the cure?")).address == address
+        await platform.follow_up(said, "and what to do?")
+        assert (await thread.host.wait_for("and what to do?")).address == address
 
 
 async def test_nobody_is_pinged(platform, thread):

@@ -43,7 +43,7 @@ async def steps_with(office, messages, monkeypatch):
         with monkeypatch.context() as patch:
             meter = Meter(patch)
             async with office.running() as hub:
-                await hub.recall.mended()
+                await hub.recall.repaired()
                 await converse(office, slack, Talk("later"), turns=2)
                 await slack.wait_for(await slack.mention("!status"), "session")
                 await office.chat().ask("hello")

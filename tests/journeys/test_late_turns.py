@@ -149,7 +149,7 @@ async def test_a_prompt_takes_over_late_words_that_came_just_before_it(office, g
             go.touch()
             await until(lambda: Turn.exists(kind="late"))
 
-        hub.plugs.context.append(let_it_speak)
+        hub.turn_extensions.context.append(let_it_speak)
         assert await chat.ask("hello") == "The tests passed.\n\necho: hello"
         await late_turns_ended()
         assert len(await chat.messages()) == 2
@@ -319,7 +319,7 @@ async def test_a_slash_command_is_sent_alone_and_its_context_follows(office):
         await chat.ask("/review it")
         assert office.prompts[0].startswith("/review it\n\n[workspace]")
         await hub.runner.close_session((await Turn.first()).session_id)
-        hub.plugs.context.append(_block)
+        hub.turn_extensions.context.append(_block)
         for request in ("/compact now", "/items is empty"):
             await chat.ask(request)
     assert office.prompts[1] == "/compact now"

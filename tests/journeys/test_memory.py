@@ -39,10 +39,10 @@ async def test_a_channel_does_not_recall_a_direct_message(office, connected):
     assert sum("quince" in shown.text for shown in connected.shown) == 1
 
 
-@pytest.mark.parametrize("mends", [True, False], ids=["passes after failing", "parks"])
-async def test_a_campaign_that_stumbled_proposes_a_lesson(office, mends):
+@pytest.mark.parametrize("fixes", [True, False], ids=["passes after failing", "parks"])
+async def test_a_campaign_that_stumbled_proposes_a_lesson(office, fixes):
     make_repo(office.shop, {"TASK.md": PLAN + 'run = "test -f till"\n```\n'})
-    office.rules(("", [{"run": "test -f tried && touch till; touch tried" if mends else "echo x >> tried"}]))
+    office.rules(("", [{"run": "test -f tried && touch till; touch tried" if fixes else "echo x >> tried"}]))
     async with office.running():
         chat = office.chat()
         await chat.say("!campaign start TASK.md")

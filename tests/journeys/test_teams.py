@@ -75,11 +75,11 @@ async def test_an_asker_starts_work_and_decides_nothing(office, telegram):
         await telegram.click(card, "Allow", user=telegram.colleague)
         for command in ("!approve", "!accept", "!pr"):
             await telegram.follow_up(said, command, user=telegram.colleague)
-        await until(lambda: sum("takes the role approver" in shown.text for shown in telegram.shown) == 4)
+        await until(lambda: sum("requires the role approver" in shown.text for shown in telegram.shown) == 4)
         assert "Allow" in card.buttons
 
         await telegram.follow_up(said, "!people")
-        await telegram.wait_for(said, "takes the role owner")
+        await telegram.wait_for(said, "requires the role owner")
         await telegram.click(card, "Deny")
         await telegram.wait_for(said, "rejected")
 
@@ -298,7 +298,7 @@ async def test_an_asker_cannot_sign_off_their_own_campaign(office, telegram):
         said = await telegram.mention("!campaign start TASK.md", user=telegram.colleague)
         await telegram.wait_for(said, "needs a person")
         await telegram.follow_up(said, "!campaign sign-off", user=telegram.colleague)
-        await telegram.wait_for(said, "takes the role approver")
+        await telegram.wait_for(said, "requires the role approver")
         await telegram.follow_up(said, "!campaign sign-off")
         await telegram.wait_for(said, "Campaign completed")
 

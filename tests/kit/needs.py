@@ -5,6 +5,6 @@ import os
 import pytest
 
 
-def missing(cure):
-    """Skips the test with the cure. In CI, where nothing may be missing, it fails."""
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(cure)
+def missing(advice):
+    """Skips the test with what to do. In CI, where nothing may be missing, it fails."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(advice)

@@ -82,7 +82,7 @@ async def test_a_home_moves_with_every_value_and_goes_on(office, postgres):
         assert await everything() == before
         assert (await Person.create(name="new")).id == before["people"][-1]["id"] + 2
     async with office.running() as hub:
-        await hub.recall.mended()
+        await hub.recall.repaired()
         assert await office.chat().ask("again") == "echo: again"
     for query, found in (("deploying", "Fridays"), ("网关", "支付网关")):
         assert found in (await office.command("memory", "search", query, "--bank", "notes"))[1]
@@ -205,7 +205,7 @@ async def test_a_second_hub_from_another_home_is_refused_and_readers_are_not(off
 
 
 @pytest.mark.parametrize(
-    ("spoil", "cure"),
+    ("spoil", "advice"),
     [
         (lambda url: url.replace(PASSWORD, f"{PASSWORD}2"), "Check the user, the password"),
         (lambda url: url + "x", "createdb"),
@@ -217,9 +217,9 @@ async def test_a_second_hub_from_another_home_is_refused_and_readers_are_not(off
         (lambda url: url.rpartition("/")[0] + "/postgres", "owner"),
     ],
 )
-async def test_a_database_that_cannot_be_used_is_named_with_the_cure(office, postgres, spoil, cure):
+async def test_a_database_that_cannot_be_used_is_named_with_the_cure(office, postgres, spoil, advice):
     use(office, spoil(postgres.database()))
-    with pytest.raises(NightdeskError, match=cure) as raised:
+    with pytest.raises(NightdeskError, match=advice) as raised:
         async with office.store():
             pass
     assert PASSWORD not in str(raised.value)

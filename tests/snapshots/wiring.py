@@ -7,11 +7,11 @@ def route_rights(hub):
 
 
 def turn_wrappers(hub):
-    return [_owner(wrapper) for wrapper in hub.plugs.wrappers]
+    return [_owner(wrapper) for wrapper in hub.turn_extensions.wrappers]
 
 
 def prompt_sources(hub):
-    return [_owner(source) for source in hub.plugs.context]
+    return [_owner(source) for source in hub.turn_extensions.context]
 
 
 def _owner(function):

@@ -42,7 +42,7 @@ class Call:
         if not role and not self.viewer.is_operator:
             raise Forbidden("Only the hub's operator may do that.")
         if role and not self.viewer.has(role):
-            raise Forbidden(f"That takes the role {role}, and yours is {self.viewer.role}. Ask someone who has it.")
+            raise Forbidden(f"That requires the role {role}, and yours is {self.viewer.role}. Ask someone who has it.")
 
     async def body(self, model: type[ModelT]) -> ModelT:
         try:

@@ -200,7 +200,7 @@ async def _answer(request: web.Request, handler: Handler) -> web.StreamResponse:
             log.debug("The caller of %s %s hung up.", request.method, request.path)
         else:
             log.exception("%s %s failed.", request.method, request.path)
-        return error_response(500, "internal", "The hub met an error of its own. Its log has the cause.")
+        return error_response(500, "internal", "The hub had an internal error. Its log has the cause.")
 
 
 def _adapt(route: Route) -> Callable[[web.Request], Awaitable[web.StreamResponse]]:

@@ -99,9 +99,7 @@ class Dispatcher:
                 await self._outbox.put(f"waits:{row.key}", row.address, notice, row.reply_to)
                 raise NightdeskError(f"{DISK_FULL} Free some space.") from error
             log.exception("A message could not be handled.")
-            await self._settle(
-                row, "The hub met an error of its own with this message. Its log has the cause.", REFUSAL
-            )
+            await self._settle(row, "The hub had an internal error with this message. Its log has the cause.", REFUSAL)
 
     async def _route(self, row: InboxRow, asker: Asker) -> Reply | str | None:
         if not self._people.admits(_users_channel(row), row.user):

@@ -18,7 +18,7 @@ from hub.engine.http.access import Authenticator, bearer_token
 from hub.engine.http.server import Server, error_response
 from hub.engine.mcp.registry import ToolResult, Tools
 from hub.engine.turns.queue import TurnQueue
-from hub.engine.turns.run import TurnPlugs, TurnRun
+from hub.engine.turns.run import TurnExtensions, TurnRun
 from hub.execution.runner.turns import ToolServer
 from hub.store.blobs import Blobs
 from hub.store.models import Session
@@ -50,10 +50,10 @@ class ToolEndpoint:
         self.host_of: Callable[[TurnRun], str] = lambda run: ""
         """A token is good for one host, as the agent on a worker that was given up may well run on."""
 
-    def register(self, plugs: TurnPlugs) -> None:
+    def register(self, turn_extensions: TurnExtensions) -> None:
         self._server.app.router.add_route("*", PATH, self._handle)
-        plugs.tools = self._for_session
-        plugs.wrappers.append(self._open_to_calls)
+        turn_extensions.tools = self._for_session
+        turn_extensions.wrappers.append(self._open_to_calls)
 
     async def start(self) -> None:
         """Nothing loads until an agent calls."""
@@ -112,5 +112,5 @@ class ToolEndpoint:
             raise NightdeskError("The turn ended before the tool had finished.")
         if (error := call.exception()) and not isinstance(error, NightdeskError):
             log.error("The tool %s failed.", name, exc_info=error)
-            raise NightdeskError("The hub met an error of its own. Its log has the cause.")
+            raise NightdeskError("The hub had an internal error. Its log has the cause.")
         return call.result()

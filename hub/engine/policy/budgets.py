@@ -17,7 +17,7 @@ from hub.engine.policy.spending import dollars, spent, turns_since
 from hub.engine.policy.stopwatches import Stopwatches
 from hub.engine.turns.directory import Sessions
 from hub.engine.turns.outcome import stopped
-from hub.engine.turns.run import LATE, TurnPlugs, TurnRun
+from hub.engine.turns.run import LATE, TurnExtensions, TurnRun
 from hub.settings.schema import Settings
 from hub.store.models import Turn
 
@@ -33,7 +33,7 @@ class Cap:
     """Such as `today's budget`."""
     used: float
     limit: float
-    cure: str
+    advice: str
     period: str = ""
     """A thread is warned once for each name and period."""
     show: Callable[[float], str] = dollars
@@ -51,10 +51,10 @@ class Budgets:
         self.sources: list[CapSource] = [self._turn_caps, self._daily_caps]
         self._warned: dict[tuple[Address, str], str] = {}
 
-    def register(self, commands: Commands, plugs: TurnPlugs) -> None:
+    def register(self, commands: Commands, turn_extensions: TurnExtensions) -> None:
         commands.add(Command("cost", "Show what has been spent", self._cost), topic=Topic.APPROVALS)
-        plugs.wrappers.append(self._within_time)
-        plugs.guards.append(self._within_caps)
+        turn_extensions.wrappers.append(self._within_time)
+        turn_extensions.guards.append(self._within_caps)
 
     @asynccontextmanager
     async def _within_time(self, run: TurnRun) -> AsyncIterator[None]:
@@ -84,7 +84,7 @@ class Budgets:
         for cap in [cap for source in self.sources for cap in await source(run)]:
             share = f"{cap.show(cap.used)} of {cap.show(cap.limit)}"
             if cap.used >= cap.limit - _ROUNDING:
-                run.stop(stopped(OUT_OF_BUDGET, f"Stopped: {cap.name} is used up ({share}). {cap.cure}"))
+                run.stop(stopped(OUT_OF_BUDGET, f"Stopped: {cap.name} is used up ({share}). {cap.advice}"))
                 return
             if cap.used >= cap.limit * WARN_AT - _ROUNDING and self._is_news(run, cap.name, cap.period):
                 run.message.note(f"⚠️ At least 80% of {cap.name} is used ({share}).")
@@ -117,21 +117,21 @@ class Budgets:
         today = turns_since(self._day(), self._settings.zone)
         day = self._day().isoformat()
         caps = []
-        cure = "Work can go on tomorrow, or once `{}` is raised."
+        advice = "Work can go on tomorrow, or once `{}` is raised."
         if budget.daily_usd:
             used = (await spent(today)).usd
-            caps.append(Cap("the daily budget", used, budget.daily_usd, cure.format("budget.daily_usd"), day))
+            caps.append(Cap("the daily budget", used, budget.daily_usd, advice.format("budget.daily_usd"), day))
         if budget.daily_turns and run.turn.kind != LATE:
             # Those that still run count too, or a burst would pass as a whole.
             taken = today.filter(Q(agent__isnull=False) | Q(status=TurnStatus.RUNNING)).exclude(kind=LATE)
             used = await taken.filter(started_at__lte=run.turn.started_at, id__not=run.turn.id).count()
             name = "the daily budget of turns"
             key = "budget.daily_turns"
-            caps.append(Cap(name, used, budget.daily_turns, cure.format(key), day, lambda n: counted(int(n), "turn")))
+            caps.append(Cap(name, used, budget.daily_turns, advice.format(key), day, lambda n: counted(int(n), "turn")))
         if own_limit:
             used = (await spent(today.filter(session__checkout__workspace=run.workspace))).usd
             key = f"workspaces.{run.workspace}.daily_usd"
-            caps.append(Cap(f"the daily budget of `{run.workspace}`", used, own_limit, cure.format(key), day))
+            caps.append(Cap(f"the daily budget of `{run.workspace}`", used, own_limit, advice.format(key), day))
         return caps
 
     def _day(self) -> date:

@@ -12,7 +12,7 @@ from hub.engine.turns.directory import Sessions
 from hub.engine.turns.outcome import COMPLETED, Outcome, failed
 from hub.engine.turns.prompter import Prompter
 from hub.engine.turns.queue import TurnQueue
-from hub.engine.turns.run import TurnPlugs, TurnRun
+from hub.engine.turns.run import TurnExtensions, TurnRun
 from hub.execution.runner.checkouts import SyncOutcome
 from hub.execution.runner.protocol import Runner
 from hub.store.blobs import Blobs
@@ -42,13 +42,13 @@ class ChangeCommands:
         self._blobs = blobs
         self._redactor = redactor
 
-    def register(self, commands: Commands, plugs: TurnPlugs) -> None:
+    def register(self, commands: Commands, turn_extensions: TurnExtensions) -> None:
         commands.add(
             Command("diff", "Show what this session has changed", self._diff),
             Command("sync", "Fetch the base branch and merge it in", self._queue_sync),
             topic=Topic.WORK,
         )
-        plugs.performers[_SYNC] = self._sync
+        turn_extensions.handlers[_SYNC] = self._sync
 
     async def _session(self, asker: Asker) -> Session:
         if not (session := await self._sessions.current(asker.address)):

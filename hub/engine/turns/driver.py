@@ -18,7 +18,7 @@ from hub.engine.turns.checkouts import Checkouts
 from hub.engine.turns.directory import Sessions
 from hub.engine.turns.message import TurnMessage, message_key
 from hub.engine.turns.outcome import Outcome, Reason, failed, stopped
-from hub.engine.turns.run import TurnPlugs, TurnRun
+from hub.engine.turns.run import TurnExtensions, TurnRun
 from hub.engine.turns.saves import Saves, not_saved
 from hub.engine.turns.slots import Slot, places_for
 from hub.settings.schema import Settings
@@ -32,7 +32,7 @@ MOST_RECOVERIES = 2
 """Of those that reach the agent. A hub that dies as it starts must not use them up for all that was running."""
 _MOST_ATTEMPTS = 10
 """For a turn that takes the hub down before it reaches an agent."""
-_BROKEN = failed(Reason.ERROR, "The hub met an error of its own while it worked on this. Its log has the cause.")
+_BROKEN = failed(Reason.ERROR, "The hub had an internal error while it worked on this. Its log has the cause.")
 
 
 class Driver:
@@ -41,7 +41,7 @@ class Driver:
         sessions: Sessions,
         checkouts: Checkouts,
         saves: Saves,
-        plugs: TurnPlugs,
+        turn_extensions: TurnExtensions,
         outbox: Outbox,
         settings: Settings,
         redactor: Redactor,
@@ -51,7 +51,7 @@ class Driver:
         self._sessions = sessions
         self._checkouts = checkouts
         self._saves = saves
-        self._plugs = plugs
+        self._turn_extensions = turn_extensions
         self._outbox = outbox
         self._redactor = redactor
         self._events = events
@@ -140,9 +140,9 @@ class Driver:
         self._events.publish(TurnStarted(run.turn.id, run.session.id, run.turn.address))
         run.message.open()
         async with AsyncExitStack() as wrappers:
-            for wrapper in self._plugs.wrappers:
+            for wrapper in self._turn_extensions.wrappers:
                 await wrappers.enter_async_context(wrapper(run))
-            return run.stopped_as or await self._plugs.performers[run.turn.kind](run)
+            return run.stopped_as or await self._turn_extensions.handlers[run.turn.kind](run)
 
     @atomic
     async def _begin(self, turn: Turn) -> bool:

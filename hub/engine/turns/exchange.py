@@ -12,7 +12,7 @@ from hub.core.tasks import Tasks
 from hub.core.toolcalls import ToolCall
 from hub.engine.turns.outcome import Reason, stopped
 from hub.engine.turns.pricing import priced
-from hub.engine.turns.run import TurnPlugs, TurnRun
+from hub.engine.turns.run import TurnExtensions, TurnRun
 from hub.execution.runner.errors import RunnerError
 from hub.execution.runner.protocol import Runner
 from hub.execution.runner.turns import (
@@ -43,11 +43,17 @@ _EDITING_KINDS = (*_FILE_KINDS, "execute")
 
 class Exchange:
     def __init__(
-        self, run: TurnRun, runner: Runner, plugs: TurnPlugs, price: Price | None, redactor: Redactor, clock: Clock
+        self,
+        run: TurnRun,
+        runner: Runner,
+        turn_extensions: TurnExtensions,
+        price: Price | None,
+        redactor: Redactor,
+        clock: Clock,
     ) -> None:
         self._run = run
         self._runner = runner
-        self._plugs = plugs
+        self._turn_extensions = turn_extensions
         self._redactor = redactor
         self._clock = clock
         self._price = price
@@ -114,11 +120,11 @@ class Exchange:
                 self._decisions.start(self._put_to_a_person(prompt_id, event))
             case UsageReported():
                 await self._record_usage(event.usage)
-                await self._plugs.guard(self._run)
+                await self._turn_extensions.guard(self._run)
 
     async def _decide(self, prompt_id: str, asked: PermissionAsked) -> None:
         try:
-            answer = await self._plugs.permit(self._run, asked)
+            answer = await self._turn_extensions.permit(self._run, asked)
         except Exception:
             log.exception("A permission request could not be decided.")
             self._run.message.note("A tool call was denied because the hub could not judge it. Its log has the cause.")
@@ -137,7 +143,7 @@ class Exchange:
 
     async def _put_to_a_person(self, prompt_id: str, asked: QuestionAsked) -> None:
         try:
-            answers = await self._plugs.ask(self._run, asked)
+            answers = await self._turn_extensions.ask(self._run, asked)
         except Exception:
             log.exception("A question could not be put to anyone.")
             self._run.message.note("The hub could not put the agent's question to anyone. Its log has the cause.")

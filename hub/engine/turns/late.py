@@ -18,7 +18,7 @@ from hub.engine.turns.exchange import Exchange
 from hub.engine.turns.outcome import COMPLETED, Outcome, Reason, stopped
 from hub.engine.turns.prompter import Prompter, outcome_of
 from hub.engine.turns.queue import TurnQueue
-from hub.engine.turns.run import LATE, TurnPlugs, TurnRun
+from hub.engine.turns.run import LATE, TurnExtensions, TurnRun
 from hub.execution.runner.protocol import Runner
 from hub.execution.runner.turns import LateTurn, Notice, NoticeKind, TurnRequest
 from hub.settings.schema import Settings
@@ -47,7 +47,7 @@ class LateTurns:
         runner: Runner,
         queue: TurnQueue,
         prompter: Prompter,
-        plugs: TurnPlugs,
+        turn_extensions: TurnExtensions,
         outbox: Outbox,
         settings: Settings,
         redactor: Redactor,
@@ -56,7 +56,7 @@ class LateTurns:
         self._runner = runner
         self._queue = queue
         self._prompter = prompter
-        self._plugs = plugs
+        self._turn_extensions = turn_extensions
         self._outbox = outbox
         self._settings = settings
         self._redactor = redactor
@@ -66,7 +66,7 @@ class LateTurns:
         """The unfinished late turns that were made since the hub started."""
 
     def register(self, events: Events) -> None:
-        self._plugs.performers[LATE] = self._perform
+        self._turn_extensions.handlers[LATE] = self._perform
         events.subscribe(TurnFinished, lambda event: self._after(event) if event.turn in self._submitted else None)
 
     async def start(self) -> None:
@@ -178,7 +178,7 @@ class LateTurns:
             idle = (self._clock.now() - run.session.active_at).total_seconds()
             was_seen = run.turn.data["notice"] == NoticeKind.FILES
             run.follows_unseen_edits = was_seen or await self._runner.changed_within(as_checkout(checkout), idle)
-        for note_state in self._plugs.before_late_work:
+        for note_state in self._turn_extensions.before_late_work:
             await note_state(run)
 
     async def _follow(self, run: TurnRun, late: LateTurn) -> Outcome:
@@ -190,7 +190,7 @@ class LateTurns:
             run.message.note("From the agent's work in the background.")
             run.message.open()
         price = self._settings.agents[late.agent].price
-        exchange = Exchange(run, self._runner, self._plugs, price, self._redactor, self._clock)
+        exchange = Exchange(run, self._runner, self._turn_extensions, price, self._redactor, self._clock)
         await run.slot.take(late.agent)
         with run.slot.prompting():
             ended = await exchange.follow(TurnRequest(uuid.uuid4().hex, run.session.id, None))

@@ -13,7 +13,7 @@ from hub.engine.turns.context import build_context
 from hub.engine.turns.directory import Sessions
 from hub.engine.turns.exchange import Exchange
 from hub.engine.turns.outcome import COMPLETED, Outcome, failed, stopped
-from hub.engine.turns.run import TurnPlugs, TurnRun
+from hub.engine.turns.run import TurnExtensions, TurnRun
 from hub.engine.turns.saves import Saves
 from hub.execution.runner.errors import Failure, RunnerError
 from hub.execution.runner.protocol import Runner
@@ -41,7 +41,7 @@ class Prompter:
         checkouts: Checkouts,
         saves: Saves,
         attachments: Attachments,
-        plugs: TurnPlugs,
+        turn_extensions: TurnExtensions,
         settings: Settings,
         redactor: Redactor,
         clock: Clock,
@@ -49,7 +49,7 @@ class Prompter:
         self._runner = runner
         self._sessions = sessions
         self._checkouts = checkouts
-        self._plugs = plugs
+        self._turn_extensions = turn_extensions
         self._settings = settings
         self._redactor = redactor
         self._clock = clock
@@ -67,7 +67,7 @@ class Prompter:
 
     async def review(self, run: TurnRun, outcome: Outcome, tree_before: str | None) -> Outcome:
         """Has the saved work judged, if the agent calls it done, and says what has changed."""
-        for review in self._plugs.reviews:
+        for review in self._turn_extensions.reviews:
             if outcome.completed:
                 outcome = await review(run)
         if run.snapshot and run.snapshot.changed and run.snapshot.tree != tree_before:
@@ -81,7 +81,7 @@ class Prompter:
         """Streams the answer into the turn's message, and saves the work. `again` follows an interruption."""
         if not (agent := self._sessions.agent_of(run.session)):
             return failed(Failure.AGENT_MISSING, NO_AGENT)
-        await self._plugs.guard(run)
+        await self._turn_extensions.guard(run)
         await self.prepare(run)
         await self._saves.before_agent(run)
         if run.message.length:
@@ -91,7 +91,7 @@ class Prompter:
         started_afresh = False
         while True:
             price = self._settings.agents[agents[0]].price
-            exchange = Exchange(run, self._runner, self._plugs, price, self._redactor, self._clock)
+            exchange = Exchange(run, self._runner, self._turn_extensions, price, self._redactor, self._clock)
             ended = await self._ask(run, exchange, agents[0], request, tuple(pictures), again)
             if ended.failure in _FRESH_START:
                 await self._remember(run, None, None)
@@ -138,7 +138,9 @@ class Prompter:
         resume = session.agent_session if session.agent_session_owner == agent else None
         try:
             opened = await self._runner.open_session(
-                SessionRequest(session.id, agent, as_checkout(session.checkout), resume, self._plugs.tools(session))
+                SessionRequest(
+                    session.id, agent, as_checkout(session.checkout), resume, self._turn_extensions.tools(session)
+                )
             )
             if resume and not opened.remembers:
                 run.message.note(_FRESH_START[Failure.SESSION_LOST])
@@ -146,7 +148,7 @@ class Prompter:
                 run.message.note(f"⚠️ {next(s.warning for s in await self._runner.agents() if s.name == agent)}")
             run.sandboxed = opened.sandboxed
             run.unsaved = True
-            context = await build_context(run, self._plugs.context, not opened.remembers, again)
+            context = await build_context(run, self._turn_extensions.context, not opened.remembers, again)
             await self._remember(run, agent, opened.agent_session)
             await run.count_recovery()
             run.message.doing("Working")

@@ -99,8 +99,8 @@ async def _refuse(run: TurnRun, question: str, reason: str, rule: str) -> bool:
 
 
 @dataclass
-class TurnPlugs:
-    performers: dict[str, TurnHandler] = field(default_factory=dict)
+class TurnExtensions:
+    handlers: dict[str, TurnHandler] = field(default_factory=dict)
     """By the turn's kind."""
     context: list[ContextSource] = field(default_factory=list)
     wrappers: list[Callable[[TurnRun], AbstractAsyncContextManager[object]]] = field(default_factory=list)

@@ -10,7 +10,7 @@ from hub.core.messages import Reply
 from hub.core.tasks import Tasks
 from hub.engine.outbox.outbox import Outbox
 from hub.engine.turns.checkouts import Checkouts, as_checkout, change
-from hub.engine.turns.run import UNDO, ContextBlock, TurnPlugs, TurnRun
+from hub.engine.turns.run import UNDO, ContextBlock, TurnExtensions, TurnRun
 from hub.execution.runner.checkouts import SavePoint, Snapshot
 from hub.execution.runner.protocol import Runner
 from hub.store.models import CheckoutRow, Save, Turn
@@ -36,10 +36,12 @@ def not_saved(problem: str) -> str:
 class Saves:
     """Saves the work of turns, and tries again until it has."""
 
-    def __init__(self, checkouts: Checkouts, runner: Runner, plugs: TurnPlugs, outbox: Outbox, clock: Clock) -> None:
+    def __init__(
+        self, checkouts: Checkouts, runner: Runner, turn_extensions: TurnExtensions, outbox: Outbox, clock: Clock
+    ) -> None:
         self._checkouts = checkouts
         self._runner = runner
-        self._plugs = plugs
+        self._turn_extensions = turn_extensions
         self._outbox = outbox
         self._clock = clock
         self._tasks = Tasks()
@@ -62,7 +64,7 @@ class Saves:
         if saved.limit:
             question = f"Let the agent work in {row.workspace} without a full save"
             reason = f"the folder holds more than {saved.limit}, so !undo may not bring back what the agent removes"
-            if not await self._plugs.confirm(run, question, reason, _WITHOUT_A_SAVE):
+            if not await self._turn_extensions.confirm(run, question, reason, _WITHOUT_A_SAVE):
                 raise NightdeskError(
                     "Nothing was done: the folder is too large to save, and nobody allowed the agent to work without "
                     "a save. Allow that, make it a git repository, or set the workspace's `path` to a smaller folder."

@@ -12,7 +12,7 @@ from hub.engine.turns.directory import Sessions
 from hub.engine.turns.outcome import COMPLETED, Outcome, Reason, failed, stopped
 from hub.engine.turns.prompter import Prompter
 from hub.engine.turns.queue import TurnQueue
-from hub.engine.turns.run import UNDO, TurnPlugs, TurnRun
+from hub.engine.turns.run import UNDO, TurnExtensions, TurnRun
 from hub.engine.turns.saves import Saves, listed
 from hub.execution.runner.checkouts import SavePoint
 from hub.execution.runner.protocol import Runner
@@ -43,12 +43,12 @@ class UndoCommand:
         self._runner = runner
         self._redactor = redactor
 
-    def register(self, commands: Commands, plugs: TurnPlugs) -> None:
+    def register(self, commands: Commands, turn_extensions: TurnExtensions) -> None:
         summary = "Take back the last turn that changed files. A second `!undo` takes back the first"
         commands.add(
             Command("undo", summary, self._command, "[list | COUNT]", examples=("list", "3")), topic=Topic.WORK
         )
-        plugs.performers[UNDO] = self._undo
+        turn_extensions.handlers[UNDO] = self._undo
 
     async def _command(self, asker: Asker, arguments: str) -> str | None:
         word = arguments.lower() or "1"

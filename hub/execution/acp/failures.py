@@ -1,4 +1,4 @@
-"""From what an agent said as it failed to one sentence with the cure. Its ordinary answers never come here."""
+"""From what an agent said as it failed to one sentence with what to do. Its ordinary answers never come here."""
 
 import json
 import re
@@ -65,23 +65,23 @@ class Diagnosis:
     preset: Preset
 
     def missing(self, program: str) -> RunnerError:
-        cure = f"run `{self.preset.install}`" if self.preset.install else "install it or correct its `command`"
-        return self._error(Failure.AGENT_MISSING, f"is not installed (`{program}` was not found): {cure}")
+        advice = f"run `{self.preset.install}`" if self.preset.install else "install it or correct its `command`"
+        return self._error(Failure.AGENT_MISSING, f"is not installed (`{program}` was not found): {advice}")
 
     def unconfined(self, reason: str) -> RunnerError:
         return self._error(Failure.NO_SANDBOX, f"requires a sandbox, and there is none here: {reason.rstrip('.')}")
 
     def unstartable(self, error: OSError | ValueError) -> RunnerError:
-        cure = "check its `command` and `env`"
-        return self._error(Failure.AGENT_ERROR, f"could not be started ({_quote(str(error))}): {cure}")
+        advice = "check its `command` and `env`"
+        return self._error(Failure.AGENT_ERROR, f"could not be started ({_quote(str(error))}): {advice}")
 
     def misplaced(self, file: Path) -> RunnerError:
-        cure = "move it there, or list its folder under `readable`"
-        return self._error(Failure.AGENT_ERROR, f"has {file} in `sign_in`, which is not in your home folder: {cure}")
+        advice = "move it there, or list its folder under `readable`"
+        return self._error(Failure.AGENT_ERROR, f"has {file} in `sign_in`, which is not in your home folder: {advice}")
 
     def slow(self, seconds: float) -> RunnerError:
-        cure = "check that its `command` speaks ACP and that it is signed in, or raise `start_timeout`"
-        return self._error(Failure.AGENT_ERROR, f"was not ready after {seconds:g} s: {cure}")
+        advice = "check that its `command` speaks ACP and that it is signed in, or raise `start_timeout`"
+        return self._error(Failure.AGENT_ERROR, f"was not ready after {seconds:g} s: {advice}")
 
     def broke_protocol(self, how: str) -> RunnerError:
         return self._error(Failure.AGENT_ERROR, f"{how}: update it, or check that its `command` speaks ACP version 1")
@@ -117,12 +117,12 @@ class Diagnosis:
                     return self._explain(failure, line)
         last = next((line for line in reversed(lines) if "error" in line.lower()), "".join(lines[-1:]))
         how = f"signal {-code}" if code < 0 else f"exit code {code}"
-        cure = _SHOW_THE_FILE if _FILE_MISSING.search(last) else ""
-        return self._explain(Failure.AGENT_DIED, f"{how}: {last}" if last else how, cure)
+        advice = _SHOW_THE_FILE if _FILE_MISSING.search(last) else ""
+        return self._explain(Failure.AGENT_DIED, f"{how}: {last}" if last else how, advice)
 
     def _explain(self, failure: Failure, said: str, better_cure: str = "") -> RunnerError:
         sign_in = f"with `{self.preset.sign_in}`" if self.preset.sign_in else "to it"
-        problem, cure = {
+        problem, advice = {
             Failure.SIGNED_OUT: ("is signed out", f"sign in {sign_in} on the hub's machine, or put a key in its `env`"),
             Failure.RATE_LIMITED: ("has hit a rate limit or run out of quota", "try again later, or use `!agent`"),
             Failure.OUTAGE: ("cannot reach its model", "try again in a few minutes"),
@@ -131,7 +131,7 @@ class Diagnosis:
             Failure.AGENT_DIED: ("stopped unexpectedly", "send the message again to restart it"),
             Failure.AGENT_ERROR: ("failed", "send the message again, or start afresh with `!new`"),
         }[failure]
-        return self._error(failure, f"{problem} ({_quote(said)}): {better_cure or cure}")
+        return self._error(failure, f"{problem} ({_quote(said)}): {better_cure or advice}")
 
     def _error(self, failure: Failure, predicate: str) -> RunnerError:
         return RunnerError(failure, f"The agent {self.agent} {predicate}.")

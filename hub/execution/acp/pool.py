@@ -95,8 +95,8 @@ class AgentPool:
 
     async def open_session(self, request: SessionRequest, place: Workplace) -> OpenedSession:
         if not (agent := self._agents.get(request.agent)):
-            cure = "add it to the settings, or choose another with `!agent`"
-            raise RunnerError(Failure.AGENT_MISSING, f"There is no agent named {request.agent}: {cure}.")
+            advice = "add it to the settings, or choose another with `!agent`"
+            raise RunnerError(Failure.AGENT_MISSING, f"There is no agent named {request.agent}: {advice}.")
         seat = self._seats.setdefault(request.session, Seat(request.session, self._processes, self._clock))
         async with seat.lock:
             if self._closed:

@@ -23,7 +23,7 @@ class Failure(StrEnum):
 
 
 class RunnerError(NightdeskError):
-    """The text is one plain sentence with the cure, fit for the thread."""
+    """The text is one plain sentence with what to do, fit for the thread."""
 
     def __init__(self, failure: Failure, text: str) -> None:
         super().__init__(text)

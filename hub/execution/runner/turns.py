@@ -15,9 +15,9 @@ class AgentStatus:
     name: str
     sandboxed: bool
     problem: str = ""
-    """Why it cannot start, with the cure."""
+    """Why it cannot start, with what to do."""
     warning: str = ""
-    """Such as why it runs with no sandbox, with the cure."""
+    """Such as why it runs with no sandbox, with what to do."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -191,7 +191,7 @@ class TurnEnded:
     ending: Ending
     failure: Failure | None = None
     detail: str = ""
-    """Of a failure: one plain sentence with the cure."""
+    """Of a failure: one plain sentence with what to do."""
     type: Literal["ended"] = "ended"
 
 

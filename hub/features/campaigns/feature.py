@@ -34,5 +34,5 @@ async def _campaign_cap(run: TurnRun) -> list[Cap]:
     if not (campaign and campaign.max_usd):
         return []
     used = (await spent_on(campaign.id)).usd
-    cure = "A retry grants as much again."
-    return [Cap("the campaign's budget", used, campaign.max_usd, cure, f"{campaign.id}:{campaign.max_usd}")]
+    advice = "A retry grants as much again."
+    return [Cap("the campaign's budget", used, campaign.max_usd, advice, f"{campaign.id}:{campaign.max_usd}")]

@@ -35,7 +35,7 @@ class Planning:
     def __init__(self, engine: Engine, turns: PhaseTurns) -> None:
         self._engine = engine
         self._turns = turns
-        engine.plugs.performers[PLAN] = self._draft
+        engine.turn_extensions.handlers[PLAN] = self._draft
 
     async def _draft(self, run: TurnRun) -> Outcome:
         campaign = await Campaign.get(id=run.turn.data["campaign"]).select_related("checkout")
@@ -51,7 +51,7 @@ class Planning:
                 plan = await self._checked(run, answer, workspace)
             except InputError as error:
                 mistake = str(error)
-                request = f"That plan cannot be used. {mistake}\nAnswer with the whole plan again, mended."
+                request = f"That plan cannot be used. {mistake}\nAnswer with the whole plan again, fixed."
                 continue
 
             async def keep(plan: str = plan) -> None:

@@ -38,7 +38,7 @@ class PhaseTurns:
         self._judge = verification.judge
         self._terms = verification.terms
         self._ledger = ledger
-        engine.plugs.performers |= {WORK: self._work, GATE: self._gate}
+        engine.turn_extensions.handlers |= {WORK: self._work, GATE: self._gate}
         verification.tools.sources.append(self._case_for_tools)
 
     async def workspace_proof(self, checkout: CheckoutRow) -> Proof:
@@ -74,7 +74,7 @@ class PhaseTurns:
         return outcome_of(report.verdict)
 
     async def _close_failures(self, run: TurnRun, phase: Phase) -> None:
-        """Their buttons would otherwise excuse, for every later phase, a fault that has been mended."""
+        """Their buttons would otherwise excuse, for every later phase, a fault that has been fixed."""
         if phase.commit and run.snapshot and run.snapshot.commit != phase.commit:
             campaign = phase.campaign_id
             for last in await Judgement.filter(checkout=campaign, commit=phase.commit, verdict=Verdict.FAILED):

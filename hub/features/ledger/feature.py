@@ -29,7 +29,7 @@ class LedgerFeature:
         engine.commands.add(
             Command("ledger", "Show the goal, the next step, and what was tried", self._show), topic=Topic.WORK
         )
-        engine.plugs.context.append(self._block)
+        engine.turn_extensions.context.append(self._block)
         description = (
             "Write to the work ledger, which outlives your context: the goal, the phase, the next step, "
             "an approach that you rejected and why, or an artifact. Use it on work of more than a few steps."

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 from hub.core.markup import counted, shorten
 from hub.engine.engine import Engine
-from hub.engine.turns.run import ContextBlock, TurnPlugs, TurnRun
+from hub.engine.turns.run import ContextBlock, TurnExtensions, TurnRun
 from hub.features.memory.consolidation.turns import is_pass
 from hub.features.memory.episodes import ANSWERED, ASKED, Recorder
 from hub.features.memory.folders import Contents, MemoryFolders, Reach, as_warnings
@@ -64,9 +64,9 @@ class MemoryContext:
         self._recorder = recorder
         self._seen: WeakKeyDictionary[TurnRun, set[str]] = WeakKeyDictionary()
 
-    def register(self, plugs: TurnPlugs) -> None:
-        plugs.context.append(self._block)
-        plugs.wrappers.append(self._noting_what_was_seen)
+    def register(self, turn_extensions: TurnExtensions) -> None:
+        turn_extensions.context.append(self._block)
+        turn_extensions.wrappers.append(self._noting_what_was_seen)
 
     @asynccontextmanager
     async def _noting_what_was_seen(self, run: TurnRun) -> AsyncIterator[None]:

@@ -60,7 +60,7 @@ class Recorder:
         """Whoever holds it keeps turns from being recorded."""
         self._unrecorded: dict[int, tuple[object, str]] = {}
         """By turn: whose bank it goes into, and its session."""
-        engine.plugs.wrappers.append(self._noting)
+        engine.turn_extensions.wrappers.append(self._noting)
         engine.events.subscribe(TurnFinished, lambda event: self._lanes.wake_later("memory", _DELAY))
 
     async def start(self) -> None:

@@ -39,8 +39,8 @@ class MemoryFeature:
         passes = Passes(engine, shelves, memories, proposals)
         forgetter = Forgetter(engine, shelves, memories, recorder, passes)
 
-        MemoryContext(engine, shelves, memories, recorder, recall.moves).register(engine.plugs)
-        Performer(engine, shelves, memories, skills, proposals).register(engine.plugs, engine.gate)
+        MemoryContext(engine, shelves, memories, recorder, recall.moves).register(engine.turn_extensions)
+        Performer(engine, shelves, memories, skills, proposals).register(engine.turn_extensions, engine.permissions)
         MemoryChat(engine, shelves, recall, recorder, forgetter).register(engine)
         LessonChat(shelves, banks, lessons, proposals, recall.moves).register(engine)
         SkillChat(shelves, banks, skills, proposals).register(engine)

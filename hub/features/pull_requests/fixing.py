@@ -1,4 +1,4 @@
-"""The turns that mend an open pull request. Each is an ordinary turn, followed by one that publishes."""
+"""The turns that fix an open pull request. Each is an ordinary turn, followed by one that publishes."""
 
 from dataclasses import replace
 
@@ -19,7 +19,7 @@ class Fixer:
     def __init__(self, engine: Engine, forges: Forges) -> None:
         self._engine = engine
         self._forges = forges
-        engine.plugs.performers |= {FIX: self._fix, CATCH_UP: self._catch_up}
+        engine.turn_extensions.handlers |= {FIX: self._fix, CATCH_UP: self._catch_up}
 
     async def _fix(self, run: TurnRun) -> Outcome:
         """Its data has the `tree` from before, so that work which nobody asked to push starts no push."""

@@ -145,12 +145,12 @@ class GitHubApi:
             said = "no reason given"
         if status == 401:
             self._token = None
-        cure = {
+        advice = {
             401: "Set `github.token`, or run `gh auth login`.",
             403: "The token must be able to write pull requests and statuses, and to read checks and actions.",
             404: "Check the repository's name, and that the token may see it.",
         }.get(status, "Try again later." if status >= 500 else "")
-        return GitHubRefusal(status, f"GitHub answered {status} ({said}). {cure}".strip())
+        return GitHubRefusal(status, f"GitHub answered {status} ({said}). {advice}".strip())
 
     async def _find_token(self) -> str:
         if self._settings.token:

@@ -32,7 +32,7 @@ class Publisher:
         self._terms = verification.terms
         self._forges = forges
         self._proposer = proposer
-        engine.plugs.performers[PUBLISH] = self._publish
+        engine.turn_extensions.handlers[PUBLISH] = self._publish
 
     async def _publish(self, run: TurnRun) -> Outcome:
         checkout = run.session.checkout

@@ -38,7 +38,7 @@ class Visits:
         self._forges = forges
         engine.commands.divert("verify", _TO_VERIFY, self._verify)
         engine.commands.divert("new", _TO_START_FROM, self._start_from)
-        engine.plugs.performers[VISIT] = self._visit
+        engine.turn_extensions.handlers[VISIT] = self._visit
 
     async def _verify(self, asker: Asker, arguments: str) -> None:
         named, *routes = arguments.split()
@@ -108,7 +108,7 @@ class Visits:
                 await self._engine.outbox.put(f"before:{turn.key}", turn.address, reply, turn.reply_to)
 
         turn.data["heading"] = f"pull request #{number}"
-        outcome = await self._engine.plugs.performers[VERIFY](run)
+        outcome = await self._engine.turn_extensions.handlers[VERIFY](run)
         run.on_commit.append(show_base)
         return outcome
 

@@ -21,7 +21,7 @@ class Recap:
         self._addresses: set[Address] = set()
         """Where a job has run. A message anywhere else costs no query."""
         engine.events.subscribe(TurnStarted, self._note)
-        engine.plugs.context.append(self._block)
+        engine.turn_extensions.context.append(self._block)
         engine.services.append(self)
 
     async def start(self) -> None:

@@ -24,14 +24,14 @@ class Checks:
     def __init__(self, engine: Engine, runs: Runs) -> None:
         self._engine = engine
         self._runs = runs
-        engine.plugs.performers[CHECK] = self._perform
+        engine.turn_extensions.handlers[CHECK] = self._perform
 
     async def _perform(self, run: TurnRun) -> Outcome:
         await self._runs.catch_up(run)
         await self._engine.prompter.prepare(run)
         self._runs.deadlines.awake(run)
         earlier = len(run.on_commit)
-        outcome = await self._engine.plugs.performers[VERIFY](run)
+        outcome = await self._engine.turn_extensions.handlers[VERIFY](run)
         if verdict_of(outcome) in run.turn.data["silent_on"]:
             del run.on_commit[earlier:]
             run.message.withhold()

@@ -60,8 +60,8 @@ class Fleets:
         self._fleet_of: dict[int, str] = {}
         self._awaited: dict[str, asyncio.Event] = {}
         self._unseen_by: set[str | None] = set()
-        engine.plugs.context.append(self._results_block)
-        engine.plugs.wrappers.append(self._labelled)
+        engine.turn_extensions.context.append(self._results_block)
+        engine.turn_extensions.wrappers.append(self._labelled)
         engine.events.subscribe(TurnFinished, self._finished)
 
     async def start(self) -> None:

@@ -38,7 +38,7 @@ class Members:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._people = engine.people
-        engine.plugs.wrappers.append(self._only_for_members)
+        engine.turn_extensions.wrappers.append(self._only_for_members)
 
     async def listed(self) -> list[Member]:
         stored = {(each.channel, each.user): each.person.name for each in await Account.all().select_related("person")}

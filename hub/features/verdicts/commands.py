@@ -48,7 +48,7 @@ class VerifyCommands:
             topic=Topic.WORK,
         )
         engine.commands.add_button(ACCEPT, self._accept)
-        engine.plugs.performers[VERIFY] = self._perform
+        engine.turn_extensions.handlers[VERIFY] = self._perform
         engine.events.subscribe(TurnFinished, self._void_outdated)
 
     async def _verify(self, asker: Asker, arguments: str) -> Reply | None:

@@ -83,7 +83,7 @@ class Judge:
             try:
                 case.proof = await self._terms.parse(trusted_file)
             except InputError as error:
-                case.obstacle = f"{error} Have it mended, and accept the mended file."
+                case.obstacle = f"{error} Have it fixed, and accept the fixed file."
         await self._take_own_file(run, case, trusted_file)
         case.proof = await self._terms.with_additions(case.proof, case.terms_of.id)
         return case

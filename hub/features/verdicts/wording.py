@@ -1,4 +1,4 @@
-"""A report in words: for the thread, and for the agent that must mend the work."""
+"""A report in words: for the thread, and for the agent that must fix the work."""
 
 import re
 from collections.abc import Sequence
@@ -43,7 +43,7 @@ def verdict_reply(judgement: Judgement, public_url: str | None = None, notes: st
     report = report_of(judgement)
     verdict = judgement.verdict
     files, left_out = pictures_for_thread(report)
-    title = f"⌛ **Void: proof {verdict}**" if judgement.void else f"{_ICONS[verdict]} **Proof {verdict}**"
+    title = f"⌛ **Out of date: proof {verdict}**" if judgement.void else f"{_ICONS[verdict]} **Proof {verdict}**"
     seen = f"Routes seen: {listing(report.routes)}." if report.routes else "No page was opened."
     paragraphs = [
         _with_heading(title, judgement.heading),
@@ -57,7 +57,7 @@ def verdict_reply(judgement: Judgement, public_url: str | None = None, notes: st
     footer = [
         notes,
         f"Accepted as intended by {literal(judgement.accepted_by)}." if judgement.accepted_by else "",
-        "This verdict is void: the work has changed since." if judgement.void else "",
+        "This verdict is out of date: the work has changed since." if judgement.void else "",
     ]
     link = f"\n\n[Open the full report](<{report_link(public_url, judgement)}>)" if public_url else ""
     return Reply(

@@ -68,8 +68,8 @@ class Registry:
         for webhook in self:
             await self._check_templates(webhook.rules, source, ("webhooks", webhook.name))
             if webhook.rules.kind == "standard" and not is_standard_secret(webhook.secret):
-                cure = "It is not base64. Copy it from the sender, with its whsec_."
-                raise key_error(source, ("webhooks", webhook.name, "secret"), cure)
+                advice = "It is not base64. Copy it from the sender, with its whsec_."
+                raise key_error(source, ("webhooks", webhook.name, "secret"), advice)
         for row in await WebhookRow.exclude(name__in=list(self._webhooks)):
             self._keep(row)
 

@@ -103,7 +103,7 @@ class Starter:
             await self._give_up(job, str(error))
         except Exception:
             log.exception("A delivery to %s could not be handled.", webhook.name)
-            await self._give_up(job, "The hub met an error of its own. Its log has the cause.")
+            await self._give_up(job, "The hub had an internal error. Its log has the cause.")
         return True
 
     async def _find_thread(self, job: WebhookWork, subject_id: str, key: str) -> None:

@@ -17,7 +17,7 @@ _LONGEST_ANSWER = 2**26
 
 class TemplateError(InputError):
     def __init__(self, problem: str) -> None:
-        super().__init__(f"The template fails ({problem.rstrip('.')}). Mend it.")
+        super().__init__(f"The template fails ({problem.rstrip('.')}). Fix it.")
 
 
 @dataclass(frozen=True, slots=True)

@@ -76,7 +76,7 @@ def _checks(
     yield "open services", machine.check_open_services(hub.port if hub else None)
     yield here("browser", programs.check_browser(launcher, scratch, settings, clock))
     if not settings:
-        yield "rest", iter([DoctorFinding("agents and channels", FindingStatus.SKIPPED, "Mend the settings first.")])
+        yield "rest", iter([DoctorFinding("agents and channels", FindingStatus.SKIPPED, "Fix the settings first.")])
         return
     if settings.worker:
         yield "worker", workers.check_hub(settings.worker, home, clock)

@@ -16,4 +16,4 @@ class DoctorFinding:
     check: str
     status: FindingStatus
     detail: str
-    """Of a warning or a failure: the cause, then the cure."""
+    """Of a warning or a failure: the cause, then the advice."""

@@ -84,17 +84,17 @@ def check_disk(home: Home) -> Iterator[DoctorFinding]:
         raise NightdeskError(f"{folder} is not a folder that you may write to. Set NIGHTDESK_HOME to one that is.")
     free = shutil.disk_usage(folder).free
     status = FindingStatus.FAILED if free < _FULL else FindingStatus.WARNING if free < _TIGHT else FindingStatus.OK
-    cure = "" if status is FindingStatus.OK else " Make room, or shorten the times under [retention] and `keep_idle`."
-    yield DoctorFinding("disk", status, f"{free / 1e9:,.1f} GB are free.{cure}")
+    advice = "" if status is FindingStatus.OK else " Make room, or shorten the times under [retention] and `keep_idle`."
+    yield DoctorFinding("disk", status, f"{free / 1e9:,.1f} GB are free.{advice}")
 
 
 def check_port(settings: Settings) -> Iterator[DoctorFinding]:
     """For when no hub answers."""
     with suppress(psutil.AccessDenied):
         if settings.server.port in _listening():
-            cure = "Stop that program, or set another `listen` under [server]."
+            advice = "Stop that program, or set another `listen` under [server]."
             yield DoctorFinding(
-                "port", FindingStatus.WARNING, f"Something else listens on port {settings.server.port}. {cure}"
+                "port", FindingStatus.WARNING, f"Something else listens on port {settings.server.port}. {advice}"
             )
 
 
@@ -103,7 +103,7 @@ def check_workspaces(settings: Settings) -> Iterator[DoctorFinding]:
         yield DoctorFinding("git", FindingStatus.FAILED, "git is not on PATH. Install it.")
     for name, workspace in settings.workspaces.items():
         if workspace.path and not workspace.path.is_dir():
-            found = FindingStatus.FAILED, f"{workspace.path} is not a folder. Mend workspaces.{name}.path."
+            found = FindingStatus.FAILED, f"{workspace.path} is not a folder. Fix workspaces.{name}.path."
         else:
             found = FindingStatus.OK, str(workspace.path or "An empty folder for each session.")
         yield DoctorFinding(f"workspace {name}", *found)

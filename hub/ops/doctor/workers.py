@@ -35,9 +35,9 @@ async def check_workers(
                 " ".join([summary, *troubles]),
             )
     if lacking := [name for name in settings.agents if name not in offered]:
-        cure = "Start `nightdesk worker` on a machine that has it."
+        advice = "Start `nightdesk worker` on a machine that has it."
         yield DoctorFinding(
-            "workers", FindingStatus.WARNING, f"No worker has {', '.join(lacking)}, so its turns wait. {cure}"
+            "workers", FindingStatus.WARNING, f"No worker has {', '.join(lacking)}, so its turns wait. {advice}"
         )
 
 

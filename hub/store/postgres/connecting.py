@@ -25,8 +25,8 @@ _SETTINGS = """
 """
 _ESCAPE = "\uffff"
 """PostgreSQL's text cannot hold a NUL, which is stored as this non-character and a 0."""
-_CURES = {
-    asyncpg.InvalidCatalogNameError: "Make it with `createdb`, or mend the URL.",
+_ADVICE_BY_CAUSE = {
+    asyncpg.InvalidCatalogNameError: "Make it with `createdb`, or fix the URL.",
     asyncpg.InvalidAuthorizationSpecificationError: "Check the user, the password and `sslmode` in the URL.",
     asyncpg.InsufficientPrivilegeError: "Make that user the database's owner.",
     asyncpg.DuplicateTableError: "Give the hub a database of its own.",
@@ -105,9 +105,9 @@ def explained(url: PostgresUrl) -> Iterator[None]:
 
 
 def unusable(url: PostgresUrl, error: BaseException) -> NightdeskError:
-    cures = (cure for kind, cure in _CURES.items() if isinstance(error, kind))
-    cure = next(cures, "Check that PostgreSQL runs there, and the URL.")
-    return NightdeskError(f"{url} cannot be used: {reason(error)}. {cure}")
+    matching = (advice for kind, advice in _ADVICE_BY_CAUSE.items() if isinstance(error, kind))
+    advice = next(matching, "Check that PostgreSQL runs there, and the URL.")
+    return NightdeskError(f"{url} cannot be used: {reason(error)}. {advice}")
 
 
 def reason(error: BaseException) -> str:

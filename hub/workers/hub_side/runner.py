@@ -197,8 +197,10 @@ class RemoteRunner:
                 return await self._local.open_session(request)
             # The worker was chosen for the session's own agent, and this may be its fallback.
             if not (need := self.need(request.agent, request.checkout.foreign)).is_met_by(visit.member):
-                cure = "Give each worker the fallbacks of its agents."
-                raise RunnerError(Failure.AGENT_MISSING, f"This needs {need}, which {visit.member.name} is not. {cure}")
+                advice = "Give each worker the fallbacks of its agents."
+                raise RunnerError(
+                    Failure.AGENT_MISSING, f"This needs {need}, which {visit.member.name} is not. {advice}"
+                )
             self._visit_of[request.session] = visit
             return await visit.runner.open_session(request)
 

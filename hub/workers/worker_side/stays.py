@@ -100,5 +100,5 @@ async def _answer(guest: Guest, frame: Frame) -> Frame:
         complaint = getattr(error, "failure", Failure.CHECKOUT), str(error)
     except Exception:
         log.exception("The call %s failed.", frame.word)
-        complaint = Failure.CHECKOUT, "The worker met an error of its own. Its log has the cause."
+        complaint = Failure.CHECKOUT, "The worker had an internal error. Its log has the cause."
     return Frame(frame.call, FrameType.FAILED, encode(Complaint, complaint))

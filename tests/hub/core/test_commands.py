@@ -41,4 +41,4 @@ async def test_help_lists_the_commands_by_topic_and_names_the_nearest(commands):
 @pytest.mark.parametrize("text", ["!help pr", "!help !PR", "!pr help", "!pr --help", "!pr ?"])
 async def test_asking_about_a_command_does_not_run_it(commands, text):
     manual = await commands.run(ASKER, *parse_command(text))
-    assert manual == "`!pr [TITLE]`: Push.\nIt takes the role approver.\n- `` !pr Fix the `cart` ``"
+    assert manual == "`!pr [TITLE]`: Push.\nIt requires the role approver.\n- `` !pr Fix the `cart` ``"

@@ -65,9 +65,13 @@ async def test_each_failure_comes_with_its_cure(office, monkeypatch):
         with pytest.raises(BlockingIOError):
             service.accept()
     assert "another `listen`" in found["port"] and f"{port} (" in found["open services"]
-    cures = {"database": "restore a backup", "browser": "Install it", "workspace shop": "workspaces.shop.path"}
-    for check, cure in (cures | {"agent absent": "no-such-agent", "agent scripted": ""}).items():
-        assert found[check].startswith("failed") and cure in found[check]
+    expected = {
+        "database": "restore a backup",
+        "browser": "Install it",
+        "workspace shop": "workspaces.shop.path",
+    }
+    for check, advice in (expected | {"agent absent": "no-such-agent", "agent scripted": ""}).items():
+        assert found[check].startswith("failed") and advice in found[check]
 
 
 async def test_broken_settings_are_one_failure_among_the_checks(office, monkeypatch):

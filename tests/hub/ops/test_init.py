@@ -70,7 +70,7 @@ async def test_settings_are_replaced_only_when_told_and_a_copy_is_kept(home):
 
 
 @pytest.mark.parametrize(
-    ("flag", "cure"),
+    ("flag", "advice"),
     [
         ("--agent=nobody", "name a preset"),
         ("--agent=mine='open", "Check its quotes"),
@@ -82,8 +82,8 @@ async def test_settings_are_replaced_only_when_told_and_a_copy_is_kept(home):
         ("--listen=7474", "a host and a port"),
     ],
 )
-async def test_a_wrong_flag_writes_nothing(home, flag, cure):
-    assert cure in await refusal(home, "init", flag)
+async def test_a_wrong_flag_writes_nothing(home, flag, advice):
+    assert advice in await refusal(home, "init", flag)
     assert not (home.config.exists() or home.dotenv.exists())
 
 

@@ -68,7 +68,7 @@ def test_a_broken_link_is_not_taken_for_no_file(home):
 
 
 @pytest.mark.parametrize(
-    ("text", "key", "cure"),
+    ("text", "key", "advice"),
     [
         ("[budget]\ndaily_uds = 5", "budget.daily_uds", "Did you mean `daily_usd`?"),
         ("[chanels.slack]", "chanels", "Did you mean `channels`?"),
@@ -95,8 +95,8 @@ def test_a_broken_link_is_not_taken_for_no_file(home):
         ("timezone = “UTC”", "It is not valid TOML", "curly quotes"),
     ],
 )
-def test_an_error_names_the_file_the_key_and_the_cure(home, text, key, cure):
+def test_an_error_names_the_file_the_key_and_the_cure(home, text, key, advice):
     with pytest.raises(InputError) as error:
         load(home, text)
     assert str(error.value).startswith(f"{home.config}: {key}: ")
-    assert cure in str(error.value)
+    assert advice in str(error.value)

@@ -19,7 +19,7 @@ def load(folder, text):
 
 
 @pytest.mark.parametrize(
-    ("text", "cure"),
+    ("text", "advice"),
     [
         ('[workers]\ntoken = "short"', "openssl rand"),
         (f'[workers]\n{TOKEN}temporal = "http://temporal:7233"', "no scheme"),
@@ -30,8 +30,8 @@ def load(folder, text):
         (f'[worker]\n{TOKEN}hub = "http://hub"\ncapacity = 0', "capacity"),
     ],
 )
-def test_a_wrong_setting_names_its_cure(tmp_path, text, cure):
-    with pytest.raises(InputError, match=cure):
+def test_a_wrong_setting_names_its_cure(tmp_path, text, advice):
+    with pytest.raises(InputError, match=advice):
         load(tmp_path, text)
 
 

@@ -43,8 +43,8 @@ def parse_json(content: str, source: str) -> Json:
 
 def unsafe(what: str) -> InputError:
     """For a repository's file that the agent would obey, and has no switch against."""
-    cure = "remove that, or choose another agent with `!agent`"
-    return InputError(f"The repository has {what}, with which the agent could act without asking: {cure}.")
+    advice = "remove that, or choose another agent with `!agent`"
+    return InputError(f"The repository has {what}, with which the agent could act without asking: {advice}.")
 
 
 def matching(variables: Mapping[str, str], patterns: tuple[str, ...]) -> dict[str, str]:

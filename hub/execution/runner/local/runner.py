@@ -229,8 +229,8 @@ class LocalRunner:
         if request.checkout.foreign:
             await self.places.workspace(request.checkout).machine.sandboxed()
             if self._agents[request.agent].sandbox == "off":
-                cure = f'{request.agent} has sandbox = "off". Choose another with !agent.'
-                raise RunnerError(Failure.NO_SANDBOX, f"{ONLY_SANDBOXED} {cure}")
+                advice = f'{request.agent} has sandbox = "off". Choose another with !agent.'
+                raise RunnerError(Failure.NO_SANDBOX, f"{ONLY_SANDBOXED} {advice}")
         async with self.places.of(request.checkout) as place:
             workplace = replace(await place.workplace(), is_shared=not isinstance(place, Clone | ScratchFolder))
             if self._checkout_of.get(request.session) != request.checkout.id:

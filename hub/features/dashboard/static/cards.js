@@ -32,7 +32,7 @@ export function approvalCard({ id, blocks, files, rules, question, workspace, ad
 }
 
 export function verdictBadge({ verdict, void: isVoid }) {
-  return isVoid ? badge("void", `Void, was ${verdict}`) : badge(verdict);
+  return isVoid ? badge("void", `Out of date, was ${verdict}`) : badge(verdict);
 }
 
 export function verdictCard(verdict, { title = verdict.heading || `Work in ${verdict.address}`, most = 2 } = {}) {

@@ -8,7 +8,7 @@ from hub.core.turns import TurnStatus
 from hub.engine.engine import Engine
 from hub.engine.policy.permissions import Permissions
 from hub.engine.turns.outcome import COMPLETED, Outcome
-from hub.engine.turns.run import TurnPlugs, TurnRun
+from hub.engine.turns.run import TurnExtensions, TurnRun
 from hub.features.memory.consolidation.answers import DeepAnswer, NotesAnswer, SummaryAnswer, read_answer
 from hub.features.memory.consolidation.findings import FindingsWriter, check_numbers
 from hub.features.memory.consolidation.material import Material, gather, read_notes
@@ -45,11 +45,11 @@ class Performer:
         self._skills = skills
         self._proposals = proposals
 
-    def register(self, plugs: TurnPlugs, gate: Permissions) -> None:
-        plugs.performers[CONSOLIDATE] = self._perform
+    def register(self, turn_extensions: TurnExtensions, gate: Permissions) -> None:
+        turn_extensions.handlers[CONSOLIDATE] = self._perform
         gate.add(_deny_tools)
-        offer = plugs.tools
-        plugs.tools = lambda session: None if is_pass(session.address) else offer(session)
+        offer = turn_extensions.tools
+        turn_extensions.tools = lambda session: None if is_pass(session.address) else offer(session)
 
     async def _perform(self, run: TurnRun) -> Outcome:
         # This also keeps the answer out of the transcript, which `!forget` does not reach.

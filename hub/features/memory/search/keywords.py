@@ -44,7 +44,7 @@ class Keywords(FullText):
         for bank, group in groupby(memories, lambda memory: memory.bank_id):
             await self.put(bank, {memory.id: _terms(memory) for memory in group})
 
-    async def mend(self) -> None:
+    async def repair(self) -> None:
         """Adds what the index lacks. It may be interrupted at any moment."""
         if await self.is_sealed():
             return

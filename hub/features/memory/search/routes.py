@@ -72,7 +72,7 @@ class Operations:
 
     async def _search(self, asked: SearchRequest) -> object:
         bank = await self._recall.banks.named(asked.bank)
-        await self._recall.mended()
+        await self._recall.repaired()
         search = partial(self._recall.memories.search, [bank], asked.query, asked.limit, _SEARCH_PATIENCE)
         try:
             hits = await search()
@@ -105,7 +105,7 @@ class Operations:
 
     async def _index(self, asked: Wait) -> object:
         vectors = self._recall.vectors
-        await self._recall.mended()
+        await self._recall.repaired()
         done = await vectors.catch_up(asked.seconds)
         return {"done": done, "without_vector": await vectors.waiting(), "keywords_alone": vectors.problem}
 

@@ -47,7 +47,7 @@ class Recall:
         await self._tasks.close()
         await self.vectors.close()
 
-    async def mended(self) -> None:
+    async def repaired(self) -> None:
         """Waits while the full-text index is rebuilt."""
         await self._mended.wait()
 
@@ -69,10 +69,10 @@ class Recall:
                     ) from None
                 finally:
                     self._keywords.damaged.clear()
-        await self.mended()
+        await self.repaired()
 
     async def _index_words_anew(self) -> None:
-        await self.mended()
+        await self.repaired()
         await self._keywords.empty()
         self._mended.clear()
         self._tasks.start(self._mend())
@@ -88,6 +88,6 @@ class Recall:
     async def _mend(self) -> None:
         try:
             with suppress(IndexDamaged):
-                await self._keywords.mend()
+                await self._keywords.repair()
         finally:
             self._mended.set()

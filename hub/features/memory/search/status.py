@@ -18,7 +18,7 @@ def why_never_vectors(settings: MemorySettings) -> str | None:
 
 
 def why_keywords_alone(home: Home, settings: MemorySettings) -> str | None:
-    """The cause and the cure, or None if vectors can be used. It needs no hub and no network."""
+    """The cause and what to do, or None if vectors can be used. It needs no hub and no network."""
     if reason := why_never_vectors(settings):
         return reason
     if not find_model(home, settings.model):

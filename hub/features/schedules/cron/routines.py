@@ -56,7 +56,7 @@ class _Cron(Routine):
 class PromptJobs(_Cron):
     def __init__(self, engine: Engine, jobs: Jobs, runs: Runs) -> None:
         super().__init__(engine, jobs, runs)
-        engine.plugs.performers[SCHEDULED] = self._perform
+        engine.turn_extensions.handlers[SCHEDULED] = self._perform
 
     async def begin(self, job: Job, run: JobRun) -> None:
         """A single run continues the conversation, unless it would have to wait there."""

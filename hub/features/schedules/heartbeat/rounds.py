@@ -35,7 +35,7 @@ _BRIEF = (
 class Rounds(Routine):
     def __init__(self, engine: Engine, jobs: Jobs, runs: Runs) -> None:
         super().__init__(engine, jobs, runs)
-        engine.plugs.performers[HEARTBEAT] = self._perform
+        engine.turn_extensions.handlers[HEARTBEAT] = self._perform
 
     def file_of(self, job: Job) -> Path:
         return self.engine.home.root / job.text

@@ -32,7 +32,7 @@ class Steps:
         self._engine = engine
         self._terms = verification.terms
         self._judge = verification.judge
-        engine.plugs.performers[NUDGE] = self._perform
+        engine.turn_extensions.handlers[NUDGE] = self._perform
 
     async def _perform(self, run: TurnRun) -> Outcome:
         run.message.conceal(MET)

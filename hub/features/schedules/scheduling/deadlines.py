@@ -42,8 +42,8 @@ class Deadlines:
         self._clock = engine.clock
         self._countdowns: dict[int, _Countdown] = {}
         self._tasks = Tasks()
-        engine.plugs.wrappers.append(self._begun)
-        engine.plugs.context.append(self._prompted)
+        engine.turn_extensions.wrappers.append(self._begun)
+        engine.turn_extensions.context.append(self._prompted)
 
     def start(self, run: JobRun, turn: Turn) -> None:
         whole = turn.max_seconds or 0

@@ -162,11 +162,11 @@ class Jobs:
 
     def _require_usual_limits(self, seconds: float, usd: float | None) -> None:
         budget = self._settings.budget
-        cure = "Choose less, or ask a person with the role approver."
+        advice = "Choose less, or ask a person with the role approver."
         if seconds > budget.turn_time:
-            raise InputError(f"A turn may take {format_duration(budget.turn_time)} here. {cure}")
+            raise InputError(f"A turn may take {format_duration(budget.turn_time)} here. {advice}")
         if usd and budget.turn_usd and usd > budget.turn_usd:
-            raise InputError(f"A turn may cost {dollars(budget.turn_usd)} here. {cure}")
+            raise InputError(f"A turn may cost {dollars(budget.turn_usd)} here. {advice}")
 
     async def change(self, job: Job, **values: Any) -> None:
         """Raises `Changed` if the row has moved on since it was read, which undoes the caller's transaction."""

@@ -21,7 +21,7 @@ class Clearances:
     def __init__(self, engine: Engine, deadlines: Deadlines) -> None:
         self._engine = engine
         self._deadlines = deadlines
-        engine.plugs.performers[CLEARANCE] = self._perform
+        engine.turn_extensions.handlers[CLEARANCE] = self._perform
 
     async def probe_of(self, job: Job) -> Probe | None:
         """None for the workspace's own checks, which need no leave."""
@@ -49,7 +49,7 @@ class Clearances:
         self._deadlines.awake(run)
         run.sandboxed = assessment.sandboxed
         asked = PermissionAsked(0, job.id, assessment.call, assessment.effects)
-        if await self._engine.gate.permit(run, asked) is PermissionAnswer.DENY:
+        if await self._engine.permissions.permit(run, asked) is PermissionAnswer.DENY:
             return failed(DENIED, "")
 
         async def write() -> None:

@@ -11,7 +11,7 @@ from tests.kit.hub import hurried, settled
 async def test_hooks_in_the_settings_run_in_order(office):
     office.settings["hooks"] = [
         {"match": "^!?ping$", "reply": "pong"},
-        {"match": r"^!fix (\d+)$", "replace": r"mend ticket \1"},
+        {"match": r"^!fix (\d+)$", "replace": r"fix ticket \1"},
         {"match": "ticket", "inject": "Tickets are in the tracker."},
         {"match": "ticket 13", "reject": "Not that one."},
         {"match": "payroll", "reject": True},
@@ -22,7 +22,7 @@ async def test_hooks_in_the_settings_run_in_order(office):
         assert await chat.ask("!fix 13") == "Not that one."
         for text in ("open the payroll", "!steer open the payroll", "!queue open the payroll"):
             assert await chat.ask(text) == "A hook rejected this message."
-        assert await chat.ask("!fix 12") == "echo: mend ticket 12"
+        assert await chat.ask("!fix 12") == "echo: fix ticket 12"
     [prompt] = office.prompts
     assert prompt.endswith("[context]\nTickets are in the tracker.\n[/context]\n\nmend ticket 12")
 

@@ -57,7 +57,7 @@ async def test_the_result_of_a_stale_attempt_is_refused(office):
             await Turn.filter(id=run.turn.id).update(attempt=2)
         return COMPLETED
 
-    async with office.running(built=lambda hub: hub.plugs.performers.update(overtaken=overtaken)) as hub:
+    async with office.running(built=lambda hub: hub.turn_extensions.handlers.update(overtaken=overtaken)) as hub:
         await hub.queue.submit(await hub.sessions.open(ASKER), ASKER, "hello", kind="overtaken")
         await settled()
         assert [row.text for row in await OutboxRow.all()] == ["From attempt 3."]
@@ -71,8 +71,8 @@ async def test_an_error_of_the_hubs_own_fails_the_turn_and_not_the_session(offic
         if run.turn.prompt == "first":
             raise KeyError("a bug")
 
-    async with office.running(built=lambda hub: hub.plugs.context.append(broken)):
-        assert "an error of its own" in await chat.ask("first")
+    async with office.running(built=lambda hub: hub.turn_extensions.context.append(broken)):
+        assert "an internal error" in await chat.ask("first")
         assert await chat.ask("second") == "echo: second"
         assert [turn.status for turn in await Turn.all().order_by("id")] == ["failed", "completed"]
 

@@ -119,14 +119,14 @@ async def test_every_kind_of_repository_works(desk, tmp_path, kind):
 async def test_what_cannot_be_a_checkout_is_refused_with_the_cure(desk, tmp_path):
     git(tmp_path, "init", "-q", "empty")
     (tmp_path / "plain").mkdir()
-    for settings, checkout, cure in (
+    for settings, checkout, advice in (
         ({"path": tmp_path / "absent"}, WORK, "Correct its `path`"),
         ({"path": tmp_path / "empty"}, WORK, "Make a first commit"),
         ({"path": tmp_path / "plain", "isolation": "checkout"}, WORK, 'isolation = "none"'),
         ({}, Checkout("../up", "shop"), "letters, digits and hyphens"),
         ({}, Checkout("one", "gone"), "no workspace gone"),
     ):
-        with pytest.raises(RunnerError, match=cure) as raised:
+        with pytest.raises(RunnerError, match=advice) as raised:
             await (await desk.runner(**settings)).prepare(checkout)
         assert raised.value.failure is Failure.CHECKOUT
 

@@ -16,7 +16,7 @@ async def test_a_goal_is_drafted_mended_changed_and_approved(office):
     office.rules(
         does("Two"),
         ("call it Two", [{"say": plan(makes("Two"))}]),
-        ("cannot be used.*line 4", [{"say": f"Mended:\n\n{ONE}"}]),
+        ("cannot be used.*line 4", [{"say": f"Fixed:\n\n{ONE}"}]),
         ("Draft a plan", [{"say": plan(makes("One", after="Nothing"))}]),
     )
     chat = office.chat()

@@ -20,7 +20,7 @@ async def test_an_agent_writes_it_a_person_reads_it_and_each_turn_holds_it(offic
             script(
                 entry("goal", "Speed up search"),
                 entry("phase", "measuring", reason="first things first", cause="plan"),
-                entry("phase", "mending", reason="the cause is known", cause="progress"),
+                entry("phase", "fixing", reason="the cause is known", cause="progress"),
                 entry("next_step", "profile"),
                 entry("next_step", "add an\nindex"),
                 entry("rejected", "a cache", reason="stale results"),
@@ -31,7 +31,7 @@ async def test_an_agent_writes_it_a_person_reads_it_and_each_turn_holds_it(offic
         assert "cannot move without a reason" in refusals and "why the approach was rejected" in refusals
         lines = [
             "Goal: Speed up search",
-            "Phase: mending (progress: the cause is known)",
+            "Phase: fixing (progress: the cause is known)",
             "Next step: add an index",
             "Tried and rejected: a cache (stale results)",
             "Artifact: bench.txt",

@@ -16,7 +16,7 @@ async def statuses():
 
 async def test_the_agent_mends_its_work_and_a_question_costs_no_run(office):
     make_repo(office.shop, STOCK)
-    office.rules((SENT_BACK, [writes("stock.txt", "full again\n"), {"say": "Mended."}]))
+    office.rules((SENT_BACK, [writes("stock.txt", "full again\n"), {"say": "Fixed."}]))
     async with office.running() as hub:
         runs, chat = watch_gate(hub), office.chat()
         assert await chat.ask("what is this?") == "echo: what is this?"
@@ -89,7 +89,7 @@ async def test_a_later_change_or_a_sync_voids_the_verdict(office):
         assert "not proven" in await chat.ask("is it ready?")
         assert (await chat.ask("!accept")).startswith("The work has changed")
         assert (len(runs), await Judgement.filter(void=False).count()) == (2, 0)
-        assert sum("Void: proof passed" in message["text"] for message in await chat.messages()) == 2
+        assert sum("Out of date: proof passed" in message["text"] for message in await chat.messages()) == 2
 
 
 async def test_work_that_changes_while_it_is_judged_does_not_keep_its_pass(office):

@@ -28,7 +28,7 @@ export async function verdict({ parts: [id] }) {
   const back = campaign ? ["Campaign", path`#/campaigns/${campaign}`] : toSession;
   const under = meta(verdictBadge(shown), address, tree && ["tree ", code(tree.slice(0, 12))], time(at));
   const asides = [
-    shown.void && h("p", "This verdict is void: the work has changed since."),
+    shown.void && h("p", "This verdict is out of date: the work has changed since."),
     accepted_by && h("p", `Accepted as intended by ${accepted_by}.`),
     prose(remarks),
     ...notes.map((note) => h("p", note)),

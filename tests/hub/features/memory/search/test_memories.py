@@ -118,7 +118,7 @@ async def test_a_lost_full_text_index_is_rebuilt(office):
         bank = await filled(hub, *(f"line {number}" for number in range(150)))
     office.sql(f"DROP TABLE {TABLE}")
     async with office.running() as hub:
-        await hub.recall.mended()
+        await hub.recall.repaired()
         assert await found(hub, bank, "149") == ["line 149"]
 
 
