@@ -17,6 +17,7 @@ from hub.core.address import Address
 from hub.features.schedules.models import Job
 from hub.features.schedules.requests import NewCron
 from hub.features.schedules.scheduling.jobs import Maker
+from hub.features.schedules.service import ScheduleService
 from hub.settings.home import Home
 
 TARGET = 1
@@ -36,7 +37,9 @@ async def fill(home: Home, count: int) -> None:
         jobs = []
         for schedule in (f"0 {hour} * * *", "every 2h", "in 2h")[:count]:
             maker = Maker(await hub.operator(schedule, Address("terminal", "main")))
-            jobs.append((await hub.schedules.desk.cron.add(maker, NewCron(schedule=schedule, prompt="Look."))).job)
+            jobs.append(
+                (await hub.provided(ScheduleService).cron.add(maker, NewCron(schedule=schedule, prompt="Look."))).job
+            )
         for number in range(len(jobs), count):
             jobs.append(copy := jobs[number % 3].clone(pk=f"copy{number}"))
             copy.key, copy.next_at = copy.id, copy.next_at + timedelta(seconds=number)

@@ -13,8 +13,10 @@ from hub.core.errors import NightdeskError
 from hub.core.events import ChannelChanged
 from hub.core.tasks import Tasks
 from hub.engine.turns.prompter import NO_AGENT
+from hub.features.webhooks.feature import Webhooks
 from hub.ops.draining import drain
 from hub.ops.logs import start_logging
+from hub.ops.reloading import Reloader
 from hub.settings.home import Home
 from hub.settings.loading import LOCAL_CHANNELS
 from hub.store.outage import current_outage, stop_waiting, store_problem
@@ -78,7 +80,7 @@ async def _reload_when_told(hub: Hub, told: asyncio.Event) -> None:
     while await told.wait():
         told.clear()
         try:
-            await hub.care.reloader.reload()
+            await hub.provided(Reloader).reload()
         except NightdeskError as error:
             log.error("%s", error)
         except Exception:
@@ -106,8 +108,8 @@ async def _findings(hub: Hub) -> list[str]:
     for name, link in hub.links.items():
         if name not in LOCAL_CHANNELS:
             lines.append(f"  Channel    {name}: {link.problem or 'connected'}")
-    for webhook in hub.webhooks.registry:
-        lines.append(f"  Webhook    {webhook.name}: {hub.webhooks.registry.url(webhook)}")
+    for webhook in hub.provided(Webhooks).registry:
+        lines.append(f"  Webhook    {webhook.name}: {hub.provided(Webhooks).registry.url(webhook)}")
     lines += [f"  Dashboard  {hub.server.sign_in_link()}", "  Terminal   nightdesk chat", ""]
 
     warnings = [f"{agent.name}: {agent.warning}" for agent in agents if agent.warning] if agents else [NO_AGENT]

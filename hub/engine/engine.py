@@ -4,16 +4,19 @@ import json
 from collections.abc import Callable
 from contextlib import AsyncExitStack
 from functools import partial
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, TypeVar
 
 from hub.core.address import Address
 from hub.core.clock import Clock
 from hub.core.commands import Commands
 from hub.core.errors import InputError
 from hub.core.events import ChatMoved, Events, MessageHandled, TurnFinished
+from hub.core.extensions import Extensions
 from hub.core.redaction import Redactor
 from hub.core.tasks import Tasks
 from hub.core.turns import Asker, Audience, Role
+from hub.engine import extension_points
+from hub.engine.feature import Feature, Service
 from hub.engine.http.access import Authenticator, server_token
 from hub.engine.http.server import Server
 from hub.engine.inbox.channels import Channels
@@ -71,12 +74,7 @@ if TYPE_CHECKING:
     from hub.workers.hub_side.feature import Workers
 
 
-class Service(Protocol):
-    """It starts when the database is open, and before any turn runs."""
-
-    async def start(self) -> None: ...
-
-    async def close(self) -> None: ...
+T = TypeVar("T")
 
 
 class Engine:
@@ -89,11 +87,21 @@ class Engine:
         self.redactor = Redactor([self.token, *configured_secrets(settings, variables)])
         self.events = Events()
         self.commands = Commands()
-        self.turn_extensions = TurnExtensions()
+        self.extensions = Extensions()
+        self._provided: dict[type, object] = {}
+        self.turn_extensions = TurnExtensions(
+            context=self.extensions.of(extension_points.PROMPT_CONTEXT),
+            wrappers=self.extensions.of(extension_points.TURN_WRAPPERS),
+            guards=self.extensions.of(extension_points.TURN_GUARDS),
+            reviews=self.extensions.of(extension_points.REVIEWS),
+            before_late_work=self.extensions.of(extension_points.BEFORE_LATE_WORK),
+            tools_withheld=self.extensions.of(extension_points.TOOLS_WITHHELD),
+        )
         self.blobs = Blobs(home.blobs)
         self.timekeeper = Timekeeper(home, clock)
         self.access = Authenticator(self.token, clock)
-        self.server = Server(settings.server, self.access)
+        self.audit = Audit(home.audit_head, self.redactor, clock)
+        self.server = Server(settings.server, self.access, self.audit)
         self.links = {name: ChannelConnection(name, channel, clock) for name, channel in settings.channels.items()}
         self.outbox = Outbox(self.links, self.blobs, self.redactor, self.events, clock)
         self._local_runner = LocalRunner(
@@ -112,6 +120,33 @@ class Engine:
             endpoint.host_of = self.workers.host_of
         SendFile(self.runner, self.outbox, self.blobs, self.redactor).register(self.tools)
         self.services.append(endpoint)
+
+    def install(self, feature: Feature) -> None:
+        for topic, commands in feature.commands.items():
+            self.commands.add(*commands, topic=topic)
+        for variant in feature.command_variants:
+            self.commands.divert(variant.command, variant.arguments, variant.handler)
+        for button in feature.buttons:
+            self.commands.add_button(button.prefix, button.handler, button.needs)
+        for tool in feature.tools:
+            self.tools.add(tool)
+        self.server.api.routes += feature.routes
+        self.server.app.add_routes(feature.open_routes)
+        for kind, handler in feature.turn_kinds.items():
+            self.turn_extensions.handlers[kind.name] = handler
+        for extension in feature.extensions:
+            self.extensions.add(extension)
+        for subscription in feature.subscriptions:
+            self.events.subscribe(subscription.event, subscription.subscriber)
+        self.services += feature.services
+        self._provided |= {type(each): each for each in feature.provides}
+
+    def provided(self, kind: type[T]) -> T:
+        """The object of that class which an earlier feature provides."""
+        found = self._provided.get(kind)
+        if not isinstance(found, kind):
+            raise LookupError(f"No feature before this one provides {kind.__name__}. Check the order in hub/app.py.")
+        return found
 
     def _build_workers(self, settings: WorkersSettings) -> "Workers":
         from hub.workers.extra import require_temporal
@@ -183,6 +218,7 @@ class Engine:
             events,
             clock,
         )
+        dispatcher.takers = self.extensions.of(extension_points.MESSAGE_TAKERS)
         self.inbox = inbox = Inbox(people, Pairings(self.outbox, clock), self.commands, dispatcher, settings, clock)
         self.channels = Channels(
             self.links,
@@ -200,17 +236,21 @@ class Engine:
         settings = self.settings
         redactor = self.redactor
         clock = self.clock
-        self.audit = audit = Audit(self.home.audit_head, redactor, clock)
+        audit = self.audit
         rules = RememberedRules(audit, clock)
         stopwatches = Stopwatches(clock)
         self.approvals = Approvals(
             rules, audit, stopwatches, self.outbox, self.blobs, settings.approvals, redactor, self.events, clock
         )
-        self.permissions = Permissions(self.approvals, rules, audit, settings, redactor, clock)
+        self.permissions = Permissions(
+            self.approvals, rules, audit, self.extensions.of(extension_points.TOOL_POLICIES), settings, redactor, clock
+        )
         self.turn_extensions.permit = self.permissions.permit
         self.turn_extensions.ask = self.permissions.ask
         self.turn_extensions.confirm = self.permissions.confirm
-        self.budgets = Budgets(self.sessions, stopwatches, settings, clock)
+        self.budgets = Budgets(
+            self.sessions, stopwatches, self.extensions.of(extension_points.BUDGET_CAPS), settings, clock
+        )
         self.budgets.register(self.commands, self.turn_extensions)
         PolicyCommands(self.approvals, rules).register(self.commands)
         answers = QuestionAnswers(self.approvals)

@@ -9,6 +9,7 @@ from aiohttp import web
 
 from hub.core.tasks import Tasks
 from hub.engine.engine import Engine
+from hub.engine.feature import Feature
 from hub.engine.http.access import bearer_token
 from hub.engine.http.routing import Call
 from hub.engine.http.server import unauthorized
@@ -71,3 +72,8 @@ class Care:
         if not hmac.compare_digest(bearer_token(request).encode(errors="replace"), self._engine.token.encode()):
             return unauthorized()
         return await scrape(self._engine)
+
+
+def build(engine: Engine) -> Feature:
+    care = Care(engine)
+    return Feature(name="ops", provides=[care.reloader, care.retention])

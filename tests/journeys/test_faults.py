@@ -16,6 +16,7 @@ import pytest
 
 from hub.features.memory.search.fulltext_sql import TABLE
 from hub.features.memory.search.standalone import standalone
+from hub.ops.retention import Retention
 from hub.proof.browser import open_browser
 from hub.proof.errors import Blocked
 from hub.store.models import InboxRow, Turn
@@ -132,7 +133,7 @@ async def test_a_clock_that_jumps_cuts_no_turn_short_and_loses_no_message(office
                 await thread.ask(1)
             await until(lambda: not any(thread.faults for thread in threads), describe=lambda: threads)
             await settled()
-            await hub.care.retention.sweep()
+            await hub.provided(Retention).sweep()
             assert await InboxRow.all().count() == await Turn.filter(answer__startswith="answer").count() == 6
         threads += [Thread(platform, 0) for platform in platforms]
         for thread in threads:

@@ -54,7 +54,10 @@ async def current(office):
     for tool in hub.tools:
         lines |= {(owner := f"tool {tool.name}"), *_keys(owner, tool.arguments)}
     for route in hub.server.api.routes:
-        lines |= {(owner := f"http {route.method} {route.path}"), *(f"{owner}{_INSIDE}?{key}" for key in route.query)}
+        lines |= {
+            (owner := f"http {route.method} {route.full_path}"),
+            *(f"{owner}{_INSIDE}?{key}" for key in route.query),
+        }
         lines |= {*_keys(owner, route.body)} if route.body else set()
     return lines
 

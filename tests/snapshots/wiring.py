@@ -3,7 +3,11 @@
 
 def route_rights(hub):
     for route in hub.server.api.routes:
-        yield f"{route.method} {route.path} {route.needs or 'operator'}"
+        yield (
+            f"{route.method} {route.full_path} {route.needs or 'operator'}"
+            + " guarded" * bool(route.guard)
+            + " audited" * route.audited
+        )
 
 
 def turn_wrappers(hub):

@@ -5,11 +5,15 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any
 
-from pydantic.json_schema import models_json_schema
+from aiohttp import web
+from pydantic import TypeAdapter
+from pydantic.json_schema import JsonSchemaMode
 
 from hub.engine.http.routing import Route
 
 _SCHEMAS = "#/components/schemas/"
+_BODY: JsonSchemaMode = "validation"
+_RESPONSE: JsonSchemaMode = "serialization"
 _TEXT = {"type": "string"}
 _ERROR = {
     "type": "object",
@@ -28,15 +32,18 @@ _REFUSALS = {
 }
 
 
-def describe(routes: Sequence[Route]) -> dict[str, Any]:
-    bodies, shared = models_json_schema(
-        [(body, "validation") for body in dict.fromkeys(route.body for route in routes) if body],
-        ref_template=_SCHEMAS + "{model}",
+def describe(routes: Sequence[Route[Any]]) -> dict[str, Any]:
+    bodies = {(route.body, _BODY) for route in routes if route.body}
+    responses = {(route.response, _RESPONSE) for route in routes if not _is_raw(route)}
+    models: list[tuple[Any, JsonSchemaMode]] = sorted(bodies | responses, key=repr)
+    schemas, shared = TypeAdapter.json_schemas(
+        [(model, mode, TypeAdapter(model)) for model, mode in models], ref_template=_SCHEMAS + "{model}"
     )
     paths: dict[str, dict[str, object]] = {}
     for route in routes:
-        body = bodies[route.body, "validation"] if route.body else None
-        paths.setdefault(route.path, {})[route.method.lower()] = _operation(route, body)
+        body = schemas.get((route.body, _BODY))
+        response = schemas.get((route.response, _RESPONSE))
+        paths.setdefault(route.full_path, {})[route.method.lower()] = _operation(route, body, response)
     error = {"application/json": {"schema": {"$ref": f"{_SCHEMAS}Error"}}}
     return {
         "openapi": "3.1.0",
@@ -51,7 +58,11 @@ def describe(routes: Sequence[Route]) -> dict[str, Any]:
     }
 
 
-def _operation(route: Route, body: object) -> dict[str, object]:
+def _is_raw(route: Route[Any]) -> bool:
+    return isinstance(route.response, type) and issubclass(route.response, web.StreamResponse)
+
+
+def _operation(route: Route[Any], body: object, response: object) -> dict[str, object]:
     in_path = re.findall(r"\{(\w+)\}", route.path)
     refusals = {status: {"$ref": f"#/components/responses/{status}"} for status in _REFUSALS}
     operation: dict[str, object] = {
@@ -60,7 +71,10 @@ def _operation(route: Route, body: object) -> dict[str, object]:
             *({"name": name, "in": "path", "required": True, "schema": _TEXT} for name in in_path),
             *({"name": name, "in": "query", "schema": _TEXT} for name in route.query),
         ],
-        "responses": {"200": {"description": "Done", "content": {route.gives: {}}}, **refusals},
+        "responses": {
+            "200": {"description": "Done", "content": {route.media_type: {"schema": response} if response else {}}},
+            **refusals,
+        },
     }
     if body:
         operation["requestBody"] = {"required": True, "content": {"application/json": {"schema": body}}}

@@ -2,8 +2,8 @@
 
 import json
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Generic, TypeVar
 
 from aiohttp import web
 from pydantic import BaseModel
@@ -55,26 +55,45 @@ class Call:
 
 
 Handler = Callable[[Call], Awaitable[object]]
-"""Returns a response, or a value to be sent as JSON."""
+Guard = Callable[[Call], Awaitable[object]]
+"""Returns something true if the call is about a thing that the viewer may see."""
+
+ResponseT = TypeVar("ResponseT")
 
 
-@dataclass(frozen=True, slots=True)
-class Route:
+@dataclass(frozen=True)
+class Route(Generic[ResponseT]):
+    """One route of the HTTP API: who may call it, what it takes and what it answers."""
+
     method: str
     path: str
+    """Below `/api/v1`."""
     summary: str
-    handler: Handler
-    body: type[BaseModel] | None
-    needs: Role | None = None
-    """Opens it to members, and then its handler must filter for the viewer. None keeps it the operator's."""
+    handler: Callable[[Call], Awaitable[ResponseT]]
+    _: KW_ONLY
+    response: type[ResponseT]
+    """A pydantic model, dataclass or TypedDict, which is sent as JSON. For anything else, `web.StreamResponse`."""
+    media_type: str = JSON
+    body: type[BaseModel] | None = None
     query: tuple[str, ...] = ()
     """The names of its optional parameters."""
-    gives: str = JSON
+    needs: Role | None = None
+    """The least role that may call it. None keeps it for the operator."""
+    guard: Guard | None = None
+    """Asked for every caller but the operator. Without one, the handler itself must filter for the viewer."""
+    audited: bool = False
+    """Whether a call from a signed-in browser goes into the audit log."""
+
+    @property
+    def full_path(self) -> str:
+        return PREFIX + self.path
 
 
 class Api:
+    """The routes of the HTTP API."""
+
     def __init__(self) -> None:
-        self.routes: list[Route] = []
+        self.routes: list[Route[Any]] = []
 
     def route(
         self,
@@ -87,7 +106,19 @@ class Api:
         gives: str = JSON,
     ) -> Callable[[Handler], Handler]:
         def add(handler: Handler) -> Handler:
-            self.routes.append(Route(method, PREFIX + path, summary, handler, body, needs, query, gives))
+            self.routes.append(
+                Route(
+                    method,
+                    path,
+                    summary,
+                    handler,
+                    response=object,
+                    body=body,
+                    needs=needs,
+                    query=query,
+                    media_type=gives,
+                )
+            )
             return handler
 
         return add

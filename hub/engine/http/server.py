@@ -3,13 +3,14 @@
 import asyncio
 import errno
 import logging
-from collections.abc import Awaitable, Callable
+from functools import cache, partial
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
-from pydantic import BaseModel
+from pydantic import BaseModel, TypeAdapter
 
 from hub.core.errors import InputError, NightdeskError
 from hub.engine.http.access import SIGN_IN_LIFETIME, Authenticator, bearer_token
@@ -17,6 +18,7 @@ from hub.engine.http.openapi import describe
 from hub.engine.http.origins import AllowedOrigins
 from hub.engine.http.routing import PREFIX, VIEWER, Api, Call, Forbidden, NotFound, Route
 from hub.engine.http.viewer import Viewer
+from hub.engine.policy.audit import Audit
 from hub.settings.schema import ServerSettings
 from hub.store.outage import store_problem
 
@@ -61,7 +63,8 @@ def database_away() -> web.Response:
 
 
 class Server:
-    def __init__(self, settings: ServerSettings, access: Authenticator) -> None:
+    def __init__(self, settings: ServerSettings, access: Authenticator, audit: Audit) -> None:
+        self._audit = audit
         self._settings = settings
         self._access = access
         self._origins = AllowedOrigins(settings)
@@ -96,7 +99,9 @@ class Server:
         return (self._settings.public_url or self.url).rstrip("/")
 
     async def start(self) -> None:
-        self.app.add_routes(web.route(route.method, route.path, _adapt(route)) for route in self.api.routes)
+        self.app.add_routes(
+            web.route(route.method, route.full_path, partial(self._call, route)) for route in self.api.routes
+        )
         self.app.router.add_get("/healthz", self._health)
         self.app.router.add_get("/sign-in", self._follow_link, allow_head=False)
         self.app.router.add_post("/sign-in", self._confirm_link)
@@ -133,6 +138,20 @@ class Server:
         if is_for_browsers and (objection := self._origins.objection(request)):
             return error_response(403, "forbidden", objection)
         return await _answer(request, handler)
+
+    async def _call(self, route: Route[Any], request: web.Request) -> web.StreamResponse:
+        call = Call(request)
+        viewer = call.viewer
+        call.require(route.needs)
+        if route.guard and not viewer.is_operator and not await route.guard(call):
+            raise NotFound("There is no such thing, or it is someone else's.")
+        result = await route.handler(call)
+        if route.audited and not bearer_token(request):
+            did = f"{route.method} {request.path.removeprefix(PREFIX)}"
+            await self._audit.record("dashboard", did=did, by=viewer.name, account=viewer.account)
+        if isinstance(result, web.StreamResponse):
+            return result
+        return web.json_response(_serializer(route.response).dump_python(result, mode="json"))
 
     async def _health(self, request: web.Request) -> web.Response:
         if store_problem():
@@ -203,11 +222,7 @@ async def _answer(request: web.Request, handler: Handler) -> web.StreamResponse:
         return error_response(500, "internal", "The hub had an internal error. Its log has the cause.")
 
 
-def _adapt(route: Route) -> Callable[[web.Request], Awaitable[web.StreamResponse]]:
-    async def handle(request: web.Request) -> web.StreamResponse:
-        call = Call(request)
-        call.require(route.needs)
-        result = await route.handler(call)
-        return result if isinstance(result, web.StreamResponse) else web.json_response(result)
-
-    return handle
+@cache
+def _serializer(response: type[Any]) -> TypeAdapter[Any]:
+    """Built at the route's first call, as building them all would slow the start."""
+    return TypeAdapter(response)

@@ -1,6 +1,6 @@
 """Caps on time, money and turns: a warning at 80%, and a stop at 100%."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from datetime import date
@@ -43,12 +43,19 @@ CapSource = Callable[[TurnRun], Awaitable[list[Cap]]]
 
 
 class Budgets:
-    def __init__(self, sessions: Sessions, stopwatches: Stopwatches, settings: Settings, clock: Clock) -> None:
+    def __init__(
+        self,
+        sessions: Sessions,
+        stopwatches: Stopwatches,
+        further_caps: Sequence[CapSource],
+        settings: Settings,
+        clock: Clock,
+    ) -> None:
         self._sessions = sessions
         self._settings = settings
         self._clock = clock
         self._stopwatches = stopwatches
-        self.sources: list[CapSource] = [self._turn_caps, self._daily_caps]
+        self._further_caps = further_caps
         self._warned: dict[tuple[Address, str], str] = {}
 
     def register(self, commands: Commands, turn_extensions: TurnExtensions) -> None:
@@ -81,7 +88,8 @@ class Budgets:
             )
 
     async def _within_caps(self, run: TurnRun) -> None:
-        for cap in [cap for source in self.sources for cap in await source(run)]:
+        sources = [self._turn_caps, self._daily_caps, *self._further_caps]
+        for cap in [cap for source in sources for cap in await source(run)]:
             share = f"{cap.show(cap.used)} of {cap.show(cap.limit)}"
             if cap.used >= cap.limit - _ROUNDING:
                 run.stop(stopped(OUT_OF_BUDGET, f"Stopped: {cap.name} is used up ({share}). {cap.advice}"))

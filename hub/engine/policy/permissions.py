@@ -34,6 +34,7 @@ class Permissions:
         approvals: Approvals,
         remembered: RememberedRules,
         audit: Audit,
+        plugins: list[PolicyHook],
         settings: Settings,
         redactor: Redactor,
         clock: Clock,
@@ -44,7 +45,7 @@ class Permissions:
         self._settings = settings
         self._redactor = redactor
         self._clock = clock
-        self._plugins: list[PolicyHook] = []
+        self._plugins = plugins
 
     def add(self, plugin: PolicyHook) -> None:
         self._plugins.append(plugin)

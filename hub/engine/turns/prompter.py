@@ -139,7 +139,7 @@ class Prompter:
         try:
             opened = await self._runner.open_session(
                 SessionRequest(
-                    session.id, agent, as_checkout(session.checkout), resume, self._turn_extensions.tools(session)
+                    session.id, agent, as_checkout(session.checkout), resume, self._turn_extensions.tools_for(session)
                 )
             )
             if resume and not opened.remembers:

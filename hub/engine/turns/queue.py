@@ -13,6 +13,7 @@ from hub.core.messages import File
 from hub.core.toolcalls import Mode
 from hub.core.turns import UNFINISHED, Asker
 from hub.engine.turns.driver import Driver
+from hub.engine.turns.kinds import TurnData, TurnWork, encode
 from hub.engine.turns.outcome import Outcome
 from hub.engine.turns.run import PROMPT, TurnRun
 from hub.execution.runner.protocol import Runner
@@ -57,6 +58,8 @@ class TurnQueue:
         asker: Asker,
         prompt: str,
         *,
+        work: TurnWork | None = None,
+        tags: Sequence[TurnData] = (),
         kind: str = PROMPT,
         context: str = "",
         files: Sequence[File] = (),
@@ -88,11 +91,11 @@ class TurnQueue:
             audience=asker.audience,
             address=asker.address,
             reply_to=asker.reply_to,
-            kind=kind,
+            kind=work.kind if work else kind,
             prompt=storable(prompt),
             context=storable(context),
             files=[*map(asdict, files)],
-            data=data or {},
+            data=(data or {}) | encode(*([work.payload] if work else []), *tags),
             mode=mode,
             max_seconds=max_seconds,
             max_usd=max_usd,

@@ -82,6 +82,7 @@ class ContextBlock:
 
 
 TurnHandler = Callable[[TurnRun], Awaitable[Outcome]]
+TurnWrapper = Callable[[TurnRun], AbstractAsyncContextManager[object]]
 ContextSource = Callable[[TurnRun, bool], Awaitable[ContextBlock | None]]
 """Its second argument says that the agent's session is fresh, and has seen no earlier block."""
 
@@ -103,7 +104,7 @@ class TurnExtensions:
     handlers: dict[str, TurnHandler] = field(default_factory=dict)
     """By the turn's kind."""
     context: list[ContextSource] = field(default_factory=list)
-    wrappers: list[Callable[[TurnRun], AbstractAsyncContextManager[object]]] = field(default_factory=list)
+    wrappers: list[TurnWrapper] = field(default_factory=list)
     """Entered when a turn begins, and left at its end."""
     guards: list[Callable[[TurnRun], Awaitable[None]]] = field(default_factory=list)
     """Called before each prompt and after each report of usage. One may stop the turn."""
@@ -115,7 +116,11 @@ class TurnExtensions:
     ask: Callable[[TurnRun, QuestionAsked], Awaitable[tuple[QuestionAnswer, ...]]] = _leave_unanswered
     confirm: Callable[[TurnRun, str, str, str], Awaitable[bool]] = _refuse
     """Asks a person whether the hub itself may go on. It takes a question, its reason, and the rule to remember."""
+    tools_withheld: list[Callable[[Session], bool]] = field(default_factory=list)
     tools: Callable[[Session], ToolServer | None] = lambda session: None
+
+    def tools_for(self, session: Session) -> ToolServer | None:
+        return None if any(withholds(session) for withholds in self.tools_withheld) else self.tools(session)
 
     async def guard(self, run: TurnRun) -> None:
         for guard in self.guards:

@@ -1,6 +1,8 @@
 """Plugs campaigns into the road."""
 
 from hub.engine.engine import Engine
+from hub.engine.extension_points import BUDGET_CAPS
+from hub.engine.feature import Feature
 from hub.engine.policy.budgets import Cap
 from hub.engine.turns.run import TurnRun
 from hub.features.campaigns.commands import CampaignCommands
@@ -24,7 +26,6 @@ class CampaignFeature:
         CampaignCommands(engine, self.campaigns, runner)
         add_routes(engine, self.campaigns)
         verification.commands.takers.append(self.campaigns.take_acceptance)
-        engine.budgets.sources.append(_campaign_cap)
         engine.services.append(runner)
 
 
@@ -36,3 +37,8 @@ async def _campaign_cap(run: TurnRun) -> list[Cap]:
     used = (await spent_on(campaign.id)).usd
     advice = "A retry grants as much again."
     return [Cap("the campaign's budget", used, campaign.max_usd, advice, f"{campaign.id}:{campaign.max_usd}")]
+
+
+def build(engine: Engine) -> Feature:
+    campaigns = CampaignFeature(engine, engine.provided(Verification), engine.provided(Ledger)).campaigns
+    return Feature(name="campaigns", extensions=[BUDGET_CAPS.add(_campaign_cap)], provides=[campaigns])

@@ -1,6 +1,7 @@
 """Plugs the dashboard into the road. It comes last, as it opens some of the other features' routes to members."""
 
 from hub.engine.engine import Engine
+from hub.engine.feature import Feature
 from hub.features.campaigns.control import Campaigns
 from hub.features.dashboard.campaigns import CampaignPages
 from hub.features.dashboard.overview import Overview
@@ -20,3 +21,8 @@ def add_dashboard(engine: Engine, banks: Banks, campaigns: Campaigns) -> None:
     CampaignPages(engine, views, campaigns)
     Records(engine, banks)
     Rights(engine, views, banks)
+
+
+def build(engine: Engine) -> Feature:
+    add_dashboard(engine, engine.provided(Banks), engine.provided(Campaigns))
+    return Feature(name="dashboard")

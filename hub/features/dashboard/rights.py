@@ -1,13 +1,11 @@
 """Which of the other features' routes a member may call, and on what. Any that is not here is the operator's."""
 
-from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from hub.core.markup import storable
 from hub.core.turns import Role
 from hub.engine.engine import Engine
-from hub.engine.http.access import bearer_token
-from hub.engine.http.routing import PREFIX, Call, NotFound, Route
+from hub.engine.http.routing import Call, Guard
 from hub.features.dashboard.campaigns import campaign_in
 from hub.features.dashboard.records import is_own, may_read
 from hub.features.dashboard.views import Views, turns_seen
@@ -18,9 +16,6 @@ from hub.features.memory.search.banks import Banks
 from hub.features.memory.search.models import Bank
 from hub.features.schedules.models import Job
 from hub.store.models import Approval
-
-Guard = Callable[[Call], Awaitable[object]]
-"""Gives something true where the call is about a thing that the viewer may see."""
 
 
 class Rights:
@@ -51,21 +46,8 @@ class Rights:
             opened |= {f"{method} {BANK}/{path}": (Role.ASKER, self._shelf) for path in paths}
         routes = engine.server.api.routes
         for index, route in enumerate(routes):
-            if terms := opened.get(f"{route.method} {route.path.removeprefix(PREFIX)}"):
-                routes[index] = self._opened(route, *terms)
-
-    def _opened(self, route: Route, role: Role, guard: Guard | None) -> Route:
-        async def handle(call: Call) -> object:
-            viewer = call.viewer
-            if guard and not viewer.is_operator and not await guard(call):
-                raise NotFound("There is no such thing, or it is someone else's.")
-            answer = await route.handler(call)
-            if route.method != "GET" and not bearer_token(call.request):
-                did = f"{route.method} {call.request.path.removeprefix(PREFIX)}"
-                await self._audit.record("dashboard", did=did, by=viewer.name, account=viewer.account)
-            return answer
-
-        return replace(route, handler=handle, needs=role)
+            if not route.needs and (terms := opened.get(f"{route.method} {route.path}")):
+                routes[index] = replace(route, needs=terms[0], guard=terms[1], audited=route.method != "GET")
 
     async def _file(self, call: Call) -> bool:
         return self._views.is_ticket(call.viewer, call.path["id"], call.query.get("ticket", ""))

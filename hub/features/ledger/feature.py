@@ -7,6 +7,7 @@ from hub.core.errors import InputError
 from hub.core.markup import literal
 from hub.core.turns import Asker
 from hub.engine.engine import Engine
+from hub.engine.feature import Feature
 from hub.engine.mcp.registry import Tool
 from hub.engine.turns.run import ContextBlock, TurnRun
 from hub.features.campaigns.models import LIVE, Campaign
@@ -55,3 +56,7 @@ class LedgerFeature:
         if not lines and (campaign := live or await campaigns.first()):
             lines = await self.ledger.summary(campaign.id)
         return "\n".join(f"- {literal(line)}" for line in lines) or "The work ledger is empty."
+
+
+def build(engine: Engine) -> Feature:
+    return Feature(name="ledger", provides=[LedgerFeature(engine).ledger])

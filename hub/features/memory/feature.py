@@ -1,6 +1,7 @@
 """Notes, lessons, skills and consolidation on the road."""
 
 from hub.engine.engine import Engine
+from hub.engine.feature import Feature
 from hub.features.memory.chat import MemoryChat
 from hub.features.memory.consolidation.passes import Passes
 from hub.features.memory.consolidation.performer import Performer
@@ -56,3 +57,8 @@ class MemoryFeature:
             self.upkeep,
             CampaignLessons(engine, banks, proposals),
         ]
+
+
+def build(engine: Engine) -> Feature:
+    memory = MemoryFeature(engine, engine.provided(RecallFeature))
+    return Feature(name="memory", provides=[memory.recorder, memory.upkeep])

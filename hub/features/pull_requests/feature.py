@@ -11,6 +11,7 @@ from hub.core.messages import Button, Reply
 from hub.core.turns import Asker, Origin, Role
 from hub.core.verbs import SHOWING, VERBS, lone_verb, refuse_lone_verb
 from hub.engine.engine import Engine
+from hub.engine.feature import Feature
 from hub.features.campaigns.events import CampaignChanged
 from hub.features.campaigns.models import Campaign, CampaignStatus
 from hub.features.pull_requests.fixing import CATCH_UP, Fixer
@@ -169,3 +170,8 @@ class PullRequests:
                     jobs = (await forge.failed_jobs(run))[:_MOST_LOGS]
                     return self._engine.redactor.mask("\n\n".join([await account_of(job, forge) for job in jobs]))
         return ""
+
+
+def build(engine: Engine) -> Feature:
+    PullRequests(engine, engine.provided(Verification), engine.provided(Webhooks))
+    return Feature(name="pull requests")

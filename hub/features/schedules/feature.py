@@ -1,6 +1,7 @@
 """Plugs cron, heartbeat, nudges and watches into the road."""
 
 from hub.engine.engine import Engine
+from hub.engine.feature import Feature
 from hub.features.campaigns.control import Campaigns
 from hub.features.schedules.commands import ScheduleCommands
 from hub.features.schedules.control import Control
@@ -46,3 +47,8 @@ class Schedules:
         self.desk = ScheduleService(jobs, control, cron, Heartbeats(rounds, control), nudges, watches)
         for surface in (ScheduleCommands, ScheduleTools, ScheduleRoutes):
             surface(engine, self.desk)
+
+
+def build(engine: Engine) -> Feature:
+    schedules = Schedules(engine, engine.provided(Verification), engine.provided(Campaigns))
+    return Feature(name="schedules", provides=[schedules.desk])

@@ -13,6 +13,7 @@ from hub.core.errors import InputError
 from hub.core.turns import Asker
 from hub.core.verbs import lone_verb
 from hub.engine.engine import Engine
+from hub.engine.feature import Feature
 from hub.engine.http.routing import Call, NotFound
 from hub.engine.mcp.registry import Tool
 from hub.engine.turns.run import TurnRun
@@ -90,3 +91,8 @@ class FleetFeature:
 async def _described(fleet: Fleet) -> dict[str, object]:
     subagents = [vars(result) for result in await results(fleet)]
     return {"id": fleet.id, "address": str(fleet.asker.address), "finished": fleet.reported, "subagents": subagents}
+
+
+def build(engine: Engine) -> Feature:
+    FleetFeature(engine)
+    return Feature(name="subagents")

@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 from hub.core.turns import Role
 from hub.engine.engine import Engine
+from hub.engine.feature import Feature
 from hub.engine.http.routing import Call
 from hub.features.team.commands import TeamCommands
 from hub.features.team.members import Members
@@ -44,3 +45,8 @@ def add_team(engine: Engine) -> None:
     async def remove(call: Call) -> object:
         await members.remove(call.path["account"], OPERATOR)
         return {"account": call.path["account"], "role": None}
+
+
+def build(engine: Engine) -> Feature:
+    add_team(engine)
+    return Feature(name="team")

@@ -1,6 +1,7 @@
 """Plugs the gate into the road."""
 
 from hub.engine.engine import Engine
+from hub.engine.feature import Feature
 from hub.features.verdicts.commands import VerifyCommands
 from hub.features.verdicts.judge import Judge
 from hub.features.verdicts.review import Review
@@ -24,3 +25,7 @@ class Verification:
         self.commands = VerifyCommands(engine, self.judge, self.terms)
         self.tools = ProofTools(self.judge, self.terms, review, engine.prompter)
         self.tools.register(engine.tools)
+
+
+def build(engine: Engine) -> Feature:
+    return Feature(name="verdicts", provides=[Verification(engine)])

@@ -1,6 +1,7 @@
 """Plugs webhooks into the road."""
 
 from hub.engine.engine import Engine
+from hub.engine.feature import Feature
 from hub.features.campaigns.control import Campaigns
 from hub.features.webhooks.commands import WebhookCommands
 from hub.features.webhooks.intake import Intake
@@ -29,3 +30,7 @@ class Webhooks:
     async def close(self) -> None:
         await self._starter.close()
         await self._templates.close()
+
+
+def build(engine: Engine) -> Feature:
+    return Feature(name="webhooks", provides=[Webhooks(engine, engine.provided(Campaigns))])

@@ -8,9 +8,10 @@ from aiohttp.test_utils import make_mocked_request
 
 from hub.engine.http.access import KEY_HEADER, Authenticator
 from hub.engine.http.viewer import Viewer
+from hub.features.memory.upkeep import Upkeep
 from hub.features.schedules.models import Job, JobRun
 from hub.ops.doctor.machine import check_clock
-from hub.ops.retention import REMOVED
+from hub.ops.retention import REMOVED, Retention
 from hub.store.models import CheckoutRow, InboxRow, Turn
 from tests.hub.features.schedules.kit import MONDAY, WallClock, at_rest, made, said
 from tests.hub.ops.rig import nightdesk
@@ -36,9 +37,9 @@ async def add_jobs(office):
 
 
 async def run_every_deleter(hub):
-    await hub.care.retention.sweep()
+    await hub.provided(Retention).sweep()
     await hub.checkouts.sweep()
-    await hub.memory.upkeep.tidy()
+    await hub.provided(Upkeep).tidy()
 
 
 async def next_times():

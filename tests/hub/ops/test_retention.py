@@ -10,11 +10,12 @@ from filelock import FileLock
 from hub.core.address import Address
 from hub.core.messages import File, Reply
 from hub.features.campaigns.models import Campaign
+from hub.features.ledger.book import Ledger
 from hub.features.ledger.models import EntryKind
 from hub.features.schedules.models import JobRun
 from hub.features.verdicts.models import Judgement
 from hub.features.webhooks.models import WebhookDelivery
-from hub.ops.retention import REMOVED
+from hub.ops.retention import REMOVED, Retention
 from hub.ops.units import launchd_log
 from hub.store.models import AuditRow, InboxRow, OutboxRow, Pairing, Step, Turn
 from tests.hub.features.schedules.kit import WallClock, made, pass_time
@@ -59,7 +60,7 @@ async def test_old_records_go_and_unfinished_work_and_the_audit_log_stay(office,
         age(*office.home.blobs.glob("*/*"))
         audited = await AuditRow.all().count()
 
-        await hub.care.retention.sweep()
+        await hub.provided(Retention).sweep()
 
         assert [(turn.address.chat, turn.cost_usd) for turn in await Turn.filter(prompt=REMOVED)] == [("old", 1)] * 3
         assert {step.turn.address.chat for step in await Step.all().select_related("turn")} == {"busy"}
@@ -84,9 +85,9 @@ async def test_old_files_go_unless_named_stored_again_or_being_backed_up(office)
         age(*home.blobs.glob("*/*"))
         await hub.blobs.put(b"again")
         with FileLock(home.backup_lock):
-            await hub.care.retention.sweep()
+            await hub.provided(Retention).sweep()
         assert hub.blobs.path(blobs["orphan"]).exists()
-        await hub.care.retention.sweep()
+        await hub.provided(Retention).sweep()
         assert [name for name, blob in blobs.items() if hub.blobs.path(blob).exists()] == ["named", "again"]
     left = [sorted(path.name for path in folder.iterdir()) for folder in (home.downloads, home.evidence, home.backups)]
     assert left == [["b"], ["set-up"], kept]
@@ -127,7 +128,7 @@ async def test_no_table_but_memory_and_the_audit_log_keeps_an_old_text_and_its_p
         data = {"title": "A quince", "findings": "no quince", "fix": {"why": ["quince"]}, "job": job.id, "depth": 1}
         await Turn.filter(id__in=[old.id, blanked.id]).update(data=data)
         await Turn.filter(id=blanked.id).update(prompt=REMOVED, answer="")
-        await hub.ledger.write(old.session_id, EntryKind.NEXT_STEP, "pick the quince")
+        await hub.provided(Ledger).write(old.session_id, EntryKind.NEXT_STEP, "pick the quince")
         await JobRun.all().update(detail="a quince fell")
         now = clock.now()
         await WebhookDelivery.create(
@@ -135,12 +136,12 @@ async def test_no_table_but_memory_and_the_audit_log_keeps_an_old_text_and_its_p
         )
         await Pairing.create(code="A", channel="web", user="u", name="quince", address=old.address, at=now)
 
-        await hub.care.retention.sweep()
+        await hub.provided(Retention).sweep()
         holders = {"turns", "campaigns", "phases", "ledger", "jobs", "job_runs", "webhook_deliveries", "pairings"}
         assert tables_holding(office, "uince") >= holders
 
         clock.skip(400 * 86400)
-        await hub.care.retention.sweep()
+        await hub.provided(Retention).sweep()
 
         assert tables_holding(office, "uince") <= {"audit", "memories"}
         assert [turn.data for turn in await Turn.filter(id__in=[old.id, blanked.id])] == [

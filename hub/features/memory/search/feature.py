@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 
 from hub.engine.engine import Engine
+from hub.engine.feature import Feature
 from hub.features.memory.search.routes import Operations
 from hub.features.memory.search.service import Recall
 
@@ -18,3 +19,8 @@ class RecallFeature(Recall):
     async def up_to_date(self) -> None:
         for finish in self.before_reading:
             await finish()
+
+
+def build(engine: Engine) -> Feature:
+    recall = RecallFeature(engine)
+    return Feature(name="search", provides=[recall, recall.banks])

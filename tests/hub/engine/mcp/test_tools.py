@@ -8,6 +8,7 @@ import httpx2
 from mcp import ClientSession
 from mcp.client.streamable_http import streamable_http_client
 
+from hub.features.verdicts.feature import Verification
 from hub.features.verdicts.models import Judgement, ProofTerms
 from tests.hub.proof.kit import APP, page, require_chromium
 from tests.kit.hub import TOKEN
@@ -104,7 +105,7 @@ async def test_the_agent_sees_routes_of_the_app_and_keeps_the_checks_that_held(o
                 assert "path of the app" in await refusal(tools, "verify", routes=[url])
             text, picture = (await tools.call_tool("screenshot", {"route": "/missing"})).content
             await tools.call_tool("verify", {"checks": '[[check]]\ntext = "Boats"'})
-        terms = hub.verification.terms
+        terms = hub.provided(Verification).terms
         checkout = (await ProofTerms.get()).checkout
         for route in ("/new", "/other"):
             await terms.name(checkout, [route])

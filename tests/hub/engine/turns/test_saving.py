@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from hub.execution.runner.local import limits
+from hub.ops.retention import Retention
 from hub.store.models import CheckoutRow
 from tests.kit.clock import SkippingClock
 from tests.kit.repos import commit, git, make_repo
@@ -173,7 +174,7 @@ async def test_ignored_work_outlives_the_clean_up_and_dependencies_do_not(office
         assert not checkout(office).exists()
         for file in office.home.saved_files.glob("*/*"):
             os.utime(file, (0, 0))
-        await hub.care.retention.sweep()
+        await hub.provided(Retention).sweep()
         assert await chat.ask(run("cat survey.csv; ls")) == "1,2\nREADME.md\nbuilt\nsurvey.csv\n"
     assert size_of(office.home.saved_files) < 1000
 

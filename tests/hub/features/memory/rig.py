@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from hub.core.address import Address
 from hub.core.turns import Asker, Audience, Role
 from hub.features.memory.models import Pass, PassStatus
+from hub.features.memory.search.feature import RecallFeature
 from hub.store.models import OutboxRow, Turn
 from tests.kit.clock import SkippingClock
 from tests.kit.hub import settled
@@ -34,8 +35,8 @@ class Rig:
     @asynccontextmanager
     async def running(self):
         async with self.office.running(self.clock) as self.hub:
-            self.bank = await self.hub.recall.banks.of_workspace("shop")
-            self.folder = self.hub.recall.banks.folder(self.bank)
+            self.bank = await self.hub.provided(RecallFeature).banks.of_workspace("shop")
+            self.folder = self.hub.provided(RecallFeature).banks.folder(self.bank)
             yield self.hub
 
     def asker(self, chat, person=None, **more):

@@ -7,8 +7,10 @@ import pytest
 
 from hub.core.errors import InputError, NightdeskError
 from hub.core.turns import Origin, Role, Trust
+from hub.features.memory.episodes import Recorder
 from hub.features.memory.models import Pass
 from hub.features.memory.search.models import Memory
+from hub.features.memory.upkeep import Upkeep
 from tests.hub.features.memory.rig import calling
 from tests.kit.hub import TOKEN
 from tests.kit.scripts import script
@@ -88,7 +90,7 @@ async def test_forgetting_reaches_every_store_and_nothing_brings_it_back(rig):
         (rig.office.shop / "go").touch()
         await rig.say(script({"say": "You mentioned Zebedee."}))
         await rig.undo(done)
-        await hub.memory.recorder.catch_up()
+        await hub.provided(Recorder).catch_up()
         await rig.consolidate("deep", {})
         stored = [*await Memory.all().values("text"), *await Pass.all().values(), rig.on_disk(), rig.pass_prompts[-1]]
         assert "bedee" not in str(stored)
@@ -171,7 +173,7 @@ async def test_a_skill_that_a_schedule_or_a_heartbeat_names_is_kept(rig):
             rig.write(f"skills/{name}/SKILL.md", f"---\ndescription: d\nmetadata: {metadata}\n---\n{name}")
         await rig.office.chat().ask('!cron add "0 9 1 1 *" use the skill by-cron')
         await rig.office.chat().ask("!heartbeat add follow by-heartbeat")
-        await hub.memory.upkeep.tidy()
+        await hub.provided(Upkeep).tidy()
         assert re.findall(r"`([\w-]+)`", await rig.command("!skills")) == ["by-cron", "by-heartbeat"]
 
 

@@ -2,7 +2,9 @@
 
 import asyncio
 
+from hub.features.memory.episodes import Recorder
 from hub.features.memory.models import BankActivity, Pass, PassStatus
+from hub.features.memory.search.feature import RecallFeature
 from hub.features.memory.search.models import Memory
 from hub.store.models import Approval, CheckoutRow, OutboxRow, Turn
 from tests.hub.features.memory.rig import PASS, answering
@@ -111,7 +113,7 @@ async def test_a_deep_pass_merges_resolves_and_briefs_and_all_of_it_is_undone(ri
         await rig.command("!remember port = 2")
         await rig.command("!remember host = none")
         await Memory.filter(key="host").update(importance=0.3)
-        await hub.memory.recorder.catch_up()
+        await hub.provided(Recorder).catch_up()
         before = await standing()
         slow, ages, paris, oslo, port, hearsay = await ids(*said, "echo: the port is 1")
         answer = {
@@ -134,7 +136,7 @@ async def test_a_deep_pass_merges_resolves_and_briefs_and_all_of_it_is_undone(ri
         assert "CI needs work" in await rig.command("!recall")
         assert not await rig.cards()
         assert "CI needs work" in await rig.prompt_for("good morning")
-        await hub.memory.recorder.catch_up()
+        await hub.provided(Recorder).catch_up()
         assert "speed-up" in (await rig.cards())[0].text
 
         await rig.undo(row)
@@ -153,7 +155,7 @@ async def test_what_a_pass_makes_of_private_talk_stays_private(rig):
         await rig.consolidate("deep", deep, bank="person:1")
         await rig.consolidate("deep", {})
         await rig.say("hello again")
-        await hub.memory.recorder.catch_up()
+        await hub.provided(Recorder).catch_up()
         public = [await rig.command(text) for text in ("!skills", "!recall", "!recall quince allergy")]
         assert not await rig.cards()
         await rig.command("!skills", chat="dm", person=1)
@@ -181,6 +183,6 @@ async def test_a_bank_whose_last_session_is_gone_holds_up_no_other(rig):
         await rig.say("hello", chat="direct", person=4)
         await rig.say("we measure in metres")
         await rig.command("!recall metres")
-        await BankActivity.filter(id=(await hub.recall.banks.of_person(4)).id).update(session="gone")
+        await BankActivity.filter(id=(await hub.provided(RecallFeature).banks.of_person(4)).id).update(session="gone")
         await wait_idly(rig, 1, passes=1)
         assert (await Pass.get()).bank_id == rig.bank.id

@@ -1,5 +1,6 @@
 """What is deleted by its id goes alone."""
 
+from hub.features.memory.search.feature import RecallFeature
 from hub.features.memory.search.memories import Episode
 from hub.features.memory.search.models import Memory
 from hub.features.memory.wording import identity
@@ -11,7 +12,7 @@ NOTES = f"- {WORDS}\n- we must {WORDS} by Friday\n"
 
 async def many_alike(rig, count):
     texts = [WORDS, *(f"{WORDS} for customer {number}" for number in range(count - 1))]
-    memories = [await rig.hub.recall.memories.add(rig.bank, Episode(text)) for text in texts]
+    memories = [await rig.hub.provided(RecallFeature).memories.add(rig.bank, Episode(text)) for text in texts]
     rig.write("projects.md", NOTES)
     await rig.command(f"!lesson {WORDS}")
     return memories[0]
@@ -31,12 +32,12 @@ async def test_delete_on_the_dashboard_erases_that_memory_alone(rig):
 async def test_a_deleted_request_leaves_its_answer_and_later_talk(rig):
     async with rig.running():
         await rig.say(WORDS)
-        await rig.hub.recall.up_to_date()
+        await rig.hub.provided(RecallFeature).up_to_date()
         request = await Memory.get(text=WORDS)
         await rig.office.api("DELETE", f"memory/banks/shop/memories/{request.id}")
         assert await Memory.all().count() == 1
         await rig.say("what next? " + script({"say": f"Next, {WORDS} on phones."}))
-        await rig.hub.recall.up_to_date()
+        await rig.hub.provided(RecallFeature).up_to_date()
         assert await Memory.exists(text=f"Next, {WORDS} on phones.")
 
 

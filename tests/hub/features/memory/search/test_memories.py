@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hub.features.memory.search.feature import RecallFeature
 from hub.features.memory.search.fulltext import FullText
 from hub.features.memory.search.fulltext_sql import TABLE
 from hub.features.memory.search.memories import Episode
@@ -16,7 +17,7 @@ from tests.kit.hub import TOKEN
 
 async def test_a_facts_old_value_is_kept_and_can_be_restored(office):
     async with office.running() as hub:
-        bank, memories = await filled(hub, "lunch"), hub.recall.memories
+        bank, memories = await filled(hub, "lunch"), hub.provided(RecallFeature).memories
         old = await memories.set_fact(bank, "Staging  port", "80", source="slack:C1")
         new = await memories.set_fact(bank, "staging port", "81")
         assert (await memories.set_fact(bank, "staging port", "81")).id == new.id
@@ -30,7 +31,7 @@ async def test_a_facts_old_value_is_kept_and_can_be_restored(office):
 
 async def test_an_edit_and_a_repeated_ref_replace_the_words(office):
     async with office.running() as hub:
-        bank, memories = await filled(hub, Episode("apples", ref="a")), hub.recall.memories
+        bank, memories = await filled(hub, Episode("apples", ref="a")), hub.provided(RecallFeature).memories
         row = await memories.add(bank, Episode("pears", ref="a"))
         assert await found(hub, bank, "apples pears") == ["pears"]
         await memories.edit(row.id, "plums")
@@ -40,7 +41,7 @@ async def test_an_edit_and_a_repeated_ref_replace_the_words(office):
 @pytest.mark.sqlite
 async def test_what_is_forgotten_is_not_in_the_databases_file(office):
     async with office.running() as hub:
-        bank, memories = await filled(hub, "lunch"), hub.recall.memories
+        bank, memories = await filled(hub, "lunch"), hub.provided(RecallFeature).memories
         await memories.set_fact(bank, "door", "quokka")
         assert await memories.forget([(await memories.set_fact(bank, "door", "wombat")).id]) == 1
         assert await found(hub, bank, "door lunch") == ["lunch"]
@@ -54,7 +55,7 @@ async def test_a_write_is_undone_with_its_callers_transaction(office):
 
         @atomic
         async def fail():
-            await hub.recall.memories.add(bank, Episode("never said"))
+            await hub.provided(RecallFeature).memories.add(bank, Episode("never said"))
             raise LookupError
 
         with pytest.raises(LookupError):
@@ -84,7 +85,7 @@ async def test_an_answer_is_found_by_its_question_and_is_marked_as_no_match(offi
     async with office.running() as hub:
         bank = await filled(hub, Episode("Which queue do we use?", "Bo", "one"), Episode("Lunch?", "Bo", "two"))
         await filled(hub, Episode("Kafka, since May.", "Ana", "one"))
-        hits = await hub.recall.memories.search([bank], "queue")
+        hits = await hub.provided(RecallFeature).memories.search([bank], "queue")
         assert {hit.text: hit.is_match for hit in hits} == {"Which queue do we use?": True, "Kafka, since May.": False}
 
 
@@ -118,7 +119,7 @@ async def test_a_lost_full_text_index_is_rebuilt(office):
         bank = await filled(hub, *(f"line {number}" for number in range(150)))
     office.sql(f"DROP TABLE {TABLE}")
     async with office.running() as hub:
-        await hub.recall.repaired()
+        await hub.provided(RecallFeature).repaired()
         assert await found(hub, bank, "149") == ["line 149"]
 
 

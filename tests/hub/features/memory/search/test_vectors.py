@@ -4,6 +4,7 @@ import shutil
 import psutil
 
 from hub.features.memory.search.embedder import Embedder
+from hub.features.memory.search.feature import RecallFeature
 from hub.features.memory.search.memories import Episode
 from hub.features.memory.search.models import StaleVector
 from hub.features.memory.search.space import Space
@@ -37,13 +38,13 @@ async def test_the_process_starts_on_demand_and_ends_when_idle(embedding):
     clock = SkippingClock()
     async with embedding.running(clock) as hub:
         bank = await filled(hub)
-        await hub.recall.memories.add(bank, Episode(PUPPY))
+        await hub.provided(RecallFeature).memories.add(bank, Episode(PUPPY))
         assert await found(hub, bank, "puppy", patience=0.3) == [PUPPY]
         assert not embedders(embedding)
         clock.skip(GATHER)
 
         async def embedded():
-            return not await hub.recall.vectors.waiting()
+            return not await hub.provided(RecallFeature).vectors.waiting()
 
         await until(embedded)
         assert await best(hub, bank, "dog") == [PUPPY]
@@ -55,7 +56,11 @@ async def test_the_process_starts_on_demand_and_ends_when_idle(embedding):
 
 async def test_vectors_follow_edits_and_forgetting(embedding):
     async with embedding.running() as hub:
-        bank, memories, vectors = await filled(hub, *LINES), hub.recall.memories, hub.recall.vectors
+        bank, memories, vectors = (
+            await filled(hub, *LINES),
+            hub.provided(RecallFeature).memories,
+            hub.provided(RecallFeature).vectors,
+        )
         invoice, puppy = await memories.listed([bank])
         await memories.edit(invoice.id, "The kitten sleeps")
         await memories.supersede(invoice.id)
@@ -96,8 +101,10 @@ async def test_forgetting_with_embeddings_off_deletes_the_old_vectors(office):
     Space.create(office.home.vectors, "a model", "its digest")
     async with office.running() as hub:
         bank = await filled(hub, *LINES)
-        await hub.recall.memories.forget([(await hub.recall.memories.listed([bank]))[0].id])
-        assert await hub.recall.vectors.catch_up(120)
+        await hub.provided(RecallFeature).memories.forget(
+            [(await hub.provided(RecallFeature).memories.listed([bank]))[0].id]
+        )
+        assert await hub.provided(RecallFeature).vectors.catch_up(120)
         assert not [*office.home.vectors.iterdir()] and not await StaleVector.exists()
         assert '"off"' in why_keywords_alone(office.home, hub.settings.memory)
 
@@ -106,7 +113,7 @@ async def test_with_no_model_keywords_work_and_the_reason_is_given(embedding):
     embedding.settings["memory"]["model"] = embedding.folder / "nowhere"
     async with embedding.running() as hub:
         assert await found(hub, await filled(hub, *LINES), "puppy") == [PUPPY]
-        assert "tokenizer.json" in hub.recall.vectors.problem
+        assert "tokenizer.json" in hub.provided(RecallFeature).vectors.problem
         assert "nightdesk memory model" in why_keywords_alone(embedding.home, hub.settings.memory)
 
 
@@ -114,5 +121,5 @@ async def test_no_search_waits_for_a_download(office, monkeypatch):
     office.settings["memory"] = {}
     monkeypatch.setattr(Embedder, "call", lambda *_: asyncio.Event().wait())
     async with office.running() as hub:
-        await hub.recall.memories.add(bank := await filled(hub), Episode(PUPPY))
+        await hub.provided(RecallFeature).memories.add(bank := await filled(hub), Episode(PUPPY))
         assert await asyncio.wait_for(found(hub, bank, "puppy", patience=3600), 30) == [PUPPY]

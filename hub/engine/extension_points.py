@@ -1,0 +1,37 @@
+"""The engine's extension points. A feature adds to one with `POINT.add(value, order)` in its `Feature`."""
+
+from collections.abc import Awaitable, Callable
+
+from hub.core.extensions import ExtensionPoint
+from hub.core.toolcalls import PolicyHook
+from hub.engine.inbox.dispatch import Taker
+from hub.engine.policy.budgets import CapSource
+from hub.engine.turns.run import ContextSource, TurnHandler, TurnRun, TurnWrapper
+from hub.store.models import Session
+
+MESSAGE_TAKERS = ExtensionPoint[Taker]("message takers")
+"""Each may take a chat message that has passed the hooks, in place of the thread's session."""
+
+TURN_WRAPPERS = ExtensionPoint[TurnWrapper]("turn wrappers")
+"""Entered when a turn begins, and left at its end. The lowest order is the outermost."""
+
+PROMPT_CONTEXT = ExtensionPoint[ContextSource]("prompt context")
+"""Each gives a labelled block that goes before the request in a prompt."""
+
+TURN_GUARDS = ExtensionPoint[Callable[[TurnRun], Awaitable[None]]]("turn guards")
+"""Called before each prompt and after each report of usage. One may stop the turn."""
+
+BUDGET_CAPS = ExtensionPoint[CapSource]("budget caps")
+"""Each gives further caps that apply to a turn."""
+
+TOOL_POLICIES = ExtensionPoint[PolicyHook]("tool policies")
+"""Each may rule on an agent's tool call. Of several rulings the strictest counts."""
+
+TOOLS_WITHHELD = ExtensionPoint[Callable[[Session], bool]]("tools withheld")
+"""A session for which any of these is true is offered none of the hub's tools."""
+
+REVIEWS = ExtensionPoint[TurnHandler]("reviews")
+"""Each judges an ordinary turn that the agent calls done, and may prompt the agent again."""
+
+BEFORE_LATE_WORK = ExtensionPoint[Callable[[TurnRun], Awaitable[object]]]("before late work")
+"""Called as a late turn begins. Such a turn has no prompt, so a review notes the earlier state here."""

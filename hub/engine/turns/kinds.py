@@ -1,0 +1,80 @@
+"""The kinds of turn, and the one codec between their typed values and the JSON in `Turn.data`.
+
+A turn's payload, its result and its tags are stored side by side in one flat object. So a field's name must be
+unique among them, and once released it keeps its name and meaning: turns wait in the database across an upgrade.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from hub.store.models import Turn
+
+
+class TurnData(BaseModel):
+    """The base of payloads, results and tags. Used as it is, it stands for no data."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+PayloadT = TypeVar("PayloadT", bound=TurnData)
+ResultT = TypeVar("ResultT", bound=TurnData)
+TagT = TypeVar("TagT", bound=TurnData)
+
+
+@dataclass(frozen=True)
+class TurnWork:
+    """A kind of turn together with its payload, as `TurnQueue.submit` takes them."""
+
+    kind: str
+    payload: TurnData
+
+
+@dataclass(frozen=True)
+class TurnKind(Generic[PayloadT, ResultT]):
+    """One kind of work: what its handler is given, and what it leaves for whoever reads the finished turn."""
+
+    name: str
+    """Stored in `Turn.kind`."""
+    payload_type: type[PayloadT]
+    result_type: type[ResultT]
+
+    def of(self, payload: PayloadT) -> TurnWork:
+        return TurnWork(self.name, payload)
+
+    def matches(self, turn: Turn) -> bool:
+        return turn.kind == self.name
+
+    def payload(self, turn: Turn) -> PayloadT:
+        return self.payload_type.model_validate(turn.data)
+
+    def result(self, turn: Turn) -> ResultT | None:
+        """None if the turn left none, which the result type shows by having a required field."""
+        return read_tag(turn, self.result_type)
+
+    async def store_result(self, turn: Turn, result: ResultT) -> None:
+        await store(turn, result)
+
+
+def encode(*values: TurnData) -> dict[str, Any]:
+    """A field that is None is left out."""
+    return {key: item for value in values for key, item in value.model_dump(mode="json", exclude_none=True).items()}
+
+
+def read_tag(turn: Turn, tag_type: type[TagT]) -> TagT | None:
+    """A tag is what a feature notes on a turn of any kind, such as the job that started it."""
+    try:
+        return tag_type.model_validate(turn.data)
+    except ValidationError:
+        return None
+
+
+async def store(turn: Turn, value: TurnData) -> None:
+    """Adds the value's fields to the turn, in memory and in the database."""
+    turn.data = turn.data | encode(value)
+    await Turn.filter(id=turn.id).update(data=turn.data)
+
+
+PROMPT_TURN = TurnKind("prompt", TurnData, TurnData)
+"""An ordinary turn: the request goes to the agent, and the reviews judge its work."""
