@@ -74,10 +74,15 @@ class Publisher:
         """Gives what was pushed and the branch that it is meant for, or else why nothing was."""
         road, checkout, fix = self._road, run.session.checkout, run.turn.data.get("fix")
         earlier_writes = len(run.on_commit)
+        tree = None
         for _ in range(_MERGES):
             run.snapshot = snapshot = await road.checkouts.save(checkout, fix or story.title)
             if not (snapshot and (snapshot.changed or row)):
                 return stopped(PUBLISH, "Nothing has changed here, so there is nothing to push.")
+            # A merge that only takes back undone work changes no file.
+            if tree and tree != snapshot.tree:
+                run.message.note("The remote's branch had other commits. They were merged in first.")
+            tree = snapshot.tree
             judgement = await self._judgement(run, snapshot)
             if fix and judgement and judgement.verdict is not Verdict.PASSED:
                 return stopped(PUBLISH, "This is not proven, so it was not pushed. `!pr` pushes it anyway, as a draft.")
@@ -95,7 +100,6 @@ class Publisher:
             if conflicts := await road.runner.merge(as_checkout(checkout), pushed.theirs):
                 detail = f"The remote's branch has other commits, which conflict with this in {listing(conflicts)}."
                 return failed(PUBLISH, f"{detail} Nothing was pushed. Ask the agent to resolve it, and then `!pr`.")
-            run.message.note("The remote's branch had other commits. They were merged in first.")
         return failed(PUBLISH, "Someone keeps pushing to the branch, so nothing was pushed. Try `!pr` again.")
 
     async def _judgement(self, run: TurnRun, snapshot: Snapshot) -> Judgement | None:

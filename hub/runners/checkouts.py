@@ -86,6 +86,8 @@ class Undone:
     changed: tuple[str, ...]
     skipped: tuple[str, ...] = ()
     """Files that stay as they are, because someone has changed them since, or they were never saved."""
+    notes: tuple[str, ...] = ()
+    """Sentences for the thread on what else is not as it was."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 from hub.core.commands import Command, Commands, Topic
 from hub.core.errors import InputError
-from hub.core.markup import code_span, counted, literal, shorten
+from hub.core.markup import counted, literal, shorten
 from hub.core.redaction import Redactor
 from hub.core.turns import Asker
 from hub.runners.checkouts import SavePoint
@@ -85,16 +85,18 @@ class UndoCommand:
         run.unsaved = True
         changed: set[str] = set()
         skipped: set[str] = set()
+        notes: list[str] = []
         for save in saves:
             undone = await self._runner.undo(as_checkout(row), SavePoint(**save.before), SavePoint(**save.after))
             changed.update(undone.changed)
             skipped.update(undone.skipped)
+            notes += [note for note in undone.notes if note not in notes]
         await self._saves.save(run)
         if run.save_problem:
             return failed(Reason.ERROR, "The files are put back, and the branch follows once they are saved.")
         if run.snapshot:
             await change(row, base_commit=run.snapshot.base)
-        report = self._report(saves[-1], row.branch, sorted(changed), sorted(skipped))
+        report = self._report(saves[-1], sorted(changed), sorted(skipped), notes)
         await change(row, notice=report)
         run.message.say(report)
         return COMPLETED
@@ -114,11 +116,11 @@ class UndoCommand:
         point = asdict(save_point(row))
         await Save.create(turn_id=run.turn.id, checkout=row.id, before=point, after=point)
 
-    def _report(self, oldest: Save, branch: str | None, changed: list[str], skipped: list[str]) -> str:
-        what = f"The files and the branch {code_span(branch)} are" if branch else "The files are"
-        lines = [f"Undone. {what} back as they were before {self._request(oldest)}."]
+    def _report(self, oldest: Save, changed: list[str], skipped: list[str], notes: list[str]) -> str:
+        lines = [f"Undone. The work is back as it was before {self._request(oldest)}."]
+        if skipped or notes:
+            lines = [f"Undone in part, back to before {self._request(oldest)}.", *notes]
         if skipped:
-            lines = [f"Undone in part, back to before {self._request(oldest)}."]
             lines.append(f"Left alone, as they have changed since or were not saved: {listed(skipped)}.")
         if changed:
             lines.append(f"This changed {listed(changed)}.")

@@ -252,3 +252,19 @@ async def test_a_worker_with_the_wrong_token_or_namespace_says_so_and_a_second_o
         twin.process.send_signal(signal.SIGTERM)
         assert await twin.process.wait() == 0
         assert "echo: Hello" in await office.chat().ask("Hello")
+
+
+async def test_an_undo_works_on_a_worker_and_says_what_stayed_on_a_lost_one(office, crew):
+    chat = office.chat()
+    wipe = script({"run": "git clean -qfdx"})
+    async with office.process():
+        [first] = await crew.hire("ada")
+        await chat.ask(script({"run": "echo kept > a.txt; echo ignored > .env"}))
+        await chat.ask(wipe)
+        assert "This changed `.env`, `a.txt`" in await chat.ask("!undo")
+        await chat.ask(wipe)
+        await first.kill()
+        await crew.hire("bob")
+        await crew.listed(lambda listed: "ada" not in listed)
+        assert "Files that git ignores are not put back" in await chat.ask("!undo")
+    assert saved(office, "a.txt") == "kept"

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -23,13 +22,13 @@ from hub.runners.errors import RunnerError
 from hub.runners.local import copies, history, layout, pushing
 from hub.runners.local.bases import Base
 from hub.runners.local.checkpoints import Checkpoint
-from hub.runners.local.file_saves import Reverted
 from hub.runners.local.git import Git, checkout_error
 from hub.runners.local.leftovers import leftovers
 from hub.runners.local.record import Record
 from hub.runners.local.saving import Saver
 from hub.runners.local.site import Site
 from hub.runners.local.status import read_status
+from hub.runners.local.undoing import Undoer
 from hub.runners.local.vault import Vault
 from hub.runners.local.workfiles import working_diff
 from hub.runners.local.workspace import Repository, Workspace
@@ -46,6 +45,7 @@ class Clone:
         self._vault = Vault(self._source.git, checkout.id)
         self._site = Site(checkout, workspace, repository, self._vault)
         self._saver = Saver(self._site, self._vault, self._source.git)
+        self._undoer = Undoer(self._site, self._saver, self._vault, self._source, workspace.machine.saved_files)
         self._lock = asyncio.Lock()
 
     @property
@@ -95,19 +95,23 @@ class Clone:
     async def undo(self, before: SavePoint, after: SavePoint) -> Undone:
         async with self._lock:
             record = await self._site.ready()
+            git = await self._site.git()
             base = before.base or record.base
             work = before.commit or base
+            former_base = ""
+            conflict = await self._vault.conflict_in(before.conflict) if before.conflict else None
+            if before.conflict and conflict:
+                work = before.conflict
+                former_base = base if base != conflict.base else ""
+                base = conflict.base
             if base != record.base:
-                await self._adopt(await self._site.git(), record, Base(record.base_name, base), "")
-            changed = await self._saver.go_back(record, work)
-            store = self._workspace.machine.saved_files
-            ignored = Reverted()
-            # The copies of ignored files stay on the worker that made them.
-            with suppress(FileNotFoundError):
-                listings = [await asyncio.to_thread(store.listing, point.files) for point in (before, after)]
-                ignored = await asyncio.to_thread(self._site.ignored.revert, *listings)
-            await self._site.keep(record)
-            return Undone((*changed, *ignored.changed), tuple(ignored.skipped))
+                await self._adopt(git, record, Base(record.base_name, base), former_base)
+            undone = await self._undoer.undo(record, work, before, after)
+            if conflict:
+                await history.reopen_conflict(git, work, conflict.marked)
+                # No save moves the branch while the conflict is open.
+                await self._place(record, before.commit or former_base or base)
+            return undone
 
     async def diff(self) -> Diff:
         blobs = self._workspace.machine.blobs
@@ -203,10 +207,23 @@ class Clone:
             record = await self._site.present()
             git = await self._site.git()
             await asyncio.to_thread(layout.borrow, self._site.root, self._source)
-            if taken_back := await self._taken_back(git, record, commit):
-                await history.supersede(git, taken_back)
-            await self._site.change(record, merged=commit)
-            return await history.merge(git, commit, f"the remote's {self._vault.branch}")
+            name = f"the remote's {self._vault.branch}"
+            saves = set(await self._vault.saves())
+            if commit not in saves and commit not in record.theirs:
+                await self._site.change(record, theirs=[*record.theirs, commit])
+            # A save that was pushed and is not in the work has been undone. Its changes must not return with the
+            # merge, whereas other people's must, so the two kinds are taken in turn, the oldest first.
+            undone = None
+            for missing in (await git("rev-list", "--topo-order", "--reverse", commit, "--not", "HEAD", "--")).split():
+                if missing in record.theirs:
+                    await history.supersede(git, undone)
+                    undone = None
+                    if unmerged := await history.merge(git, missing, name):
+                        return unmerged
+                elif missing in saves:
+                    undone = missing
+            await history.supersede(git, undone)
+            return ()
 
     async def retire(self, keep_ignored: bool) -> Retirement:
         async with self._lock:
@@ -224,14 +241,11 @@ class Clone:
                 await self._site.remove()
             return Retirement(not reason, reason)
 
-    async def _taken_back(self, git: Git, record: Record, remote_tip: str) -> str | None:
-        """The last pushed save, if the thread has since undone it. Its changes must not return with the merge.
-
-        None too where that would also discard commits of other people's.
-        """
-        missing = (await git("rev-list", "--topo-order", remote_tip, "--not", "HEAD", "--")).split()
-        saves = set(await self._vault.saves())
-        return None if record.merged in missing else next((commit for commit in missing if commit in saves), None)
+    async def _place(self, record: Record, commit: str) -> None:
+        await self._vault.hold_work(commit)
+        self._saver.forget()
+        await self._vault.move_branch(await self._vault.describe(commit, record.base), record)
+        await self._site.keep(record)
 
     async def _holds_work(self, record: Record) -> bool:
         """Whether the folder may hold more than the last save, other than half of a `setup`."""

@@ -41,6 +41,12 @@ async def copy_in(source: Source, entries: Sequence[str], folder: Path, record: 
     record.considered += entries
 
 
+def put_back(root: Path, folder: Path, record: Record) -> None:
+    """Copies again those that a turn has deleted. Blocks."""
+    if missing := [file for file in record.copies if not os.path.lexists(folder / file)]:
+        _place(root, missing, folder, record)
+
+
 def digests(folder: Path, files: Iterable[str]) -> dict[str, str]:
     """A file that is gone or unreadable has an empty one."""
     contents = ((file, read_inside(folder, file, LARGEST_FILE)) for file in files)

@@ -6,7 +6,7 @@ import stat
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -239,17 +239,27 @@ def removed_between(before: Listing, after: Listing) -> list[str]:
     return [
         name
         for name, entry in sorted(before.entries.items())
-        if name not in after.entries and entry.kind != "folder" and entry.content not in contents and not in_git(name)
+        if name not in after.entries and entry.kind != "folder" and entry.content not in contents and not _in_git(name)
     ]
 
 
 def differ(before: Listing, after: Listing) -> bool:
     """Whether anything changed but the files that git rewrites when it only looks at a repository."""
     changed = before.entries.items() ^ after.entries.items()
-    return any(not in_git(name) or _names_a_commit(name) for name, _ in changed)
+    return any(not _in_git(name) or _names_a_commit(name) for name, _ in changed)
 
 
-def in_git(name: str) -> bool:
+def for_people(names: Iterable[str]) -> tuple[str, ...]:
+    """Without git's own files, and as text that JSON can carry."""
+    return tuple(as_text(name) for name in names if not _in_git(name))
+
+
+def as_text(name: str) -> str:
+    """A file's name, with escapes for the bytes that are no UTF-8."""
+    return os.fsencode(name).decode(errors="backslashreplace")
+
+
+def _in_git(name: str) -> bool:
     return "/.git/" in f"/{name}"
 
 

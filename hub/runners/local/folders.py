@@ -35,7 +35,7 @@ class _Folder:
     async def undo(self, before: SavePoint, after: SavePoint) -> Undone:
         listings = await asyncio.to_thread(self._listings, before, after)
         reverted = await asyncio.to_thread(self._workspace.file_saves(self._path).revert, *listings)
-        return Undone(_for_people(reverted.changed), _for_people(reverted.skipped))
+        return Undone(file_saves.for_people(reverted.changed), file_saves.for_people(reverted.skipped))
 
     async def diff(self) -> Diff:
         raise checkout_error(
@@ -53,7 +53,7 @@ class _Folder:
         listings = self._listings(before, after)
         # A file that grew past the limit is missing from the later save, and is still there.
         removed = [name for name in file_saves.removed_between(*listings) if not os.path.lexists(self._path / name)]
-        return Comparison(file_saves.differ(*listings), _for_people(removed))
+        return Comparison(file_saves.differ(*listings), file_saves.for_people(removed))
 
     def _listings(self, before: SavePoint, after: SavePoint) -> tuple[Listing, Listing]:
         store = self._workspace.machine.saved_files
@@ -125,11 +125,6 @@ class SharedFolder(_Folder):
         frozen = [folder / name for folder in git_dirs for name in ("hooks", "config", "config.worktree", "commondir")]
         pointer = self._path / ".git"
         return (*frozen, pointer) if pointer.is_file() else tuple(frozen)
-
-
-def _for_people(names: list[str]) -> tuple[str, ...]:
-    """Without git's own files, and as text that JSON can carry."""
-    return tuple(name.encode(errors="backslashreplace").decode() for name in names if not file_saves.in_git(name))
 
 
 def _git_folders(source: Source) -> tuple[Path, ...]:

@@ -29,14 +29,32 @@ if [ "$1" != "$2" ]; then
     rm "$GIT_DIR/ignored"
 fi
 """
-# The index first takes in the present files, so that the reset removes those that the save lacks.
+# The index first takes in the present files, so that the reset removes those that the save lacks. Standard input names
+# those that are to stay all the same.
 _GO_BACK = f"""
 rm -rf "$GIT_DIR/rebase-merge" "$GIT_DIR/rebase-apply" "$GIT_DIR/sequencer" "$GIT_DIR/index"
 git read-tree "$4"
+git update-index -z --force-remove --stdin
 git update-index -q --refresh >/dev/null || :
 git symbolic-ref HEAD "refs/heads/$3"
 git reset --quiet --hard "$1"
 {UNCOMMIT}
+"""
+# The first argument is a save with conflict markers, whose second parent is what was being merged. Its files with
+# markers become unmerged again, which keeps them off the branch.
+_REOPEN_CONFLICT = r"""
+save=$1
+shift
+git read-tree --reset "$save"
+theirs=$(git rev-parse --quiet --verify "$save^2") || :
+[ -z "$theirs" ] || echo "$theirs" >"$GIT_DIR/MERGE_HEAD"
+git update-index --force-remove -- "$@"
+stage=2
+for side in HEAD "${theirs:-$save}"; do
+    git ls-tree -z "$side" -- "$@" | tr '\0\n' '\n\0' | sed "s/ blob \([0-9a-f]*\)/ \1 $stage/" | tr '\0\n' '\n\0' |
+        git update-index -z --index-info
+    stage=3
+done
 """
 
 
@@ -58,9 +76,10 @@ async def merge(git: Git, commit: str, name: str) -> tuple[str, ...]:
     return unmerged
 
 
-async def supersede(git: Git, commit: str) -> None:
-    """Makes the commit an ancestor of the work, and takes none of its changes."""
-    await git("merge", "--quiet", "--no-ff", "--strategy=ours", "-m", "Take back earlier work", commit)
+async def supersede(git: Git, commit: str | None) -> None:
+    """Makes the commit, if there is one, an ancestor of the work, and takes none of its changes."""
+    if commit:
+        await git("merge", "--quiet", "--no-ff", "--strategy=ours", "-m", "Take back earlier work", commit)
 
 
 async def abort(git: Git) -> None:
@@ -68,9 +87,14 @@ async def abort(git: Git) -> None:
     await git.succeeds(_ABORT)
 
 
-async def go_back(git: Git, branch: str, work: str, head: str, present: str) -> None:
+async def go_back(git: Git, branch: str, work: str, head: str, present: str, spared: Sequence[str]) -> None:
     """Makes the branch and the files those of a save. `present` is a commit that holds the files as they are now."""
-    await git.script(_GO_BACK, work, head, branch, present)
+    await git.script(_GO_BACK, work, head, branch, present, stdin=b"".join(name.encode() + b"\0" for name in spared))
+
+
+async def reopen_conflict(git: Git, save: str, marked: Sequence[str]) -> None:
+    """To follow `go_back` to a save that holds conflict markers in the `marked` files."""
+    await git.script(_REOPEN_CONFLICT, save, *marked)
 
 
 async def take_out(git: Git, exclusions: Exclusions, kept: Sequence[str]) -> None:

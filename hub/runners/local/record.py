@@ -21,14 +21,18 @@ class Record(BaseModel):
     set_up_began: int = 0
     set_up_ended: int = 0
     """File system times in nanoseconds. What was written between the two is the work of `setup`, and of no turn."""
+    set_up_made: list[str] = []
+    """The ignored files and folders that were there when `setup` ended, but for the copies."""
     is_unused: bool = False
     """The folder was made from a save, and has not yet been handed to an agent."""
     files: str | None = None
     """The listing of the ignored files that turns made."""
-    merged: str = ""
-    """The last commit of other people's that the hub merged in."""
+    theirs: list[str] = []
+    """Other people's commits that the hub has merged in from the remote's branch."""
     left_out: list[str] = []
     """What the last save left out of the branch, in words."""
+    too_large: list[str] = []
+    """The first name in each group of files that the last save left out for their size or number."""
     unsaved: list[str] = []
     """Ignored files of which the last save could keep no copy."""
     considered: list[str] = []
@@ -42,6 +46,10 @@ class Record(BaseModel):
     """Not yet handed to the hub."""
     told: list[str] = []
     """What the last save had to say, which the next does not repeat."""
+
+    def is_of_set_up(self, name: str) -> bool:
+        """Whether it is, or lies in, something that `setup` made."""
+        return any(f"{name}/".startswith(f"{made}/") for made in self.set_up_made)
 
     @classmethod
     def read(cls, file: Path) -> "Record | None":

@@ -1,9 +1,10 @@
 """Turning whatever state a checkout is in into one commit in the operator's repository."""
 
 import asyncio
+import json
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,12 +12,13 @@ from hub.core.markup import code_span
 from hub.runners.checkouts import Snapshot
 from hub.runners.errors import RunnerError
 from hub.runners.local import checkpoints, history, limits
+from hub.runners.local.file_saves import as_text
 from hub.runners.local.git import LONGEST_LISTING, Git, checkout_error
 from hub.runners.local.locks import clear_checkout_locks
 from hub.runners.local.record import Record
 from hub.runners.local.site import UNFINISHED, Site
 from hub.runners.local.status import Status, file_sizes, read_status, with_conflict_markers
-from hub.runners.local.vault import Vault
+from hub.runners.local.vault import Conflict, Vault
 from hub.runners.local.workfiles import Exclusions, working_tree, written_submodules
 
 # The arguments are the parent, the subject and the tree. It is dated as its parent is, so that the same work always
@@ -25,6 +27,12 @@ _WORK_IN_PROGRESS = """
 [ "$(git rev-parse "$1^{tree}")" != "$3" ] || { echo "$1"; exit; }
 date="@$(git rev-list -1 --format=%ct "$1" -- | tail -n 1) +0000"
 GIT_AUTHOR_DATE=$date GIT_COMMITTER_DATE=$date git commit-tree -p "$1" -m "$2" "$3"
+"""
+# The same for files with conflict markers. Standard input is the message, and what is being merged is a second parent.
+_CONFLICT = """
+date="@$(git rev-list -1 --format=%ct "$1" -- | tail -n 1) +0000"
+theirs=$(git rev-parse --quiet --verify MERGE_HEAD) || :
+GIT_AUTHOR_DATE=$date GIT_COMMITTER_DATE=$date git commit-tree -p "$1" ${theirs:+-p "$theirs"} "$2"
 """
 _IS_SOUND = """
 git cat-file -e "$1^{commit}"
@@ -44,6 +52,8 @@ class _Files:
     """None where nothing differs from HEAD."""
     left_out: tuple[str, ...] = ()
     """What is not in the tree and why, in Markdown."""
+    too_large: tuple[str, ...] = ()
+    """The first name in each group of files that is past a limit."""
 
 
 class Saver:
@@ -91,8 +101,11 @@ class Saver:
         for name in unsaved.intersection(name for name, _ in await self._vault.files_in([work] if unsaved else [])):
             place = await self._site.set_aside(name)
             record.notes.append(f"{code_span(name)} was too large to save, so it was moved to {code_span(str(place))}.")
-        await history.go_back(git, self._vault.branch, work, await self._vault.head_of(work), present)
-        return await self._vault.differing(present, work)
+        changed = await self._vault.differing(present, work)
+        # A turn that edits `.gitignore` can bring into a save what `setup` made.
+        spared = [name for name in changed if record.is_of_set_up(name)]
+        await history.go_back(git, self._vault.branch, work, await self._vault.head_of(work), present, spared)
+        return tuple(name for name in changed if not record.is_of_set_up(name))
 
     async def exclusions(self, git: Git, record: Record, status: Status) -> tuple[Exclusions, list[limits.LeftOut]]:
         """The copied files, nested repositories, and whatever is past a limit."""
@@ -111,7 +124,7 @@ class Saver:
         await self._site.save_ignored(record, status.ignored + status.nested)
         if marked := await with_conflict_markers(git, status.unmerged):
             if commit_message is not None:
-                raise checkout_error(f"{_listed(marked)} still has a conflict. Ask the agent to resolve it first.")
+                raise checkout_error(f"{listed(marked)} still has a conflict. Ask the agent to resolve it first.")
             return await self._save_conflict(git, record, status, marked)
         status = await self._clean_history(git, record, status)
         files = await self._read_files(git, record, status)
@@ -126,7 +139,8 @@ class Saver:
         state = (status.base, status.head, files, tuple(status.nested))
         if self._last and self._last[0] == state:
             return self._last[1]
-        commit = await self._transfer(git, status, files.tree)
+        commit = await self._commit(git, status, files.tree)
+        await self._transfer(git, status, commit)
         if commit != await self._vault.latest_work():
             await self._vault.hold_work(commit)
         snapshot = await self._vault.describe(commit, status.base)
@@ -135,19 +149,32 @@ class Saver:
             notes.append(f"Left out of the branch, and only in the checkout: {'; '.join(files.left_out)}.")
         committed = await self._vault.nested_repositories(commit, status.base) if snapshot.changed else []
         for nested in (*status.nested, *committed)[:_MOST_NAMED]:
-            notes.append(f"{_listed([nested])} is a git repository of its own, so its files are not on the branch.")
+            notes.append(f"{listed([nested])} is a git repository of its own, so its files are not on the branch.")
         refusal = await self._vault.move_branch(snapshot, record)
+        if gone := await asyncio.to_thread(self._gone, record.too_large):
+            record.notes.append(f"⚠️ {listed(gone)} is gone. It was in no save, so `!undo` cannot bring it back.")
         record.left_out = list(files.left_out)
+        record.too_large = list(files.too_large)
         await self._site.keep(record)
         snapshot = replace(snapshot, notes=(*notes, refusal) if refusal else tuple(notes))
         # While the branch lags behind, each save tries to move it again.
         self._last = None if refusal else (state, snapshot)
         return snapshot
 
+    def _gone(self, names: list[str]) -> list[str]:
+        return [name for name in names if not os.path.lexists(self._site.root / name)]
+
     async def _save_conflict(self, git: Git, record: Record, status: Status, marked: list[str]) -> Snapshot:
         """Conflict markers never get onto the branch. They are kept among the saves all the same."""
-        conflict = await self._store_aside(git, record, status)
-        note = f"{_listed(marked)} has a conflict, so the branch stays as it was until that is resolved."
+        files = await self._read_files(git, record, status)
+        message = f"{self._vault.work_in_progress}\n\n{json.dumps(Conflict(status.base, marked)._asdict())}\n"
+        made = await git.script(
+            _CONFLICT, status.head or status.base, files.tree or "HEAD^{tree}", stdin=message.encode()
+        )
+        conflict = made.stdout.decode().strip()
+        await self._transfer(git, status, conflict)
+        await self._vault.hold_aside(conflict)
+        note = f"{listed(marked)} has a conflict, so the branch stays as it was until that is resolved."
         return replace(await self.last_save(record), notes=(note,), conflict=conflict)
 
     async def _end_unfinished(self, git: Git, record: Record, status: Status) -> Status:
@@ -179,7 +206,8 @@ class Saver:
     async def _store_aside(self, git: Git, record: Record, status: Status) -> str:
         """Keeps the checkout as it is among the saves, and moves no branch."""
         files = await self._read_files(git, record, status)
-        commit = await self._transfer(git, status, files.tree)
+        commit = await self._commit(git, status, files.tree)
+        await self._transfer(git, status, commit)
         await self._vault.hold_aside(commit)
         return commit
 
@@ -227,11 +255,11 @@ class Saver:
 
     async def _accepted(self, record: Record, status: Status) -> list[str]:
         """The commits whose files are in the operator's repository already, whatever their size."""
-        known = {status.base, record.base, record.merged, await self._vault.latest_work()}
+        known = {status.base, record.base, *record.theirs, await self._vault.latest_work()}
         return await checkpoints.present(self._source, sorted(filter(None, known)))
 
     async def _read_files(self, git: Git, record: Record, status: Status) -> _Files:
-        left_out = [f"{_listed([name])} is a submodule" for name in await written_submodules(git, record.copies)]
+        left_out = [f"{listed([name])} is a submodule" for name in await written_submodules(git, record.copies)]
         if status.is_clean and status.head:
             return _Files(None, tuple(left_out))
         exclusions, past_limits = await self.exclusions(git, record, status)
@@ -241,14 +269,20 @@ class Saver:
             left_out.append(f"and {sum(len(group.names) for group in past_limits[_MOST_NAMED:]):,} more files")
         if problem:
             left_out.append(f"what git could not read ({problem})")
-        return _Files(tree, tuple(left_out))
+        # A name with escapes could not be looked for again.
+        firsts = [group.names[0] for group in past_limits[:_MOST_NAMED]]
+        return _Files(tree, tuple(left_out), tuple(name for name in firsts if name == as_text(name)))
 
-    async def _transfer(self, git: Git, status: Status, tree: str | None) -> str:
-        """Gives the operator's repository the objects that it lacks, and returns the work's commit."""
-        commit = status.head or status.base
-        if tree:
-            made = await git.script(_WORK_IN_PROGRESS, commit, self._vault.work_in_progress, tree)
-            commit = made.stdout.decode().strip()
+    async def _commit(self, git: Git, status: Status, tree: str | None) -> str:
+        """HEAD, or a commit of the tree on top of it."""
+        head = status.head or status.base
+        if not tree:
+            return head
+        made = await git.script(_WORK_IN_PROGRESS, head, self._vault.work_in_progress, tree)
+        return made.stdout.decode().strip()
+
+    async def _transfer(self, git: Git, status: Status, commit: str) -> None:
+        """Gives the operator's repository the objects that it lacks."""
         held = [status.base, *filter(None, [await self._vault.work()])]
         if commit not in held:
             # In the home, where the next start clears it away, and where a small TMPDIR does not matter.
@@ -257,7 +291,6 @@ class Saver:
                 await checkpoints.pack(git, [commit], held, pack)
                 await checkpoints.unpack(self._source, pack)
             await self._source("rev-list", "--objects", "--quiet", commit, "--not", *held, "--")
-        return commit
 
 
 def _pairs(rows: list[str]) -> Iterator[tuple[str, str]]:
@@ -267,5 +300,5 @@ def _pairs(rows: list[str]) -> Iterator[tuple[str, str]]:
             yield row, next(remaining)
 
 
-def _listed(names: list[str]) -> str:
-    return ", ".join(code_span(name.encode(errors="backslashreplace").decode()) for name in names[:_MOST_NAMED])
+def listed(names: Sequence[str]) -> str:
+    return ", ".join(code_span(as_text(name)) for name in names[:_MOST_NAMED])

@@ -10,11 +10,12 @@ from hub.core.markup import code_span
 from hub.runners.checkouts import Checkout
 from hub.runners.local import copies, layout
 from hub.runners.local.bases import Base
-from hub.runners.local.file_saves import FileSaves
+from hub.runners.local.file_saves import FileSaves, as_text
 from hub.runners.local.files import parent_inside, remove_if_empty, remove_tree
 from hub.runners.local.git import Git, checkout_error
 from hub.runners.local.locks import clear_checkout_locks
 from hub.runners.local.record import Record
+from hub.runners.local.status import read_status
 from hub.runners.local.vault import Vault
 from hub.runners.local.workspace import Repository, Workspace
 from hub.sandbox.confinement import Confinement
@@ -96,7 +97,8 @@ class Site:
         if record.is_unused or not (names or record.files):
             return
         saved = await asyncio.to_thread(self.ignored.save, names, is_work)
-        await self.change(record, files=saved.listing if saved.has_files else None, unsaved=list(saved.left_out))
+        unsaved = [as_text(name) for name in saved.left_out]
+        await self.change(record, files=saved.listing if saved.has_files else None, unsaved=unsaved)
 
     async def set_aside(self, name: str) -> Path:
         """Moves a file or folder out of the checkout, and returns its new place. An empty name is the whole."""
@@ -157,6 +159,8 @@ class Site:
         await self.change(record, set_up_began=await asyncio.to_thread(self._file_time))
         await self._workspace.set_up(command, self.folder, self.confinement, record.secrets)
         record.copies = await asyncio.to_thread(copies.digests, self.root, record.copies)
+        ignored = (await read_status(await self.git())).ignored
+        record.set_up_made = [name for name in ignored if name not in record.copies and name == as_text(name)]
         await self.change(record, set_up=True, set_up_ended=await asyncio.to_thread(self._file_time))
 
     async def _start_over(self, record: Record) -> Record:
@@ -178,7 +182,7 @@ class Site:
             await self._require_base(earlier)
         else:
             earlier = await self.begin()
-        kept = {"base_name", "base", "base_refs", "former_base", "branch_at", "merged", "files", "notes"}
+        kept = {"base_name", "base", "base_refs", "former_base", "branch_at", "theirs", "files", "notes"}
         record = Record(**earlier.model_dump(include=kept), objects=str(self._source.objects[0]), is_unused=True)
         await self._vault.hold_base(record.base)
         draft = await self._lay_out(record, None)

@@ -3,8 +3,10 @@
 No ref but the branch is named `nightdesk/ID`, so that git never finds that name ambiguous.
 """
 
+import json
 import os
 from collections.abc import Collection
+from typing import NamedTuple
 
 from hub.runners.checkouts import Diff, Snapshot
 from hub.runners.local.git import IDENTITY, LONGEST_LISTING, Git, complaint, names
@@ -25,6 +27,13 @@ fi
 [ -z "$3" ] || git update-ref "$3" "$2"
 """
 _FIRST_FORMAT = "refs/nightdesk/"
+
+
+class Conflict(NamedTuple):
+    """The state of an open conflict. It stands as JSON in the message of the save that holds the markers."""
+
+    base: str
+    marked: list[str]
 
 
 class Vault:
@@ -78,7 +87,14 @@ class Vault:
     async def head_of(self, work: str) -> str:
         """The commit that the checkout was on when the work was saved."""
         _, parents, subject = (await self._git("rev-list", "-1", "--format=%P%n%s.", work, "--")).split("\n")
-        return parents if subject == f"{self.work_in_progress}." else work
+        return parents.split()[0] if subject == f"{self.work_in_progress}." else work
+
+    async def conflict_in(self, save: str) -> Conflict | None:
+        """What a save that holds conflict markers says of them. None if this repository lacks the save."""
+        if not await self._git.commit_of(save):
+            return None
+        _, body = (await self._git("rev-list", "-1", "--format=%b", save, "--")).split("\n", 1)
+        return Conflict(**json.loads(body))
 
     async def describe(self, commit: str, base: str) -> Snapshot:
         """From the operator's repository, whose answers no agent can bend."""

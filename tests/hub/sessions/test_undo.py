@@ -1,10 +1,11 @@
 """`!undo`, on a branch and in a plain folder."""
 
 import os
+import shutil
 
 import pytest
 
-from hub.runners.local import file_saves
+from hub.runners.local import file_saves, limits
 from tests.hub.sessions.test_saving import COMMIT, branch, files, run
 from tests.kit.repos import commit, git, make_repo, write
 
@@ -164,3 +165,76 @@ async def test_a_flood_of_new_files_does_not_keep_a_removed_one_from_coming_back
         assert "Deleted during this turn: `zebra.txt`." in answer
         await chat.ask("!undo")
     assert [(office.shop / name).read_text() for name in ("zebra.txt", "yak.txt")] == ["stripes", "hair"]
+
+
+@pytest.mark.parametrize("hide", ["echo lib >> .gitignore", "git init -q lib"])
+async def test_work_that_a_turn_hid_from_git_survives_the_undo(office, shop, hide):
+    chat = office.chat()
+    async with office.running():
+        await chat.ask(run("mkdir lib; echo draft > lib/draft.py"))
+        await chat.ask(run(hide))
+        for _ in range(3):
+            assert ".git/" not in await chat.ask("!undo")
+            assert await chat.ask(run("cat lib/draft.py")) == "draft\n"
+    assert "lib/draft.py" in files(shop)
+
+
+async def test_an_undo_deletes_nothing_that_setup_made_and_says_what_it_cannot_bring_back(office, shop):
+    write(shop, {"keys.csv": "key\n"})
+    office.workspace |= {"copy": ["keys.csv"], "setup": "echo seed | tee one.csv > two.csv; sleep 0.02"}
+    chat = office.chat()
+    async with office.running():
+        await chat.ask(run("echo more >> one.csv"))
+        assert "were not saved: `one.csv`" in await chat.ask("!undo")
+        await chat.ask(run("rm .gitignore"))
+        await chat.ask("!undo")
+        assert await chat.ask(run("cat one.csv two.csv")) == "seed\nmore\nseed\n"
+        await chat.ask(run("git clean -qfdx"))
+        answer = await chat.ask("!undo")
+        assert "Undone in part" in answer and "make this again: `two.csv`" in answer
+        assert await chat.ask(run("cat keys.csv one.csv")) == "key\nseed\nmore\n"
+
+
+async def test_an_ignored_file_whose_name_is_no_utf8_comes_back(office, shop):
+    chat = office.chat()
+    async with office.running():
+        await chat.ask(run(r"""echo odd > "$(printf '\377').csv" """))
+        await chat.ask(run("rm *.csv"))
+        assert r"This changed `\xff.csv`" in await chat.ask("!undo")
+        assert await chat.ask(run("cat *.csv")) == "odd\n"
+
+
+async def test_an_undo_does_not_claim_a_file_that_was_too_large_to_save(office, shop, monkeypatch):
+    monkeypatch.setattr(limits, "LARGEST_FILE", 1000)
+    chat = office.chat()
+    async with office.running():
+        await chat.ask(run("seq 1000 > dump.bin; echo a > cart.py"))
+        answer = await chat.ask("!undo")
+        assert "Undone in part" in answer and "no save holds it: `dump.bin`" in answer
+        assert "`dump.bin` is gone. It was in no save" in await chat.ask(run("rm dump.bin"))
+
+
+async def test_an_undo_says_that_the_copies_of_ignored_files_are_gone(office, shop):
+    chat = office.chat()
+    async with office.running():
+        await chat.ask(run("echo 1,2 > survey.csv"))
+        await chat.ask(run("rm survey.csv"))
+        shutil.rmtree(office.home.saved_files)
+        assert "Files that git ignores are not put back" in await chat.ask("!undo")
+
+
+async def test_a_turn_during_an_open_conflict_is_undone_to_that_conflict(office, shop):
+    chat = office.chat()
+    look = run("git status --short; git rev-parse HEAD MERGE_HEAD; cat README.md draft.py")
+    async with office.running():
+        await chat.ask(run(f"echo mine > README.md && {COMMIT}"))
+        commit(shop, {"README.md": "theirs\n", "news.txt": "news\n"})
+        await chat.ask("!sync")
+        await chat.ask(run("echo draft > draft.py; git add draft.py"))
+        state = await chat.ask(look)
+        await chat.ask(run(f"git rm -qf draft.py; echo wrong > README.md; {COMMIT}"))
+        await chat.ask("!undo")
+        assert await chat.ask(look) == state.replace("UU ", "AA ")
+        assert git(shop, "show", f"{branch(shop)}:README.md") == "mine"
+        await chat.ask(run(f"echo both > README.md; {COMMIT}"))
+        assert (await chat.ask("!diff")).startswith("2 changed files")
