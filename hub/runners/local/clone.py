@@ -72,7 +72,8 @@ class Clone:
     async def workplace(self) -> Workplace:
         async with self._lock:
             read = partial(self._source.read_files, (await self._site.ready()).base)
-        return Workplace(self._site.folder, self._workspace.env, self._workspace.cache, self._site.confinement, read)
+            folder = await self._site.folder()
+        return Workplace(folder, self._workspace.env, self._workspace.cache, self._site.confinement, read)
 
     async def save(self, commit_message: str | None, during_turn: bool) -> Snapshot | None:
         async with self._lock:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from hub.runners.local.bases import Base
 from hub.runners.local.files import remove_inside, write_inside
-from hub.runners.local.git import Git, checkout_error
+from hub.runners.local.git import Git
 from hub.runners.local.history import UNCOMMIT
 from hub.runners.local.source import Source
 
@@ -40,7 +40,6 @@ async def lay_out(git: Git, draft: Path, source: Source, base: Base, branch: str
     refs = ref_updates(replace(base, refs=free)) + await source.tags(base.commit)
     await git.script(_FILL if git.folder == draft else _FILL_GAPS, work, head, branch, stdin=os.fsencode(refs))
     await asyncio.to_thread((draft / ".git/hooks").mkdir, exist_ok=True)
-    await asyncio.to_thread(_make_workspace_folder, git.folder, source.prefix)
 
 
 def ref_updates(base: Base) -> str:
@@ -54,9 +53,3 @@ def borrow(folder: Path, source: Source) -> None:
         write_inside(folder, ".git/shallow", shallow)
     else:
         remove_inside(folder, ".git/shallow")
-
-
-def _make_workspace_folder(root: Path, prefix: str) -> None:
-    if not (root / prefix).resolve().is_relative_to(root.resolve()):
-        raise checkout_error(f"On this branch {prefix} leads out of the repository. Start from another.")
-    (root / prefix).mkdir(parents=True, exist_ok=True)

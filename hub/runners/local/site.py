@@ -36,7 +36,6 @@ class Site:
         self._bases = repository.bases
         self._vault = vault
         self.root = workspace.machine.home.checkouts / checkout.id
-        self.folder = self.root / self._source.prefix
         self.confinement = Confinement((self.root, workspace.cache), self._source.objects)
         self.ignored = FileSaves(self.root, workspace.machine.saved_files, workspace.machine.home.root)
         self._record: Record | None = None
@@ -69,6 +68,10 @@ class Site:
             await self._repair(record)
         self.was_on_disk = True
         return record
+
+    async def folder(self) -> Path:
+        """The workspace's folder in the checkout. An agent may have removed it, or put a link in its place."""
+        return await asyncio.to_thread(self._make_folder)
 
     async def inspect(self, record: Record) -> None:
         """Fixes, before a turn, what would keep the agent from using git."""
@@ -157,7 +160,7 @@ class Site:
 
     async def _set_up(self, record: Record, command: str) -> None:
         await self.change(record, set_up_began=await asyncio.to_thread(self._file_time))
-        await self._workspace.set_up(command, self.folder, self.confinement, record.secrets)
+        await self._workspace.set_up(command, await self.folder(), self.confinement, record.secrets)
         record.copies = await asyncio.to_thread(copies.digests, self.root, record.copies)
         ignored = (await read_status(await self.git())).ignored
         record.set_up_made = [name for name in ignored if name not in record.copies and name == as_text(name)]
@@ -209,6 +212,16 @@ class Site:
             await self._require_base(record)
             await asyncio.to_thread(layout.borrow, self.root, self._source)
             await self.change(record, objects=str(self._source.objects[0]))
+
+    def _make_folder(self) -> Path:
+        folder = self.root / self._source.prefix
+        if not folder.resolve().is_relative_to(self.root.resolve()):
+            raise checkout_error(
+                f"On this branch {self._source.prefix} leads out of the repository. "
+                "Take that back with !undo, or start from another branch."
+            )
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder
 
     def _set_aside(self, name: str) -> Path:
         home = self._workspace.machine.home

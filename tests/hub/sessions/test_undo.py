@@ -5,7 +5,10 @@ import shutil
 
 import pytest
 
+from hub.runners.errors import RunnerError
 from hub.runners.local import file_saves, limits
+from hub.sessions.checkouts import as_checkout
+from hub.store.models import CheckoutRow
 from tests.hub.sessions.test_saving import COMMIT, branch, files, run
 from tests.kit.repos import commit, git, make_repo, write
 
@@ -238,3 +241,21 @@ async def test_a_turn_during_an_open_conflict_is_undone_to_that_conflict(office,
         assert git(shop, "show", f"{branch(shop)}:README.md") == "mine"
         await chat.ask(run(f"echo both > README.md; {COMMIT}"))
         assert (await chat.ask("!diff")).startswith("2 changed files")
+
+
+@pytest.mark.parametrize("is_cleaned_up", [False, True])
+async def test_a_link_in_place_of_a_subfolder_workspace_is_not_followed_and_can_be_undone(office, shop, is_cleaned_up):
+    commit(shop, {"web/app.py": "app\n"})
+    office.workspace["path"] = shop / "web"
+    (outside := office.folder / "outside").mkdir()
+    chat = office.chat()
+    async with office.running() as hub:
+        await chat.ask(run(f"cd ..; rm -r web; ln -s {outside} web"))
+        row = await CheckoutRow.get()
+        if is_cleaned_up:
+            await hub.checkouts.retire(row)
+        with pytest.raises(RunnerError, match="leads out of the repository"):
+            await hub.runner.lay_files(as_checkout(row), "1", ())
+        assert contents(outside) == {}
+        await chat.ask("!undo")
+        assert await chat.ask(run("cat app.py")) == "app\n"
