@@ -111,8 +111,7 @@ class Saver:
         """The copied files, nested repositories, and whatever is past a limit."""
         left_out = await self._past_limits(record, status)
         unchanged = (name for group in left_out for name in group.names)
-        removed = (*record.copies, *status.nested)
-        return await Exclusions.of(git, removed, unchanged, status.head or status.base), left_out
+        return await Exclusions.of(git, record.copies, unchanged, status.head or status.base, status.nested), left_out
 
     async def _save(self, record: Record, commit_message: str | None, during_turn: bool) -> Snapshot:
         git = await self._site.git()

@@ -70,11 +70,15 @@ class Exclusions:
     final_entries: bytes = b""
 
     @classmethod
-    async def of(cls, git: Git, removed: Iterable[str], unchanged: Iterable[str], base: str) -> "Exclusions":
-        """The tree will lack the `removed` files, and hold the `unchanged` ones as the base has them, if it does."""
+    async def of(
+        cls, git: Git, removed: Iterable[str], unchanged: Iterable[str], base: str, nested: Iterable[str] = ()
+    ) -> "Exclusions":
+        """The tree will lack what is `removed` or `nested`, and hold the `unchanged` files as the base has them."""
         unchanged = set(unchanged)
-        files = sorted(map(os.fsencode, unchanged.union(removed)))
-        placeholders = b"".join(b"100644 %s\t%s\0" % (base.encode(), name) for name in files)
+        modes = dict.fromkeys(map(os.fsencode, unchanged.union(removed)), b"100644")
+        modes |= dict.fromkeys(map(os.fsencode, nested), b"160000")
+        files = sorted(modes)
+        placeholders = b"".join(b"%s %s\t%s\0" % (modes[name], base.encode(), name) for name in files)
         removals = b"".join(b"0 %s\t%s\0" % (base.encode(), name) for name in files)
         names = b"".join(name + b"\0" for name in files)
         return cls(placeholders, names, removals + await _entries_in(git, base, unchanged))
