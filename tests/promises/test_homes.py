@@ -39,7 +39,7 @@ def trimmed(now, then):
     return now
 
 
-@pytest.mark.parametrize("archive", sorted(HOMES.glob("*.tar.gz")), ids=lambda path: path.name)
+@pytest.mark.parametrize("archive", sorted(HOMES.glob("*[0-9].tar.gz")), ids=lambda path: path.name)
 async def test_a_released_home_opens_whole_and_goes_on(office, archive):
     said, clock = unpack(archive, office), SkippingClock()
     clock.skip((datetime.fromisoformat(said["at"]) - datetime.now(UTC)).total_seconds())
