@@ -80,10 +80,15 @@ class Publisher:
         checkout = run.session.checkout
         fix = run.turn.data.get("fix")
         earlier_writes = len(run.on_commit)
+        tree = None
         for _ in range(_MERGES):
             run.snapshot = snapshot = await engine.checkouts.save(checkout, fix or story.title)
             if not (snapshot and (snapshot.changed or row)):
                 return stopped(PUBLISH, "Nothing has changed here, so there is nothing to push.")
+            # A merge that only takes back undone work changes no file.
+            if tree and tree != snapshot.tree:
+                run.message.note("The remote's branch had other commits. They were merged in first.")
+            tree = snapshot.tree
             judgement = await self._judgement(run, snapshot)
             if fix and judgement and judgement.verdict is not Verdict.PASSED:
                 return stopped(PUBLISH, "This is not proven, so it was not pushed. `!pr` pushes it anyway, as a draft.")
@@ -101,7 +106,6 @@ class Publisher:
             if conflicts := await engine.runner.merge(as_checkout(checkout), pushed.theirs):
                 detail = f"The remote's branch has other commits, which conflict with this in {listing(conflicts)}."
                 return failed(PUBLISH, f"{detail} Nothing was pushed. Ask the agent to resolve it, and then `!pr`.")
-            run.message.note("The remote's branch had other commits. They were merged in first.")
         return failed(PUBLISH, "Someone keeps pushing to the branch, so nothing was pushed. Try `!pr` again.")
 
     async def _judgement(self, run: TurnRun, snapshot: Snapshot) -> Judgement | None:

@@ -10,12 +10,13 @@ from hub.core.markup import code_span
 from hub.execution.runner.checkouts import Checkout
 from hub.execution.runner.local import copies, layout
 from hub.execution.runner.local.bases import Base
-from hub.execution.runner.local.file_saves import FileSaves
+from hub.execution.runner.local.file_saves import FileSaves, as_text
 from hub.execution.runner.local.files import parent_inside, remove_if_empty, remove_tree
 from hub.execution.runner.local.git import Git, checkout_error
 from hub.execution.runner.local.locks import clear_checkout_locks
 from hub.execution.runner.local.record import CheckoutRecord
 from hub.execution.runner.local.refs import CheckoutRefs
+from hub.execution.runner.local.status import read_status
 from hub.execution.runner.local.workspace import Repository, Workspace
 from hub.sandbox.confinement import Confinement
 
@@ -35,7 +36,6 @@ class CheckoutFolder:
         self._bases = repository.bases
         self._vault = vault
         self.root = workspace.machine.home.checkouts / checkout.id
-        self.folder = self.root / self._source.prefix
         self.confinement = Confinement((self.root, workspace.cache), self._source.objects)
         self.ignored = FileSaves(self.root, workspace.machine.saved_files, workspace.machine.home.root)
         self._record: CheckoutRecord | None = None
@@ -69,6 +69,10 @@ class CheckoutFolder:
         self.was_on_disk = True
         return record
 
+    async def folder(self) -> Path:
+        """The workspace's folder in the checkout. An agent may have removed it, or put a link in its place."""
+        return await asyncio.to_thread(self._make_folder)
+
     async def inspect(self, record: CheckoutRecord) -> None:
         """Fixes, before a turn, what would keep the agent from using git."""
         await asyncio.to_thread(clear_checkout_locks, self.root, _ABANDONED_LOCK)
@@ -96,7 +100,8 @@ class CheckoutFolder:
         if record.is_unused or not (names or record.files):
             return
         saved = await asyncio.to_thread(self.ignored.save, names, is_work)
-        await self.change(record, files=saved.listing if saved.has_files else None, unsaved=list(saved.left_out))
+        unsaved = [as_text(name) for name in saved.left_out]
+        await self.change(record, files=saved.listing if saved.has_files else None, unsaved=unsaved)
 
     async def set_aside(self, name: str) -> Path:
         """Moves a file or folder out of the checkout, and returns its new place. An empty name is the whole."""
@@ -155,8 +160,10 @@ class CheckoutFolder:
 
     async def _set_up(self, record: CheckoutRecord, command: str) -> None:
         await self.change(record, set_up_began=await asyncio.to_thread(self._file_time))
-        await self._workspace.set_up(command, self.folder, self.confinement, record.secrets)
+        await self._workspace.set_up(command, await self.folder(), self.confinement, record.secrets)
         record.copies = await asyncio.to_thread(copies.digests, self.root, record.copies)
+        ignored = (await read_status(await self.git())).ignored
+        record.set_up_made = [name for name in ignored if name not in record.copies and name == as_text(name)]
         await self.change(record, set_up=True, set_up_ended=await asyncio.to_thread(self._file_time))
 
     async def _start_over(self, record: CheckoutRecord) -> CheckoutRecord:
@@ -178,7 +185,7 @@ class CheckoutFolder:
             await self._require_base(earlier)
         else:
             earlier = await self.begin()
-        kept = {"base_name", "base", "base_refs", "former_base", "branch_at", "merged", "files", "notes"}
+        kept = {"base_name", "base", "base_refs", "former_base", "branch_at", "theirs", "files", "notes"}
         record = CheckoutRecord(
             **earlier.model_dump(include=kept), objects=str(self._source.objects[0]), is_unused=True
         )
@@ -207,6 +214,16 @@ class CheckoutFolder:
             await self._require_base(record)
             await asyncio.to_thread(layout.borrow, self.root, self._source)
             await self.change(record, objects=str(self._source.objects[0]))
+
+    def _make_folder(self) -> Path:
+        folder = self.root / self._source.prefix
+        if not folder.resolve().is_relative_to(self.root.resolve()):
+            raise checkout_error(
+                f"On this branch {self._source.prefix} leads out of the repository. "
+                "Take that back with !undo, or start from another branch."
+            )
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder
 
     def _set_aside(self, name: str) -> Path:
         home = self._workspace.machine.home
