@@ -20,7 +20,7 @@ from hub.core.toolcalls import PolicyHook
 from hub.engine.inbox.hooks import Hooks
 from hub.engine.outbox.outbox import Outbox
 from hub.engine.policy.permissions import Permissions
-from hub.features.memory.consolidation.turns import is_pass
+from hub.features.memory.api import is_pass
 from hub.settings.home import Home
 
 ENTRY_POINT_GROUP = "nightdesk.plugins"

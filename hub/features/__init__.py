@@ -1,0 +1,1 @@
+"""Nightdesk's features. Each folder has a `feature.py`, and others see only its `api.py`."""

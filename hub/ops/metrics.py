@@ -14,8 +14,8 @@ from tortoise.functions import Count, Sum
 from hub.core.turns import TurnStatus
 from hub.engine.engine import Engine
 from hub.engine.http.server import database_away
-from hub.features.campaigns.models import Campaign, CampaignStatus
-from hub.features.verdicts.models import Judgement
+from hub.features.campaigns.api import Campaign, CampaignStatus
+from hub.features.verdicts.api import Judgement
 from hub.proof.report import Verdict
 from hub.store.models import InboxRow, OutboxRow, Session, Turn
 from hub.store.models.messages import Delivery

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from hub.features.campaigns.models import Campaign, Phase
-from hub.features.ledger.models import LedgerEntry
-from hub.features.schedules.models import Job, JobKind
-from hub.features.verdicts.models import Judgement
+from hub.features.campaigns.api import Campaign, Phase
+from hub.features.ledger.api import LedgerEntry
+from hub.features.schedules.api import Job, JobKind
+from hub.features.verdicts.api import Judgement
 from hub.store.models import Turn
 
 REMOVED = "(Removed: older than retention.transcripts.)"

@@ -16,14 +16,13 @@ from hub.core.address import Address
 from hub.core.turns import UNFINISHED
 from hub.engine.engine import Engine
 from hub.engine.inbox.pairing import CODE_LIFETIME
-from hub.features.campaigns.models import LIVE, Campaign, Phase
-from hub.features.ledger.models import LedgerEntry
-from hub.features.pull_requests.models import PullRequest
-from hub.features.schedules.models import Job, JobRun, JobStatus
-from hub.features.subagents.models import Fleet
-from hub.features.verdicts.models import Judgement
-from hub.features.webhooks.intake import KEPT
-from hub.features.webhooks.models import Fate, WebhookDelivery
+from hub.features.campaigns.api import LIVE, Campaign, Phase
+from hub.features.ledger.api import LedgerEntry
+from hub.features.pull_requests.api import PullRequest
+from hub.features.schedules.api import Job, JobRun, JobStatus
+from hub.features.subagents.api import Fleet
+from hub.features.verdicts.api import Judgement
+from hub.features.webhooks.api import KEPT, Fate, WebhookDelivery
 from hub.ops import old_files, old_texts
 from hub.ops.old_texts import REMOVED
 from hub.store.models import Approval, CheckoutRow, InboxRow, OutboxRow, Pairing, Save, Session, Step, Turn

@@ -3,9 +3,10 @@
 import asyncio
 import errno
 import logging
+from collections.abc import Hashable
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 from urllib.parse import quote
 
 from aiohttp import web
@@ -151,7 +152,7 @@ class Server:
             await self._audit.record("dashboard", did=did, by=viewer.name, account=viewer.account)
         if isinstance(result, web.StreamResponse):
             return result
-        return web.json_response(_serializer(route.response).dump_python(result, mode="json"))
+        return web.json_response(_serializer(cast(Hashable, route.response)).dump_python(result, mode="json"))
 
     async def _health(self, request: web.Request) -> web.Response:
         if store_problem():
@@ -223,6 +224,6 @@ async def _answer(request: web.Request, handler: Handler) -> web.StreamResponse:
 
 
 @cache
-def _serializer(response: type[Any]) -> TypeAdapter[Any]:
+def _serializer(response: Hashable) -> TypeAdapter[Any]:
     """Built at the route's first call, as building them all would slow the start."""
     return TypeAdapter(response)

@@ -24,9 +24,8 @@ from hub.features.campaigns.runner import CampaignRunner
 from hub.features.campaigns.state import STUCK, WORKING, CampaignState
 from hub.features.campaigns.verdicts import sign_off
 from hub.features.campaigns.work import PhaseTurns
-from hub.features.ledger.book import Ledger
-from hub.features.ledger.models import Cause
-from hub.features.verdicts.models import Judgement
+from hub.features.ledger.api import Cause, Ledger
+from hub.features.verdicts.api import Judgement
 from hub.settings.textfiles import decode_text
 from hub.store.models import CheckoutRow, Turn
 from hub.store.transactions import atomic

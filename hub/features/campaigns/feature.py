@@ -13,8 +13,8 @@ from hub.features.campaigns.planning import Planning
 from hub.features.campaigns.routes import add_routes
 from hub.features.campaigns.runner import CampaignRunner
 from hub.features.campaigns.work import PhaseTurns
-from hub.features.ledger.book import Ledger
-from hub.features.verdicts.feature import Verification
+from hub.features.ledger.api import Ledger
+from hub.features.verdicts.api import Verification
 
 
 class CampaignFeature:

@@ -7,7 +7,7 @@ from tortoise import Model, fields
 
 from hub.core.errors import InputError
 from hub.core.messages import File
-from hub.features.ledger.models import EntryKind, LedgerEntry
+from hub.features.ledger.api import EntryKind, LedgerEntry
 from hub.store.fields import AddressField, AskerField
 from hub.store.models.sessions import CheckoutRow
 

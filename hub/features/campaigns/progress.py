@@ -5,7 +5,7 @@ from datetime import datetime
 from hub.core.durations import format_duration
 from hub.features.campaigns.models import CampaignStatus, PhaseStatus
 from hub.features.campaigns.state import ACTIVE, DONE, STUCK, CampaignState
-from hub.features.ledger.models import Cause
+from hub.features.ledger.api import Cause
 from hub.store.models import Approval
 from hub.store.models.policy import ApprovalState
 

@@ -14,8 +14,8 @@ from hub.features.campaigns.models import LIVE, CampaignStatus, Phase, PhaseStat
 from hub.features.campaigns.state import WORKING, CampaignState
 from hub.features.campaigns.verdicts import take_verdict, try_again
 from hub.features.campaigns.work import CONFLICT, GATE, UNMERGEABLE, WORK
-from hub.features.ledger.models import Cause
-from hub.features.verdicts.models import Judgement
+from hub.features.ledger.api import Cause
+from hub.features.verdicts.api import Judgement
 from hub.store.models import Turn
 
 SET_ASIDE = "campaign"

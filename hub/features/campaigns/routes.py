@@ -15,8 +15,7 @@ from hub.features.campaigns.control import Campaigns
 from hub.features.campaigns.models import Campaign
 from hub.features.campaigns.notifier import spent_on
 from hub.features.campaigns.state import CampaignState
-from hub.features.verdicts.models import Judgement
-from hub.features.verdicts.wording import verdict_reply
+from hub.features.verdicts.api import Judgement, verdict_reply
 from hub.store.models import Approval
 from hub.store.models.policy import ApprovalState
 

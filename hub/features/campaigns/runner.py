@@ -14,8 +14,7 @@ from hub.features.campaigns.models import LIVE, Campaign, CampaignStatus, PhaseS
 from hub.features.campaigns.notifier import Voice
 from hub.features.campaigns.results import SET_ASIDE, take_results
 from hub.features.campaigns.state import DONE, WORKING, CampaignState
-from hub.features.ledger.book import Ledger
-from hub.features.ledger.models import Cause
+from hub.features.ledger.api import Cause, Ledger
 from hub.store.models import CheckoutRow, Turn
 from hub.store.transactions import after_commit, atomic
 

@@ -6,8 +6,7 @@ from hub.core.errors import InputError
 from hub.core.markup import beginning
 from hub.features.campaigns.models import Campaign, CampaignStatus, Phase, PhaseStatus
 from hub.features.campaigns.plan import Plan, parse_stored_plan
-from hub.features.ledger.book import Ledger
-from hub.features.ledger.models import Cause, EntryKind
+from hub.features.ledger.api import Cause, EntryKind, Ledger
 
 DONE = (PhaseStatus.PASSED, PhaseStatus.SIGNED_OFF)
 ACTIVE = (PhaseStatus.RUNNING, PhaseStatus.VERIFYING)

@@ -5,9 +5,8 @@ import hashlib
 from hub.core.markup import counted, literal, shorten
 from hub.features.campaigns.models import Phase, PhaseStatus
 from hub.features.campaigns.state import CampaignState
-from hub.features.ledger.models import Cause, EntryKind
-from hub.features.verdicts.models import Judgement
-from hub.features.verdicts.wording import findings, report_of
+from hub.features.ledger.api import Cause, EntryKind
+from hub.features.verdicts.api import Judgement, findings, report_of
 from hub.proof.report import Report, Verdict
 from hub.store.models import CheckoutRow
 

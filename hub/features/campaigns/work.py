@@ -13,13 +13,18 @@ from hub.engine.turns.run import TurnRun
 from hub.execution.runner.errors import RunnerError
 from hub.features.campaigns.models import Phase
 from hub.features.campaigns.state import DONE, CampaignState
-from hub.features.ledger.book import Ledger
-from hub.features.verdicts.attachments import pictures_for_agent
-from hub.features.verdicts.feature import Verification
-from hub.features.verdicts.judge import Case
-from hub.features.verdicts.models import Judgement
-from hub.features.verdicts.review import named_routes, outcome_of
-from hub.features.verdicts.wording import listing, report_of, verdict_reply
+from hub.features.ledger.api import Ledger
+from hub.features.verdicts.api import (
+    Case,
+    Judgement,
+    Verification,
+    listing,
+    named_routes,
+    outcome_of,
+    pictures_for_agent,
+    report_of,
+    verdict_reply,
+)
 from hub.proof.checks import FILE_NAME, Proof, touches_ui
 from hub.proof.report import Report, Verdict, gate_result
 from hub.store.models import CheckoutRow

@@ -10,14 +10,19 @@ from hub.core.markup import storable
 from hub.core.turns import Asker, Role
 from hub.engine.engine import Engine
 from hub.engine.http.routing import Call, NotFound
-from hub.features.campaigns.control import Campaigns
-from hub.features.campaigns.models import LIVE, Campaign, CampaignStatus, Phase
-from hub.features.campaigns.notifier import spent_on
-from hub.features.campaigns.state import STUCK, WORKING, CampaignState
+from hub.features.campaigns.api import (
+    LIVE,
+    STUCK,
+    WORKING,
+    Campaign,
+    Campaigns,
+    CampaignState,
+    CampaignStatus,
+    Phase,
+    spent_on,
+)
 from hub.features.dashboard.views import WINDOW, Json, Views, blocks, campaigns_json, ledger_of, picked
-from hub.features.verdicts.acceptance import acceptable
-from hub.features.verdicts.models import Judgement
-from hub.features.verdicts.wording import ACCEPT, awaits_acceptance, report_of
+from hub.features.verdicts.api import ACCEPT, Judgement, acceptable, awaits_acceptance, report_of
 from hub.store.models import OutboxRow, Session, Turn
 
 _MOST_ATTEMPTS = 200

@@ -2,7 +2,7 @@
 
 from hub.engine.engine import Engine
 from hub.engine.feature import Feature
-from hub.features.campaigns.control import Campaigns
+from hub.features.campaigns.api import Campaigns
 from hub.features.dashboard.campaigns import CampaignPages
 from hub.features.dashboard.overview import Overview
 from hub.features.dashboard.records import Records
@@ -10,7 +10,7 @@ from hub.features.dashboard.rights import Rights
 from hub.features.dashboard.sessions import SessionPages
 from hub.features.dashboard.signing_in import SigningIn
 from hub.features.dashboard.views import Views
-from hub.features.memory.search.banks import Banks
+from hub.features.memory.api import Banks
 
 
 def add_dashboard(engine: Engine, banks: Banks, campaigns: Campaigns) -> None:

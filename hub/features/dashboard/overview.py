@@ -13,10 +13,10 @@ from hub.engine.localchat.channel import Changes
 from hub.engine.localchat.routes import LONG_POLL
 from hub.engine.policy.spending import spent, turns_since
 from hub.engine.turns.run import PROMPT
-from hub.features.campaigns.models import LIVE, Campaign
+from hub.features.campaigns.api import LIVE, Campaign
 from hub.features.dashboard.views import TURN_HEAD, WINDOW, Json, Views, campaigns_json, picked, turns_seen
-from hub.features.schedules.models import Job, JobStatus
-from hub.features.verdicts.models import Judgement
+from hub.features.schedules.api import Job, JobStatus
+from hub.features.verdicts.api import Judgement
 from hub.settings.loading import LOCAL_CHANNELS
 from hub.store.models import Turn
 

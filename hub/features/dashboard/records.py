@@ -11,11 +11,7 @@ from hub.engine.http.viewer import Viewer
 from hub.engine.policy.audit_reading import entry_json
 from hub.engine.policy.spending import turns_since
 from hub.features.dashboard.views import WINDOW, Json, picked
-from hub.features.memory.folders import EVERYWHERE
-from hub.features.memory.models import Proposal, ProposalState
-from hub.features.memory.routes import number_in
-from hub.features.memory.search.banks import Banks
-from hub.features.memory.search.models import Bank, BankKind
+from hub.features.memory.api import EVERYWHERE, Bank, BankKind, Banks, Proposal, ProposalState, number_in
 from hub.store.models import AuditRow, Person
 
 _DAYS = 30

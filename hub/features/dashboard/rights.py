@@ -9,12 +9,8 @@ from hub.engine.http.routing import Call, Guard
 from hub.features.dashboard.campaigns import campaign_in
 from hub.features.dashboard.records import is_own, may_read
 from hub.features.dashboard.views import Views, turns_seen
-from hub.features.memory.folders import EVERYWHERE
-from hub.features.memory.models import Pass, Proposal
-from hub.features.memory.routes import BANK, number_in
-from hub.features.memory.search.banks import Banks
-from hub.features.memory.search.models import Bank
-from hub.features.schedules.models import Job
+from hub.features.memory.api import BANK, EVERYWHERE, Bank, Banks, Pass, Proposal, number_in
+from hub.features.schedules.api import Job
 from hub.store.models import Approval
 
 

@@ -17,11 +17,11 @@ from hub.engine.localchat.routes import ChatMessageBody
 from hub.engine.turns.checkouts import as_checkout
 from hub.engine.turns.message import message_key
 from hub.engine.turns.outcome import Reason, stopped
-from hub.features.campaigns.models import Campaign, Phase
+from hub.features.campaigns.api import Campaign, Phase
 from hub.features.dashboard.views import WINDOW, Json, Views, blocks, ledger_of, picked, sessions_seen
-from hub.features.ledger.book import book_of
-from hub.features.memory.routes import number_in
-from hub.features.verdicts.models import Judgement
+from hub.features.ledger.api import book_of
+from hub.features.memory.api import number_in
+from hub.features.verdicts.api import Judgement
 from hub.settings.loading import LOCAL_CHANNELS
 from hub.store.models import Session, Step, Turn
 

@@ -15,9 +15,9 @@ from hub.engine.http.routing import document_json
 from hub.engine.http.viewer import Viewer
 from hub.engine.outbox.layout import parse_reply
 from hub.engine.policy import question_cards
-from hub.features.campaigns.models import Campaign, Phase
-from hub.features.ledger.models import LedgerEntry
-from hub.features.verdicts.models import Judgement
+from hub.features.campaigns.api import Campaign, Phase
+from hub.features.ledger.api import LedgerEntry
+from hub.features.verdicts.api import Judgement
 from hub.store.models import Approval, Session, Turn
 from hub.store.models.policy import ApprovalState
 

@@ -10,7 +10,7 @@ from hub.engine.engine import Engine
 from hub.engine.feature import Feature
 from hub.engine.mcp.registry import Tool
 from hub.engine.turns.run import ContextBlock, TurnRun
-from hub.features.campaigns.models import LIVE, Campaign
+from hub.features.campaigns.api import LIVE, Campaign
 from hub.features.ledger.book import Ledger, book_of
 from hub.features.ledger.models import Cause, EntryKind
 from hub.settings.fields import Table

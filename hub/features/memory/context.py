@@ -27,7 +27,7 @@ from hub.features.memory.search.moves import Moves
 from hub.features.memory.skills.library import offered
 from hub.features.memory.trust import is_a_persons_turn, reader
 from hub.features.memory.wording import digest, identity, telling_words
-from hub.features.schedules.heartbeat.rounds import HEARTBEAT
+from hub.features.schedules.api import HEARTBEAT
 from hub.store.models import Session
 
 log = logging.getLogger(__name__)

@@ -12,7 +12,7 @@ from hub.features.memory.folders import MemoryFolders, Shelf
 from hub.features.memory.notes import history
 from hub.features.memory.search.models import Bank
 from hub.features.memory.skills import folders as skills
-from hub.features.schedules.models import Job, JobKind, JobStatus
+from hub.features.schedules.api import Job, JobKind, JobStatus
 
 log = logging.getLogger(__name__)
 

@@ -4,8 +4,7 @@ import re
 
 from hub.core.markup import beginning, code_block, code_span, literal, shorten
 from hub.features.pull_requests.story import Story
-from hub.features.verdicts.models import Judgement
-from hub.features.verdicts.wording import report_of
+from hub.features.verdicts.api import Judgement, report_of
 from hub.proof.report import Verdict
 
 _LONGEST_QUOTE = 4_000

@@ -12,8 +12,7 @@ from hub.core.turns import Asker, Origin, Role
 from hub.core.verbs import SHOWING, VERBS, lone_verb, refuse_lone_verb
 from hub.engine.engine import Engine
 from hub.engine.feature import Feature
-from hub.features.campaigns.events import CampaignChanged
-from hub.features.campaigns.models import Campaign, CampaignStatus
+from hub.features.campaigns.api import Campaign, CampaignChanged, CampaignStatus
 from hub.features.pull_requests.fixing import CATCH_UP, Fixer
 from hub.features.pull_requests.following import BUTTON_PREFIX, Follower
 from hub.features.pull_requests.forges import Forges
@@ -23,10 +22,8 @@ from hub.features.pull_requests.proposing import Proposer
 from hub.features.pull_requests.publishing import PUBLISH, Publisher
 from hub.features.pull_requests.status import NO_PULL_REQUEST, status_text
 from hub.features.pull_requests.visiting import Visits
-from hub.features.verdicts.feature import Verification
-from hub.features.verdicts.models import Judgement
-from hub.features.webhooks.feature import Webhooks
-from hub.features.webhooks.intake import WebhookReceived
+from hub.features.verdicts.api import Judgement, Verification
+from hub.features.webhooks.api import WebhookReceived, Webhooks
 from hub.store.models import CheckoutRow, OutboxRow, Session, Turn
 from hub.store.transactions import atomic
 

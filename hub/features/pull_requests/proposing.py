@@ -8,8 +8,7 @@ from hub.features.pull_requests.description import describe, verdict_of, why_dra
 from hub.features.pull_requests.forge import Forge, Pull
 from hub.features.pull_requests.models import PullRequest
 from hub.features.pull_requests.story import Story, story_of
-from hub.features.verdicts.models import Judgement
-from hub.features.verdicts.wording import report_link
+from hub.features.verdicts.api import Judgement, report_link
 from hub.store.models import Turn
 
 

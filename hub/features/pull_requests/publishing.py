@@ -13,9 +13,7 @@ from hub.features.pull_requests.forges import Forges
 from hub.features.pull_requests.models import PullRequest
 from hub.features.pull_requests.proposing import Proposer, Statement, last_verdict
 from hub.features.pull_requests.story import Story, story_of
-from hub.features.verdicts.feature import Verification
-from hub.features.verdicts.models import Judgement
-from hub.features.verdicts.wording import listing
+from hub.features.verdicts.api import Judgement, Verification, listing
 from hub.proof.report import Verdict
 from hub.store.transactions import atomic
 

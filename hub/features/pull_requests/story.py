@@ -10,8 +10,8 @@ from hub.core.markup import code_span
 from hub.core.turns import Asker, Audience, TurnStatus
 from hub.engine.engine import Engine
 from hub.engine.turns.run import LATE, PROMPT
-from hub.features.campaigns.models import Campaign, Phase, PhaseStatus
-from hub.features.verdicts.models import Judgement
+from hub.features.campaigns.api import Campaign, Phase, PhaseStatus
+from hub.features.verdicts.api import Judgement
 from hub.store.models import Turn
 
 

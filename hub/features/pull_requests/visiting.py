@@ -15,11 +15,7 @@ from hub.engine.turns.outcome import COMPLETED, Outcome, stopped
 from hub.engine.turns.run import TurnRun
 from hub.features.pull_requests.forge import Pull
 from hub.features.pull_requests.forges import Forges
-from hub.features.verdicts.attachments import pictures_for_thread
-from hub.features.verdicts.commands import VERIFY
-from hub.features.verdicts.models import Judgement
-from hub.features.verdicts.terms import only_routes
-from hub.features.verdicts.wording import report_of
+from hub.features.verdicts.api import VERIFY, Judgement, only_routes, pictures_for_thread, report_of
 from hub.proof.report import PictureRole
 from hub.store.models import Turn
 from hub.store.models.policy import ApprovalState

@@ -2,7 +2,7 @@
 
 from hub.engine.engine import Engine
 from hub.engine.feature import Feature
-from hub.features.campaigns.control import Campaigns
+from hub.features.campaigns.api import Campaigns
 from hub.features.schedules.commands import ScheduleCommands
 from hub.features.schedules.control import Control
 from hub.features.schedules.cron.making import CronMaker
@@ -20,7 +20,7 @@ from hub.features.schedules.tools import ScheduleTools
 from hub.features.schedules.verifying import Checks
 from hub.features.schedules.watches.making import WatchMaker
 from hub.features.schedules.watches.polling import Watches
-from hub.features.verdicts.feature import Verification
+from hub.features.verdicts.api import Verification
 
 
 class Schedules:

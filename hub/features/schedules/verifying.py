@@ -5,7 +5,7 @@ from hub.engine.engine import Engine
 from hub.engine.turns.outcome import Outcome
 from hub.engine.turns.run import TurnRun
 from hub.features.schedules.scheduling.runs import Runs
-from hub.features.verdicts.commands import VERIFY
+from hub.features.verdicts.api import VERIFY
 from hub.proof.report import Verdict
 from hub.store.models import Turn
 

@@ -17,7 +17,7 @@ from hub.engine.engine import Engine
 from hub.engine.turns.outcome import Reason, stopped
 from hub.engine.turns.run import ContextBlock, TurnRun
 from hub.features.subagents.models import Fleet
-from hub.features.verdicts.models import Judgement
+from hub.features.verdicts.api import Judgement
 from hub.store.models import CheckoutRow, Session, Turn
 from hub.store.transactions import after_commit, atomic
 

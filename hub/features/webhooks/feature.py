@@ -2,7 +2,7 @@
 
 from hub.engine.engine import Engine
 from hub.engine.feature import Feature
-from hub.features.campaigns.control import Campaigns
+from hub.features.campaigns.api import Campaigns
 from hub.features.webhooks.commands import WebhookCommands
 from hub.features.webhooks.intake import Intake
 from hub.features.webhooks.registry import Registry

@@ -14,8 +14,8 @@ from hub.core.messages import Reply
 from hub.core.turns import Asker
 from hub.engine.engine import Engine
 from hub.engine.turns.run import PROMPT
-from hub.features.campaigns.control import Campaigns
-from hub.features.verdicts.commands import VERIFY
+from hub.features.campaigns.api import Campaigns
+from hub.features.verdicts.api import VERIFY
 from hub.features.webhooks import untrusted
 from hub.features.webhooks.intake import WebhookReceived
 from hub.features.webhooks.models import Fate, WebhookDelivery, WebhookSubject

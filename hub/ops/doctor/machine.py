@@ -12,7 +12,7 @@ import psutil
 from hub.core.clock import Clock
 from hub.core.errors import NightdeskError
 from hub.execution.runner.local import kept
-from hub.features.memory.search.status import why_keywords_alone
+from hub.features.memory.api import why_keywords_alone
 from hub.ops.doctor.findings import DoctorFinding, FindingStatus
 from hub.settings.home import Home
 from hub.settings.loading import load_part, load_settings

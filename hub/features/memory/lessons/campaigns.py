@@ -7,16 +7,14 @@ from tortoise.expressions import Q
 from hub.core.lanes import Lanes
 from hub.core.markup import shorten
 from hub.engine.engine import Engine
-from hub.features.campaigns.events import CampaignChanged
-from hub.features.campaigns.models import Campaign, CampaignStatus, Phase, PhaseStatus
-from hub.features.ledger.models import EntryKind, LedgerEntry
+from hub.features.campaigns.api import Campaign, CampaignChanged, CampaignStatus, Phase, PhaseStatus
+from hub.features.ledger.api import EntryKind, LedgerEntry
 from hub.features.memory.lessons.log import LONGEST_LESSON
 from hub.features.memory.models import Proposal, ProposalKind
 from hub.features.memory.proposals import Proposals
 from hub.features.memory.search.banks import Banks
 from hub.features.memory.wording import digest
-from hub.features.verdicts.models import Judgement
-from hub.features.verdicts.wording import report_of
+from hub.features.verdicts.api import Judgement, report_of
 from hub.proof.report import Verdict
 from hub.store.models import Turn
 

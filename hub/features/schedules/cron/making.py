@@ -6,14 +6,13 @@ from zoneinfo import ZoneInfo
 from hub.core.clock import Clock
 from hub.core.errors import InputError
 from hub.core.markup import storable
-from hub.features.campaigns.control import Campaigns
-from hub.features.campaigns.plan import parse_plan
+from hub.features.campaigns.api import Campaigns, parse_plan
 from hub.features.schedules.models import Job, JobKind
 from hub.features.schedules.requests import NewCron
 from hub.features.schedules.scheduling.jobs import Jobs, Made, Maker, name_of
 from hub.features.schedules.times.grammar import parse_schedule, upcoming
 from hub.features.schedules.times.words import say_next
-from hub.features.verdicts.terms import only_routes
+from hub.features.verdicts.api import only_routes
 
 _CAMPAIGN = re.compile(r"!campaign\s+(?:start\s+)?(.+)|campaign\s+(?:start\s+)?(\S+\.md)", re.IGNORECASE)
 _VERIFY = re.compile(r"!verify\b(.*)|verify((?:\s+/\S*)*)", re.IGNORECASE | re.DOTALL)

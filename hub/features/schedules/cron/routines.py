@@ -9,8 +9,7 @@ from hub.engine.engine import Engine
 from hub.engine.turns import transcript
 from hub.engine.turns.outcome import Outcome
 from hub.engine.turns.run import TurnRun
-from hub.features.campaigns.control import Campaigns
-from hub.features.campaigns.models import LIVE, Campaign, CampaignStatus
+from hub.features.campaigns.api import LIVE, Campaign, Campaigns, CampaignStatus
 from hub.features.schedules.models import Job, JobRun, RunStatus
 from hub.features.schedules.scheduling.jobs import Jobs, name_of
 from hub.features.schedules.scheduling.routine import Routine, left_work

@@ -8,9 +8,7 @@ from hub.engine.turns.checkouts import as_checkout
 from hub.engine.turns.outcome import COMPLETED, Outcome, stopped
 from hub.engine.turns.run import TurnRun
 from hub.features.schedules.signals import ends_by_saying
-from hub.features.verdicts.feature import Verification
-from hub.features.verdicts.review import outcome_of
-from hub.features.verdicts.wording import findings
+from hub.features.verdicts.api import Verification, findings, outcome_of
 from hub.proof.report import Verdict
 from hub.store.models import Step, Turn
 

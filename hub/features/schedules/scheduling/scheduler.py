@@ -10,7 +10,7 @@ from hub.core.events import TurnFinished
 from hub.core.lanes import Lanes
 from hub.core.turns import UNFINISHED
 from hub.engine.engine import Engine
-from hub.features.campaigns.events import CampaignChanged
+from hub.features.campaigns.api import CampaignChanged
 from hub.features.schedules.models import Job, JobKind, JobRun, JobStatus, RunStatus
 from hub.features.schedules.scheduling.alarm import Alarm
 from hub.features.schedules.scheduling.jobs import LIVE, Changed, Jobs, name_of

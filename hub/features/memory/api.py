@@ -1,0 +1,23 @@
+"""What other features may use of memory."""
+
+from hub.features.memory.consolidation.turns import is_pass
+from hub.features.memory.folders import EVERYWHERE
+from hub.features.memory.models import Pass, Proposal, ProposalState
+from hub.features.memory.routes import BANK, number_in
+from hub.features.memory.search.banks import Banks
+from hub.features.memory.search.models import Bank, BankKind
+from hub.features.memory.search.status import why_keywords_alone
+
+__all__ = [
+    "BANK",
+    "EVERYWHERE",
+    "Bank",
+    "BankKind",
+    "Banks",
+    "Pass",
+    "Proposal",
+    "ProposalState",
+    "is_pass",
+    "number_in",
+    "why_keywords_alone",
+]

@@ -1,0 +1,5 @@
+"""What other features may use of pull requests."""
+
+from hub.features.pull_requests.models import PullRequest
+
+__all__ = ["PullRequest"]
