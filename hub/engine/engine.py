@@ -19,6 +19,7 @@ from hub.engine import extension_points
 from hub.engine.feature import Feature, Service
 from hub.engine.http.access import Authenticator, server_token
 from hub.engine.http.server import Server
+from hub.engine.http.tickets import FileTickets
 from hub.engine.inbox.channels import Channels
 from hub.engine.inbox.dispatch import Dispatcher
 from hub.engine.inbox.hooks import Hooks
@@ -99,7 +100,8 @@ class Engine:
         )
         self.blobs = Blobs(home.blobs)
         self.timekeeper = Timekeeper(home, clock)
-        self.access = Authenticator(self.token, clock)
+        self.access = Authenticator(self.token, clock, self.extensions.of(extension_points.MEMBER_DIRECTORIES))
+        self.file_tickets = FileTickets(self.access)
         self.audit = Audit(home.audit_head, self.redactor, clock)
         self.server = Server(settings.server, self.access, self.audit)
         self.links = {name: ChannelConnection(name, channel, clock) for name, channel in settings.channels.items()}
@@ -227,7 +229,8 @@ class Engine:
             clock,
         )
         self.channels.add_routes(self.server.app)
-        chat_routes.add_routes(self.server.api, inbox, self.outbox, changes, self.blobs, redactor, clock)
+        verdicts = self.extensions.of(extension_points.MESSAGE_VERDICTS)
+        chat_routes.add_routes(self.server.api, inbox, self.outbox, changes, verdicts, self.blobs, redactor, clock)
         events.subscribe(ChatMoved, lambda event: self.sessions.start())
         events.subscribe(MessageHandled, lambda event: changes.announce(event.address))
         events.subscribe(TurnFinished, lambda event: changes.announce(event.address))

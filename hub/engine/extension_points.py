@@ -4,7 +4,9 @@ from collections.abc import Awaitable, Callable
 
 from hub.core.extensions import ExtensionPoint
 from hub.core.toolcalls import PolicyHook
+from hub.engine.http.access import MemberDirectory
 from hub.engine.inbox.dispatch import Taker
+from hub.engine.localchat.view import VerdictSource
 from hub.engine.policy.budgets import CapSource
 from hub.engine.turns.run import ContextSource, TurnHandler, TurnRun, TurnWrapper
 from hub.store.models import Session
@@ -35,3 +37,9 @@ REVIEWS = ExtensionPoint[TurnHandler]("reviews")
 
 BEFORE_LATE_WORK = ExtensionPoint[Callable[[TurnRun], Awaitable[object]]]("before late work")
 """Called as a late turn begins. Such a turn has no prompt, so a review notes the earlier state here."""
+
+MEMBER_DIRECTORIES = ExtensionPoint[MemberDirectory]("member directories")
+"""Each says who, beside the operator, may be signed in to the HTTP API. With none, only the operator may."""
+
+MESSAGE_VERDICTS = ExtensionPoint[VerdictSource]("message verdicts")
+"""Each finds the verdicts that messages of a terminal or web chat report."""

@@ -3,6 +3,7 @@
 import hmac
 import json
 import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -49,7 +50,8 @@ class Authenticator:
     """A browser holds a cookie and a key. Cookies also go to other ports of the host, where agents run their apps,
     so the cookie is worth nothing without the key, which the page keeps in its own origin's storage."""
 
-    def __init__(self, token: str, clock: Clock) -> None:
+    def __init__(self, token: str, clock: Clock, directories: Sequence[MemberDirectory] = ()) -> None:
+        self._directories = directories
         self._token = token
         self._clock = clock
         self.cookie_name = f"nightdesk-{self.sign('cookie name', '')[:8]}"
@@ -88,7 +90,13 @@ class Authenticator:
         """The operator cannot be removed, so any id will do."""
         if viewer.is_operator:
             return secrets.token_hex(8)
-        return await self.members.membership_of(viewer) if self.members else None
+        for directory in self._all_directories():
+            if membership := await directory.membership_of(viewer):
+                return membership
+        return None
+
+    def _all_directories(self) -> Sequence[MemberDirectory]:
+        return [self.members] if self.members else self._directories
 
     async def viewer(self, request: web.Request) -> Viewer | None:
         if token := bearer_token(request):
@@ -103,7 +111,10 @@ class Authenticator:
         viewer = Viewer(*json.loads(bytes.fromhex(who)))
         if viewer.is_operator:
             return viewer
-        return await self.members.signed_in(viewer, membership) if self.members else None
+        for directory in self._all_directories():
+            if member := await directory.signed_in(viewer, membership):
+                return member
+        return None
 
 
 def bearer_token(request: web.Request) -> str:

@@ -16,7 +16,7 @@ from hub.core.redaction import Redactor
 from hub.engine.http.routing import Api, Call, NotFound
 from hub.engine.inbox.inbox import Inbox
 from hub.engine.localchat.channel import Changes
-from hub.engine.localchat.view import read_chat
+from hub.engine.localchat.view import VerdictSource, read_chat
 from hub.engine.outbox.outbox import Outbox
 from hub.settings.loading import LOCAL_CHANNELS, OPERATOR
 from hub.store.blobs import Blobs
@@ -39,7 +39,14 @@ class Press(BaseModel):
 
 
 def add_routes(
-    api: Api, inbox: Inbox, outbox: Outbox, changes: Changes, blobs: Blobs, redactor: Redactor, clock: Clock
+    api: Api,
+    inbox: Inbox,
+    outbox: Outbox,
+    changes: Changes,
+    verdicts: list[VerdictSource],
+    blobs: Blobs,
+    redactor: Redactor,
+    clock: Clock,
 ) -> None:
     @api.route("POST", f"{_CHAT}/messages", "Write in a terminal or web chat", body=ChatMessageBody)
     async def write(call: Call) -> object:
@@ -69,7 +76,7 @@ def add_routes(
         await changes.wait_past(cursor[1], LONG_POLL)
         next_cursor = f"{changes.version}-{int(clock.now().timestamp()) - _OVERLAP}"
         since = datetime.fromtimestamp(int(cursor[2]), UTC)
-        return {"cursor": next_cursor} | await read_chat(address, since, outbox, redactor)
+        return {"cursor": next_cursor} | await read_chat(address, since, outbox, verdicts, redactor)
 
     @api.route("GET", "/blobs/{id}", "A file that a message names", gives="application/octet-stream")
     async def download(call: Call) -> object:

@@ -1,9 +1,12 @@
 """A local chat as its client shows it, read from the inbox and the outbox."""
 
 import asyncio
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import asdict, replace
 from datetime import datetime
 from typing import Any
+
+from typing_extensions import TypedDict
 
 from hub.core.address import Address
 from hub.core.messages import Reply
@@ -13,14 +16,26 @@ from hub.engine.http.routing import document_json
 from hub.engine.outbox.layout import parse_reply
 from hub.engine.outbox.outbox import Outbox
 from hub.engine.turns.message import message_key
-from hub.features.verdicts.models import Judgement
 from hub.store.models import InboxRow, OutboxRow, Turn
 from hub.store.models.messages import Delivery
 
 _MOST_MESSAGES = 200
 
 
-async def read_chat(address: Address, since: datetime, outbox: Outbox, redactor: Redactor) -> dict[str, Any]:
+class MessageVerdict(TypedDict):
+    """Names the verdict that a message reports, so that a client can show its pictures."""
+
+    id: str
+    pictures: list[dict[str, Any]]
+
+
+VerdictSource = Callable[[Address, Sequence[str]], Awaitable[Mapping[str, MessageVerdict]]]
+"""Takes a chat and the keys of messages in it, and returns their verdicts by key."""
+
+
+async def read_chat(
+    address: Address, since: datetime, outbox: Outbox, verdict_sources: Sequence[VerdictSource], redactor: Redactor
+) -> dict[str, Any]:
     # Read in the order in which work moves, so that what is no longer `working` has its answer among the rows.
     unhandled = await InboxRow.filter(handled=False, address=address, is_click=False)
     unfinished = await Turn.filter(status__in=UNFINISHED, address=address)
@@ -47,10 +62,9 @@ async def read_chat(address: Address, since: datetime, outbox: Outbox, redactor:
         {"key": row.key, "author": "person", "text": redactor.mask(row.text), "at": _time(row.received_at)}
         for row in await said.limit(_MOST_MESSAGES)
     ] + await asyncio.to_thread(lambda: [_from_hub(key, *reply) for key, reply in replies.items()])
-    verdicts = {
-        each.key: {"id": each.id, "pictures": each.report["pictures"]}
-        for each in await Judgement.filter(address=address, key__in=[row.key for row in rows])
-    }
+    verdicts: dict[str, MessageVerdict] = {}
+    for source in verdict_sources:
+        verdicts |= await source(address, [row.key for row in rows])
     messages = [each | {"verdict": verdicts.get(str(each["key"]))} for each in messages]
     working = [row.reply_to for row in unhandled] + [turn.reply_to for turn in unfinished]
     return {"messages": sorted(messages, key=lambda message: str(message["at"])), "working": working}

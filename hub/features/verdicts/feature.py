@@ -1,9 +1,11 @@
 """Plugs the gate into the road."""
 
 from hub.engine.engine import Engine
+from hub.engine.extension_points import MESSAGE_VERDICTS
 from hub.engine.feature import Feature
 from hub.features.verdicts.commands import VerifyCommands
 from hub.features.verdicts.judge import Judge
+from hub.features.verdicts.local_chat import verdicts_of_messages
 from hub.features.verdicts.review import Review
 from hub.features.verdicts.terms import CheckSources
 from hub.features.verdicts.tools import ProofTools
@@ -28,4 +30,6 @@ class Verification:
 
 
 def build(engine: Engine) -> Feature:
-    return Feature(name="verdicts", provides=[Verification(engine)])
+    return Feature(
+        name="verdicts", extensions=[MESSAGE_VERDICTS.add(verdicts_of_messages)], provides=[Verification(engine)]
+    )
