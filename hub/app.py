@@ -12,6 +12,8 @@ from hub.settings.home import Home
 from hub.store.lock import own_home
 
 FEATURES = (
+    # This comes first, so that a change of database is recorded before any other feature writes to it.
+    "hub.ops",
     "hub.features.memory.search",
     "hub.features.team",
     "hub.features.ledger",
@@ -22,7 +24,6 @@ FEATURES = (
     "hub.features.memory",
     "hub.features.webhooks",
     "hub.features.pull_requests",
-    "hub.ops",
     "hub.features.dashboard",
 )
 """Each package has a `feature.py`. A feature comes after those whose objects it takes with `engine.provided`."""

@@ -14,9 +14,8 @@ from hub.core.events import ChannelChanged
 from hub.core.tasks import Tasks
 from hub.engine.turns.prompter import NO_AGENT
 from hub.features.webhooks.feature import Webhooks
-from hub.ops.draining import drain
+from hub.ops.api import Drainer, Reloader
 from hub.ops.logs import start_logging
-from hub.ops.reloading import Reloader
 from hub.settings.home import Home
 from hub.settings.loading import LOCAL_CHANNELS
 from hub.store.outage import current_outage, stop_waiting, store_problem
@@ -69,7 +68,7 @@ async def _run(home: Home, signals: _Signals) -> None:
         try:
             await signals.stop.wait()
             if not store_problem():
-                await drain(hub)
+                await hub.provided(Drainer).drain()
         finally:
             signals.is_closing = True
             log.info("Stopping. Unfinished work goes on at the next start.")

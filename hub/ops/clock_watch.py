@@ -3,49 +3,69 @@
 import logging
 
 from hub.core.address import Address
+from hub.core.clock import Clock
 from hub.core.durations import format_duration
 from hub.core.messages import Reply
-from hub.engine.engine import Engine
+from hub.core.tasks import Tasks
+from hub.engine.outbox.outbox import Outbox
+from hub.settings.schema import ApprovalSettings
+from hub.store.timekeeping import Timekeeper
 
 log = logging.getLogger(__name__)
 
-_LOOK_EVERY = 30
-_LOOK_EVERY_IN_DOUBT = 1
-_JUMP = 60
+_CHECK_SECONDS = 30
+_CHECK_SECONDS_IN_DOUBT = 1
+_LARGEST_UNREPORTED_JUMP_SECONDS = 60
 _OPERATORS_CHAT = Address("web", "main")
 
 
 class ClockWatch:
-    """Looks at the clock for as long as the hub runs."""
+    """A service that checks the machine's clock, and reports when it jumps or when its date cannot be trusted."""
 
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
-        self._has_objected = False
+    def __init__(self, timekeeper: Timekeeper, outbox: Outbox, settings: ApprovalSettings, clock: Clock) -> None:
+        self._timekeeper = timekeeper
+        self._outbox = outbox
+        self._settings = settings
+        self._clock = clock
+        self._tasks = Tasks()
+        self._was_in_doubt = False
 
-    async def keep_watching(self) -> None:
-        clock = self._engine.clock
-        timekeeper = self._engine.timekeeper
-        origin = clock.origin()
+    async def start(self) -> None:
+        self._tasks.start(self._keep_checking())
+
+    async def close(self) -> None:
+        await self._tasks.close()
+
+    async def _keep_checking(self) -> None:
+        # The origin is the wall time minus the monotonic time, so it moves only when the clock is set.
+        previous_origin = self._clock.origin()
         while True:
-            await self._report_doubt()
-            await clock.sleep(_LOOK_EVERY_IN_DOUBT if timekeeper.is_in_doubt else _LOOK_EVERY)
-            await timekeeper.look()
-            before = origin
-            origin = clock.origin()
-            if abs(jump := (origin - before).total_seconds()) > _JUMP:
-                how = "ahead by %s, or the machine slept" if jump > 0 else "back by %s"
-                log.warning(f"The machine's clock was set {how}. Check it.", format_duration(abs(jump)))
+            await self._report_change_of_doubt()
+            await self._clock.sleep(_CHECK_SECONDS_IN_DOUBT if self._timekeeper.is_in_doubt else _CHECK_SECONDS)
+            await self._timekeeper.look()
+            origin = self._clock.origin()
+            _log_jump((origin - previous_origin).total_seconds())
+            previous_origin = origin
 
-    async def _report_doubt(self) -> None:
-        engine = self._engine
-        if engine.timekeeper.is_in_doubt == self._has_objected:
+    async def _report_change_of_doubt(self) -> None:
+        is_in_doubt = self._timekeeper.is_in_doubt
+        if is_in_doubt == self._was_in_doubt:
             return
-        self._has_objected = not self._has_objected
-        if not self._has_objected:
+        self._was_in_doubt = is_in_doubt
+        if not is_in_doubt:
             log.info("The time is settled. Schedules and the removal of old data go on.")
             return
-        now = engine.clock.now()
-        objection = engine.timekeeper.seen.objection(now)
-        log.warning("%s", objection)
-        address = engine.settings.approvals.notify or _OPERATORS_CHAT
-        await engine.outbox.put(f"clock:{now.date()}", address, Reply(objection))
+        now = self._clock.now()
+        warning = self._timekeeper.seen.objection(now)
+        log.warning("%s", warning)
+        address = self._settings.notify or _OPERATORS_CHAT
+        await self._outbox.put(f"clock:{now.date()}", address, Reply(warning))
+
+
+def _log_jump(seconds: float) -> None:
+    if seconds > _LARGEST_UNREPORTED_JUMP_SECONDS:
+        log.warning(
+            "The machine's clock was set ahead by %s, or the machine slept. Check it.", format_duration(seconds)
+        )
+    elif seconds < -_LARGEST_UNREPORTED_JUMP_SECONDS:
+        log.warning("The machine's clock was set back by %s. Check it.", format_duration(-seconds))

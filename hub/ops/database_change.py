@@ -2,7 +2,9 @@
 
 import asyncio
 
-from hub.engine.engine import Engine
+from hub.engine.policy.audit import Audit
+from hub.settings.home import Home
+from hub.settings.schema import StoreSettings
 from hub.store.identity import DatabaseIdentity
 from hub.store.location import locate_database
 
@@ -10,15 +12,16 @@ from hub.store.location import locate_database
 class DatabaseChange:
     """A service that audits a change of database. Any copy that was left behind lacks that row, and is refused."""
 
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, home: Home, settings: StoreSettings, audit: Audit) -> None:
+        self._home = home
+        self._settings = settings
+        self._audit = audit
 
     async def start(self) -> None:
-        home = self._engine.home
-        belonging = DatabaseIdentity.of(home, locate_database(home, self._engine.settings.store))
-        if belonging.has_moved:
-            await self._engine.audit.record("database", location=belonging.location)
-        await asyncio.to_thread(belonging.record)
+        identity = DatabaseIdentity.of(self._home, locate_database(self._home, self._settings))
+        if identity.has_moved:
+            await self._audit.record("database", location=identity.location)
+        await asyncio.to_thread(identity.record)
 
     async def close(self) -> None:
         pass

@@ -1,39 +1,52 @@
-"""The time between the signal to stop and the stop."""
+"""Lets running work finish between the signal to stop and the stop."""
 
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 
+from hub.core.clock import Clock
 from hub.core.durations import format_duration
-from hub.engine.engine import Engine
+from hub.engine.outbox.links import ChannelConnection
+from hub.engine.turns.queue import TurnQueue
+from hub.settings.schema import ServerSettings
 from hub.store.models import OutboxRow
 from hub.store.models.messages import Delivery
 
 log = logging.getLogger(__name__)
 
-LAST_DELIVERIES = 4
-"""Seconds that answers get to go out, after the turns' own time."""
-_LOOK_EVERY = 0.05
+_DELIVERY_SECONDS = 4
+"""How long answers get to go out, after the time that the turns get."""
+_POLL_SECONDS = 0.05
 
 
-async def drain(engine: Engine) -> None:
-    """Messages are still stored and commands answered. Whatever is left goes on at the next start."""
+class Drainer:
+    """Prepares the hub to stop: it starts no more turns, and waits for running turns and unsent answers."""
 
-    async def turns_run() -> bool:
-        return engine.queue.active > 0
+    def __init__(
+        self, queue: TurnQueue, connections: Mapping[str, ChannelConnection], settings: ServerSettings, clock: Clock
+    ) -> None:
+        self._queue = queue
+        self._connections = connections
+        self._settings = settings
+        self._clock = clock
 
-    async def answers_wait() -> bool:
+    async def drain(self) -> None:
+        """Messages are still stored and commands answered meanwhile. Unfinished work goes on at the next start."""
+        self._queue.hold()
+        seconds = self._settings.drain
+        if self._queue.active:
+            log.info("Running turns get %s to finish. Signal again to stop at once.", format_duration(seconds))
+        await self._wait_while(self._has_running_turns, seconds)
+        await self._wait_while(self._has_deliverable_answers, _DELIVERY_SECONDS)
+
+    async def _has_running_turns(self) -> bool:
+        return self._queue.active > 0
+
+    async def _has_deliverable_answers(self) -> bool:
         pending = await OutboxRow.filter(state=Delivery.PENDING).only("id", "address")
-        return any((link := engine.links.get(row.address.channel)) and link.is_up for row in pending)
+        connected = {name for name, connection in self._connections.items() if connection.is_up}
+        return any(row.address.channel in connected for row in pending)
 
-    engine.queue.hold()
-    seconds = engine.settings.server.drain
-    if engine.queue.active:
-        log.info("Running turns get %s to finish. Signal again to stop at once.", format_duration(seconds))
-    await _wait_while(engine, turns_run, seconds)
-    await _wait_while(engine, answers_wait, LAST_DELIVERIES)
-
-
-async def _wait_while(engine: Engine, condition: Callable[[], Awaitable[bool]], seconds: float) -> None:
-    deadline = engine.clock.monotonic() + seconds
-    while await condition() and engine.clock.monotonic() < deadline:
-        await engine.clock.sleep(_LOOK_EVERY)
+    async def _wait_while(self, condition: Callable[[], Awaitable[bool]], seconds: float) -> None:
+        deadline = self._clock.monotonic() + seconds
+        while await condition() and self._clock.monotonic() < deadline:
+            await self._clock.sleep(_POLL_SECONDS)

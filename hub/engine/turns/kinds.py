@@ -4,6 +4,7 @@ A turn's payload, its result and its tags are stored side by side in one flat ob
 unique among them, and once released it keeps its name and meaning: turns wait in the database across an upgrade.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -74,6 +75,16 @@ async def store(turn: Turn, value: TurnData) -> None:
     """Adds the value's fields to the turn, in memory and in the database."""
     turn.data = turn.data | encode(value)
     await Turn.filter(id=turn.id).update(data=turn.data)
+
+
+async def remove_texts(turn: Turn, keep: Collection[str]) -> bool:
+    """Removes every field but numbers, flags and those named in `keep`. Returns whether there was any to remove."""
+    kept = {key: value for key, value in turn.data.items() if key in keep or isinstance(value, int | float)}
+    if kept == turn.data:
+        return False
+    turn.data = kept
+    await Turn.filter(id=turn.id).update(data=kept)
+    return True
 
 
 PROMPT_TURN = TurnKind("prompt", TurnData, TurnData)

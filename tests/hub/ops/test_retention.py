@@ -94,8 +94,8 @@ async def test_old_files_go_unless_named_stored_again_or_being_backed_up(office)
 
 
 async def test_launchds_log_is_rotated_under_its_open_writer(office, monkeypatch):
-    monkeypatch.setattr("hub.ops.feature._LAUNCHD_LOG_BYTES", 10)
-    monkeypatch.setattr("hub.ops.feature._FIRST_SWEEP", 0)
+    monkeypatch.setattr("hub.ops.upkeep._LAUNCHD_LOG_BYTES", 10)
+    monkeypatch.setattr("hub.ops.upkeep._FIRST_SWEEP", 0)
     (log := launchd_log(office.home)).parent.mkdir()
     with log.open("ab", buffering=0) as launchd:
         launchd.write(b"a long night's lines")

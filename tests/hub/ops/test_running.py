@@ -6,7 +6,7 @@ import signal
 import aiohttp
 from prometheus_client.parser import text_string_to_metric_families
 
-from hub.ops.draining import drain
+from hub.ops.api import Drainer
 from hub.store.models import AuditRow, Turn
 from tests.fakes.telegram import FakeTelegram
 from tests.hub.ops.rig import nightdesk, refusal
@@ -58,7 +58,7 @@ async def test_a_drain_lets_running_turns_answer_and_begins_no_other(office):
             await office.prompted()
             waiting = await office.chat().say("waits for a slot")
             await until(lambda: hub.queue.active == 2)
-            draining = asyncio.create_task(drain(hub))
+            draining = asyncio.create_task(hub.provided(Drainer).drain())
             late = await office.chat("late").say("arrives late")
             await until(lambda: Turn.exists(prompt="arrives late"))
             (office.shop / "go").touch()
