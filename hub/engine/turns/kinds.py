@@ -10,6 +10,7 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from hub.execution.runner.turns import NoticeKind
 from hub.store.models import Turn
 
 
@@ -87,5 +88,31 @@ async def remove_texts(turn: Turn, keep: Collection[str]) -> bool:
     return True
 
 
+class UndoPayload(TurnData):
+    """Says how many turns an `!undo` takes back."""
+
+    steps: int
+
+
+class LatePayload(TurnData):
+    """Says why a late turn runs, and how it is treated."""
+
+    notice: NoticeKind | None = None
+    """What the runner noticed. Retention removes it from old turns."""
+    number: int
+    """Counts the late turns that have followed the same request, from 1."""
+    reviewed: bool
+    """Whether the reviews judge its work. A campaign has its own terms for what is done."""
+
+
 PROMPT_TURN = TurnKind("prompt", TurnData, TurnData)
 """An ordinary turn: the request goes to the agent, and the reviews judge its work."""
+
+SYNC_TURN = TurnKind("sync", TurnData, TurnData)
+"""`!sync`: merges the base branch into the session's branch."""
+
+UNDO_TURN = TurnKind("undo", UndoPayload, TurnData)
+"""`!undo`: puts the files back as they were before earlier turns."""
+
+LATE_TURN = TurnKind("late", LatePayload, TurnData)
+"""What an agent does by itself after its turn has ended, with no prompt open."""
