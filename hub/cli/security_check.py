@@ -1,6 +1,5 @@
 """`nightdesk security check`: what the policy says to a command, without running it."""
 
-import codecs
 import json
 import os
 import re
@@ -83,6 +82,8 @@ def _operators_policy(home: "Home", workspace: Path) -> tuple["Mode", "Rules"]:
 
 
 def _read_batch(file: Path) -> list[str]:
+    from hub.settings.textfiles import decode_text
+
     try:
         with file.open("rb") as stream:
             content = stream.read(MAX_BATCH_BYTES + 1)
@@ -91,11 +92,11 @@ def _read_batch(file: Path) -> list[str]:
     if len(content) > MAX_BATCH_BYTES:
         raise InputError(f"{file} is larger than {MAX_BATCH_BYTES // 2**20} MiB. Split it.")
     commands = []
-    for number, line in enumerate(content.removeprefix(codecs.BOM_UTF8).splitlines(), 1):
+    for number, line in enumerate(decode_text(content, str(file), MAX_BATCH_BYTES).split("\n"), 1):
         if not line.strip():
             continue
         try:
-            entry = json.loads(line.decode())
+            entry = json.loads(line)
         except (ValueError, RecursionError):
             entry = None
         if not isinstance(entry, dict) or not isinstance(entry.get("command"), str):

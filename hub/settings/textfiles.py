@@ -1,18 +1,12 @@
-"""Text files as people really save them."""
+"""Reads text files as people save them: in UTF-8, or in UTF-16 with a byte order mark, with any line ends."""
 
-import codecs
 from pathlib import Path
+
+import webencodings
 
 from hub.core.errors import InputError
 
 MAX_BYTES = 1024 * 1024
-
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
@@ -24,14 +18,15 @@ def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
     return decode_text(data, str(path), max_bytes)
 
 
-def decode_text(data: bytes, source: str, max_bytes: int = MAX_BYTES) -> str:
-    """With no byte order mark, and with `\\n` for every line end."""
+def decode_text(data: bytes, source: str, max_bytes: int = MAX_BYTES, errors: str = "strict") -> str:
+    """Returns the text with no byte order mark, and with `\\n` for every line end. `errors` is as in `bytes.decode`."""
     if len(data) > max_bytes:
         raise InputError(f"{source}: It is larger than the limit of {max_bytes:,} bytes. Shorten it.")
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8")
+    text: str
     try:
-        text = data.decode(encoding)
+        text, _ = webencodings.decode(data, "utf-8", errors)
     except UnicodeDecodeError as error:
-        line = data[: error.start].count(b"\n") + 1
+        line = error.object[: error.start].count(b"\n") + 1
         raise InputError(f"{source}, line {line}: It is not UTF-8 text. Save the file as UTF-8.") from None
+    # A program that reads the mark as a character saves a second one in front of it.
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
