@@ -45,9 +45,16 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def valid_unicode(text: str) -> str:
+    """Replaces each half of a surrogate pair that stands alone. JSON can carry one, but UTF-8 cannot."""
+    if text.isascii():
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
 def storable(text: str) -> str:
-    """Without what a database refuses: NUL, and halves of surrogate pairs."""
-    return text.replace("\0", "").encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    """Returns the text without what a database refuses: NUL, and halves of surrogate pairs."""
+    return valid_unicode(text.replace("\0", ""))
 
 
 def _masked_line(text: str) -> str:

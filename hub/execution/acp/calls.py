@@ -6,6 +6,7 @@ import re
 import shlex
 from collections.abc import Iterator
 
+from hub.core.markup import valid_unicode
 from hub.core.toolcalls import ToolCall
 from hub.execution.acp import loose
 from hub.execution.acp.loose import Json
@@ -90,7 +91,7 @@ class ToolCalls:
             directory=directory,
             paths=tuple(dict.fromkeys(filter(None, _paths(merged, own_input)))),
             diff=merged.get("diff") or loose.text(own_input, "diff") or None,
-            arguments=loose.storable(json.dumps(raw, ensure_ascii=False)) if raw else "",
+            arguments=valid_unicode(json.dumps(raw, ensure_ascii=False)) if raw else "",
         )
 
     def _name(self, call: str, merged: Json) -> str:
@@ -108,7 +109,7 @@ def has_diff(piece: Json) -> bool:
 
 
 def _id(piece: Json) -> str:
-    return loose.storable(str(piece.get("toolCallId", "")))
+    return valid_unicode(str(piece.get("toolCallId", "")))
 
 
 def _changes(piece: Json) -> list[Json]:
@@ -140,7 +141,7 @@ def _command(raw: Json) -> str | None:
         command = [command, *raw["args"]]
     if not isinstance(command, list):
         return loose.text(command) or None
-    words = [loose.storable(str(word)) for word in command]
+    words = [valid_unicode(str(word)) for word in command]
     if len(words) == 3 and _SHELLS.fullmatch(words[0]) and words[1] in ("-c", "-lc"):
         return words[2]
     return shlex.join(words)
@@ -154,7 +155,7 @@ def _paths(merged: Json, raw: Json) -> Iterator[str]:
     for location in loose.tables(merged, "locations"):
         yield loose.text(location, "path")
     for path, change in loose.table(raw, "changes").items():
-        yield from (loose.storable(path), loose.text(change, "move_path"))
+        yield from (valid_unicode(path), loose.text(change, "move_path"))
     for file in loose.tables(raw, "files"):
         yield from (loose.text(file, "filePath"), loose.text(file, "movePath"))
 

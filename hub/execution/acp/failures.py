@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from hub.core.markup import valid_unicode
 from hub.execution.acp import loose
 from hub.execution.acp.presets.preset import Preset
 from hub.execution.runner.errors import Failure, RunnerError
@@ -139,7 +140,7 @@ class Diagnosis:
 
 def _quote(said: str) -> str:
     """Whole words only: half of a secret would get past the masking."""
-    line = " ".join(loose.storable(said).replace("`", "'").split()).removeprefix("Internal error: ")
+    line = " ".join(valid_unicode(said).replace("`", "'").split()).removeprefix("Internal error: ")
     if len(line) > _QUOTED_CHARACTERS:
         line = line[:_QUOTED_CHARACTERS].rpartition(" ")[0] + "…"
     return line.rstrip(".") or "no reason given"

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from hub.core.markup import valid_unicode
 from hub.core.questions import Option, Question, QuestionAnswer
 from hub.execution.acp import loose
 from hub.execution.acp.loose import Json
@@ -95,7 +96,7 @@ def _fields(schema: Json) -> list[_Field]:
 
 def _field(name: str, schema: Json, required: bool) -> _Field:
     wording = filter(None, (loose.text(schema, "title"), loose.text(schema, "description")))
-    question = Question(": ".join(wording) or loose.storable(name), required=required)
+    question = Question(": ".join(wording) or valid_unicode(name), required=required)
     kind = loose.text(schema, "type")
     if kind == "boolean":
         return _Field(name, replace(question, options=_YES_OR_NO), (True, False))
@@ -112,11 +113,11 @@ def _field(name: str, schema: Json, required: bool) -> _Field:
 
 def _choices(schema: Json) -> list[tuple[Option, object]]:
     if isinstance(values := schema.get("enum"), list):
-        return [(Option(loose.storable(str(value))), value) for value in values]
+        return [(Option(valid_unicode(str(value))), value) for value in values]
     choices: list[tuple[Option, object]] = []
     for choice in loose.tables(schema, "oneOf") or loose.tables(schema, "anyOf"):
         if "const" in choice:
-            label = loose.text(choice, "title") or loose.storable(str(choice["const"]))
+            label = loose.text(choice, "title") or valid_unicode(str(choice["const"]))
             choices.append((Option(label, loose.text(choice, "description")), choice["const"]))
     return choices
 

@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+from hub.core.markup import valid_unicode
+
 Json = dict[str, Any]
 
 
@@ -24,8 +26,9 @@ def tables(value: object, *keys: str) -> list[Json]:
 
 
 def text(value: object, *keys: str) -> str:
+    """A NUL stays in it, because policy must judge a command or a path exactly as the agent gave it."""
     found = at(value, *keys)
-    return storable(found) if isinstance(found, str) else ""
+    return valid_unicode(found) if isinstance(found, str) else ""
 
 
 def amount(value: object, *keys: str) -> float | None:
@@ -33,8 +36,3 @@ def amount(value: object, *keys: str) -> float | None:
     if isinstance(found, bool) or not isinstance(found, int | float):
         return None
     return found if 0 <= found < 2**53 and math.isfinite(found) else None
-
-
-def storable(raw: str) -> str:
-    """JSON can carry half of a surrogate pair, which UTF-8 cannot."""
-    return raw if raw.isascii() else raw.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

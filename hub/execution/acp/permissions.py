@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from hub.core.markup import valid_unicode
 from hub.core.questions import Option, Question, QuestionAnswer
 from hub.core.toolcalls import Effect, EffectKind, ToolCall
 from hub.execution.acp import loose
@@ -46,7 +47,7 @@ class OpenRequest:
         content = [loose.text(block, "content", "text") for block in loose.tables(self._call, "content")]
         wording = [call.title, loose.text(self._call, "rawInput", "question"), *content]
         text = "\n".join(dict.fromkeys(filter(None, wording))) or "Which of these?"
-        labels = [loose.text(each, "name") or loose.storable(str(each["optionId"])) for each in self._choices()]
+        labels = [loose.text(each, "name") or valid_unicode(str(each["optionId"])) for each in self._choices()]
         return (Question(text, tuple(map(Option, labels)), grants_permission=True),)
 
     def answer(self, answer: PermissionAnswer) -> None:

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from hub.core.markup import valid_unicode
 from hub.core.questions import QuestionAnswer
 from hub.core.toolcalls import Effect, ToolCall
 from hub.execution.acp import loose
@@ -200,7 +201,7 @@ class AgentTurn:
         self._new_paragraph = self._thinking = False
         self.is_visible = True
         self._said_last = (self._said_last + chunk[-2:])[-2:]
-        self.events.add(partial(TextSaid, text=loose.storable(chunk)))
+        self.events.add(partial(TextSaid, text=valid_unicode(chunk)))
 
     def _report(self, usage: Usage) -> None:
         if usage != self._usage:
