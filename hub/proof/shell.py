@@ -1,10 +1,11 @@
 """Runs the commands of proof.toml."""
 
 import asyncio
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+
+import click
 
 from hub.core.clock import Clock
 from hub.core.durations import format_duration
@@ -17,7 +18,6 @@ from hub.sandbox.launcher import Launcher
 
 _KEPT_BYTES = 64 * 1024
 _SHOWN_CHARACTERS = 3000
-_COLOUR_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
 class Output:
@@ -30,7 +30,7 @@ class Output:
         self.drained = asyncio.gather(self._drain(child.stdout), self._drain(child.stderr))
 
     def text(self) -> str:
-        return _COLOUR_CODES.sub("", self._kept.decode(errors="replace")).strip()
+        return click.unstyle(self._kept.decode(errors="replace")).strip()
 
     def tail(self) -> str:
         """The end of the output, for quoting."""

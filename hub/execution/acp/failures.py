@@ -5,6 +5,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+import click
+
 from hub.core.markup import valid_unicode
 from hub.execution.acp import loose
 from hub.execution.acp.presets.preset import Preset
@@ -109,7 +111,7 @@ class Diagnosis:
         return self._explain(failure or Failure.AGENT_ERROR, message if detail in message else f"{message}: {detail}")
 
     def died(self, code: int, stderr: str) -> RunnerError:
-        lines = [line for line in re.sub(r"\x1b\[[0-9;]*\w", "", stderr).splitlines() if line.strip()][-_LAST_LINES:]
+        lines = [line for line in click.unstyle(stderr).splitlines() if line.strip()][-_LAST_LINES:]
         # A process that was killed did not choose its last words.
         if code >= 0 and code not in (137, 143):
             # A stack trace names files and functions, such as rate_limit.py, which are not the cause.

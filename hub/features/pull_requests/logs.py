@@ -2,19 +2,21 @@
 
 import re
 
+import click
+
 from hub.core.markup import beginning
 from hub.core.redaction import current_redactor
 from hub.features.pull_requests.forge import FailedCheck, Forge
 
 _LINES = 80
 _LENGTH = 8_000
-_NOISE = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ?|\x1b\[[0-9;]*[A-Za-z]|\r", re.MULTILINE)
+_NOISE = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ?|\r", re.MULTILINE)
 _ERROR = "##[error]"
 
 
 def relevant_end(log: str) -> str:
     """It ends at the last error, as pages of clean-up follow that."""
-    lines = current_redactor().mask(_NOISE.sub("", log)).rstrip().split("\n")
+    lines = current_redactor().mask(click.unstyle(_NOISE.sub("", log))).rstrip().split("\n")
     last = max((index for index, line in enumerate(lines) if line.startswith(_ERROR)), default=len(lines) - 1)
     return "\n".join(lines[: last + 1][-_LINES:])[-_LENGTH:]
 
