@@ -8,6 +8,7 @@ from pathlib import Path
 
 from hub.core.clock import Clock
 from hub.core.markup import ending
+from hub.core.redaction import Redactor
 from hub.execution.runner.local.bases import Bases
 from hub.execution.runner.local.file_saves import FileSaves
 from hub.execution.runner.local.git import IDENTITY, Git, checkout_error
@@ -112,8 +113,7 @@ class Workspace:
         if done.code:
             output = (done.stdout + done.stderr).decode(errors="replace").strip()
             # The hub learns the copied secrets only from a `prepare` that succeeds.
-            for secret in sorted(secrets, key=len, reverse=True):
-                output = output.replace(secret, "[masked]")
+            output = Redactor(secrets).mask(output)
             last_words = f" Its output ended:\n{ending(output, _SETUP_OUTPUT)}" if output else ""
             raise checkout_error(
                 f"The `setup` of {self.name} failed with exit code {done.code}. Put it right and ask again.{last_words}"

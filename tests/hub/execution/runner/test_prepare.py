@@ -136,7 +136,7 @@ async def test_setup_is_tried_until_it_works_and_then_never_again(desk):
     setup = "echo $WORD >> ~/runs; mkdir once || exit; cat .env; [ -e ~/ready ] || { echo no luck >&2; exit 7; }"
     settings = {"setup": setup, "env": {"WORD": "ran"}, "copy": [".env", "absent"]}
     runner = await desk.runner(**settings)
-    with pytest.raises(RunnerError, match=r"(?s)exit code 7.*API_TOKEN=\[masked\]\nno luck"):
+    with pytest.raises(RunnerError, match=r"(?s)exit code 7.*API_TOKEN=\[redacted\]\nno luck"):
         await runner.prepare(WORK)
     home = desk.home.caches / "shop/home"
     write(home, {"ready": ""})
