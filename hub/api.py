@@ -28,6 +28,7 @@ from hub.core.guides import Credential, Guide
 from hub.core.hooks import Answer, HookResult, Inject, Reject, Replace
 from hub.core.messages import Addressee, Attachment, Button, Click, File, Inbound, Reply, Revision, Sender
 from hub.core.plugins import Desk
+from hub.core.proxies import proxy_for
 from hub.core.toolcalls import Decision, Effect, EffectKind, Mode, Ruling, ToolCall, ToolCheck
 from hub.core.turns import Asker, Audience, Role, TurnStatus
 from hub.settings.channels import Adapter, ChannelSettings
@@ -104,6 +105,7 @@ __all__ = [
     "Undeliverable",
     "Upload",
     "Url",
+    "proxy_for",
     "require_extra",
     "utf16_length",
 ]

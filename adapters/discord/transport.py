@@ -11,8 +11,7 @@ from discord.http import HTTPClient, Route
 from yarl import URL
 
 from adapters.discord.settings import DiscordSettings
-from adapters.toolkit.web import proxy_for
-from hub.api import ChannelError, Clock, RateLimited
+from hub.api import ChannelError, Clock, RateLimited, proxy_for
 
 MAX_FRUITLESS_DIALS = 3
 UNSTATED_PAUSE_SECONDS = 5.0

@@ -26,7 +26,6 @@ from adapters.slack.settings import SlackSettings
 from adapters.slack.socket_mode import Socket
 from adapters.toolkit.tasks import cancel_all
 from adapters.toolkit.threads import first_and_last
-from adapters.toolkit.web import proxy_for
 from hub.api import (
     Action,
     Address,
@@ -39,6 +38,7 @@ from hub.api import (
     Mark,
     Pace,
     Post,
+    proxy_for,
 )
 
 MAX_FILE_BYTES = 100 * 1024 * 1024

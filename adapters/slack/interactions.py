@@ -14,8 +14,7 @@ from adapters.slack.inbound import Json, read_clicks, read_command
 from adapters.slack.names import Names
 from adapters.toolkit import desk
 from adapters.toolkit.errands import ActionResult, Errands
-from adapters.toolkit.web import proxy_for
-from hub.api import ChannelError, ChannelHost, Inbound, Post, Undeliverable
+from hub.api import ChannelError, ChannelHost, Inbound, Post, Undeliverable, proxy_for
 
 PROBE_SECONDS = 1
 NOT_INVITED = (

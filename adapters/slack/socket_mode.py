@@ -15,8 +15,7 @@ from slack_sdk.socket_mode.request import SocketModeRequest
 
 from adapters.slack.errors import translated
 from adapters.slack.events import sdk_log
-from adapters.toolkit.web import proxy_for
-from hub.api import Clock
+from hub.api import Clock, proxy_for
 
 CONNECT_TIMEOUT = 30
 CHECK_INTERVAL = 1

@@ -11,7 +11,7 @@ import aiohttp
 from telegram.error import NetworkError
 from telegram.request import BaseRequest, RequestData
 
-from adapters.toolkit.web import proxy_for
+from hub.api import proxy_for
 
 _MAX_CONNECTIONS = 128
 

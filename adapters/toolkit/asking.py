@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from http import HTTPStatus
 from typing import Any
 
-from hub.api import ChannelError
+from hub.api import ChannelError, proxy_for
 
 _SECONDS = 20
 
@@ -20,8 +20,6 @@ class Said:
 async def ask(platform: str, method: str, url: str, authorization: str | None = None) -> Said:
     """No error names the URL, which may hold a token."""
     import aiohttp
-
-    from adapters.toolkit.web import proxy_for
 
     headers = {"Authorization": authorization} if authorization else {}
     limit = aiohttp.ClientTimeout(total=_SECONDS)

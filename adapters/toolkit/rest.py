@@ -8,8 +8,7 @@ from typing import Any
 import aiohttp
 from yarl import URL
 
-from adapters.toolkit.web import proxy_for
-from hub.api import ChannelError, Clock
+from hub.api import ChannelError, Clock, proxy_for
 
 Json = dict[str, Any]
 Body = str | bytes | aiohttp.FormData | None

@@ -8,8 +8,7 @@ from typing import Any
 import aiohttp
 
 from adapters.toolkit.tasks import cancel_all
-from adapters.toolkit.web import proxy_for
-from hub.api import ChannelError, Clock
+from hub.api import ChannelError, Clock, proxy_for
 
 Socket = aiohttp.ClientWebSocketResponse[Any]
 _CONNECT_SECONDS = 30

@@ -1,14 +1,12 @@
-"""Proxies, and downloads of a bounded size."""
+"""Downloads of a bounded size."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from http import HTTPStatus
-from urllib.parse import urlsplit
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 
-from hub.api import Attachment, ChannelError, Undeliverable
+from hub.api import Attachment, ChannelError, Undeliverable, proxy_for
 
 _TIMEOUT = aiohttp.ClientTimeout(total=600, connect=30, sock_read=60)
 _WORTH_REPEATING = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
@@ -29,15 +27,6 @@ class TooLarge(Undeliverable):
 class Fetched:
     media_type: str
     data: bytes = field(repr=False)
-
-
-def proxy_for(url: str) -> str | None:
-    """By HTTP_PROXY, HTTPS_PROXY and NO_PROXY. aiohttp's `trust_env` would start a thread for every call."""
-    target = urlsplit(url)
-    proxy = getproxies().get("https" if target.scheme in ("https", "wss") else "http")
-    if not proxy or proxy_bypass(target.netloc):
-        return None
-    return proxy if "://" in proxy else f"http://{proxy}"
 
 
 def check_size(attachment: Attachment, max_bytes: int) -> None:

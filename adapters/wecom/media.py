@@ -11,9 +11,9 @@ import aiohttp
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 from adapters.toolkit.rest import Json
-from adapters.toolkit.web import FileGone, TooLarge, fetch, proxy_for
+from adapters.toolkit.web import FileGone, TooLarge, fetch
 from adapters.wecom.connection import WeComConnection
-from hub.api import Attachment, Undeliverable, Upload
+from hub.api import Attachment, Undeliverable, Upload, proxy_for
 
 LARGEST_FILE = 20 * 2**20
 _LARGEST_IMAGE = 10 * 2**20

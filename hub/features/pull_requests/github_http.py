@@ -4,7 +4,6 @@ import asyncio
 import json
 import math
 import shutil
-import urllib.request
 from collections import OrderedDict
 from collections.abc import Mapping
 from typing import Any
@@ -14,6 +13,7 @@ from yarl import URL
 
 from hub.core.clock import Clock
 from hub.core.markup import beginning
+from hub.core.proxies import proxy_for
 from hub.core.redaction import Redactor
 from hub.features.pull_requests.forge import ForgeError
 from hub.settings.github import GitHubSettings
@@ -99,7 +99,7 @@ class GitHubApi:
     ) -> tuple[aiohttp.ClientResponse, bytes]:
         self._wait_if_limited()
         self._token = self._token or await self._find_token()
-        self._session = self._session or aiohttp.ClientSession(timeout=_TIMEOUT, proxy=_proxy_for(self.root))
+        self._session = self._session or aiohttp.ClientSession(timeout=_TIMEOUT, proxy=proxy_for(str(self.root)))
         headers = {
             "Authorization": f"Bearer {self._token}",
             "Accept": "application/vnd.github+json",
@@ -170,11 +170,6 @@ class GitHubApi:
             raise ForgeError("The hub has no GitHub token. Set `github.token`, or run `gh auth login`.")
         self._redactor.add([token])
         return token
-
-
-def _proxy_for(url: URL) -> str | None:
-    """aiohttp's `trust_env` would also read .netrc, whose entry for GitHub clashes with the token."""
-    return None if urllib.request.proxy_bypass(url.host or "") else urllib.request.getproxies().get(url.scheme)
 
 
 def _parsed(body: bytes) -> Any:
