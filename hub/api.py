@@ -29,6 +29,7 @@ from hub.core.hooks import Answer, HookResult, Inject, Reject, Replace
 from hub.core.messages import Addressee, Attachment, Button, Click, File, Inbound, Reply, Revision, Sender
 from hub.core.plugins import Desk
 from hub.core.proxies import proxy_for
+from hub.core.retries import retry
 from hub.core.toolcalls import Decision, Effect, EffectKind, Mode, Ruling, ToolCall, ToolCheck
 from hub.core.turns import Asker, Audience, Role, TurnStatus
 from hub.settings.channels import Adapter, ChannelSettings
@@ -107,5 +108,6 @@ __all__ = [
     "Url",
     "proxy_for",
     "require_extra",
+    "retry",
     "utf16_length",
 ]

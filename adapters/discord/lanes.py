@@ -1,7 +1,6 @@
 """Hands each place's messages to the hub in order: first those that were missed, then the live ones."""
 
 import asyncio
-import itertools
 import logging
 from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine
@@ -17,7 +16,7 @@ from adapters.discord.errors import Code, DiscordRefusal, calling
 from adapters.discord.events import inbound
 from adapters.discord.places import PAGE_SIZE, DiscordPlace, page_after
 from adapters.toolkit.tasks import cancel_all
-from hub.api import ChannelHost, RateLimited, Revision
+from hub.api import ChannelHost, Revision, retry
 
 MAX_PAGES = 50
 MAX_WAITING = 1000
@@ -111,19 +110,20 @@ class ChannelQueues:
 
     async def retrying(self, call: Callable[[], Awaitable[T]], tries: int | None = None) -> T:
         """Repeats the call, by default without end, unless Discord refuses it. A rate limit uses up no try."""
-        failures = itertools.count(1)
-        while True:
-            try:
-                return await call()
-            except DiscordRefusal:
-                raise
-            except RateLimited as limit:
-                await self._host.clock.sleep(limit.seconds)
-            except Exception as error:
-                if (failed := next(failures)) == tries:
-                    raise
-                log.warning("%s: a call failed, and will be tried again: %s", self._host.name, error)
-                await self._host.clock.sleep(min(2 ** min(failed, 10) / 4, MAX_PAUSE_SECONDS))
+
+        def warn(error: BaseException) -> None:
+            log.warning("%s: a call failed, and will be tried again: %s", self._host.name, error)
+
+        return await retry(
+            call,
+            self._host.clock.sleep,
+            on=Exception,
+            unless=DiscordRefusal,
+            tries=tries,
+            pause=lambda failures: min(2 ** min(failures, 10) / 4, MAX_PAUSE_SECONDS),
+            count_rate_limits=False,
+            on_failure=warn,
+        )
 
     def position(self, place: DiscordPlace) -> int:
         guild = getattr(self._client.get_channel(place.chat), "guild", None)

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from functools import partial
 
 from adapters.feishu.connection import FeishuConnection, FeishuEvent
 from adapters.feishu.history import FeishuHistory
@@ -9,7 +10,7 @@ from adapters.feishu.inbound import FeishuReader
 from adapters.feishu.messages import FeishuMessage
 from adapters.toolkit.errands import NOT_STORED
 from adapters.toolkit.sockets import until_one_ends
-from hub.api import Address, ChannelError, ChannelHost, Click, RateLimited, Revision, Sender
+from hub.api import Address, ChannelError, ChannelHost, Click, RateLimited, Revision, Sender, retry
 
 MOST_CHATS = MOST_THREADS = 50
 READ = "read:"
@@ -104,12 +105,8 @@ class Receiver:
         return sorted({message.id: message for message in messages}.values(), key=lambda message: message.created)
 
     async def _since(self, address: Address, since: int) -> list[FeishuMessage]:
-        for _ in range(_TRIES - 1):
-            try:
-                return await self._history.since(address, since)
-            except RateLimited as limited:
-                await self._host.clock.sleep(limited.seconds)
-        return await self._history.since(address, since)
+        read = partial(self._history.since, address, since)
+        return await retry(read, self._host.clock.sleep, on=RateLimited, tries=_TRIES)
 
 
 def _message_in(event: FeishuEvent) -> FeishuMessage | None:

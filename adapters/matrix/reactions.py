@@ -8,7 +8,7 @@ from functools import partial
 
 from adapters.matrix.client import MatrixClient, MatrixRefusal
 from adapters.matrix.events import ANNOTATION, BUTTON_TOKEN, REACTION, MatrixEvent
-from hub.api import Block, BlockKind, Button, ChannelError, Clock, Document, Mark, RateLimited, Span, Style
+from hub.api import Block, BlockKind, Button, ChannelError, Clock, Document, Mark, RateLimited, Span, Style, retry
 
 MARKS = {Mark.RECEIVED: "👀", Mark.WORKING: "✍️", Mark.DONE: "👍", Mark.NOT_DONE: "🤷"}
 _SIGNS = {"Allow": "✅", "Always allow": "♾️", "Deny": "❌", "Stop": "🛑"}
@@ -39,10 +39,10 @@ class MatrixReactions:
             if missing.get(key := reaction.content.relation.key) == reaction.content.button_token:
                 del missing[key]
             else:
-                await self._patiently(partial(self._client.redact, room, reaction.event_id))
+                await self._change_reaction(partial(self._client.redact, room, reaction.event_id))
         for key, token in missing.items():
             content = {"m.relates_to": {"rel_type": ANNOTATION, "event_id": event_id, "key": key}, BUTTON_TOKEN: token}
-            await self._patiently(partial(self._client.send, room, REACTION, content))
+            await self._change_reaction(partial(self._client.send, room, REACTION, content))
 
     async def token_of(self, room: str, event_id: str, key: str) -> str | None:
         for reaction in await self._own(room, event_id):
@@ -54,15 +54,14 @@ class MatrixReactions:
         reactions = self._client.related(room, event_id, ANNOTATION)
         return [each async for each in reactions if each.sender == self._client.user and each.content.relation.key]
 
-    async def _patiently(self, call: Callable[[], Awaitable[object]]) -> None:
+    async def _change_reaction(self, call: Callable[[], Awaitable[object]]) -> None:
         """The message is already posted, which neither a rate error nor a refusal may deny."""
-        for _ in range(_TRIES):
-            try:
-                await call()
-                return
-            except MatrixRefusal:
-                # The room forbids reactions. A card names the commands that do the same.
-                return
-            except RateLimited as limited:
-                await self._clock.sleep(limited.seconds)
-        raise ChannelError("The homeserver's rate limit leaves no room for reactions. Raise it for the bot.")
+        try:
+            await retry(call, self._clock.sleep, on=RateLimited, tries=_TRIES)
+        except MatrixRefusal:
+            # The room forbids reactions. A card names the commands that do the same.
+            return
+        except RateLimited:
+            raise ChannelError(
+                "The homeserver's rate limit leaves no room for reactions. Raise it for the bot."
+            ) from None

@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from functools import partial
 from http import HTTPStatus
 
 from adapters.matrix.client import MatrixClient, MatrixRefusal
@@ -9,7 +10,7 @@ from adapters.matrix.events import ENCRYPTED, MEMBER, MESSAGE, REACTION, REDACTI
 from adapters.matrix.inbound import MatrixReader
 from adapters.matrix.rooms import Rooms
 from adapters.toolkit.rest import Json
-from hub.api import ChannelError, ChannelHost, RateLimited, Revision
+from hub.api import ChannelError, ChannelHost, Revision, retry
 
 log = logging.getLogger(__name__)
 
@@ -37,18 +38,15 @@ class Syncer:
         """Rides out a passing failure, since ending the run would also cut the sends under way."""
         since = (await self._host.cursors()).get(self._cursor) or await self._step(None)
         self._host.connected()
-        failures = 0
         while True:
-            try:
-                since = await self._step(since)
-                failures = 0
-            except RateLimited as limited:
-                await self._host.clock.sleep(limited.seconds)
-            except ChannelError:
-                if failures + 1 == _TRIES:
-                    raise
-                await self._host.clock.sleep(failures)
-                failures += 1
+            since = await retry(
+                partial(self._step, since),
+                self._host.clock.sleep,
+                on=ChannelError,
+                tries=_TRIES,
+                pause=lambda failures: failures - 1,
+                count_rate_limits=False,
+            )
 
     async def _step(self, since: str | None) -> str:
         """With no token, it only marks the present: what was said before the hub first came is not for it."""

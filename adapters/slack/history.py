@@ -11,7 +11,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from adapters.slack.errors import translated
 from adapters.slack.inbound import Json
-from hub.api import Address, ChannelError, Clock, RateLimited, Undeliverable
+from hub.api import Address, ChannelError, Clock, RateLimited, Undeliverable, retry
 
 PAGE_SIZE = 200
 MAX_PAGES = 25
@@ -45,9 +45,19 @@ class SlackHistory:
         return {"messages": page.get("messages") or [], **(page.get("response_metadata") or {})}
 
     async def _page_patiently(self, address: Address, query: dict[str, Any]) -> Json:
-        method = _method(address)
-        pauses = list(RETRY_PAUSES)
         give_up = self._clock.monotonic() + PAGE_PATIENCE
+        return await retry(
+            lambda: self._page_within_rate_limit(address, query, give_up),
+            self._clock.sleep,
+            on=ChannelError,
+            unless=Undeliverable,
+            tries=len(RETRY_PAUSES) + 1,
+            pause=lambda failures: RETRY_PAUSES[failures - 1],
+        )
+
+    async def _page_within_rate_limit(self, address: Address, query: dict[str, Any], give_up: float) -> Json:
+        """A rate limit that one call meets pauses all the calls of the same method."""
+        method = _method(address)
         while True:
             try:
                 async with self._slots[method]:
@@ -58,10 +68,6 @@ class SlackHistory:
                     return await self._page(address, query)
             except RateLimited as limit:
                 self._paused_until[method] = self._clock.monotonic() + max(1, limit.seconds)
-            except ChannelError as error:
-                if isinstance(error, Undeliverable) or not pauses:
-                    raise
-                await self._clock.sleep(pauses.pop(0))
 
 
 def _method(address: Address) -> str:

@@ -30,6 +30,7 @@ from hub.api import (
     Post,
     Undeliverable,
     Upload,
+    retry,
 )
 
 log = logging.getLogger(__name__)
@@ -145,15 +146,21 @@ class TelegramChannel:
             }
             for command in self._host.commands()[:_MAX_COMMANDS]
         ]
-        while True:
-            try:
-                await self._client.call("setMyCommands", {"commands": menu})
-                return
-            except ChannelError as error:
-                log.warning("%s: the command menu is not set. %s", self._host.name, error)
-                if isinstance(error, Undeliverable):
-                    return
-                await self._host.clock.sleep(_MENU_RETRY_SECONDS)
+
+        def warn(error: BaseException) -> None:
+            log.warning("%s: the command menu is not set. %s", self._host.name, error)
+
+        try:
+            await retry(
+                lambda: self._client.call("setMyCommands", {"commands": menu}),
+                self._host.clock.sleep,
+                on=ChannelError,
+                unless=Undeliverable,
+                pause=lambda _: _MENU_RETRY_SECONDS,
+                on_failure=warn,
+            )
+        except Undeliverable as error:
+            warn(error)
 
     async def _send(self, post: Post) -> str:
         place = _place(post)

@@ -9,7 +9,7 @@ from adapters.telegram.albums import Albums, Parcel, joined, next_offset
 from adapters.telegram.client import Json, Misconfigured, TelegramClient
 from adapters.telegram.inbound import Event, Migration, UpdateReader
 from adapters.toolkit.errands import PATIENCE
-from hub.api import ChannelError, ChannelHost, Click, Inbound, RateLimited, Revision
+from hub.api import ChannelError, ChannelHost, Click, Inbound, Revision, retry
 
 log = logging.getLogger(__name__)
 
@@ -53,18 +53,16 @@ class TelegramPoller:
     async def _poll(self, offset: int | None, seconds: int) -> list[Json]:
         """Rides out a dropped or silent poll, since ending the run would also cut the sends under way."""
         arguments = {"offset": offset, "timeout": seconds, "allowed_updates": _UPDATE_KINDS}
-        failures = 0
-        while True:
-            try:
-                updates = await self._client.call("getUpdates", arguments, SILENCE_SECONDS)
-                return [update for update in updates if _has_id(update)]
-            except RateLimited as limited:
-                await self._host.clock.sleep(limited.seconds)
-            except ChannelError as error:
-                if isinstance(error, Misconfigured) or failures + 1 == _TRIES:
-                    raise
-                await self._host.clock.sleep(failures)
-                failures += 1
+        updates = await retry(
+            lambda: self._client.call("getUpdates", arguments, SILENCE_SECONDS),
+            self._host.clock.sleep,
+            on=ChannelError,
+            unless=Misconfigured,
+            tries=_TRIES,
+            pause=lambda failures: failures - 1,
+            count_rate_limits=False,
+        )
+        return [update for update in updates if _has_id(update)]
 
     async def _store(self, parcels: list[Parcel]) -> None:
         """Chats are stored side by side, and each chat's events in their order."""

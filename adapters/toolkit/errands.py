@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from hub.api import Clock, RateLimited, Undeliverable
+from hub.api import Clock, RateLimited, Undeliverable, retry
 
 PATIENCE = 1.5
 """Half of the deadline. The rest is for the way here and back."""
@@ -78,13 +78,13 @@ class Errands:
     async def _past_rate_limits(self, store: Step) -> None:
         """A question begins with a post, which competes with the answers in its chat."""
         give_up = self._clock.monotonic() + RATE_LIMIT_SECONDS
-        while True:
-            try:
-                return await store()
-            except RateLimited as limit:
-                if self._clock.monotonic() + limit.seconds > give_up:
-                    raise
-                await self._clock.sleep(limit.seconds)
+
+        async def sleep_unless_too_long(seconds: float) -> None:
+            if self._clock.monotonic() + seconds > give_up:
+                raise RateLimited(seconds)
+            await self._clock.sleep(seconds)
+
+        await retry(store, sleep_unless_too_long, on=RateLimited)
 
     async def _wait(self, tasks: Collection[asyncio.Task[Any]], seconds: float) -> None:
         if tasks:

@@ -29,6 +29,7 @@ from hub.api import (
     Pace,
     Post,
     Undeliverable,
+    retry,
 )
 
 STORE_PAUSES = (1, 4, 15, 40, 0)
@@ -103,13 +104,23 @@ class WeComChannel:
                 self._callbacks.task_done()
 
     async def _store(self, message: Inbound, callback_id: str) -> None:
-        for pause in STORE_PAUSES:
-            try:
-                await self._sender.heard(message.address.chat, callback_id)
-                await self._host.receive(message)
-                return
-            except Exception as error:
-                log.warning("A message from WeCom could not be stored. %s", error)
-            await self._host.clock.sleep(pause)
-        with suppress(ChannelError):
-            await self._say(message.address, NOT_STORED)
+        async def store() -> None:
+            await self._sender.heard(message.address.chat, callback_id)
+            await self._host.receive(message)
+
+        def warn(error: BaseException) -> None:
+            log.warning("A message from WeCom could not be stored. %s", error)
+
+        try:
+            await retry(
+                store,
+                self._host.clock.sleep,
+                on=Exception,
+                tries=len(STORE_PAUSES),
+                pause=lambda failures: STORE_PAUSES[failures - 1],
+                on_failure=warn,
+            )
+        except Exception as error:
+            warn(error)
+            with suppress(ChannelError):
+                await self._say(message.address, NOT_STORED)

@@ -7,15 +7,11 @@ from typing import Generic, TypeVar
 
 from hub.core.clock import Clock, Timer
 from hub.core.errors import NightdeskError
+from hub.core.retries import back_off
 from hub.core.tasks import Tasks
 
 log = logging.getLogger(__name__)
 KeyT = TypeVar("KeyT", bound=Hashable)
-
-
-def back_off(failures: int, longest: float = 300) -> float:
-    """Seconds to wait after that many failures in a row."""
-    return min(0.5 * 2.0 ** min(failures - 1, 20), longest)
 
 
 class Lanes(Generic[KeyT]):

@@ -1,26 +1,33 @@
-"""While the database cannot be used, whoever needs it waits. This is how the rest of the hub knows."""
+"""Tracks an outage of the database. While it lasts, whoever needs the database waits and tries again."""
 
 import asyncio
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import NoReturn
+from typing import NoReturn, TypeVar
 
 from hub.core.clock import Clock
 from hub.core.errors import NightdeskError
+from hub.core.retries import back_off, retry
 
 log = logging.getLogger(__name__)
 
 _FIRST_PAUSE = 0.05
 _LONGEST_PAUSE = 1.0
+T = TypeVar("T")
+
+
+class DatabaseUnavailable(Exception):
+    """A statement failed for a reason that may pass. The message tells the operator what is wrong."""
 
 
 class Outage:
+    """Holds whether the open database is out of service, and makes statements wait until it is back."""
+
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
         self._since = 0.0
-        self._pause = _FIRST_PAUSE
         self._given_up = asyncio.Event()
         self._has_cancelled = False
         self.problem: str | None = None
@@ -29,16 +36,28 @@ class Outage:
         """Why the database is no longer this hub's, which must then stop."""
         self.on_loss: Callable[[], object] = lambda: None
 
-    async def endure(self, problem: str) -> None:
-        """Returns when it is time to try again. Work that is given up is cancelled, and so not taken for failed."""
+    async def retry(self, attempt: Callable[[], Awaitable[T]], after: DatabaseUnavailable) -> T:
+        """Begins the outage with the failure `after`, then repeats `attempt` until it raises no more of its kind."""
+        self._record(after)
+        await self._sleep(_FIRST_PAUSE)
+        return await retry(
+            attempt,
+            self._sleep,
+            on=DatabaseUnavailable,
+            pause=lambda failures: back_off(failures + 1, _LONGEST_PAUSE, _FIRST_PAUSE),
+            on_failure=self._record,
+        )
+
+    def _record(self, failure: BaseException) -> None:
         if self.problem is None:
             self._since = self._clock.monotonic()
-            self._pause = _FIRST_PAUSE
-            log.warning("%s Meanwhile nothing is acknowledged, and afterwards all work goes on by itself.", problem)
-        self.problem = problem
-        if await self._clock.wait(self._given_up, self._pause):
+            log.warning("%s Meanwhile nothing is acknowledged, and afterwards all work goes on by itself.", failure)
+        self.problem = str(failure)
+
+    async def _sleep(self, seconds: float) -> None:
+        """Work that is given up meanwhile is cancelled, so that nobody records it as failed."""
+        if await self._clock.wait(self._given_up, seconds):
             self._cancel()
-        self._pause = min(self._pause * 2, _LONGEST_PAUSE)
 
     def admit(self) -> None:
         """Once work has been cancelled, so is all that follows. It could otherwise record that work as failed."""

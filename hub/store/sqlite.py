@@ -11,7 +11,7 @@ from typing import Any
 import aiosqlite
 from tortoise.backends.sqlite.client import SqliteClient
 
-from hub.store.outage import Outage
+from hub.store.outage import DatabaseUnavailable, Outage
 
 _Statement = Callable[..., Awaitable[Any]]
 _PRIMARY_CODE = 0xFF
@@ -32,27 +32,34 @@ class RetryingSqliteClient(SqliteClient):
 
     async def create_connection(self, with_db: bool) -> None:
         self.pragmas = {"busy_timeout": QUIET_WAIT_MS} | self.pragmas
-        while not self._connection:
-            try:
-                await super().create_connection(with_db)
-            except sqlite3.OperationalError as error:
-                await self.close()
-                outage, problem = self.trouble(error)
-                await outage.endure(problem)
+        try:
+            await self._connect_once(with_db)
+        except DatabaseUnavailable as failure:
+            assert self.outage
+            await self.outage.retry(lambda: self._connect_once(with_db), after=failure)
         if isinstance(self._connection, aiosqlite.Connection):
-            self._connection = _Patient(self._connection, self)  # type: ignore[assignment]
+            self._connection = _RetryingConnection(self._connection, self)  # type: ignore[assignment]
             if self.outage:
                 self.outage.end()
 
-    def trouble(self, error: sqlite3.OperationalError) -> tuple[Outage, str]:
-        """Raises the error, unless waiting may end it."""
+    async def _connect_once(self, with_db: bool) -> None:
+        if self._connection:
+            return
+        try:
+            await super().create_connection(with_db)
+        except sqlite3.OperationalError as error:
+            await self.close()
+            raise self.as_unavailable(error) from error
+
+    def as_unavailable(self, error: sqlite3.OperationalError) -> DatabaseUnavailable:
+        """Translates an error that waiting may end, if there is an `outage` to wait in. Any other is raised."""
         code = error.sqlite_errorcode & _PRIMARY_CODE
         if code in _PROBLEMS and self.outage and (self.is_up_to_date or code == sqlite3.SQLITE_BUSY):
-            return self.outage, _PROBLEMS[code].format(self.filename)
+            return DatabaseUnavailable(_PROBLEMS[code].format(self.filename))
         raise error
 
 
-class _Patient:
+class _RetryingConnection:
     """As much of aiosqlite's connection as Tortoise uses, which it does under a lock."""
 
     def __init__(self, connection: aiosqlite.Connection, client: RetryingSqliteClient) -> None:
@@ -119,23 +126,18 @@ class _Patient:
                 await self._begin()
             return await statement(*arguments)
         except sqlite3.OperationalError as error:
-            outage, problem = self._client.trouble(error)
+            failure = self._client.as_unavailable(error)
+        outage = self._client.outage
+        assert outage
         try:
-            while True:
-                await outage.endure(problem)
-                try:
-                    await self._begin_again()
-                    result = await statement(*arguments)
-                except sqlite3.OperationalError as error:
-                    outage, problem = self._client.trouble(error)
-                else:
-                    outage.end()
-                    return result
+            result = await outage.retry(lambda: self._run_again(statement, *arguments), after=failure)
         except BaseException:
             outage.forget()
             # Or the next write to meet a full disk would revive this transaction.
             await self.rollback()
             raise
+        outage.end()
+        return result
 
     async def _begin(self) -> None:
         if self._client.outage:
@@ -143,10 +145,15 @@ class _Patient:
         self._must_begin = False
         await self._connection.execute("BEGIN IMMEDIATE")
 
-    async def _begin_again(self) -> None:
-        await self._connection.rollback()
-        for statement, arguments in self._writes:
-            await statement(*arguments)
+    async def _run_again(self, statement: _Statement, *arguments: object) -> Any:
+        """Replays the open transaction from its BEGIN, and then runs the statement."""
+        try:
+            await self._connection.rollback()
+            for write, write_arguments in self._writes:
+                await write(*write_arguments)
+            return await statement(*arguments)
+        except sqlite3.OperationalError as error:
+            raise self._client.as_unavailable(error) from error
 
 
 client_class = RetryingSqliteClient

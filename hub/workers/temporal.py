@@ -22,6 +22,7 @@ from temporalio.service import RPCError, RPCStatusCode, TLSConfig
 
 from hub.core.clock import Clock
 from hub.core.errors import InputError, NightdeskError
+from hub.core.retries import retry
 from hub.settings.home import Home
 from hub.settings.workers import TemporalSettings
 from hub.workers.wire import Declaration, WorkerTerms, decode, encode
@@ -65,10 +66,7 @@ class Temporal:
 
     async def patiently(self, ask: Callable[[], Awaitable[T]]) -> T:
         """Asks until Temporal is there."""
-        while True:
-            with suppress(TemporalAway):
-                return await ask()
-            await self._clock.sleep(1)
+        return await retry(ask, self._clock.sleep, on=TemporalAway, pause=lambda _: 1)
 
     async def take_lease(self, terms: WorkerTerms, worker: Declaration) -> Lease | None:
         """None while another process holds that name.

@@ -10,9 +10,9 @@ from hub.core.clock import Clock
 from hub.core.commands import Commands
 from hub.core.errors import NightdeskError
 from hub.core.events import ChannelChanged, ChatMoved, Events
-from hub.core.lanes import back_off
 from hub.core.messages import Click, Inbound, Revision
 from hub.core.redaction import Redactor
+from hub.core.retries import back_off
 from hub.engine.inbox.inbox import Inbox
 from hub.engine.inbox.moves import move_chat
 from hub.engine.inbox.people import People

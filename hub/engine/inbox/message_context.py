@@ -3,17 +3,16 @@
 import asyncio
 import logging
 from collections.abc import Mapping, Sequence
-from itertools import count
 
 from hub.core.abilities import Downloads, ReadsThreads
 from hub.core.address import Address
-from hub.core.channel import Channel, ChannelError, RateLimited, Undeliverable
+from hub.core.channel import Channel, ChannelError, Undeliverable
 from hub.core.clock import Clock
 from hub.core.errors import InputError
-from hub.core.lanes import back_off
 from hub.core.markup import beginning, code_span, literal, shorten
 from hub.core.messages import Attachment, File
 from hub.core.redaction import Redactor
+from hub.core.retries import retry
 from hub.engine.outbox.links import ChannelConnection
 from hub.store.blobs import Blobs
 from hub.store.models import InboxRow, Turn
@@ -70,17 +69,15 @@ class MessageContext:
     async def _fetch(self, row: InboxRow, attachment: Attachment) -> bytes:
         if (attachment.size or 0) > LARGEST_FILE:
             raise Undeliverable(f"It is too large: the limit is {LARGEST_FILE >> 20} MB. Send a smaller part of it.")
-        for tries in count(1):
-            if not isinstance(channel := await self._channel(row), Downloads):
-                break
-            try:
-                async with self._clock.timeout(_LONGEST_FETCH):
-                    return await channel.download(attachment, LARGEST_FILE)
-            except ChannelError as error:
-                if isinstance(error, Undeliverable) or tries == _TRIES:
-                    raise
-                await self._clock.sleep(error.seconds if isinstance(error, RateLimited) else back_off(tries))
-        raise Undeliverable("This chat cannot pass files on. Paste its text instead.")
+
+        async def download() -> bytes:
+            channel = await self._channel(row)
+            if not isinstance(channel, Downloads):
+                raise Undeliverable("This chat cannot pass files on. Paste its text instead.")
+            async with self._clock.timeout(_LONGEST_FETCH):
+                return await channel.download(attachment, LARGEST_FILE)
+
+        return await retry(download, self._clock.sleep, on=ChannelError, unless=Undeliverable, tries=_TRIES)
 
     async def context(self, row: InboxRow) -> list[str]:
         parts = []

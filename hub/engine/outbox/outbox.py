@@ -11,10 +11,11 @@ from hub.core.address import Address
 from hub.core.channel import Action, RateLimited, Undeliverable
 from hub.core.clock import Clock
 from hub.core.events import DeliveryFailed, Events
-from hub.core.lanes import Lanes, back_off
+from hub.core.lanes import Lanes
 from hub.core.markup import literal, storable
 from hub.core.messages import Reply
 from hub.core.redaction import Redactor
+from hub.core.retries import back_off
 from hub.engine.outbox.choices import with_numbers
 from hub.engine.outbox.courier import Courier, NotYet, store_parts
 from hub.engine.outbox.links import ChannelConnection

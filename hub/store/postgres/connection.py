@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import asyncpg
 
 from hub.store.location import PostgresUrl
-from hub.store.outage import Outage
+from hub.store.outage import DatabaseUnavailable, Outage
 from hub.store.postgres.connecting import (
     FAILURES,
     DatabaseTaken,
@@ -30,7 +30,7 @@ Statement = Callable[[asyncpg.Connection], Awaitable[T]]
 
 PATIENCE = 10.0
 """Seconds of silence after which a connection is given up. It doubles, so that a slow statement gets its time."""
-_PASSING = (
+_TEMPORARY_ERRORS = (
     OSError,
     asyncpg.PostgresConnectionError,
     asyncpg.OperatorInterventionError,
@@ -69,7 +69,7 @@ class PostgresConnection:
         await disconnect(self.connection)
 
     async def read(self, statement: Statement[T]) -> T:
-        return await self._insist(statement)
+        return await self._run_with_retries(statement)
 
     async def write(self, statement: Statement[T]) -> T:
         async def send(connection: asyncpg.Connection) -> T:
@@ -77,7 +77,7 @@ class PostgresConnection:
                 await connection.execute("BEGIN")
             return await statement(connection)
 
-        result = await self._insist(send, ends_outage=False)
+        result = await self._run_with_retries(send, ends_outage=False)
         self._writes.append(statement)
         return result
 
@@ -98,40 +98,48 @@ class PostgresConnection:
 
         if self._writes:
             self._next_mark = self.label or uuid.uuid4().hex
-            await self._insist(send)
+            await self._run_with_retries(send)
 
     def _committed(self) -> None:
         self._mark = self._next_mark
         self._next_mark = None
         self._writes.clear()
 
-    async def _insist(self, statement: Statement[T], ends_outage: bool = True) -> T:
+    async def _run_with_retries(self, statement: Statement[T], ends_outage: bool = True) -> T:
         if self.outage:
             # Reads too, or each one in the queue would keep a stopping hub waiting for a silent server.
             self.outage.admit()
-        patience = PATIENCE
-        while True:
+        timeout = PATIENCE
+
+        async def attempt() -> T:
+            nonlocal timeout
             try:
                 if self.outage and self.connection.is_closed():
-                    await self._reconnect(self.outage, patience)
-                async with asyncio.timeout(patience if self.outage else None):
+                    await self._reconnect(self.outage, timeout)
+                async with asyncio.timeout(timeout if self.outage else None):
                     await self._catch_up()
-                    result = await statement(self.connection)
+                    return await statement(self.connection)
             except Exception as error:
                 self._is_stale = True
-                if not (isinstance(error, _PASSING) or (isinstance(error, FAILURES) and self.connection.is_closed())):
+                is_disconnected = isinstance(error, FAILURES) and self.connection.is_closed()
+                if not (isinstance(error, _TEMPORARY_ERRORS) or is_disconnected):
                     raise
                 if not self.outage:
                     raise unusable(self.url, error) from None
                 if isinstance(error, TimeoutError) and not self.connection.is_closed():
-                    patience *= 2
+                    timeout *= 2
                 if isinstance(error, OSError | asyncpg.ReadOnlySQLTransactionError):
                     self.connection.terminate()
-                await self.outage.endure(f"The database {self.url} is away: {reason(error)}.")
-            else:
-                if self.outage and ends_outage and not self._writes:
-                    self.outage.end()
-                return result
+                raise DatabaseUnavailable(f"The database {self.url} is away: {reason(error)}.") from error
+
+        try:
+            result = await attempt()
+        except DatabaseUnavailable as failure:
+            assert self.outage
+            result = await self.outage.retry(attempt, after=failure)
+        if self.outage and ends_outage and not self._writes:
+            self.outage.end()
+        return result
 
     async def _catch_up(self) -> None:
         """Also after a statement's own error, which here would spoil the whole transaction and on SQLite does not."""
@@ -144,7 +152,7 @@ class PostgresConnection:
                 await write(self.connection)
             self._is_stale = False
 
-    async def _reconnect(self, outage: Outage, patience: float) -> None:
+    async def _reconnect(self, outage: Outage, timeout: float) -> None:
         try:
             connection = await connect_as_writer(self.url, self._name)
         except DatabaseTaken:
@@ -152,7 +160,7 @@ class PostgresConnection:
         except FAILURES as error:
             raise ConnectionError(reason(error)) from None
         try:
-            mark = await asyncio.wait_for(last_mark(connection), patience)
+            mark = await asyncio.wait_for(last_mark(connection), timeout)
             if self._next_mark and mark == self._next_mark:
                 self._committed()
             elif mark != self._mark:
