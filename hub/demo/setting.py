@@ -4,11 +4,11 @@ import json
 import os
 import shlex
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
 from hub.core.errors import NightdeskError
+from hub.core.git import GitError, run_git
 from hub.settings.home import Home
 
 _HERE = Path(__file__).parent
@@ -36,14 +36,11 @@ def lay_out(folder: Path) -> Home:
 
 
 def _commit(site: Path) -> None:
-    env = {"PATH": os.environ.get("PATH", os.defpath), "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+    env = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
     identity = ("-c", "user.name=Nightdesk demo", "-c", "user.email=demo@nightdesk.invalid")
     try:
-        for arguments in (
-            ("init", "--initial-branch=main"),
-            ("add", "."),
-            (*identity, "commit", "-m", "Begin the atlas"),
-        ):
-            subprocess.run(["git", *arguments], cwd=site, env=env, check=True, capture_output=True)
-    except (OSError, subprocess.CalledProcessError) as error:
-        raise NightdeskError(f"The demo's repository could not be made ({error}). Install git 2.28 or later.") from None
+        run_git(site, "init", "--initial-branch=main", env=env)
+        run_git(site, "add", ".", env=env)
+        run_git(site, *identity, "commit", "-m", "Begin the atlas", env=env)
+    except GitError as error:
+        raise NightdeskError(f"The demo's repository could not be made: {error} Install git 2.28 or later.") from None

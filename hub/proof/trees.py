@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from hub.core.git import git_variables
 from hub.proof.errors import Blocked
 from hub.proof.globs import matches
 from hub.sandbox.confinement import Confinement
@@ -15,7 +16,7 @@ from hub.sandbox.launcher import Completed, Launcher
 
 _LIMIT = 600
 _LONGEST_LISTING = 256 * 2**20
-_SETTINGS = (f"core.hooksPath={os.devnull}", "core.fsmonitor=false", "core.splitIndex=false", "core.safecrlf=false")
+_VARIABLES = git_variables({"core.splitIndex": "false", "core.safecrlf": "false"})
 _AS_STORED = "* -text -eol -crlf -filter -ident -working-tree-encoding\n"
 _SUBMODULE = b"160000"
 
@@ -38,11 +39,10 @@ class Trees:
         return trees
 
     async def attempt(self, *arguments: str, stdin: bytes = b"") -> Completed:
-        command = ["git", *(word for setting in _SETTINGS for word in ("-c", setting)), *arguments]
-        env = {**self.env, "GIT_INDEX_FILE": str(self.index), "GIT_NO_REPLACE_OBJECTS": "1", "GIT_TERMINAL_PROMPT": "0"}
+        env = {**self.env, **_VARIABLES, "GIT_INDEX_FILE": str(self.index)}
         try:
             return await self.launcher.run(
-                command,
+                ["git", *arguments],
                 cwd=self.cwd,
                 env=env,
                 confinement=self.confinement,

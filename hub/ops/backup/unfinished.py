@@ -2,13 +2,13 @@
 
 import os
 import shutil
-import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from hub.core.errors import InputError
+from hub.core.git import GitError, run_git
 from hub.settings.home import Home
 
 _DRAFT_PREFIX = ".restoring-"
@@ -52,13 +52,12 @@ def move_into_home(home: Home, source: Path, target: Path) -> None:
 
 def unlock_refs(repository: Path, refs: Iterable[str]) -> None:
     """Removes the locks that git leaves on these refs when it is killed along with a restore."""
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_") or "CONFIG" in name}
-    command = ["git", "-C", str(repository), "rev-parse", "--git-common-dir"]
-    found = subprocess.run(command, env=environment, capture_output=True)
-    if found.returncode == 0:
-        git_folder = repository / os.fsdecode(found.stdout).removesuffix("\n")
-        for ref in refs:
-            (git_folder / f"{ref}.lock").unlink(missing_ok=True)
+    try:
+        git_folder = repository / run_git(repository, "rev-parse", "--git-common-dir").removesuffix("\n")
+    except GitError:
+        return
+    for ref in refs:
+        (git_folder / f"{ref}.lock").unlink(missing_ok=True)
 
 
 def _leftovers(home: Home) -> list[Path]:

@@ -2,12 +2,11 @@
 
 import os
 import shutil
-import subprocess
 import tempfile
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
-from hub.core.errors import NightdeskError
+from hub.core.git import run_git
 
 _PREFIXES = ("refs/nightdesk*/*", "refs/heads/nightdesk/")
 _KEPT = "refs/nightdesk-kept/"
@@ -23,28 +22,28 @@ def bundle(repository: Path, checkouts: Collection[str], commits: Collection[str
     refs |= {_KEPT + commit: commit for commit in _present(repository, commits) if commit not in refs.values()}
     published = "".join(f"^{commit}\n" for commit in _refs(repository, "refs/remotes/*/HEAD").values())
     tips = "".join(f"{commit}\n" for commit in refs.values())
-    if not (refs and _git(repository, "rev-list", "-1", "--stdin", stdin=tips + published)):
+    if not (refs and run_git(repository, "rev-list", "-1", "--stdin", stdin=tips + published)):
         return refs
-    common, object_format = _git(repository, "rev-parse", "--git-common-dir", "--show-object-format").splitlines()
+    common, object_format = run_git(repository, "rev-parse", "--git-common-dir", "--show-object-format").splitlines()
     # A repository of our own holds the refs still while the hub moves the real ones.
     with tempfile.TemporaryDirectory(dir=file.parent) as folder:
         still = Path(folder)
         source = (repository / common).resolve()
-        _git(still, "init", "--quiet", "--bare", "--template=", f"--object-format={object_format}")
+        run_git(still, "init", "--quiet", "--bare", "--template=", f"--object-format={object_format}")
         (still / "objects/info/alternates").write_bytes(os.fsencode(source / "objects") + b"\n")
         if (source / "shallow").exists():
             shutil.copy(source / "shallow", still)
-        _git(still, "--git-dir=.", "update-ref", "--stdin", stdin=_creations(refs))
-        _git(still, "--git-dir=.", "bundle", "create", "--quiet", str(file), "--all", *published.split())
+        run_git(still, "--git-dir=.", "update-ref", "--stdin", stdin=_creations(refs))
+        run_git(still, "--git-dir=.", "bundle", "create", "--quiet", str(file), "--all", *published.split())
     return refs
 
 
 def take_objects(repository: Path, refs: Mapping[str, str], file: Path) -> None:
     """Changes no ref. Raises unless the repository then has all of the work."""
     if file.exists():
-        _git(repository, "bundle", "unbundle", str(file))
+        run_git(repository, "bundle", "unbundle", str(file))
     tips = "".join(f"{commit}\n" for commit in refs.values())
-    _git(repository, "rev-list", "--quiet", "--objects", "--stdin", "--not", "--all", stdin=tips)
+    run_git(repository, "rev-list", "--quiet", "--objects", "--stdin", "--not", "--all", stdin=tips)
 
 
 def place_refs(repository: Path, refs: Mapping[str, str]) -> Iterator[str]:
@@ -56,7 +55,7 @@ def place_refs(repository: Path, refs: Mapping[str, str]) -> Iterator[str]:
             wanted[_KEPT + commit] = commit
             yield f"{ref} in {repository} has moved, and is left so. The backup's commit is {_KEPT}{commit}."
     missing = {ref: commit for ref, commit in wanted.items() if ref not in existing}
-    _git(repository, "update-ref", "--create-reflog", "--stdin", stdin=_creations(missing))
+    run_git(repository, "update-ref", "--create-reflog", "--stdin", stdin=_creations(missing))
 
 
 def _creations(refs: Mapping[str, str]) -> str:
@@ -64,22 +63,10 @@ def _creations(refs: Mapping[str, str]) -> str:
 
 
 def _refs(repository: Path, *patterns: str) -> dict[str, str]:
-    lines = _git(repository, "for-each-ref", "--format=%(refname) %(objectname)", *patterns).splitlines()
+    lines = run_git(repository, "for-each-ref", "--format=%(refname) %(objectname)", *patterns).splitlines()
     return dict(line.split(" ") for line in lines)
 
 
 def _present(repository: Path, commits: Collection[str]) -> list[str]:
-    lines = _git(repository, "cat-file", "--batch-check", stdin="".join(f"{commit}\n" for commit in commits))
+    lines = run_git(repository, "cat-file", "--batch-check", stdin="".join(f"{commit}\n" for commit in commits))
     return [line.split()[0] for line in lines.splitlines() if line.split()[1] == "commit"]
-
-
-def _git(folder: Path, *arguments: str, stdin: str = "") -> str:
-    env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_") or "CONFIG" in name}
-    command = ["git", "-C", str(folder), "-c", f"core.hooksPath={os.devnull}", *arguments]
-    try:
-        done = subprocess.run(command, env=env, input=stdin, capture_output=True, text=True, errors="surrogateescape")
-    except FileNotFoundError:
-        raise NightdeskError("git is not installed. Install it.") from None
-    if done.returncode:
-        raise NightdeskError(f"git failed in {folder} ({' '.join(done.stderr.split())[:300]}).")
-    return done.stdout

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from hub.core.git import git_variables
 from hub.core.markup import beginning
 from hub.execution.runner.errors import Failure, RunnerError
 from hub.execution.runner.local.locks import clear_stale_lock
@@ -23,24 +24,7 @@ LONGEST_LISTING = 256 * 2**20
 _TIMEOUT = 600
 _LONGEST_COMPLAINT = 400
 _MOST_STALE_LOCKS = 8
-_SETTINGS = {
-    "core.hooksPath": os.devnull,
-    "core.fsmonitor": "false",
-    "commit.gpgSign": "false",
-    "gc.auto": "0",
-    "maintenance.auto": "false",
-}
-_BEHAVIOUR = {
-    "GIT_CONFIG_PARAMETERS": " ".join(f"'{key}={value}'" for key, value in _SETTINGS.items()),
-    "GIT_LITERAL_PATHSPECS": "1",
-    "GIT_NO_REPLACE_OBJECTS": "1",
-    "GIT_OPTIONAL_LOCKS": "0",
-    "GIT_TERMINAL_PROMPT": "0",
-    "GIT_ASKPASS": "",
-    "SSH_ASKPASS_REQUIRE": "never",
-    "GCM_INTERACTIVE": "never",
-    "LC_ALL": "C",
-}
+_VARIABLES = {**git_variables(), "GIT_LITERAL_PATHSPECS": "1", "LC_ALL": "C"}
 
 
 def checkout_error(text: str) -> RunnerError:
@@ -118,7 +102,7 @@ class Git:
             return await self.launcher.run(
                 command,
                 cwd=self.folder,
-                env={**self.env, **_BEHAVIOUR},
+                env={**self.env, **_VARIABLES},
                 confinement=self.confinement,
                 timeout=timeout,
                 stdin=stdin,
