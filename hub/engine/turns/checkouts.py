@@ -9,6 +9,7 @@ from weakref import WeakValueDictionary
 
 from hub.core.clock import Clock
 from hub.core.errors import NightdeskError
+from hub.core.recurring import run_recurring
 from hub.core.redaction import Redactor
 from hub.core.turns import UNFINISHED
 from hub.execution.runner.checkouts import Checkout, SavePoint, Snapshot, SyncResult
@@ -94,13 +95,9 @@ class Checkouts:
     async def keep_sweeping(self) -> None:
         every = min(_SWEEP_EVERY, *(workspace.keep_idle for workspace in self._settings.workspaces.values()))
         await self.sweep_orphans()
-        while True:
-            await self._clock.sleep(min(every, 60))
-            try:
-                await self.sweep()
-            except Exception:
-                log.exception("The clean-up of idle checkouts failed.")
-            await self._clock.sleep(max(0, every - 60))
+        await run_recurring(
+            "clean-up of idle checkouts", self.sweep, self._clock, first_after=min(every, 60), every=every
+        )
 
     async def sweep_orphans(self) -> None:
         """No turn can work in a checkout whose workspace has left the settings, so it need not wait to be idle."""
