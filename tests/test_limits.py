@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 PAGE = (Path(__file__).parents[1] / "docs" / "limits.md").read_text()
-UNITS = {"": 1, " KiB": 2**10, " MiB": 2**20}
+UNITS = {"": 1, " KiB": 2**10, " MiB": 2**20, " GiB": 2**30}
 CONSTANTS = {
     "A message, or a command with its arguments": "pipeline.dispatch.LONGEST_MESSAGE",
     "Files in a message": "pipeline.surroundings.MOST_FILES pipeline.surroundings.LARGEST_FILE",
@@ -22,6 +22,11 @@ CONSTANTS = {
     "`proof.toml`": "settings.textfiles.MAX_BYTES proof.checks.MOST_ENTRIES",
     "Routes named to `!verify` or the `verify` tool": "verification.terms.MOST_NAMED_ROUTES",
     "Files that an agent sends in a turn": "tools.files.MOST_FILES runners.verification.LARGEST_FILE",
+    "A file on a branch": "runners.local.limits.LARGEST_FILE",
+    "New files in one save": "runners.local.limits.MOST_NEW_FILES runners.local.limits.MOST_NEW_BYTES",
+    "A plain folder, or a checkout's ignored files": (
+        "runners.local.file_saves.MOST_FILES runners.local.file_saves.MOST_BYTES"
+    ),
     "A plan": "campaigns.plan_text.LONGEST_PLAN campaigns.plan_text.MOST_PHASES proof.checks.MOST_ENTRIES",
     "A goal, or guidance": "campaigns.control.LONGEST_GUIDANCE campaigns.control.MOST_GUIDANCE",
     "A ledger entry": "ledger.book.LONGEST_ENTRY",
@@ -42,7 +47,7 @@ CONSTANTS = {
 
 
 def figures(cell):
-    return [int(digits.replace(",", "")) * UNITS[unit] for digits, unit in re.findall(r"(\d[\d,]*)( [KM]iB)?", cell)]
+    return [int(digits.replace(",", "")) * UNITS[unit] for digits, unit in re.findall(r"(\d[\d,]*)( [KMG]iB)?", cell)]
 
 
 def test_the_table_holds_the_codes_limits():

@@ -58,7 +58,7 @@ def buttons(approval: Approval) -> tuple[Button, ...]:
     labels = [shorten(option.label, _LONGEST_LABEL) for option in question.options[:_MOST_BUTTONS]]
     own = {DONE: "Done", SKIP: "Skip"} if question.multiple else {SKIP: "Skip"}
     every_label = [label.lower() for label in (*labels, *own.values())]
-    # Matrix and the terminal tell buttons apart by their labels.
+    # Some channels tell buttons apart by their labels.
     if "" in every_label or len(set(every_label)) < len(every_label):
         labels = [f"{letter(index)}. {label}" for index, label in enumerate(labels)]
     words = {str(index): label for index, label in enumerate(labels)} | own

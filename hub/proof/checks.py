@@ -258,7 +258,7 @@ class Proof(_Table):
         """The limit that it is past, if any. A proof that was `extended` may be, though each of its files was not."""
         for key, entries in (("routes", self.app.routes), ("check", self.checks), ("waive", self.waivers)):
             if len(entries) > MOST_ENTRIES:
-                return f"`{key}` may have {MOST_ENTRIES} entries, and has {len(entries):,}. Remove some."
+                return f"{key}: It may have {MOST_ENTRIES} entries, and has {len(entries):,}. Remove some."
         return None
 
     @property

@@ -19,6 +19,7 @@ class Failure(StrEnum):
     AGENT_ERROR = "agent_error"
     NO_SANDBOX = "no_sandbox"
     CHECKOUT = "checkout"
+    DISK_FULL = "disk_full"
     NO_WORKER = "no_worker"
 
 

@@ -9,7 +9,8 @@ from hub.core.markup import code_span
 from hub.core.messages import Reply
 from hub.core.tasks import Tasks
 from hub.delivery.outbox import Outbox
-from hub.runners.checkouts import SavePoint, Snapshot
+from hub.runners.checkouts import FolderSave, SavePoint, Snapshot
+from hub.runners.errors import Failure, RunnerError
 from hub.runners.protocol import Runner
 from hub.sessions.checkouts import Checkouts, as_checkout, change
 from hub.sessions.run import UNDO, ContextBlock, TurnPlugs, TurnRun
@@ -21,6 +22,7 @@ log = logging.getLogger(__name__)
 _LISTED = 10
 _WAITS = (*(2, 4, 8), *[15] * 240, *[3600] * 24 * 7)
 """Seconds between the tries of a save that fails. After the last, the next turn or start tries again."""
+_TRIES_ON_A_FULL_DISK = 30
 _WITHOUT_A_SAVE = "work in this folder without a full save"
 
 
@@ -57,7 +59,7 @@ class Saves:
         row = run.session.checkout
         if row.branch or row.scratch or run.has_saved_before:
             return
-        if not (saved := await self._runner.save_folder(as_checkout(row))):
+        if not (saved := await self._save_folder(row)):
             return
         if saved.limit:
             question = f"Let the agent work in {row.workspace} without a full save"
@@ -130,7 +132,7 @@ class Saves:
         snapshot = None
         if row.branch:
             snapshot = await self._checkouts.save(row, turn=turn, during_turn=during_turn)
-        elif has_saved_before and (saved := await self._runner.save_folder(as_checkout(row))):
+        elif has_saved_before and (saved := await self._save_folder(row)):
             await self._checkouts.store(row, SavePoint(files=saved.files), turn)
         notes = list(snapshot.notes) if snapshot else []
         if notes:
@@ -138,6 +140,17 @@ class Saves:
         if not during_turn:
             notes += await self._losses(row, turn)
         return snapshot, notes
+
+    async def _save_folder(self, row: CheckoutRow) -> FolderSave | None:
+        """The copies lie in the hub's home, so this waits a while for room there, as the database does."""
+        for _ in range(_TRIES_ON_A_FULL_DISK):
+            try:
+                return await self._runner.save_folder(as_checkout(row))
+            except RunnerError as error:
+                if error.failure is not Failure.DISK_FULL:
+                    raise
+            await self._clock.sleep(2)
+        return await self._runner.save_folder(as_checkout(row))
 
     async def _losses(self, row: CheckoutRow, turn: int) -> list[str]:
         if not (save := await Save.filter(turn_id=turn).select_related("turn").first()) or save.turn.kind == UNDO:

@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from hub.core.disk import is_disk_full
 from hub.runners.checkouts import Checkout
 from hub.runners.errors import Failure, RunnerError
 from hub.runners.local.clone import Clone
@@ -71,8 +72,9 @@ class Places:
             yield await (self._orphan(checkout) if may_be_orphan and not self.knows(checkout) else self._find(checkout))
         except OSError as error:
             where = f" at {error.filename}" if error.filename else ""
-            raise checkout_error(
-                f"The work's files could not be reached{where}: {error.strerror}. Check the disk and its permissions."
+            raise RunnerError(
+                Failure.DISK_FULL if is_disk_full(error) else Failure.CHECKOUT,
+                f"The work's files could not be reached{where}: {error.strerror}. Check the disk and its permissions.",
             ) from error
 
     @asynccontextmanager

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from hub.store.models import Approval, Job, Turn
+from hub.store.models import Approval, Job, JobRun, Turn
 from tests.hub.dashboard.test_pages import open_page, see
 from tests.kit.waiting import until
 
@@ -92,7 +92,7 @@ async def test_a_job_is_paused_resumed_and_run_once_by_a_double_click_or_a_held_
             assert [url.rpartition("/")[2] for url in changes] == ["pause", "resume", "run"]
             assert page.url.endswith("#/schedules")
 
-            await until(lambda: Turn.exists(status="completed"))
+            await until(lambda: JobRun.exists(finished_at__isnull=False))
             await button(page, "Run now").focus()
             await page.keyboard.down("Enter")
             for _ in range(5):
