@@ -14,18 +14,17 @@ from hub.features.campaigns.routes import add_routes
 from hub.features.campaigns.runner import CampaignRunner
 from hub.features.campaigns.work import PhaseTurns
 from hub.features.ledger.api import Ledger
-from hub.features.verdicts.api import Verification
+from hub.features.verdicts.api import ACCEPTANCE_HANDLERS, FROZEN_CHECKS_SOURCES, Verdicts
 
 
 class CampaignFeature:
-    def __init__(self, engine: Engine, verification: Verification, ledger: Ledger) -> None:
-        turns = PhaseTurns(engine, verification, ledger)
+    def __init__(self, engine: Engine, verdicts: Verdicts, ledger: Ledger) -> None:
+        self.turns = turns = PhaseTurns(engine, verdicts, ledger)
         runner = CampaignRunner(engine, ledger)
         self.campaigns = Campaigns(engine, runner, turns, ledger)
         Planning(engine, turns)
         CampaignCommands(engine, self.campaigns, runner)
         add_routes(engine, self.campaigns)
-        verification.commands.takers.append(self.campaigns.take_acceptance)
         engine.services.append(runner)
 
 
@@ -40,5 +39,13 @@ async def _campaign_cap(run: TurnRun) -> list[Cap]:
 
 
 def build(engine: Engine) -> Feature:
-    campaigns = CampaignFeature(engine, engine.provided(Verification), engine.provided(Ledger)).campaigns
-    return Feature(name="campaigns", extensions=[BUDGET_CAPS.add(_campaign_cap)], provides=[campaigns])
+    parts = CampaignFeature(engine, engine.provided(Verdicts), engine.provided(Ledger))
+    return Feature(
+        name="campaigns",
+        extensions=[
+            BUDGET_CAPS.add(_campaign_cap),
+            ACCEPTANCE_HANDLERS.add(parts.campaigns.take_acceptance),
+            FROZEN_CHECKS_SOURCES.add(parts.turns.checks_for_tools),
+        ],
+        provides=[parts.campaigns],
+    )

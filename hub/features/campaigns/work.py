@@ -4,7 +4,6 @@ import re
 from contextlib import suppress
 from dataclasses import replace
 
-from hub.core.errors import InputError
 from hub.core.markup import literal
 from hub.engine.engine import Engine
 from hub.engine.turns.checkouts import as_checkout
@@ -15,18 +14,19 @@ from hub.features.campaigns.models import Phase
 from hub.features.campaigns.state import DONE, CampaignState
 from hub.features.ledger.api import Ledger
 from hub.features.verdicts.api import (
-    Case,
+    FrozenChecks,
     Judgement,
-    Verification,
+    ProofRequest,
+    ProofResult,
+    Verdicts,
     listing,
-    named_routes,
     outcome_of,
     pictures_for_agent,
     report_of,
     verdict_reply,
 )
 from hub.proof.checks import FILE_NAME, Proof, touches_ui
-from hub.proof.report import Report, Verdict, gate_result
+from hub.proof.report import Verdict
 from hub.store.models import CheckoutRow
 
 WORK = "phase"
@@ -38,17 +38,14 @@ _MARKER = re.compile(rb"^(<{7}|>{7}) ", re.MULTILINE)
 
 
 class PhaseTurns:
-    def __init__(self, engine: Engine, verification: Verification, ledger: Ledger) -> None:
+    def __init__(self, engine: Engine, verdicts: Verdicts, ledger: Ledger) -> None:
         self._engine = engine
-        self._judge = verification.judge
-        self._terms = verification.terms
+        self._verdicts = verdicts
         self._ledger = ledger
         engine.turn_extensions.handlers |= {WORK: self._work, GATE: self._gate}
-        verification.tools.sources.append(self._case_for_tools)
 
     async def workspace_proof(self, checkout: CheckoutRow) -> Proof:
-        blob = await self._terms.trusted_file(checkout)
-        return await self._terms.parse(blob) if blob else Proof()
+        return await self._verdicts.workspace_proof(checkout)
 
     async def _load(self, run: TurnRun) -> tuple[CampaignState, Phase]:
         board = await CampaignState.load(run.turn.data["campaign"], self._ledger)
@@ -60,8 +57,7 @@ class PhaseTurns:
         run.message.note(f"*{literal(phase.name)}: the agent's own account, before the hub has checked it.*")
         pictures = pictures_for_agent(report_of(last)) if last else ()
         outcome = await self._engine.prompter.prompt(run, run.turn.prompt, pictures, again=run.turn.attempt > 1)
-        with suppress(InputError):
-            await self._terms.name(run.session.checkout_id, named_routes(run.message.text))
+        await self._verdicts.read_answer(run)
         return outcome
 
     async def _gate(self, run: TurnRun) -> Outcome:
@@ -72,11 +68,10 @@ class PhaseTurns:
         run.message.doing(f"Checking {phase.name}")
         if obstacle := await self._merge(run, board, phase):
             return failed(CONFLICT, obstacle)
-        case = await self._case(run, board, phase)
-        report = await self._examine(run, board, phase, case)
-        await self._judge.post(run, case, report, instead_of_answer=True)
+        result = await self._prove(run, board, phase)
+        await self._verdicts.post(run, result, instead_of_answer=True)
         run.on_commit.append(lambda: self._close_failures(run, phase))
-        return outcome_of(report.verdict)
+        return outcome_of(result.verdict)
 
     async def _close_failures(self, run: TurnRun, phase: Phase) -> None:
         """Their buttons would otherwise excuse, for every later phase, a fault that has been fixed."""
@@ -104,16 +99,19 @@ class PhaseTurns:
         run.on_commit.append(remember)
         return obstacle
 
-    async def _examine(self, run: TurnRun, board: CampaignState, phase: Phase, case: Case) -> Report:
-        # Work that could not be saved goes to the judge too, which blocks it: there is no commit to sign off.
-        is_bare = run.snapshot and not (case.proof.routes or case.proof.checks)
-        report = Report(Verdict.UNKNOWN) if is_bare else await self._judge.examine(run, case)
-        if report.verdict in (Verdict.FAILED, Verdict.BLOCKED):
-            return report
-        if not (gap := await self._gap(run, board, phase, case, report)):
-            return report
-        lacking = gate_result("evidence", Verdict.UNKNOWN, gap)
-        return replace(report, verdict=Verdict.UNKNOWN, checks=(*report.checks, lacking))
+    async def _prove(self, run: TurnRun, board: CampaignState, phase: Phase) -> ProofResult:
+        """Checks the merged work against its own checks and those of every finished phase."""
+        finished = [other.number for other in board.having(*DONE)]
+        heading = f"{phase.name}, attempt {phase.attempts + phase.worked}"
+        if set(finished) - board.plan.before(phase.number):
+            heading += ", merged with the other phases"
+        checks = await self._frozen_checks(board, [*finished, phase.number])
+        request = ProofRequest(heading=heading, frozen_checks=checks, is_commit_final=True)
+        result = await self._verdicts.prove(run, request)
+        if result.verdict in (Verdict.FAILED, Verdict.BLOCKED):
+            return result
+        gap = await self._gap(run, board, phase, result)
+        return result.as_unproven(gap) if gap else result
 
     async def _commit_and_merge(self, run: TurnRun, board: CampaignState, phase: Phase) -> tuple[str, ...]:
         """Merging every time also proves that the last checkpoint is still in the history. Gives the conflicts."""
@@ -138,25 +136,23 @@ class PhaseTurns:
             return bool(blob and _MARKER.search(await self._engine.blobs.get(blob)))
         return False
 
-    async def _case(self, run: TurnRun, board: CampaignState, phase: Phase, whole: bool = True) -> Case:
-        """`whole` says that the work holds every finished phase, and not only those that it follows."""
-        plan = board.plan
+    async def _frozen_checks(self, board: CampaignState, phase_numbers: list[int]) -> FrozenChecks:
+        """The checks of the workspace, of the plan and of those phases."""
         checkout = board.campaign.checkout
-        earlier = [other.number for other in board.having(*DONE)] if whole else sorted(plan.before(phase.number))
         proof = await self.workspace_proof(checkout)
-        for more in (plan.proof, *(plan.phases[index].proof for index in (*earlier, phase.number))):
-            proof = proof.extended(more, trusted=True)
-        merged = ", merged with the other phases" if set(earlier) - plan.before(phase.number) else ""
-        case = Case(proof, checkout, f"{phase.name}, attempt {phase.attempts + phase.worked}{merged}")
-        case.proof = await self._terms.with_additions(proof, run.session.checkout_id)
-        if run.snapshot and any(name.rpartition("/")[2] == FILE_NAME for name in run.snapshot.changed):
-            case.remarks.append(f"⚠️ `{FILE_NAME}` was changed. The checks that were frozen at the start applied.")
-        return case
+        proof = proof.extended(board.plan.proof, trusted=True)
+        for number in phase_numbers:
+            proof = proof.extended(board.plan.phases[number].proof, trusted=True)
+        return FrozenChecks(proof, checkout)
 
-    async def _case_for_tools(self, run: TurnRun) -> Case | None:
-        return await self._case(run, *await self._load(run), whole=False) if run.turn.kind == WORK else None
+    async def checks_for_tools(self, run: TurnRun) -> FrozenChecks | None:
+        """While the agent works, its checkout holds only the phases that this one follows."""
+        if run.turn.kind != WORK:
+            return None
+        board, phase = await self._load(run)
+        return await self._frozen_checks(board, [*sorted(board.plan.before(phase.number)), phase.number])
 
-    async def _gap(self, run: TurnRun, board: CampaignState, phase: Phase, case: Case, report: Report) -> str | None:
+    async def _gap(self, run: TurnRun, board: CampaignState, phase: Phase, result: ProofResult) -> str | None:
         """Why checks that found no fault still prove nothing about this phase."""
         changed = run.snapshot.changed if run.snapshot else ()
         if not (own := board.plan.phases[phase.number].proof).checks:
@@ -166,7 +162,8 @@ class PhaseTurns:
         # The checkout's base is the last checkpoint, so these are the changes of all this phase's attempts.
         if all(name.rpartition("/")[2] in _TERMS for name in changed):
             return "This phase changed nothing: it left the project as it was, so its checks prove no work."
-        shows = touches_ui(changed) if case.proof.app.ui is None else case.proof.touches_ui(changed)
-        if shows and not report.routes:
+        proof = result.plan.proof
+        shows = touches_ui(changed) if proof.app.ui is None else proof.touches_ui(changed)
+        if shows and not result.report.routes:
             return "It changed files of the user interface, and no check opens a page."
         return None

@@ -22,7 +22,7 @@ from hub.features.pull_requests.proposing import Proposer
 from hub.features.pull_requests.publishing import PUBLISH, Publisher
 from hub.features.pull_requests.status import NO_PULL_REQUEST, status_text
 from hub.features.pull_requests.visiting import Visits
-from hub.features.verdicts.api import Judgement, Verification
+from hub.features.verdicts.api import VERDICT_BUTTONS, Judgement, Verdicts
 from hub.features.webhooks.api import WebhookReceived, Webhooks
 from hub.store.models import CheckoutRow, OutboxRow, Session, Turn
 from hub.store.transactions import atomic
@@ -38,18 +38,17 @@ _NO_TITLES = {
 
 
 class PullRequests:
-    def __init__(self, engine: Engine, verification: Verification, webhooks: Webhooks) -> None:
+    def __init__(self, engine: Engine, verdicts: Verdicts, webhooks: Webhooks) -> None:
         self._engine = engine
         self._forges = Forges(engine)
         proposer = Proposer(engine)
         self._follower = Follower(engine, self._forges, proposer)
-        Publisher(engine, verification, self._forges, proposer)
+        Publisher(engine, verdicts, self._forges, proposer)
         Fixer(engine, self._forges)
-        Visits(engine, self._forges)
+        Visits(engine, self._forges, verdicts)
         summary = "Push the work, and open or update its pull request"
         engine.commands.add(Command("pr", summary, self._command, "[TITLE] | status", Role.APPROVER), topic=Topic.WORK)
         engine.commands.add_button(BUTTON_PREFIX, self._click)
-        verification.judge.offers.append(self._offer)
         webhooks.context.append(self._failing_logs)
         engine.events.subscribe(WebhookReceived, self._hurry)
         engine.events.subscribe(CampaignChanged, lambda event: self._after_campaign(event.campaign))
@@ -117,7 +116,7 @@ class PullRequests:
             "push asked for", branch=checkout.branch or "", by=asker.name, account=asker.account, turn=turn.id
         )
 
-    async def _offer(self, judgement: Judgement) -> Button | None:
+    async def offer(self, judgement: Judgement) -> Button | None:
         checkout = await CheckoutRow.get(id=judgement.checkout)
         if (
             judgement.void
@@ -170,5 +169,5 @@ class PullRequests:
 
 
 def build(engine: Engine) -> Feature:
-    PullRequests(engine, engine.provided(Verification), engine.provided(Webhooks))
-    return Feature(name="pull requests")
+    pull_requests = PullRequests(engine, engine.provided(Verdicts), engine.provided(Webhooks))
+    return Feature(name="pull requests", extensions=[VERDICT_BUTTONS.add(pull_requests.offer)])

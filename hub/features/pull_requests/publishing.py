@@ -13,21 +13,21 @@ from hub.features.pull_requests.forges import Forges
 from hub.features.pull_requests.models import PullRequest
 from hub.features.pull_requests.proposing import Proposer, Statement, last_verdict
 from hub.features.pull_requests.story import Story, story_of
-from hub.features.verdicts.api import Judgement, Verification, listing
+from hub.features.verdicts.api import Judgement, ProofRequest, Verdicts, listing
 from hub.proof.report import Verdict
 from hub.store.transactions import atomic
 
 PUBLISH = "publish"
 """With a commit message as `fix` in its data, the hub began it, and work that does not pass is not pushed."""
 _MERGES = 3
+_NOT_PROVEN = "This is not proven, so it was not pushed. `!pr` pushes it anyway, as a draft."
 _FOREIGN = "This work holds code from a fork, so it is not pushed: your CI would run it with the repository's secrets."
 
 
 class Publisher:
-    def __init__(self, engine: Engine, verification: Verification, forges: Forges, proposer: Proposer) -> None:
+    def __init__(self, engine: Engine, verdicts: Verdicts, forges: Forges, proposer: Proposer) -> None:
         self._engine = engine
-        self._judge = verification.judge
-        self._terms = verification.terms
+        self._verdicts = verdicts
         self._forges = forges
         self._proposer = proposer
         engine.turn_extensions.handlers[PUBLISH] = self._publish
@@ -77,7 +77,6 @@ class Publisher:
         engine = self._engine
         checkout = run.session.checkout
         fix = run.turn.data.get("fix")
-        earlier_writes = len(run.on_commit)
         tree = None
         for _ in range(_MERGES):
             run.snapshot = snapshot = await engine.checkouts.save(checkout, fix or story.title)
@@ -87,36 +86,38 @@ class Publisher:
             if tree and tree != snapshot.tree:
                 run.message.note("The remote's branch had other commits. They were merged in first.")
             tree = snapshot.tree
-            judgement = await self._judgement(run, snapshot)
-            if fix and judgement and judgement.verdict is not Verdict.PASSED:
-                return stopped(PUBLISH, "This is not proven, so it was not pushed. `!pr` pushes it anyway, as a draft.")
-            # Judging can take minutes.
-            if refusal := await _too_late(run, forge, row):
-                return refusal
-            run.message.doing("Pushing")
-            pushed = await engine.runner.push(as_checkout(checkout), snapshot.commit)
+            earlier = await _reusable_verdict(checkout.id, snapshot)
+            new = None if earlier else await self._prove(run)
+            judgement = earlier or new
+            needs_merge = False
+            try:
+                if fix and judgement and judgement.verdict is not Verdict.PASSED:
+                    return stopped(PUBLISH, _NOT_PROVEN)
+                # Proving can take minutes.
+                if refusal := await _too_late(run, forge, row):
+                    return refusal
+                run.message.doing("Pushing")
+                pushed = await engine.runner.push(as_checkout(checkout), snapshot.commit)
+                needs_merge = bool(pushed.theirs)
+            finally:
+                # The verdict is posted even if the push fails, but not if a merge is about to replace its tree.
+                if new and not needs_merge:
+                    self._verdicts.post_draft(run, new)
             if not pushed.theirs:
                 behind = PullRequest.filter(checkout=checkout.id, is_open=True)
                 await behind.update(pushed=snapshot.commit, tree=snapshot.tree, stated_at=None)
                 return Statement(story, judgement, snapshot.commit), pushed.base
-            # That verdict is of a tree which the merge replaces.
-            del run.on_commit[earlier_writes:]
             if conflicts := await engine.runner.merge(as_checkout(checkout), pushed.theirs):
                 detail = f"The remote's branch has other commits, which conflict with this in {listing(conflicts)}."
                 return failed(PUBLISH, f"{detail} Nothing was pushed. Ask the agent to resolve it, and then `!pr`.")
         return failed(PUBLISH, "Someone keeps pushing to the branch, so nothing was pushed. Try `!pr` again.")
 
-    async def _judgement(self, run: TurnRun, snapshot: Snapshot) -> Judgement | None:
-        """Of this very tree. None where the workspace has no checks."""
-        checkout = run.session.checkout
-        last = await last_verdict(checkout.id, snapshot.tree)
-        if last and not (last.void or last.accepted_by or last.verdict is Verdict.BLOCKED):
-            return last
-        if not (trusted := await self._terms.trusted_file(checkout)):
+    async def _prove(self, run: TurnRun) -> Judgement | None:
+        """A new verdict that is not posted yet, or None where the workspace has no checks."""
+        if not await self._verdicts.has_checks(run):
             return None
-        run.message.doing("Checking the work")
-        case = await self._judge.case_for(run, trusted)
-        return await self._judge.post(run, case, await self._judge.examine(run, case))
+        result = await self._verdicts.prove(run, ProofRequest(is_commit_final=True))
+        return await self._verdicts.draft(run, result)
 
     async def _propose(
         self, run: TurnRun, forge: Forge, statement: Statement, base: str, row: PullRequest | None
@@ -142,6 +143,14 @@ class Publisher:
         if not await PullRequest.filter(checkout=checkout.id).update(**values):
             row = PullRequest(checkout=checkout.id, workspace=run.workspace, asker=run.turn.asker)
             await row.update_from_dict(values).save()
+
+
+async def _reusable_verdict(checkout_id: str, snapshot: Snapshot) -> Judgement | None:
+    """The last verdict on this very tree, unless running the checks again could give another one."""
+    last = await last_verdict(checkout_id, snapshot.tree)
+    if not last or last.void or last.accepted_by or last.verdict is Verdict.BLOCKED:
+        return None
+    return last
 
 
 async def _too_late(run: TurnRun, forge: Forge | None, row: PullRequest | None) -> Outcome | None:

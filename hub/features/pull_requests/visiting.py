@@ -15,7 +15,7 @@ from hub.engine.turns.outcome import COMPLETED, Outcome, stopped
 from hub.engine.turns.run import TurnRun
 from hub.features.pull_requests.forge import Pull
 from hub.features.pull_requests.forges import Forges
-from hub.features.verdicts.api import VERIFY, Judgement, only_routes, pictures_for_thread, report_of
+from hub.features.verdicts.api import Judgement, Verdicts, VerifyPayload, only_routes, pictures_for_thread, report_of
 from hub.proof.report import PictureRole
 from hub.store.models import Turn
 from hub.store.models.policy import ApprovalState
@@ -29,9 +29,10 @@ _TO_START_FROM = re.compile(rf"(?:--|—|–)from[ =]+(?![0-9]{{7}}){_PULL}")
 
 
 class Visits:
-    def __init__(self, engine: Engine, forges: Forges) -> None:
+    def __init__(self, engine: Engine, forges: Forges, verdicts: Verdicts) -> None:
         self._engine = engine
         self._forges = forges
+        self._verdicts = verdicts
         engine.commands.divert("verify", _TO_VERIFY, self._verify)
         engine.commands.divert("new", _TO_START_FROM, self._start_from)
         engine.turn_extensions.handlers[VISIT] = self._visit
@@ -103,8 +104,8 @@ class Visits:
                 reply = Reply(f"Before pull request #{number}:", files=files)
                 await self._engine.outbox.put(f"before:{turn.key}", turn.address, reply, turn.reply_to)
 
-        turn.data["heading"] = f"pull request #{number}"
-        outcome = await self._engine.turn_extensions.handlers[VERIFY](run)
+        payload = VerifyPayload(routes=turn.data["routes"], heading=f"pull request #{number}")
+        outcome = await self._verdicts.verify(run, payload)
         run.on_commit.append(show_base)
         return outcome
 

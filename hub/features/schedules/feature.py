@@ -20,11 +20,11 @@ from hub.features.schedules.tools import ScheduleTools
 from hub.features.schedules.verifying import Checks
 from hub.features.schedules.watches.making import WatchMaker
 from hub.features.schedules.watches.polling import Watches
-from hub.features.verdicts.api import Verification
+from hub.features.verdicts.api import Verdicts
 
 
 class Schedules:
-    def __init__(self, engine: Engine, verification: Verification, campaigns: Campaigns) -> None:
+    def __init__(self, engine: Engine, verdicts: Verdicts, campaigns: Campaigns) -> None:
         scheduler = Scheduler(engine)
         jobs = scheduler.jobs
         runs = scheduler.runs
@@ -39,8 +39,8 @@ class Schedules:
             JobKind.NUDGE: nudges,
             JobKind.WATCH: Watches(engine, jobs, runs),
         }
-        Checks(engine, runs)
-        Steps(engine, verification)
+        Checks(engine, runs, verdicts)
+        Steps(engine, verdicts)
         Recap(engine, runs)
         cron = CronMaker(jobs, campaigns, engine.clock)
         watches = WatchMaker(jobs, engine.clock)
@@ -50,5 +50,5 @@ class Schedules:
 
 
 def build(engine: Engine) -> Feature:
-    schedules = Schedules(engine, engine.provided(Verification), engine.provided(Campaigns))
+    schedules = Schedules(engine, engine.provided(Verdicts), engine.provided(Campaigns))
     return Feature(name="schedules", provides=[schedules.desk])

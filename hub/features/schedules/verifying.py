@@ -5,7 +5,7 @@ from hub.engine.engine import Engine
 from hub.engine.turns.outcome import Outcome
 from hub.engine.turns.run import TurnRun
 from hub.features.schedules.scheduling.runs import Runs
-from hub.features.verdicts.api import VERIFY
+from hub.features.verdicts.api import VERIFY_TURN, Verdicts
 from hub.proof.report import Verdict
 from hub.store.models import Turn
 
@@ -21,18 +21,14 @@ def verdict_of(ended: Turn | Outcome) -> Verdict | None:
 
 
 class Checks:
-    def __init__(self, engine: Engine, runs: Runs) -> None:
+    def __init__(self, engine: Engine, runs: Runs, verdicts: Verdicts) -> None:
         self._engine = engine
         self._runs = runs
+        self._verdicts = verdicts
         engine.turn_extensions.handlers[CHECK] = self._perform
 
     async def _perform(self, run: TurnRun) -> Outcome:
         await self._runs.catch_up(run)
         await self._engine.prompter.prepare(run)
         self._runs.deadlines.awake(run)
-        earlier = len(run.on_commit)
-        outcome = await self._engine.turn_extensions.handlers[VERIFY](run)
-        if verdict_of(outcome) in run.turn.data["silent_on"]:
-            del run.on_commit[earlier:]
-            run.message.withhold()
-        return outcome
+        return await self._verdicts.verify(run, VERIFY_TURN.payload(run.turn), silent_on=run.turn.data["silent_on"])

@@ -25,7 +25,7 @@ def acceptance_of(result: Result, tree: str | None) -> Acceptance:
     return Acceptance(id=result.id, gist=_gist(result), tree=tree)
 
 
-def outgrown(report: Report, accepted: Sequence[Acceptance]) -> set[str]:
+def outdated_acceptances(report: Report, accepted: Sequence[Acceptance]) -> set[str]:
     """The ids of accepted findings that now say something else: 1 card of 38, where a person agreed to 37."""
 
     def is_covered(result: Result) -> bool:

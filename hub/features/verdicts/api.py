@@ -2,11 +2,12 @@
 
 from hub.features.verdicts.acceptance import acceptable
 from hub.features.verdicts.attachments import pictures_for_agent, pictures_for_thread
-from hub.features.verdicts.commands import VERIFY
-from hub.features.verdicts.feature import Verification
-from hub.features.verdicts.judge import Case
+from hub.features.verdicts.extension_points import ACCEPTANCE_HANDLERS, FROZEN_CHECKS_SOURCES, VERDICT_BUTTONS
+from hub.features.verdicts.kinds import VERIFY_TURN, VerifyPayload
 from hub.features.verdicts.models import Judgement
-from hub.features.verdicts.review import named_routes, outcome_of
+from hub.features.verdicts.proving import ProofResult, outcome_of
+from hub.features.verdicts.request import FrozenChecks, ProofRequest
+from hub.features.verdicts.service import Verdicts
 from hub.features.verdicts.terms import only_routes
 from hub.features.verdicts.wording import (
     ACCEPT,
@@ -18,17 +19,24 @@ from hub.features.verdicts.wording import (
     verdict_reply,
 )
 
+VERIFY = VERIFY_TURN.name
+
 __all__ = [
     "ACCEPT",
-    "VERIFY",
-    "Case",
+    "ACCEPTANCE_HANDLERS",
+    "FROZEN_CHECKS_SOURCES",
+    "VERDICT_BUTTONS",
+    "VERIFY_TURN",
+    "FrozenChecks",
     "Judgement",
-    "Verification",
+    "ProofRequest",
+    "ProofResult",
+    "Verdicts",
+    "VerifyPayload",
     "acceptable",
     "awaits_acceptance",
     "findings",
     "listing",
-    "named_routes",
     "only_routes",
     "outcome_of",
     "pictures_for_agent",

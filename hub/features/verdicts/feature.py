@@ -1,35 +1,60 @@
-"""Plugs the gate into the road."""
+"""Verdicts: the hub runs the checks on work itself, and posts what it found."""
 
+from hub.core.commands import Topic
+from hub.core.events import TurnFinished
 from hub.engine.engine import Engine
-from hub.engine.extension_points import MESSAGE_VERDICTS
-from hub.engine.feature import Feature
-from hub.features.verdicts.commands import VerifyCommands
-from hub.features.verdicts.judge import Judge
-from hub.features.verdicts.local_chat import verdicts_of_messages
-from hub.features.verdicts.review import Review
+from hub.engine.extension_points import BEFORE_LATE_WORK, PROMPT_CONTEXT, REVIEWS
+from hub.engine.feature import ButtonHandler, Feature, Subscription
+from hub.features.verdicts.accept_command import AcceptCommand
+from hub.features.verdicts.agent_claims import AgentClaims
+from hub.features.verdicts.extension_points import ACCEPTANCE_HANDLERS, FROZEN_CHECKS_SOURCES, VERDICT_BUTTONS
+from hub.features.verdicts.kinds import VERIFY_TURN
+from hub.features.verdicts.outdated import OutdatedVerdicts
+from hub.features.verdicts.planning import ProofPlanner
+from hub.features.verdicts.posting import VerdictPoster
+from hub.features.verdicts.proving import Prover
+from hub.features.verdicts.review import TurnReview
+from hub.features.verdicts.service import Verdicts
+from hub.features.verdicts.tampering import ChangedTests
 from hub.features.verdicts.terms import CheckSources
 from hub.features.verdicts.tools import ProofTools
-
-
-class Verification:
-    def __init__(self, engine: Engine) -> None:
-        self.terms = CheckSources(engine.runner, engine.blobs)
-        self.judge = Judge(
-            engine.runner,
-            self.terms,
-            engine.outbox,
-            engine.blobs,
-            engine.redactor,
-            engine.clock,
-            engine.settings.server.public_url,
-        )
-        review = Review(engine, self.judge, self.terms)
-        self.commands = VerifyCommands(engine, self.judge, self.terms)
-        self.tools = ProofTools(self.judge, self.terms, review, engine.prompter)
-        self.tools.register(engine.tools)
+from hub.features.verdicts.verify_command import VerifyCommand
+from hub.features.verdicts.wording import ACCEPT
 
 
 def build(engine: Engine) -> Feature:
+    runner = engine.runner
+    prompter = engine.prompter
+    redactor = engine.redactor
+    sources = CheckSources(runner, engine.blobs)
+    claims = AgentClaims(sources)
+    prover = Prover(runner, prompter, sources, ProofPlanner(sources, redactor), claims, redactor)
+    poster = VerdictPoster(
+        engine.outbox,
+        ChangedTests(runner, engine.blobs),
+        claims,
+        engine.extensions.of(VERDICT_BUTTONS),
+        redactor,
+        engine.clock,
+        engine.settings.server.public_url,
+    )
+    verdicts = Verdicts(prover, poster, sources, claims, prompter)
+    review = TurnReview(prover, poster, sources, claims, prompter, runner, engine.settings.proof, engine.clock)
+    verify = VerifyCommand(engine.sessions, engine.queue, engine.blobs, redactor)
+    accept = AcceptCommand(sources, poster, engine.queue, engine.audit, engine.extensions.of(ACCEPTANCE_HANDLERS))
+    tools = ProofTools(prover, sources, claims, prompter, engine.extensions.of(FROZEN_CHECKS_SOURCES), redactor)
+    outdated = OutdatedVerdicts(engine.checkouts, poster)
     return Feature(
-        name="verdicts", extensions=[MESSAGE_VERDICTS.add(verdicts_of_messages)], provides=[Verification(engine)]
+        name="verdicts",
+        commands={Topic.WORK: [verify.command(), accept.command()]},
+        buttons=[ButtonHandler(ACCEPT, accept.accept)],
+        tools=tools.tools(),
+        turn_kinds={VERIFY_TURN: lambda run: verdicts.verify(run, VERIFY_TURN.payload(run.turn))},
+        extensions=[
+            PROMPT_CONTEXT.add(review.prompt_block, order=400),
+            BEFORE_LATE_WORK.add(review.baseline),
+            REVIEWS.add(review.review),
+        ],
+        subscriptions=[Subscription(TurnFinished, outdated.mark_after_turn)],
+        provides=[verdicts],
     )

@@ -20,11 +20,11 @@ class OwnChecks:
 
     def __init__(self) -> None:
         self._failures: dict[str, _Failure] = {}
-        self._refusal = ""
+        self._error = ""
 
     def record(self, report: Report) -> None:
         """The report must be masked already."""
-        self._refusal = ""
+        self._error = ""
         if report.verdict is Verdict.PASSED:
             # A gate that could not run has run now.
             self._failures = {
@@ -37,15 +37,15 @@ class OwnChecks:
             if result.verdict is not Verdict.UNKNOWN:
                 self._failures[result.name] = _Failure(result, report.tree)
 
-    def record_refusal(self, markdown: str) -> None:
+    def record_error(self, markdown: str) -> None:
         """For a call that ended in an error, and so checked nothing."""
-        self._refusal = markdown
+        self._error = markdown
 
-    def account(self) -> str:
+    def describe_failures(self) -> str:
         """For a turn that changed nothing. Empty if there is no failure to tell of."""
         if results := [failure.result for failure in self._failures.values()]:
             return f"The agent's own run of the checks failed:\n{_listed(results)}"
-        return f"The agent's own run of the checks failed: {self._refusal}" if self._refusal else ""
+        return f"The agent's own run of the checks failed: {self._error}" if self._error else ""
 
     def warning(self, report: Report) -> str:
         """For a verdict that passes a tree on which a check of the agent's own did not."""

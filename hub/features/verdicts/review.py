@@ -1,29 +1,29 @@
-"""The gate in a conversation: it runs unasked before a turn is called done."""
+"""Checks a conversation's work before its turn is called done, and sends the agent back to fix what failed."""
 
-import re
-from collections.abc import Awaitable
-from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 from tortoise.expressions import Q
 
-from hub.core.errors import InputError
+from hub.core.clock import Clock
 from hub.core.markup import counted
 from hub.core.turns import TurnStatus
-from hub.engine.engine import Engine
 from hub.engine.turns.checkouts import as_checkout
-from hub.engine.turns.outcome import COMPLETED, Outcome, failed, stopped
+from hub.engine.turns.outcome import COMPLETED, Outcome, failed
+from hub.engine.turns.prompter import Prompter
 from hub.engine.turns.run import LATE, PROMPT, ContextBlock, TurnRun
-from hub.features.verdicts.acceptance import acceptable
+from hub.execution.runner.protocol import Runner
+from hub.features.verdicts.agent_claims import AgentClaims
 from hub.features.verdicts.attachments import pictures_for_agent
-from hub.features.verdicts.judge import Case, Judge
 from hub.features.verdicts.models import Judgement
-from hub.features.verdicts.own_checks import OwnChecks
+from hub.features.verdicts.posting import VerdictPoster
+from hub.features.verdicts.proving import ProofResult, Prover, outcome_of
+from hub.features.verdicts.request import ProofRequest
 from hub.features.verdicts.terms import CheckSources
 from hub.features.verdicts.wording import findings
 from hub.proof.checks import FILE_NAME
-from hub.proof.report import Report, Verdict
+from hub.proof.report import Verdict
+from hub.settings.schema import ProofSettings
 from hub.store.models import Step, Turn
 
 _ADVICE = (
@@ -37,209 +37,152 @@ _FIX_REQUEST = (
     "here, change nothing and say so on a line that starts with `Intended:`; a person will then decide.\n\n"
     "The request was:\n{request}"
 )
-_ROUTES_LINE = re.compile(r"^[*_` ]*Routes?[*_ ]*:[*_ ]*(.+)$", re.MULTILINE | re.IGNORECASE)
-_INTENDED_LINE = re.compile(r"^[*_` ]*Intended[*_ ]*:[*_` ]*(.*)$", re.MULTILINE | re.IGNORECASE)
-_PLACEHOLDER = re.compile(r"/:|[<{\[*]")
-_END_OF_ANSWER = 20_000
-
-
-@dataclass
-class Notes:
-    """What is known of one turn, from before its agent ran."""
-
-    trusted_file: str | None
-    mark: str | None
-    """Tells one state of the work from another. None where it is not known, as after a crash."""
-    intended: str | None = None
-    own_checks: OwnChecks = field(default_factory=OwnChecks)
 
 
 @dataclass(frozen=True)
-class _Look:
-    """One run of the gate."""
+class TurnBaseline:
+    """The state of a turn's checkout before its agent ran."""
 
-    case: Case
-    report: Report
-    mark: str | None
-    browser: bool
-
-
-def named_routes(answer: str) -> list[str] | None:
-    """A pattern such as `/items/:id` is left out: opened as it is, it would be a false alarm."""
-    lines = _ROUTES_LINE.findall(answer[-_END_OF_ANSWER:])
-    words = [word.lstrip("`*").rstrip("`.;").removesuffix("**") for word in re.split(r"[\s,]+", "".join(lines[-1:]))]
-    routes = [word for word in words if word.startswith("/") and not _PLACEHOLDER.search(word)]
-    return routes or None
+    has_checks: bool
+    fingerprint: str | None
+    """Identifies the files. It is None where they are not known, as after a crash."""
 
 
-def outcome_of(verdict: Verdict) -> Outcome:
-    if verdict is Verdict.PASSED:
-        return COMPLETED
-    if verdict is Verdict.FAILED:
-        return failed(verdict, "This is not done: the hub's own checks found a fault.")
-    return stopped(verdict, "This is unverified: the hub could not judge it.")
+class TurnReview:
+    """Decides whether an ordinary or late turn needs proof, and runs the attempts to get it."""
 
+    def __init__(
+        self,
+        prover: Prover,
+        poster: VerdictPoster,
+        sources: CheckSources,
+        claims: AgentClaims,
+        prompter: Prompter,
+        runner: Runner,
+        settings: ProofSettings,
+        clock: Clock,
+    ) -> None:
+        self._prover = prover
+        self._poster = poster
+        self._sources = sources
+        self._claims = claims
+        self._prompter = prompter
+        self._runner = runner
+        self._settings = settings
+        self._clock = clock
+        self._baselines: WeakKeyDictionary[TurnRun, TurnBaseline] = WeakKeyDictionary()
 
-class Review:
-    def __init__(self, engine: Engine, judge: Judge, terms: CheckSources) -> None:
-        self._engine = engine
-        self._judge = judge
-        self._terms = terms
-        self._notes: WeakKeyDictionary[TurnRun, Notes] = WeakKeyDictionary()
-        engine.turn_extensions.context.append(self._advise)
-        engine.turn_extensions.before_late_work.append(self.notes)
-        engine.turn_extensions.reviews.append(self._review)
-
-    async def notes(self, run: TurnRun) -> Notes:
-        if run not in self._notes:
+    async def baseline(self, run: TurnRun) -> TurnBaseline:
+        """The first call for a turn records the baseline, so it must come before the agent runs."""
+        if run not in self._baselines:
             checkout = run.session.checkout
-            trusted = await self._terms.trusted_file(checkout)
-            mark = checkout.tree if checkout.branch or not trusted else await self._mark(run)
-            is_known = run.turn.attempt == 1 and not run.follows_unseen_edits
-            self._notes[run] = Notes(trusted, mark if is_known else None)
-        return self._notes[run]
+            has_checks = bool(await self._sources.trusted_file_for(run))
+            if run.turn.attempt != 1 or run.follows_unseen_edits:
+                fingerprint = None
+            elif has_checks and not checkout.branch:
+                fingerprint = await self._prover.fingerprint(run)
+            else:
+                fingerprint = checkout.tree
+            self._baselines[run] = TurnBaseline(has_checks, fingerprint)
+        return self._baselines[run]
 
-    async def _advise(self, run: TurnRun, fresh: bool) -> ContextBlock | None:
-        return ContextBlock("proof", _ADVICE) if (await self.notes(run)).trusted_file and fresh else None
+    async def prompt_block(self, run: TurnRun, is_fresh_session: bool) -> ContextBlock | None:
+        """Tells a new session that its work will be checked. Being called before each prompt, it takes the baseline."""
+        baseline = await self.baseline(run)
+        return ContextBlock("proof", _ADVICE) if baseline.has_checks and is_fresh_session else None
 
-    async def _mark(self, run: TurnRun) -> str | None:
-        if run.session.checkout.branch:
-            return run.snapshot.tree if run.snapshot else None
-        return await self._engine.runner.fingerprint(as_checkout(run.session.checkout))
-
-    async def _review(self, run: TurnRun) -> Outcome:
-        notes = await self.notes(run)
+    async def review(self, run: TurnRun) -> Outcome:
+        baseline = await self.baseline(run)
         if run.snapshot and not run.snapshot.changed:
-            return _without_change(run, notes)
-        if not notes.trusted_file:
-            if not await self._changed_without_checks(run, notes):
-                return _without_change(run, notes)
-            await self._call_unverified(run, await self._case(run, notes), f"the workspace has no `{FILE_NAME}`")
-            return COMPLETED
-        if not (attempts := await self._attempts_owed(run, notes)):
-            return _without_change(run, notes)
-        case = await self._case(run, notes)
-        browser = await self._needs_browser(run, case)
-        if case.obstacle or (browser and case.proof.routes) or case.has_trusted_commands:
-            return await self._prove(run, notes, await self._look(run, notes, case, browser), attempts)
-        await self._call_unverified(run, case, f"no check in `{FILE_NAME}` covers it")
+            return self._outcome_without_change(run)
+        if baseline.has_checks:
+            attempts = await self._allowed_attempts(run, baseline)
+            reason_if_unchecked = f"no check in `{FILE_NAME}` covers it"
+        else:
+            attempts = 1 if await self._changed_without_checks(run, baseline) else 0
+            reason_if_unchecked = f"the workspace has no `{FILE_NAME}`"
+        if not attempts:
+            return self._outcome_without_change(run)
+        result = await self._prover.prove(run, ProofRequest(only_relevant_checks=True))
+        if result.plan.needs_gate:
+            return await self._fix_and_post(run, result, attempts)
+        run.message.note(f"This change is unverified: {reason_if_unchecked}.")
+        if result.plan.remarks:
+            await self._poster.post(run, result)
         return COMPLETED
 
-    async def _changed_without_checks(self, run: TurnRun, notes: Notes) -> bool:
-        """A plain folder is looked through only after a tool call that could have changed it."""
+    async def _changed_without_checks(self, run: TurnRun, baseline: TurnBaseline) -> bool:
+        """Scanning a plain folder is slow, so that is done only after a tool call that could have changed it."""
         turn = run.turn
         checkout = run.session.checkout
         if checkout.branch:
-            return not run.snapshot or run.snapshot.tree != notes.mark
-        if not await _may_have_edited(turn.id):
+            return not run.snapshot or run.snapshot.tree != baseline.fingerprint
+        if not await Step.filter(turn_id=turn.id, edits=True).exists():
             return False
-        elapsed = self._engine.clock.now() - (turn.started_at or turn.created_at)
-        return await self._engine.runner.changed_within(as_checkout(checkout), elapsed.total_seconds())
+        elapsed = self._clock.now() - (turn.started_at or turn.created_at)
+        return await self._runner.changed_within(as_checkout(checkout), elapsed.total_seconds())
 
-    async def _attempts_owed(self, run: TurnRun, notes: Notes) -> int:
-        """Zero for a turn that changed nothing, unless it ends work that was cut off before it could be judged."""
-        mark = await self._mark(run)
+    async def _allowed_attempts(self, run: TurnRun, baseline: TurnBaseline) -> int:
+        """A turn that changed nothing gets none, unless it ends work that was cut off before it could be checked."""
+        fingerprint = await self._prover.fingerprint(run)
         last = await Judgement.filter(checkout=run.session.checkout_id).order_by("-at").first()
-        if not (last and mark and last.tree == mark and not last.void):
-            if mark is None or mark != notes.mark:
+        has_current_verdict = last and fingerprint and last.tree == fingerprint and not last.void
+        if not has_current_verdict:
+            if fingerprint is None or fingerprint != baseline.fingerprint:
                 # Files may change after a stop. An agent that has not spoken since is not set to work again.
-                is_silent = run.turn.kind == LATE and not run.turn.agent
-                return 1 if is_silent else self._engine.settings.proof.attempts
-            if await _follows_unjudged_work(run.turn, last):
+                is_agent_silent = run.turn.kind == LATE and not run.turn.agent
+                return 1 if is_agent_silent else self._settings.attempts
+            if await _follows_unchecked_work(run.turn, last):
                 return 1
-        if last and (last.verdict is not Verdict.PASSED or (run.snapshot and last.tree != mark)):
+        if last and (last.verdict is not Verdict.PASSED or (run.snapshot and last.tree != fingerprint)):
             run.message.note("This turn changed nothing, and the work is not proven as it stands. `!verify` judges it.")
         return 0
 
-    async def _case(self, run: TurnRun, notes: Notes) -> Case:
-        """Takes in what the agent's answer says of routes and intent."""
-        if claims := _INTENDED_LINE.findall(run.message.text[-_END_OF_ANSWER:]):
-            notes.intended = claims[-1]
-        with suppress(InputError):
-            await self._terms.name(run.session.checkout_id, named_routes(run.message.text))
-        return await self._judge.case_for(run, notes.trusted_file)
-
-    async def _needs_browser(self, run: TurnRun, case: Case) -> bool:
-        """Without a snapshot, it is not known which files changed."""
-        if not run.snapshot or case.proof.touches_ui(run.snapshot.changed):
-            return True
-        return bool((await self._terms.stored(run.session.checkout_id)).routes)
-
-    async def _prove(self, run: TurnRun, notes: Notes, look: _Look, attempts: int) -> Outcome:
-        """Sends the agent back while there is a fault, an attempt left, and a point in it."""
+    async def _fix_and_post(self, run: TurnRun, result: ProofResult, allowed_attempts: int) -> Outcome:
+        """Sends the agent back for as long as there is a fault, an attempt is left, and the agent changes something."""
+        claims = self._claims.of(run)
         attempt = 1
         outcome = COMPLETED
-        while look.report.verdict is Verdict.FAILED and attempt < attempts and not _asks(notes, look.report):
-            run.message.note("The hub's checks found a fault, and sent the agent back to fix it.")
-            request = _FIX_REQUEST.format(findings=findings(look.report), request=run.turn.prompt)
-            outcome = await self._engine.prompter.prompt(run, request, pictures_for_agent(look.report))
-            case = await self._case(run, notes)
-            if look.mark and await self._mark(run) == look.mark:
-                if not _asks(notes, look.report):
-                    look.case.remarks.append("The agent was sent back with these findings, and changed nothing.")
+        while result.verdict is Verdict.FAILED and attempt < allowed_attempts:
+            if claims.needs_decision(result.report):
+                break
+            outcome = await self._ask_for_fix(run, result)
+            if result.fingerprint and await self._prover.fingerprint(run) == result.fingerprint:
+                if not claims.needs_decision(result.report):
+                    result = result.with_remark("The agent was sent back with these findings, and changed nothing.")
                 break
             if not outcome.completed:
                 return outcome
             attempt += 1
-            look = await self._look(run, notes, case, look.browser or await self._needs_browser(run, case))
-        await self._conclude(run, notes, look, attempt)
-        return outcome_of(look.report.verdict) if outcome.completed else outcome
+            # Once pages have been opened, every later attempt opens them too.
+            result = await self._prover.prove(run, ProofRequest(only_relevant_checks=not result.plan.opens_pages))
+        if attempt > 1 and result.verdict is not Verdict.BLOCKED:
+            result = result.with_heading(f"after {counted(attempt, 'attempt')}")
+        await self._poster.post(run, result)
+        return outcome_of(result.verdict) if outcome.completed else outcome
 
-    async def _look(self, run: TurnRun, notes: Notes, case: Case, browser: bool) -> _Look:
-        """A process that the agent left running may change the work while it is judged."""
-        run.message.doing("Checking the work")
-        mark = await self._mark(run)
-        report = await self._judge.examine(run, case, browser)
-        if report.verdict is Verdict.PASSED:
-            await self._engine.prompter.save(run)
-            if await self._mark(run) != mark:
-                await self._engine.runner.close_session(run.session.id)
-                await self._engine.prompter.save(run)
-                case = await self._case(run, notes)
-                mark = await self._mark(run)
-                case.remarks.append("The work changed while it was judged, so the hub ended the agent and judged anew.")
-                return _Look(case, await self._judge.examine(run, case), mark, browser=True)
-        return _Look(case, report, mark, browser)
+    async def _ask_for_fix(self, run: TurnRun, result: ProofResult) -> Outcome:
+        run.message.note("The hub's checks found a fault, and sent the agent back to fix it.")
+        request = _FIX_REQUEST.format(findings=findings(result.report), request=run.turn.prompt)
+        outcome = await self._prompter.prompt(run, request, pictures_for_agent(result.report))
+        await self._claims.read_answer(run)
+        return outcome
 
-    async def _conclude(self, run: TurnRun, notes: Notes, look: _Look, attempt: int) -> None:
-        case = look.case
-        report = look.report
-        if attempt > 1 and report.verdict is not Verdict.BLOCKED:
-            case.heading = f"after {counted(attempt, 'attempt')}"
-        if warning := notes.own_checks.warning(report):
-            case.remarks.append(warning)
-        if _asks(notes, report):
-            reason = self._judge.quoted(notes.intended or "It gave no reason.")
-            case.remarks.append(f"The agent says that this is intended: “{reason}” Accept it, or say what to change.")
-        await self._judge.post(run, case, report)
-
-    async def _call_unverified(self, run: TurnRun, case: Case, why: str) -> None:
-        run.message.note(f"This change is unverified: {why}.")
-        if case.remarks:
-            await self._judge.post(run, case, Report(Verdict.UNKNOWN))
+    def _outcome_without_change(self, run: TurnRun) -> Outcome:
+        """An answer needs no change. But a turn that tried something and failed is not done, whatever was said."""
+        if failures := self._claims.of(run).own_checks.describe_failures():
+            return failed(Verdict.FAILED, f"This turn changed nothing. {failures}")
+        if run.last_edit_failed:
+            return failed(Verdict.FAILED, "This turn changed nothing: the agent's last edit failed, or was denied.")
+        return COMPLETED
 
 
-def _without_change(run: TurnRun, notes: Notes) -> Outcome:
-    """An answer needs no change. But a turn that tried something, and failed, is not done whatever the agent says."""
-    if account := notes.own_checks.account():
-        return failed(Verdict.FAILED, f"This turn changed nothing. {account}")
-    if run.last_edit_failed:
-        return failed(Verdict.FAILED, "This turn changed nothing: the agent's last edit failed, or was denied.")
-    return COMPLETED
-
-
-def _asks(notes: Notes, report: Report) -> bool:
-    """Whether a person is to decide, in place of another attempt."""
-    return notes.intended is not None and bool(acceptable(report))
-
-
-async def _follows_unjudged_work(turn: Turn, last: Judgement | None) -> bool:
-    # A late turn may complete with no look at the work, as one that only brings a cost does.
-    telling = Q(kind=PROMPT) | Q(kind=LATE, status__not=TurnStatus.COMPLETED)
-    ended = Turn.filter(telling, session__checkout_id=turn.session.checkout_id, attempt__gt=0).exclude(id=turn.id)
-    before = await ended.filter(finished_at__isnull=False).order_by("-finished_at").only("id", "status").first()
-    return bool(before and before.status is not TurnStatus.COMPLETED and not (last and last.turn >= before.id))
-
-
-def _may_have_edited(turn_id: int) -> Awaitable[bool]:
-    return Step.filter(turn_id=turn_id, edits=True).exists()
+async def _follows_unchecked_work(turn: Turn, last: Judgement | None) -> bool:
+    """Whether the agent's previous turn in this checkout did not complete, and no verdict has covered it since."""
+    # A completed late turn is skipped, as it may have checked nothing. One that only reports a cost is an example.
+    is_relevant = Q(kind=PROMPT) | Q(kind=LATE, status__not=TurnStatus.COMPLETED)
+    started = Turn.filter(is_relevant, session__checkout_id=turn.session.checkout_id, attempt__gt=0).exclude(id=turn.id)
+    previous = await started.filter(finished_at__isnull=False).order_by("-finished_at").only("id", "status").first()
+    if not previous or previous.status is TurnStatus.COMPLETED:
+        return False
+    return last is None or last.turn < previous.id

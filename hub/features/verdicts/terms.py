@@ -1,10 +1,12 @@
 """What a checkout is judged by: its base's proof.toml, what people accepted, and what the agent added."""
 
-from collections.abc import Awaitable, Sequence
+from collections.abc import Sequence
+from weakref import WeakKeyDictionary
 
 from hub.core.errors import InputError
 from hub.core.markup import beginning
 from hub.engine.turns.checkouts import as_checkout
+from hub.engine.turns.run import TurnRun
 from hub.execution.runner.protocol import Runner
 from hub.features.verdicts.models import ProofTerms
 from hub.proof.checks import FILE_NAME, Check, Proof, parse_proof
@@ -33,7 +35,7 @@ def deployed_at(proof: Proof, url: str) -> Proof:
     return proof.model_copy(update={"app": proof.app.model_copy(update=app), "services": ()})
 
 
-def widened(proof: Proof, routes: Sequence[str], checks: Sequence[Check]) -> Proof:
+def with_agent_checks(proof: Proof, routes: Sequence[str], checks: Sequence[Check]) -> Proof:
     """With more from the judged party, who has no say in how the app is set up, and adds no page where none is."""
     app = Proof().app.model_copy(update={"routes": tuple(routes) if proof.has_app else ()})
     new = [check for check in checks if check not in proof.checks and (check.run or proof.has_app)]
@@ -48,13 +50,20 @@ class CheckSources:
     def __init__(self, runner: Runner, blobs: Blobs) -> None:
         self._runner = runner
         self._blobs = blobs
+        self._trusted_by_run: WeakKeyDictionary[TurnRun, str | None] = WeakKeyDictionary()
 
     async def stored(self, checkout_id: str) -> ProofTerms:
-        return await _stored(checkout_id) or ProofTerms(checkout=checkout_id)
+        return await ProofTerms.get_or_none(checkout=checkout_id) or ProofTerms(checkout=checkout_id)
 
     @atomic
-    async def change(self, checkout_id: str, **values: object) -> None:
+    async def update(self, checkout_id: str, **values: object) -> None:
         await (await self.stored(checkout_id)).update_from_dict(values).save()
+
+    async def trusted_file_for(self, run: TurnRun) -> str | None:
+        """The checkout's trusted file. It is read once for each turn, so it stays the same while the turn runs."""
+        if run not in self._trusted_by_run:
+            self._trusted_by_run[run] = await self.trusted_file(run.session.checkout)
+        return self._trusted_by_run[run]
 
     async def trusted_file(self, checkout: CheckoutRow) -> str | None:
         """The blob of the proof.toml that counts.
@@ -67,26 +76,28 @@ class CheckSources:
                 return await self.trusted_file(parent)
             return accepted or await self._runner.read_file(as_checkout(checkout), FILE_NAME, checkout.base_commit)
         if (frozen := (await self.stored(checkout.id)).proof_file) is None:
-            await self.change(checkout.id, proof_file=(frozen := await self.own_file(checkout) or ""))
+            await self.update(checkout.id, proof_file=(frozen := await self.current_file(checkout) or ""))
         return frozen or None
 
-    async def own_file(self, checkout: CheckoutRow, commit: str | None = None) -> str | None:
+    async def current_file(self, checkout: CheckoutRow, commit: str | None = None) -> str | None:
         return await self._runner.read_file(as_checkout(checkout), FILE_NAME, commit)
 
-    async def text(self, blob: str) -> str:
+    async def read_text(self, blob: str) -> str:
         return decode_text(await self._blobs.get(blob), FILE_NAME)
 
     async def parse(self, blob: str) -> Proof:
-        return parse_proof(await self.text(blob), FILE_NAME)
+        return parse_proof(await self.read_text(blob), FILE_NAME)
 
-    async def name(self, checkout_id: str, routes: Sequence[str] | None, checks: Sequence[Check] = ()) -> None:
+    async def store_additions(
+        self, checkout_id: str, routes: Sequence[str] | None, checks: Sequence[Check] = ()
+    ) -> None:
         """What the agent has added stays, so that it cannot pass by withdrawing the page on which it failed."""
         if routes or checks:
             await self._add(checkout_id, _with_routes(routes or ()).routes, checks)
 
-    async def with_additions(self, proof: Proof, checkout_id: str) -> Proof:
+    async def with_stored_additions(self, proof: Proof, checkout_id: str) -> Proof:
         stored = await self.stored(checkout_id)
-        return widened(proof, stored.routes, _checks_of(stored))
+        return with_agent_checks(proof, stored.routes, _checks_of(stored))
 
     @atomic
     async def _add(self, checkout_id: str, routes: Sequence[str], checks: Sequence[Check]) -> None:
@@ -100,7 +111,3 @@ class CheckSources:
 
 def _checks_of(stored: ProofTerms) -> tuple[Check, ...]:
     return Proof.model_validate_json(stored.checks).checks if stored.checks else ()
-
-
-def _stored(checkout: str) -> Awaitable[ProofTerms | None]:
-    return ProofTerms.get_or_none(checkout=checkout)

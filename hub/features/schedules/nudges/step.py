@@ -8,7 +8,7 @@ from hub.engine.turns.checkouts import as_checkout
 from hub.engine.turns.outcome import COMPLETED, Outcome, stopped
 from hub.engine.turns.run import TurnRun
 from hub.features.schedules.signals import ends_by_saying
-from hub.features.verdicts.api import Verification, findings, outcome_of
+from hub.features.verdicts.api import ProofRequest, Verdicts, findings, outcome_of
 from hub.proof.report import Verdict
 from hub.store.models import Step, Turn
 
@@ -26,10 +26,9 @@ _REFUTED = "You said that the goal was met, but the hub's checks disagree. Their
 
 
 class Steps:
-    def __init__(self, engine: Engine, verification: Verification) -> None:
+    def __init__(self, engine: Engine, verdicts: Verdicts) -> None:
         self._engine = engine
-        self._terms = verification.terms
-        self._judge = verification.judge
+        self._verdicts = verdicts
         engine.turn_extensions.handlers[NUDGE] = self._perform
 
     async def _perform(self, run: TurnRun) -> Outcome:
@@ -37,7 +36,7 @@ class Steps:
         run.message.note(run.turn.data["label"])
         await self._engine.prompter.prepare(run)
         # Read before the agent runs, as a plain folder's checks are frozen when they are first seen.
-        trusted = await self._terms.trusted_file(run.session.checkout)
+        has_checks = await self._verdicts.has_checks(run)
         left = {"first_files": run.turn.data.get("first_files") or await self._files(run)}
 
         async def write() -> None:
@@ -49,17 +48,16 @@ class Steps:
             return outcome
         left["trace"] = await self._trace(run)
         if ends_by_saying(run.message.text, MET):
-            outcome = await self._examine(run, trusted, left) if trusted else replace(COMPLETED, reason=CLAIMED)
+            outcome = await self._prove(run, left) if has_checks else replace(COMPLETED, reason=CLAIMED)
         return outcome
 
-    async def _examine(self, run: TurnRun, trusted: str, left: dict[str, str]) -> Outcome:
-        run.message.doing("Checking the work")
-        case = await self._judge.case_for(run, trusted)
-        report = await self._judge.examine(run, case)
+    async def _prove(self, run: TurnRun, left: dict[str, str]) -> Outcome:
+        result = await self._verdicts.prove(run, ProofRequest())
+        report = result.report
         is_unchanged = (run.snapshot and not run.snapshot.changed) or await self._files(run) == left["first_files"]
         if report.verdict is Verdict.PASSED and is_unchanged:
             return stopped(UNCHANGED, "This is unverified: the checks hold, but the nudge has changed nothing.")
-        await self._judge.post(run, case, report)
+        await self._verdicts.post(run, result)
         if report.verdict is Verdict.PASSED:
             return replace(COMPLETED, reason=PROVEN)
         left["findings"] = _REFUTED + findings(report)

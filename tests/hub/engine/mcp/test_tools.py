@@ -8,8 +8,8 @@ import httpx2
 from mcp import ClientSession
 from mcp.client.streamable_http import streamable_http_client
 
-from hub.features.verdicts.feature import Verification
 from hub.features.verdicts.models import Judgement, ProofTerms
+from hub.features.verdicts.terms import CheckSources
 from tests.hub.proof.kit import APP, page, require_chromium
 from tests.kit.hub import TOKEN
 from tests.kit.proof import STOCK
@@ -105,10 +105,10 @@ async def test_the_agent_sees_routes_of_the_app_and_keeps_the_checks_that_held(o
                 assert "path of the app" in await refusal(tools, "verify", routes=[url])
             text, picture = (await tools.call_tool("screenshot", {"route": "/missing"})).content
             await tools.call_tool("verify", {"checks": '[[check]]\ntext = "Boats"'})
-        terms = hub.provided(Verification).terms
+        terms = CheckSources(hub.runner, hub.blobs)
         checkout = (await ProofTerms.get()).checkout
         for route in ("/new", "/other"):
-            await terms.name(checkout, [route])
-        proof = await terms.with_additions(await terms.parse(await hub.blobs.put(APP.encode())), checkout)
+            await terms.store_additions(checkout, [route])
+        proof = await terms.with_stored_additions(await terms.parse(await hub.blobs.put(APP.encode())), checkout)
     assert "Routes seen: /missing" in text.text and base64.b64decode(picture.data).startswith(b"\x89PNG")
     assert (proof.routes, [check.text for check in proof.checks]) == (("/", "/new", "/other"), ["Boats"])

@@ -3,8 +3,8 @@
 import pytest
 from aiohttp.test_utils import TestServer
 
+from hub.features.verdicts.agent_claims import named_routes
 from hub.features.verdicts.models import Judgement
-from hub.features.verdicts.review import named_routes
 from hub.store.models import CheckoutRow
 from tests.hub.proof.kit import require_chromium
 from tests.hub.proof.test_claims import other_app

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from hub.features.verdicts.acceptance import MOST_SHOWN, acceptable, acceptance_of, outgrown
+from hub.features.verdicts.acceptance import MOST_SHOWN, acceptable, acceptance_of, outdated_acceptances
+from hub.features.verdicts.agent_claims import named_routes
 from hub.features.verdicts.attachments import pictures_for_thread
 from hub.features.verdicts.models import Judgement
-from hub.features.verdicts.review import named_routes
 from hub.features.verdicts.wording import report_json, verdict_reply
 from hub.proof.report import Picture, PictureRole, Report, Result, Verdict, gate_result
 from tests.kit.proof import verdict_words
@@ -58,8 +58,8 @@ def test_only_findings_that_were_shown_can_be_accepted():
 def test_an_acceptance_holds_while_the_finding_says_the_same(route, then, now, holds):
     seen = Result("a", "check", Verdict.FAILED, then, route)
     later = Report(Verdict.PASSED, "later", (replace(seen, detail=now, accepted=True),))
-    assert outgrown(later, [acceptance_of(seen, "earlier")]) == (set() if holds else {"a"})
-    assert not outgrown(later, [acceptance_of(seen, "later")])
+    assert outdated_acceptances(later, [acceptance_of(seen, "earlier")]) == (set() if holds else {"a"})
+    assert not outdated_acceptances(later, [acceptance_of(seen, "later")])
 
 
 @pytest.mark.parametrize(
