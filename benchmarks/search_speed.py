@@ -19,7 +19,7 @@ from pathlib import Path
 import aiohttp
 
 from hub.app import running_hub
-from hub.features.memory.search.feature import RecallFeature
+from hub.features.memory.search.service import SearchService
 from hub.settings.home import Home
 
 SIZES = (10_000, 100_000)
@@ -91,7 +91,7 @@ async def main(folder):
                 stall = f"{late * 1e3:.0f} ms ({busy * 1e3:.0f} ms of CPU)"
                 print(f"{size:>7,}  import {seconds:.0f} s, longest stall {stall}", flush=True)
             median, p95 = await timed_searches(hub)
-            how = "keywords alone" if hub.provided(RecallFeature).vectors.problem else "with vectors"
+            how = "keywords alone" if hub.provided(SearchService).vectors.problem else "with vectors"
             print(f"{size:>7,}  search p50 {median * 1e3:.0f} ms, p95 {p95 * 1e3:.0f} ms ({how})", flush=True)
 
 

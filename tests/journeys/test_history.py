@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 
-from hub.features.memory.search.feature import RecallFeature
+from hub.features.memory.search.service import SearchService
 from tests.fakes.slack import FakeSlack
 from tests.kit.history import PAGES, Talk, converse, furnish, multiply, seed
 from tests.kit.hub import settled
@@ -44,7 +44,7 @@ async def steps_with(office, messages, monkeypatch):
         with monkeypatch.context() as patch:
             meter = Meter(patch)
             async with office.running() as hub:
-                await hub.provided(RecallFeature).repaired()
+                await hub.provided(SearchService).repaired()
                 await converse(office, slack, Talk("later"), turns=2)
                 await slack.wait_for(await slack.mention("!status"), "session")
                 await office.chat().ask("hello")

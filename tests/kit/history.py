@@ -5,8 +5,8 @@ import sqlite3
 from contextlib import closing
 from string import ascii_lowercase
 
-from hub.features.memory.search.feature import RecallFeature
 from hub.features.memory.search.fulltext_sql import TABLE as TERMS
+from hub.features.memory.search.service import SearchService
 from tests.kit.hub import settled
 
 TURNS_IN_A_THREAD = 10
@@ -94,7 +94,7 @@ async def seed(office, platform, threads):
         for _ in range(threads):
             await converse(office, platform, talk, room=1)
         await settled()
-        await hub.provided(RecallFeature).up_to_date()
+        await hub.provided(SearchService).up_to_date()
 
 
 def multiply(database, messages, messages_a_day):

@@ -14,7 +14,7 @@ import pytest
 from tortoise import connections
 
 from hub.core.errors import NightdeskError
-from hub.features.memory.search.feature import RecallFeature
+from hub.features.memory.search.service import SearchService
 from hub.ops.doctor.machine import check_database
 from hub.settings.home import Home
 from hub.store import migrations, models
@@ -83,7 +83,7 @@ async def test_a_home_moves_with_every_value_and_goes_on(office, postgres):
         assert await everything() == before
         assert (await Person.create(name="new")).id == before["people"][-1]["id"] + 2
     async with office.running() as hub:
-        await hub.provided(RecallFeature).repaired()
+        await hub.provided(SearchService).repaired()
         assert await office.chat().ask("again") == "echo: again"
     for query, found in (("deploying", "Fridays"), ("网关", "支付网关")):
         assert found in (await office.command("memory", "search", query, "--bank", "notes"))[1]

@@ -2,8 +2,9 @@
 
 from hub.features.memory.consolidation.turns import is_pass
 from hub.features.memory.folders import EVERYWHERE
+from hub.features.memory.http import BANK, number_in
 from hub.features.memory.models import Pass, Proposal, ProposalState
-from hub.features.memory.routes import BANK, number_in
+from hub.features.memory.rights import is_own, may_read
 from hub.features.memory.search.banks import Banks
 from hub.features.memory.search.models import Bank, BankKind
 from hub.features.memory.search.status import why_keywords_alone
@@ -17,7 +18,9 @@ __all__ = [
     "Pass",
     "Proposal",
     "ProposalState",
+    "is_own",
     "is_pass",
+    "may_read",
     "number_in",
     "why_keywords_alone",
 ]

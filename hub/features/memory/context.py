@@ -8,26 +8,27 @@ from functools import lru_cache
 from weakref import WeakKeyDictionary
 
 from hub.core.markup import counted, shorten
-from hub.engine.engine import Engine
-from hub.engine.turns.run import ContextBlock, TurnExtensions, TurnRun
+from hub.core.redaction import Redactor
+from hub.engine.turns.run import ContextBlock, TurnRun
 from hub.features.memory.consolidation.turns import is_pass
-from hub.features.memory.episodes import ANSWERED, ASKED, Recorder
-from hub.features.memory.folders import Contents, MemoryFolders, Reach, as_warnings
-from hub.features.memory.lessons.book import in_force
+from hub.features.memory.episodes import ANSWERED, ASKED, EpisodeRecorder
+from hub.features.memory.folders import FolderContents, MemoryAccess, MemoryFolders, as_warnings
 from hub.features.memory.lessons.log import FILE as LESSONS_FILE
+from hub.features.memory.lessons.service import active_lessons
 from hub.features.memory.models import Shown
-from hub.features.memory.notes.entries import BRIEFING, STANDING
+from hub.features.memory.notes.entries import BRIEFING, LASTING_NOTES
 from hub.features.memory.notes.history import faded
 from hub.features.memory.quoting import described, quoted
 from hub.features.memory.search.fulltext import IndexDamaged
 from hub.features.memory.search.hits import Hit
 from hub.features.memory.search.memories import Memories
 from hub.features.memory.search.models import Memory
-from hub.features.memory.search.moves import Moves
-from hub.features.memory.skills.library import offered
-from hub.features.memory.trust import is_a_persons_turn, reader
-from hub.features.memory.wording import digest, identity, telling_words
+from hub.features.memory.search.moves import WorkspaceMoves
+from hub.features.memory.skills.service import available_skills
+from hub.features.memory.text import digest, fingerprint, significant_words
+from hub.features.memory.trust import as_reader, is_from_a_person
 from hub.features.schedules.api import HEARTBEAT
+from hub.settings.schema import Settings
 from hub.store.models import Session
 
 log = logging.getLogger(__name__)
@@ -47,51 +48,53 @@ _FEWEST_WORDS = 2
 
 
 @dataclass(frozen=True, slots=True)
-class Item:
+class _Item:
     key: str
     line: str
 
 
 class MemoryContext:
     def __init__(
-        self, engine: Engine, shelves: MemoryFolders, memories: Memories, recorder: Recorder, moves: Moves
+        self,
+        folders: MemoryFolders,
+        memories: Memories,
+        recorder: EpisodeRecorder,
+        moves: WorkspaceMoves,
+        settings: Settings,
+        redactor: Redactor,
     ) -> None:
         self._moves = moves
-        self._settings = engine.settings.memory
-        self._redactor = engine.redactor
-        self._shelves = shelves
+        self._settings = settings.memory
+        self._redactor = redactor
+        self._folders = folders
         self._memories = memories
         self._recorder = recorder
         self._seen: WeakKeyDictionary[TurnRun, set[str]] = WeakKeyDictionary()
 
-    def register(self, turn_extensions: TurnExtensions) -> None:
-        turn_extensions.context.append(self._block)
-        turn_extensions.wrappers.append(self._noting_what_was_seen)
-
     @asynccontextmanager
-    async def _noting_what_was_seen(self, run: TurnRun) -> AsyncIterator[None]:
+    async def store_what_was_shown(self, run: TurnRun) -> AsyncIterator[None]:
         yield
         # A prompt that got no answer may never have arrived.
         if run in self._seen and run.message.length:
             await _store(run.session, sorted(self._seen[run]))
 
-    async def _block(self, run: TurnRun, fresh: bool) -> ContextBlock | None:
+    async def block(self, run: TurnRun, fresh: bool) -> ContextBlock | None:
         if is_pass(run.turn.address):
             return None
         if fresh and run in self._seen:
             self._seen[run].clear()
         await self._recorder.catch_up_for(run)
         self._tell_of_a_move(run)
-        reach = await self._shelves.reach(reader(run.turn), run.workspace)
-        contents = await self._shelves.read(reach.shelves)
-        if not reach.banks and contents == [Contents(self._shelves.everywhere)]:
+        access = await self._folders.access_for(as_reader(run.turn), run.workspace)
+        contents = await self._folders.read(access.folders)
+        if not access.banks and contents == [FolderContents(self._folders.everywhere)]:
             return None
         seen = self._seen[run] if run in self._seen else set() if fresh else await _stored(run)
         lines = self._lessons(contents, run.workspace, seen) + self._skills(contents, seen)
         lines += self._left_out(run, contents, seen)
         # A heartbeat comes often and in a fresh session, so its context is kept light.
         if run.turn.kind != HEARTBEAT:
-            lines += self._notes(contents, seen) + await self._recalled(run, reach, seen)
+            lines += self._notes(contents, seen) + await self._recalled(run, access, seen)
         if not lines:
             return None
         self._seen[run] = seen
@@ -101,10 +104,10 @@ class MemoryContext:
         """Every turn says it, until one that a person asked for has ended."""
         if notice := self._moves.notice(run.workspace):
             run.message.note(f"⚠️ {notice}")
-            if is_a_persons_turn(run):
+            if is_from_a_person(run):
                 run.on_commit.append(lambda: self._moves.dismiss_notice(run.workspace))
 
-    def _left_out(self, run: TurnRun, contents: Sequence[Contents], seen: set[str]) -> list[str]:
+    def _left_out(self, run: TurnRun, contents: Sequence[FolderContents], seen: set[str]) -> list[str]:
         """The thread and the agent hear once of each file that cannot be read."""
         problems = [problem for each in contents for problem in each.problems() if digest(problem) not in seen]
         for warning in as_warnings(problems):
@@ -112,12 +115,12 @@ class MemoryContext:
         seen.update(map(digest, problems))
         return [f"{counted(len(problems), 'file')} of the memory could not be read."] if problems else []
 
-    def _lessons(self, contents: Sequence[Contents], workspace: str, seen: set[str]) -> list[str]:
+    def _lessons(self, contents: Sequence[FolderContents], workspace: str, seen: set[str]) -> list[str]:
         """The newest go first when not all fit, and the others follow in the next prompts."""
         if not (budget := self._settings.context.lessons):
             return []
-        lessons = [lesson for _, lesson in in_force(contents, workspace)]
-        items = [Item(_LESSON + lesson.id, _item(f"({lesson.id}) {lesson.text}").line) for lesson in reversed(lessons)]
+        lessons = [lesson for _, lesson in active_lessons(contents, workspace)]
+        items = [_Item(_LESSON + lesson.id, _item(f"({lesson.id}) {lesson.text}").line) for lesson in reversed(lessons)]
         withdrawn = {key for key in seen if key.startswith(_LESSON)} - {item.key for item in items}
         if any(LESSONS_FILE in each.unreadable for each in contents):
             withdrawn = set()
@@ -131,16 +134,18 @@ class MemoryContext:
             lines.append(f"These lessons are withdrawn, and no longer apply: {ids}.")
         return lines
 
-    def _skills(self, contents: Sequence[Contents], seen: set[str]) -> list[str]:
-        items = _unseen((_item(f"{skill.name}: {skill.description}") for _, skill in offered(contents)), seen)
+    def _skills(self, contents: Sequence[FolderContents], seen: set[str]) -> list[str]:
+        items = _unseen((_item(f"{skill.name}: {skill.description}") for _, skill in available_skills(contents)), seen)
         return _section(_SKILLS, _fitting(items, self._settings.context.skills), seen)
 
-    def _notes(self, contents: Sequence[Contents], seen: set[str]) -> list[str]:
+    def _notes(self, contents: Sequence[FolderContents], seen: set[str]) -> list[str]:
         budgets = self._settings.context
-        notes = [f"{name[:-3]}: {line}" for name in STANDING for each in contents for line in each.notes.get(name, ())]
+        notes = [
+            f"{name[:-3]}: {line}" for name in LASTING_NOTES for each in contents for line in each.notes.get(name, ())
+        ]
         briefing = [line for each in contents for line in each.notes.get(BRIEFING, ())]
         days = sorted((day for each in contents for day in each.days), key=lambda day: day.day, reverse=True)
-        history = (line for day in days for line in faded(day, self._shelves.today(), self._settings.history))
+        history = (line for day in days for line in faded(day, self._folders.today(), self._settings.history))
         # What does not fit of the notes follows in the next prompts. Old history does not.
         sections = {
             f"Notes. {_DATA}": _fitting(_unseen(map(_item, notes), seen), budgets.notes),
@@ -149,22 +154,22 @@ class MemoryContext:
         }
         return [line for heading, items in sections.items() for line in _section(heading, items, seen)]
 
-    async def _recalled(self, run: TurnRun, reach: Reach, seen: set[str]) -> list[str]:
-        if not (reach.banks and (budget := self._settings.context.recall)):
+    async def _recalled(self, run: TurnRun, access: MemoryAccess, seen: set[str]) -> list[str]:
+        if not (access.banks and (budget := self._settings.context.recall)):
             return []
         query = run.turn.prompt[:_LONGEST_QUERY]
         try:
-            if not await self._memories.hold_more_than(reach.banks, run.session.id):
+            if not await self._memories.hold_more_than(access.banks, run.session.id):
                 return []
-            hits = await self._memories.search(reach.banks, query, _SEARCHED)
+            hits = await self._memories.search(access.banks, query, _SEARCHED)
         except IndexDamaged:
             return []
         except Exception:
             log.exception("The search of memory failed, so a turn goes without it.")
             return []
-        wanted = telling_words(query)
+        wanted = significant_words(query)
         matches = [hit.memory for hit in hits if _is_match(hit, wanted) and _is_news(hit.memory, run, query, wanted)]
-        items = [Item(identity(each.wording), quoted(described(each, _LONGEST_RECALLED))) for each in matches]
+        items = [_Item(fingerprint(each.wording), quoted(described(each, _LONGEST_RECALLED))) for each in matches]
         return _section(f"Recalled for this request. {_DATA}", _fitting(_unseen(items[:_RECALLED], seen), budget), seen)
 
 
@@ -172,7 +177,7 @@ def _is_match(hit: Hit, wanted: frozenset[str]) -> bool:
     """A long request shares few of its words with a short memory, so the memory's own words count too."""
     if hit.is_match or not hit.coverage:
         return hit.is_match
-    own = telling_words(hit.text)
+    own = significant_words(hit.text)
     return len(own & wanted) >= max(_FEWEST_WORDS, _SHARE_OF_OWN_WORDS * len(own))
 
 
@@ -180,30 +185,30 @@ def _is_news(memory: Memory, run: TurnRun, query: str, wanted: frozenset[str]) -
     if memory.conversation == run.session.id or memory.source == run.turn.key:
         return False
     is_talk = memory.ref.startswith((ASKED, ANSWERED))
-    return not is_talk or (len(wanted) >= _FEWEST_WORDS and identity(memory.text) != identity(query))
+    return not is_talk or (len(wanted) >= _FEWEST_WORDS and fingerprint(memory.text) != fingerprint(query))
 
 
 @lru_cache(maxsize=4_096)
-def _item(text: str) -> Item:
-    return Item(digest(text), quoted(text))
+def _item(text: str) -> _Item:
+    return _Item(digest(text), quoted(text))
 
 
-def _unseen(items: Iterable[Item], seen: set[str]) -> list[Item]:
+def _unseen(items: Iterable[_Item], seen: set[str]) -> list[_Item]:
     return list({item.key: item for item in items if item.key not in seen}.values())
 
 
-def _fitting(items: Iterable[Item], budget: int) -> list[Item]:
+def _fitting(items: Iterable[_Item], budget: int) -> list[_Item]:
     """As many from the start as fit. A first one that is too long is cut, so that it cannot hold up the rest."""
-    fitting: list[Item] = []
+    fitting: list[_Item] = []
     for item in items:
         if len(item.line) >= budget:
-            return fitting or ([Item(item.key, shorten(item.line, budget))] if budget else [])
+            return fitting or ([_Item(item.key, shorten(item.line, budget))] if budget else [])
         fitting.append(item)
         budget -= len(item.line) + 1
     return fitting
 
 
-def _section(heading: str, items: Sequence[Item], seen: set[str]) -> list[str]:
+def _section(heading: str, items: Sequence[_Item], seen: set[str]) -> list[str]:
     seen.update(item.key for item in items)
     return [heading, *(item.line for item in items)] if items else []
 

@@ -9,19 +9,21 @@ from datetime import datetime
 
 from tortoise.queryset import QuerySet
 
+from hub.core.clock import Clock
 from hub.core.events import TurnFinished
 from hub.core.lanes import Lanes
 from hub.core.markup import beginning
 from hub.core.turns import UNFINISHED, Asker, Audience, Origin, Trust, TurnStatus
-from hub.engine.engine import Engine
-from hub.engine.turns.run import PROMPT, TurnRun
+from hub.engine.turns.kinds import PROMPT_TURN
+from hub.engine.turns.run import TurnRun
 from hub.features.memory.models import BankActivity, Bookmark, Forgetting
-from hub.features.memory.search.feature import RecallFeature
-from hub.features.memory.search.keywords import slices
-from hub.features.memory.search.memories import Episode
-from hub.features.memory.search.models import ORDINARY, Bank
-from hub.features.memory.trust import reader, writer
-from hub.features.memory.wording import digest, words
+from hub.features.memory.search.banks import Banks
+from hub.features.memory.search.keywords import indexing_batches
+from hub.features.memory.search.memories import Episode, Memories
+from hub.features.memory.search.models import DEFAULT_IMPORTANCE, Bank
+from hub.features.memory.text import digest, words
+from hub.features.memory.trust import as_reader, as_writer
+from hub.settings.schema import Settings
 from hub.store.models import Turn
 from hub.store.outage import store_problem
 from hub.store.transactions import after_commit, atomic
@@ -34,34 +36,36 @@ ANSWERED = f"{FROM_CHAT}answered:"
 TOLD = f"{FROM_CHAT}told:"
 """How the refs of a person's message, an agent's answer and a `remember` begin."""
 AGENT = "agent"
-HEARSAY = 0.3
+AGENT_IMPORTANCE = 0.3
 """The importance of what only an agent said."""
-DELIBERATE = 0.9
+DELIBERATE_IMPORTANCE = 0.9
 
 LONGEST_EPISODE = 2_000
 _DELAY = 30
 """Seconds for which finished turns gather, as a batch costs little more than one turn."""
 _BATCH = 25
 
+OnRecorded = Callable[[Bank, Turn], Awaitable[None]]
+"""Is called with a bank and its latest turn, inside the transaction that records the turn."""
+
 
 def digests(found: frozenset[str]) -> set[str]:
     return set(map(digest, found))
 
 
-class Recorder:
-    def __init__(self, engine: Engine, recall: RecallFeature) -> None:
-        self._engine = engine
-        self._banks = recall.banks
-        self._memories = recall.memories
-        self.on_recorded: list[Callable[[Bank, Turn], Awaitable[None]]] = []
-        """Each is told of a bank's latest turn, inside the transaction."""
-        self._lanes: Lanes[str] = Lanes("recording of turns", lambda key: self.catch_up(), engine.clock)
+class EpisodeRecorder:
+    def __init__(
+        self, banks: Banks, memories: Memories, on_recorded: OnRecorded, settings: Settings, clock: Clock
+    ) -> None:
+        self._settings = settings
+        self._banks = banks
+        self._memories = memories
+        self._on_recorded = on_recorded
+        self._lanes: Lanes[str] = Lanes("recording of turns", lambda key: self.catch_up(), clock)
         self.recording = asyncio.Lock()
         """Whoever holds it keeps turns from being recorded."""
         self._unrecorded: dict[int, tuple[object, str]] = {}
         """By turn: whose bank it goes into, and its session."""
-        engine.turn_extensions.wrappers.append(self._noting)
-        engine.events.subscribe(TurnFinished, lambda event: self._lanes.wake_later("memory", _DELAY))
 
     async def start(self) -> None:
         self._lanes.wake("memory")
@@ -71,6 +75,9 @@ class Recorder:
         await self._lanes.close()
         if self._unrecorded and not store_problem():
             await self._try_to_catch_up()
+
+    def on_turn_finished(self, event: TurnFinished) -> None:
+        self._lanes.wake_later("memory", _DELAY)
 
     async def catch_up(self) -> None:
         async with self.recording:
@@ -82,7 +89,7 @@ class Recorder:
 
     async def catch_up_for(self, run: TurnRun) -> None:
         """A session needs no record of its own turns, nor of those in banks that it cannot read."""
-        readable = (run.workspace, _whose(reader(run.turn), run.workspace))
+        readable = (run.workspace, _whose(as_reader(run.turn), run.workspace))
         if any(whose in readable and session != run.session.id for whose, session in self._unrecorded.values()):
             await self._try_to_catch_up()
 
@@ -93,9 +100,9 @@ class Recorder:
             log.exception("The latest turns could not be recorded yet.")
 
     @asynccontextmanager
-    async def _noting(self, run: TurnRun) -> AsyncIterator[None]:
+    async def track_turn(self, run: TurnRun) -> AsyncIterator[None]:
         async def note() -> None:
-            entry = _whose(writer(run.turn), run.workspace), run.session.id
+            entry = _whose(as_writer(run.turn), run.workspace), run.session.id
             after_commit(lambda: self._unrecorded.__setitem__(run.turn.id, entry))
 
         if self._is_conversation(run.turn):
@@ -119,16 +126,18 @@ class Recorder:
 
     def _is_conversation(self, turn: Turn) -> bool:
         return (
-            (turn.origin, turn.trust, turn.kind) == (Origin.CHAT, Trust.TRUSTED, PROMPT)
+            turn.origin == Origin.CHAT
+            and turn.trust == Trust.TRUSTED
+            and PROMPT_TURN.matches(turn)
             and turn.attempt > 0
-            and turn.session.checkout.workspace in self._engine.settings.workspaces
+            and turn.session.checkout.workspace in self._settings.workspaces
         )
 
     async def _record(self, turns: Sequence[Turn]) -> None:
         by_bank: defaultdict[Bank, list[Turn]] = defaultdict(list)
         banks: dict[object, Bank] = {}
         for turn in turns:
-            asker = writer(turn)
+            asker = as_writer(turn)
             workspace = turn.session.checkout.workspace
             if (whose := _whose(asker, workspace)) not in banks:
                 banks[whose] = await self._banks.writable(asker, workspace)
@@ -139,14 +148,13 @@ class Recorder:
         for bank, own in by_bank.items():
             forgettings = await _forgotten_since(bank.id, min(turn.session.created_at for turn in own))
             episodes = [each for turn in own for each in _episodes(turn, forgettings, turn.session_id in tainted)]
-            for group in slices((episode, episode.text) for episode in episodes):
+            for group in indexing_batches((episode, episode.text) for episode in episodes):
                 await self._memories.add_all(bank, group)
             if episodes:
                 latest = {"session": own[-1].session_id, "at": own[-1].finished_at, "digested": False}
                 if not await _note_activity(bank.id, **latest):
                     await BankActivity(id=bank.id).update_from_dict(latest).save()
-                for tell in self.on_recorded:
-                    await tell(bank, own[-1])
+                await self._on_recorded(bank, own[-1])
 
 
 def _whose(asker: Asker, workspace: str) -> object:
@@ -165,11 +173,15 @@ def _episodes(turn: Turn, forgettings: Sequence[Forgetting], tainted: bool) -> l
     if not asked or _repeats(asked, [each for each in forgettings if each.at >= turn.created_at]):
         return []
     session = turn.session_id
-    episodes = [Episode(asked, turn.name, session, turn.created_at, turn.key, ORDINARY, ref=f"{ASKED}{turn.id}")]
+    episodes = [
+        Episode(asked, turn.name, session, turn.created_at, turn.key, DEFAULT_IMPORTANCE, ref=f"{ASKED}{turn.id}")
+    ]
     heard = [each for each in forgettings if each.at >= turn.session.created_at]
     if answered and turn.status is TurnStatus.COMPLETED and not tainted and not _repeats(answered, heard):
         ref = f"{ANSWERED}{turn.id}"
-        episodes.append(Episode(answered, AGENT, session, turn.finished_at, turn.key, HEARSAY, ("status",), ref))
+        episodes.append(
+            Episode(answered, AGENT, session, turn.finished_at, turn.key, AGENT_IMPORTANCE, ("status",), ref)
+        )
     return episodes
 
 

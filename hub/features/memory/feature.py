@@ -1,64 +1,90 @@
-"""Notes, lessons, skills and consolidation on the road."""
+"""Declares memory: episodes, notes, lessons, skills and their consolidation. It builds on the search feature."""
 
+from hub.core.commands import Topic
+from hub.core.events import MessageHandled, TurnFinished, TurnStarted
 from hub.engine.engine import Engine
-from hub.engine.feature import Feature
+from hub.engine.extension_points import PROMPT_CONTEXT, TOOL_POLICIES, TOOLS_WITHHELD, TURN_WRAPPERS
+from hub.engine.feature import Feature, Subscription
+from hub.features.campaigns.api import CampaignChanged
 from hub.features.memory.chat import MemoryChat
+from hub.features.memory.consolidation.handler import PassHandler
 from hub.features.memory.consolidation.passes import Passes
-from hub.features.memory.consolidation.performer import Performer
-from hub.features.memory.consolidation.routes import add_pass_routes, add_proposal_routes
-from hub.features.memory.consolidation.timing import Timing
+from hub.features.memory.consolidation.routes import PassRoutes, ProposalRoutes
+from hub.features.memory.consolidation.scheduler import PassScheduler
+from hub.features.memory.consolidation.turns import CONSOLIDATE, deny_tools_in_passes, is_pass_session
 from hub.features.memory.context import MemoryContext
-from hub.features.memory.episodes import Recorder
+from hub.features.memory.episodes import EpisodeRecorder
 from hub.features.memory.folders import MemoryFolders
 from hub.features.memory.forgetting import Forgetter
-from hub.features.memory.lessons.book import Lessons
 from hub.features.memory.lessons.campaigns import CampaignLessons
 from hub.features.memory.lessons.chat import LessonChat
-from hub.features.memory.lessons.routes import add_lesson_routes
+from hub.features.memory.lessons.routes import LessonRoutes
+from hub.features.memory.lessons.service import Lessons
+from hub.features.memory.notes.routes import NoteRoutes
 from hub.features.memory.proposals import Proposals
-from hub.features.memory.routes import add_memory_routes, add_note_routes
-from hub.features.memory.search.feature import RecallFeature
+from hub.features.memory.rights import MemoryGuards
+from hub.features.memory.routes import MemoryRoutes
+from hub.features.memory.search.service import BEFORE_READING, SearchService
 from hub.features.memory.skills.chat import SkillChat
-from hub.features.memory.skills.library import Skills
-from hub.features.memory.skills.routes import add_skill_routes
+from hub.features.memory.skills.routes import SkillRoutes
+from hub.features.memory.skills.service import Skills
 from hub.features.memory.upkeep import Upkeep
 
 
-class MemoryFeature:
-    def __init__(self, engine: Engine, recall: RecallFeature) -> None:
-        banks = recall.banks
-        memories = recall.memories
-        api = engine.server.api
-        self.shelves = shelves = MemoryFolders(engine, banks)
-        self.recorder = recorder = Recorder(engine, recall)
-        recall.before_reading.append(recorder.catch_up)
-        self.upkeep = Upkeep(engine, shelves)
-        lessons = Lessons(engine, shelves, memories, recorder)
-        skills = Skills(shelves, engine.redactor)
-        proposals = Proposals(engine, shelves, banks, lessons, skills)
-        recorder.on_recorded.append(proposals.show_new)
-        passes = Passes(engine, shelves, memories, proposals)
-        forgetter = Forgetter(engine, shelves, memories, recorder, passes)
-
-        MemoryContext(engine, shelves, memories, recorder, recall.moves).register(engine.turn_extensions)
-        Performer(engine, shelves, memories, skills, proposals).register(engine.turn_extensions, engine.permissions)
-        MemoryChat(engine, shelves, recall, recorder, forgetter).register(engine)
-        LessonChat(shelves, banks, lessons, proposals, recall.moves).register(engine)
-        SkillChat(shelves, banks, skills, proposals).register(engine)
-        add_memory_routes(engine, recall, shelves, forgetter)
-        add_note_routes(engine, shelves)
-        add_lesson_routes(api, shelves, lessons)
-        add_skill_routes(api, shelves, skills)
-        add_pass_routes(api, banks, passes, recorder)
-        add_proposal_routes(api, proposals)
-        engine.services += [
-            recorder,
-            Timing(engine, passes, recorder),
-            self.upkeep,
-            CampaignLessons(engine, banks, proposals),
-        ]
-
-
 def build(engine: Engine) -> Feature:
-    memory = MemoryFeature(engine, engine.provided(RecallFeature))
-    return Feature(name="memory", provides=[memory.recorder, memory.upkeep])
+    settings = engine.settings
+    redactor = engine.redactor
+    clock = engine.clock
+    search = engine.provided(SearchService)
+    banks = search.banks
+    memories = search.memories
+
+    folders = MemoryFolders(banks, engine.sessions, engine.home, settings, clock)
+    lessons = Lessons(folders, search, redactor, clock)
+    skills = Skills(folders, redactor)
+    proposals = Proposals(folders, banks, lessons, skills, engine.outbox, clock)
+    recorder = EpisodeRecorder(banks, memories, proposals.show_new, settings, clock)
+    passes = Passes(folders, memories, proposals, engine.sessions, engine.queue, engine.runner, settings, clock)
+    pass_handler = PassHandler(folders, memories, skills, proposals, engine.prompter, settings, redactor, clock)
+    scheduler = PassScheduler(passes, recorder, settings, clock)
+    forgetter = Forgetter(folders, memories, recorder, passes, clock)
+    context = MemoryContext(folders, memories, recorder, search.moves, settings, redactor)
+    campaign_lessons = CampaignLessons(banks, proposals, settings, redactor, clock)
+    upkeep = Upkeep(folders, engine.timekeeper, engine.home, settings, clock)
+
+    memory_chat = MemoryChat(folders, banks, memories, recorder, forgetter, engine.people, redactor)
+    lesson_chat = LessonChat(folders, banks, lessons, proposals, search.moves)
+    skill_chat = SkillChat(folders, banks, skills, proposals)
+    guards = MemoryGuards(banks)
+    return Feature(
+        name="memory",
+        commands={Topic.MEMORY: [*memory_chat.commands(), *lesson_chat.commands(), *skill_chat.commands()]},
+        buttons=[proposals.button()],
+        tools=[*memory_chat.tools(), *lesson_chat.tools(), *skill_chat.tools()],
+        routes=[
+            *MemoryRoutes(search, folders, forgetter).routes(guards),
+            *NoteRoutes(folders, redactor).routes(guards),
+            *LessonRoutes(folders, lessons).routes(guards),
+            *SkillRoutes(folders, skills).routes(guards),
+            *PassRoutes(banks, passes, recorder).routes(guards),
+            *ProposalRoutes(proposals).routes(guards),
+        ],
+        turn_kinds={CONSOLIDATE: pass_handler.handle},
+        extensions=[
+            TURN_WRAPPERS.add(recorder.track_turn, 800),
+            TURN_WRAPPERS.add(context.store_what_was_shown, 810),
+            PROMPT_CONTEXT.add(context.block, 800),
+            TOOLS_WITHHELD.add(is_pass_session),
+            TOOL_POLICIES.add(deny_tools_in_passes),
+            BEFORE_READING.add(recorder.catch_up),
+        ],
+        subscriptions=[
+            Subscription(TurnFinished, recorder.on_turn_finished),
+            Subscription(MessageHandled, scheduler.on_activity),
+            Subscription(TurnStarted, scheduler.on_activity),
+            Subscription(TurnFinished, scheduler.on_turn_finished),
+            Subscription(CampaignChanged, campaign_lessons.on_campaign_changed),
+        ],
+        services=[recorder, scheduler, upkeep, campaign_lessons],
+        provides=[recorder, upkeep],
+    )

@@ -88,7 +88,7 @@ def edit(path: Path, change: Callable[[str], str]) -> bool:
             return True
 
 
-class Parsed(Generic[T]):
+class ParsedFiles(Generic[T]):
     """Files as values. One is read again only when it has changed."""
 
     def __init__(self, parse: Callable[[Path, str], T]) -> None:

@@ -8,28 +8,31 @@ from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
+from hub.core.clock import Clock
 from hub.core.errors import NightdeskError
 from hub.core.markup import literal, storable
 from hub.core.turns import Asker
-from hub.engine.engine import Engine
+from hub.engine.turns.directory import Sessions
 from hub.features.memory import files
 from hub.features.memory.lessons import log
 from hub.features.memory.notes import entries, history
 from hub.features.memory.search.banks import Banks
 from hub.features.memory.search.models import Bank
-from hub.features.memory.skills import folders
 from hub.features.memory.skills import format as skill_format
+from hub.features.memory.skills import storage
+from hub.settings.home import Home
+from hub.settings.schema import Settings
 
 T = TypeVar("T")
 
 EVERYWHERE = "*"
-"""In place of a bank's name: the hub's own shelf."""
+"""In place of a bank's name: the hub's own folder."""
 _MOST_WARNINGS = 10
 
 
 @dataclass(frozen=True, slots=True)
-class Shelf:
-    folder: Path
+class MemoryFolder:
+    path: Path
     bank: Bank | None = None
 
     @property
@@ -38,14 +41,14 @@ class Shelf:
 
 
 @dataclass(frozen=True, slots=True)
-class Contents:
-    shelf: Shelf
+class FolderContents:
+    folder: MemoryFolder
     lessons: Sequence[log.Lesson] = ()
     notes: Mapping[str, Sequence[str]] = field(default_factory=dict)
     days: Sequence[history.Day] = ()
     skills: Sequence[skill_format.Skill] = ()
     unreadable: Mapping[str, str] = field(default_factory=dict)
-    """The files that are left out, by their path in the shelf's folder, each with the cause."""
+    """The files that are left out, by their path in the folder's folder, each with the cause."""
     broken_lessons: Sequence[int] = ()
     """The numbers of the lines of the lessons' file that are left out."""
 
@@ -68,7 +71,7 @@ class Contents:
 
     def _shown(self, name: str) -> str:
         """The file's path in the home."""
-        return storable(f"memory/{self.shelf.folder.name}/{name}" if self.shelf.bank else f"memory/{name}")
+        return storable(f"memory/{self.folder.path.name}/{name}" if self.folder.bank else f"memory/{name}")
 
 
 def as_warnings(problems: Iterable[str]) -> list[str]:
@@ -77,51 +80,53 @@ def as_warnings(problems: Iterable[str]) -> list[str]:
 
 
 @dataclass(frozen=True, slots=True)
-class Reach:
+class MemoryAccess:
     """What one conversation may read."""
 
     asker: Asker
     workspace: str
-    shelves: Sequence[Shelf]
+    folders: Sequence[MemoryFolder]
     """The nearest first."""
 
     @property
     def banks(self) -> list[Bank]:
-        return [shelf.bank for shelf in self.shelves if shelf.bank]
+        return [folder.bank for folder in self.folders if folder.bank]
 
 
 class MemoryFolders:
-    def __init__(self, engine: Engine, banks: Banks) -> None:
-        self._engine = engine
+    def __init__(self, banks: Banks, sessions: Sessions, home: Home, settings: Settings, clock: Clock) -> None:
+        self._sessions = sessions
+        self._settings = settings
+        self._clock = clock
         self._banks = banks
-        self.everywhere = Shelf(engine.home.banks)
-        self._lessons = files.Parsed(lambda path, text: (log.parse(path, text), log.broken_lines(text)))
-        self._days = files.Parsed(history.Day.parse)
-        self._notes = files.Parsed(lambda path, text: entries.outline(text))
-        self._skills = files.Parsed(skill_format.parse)
+        self.everywhere = MemoryFolder(home.banks)
+        self._lessons = files.ParsedFiles(lambda path, text: (log.parse(path, text), log.broken_lines(text)))
+        self._days = files.ParsedFiles(history.Day.parse)
+        self._notes = files.ParsedFiles(lambda path, text: entries.outline(text))
+        self._skills = files.ParsedFiles(skill_format.parse)
         self._writing = asyncio.Lock()
         self._has_banks = False
 
     def today(self) -> date:
-        return self._engine.clock.now().astimezone(self._engine.settings.zone).date()
+        return self._clock.now().astimezone(self._settings.zone).date()
 
-    def of(self, bank: Bank) -> Shelf:
-        return Shelf(self._banks.folder(bank), bank)
+    def of(self, bank: Bank) -> MemoryFolder:
+        return MemoryFolder(self._banks.folder(bank), bank)
 
-    async def named(self, name: str) -> Shelf:
+    async def named(self, name: str) -> MemoryFolder:
         return self.everywhere if name == EVERYWHERE else self.of(await self._banks.named(name))
 
-    async def reach(self, asker: Asker, workspace: str) -> Reach:
+    async def access_for(self, asker: Asker, workspace: str) -> MemoryAccess:
         """Makes no bank in a hub that has none."""
         self._has_banks = self._has_banks or await Bank.exists()
         banks = await self._banks.readable(asker, workspace) if self._has_banks else []
-        return Reach(asker, workspace, [*map(self.of, banks), self.everywhere])
+        return MemoryAccess(asker, workspace, [*map(self.of, banks), self.everywhere])
 
-    async def reach_in_chat(self, asker: Asker) -> Reach:
-        return await self.reach(asker, await self._engine.sessions.workspace_at(asker.address))
+    async def access_in_chat(self, asker: Asker) -> MemoryAccess:
+        return await self.access_for(asker, await self._sessions.workspace_at(asker.address))
 
-    async def read(self, shelves: Sequence[Shelf]) -> list[Contents]:
-        return await asyncio.to_thread(lambda: [self._read(shelf) for shelf in shelves])
+    async def read(self, folders: Sequence[MemoryFolder]) -> list[FolderContents]:
+        return await asyncio.to_thread(lambda: [self._read(folder) for folder in folders])
 
     async def change(self, work: Callable[[], T]) -> T:
         """Every write goes through here, one at a time and off the event loop."""
@@ -136,17 +141,20 @@ class MemoryFolders:
                     f"A file of the memory could not be changed: {error.strerror}. Check the disk and its permissions."
                 ) from error
 
-    def _read(self, shelf: Shelf) -> Contents:
-        folder = shelf.folder
-        if not folder.is_dir():
-            return Contents(shelf)
-        days = history.days_in(folder)
-        line_days = self._engine.settings.memory.history.line_days
+    def _read(self, folder: MemoryFolder) -> FolderContents:
+        directory = folder.path
+        if not directory.is_dir():
+            return FolderContents(folder)
+        days = history.days_in(directory)
+        line_days = self._settings.memory.history.line_days
         recent = [path for day, path in days if (self.today() - day).days <= line_days]
         problems: dict[Path, str] = {}
-        lessons, broken_lessons = self._lessons.get(folder / log.FILE, problems) or ((), ())
-        notes = {name: self._notes.get(folder / name, problems) or () for name in (*entries.STANDING, entries.BRIEFING)}
+        lessons, broken_lessons = self._lessons.get(directory / log.FILE, problems) or ((), ())
+        notes = {
+            name: self._notes.get(directory / name, problems) or ()
+            for name in (*entries.LASTING_NOTES, entries.BRIEFING)
+        }
         read_days = [day for path in recent if (day := self._days.get(path, problems))]
-        skills = [skill for path in folders.files_in(folder) if (skill := self._skills.get(path, problems))]
-        unreadable = {path.relative_to(folder).as_posix(): cause for path, cause in problems.items()}
-        return Contents(shelf, lessons, notes, read_days, skills, unreadable, broken_lessons)
+        skills = [skill for path in storage.files_in(directory) if (skill := self._skills.get(path, problems))]
+        unreadable = {path.relative_to(directory).as_posix(): cause for path, cause in problems.items()}
+        return FolderContents(folder, lessons, notes, read_days, skills, unreadable, broken_lessons)

@@ -6,20 +6,22 @@ from collections.abc import Awaitable
 from typing import Any
 
 from hub.core.address import Address
+from hub.core.clock import Clock
 from hub.core.errors import InputError
 from hub.core.markup import code_block, literal
 from hub.core.messages import Button, Reply
 from hub.core.turns import Asker, Role
-from hub.engine.engine import Engine
+from hub.engine.feature import ButtonHandler
 from hub.engine.http.routing import NotFound
-from hub.features.memory.folders import MemoryFolders, Reach
-from hub.features.memory.lessons.book import Lessons, ids_for
+from hub.engine.outbox.outbox import Outbox
+from hub.features.memory.folders import MemoryAccess, MemoryFolders
+from hub.features.memory.lessons.service import Lessons, possible_ids
 from hub.features.memory.models import Proposal, ProposalKind, ProposalState
 from hub.features.memory.search.banks import Banks
 from hub.features.memory.search.models import Bank, BankKind
 from hub.features.memory.skills.format import SkillDraft
-from hub.features.memory.skills.library import Skills
-from hub.features.memory.wording import digest
+from hub.features.memory.skills.service import Skills
+from hub.features.memory.text import digest
 from hub.store.models import Turn
 from hub.store.transactions import atomic
 
@@ -30,15 +32,20 @@ _CHOICES = {"Accept": ProposalState.ACCEPTED, "Dismiss": ProposalState.DISMISSED
 
 
 class Proposals:
-    def __init__(self, engine: Engine, shelves: MemoryFolders, banks: Banks, lessons: Lessons, skills: Skills) -> None:
-        self._outbox = engine.outbox
-        self._clock = engine.clock
-        self._shelves = shelves
+    def __init__(
+        self, folders: MemoryFolders, banks: Banks, lessons: Lessons, skills: Skills, outbox: Outbox, clock: Clock
+    ) -> None:
+        self._outbox = outbox
+        self._clock = clock
+        self._folders = folders
         self._banks = banks
         self._lessons = lessons
         self._skills = skills
         self._deciding = asyncio.Lock()
-        engine.commands.add_button(_BUTTON, self._press, Role.ASKER)
+
+    def button(self) -> ButtonHandler:
+        """Returns the handler of a card's buttons. It checks the role itself, as that depends on the proposal."""
+        return ButtonHandler(_BUTTON, self._press, Role.ASKER)
 
     @atomic
     async def make(
@@ -76,10 +83,12 @@ class Proposals:
         for proposal in await _unshown(bank.id):
             await self._show(proposal, turn.address)
 
-    async def show_waiting(self, reach: Reach, kind: ProposalKind) -> None:
-        waiting = Proposal.filter(bank_id__in=[bank.id for bank in reach.banks], state=ProposalState.WAITING, kind=kind)
+    async def show_waiting(self, access: MemoryAccess, kind: ProposalKind) -> None:
+        waiting = Proposal.filter(
+            bank_id__in=[bank.id for bank in access.banks], state=ProposalState.WAITING, kind=kind
+        )
         for proposal in await waiting.order_by("-at").limit(_SHOWN_AT_ONCE):
-            await self._show(proposal, reach.asker.address)
+            await self._show(proposal, access.asker.address)
 
     async def withdraw(self, from_pass: int) -> None:
         for proposal in await Proposal.filter(from_pass=from_pass, state=ProposalState.WAITING):
@@ -111,13 +120,13 @@ class Proposals:
         if bank.retired_at:
             raise InputError("This proposal belongs to a bank that is retired, so it cannot be accepted.")
         if proposal.kind is ProposalKind.SKILL:
-            await self._skills.install(self._shelves.of(bank), SkillDraft(**proposal.content), proposal.origin)
+            await self._skills.install(self._folders.of(bank), SkillDraft(**proposal.content), proposal.origin)
             return
-        shelf = self._shelves.of(await self._banks.of_workspace(proposal.workspace))
-        (contents,) = await self._shelves.read([shelf])
-        wanted = ids_for(proposal.content.get("replaces", ""))
+        folder = self._folders.of(await self._banks.of_workspace(proposal.workspace))
+        (contents,) = await self._folders.read([folder])
+        wanted = possible_ids(proposal.content.get("replaces", ""))
         replaced = next((old.id for old in contents.lessons if old.id in wanted), "")
-        await self._lessons.teach(shelf, self._lessons.word(proposal.content["text"], by, proposal.id), replaced)
+        await self._lessons.teach(folder, self._lessons.build(proposal.content["text"], by, proposal.id), replaced)
 
     @atomic
     async def _close(self, proposal: Proposal, state: ProposalState, by: str) -> None:

@@ -4,7 +4,7 @@ import re
 
 from hub.core.markup import shorten
 from hub.features.memory.search.models import Memory
-from hub.features.memory.wording import one_line
+from hub.features.memory.text import one_line
 
 
 def quoted(text: str) -> str:

@@ -1,127 +1,133 @@
-"""A bank's memories and notes over HTTP. The operator sees every bank, and `*` names the hub's own shelf."""
+"""A bank's facts and episodes over HTTP."""
 
-import asyncio
-import re
-from dataclasses import asdict
+from typing import Any
 
 from pydantic import Field
+from typing_extensions import TypedDict
 
-from hub.core.errors import InputError
-from hub.core.markup import beginning, storable
-from hub.engine.engine import Engine
-from hub.engine.http.routing import Call, NotFound
-from hub.features.memory import files
+from hub.core.turns import Role
+from hub.engine.http.routing import Call, NotFound, Route
 from hub.features.memory.folders import MemoryFolders
-from hub.features.memory.forgetting import Forgetter
-from hub.features.memory.notes import entries, history
-from hub.features.memory.search.feature import RecallFeature
-from hub.features.memory.search.models import LONGEST_TEXT, Memory
-from hub.features.memory.wording import digest
+from hub.features.memory.forgetting import ForgetResult, Forgetter
+from hub.features.memory.http import BANK, number_in
+from hub.features.memory.rights import MemoryGuards
+from hub.features.memory.search.models import LONGEST_TEXT, Memory, MemoryKind
+from hub.features.memory.search.service import SearchService
 from hub.settings.fields import Table
 
-BANK = "/memory/banks/{bank}"
 _PAGE = 100
-_PATIENCE = 10
+_SEARCH_WAIT = 10
+"""Seconds for which a search waits for the embedder."""
 
 
 class MemoryChange(Table):
+    """An edit to a memory. A field that is left out stays as it is."""
+
     text: str | None = Field(None, min_length=1, max_length=LONGEST_TEXT)
     importance: float | None = Field(None, ge=0, le=1)
     tags: list[str] | None = Field(None, max_length=8)
 
 
-class NoteText(Table):
-    text: str = Field(max_length=500_000)
-    version: str = Field(description="As it was read, so that a change made since is not overwritten.")
+class MemoryJson(TypedDict):
+    """A fact or an episode."""
+
+    id: int
+    kind: MemoryKind
+    key: str
+    text: str
+    speaker: str
+    source: str
+    importance: float
+    tags: list[str]
+    superseded_by: str
+    at: str
 
 
-def number_in(text: str) -> int:
-    if not re.fullmatch(r"[0-9]{1,18}", text):
-        raise InputError(f"{beginning(text, 40)!r} is not an id. Give a number.")
-    return int(text)
+class MemoryList(TypedDict):
+    """One page of a bank's memories."""
+
+    memories: list[MemoryJson]
 
 
-def problems_json(problems: list[str]) -> dict[str, object]:
-    """The key with which a listing says what it had to leave out."""
-    return {"problems": problems} if problems else {}
+class MemoryRoutes:
+    """Lists, edits and erases the memories of a bank."""
 
+    def __init__(self, search: SearchService, folders: MemoryFolders, forgetter: Forgetter) -> None:
+        self._search = search
+        self._memories = search.memories
+        self._folders = folders
+        self._forgetter = forgetter
 
-def add_memory_routes(engine: Engine, recall: RecallFeature, shelves: MemoryFolders, forgetter: Forgetter) -> None:
-    api = engine.server.api
-    memories = recall.memories
+    def routes(self, guards: MemoryGuards) -> list[Route[Any]]:
+        return [
+            Route(
+                "GET",
+                f"{BANK}/memories",
+                "Search with `query`, or list: `before` an id, and `superseded=1` ones",
+                self._list,
+                response=MemoryList,
+                query=("query", "before", "superseded"),
+                needs=Role.ASKER,
+                guard=guards.bank_in_path,
+            ),
+            Route(
+                "PATCH",
+                f"{BANK}/memories/{{id}}",
+                "Edit a memory",
+                self._edit,
+                response=MemoryJson,
+                body=MemoryChange,
+                needs=Role.ASKER,
+                guard=guards.bank_in_path,
+                audited=True,
+            ),
+            Route(
+                "DELETE",
+                f"{BANK}/memories/{{id}}",
+                "Erase one memory, and nothing else",
+                self._delete,
+                response=ForgetResult,
+                needs=Role.ASKER,
+                guard=guards.bank_in_path,
+                audited=True,
+            ),
+        ]
 
-    @api.route(
-        "GET",
-        f"{BANK}/memories",
-        "Search with `query`, or list: `before` an id, and `superseded=1` ones",
-        query=("query", "before", "superseded"),
-    )
-    async def listed(call: Call) -> object:
-        await recall.up_to_date()
-        banks = [await recall.banks.named(call.path["bank"])]
+    async def _list(self, call: Call) -> MemoryList:
+        await self._search.up_to_date()
+        banks = [await self._search.banks.named(call.path["bank"])]
         if query := call.query.get("query"):
-            found = [hit.memory for hit in await memories.search(banks, query, _PAGE, _PATIENCE)]
+            hits = await self._memories.search(banks, query, _PAGE, _SEARCH_WAIT)
+            found = [hit.memory for hit in hits]
         else:
             before = number_in(call.query.get("before", "0"))
             superseded = call.query.get("superseded") == "1"
-            found = await memories.listed(banks, superseded=superseded, limit=_PAGE, before=before)
-        return {"memories": [*map(_memory_json, found)]}
+            found = await self._memories.listed(banks, superseded=superseded, limit=_PAGE, before=before)
+        return {"memories": [_memory_json(memory) for memory in found]}
 
-    @api.route("PATCH", f"{BANK}/memories/{{id}}", "Edit a memory", body=MemoryChange)
-    async def edit(call: Call) -> object:
-        bank = await recall.banks.named(call.path["bank"])
+    async def _edit(self, call: Call) -> MemoryJson:
+        bank = await self._search.banks.named(call.path["bank"])
         change = await call.body(MemoryChange)
-        if not (memory := await memories.get([bank], number_in(call.path["id"]))):
+        memory = await self._memories.get([bank], number_in(call.path["id"]))
+        if not memory:
             raise NotFound("This bank has no such memory. It may have been forgotten.")
-        return _memory_json(await memories.edit(memory.id, change.text, change.importance, change.tags))
+        return _memory_json(await self._memories.edit(memory.id, change.text, change.importance, change.tags))
 
-    @api.route("DELETE", f"{BANK}/memories/{{id}}", "Erase one memory, and nothing else")
-    async def forget(call: Call) -> object:
-        shelf = await shelves.named(call.path["bank"])
-        return asdict(await forgetter.delete(shelf, number_in(call.path["id"])))
-
-
-def add_note_routes(engine: Engine, shelves: MemoryFolders) -> None:
-    standing = (*entries.STANDING, entries.BRIEFING)
-
-    @engine.server.api.route("GET", f"{BANK}/notes", "The notes, and the history from the newest day back")
-    async def listed(call: Call) -> object:
-        folder = (await shelves.named(call.path["bank"])).folder
-
-        def read() -> dict[str, object]:
-            notes = []
-            problems = []
-            for name in (*standing, *(history.note_of(day) for day, _ in history.days_in(folder))):
-                try:
-                    notes.append(_note_json(name, files.read(folder / name)))
-                except InputError as error:
-                    problems.append(str(error).replace(str(folder / name), name))
-            return {"notes": notes} | problems_json(problems)
-
-        return await asyncio.to_thread(read)
-
-    @engine.server.api.route("PUT", f"{BANK}/notes/{{name}}", "Replace a note. Empty text deletes it", body=NoteText)
-    async def write(call: Call) -> object:
-        shelf = await shelves.named(call.path["bank"])
-        name = call.path["name"]
-        given = await call.body(NoteText)
-        if name not in standing and not re.fullmatch(rf"{history.FOLDER}/{history.FILE_NAME}", name):
-            raise NotFound(f"A note is one of {', '.join(standing)} and history/YYYY-MM-DD.md.")
-        text = engine.redactor.mask(storable(given.text)).replace("\r\n", "\n")
-
-        def replaced(present: str) -> str:
-            if digest(present) != given.version:
-                raise InputError("The note has changed since you read it. Read it again, then repeat your change.")
-            return text
-
-        await shelves.change(lambda: files.edit(shelf.folder / name, replaced))
-        return _note_json(name, text if text.strip() else "")
+    async def _delete(self, call: Call) -> ForgetResult:
+        folder = await self._folders.named(call.path["bank"])
+        return await self._forgetter.delete(folder, number_in(call.path["id"]))
 
 
-def _note_json(name: str, text: str) -> dict[str, str]:
-    return {"name": name, "text": storable(text), "version": digest(text)}
-
-
-def _memory_json(memory: Memory) -> dict[str, object]:
-    fields = ("id", "kind", "key", "text", "speaker", "source", "importance", "tags", "superseded_by")
-    return {name: getattr(memory, name) for name in fields} | {"at": memory.at.isoformat(timespec="seconds")}
+def _memory_json(memory: Memory) -> MemoryJson:
+    return {
+        "id": memory.id,
+        "kind": memory.kind,
+        "key": memory.key,
+        "text": memory.text,
+        "speaker": memory.speaker,
+        "source": memory.source,
+        "importance": memory.importance,
+        "tags": memory.tags,
+        "superseded_by": memory.superseded_by,
+        "at": memory.at.isoformat(timespec="seconds"),
+    }

@@ -8,17 +8,17 @@ from hub.engine.turns.run import TurnRun
 from hub.store.models import Turn
 
 
-def reader(turn: Turn) -> Asker:
+def as_reader(turn: Turn) -> Asker:
     """It reads private memory only if its whole session is private."""
     return turn.asker if turn.session.audience is Audience.PRIVATE else replace(turn.asker, audience=Audience.SHARED)
 
 
-def writer(turn: Turn) -> Asker:
+def as_writer(turn: Turn) -> Asker:
     """Whatever comes of a private session is private, even in a turn that is not marked so."""
     return turn.asker if turn.session.audience is Audience.SHARED else replace(turn.asker, audience=Audience.PRIVATE)
 
 
-def is_a_persons_turn(run: TurnRun) -> bool:
+def is_from_a_person(run: TurnRun) -> bool:
     return run.turn.trust is Trust.TRUSTED and run.turn.origin is Origin.CHAT
 
 

@@ -4,15 +4,18 @@ import asyncio
 import logging
 from functools import partial
 
+from hub.core.clock import Clock
 from hub.core.errors import NightdeskError
 from hub.core.tasks import Tasks
-from hub.engine.engine import Engine
 from hub.features.memory import files
-from hub.features.memory.folders import MemoryFolders, Shelf
+from hub.features.memory.folders import MemoryFolder, MemoryFolders
 from hub.features.memory.notes import history
 from hub.features.memory.search.models import Bank
-from hub.features.memory.skills import folders as skills
+from hub.features.memory.skills import storage as skills
 from hub.features.schedules.api import Job, JobKind, JobStatus
+from hub.settings.home import Home
+from hub.settings.schema import Settings
+from hub.store.timekeeping import Timekeeper
 
 log = logging.getLogger(__name__)
 
@@ -21,9 +24,14 @@ _EVERY = 86_400
 
 
 class Upkeep:
-    def __init__(self, engine: Engine, shelves: MemoryFolders) -> None:
-        self._engine = engine
-        self._shelves = shelves
+    def __init__(
+        self, folders: MemoryFolders, timekeeper: Timekeeper, home: Home, settings: Settings, clock: Clock
+    ) -> None:
+        self._timekeeper = timekeeper
+        self._home = home
+        self._settings = settings
+        self._clock = clock
+        self._folders = folders
         self._tasks = Tasks()
 
     async def start(self) -> None:
@@ -33,34 +41,34 @@ class Upkeep:
         await self._tasks.close()
 
     async def tidy(self) -> None:
-        if self._engine.timekeeper.is_in_doubt:
+        if self._timekeeper.is_in_doubt:
             return
-        shelves = [self._shelves.everywhere, *map(self._shelves.of, await Bank.filter(retired_at=None))]
+        folders = [self._folders.everywhere, *map(self._folders.of, await Bank.filter(retired_at=None))]
         scheduled = await self._scheduled_text()
-        for shelf in shelves:
+        for folder in folders:
             try:
-                await self._shelves.change(partial(self._tidy, shelf, scheduled))
+                await self._folders.change(partial(self._tidy, folder, scheduled))
             except NightdeskError as error:
-                log.warning("%s was not tidied. %s", shelf.folder, error)
+                log.warning("%s was not tidied. %s", folder.path, error)
 
-    def _tidy(self, shelf: Shelf, scheduled: str) -> None:
-        settings = self._engine.settings.memory
-        today = self._shelves.today()
-        history.prune(shelf.folder, today, settings.history)
-        skills.tidy(shelf.folder, today, settings.skill_unused_days, scheduled)
+    def _tidy(self, folder: MemoryFolder, scheduled: str) -> None:
+        settings = self._settings.memory
+        today = self._folders.today()
+        history.prune(folder.path, today, settings.history)
+        skills.tidy(folder.path, today, settings.skill_unused_days, scheduled)
 
     async def _scheduled_text(self) -> str:
         """A paused job counts. A heartbeat's text is the name of its list."""
         jobs = await Job.exclude(status=JobStatus.ENDED).only("id", "kind", "text")
-        lists = [self._engine.home.root / job.text for job in jobs if job.kind is JobKind.HEARTBEAT]
+        lists = [self._home.root / job.text for job in jobs if job.kind is JobKind.HEARTBEAT]
         items = await asyncio.to_thread(lambda: [*map(files.read, lists)])
         return "\n".join([*(job.text for job in jobs), *items])
 
     async def _keep_tidying(self) -> None:
-        await self._engine.clock.sleep(_FIRST_AFTER)
+        await self._clock.sleep(_FIRST_AFTER)
         while True:
             try:
                 await self.tidy()
             except Exception:
                 log.exception("The tidying of memory failed.")
-            await self._engine.clock.sleep(_EVERY)
+            await self._clock.sleep(_EVERY)

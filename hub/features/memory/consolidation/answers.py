@@ -2,7 +2,6 @@
 
 import datetime
 import json
-import re
 from typing import Annotated, TypeVar
 
 from pydantic import Field, StringConstraints
@@ -13,7 +12,6 @@ from hub.settings.fields import Table
 from hub.settings.tables import validate_table
 
 LONGEST_ANSWER = 100_000
-_OPENING = re.compile(r'\{\s*["}]')
 
 Line = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=500)]
 Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
@@ -68,16 +66,13 @@ AnswerT = TypeVar("AnswerT", bound=Table)
 
 
 def read_answer(text: str, shape: type[AnswerT]) -> AnswerT:
-    """Agents put a fence or a sentence around their JSON, so the last object in the text is the answer."""
+    """Parses and validates an answer. The whole text must be one JSON object."""
     if len(text) > LONGEST_ANSWER:
         raise InputError(f"The agent's answer was longer than {LONGEST_ANSWER:,} characters.")
-    found = None
-    end = 0
-    while start := _OPENING.search(text, end):
-        try:
-            found, end = json.JSONDecoder().raw_decode(text, start.start())
-        except (ValueError, RecursionError):
-            raise InputError("The agent's answer was broken JSON.") from None
-    if found is None:
-        raise InputError("The agent's answer held no JSON object.")
-    return validate_table(shape, found, "The agent's answer")
+    try:
+        data = json.loads(text)
+    except (ValueError, RecursionError):
+        data = None
+    if not isinstance(data, dict):
+        raise InputError("The agent's answer was not one JSON object, with no code fence or words around it.")
+    return validate_table(shape, data, "The agent's answer")

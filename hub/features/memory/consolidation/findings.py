@@ -5,10 +5,10 @@ from datetime import UTC, datetime, time
 
 from hub.core.errors import InputError
 from hub.features.memory.consolidation.answers import DeepAnswer, Fact, Merge
-from hub.features.memory.consolidation.material import MERGED
+from hub.features.memory.consolidation.inputs import MERGED
 from hub.features.memory.models import Pass
 from hub.features.memory.search.memories import Episode, Memories
-from hub.features.memory.search.models import ORDINARY, Memory
+from hub.features.memory.search.models import DEFAULT_IMPORTANCE, Memory
 
 
 def check_numbers(answer: DeepAnswer, shown: Mapping[int, Memory]) -> None:
@@ -24,7 +24,7 @@ def check_numbers(answer: DeepAnswer, shown: Mapping[int, Memory]) -> None:
 
 def standing(memory: Memory) -> tuple[bool, datetime, int]:
     """A person's word beats an agent's, and then the newer wins."""
-    return memory.importance >= ORDINARY, memory.at, memory.id
+    return memory.importance >= DEFAULT_IMPORTANCE, memory.at, memory.id
 
 
 class FindingsWriter:
@@ -56,7 +56,7 @@ class FindingsWriter:
         if old and new.id == old.id:
             return
         self._row.made.append(new.id)
-        new = await self._memories.edit(new.id, importance=best.importance if best else ORDINARY)
+        new = await self._memories.edit(new.id, importance=best.importance if best else DEFAULT_IMPORTANCE)
         if old and standing(old) > standing(new):
             await self._memories.restore(old.id)
         elif old:
@@ -86,7 +86,7 @@ class FindingsWriter:
         return same if len(same) == len(set(numbers)) else None
 
 
-async def take_back(row: Pass, memories: Memories) -> None:
+async def undo(row: Pass, memories: Memories) -> None:
     """A fact that has been set since stays."""
     for number in row.made:
         # Forgetting a fact that stands would take its earlier values with it.

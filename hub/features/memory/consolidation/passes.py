@@ -4,13 +4,17 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from hub.core.clock import Clock
 from hub.core.errors import InputError
 from hub.core.turns import UNFINISHED, TurnStatus
-from hub.engine.engine import Engine
 from hub.engine.http.routing import NotFound
+from hub.engine.turns.directory import Sessions
+from hub.engine.turns.kinds import TurnData
 from hub.engine.turns.outcome import stopped
-from hub.features.memory.consolidation.findings import take_back
-from hub.features.memory.consolidation.material import episodes_after, read_to
+from hub.engine.turns.queue import TurnQueue
+from hub.execution.runner.protocol import Runner
+from hub.features.memory.consolidation.findings import undo
+from hub.features.memory.consolidation.inputs import episodes_after, read_to
 from hub.features.memory.consolidation.turns import CONSOLIDATE, asker_for
 from hub.features.memory.folders import MemoryFolders
 from hub.features.memory.models import BankActivity, Pass, PassKind, PassStatus
@@ -18,18 +22,33 @@ from hub.features.memory.notes.edits import NoteEdit
 from hub.features.memory.proposals import Proposals
 from hub.features.memory.search.memories import Memories
 from hub.features.memory.search.models import Bank
+from hub.settings.schema import Settings
 from hub.store.models import CheckoutRow, Session, Turn
 from hub.store.transactions import atomic
 
-_GAVE_WAY = stopped("yielded", "")
+_YIELDED = stopped("yielded", "")
 """It has no words, which a turn that is stopped before it runs would post."""
 _OPEN = (PassStatus.RUNNING, PassStatus.WRITING, PassStatus.UNDOING)
 
 
 class Passes:
-    def __init__(self, engine: Engine, shelves: MemoryFolders, memories: Memories, proposals: Proposals) -> None:
-        self._engine = engine
-        self._shelves = shelves
+    def __init__(
+        self,
+        folders: MemoryFolders,
+        memories: Memories,
+        proposals: Proposals,
+        sessions: Sessions,
+        queue: TurnQueue,
+        runner: Runner,
+        settings: Settings,
+        clock: Clock,
+    ) -> None:
+        self._sessions = sessions
+        self._queue = queue
+        self._runner = runner
+        self._settings = settings
+        self._clock = clock
+        self._folders = folders
         self._memories = memories
         self._proposals = proposals
         self._lock = asyncio.Lock()
@@ -51,20 +70,20 @@ class Passes:
         async with self._lock:
             await self._settle()
 
-    async def give_way(self) -> None:
-        for turn in await Turn.filter(status__in=UNFINISHED, kind=CONSOLIDATE):
-            await self._engine.queue.stop(turn, _GAVE_WAY)
+    async def stop_running(self) -> None:
+        for turn in await Turn.filter(status__in=UNFINISHED, kind=CONSOLIDATE.name):
+            await self._queue.stop(turn, _YIELDED)
 
     @asynccontextmanager
-    async def held(self) -> AsyncIterator[None]:
+    async def paused(self) -> AsyncIterator[None]:
         """Inside it, no pass runs, and none is half written."""
         async with self._lock:
-            await self.give_way()
+            await self.stop_running()
             await self._settle()
             yield
 
     async def undo(self, pass_id: int) -> Pass:
-        async with self.held():
+        async with self.paused():
             if not (row := await Pass.get_or_none(id=pass_id).select_related("bank")):
                 raise NotFound(f"There is no pass {pass_id}. `nightdesk memory passes` lists them.")
             if row.status not in (PassStatus.DONE, PassStatus.UNDONE):
@@ -82,17 +101,16 @@ class Passes:
         latest = activity and await Session.get_or_none(id=activity.session).select_related("checkout")
         if not (latest and last):
             return None
-        engine = self._engine
-        limits = self._engine.settings.memory.consolidation
-        row = await Pass.create(bank=bank, kind=kind, read_to=last.id, at=engine.clock.now())
+        limits = self._settings.memory.consolidation
+        row = await Pass.create(bank=bank, kind=kind, read_to=last.id, at=self._clock.now())
         asker = asker_for(row.id, bank)
         nowhere = await CheckoutRow.create(id=f"memory-{row.id}", workspace=latest.checkout.workspace, scratch=True)
-        session = await engine.sessions.open(asker, checkout=nowhere, agent=latest.agent)
-        turn = await engine.queue.submit(
+        session = await self._sessions.open(asker, checkout=nowhere, agent=latest.agent)
+        turn = await self._queue.submit(
             session,
             asker,
             f"Consolidate the memory: {kind}.",
-            kind=CONSOLIDATE,
+            work=CONSOLIDATE.of(TurnData()),
             quiet=True,
             max_seconds=limits.pass_time,
             max_usd=limits.pass_usd,
@@ -108,7 +126,7 @@ class Passes:
             if turn.status in UNFINISHED:
                 running = True
                 continue
-            await self._engine.runner.close_session(turn.session_id, forget=True)
+            await self._runner.close_session(turn.session_id, forget=True)
             # Its result may have committed between the two reads.
             await row.refresh_from_db()
             if row.status is PassStatus.RUNNING:
@@ -119,22 +137,22 @@ class Passes:
 
     @atomic
     async def _begin_undoing(self, row: Pass) -> None:
-        await take_back(row, self._memories)
+        await undo(row, self._memories)
         await self._proposals.withdraw(row.id)
         row.status = PassStatus.UNDOING
         await row.save()
 
     async def _write_files(self, row: Pass) -> None:
         """It can be repeated, so after a crash it simply is."""
-        folder = self._shelves.of(await Bank.get(id=row.bank_id)).folder
+        directory = self._folders.of(await Bank.get(id=row.bank_id)).path
         is_undo = row.status is PassStatus.UNDOING
         edits = [NoteEdit(**edit) for edit in row.edits]
-        await self._shelves.change(lambda: [(edit.take_back if is_undo else edit.make)(folder) for edit in edits])
+        await self._folders.change(lambda: [(edit.undo if is_undo else edit.make)(directory) for edit in edits])
         row.status = PassStatus.UNDONE if is_undo else PassStatus.DONE
         await row.save(update_fields=["status"])
 
 
 def _ending(turn: Turn) -> PassStatus:
-    if turn.reason == _GAVE_WAY.reason or turn.stopping:
+    if turn.reason == _YIELDED.reason or turn.stopping:
         return PassStatus.YIELDED
     return PassStatus.DONE if turn.status is TurnStatus.COMPLETED else PassStatus.FAILED

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import date
 
 from hub.core.markup import shorten
-from hub.features.memory.consolidation.material import LONGEST_READ, Material
+from hub.features.memory.consolidation.inputs import LONGEST_READ, PassInput
 from hub.features.memory.models import PassKind
 from hub.features.memory.notes.entries import BRIEFING, entries
 from hub.features.memory.quoting import described, quoted
@@ -46,23 +46,27 @@ _TASKS = {
 }
 
 
-def prompt_for(kind: PassKind, material: Material, today: date) -> str:
+def prompt_for(kind: PassKind, inputs: PassInput, today: date) -> str:
     task, shape = _TASKS[kind]
     notes = (
         _section(f"The note {name}", (shorten(entry, LONGEST_READ) for entry in entries(text)[:_MOST_ENTRIES]))
-        for name, text in material.notes.items()
+        for name, text in inputs.notes.items()
         if name != BRIEFING
     )
     parts = [
         f"{_RULES} Today is {today}.",
         *notes,
-        _section("Skills", (f"{skill.name}: {skill.description}" for skill in material.skills[:_MOST_ENTRIES])),
-        _section("Facts and observations", (described(memory, LONGEST_READ) for memory in material.known)),
-        _section("Conversations", (described(memory, LONGEST_READ) for memory in material.episodes)),
+        _section("Skills", (f"{skill.name}: {skill.description}" for skill in inputs.skills[:_MOST_ENTRIES])),
+        _section("Facts and observations", (described(memory, LONGEST_READ) for memory in inputs.known)),
+        _section("Conversations", (described(memory, LONGEST_READ) for memory in inputs.episodes)),
         task,
         f"Answer with one JSON object of this shape, and nothing else: {{{shape}}}",
     ]
     return "\n\n".join(filter(None, parts))
+
+
+def prompt_after_refusal(mistake: str) -> str:
+    return f"That answer cannot be used. {mistake}\nAnswer again with the whole JSON object, and nothing else."
 
 
 def _section(heading: str, lines: Iterable[str]) -> str:

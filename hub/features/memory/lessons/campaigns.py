@@ -4,54 +4,59 @@ from datetime import timedelta
 
 from tortoise.expressions import Q
 
+from hub.core.clock import Clock
 from hub.core.lanes import Lanes
 from hub.core.markup import shorten
-from hub.engine.engine import Engine
+from hub.core.redaction import Redactor
 from hub.features.campaigns.api import Campaign, CampaignChanged, CampaignStatus, Phase, PhaseStatus
 from hub.features.ledger.api import EntryKind, LedgerEntry
 from hub.features.memory.lessons.log import LONGEST_LESSON
 from hub.features.memory.models import Proposal, ProposalKind
 from hub.features.memory.proposals import Proposals
 from hub.features.memory.search.banks import Banks
-from hub.features.memory.wording import digest
+from hub.features.memory.text import digest
 from hub.features.verdicts.api import Judgement, report_of
 from hub.proof.report import Verdict
+from hub.settings.schema import Settings
 from hub.store.models import Turn
 
 _LOOK_BACK = timedelta(days=7)
-_TELLING = (CampaignStatus.PARKED, CampaignStatus.COMPLETED)
+_INSTRUCTIVE = (CampaignStatus.PARKED, CampaignStatus.COMPLETED)
 _NAMED = 3
 
 
 class CampaignLessons:
-    def __init__(self, engine: Engine, banks: Banks, proposals: Proposals) -> None:
-        self._engine = engine
+    def __init__(
+        self, banks: Banks, proposals: Proposals, settings: Settings, redactor: Redactor, clock: Clock
+    ) -> None:
+        self._settings = settings
+        self._redactor = redactor
+        self._clock = clock
         self._banks = banks
         self._proposals = proposals
-        self._lanes = Lanes("lesson", self._propose, engine.clock)
-        engine.events.subscribe(CampaignChanged, self._changed)
+        self._lanes = Lanes("lesson", self._propose, clock)
 
     async def start(self) -> None:
-        recent = Q(ended_at=None) | Q(ended_at__gte=self._engine.clock.now() - _LOOK_BACK)
-        for campaign in await Campaign.filter(recent, status__in=_TELLING).only("id"):
+        recent = Q(ended_at=None) | Q(ended_at__gte=self._clock.now() - _LOOK_BACK)
+        for campaign in await Campaign.filter(recent, status__in=_INSTRUCTIVE).only("id"):
             self._lanes.wake(campaign.id)
 
     async def close(self) -> None:
         await self._lanes.close()
 
-    def _changed(self, event: CampaignChanged) -> None:
-        if event.status in _TELLING:
+    def on_campaign_changed(self, event: CampaignChanged) -> None:
+        if event.status in _INSTRUCTIVE:
             self._lanes.wake(event.campaign)
 
     async def _propose(self, campaign_id: str) -> None:
         campaign = await Campaign.get(id=campaign_id).select_related("checkout")
         workspace = campaign.checkout.workspace
         proposal_id = digest("campaign", campaign_id)
-        if workspace not in self._engine.settings.workspaces or await Proposal.exists(id=proposal_id):
+        if workspace not in self._settings.workspaces or await Proposal.exists(id=proposal_id):
             return
-        if campaign.status in _TELLING and (text := await _lesson_of(campaign)):
+        if campaign.status in _INSTRUCTIVE and (text := await _lesson_of(campaign)):
             bank = await self._banks.writable(campaign.asker, workspace)
-            content = {"text": shorten(self._engine.redactor.mask(text), LONGEST_LESSON)}
+            content = {"text": shorten(self._redactor.mask(text), LONGEST_LESSON)}
             origin = f"the campaign {campaign_id}"
             await self._proposals.make(
                 bank, workspace, ProposalKind.LESSON, content, origin, campaign.address, proposal_id=proposal_id
@@ -63,7 +68,7 @@ async def _lesson_of(campaign: Campaign) -> str:
     parked = [phase for phase in phases if phase.status is PhaseStatus.PARKED]
     phase = next(iter(parked or [phase for phase in phases if phase.attempts > 1]), None)
     subject = shorten(phase.name if phase else campaign.title, 100)
-    if phase and (checks := await _stumbling_blocks(phase)):
+    if phase and (checks := await _failed_checks(phase)):
         sentences = [f'Before you call work like "{subject}" done, run these checks yourself: {"; ".join(checks)}.']
     elif phase or campaign.status is CampaignStatus.PARKED:
         cause = shorten((phase and (phase.brief or phase.reason)) or campaign.reason, 400)
@@ -75,7 +80,7 @@ async def _lesson_of(campaign: Campaign) -> str:
     return " ".join(sentences)
 
 
-async def _stumbling_blocks(phase: Phase) -> list[str]:
+async def _failed_checks(phase: Phase) -> list[str]:
     turns = await Turn.filter(session__checkout__campaign=phase.campaign_id).values_list("id")
     judgements = await Judgement.filter(turn__in=[turn for (turn,) in turns], verdict=Verdict.FAILED).order_by("-at")
     own = [judgement for judgement in judgements if judgement.heading.startswith(f"{phase.name},")] or judgements

@@ -1,27 +1,27 @@
 """`!lesson`, and the agent's tool of the same name."""
 
 import re
+from typing import Any
 
 from pydantic import Field
 
-from hub.core.commands import Command, Topic
+from hub.core.commands import Command
 from hub.core.errors import InputError
 from hub.core.markup import literal, shorten
 from hub.core.turns import Asker, Audience, Role
 from hub.core.verbs import refuse_lone_verb
-from hub.engine.engine import Engine
 from hub.engine.mcp.registry import Tool
 from hub.engine.turns.run import TurnRun
-from hub.features.memory.folders import MemoryFolders, Reach, as_warnings
-from hub.features.memory.lessons.book import Lessons, Taught, ids_for, in_force
+from hub.features.memory.folders import MemoryAccess, MemoryFolders, as_warnings
 from hub.features.memory.lessons.log import FILE
+from hub.features.memory.lessons.service import Lessons, TeachResult, active_lessons, possible_ids
 from hub.features.memory.models import ProposalKind
 from hub.features.memory.options import take_options
 from hub.features.memory.proposals import Proposals
 from hub.features.memory.search.banks import Banks
 from hub.features.memory.search.models import BankKind
-from hub.features.memory.search.moves import Moves
-from hub.features.memory.trust import is_a_persons_turn, writer
+from hub.features.memory.search.moves import WorkspaceMoves
+from hub.features.memory.trust import as_writer, is_from_a_person
 from hub.settings.fields import Table
 
 _LISTED = 50
@@ -30,113 +30,114 @@ _REMOVAL = re.compile(r"(?:remove|delete)(?:\s+`?(?=[a-f]*[0-9]|[a-f]{8})([0-9a-
 """`remove debug prints` is a lesson."""
 
 
-class NewLesson(Table):
+class LessonArguments(Table):
     text: str = Field(description="One rule that stands on its own, in the imperative.")
     replaces: str = Field("", max_length=2_000, description="The id of a lesson that this one overturns.")
 
 
 class LessonChat:
     def __init__(
-        self, shelves: MemoryFolders, banks: Banks, lessons: Lessons, proposals: Proposals, moves: Moves
+        self, folders: MemoryFolders, banks: Banks, lessons: Lessons, proposals: Proposals, moves: WorkspaceMoves
     ) -> None:
         self._moves = moves
-        self._shelves = shelves
+        self._folders = folders
         self._banks = banks
         self._lessons = lessons
         self._proposals = proposals
 
-    def register(self, engine: Engine) -> None:
-        summary = "Teach a lasting rule, or list or remove them"
-        engine.commands.add(Command("lesson", summary, self._command, _USAGE), topic=Topic.MEMORY)
+    def commands(self) -> list[Command]:
+        return [Command("lesson", "Teach a lasting rule, or list or remove them", self._command, _USAGE)]
+
+    def tools(self) -> list[Tool[Any]]:
         description = "When a person corrects how you work, save the correction, so that nobody has to repeat it."
-        engine.tools.add(Tool("lesson", description, NewLesson, self._tool))
+        return [Tool("lesson", description, LessonArguments, self._tool)]
 
     async def _command(self, asker: Asker, text: str) -> str:
-        reach = await self._shelves.reach_in_chat(asker)
+        access = await self._folders.access_in_chat(asker)
         if text.lower() in ("", "list"):
-            return await self._listing(reach)
+            return await self._listing(access)
         if removal := _REMOVAL.fullmatch(text):
-            return await self._remove(reach, asker, (removal[1] or "").lower())
+            return await self._remove(access, asker, (removal[1] or "").lower())
         options, text = take_options(text, ["global"], ["replaces"])
         is_global = "global" in options
         replaces = options.get("replaces", "")
         if not text:
             raise InputError(f"The lesson's text is missing. Write `!lesson {_USAGE}`.")
         refuse_lone_verb("lesson", text)
-        (everywhere,) = await self._shelves.read([self._shelves.everywhere])
-        if is_global or any(old.id in ids_for(replaces) for old in everywhere.lessons):
+        (everywhere,) = await self._folders.read([self._folders.everywhere])
+        if is_global or any(old.id in possible_ids(replaces) for old in everywhere.lessons):
             asker.require(Role.APPROVER)
-        lesson = self._lessons.word(text, asker.name, asker.key)
-        shared = None if is_global else await self._banks.of_workspace(reach.workspace)
-        shelf = self._shelves.of(shared) if shared else self._shelves.everywhere
-        taught = await self._lessons.teach(shelf, lesson, replaces, reach.shelves)
-        where = "every workspace" if is_global else f"the workspace `{reach.workspace}`"
+        lesson = self._lessons.build(text, asker.name, asker.key)
+        shared = None if is_global else await self._banks.of_workspace(access.workspace)
+        folder = self._folders.of(shared) if shared else self._folders.everywhere
+        taught = await self._lessons.teach(folder, lesson, replaces, access.folders)
+        where = "every workspace" if is_global else f"the workspace `{access.workspace}`"
         not_private = ", although you wrote it in private" if asker.audience is Audience.PRIVATE else ""
         scope = f"From the next turn it applies in {where}, for everyone and on every channel{not_private}."
         return _report(taught, scope, "`!lesson remove ID` removes one")
 
-    async def _remove(self, reach: Reach, asker: Asker, lesson_id: str) -> str:
-        contents = await self._shelves.read(reach.shelves)
-        found = [(each.shelf, old) for each in contents for old in each.lessons if old.id == lesson_id]
+    async def _remove(self, access: MemoryAccess, asker: Asker, lesson_id: str) -> str:
+        contents = await self._folders.read(access.folders)
+        found = [(each.folder, old) for each in contents for old in each.lessons if old.id == lesson_id]
         if not found:
             problems = [problem for each in contents for problem in each.problems(FILE)]
             raise InputError(" ".join(problems) or "Write `!lesson remove ID`, with an id that `!lesson list` shows.")
-        if any(not shelf.bank for shelf, _ in found):
+        if any(not folder.bank for folder, _ in found):
             asker.require(Role.APPROVER)
-        for shelf, lesson in found:
-            await self._lessons.retire(shelf, lesson)
+        for folder, lesson in found:
+            await self._lessons.retire(folder, lesson)
         return f"Lesson `{lesson_id}` is removed, from the next turn."
 
-    async def _tool(self, run: TurnRun, new: NewLesson) -> str:
-        asker = writer(run.turn)
+    async def _tool(self, run: TurnRun, new: LessonArguments) -> str:
+        asker = as_writer(run.turn)
         workspace = run.workspace
         bank = await self._banks.writable(asker, workspace)
         is_private = asker.audience is Audience.PRIVATE
-        lesson = self._lessons.word(new.text, asker.name, asker.key, workspace if is_private else "")
-        if is_private or not is_a_persons_turn(run):
+        lesson = self._lessons.build(new.text, asker.name, asker.key, workspace if is_private else "")
+        if is_private or not is_from_a_person(run):
             content = {"text": lesson.text, "replaces": new.replaces}
             origin = "a private conversation" if is_private else f"a turn from a {asker.origin}"
             await self._proposals.make(bank, workspace, ProposalKind.LESSON, content, origin, asker.address)
-        if not is_a_persons_turn(run):
+        if not is_from_a_person(run):
             return "No person wrote this request, so the lesson is only proposed. It applies once one accepts it."
-        shelf = self._shelves.of(bank)
+        folder = self._folders.of(bank)
         if is_private:
             # Only the person's click may change what the whole workspace keeps to.
-            taught = await self._lessons.teach(shelf, lesson, await self._own(run, new.replaces))
+            taught = await self._lessons.teach(folder, lesson, await self._own(run, new.replaces))
             scope = "It applies in this person's private chats, and in the whole workspace if they accept its card."
         else:
-            taught = await self._lessons.teach(shelf, lesson, new.replaces)
+            taught = await self._lessons.teach(folder, lesson, new.replaces)
             scope = "It applies in this workspace from the next turn."
         if not taught.is_repeat and not is_private:
             run.message.note(f"Lesson `{lesson.id}` saved: {literal(shorten(lesson.text, 200))}")
         return _report(taught, scope, "If it overturns one, call this again with `replaces`")
 
     async def _own(self, run: TurnRun, lesson_id: str) -> str:
-        shelf = self._shelves.of(await self._banks.writable(writer(run.turn), run.workspace))
-        (contents,) = await self._shelves.read([shelf])
+        folder = self._folders.of(await self._banks.writable(as_writer(run.turn), run.workspace))
+        (contents,) = await self._folders.read([folder])
         return lesson_id if any(lesson.id == lesson_id for lesson in contents.lessons) else ""
 
-    async def _listing(self, reach: Reach) -> str:
-        await self._proposals.show_waiting(reach, ProposalKind.LESSON)
-        contents = await self._shelves.read(reach.shelves)
-        found = in_force(contents, reach.workspace)
+    async def _listing(self, access: MemoryAccess) -> str:
+        await self._proposals.show_waiting(access, ProposalKind.LESSON)
+        contents = await self._folders.read(access.folders)
+        found = active_lessons(contents, access.workspace)
         warnings = as_warnings(problem for each in contents for problem in each.lesson_problems())
-        if notice := self._moves.notice(reach.workspace):
+        if notice := self._moves.notice(access.workspace):
             warnings.append(f"⚠️ {notice}")
         if warnings and not found:
             return "\n\n".join(warnings)
         if not found:
             return "There are no lessons yet. Teach one, such as `!lesson run the tests before saying done`."
-        lines = [f"Lessons in `{reach.workspace}`:"]
-        for shelf, lesson in found[-_LISTED:]:
-            scope = " (global)" if not shelf.bank else " (private)" if shelf.bank.kind is BankKind.PERSON else ""
+        lines = [f"Lessons in `{access.workspace}`:"]
+        for folder, lesson in found[-_LISTED:]:
+            scope = " (global)" if not folder.bank else " (private)" if folder.bank.kind is BankKind.PERSON else ""
             lines.append(f"- `{lesson.id}` {literal(shorten(lesson.text, 300))}{scope}")
         if len(found) > _LISTED:
             lines.append(f"\nAnd {len(found) - _LISTED} older ones, which `!recall WORDS` finds.")
         return "\n\n".join(["\n".join(lines), *warnings])
 
 
-def _report(taught: Taught, scope: str, how_to_replace: str) -> str:
+def _report(taught: TeachResult, scope: str, how_to_replace: str) -> str:
     lesson_id = taught.lesson.id
     lines = [f"Lesson `{lesson_id}` is already known." if taught.is_repeat else f"Lesson `{lesson_id}` saved.", scope]
     lines += [f"It replaces `{old.id}`." for old in taught.retired]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hub.features.memory import files
-from hub.features.memory.wording import identity, one_line
+from hub.features.memory.text import fingerprint, one_line
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ def parse(path: Path, text: str) -> tuple[Lesson, ...]:
         workspace = record.get("workspace", "")
         if said := record.get("text"):
             details = {name: record.get(name, "") for name in ("by", "at", "source", "workspace")}
-            lessons.setdefault((identity(said), workspace), Lesson(identity(said), said, **details))
+            lessons.setdefault((fingerprint(said), workspace), Lesson(fingerprint(said), said, **details))
         elif "retires" in record:
             lessons.pop((record["retires"], workspace), None)
         elif line.strip():

@@ -1,46 +1,124 @@
 """Lessons over HTTP."""
 
-from dataclasses import asdict
+from typing import Any
 
-from hub.engine.http.routing import Api, Call, NotFound
-from hub.features.memory.folders import MemoryFolders, Shelf
-from hub.features.memory.lessons.book import Lessons
+from typing_extensions import TypedDict
+
+from hub.core.turns import Role
+from hub.engine.http.routing import Call, NotFound, Route
+from hub.features.memory.folders import MemoryFolder, MemoryFolders
+from hub.features.memory.http import BANK, FileListing
 from hub.features.memory.lessons.log import Lesson
-from hub.features.memory.routes import BANK, problems_json
-from hub.features.memory.wording import holds, telling_words
+from hub.features.memory.lessons.service import Lessons
+from hub.features.memory.rights import MemoryGuards
+from hub.features.memory.text import contains_words, significant_words
 from hub.settings.fields import Table
 
 
 class LessonText(Table):
+    """The text of a new lesson."""
+
     text: str
 
 
-def add_lesson_routes(api: Api, shelves: MemoryFolders, lessons: Lessons) -> None:
-    async def find(call: Call) -> tuple[Shelf, Lesson]:
-        (contents,) = await shelves.read([await shelves.named(call.path["bank"])])
-        if not (lesson := next((each for each in contents.lessons if each.id == call.path["id"]), None)):
-            raise NotFound("This bank has no such lesson in force.")
-        return contents.shelf, lesson
+class LessonList(FileListing):
+    """The lessons that are in force, oldest first."""
 
-    @api.route("GET", f"{BANK}/lessons", "The lessons in force, or those with the words of `query`", query=("query",))
-    async def listed(call: Call) -> object:
-        (contents,) = await shelves.read([await shelves.named(call.path["bank"])])
-        wanted = telling_words(call.query.get("query", ""))
-        found = [asdict(each) for each in contents.lessons if not wanted or holds(each.text, wanted)]
-        return {"lessons": found} | problems_json(contents.lesson_problems())
+    lessons: list[Lesson]
 
-    @api.route("POST", f"{BANK}/lessons", "Teach a lesson", body=LessonText)
-    async def teach(call: Call) -> object:
-        lesson = lessons.word((await call.body(LessonText)).text, call.viewer.name)
-        return asdict((await lessons.teach(await shelves.named(call.path["bank"]), lesson)).lesson)
 
-    @api.route("PUT", f"{BANK}/lessons/{{id}}", "Replace a lesson. The new one has a new id", body=LessonText)
-    async def replace(call: Call) -> object:
-        shelf, old = await find(call)
-        lesson = lessons.word((await call.body(LessonText)).text, call.viewer.name, workspace=old.workspace)
-        return asdict((await lessons.teach(shelf, lesson, old.id)).lesson)
+class RetiredLesson(TypedDict):
+    """The id of the lesson that was retired."""
 
-    @api.route("DELETE", f"{BANK}/lessons/{{id}}", "Retire a lesson")
-    async def retire(call: Call) -> object:
-        await lessons.retire(*await find(call))
-        return {"retired": call.path["id"]}
+    retired: str
+
+
+class LessonRoutes:
+    """Lists, teaches, replaces and retires the lessons of a bank."""
+
+    def __init__(self, folders: MemoryFolders, lessons: Lessons) -> None:
+        self._folders = folders
+        self._lessons = lessons
+
+    def routes(self, guards: MemoryGuards) -> list[Route[Any]]:
+        return [
+            Route(
+                "GET",
+                f"{BANK}/lessons",
+                "The lessons in force, or those with the words of `query`",
+                self._list,
+                response=LessonList,
+                query=("query",),
+                needs=Role.ASKER,
+                guard=guards.bank_in_path,
+            ),
+            Route(
+                "POST",
+                f"{BANK}/lessons",
+                "Teach a lesson",
+                self._teach,
+                response=Lesson,
+                body=LessonText,
+                needs=Role.ASKER,
+                guard=guards.bank_in_path,
+                audited=True,
+            ),
+            Route(
+                "PUT",
+                f"{BANK}/lessons/{{id}}",
+                "Replace a lesson. The new one has a new id",
+                self._replace,
+                response=Lesson,
+                body=LessonText,
+                needs=Role.ASKER,
+                guard=guards.bank_in_path,
+                audited=True,
+            ),
+            Route(
+                "DELETE",
+                f"{BANK}/lessons/{{id}}",
+                "Retire a lesson",
+                self._retire,
+                response=RetiredLesson,
+                needs=Role.ASKER,
+                guard=guards.bank_in_path,
+                audited=True,
+            ),
+        ]
+
+    async def _list(self, call: Call) -> LessonList:
+        folder = await self._folders.named(call.path["bank"])
+        (contents,) = await self._folders.read([folder])
+        wanted = significant_words(call.query.get("query", ""))
+        found = [lesson for lesson in contents.lessons if not wanted or contains_words(lesson.text, wanted)]
+        listing: LessonList = {"lessons": found}
+        if problems := contents.lesson_problems():
+            listing["problems"] = problems
+        return listing
+
+    async def _teach(self, call: Call) -> Lesson:
+        given = await call.body(LessonText)
+        lesson = self._lessons.build(given.text, call.viewer.name)
+        folder = await self._folders.named(call.path["bank"])
+        await self._lessons.teach(folder, lesson)
+        return lesson
+
+    async def _replace(self, call: Call) -> Lesson:
+        folder, old = await self._find(call)
+        given = await call.body(LessonText)
+        lesson = self._lessons.build(given.text, call.viewer.name, workspace=old.workspace)
+        await self._lessons.teach(folder, lesson, old.id)
+        return lesson
+
+    async def _retire(self, call: Call) -> RetiredLesson:
+        folder, lesson = await self._find(call)
+        await self._lessons.retire(folder, lesson)
+        return {"retired": lesson.id}
+
+    async def _find(self, call: Call) -> tuple[MemoryFolder, Lesson]:
+        folder = await self._folders.named(call.path["bank"])
+        (contents,) = await self._folders.read([folder])
+        for lesson in contents.lessons:
+            if lesson.id == call.path["id"]:
+                return folder, lesson
+        raise NotFound("This bank has no such lesson in force.")

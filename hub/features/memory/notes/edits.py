@@ -4,9 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from hub.core.markup import storable
 from hub.features.memory import files
 from hub.features.memory.notes.entries import entries, entry_of, revised, without
-from hub.features.memory.wording import identity
+from hub.features.memory.text import fingerprint
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,15 +21,15 @@ class NoteEdit:
 
     def fitted(self, shown: str, now: str) -> "NoteEdit":
         """Without what would overrule a person who changed the note since it was shown."""
-        then, present = ({identity(entry): entry for entry in entries(text)} for text in (shown, now))
+        then, present = ({fingerprint(entry): entry for entry in entries(text)} for text in (shown, now))
         add, remove = (
-            {identity(entry_of(line)): entry_of(line) for line in lines} for lines in (self.add, self.remove)
+            {fingerprint(entry_of(line)): entry_of(line) for line in lines} for lines in (self.add, self.remove)
         )
         return replace(
             self,
             add=[entry for key, entry in add.items() if entry and key not in then and key not in present],
             remove=[present[key] for key in remove if key in then and key in present and key not in add],
-            before=now.encode(errors="replace").decode().replace("\0", ""),
+            before=storable(now),
         )
 
     def scrubbed(self, unwanted: Callable[[str], bool]) -> "NoteEdit":
@@ -40,7 +41,7 @@ class NoteEdit:
     def make(self, folder: Path) -> None:
         files.edit(folder / self.note, self._made)
 
-    def take_back(self, folder: Path) -> None:
+    def undo(self, folder: Path) -> None:
         def undone(text: str) -> str:
             untouched = text == self._made(self.before)
             return self.before if untouched else revised(text, self.remove, self.add, self.title)

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Callable, Iterable
 
-from hub.features.memory.wording import identity, one_line
+from hub.features.memory.text import fingerprint, one_line
 
 PREFERENCES = "preferences.md"
 PROJECTS = "projects.md"
 BRIEFING = "briefing.md"
-STANDING = (PREFERENCES, PROJECTS)
+LASTING_NOTES = (PREFERENCES, PROJECTS)
 
 _HEADING = re.compile(r"#{1,6} ")
 _BULLET = re.compile(r"^[-*+](?: |$)")
@@ -45,10 +45,10 @@ def without(text: str, unwanted: Callable[[str], bool]) -> str:
 
 def revised(text: str, add: Iterable[str], remove: Iterable[str], title: str = "") -> str:
     """Doing it twice is the same as doing it once. A note that holds only the given title is left empty."""
-    unwanted = set(map(identity, remove))
-    kept = without(text, lambda entry: identity(entry) in unwanted)
-    present = set(map(identity, entries(kept)))
-    new = {identity(entry): f"- {entry}\n" for entry in add if identity(entry) not in present}
+    unwanted = set(map(fingerprint, remove))
+    kept = without(text, lambda entry: fingerprint(entry) in unwanted)
+    present = set(map(fingerprint, entries(kept)))
+    new = {fingerprint(entry): f"- {entry}\n" for entry in add if fingerprint(entry) not in present}
     if not new:
         return "" if kept != text and kept.strip() == f"# {title}" else kept
     opening = kept.rstrip("\n") + "\n" if kept.strip() else f"# {title}\n\n" if title else ""

@@ -125,7 +125,7 @@ class Banks:
 
 
 def _belongs_to(bank: Bank, kind: BankKind, owner: str) -> bool:
-    """A workspace's path may change. `Moves` decides what becomes of its bank then."""
+    """A workspace's path may change. `WorkspaceMoves` decides what becomes of its bank then."""
     return bank.kind is kind and (kind is BankKind.WORKSPACE or bank.owner == owner)
 
 

@@ -24,7 +24,7 @@ def day_term(day: date) -> str:
     return f"#{day.isoformat()}"
 
 
-def slices(items: Iterable[tuple[T, str]]) -> Iterator[list[T]]:
+def indexing_batches(items: Iterable[tuple[T, str]]) -> Iterator[list[T]]:
     """Groups things by their texts, so that indexing one group holds the event loop for a few milliseconds."""
     group: list[T] = []
     size = 0
@@ -39,7 +39,7 @@ def slices(items: Iterable[tuple[T, str]]) -> Iterator[list[T]]:
         yield group
 
 
-class Keywords(FullText):
+class KeywordIndex(FullText):
     async def add(self, memories: Iterable[Memory]) -> None:
         for bank, group in groupby(memories, lambda memory: memory.bank_id):
             await self.put(bank, {memory.id: _terms(memory) for memory in group})
@@ -52,7 +52,7 @@ class Keywords(FullText):
         while missing := await self.missing(last, _SLICE):
             last = missing[-1]
             texts: dict[int, str] = dict(await Memory.filter(id__in=missing).values_list("id", "text"))
-            for group in slices(texts.items()):
+            for group in indexing_batches(texts.items()):
                 await self._add_current(group)
         await atomic(self.seal)()
 

@@ -10,8 +10,9 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema, field_validator, model_validator
 
 from hub.core.errors import InputError
+from hub.core.markup import storable
 from hub.core.typography import trimmed
-from hub.features.memory.search.models import LONGEST_NAME, LONGEST_REF, LONGEST_TEXT, ORDINARY
+from hub.features.memory.search.models import DEFAULT_IMPORTANCE, LONGEST_NAME, LONGEST_REF, LONGEST_TEXT
 from hub.settings.fields import Text
 from hub.settings.tables import validate_table
 from hub.settings.textfiles import read_text
@@ -49,7 +50,7 @@ class ImportLine(BaseModel):
     conversation: _Optional = Field("", max_length=LONGEST_REF)
     speaker: _Optional = Field("", max_length=LONGEST_NAME)
     at: Annotated[datetime | None, _LOOSE] = None
-    importance: Annotated[float, _or_blank({"type": "number"})] = Field(ORDINARY, ge=0, le=1, strict=True)
+    importance: Annotated[float, _or_blank({"type": "number"})] = Field(DEFAULT_IMPORTANCE, ge=0, le=1, strict=True)
     tags: Annotated[tuple[_Tag, ...], _or_blank({"type": "array"})] = Field((), max_length=20)
 
     @model_validator(mode="before")
@@ -83,7 +84,7 @@ class ImportLine(BaseModel):
     @classmethod
     def _without_half_pairs(cls, text: object) -> object:
         """An export that cuts a text may cut an emoji in two."""
-        return text.encode(errors="replace").decode() if isinstance(text, str) else text
+        return storable(text) if isinstance(text, str) else text
 
     @field_validator("at")
     @classmethod

@@ -10,22 +10,23 @@ from tortoise.expressions import Q
 
 from hub.core.clock import Clock
 from hub.core.errors import InputError
+from hub.core.markup import storable
 from hub.core.redaction import Redactor
 from hub.features.memory.search.hits import Hit
-from hub.features.memory.search.keywords import Keywords
+from hub.features.memory.search.keywords import KeywordIndex
 from hub.features.memory.search.models import (
+    DEFAULT_IMPORTANCE,
     LONGEST_NAME,
     LONGEST_REF,
     LONGEST_TEXT,
     NOT_EMBEDDED,
-    ORDINARY,
     PLACES_PER_CONVERSATION,
     Bank,
     Memory,
     MemoryKind,
     StaleVector,
 )
-from hub.features.memory.search.search import TURN_PATIENCE, Search
+from hub.features.memory.search.search import TURN_WAIT, Search
 from hub.store.transactions import after_commit, atomic
 
 
@@ -38,7 +39,7 @@ class Episode:
     at: datetime | None = None
     """None is now."""
     source: str = ""
-    importance: float = ORDINARY
+    importance: float = DEFAULT_IMPORTANCE
     """From 0 to 1."""
     tags: tuple[str, ...] = ()
     ref: str = ""
@@ -47,7 +48,7 @@ class Episode:
 
 class Memories:
     def __init__(
-        self, keywords: Keywords, search: Search, changed: Callable[[], object], redactor: Redactor, clock: Clock
+        self, keywords: KeywordIndex, search: Search, changed: Callable[[], object], redactor: Redactor, clock: Clock
     ) -> None:
         self._keywords = keywords
         self._search = search
@@ -56,10 +57,10 @@ class Memories:
         self._clock = clock
 
     async def search(
-        self, banks: Sequence[Bank], query: str, limit: int = 10, patience: float = TURN_PATIENCE
+        self, banks: Sequence[Bank], query: str, limit: int = 10, wait_seconds: float = TURN_WAIT
     ) -> list[Hit]:
-        """The best first. It waits `patience` seconds for the embedder, so call it outside any transaction."""
-        return await self._search.run(banks, query, limit, patience)
+        """The best first. It waits `wait_seconds` seconds for the embedder, so call it outside any transaction."""
+        return await self._search.run(banks, query, limit, wait_seconds)
 
     async def hold_more_than(self, banks: Sequence[Bank], conversation: str) -> bool:
         return await _any_outside(tuple(bank.id for bank in banks), conversation)
@@ -91,7 +92,7 @@ class Memories:
 
     @atomic
     async def add_all(self, bank: Bank, episodes: Sequence[Episode]) -> list[Memory]:
-        """Of two with one ref, the later counts. Give it no more than one of `keywords.slices`."""
+        """Of two with one ref, the later counts. Give it no more than one of `keywords.indexing_batches`."""
         rows = {row.ref: row for row in (self._row(bank, episode) for episode in episodes)}
         dated = {episode.ref for episode in episodes if episode.at}
         known = {row.ref: row for row in await _with_refs(bank.id, tuple(rows))}
@@ -166,8 +167,8 @@ class Memories:
             ref=episode.ref or uuid.uuid4().hex,
             kind=MemoryKind.EPISODE,
             text=self._clean(episode.text, LONGEST_TEXT),
-            speaker=_storable(episode.speaker[:LONGEST_NAME]),
-            conversation=_storable(episode.conversation[:LONGEST_REF]),
+            speaker=storable(episode.speaker[:LONGEST_NAME]),
+            conversation=storable(episode.conversation[:LONGEST_REF]),
             at=(episode.at or self._clock.now()).astimezone(UTC),
             source=episode.source,
             importance=_bounded(episode.importance),
@@ -175,7 +176,12 @@ class Memories:
         )
 
     def _clean(self, text: str, longest: int) -> str:
-        return _storable(self._redactor.mask(text)[:longest])
+        masked = self._redactor.mask(text)
+        cleaned = storable(masked)
+        if cleaned != masked:
+            # Removing a NUL may have joined the halves of a secret.
+            cleaned = self._redactor.mask(cleaned)
+        return cleaned[:longest]
 
     def _key(self, key: str) -> str:
         return " ".join(self._clean(key, LONGEST_NAME).lower().split())[:LONGEST_NAME]
@@ -248,8 +254,3 @@ def _ids_by_ref(bank_id: int, refs: tuple[str, ...]) -> Awaitable[list[tuple[Any
 
 def _bounded(importance: float) -> float:
     return min(1.0, max(0.0, importance))
-
-
-def _storable(text: str) -> str:
-    """Databases refuse a NUL and half of a surrogate pair."""
-    return text.replace("\0", " ").encode(errors="replace").decode()

@@ -11,7 +11,7 @@ LONGEST_NAME = 200
 """Of a speaker or a fact's key."""
 LONGEST_REF = 600
 """And of a conversation's name."""
-ORDINARY = 0.5
+DEFAULT_IMPORTANCE = 0.5
 """The importance of a memory of which nothing more is known."""
 NOT_EMBEDDED = 0
 PLACES_PER_CONVERSATION = 2**24
@@ -59,7 +59,7 @@ class Memory(Model):
     """Lines that follow each other in a conversation have consecutive places."""
     at = fields.DatetimeField()
     source = fields.TextField(default="")
-    importance = fields.FloatField(default=ORDINARY)
+    importance = fields.FloatField(default=DEFAULT_IMPORTANCE)
     tags: list[str] = fields.JSONField(default=list)
     superseded_at = fields.DatetimeField(null=True)
     superseded_by = fields.TextField(default="")

@@ -38,7 +38,7 @@ class _Records(BaseModel, defer_build=True):
     """By workspace: what no conversation has been told yet."""
 
 
-class Moves:
+class WorkspaceMoves:
     """Has a bank follow its workspace to another folder, and sets it aside where that holds another project."""
 
     def __init__(self, home: Home, workspaces: Mapping[str, WorkspaceSettings], banks: Banks) -> None:

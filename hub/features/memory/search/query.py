@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import date
 from itertools import pairwise
 
+from hub.core.markup import storable
 from hub.features.memory.search.english import STOP_WORDS
 from hub.features.memory.search.fulltext import ANY_ENDING
 from hub.features.memory.search.keywords import speaker_term
@@ -51,7 +52,7 @@ class Query:
 
     @classmethod
     def parse(cls, text: str, today: date) -> "Query":
-        text = text[:LONGEST_QUERY].encode(errors="replace").decode()
+        text = storable(text[:LONGEST_QUERY])
         every = list(tokens(_ASKING.sub(" ", text))) or list(tokens(text))
         telling = [token for token in every if not _is_filler(token)] or every
         chosen = tuple(dict.fromkeys(telling))[:_MOST_TOKENS]

@@ -6,19 +6,21 @@ from functools import partial
 from typing import Any
 
 from pydantic import Field
+from typing_extensions import TypedDict
 
-from hub.engine.http.routing import Api, Call
+from hub.core.turns import Audience
+from hub.engine.http.routing import Call, Route
 from hub.features.memory.search.fulltext import IndexDamaged
 from hub.features.memory.search.hits import Hit
-from hub.features.memory.search.keywords import slices
+from hub.features.memory.search.keywords import indexing_batches
 from hub.features.memory.search.lines import MOST_LINES, ImportLine
 from hub.features.memory.search.memories import Episode
-from hub.features.memory.search.models import Bank, Memory
+from hub.features.memory.search.models import Bank, BankKind, Memory
 from hub.features.memory.search.search import MOST_HITS
-from hub.features.memory.search.service import Recall
+from hub.features.memory.search.service import SearchService
 from hub.settings.fields import Table, Text
 
-_SEARCH_PATIENCE = 30
+_SEARCH_WAIT = 30
 """A person or a script waits for the embedder to start, where a turn does not."""
 
 
@@ -31,89 +33,170 @@ class SearchRequest(BankName):
     limit: int = Field(10, ge=1, le=MOST_HITS)
 
 
-class Import(BankName):
+class ImportRequest(BankName):
     lines: list[ImportLine] = Field(max_length=MOST_LINES)
 
 
-class Wait(Table):
+class IndexRequest(Table):
     seconds: float = Field(0, ge=0, le=60, strict=True)
 
 
+class HitJson(TypedDict):
+    """One result of a search. Its `id` is the one that it was imported with."""
+
+    id: str
+    text: str
+    score: float
+
+
+class SearchResults(TypedDict):
+    """The results of a search, best first."""
+
+    results: list[HitJson]
+
+
+class ImportResult(TypedDict):
+    """The number of lines that an import added or updated."""
+
+    imported: int
+
+
+class BankJson(TypedDict):
+    """A bank, with the number of its current memories and the path of its folder."""
+
+    name: str
+    kind: BankKind
+    owner: str
+    audience: Audience
+    retired: bool
+    memories: int
+    folder: str
+
+
+class BankList(TypedDict):
+    """Every bank, including the retired ones."""
+
+    banks: list[BankJson]
+
+
+class IndexProgress(TypedDict):
+    """The state of the vector index. `keywords_alone` says why it cannot be used, if it cannot."""
+
+    done: bool
+    without_vector: int
+    keywords_alone: str | None
+
+
+class ReindexResult(TypedDict):
+    """The number of memories that will be indexed again."""
+
+    memories: int
+
+
 @dataclass(frozen=True, slots=True)
-class Operation:
+class BankOperation:
+    """One operation on banks. It is served as a route, and the command line calls it directly if no hub runs."""
+
     method: str
     summary: str
     run: Callable[..., Awaitable[Any]]
+    response: type[Any]
     body: type[Table] | None = None
 
 
-class Operations:
-    def __init__(self, recall: Recall, up_to_date: Callable[[], Awaitable[None]] | None = None) -> None:
-        self._recall = recall
-        self._up_to_date = up_to_date
+class BankOperations:
+    def __init__(self, service: SearchService) -> None:
+        self._service = service
         self.by_name = {
-            "search": Operation("POST", "Search a bank", self._search, SearchRequest),
-            "import": Operation("POST", "Add or update episodes, and make the bank if need be", self._import, Import),
-            "banks": Operation("GET", "List the banks", self._banks),
-            "retire": Operation("POST", "Retire a bank", self._retire, BankName),
-            "restore": Operation("POST", "Give a retired bank back to its workspace", self._restore, BankName),
-            "index": Operation("POST", "Bring the indexes up to date, and say how far they are", self._index, Wait),
-            "reindex": Operation("POST", "Delete the indexes, and rebuild them in the background", self._reindex),
+            "search": BankOperation("POST", "Search a bank", self._search, SearchResults, SearchRequest),
+            "import": BankOperation(
+                "POST",
+                "Add or update episodes, and make the bank if need be",
+                self._import,
+                ImportResult,
+                ImportRequest,
+            ),
+            "banks": BankOperation("GET", "List the banks", self._banks, BankList),
+            "retire": BankOperation("POST", "Retire a bank", self._retire, BankJson, BankName),
+            "restore": BankOperation(
+                "POST", "Give a retired bank back to its workspace", self._restore, BankJson, BankName
+            ),
+            "index": BankOperation(
+                "POST",
+                "Bring the indexes up to date, and say how far they are",
+                self._index,
+                IndexProgress,
+                IndexRequest,
+            ),
+            "reindex": BankOperation(
+                "POST", "Delete the indexes, and rebuild them in the background", self._reindex, ReindexResult
+            ),
         }
 
-    def add_routes(self, api: Api) -> None:
-        for name, each in self.by_name.items():
-            api.route(each.method, f"/memory/{name}", each.summary, each.body)(partial(self._handle, each))
+    def routes(self) -> list[Route[Any]]:
+        """Returns a route for each operation. All of them are for the operator alone."""
+        return [
+            Route(
+                each.method,
+                f"/memory/{name}",
+                each.summary,
+                partial(self._handle, each),
+                response=each.response,
+                body=each.body,
+            )
+            for name, each in self.by_name.items()
+        ]
 
-    async def _handle(self, operation: Operation, call: Call) -> object:
-        if self._up_to_date:
-            await self._up_to_date()
-        return await (operation.run(await call.body(operation.body)) if operation.body else operation.run())
+    async def _handle(self, operation: BankOperation, call: Call) -> object:
+        await self._service.up_to_date()
+        if operation.body:
+            return await operation.run(await call.body(operation.body))
+        return await operation.run()
 
-    async def _search(self, asked: SearchRequest) -> object:
-        bank = await self._recall.banks.named(asked.bank)
-        await self._recall.repaired()
-        search = partial(self._recall.memories.search, [bank], asked.query, asked.limit, _SEARCH_PATIENCE)
+    async def _search(self, asked: SearchRequest) -> SearchResults:
+        bank = await self._service.banks.named(asked.bank)
+        await self._service.repaired()
+        search = partial(self._service.memories.search, [bank], asked.query, asked.limit, _SEARCH_WAIT)
         try:
             hits = await search()
         except IndexDamaged:
-            await self._recall.repair()
+            await self._service.repair()
             hits = await search()
         return {"results": [_hit_json(hit) for hit in hits]}
 
-    async def _import(self, given: Import) -> object:
-        bank = await self._recall.banks.for_import(given.bank)
-        for group in slices((line, line.text) for line in given.lines):
-            await self._recall.memories.add_all(bank, [_episode(line) for line in group])
-        self._recall.vectors.hurry()
+    async def _import(self, given: ImportRequest) -> ImportResult:
+        bank = await self._service.banks.for_import(given.bank)
+        for group in indexing_batches((line, line.text) for line in given.lines):
+            await self._service.memories.add_all(bank, [_episode(line) for line in group])
+        self._service.vectors.hurry()
         return {"imported": len(given.lines)}
 
-    async def _banks(self) -> object:
-        return {"banks": [await self._bank_json(bank) for bank in await self._recall.banks.listed()]}
+    async def _banks(self) -> BankList:
+        return {"banks": [await self._bank_json(bank) for bank in await self._service.banks.listed()]}
 
-    async def _retire(self, asked: BankName) -> object:
-        bank = await self._recall.banks.named(asked.bank)
-        await self._recall.banks.retire(bank)
-        await self._recall.moves.dismiss_notice(asked.bank)
+    async def _retire(self, asked: BankName) -> BankJson:
+        bank = await self._service.banks.named(asked.bank)
+        await self._service.banks.retire(bank)
+        await self._service.moves.dismiss_notice(asked.bank)
         return await self._bank_json(bank)
 
-    async def _restore(self, asked: BankName) -> object:
-        bank = await self._recall.banks.named(asked.bank)
-        await self._recall.banks.restore(bank)
-        await self._recall.moves.dismiss_notice(bank.name)
+    async def _restore(self, asked: BankName) -> BankJson:
+        bank = await self._service.banks.named(asked.bank)
+        await self._service.banks.restore(bank)
+        await self._service.moves.dismiss_notice(bank.name)
         return await self._bank_json(bank)
 
-    async def _index(self, asked: Wait) -> object:
-        vectors = self._recall.vectors
-        await self._recall.repaired()
+    async def _index(self, asked: IndexRequest) -> IndexProgress:
+        vectors = self._service.vectors
+        await self._service.repaired()
         done = await vectors.catch_up(asked.seconds)
         return {"done": done, "without_vector": await vectors.waiting(), "keywords_alone": vectors.problem}
 
-    async def _reindex(self) -> object:
-        await self._recall.reindex()
+    async def _reindex(self) -> ReindexResult:
+        await self._service.reindex()
         return {"memories": await Memory.filter(superseded_at=None).count()}
 
-    async def _bank_json(self, bank: Bank) -> dict[str, object]:
+    async def _bank_json(self, bank: Bank) -> BankJson:
         return {
             "name": bank.name,
             "kind": bank.kind,
@@ -121,7 +204,7 @@ class Operations:
             "audience": bank.audience,
             "retired": bool(bank.retired_at),
             "memories": await Memory.filter(bank_id=bank.id, superseded_at=None).count(),
-            "folder": str(self._recall.banks.folder(bank)),
+            "folder": str(self._service.banks.folder(bank)),
         }
 
 
@@ -129,5 +212,5 @@ def _episode(line: ImportLine) -> Episode:
     return Episode(line.text, line.speaker, line.conversation, line.at, "import", line.importance, line.tags, line.id)
 
 
-def _hit_json(hit: Hit) -> dict[str, object]:
+def _hit_json(hit: Hit) -> HitJson:
     return {"id": hit.memory.ref, "text": hit.text, "score": round(hit.score, 4)}

@@ -9,15 +9,15 @@ from typing import Any
 from hub.core.clock import Clock
 from hub.features.memory.search.fulltext import ANY_ENDING, END_OF_TEXT, Document
 from hub.features.memory.search.hits import Hit
-from hub.features.memory.search.keywords import Keywords, day_term, speaker_term
-from hub.features.memory.search.models import ORDINARY, Bank, Memory
+from hub.features.memory.search.keywords import KeywordIndex, day_term, speaker_term
+from hub.features.memory.search.models import DEFAULT_IMPORTANCE, Bank, Memory
 from hub.features.memory.search.periods import Period
 from hub.features.memory.search.query import Query, QueryWord
 from hub.features.memory.search.ranking import NEAREST, REACH, Ranking
-from hub.features.memory.search.vectors import Vectors
+from hub.features.memory.search.vectors import VectorIndex
 from hub.settings.memory import MemorySettings
 
-TURN_PATIENCE = 0.3
+TURN_WAIT = 0.3
 MOST_HITS = 200
 _BY_WORDS = 100
 _BY_OCCASION = 60
@@ -35,14 +35,14 @@ _LEAST_KEPT = 0.5
 
 
 class Search:
-    def __init__(self, keywords: Keywords, vectors: Vectors, settings: MemorySettings, clock: Clock) -> None:
+    def __init__(self, keywords: KeywordIndex, vectors: VectorIndex, settings: MemorySettings, clock: Clock) -> None:
         self._keywords = keywords
         self._vectors = vectors
         self._half_lives = settings.half_life
         self._clock = clock
         self._sizes: dict[int, tuple[int, float]] = {}
 
-    async def run(self, banks: Sequence[Bank], text: str, limit: int, patience: float) -> list[Hit]:
+    async def run(self, banks: Sequence[Bank], text: str, limit: int, wait_seconds: float) -> list[Hit]:
         ids = list({bank.id for bank in banks})
         query = Query.parse(text, self._clock.now().date())
         if not (ids and query.words):
@@ -52,7 +52,7 @@ class Search:
         words = query.weighed(frequencies, total)
         speakers = query.speakers(frequencies, total)
         cosines, by_words, by_occasion = await asyncio.gather(
-            self._vectors.nearest(ids, query.topic(speakers), NEAREST, patience),
+            self._vectors.nearest(ids, query.topic(speakers), NEAREST, wait_seconds),
             self._by_words(ids, words, frequencies, max(limit, _BY_WORDS)),
             self._by_occasion(ids, query.periods, speakers),
         )
@@ -114,7 +114,7 @@ class Search:
     def _standing(self, memory: Memory) -> float:
         half_life = min((self._half_lives.get(tag, math.inf) for tag in memory.tags), default=math.inf)
         fresh: float = 0.5 ** (max(0, (self._clock.now() - memory.at).total_seconds()) / max(1, half_life))
-        return (1 + (memory.importance - ORDINARY) / 2) * (_LEAST_KEPT + (1 - _LEAST_KEPT) * fresh)
+        return (1 + (memory.importance - DEFAULT_IMPORTANCE) / 2) * (_LEAST_KEPT + (1 - _LEAST_KEPT) * fresh)
 
 
 def _date_terms(period: Period) -> list[str]:

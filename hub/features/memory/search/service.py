@@ -1,20 +1,22 @@
-"""Recall's parts, put together. It needs the database and nothing else of a hub."""
+"""SearchService's parts, put together. It needs the database and nothing else of a hub."""
 
 import asyncio
 import logging
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 
 from hub.core.clock import Clock
 from hub.core.errors import NightdeskError
+from hub.core.extensions import ExtensionPoint
 from hub.core.redaction import Redactor
 from hub.core.tasks import Tasks
 from hub.features.memory.search.banks import Banks
 from hub.features.memory.search.fulltext import IndexDamaged
-from hub.features.memory.search.keywords import Keywords
+from hub.features.memory.search.keywords import KeywordIndex
 from hub.features.memory.search.memories import Memories
-from hub.features.memory.search.moves import Moves
+from hub.features.memory.search.moves import WorkspaceMoves
 from hub.features.memory.search.search import Search
-from hub.features.memory.search.vectors import Vectors
+from hub.features.memory.search.vectors import VectorIndex
 from hub.settings.home import Home
 from hub.settings.schema import Settings
 
@@ -22,24 +24,32 @@ log = logging.getLogger(__name__)
 
 _BETWEEN_REPAIRS = 60
 
+Flush = Callable[[], Awaitable[None]]
 
-class Recall:
-    def __init__(self, home: Home, settings: Settings, redactor: Redactor, clock: Clock) -> None:
-        self._keywords = Keywords()
+BEFORE_READING = ExtensionPoint[Flush]("before reading memory")
+"""Each is called before a person reads a bank, so that a writer that works in batches can finish."""
+
+
+class SearchService:
+    def __init__(
+        self, home: Home, settings: Settings, redactor: Redactor, clock: Clock, before_reading: Sequence[Flush] = ()
+    ) -> None:
+        self._before_reading = before_reading
+        self._keywords = KeywordIndex()
         self._tasks = Tasks()
-        self._mended = asyncio.Event()
+        self._index_ready = asyncio.Event()
         self._clock = clock
         self._repairing = asyncio.Lock()
-        self.vectors = Vectors(home, settings.memory, clock)
+        self.vectors = VectorIndex(home, settings.memory, clock)
         self.banks = Banks(home, settings.workspaces, clock)
-        self.moves = Moves(home, settings.workspaces, self.banks)
+        self.moves = WorkspaceMoves(home, settings.workspaces, self.banks)
         search = Search(self._keywords, self.vectors, settings.memory, clock)
         self.memories = Memories(self._keywords, search, self.vectors.changed, redactor, clock)
 
     async def start(self) -> None:
         await self.moves.follow()
         await self._keywords.prepare()
-        self._tasks.start(self._mend())
+        self._tasks.start(self._fill_index())
         self._tasks.start(self._keep_repairing())
         await self.vectors.start()
 
@@ -47,9 +57,14 @@ class Recall:
         await self._tasks.close()
         await self.vectors.close()
 
+    async def up_to_date(self) -> None:
+        """Waits until all that is waiting to be recorded is in the banks."""
+        for flush in self._before_reading:
+            await flush()
+
     async def repaired(self) -> None:
         """Waits while the full-text index is rebuilt."""
-        await self._mended.wait()
+        await self._index_ready.wait()
 
     async def reindex(self) -> None:
         """Deletes both indexes. They are rebuilt in the background."""
@@ -74,8 +89,8 @@ class Recall:
     async def _index_words_anew(self) -> None:
         await self.repaired()
         await self._keywords.empty()
-        self._mended.clear()
-        self._tasks.start(self._mend())
+        self._index_ready.clear()
+        self._tasks.start(self._fill_index())
 
     async def _keep_repairing(self) -> None:
         while await self._keywords.damaged.wait():
@@ -85,9 +100,9 @@ class Recall:
                 log.error("%s", error)
             await self._clock.sleep(_BETWEEN_REPAIRS)
 
-    async def _mend(self) -> None:
+    async def _fill_index(self) -> None:
         try:
             with suppress(IndexDamaged):
                 await self._keywords.repair()
         finally:
-            self._mended.set()
+            self._index_ready.set()

@@ -12,13 +12,13 @@ _LABEL = "space.json"
 
 
 @dataclass(frozen=True, slots=True)
-class Space:
+class VectorSpace:
     number: int
     model: str
     digest: str
 
     @classmethod
-    def read(cls, folder: Path) -> "Space | None":
+    def read(cls, folder: Path) -> "VectorSpace | None":
         try:
             label = json.loads((folder / _LABEL).read_bytes())
             return cls(int(label["number"]), label["model"], label["digest"])
@@ -26,7 +26,7 @@ class Space:
             return None
 
     @classmethod
-    def create(cls, folder: Path, model: str, digest: str) -> "Space":
+    def create(cls, folder: Path, model: str, digest: str) -> "VectorSpace":
         discard(folder)
         folder.mkdir(mode=0o700, exist_ok=True)
         space = cls(secrets.randbits(48) + 1, model, digest)

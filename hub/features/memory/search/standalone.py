@@ -1,4 +1,4 @@
-"""Recall with no hub. It holds the home's lock, so that it is the only writer."""
+"""SearchService with no hub. It holds the home's lock, so that it is the only writer."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
@@ -6,8 +6,8 @@ from typing import Any
 
 from hub.core.clock import Clock
 from hub.core.redaction import Redactor
-from hub.features.memory.search.routes import Operations
-from hub.features.memory.search.service import Recall
+from hub.features.memory.search.routes import BankOperations
+from hub.features.memory.search.service import SearchService
 from hub.settings.home import Home
 from hub.settings.loading import load_settings
 from hub.settings.secrets import configured_secrets
@@ -26,15 +26,15 @@ async def standalone(home: Home) -> AsyncIterator[Caller]:
         variables = Variables(home)
         settings = load_settings(home, variables)
         async with open_store(home, settings.store):
-            recall = Recall(home, settings, Redactor(configured_secrets(settings, variables)), Clock())
-            operations = Operations(recall).by_name
+            service = SearchService(home, settings, Redactor(configured_secrets(settings, variables)), Clock())
+            operations = BankOperations(service).by_name
 
             async def call(name: str, body: object) -> Any:
                 each = operations[name]
                 return await (each.run(validate_table(each.body, body, name)) if each.body else each.run())
 
             try:
-                await recall.start()
+                await service.start()
                 yield call
             finally:
-                await recall.close()
+                await service.close()

@@ -14,7 +14,7 @@ from hub.core.tasks import Tasks
 from hub.features.memory.search.embedder import Embedder
 from hub.features.memory.search.model import find_model
 from hub.features.memory.search.models import NOT_EMBEDDED, Memory, StaleVector
-from hub.features.memory.search.space import Space
+from hub.features.memory.search.space import VectorSpace
 from hub.features.memory.search.status import why_never_vectors
 from hub.settings.home import Home
 from hub.settings.memory import MemorySettings
@@ -29,10 +29,10 @@ _BATCH = 32
 """A search waits for at most one."""
 _NO_SPACE = 2**62
 _LONGEST_TEXT = 2000
-_PATIENT = 1
+_LONG_WAIT = 1
 
 
-class Vectors:
+class VectorIndex:
     def __init__(self, home: Home, settings: MemorySettings, clock: Clock) -> None:
         self._home = home
         self._model = settings.model
@@ -68,18 +68,18 @@ class Vectors:
         """How many memories have no vector yet."""
         return await _lacking(self._space()).count()
 
-    async def catch_up(self, patience: float) -> bool:
+    async def catch_up(self, wait_seconds: float) -> bool:
         """Says whether the work has ended, for good or with a `problem`."""
         self.hurry()
-        return await self._clock.wait(self._level, patience)
+        return await self._clock.wait(self._level, wait_seconds)
 
     async def reset(self) -> None:
         await self._embedder.reset()
         self.hurry()
 
-    async def nearest(self, banks: Sequence[int], text: str, limit: int, patience: float) -> dict[int, float]:
+    async def nearest(self, banks: Sequence[int], text: str, limit: int, wait_seconds: float) -> dict[int, float]:
         """Cosines by id. Nothing if the answer is late, though a process that is starting goes on."""
-        if self.problem or not await self._worth_asking(banks, patience):
+        if self.problem or not await self._worth_asking(banks, wait_seconds):
             return {}
         found: dict[int, float] = {}
         done = asyncio.Event()
@@ -100,23 +100,23 @@ class Vectors:
                 done.set()
 
         self._tasks.start(ask())
-        if await self._may_answer_within(patience):
-            await self._clock.wait(done, patience)
+        if await self._may_answer_within(wait_seconds):
+            await self._clock.wait(done, wait_seconds)
         done.set()
         return dict(found)
 
-    async def _worth_asking(self, banks: Sequence[int], patience: float) -> bool:
+    async def _worth_asking(self, banks: Sequence[int], wait_seconds: float) -> bool:
         """A search in a hurry does not start the process for banks that have no vectors yet."""
         if self._embedder.space is not None:
             return True
         rows = Memory.filter(bank_id__in=banks)
-        return await (rows if patience >= _PATIENT else rows.filter(space__gt=NOT_EMBEDDED)).exists()
+        return await (rows if wait_seconds >= _LONG_WAIT else rows.filter(space__gt=NOT_EMBEDDED)).exists()
 
-    async def _may_answer_within(self, patience: float) -> bool:
+    async def _may_answer_within(self, wait_seconds: float) -> bool:
         """No turn waits for the process to start, and no search for the model to download."""
         if self._embedder.space is not None:
             return True
-        return patience >= _PATIENT and bool(await asyncio.to_thread(find_model, self._home, self._model))
+        return wait_seconds >= _LONG_WAIT and bool(await asyncio.to_thread(find_model, self._home, self._model))
 
     async def _is_awaited(self, done: asyncio.Event) -> bool:
         """Lets a process that has just started catch up, and says whether the search still waits."""
@@ -129,7 +129,7 @@ class Vectors:
         self.problem = str(error)
 
     def _space(self) -> int:
-        space = Space.read(self._home.vectors)
+        space = VectorSpace.read(self._home.vectors)
         return space.number if space and space.model == self._model else _NO_SPACE
 
     async def _keep_up(self) -> None:

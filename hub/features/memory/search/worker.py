@@ -12,13 +12,13 @@ from typing import Any
 
 from hub.core.errors import NightdeskError
 from hub.features.memory.search.model import Encoder, fetch_model
-from hub.features.memory.search.space import Space
+from hub.features.memory.search.space import VectorSpace
 from hub.settings.home import Home
 
 _NICENESS = 2
 
 
-class Worker:
+class EmbedderWorker:
     def __init__(self, home: Home, model: str) -> None:
         self._home = home
         self._model = model
@@ -42,9 +42,9 @@ class Worker:
         from chromadb.config import Settings
 
         folder = self._home.vectors
-        space = Space.read(folder)
+        space = VectorSpace.read(folder)
         if not space or (space.model, space.digest) != (self._model, self._digest):
-            space = Space.create(folder, self._model, self._digest)
+            space = VectorSpace.create(folder, self._model, self._digest)
         self._space = space
         self._client = PersistentClient(folder, Settings(anonymized_telemetry=False))
         for listed in self._client.list_collections():
@@ -74,7 +74,7 @@ class Worker:
 
     def _collection(self, bank: int) -> Any:
         """One for each bank, as a filter makes a query ten times slower."""
-        if Space.read(self._home.vectors) != self._space:
+        if VectorSpace.read(self._home.vectors) != self._space:
             raise LookupError("The folder was deleted.")
         if bank not in self._collections:
             self._collections[bank] = self._client.get_or_create_collection(
@@ -83,7 +83,7 @@ class Worker:
         return self._collections[bank]
 
 
-def _answer(worker: Worker, call: str, arguments: list[object]) -> dict[str, object]:
+def _answer(worker: EmbedderWorker, call: str, arguments: list[object]) -> dict[str, object]:
     try:
         return {"result": getattr(worker, call)(*arguments)}
     except NightdeskError as error:
@@ -104,7 +104,7 @@ def _serve(home: Home, model: str) -> None:
             os.dup2(log.fileno(), stream.fileno())
     # The hub comes first where cores are few.
     os.nice(_NICENESS)
-    worker = Worker(home, model)
+    worker = EmbedderWorker(home, model)
     for line in sys.stdin:
         call, *arguments = json.loads(line)
         answers.write(json.dumps(_answer(worker, call, arguments)) + "\n")

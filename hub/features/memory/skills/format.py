@@ -13,7 +13,7 @@ from pydantic import Field, StringConstraints
 
 from hub.core.errors import InputError
 from hub.core.markup import beginning
-from hub.features.memory.wording import one_line
+from hub.features.memory.text import one_line
 from hub.settings.fields import Table
 from hub.settings.tables import DEEPEST
 

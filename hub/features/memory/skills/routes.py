@@ -1,48 +1,126 @@
 """Skills over HTTP."""
 
 from dataclasses import replace
+from typing import Any
+
+from typing_extensions import TypedDict
 
 from hub.core.errors import InputError
 from hub.core.markup import storable
-from hub.engine.http.routing import Api, Call
+from hub.core.turns import Role
+from hub.engine.http.routing import Call, Route
 from hub.features.memory import files
 from hub.features.memory.folders import MemoryFolders
-from hub.features.memory.routes import BANK, problems_json
-from hub.features.memory.skills import folders
+from hub.features.memory.http import BANK, FileListing
+from hub.features.memory.rights import MemoryGuards
+from hub.features.memory.skills import storage
 from hub.features.memory.skills.format import Skill, SkillText, render
-from hub.features.memory.skills.library import Skills
-from hub.features.memory.wording import holds, telling_words
+from hub.features.memory.skills.service import Skills
+from hub.features.memory.text import contains_words, significant_words
 
 
-def add_skill_routes(api: Api, shelves: MemoryFolders, skills: Skills) -> None:
-    @api.route("GET", f"{BANK}/skills", "The skills, or those with the words of `query`", query=("query",))
-    async def listed(call: Call) -> object:
-        (contents,) = await shelves.read([await shelves.named(call.path["bank"])])
-        wanted = telling_words(call.query.get("query", ""))
-        found = [s for s in contents.skills if not wanted or holds(f"{s.name} {s.description} {s.body}", wanted)]
-        return {"skills": [*map(_skill_json, found)]} | problems_json(contents.problems(folders.FOLDER))
+class SkillJson(TypedDict):
+    """A skill. `generated` is false for one that a person wrote."""
 
-    @api.route("PUT", f"{BANK}/skills/{{name}}", "Write or edit a skill", body=SkillText)
-    async def write(call: Call) -> object:
-        shelf = await shelves.named(call.path["bank"])
-        text = skills.masked(await call.body(SkillText))
+    name: str
+    description: str
+    body: str
+    generated: bool
+    metadata: dict[str, str]
+
+
+class SkillList(FileListing):
+    """The skills of a bank."""
+
+    skills: list[SkillJson]
+
+
+class ArchivedSkill(TypedDict):
+    """The name of the skill that was moved to the archive."""
+
+    archived: str
+
+
+class SkillRoutes:
+    """Lists, writes and archives the skills of a bank."""
+
+    def __init__(self, folders: MemoryFolders, skills: Skills) -> None:
+        self._folders = folders
+        self._skills = skills
+
+    def routes(self, guards: MemoryGuards) -> list[Route[Any]]:
+        return [
+            Route(
+                "GET",
+                f"{BANK}/skills",
+                "The skills, or those with the words of `query`",
+                self._list,
+                response=SkillList,
+                query=("query",),
+                needs=Role.ASKER,
+                guard=guards.bank_in_path,
+            ),
+            Route(
+                "PUT",
+                f"{BANK}/skills/{{name}}",
+                "Write or edit a skill",
+                self._write,
+                response=SkillJson,
+                body=SkillText,
+                needs=Role.ASKER,
+                guard=guards.bank_in_path,
+                audited=True,
+            ),
+            Route(
+                "DELETE",
+                f"{BANK}/skills/{{name}}",
+                "Move a skill to the archive",
+                self._archive,
+                response=ArchivedSkill,
+                needs=Role.ASKER,
+                guard=guards.bank_in_path,
+                audited=True,
+            ),
+        ]
+
+    async def _list(self, call: Call) -> SkillList:
+        folder = await self._folders.named(call.path["bank"])
+        (contents,) = await self._folders.read([folder])
+        wanted = significant_words(call.query.get("query", ""))
+        listing: SkillList = {"skills": []}
+        for skill in contents.skills:
+            if not wanted or contains_words(f"{skill.name} {skill.description} {skill.body}", wanted):
+                listing["skills"].append(_skill_json(skill))
+        if problems := contents.problems(storage.FOLDER):
+            listing["problems"] = problems
+        return listing
+
+    async def _write(self, call: Call) -> SkillJson:
+        folder = await self._folders.named(call.path["bank"])
+        text = self._skills.masked(await call.body(SkillText))
         if text.name != call.path["name"]:
             raise InputError("The name in the body differs from the one in the path. Make them the same.")
-        (contents,) = await shelves.read([shelf])
-        if problems := contents.problems(f"{folders.FOLDER}/{text.name}/"):
+        (contents,) = await self._folders.read([folder])
+        if problems := contents.problems(f"{storage.FOLDER}/{text.name}/"):
             raise InputError(f"{problems[0]} It was not overwritten.")
         old = next((each for each in contents.skills if each.name == text.name), Skill(text.name, "", ""))
-        skill = replace(old, description=text.description, body=text.body).noting({"updated": shelves.today()})
-        await shelves.change(lambda: files.write(folders.file_of(shelf.folder, skill.name), render(skill)))
+        edited = replace(old, description=text.description, body=text.body)
+        skill = edited.noting({"updated": self._folders.today()})
+        await self._folders.change(lambda: files.write(storage.file_of(folder.path, skill.name), render(skill)))
         return _skill_json(skill)
 
-    @api.route("DELETE", f"{BANK}/skills/{{name}}", "Move a skill to the archive")
-    async def archive(call: Call) -> object:
-        shelf, skill = await skills.find([await shelves.named(call.path["bank"])], call.path["name"])
-        await shelves.change(lambda: folders.archive(shelf.folder, skill.name))
+    async def _archive(self, call: Call) -> ArchivedSkill:
+        folder = await self._folders.named(call.path["bank"])
+        _, skill = await self._skills.find([folder], call.path["name"])
+        await self._folders.change(lambda: storage.archive(folder.path, skill.name))
         return {"archived": skill.name}
 
 
-def _skill_json(skill: Skill) -> dict[str, object]:
-    about = {"name": skill.name, "description": skill.description, "body": storable(skill.body)}
-    return about | {"generated": skill.generated, "metadata": dict(skill.metadata)}
+def _skill_json(skill: Skill) -> SkillJson:
+    return {
+        "name": skill.name,
+        "description": skill.description,
+        "body": storable(skill.body),
+        "generated": skill.generated,
+        "metadata": dict(skill.metadata),
+    }

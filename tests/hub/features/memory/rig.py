@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from hub.core.address import Address
 from hub.core.turns import Asker, Audience, Role
 from hub.features.memory.models import Pass, PassStatus
-from hub.features.memory.search.feature import RecallFeature
+from hub.features.memory.search.service import SearchService
 from hub.store.models import OutboxRow, Turn
 from tests.kit.clock import SkippingClock
 from tests.kit.hub import settled
@@ -15,6 +15,7 @@ from tests.kit.scripts import script
 from tests.kit.waiting import until
 
 PASS = "You are consolidating"
+AGAIN = "That answer cannot be used"
 
 
 def answering(value):
@@ -35,8 +36,8 @@ class Rig:
     @asynccontextmanager
     async def running(self):
         async with self.office.running(self.clock) as self.hub:
-            self.bank = await self.hub.provided(RecallFeature).banks.of_workspace("shop")
-            self.folder = self.hub.provided(RecallFeature).banks.folder(self.bank)
+            self.bank = await self.hub.provided(SearchService).banks.of_workspace("shop")
+            self.folder = self.hub.provided(SearchService).banks.folder(self.bank)
             yield self.hub
 
     def asker(self, chat, person=None, **more):
@@ -61,10 +62,10 @@ class Rig:
 
     async def prompt_for(self, text, chat="room", person=None):
         await self.say(text, chat, person)
-        return next(prompt for prompt in reversed(self.office.prompts) if PASS not in prompt)
+        return next(prompt for prompt in reversed(self.office.prompts) if PASS not in prompt and AGAIN not in prompt)
 
     async def begin(self, kind, *steps, bank="shop"):
-        self.office.rules((PASS, steps))
+        self.office.rules((PASS, steps), (AGAIN, steps))
         status, answer = await self.office.api("POST", "memory/passes", {"bank": bank, "kind": kind})
         assert status == 200, answer
         return answer["pass"] and answer["pass"]["id"]

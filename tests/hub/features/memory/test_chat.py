@@ -7,7 +7,7 @@ import pytest
 
 from hub.core.errors import InputError, NightdeskError
 from hub.core.turns import Origin, Role, Trust
-from hub.features.memory.episodes import Recorder
+from hub.features.memory.episodes import EpisodeRecorder
 from hub.features.memory.models import Pass
 from hub.features.memory.search.models import Memory
 from hub.features.memory.upkeep import Upkeep
@@ -90,7 +90,7 @@ async def test_forgetting_reaches_every_store_and_nothing_brings_it_back(rig):
         (rig.office.shop / "go").touch()
         await rig.say(script({"say": "You mentioned Zebedee."}))
         await rig.undo(done)
-        await hub.provided(Recorder).catch_up()
+        await hub.provided(EpisodeRecorder).catch_up()
         await rig.consolidate("deep", {})
         stored = [*await Memory.all().values("text"), *await Pass.all().values(), rig.on_disk(), rig.pass_prompts[-1]]
         assert "bedee" not in str(stored)

@@ -2,12 +2,12 @@
 
 import asyncio
 
-from hub.features.memory.episodes import Recorder
+from hub.features.memory.episodes import EpisodeRecorder
 from hub.features.memory.models import BankActivity, Pass, PassStatus
-from hub.features.memory.search.feature import RecallFeature
 from hub.features.memory.search.models import Memory
+from hub.features.memory.search.service import SearchService
 from hub.store.models import Approval, CheckoutRow, OutboxRow, Turn
-from tests.hub.features.memory.rig import PASS, answering
+from tests.hub.features.memory.rig import AGAIN, PASS, answering
 from tests.kit.hub import TOKEN
 from tests.kit.waiting import until
 
@@ -50,13 +50,25 @@ async def test_passes_come_when_due_and_cost_nothing_when_nothing_is_new(rig):
     assert day.read_text() == f"# {day.stem}: Units\n\n- chose metres\n"
 
 
-async def test_a_bad_answer_changes_nothing_and_is_not_asked_for_again(rig):
+async def test_a_refused_answer_is_asked_for_again_with_the_reason(rig):
+    async with rig.running():
+        await rig.say("we measure in metres")
+        fenced = answering('```json\n{"projects": {"add": ["a cart"]}}\n```')
+        rig.office.rules((PASS, [fenced]), (AGAIN, [answering(NOTES)]))
+        _, begun = await rig.office.api("POST", "memory/passes", {"bank": "shop"})
+        assert (await rig.ended(begun["pass"]["id"])).status is PassStatus.DONE
+    assert "not one JSON object" in rig.office.prompts[-1]
+    assert "metric units" in rig.on_disk() and "a cart" not in rig.on_disk()
+
+
+async def test_a_second_bad_answer_changes_nothing_and_the_pass_is_not_repeated(rig):
     rig.settings["consolidation"] = {"messages": 1, "daily_passes": 2, "quiet": "1s"}
-    rig.office.rules((PASS, [answering(NOTES | {"projects": {"add": [7]}})]))
+    bad = [answering(NOTES | {"projects": {"add": [7]}})]
+    rig.office.rules((PASS, bad), (AGAIN, bad))
     async with rig.running():
         await rig.say("we measure in metres")
         await wait_idly(rig, 9, passes=2)
-        assert len(rig.pass_prompts) == 2
+        assert len(rig.pass_prompts) == sum(AGAIN in prompt for prompt in rig.office.prompts) == 2
         for _ in range(2):
             await wait_idly(rig, 25, passes=3)
         assert [row.status for row in await Pass.all()] == [PassStatus.FAILED] * 3
@@ -113,7 +125,7 @@ async def test_a_deep_pass_merges_resolves_and_briefs_and_all_of_it_is_undone(ri
         await rig.command("!remember port = 2")
         await rig.command("!remember host = none")
         await Memory.filter(key="host").update(importance=0.3)
-        await hub.provided(Recorder).catch_up()
+        await hub.provided(EpisodeRecorder).catch_up()
         before = await standing()
         slow, ages, paris, oslo, port, hearsay = await ids(*said, "echo: the port is 1")
         answer = {
@@ -136,7 +148,7 @@ async def test_a_deep_pass_merges_resolves_and_briefs_and_all_of_it_is_undone(ri
         assert "CI needs work" in await rig.command("!recall")
         assert not await rig.cards()
         assert "CI needs work" in await rig.prompt_for("good morning")
-        await hub.provided(Recorder).catch_up()
+        await hub.provided(EpisodeRecorder).catch_up()
         assert "speed-up" in (await rig.cards())[0].text
 
         await rig.undo(row)
@@ -155,7 +167,7 @@ async def test_what_a_pass_makes_of_private_talk_stays_private(rig):
         await rig.consolidate("deep", deep, bank="person:1")
         await rig.consolidate("deep", {})
         await rig.say("hello again")
-        await hub.provided(Recorder).catch_up()
+        await hub.provided(EpisodeRecorder).catch_up()
         public = [await rig.command(text) for text in ("!skills", "!recall", "!recall quince allergy")]
         assert not await rig.cards()
         await rig.command("!skills", chat="dm", person=1)
@@ -183,6 +195,6 @@ async def test_a_bank_whose_last_session_is_gone_holds_up_no_other(rig):
         await rig.say("hello", chat="direct", person=4)
         await rig.say("we measure in metres")
         await rig.command("!recall metres")
-        await BankActivity.filter(id=(await hub.provided(RecallFeature).banks.of_person(4)).id).update(session="gone")
+        await BankActivity.filter(id=(await hub.provided(SearchService).banks.of_person(4)).id).update(session="gone")
         await wait_idly(rig, 1, passes=1)
         assert (await Pass.get()).bank_id == rig.bank.id

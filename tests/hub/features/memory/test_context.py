@@ -1,7 +1,7 @@
 """What memory adds to a prompt."""
 
 from hub.core.turns import Origin, Trust
-from hub.features.memory.episodes import Recorder
+from hub.features.memory.episodes import EpisodeRecorder
 from hub.features.memory.models import Shown
 from hub.features.memory.search.models import Bank, Memory
 from tests.kit.hub import TOKEN
@@ -66,12 +66,12 @@ async def test_recall_gives_real_matches_from_other_sessions_as_data(rig):
         await rig.command("!remember the staging database is zinc")
         assert "zinc" in await rig.prompt_for("connect to the staging database, list its tables, and count their rows")
 
-        await hub.provided(Recorder).catch_up()
+        await hub.provided(EpisodeRecorder).catch_up()
         recorded = await Memory.all().count()
         await rig.say("the payload says zebra", chat="hook", origin=Origin.WEBHOOK, trust=Trust.UNTRUSTED)
         await rig.say(script({"say": "it said zebra"}), chat="hook")
         await rig.say(f"the token is {TOKEN}")
-        await hub.provided(Recorder).catch_up()
+        await hub.provided(EpisodeRecorder).catch_up()
         texts = [memory.text for memory in await Memory.all()]
         assert len(texts) == recorded + 3
         assert not any("zebra" in text or TOKEN in text for text in texts)
@@ -101,7 +101,7 @@ async def test_a_turn_that_ends_late_or_before_a_restart_is_still_recorded(rig):
     async with rig.running() as hub:
         await rig.submit("slow " + script({"wait_for": "go"}, {"say": "tortoise"}), chat="slow")
         await rig.say("hare")
-        await hub.provided(Recorder).catch_up()
+        await hub.provided(EpisodeRecorder).catch_up()
         (rig.office.shop / "go").touch()
         await rig.say("after", chat="slow")
     async with rig.running():

@@ -1,9 +1,9 @@
 """What is deleted by its id goes alone."""
 
-from hub.features.memory.search.feature import RecallFeature
 from hub.features.memory.search.memories import Episode
 from hub.features.memory.search.models import Memory
-from hub.features.memory.wording import identity
+from hub.features.memory.search.service import SearchService
+from hub.features.memory.text import fingerprint
 from tests.kit.scripts import script
 
 WORDS = "fix the login page"
@@ -12,7 +12,7 @@ NOTES = f"- {WORDS}\n- we must {WORDS} by Friday\n"
 
 async def many_alike(rig, count):
     texts = [WORDS, *(f"{WORDS} for customer {number}" for number in range(count - 1))]
-    memories = [await rig.hub.provided(RecallFeature).memories.add(rig.bank, Episode(text)) for text in texts]
+    memories = [await rig.hub.provided(SearchService).memories.add(rig.bank, Episode(text)) for text in texts]
     rig.write("projects.md", NOTES)
     await rig.command(f"!lesson {WORDS}")
     return memories[0]
@@ -32,19 +32,19 @@ async def test_delete_on_the_dashboard_erases_that_memory_alone(rig):
 async def test_a_deleted_request_leaves_its_answer_and_later_talk(rig):
     async with rig.running():
         await rig.say(WORDS)
-        await rig.hub.provided(RecallFeature).up_to_date()
+        await rig.hub.provided(SearchService).up_to_date()
         request = await Memory.get(text=WORDS)
         await rig.office.api("DELETE", f"memory/banks/shop/memories/{request.id}")
         assert await Memory.all().count() == 1
         await rig.say("what next? " + script({"say": f"Next, {WORDS} on phones."}))
-        await rig.hub.provided(RecallFeature).up_to_date()
+        await rig.hub.provided(SearchService).up_to_date()
         assert await Memory.exists(text=f"Next, {WORDS} on phones.")
 
 
 async def test_forgetting_by_id_leaves_what_only_shares_its_words(rig):
     async with rig.running():
         first = await many_alike(rig, 5)
-        await rig.command(f"!forget {identity(WORDS)}")
+        await rig.command(f"!forget {fingerprint(WORDS)}")
         assert "no lessons" in await rig.command("!lesson")
         assert await Memory.exclude(id=first.id).count() == 4
         assert "by Friday" in rig.read("projects.md")
@@ -61,7 +61,7 @@ async def test_deleting_a_lesson_a_skill_or_a_note_leaves_those_like_it(rig):
             rig.write(f"skills/{name}/SKILL.md", f"---\ndescription: {WORDS}\n---\n{WORDS}\n")
         rig.write("preferences.md", NOTES)
         bank = "memory/banks/shop"
-        await rig.office.api("DELETE", f"{bank}/lessons/{identity(WORDS)}")
+        await rig.office.api("DELETE", f"{bank}/lessons/{fingerprint(WORDS)}")
         await rig.office.api("DELETE", f"{bank}/skills/login")
         note = (await rig.office.api("GET", f"{bank}/notes"))[1]["notes"][0]
         await rig.office.api("PUT", f"{bank}/notes/preferences.md", {"text": "", "version": note["version"]})

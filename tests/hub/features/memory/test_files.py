@@ -13,9 +13,9 @@ from hub.features.memory.lessons import log
 from hub.features.memory.notes import history
 from hub.features.memory.notes.edits import NoteEdit
 from hub.features.memory.quoting import quoted
-from hub.features.memory.skills import folders
+from hub.features.memory.skills import storage
 from hub.features.memory.skills.format import SkillDraft, parse
-from hub.features.memory.wording import holds, identity, telling_words
+from hub.features.memory.text import contains_words, fingerprint, significant_words
 from hub.settings.memory import HistorySettings
 
 TODAY = date(2027, 6, 1)
@@ -26,7 +26,7 @@ def lessons_in(path):
 
 
 def skill_in(bank, name):
-    return parse(folders.file_of(bank, name), files.read(folders.file_of(bank, name)))
+    return parse(storage.file_of(bank, name), files.read(storage.file_of(bank, name)))
 
 
 def test_damage_to_the_lessons_file_harms_no_other_line(tmp_path):
@@ -57,7 +57,7 @@ def test_a_lessons_file_saved_as_utf_16_takes_more(tmp_path):
     ],
 )
 def test_only_a_repeat_is_the_same_lesson(one, other, same):
-    assert (identity(one) == identity(other)) is same
+    assert (fingerprint(one) == fingerprint(other)) is same
 
 
 @pytest.mark.parametrize(
@@ -65,7 +65,7 @@ def test_only_a_repeat_is_the_same_lesson(one, other, same):
     [("Meet at the Café", "the cafe", True), ("我们的数据库在上海", "数据", True), ("concatenate", "cat", False)],
 )
 def test_words_are_compared_whole_and_without_accents(text, wanted, found):
-    assert holds(text, telling_words(wanted)) is found
+    assert contains_words(text, significant_words(wanted)) is found
 
 
 @pytest.mark.parametrize(
@@ -105,7 +105,7 @@ def test_an_edit_can_be_repeated_and_taken_back_exactly(tmp_path_factory, presen
     once = files.read(folder / "note.md")
     edit.make(folder)
     assert files.read(folder / "note.md") == once
-    edit.take_back(folder)
+    edit.undo(folder)
     assert files.read(folder / "note.md") == before
 
 
@@ -115,10 +115,12 @@ def test_quoted_text_cannot_leave_its_line_or_close_a_block(text):
     assert "[/memory]" not in quoted(text)
 
 
-@pytest.mark.parametrize("wrapping", ["{}", "Here it is:\n```json\n{}\n```\nDone.", "\ufeff  {}", "Here it is: {}"])
-def test_an_answer_may_be_wrapped(wrapping):
-    text = wrapping.format('{\n"projects": {"add": ["a cart"]}\n}')
+@pytest.mark.parametrize("wrapping", ["Here it is:\n```json\n{}\n```\nDone.", "Here it is: {}", "{0} {0}"])
+def test_an_answer_is_one_json_object_and_nothing_else(wrapping):
+    text = '\n {\n"projects": {"add": ["a cart"]}\n}\n'
     assert read_answer(text, NotesAnswer).projects.add == ["a cart"]
+    with pytest.raises(InputError, match="not one JSON object"):
+        read_answer(wrapping.format(text), NotesAnswer)
 
 
 @pytest.mark.parametrize(
@@ -157,23 +159,23 @@ def test_front_matter_that_is_nested_past_the_limit_is_refused(tmp_path):
 
 def test_duplicate_skills_merge_and_a_persons_skill_is_never_touched(tmp_path):
     written = "---\n# mine\nname: deploy\ndescription: Ship it\n---\nMy way.\n"
-    files.write(folders.file_of(tmp_path, "deploy"), written)
+    files.write(storage.file_of(tmp_path, "deploy"), written)
     for name, body in (("release", "Tag it."), ("publish", "Upload it.")):
-        folders.install(tmp_path, SkillDraft(name=name, description="d", body=body), "a test", TODAY)
-        folders.count_use(tmp_path, name, TODAY)
-    folders.count_use(tmp_path, "deploy", TODAY)
+        storage.install(tmp_path, SkillDraft(name=name, description="d", body=body), "a test", TODAY)
+        storage.count_use(tmp_path, name, TODAY)
+    storage.count_use(tmp_path, "deploy", TODAY)
     draft = SkillDraft(name="deploy", description="d", body="tag it", replaces=["publish", "deploy"])
-    assert folders.install(tmp_path, draft, "a test", TODAY) == "deploy-2"
+    assert storage.install(tmp_path, draft, "a test", TODAY) == "deploy-2"
     assert files.names_in(tmp_path / "skills") == ["deploy", "deploy-2"]
     assert skill_in(tmp_path, "deploy-2").uses == 2
-    assert folders.file_of(tmp_path, "deploy").read_text() == written
+    assert storage.file_of(tmp_path, "deploy").read_text() == written
 
 
 def test_unused_generated_skills_age_out_unless_a_schedule_names_them(tmp_path):
-    files.write(folders.file_of(tmp_path, "mine"), "---\ndescription: d\nmetadata: {created: 2020-01-01}\n---\nb")
+    files.write(storage.file_of(tmp_path, "mine"), "---\ndescription: d\nmetadata: {created: 2020-01-01}\n---\nb")
     for name in ("idle", "used", "weekly-report"):
-        folders.install(tmp_path, SkillDraft(name=name, description="d", body=name), "a test", TODAY - timedelta(91))
-    folders.count_use(tmp_path, "used", TODAY - timedelta(90))
-    folders.tidy(tmp_path, TODAY, 90, "write the Weekly report while idler")
+        storage.install(tmp_path, SkillDraft(name=name, description="d", body=name), "a test", TODAY - timedelta(91))
+    storage.count_use(tmp_path, "used", TODAY - timedelta(90))
+    storage.tidy(tmp_path, TODAY, 90, "write the Weekly report while idler")
     assert files.names_in(tmp_path / "skills") == ["mine", "used", "weekly-report"]
-    assert [path.parent.name for path in folders.archived_in(tmp_path)] == ["idle"]
+    assert [path.parent.name for path in storage.archived_in(tmp_path)] == ["idle"]

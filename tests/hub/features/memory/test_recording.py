@@ -3,8 +3,8 @@
 import asyncio
 
 from hub.features.memory import forgetting
-from hub.features.memory.search.feature import RecallFeature
 from hub.features.memory.search.models import Memory
+from hub.features.memory.search.service import SearchService
 from hub.store.models import Turn
 from tests.kit.waiting import until
 
@@ -22,7 +22,7 @@ async def test_what_is_forgotten_during_a_hubs_first_turn_is_not_recorded(rig):
         turn = await rig.submit("the password is quince")
         await rig.command("!forget password quince")
         await finish(rig, turn)
-        await rig.hub.provided(RecallFeature).up_to_date()
+        await rig.hub.provided(SearchService).up_to_date()
         assert not await Memory.exists()
 
 
@@ -32,7 +32,7 @@ async def test_a_turn_that_ends_in_the_middle_of_a_forgetting_is_not_recorded(ri
     async def search_and_be_overtaken(*arguments):
         found = await search(*arguments)
         await finish(rig, turn)
-        recording.append(asyncio.create_task(rig.hub.provided(RecallFeature).up_to_date()))
+        recording.append(asyncio.create_task(rig.hub.provided(SearchService).up_to_date()))
         await asyncio.wait(recording, timeout=0.2)
         return found
 
@@ -51,5 +51,5 @@ async def test_the_last_turns_before_a_stop_go_into_the_bank_of_their_own_reposi
     first, rig.office.workspace["path"] = rig.bank.id, rig.office.folder / "another"
     rig.office.workspace["path"].mkdir()
     async with rig.running() as hub:
-        await hub.provided(RecallFeature).up_to_date()
+        await hub.provided(SearchService).up_to_date()
         assert {memory.bank_id for memory in await Memory.all()} == {first} != {rig.bank.id}

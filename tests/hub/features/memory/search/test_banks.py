@@ -5,8 +5,8 @@ import pytest
 from hub.core.address import Address
 from hub.core.errors import InputError
 from hub.core.turns import Asker, Audience
-from hub.features.memory.search.feature import RecallFeature
 from hub.features.memory.search.memories import Episode
+from hub.features.memory.search.service import SearchService
 from tests.hub.features.memory.search.kit import filled, found
 
 IN_PRIVATE = Asker("1", Address("slack", "D1"), person=1, audience=Audience.PRIVATE)
@@ -16,7 +16,7 @@ IN_PUBLIC = Asker("2", Address("slack", "C1"), person=1)
 @pytest.mark.parametrize("speaker", [IN_PRIVATE, replace(IN_PRIVATE, person=None)], ids=["person", "nobody"])
 async def test_what_was_said_in_private_is_recalled_only_there(office, speaker):
     async with office.running() as hub:
-        banks, memories = hub.provided(RecallFeature).banks, hub.provided(RecallFeature).memories
+        banks, memories = hub.provided(SearchService).banks, hub.provided(SearchService).memories
         await memories.add(await banks.writable(speaker, "shop"), Episode("the merger is secret", conversation="c"))
         await memories.add(await banks.writable(IN_PUBLIC, "shop"), Episode("the merger page", conversation="c"))
 
@@ -31,11 +31,11 @@ async def test_what_was_said_in_private_is_recalled_only_there(office, speaker):
 async def test_a_name_that_is_reused_for_another_path_gets_a_new_bank(office):
     async with office.running() as hub:
         old = await filled(hub, "the old secret")
-        folder = hub.provided(RecallFeature).banks.folder(old)
+        folder = hub.provided(SearchService).banks.folder(old)
     (office.folder / "other").mkdir()
     office.workspace["path"] = office.folder / "other"
     async with office.running() as hub:
-        banks = hub.provided(RecallFeature).banks
+        banks = hub.provided(SearchService).banks
         new, retired = await banks.of_workspace("shop"), await banks.named(f"shop~{old.id}")
         assert await found(hub, new, "secret") == []
         assert await found(hub, retired, "secret") == ["the old secret"]
@@ -49,4 +49,4 @@ async def test_a_new_workspace_does_not_pick_up_an_imported_bank(office):
         await filled(hub, "salaries", bank="staff")
     office.settings["workspaces"]["staff"] = {}
     async with office.running() as hub:
-        assert await found(hub, await hub.provided(RecallFeature).banks.of_workspace("staff"), "salaries") == []
+        assert await found(hub, await hub.provided(SearchService).banks.of_workspace("staff"), "salaries") == []

@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hub.features.memory.search.feature import RecallFeature
 from hub.features.memory.search.fulltext import FullText
 from hub.features.memory.search.fulltext_sql import TABLE
 from hub.features.memory.search.memories import Episode
 from hub.features.memory.search.models import MemoryKind
 from hub.features.memory.search.query import Query
+from hub.features.memory.search.service import SearchService
 from hub.store.transactions import atomic
 from tests.hub.features.memory.search.kit import filled, found
 from tests.kit.hub import TOKEN
@@ -17,7 +17,7 @@ from tests.kit.hub import TOKEN
 
 async def test_a_facts_old_value_is_kept_and_can_be_restored(office):
     async with office.running() as hub:
-        bank, memories = await filled(hub, "lunch"), hub.provided(RecallFeature).memories
+        bank, memories = await filled(hub, "lunch"), hub.provided(SearchService).memories
         old = await memories.set_fact(bank, "Staging  port", "80", source="slack:C1")
         new = await memories.set_fact(bank, "staging port", "81")
         assert (await memories.set_fact(bank, "staging port", "81")).id == new.id
@@ -31,7 +31,7 @@ async def test_a_facts_old_value_is_kept_and_can_be_restored(office):
 
 async def test_an_edit_and_a_repeated_ref_replace_the_words(office):
     async with office.running() as hub:
-        bank, memories = await filled(hub, Episode("apples", ref="a")), hub.provided(RecallFeature).memories
+        bank, memories = await filled(hub, Episode("apples", ref="a")), hub.provided(SearchService).memories
         row = await memories.add(bank, Episode("pears", ref="a"))
         assert await found(hub, bank, "apples pears") == ["pears"]
         await memories.edit(row.id, "plums")
@@ -41,7 +41,7 @@ async def test_an_edit_and_a_repeated_ref_replace_the_words(office):
 @pytest.mark.sqlite
 async def test_what_is_forgotten_is_not_in_the_databases_file(office):
     async with office.running() as hub:
-        bank, memories = await filled(hub, "lunch"), hub.provided(RecallFeature).memories
+        bank, memories = await filled(hub, "lunch"), hub.provided(SearchService).memories
         await memories.set_fact(bank, "door", "quokka")
         assert await memories.forget([(await memories.set_fact(bank, "door", "wombat")).id]) == 1
         assert await found(hub, bank, "door lunch") == ["lunch"]
@@ -55,7 +55,7 @@ async def test_a_write_is_undone_with_its_callers_transaction(office):
 
         @atomic
         async def fail():
-            await hub.provided(RecallFeature).memories.add(bank, Episode("never said"))
+            await hub.provided(SearchService).memories.add(bank, Episode("never said"))
             raise LookupError
 
         with pytest.raises(LookupError):
@@ -66,7 +66,13 @@ async def test_a_write_is_undone_with_its_callers_transaction(office):
 async def test_secrets_and_unstorable_characters_are_not_kept(office):
     async with office.running() as hub:
         (text,) = await found(hub, await filled(hub, f"key\0{TOKEN} \ud83d"), "key")
-        assert text.startswith("key ") and TOKEN not in text
+        assert text == "key[redacted] \ufffd"
+
+
+async def test_a_secret_that_a_nul_splits_is_masked(office):
+    async with office.running() as hub:
+        bank = await filled(hub, f"key {TOKEN[:5]}\0{TOKEN[5:]}")
+        assert await found(hub, bank, "key") == ["key [redacted]"]
 
 
 async def test_importance_lifts_and_a_tag_fades(office):
@@ -85,7 +91,7 @@ async def test_an_answer_is_found_by_its_question_and_is_marked_as_no_match(offi
     async with office.running() as hub:
         bank = await filled(hub, Episode("Which queue do we use?", "Bo", "one"), Episode("Lunch?", "Bo", "two"))
         await filled(hub, Episode("Kafka, since May.", "Ana", "one"))
-        hits = await hub.provided(RecallFeature).memories.search([bank], "queue")
+        hits = await hub.provided(SearchService).memories.search([bank], "queue")
         assert {hit.text: hit.is_match for hit in hits} == {"Which queue do we use?": True, "Kafka, since May.": False}
 
 
@@ -119,7 +125,7 @@ async def test_a_lost_full_text_index_is_rebuilt(office):
         bank = await filled(hub, *(f"line {number}" for number in range(150)))
     office.sql(f"DROP TABLE {TABLE}")
     async with office.running() as hub:
-        await hub.provided(RecallFeature).repaired()
+        await hub.provided(SearchService).repaired()
         assert await found(hub, bank, "149") == ["line 149"]
 
 

@@ -4,10 +4,10 @@ import shutil
 import psutil
 
 from hub.features.memory.search.embedder import Embedder
-from hub.features.memory.search.feature import RecallFeature
 from hub.features.memory.search.memories import Episode
 from hub.features.memory.search.models import StaleVector
-from hub.features.memory.search.space import Space
+from hub.features.memory.search.service import SearchService
+from hub.features.memory.search.space import VectorSpace
 from hub.features.memory.search.status import why_keywords_alone
 from hub.features.memory.search.vectors import GATHER
 from tests.hub.features.memory.search.kit import filled, found
@@ -38,18 +38,18 @@ async def test_the_process_starts_on_demand_and_ends_when_idle(embedding):
     clock = SkippingClock()
     async with embedding.running(clock) as hub:
         bank = await filled(hub)
-        await hub.provided(RecallFeature).memories.add(bank, Episode(PUPPY))
-        assert await found(hub, bank, "puppy", patience=0.3) == [PUPPY]
+        await hub.provided(SearchService).memories.add(bank, Episode(PUPPY))
+        assert await found(hub, bank, "puppy", wait_seconds=0.3) == [PUPPY]
         assert not embedders(embedding)
         clock.skip(GATHER)
 
         async def embedded():
-            return not await hub.provided(RecallFeature).vectors.waiting()
+            return not await hub.provided(SearchService).vectors.waiting()
 
         await until(embedded)
         assert await best(hub, bank, "dog") == [PUPPY]
         await until(lambda: clock.skip(hub.settings.memory.embedder_idle) or not embedders(embedding))
-        assert await found(hub, bank, "dog", patience=0) == []
+        assert await found(hub, bank, "dog", wait_seconds=0) == []
         assert await best(hub, bank, "dog") == [PUPPY]
     assert not embedders(embedding)
 
@@ -58,8 +58,8 @@ async def test_vectors_follow_edits_and_forgetting(embedding):
     async with embedding.running() as hub:
         bank, memories, vectors = (
             await filled(hub, *LINES),
-            hub.provided(RecallFeature).memories,
-            hub.provided(RecallFeature).vectors,
+            hub.provided(SearchService).memories,
+            hub.provided(SearchService).vectors,
         )
         invoice, puppy = await memories.listed([bank])
         await memories.edit(invoice.id, "The kitten sleeps")
@@ -74,9 +74,9 @@ async def test_vectors_follow_edits_and_forgetting(embedding):
 async def test_a_killed_process_and_a_deleted_or_corrupt_folder_lose_nothing(embedding, caplog):
     folder = embedding.home.vectors
     async with embedding.running() as hub:
-        bank, space = await filled(hub, *LINES), Space.read(folder)
+        bank, space = await filled(hub, *LINES), VectorSpace.read(folder)
         embedders(embedding)[0].kill()
-        assert (await best(hub, bank, "dog"), Space.read(folder)) == ([PUPPY], space)
+        assert (await best(hub, bank, "dog"), VectorSpace.read(folder)) == ([PUPPY], space)
         shutil.rmtree(folder)
         assert await best(hub, bank, "dog") == [PUPPY]
     (folder / "chroma.sqlite3").write_bytes(b"not a database" * 1000)
@@ -90,21 +90,21 @@ async def test_a_killed_process_and_a_deleted_or_corrupt_folder_lose_nothing(emb
 
 async def test_another_model_gets_a_space_of_its_own(embedding, model):
     async with embedding.running() as hub:
-        bank, first = await filled(hub, *LINES), Space.read(embedding.home.vectors)
+        bank, first = await filled(hub, *LINES), VectorSpace.read(embedding.home.vectors)
     embedding.settings["memory"]["model"] = shutil.copytree(model, embedding.folder / "other-model")
     async with embedding.running() as hub:
         assert await best(hub, bank, "dog") == [PUPPY]
-        assert Space.read(embedding.home.vectors).number != first.number
+        assert VectorSpace.read(embedding.home.vectors).number != first.number
 
 
 async def test_forgetting_with_embeddings_off_deletes_the_old_vectors(office):
-    Space.create(office.home.vectors, "a model", "its digest")
+    VectorSpace.create(office.home.vectors, "a model", "its digest")
     async with office.running() as hub:
         bank = await filled(hub, *LINES)
-        await hub.provided(RecallFeature).memories.forget(
-            [(await hub.provided(RecallFeature).memories.listed([bank]))[0].id]
+        await hub.provided(SearchService).memories.forget(
+            [(await hub.provided(SearchService).memories.listed([bank]))[0].id]
         )
-        assert await hub.provided(RecallFeature).vectors.catch_up(120)
+        assert await hub.provided(SearchService).vectors.catch_up(120)
         assert not [*office.home.vectors.iterdir()] and not await StaleVector.exists()
         assert '"off"' in why_keywords_alone(office.home, hub.settings.memory)
 
@@ -113,7 +113,7 @@ async def test_with_no_model_keywords_work_and_the_reason_is_given(embedding):
     embedding.settings["memory"]["model"] = embedding.folder / "nowhere"
     async with embedding.running() as hub:
         assert await found(hub, await filled(hub, *LINES), "puppy") == [PUPPY]
-        assert "tokenizer.json" in hub.provided(RecallFeature).vectors.problem
+        assert "tokenizer.json" in hub.provided(SearchService).vectors.problem
         assert "nightdesk memory model" in why_keywords_alone(embedding.home, hub.settings.memory)
 
 
@@ -121,5 +121,5 @@ async def test_no_search_waits_for_a_download(office, monkeypatch):
     office.settings["memory"] = {}
     monkeypatch.setattr(Embedder, "call", lambda *_: asyncio.Event().wait())
     async with office.running() as hub:
-        await hub.provided(RecallFeature).memories.add(bank := await filled(hub), Episode(PUPPY))
-        assert await asyncio.wait_for(found(hub, bank, "puppy", patience=3600), 30) == [PUPPY]
+        await hub.provided(SearchService).memories.add(bank := await filled(hub), Episode(PUPPY))
+        assert await asyncio.wait_for(found(hub, bank, "puppy", wait_seconds=3600), 30) == [PUPPY]

@@ -8,29 +8,29 @@ from hub.core.markup import beginning, code_span, storable
 from hub.core.redaction import Redactor
 from hub.engine.http.routing import NotFound
 from hub.features.memory import files
-from hub.features.memory.folders import Contents, MemoryFolders, Shelf
-from hub.features.memory.skills import folders
+from hub.features.memory.folders import FolderContents, MemoryFolder, MemoryFolders
+from hub.features.memory.skills import storage
 from hub.features.memory.skills.format import LONGEST_BODY, LONGEST_DESCRIPTION, Skill, SkillDraft, SkillText
-from hub.features.memory.wording import cleaned
+from hub.features.memory.text import clean_line
 
 LONGEST_READ = 100_000
 
 
-def offered(contents: Sequence[Contents]) -> list[tuple[Shelf, Skill]]:
-    """The most used first. Of two with one name, the nearer shelf's."""
-    named = {skill.name: (each.shelf, skill) for each in reversed(contents) for skill in each.skills}
+def available_skills(contents: Sequence[FolderContents]) -> list[tuple[MemoryFolder, Skill]]:
+    """The most used first. Of two with one name, the nearer folder's."""
+    named = {skill.name: (each.folder, skill) for each in reversed(contents) for skill in each.skills}
     return sorted(named.values(), key=lambda pair: (-pair[1].uses, pair[1].name))
 
 
 class Skills:
-    def __init__(self, shelves: MemoryFolders, redactor: Redactor) -> None:
-        self._shelves = shelves
+    def __init__(self, folders: MemoryFolders, redactor: Redactor) -> None:
+        self._folders = folders
         self._redactor = redactor
 
     def masked(self, text: SkillText, replaces: Sequence[str] = ()) -> SkillDraft:
         if self._redactor.mask(text.name) != text.name:
             raise InputError("The skill's name holds a secret. Choose another.")
-        description = cleaned(text.description, self._redactor, LONGEST_DESCRIPTION, "A description")
+        description = clean_line(text.description, self._redactor, LONGEST_DESCRIPTION, "A description")
         body = self._redactor.mask(storable(text.body)).strip() or description
         return SkillDraft(
             name=text.name,
@@ -39,29 +39,29 @@ class Skills:
             replaces=[*replaces],
         )
 
-    async def find(self, shelves: Sequence[Shelf], name: str) -> tuple[Shelf, Skill]:
-        contents = await self._shelves.read(shelves)
-        for shelf, skill in offered(contents):
+    async def find(self, folders: Sequence[MemoryFolder], name: str) -> tuple[MemoryFolder, Skill]:
+        contents = await self._folders.read(folders)
+        for folder, skill in available_skills(contents):
             if skill.name == name:
-                return shelf, skill
-        if problems := [problem for each in contents for problem in each.problems(f"{folders.FOLDER}/{name}/")]:
+                return folder, skill
+        if problems := [problem for each in contents for problem in each.problems(f"{storage.FOLDER}/{name}/")]:
             raise InputError(problems[0])
         raise NotFound(f"There is no skill {code_span(beginning(name, 80))}. `!skills` lists them.")
 
-    async def use(self, shelf: Shelf, skill: Skill) -> str:
-        await self._shelves.change(lambda: folders.count_use(shelf.folder, skill.name, self._shelves.today()))
-        others = await asyncio.to_thread(folders.companions, shelf.folder, skill.name)
+    async def use(self, folder: MemoryFolder, skill: Skill) -> str:
+        await self._folders.change(lambda: storage.count_use(folder.path, skill.name, self._folders.today()))
+        others = await asyncio.to_thread(storage.companions, folder.path, skill.name)
         listing = f"\n\nIts other files, which you can ask for with `file`: {', '.join(others)}" if others else ""
         return storable(_clipped(skill.body) + listing)
 
-    async def companion(self, shelf: Shelf, skill: Skill, name: str) -> str:
-        others = await asyncio.to_thread(folders.companions, shelf.folder, skill.name)
+    async def companion(self, folder: MemoryFolder, skill: Skill, name: str) -> str:
+        others = await asyncio.to_thread(storage.companions, folder.path, skill.name)
         if name not in others:
             raise NotFound(f"The skill has no such file. It has: {', '.join(others) or 'none'}.")
         return storable(_clipped(await asyncio.to_thread(files.read, others[name])))
 
-    async def install(self, shelf: Shelf, draft: SkillDraft, origin: str) -> str:
-        return await self._shelves.change(lambda: folders.install(shelf.folder, draft, origin, self._shelves.today()))
+    async def install(self, folder: MemoryFolder, draft: SkillDraft, origin: str) -> str:
+        return await self._folders.change(lambda: storage.install(folder.path, draft, origin, self._folders.today()))
 
 
 def _clipped(text: str) -> str:

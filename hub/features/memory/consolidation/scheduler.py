@@ -4,37 +4,35 @@ from collections.abc import Coroutine
 from datetime import datetime, timedelta
 from typing import Any
 
+from hub.core.clock import Clock
 from hub.core.events import MessageHandled, TurnFinished, TurnStarted
 from hub.core.lanes import Lanes
 from hub.core.turns import UNFINISHED
-from hub.engine.engine import Engine
-from hub.features.memory.consolidation.material import episodes_after, read_to
+from hub.features.memory.consolidation.inputs import episodes_after, read_to
 from hub.features.memory.consolidation.passes import Passes
 from hub.features.memory.consolidation.turns import CONSOLIDATE, is_pass
-from hub.features.memory.episodes import ASKED, Recorder
+from hub.features.memory.episodes import ASKED, EpisodeRecorder
 from hub.features.memory.models import BankActivity, Pass, PassKind
 from hub.features.memory.search.models import Bank
+from hub.settings.schema import Settings
 from hub.store.models import Turn
 
 _LANE = "memory"
 _DAY = timedelta(days=1)
 
 
-class Timing:
-    def __init__(self, engine: Engine, passes: Passes, recorder: Recorder) -> None:
-        self._settings = engine.settings.memory.consolidation
-        self._clock = engine.clock
+class PassScheduler:
+    def __init__(self, passes: Passes, recorder: EpisodeRecorder, settings: Settings, clock: Clock) -> None:
+        self._settings = settings.memory.consolidation
+        self._clock = clock
         self._passes = passes
         self._recorder = recorder
-        self._lanes = Lanes("consolidation", self._drain, engine.clock)
+        self._lanes = Lanes("consolidation", self._drain, clock)
         self._quiet_at = 0.0
-        engine.events.subscribe(MessageHandled, self._make_room)
-        engine.events.subscribe(TurnStarted, self._make_room)
-        engine.events.subscribe(TurnFinished, self._finished)
 
     async def start(self) -> None:
         # One that a crash cut off is asked anew later, and not while people's interrupted turns are taken up.
-        await self._passes.give_way()
+        await self._passes.stop_running()
         self._wait_for_quiet()
         self._lanes.wake(_LANE)
 
@@ -45,15 +43,15 @@ class Timing:
         self._quiet_at = self._clock.monotonic() + self._settings.quiet
         self._lanes.wake_later(_LANE, self._settings.quiet)
 
-    def _finished(self, event: TurnFinished) -> None:
+    def on_turn_finished(self, event: TurnFinished) -> None:
         self._lanes.wake(_LANE) if is_pass(event.address) else self._wait_for_quiet()
 
-    def _make_room(self, event: MessageHandled | TurnStarted) -> Coroutine[Any, Any, None] | None:
-        return self._give_way(event) if self._passes.running and not is_pass(event.address) else None
+    def on_activity(self, event: MessageHandled | TurnStarted) -> Coroutine[Any, Any, None] | None:
+        return self._stop_pass_if_busy(event) if self._passes.running and not is_pass(event.address) else None
 
-    async def _give_way(self, event: MessageHandled | TurnStarted) -> None:
+    async def _stop_pass_if_busy(self, event: MessageHandled | TurnStarted) -> None:
         if isinstance(event, TurnStarted) or await _is_busy():
-            await self._passes.give_way()
+            await self._passes.stop_running()
 
     async def _drain(self, key: str) -> None:
         await self._passes.settle()
@@ -75,7 +73,7 @@ class Timing:
             elif not await _is_busy() and await self._passes.begin(bank, kind):
                 # A message may have come while it was being begun.
                 if await _is_busy():
-                    await self._passes.give_way()
+                    await self._passes.stop_running()
                 return
 
     async def _owed(self, activity: BankActivity) -> dict[PassKind, datetime]:
@@ -96,4 +94,4 @@ class Timing:
 
 
 async def _is_busy() -> bool:
-    return await Turn.filter(status__in=UNFINISHED).exclude(kind=CONSOLIDATE).exists()
+    return await Turn.filter(status__in=UNFINISHED).exclude(kind=CONSOLIDATE.name).exists()

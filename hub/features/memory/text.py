@@ -22,7 +22,7 @@ def digest(*parts: str, length: int = 12) -> str:
     return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:length]
 
 
-def identity(text: str) -> str:
+def fingerprint(text: str) -> str:
     """The same only for a repeat. Plain words may differ in case, but `-r` is not `-R`, and no word may differ."""
     tokens = (token.rstrip(".,;!。") or token for token in unicodedata.normalize("NFC", text).split())
     return digest(*(token.casefold() if token.isalpha() else token for token in tokens), length=8)
@@ -37,18 +37,18 @@ def words(text: str) -> frozenset[str]:
     return frozenset(found)
 
 
-def holds(text: str, wanted: frozenset[str]) -> bool:
+def contains_words(text: str, wanted: frozenset[str]) -> bool:
     if text.isascii() and not all(word in text.lower() for word in wanted):
         return False
     return bool(wanted) and wanted <= words(text)
 
 
-def telling_words(text: str) -> frozenset[str]:
+def significant_words(text: str) -> frozenset[str]:
     """Without `the` and its kind, unless there is nothing else."""
     return words(text) - STOP_WORDS or words(text)
 
 
-def cleaned(text: str, redactor: Redactor, longest: int, noun: str) -> str:
+def clean_line(text: str, redactor: Redactor, longest: int, noun: str) -> str:
     """One line with its secrets masked."""
     if len(text) > longest:
         raise InputError(f"{noun} may have {longest:,} characters, and this has {len(text):,}. Shorten it.")

@@ -11,9 +11,9 @@ from tortoise.queryset import QuerySet
 
 from hub.features.memory import files
 from hub.features.memory.episodes import FROM_CHAT, TOLD
-from hub.features.memory.folders import MemoryFolders, Shelf
+from hub.features.memory.folders import MemoryFolder, MemoryFolders
 from hub.features.memory.models import Pass, PassKind, PassStatus
-from hub.features.memory.notes.entries import BRIEFING, STANDING
+from hub.features.memory.notes.entries import BRIEFING, LASTING_NOTES
 from hub.features.memory.notes.history import note_of
 from hub.features.memory.search.models import Memory
 from hub.features.memory.skills.format import Skill
@@ -29,7 +29,7 @@ _SUCCEEDED = (PassStatus.WRITING, PassStatus.DONE, PassStatus.UNDOING, PassStatu
 
 
 @dataclass(frozen=True, slots=True)
-class Material:
+class PassInput:
     episodes: Sequence[Memory]
     day: date
     """Of the first episode."""
@@ -55,26 +55,28 @@ async def read_to(bank: int, kind: PassKind, or_tried: bool = False) -> int:
     return last.read_to if last else 0
 
 
-async def read_notes(shelf: Shelf, names: Sequence[str]) -> dict[str, str]:
-    return await asyncio.to_thread(lambda: {name: files.read(shelf.folder / name) for name in names})
+async def read_notes(folder: MemoryFolder, names: Sequence[str]) -> dict[str, str]:
+    return await asyncio.to_thread(lambda: {name: files.read(folder.path / name) for name in names})
 
 
-async def gather(row: Pass, shelves: MemoryFolders, zone: tzinfo) -> Material | None:
+async def gather(row: Pass, folders: MemoryFolders, zone: tzinfo) -> PassInput | None:
     """None where there is nothing new. What does not fit is left for the next pass."""
     new = episodes_after(row.bank_id, await read_to(row.bank_id, row.kind)).order_by("id")
     if not (episodes := await new.limit(_MOST_EPISODES)):
         return None
     sizes = accumulate(min(len(episode.text), LONGEST_READ) for episode in episodes)
     episodes = episodes[: sum(size <= _ROOM for size in sizes)]
-    shelf = shelves.of(row.bank)
+    folder = folders.of(row.bank)
     day = episodes[0].at.astimezone(zone).date()
     if row.kind is PassKind.NOTES:
-        return Material(episodes, day, await read_notes(shelf, STANDING))
+        return PassInput(episodes, day, await read_notes(folder, LASTING_NOTES))
     if row.kind is PassKind.SUMMARY:
         same_day = list(takewhile(lambda episode: episode.at.astimezone(zone).date() <= day, episodes))
-        return Material(same_day, day, await read_notes(shelf, [note_of(day), BRIEFING]))
+        return PassInput(same_day, day, await read_notes(folder, [note_of(day), BRIEFING]))
     lasting = Q(key__gt="") | Q(ref__startswith=TOLD) | Q(ref__startswith=MERGED)
     known = Memory.filter(lasting, bank_id=row.bank_id, superseded_at=None).order_by("-id").limit(_MOST_KNOWN)
     earlier = [memory for memory in await known if memory not in episodes]
-    (contents,) = await shelves.read([shelf])
-    return Material(episodes, day, await read_notes(shelf, [*STANDING, BRIEFING]), earlier[::-1], contents.skills)
+    (contents,) = await folders.read([folder])
+    return PassInput(
+        episodes, day, await read_notes(folder, [*LASTING_NOTES, BRIEFING]), earlier[::-1], contents.skills
+    )

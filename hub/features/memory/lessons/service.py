@@ -1,0 +1,110 @@
+"""Teaching and retiring lessons."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+from hub.core.clock import Clock
+from hub.core.markup import beginning, code_span
+from hub.core.redaction import Redactor
+from hub.engine.http.routing import NotFound
+from hub.features.memory import files
+from hub.features.memory.folders import FolderContents, MemoryFolder, MemoryFolders
+from hub.features.memory.lessons import log
+from hub.features.memory.lessons.log import LONGEST_LESSON, Lesson
+from hub.features.memory.search.models import Memory
+from hub.features.memory.search.service import SearchService
+from hub.features.memory.text import clean_line, fingerprint, significant_words, words
+from hub.store.transactions import atomic
+
+_RESTATEMENTS = 3
+_RESTATES = 0.8
+_RESEMBLES = 0.6
+"""Shares of words in common."""
+
+
+@dataclass(frozen=True, slots=True)
+class TeachResult:
+    lesson: Lesson
+    is_repeat: bool
+    retired: Sequence[Lesson]
+    similar: Sequence[Lesson]
+    """They still apply."""
+
+
+def active_lessons(contents: Sequence[FolderContents], workspace: str) -> list[tuple[MemoryFolder, Lesson]]:
+    """Oldest first."""
+    found = [(each.folder, lesson) for each in contents for lesson in each.lessons]
+    applying = {lesson.id: (folder, lesson) for folder, lesson in found if lesson.workspace in ("", workspace)}
+    return sorted(applying.values(), key=lambda pair: pair[1].at)
+
+
+class Lessons:
+    def __init__(self, folders: MemoryFolders, search: SearchService, redactor: Redactor, clock: Clock) -> None:
+        self._redactor = redactor
+        self._clock = clock
+        self._folders = folders
+        self._search = search
+        self._memories = search.memories
+
+    def build(self, text: str, by: str = "", source: str = "", workspace: str = "") -> Lesson:
+        text = clean_line(text, self._redactor, LONGEST_LESSON, "A lesson")
+        return Lesson(fingerprint(text), text, by, self._clock.now().isoformat(timespec="seconds"), source, workspace)
+
+    async def teach(
+        self, folder: MemoryFolder, lesson: Lesson, replaces: str = "", among: Sequence[MemoryFolder] = ()
+    ) -> TeachResult:
+        """`replaces` is the id or the text of a lesson on this folder or on the others. Nothing else retires one."""
+        contents = await self._folders.read([folder, *(each for each in among if each != folder)])
+        known = [(each.folder, old) for each in contents for old in each.lessons]
+        replaced = [(at, old) for at, old in known if old.id in possible_ids(replaces) and old.id != lesson.id]
+        is_replay = any(old.id == lesson.id and old.source == lesson.source for old in contents[0].lessons)
+        if replaces and not replaced and not is_replay and lesson.id not in possible_ids(replaces):
+            raise NotFound(f"There is no lesson {code_span(beginning(replaces, 80))} to replace. `!lesson` lists them.")
+        is_new = await self._folders.change(lambda: _add(folder, lesson))
+        for at, old in replaced:
+            await self._retire_restatements(old, lesson, [each.folder for each in contents])
+            await self.retire(at, old)
+        retired = [old for _, old in replaced]
+        similar = [old for _, old in known if old.id != lesson.id and old not in retired and _resembles(old, lesson)]
+        return TeachResult(lesson, not is_new, retired, similar[-3:])
+
+    async def retire(self, folder: MemoryFolder, lesson: Lesson) -> None:
+        record = {"retires": lesson.id, "workspace": lesson.workspace, "at": self._clock.now().isoformat()}
+        await self._folders.change(lambda: log.append(folder.path / log.FILE, record))
+
+    async def _retire_restatements(self, old: Lesson, new: Lesson, folders: Sequence[MemoryFolder]) -> None:
+        await self._search.up_to_date()
+        hits = await self._memories.search([folder.bank for folder in folders if folder.bank], old.text, 20)
+        await self._supersede([hit.memory for hit in hits if _restates(hit.memory, old, new)], new)
+
+    @atomic
+    async def _supersede(self, memories: Sequence[Memory], new: Lesson) -> None:
+        for memory in memories[:_RESTATEMENTS]:
+            await self._memories.supersede(memory.id, f"lesson:{new.id}")
+
+
+def possible_ids(reference: str) -> tuple[str, ...]:
+    return (reference.strip("`() ").lower(), fingerprint(reference)) if reference else ()
+
+
+def _add(folder: MemoryFolder, lesson: Lesson) -> bool:
+    path = folder.path / log.FILE
+    if any((old.id, old.workspace) == (lesson.id, lesson.workspace) for old in log.parse(path, files.read(path))):
+        return False
+    log.append(path, asdict(lesson))
+    return True
+
+
+def _resembles(old: Lesson, new: Lesson) -> bool:
+    one = significant_words(old.text)
+    other = significant_words(new.text)
+    return len(one & other) > _RESEMBLES * max(len(one), len(other))
+
+
+def _restates(memory: Memory, old: Lesson, new: Lesson) -> bool:
+    """It has the old lesson's words, above all those that the new one dropped, and not those that it added."""
+    said = words(memory.text)
+    was = significant_words(old.text)
+    now = significant_words(new.text)
+    is_old = len(was & said) >= _RESTATES * len(was) and was - now <= said
+    return not memory.key and is_old and not (now - was and now - was <= said)
