@@ -1,4 +1,4 @@
-"""The work ledger."""
+"""The table of the work ledger."""
 
 from enum import StrEnum
 from typing import Any
@@ -9,6 +9,8 @@ from hub.core.errors import InputError
 
 
 class EntryKind(StrEnum):
+    """What a ledger entry records."""
+
     GOAL = "goal"
     PHASE = "phase"
     NEXT_STEP = "next_step"
@@ -20,21 +22,22 @@ class Cause(StrEnum):
     """Why a phase moved."""
 
     PLAN = "plan"
-    """It was next."""
+    """The phase was next in the plan."""
     PROGRESS = "progress"
     """The agent finished a piece of work."""
     VERDICT = "verdict"
     PERSON = "person"
     LIMIT = "limit"
-    """Of attempts, time or money."""
+    """A limit on attempts, time or money was reached."""
     OBSTACLE = "obstacle"
-    """Something outside the work: an outage, a conflict, a missing browser."""
+    """Something outside the work got in the way, such as an outage, a conflict or a missing browser."""
 
 
+# One line in the ledger of a session or a campaign. Tortoise would count a docstring as a change of schema.
 class LedgerEntry(Model):
     id = fields.BigIntField(primary_key=True)
     book = fields.CharField(32, db_index=True)
-    """A campaign's id, or else a session's."""
+    """The id of the ledger, which is that of its campaign or else of its session."""
     kind = fields.CharEnumField(EntryKind, max_length=16)
     text = fields.TextField()
     cause = fields.CharEnumField(Cause, max_length=16, null=True)
