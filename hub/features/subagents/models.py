@@ -1,4 +1,4 @@
-"""The subagents that were started together."""
+"""The table of groups of subagents."""
 
 from tortoise import Model, fields
 
@@ -13,9 +13,11 @@ class Fleet(Model):
     asker = AskerField()
     parent_session = fields.CharField(32, null=True)
     turns: list[int] = fields.JSONField(default=list)
+    """The ids of the subagents' turns."""
     reported = fields.BooleanField(default=False, db_index=True)
+    """Whether all of them have ended, and the thread has been told."""
     unseen = fields.BooleanField(default=False, db_index=True)
-    """The parent's agent has not had the results yet."""
+    """Whether the results still have to go into a prompt of the parent's agent."""
 
     class Meta:
         table = "fleets"

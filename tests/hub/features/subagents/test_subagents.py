@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from hub.features.subagents.feature import split_tasks
+from hub.features.subagents.commands import split_tasks
 from hub.store.models import Turn
 from tests.kit.hub import settled
 from tests.kit.repos import commit, git, make_repo

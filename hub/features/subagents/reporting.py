@@ -1,0 +1,86 @@
+"""Brings the results of a group of subagents to their thread and their parent, once all of them have ended."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from hub.core.clock import Clock
+from hub.core.events import TurnFinished
+from hub.core.lanes import Lanes
+from hub.core.messages import Reply
+from hub.core.turns import UNFINISHED
+from hub.engine.outbox.outbox import Outbox
+from hub.engine.turns.run import ContextBlock, TurnRun
+from hub.features.subagents.models import Fleet
+from hub.features.subagents.results import load_results, results_for_agent, results_for_thread
+from hub.store.models import Turn
+from hub.store.transactions import after_commit, atomic
+
+
+class SubagentReporter:
+    """Follows each running group of subagents. The parent gets the results from its tool call or in its next prompt."""
+
+    def __init__(self, outbox: Outbox, clock: Clock) -> None:
+        self._outbox = outbox
+        self._lanes = Lanes("subagents", self._report_if_finished, clock)
+        self._group_id_by_turn: dict[int, str] = {}
+        self._waiting_tool_calls: dict[str, asyncio.Event] = {}
+        self._sessions_with_unseen_results: set[str | None] = set()
+
+    async def start(self) -> None:
+        self._sessions_with_unseen_results = {group.parent_session for group in await Fleet.filter(unseen=True)}
+        for group in await Fleet.filter(reported=False):
+            self.follow(group)
+
+    async def close(self) -> None:
+        await self._lanes.close()
+
+    def follow(self, group: Fleet) -> None:
+        for turn_id in group.turns:
+            self._group_id_by_turn[turn_id] = group.id
+        self._lanes.wake(group.id)
+
+    def on_turn_finished(self, event: TurnFinished) -> None:
+        if group_id := self._group_id_by_turn.pop(event.turn, None):
+            self._lanes.wake(group_id)
+
+    @contextmanager
+    def awaiting(self, group_id: str) -> Iterator[asyncio.Event]:
+        """Gives a tool call an event that is set when the group has been reported."""
+        reported = asyncio.Event()
+        self._waiting_tool_calls[group_id] = reported
+        try:
+            yield reported
+        finally:
+            del self._waiting_tool_calls[group_id]
+
+    async def prompt_block(self, run: TurnRun, is_fresh_session: bool) -> ContextBlock | None:
+        """Results that no tool call was waiting for go into the parent's next turn."""
+        if run.session.id not in self._sessions_with_unseen_results:
+            return None
+        groups = await Fleet.filter(unseen=True, parent_session=run.session.id)
+        if not groups:
+            self._sessions_with_unseen_results.discard(run.session.id)
+            return None
+
+        async def mark_seen() -> None:
+            await Fleet.filter(id__in=[group.id for group in groups]).update(unseen=False)
+
+        # This waits for the turn's result, because the prompt is sent again after a crash or to a fallback agent.
+        run.on_commit.append(mark_seen)
+        texts = [results_for_agent(await load_results(group)) for group in groups]
+        return ContextBlock("subagents", "\n\n".join(texts))
+
+    @atomic
+    async def _report_if_finished(self, group_id: str) -> None:
+        group = await Fleet.get(id=group_id)
+        if group.reported or await Turn.exists(id__in=group.turns, status__in=UNFINISHED):
+            return
+        reply = Reply(results_for_thread(await load_results(group)))
+        await Fleet.filter(id=group_id).update(reported=True)
+        await self._outbox.put(f"fleet:{group_id}:results", group.asker.address, reply, group.asker.reply_to)
+        if reported := self._waiting_tool_calls.get(group_id):
+            after_commit(reported.set)
+        elif group.parent_session:
+            await Fleet.filter(id=group_id).update(unseen=True)
+            self._sessions_with_unseen_results.add(group.parent_session)
