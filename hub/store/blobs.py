@@ -11,6 +11,8 @@ from hub.core.errors import InputError
 
 
 class Blobs:
+    """Stores bulk data in files. A blob's id is the SHA-256 of its content."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
@@ -30,7 +32,7 @@ class Blobs:
         blob = hashlib.sha256(data).hexdigest()
         target = self.path(blob)
         try:
-            # Retention spares a young file, whose row may not be written yet.
+            # The file is marked as new because retention spares new files, and its row may not be written yet.
             os.utime(target)
         except FileNotFoundError:
             target.parent.mkdir(parents=True, exist_ok=True)

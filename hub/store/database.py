@@ -19,24 +19,33 @@ from hub.settings.schema import StoreSettings
 from hub.store import sqlite
 from hub.store.identity import DatabaseIdentity
 from hub.store.location import locate_database
-from hub.store.outage import Outage, watching
-from hub.store.snapshots import copy_file, kept_before_migration, unopened
-from hub.store.versions import Age, age_of, record_of_migrations, run_migrations, too_new, too_old, tortoise_config
+from hub.store.outage import Outage, track_outage
+from hub.store.snapshots import backup_before_migration, cannot_open_error, copy_file
+from hub.store.versions import (
+    Age,
+    age_of,
+    record_of_migrations,
+    run_migrations,
+    too_new_error,
+    too_old_error,
+    tortoise_config,
+)
 
 FOR_MAKEMIGRATIONS = tortoise_config(sqlite.__name__, file_path=":memory:")
 
 
 def open_store(home: Home, settings: StoreSettings, migrate: bool = True) -> AbstractAsyncContextManager[None]:
-    """The connection is in a context variable: tasks that use it must be started inside this block.
+    """Opens the home's database for the length of a `with` block.
 
-    Without `migrate` it is for reading, which a running hub does not mind.
+    The connection is in a context variable, so tasks that use it must be started inside the block. Without `migrate`
+    the database is only read, which is safe while a hub is running.
     """
     database = locate_database(home, settings)
-    belonging = DatabaseIdentity.of(home, database) if migrate else None
-    if belonging:
-        belonging.record_if_new()
+    identity = DatabaseIdentity.of(home, database) if migrate else None
+    if identity:
+        identity.record_if_new()
     if isinstance(database, Path):
-        return open_database(database, migrate, home, belonging)
+        return open_database(database, migrate, home, identity)
     from hub.store.postgres.opening import open_postgres
 
     return open_postgres(database, home, migrate)
@@ -44,43 +53,43 @@ def open_store(home: Home, settings: StoreSettings, migrate: bool = True) -> Abs
 
 @asynccontextmanager
 async def open_database(
-    path: Path, migrate: bool = True, home: Home | None = None, belonging: DatabaseIdentity | None = None
+    path: Path, migrate: bool = True, home: Home | None = None, identity: DatabaseIdentity | None = None
 ) -> AsyncIterator[None]:
-    """A SQLite file. `home` takes the backup before a migration, where it is not the database's own folder."""
-    if belonging and not await asyncio.to_thread(path.exists):
-        belonging.check_empty()
+    """Opens a SQLite file. The backup before a migration goes into `home`, by default the file's own folder."""
+    if identity and not await asyncio.to_thread(path.exists):
+        identity.check_empty()
     async with TortoiseContext() as context:
         # Not every build of SQLite overwrites deleted text by default, and retention must leave none in the file.
         config = tortoise_config(sqlite.__name__, file_path=str(path), synchronous="FULL", secure_delete="ON")
         await context.init(config=config)
         client = cast(sqlite.RetryingSqliteClient, connections.get("default"))
-        with watching(Outage(Clock())) as outage:
+        with track_outage(Outage(Clock())) as outage:
             client.outage = outage
             try:
-                await _bring_up_to_date(path, migrate, home or Home(path.parent), belonging)
+                await _bring_up_to_date(path, migrate, home or Home(path.parent), identity)
             except (sqlite3.DatabaseError, OperationalError) as error:
-                raise unopened(path, error) from error
+                raise cannot_open_error(path, error) from error
             client.is_up_to_date = True
             yield
 
 
-async def _bring_up_to_date(path: Path, migrate: bool, home: Home, belonging: DatabaseIdentity | None) -> None:
+async def _bring_up_to_date(path: Path, migrate: bool, home: Home, identity: DatabaseIdentity | None) -> None:
     age = await _age()
     if age is Age.NEWER:
-        raise too_new(path)
-    if belonging and age is Age.EMPTY:
-        belonging.check_empty()
-    elif belonging:
-        found = await connections.get("default").execute_query_dict(belonging.query)
-        belonging.check(found[0]["digest"] if found else None)
+        raise too_new_error(path)
+    if identity and age is Age.EMPTY:
+        identity.check_empty()
+    elif identity:
+        found = await connections.get("default").execute_query_dict(identity.query)
+        identity.check(found[0]["digest"] if found else None)
     if age is Age.CURRENT:
         return
     if not migrate:
-        raise too_old(path)
+        raise too_old_error(path)
     if age is Age.EMPTY:
         await _create()
         return
-    with kept_before_migration(home, path) as copy:
+    with backup_before_migration(home, path) as copy:
         await asyncio.to_thread(copy_file, path, copy.database)
     await _migrate(path)
 
@@ -93,7 +102,10 @@ async def _age() -> Age:
 
 
 async def _create() -> None:
-    """From the models, which gives what the migrations would in a hundredth of the time. A test holds them alike."""
+    """Creates the tables straight from the models.
+
+    That gives what the migrations would give, in a hundredth of the time. A test checks that the two are the same.
+    """
     from tortoise.migrations.recorder import MigrationRecorder
     from tortoise.migrations.schema_editor.sqlite import SqliteSchemaEditor
 

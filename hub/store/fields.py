@@ -1,4 +1,4 @@
-"""Column types of our own. Migrations import them from here."""
+"""The hub's own column types. Migrations import them from here."""
 
 import json
 from dataclasses import asdict
@@ -11,6 +11,8 @@ from hub.core.turns import Asker, Audience, Origin, Role, Trust
 
 
 class AddressField(Field[Address]):
+    """A column that holds an `Address` as text."""
+
     SQL_TYPE = "TEXT"
     field_type = Address
 
@@ -22,18 +24,21 @@ class AddressField(Field[Address]):
 
 
 class AskerField(Field[Asker]):
-    """Fixes who asked for lasting work, and where it answers."""
+    """A column that holds an `Asker` as JSON: who asked for lasting work, and where its answers go."""
 
     SQL_TYPE = "TEXT"
     field_type = Asker
 
     def to_db_value(self, value: Any, instance: Any) -> str | None:
-        return value and json.dumps(asdict(value) | {"address": str(value.address)})
+        if value is None:
+            return None
+        return json.dumps(asdict(value) | {"address": str(value.address)})
 
     def to_python_value(self, value: Any) -> Asker | None:
         if not isinstance(value, str):
             asker: Asker | None = value
             return asker
         stored = json.loads(value)
-        kinds = {"address": Address.parse, "audience": Audience, "origin": Origin, "trust": Trust, "role": Role}
-        return Asker(**stored | {name: kind(stored[name]) for name, kind in kinds.items()})
+        parsers = {"address": Address.parse, "audience": Audience, "origin": Origin, "trust": Trust, "role": Role}
+        parsed = {name: parse(stored[name]) for name, parse in parsers.items()}
+        return Asker(**stored | parsed)

@@ -19,14 +19,17 @@ _RECORD = "database.location"
 
 @dataclass(frozen=True, slots=True)
 class DatabaseIdentity:
-    """What a home expects of one database. Make it before reading that database, which a hub may be writing to."""
+    """Holds what a home expects of one database.
+
+    Create it before reading that database, because a running hub may be writing to both.
+    """
 
     home: Home
     database: Path | PostgresUrl
     last_location: str | None
-    """None in a home that only version 0.1.0 has run on."""
+    """Where the database was at the last start. It is None in a home that only version 0.1.0 has run on."""
     audit_number: int
-    """0 where the home has no audit head, and so expects nothing."""
+    """The number of the last audit row. It is 0 if the home has no audit head, and so expects nothing."""
     audit_digest: str
 
     @classmethod
@@ -41,7 +44,7 @@ class DatabaseIdentity:
 
     @property
     def query(self) -> str:
-        """SQL for the digest that `check` takes."""
+        """The SQL that selects the digest which `check` takes."""
         return f"SELECT digest FROM audit WHERE number = {self.audit_number}"
 
     @property
@@ -62,7 +65,7 @@ class DatabaseIdentity:
         return str(self.database)
 
     def check(self, digest: str | None) -> None:
-        """For a database that holds a hub."""
+        """Raises if a database that holds a hub has changed places and lacks the latest audit row."""
         if self.audit_number and self.has_moved and digest != self.audit_digest:
             raise self._refusal(
                 "lacks this hub's latest records: it is an earlier copy, on which finished jobs and messages "
@@ -71,12 +74,12 @@ class DatabaseIdentity:
             )
 
     def check_empty(self) -> None:
-        """For a database that holds no hub."""
+        """Raises if the home has been used. Call it when the database turns out to be empty."""
         if self.audit_number:
             raise self._refusal("holds no hub, though one has run on this home", "start afresh")
 
     def check_file(self, file: Path) -> None:
-        """For a SQLite file that is the database, or a copy of it. This blocks."""
+        """Checks a SQLite file that is the database, or a copy of it. This blocks."""
         if file.exists():
             with reading(file) as rows:
                 if rows.execute("SELECT 1 FROM sqlite_master WHERE name = 'audit'").fetchone():
@@ -94,7 +97,10 @@ class DatabaseIdentity:
             self.record()
 
     def record_copy(self, target: PostgresUrl) -> None:
-        """Names neither place alone. Whichever a hub then starts on counts as a change, and outdates the other."""
+        """Records both places of a database that was copied.
+
+        Whichever of them a hub starts on next then counts as a change of place, which makes the other out of date.
+        """
         write_private(self.home.root / _RECORD, f"{self.location}, from which it was copied to {target}\n")
 
     def _refusal(self, problem: str, otherwise: str) -> InputError:

@@ -1,4 +1,4 @@
-"""Where a home's database is."""
+"""Finds out where a home's database is."""
 
 import re
 from dataclasses import dataclass, field
@@ -17,11 +17,11 @@ _CONNECT_SECONDS = 10
 
 @dataclass(frozen=True, slots=True)
 class PostgresUrl:
-    """As text it has no password."""
+    """The address of a PostgreSQL database. Turned into text, it has no password."""
 
     shown: str
     dsns: tuple[str, ...] = field(repr=False)
-    """One for each host."""
+    """The driver's connection strings, one for each host. They hold the password."""
     connect_seconds: float
 
     def __str__(self) -> str:
@@ -30,17 +30,18 @@ class PostgresUrl:
     @classmethod
     def parse(cls, url: str) -> "PostgresUrl":
         try:
-            # As for psql, a bracket in a password is just a character.
-            parts = urlsplit(re.sub("//[^/?#]*@", lambda login: quote(login[0], "/%:@"), url.strip(), count=1))
+            # The login is quoted so that a bracket in a password is an ordinary character, as it is for psql.
+            quoted = re.sub("//[^/?#]*@", lambda login: quote(login[0], "/%:@"), url.strip(), count=1)
+            parts = urlsplit(quoted)
             options = dict(parse_qsl(parts.query))
             seconds = int(options.pop("connect_timeout", 0))
             login, at, hosts = parts.netloc.rpartition("@")
             ports = [urlsplit(f"//{host}").port for host in hosts.split(",")]
             # An @ that is left over ends a password with a / ? or # in it, which an error must not repeat.
-            is_sound = 0 not in ports and "@" not in parts.path + parts.fragment + "".join(options)
+            is_valid = 0 not in ports and "@" not in parts.path + parts.fragment + "".join(options)
         except ValueError:
-            is_sound = False
-        if not is_sound or parts.scheme not in _SCHEMES or "@" in login or not parts.path.strip("/"):
+            is_valid = False
+        if not is_valid or parts.scheme not in _SCHEMES or "@" in login or not parts.path.strip("/"):
             raise InputError(
                 f"That is no URL of a PostgreSQL database. Write {_EXAMPLE}, "
                 "with any @ / ? # or % in the password as %40 %2F %3F %23 or %25."
@@ -57,7 +58,8 @@ class PostgresUrl:
 def locate_database(home: Home, settings: StoreSettings) -> Path | PostgresUrl:
     if settings.url is None:
         return home.database
-    scheme, _, path = (url := settings.url.get_secret_value()).partition("://")
+    url = settings.url.get_secret_value()
+    scheme, _, path = url.partition("://")
     if scheme == "sqlite" and path:
         return home.root / Path(path).expanduser()
     try:

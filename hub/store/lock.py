@@ -1,4 +1,4 @@
-"""One hub to a home."""
+"""Makes sure that only one hub runs on a home."""
 
 import os
 from collections.abc import Iterator
@@ -11,6 +11,8 @@ from hub.settings.home import Home
 
 
 class HomeTaken(NightdeskError):
+    """Another process holds the home's lock."""
+
     def __init__(self, home: Home) -> None:
         super().__init__(
             f"Another hub is already running on {home.root}. Stop it first, or set NIGHTDESK_HOME to another folder."
@@ -28,7 +30,7 @@ def require_whole(home: Home) -> None:
 
 @contextmanager
 def own_home(home: Home) -> Iterator[None]:
-    """Locks a home that is fit for use."""
+    """Locks the home, and raises if a restore into it did not finish."""
     with lock_home(home):
         require_whole(home)
         yield
@@ -36,7 +38,7 @@ def own_home(home: Home) -> Iterator[None]:
 
 @contextmanager
 def lock_home(home: Home) -> Iterator[None]:
-    """The system releases the lock however the process ends."""
+    """Locks the home. The system releases the lock however the process ends."""
     lock = FileLock(home.lock, blocking=False)
     try:
         home.root.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -31,9 +31,9 @@ class Outage:
         self._given_up = asyncio.Event()
         self._has_cancelled = False
         self.problem: str | None = None
-        """None while the database is there."""
+        """What is wrong with the database. It is None while the database works."""
         self.loss: str | None = None
-        """Why the database is no longer this hub's, which must then stop."""
+        """Why the database no longer belongs to this hub. Once it is set, the hub must stop."""
         self.on_loss: Callable[[], object] = lambda: None
 
     async def retry(self, attempt: Callable[[], Awaitable[T]], after: DatabaseUnavailable) -> T:
@@ -59,13 +59,13 @@ class Outage:
         if await self._clock.wait(self._given_up, seconds):
             self._cancel()
 
-    def admit(self) -> None:
-        """Once work has been cancelled, so is all that follows. It could otherwise record that work as failed."""
+    def raise_if_cancelled(self) -> None:
+        """Cancels the caller if any work was cancelled before, because it could record that work as failed."""
         if self._has_cancelled:
             raise asyncio.CancelledError
 
     def forget(self) -> None:
-        """Nobody is left to see the end, so the next write finds out anew."""
+        """Clears the problem when nobody is left waiting to see it end. The next write finds it again if it lasts."""
         if not self._has_cancelled:
             self.problem = None
 
@@ -75,10 +75,11 @@ class Outage:
             log.info("The database is back, after %.0f s.", self._clock.monotonic() - self._since)
 
     def give_up(self) -> None:
-        """From now on nobody waits for the database. What was not committed is as after a crash."""
+        """Ends all waiting for the database, now and later. What was not committed is lost, as in a crash."""
         self._given_up.set()
 
     def lose(self, why: str) -> NoReturn:
+        """Stops the hub, because the database no longer belongs to it."""
         log.error("%s", why)
         self.problem = self.loss = why
         self.give_up()
@@ -94,7 +95,8 @@ _current: ContextVar[Outage] = ContextVar("outage")
 
 
 @contextmanager
-def watching(outage: Outage) -> Iterator[Outage]:
+def track_outage(outage: Outage) -> Iterator[Outage]:
+    """Makes it the current outage for the block. At the end it raises if the database was lost."""
     token = _current.set(outage)
     try:
         yield outage
@@ -106,7 +108,7 @@ def watching(outage: Outage) -> Iterator[Outage]:
 
 
 def current_outage() -> Outage:
-    """Of the store that is open."""
+    """Returns the outage tracker of the store that is open."""
     return _current.get()
 
 

@@ -1,7 +1,7 @@
 """Saved copies of the files that no branch holds: those of plain folders, and those that git ignores.
 
 A content is stored once, under its SHA-256. A listing names the contents of one save, and is stored the same way.
-All of it blocks.
+Every call blocks.
 """
 
 import hashlib
@@ -19,7 +19,7 @@ from typing import Literal, NamedTuple
 
 _CHUNK = 2**20
 _GRACE = 86400
-"""Seconds for which what nothing names is kept, as a file is stored before the row that names it."""
+"""For this many seconds a file is kept though nothing names it, because it is stored before its row is."""
 
 
 class Entry(NamedTuple):
@@ -40,7 +40,7 @@ class Listing:
 
 
 class SavedFiles:
-    """The store of contents and listings."""
+    """Stores contents and listings in a folder, each under its digest."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -51,7 +51,7 @@ class SavedFiles:
         return self._folder / digest[:2] / digest
 
     def touch(self, digest: str) -> bool:
-        """Marks it as in use. Says whether it is there."""
+        """Marks the content as in use, and returns whether it is stored."""
         try:
             os.utime(self.path(digest))
         except FileNotFoundError:
@@ -64,7 +64,7 @@ class SavedFiles:
             return digest
         source.seek(0)
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        # Hashed again while it is copied, as the file may have changed in between.
+        # It is hashed again while it is copied, because the file may have changed in between.
         copied = hashlib.sha256()
         with tempfile.NamedTemporaryFile(dir=self._folder, suffix=".draft") as draft:
             while chunk := source.read(_CHUNK):
@@ -83,7 +83,7 @@ class SavedFiles:
         return self.put(BytesIO(text.encode()))
 
     def listing(self, digest: str | None) -> Listing:
-        """None stands for no files. Raises FileNotFoundError for a listing that is no longer kept."""
+        """Returns a listing, which is empty for None. Raises FileNotFoundError if it is no longer kept."""
         if digest is None:
             return Listing({})
         stored = json.loads(self.path(digest).read_bytes())

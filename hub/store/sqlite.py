@@ -2,6 +2,8 @@
 
 A transaction takes the write lock before it reads, so another program cannot change what it has read. On a disk error
 SQLite undoes the transaction, and its statements are run again.
+
+Tortoise has no hook for repeating a statement, so this file replaces its client's private `_connection`.
 """
 
 import sqlite3
@@ -25,10 +27,12 @@ _PROBLEMS = {
 
 
 class RetryingSqliteClient(SqliteClient):
+    """A Tortoise client whose statements wait out a locked file or a full disk."""
+
     outage: Outage | None = None
-    """Until there is one to wait in, a failure is final."""
+    """What statements wait in. While it is None, a failure is final."""
     is_up_to_date = False
-    """Until then only a lock is waited for, and a full disk ends the start."""
+    """Whether the migrations are done. Before that only a lock is waited for, and a full disk ends the start."""
 
     async def create_connection(self, with_db: bool) -> None:
         self.pragmas = {"busy_timeout": QUIET_WAIT_MS} | self.pragmas
@@ -60,15 +64,15 @@ class RetryingSqliteClient(SqliteClient):
 
 
 class _RetryingConnection:
-    """As much of aiosqlite's connection as Tortoise uses, which it does under a lock."""
+    """Wraps the part of aiosqlite's connection that Tortoise uses. Tortoise makes one call at a time."""
 
     def __init__(self, connection: aiosqlite.Connection, client: RetryingSqliteClient) -> None:
         self._connection = connection
         self._client = client
         self._writes: list[tuple[_Statement, tuple[Any, ...]]] = []
-        """The open transaction, from its BEGIN."""
+        """The statements of the open transaction, starting with its BEGIN."""
         self._must_begin = False
-        """BEGIN is sent with the first statement. Cancelled while BEGIN waits, Tortoise would keep its own lock."""
+        """BEGIN is delayed until the first statement, as Tortoise keeps its lock if cancelled while BEGIN waits."""
         self.total_changes = 0
         """SQLite's own count would credit a statement with the rows of a cancelled one that is still running."""
         self.close = connection.close
@@ -81,7 +85,7 @@ class _RetryingConnection:
             await self._write(self._connection.execute, sql)
 
     async def executescript(self, sql: str) -> None:
-        """It is run again whole after a wait, so it should be one statement or one transaction."""
+        """Runs a script. It is repeated whole after a wait, so it should be one statement or one transaction."""
         await self.commit()
         await self._write(self._connection.executescript, sql)
 
@@ -94,7 +98,9 @@ class _RetryingConnection:
     def execute_fetchall(self, sql: str, values: object) -> Awaitable[Any]:
         if sql.startswith(("UPDATE", "DELETE")):
             return self._change(sql, values)
-        return (self._run if sql.startswith("SELECT") else self._write)(self._connection.execute_fetchall, sql, values)
+        if sql.startswith("SELECT"):
+            return self._run(self._connection.execute_fetchall, sql, values)
+        return self._write(self._connection.execute_fetchall, sql, values)
 
     async def commit(self) -> None:
         if self._writes and not self._must_begin:
@@ -114,7 +120,7 @@ class _RetryingConnection:
 
     async def _write(self, statement: _Statement, *arguments: object) -> Any:
         if self._client.outage:
-            self._client.outage.admit()
+            self._client.outage.raise_if_cancelled()
         result = await self._run(statement, *arguments)
         if self._writes:
             self._writes.append((statement, arguments))
@@ -133,7 +139,7 @@ class _RetryingConnection:
             result = await outage.retry(lambda: self._run_again(statement, *arguments), after=failure)
         except BaseException:
             outage.forget()
-            # Or the next write to meet a full disk would revive this transaction.
+            # Otherwise the next write to meet a full disk would revive this transaction.
             await self.rollback()
             raise
         outage.end()
@@ -141,7 +147,7 @@ class _RetryingConnection:
 
     async def _begin(self) -> None:
         if self._client.outage:
-            self._client.outage.admit()
+            self._client.outage.raise_if_cancelled()
         self._must_begin = False
         await self._connection.execute("BEGIN IMMEDIATE")
 

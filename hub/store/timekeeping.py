@@ -24,11 +24,11 @@ _SAVE_EVERY = timedelta(hours=1)
 
 @dataclass(frozen=True, slots=True)
 class SeenTime:
-    """The times that a home has believed."""
+    """Holds the times that a home has believed."""
 
     last: datetime
     latest: datetime
-    """Later than `last` after the clock was set back. A return to it is no surprise."""
+    """The latest time ever believed. It is after `last` if the clock was set back, and a return to it is allowed."""
 
     def allows(self, now: datetime) -> bool:
         return now <= self.last + LONGEST_GAP or abs(now - self.latest) <= LONGEST_GAP
@@ -37,7 +37,7 @@ class SeenTime:
         return SeenTime(self.last + elapsed, self.latest + elapsed)
 
     def objection(self, now: datetime) -> str:
-        """What the operator is told of a time that is not allowed."""
+        """Returns what the operator is told about a time that is not allowed."""
         days = round((now - self.last) / timedelta(days=1))
         return (
             f"The machine's clock says {now:%Y-%m-%d}, which is {days:,} days after the last date "
@@ -63,7 +63,10 @@ def _file(home: Home) -> Path:
 
 
 class Timekeeper:
-    """A running hub's view of its clock. Whatever deletes by age, or fires at a time, asks `is_in_doubt` first."""
+    """Tells a running hub whether to trust its clock.
+
+    Whatever deletes by age, or fires at a time, asks `is_in_doubt` first.
+    """
 
     def __init__(self, home: Home, clock: Clock) -> None:
         self._home = home
@@ -86,13 +89,14 @@ class Timekeeper:
 
     @property
     def seen(self) -> SeenTime:
-        """Counted on by the monotonic clock, which nobody can set."""
+        """The believed times, advanced by the monotonic clock, which nobody can set."""
         return self._seen.after(timedelta(seconds=self._clock.monotonic() - self._seen_at))
 
     @property
     def is_in_doubt(self) -> bool:
         in_doubt = not self.seen.allows(self._clock.now())
-        self._was_in_doubt |= in_doubt
+        if in_doubt:
+            self._was_in_doubt = True
         return in_doubt
 
     def is_doubted(self, time: datetime) -> bool:
@@ -100,11 +104,11 @@ class Timekeeper:
         return not self.seen.allows(time)
 
     def now_at_the_earliest(self) -> datetime:
-        """Leaves out a smaller jump ahead since the start too, which then makes nothing seem old enough to delete."""
+        """Returns the time without any jump ahead since the start, so that no jump makes data look old."""
         return min(self._clock.now(), self._origin + timedelta(seconds=self._clock.monotonic()))
 
     async def look(self) -> None:
-        """Takes in a confirmation, and keeps the home's record of the time up to date."""
+        """Notices a confirmation by the operator, and keeps the home's record of the time up to date."""
         if self.is_in_doubt:
             recorded = await asyncio.to_thread(read_seen_time, self._home)
             if recorded and recorded.allows(self._clock.now()):
@@ -135,7 +139,7 @@ class Timekeeper:
 
 
 async def _last_stored_time() -> datetime | None:
-    """For a home with no record of the time, such as one that version 0.1.0 wrote."""
+    """Returns the latest time in the database, for a home with no record of the time, such as one from 0.1.0."""
     times = []
     for table in all_models():
         column = getattr(table, "last_active_column", None)

@@ -39,9 +39,9 @@ def atomic(function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, Corouti
 
 
 def after_commit(callback: Callable[[], object]) -> None:
-    """Calls it once the open transaction has committed, or now if there is none.
+    """Runs the callback once the open transaction has committed, or now if there is none.
 
-    A task started inside a transaction would inherit it, so tasks are started from here.
+    A task that is started inside a transaction would inherit it, so start tasks from such a callback.
     """
     if (callbacks := _callbacks.get()) is None:
         callback()
@@ -59,6 +59,6 @@ async def _commit(work: Callable[[], Coroutine[Any, Any, T]]) -> T:
         try:
             callback()
         except Exception:
-            # The caller must not take what is committed for failed, and the other callbacks wake its work.
+            # Raising would tell the caller that committed work had failed, and would skip the other callbacks.
             log.exception("A step after a commit failed.")
     return result

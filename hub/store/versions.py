@@ -11,10 +11,12 @@ from hub.core.errors import NightdeskError
 from hub.store import migrations
 
 MIGRATIONS = "tortoise_migrations"
-"""The table that lists them."""
+"""The table in which Tortoise lists the migrations that were applied."""
 
 
 class Age(Enum):
+    """Says how a database's schema compares with the one that this version of the hub expects."""
+
     EMPTY = auto()
     BEHIND = auto()
     CURRENT = auto()
@@ -29,14 +31,16 @@ def age_of(applied: set[str]) -> Age:
     known = known_migrations()
     if applied - known:
         return Age.NEWER
-    return Age.CURRENT if applied == known else Age.BEHIND if applied else Age.EMPTY
+    if applied == known:
+        return Age.CURRENT
+    return Age.BEHIND if applied else Age.EMPTY
 
 
-def too_new(database: object) -> NightdeskError:
+def too_new_error(database: object) -> NightdeskError:
     return NightdeskError(f"{database} was written by a newer version of Nightdesk, and is left as it is. Upgrade.")
 
 
-def too_old(database: object) -> NightdeskError:
+def too_old_error(database: object) -> NightdeskError:
     return NightdeskError(f"{database} is from an earlier version. Run `nightdesk up` to bring it up to date.")
 
 
@@ -56,13 +60,13 @@ async def run_migrations(database: BaseDBAsyncClient, last: str | None = None) -
 
 
 def record_of_migrations() -> str:
-    """SQL that lists them all as applied, for tables that are made straight from the models."""
+    """Returns SQL that lists every migration as applied, for tables that are made straight from the models."""
     rows = ", ".join(f"('hub', '{name}', CURRENT_TIMESTAMP)" for name in sorted(known_migrations()))
     return f"INSERT INTO {MIGRATIONS} (app, name, applied_at) VALUES {rows}"
 
 
 def _model_modules() -> list[str]:
-    """The engine's tables, and each `models.py` under `hub/features`. They share one history of migrations."""
+    """Lists the engine's models, and each `models.py` under `hub/features`. They share one migration history."""
     hub = Path(__file__).parents[1]
     files = sorted(hub.glob("features/**/models.py"))
     return ["hub.store.models", *(".".join(file.relative_to(hub.parent).with_suffix("").parts) for file in files)]

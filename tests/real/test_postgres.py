@@ -21,7 +21,7 @@ from hub.store import migrations, models
 from hub.store.database import open_database
 from hub.store.location import PostgresUrl
 from hub.store.models import Account, Person
-from hub.store.postgres.opening import build, models_on, open_line
+from hub.store.postgres.opening import bind_models, build_schema, open_connection
 from hub.store.postgres.schema import COLUMNS, OWN_TABLES
 from hub.store.registry import all_models
 from hub.store.versions import Age, known_migrations
@@ -294,9 +294,9 @@ async def test_a_new_database_is_what_the_migrations_would_make(office, postgres
     use(office, postgres.database())
     async with office.store():
         created = await shape()
-    async with open_line(PostgresUrl.parse(postgres.database()), writer=True) as line, models_on(line):
+    async with open_connection(PostgresUrl.parse(postgres.database()), writer=True) as line, bind_models(line):
         await line.connection.execute(OWN_TABLES)
-        await build(line, Age.BEHIND)
+        await build_schema(line, Age.BEHIND)
         assert await shape() == created
 
 

@@ -72,7 +72,7 @@ async def test_whichever_packet_is_lost_each_write_is_made_once(office, relay, s
         return person.id, await Account.filter(id__in=accounts).update(role="owner")
 
     async with office.store():
-        monkeypatch.setattr("hub.store.postgres.connection.PATIENCE", 0.2)
+        monkeypatch.setattr("hub.store.postgres.connection.SILENCE_TIMEOUT", 0.2)
         given = {}
         for chunk in itertools.count(1):
             relay.fail_at(chunk, silently)

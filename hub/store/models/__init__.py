@@ -1,4 +1,7 @@
-"""The engine's tables. A feature keeps its own in its `models.py`. After a change to either, run `make migration`."""
+"""The engine's tables. A feature keeps its own in its `models.py`. After a change to either, run `make migration`.
+
+Tortoise counts a model's docstring as part of the schema, so a model that was released without one has a comment.
+"""
 
 from hub.store.models.messages import Cursor, InboxRow, OutboxRow
 from hub.store.models.people import Account, Binding, Pairing, Person

@@ -20,7 +20,7 @@ class InboxRow(Model):
     """The channel of `user`, where it is not the address's: the operator writes into others from the dashboard."""
     name = fields.TextField()
     text = fields.TextField()
-    """Of a click, the button's token."""
+    """The message's text. For a click it is the button's token."""
     is_click = fields.BooleanField(default=False)
     addressee = fields.CharEnumField(Addressee, max_length=16, default=Addressee.HUB)
     private = fields.BooleanField(default=False)
@@ -44,8 +44,10 @@ class InboxRow(Model):
 
 
 class Delivery(StrEnum):
+    """Says how far an outbox row has got on its way to the platform."""
+
     DRAFT = "draft"
-    """Shown in part. The text lives in memory until its work commits."""
+    """The message is shown in part. Its text lives in memory until its work commits."""
     PENDING = "pending"
     DELIVERED = "delivered"
     FAILED = "failed"
@@ -66,7 +68,7 @@ class OutboxRow(Model):
     files: list[dict[str, str]] = fields.JSONField(default=list)
     parts: dict[str, dict[str, Any]] = fields.JSONField(default=dict)
     first_choice = fields.IntField(default=0)
-    """Where there are no buttons: the number that stands for the first, while they are open."""
+    """On a platform with no buttons, the number that stands for the first choice while the choices are open."""
     failures = fields.IntField(default=0)
     problem = fields.TextField(default="")
     created_at = fields.DatetimeField()

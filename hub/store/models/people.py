@@ -1,4 +1,4 @@
-"""A person has many platform accounts."""
+"""The tables of people, their accounts on the platforms, and their chats' workspaces."""
 
 from tortoise import Model, fields
 
@@ -6,6 +6,7 @@ from hub.core.turns import Role
 from hub.store.fields import AddressField
 
 
+# A human being, who may have accounts on several platforms.
 class Person(Model):
     id = fields.IntField(primary_key=True)
     name = fields.TextField()
@@ -14,6 +15,7 @@ class Person(Model):
         table = "people"
 
 
+# A person's account on one channel.
 class Account(Model):
     id = fields.IntField(primary_key=True)
     channel = fields.CharField(64)
@@ -21,7 +23,7 @@ class Account(Model):
     person: fields.ForeignKeyRelation[Person] = fields.ForeignKeyField("hub.Person", related_name="accounts")
     person_id: int
     role = fields.CharEnumField(Role, max_length=16, null=True)
-    """Granted by an owner. The roles in the settings are not stored."""
+    """The role that an owner granted. The roles in the settings are not stored."""
     membership = fields.CharField(32, null=True)
     """A random id that the account's sign-ins to the dashboard carry. It is dropped when the member is removed."""
 

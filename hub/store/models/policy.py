@@ -10,6 +10,8 @@ from hub.store.models.sessions import Turn
 
 
 class ApprovalState(StrEnum):
+    """Says whether an approval is still waiting, and otherwise how it ended."""
+
     WAITING = "waiting"
     ALLOWED = "allowed"
     ALWAYS_ALLOWED = "always_allowed"
@@ -18,9 +20,10 @@ class ApprovalState(StrEnum):
     LAPSED = "lapsed"
 
 
+# An agent's request for permission, or its question, which a person must answer.
 class Approval(Model):
     id = fields.CharField(32, primary_key=True)
-    """Random, so that an old card can never stand for a newer request."""
+    """The id is random, so that an old card can never stand for a newer request."""
     turn: fields.ForeignKeyRelation[Turn] = fields.ForeignKeyField("hub.Turn", related_name="approvals", db_index=True)
     turn_id: int
     address = AddressField()
@@ -32,9 +35,9 @@ class Approval(Model):
     rules: list[str] = fields.JSONField(default=list)
     """What "Always allow" would store."""
     question: dict[str, Any] | None = fields.JSONField(null=True)
-    """Set where the agent asks a question, in place of a yes or no. It is allowed once it has been answered."""
+    """It is set if the agent asks a question and not for permission. An answered question counts as allowed."""
     answer: dict[str, Any] | None = fields.JSONField(null=True)
-    """To the question. While that waits, it holds the options that are ticked so far."""
+    """The answer to the question. While that waits, this holds the options that are ticked so far."""
     state = fields.CharEnumField(ApprovalState, max_length=16, default=ApprovalState.WAITING, db_index=True)
     decided_by = fields.TextField(default="")
     asked_at = fields.DatetimeField()
@@ -43,6 +46,7 @@ class Approval(Model):
         table = "approvals"
 
 
+# A rule that someone added to a workspace with "Always allow" on a card.
 class RememberedRule(Model):
     id = fields.IntField(primary_key=True)
     workspace = fields.CharField(64, db_index=True)
@@ -54,6 +58,7 @@ class RememberedRule(Model):
         table = "rules"
 
 
+# One entry of the audit log, with the digest that chains it to the entry before.
 class AuditRow(Model):
     number = fields.BigIntField(primary_key=True)
     event = fields.CharField(32, db_index=True)

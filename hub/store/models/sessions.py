@@ -10,6 +10,7 @@ from hub.core.turns import Asker, Audience, Origin, Trust, TurnStatus
 from hub.store.fields import AddressField
 
 
+# The hub's record of a checkout: the folder, and usually the branch, that sessions work in.
 class CheckoutRow(Model):
     id = fields.CharField(64, primary_key=True)
     workspace = fields.CharField(64)
@@ -17,7 +18,7 @@ class CheckoutRow(Model):
     base_commit = fields.CharField(64, null=True)
     branch = fields.CharField(1024, null=True)
     commit = fields.CharField(64, null=True)
-    """With `tree`, the work as it was last saved."""
+    """This commit and `tree` hold the work as it was last saved."""
     tree = fields.CharField(64, null=True)
     campaign = fields.CharField(32, null=True, db_index=True)
     """The campaign whose budget and ledger its turns share."""
@@ -42,18 +43,19 @@ class CheckoutRow(Model):
         indexes = (("unsaved_turn",),)
 
 
+# A conversation with an agent, at one address and in one checkout.
 class Session(Model):
     id = fields.CharField(32, primary_key=True)
     address = AddressField(db_index=True)
     conversation = AddressField(null=True, unique=True)
-    """Set on the one session, of those at an address, that takes the messages written there."""
+    """Of the sessions at an address, only the one that takes the messages written there has this set."""
     audience = fields.CharEnumField(Audience, max_length=16)
     checkout: fields.ForeignKeyRelation[CheckoutRow] = fields.ForeignKeyField(
         "hub.CheckoutRow", related_name="sessions", on_delete=fields.RESTRICT, db_index=True
     )
     checkout_id: str
     agent = fields.CharField(64, null=True)
-    """None follows the workspace's."""
+    """The agent's name. None means the workspace's agent."""
     agent_session = fields.CharField(1024, null=True)
     agent_session_owner = fields.CharField(64, null=True)
     """The agent that knows `agent_session`."""
@@ -66,6 +68,7 @@ class Session(Model):
         table = "sessions"
 
 
+# One piece of work in a session, from its request to its outcome.
 class Turn(Model):
     id = fields.BigIntField(primary_key=True)
     key = fields.CharField(560, unique=True)
@@ -86,16 +89,16 @@ class Turn(Model):
     reply_to = fields.CharField(1024, null=True)
 
     kind = fields.CharField(32)
-    """Names the performer that does the work."""
+    """The name of its `TurnKind`, which selects the handler that does the work."""
     prompt = fields.TextField()
     context = fields.TextField(default="")
-    """Given to the agent beside the prompt."""
+    """Text that the agent gets beside the prompt."""
     files: list[dict[str, str]] = fields.JSONField(default=list)
-    """That came with the request."""
+    """The files that came with the request."""
     data: dict[str, Any] = fields.JSONField(default=dict)
-    """Whatever else the performer needs."""
+    """The payload of its kind, and its tags, as JSON."""
     mode = fields.CharEnumField(Mode, max_length=16, null=True)
-    """None follows the workspace's."""
+    """The permission mode. None means the workspace's mode."""
     max_seconds = fields.FloatField(null=True)
     max_usd = fields.FloatField(null=True)
     urgent = fields.BooleanField(default=False)
@@ -152,6 +155,8 @@ class Save(Model):
 
 
 class StepKind(StrEnum):
+    """Says whether a step is a tool call or a note."""
+
     TOOL = "tool"
     NOTE = "note"
 

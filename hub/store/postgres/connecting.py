@@ -10,11 +10,11 @@ import asyncpg
 from hub.core.errors import NightdeskError
 from hub.store.location import PostgresUrl
 
-FAILURES = (OSError, asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError)
+DRIVER_ERRORS = (OSError, asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError)
 
 _LOCK = int.from_bytes(b"nightdsk")
-_LOCK_PATIENCE = "3s"
-"""The server takes a moment to notice that a hub was killed."""
+_LOCK_TIMEOUT = "3s"
+"""How long to wait for the lock. The server takes a moment to notice that a hub was killed."""
 _CLOSING_SECONDS = 2
 _SETTINGS = """
     SET jit = off; SET statement_timeout = 0; SET idle_in_transaction_session_timeout = 0;
@@ -37,14 +37,16 @@ _ADVICE_BY_CAUSE = {
 
 
 class DatabaseTaken(NightdeskError):
+    """Another hub holds the database's lock."""
+
     def __init__(self, url: PostgresUrl) -> None:
         super().__init__(f"Another hub is already running on {url}. Stop it first, or give this one its own database.")
 
 
 async def connect(url: PostgresUrl, name: str = "nightdesk", writable: bool = False) -> asyncpg.Connection:
-    """To the first host that will do. The driver's own search would spend all of its time on one that is silent."""
+    """Connects to the first host that works. The driver's own search would spend all its time on a silent one."""
     for dsn in url.dsns[:-1]:
-        with suppress(*FAILURES):
+        with suppress(*DRIVER_ERRORS):
             return await _connect(dsn, url.connect_seconds, name, writable)
     return await _connect(url.dsns[-1], url.connect_seconds, name, writable)
 
@@ -63,7 +65,10 @@ async def _connect(dsn: str, seconds: float, name: str, writable: bool) -> async
 
 
 async def connect_as_writer(url: PostgresUrl, name: str) -> asyncpg.Connection:
-    """The lock lasts as long as the connection. An earlier one of that name, which may hang, is ended."""
+    """Connects and takes the lock, which lasts as long as the connection.
+
+    An earlier connection of the same name may be hanging, so it is ended first.
+    """
     connection = await connect(url, name, writable=True)
     with _ended_on_failure(connection):
         try:
@@ -72,7 +77,7 @@ async def connect_as_writer(url: PostgresUrl, name: str) -> asyncpg.Connection:
                 if await connection.fetch(f"SELECT pg_terminate_backend(pid) {earlier}", name):
                     raise ConnectionError("the hub's earlier connection is still ending")
                 await connection.execute(
-                    f"SET LOCAL lock_timeout = '{_LOCK_PATIENCE}'; SELECT pg_advisory_lock({_LOCK})"
+                    f"SET LOCAL lock_timeout = '{_LOCK_TIMEOUT}'; SELECT pg_advisory_lock({_LOCK})"
                 )
         except asyncpg.LockNotAvailableError:
             raise DatabaseTaken(url) from None
@@ -80,14 +85,14 @@ async def connect_as_writer(url: PostgresUrl, name: str) -> asyncpg.Connection:
 
 
 async def disconnect(connection: asyncpg.Connection) -> None:
-    with suppress(*FAILURES):
+    with suppress(*DRIVER_ERRORS):
         await connection.close(timeout=_CLOSING_SECONDS)
 
 
 @asynccontextmanager
 async def reading(url: PostgresUrl) -> AsyncIterator[asyncpg.Connection]:
-    """The database at one instant, while a hub may be writing."""
-    with explained(url):
+    """Yields a connection that sees the database as it is at one instant, while a hub may be writing."""
+    with explain_failures(url):
         connection = await connect(url)
         try:
             async with connection.transaction(isolation="repeatable_read", readonly=True):
@@ -97,14 +102,15 @@ async def reading(url: PostgresUrl) -> AsyncIterator[asyncpg.Connection]:
 
 
 @contextmanager
-def explained(url: PostgresUrl) -> Iterator[None]:
+def explain_failures(url: PostgresUrl) -> Iterator[None]:
+    """Turns the driver's errors in the block into one that says what to do."""
     try:
         yield
-    except FAILURES as error:
-        raise unusable(url, error) from None
+    except DRIVER_ERRORS as error:
+        raise unusable_error(url, error) from None
 
 
-def unusable(url: PostgresUrl, error: BaseException) -> NightdeskError:
+def unusable_error(url: PostgresUrl, error: BaseException) -> NightdeskError:
     matching = (advice for kind, advice in _ADVICE_BY_CAUSE.items() if isinstance(error, kind))
     advice = next(matching, "Check that PostgreSQL runs there, and the URL.")
     return NightdeskError(f"{url} cannot be used: {reason(error)}. {advice}")

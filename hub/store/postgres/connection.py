@@ -1,8 +1,8 @@
-"""The hub's one connection, which outlives the server's absence.
+"""The hub's one connection to PostgreSQL, which waits and reconnects while the server is unavailable.
 
-It holds the lock, so nobody else writes. The writes of a transaction that was cut off can therefore be sent again, to
-the very same effect, and the code that made them sees nothing but a slow statement. Each commit leaves a new mark,
-which tells afterwards whether a commit that got no answer took place, and whether the database is as it was left.
+It holds the lock, so nobody else writes. The writes of a transaction that was cut off can therefore be sent again with
+the same effect, and the code that made them sees only a slow statement. Each commit stores a new random mark. The mark
+tells afterwards whether a commit that got no answer took place, and whether the database is as it was left.
 """
 
 import asyncio
@@ -15,21 +15,21 @@ import asyncpg
 from hub.store.location import PostgresUrl
 from hub.store.outage import DatabaseUnavailable, Outage
 from hub.store.postgres.connecting import (
-    FAILURES,
+    DRIVER_ERRORS,
     DatabaseTaken,
     connect,
     connect_as_writer,
     disconnect,
     reason,
-    unusable,
+    unusable_error,
 )
 from hub.store.postgres.schema import MARKS, last_mark
 
 T = TypeVar("T")
 Statement = Callable[[asyncpg.Connection], Awaitable[T]]
 
-PATIENCE = 10.0
-"""Seconds of silence after which a connection is given up. It doubles, so that a slow statement gets its time."""
+SILENCE_TIMEOUT = 10.0
+"""Seconds of silence after which a connection is given up. They double, so that a slow statement gets its time."""
 _TEMPORARY_ERRORS = (
     OSError,
     asyncpg.PostgresConnectionError,
@@ -40,22 +40,22 @@ _TEMPORARY_ERRORS = (
     asyncpg.ReadOnlySQLTransactionError,
     asyncpg.LockNotAvailableError,
 )
-"""What is no fault of the statement."""
+"""The errors that are not the statement's fault, so that it may be tried again."""
 
 
 class PostgresConnection:
-    """It takes one call at a time, and none may be cancelled."""
+    """A connection that repeats what was cut off. It takes one call at a time, and none may be cancelled."""
 
     connection: asyncpg.Connection
 
     def __init__(self, url: PostgresUrl) -> None:
         self.url = url
         self.outage: Outage | None = None
-        """Until there is one to wait in, statements take as long as they need, and a failure is final."""
+        """What statements wait in. While it is None, they have no time limit and a failure is final."""
         self._name = f"nightdesk {uuid.uuid4().hex[:12]}"
         self._writes: list[Statement[Any]] = []
         self._is_stale = False
-        """The server's transaction does not hold just those writes."""
+        """Whether the server's transaction differs from `_writes`, and must be sent again."""
         self._mark: str | None = None
         self._next_mark: str | None = None
         self.label: str | None = None
@@ -86,8 +86,9 @@ class PostgresConnection:
         return len(self._writes)
 
     def undo(self, keep: int = 0) -> None:
-        """The server hears of it before the next statement."""
-        self._is_stale |= keep < len(self._writes)
+        """Drops all but the first `keep` writes. The server is told before the next statement."""
+        if keep < len(self._writes):
+            self._is_stale = True
         del self._writes[keep:]
 
     async def commit(self) -> None:
@@ -107,9 +108,9 @@ class PostgresConnection:
 
     async def _run_with_retries(self, statement: Statement[T], ends_outage: bool = True) -> T:
         if self.outage:
-            # Reads too, or each one in the queue would keep a stopping hub waiting for a silent server.
-            self.outage.admit()
-        timeout = PATIENCE
+            # This applies to reads too, or each one would keep a stopping hub waiting for a silent server.
+            self.outage.raise_if_cancelled()
+        timeout = SILENCE_TIMEOUT
 
         async def attempt() -> T:
             nonlocal timeout
@@ -117,15 +118,15 @@ class PostgresConnection:
                 if self.outage and self.connection.is_closed():
                     await self._reconnect(self.outage, timeout)
                 async with asyncio.timeout(timeout if self.outage else None):
-                    await self._catch_up()
+                    await self._replay_if_stale()
                     return await statement(self.connection)
             except Exception as error:
                 self._is_stale = True
-                is_disconnected = isinstance(error, FAILURES) and self.connection.is_closed()
+                is_disconnected = isinstance(error, DRIVER_ERRORS) and self.connection.is_closed()
                 if not (isinstance(error, _TEMPORARY_ERRORS) or is_disconnected):
                     raise
                 if not self.outage:
-                    raise unusable(self.url, error) from None
+                    raise unusable_error(self.url, error) from None
                 if isinstance(error, TimeoutError) and not self.connection.is_closed():
                     timeout *= 2
                 if isinstance(error, OSError | asyncpg.ReadOnlySQLTransactionError):
@@ -141,8 +142,12 @@ class PostgresConnection:
             self.outage.end()
         return result
 
-    async def _catch_up(self) -> None:
-        """Also after a statement's own error, which here would spoil the whole transaction and on SQLite does not."""
+    async def _replay_if_stale(self) -> None:
+        """Sends the open transaction again, if the server's is stale.
+
+        That is also needed after a statement's own error, which spoils a whole transaction on PostgreSQL but not on
+        SQLite.
+        """
         if self._is_stale:
             if self.connection.is_in_transaction():
                 await self.connection.execute("ROLLBACK")
@@ -157,7 +162,7 @@ class PostgresConnection:
             connection = await connect_as_writer(self.url, self._name)
         except DatabaseTaken:
             outage.lose(f"Another hub took {self.url} while this one was cut off, so this one stops. Run only one.")
-        except FAILURES as error:
+        except DRIVER_ERRORS as error:
             raise ConnectionError(reason(error)) from None
         try:
             mark = await asyncio.wait_for(last_mark(connection), timeout)

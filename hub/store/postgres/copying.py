@@ -1,4 +1,4 @@
-"""Rows from a SQLite file into PostgreSQL, and back. The full-text index is left out, as it is made anew."""
+"""Copies rows from a SQLite file into PostgreSQL, and back. The full-text index is left out, as it is rebuilt."""
 
 import asyncio
 import sqlite3
@@ -14,12 +14,13 @@ from tortoise import connections
 from tortoise.context import TortoiseContext
 
 from hub.core.errors import NightdeskError
+from hub.store.postgres.client import connect_without_models
 from hub.store.postgres.schema import COLUMNS, LAST_IDS, applied_migrations, tables
 from hub.store.snapshots import reading
 from hub.store.versions import MIGRATIONS, run_migrations, tortoise_config
 
 _PAGE = 1000
-_SQLITES_IDS = "sqlite_sequence"
+_SQLITE_LAST_IDS = "sqlite_sequence"
 _FROM_SQLITE: dict[str, Callable[[Any], Any]] = {
     "boolean": bool,
     "timestamp with time zone": datetime.fromisoformat,
@@ -28,42 +29,44 @@ _FROM_SQLITE: dict[str, Callable[[Any], Any]] = {
 
 
 async def copy_in(file: Path, connection: asyncpg.Connection, progress: Callable[[str], None]) -> dict[str, int]:
-    """Both are of one version, and the tables are empty. Gives their sizes. It blocks, so it is not for a hub."""
-    kinds: dict[str, dict[str, str]] = defaultdict(dict)
+    """Copies a file into empty tables of the same version, and returns their row counts.
+
+    It blocks, so a running hub must not call it.
+    """
+    column_types: dict[str, dict[str, str]] = defaultdict(dict)
     for table, column, kind, *_ in await connection.fetch(COLUMNS):
-        kinds[table][column] = kind
+        column_types[table][column] = kind
     with reading(file) as source:
         source.execute("BEGIN")
-        names = _parents_first(source, set(kinds))
+        names = _parents_first(source, set(column_types))
         await connection.execute(f"DELETE FROM {LAST_IDS}")
-        for origin, table in [*zip(names, names, strict=True), (_SQLITES_IDS, LAST_IDS)]:
+        for origin, table in [*zip(names, names, strict=True), (_SQLITE_LAST_IDS, LAST_IDS)]:
             progress(f"Copying {table}")
-            converters = [_FROM_SQLITE.get(kind) for kind in kinds[table].values()]
-            rows = source.execute(f'SELECT {_listed(kinds[table])} FROM "{origin}"')
-            places = ", ".join(f"${number + 1}" for number in range(len(converters)))
+            converters = [_FROM_SQLITE.get(kind) for kind in column_types[table].values()]
+            rows = source.execute(f'SELECT {_column_list(column_types[table])} FROM "{origin}"')
+            placeholders = ", ".join(f"${number + 1}" for number in range(len(converters)))
             while page := rows.fetchmany(_PAGE):
                 await connection.executemany(
-                    f'INSERT INTO "{table}" VALUES ({places})', [_converted(row, converters) for row in page]
+                    f'INSERT INTO "{table}" VALUES ({placeholders})', [_converted(row, converters) for row in page]
                 )
         return await _checked_counts(source, connection, names)
 
 
 async def copy_out(connection: asyncpg.Connection, file: Path) -> None:
-    """Into a new file of the same version. Nothing may change meanwhile. It blocks, as `copy_in` does."""
+    """Copies the database into a new file of the same version. Nothing may change meanwhile. It blocks."""
     await asyncio.to_thread(file.touch, 0o600)
     config = tortoise_config("tortoise.backends.sqlite", file_path=str(file), foreign_keys="OFF")
     async with TortoiseContext() as context:
-        # Without the models, which stay bound to their own database.
-        await context.connections._init(config["connections"], create_db=False)
+        await connect_without_models(context, config)
         await run_migrations(connections.get("default"), max(await applied_migrations(connection)))
     with reading(file) as target:
         names = _parents_first(target, await tables(connection))
-        for origin, table in [*zip(names, names, strict=True), (LAST_IDS, _SQLITES_IDS)]:
+        for origin, table in [*zip(names, names, strict=True), (LAST_IDS, _SQLITE_LAST_IDS)]:
             columns = [name for (name,) in target.execute("SELECT name FROM pragma_table_info(?)", [table])]
             insert = f'INSERT INTO "{table}" VALUES ({", ".join("?" * len(columns))})'
             target.execute(f'DELETE FROM "{table}"')
             async with connection.transaction():
-                rows = await connection.cursor(f'SELECT {_listed(columns)} FROM "{origin}"')
+                rows = await connection.cursor(f'SELECT {_column_list(columns)} FROM "{origin}"')
                 while page := await rows.fetch(_PAGE):
                     target.executemany(insert, [[*map(_for_sqlite, row)] for row in page])
         await _checked_counts(target, connection, names)
@@ -71,11 +74,11 @@ async def copy_out(connection: asyncpg.Connection, file: Path) -> None:
 
 
 def _parents_first(file: sqlite3.Connection, known: set[str]) -> list[str]:
-    """The models' tables. Both databases have them, and the index is no such table."""
+    """Lists the models' tables, each after those that it refers to. The full-text index is not among them."""
     ordinary = "SELECT name FROM sqlite_master WHERE type = 'table' AND sql LIKE 'CREATE TABLE \"%'"
     names = sorted({name for (name,) in file.execute(ordinary)} - {MIGRATIONS})
-    if strangers := set(names) - known:
-        raise NightdeskError(f"The table {min(strangers)} is in only one of the databases, so nothing is copied.")
+    if unknown := set(names) - known:
+        raise NightdeskError(f"The table {min(unknown)} is in only one of the databases, so nothing is copied.")
     parents = 'SELECT "table" FROM pragma_foreign_key_list(?1) WHERE "table" != ?1'
     order = TopologicalSorter({name: [parent for (parent,) in file.execute(parents, [name])] for name in names})
     return list(order.static_order())
@@ -85,15 +88,17 @@ async def _checked_counts(file: sqlite3.Connection, connection: asyncpg.Connecti
     counts = {}
     for name in sorted(names):
         count = f'SELECT count(*) FROM "{name}"'
-        counts[name], other = file.execute(count).fetchone()[0], await connection.fetchval(count)
-        if counts[name] != other:
+        counts[name] = file.execute(count).fetchone()[0]
+        postgres_count = await connection.fetchval(count)
+        if counts[name] != postgres_count:
             raise NightdeskError(
-                f"The copy is given up: {name} has {counts[name]:,} rows in SQLite and {other:,} in PostgreSQL."
+                f"The copy is given up: {name} has {counts[name]:,} rows in SQLite "
+                f"and {postgres_count:,} in PostgreSQL."
             )
     return counts
 
 
-def _listed(columns: Any) -> str:
+def _column_list(columns: Any) -> str:
     return ", ".join(f'"{column}"' for column in columns)
 
 

@@ -5,7 +5,6 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 import asyncpg
 from tortoise import connections
-from tortoise.backends.base.executor import EXECUTOR_CACHE
 from tortoise.context import TortoiseContext
 from tortoise.exceptions import OperationalError
 from tortoise.transactions import in_transaction
@@ -17,78 +16,86 @@ from hub.core.tasks import Tasks
 from hub.settings.home import Home
 from hub.store.identity import DatabaseIdentity
 from hub.store.location import PostgresUrl
-from hub.store.outage import Outage, watching
+from hub.store.outage import Outage, track_outage
 from hub.store.postgres import client
-from hub.store.postgres.connecting import explained, unusable
+from hub.store.postgres.connecting import explain_failures, unusable_error
 from hub.store.postgres.connection import PostgresConnection
 from hub.store.postgres.copying import copy_out
-from hub.store.postgres.schema import OWN_TABLES, applied_migrations, conform, tables
-from hub.store.snapshots import kept_before_migration
-from hub.store.versions import Age, age_of, record_of_migrations, run_migrations, too_new, too_old, tortoise_config
+from hub.store.postgres.schema import OWN_TABLES, applied_migrations, match_sqlite, tables
+from hub.store.snapshots import backup_before_migration
+from hub.store.versions import (
+    Age,
+    age_of,
+    record_of_migrations,
+    run_migrations,
+    too_new_error,
+    too_old_error,
+    tortoise_config,
+)
 
-_PULSE = 2
-"""Seconds between the looks of an idle hub at its connection."""
+_PING_EVERY = 2
+"""Seconds between an idle hub's checks of its connection."""
 
 
 @asynccontextmanager
 async def open_postgres(url: PostgresUrl, home: Home, migrate: bool = True) -> AsyncIterator[None]:
-    """Without `migrate` it is only read, and takes no lock."""
-    async with open_line(url, writer=migrate) as line, AsyncExitStack() as stack:
-        with explained(url):
-            age = await _age(line, home, must_belong=migrate)
+    """Opens the database for the length of a `with` block. Without `migrate` it is only read, and takes no lock."""
+    async with open_connection(url, writer=migrate) as postgres, AsyncExitStack() as stack:
+        with explain_failures(url):
+            age = await _age(postgres, home, check_identity=migrate)
             if age is Age.EMPTY and not migrate:
                 raise InputError(f"No hub has run on {url} yet. Check store.url and NIGHTDESK_HOME.")
             if age is Age.BEHIND and not migrate:
-                raise too_old(url)
+                raise too_old_error(url)
             if age is Age.BEHIND:
-                with kept_before_migration(home, url) as copy:
-                    await copy_out(line.connection, copy.database)
-            await stack.enter_async_context(models_on(line))
+                with backup_before_migration(home, url) as copy:
+                    await copy_out(postgres.connection, copy.database)
+            await stack.enter_async_context(bind_models(postgres))
             if age is not Age.CURRENT:
-                await build(line, age)
+                await build_schema(postgres, age)
         if migrate:
             clock = Clock()
-            pulse = Tasks()
-            stack.push_async_callback(pulse.close)
-            line.outage = stack.enter_context(watching(Outage(clock)))
-            pulse.start(_keep_looking(clock))
+            pinging = Tasks()
+            stack.push_async_callback(pinging.close)
+            postgres.outage = stack.enter_context(track_outage(Outage(clock)))
+            pinging.start(_keep_pinging(clock))
         yield
 
 
 async def examine_postgres(url: PostgresUrl, home: Home) -> Age:
-    """Raises NightdeskError for whatever would keep a hub from starting on it, but the lock."""
-    async with open_line(url, writer=False) as line:
-        with explained(url):
-            return await _age(line, home, must_belong=True)
+    """Raises NightdeskError for whatever would keep a hub from starting on the database, except its lock."""
+    async with open_connection(url, writer=False) as postgres:
+        with explain_failures(url):
+            return await _age(postgres, home, check_identity=True)
 
 
 @asynccontextmanager
-async def open_line(url: PostgresUrl, writer: bool) -> AsyncIterator[PostgresConnection]:
-    line = PostgresConnection(url)
-    with explained(url):
-        await line.open(writer)
+async def open_connection(url: PostgresUrl, writer: bool) -> AsyncIterator[PostgresConnection]:
+    postgres = PostgresConnection(url)
+    with explain_failures(url):
+        await postgres.open(writer)
     try:
-        if (encoding := line.connection.get_settings().server_encoding) != "UTF8":
+        if (encoding := postgres.connection.get_settings().server_encoding) != "UTF8":
             raise InputError(f"{url} stores its text as {encoding}. Make one with `createdb -E UTF8 -T template0`.")
-        yield line
+        yield postgres
     finally:
-        await line.close()
+        await postgres.close()
 
 
 @asynccontextmanager
-async def models_on(line: PostgresConnection) -> AsyncIterator[None]:
-    # Tortoise keeps statements for the whole process, whatever their dialect.
-    EXECUTOR_CACHE.clear()
+async def bind_models(postgres: PostgresConnection) -> AsyncIterator[None]:
+    """Binds the models to that connection for the length of a `with` block."""
+    client.clear_statement_cache()
     try:
         async with TortoiseContext() as context:
-            await context.init(config=tortoise_config(client.__name__, line=lambda: line))
+            await context.init(config=tortoise_config(client.__name__, get_connection=lambda: postgres))
             yield
     finally:
-        EXECUTOR_CACHE.clear()
+        client.clear_statement_cache()
 
 
-async def build(line: PostgresConnection, age: Age) -> None:
-    """Makes the tables or migrates them, wholly or not at all."""
+async def build_schema(postgres: PostgresConnection, age: Age) -> None:
+    """Creates the tables or migrates them, wholly or not at all."""
     from tortoise.migrations.recorder import MigrationRecorder
     from tortoise.migrations.schema_editor.base_postgres import BasePostgresSchemaEditor
 
@@ -100,10 +107,10 @@ async def build(line: PostgresConnection, age: Age) -> None:
                 await database.execute_script(get_schema_sql(database, safe=False))
             else:
                 await run_migrations(database)
-            await conform(database)
+            await match_sqlite(database)
     except OperationalError as error:
-        raise unusable(line.url, error.__cause__ or error) from None
-    await line.connection.reload_schema_state()
+        raise unusable_error(postgres.url, error.__cause__ or error) from None
+    await postgres.connection.reload_schema_state()
 
 
 async def require_no_tables(url: PostgresUrl, connection: asyncpg.Connection) -> None:
@@ -113,27 +120,27 @@ async def require_no_tables(url: PostgresUrl, connection: asyncpg.Connection) ->
         )
 
 
-async def _age(line: PostgresConnection, home: Home, must_belong: bool) -> Age:
-    belonging = DatabaseIdentity.of(home, line.url)
-    age = age_of(await applied_migrations(line.connection))
+async def _age(postgres: PostgresConnection, home: Home, check_identity: bool) -> Age:
+    identity = DatabaseIdentity.of(home, postgres.url)
+    age = age_of(await applied_migrations(postgres.connection))
     if age is Age.NEWER:
-        raise too_new(line.url)
+        raise too_new_error(postgres.url)
     if age is Age.EMPTY:
-        if home.database.exists() and not belonging.has_left_file:
+        if home.database.exists() and not identity.has_left_file:
             raise InputError(
-                f"{line.url} holds no hub, and this one's state is in {home.database}. "
+                f"{postgres.url} holds no hub, and this one's state is in {home.database}. "
                 "Bring it over with `nightdesk store move`. To start afresh, move that file and audit.head away."
             )
-        await require_no_tables(line.url, line.connection)
-        if must_belong:
-            belonging.check_empty()
-    elif must_belong:
-        belonging.check(await line.connection.fetchval(belonging.query))
+        await require_no_tables(postgres.url, postgres.connection)
+        if check_identity:
+            identity.check_empty()
+    elif check_identity:
+        identity.check(await postgres.connection.fetchval(identity.query))
     return age
 
 
-async def _keep_looking(clock: Clock) -> None:
-    """So an idle hub knows of an outage, and has its lock again soon after."""
+async def _keep_pinging(clock: Clock) -> None:
+    """Pings the server, so that an idle hub notices an outage and takes its lock again soon afterwards."""
     while True:
-        await clock.sleep(_PULSE)
+        await clock.sleep(_PING_EVERY)
         await connections.get("default").execute_query("SELECT 1")

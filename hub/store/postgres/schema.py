@@ -1,12 +1,12 @@
-"""What makes the models' tables behave on PostgreSQL as they do on SQLite."""
+"""Makes the models' tables behave on PostgreSQL as they do on SQLite."""
 
 import re
 from collections import defaultdict
 
 import asyncpg
-from tortoise import Tortoise
 from tortoise.backends.base.client import BaseDBAsyncClient
 
+from hub.store.registry import all_models, table_name
 from hub.store.versions import MIGRATIONS
 
 MARKS = "nightdesk_mark"
@@ -30,20 +30,28 @@ COLUMNS = """
     FROM information_schema.columns WHERE table_schema = current_schema() ORDER BY table_name, ordinal_position
 """
 _TEXT = 'text COLLATE "C"'
-_ALIKE = {"text": _TEXT, "character varying": _TEXT, "jsonb": _TEXT, "integer": "bigint", "smallint": "bigint"}
-"""Text sorts by its bytes, JSON keeps the order of its keys and any character, and every integer has 64 bits."""
+_TYPES_AS_IN_SQLITE = {
+    "text": _TEXT,
+    "character varying": _TEXT,
+    "jsonb": _TEXT,
+    "integer": "bigint",
+    "smallint": "bigint",
+}
+"""The types to use instead, so that text sorts by its bytes, JSON keeps the order of its keys and any character, and
+every integer has 64 bits.
+"""
 
 
-async def conform(database: BaseDBAsyncClient) -> None:
-    """After Tortoise has made or changed tables."""
+async def match_sqlite(database: BaseDBAsyncClient) -> None:
+    """Gives columns SQLite's types and id counters. Call it after Tortoise has created or changed tables."""
     changes = defaultdict(list)
     sequences = []
-    modelled = {model._meta.db_table for model in Tortoise.apps.get_models_iterable()} if Tortoise.apps else set()
+    modelled = {table_name(model) for model in all_models()}
     for table, column, kind, collation, default in (await database.execute_query(COLUMNS))[1]:
         if table not in modelled:
             continue
-        if kind in _ALIKE and collation != "C":
-            changes[table].append(f'ALTER "{column}" TYPE {_ALIKE[kind]}')
+        if kind in _TYPES_AS_IN_SQLITE and collation != "C":
+            changes[table].append(f'ALTER "{column}" TYPE {_TYPES_AS_IN_SQLITE[kind]}')
         if sequence := re.match(r"nextval\('(.*)'", default or ""):
             changes[table].append(f"""ALTER "{column}" SET DEFAULT nightdesk_next_id('{table}')""")
             # A migration may have added rows.
@@ -61,7 +69,7 @@ async def tables(connection: asyncpg.Connection) -> set[str]:
 
 
 async def row_counts(connection: asyncpg.Connection) -> dict[str, int]:
-    """The size of each model's table, in a database that no hub has run on."""
+    """Returns the number of rows in each model's table. It is for a database that no hub has run on."""
     names = sorted(await tables(connection) - {MARKS, LAST_IDS, MIGRATIONS})
     return {name: await connection.fetchval(f'SELECT count(*) FROM "{name}"') for name in names}
 
