@@ -16,7 +16,7 @@ ENTRY_POINT_GROUP = "nightdesk.adapters"
 
 
 class ChannelSettings(Table):
-    """An adapter adds its own keys in a subclass."""
+    """The keys that every `[channels.NAME]` table has. An adapter adds its own in a subclass."""
 
     kind: str = ""
     allow: tuple[AccountId, ...] = ()
@@ -41,9 +41,9 @@ class Adapter(Generic[SettingsT]):
 
     settings: type[SettingsT]
     create: Callable[[SettingsT, ChannelHost], Channel]
-    """Called once, in a worker thread, so that it may import a large SDK. It opens no connection."""
+    """Creates the channel without connecting. It is called once, in a worker thread, so it may import a large SDK."""
     guide: Guide | None = None
-    """With none, `init` asks for the required keys, and it and `doctor` simply connect."""
+    """Without a guide, `init` asks for the required keys, and `init` and `doctor` check them by connecting."""
 
 
 def load_adapter(kind: str) -> Adapter[Any]:

@@ -23,8 +23,10 @@ class Table(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _name_the_nearest_key(cls, data: object) -> object:
+        if not isinstance(data, dict):
+            return data
         keys = [field.alias or name for name, field in cls.model_fields.items()]
-        for key in data if isinstance(data, dict) else ():
+        for key in data:
             if key not in keys:
                 nearest = difflib.get_close_matches(str(key)[:80], keys, n=1, cutoff=0)
                 advice = f"Did you mean `{nearest[0]}`?" if nearest else "Remove it."
@@ -53,7 +55,8 @@ def _as_text(value: object) -> object:
 
 
 def _secret(value: SecretStr) -> SecretStr:
-    if not (text := trimmed(value.get_secret_value())):
+    text = trimmed(value.get_secret_value())
+    if not text:
         raise ValueError("It is empty. Give it a value, or remove the key.")
     if re.fullmatch(r"\$[A-Z_][A-Z0-9_]*|\$\{.*\}", text):
         raise ValueError("It looks like a variable that was not filled in. Write it exactly as ${NAME}.")
@@ -66,7 +69,9 @@ def _pattern(value: object) -> re.Pattern[str]:
     try:
         return compile_pasted(value)
     except (re.error, OverflowError, RecursionError) as error:
-        raise ValueError(f"It is not a regular expression: {error}. Put a backslash before a literal sign.") from None
+        raise ValueError(
+            f"It is not a regular expression: {error}. Put a backslash before a special character to match it as it is."
+        ) from None
 
 
 def _account_id(value: str) -> str:
@@ -77,7 +82,7 @@ def _account_id(value: str) -> str:
 
 
 def _allow_rule(value: str) -> str:
-    """What was typed cannot be told for sure, and a guess could allow more than was meant."""
+    """Refuses a rule that an editor has changed. A guess at what was typed could allow more than was meant."""
     unquoted = re.sub(r"'[^']*'", "", plain_spaces(value))
     if re.search(rf"\s[{DASHES}]\w", unquoted):
         raise ValueError("An editor has changed the dash of an option in it. Type that again with one hyphen or two.")
@@ -111,11 +116,11 @@ AddressField = Annotated[Address, PlainValidator(_address)]
 Text = Annotated[str, BeforeValidator(_as_text, json_schema_input_type=str | float)]
 """A string that may be written as a number, such as an id."""
 Trimmed = Annotated[str, AfterValidator(trimmed)]
-"""A name that is compared with others, less the spaces and invisible characters that were pasted around it."""
+"""A name that is compared with others. Spaces and invisible characters that were pasted around it are removed."""
 AccountId = Annotated[Text, AfterValidator(_account_id)]
 AllowRule = Annotated[str, AfterValidator(_allow_rule)]
 Secret = Annotated[SecretStr, AfterValidator(_secret)]
-"""Masked wherever it would be shown."""
+"""A value that is masked wherever it would be shown."""
 Pattern = Annotated[re.Pattern[str], PlainValidator(_pattern)]
 Name = Annotated[str, AfterValidator(_name)]
 Url = Annotated[str, AfterValidator(_url)]

@@ -7,6 +7,8 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class Home:
+    """Names the files and folders in which a hub keeps its state."""
+
     root: Path
 
     @classmethod
@@ -35,12 +37,12 @@ class Home:
 
     @property
     def backup_draft_record(self) -> Path:
-        """Names the folder in which a backup is being put together."""
+        """This file names the folder in which a backup is being put together."""
         return self.root / "backup.unfinished"
 
     @property
     def restore_record(self) -> Path:
-        """Exists until a restore has finished, and lists what it has put in the home."""
+        """This file exists until a restore has finished, and lists what the restore has put in the home."""
         return self.root / "restore.unfinished"
 
     @property
@@ -49,12 +51,12 @@ class Home:
 
     @property
     def token(self) -> Path:
-        """The server's token, where the settings name none."""
+        """This file holds the server's token, if the settings name none."""
         return self.root / "token"
 
     @property
     def endpoint(self) -> Path:
-        """How other commands reach the running hub."""
+        """This file tells other commands how to reach the running hub."""
         return self.root / "endpoint.json"
 
     @property
@@ -80,7 +82,7 @@ class Home:
 
     @property
     def mirrors(self) -> Path:
-        """On a worker: its copy of each workspace's repository."""
+        """A worker keeps its copy of each workspace's repository here."""
         return self.root / "mirrors"
 
     @property

@@ -22,18 +22,20 @@ OPERATOR = "operator"
 
 def load_settings(home: Home, variables: Variables | None = None) -> Settings:
     source = str(home.config)
-    data = (variables or Variables(home)).fill(_written(home))
+    data = (variables or Variables(home)).fill(_read_config(home))
     data["agents"] = data.get("agents") or _first_installed_agent()
     data["workspaces"] = data.get("workspaces") or {"scratch": {}}
     for name, agent in _tables(data, "agents"):
         if name in PRESETS:
             agent.setdefault("preset", name)
     for name, workspace in _tables(data, "workspaces"):
-        if isinstance(path := workspace.get("path"), str) and not path.startswith("~"):
+        path = workspace.get("path")
+        if isinstance(path, str) and not path.startswith("~"):
             if not path:
                 raise key_error(source, ("workspaces", name, "path"), "It is empty. Name a repository or a folder.")
             workspace["path"] = home.root / path
-    if isinstance(channels := data.setdefault("channels", {}), dict):
+    channels = data.setdefault("channels", {})
+    if isinstance(channels, dict):
         channels |= {name: {} for name in LOCAL_CHANNELS if name not in channels}
         channels |= {name: _channel(name, table, source) for name, table in _tables(data, "channels")}
     settings = validate_table(Settings, data, source)
@@ -42,16 +44,15 @@ def load_settings(home: Home, variables: Variables | None = None) -> Settings:
 
 
 def load_part(home: Home, table: str, model: type[ModelT]) -> ModelT:
-    """One table, for a command that runs in a shell where the hub's tokens need not be set."""
-    return validate_table(
-        model, Variables(home).fill(_written(home).get(table, {}), [table]), str(home.config), [table]
-    )
+    """Loads one table, for a command that runs in a shell where the hub's tokens may not be set."""
+    data = Variables(home).fill(_read_config(home).get(table, {}), [table])
+    return validate_table(model, data, str(home.config), [table])
 
 
 def workspace_paths(home: Home) -> dict[str, Path]:
-    """Like `load_part`, it needs no variable but those in the paths."""
+    """Returns each workspace's path. Only the variables in those paths need to be set."""
     variables = Variables(home)
-    tables = _tables({"workspaces": {}} | _written(home), "workspaces")
+    tables = _tables({"workspaces": {}} | _read_config(home), "workspaces")
     return {
         name: home.root / os.path.expanduser(variables.fill(path, ("workspaces", name, "path")))  # noqa: PTH111 (never raises)
         for name, table in tables
@@ -59,19 +60,22 @@ def workspace_paths(home: Home) -> dict[str, Path]:
     }
 
 
-def _written(home: Home) -> dict[str, Any]:
-    """A broken link is an error, as the defaults would lack the operator's rules and caps."""
+def _read_config(home: Home) -> dict[str, Any]:
+    """Parses config.toml, if there is one. A broken link is an error, as the defaults lack the operator's rules."""
     return parse_toml(read_text(home.config), str(home.config)) if os.path.lexists(home.config) else {}
 
 
 def _tables(data: dict[str, Any], group: str) -> list[tuple[str, dict[str, Any]]]:
-    """Anything of another shape is left for validation to report."""
+    """Lists the tables in a group. Anything of another shape is left for validation to report."""
     tables = data[group] if isinstance(data[group], dict) else {}
     return [(name, table) for name, table in tables.items() if isinstance(table, dict)]
 
 
 def _first_installed_agent() -> dict[str, Any]:
-    return next(({name: {}} for name, program in PRESETS.items() if shutil.which(program)), {})
+    for name, program in PRESETS.items():
+        if shutil.which(program):
+            return {name: {}}
+    return {}
 
 
 def _channel(name: str, table: dict[str, Any], source: str) -> ChannelSettings:

@@ -8,7 +8,7 @@ from hub.settings.fields import Duration, Table
 
 
 class HistorySettings(Table):
-    """Up to which age a day's note is shown whole, in brief and as one line, and is kept."""
+    """Sets the ages up to which a day's note is shown whole, in brief and as one line, and is kept."""
 
     whole_days: int = Field(14, ge=0)
     brief_days: int = Field(60, ge=0)
@@ -17,7 +17,7 @@ class HistorySettings(Table):
 
 
 class ContextSettings(Table):
-    """Characters that each source may add to one prompt."""
+    """Sets how many characters each source of memory may add to one prompt."""
 
     lessons: int = Field(8_000, ge=0)
     notes: int = Field(4_000, ge=0)
@@ -28,9 +28,11 @@ class ContextSettings(Table):
 
 
 class ConsolidationSettings(Table):
+    """Sets when an agent condenses conversations into memory, and what that may cost."""
+
     enabled: bool = True
     messages: int = Field(30, ge=1)
-    """After this many, preferences and projects are updated."""
+    """After this many messages, preferences and projects are updated."""
     summary_after: Duration = 3 * 3600
     deep_after: Duration = 8 * 3600
     quiet: Duration = 30
@@ -41,13 +43,15 @@ class ConsolidationSettings(Table):
 
 
 class MemorySettings(Table):
+    """Sets how memory is searched, shown to agents and kept."""
+
     embeddings: Literal["auto", "off"] = "auto"
     model: str = Field("Xenova/all-MiniLM-L6-v2", min_length=1)
     """A repository on Hugging Face, or a folder."""
     embedder_idle: Duration = 900
     """How long the embedder's process outlives its last use."""
     half_life: dict[str, Duration] = {"status": 7 * 86400, "debugging": 30 * 86400}
-    """By tag. An episode with none of these tags does not fade."""
+    """How fast episodes fade, by tag. An episode with none of these tags does not fade."""
     skill_unused_days: int = Field(90, ge=1)
     history: HistorySettings = Field(default_factory=HistorySettings)
     context: ContextSettings = Field(default_factory=ContextSettings)

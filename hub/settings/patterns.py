@@ -18,7 +18,10 @@ _ESCAPE_OR_CLASS_OR_PASTED = re.compile(rf"\\.|\[(?:\\.|[^\]\\])*+\]|((?<=\w){_P
 
 
 def compile_pasted(pattern: str) -> re.Pattern[str]:
-    """A pasted character beside a word also matches what it stands for. Alone or in a class, it is meant as it is."""
+    """Compiles the pattern so that a pasted character beside a word also matches what was probably typed.
+
+    Such a character that stands alone, or in a class, is taken to be meant as it is.
+    """
     exact = re.compile(pattern)
     # A look-behind takes no alternatives of different lengths.
     with suppress(re.error):

@@ -8,18 +8,20 @@ _DAY = 86400
 
 
 class RetentionSettings(Table):
+    """Sets how long the hub keeps each kind of data."""
+
     transcripts: Duration = 365 * _DAY
     messages: Duration = 90 * _DAY
     evidence: Duration = 90 * _DAY
     downloads: Duration = 7 * _DAY
     backups: int = Field(5, ge=1)
-    """How many of those in the home's own folder of backups."""
+    """How many backups are kept in the home's own folder of backups."""
 
     @field_validator("transcripts", "messages", "evidence")
     @classmethod
-    def _outlasts_repeats(cls, seconds: float) -> float:
+    def _is_long_enough(cls, seconds: float) -> float:
         if seconds < 2 * _DAY:
             raise ValueError(
-                "Write 2d or more: a platform may deliver a message again for a day, and it must be known."
+                "Write 2d or more: a platform may repeat a message for a day, and the hub must recognise it."
             )
         return seconds

@@ -17,6 +17,8 @@ from hub.settings.workers import WorkerSettings, WorkersSettings
 
 
 class ServerSettings(Table):
+    """The `[server]` table says where the hub listens, and who may call it."""
+
     listen: str = "127.0.0.1:7474"
     token: Secret | None = None
     public_url: Url | None = None
@@ -26,7 +28,8 @@ class ServerSettings(Table):
     @field_validator("listen")
     @classmethod
     def _is_host_and_port(cls, listen: str) -> str:
-        if not (match := re.fullmatch(r"\S+:([0-9]{1,5})", listen)) or int(match[1]) > 65535:
+        match = re.fullmatch(r"\S+:([0-9]{1,5})", listen)
+        if not match or int(match[1]) > 65535:
             raise ValueError('Write a host and a port, such as "127.0.0.1:7474".')
         return listen
 
@@ -40,10 +43,14 @@ class ServerSettings(Table):
 
 
 class StoreSettings(Table):
+    """The `[store]` table names the database, if that is not the home's SQLite file."""
+
     url: Secret | None = None
 
 
 class HookSettings(Table):
+    """A `[[hooks]]` table answers, changes or rejects the messages that match a pattern."""
+
     match: Pattern
     reply: str | None = None
     replace: str | None = None
@@ -62,37 +69,49 @@ class HookSettings(Table):
 
 
 class ApprovalSettings(Table):
+    """The `[approvals]` table says how long an approval waits, and where else it is shown."""
+
     timeout: Duration = 600
     notify: AddressField | None = None
 
 
 class PolicySettings(Table):
+    """The `[policy]` table holds the allow and deny rules for every workspace."""
+
     allow: tuple[AllowRule, ...] = ()
     deny: tuple[str, ...] = ()
 
 
 class BudgetSettings(Table):
+    """The `[budget]` table limits cost, time and the rate of messages."""
+
     daily_usd: float | None = Field(None, gt=0)
     turn_usd: float | None = Field(None, gt=0)
     turn_time: Duration = 2 * 3600
     daily_turns: int | None = Field(None, gt=0)
     messages_per_minute: int = Field(60, gt=0)
-    """For each person."""
+    """The limit applies to each person."""
 
 
 class ProofSettings(Table):
+    """The `[proof]` table configures the gate."""
+
     chromium: UserPath | None = None
     attempts: int = Field(3, ge=1, le=20)
     """How often a turn's work is judged before the thread is told that it does not pass."""
 
 
 class FleetSettings(Table):
+    """The `[fleet]` table limits subagents."""
+
     max_subagents: int = Field(8, ge=1, le=100)
-    """That one request may start, and that one thread may have running."""
+    """How many subagents one request may start, and one thread may have running."""
     max_depth: int = Field(2, ge=1, le=5)
 
 
 class Settings(Table):
+    """Holds all of config.toml."""
+
     timezone: str | None = None
     plugins: tuple[str, ...] = ()
     server: ServerSettings = Field(default_factory=ServerSettings)
@@ -124,7 +143,7 @@ class Settings(Table):
 
     @property
     def zone(self) -> ZoneInfo:
-        """The machine's, unless the settings name one. UTC where the machine's has no IANA name."""
+        """The time zone that the settings name, or else the machine's. It is UTC if that has no IANA name."""
         if self.timezone:
             return ZoneInfo(self.timezone)
         from tzlocal import get_localzone
@@ -135,6 +154,6 @@ class Settings(Table):
             return ZoneInfo("UTC")
 
     def agent_of(self, workspace: str) -> str | None:
-        """None where no agent is configured or installed."""
+        """Returns the name of the workspace's agent, or None if no agent is configured or installed."""
         chosen = self.workspaces[workspace].agent if workspace in self.workspaces else None
         return chosen or next(iter(self.agents), None)

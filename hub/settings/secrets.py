@@ -9,28 +9,32 @@ from hub.core.redaction import is_a_place, secrets_among
 from hub.settings.schema import Settings
 from hub.settings.variables import Variables
 
-_SHORTEST_UNNAMED = 12
+_SHORTEST_SECRET_FROM_VARIABLE = 12
 
 
 def configured_secrets(settings: Settings, variables: Variables) -> set[str]:
-    tables = [agent.env for agent in settings.agents.values()] + [place.env for place in settings.workspaces.values()]
+    """Returns every value from the settings, `.env` and the environment that must be masked."""
+    tables = [agent.env for agent in settings.agents.values()] + [
+        workspace.env for workspace in settings.workspaces.values()
+    ]
     given = [pair for table in tables for pair in table.items()]
     # A value that the operator keeps out of the file, and that is no path or plain URL, is secret whatever its name.
-    kept_out = {
+    from_variables = {
         value
         for _, value in given
-        if value in variables.used.values() and len(value) >= _SHORTEST_UNNAMED and not is_a_place(value)
+        if value in variables.used.values() and len(value) >= _SHORTEST_SECRET_FROM_VARIABLE and not is_a_place(value)
     }
     # Presets pass their model's key on from the hub's own environment.
     inherited = [(name, value) for name, value in os.environ.items() if name.endswith(("_API_KEY", "_TOKEN"))]
-    marked = [("", value) for value in _marked(settings)]
+    marked = [("", value) for value in _secret_fields(settings)]
     named = [*marked, *given, *variables.used.items(), *variables.from_file.items(), *inherited]
-    return {*_marked(settings), *kept_out, *secrets_among(named)}
+    return {*_secret_fields(settings), *from_variables, *secrets_among(named)}
 
 
-def _marked(value: object) -> Iterator[str]:
+def _secret_fields(value: object) -> Iterator[str]:
+    """Yields the values of all `Secret` fields, at any depth."""
     if isinstance(value, SecretStr):
         yield value.get_secret_value()
     elif isinstance(value, BaseModel | dict):
         for item in dict(value).values():
-            yield from _marked(item)
+            yield from _secret_fields(item)

@@ -1,4 +1,4 @@
-"""From TOML to a typed model, with errors that name the file, the key and what to do."""
+"""Turns TOML into a typed model, with errors that name the file, the key and what to do."""
 
 import re
 import tomllib
@@ -13,7 +13,7 @@ ModelT = TypeVar("ModelT", bound=BaseModel)
 KeyPath = Sequence[str | int]
 
 DEEPEST = 64
-"""Levels of lists and tables, in a file or a payload."""
+"""The most levels of lists and tables that a file or a payload may have."""
 
 _ADVICE_BY_CAUSE = {
     "missing": "It is missing. Add it.",
@@ -34,7 +34,7 @@ _ADVICE_BY_CAUSE = {
 }
 _KEY_PART = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')"""
 _DEEP_KEY = re.compile(rf"(?:^|[\[{{,])[ \t]*+(?:{_KEY_PART}[ \t]*+\.[ \t]*+){{{DEEPEST}}}", re.MULTILINE)
-"""tomllib takes quadratic time and memory over such a key."""
+"""Matches a dotted key with too many parts, on which tomllib would spend quadratic time and memory."""
 _LONGEST_KEY = 80
 _LONGEST_TEXT = 800
 
@@ -45,12 +45,14 @@ def parse_table(model: type[ModelT], text: str, source: str) -> ModelT:
 
 def parse_toml(text: str, source: str, parse_float: Callable[[str], object] = float) -> dict[str, Any]:
     try:
-        if not _DEEP_KEY.search(text) and not is_too_deep(data := tomllib.loads(text, parse_float=parse_float)):
-            return data
+        if not _DEEP_KEY.search(text):
+            data = tomllib.loads(text, parse_float=parse_float)
+            if not is_too_deep(data):
+                return data
     except RecursionError:
         pass
     except ValueError as error:
-        raise key_error(source, (), f"It is not valid TOML: {error}. {_syntax_cure(text, str(error))}") from None
+        raise key_error(source, (), f"It is not valid TOML: {error}. {_syntax_advice(text, str(error))}") from None
     raise InputError(f"{source}: Its lists or tables are nested too deeply, past {DEEPEST} levels. Flatten them.")
 
 
@@ -62,7 +64,7 @@ def is_too_deep(data: object) -> bool:
 
 
 def validate_table(model: type[ModelT], data: object, source: str, at: KeyPath = ()) -> ModelT:
-    """`at` is where the data stands in its file."""
+    """Validates the data as that model. `at` is the path of keys at which the data stands in its file."""
     try:
         return model.model_validate(data)
     except ValidationError as error:
@@ -95,16 +97,18 @@ def _reworded(problem: Mapping[str, Any]) -> str:
 
 
 def _clipped(text: str, length: int) -> str:
-    """The middle goes, as a message has its advice at the end."""
+    """Shortens a text by cutting out its middle, because a message has its advice at the end."""
     return text if len(text) <= length else f"{text[: length // 2]}…{text[-length // 2 :]}"
 
 
 def _children(value: object) -> Iterable[object]:
-    return value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    if isinstance(value, dict):
+        return value.values()
+    return value if isinstance(value, list) else ()
 
 
-def _syntax_cure(text: str, error: str) -> str:
-    """The line itself is never shown, as it may hold a token."""
+def _syntax_advice(text: str, error: str) -> str:
+    """Returns advice for a syntax error. The line itself is never shown, as it may hold a token."""
     place = re.search(r"at line (\d+)", error)
     line = text.split("\n")[int(place[1]) - 1] if place else ""
     if line.lstrip().startswith(("```", "~~~")):
@@ -115,4 +119,4 @@ def _syntax_cure(text: str, error: str) -> str:
         return "Replace the invisible or non-breaking space on that line with an ordinary one."
     if "\\" in line:
         return "Put text that has backslashes in single quotes."
-    return "Check the quotes and brackets there, and that no key or table stands twice."
+    return "Check the quotes and brackets there, and that no key or table appears twice."

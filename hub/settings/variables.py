@@ -1,4 +1,4 @@
-"""`${NAME}` in the settings' strings."""
+"""Fills in `${NAME}` in the settings' strings."""
 
 import io
 import os
@@ -20,11 +20,11 @@ _REFERENCE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)\}")
 _NAME = re.compile(r"[\w.-]+")
 _CURLY_QUOTED = re.compile(r"[^=]*=\s*[“”„‘’].*[“”‘’]\s*")
 _INVISIBLE_AT_AN_END = re.compile(f"^[{INVISIBLE}]|(?<=[!-~])[{INVISIBLE}]++$")
-"""After an emoji, such a character belongs to it."""
+"""At the end it matches only after ASCII, because after an emoji such a character is part of the emoji."""
 
 
 class Variables:
-    """The environment, and then `.env` in the home."""
+    """Looks variables up in the environment and then in the home's `.env`, and notes which were used."""
 
     def __init__(self, home: Home) -> None:
         self._home = home
@@ -54,7 +54,7 @@ class Variables:
 
 
 def _assignments(path: Path) -> Iterator[tuple[str, str]]:
-    """A line that is wrong is never shown, as it may hold a token."""
+    """Yields the names and values in a dotenv file. A wrong line is never shown, as it may hold a token."""
     for name, value, (written, first_line), is_broken in parse_stream(io.StringIO(read_text(path))):
         line = first_line + written.removesuffix(written.lstrip()).count("\n")
         place = f"{path}, line {line}"

@@ -13,11 +13,11 @@ Template = Annotated[str, Field(max_length=10_000)]
 Conditions = Annotated[
     dict[str, JsonValue], WithJsonSchema({"type": "object", "additionalProperties": {"type": "string"}})
 ]
-"""Described to agents as text, since a model's API may refuse a tool whose schema has a value of no type."""
+"""Agents are told that the values are text, as a model's API may refuse a tool schema with an untyped value."""
 
 
 class WebhookRequest(Table):
-    """What can be asked for in chat."""
+    """Holds the part of a webhook's settings that can be asked for in chat."""
 
     kind: Kind
     events: tuple[Trimmed, ...] = Field((), max_length=100, description="Such as pull_request.opened. Empty takes all.")
@@ -31,13 +31,14 @@ class WebhookRequest(Table):
 
     @model_validator(mode="after")
     def _has_one_action(self) -> Self:
-        if sum(map(bool, (self.prompt, self.campaign, self.verify))) > 1:
+        actions = [action for action in (self.prompt, self.campaign, self.verify) if action]
+        if len(actions) > 1:
             raise ValueError("Give it only one of prompt, campaign and verify.")
         return self
 
 
 class WebhookRules(WebhookRequest):
-    """With what only the operator may set."""
+    """Adds to a request the keys that only the operator may set."""
 
     workspace: str | None = None
     mode: Mode = Mode.CAREFUL
@@ -50,7 +51,10 @@ class WebhookRules(WebhookRequest):
     @field_validator("url_pattern")
     @classmethod
     def _names_a_site(cls, pattern: str | None) -> str | None:
-        if pattern and "*" in re.split("[/:]", pattern)[3].rpartition(".")[2]:
+        if not pattern:
+            return pattern
+        host = re.split("[/:]", pattern)[3]
+        if "*" in host.rpartition(".")[2]:
             raise ValueError('Its host must end in a fixed name, as in "https://*.preview.example.org".')
         return pattern
 
@@ -61,7 +65,7 @@ class WebhookRules(WebhookRequest):
         if self.url and "{" in self.url and not self.url_pattern:
             raise ValueError('A URL from a payload needs a url_pattern, such as "https://*.preview.example.org".')
         if self.campaign and (self.budget_usd or self.time):
-            raise ValueError("A campaign's limits stand in its plan's front matter. Move budget_usd and time there.")
+            raise ValueError("A campaign's limits belong in its plan's front matter. Move budget_usd and time there.")
         return self
 
     @property
@@ -71,4 +75,6 @@ class WebhookRules(WebhookRequest):
 
 
 class WebhookSettings(WebhookRules):
+    """A `[webhooks.NAME]` table holds a webhook's rules and its secret."""
+
     secret: Secret

@@ -20,18 +20,20 @@ PRESETS = {
 
 
 class Price(Table):
-    """US dollars for a million tokens."""
+    """Holds a model's prices, in US dollars for a million tokens."""
 
     input: float = Field(ge=0)
     output: float = Field(ge=0)
     cached: float | None = Field(None, ge=0)
-    """For input that is read from the model's cache. None means the price of other input, as for the next."""
+    """The price of input that is read from the model's cache. Here and in `cache_write`, None means `input`."""
     cache_write: float | None = Field(None, ge=0)
 
 
 class AgentSettings(Table):
+    """An `[agents.NAME]` table says how one coding agent is started and confined."""
+
     preset: str | None = None
-    """Filled in from the agent's name where that is a preset's."""
+    """It defaults to the agent's name, if a preset has that name."""
     command: tuple[Text, ...] = ()
     env: dict[str, Text] = {}
     sandbox: Literal["auto", "required", "off"] = "auto"
@@ -56,6 +58,8 @@ class AgentSettings(Table):
 
 
 class WorkspaceSettings(Table):
+    """A `[workspaces.NAME]` table says where agents work, and under which rules."""
+
     path: UserPath | None = None
     """None gives each session an empty scratch folder."""
     agent: str | None = None

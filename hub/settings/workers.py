@@ -14,7 +14,7 @@ SHORTEST_LEASE = 4
 
 
 class TemporalSettings(Table):
-    """What both sides set: the workers' token, and the way to Temporal."""
+    """Holds what both the hub and a worker set: the workers' token, and how to reach Temporal."""
 
     token: Secret
     temporal: str = "127.0.0.1:7233"
@@ -36,14 +36,15 @@ class TemporalSettings(Table):
     def _is_long_enough(cls, token: SecretStr) -> SecretStr:
         if not re.fullmatch(rf"[!-~]{{{SHORTEST_TOKEN},512}}", token.get_secret_value()):
             raise ValueError(
-                f"Use {SHORTEST_TOKEN} to 512 letters, digits and signs. `openssl rand -hex 32` makes one."
+                f"Use {SHORTEST_TOKEN} to 512 letters, digits and punctuation marks. `openssl rand -hex 32` makes one."
             )
         return token
 
     @field_validator("temporal")
     @classmethod
     def _is_host_and_port(cls, address: str) -> str:
-        if not (match := re.fullmatch(r"[^\s/@]+:([0-9]{1,5})", address)) or int(match[1]) > 65535:
+        match = re.fullmatch(r"[^\s/@]+:([0-9]{1,5})", address)
+        if not match or int(match[1]) > 65535:
             raise ValueError('Write a host and a port with no scheme, such as "127.0.0.1:7233".')
         return address
 
@@ -57,6 +58,8 @@ class TemporalSettings(Table):
 
 
 class WorkersSettings(TemporalSettings):
+    """The `[workers]` table makes a hub hand its work to workers."""
+
     group: Name = "nightdesk"
     """Keeps apart the workers of hubs that share a namespace."""
     lease: Duration = 30
@@ -71,9 +74,11 @@ class WorkersSettings(TemporalSettings):
 
 
 class WorkerSettings(TemporalSettings):
+    """The `[worker]` table makes this machine a worker for a hub."""
+
     hub: Url
     name: Name = Field(default_factory=lambda: re.sub(r"[^A-Za-z0-9.]+", "-", socket.gethostname())[:64] or "worker")
     capacity: int = Field(4, ge=1, le=1000)
-    """Turns at once."""
+    """How many turns the worker runs at once."""
     drain: Duration = 600
     """How long running turns get to finish when the worker is told to stop."""
