@@ -14,24 +14,33 @@ _SYSTEM = ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc")
 
 
 def arguments(view: View, cwd: Path) -> list[str]:
-    return [*_ISOLATION, *_SYSTEM, *(str(word) for step in _steps(view) for word in step), "--chdir", str(cwd), "--"]
+    return [
+        *_ISOLATION,
+        *_SYSTEM,
+        *(str(word) for step in _mount_options(view) for word in step),
+        "--chdir",
+        str(cwd),
+        "--",
+    ]
 
 
-def explain(complaint: str) -> str:
-    """Why a trial run failed, with what to do."""
-    if any(sign in complaint.lower() for sign in ("namespace", "uid map", "permi")):
+def explain(error_text: str) -> str:
+    """Says why a trial run failed, and what to do."""
+    if any(phrase in error_text.lower() for phrase in ("namespace", "uid map", "permi")):
         return (
-            f"This system does not let bubblewrap make user namespaces ({complaint}). On Ubuntu 24.04 and later, give "
+            f"This system does not let bubblewrap make user namespaces ({error_text}). On Ubuntu 24.04 and later, give "
             "bwrap an AppArmor profile that allows `userns`; in a container, allow nested namespaces. "
             "docs/sandbox.md has the steps."
         )
-    return f"bubblewrap does not work here ({complaint}). See docs/sandbox.md for the usual fixes."
+    return f"bubblewrap does not work here ({error_text}). See docs/sandbox.md for the usual fixes."
 
 
-def _steps(view: View) -> Iterator[tuple[str | Path, ...]]:
-    covered = []
+def _mount_options(view: View) -> Iterator[tuple[str | Path, ...]]:
+    """Yields bubblewrap's mount options, with parents before what is in them."""
+    hidden_folders = []
     # A mount point cannot be renamed, so binding a folder onto itself pins it.
-    for path, access in sorted((dict.fromkeys(view.pinned, Visibility.WRITE) | dict(view.rules)).items()):
+    rules = dict.fromkeys(view.pinned, Visibility.WRITE) | dict(view.rules)
+    for path, access in sorted(rules.items()):
         match access:
             case Visibility.READ:
                 yield "--ro-bind", path, path
@@ -41,10 +50,10 @@ def _steps(view: View) -> Iterator[tuple[str | Path, ...]]:
                 yield "--tmpfs", path
             case Visibility.HIDDEN if path.is_dir():
                 yield "--tmpfs", path
-                covered.append(path)
+                hidden_folders.append(path)
             case Visibility.HIDDEN:
                 yield "--ro-bind", os.devnull, path
     yield from (("--symlink", link.readlink(), link) for link in view.links)
     yield from (("--bind", source, target) for source, target in view.mounts)
     # A write to a hidden place must fail, and not seem to work and then vanish.
-    yield from (("--remount-ro", path) for path in covered)
+    yield from (("--remount-ro", path) for path in hidden_folders)

@@ -9,23 +9,26 @@ from pathlib import Path
 import psutil
 
 from hub.core.clock import Clock
-from hub.sandbox.family import MARK, Census, Family
-from hub.sandbox.watcher import Watcher
+from hub.sandbox.family import MARK, Family, ProcessSnapshot
+from hub.sandbox.watcher import OrphanWatcher
 
 GRACE = 2.0
 """Seconds between TERM and KILL."""
 LONGEST_LINE = 32 * 2**20
-"""Bytes that `readline` on a child's stream accepts."""
+"""The most bytes that `readline` on a child's stream accepts."""
 
 
 class _Pipes(SubprocessStreamProtocol):
-    """asyncio's own `wait` also waits for the pipes, which a grandchild may hold open for ever."""
+    """Reports the exit apart from the closing of the pipes.
+
+    asyncio's own `wait` waits for both, and a grandchild may hold the pipes open for ever.
+    """
 
     def __init__(self) -> None:
         super().__init__(LONGEST_LINE, asyncio.get_running_loop())
         self.exited = asyncio.Event()
-        self.over = asyncio.Event()
-        """The process has exited, or is to be ended."""
+        self.should_end = asyncio.Event()
+        """It is set when the process has exited, or is to be ended."""
         self.closed = asyncio.Event()
 
     def process_exited(self) -> None:
@@ -33,17 +36,17 @@ class _Pipes(SubprocessStreamProtocol):
         if self.stdin:
             self.stdin.close()
         self.exited.set()
-        self.over.set()
+        self.should_end.set()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self.closed.set()
 
 
 class Child:
-    """When it exits, or `end` is called, its descendants end too."""
+    """A process that the hub started. When it exits, or `end` is called, its descendants end too."""
 
     def __init__(
-        self, transport: asyncio.SubprocessTransport, pipes: _Pipes, mark: str, watcher: Watcher, clock: Clock
+        self, transport: asyncio.SubprocessTransport, pipes: _Pipes, mark: str, watcher: OrphanWatcher, clock: Clock
     ) -> None:
         assert pipes.stdin and pipes.stdout and pipes.stderr
         self.pid = transport.get_pid()
@@ -55,7 +58,7 @@ class Child:
         self._mark = mark
         self._watcher = watcher
         self._clock = clock
-        self._life: asyncio.Task[int]
+        self._supervision: asyncio.Task[int]
 
     @classmethod
     async def start(
@@ -64,13 +67,13 @@ class Child:
         cwd: Path,
         env: Mapping[str, str],
         contained: bool,
-        watcher: Watcher,
+        watcher: OrphanWatcher,
         clock: Clock,
         on_end: Callable[[], Awaitable[None]] | None = None,
     ) -> "Child":
-        """`contained` says that the command is a wrapper whose death kills everything under it."""
+        """Starts the command. `contained` says that it is a wrapper whose death kills everything under it."""
         mark = watcher.expect()
-        before = Census()
+        before = ProcessSnapshot()
         try:
             transport, pipes = await asyncio.get_running_loop().subprocess_exec(
                 _Pipes, *command, cwd=cwd, env={**env, MARK: mark}, start_new_session=True
@@ -80,24 +83,26 @@ class Child:
             raise
         child = cls(transport, pipes, mark, watcher, clock)
         watcher.watch(mark, child.pid)
-        child._life = asyncio.create_task(child._live(Family(mark.__eq__, (child.pid,), before), contained, on_end))
+        family = Family(mark.__eq__, (child.pid,), before)
+        child._supervision = asyncio.create_task(child._supervise(family, contained, on_end))
         return child
 
     def family(self) -> set[psutil.Process]:
-        """Blocks. It and all that it has started, as far as they are alive."""
+        """Returns the process and all that it has started, as far as they are alive. This blocks."""
         return Family(self._mark.__eq__, (self.pid,)).members()
 
     async def wait(self) -> int:
-        """The exit code, once its descendants are gone too."""
-        return await asyncio.shield(self._life)
+        """Returns the exit code, once the descendants are gone too."""
+        return await asyncio.shield(self._supervision)
 
     async def end(self) -> None:
         """Sends TERM to all of them, and KILL to those that outlast the grace. Cancelling this does not stop that."""
-        self._pipes.over.set()
+        self._pipes.should_end.set()
         await self.wait()
 
-    async def _live(self, family: Family, contained: bool, on_end: Callable[[], Awaitable[None]] | None) -> int:
-        await self._pipes.over.wait()
+    async def _supervise(self, family: Family, contained: bool, on_end: Callable[[], Awaitable[None]] | None) -> int:
+        """Waits until the process is to end, ends its descendants, cleans up, and returns the exit code."""
+        await self._pipes.should_end.wait()
         if not (contained and self._pipes.exited.is_set()):
             await self._end_family(family, contained)
         await self._pipes.exited.wait()
@@ -110,11 +115,14 @@ class Child:
 
     async def _end_family(self, family: Family, contained: bool) -> None:
         # TERM would make the wrapper kill at once, and the init process under it takes no notice.
-        warned = await asyncio.to_thread(family.send, signal.SIGTERM, (self.pid,) if contained else ())
-        if warned > contained:
+        spared = (self.pid,) if contained else ()
+        signalled = await asyncio.to_thread(family.send, signal.SIGTERM, spared)
+        # The init process of a sandbox is among those that got the signal, and is not worth waiting for.
+        ignoring = 1 if contained else 0
+        if signalled > ignoring:
             deadline = self._clock.monotonic() + GRACE
             await self._clock.wait(self._pipes.exited, GRACE)
             # Output that has reached its end is the cheap sign that the descendants have left too.
             await self._clock.wait(self._pipes.closed, max(0, deadline - self._clock.monotonic()))
-        if warned or contained:
+        if signalled or contained:
             await asyncio.to_thread(family.kill)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class Confinement:
-    """Paths that do not exist when the process starts are left out."""
+    """Lists the paths that a sandboxed process may use. Those that do not exist when it starts are left out."""
 
     writable: tuple[Path, ...] = ()
     readable: tuple[Path, ...] = ()

@@ -47,7 +47,7 @@ _URL_CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
 
 
 def scrubbed_environment(home: Path, cache: Path | None = None) -> dict[str, str]:
-    """What tools need of the hub's own environment, with `home` as HOME and package caches in `cache`."""
+    """Returns what tools need of the hub's environment, with `home` as HOME and package caches in `cache`."""
     allowed = _configured_indexes() | {name: value for name, value in os.environ.items() if name.upper() in _ALLOWED}
     env = {name: without_credentials(value) for name, value in allowed.items()}
     roots = toolchain_roots()
@@ -68,7 +68,7 @@ def without_credentials(text: str) -> str:
 
 
 def _configured_indexes() -> dict[str, str]:
-    """The mirrors named in the operator's own files, which stay hidden as they may hold tokens too."""
+    """Returns the package mirrors that the operator's files name. The files stay hidden, as they may hold tokens."""
     indexes = {}
     for file, key, variable in _INDEX_FILES:
         with suppress(OSError):

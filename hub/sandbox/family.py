@@ -21,38 +21,42 @@ _KILL_ROUNDS = 200
 _PAUSE = 0.01
 _TOO_SOON_FOR_REUSE = 1.0
 _TIME_TO_UNLOCK = 0.2
-"""Git removes its lock files on TERM, and leaves them on KILL."""
+"""Seconds between TERM and KILL. Git removes its lock files on TERM, and leaves them on KILL."""
 
 
 @dataclass(frozen=True)
-class Census:
-    """The processes from before a child started. Passing over them makes the search after a short command cheap."""
+class ProcessSnapshot:
+    """Lists the processes from before a child started. Skipping them makes the search after a short command cheap."""
 
     pids: frozenset[int] = field(default_factory=lambda: frozenset(psutil.pids()))
     taken: float = field(default_factory=time.monotonic)
 
-    def strangers(self) -> frozenset[int]:
+    def unrelated_pids(self) -> frozenset[int]:
+        """Returns the pids that cannot be the child's. After a moment there are none, as a pid may have been reused."""
         return self.pids if time.monotonic() - self.taken < _TOO_SOON_FOR_REUSE else frozenset()
 
 
 @dataclass
 class Family:
-    """Its methods block."""
+    """Finds and signals a child and all that it started. Its methods block."""
 
     is_marked: Callable[[str], bool]
     sessions: Collection[int] = ()
-    before: Census = field(default_factory=lambda: Census(frozenset()))
+    before: ProcessSnapshot = field(default_factory=lambda: ProcessSnapshot(frozenset()))
     _known: set[psutil.Process] = field(default_factory=set)
 
     def members(self) -> set[psutil.Process]:
-        """The living processes that carry the mark, and those that share a session with one or descend from one."""
+        """Returns the living processes that carry the mark, and those that share a session with one or descend from
+        one.
+        """
         relatives: dict[int, list[psutil.Process]] = defaultdict(list)
         sessions: dict[int, int] = {}
         found = []
         own_session = os.getsid(0)
-        for pid in set(psutil.pids()) - self.before.strangers():
+        for pid in set(psutil.pids()) - self.before.unrelated_pids():
             with suppress(psutil.Error, OSError):
-                if (session := os.getsid(pid)) in (0, own_session):
+                session = os.getsid(pid)
+                if session in (0, own_session):
                     continue
                 process = psutil.Process(pid)
                 with process.oneshot():
@@ -65,13 +69,14 @@ class Family:
                     found.append(process)
         members: set[psutil.Process] = set()
         while found:
-            members.add(process := found.pop())
+            process = found.pop()
+            members.add(process)
             found += relatives.pop(process.pid, []) + relatives.pop(sessions[process.pid], [])
         self._known |= members
         return members
 
     def send(self, number: signal.Signals, spare: Collection[int] = ()) -> int:
-        """Returns how many got the signal. psutil checks that a pid has not been reused."""
+        """Signals all members except `spare`, and returns how many it reached. psutil checks for reused pids."""
         reached = 0
         for process in self.members():
             if process.pid not in spare:
@@ -81,7 +86,7 @@ class Family:
         return reached
 
     def kill(self) -> None:
-        """Repeats until none is left, as one may fork in between."""
+        """Kills all members. It repeats until none is left, as one may fork in between."""
         for _ in range(_KILL_ROUNDS):
             if not self.send(signal.SIGKILL):
                 return

@@ -17,7 +17,7 @@ from hub.sandbox.child import Child
 from hub.sandbox.confinement import Confinement
 from hub.sandbox.programs import find_program
 from hub.sandbox.view import View, plan_view
-from hub.sandbox.watcher import Watcher
+from hub.sandbox.watcher import OrphanWatcher
 from hub.settings.home import Home
 
 OUTPUT_LIMIT = 16 * 2**20
@@ -26,21 +26,25 @@ _PROBE_TIMEOUT = 30
 
 
 class _Sandbox(Protocol):
+    """Describes what the modules `bubblewrap` and `seatbelt` both offer."""
+
     PROGRAM: str
     MISSING: str
 
     def arguments(self, view: View, cwd: Path) -> list[str]: ...
 
-    def explain(self, complaint: str) -> str: ...
+    def explain(self, error_text: str) -> str: ...
 
 
 _SANDBOX: _Sandbox = seatbelt if sys.platform == "darwin" else bubblewrap
 PRIVATE_FOLDERS = (*places.TEMPORARY, Path("/dev/shm")) if _SANDBOX is bubblewrap else ()
-"""Each confined process gets empty ones in place of these."""
+"""Each confined process gets empty folders in place of these."""
 
 
 @dataclass(frozen=True)
 class Completed:
+    """Holds the exit code and the output of a process that has ended."""
+
     code: int
     stdout: bytes
     stderr: bytes
@@ -49,15 +53,17 @@ class Completed:
 
 
 class Launcher:
+    """Starts processes, in the sandbox or outside it, and sees to it that none outlives the hub."""
+
     def __init__(self, home: Home, clock: Clock) -> None:
         self._home = home
         self._clock = clock
-        self._watcher = Watcher(home)
+        self._watcher = OrphanWatcher(home)
         self._probing = asyncio.Lock()
         self._problem: str | None = None
 
     async def unavailable(self) -> str | None:
-        """None if the sandbox works here. Otherwise the reason, with what to do."""
+        """Returns None if the sandbox works here, and otherwise the reason, with what to do."""
         async with self._probing:
             if self._problem is None:
                 self._problem = await self._probe()
@@ -76,9 +82,10 @@ class Launcher:
         confinement: Confinement | None,
         on_end: Callable[[], Awaitable[None]] | None = None,
     ) -> Child:
-        """With no confinement there is no sandbox. Raises FileNotFoundError if the program is not on env's PATH.
+        """Starts a process, in the sandbox unless `confinement` is None.
 
-        `on_end` runs once the process and its descendants are gone, before the child counts as ended.
+        It raises FileNotFoundError if the program is not on the PATH in `env`. `on_end` runs once the process and its
+        descendants are gone, before the child counts as ended.
         """
         line = await asyncio.to_thread(self._command_line, command, cwd, env, confinement)
         contained = confinement is not None and _SANDBOX is bubblewrap
@@ -87,7 +94,8 @@ class Launcher:
             return await asyncio.shield(starting)
         except asyncio.CancelledError:
             with suppress(OSError):
-                await (await starting).end()
+                child = await starting
+                await child.end()
             raise
 
     async def run(
@@ -102,18 +110,21 @@ class Launcher:
         limit: int = OUTPUT_LIMIT,
         into: Path | None = None,
     ) -> Completed:
-        """Keeps the last `limit` bytes of each stream, or writes all of stdout `into` a file.
+        """Runs a process to its end, and keeps the last `limit` bytes of each stream.
 
-        Raises TimeoutError when the time is up. Then, and when cancelled, it first ends the processes.
+        With `into`, all of stdout is written to that file instead. It raises TimeoutError when the time is up. Then,
+        and when it is cancelled, it first ends the processes.
         """
         began = self._clock.monotonic()
         child = await self.spawn(command, cwd=cwd, env=env, confinement=confinement)
+        if timeout is not None:
+            timeout -= self._clock.monotonic() - began
         try:
-            async with self._clock.timeout(None if timeout is None else timeout - (self._clock.monotonic() - began)):
+            async with self._clock.timeout(timeout):
                 child.stdin.write(stdin)
                 child.stdin.close()
                 (stdout, cut), (stderr, _), code = await asyncio.gather(
-                    _store(child.stdout, into) if into else _tail(child.stdout, limit),
+                    _write_to_file(child.stdout, into) if into else _tail(child.stdout, limit),
                     _tail(child.stderr, limit),
                     child.wait(),
                 )
@@ -127,11 +138,14 @@ class Launcher:
         line = [str(find_program(command[0], cwd, env)), *command[1:]]
         if confinement is None:
             return line
-        if not (sandbox := shutil.which(_SANDBOX.PROGRAM)):
+        sandbox = shutil.which(_SANDBOX.PROGRAM)
+        if not sandbox:
             raise NightdeskError(_SANDBOX.MISSING)
-        return [sandbox, *_SANDBOX.arguments(plan_view(line, cwd, env, confinement, self._home), cwd), *line]
+        view = plan_view(line, cwd, env, confinement, self._home)
+        return [sandbox, *_SANDBOX.arguments(view, cwd), *line]
 
     async def _probe(self) -> str:
+        """Tries the sandbox out, and returns what is wrong with it, or an empty text."""
         try:
             trial = await self.run(
                 ["true"],
@@ -144,11 +158,12 @@ class Launcher:
             return str(error)
         except OSError as error:
             return _SANDBOX.explain(str(error) or "it did not answer")
-        complaint = trial.stderr.decode(errors="replace").strip().partition("\n")[0]
-        return _SANDBOX.explain(complaint or f"exit code {trial.code}") if trial.code else ""
+        error_text = trial.stderr.decode(errors="replace").strip().partition("\n")[0]
+        return _SANDBOX.explain(error_text or f"exit code {trial.code}") if trial.code else ""
 
 
 async def _tail(stream: asyncio.StreamReader, limit: int) -> tuple[bytes, bool]:
+    """Reads the stream, and returns its last `limit` bytes and whether there were more."""
     kept = bytearray()
     total = 0
     while chunk := await stream.read(_CHUNK):
@@ -158,7 +173,7 @@ async def _tail(stream: asyncio.StreamReader, limit: int) -> tuple[bytes, bool]:
     return bytes(kept), total > limit
 
 
-async def _store(stream: asyncio.StreamReader, file: Path) -> tuple[bytes, bool]:
+async def _write_to_file(stream: asyncio.StreamReader, file: Path) -> tuple[bytes, bool]:
     with await asyncio.to_thread(file.open, "wb") as target:
         while chunk := await stream.read(_CHUNK):
             await asyncio.to_thread(target.write, chunk)

@@ -10,12 +10,14 @@ _MOST_LINKS = 40
 
 @dataclass(frozen=True)
 class ResolvedPath:
+    """Holds where a path really leads, and the symbolic links that were followed on the way."""
+
     end: Path
     links: tuple[Path, ...]
 
 
-def trace(path: Path) -> ResolvedPath:
-    """A loop of links ends at one of them, which then does not exist."""
+def resolve_with_links(path: Path) -> ResolvedPath:
+    """Resolves the path. A loop of links ends at one of them, which then does not exist."""
     here = Path("/")
     ahead = list(reversed(path.absolute().parts[1:]))
     links: list[Path] = []
@@ -31,5 +33,6 @@ def trace(path: Path) -> ResolvedPath:
 
 
 def within(path: Path, folders: Iterable[Path]) -> bool:
+    """Returns whether the path is one of the folders, or lies inside one."""
     parts = path.parts
     return any(parts[: len(folder.parts)] == folder.parts for folder in folders)

@@ -36,7 +36,7 @@ _OTHER_TOOLCHAINS = (
 )
 
 CREDENTIAL_FILES = (".env", ".npmrc", "etc/npmrc", ".netrc", ".condarc", ".git", "credentials", "credentials.toml")
-"""Hidden in every folder that is shown only so that a program can run."""
+"""These are hidden in every folder that is shown only so that a program can run."""
 
 _KEYS = (
     *(".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".password-store", ".netrc", ".git-credentials"),
@@ -48,7 +48,7 @@ _PERSONAL = ("/home", "/root", "/Users", "/run", "/var/run", "/mnt/c/Users", "/m
 
 
 def toolchain_roots() -> dict[str, Path]:
-    """The version managers that the operator has, by their variables."""
+    """Returns the folders of the version managers that the operator has, by their variables."""
     roots = {name: Path(os.environ.get(name) or Path.home() / usual) for name, usual in TOOLCHAIN_ROOTS.items()}
     return {name: root for name, root in roots.items() if root.is_absolute() and os.access(root, os.F_OK)}
 
@@ -58,15 +58,15 @@ def toolchains() -> list[Path]:
 
 
 def personal_places() -> list[Path]:
-    """Hidden as a whole, though a program that lives in one is shown."""
+    """Returns the folders that are hidden as a whole, though a program that lives in one is shown."""
     places = [folder / name for folder in _operator_homes() for name in ("", ".config", ".local", ".local/share")]
     return places + list(map(Path, _PERSONAL)) + _named_by("XDG_RUNTIME_DIR", "XDG_CONFIG_HOME")
 
 
 def secret_places(home: Home) -> list[Path]:
-    """Nothing in these is shown unless a confinement names it."""
+    """Returns the places in which nothing is shown unless a confinement names it."""
     keys = [folder / name for folder in _operator_homes() for name in _KEYS]
-    # Each of the hub's own may be a link to another disk.
+    # The hub's own are listed one by one, because each may be a link to another disk.
     state = [home.config, home.dotenv, home.token, home.database, home.checkouts, home.agent_homes, home.caches]
     return keys + state + [home.blobs, home.evidence] + _named_by("SSH_AUTH_SOCK", "GNUPGHOME")
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from hub.sandbox.environment import CERTIFICATES
-from hub.sandbox.links import trace
+from hub.sandbox.links import resolve_with_links
 
 _SCRIPTS = frozenset((".py", ".pyz", ".js", ".mjs", ".cjs", ".ts", ".mts", ".sh", ".rb", ".pl", ".php", ".jar"))
 _SETTINGS = frozenset((".json", ".toml", ".yaml", ".yml", ".ini", ".conf", ".md"))
@@ -24,8 +24,11 @@ def find_program(name: str, cwd: Path, env: Mapping[str, str]) -> Path:
     return Path(found).absolute()
 
 
-class Needs:
-    """Follows a command's files to the others that they name. It reads none that `trusted` rejects."""
+class CommandDependencies:
+    """Finds the files that a command needs, by following its files to the others that they name.
+
+    It reads no file that `trusted` rejects.
+    """
 
     def __init__(self, cwd: Path, env: Mapping[str, str], trusted: Callable[[Path], bool]) -> None:
         self._cwd = cwd
@@ -44,10 +47,14 @@ class Needs:
                 yield path
 
     def _files_among(self, arguments: Sequence[str]) -> Iterator[Path]:
-        """Less those in the working folder: they are in sight already, and an agent may have chosen where they lead."""
+        """Yields the files that the arguments name outside the working folder.
+
+        Those inside it are visible already, and an agent may have chosen where they lead.
+        """
         for argument in arguments:
             name = argument.partition("=")[2] if argument.startswith("-") else argument
-            if name.startswith(("/", "../")) and os.access(path := self._cwd / name, os.R_OK) and path.is_file():
+            path = self._cwd / name
+            if name.startswith(("/", "../")) and os.access(path, os.R_OK) and path.is_file():
                 yield path
 
     def _of_program(self, program: Path) -> Iterator[Path]:
@@ -55,12 +62,12 @@ class Needs:
             return
         self._seen.add(program)
         yield program
-        route = trace(program)
-        for place in (*(link for link in route.links if link.is_file()), route.end):
+        resolved = resolve_with_links(program)
+        for place in (*(link for link in resolved.links if link.is_file()), resolved.end):
             tree = _install_tree(place)
             yield from (place.parent, tree)
             yield from self._of_virtualenv(tree)
-        for interpreter in _interpreters(route.end):
+        for interpreter in _interpreters(resolved.end):
             with suppress(FileNotFoundError):
                 yield from self._of_program(find_program(interpreter, self._cwd, self._env))
 
@@ -72,6 +79,7 @@ class Needs:
 
 
 def _install_tree(program: Path) -> Path:
+    """Returns the folder that the program was installed into, with its libraries."""
     if "node_modules" in program.parts:
         return Path(*program.parts[: program.parts.index("node_modules") + 1])
     prefix = program.parent.parent
@@ -83,7 +91,7 @@ def _install_tree(program: Path) -> Path:
 
 
 def _interpreters(script: Path) -> list[str]:
-    """Those on its `#!` line, and the one that a shell wrapper hands over to."""
+    """Returns the programs on the script's `#!` line, and the one that a shell wrapper hands over to."""
     head = _head(script)
     if not head.startswith("#!"):
         return []

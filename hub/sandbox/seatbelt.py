@@ -29,15 +29,15 @@ _RULES = {
 
 
 def arguments(view: View, cwd: Path) -> list[str]:
-    """Also links each sign-in file into place, as nothing can be mounted."""
+    """Returns the arguments for sandbox-exec. It also links each sign-in file into place, as nothing can be mounted."""
     for source, target in view.mounts:
         target.unlink(missing_ok=True)
         target.symlink_to(source)
     return ["-p", profile(view)]
 
 
-def explain(complaint: str) -> str:
-    return f"sandbox-exec does not work here ({complaint}). Run the hub outside any other sandbox."
+def explain(error_text: str) -> str:
+    return f"sandbox-exec does not work here ({error_text}). Run the hub outside any other sandbox."
 
 
 def profile(view: View) -> str:

@@ -8,24 +8,26 @@ from pathlib import Path
 
 from hub.sandbox import places
 from hub.sandbox.confinement import Confinement
-from hub.sandbox.links import trace, within
-from hub.sandbox.programs import Needs
+from hub.sandbox.links import resolve_with_links, within
+from hub.sandbox.programs import CommandDependencies
 from hub.settings.home import Home
 
 _ROOT = Path("/")
 
 
 class Visibility(Enum):
+    """Says what a sandboxed process may do with a path."""
+
     READ = auto()
     WRITE = auto()
     HIDDEN = auto()
     PRIVATE = auto()
-    """Empty, writable, and gone with the process."""
+    """The folder is empty and writable, and goes away with the process."""
 
 
 @dataclass(frozen=True)
 class View:
-    """Everything is read-only, except as the deepest rule above a path says."""
+    """Describes a sandbox's file system. A path is read-only, unless the nearest rule above it says otherwise."""
 
     rules: tuple[tuple[Path, Visibility], ...]
     """Parents come before what is in them."""
@@ -38,9 +40,9 @@ class View:
 
 def plan_view(command: Sequence[str], cwd: Path, env: Mapping[str, str], confinement: Confinement, home: Home) -> View:
     plan = _Plan(home, confinement.writable)
-    needs = Needs(cwd, env, plan.is_trusted).of(command)
+    needs = CommandDependencies(cwd, env, plan.is_trusted).of(command)
     for path in dict.fromkeys((Path("/etc/resolv.conf"), *places.toolchains(), *needs)):
-        plan.offer(path)
+        plan.show_if_safe(path)
     for path in confinement.readable:
         plan.show(path)
     for path in confinement.frozen:
@@ -51,33 +53,38 @@ def plan_view(command: Sequence[str], cwd: Path, env: Mapping[str, str], confine
 
 
 class _Plan:
+    """Collects the rules for a `View`. It starts with the secrets hidden and the writable folders shown."""
+
     def __init__(self, home: Home, writable: Iterable[Path]) -> None:
         self._hub = home.root.resolve()
-        self._secrets = _real(places.secret_places(home))
+        self._secrets = _resolve_existing(places.secret_places(home))
         self._links: set[Path] = set()
         self._pinned: set[Path] = set()
         self._mounts: list[tuple[Path, Path]] = []
         self._writable = [self._follow(path) for path in writable if _exists(path)]
-        self._rules = dict.fromkeys((*_real(places.personal_places()), self._hub, *self._secrets), Visibility.HIDDEN)
-        self._rules |= dict.fromkeys(_real(places.TEMPORARY), Visibility.PRIVATE)
-        self._covers = list(self._rules)
+        self._rules = dict.fromkeys(
+            (*_resolve_existing(places.personal_places()), self._hub, *self._secrets), Visibility.HIDDEN
+        )
+        self._rules |= dict.fromkeys(_resolve_existing(places.TEMPORARY), Visibility.PRIVATE)
+        self._hidden = list(self._rules)
         self._rules |= dict.fromkeys(self._writable, Visibility.WRITE)
 
     def is_trusted(self, path: Path) -> bool:
         """Whether no sandboxed process can have chosen where the path leads, or what it holds."""
-        route = trace(path)
-        return not any(within(step, self._writable) for step in (*route.links, route.end))
+        resolved = resolve_with_links(path)
+        return not any(within(step, self._writable) for step in (*resolved.links, resolved.end))
 
-    def offer(self, path: Path) -> None:
+    def show_if_safe(self, path: Path) -> None:
         """Shows something that a program needs, unless that would uncover a hidden place."""
         if not _exists(path) or not self.is_trusted(path):
             return
         end = self._follow(path)
-        if end in self._covers or not within(end, self._covers) or within(end, self._secrets):
+        if end in self._hidden or not within(end, self._hidden) or within(end, self._secrets):
             return
         self._rules[end] = Visibility.READ
         for name in places.CREDENTIAL_FILES:
-            if _exists(secret := end / name) and not secret.is_symlink():
+            secret = end / name
+            if _exists(secret) and not secret.is_symlink():
                 self._rules.setdefault(secret, Visibility.HIDDEN)
 
     def show(self, path: Path) -> None:
@@ -85,45 +92,54 @@ class _Plan:
             self._rules[self._follow(path)] = Visibility.READ
 
     def freeze(self, path: Path) -> None:
-        end = trace(path).end
+        """Makes a path inside a writable folder read-only."""
+        end = resolve_with_links(path).end
         if _exists(end) and within(end, self._writable):
             self._rules[end] = Visibility.READ
 
     def mount(self, source: Path, target: Path) -> None:
+        """Shows a sign-in file, writable, at the target, unless a sandboxed process may have redirected that."""
         if not _exists(source):
             return
-        route = trace(target)
-        if route.end == source.resolve():
+        resolved = resolve_with_links(target)
+        if resolved.end == source.resolve():
             self._rules[self._follow(source)] = Visibility.WRITE
-        elif not any(within(link, self._writable) for link in route.links):
-            route.end.parent.mkdir(parents=True, exist_ok=True)
-            self._mounts.append((source.resolve(), route.end))
-            self._pin_parents(route.end)
+        elif not any(within(link, self._writable) for link in resolved.links):
+            resolved.end.parent.mkdir(parents=True, exist_ok=True)
+            self._mounts.append((source.resolve(), resolved.end))
+            self._pin_parents(resolved.end)
 
     def view(self) -> View:
+        """Returns the view, without the rules that only repeat what a parent's rule says."""
         kept = {_ROOT: Visibility.READ}
         for path in sorted(self._rules):
-            if path != _ROOT and self._rules[path] is not _access(path, kept):
+            if path != _ROOT and self._rules[path] is not _inherited_visibility(path, kept):
                 kept[path] = self._rules[path]
                 if kept[path] is not Visibility.WRITE:
                     # Under a renamed parent, the next process would find it unguarded.
                     self._pin_parents(path)
-        links = [link for link in self._links if _access(link, kept) in (Visibility.HIDDEN, Visibility.PRIVATE)]
-        pinned = [folder for folder in self._pinned if folder not in kept and _access(folder, kept) is Visibility.WRITE]
+        links = [
+            link for link in self._links if _inherited_visibility(link, kept) in (Visibility.HIDDEN, Visibility.PRIVATE)
+        ]
+        pinned = [
+            folder
+            for folder in self._pinned
+            if folder not in kept and _inherited_visibility(folder, kept) is Visibility.WRITE
+        ]
         del kept[_ROOT]
         return View(tuple(kept.items()), tuple(sorted(links)), tuple(sorted(pinned)), tuple(self._mounts))
 
     def _follow(self, path: Path) -> Path:
-        route = trace(path)
-        self._links.update(route.links)
-        return route.end
+        resolved = resolve_with_links(path)
+        self._links.update(resolved.links)
+        return resolved.end
 
     def _pin_parents(self, path: Path) -> None:
         self._pinned.update(folder for folder in path.parents if within(folder, self._writable))
 
 
-def _access(path: Path, rules: Mapping[Path, Visibility]) -> Visibility:
-    """What the rules above the path give it."""
+def _inherited_visibility(path: Path, rules: Mapping[Path, Visibility]) -> Visibility:
+    """Returns the visibility that the path inherits from the nearest rule above it."""
     return next(rules[parent] for parent in path.parents if parent in rules)
 
 
@@ -131,5 +147,7 @@ def _exists(path: Path) -> bool:
     return os.access(path, os.F_OK)
 
 
-def _real(paths: Iterable[Path]) -> list[Path]:
-    return [real for path in dict.fromkeys(paths) if _exists(path) and (real := path.resolve()) != _ROOT]
+def _resolve_existing(paths: Iterable[Path]) -> list[Path]:
+    """Resolves those of the paths that exist, and leaves out the root."""
+    resolved = [path.resolve() for path in dict.fromkeys(paths) if _exists(path)]
+    return [path for path in resolved if path != _ROOT]

@@ -18,8 +18,8 @@ from hub.settings.home import Home
 _SCRIPT = 'while read -r line; do [ "$line" = done ] && exit; sessions=$line; done; exec "$@" $sessions'
 
 
-class Watcher:
-    """One small shell on a pipe, which runs only while there are children."""
+class OrphanWatcher:
+    """Runs a small shell that kills the hub's children if the hub dies. It runs only while there are children."""
 
     def __init__(self, home: Home) -> None:
         self._home = hashlib.sha256(os.fsencode(home.root)).hexdigest()[:12]
@@ -61,11 +61,14 @@ class Watcher:
         await asyncio.to_thread(family.Family(self._is_abandoned).kill)
 
     def _report(self) -> None:
+        """Tells the shell the session ids of the children that are running."""
         if self._shell and self._shell.stdin:
+            sessions = " ".join(str(session) for session in self._sessions.values() if session)
             with suppress(BrokenPipeError):
-                self._shell.stdin.write(f"{' '.join(map(str, filter(None, self._sessions.values())))}\n".encode())
+                self._shell.stdin.write(f"{sessions}\n".encode())
 
     def _is_abandoned(self, mark: str) -> bool:
+        """Returns whether the mark is from a hub on this home that is no longer running."""
         home, _, rest = mark.partition(".")
         owner = rest.partition(".")[0]
         if home != self._home or not owner.isdecimal():
