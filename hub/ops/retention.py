@@ -28,7 +28,7 @@ from hub.settings.home import Home
 from hub.settings.retention import RetentionSettings
 from hub.store.models import Approval, CheckoutRow, InboxRow, OutboxRow, Pairing, Save, Session, Step, Turn
 from hub.store.models.messages import Delivery
-from hub.store.registry import all_models
+from hub.store.registry import all_models, fields_by_name, primary_key_name
 from hub.store.timekeeping import Timekeeper
 from hub.store.transactions import atomic
 
@@ -117,7 +117,7 @@ class Retention:
 
 async def _pages(rows: QuerySet[Any], *columns: str) -> AsyncIterator[list[tuple[Any, ...]]]:
     """Reads rows a page at a time, so that other work gets the database in between. Each row begins with its key."""
-    key = rows.model._meta.pk_attr
+    key = primary_key_name(rows.model)
     rest = rows
     while page := await rest.order_by(key).limit(_BATCH).values_list(key, *columns):
         yield page
@@ -196,8 +196,8 @@ async def _blobs_in_use() -> set[str]:
     for table in all_models():
         if getattr(table, "may_name_blobs", True):
             textual = (fields.CharField, fields.TextField, fields.JSONField)
-            columns = [name for name, field in table._meta.fields_map.items() if isinstance(field, textual)]
-            async for page in _pages(table.all(), *(name for name in columns if name != table._meta.pk_attr)):
+            columns = [name for name, field in fields_by_name(table).items() if isinstance(field, textual)]
+            async for page in _pages(table.all(), *(name for name in columns if name != primary_key_name(table))):
                 named.update(await asyncio.to_thread(_digests_in, page))
     return named
 

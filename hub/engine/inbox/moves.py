@@ -8,7 +8,7 @@ from hub.core.address import Address
 from hub.core.turns import UNFINISHED
 from hub.store import models
 from hub.store.fields import AddressField, AskerField
-from hub.store.registry import all_models
+from hub.store.registry import all_models, fields_by_name
 from hub.store.transactions import atomic
 
 
@@ -19,7 +19,7 @@ async def move_chat(old: Address, new: Address, configured_workspace: str | None
     await models.Turn.filter(address=old, status__in=UNFINISHED).update(reply_to=None)
     for model in all_models():
         if getattr(model, "follows_a_moved_chat", True):
-            for name, field in model._meta.fields_map.items():
+            for name, field in fields_by_name(model).items():
                 if isinstance(field, AddressField) and not (
                     field.unique and await model.filter(**{name: new}).exists()
                 ):
