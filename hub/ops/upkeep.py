@@ -1,9 +1,9 @@
 """The daily removal of old data."""
 
 import asyncio
-import logging
 
 from hub.core.clock import Clock
+from hub.core.recurring import DAY, run_recurring
 from hub.core.tasks import Tasks
 from hub.ops.backup.drafts import clear_killed_backup
 from hub.ops.old_files import rotate
@@ -11,10 +11,7 @@ from hub.ops.retention import Retention
 from hub.ops.units import launchd_log
 from hub.settings.home import Home
 
-log = logging.getLogger(__name__)
-
 _FIRST_SWEEP = 600
-_SWEEP_EVERY = 86400
 _LAUNCHD_LOG_BYTES = 1_000_000
 
 
@@ -29,21 +26,14 @@ class Upkeep:
 
     async def start(self) -> None:
         await asyncio.to_thread(clear_killed_backup, self._home)
-        self._tasks.start(self._keep_sweeping())
+        self._tasks.start(
+            run_recurring("removal of old data", self._sweep, self._clock, first_after=_FIRST_SWEEP, every=DAY)
+        )
 
     async def close(self) -> None:
         await self._tasks.close()
 
-    async def _keep_sweeping(self) -> None:
-        await self._clock.sleep(_FIRST_SWEEP)
-        while True:
-            await self._sweep()
-            await self._clock.sleep(_SWEEP_EVERY)
-
     async def _sweep(self) -> None:
-        try:
-            await asyncio.to_thread(clear_killed_backup, self._home)
-            await self._retention.sweep()
-            await asyncio.to_thread(rotate, launchd_log(self._home), _LAUNCHD_LOG_BYTES)
-        except Exception:
-            log.exception("The removal of old data failed, and is tried again tomorrow.")
+        await asyncio.to_thread(clear_killed_backup, self._home)
+        await self._retention.sweep()
+        await asyncio.to_thread(rotate, launchd_log(self._home), _LAUNCHD_LOG_BYTES)
