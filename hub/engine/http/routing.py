@@ -7,8 +7,9 @@ from typing import Any, Generic, TypeVar
 
 from aiohttp import web
 from pydantic import BaseModel
+from typing_extensions import TypedDict
 
-from hub.core.document import Document
+from hub.core.document import Document, Span
 from hub.core.errors import InputError
 from hub.core.turns import Role
 from hub.engine.http.viewer import Viewer
@@ -124,19 +125,39 @@ class Api:
         return add
 
 
-def document_json(document: Document) -> list[dict[str, Any]]:
-    """A page builds its elements from this, and never parses anyone's text as markup."""
+class SpanJson(TypedDict):
+    """A run of text in one style, as the API sends it."""
+
+    text: str
+    link: str | None
+    styles: list[str]
+
+
+class BlockJson(TypedDict):
+    """A paragraph, heading, code block or rule, as the API sends it."""
+
+    kind: str
+    quoted: bool
+    depth: int
+    marker: str
+    tight: bool
+    spans: list[SpanJson]
+
+
+def document_json(document: Document) -> list[BlockJson]:
+    """A page builds its elements from this, so that it never parses anyone's text as markup."""
     return [
-        {
-            "kind": block.kind.name.lower(),
-            "quoted": block.quoted,
-            "depth": block.depth,
-            "marker": block.marker,
-            "tight": block.tight,
-            "spans": [
-                {"text": span.text, "link": span.link, "styles": [str(style.name).lower() for style in span.style]}
-                for span in block.spans
-            ],
-        }
+        BlockJson(
+            kind=block.kind.name.lower(),
+            quoted=block.quoted,
+            depth=block.depth,
+            marker=block.marker,
+            tight=block.tight,
+            spans=[_span_json(span) for span in block.spans],
+        )
         for block in document
     ]
+
+
+def _span_json(span: Span) -> SpanJson:
+    return SpanJson(text=span.text, link=span.link, styles=[str(style.name).lower() for style in span.style])

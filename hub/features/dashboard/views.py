@@ -11,7 +11,7 @@ from hub.core.markup import shorten
 from hub.core.messages import Reply
 from hub.core.turns import Asker, Audience
 from hub.engine.engine import Engine
-from hub.engine.http.routing import document_json
+from hub.engine.http.routing import BlockJson, document_json
 from hub.engine.http.viewer import Viewer
 from hub.engine.outbox.layout import parse_reply
 from hub.engine.policy import question_cards
@@ -39,7 +39,7 @@ def picked(row: Model, *names: str) -> Json:
     return {name: plain(getattr(row, name)) for name in names}
 
 
-def blocks(markdown: str) -> list[Json]:
+def blocks(markdown: str) -> list[BlockJson]:
     return document_json(parse_reply(Reply(markdown)))
 
 
