@@ -51,10 +51,7 @@ def read(path: Path) -> str:
         raise InputError(f"{path}: It cannot be read ({error.strerror}). Check its path and permissions.") from None
     if len(data) > LARGEST_FILE:
         raise InputError(f"{path}: It is larger than {_LIMIT}. Shorten it.")
-    try:
-        return decode_text(data, str(path), LARGEST_FILE)
-    except InputError:
-        return data.decode("utf-8-sig", _KEEP_BYTES).replace("\r\n", "\n")
+    return decode_text(data, str(path), LARGEST_FILE, errors=_KEEP_BYTES)
 
 
 def require_room(path: Path, size: int) -> None:

@@ -6,6 +6,7 @@ from functools import partial
 
 from hub.core.clock import Clock
 from hub.core.errors import NightdeskError
+from hub.core.recurring import DAY, run_recurring
 from hub.core.tasks import Tasks
 from hub.features.memory import files
 from hub.features.memory.folders import MemoryFolder, MemoryFolders
@@ -20,7 +21,6 @@ from hub.store.timekeeping import Timekeeper
 log = logging.getLogger(__name__)
 
 _FIRST_AFTER = 60
-_EVERY = 86_400
 
 
 class Upkeep:
@@ -35,7 +35,9 @@ class Upkeep:
         self._tasks = Tasks()
 
     async def start(self) -> None:
-        self._tasks.start(self._keep_tidying())
+        self._tasks.start(
+            run_recurring("tidying of memory", self.tidy, self._clock, first_after=_FIRST_AFTER, every=DAY)
+        )
 
     async def close(self) -> None:
         await self._tasks.close()
@@ -63,12 +65,3 @@ class Upkeep:
         lists = [self._home.root / job.text for job in jobs if job.kind is JobKind.HEARTBEAT]
         items = await asyncio.to_thread(lambda: [*map(files.read, lists)])
         return "\n".join([*(job.text for job in jobs), *items])
-
-    async def _keep_tidying(self) -> None:
-        await self._clock.sleep(_FIRST_AFTER)
-        while True:
-            try:
-                await self.tidy()
-            except Exception:
-                log.exception("The tidying of memory failed.")
-            await self._clock.sleep(_EVERY)

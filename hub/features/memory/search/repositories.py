@@ -2,10 +2,12 @@
 
 import hashlib
 import os
-import subprocess
 from pathlib import Path
 
 from pydantic import BaseModel
+
+from hub.core.git import GitError, run_git
+from hub.core.markup import valid_unicode
 
 _GIT_SECONDS = 10
 
@@ -41,19 +43,8 @@ def repository_at(path: str) -> RepositoryIdentity | None:
 
 def _git(path: str, *arguments: str) -> str:
     """Git's output, or nothing where it fails."""
-    env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_") or "CONFIG" in name}
-    env |= {"GIT_CEILING_DIRECTORIES": str(Path(path).parent), "GIT_NO_LAZY_FETCH": "1"}
+    env = {"GIT_CEILING_DIRECTORIES": str(Path(path).parent), "GIT_NO_LAZY_FETCH": "1"}
     try:
-        done = subprocess.run(
-            ["git", "-C", path, *arguments],
-            env=env,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            errors="replace",
-            timeout=_GIT_SECONDS,
-            check=True,
-        )
-    except (OSError, subprocess.SubprocessError):
+        return valid_unicode(run_git(Path(path), *arguments, env=env, timeout=_GIT_SECONDS))
+    except GitError:
         return ""
-    return done.stdout
