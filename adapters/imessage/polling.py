@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from adapters.imessage.client import BlueBubblesClient
 from adapters.imessage.inbound import IMessageReader
 from adapters.toolkit.rest import Json
-from hub.api import ChannelError, ChannelHost, RateLimited
+from hub.api import ChannelError, ChannelHost, retry
 
 SETTLE_SECONDS = 30
 """Messages links a row to its chat and its files after writing it, so the cursor trails by this much."""
@@ -34,19 +34,17 @@ class BlueBubblesPoller:
     async def run(self) -> None:
         await self._begin()
         self._host.connected()
-        failures = 0
         while True:
-            pause = self._interval
-            try:
-                await self._poll()
-                failures = 0
-            except RateLimited as limited:
-                pause = limited.seconds
-            except ChannelError:
-                # Ending the run would also cut the sends under way.
-                if (failures := failures + 1) == _TRIES:
-                    raise
-            await self._host.clock.sleep(pause)
+            # A short failure is waited out, because ending the run would also cut the sends under way.
+            await retry(
+                self._poll,
+                self._host.clock.sleep,
+                on=ChannelError,
+                tries=_TRIES,
+                pause=lambda _: self._interval,
+                count_rate_limits=False,
+            )
+            await self._host.clock.sleep(self._interval)
 
     async def _begin(self) -> None:
         """What was said before the hub first came is not for it, even if iCloud brings it to the Mac later."""
