@@ -46,6 +46,9 @@ async def retry(
             failures += 1
 
     def seconds_to_wait(state: tenacity.RetryCallState) -> float:
+        # Tenacity asks for the wait even after the last try, for which `pause` may have no answer.
+        if failures == tries:
+            return 0
         error = _error_of(state)
         return error.seconds if isinstance(error, RateLimited) else pause(failures)
 

@@ -37,6 +37,13 @@ async def test_the_last_try_raises_its_own_error_with_no_pause():
     assert flaky.pauses == [7]
 
 
+async def test_no_pause_is_asked_for_after_the_last_try():
+    flaky = Flaky(ChannelError("a"), ChannelError("last"))
+    with pytest.raises(ChannelError, match="last"):
+        await flaky.run(tries=2, pause=lambda failures: [3][failures - 1])
+    assert flaky.pauses == [3]
+
+
 async def test_a_rate_limit_that_is_not_counted_uses_up_no_try():
     failure = ChannelError("a")
     flaky = Flaky(RateLimited(7), RateLimited(8), failure)
