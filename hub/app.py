@@ -3,17 +3,36 @@
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 from hub.core.clock import Clock
-from hub.engine.engine import Engine
+from hub.core.events import Events
+from hub.engine.engine import Engine, Execution
+from hub.execution.runner.local.runner import LocalRunner
 from hub.execution.runner.protocol import Runner
 from hub.plugins import HubDesk, load_plugins
 from hub.settings.home import Home
+from hub.settings.loading import load_settings
+from hub.settings.schema import Settings
+from hub.settings.secrets import configured_secrets
+from hub.settings.variables import Variables
+from hub.store.blobs import Blobs
 from hub.store.lock import own_home
 
+if TYPE_CHECKING:
+    from hub.workers.hub_side.feature import Workers
+
+WORKERS = "hub.workers.hub_side"
 FEATURES = (
     # This comes first, so that a change of database is recorded before any other feature writes to it.
     "hub.ops",
+    WORKERS,
+    "hub.engine.http",
+    "hub.engine.turns",
+    "hub.engine.inbox",
+    "hub.engine.localchat",
+    "hub.engine.policy",
+    "hub.engine.mcp",
     "hub.features.memory.search",
     "hub.features.team",
     "hub.features.ledger",
@@ -33,11 +52,35 @@ class Hub(Engine):
     """The engine with every feature and plug-in installed."""
 
     def __init__(self, home: Home, clock: Clock, through: Callable[[Runner], Runner]) -> None:
-        super().__init__(home, clock, through)
+        variables = Variables(home)
+        settings = load_settings(home, variables)
+        blobs = Blobs(home.blobs)
+        events = Events()
+        local = LocalRunner(home, settings.agents, settings.workspaces, blobs, clock, settings.proof.chromium)
+        workers = _configured_workers(settings, home, local, events, clock)
+        runner = workers.runner if workers else local
+        execution = Execution(through(runner), local, workers)
+        super().__init__(home, settings, configured_secrets(settings, variables), execution, blobs, events, clock)
+
         for package in FEATURES:
-            self.install(import_module(f"{package}.feature").build(self))
-        desk = HubDesk(self.hooks, self.commands, self.permissions, self.events, self.outbox)
-        load_plugins(self.settings.plugins, home, desk)
+            if package != WORKERS or workers:
+                self.install(import_module(f"{package}.feature").build(self))
+        desk = HubDesk(self.hooks, self.commands, self.extensions, self.events, self.outbox)
+        load_plugins(settings.plugins, home, desk)
+
+
+def _configured_workers(
+    settings: Settings, home: Home, local: LocalRunner, events: Events, clock: Clock
+) -> "Workers | None":
+    """The imports are in here, so that a hub with no workers loads none of their code."""
+    if not settings.workers:
+        return None
+    from hub.workers.extra import require_temporal
+
+    require_temporal()
+    from hub.workers.hub_side.feature import Workers
+
+    return Workers(settings.workers, settings, home, local, events, clock)
 
 
 @asynccontextmanager
@@ -47,7 +90,7 @@ async def running_hub(
     through: Callable[[Runner], Runner] = lambda runner: runner,
     built: Callable[[Hub], None] = lambda hub: None,
 ) -> AsyncIterator[Hub]:
-    """`through` wraps the runner. `built` sees the hub before any part of it starts."""
+    """Runs a hub until the block ends. `through` wraps the runner, and `built` sees the hub before it starts."""
     async with AsyncExitStack() as stack:
         stack.enter_context(own_home(home))
         hub = Hub(home, clock or Clock(), through)

@@ -9,18 +9,18 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
-from hub.core.address import Address
+from hub.core.address import Address, is_internal
 from hub.core.commands import Command, Commands
 from hub.core.errors import InputError
 from hub.core.events import Events, EventT, Subscriber
+from hub.core.extensions import Extensions
 from hub.core.hooks import Hook
 from hub.core.messages import Reply
 from hub.core.plugins import Desk
 from hub.core.toolcalls import PolicyHook
+from hub.engine.extension_points import TOOL_POLICIES
 from hub.engine.inbox.hooks import Hooks
 from hub.engine.outbox.outbox import Outbox
-from hub.engine.policy.permissions import Permissions
-from hub.features.memory.api import is_pass
 from hub.settings.home import Home
 
 ENTRY_POINT_GROUP = "nightdesk.plugins"
@@ -28,9 +28,11 @@ ENTRY_POINT_GROUP = "nightdesk.plugins"
 
 @dataclass(frozen=True)
 class HubDesk:
+    """Implements `Desk`, through which a plug-in adds to the hub."""
+
     _hooks: Hooks
     _commands: Commands
-    _gate: Permissions
+    _extensions: Extensions
     _events: Events
     _outbox: Outbox
 
@@ -41,14 +43,14 @@ class HubDesk:
         self._commands.add(command)
 
     def add_policy(self, policy: PolicyHook) -> None:
-        self._gate.add(policy)
+        self._extensions.add(TOOL_POLICIES.add(policy))
 
     def subscribe(self, kind: type[EventT], subscriber: Subscriber[EventT]) -> None:
         self._events.subscribe(kind, subscriber)
 
     async def post(self, key: str, address: Address, reply: Reply) -> None:
-        # Events tell of memory's own turns too, which are in no chat.
-        if not is_pass(address):
+        # Plug-ins also get events for the hub's own turns, which have no chat to post in.
+        if not is_internal(address):
             await self._outbox.put(f"plugin:{key}", address, reply)
 
 

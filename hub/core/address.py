@@ -31,3 +31,8 @@ class Address:
     def __str__(self) -> str:
         parts = [self.chat] if self.thread is None else [self.chat, self.thread]
         return f"{self.channel}:" + "/".join(part.replace("%", "%25").replace("/", "%2F") for part in parts)
+
+
+def is_internal(address: Address) -> bool:
+    """Whether the address belongs to the hub's own work, and to no chat. No configured channel begins with `~`."""
+    return address.channel.startswith("~")

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from importlib.metadata import version
-from typing import TYPE_CHECKING
 
 from tortoise import Model
 from tortoise.functions import Count, Sum
@@ -14,15 +13,13 @@ from tortoise.functions import Count, Sum
 from hub.core.turns import TurnStatus
 from hub.engine.outbox.links import ChannelConnection
 from hub.engine.policy.approvals import Approvals
+from hub.engine.worker_pool import WorkersState
 from hub.features.campaigns.api import Campaign, CampaignStatus
 from hub.features.verdicts.api import Judgement
 from hub.proof.report import Verdict
 from hub.settings.home import Home
 from hub.store.models import InboxRow, OutboxRow, Session, Turn
 from hub.store.models.messages import Delivery
-
-if TYPE_CHECKING:
-    from hub.workers.hub_side.feature import WorkersState
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +40,7 @@ class Metrics:
         home: Home,
         connections: Mapping[str, ChannelConnection],
         approvals: Approvals,
-        workers_state: "Callable[[], WorkersState] | None",
+        workers_state: Callable[[], WorkersState] | None,
     ) -> None:
         self._home = home
         self._connections = connections
@@ -79,7 +76,7 @@ class Metrics:
         ]
 
 
-def _worker_metrics(state: "WorkersState") -> list[_Metric]:
+def _worker_metrics(state: WorkersState) -> list[_Metric]:
     capacities = {worker.name: worker.capacity for worker in state.workers}
     turns = {worker.name: worker.turns for worker in state.workers}
     draining = {worker.name: worker.draining for worker in state.workers}

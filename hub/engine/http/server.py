@@ -1,6 +1,5 @@
 """The hub's HTTP server."""
 
-import asyncio
 import errno
 import logging
 from collections.abc import Hashable
@@ -15,7 +14,6 @@ from pydantic import BaseModel, TypeAdapter
 
 from hub.core.errors import InputError, NightdeskError
 from hub.engine.http.access import SIGN_IN_LIFETIME, Authenticator, bearer_token
-from hub.engine.http.openapi import describe
 from hub.engine.http.origins import AllowedOrigins
 from hub.engine.http.routing import PREFIX, VIEWER, Api, Call, Forbidden, NotFound, Route
 from hub.engine.http.viewer import Viewer
@@ -77,14 +75,6 @@ class Server:
         """How processes on this machine reach it."""
         self.app.on_response_prepare.append(_add_headers)
         self._runner = web.AppRunner(self.app, access_log=None, shutdown_timeout=0.5)
-
-        @self.api.route("GET", "/openapi.json", "This description")
-        async def description(call: Call) -> object:
-            return await asyncio.to_thread(describe, self.api.routes)
-
-        @self.api.route("POST", "/sign-in-links", "Make a link that signs one browser in")
-        async def link(call: Call) -> object:
-            return {"url": self.sign_in_link()}
 
     def sign_in_link(self, page: str = "") -> str:
         """The operator's, which signs in as it is opened."""
@@ -226,4 +216,4 @@ async def _answer(request: web.Request, handler: Handler) -> web.StreamResponse:
 @cache
 def _serializer(response: Hashable) -> TypeAdapter[Any]:
     """Built at the route's first call, as building them all would slow the start."""
-    return TypeAdapter(response)
+    return TypeAdapter(cast(Any, response))

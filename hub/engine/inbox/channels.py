@@ -36,10 +36,13 @@ class Channels:
     def host(self, name: str) -> Host:
         return self._hosts[name]
 
-    def add_routes(self, app: web.Application) -> None:
-        for name, host in self._hosts.items():
-            if name not in LOCAL_CHANNELS:
-                app.router.add_post(f"/{name}/{{handler}}", partial(_pass_on, host))
+    def routes(self) -> list[web.RouteDef]:
+        """Returns the routes at which platforms call their channels. Each channel authenticates those calls."""
+        return [
+            web.post(f"/{name}/{{handler}}", partial(_pass_on, host))
+            for name, host in self._hosts.items()
+            if name not in LOCAL_CHANNELS
+        ]
 
     async def start(self) -> None:
         """Returns once each has connected or failed for the first time."""

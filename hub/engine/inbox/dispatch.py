@@ -23,11 +23,12 @@ from hub.engine.inbox.threads import is_follow_up
 from hub.engine.outbox.links import ChannelConnection
 from hub.engine.outbox.outbox import Outbox
 from hub.engine.outbox.pacing import Pacer
+from hub.engine.policy.questions import QuestionAnswers
 from hub.engine.turns.commands import reaches_agent
 from hub.engine.turns.directory import Sessions
+from hub.engine.turns.kinds import PROMPT_TURN
 from hub.engine.turns.outcome import Reason, stopped
 from hub.engine.turns.queue import TurnQueue
-from hub.engine.turns.run import PROMPT
 from hub.settings.schema import Settings
 from hub.store.models import InboxRow, Turn
 from hub.store.transactions import after_commit, atomic
@@ -56,6 +57,8 @@ class Dispatcher:
         hooks: Hooks,
         surroundings: MessageContext,
         reactions: Reactions,
+        takers: list[Taker],
+        answers: QuestionAnswers,
         sessions: Sessions,
         queue: TurnQueue,
         outbox: Outbox,
@@ -76,9 +79,8 @@ class Dispatcher:
         self._events = events
         self.surroundings = surroundings
         self._reactions = reactions
-        self.takers: list[Taker] = []
-        self.take_answer: Callable[[Asker, str], Awaitable[str | None]] | None = None
-        """May take a plain message as the answer to an agent's question. It then gives the reply."""
+        self.takers = takers
+        self._answers = answers
         self._budget = settings.budget
         self._rates = Pacer(clock)
 
@@ -129,7 +131,7 @@ class Dispatcher:
             return passed.text
         if name and passed.text == text:
             raise self._commands.unknown(name)
-        if self.take_answer and not row.attachments and (answered := await self.take_answer(asker, passed.text)):
+        if not row.attachments and (answered := await self._answers.take_reply(asker, passed.text)):
             return answered
         files = await self.surroundings.files(row)
         if (passed.text or files) and (taken := await self._offer(asker, passed.text or _UNSPOKEN, files)):
@@ -139,7 +141,7 @@ class Dispatcher:
 
     async def _revise(self, key: str, asker: Asker, text: str) -> None:
         """New words pass the hooks as the first ones did."""
-        if not (turn := await Turn.get_or_none(key=key, kind=PROMPT, attempt=0, status=TurnStatus.QUEUED)):
+        if not (turn := await Turn.get_or_none(key=key, kind=PROMPT_TURN.name, attempt=0, status=TurnStatus.QUEUED)):
             return
         passed = await self._hooks.run(asker, text) if text else Answer("Dropped, as its message was deleted.")
         if isinstance(passed, Answer):

@@ -8,7 +8,7 @@ from hub.core.abilities import Mark, Reacts
 from hub.core.address import Address
 from hub.core.channel import Action, RateLimited
 from hub.core.clock import Clock
-from hub.core.events import Events, TurnFinished, TurnStarted
+from hub.core.events import TurnFinished, TurnStarted
 from hub.core.lanes import Lanes
 from hub.core.turns import UNFINISHED, TurnStatus
 from hub.engine.outbox.links import ChannelConnection
@@ -35,12 +35,10 @@ class _Request:
 class Reactions:
     """They are a courtesy: a mark that is out of date before its turn comes is skipped, and a failure is dropped."""
 
-    def __init__(self, links: Mapping[str, ChannelConnection], events: Events, clock: Clock) -> None:
+    def __init__(self, links: Mapping[str, ChannelConnection], clock: Clock) -> None:
         self._links = links
         self._lanes = Lanes("reaction", self._show, clock)
         self._requests: dict[int, _Request] = {}
-        events.subscribe(TurnStarted, lambda event: self._want(event.turn, Mark.WORKING))
-        events.subscribe(TurnFinished, self._finished)
 
     async def start(self) -> None:
         turns = {turn.key: turn for turn in await Turn.filter(status__in=UNFINISHED).only("id", "key", "attempt")}
@@ -57,7 +55,10 @@ class Reactions:
             self._requests[turn_id] = _Request(row.address, row.message_id)
             self._want(turn_id, Mark.RECEIVED)
 
-    def _finished(self, event: TurnFinished) -> None:
+    def on_turn_started(self, event: TurnStarted) -> None:
+        self._want(event.turn, Mark.WORKING)
+
+    def on_turn_finished(self, event: TurnFinished) -> None:
         self._want(event.turn, Mark.DONE if event.status is TurnStatus.COMPLETED else Mark.NOT_DONE)
 
     def _want(self, turn_id: int, mark: Mark) -> None:

@@ -3,7 +3,9 @@
 import asyncio
 import re
 import uuid
+from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Any
 
 from aiohttp import web
 from pydantic import BaseModel, Field
@@ -12,12 +14,12 @@ from hub.core.address import Address
 from hub.core.clock import Clock
 from hub.core.errors import InputError
 from hub.core.messages import Click, Inbound, Sender
-from hub.core.redaction import Redactor
-from hub.engine.http.routing import Api, Call, NotFound
+from hub.core.turns import Role
+from hub.engine.http.routing import Call, NotFound, Route
+from hub.engine.http.tickets import FileTickets
 from hub.engine.inbox.inbox import Inbox
 from hub.engine.localchat.channel import Changes
-from hub.engine.localchat.view import VerdictSource, read_chat
-from hub.engine.outbox.outbox import Outbox
+from hub.engine.localchat.view import ChatReader, ChatUpdate
 from hub.settings.loading import LOCAL_CHANNELS, OPERATOR
 from hub.store.blobs import Blobs
 
@@ -29,58 +31,109 @@ _SENDER = Sender(OPERATOR, OPERATOR)
 
 
 class ChatMessageBody(BaseModel):
+    """Carries a message that the operator writes in a local chat."""
+
     text: str
     id: str = Field(default_factory=lambda: uuid.uuid4().hex, pattern=r"^[\w-]{1,64}$")
     """Sending the same id again does nothing."""
 
 
 class Press(BaseModel):
+    """Names the button that the operator pressed."""
+
     token: str = Field(max_length=64)
 
 
-def add_routes(
-    api: Api,
-    inbox: Inbox,
-    outbox: Outbox,
-    changes: Changes,
-    verdicts: list[VerdictSource],
-    blobs: Blobs,
-    redactor: Redactor,
-    clock: Clock,
-) -> None:
-    @api.route("POST", f"{_CHAT}/messages", "Write in a terminal or web chat", body=ChatMessageBody)
-    async def write(call: Call) -> object:
+@dataclass(frozen=True)
+class MessageReceipt:
+    """Confirms that a message is stored. The answer to it has this id as its `reply_to`."""
+
+    id: str
+
+
+@dataclass(frozen=True)
+class ClickReceipt:
+    """Confirms that a click is stored."""
+
+
+class LocalChatRoutes:
+    """Lets the terminal and the web page write in their chats, read them, and download their files."""
+
+    def __init__(
+        self, inbox: Inbox, reader: ChatReader, changes: Changes, tickets: FileTickets, blobs: Blobs, clock: Clock
+    ) -> None:
+        self._inbox = inbox
+        self._reader = reader
+        self._changes = changes
+        self._tickets = tickets
+        self._blobs = blobs
+        self._clock = clock
+
+    def routes(self) -> list[Route[Any]]:
+        return [
+            Route(
+                "POST",
+                f"{_CHAT}/messages",
+                "Write in a terminal or web chat",
+                self._write,
+                body=ChatMessageBody,
+                response=MessageReceipt,
+            ),
+            Route(
+                "POST",
+                f"{_CHAT}/clicks",
+                "Press a button in a terminal or web chat",
+                self._press,
+                body=Press,
+                response=ClickReceipt,
+            ),
+            Route(
+                "GET",
+                f"{_CHAT}/messages",
+                "Read a chat. With the last answer's `cursor`, wait for what is new",
+                self._read,
+                query=("cursor",),
+                response=ChatUpdate,
+            ),
+            Route(
+                "GET",
+                "/blobs/{id}",
+                "A file that a message names",
+                self._download,
+                response=web.StreamResponse,
+                media_type="application/octet-stream",
+                needs=Role.ASKER,
+                guard=self._tickets.guard,
+            ),
+        ]
+
+    async def _write(self, call: Call) -> MessageReceipt:
         address = _address(call)
         message = await call.body(ChatMessageBody)
         key = f"{address.chat}:{message.id}"
-        await inbox.receive(Inbound(key, address, _SENDER, message.text, private=True, reply_to=message.id))
-        changes.announce(address)
-        return {"id": message.id}
+        await self._inbox.receive(Inbound(key, address, _SENDER, message.text, private=True, reply_to=message.id))
+        self._changes.announce(address)
+        return MessageReceipt(message.id)
 
-    @api.route("POST", f"{_CHAT}/clicks", "Press a button in a terminal or web chat", body=Press)
-    async def press(call: Call) -> object:
-        await inbox.receive(Click(uuid.uuid4().hex, _address(call), _SENDER, (await call.body(Press)).token))
-        return {}
-
-    @api.route(
-        "GET",
-        f"{_CHAT}/messages",
-        "Read a chat. With the last answer's `cursor`, wait for what is new",
-        query=("cursor",),
-    )
-    async def read(call: Call) -> object:
+    async def _press(self, call: Call) -> ClickReceipt:
         address = _address(call)
-        cursor = re.fullmatch(r"(\w*)-([0-9]{1,11})", call.query.get("cursor", "-0"))
+        press = await call.body(Press)
+        await self._inbox.receive(Click(uuid.uuid4().hex, address, _SENDER, press.token))
+        return ClickReceipt()
+
+    async def _read(self, call: Call) -> ChatUpdate:
+        address = _address(call)
+        cursor = re.fullmatch(r"(?P<version>\w*)-(?P<time>[0-9]{1,11})", call.query.get("cursor", "-0"))
         if not cursor:
             raise InputError("The cursor is wrong. Send the one from the last answer, or none.")
-        await changes.wait_past(cursor[1], LONG_POLL)
-        next_cursor = f"{changes.version}-{int(clock.now().timestamp()) - _OVERLAP}"
-        since = datetime.fromtimestamp(int(cursor[2]), UTC)
-        return {"cursor": next_cursor} | await read_chat(address, since, outbox, verdicts, redactor)
+        await self._changes.wait_past(cursor["version"], LONG_POLL)
+        next_cursor = f"{self._changes.version}-{int(self._clock.now().timestamp()) - _OVERLAP}"
+        since = datetime.fromtimestamp(int(cursor["time"]), UTC)
+        return await self._reader.read(address, since, next_cursor)
 
-    @api.route("GET", "/blobs/{id}", "A file that a message names", gives="application/octet-stream")
-    async def download(call: Call) -> object:
-        if not await asyncio.to_thread((path := blobs.path(call.path["id"])).exists):
+    async def _download(self, call: Call) -> web.StreamResponse:
+        path = self._blobs.path(call.path["id"])
+        if not await asyncio.to_thread(path.exists):
             raise NotFound("The hub no longer has that file.")
         return web.FileResponse(path, headers={"Content-Disposition": "attachment"})
 

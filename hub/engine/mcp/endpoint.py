@@ -3,7 +3,7 @@
 import asyncio
 import importlib
 import logging
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
 from typing import TYPE_CHECKING
@@ -18,10 +18,10 @@ from hub.engine.http.access import Authenticator, bearer_token
 from hub.engine.http.server import Server, error_response
 from hub.engine.mcp.registry import ToolResult, Tools
 from hub.engine.turns.queue import TurnQueue
-from hub.engine.turns.run import TurnExtensions, TurnRun
+from hub.engine.turns.run import TurnRun
+from hub.engine.worker_pool import WorkerPool
 from hub.execution.runner.turns import ToolServer
 from hub.store.blobs import Blobs
-from hub.store.models import Session
 
 if TYPE_CHECKING:
     from hub.engine.mcp.protocol import McpServer
@@ -35,10 +35,18 @@ _PURPOSE = "tools"
 
 class ToolEndpoint:
     def __init__(
-        self, tools: Tools, queue: TurnQueue, server: Server, access: Authenticator, blobs: Blobs, redactor: Redactor
+        self,
+        tools: Tools,
+        queue: TurnQueue,
+        workers: WorkerPool | None,
+        server: Server,
+        access: Authenticator,
+        blobs: Blobs,
+        redactor: Redactor,
     ) -> None:
         self._tools = tools
         self._queue = queue
+        self._workers = workers
         self._server = server
         self._access = access
         self._blobs = blobs
@@ -47,13 +55,6 @@ class ToolEndpoint:
         self._tasks = Tasks()
         self._loading = asyncio.Lock()
         self._mcp: McpServer | None = None
-        self.host_of: Callable[[TurnRun], str] = lambda run: ""
-        """A token is good for one host, as the agent on a worker that was given up may well run on."""
-
-    def register(self, turn_extensions: TurnExtensions) -> None:
-        self._server.app.router.add_route("*", PATH, self._handle)
-        turn_extensions.tools = self._for_session
-        turn_extensions.wrappers.append(self._open_to_calls)
 
     async def start(self) -> None:
         """Nothing loads until an agent calls."""
@@ -61,15 +62,18 @@ class ToolEndpoint:
     async def close(self) -> None:
         await self._tasks.close()
 
-    def _for_session(self, session: Session) -> ToolServer:
-        bearer = self._bearer(run) if (run := self._queue.running(session.id)) else session.id
+    def server_for(self, run: TurnRun) -> ToolServer:
+        """Returns the address and the token with which the turn's agent calls the hub's tools."""
+        bearer = self._bearer(run)
         return ToolServer(NAME, self._server.url + PATH, f"{bearer}.{self._access.sign(_PURPOSE, bearer)}")
 
     def _bearer(self, run: TurnRun) -> str:
-        return ".".join(filter(None, (run.session.id, self.host_of(run))))
+        """Names the session and its worker, because the agent on a worker that was given up may still be running."""
+        worker = self._workers.host_of(run) if self._workers else ""
+        return f"{run.session.id}.{worker}" if worker else run.session.id
 
     @asynccontextmanager
-    async def _open_to_calls(self, run: TurnRun) -> AsyncIterator[None]:
+    async def accept_calls(self, run: TurnRun) -> AsyncIterator[None]:
         """A call does not outlive its turn."""
         self._calls[run] = set()
         try:
@@ -78,7 +82,7 @@ class ToolEndpoint:
             for call in self._calls.pop(run):
                 call.cancel()
 
-    async def _handle(self, request: web.Request) -> web.StreamResponse:
+    async def handle(self, request: web.Request) -> web.StreamResponse:
         bearer, _, signature = bearer_token(request).rpartition(".")
         if not self._access.is_signed(_PURPOSE, bearer, signature):
             return error_response(401, "unauthorized", "Send the token that this session was given.")

@@ -12,7 +12,6 @@ from hub.core.errors import InputError
 from hub.core.markup import code_span
 from hub.core.messages import File, Reply
 from hub.core.redaction import Redactor
-from hub.engine.mcp.registry import Tool, Tools
 from hub.engine.outbox.outbox import Outbox
 from hub.engine.turns.checkouts import as_checkout
 from hub.engine.turns.run import TurnRun
@@ -37,11 +36,7 @@ class SendFile:
         self._redactor = redactor
         self._sent: WeakKeyDictionary[TurnRun, int] = WeakKeyDictionary()
 
-    def register(self, tools: Tools) -> None:
-        description = "Post a file from your working folder in the chat. It is marked as yours, and is never evidence."
-        tools.add(Tool("send_file", description, FileToSend, self._send))
-
-    async def _send(self, run: TurnRun, arguments: FileToSend) -> str:
+    async def send(self, run: TurnRun, arguments: FileToSend) -> str:
         if not (blob := await self._runner.read_file(as_checkout(run.session.checkout), arguments.path)):
             raise InputError(f"There is no file {arguments.path!r} in the working folder.")
         self._sent[run] = self._sent.get(run, 0) + 1

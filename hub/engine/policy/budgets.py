@@ -9,15 +9,15 @@ from tortoise.expressions import Q
 
 from hub.core.address import Address
 from hub.core.clock import Clock
-from hub.core.commands import Command, Commands, Topic
 from hub.core.durations import format_duration
 from hub.core.markup import counted
 from hub.core.turns import Asker, TurnStatus
 from hub.engine.policy.spending import dollars, spent, turns_since
 from hub.engine.policy.stopwatches import Stopwatches
 from hub.engine.turns.directory import Sessions
+from hub.engine.turns.kinds import LATE_TURN
 from hub.engine.turns.outcome import stopped
-from hub.engine.turns.run import LATE, TurnExtensions, TurnRun
+from hub.engine.turns.run import TurnRun
 from hub.settings.schema import Settings
 from hub.store.models import Turn
 
@@ -58,13 +58,8 @@ class Budgets:
         self._further_caps = further_caps
         self._warned: dict[tuple[Address, str], str] = {}
 
-    def register(self, commands: Commands, turn_extensions: TurnExtensions) -> None:
-        commands.add(Command("cost", "Show what has been spent", self._cost), topic=Topic.APPROVALS)
-        turn_extensions.wrappers.append(self._within_time)
-        turn_extensions.guards.append(self._within_caps)
-
     @asynccontextmanager
-    async def _within_time(self, run: TurnRun) -> AsyncIterator[None]:
+    async def limit_time(self, run: TurnRun) -> AsyncIterator[None]:
         seconds = self._settings.budget.turn_time if run.turn.max_seconds is None else run.turn.max_seconds
         limit = format_duration(seconds)
         warning = f"⚠️ This turn has used 80% of its time budget of {limit}."
@@ -80,14 +75,14 @@ class Budgets:
         workspace = self._settings.workspaces.get(run.workspace)
         capped = turn.max_usd or budget.turn_usd or budget.daily_usd or (workspace and workspace.daily_usd)
         # The cost of late words may come with the next prompt.
-        answered = turn.agent and run.message.length and turn.kind != LATE
+        answered = turn.agent and run.message.length and not LATE_TURN.matches(turn)
         if capped and answered and turn.cost_usd is None and self._is_news(run, "unpriced", f"{turn.agent}"):
             run.message.note(
                 f"`{turn.agent}` reports no cost, so only time and turn caps apply to it. "
                 f"If it reports tokens, set `agents.{turn.agent}.price`."
             )
 
-    async def _within_caps(self, run: TurnRun) -> None:
+    async def check_caps(self, run: TurnRun) -> None:
         sources = [self._turn_caps, self._daily_caps, *self._further_caps]
         for cap in [cap for source in sources for cap in await source(run)]:
             share = f"{cap.show(cap.used)} of {cap.show(cap.limit)}"
@@ -109,10 +104,10 @@ class Budgets:
             return []
         request = run.turn.id
         used = run.turn.cost_usd or 0
-        if run.turn.kind == LATE and run.turn.parent:
+        if LATE_TURN.matches(run.turn) and run.turn.parent:
             # Late turns share the budget of the request whose work they go on with.
             request = run.turn.parent
-            earlier = Turn.filter(Q(id=request) | Q(kind=LATE, parent=request), session_id=run.session.id)
+            earlier = Turn.filter(Q(id=request) | Q(kind=LATE_TURN.name, parent=request), session_id=run.session.id)
             used += (await spent(earlier.exclude(id=run.turn.id))).usd
         return [Cap("this turn's budget", used, limit, "Ask again to go on.", str(request))]
 
@@ -129,9 +124,9 @@ class Budgets:
         if budget.daily_usd:
             used = (await spent(today)).usd
             caps.append(Cap("the daily budget", used, budget.daily_usd, advice.format("budget.daily_usd"), day))
-        if budget.daily_turns and run.turn.kind != LATE:
+        if budget.daily_turns and not LATE_TURN.matches(run.turn):
             # Those that still run count too, or a burst would pass as a whole.
-            taken = today.filter(Q(agent__isnull=False) | Q(status=TurnStatus.RUNNING)).exclude(kind=LATE)
+            taken = today.filter(Q(agent__isnull=False) | Q(status=TurnStatus.RUNNING)).exclude(kind=LATE_TURN.name)
             used = await taken.filter(started_at__lte=run.turn.started_at, id__not=run.turn.id).count()
             name = "the daily budget of turns"
             key = "budget.daily_turns"
@@ -145,7 +140,7 @@ class Budgets:
     def _day(self) -> date:
         return self._clock.now().astimezone(self._settings.zone).date()
 
-    async def _cost(self, asker: Asker, arguments: str) -> str:
+    async def show_cost(self, asker: Asker, arguments: str) -> str:
         def with_cap(line: str, limit: float | None) -> str:
             return f"{line}. The cap is {dollars(limit)}." if limit else f"{line}."
 

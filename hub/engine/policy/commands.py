@@ -2,10 +2,9 @@
 
 import re
 
-from hub.core.commands import Command, Commands, Topic
 from hub.core.errors import InputError
 from hub.core.markup import code_span, literal, shorten
-from hub.core.turns import Asker, Role
+from hub.core.turns import Asker
 from hub.core.verbs import SHOWING, refuse_lone_verb
 from hub.engine.policy import cards, question_cards
 from hub.engine.policy.approvals import Approvals
@@ -19,29 +18,18 @@ class PolicyCommands:
         self._approvals = approvals
         self._rules = rules
 
-    def register(self, commands: Commands) -> None:
-        commands.add(
-            Command("approve", "Allow the waiting tool call", self._approve, "[ID] [always]", Role.APPROVER),
-            Command("deny", "Deny the waiting tool call", self._deny, "[ID]", Role.APPROVER),
-            Command(
-                "rules", "List or remove what is always allowed", self._list_rules, "[list | remove ID]", Role.APPROVER
-            ),
-            topic=Topic.APPROVALS,
-        )
-        commands.add_button(cards.BUTTON_PREFIX, self._click)
-
-    async def _click(self, asker: Asker, token: str) -> None:
+    async def clicked(self, asker: Asker, token: str) -> None:
         """The card itself shows the result, of a late click too."""
         approval_id, _, word = token.partition(":")
         if word in cards.CHOICES and not await Approval.exists(id=approval_id[:32], question__isnull=False):
             await self._approvals.decide(approval_id[:32], cards.CHOICES[word][1], asker.name, asker.account)
 
-    async def _approve(self, asker: Asker, arguments: str) -> str:
+    async def approve(self, asker: Asker, arguments: str) -> str:
         words = _words(arguments)
         state = ApprovalState.ALWAYS_ALLOWED if "always" in words else ApprovalState.ALLOWED
         return await self._decide(asker, " ".join(word for word in words if word != "always"), state)
 
-    async def _deny(self, asker: Asker, arguments: str) -> str:
+    async def deny(self, asker: Asker, arguments: str) -> str:
         """People add their reasons, which must not keep a no from counting."""
         refuse_lone_verb("deny", arguments, SHOWING, typos=False)
         words = _words(arguments)
@@ -67,7 +55,7 @@ class PolicyCommands:
             raise InputError(f"More than one request could be meant. Add the id from its card: {ids}.")
         return here[0]
 
-    async def _list_rules(self, asker: Asker, arguments: str) -> str:
+    async def rules(self, asker: Asker, arguments: str) -> str:
         match arguments.lower().split():
             case ["remove", rule_id]:
                 rule = await self._rules.remove(rule_id, asker.name)

@@ -1,6 +1,5 @@
 """Takes people's answers to an agent's questions: from a button, a command or a plain reply."""
 
-from hub.core.commands import Command, Commands, Topic
 from hub.core.errors import InputError
 from hub.core.questions import QuestionAnswer, read_answer
 from hub.core.turns import Asker, Role
@@ -15,11 +14,6 @@ class QuestionAnswers:
 
     def __init__(self, approvals: Approvals) -> None:
         self._approvals = approvals
-
-    def register(self, commands: Commands) -> None:
-        answer = Command("answer", "Answer the agent's question", self._command, "[ID] TEXT", examples=("B", "A, C"))
-        commands.add(answer, topic=Topic.APPROVALS)
-        commands.add_button(question_cards.BUTTON_PREFIX, self._click, Role.ASKER)
 
     async def take_reply(self, asker: Asker, text: str) -> str | None:
         """Takes a plain message as the answer, if one question waits in its thread and the message fits it."""
@@ -52,7 +46,7 @@ class QuestionAnswers:
         answer = read_answer(question_cards.question_of(approval), text)
         return await self._approvals.answer(approval.id, _or_refusal(answer, approval), by, account)
 
-    async def _click(self, asker: Asker, token: str) -> None:
+    async def clicked(self, asker: Asker, token: str) -> None:
         """The card itself shows the result."""
         approval_id, _, word = token.partition(":")
         approval = await Approval.get_or_none(id=approval_id[:32])
@@ -60,7 +54,7 @@ class QuestionAnswers:
             await _require_right(asker, approval)
             await self.press(approval, word, asker.name, asker.account)
 
-    async def _command(self, asker: Asker, arguments: str) -> str:
+    async def command(self, asker: Asker, arguments: str) -> str:
         first, *rest = arguments.split(maxsplit=1) or [""]
         approval = await Approval.get_or_none(id=first.strip("`:").lower()[:32], question__isnull=False)
         text = "".join(rest) if approval else arguments

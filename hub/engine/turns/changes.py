@@ -1,6 +1,5 @@
 """The chat commands about a session's code: `!diff` and `!sync`."""
 
-from hub.core.commands import Command, Commands, Topic
 from hub.core.errors import InputError
 from hub.core.markup import code_block, code_span, counted
 from hub.core.messages import File, Reply
@@ -9,16 +8,16 @@ from hub.core.turns import Asker
 from hub.core.verbs import refuse_lone_verb
 from hub.engine.turns.checkouts import Checkouts, as_checkout
 from hub.engine.turns.directory import Sessions
+from hub.engine.turns.kinds import SYNC_TURN, TurnData
 from hub.engine.turns.outcome import COMPLETED, Outcome, failed
 from hub.engine.turns.prompter import Prompter
 from hub.engine.turns.queue import TurnQueue
-from hub.engine.turns.run import TurnExtensions, TurnRun
+from hub.engine.turns.run import TurnRun
 from hub.execution.runner.checkouts import SyncOutcome
 from hub.execution.runner.protocol import Runner
 from hub.store.blobs import Blobs
 from hub.store.models import Session
 
-_SYNC = "sync"
 _LISTED = 30
 _LONGEST_INLINE_PATCH = 3_000
 
@@ -42,20 +41,12 @@ class ChangeCommands:
         self._blobs = blobs
         self._redactor = redactor
 
-    def register(self, commands: Commands, turn_extensions: TurnExtensions) -> None:
-        commands.add(
-            Command("diff", "Show what this session has changed", self._diff),
-            Command("sync", "Fetch the base branch and merge it in", self._queue_sync),
-            topic=Topic.WORK,
-        )
-        turn_extensions.handlers[_SYNC] = self._sync
-
     async def _session(self, asker: Asker) -> Session:
         if not (session := await self._sessions.current(asker.address)):
             raise InputError("There is no session here yet. Write what you want done, and one starts.")
         return session
 
-    async def _diff(self, asker: Asker, arguments: str) -> Reply | str:
+    async def diff(self, asker: Asker, arguments: str) -> Reply | str:
         session = await self._session(asker)
         checkout = session.checkout
         if not session.agent_session_owner and not checkout.base_commit:
@@ -77,12 +68,12 @@ class ChangeCommands:
         blob = await self._blobs.put(patch.encode(errors="surrogateescape"))
         return Reply("\n".join(lines), files=(File(f"{session.id}.diff", blob, "text/x-diff"),))
 
-    async def _queue_sync(self, asker: Asker, arguments: str) -> None:
+    async def queue_sync(self, asker: Asker, arguments: str) -> None:
         """It is a turn, so that it never runs while the agent writes."""
         refuse_lone_verb("sync", arguments)
-        await self._queue.submit(await self._session(asker), asker, "!sync", kind=_SYNC)
+        await self._queue.submit(await self._session(asker), asker, "!sync", work=SYNC_TURN.of(TurnData()))
 
-    async def _sync(self, run: TurnRun) -> Outcome:
+    async def perform_sync(self, run: TurnRun) -> Outcome:
         await self._prompter.prepare(run)
         run.message.doing("Merging the base")
         result = await self._checkouts.sync(run.session.checkout)

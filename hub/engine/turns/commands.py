@@ -4,15 +4,13 @@ import asyncio
 import re
 from collections.abc import Iterable
 
-from hub.core.commands import Command, Commands, Topic
 from hub.core.errors import InputError
 from hub.core.markup import beginning, code_span, counted, literal, shorten
 from hub.core.redaction import Redactor
-from hub.core.turns import UNFINISHED, Asker, Role
+from hub.core.turns import UNFINISHED, Asker
 from hub.core.verbs import SHOWING, VERBS, lone_verb, refuse_lone_verb
 from hub.engine.turns import background
 from hub.engine.turns.directory import Sessions
-from hub.engine.turns.message import STOP
 from hub.engine.turns.outcome import Reason, stopped
 from hub.engine.turns.prompter import NO_AGENT
 from hub.engine.turns.queue import TurnQueue
@@ -45,19 +43,7 @@ class SessionCommands:
         self._redactor = redactor
         self._runner = runner
 
-    def register(self, commands: Commands) -> None:
-        commands.add(
-            Command("new", "Start a fresh session", self._new, "[--from BRANCH | PR]", examples=("--from 41",)),
-            Command("stop", "End the running turn, or with `all` the queued ones too", self._stop, "[all]"),
-            Command("steer", "Interrupt the agent with a change of course", self._steer, "TEXT"),
-            Command("queue", "Show what waits, drop it, or add to it", self._show_queue, "[list | clear | TEXT]"),
-            Command("agent", "Show or switch the agent", self._agent, "[NAME]"),
-            Command("workspace", "Show the workspaces, or start a session in one", self._workspace, "[NAME]"),
-            topic=Topic.SESSION,
-        )
-        commands.add_button(STOP, self._stop_one, Role.ASKER)
-
-    async def _new(self, asker: Asker, arguments: str) -> str:
+    async def new(self, asker: Asker, arguments: str) -> str:
         # Phones turn two hyphens into a dash.
         option = re.fullmatch(r"(?:--|—|–)from[ =]+([^\s-]\S{0,199})", arguments)
         if arguments and not option:
@@ -71,7 +57,7 @@ class SessionCommands:
         if not await self._runner.find_base(Checkout("looking", workspace, start)):
             raise InputError(f"Sessions in `{workspace}` have no branches to start from. Write `!new` alone.")
 
-    async def _workspace(self, asker: Asker, name: str) -> str:
+    async def workspace(self, asker: Asker, name: str) -> str:
         if _is_a_choice(name, self._settings.workspaces):
             return await self._start_over(asker, _one_of(self._settings.workspaces, name, "workspace"), None)
         chosen = await self._sessions.workspace_at(asker.address)
@@ -94,7 +80,7 @@ class SessionCommands:
             lines.insert(0, f"It starts from {code_span(start)}.")
         return " ".join([f"New session in `{new.checkout.workspace}`.", *lines])
 
-    async def _agent(self, asker: Asker, name: str) -> str:
+    async def agent(self, asker: Asker, name: str) -> str:
         if not self._settings.agents:
             return NO_AGENT
         if _is_a_choice(name, self._settings.agents):
@@ -106,7 +92,7 @@ class SessionCommands:
         chosen = self._sessions.agent_of(session) if session else default
         return f"Agents: {_listing(self._settings.agents, chosen)}. `!agent NAME` switches."
 
-    async def _stop(self, asker: Asker, arguments: str) -> str:
+    async def stop(self, asker: Asker, arguments: str) -> str:
         refuse_lone_verb("stop", arguments, SHOWING, typos=False)
         running, waiting = await self._turns(asker)
         if not running:
@@ -127,12 +113,12 @@ class SessionCommands:
         await self._runner.close_session(session.id)
         return "Stopped the agent's background work."
 
-    async def _stop_one(self, asker: Asker, turn_id: str) -> None:
+    async def stop_clicked(self, asker: Asker, turn_id: str) -> None:
         """The turn's own message shows the result."""
         if turn_id.isdecimal() and (turn := await Turn.get_or_none(id=int(turn_id[:18]), status__in=UNFINISHED)):
             await self._queue.stop(turn, stopped(Reason.ASKED, f"Stopped by {literal(asker.name) or 'request'}."))
 
-    async def _steer(self, asker: Asker, text: str) -> None:
+    async def steer(self, asker: Asker, text: str) -> None:
         if not text:
             raise InputError("Say what should change, such as `!steer use the existing helper`.")
         refuse_lone_verb("steer", text, _NO_PROMPT["steer"])
@@ -145,7 +131,7 @@ class SessionCommands:
         if current:
             await self._queue.stop(current, stopped(Reason.STEERED, "Interrupted for a change of course."))
 
-    async def _show_queue(self, asker: Asker, text: str) -> str | None:
+    async def queue(self, asker: Asker, text: str) -> str | None:
         if reaches_agent("queue", text):
             await self._queue.submit(await self._sessions.for_conversation(asker), asker, text)
             return None

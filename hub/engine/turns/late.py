@@ -2,10 +2,12 @@
 
 import logging
 import uuid
+from collections.abc import Coroutine
 from dataclasses import replace
+from typing import Any
 
 from hub.core.clock import Clock
-from hub.core.events import Events, TurnFinished
+from hub.core.events import TurnFinished
 from hub.core.markup import code_span, shorten, storable
 from hub.core.messages import Reply
 from hub.core.redaction import Redactor
@@ -15,10 +17,11 @@ from hub.engine.outbox.outbox import Outbox
 from hub.engine.turns import background
 from hub.engine.turns.checkouts import as_checkout
 from hub.engine.turns.exchange import Exchange
+from hub.engine.turns.kinds import LATE_TURN, LatePayload
 from hub.engine.turns.outcome import COMPLETED, Outcome, Reason, stopped
 from hub.engine.turns.prompter import Prompter, outcome_of
 from hub.engine.turns.queue import TurnQueue
-from hub.engine.turns.run import LATE, TurnExtensions, TurnRun
+from hub.engine.turns.run import TurnExtensions, TurnRun
 from hub.execution.runner.protocol import Runner
 from hub.execution.runner.turns import LateTurn, Notice, NoticeKind, TurnRequest
 from hub.settings.schema import Settings
@@ -65,10 +68,6 @@ class LateTurns:
         self._submitted: set[int] = set()
         """The unfinished late turns that were made since the hub started."""
 
-    def register(self, events: Events) -> None:
-        self._turn_extensions.handlers[LATE] = self._perform
-        events.subscribe(TurnFinished, lambda event: self._after(event) if event.turn in self._submitted else None)
-
     async def start(self) -> None:
         """Called once turns may run."""
         for session, steps in (await background.on_this_machine()).items():
@@ -91,9 +90,9 @@ class LateTurns:
     @atomic
     async def _take(self, notice: Notice) -> None:
         # The last turn that reached the agent says whose work this is, and in which mode it runs.
-        asked = Turn.filter(session_id=notice.session, agent__isnull=False).exclude(kind=LATE)
+        asked = Turn.filter(session_id=notice.session, agent__isnull=False).exclude(kind=LATE_TURN.name)
         running = self._queue.running(notice.session)
-        if running and running.turn.agent and running.turn.kind != LATE:
+        if running and running.turn.agent and not LATE_TURN.matches(running.turn):
             asked = Turn.filter(id=running.turn.id)
         source = await asked.select_related("session").order_by("-started_at", "-id").first()
         # The hub's own turns, such as a memory pass, have no thread.
@@ -111,17 +110,17 @@ class LateTurns:
                 await self._submit(notice, source)
 
     async def _submit(self, notice: Notice, source: Turn) -> None:
-        earlier = Turn.filter(session_id=source.session_id, kind=LATE, parent=source.id)
+        earlier = Turn.filter(session_id=source.session_id, kind=LATE_TURN.name, parent=source.id)
         if notice.kind is NoticeKind.FILES and await earlier.filter(status=TurnStatus.QUEUED, attempt=0).exists():
             return
         count = await earlier.count()
         request = self._redactor.mask(source.prompt)[:_LONGEST_REQUEST]
+        payload = LatePayload(notice=notice.kind, number=count + 1, reviewed=source.origin is not Origin.CAMPAIGN)
         turn = await self._queue.submit(
             source.session,
             replace(source.asker, key=f"late:{notice.id}", origin=Origin.AGENT),
             f"(No new request. Work went on in the background after this one.)\n{request}",
-            kind=LATE,
-            data={"notice": notice.kind, "number": count + 1, "reviewed": source.origin is not Origin.CAMPAIGN},
+            work=LATE_TURN.of(payload),
             mode=source.mode,
             max_seconds=source.max_seconds,
             max_usd=source.max_usd,
@@ -132,6 +131,10 @@ class LateTurns:
         )
         self._submitted.add(turn.id)
 
+    def on_turn_finished(self, event: TurnFinished) -> Coroutine[Any, Any, None] | None:
+        """Returns work only for a late turn, so that no task is started for any other."""
+        return self._after(event) if event.turn in self._submitted else None
+
     async def _after(self, event: TurnFinished) -> None:
         """A late turn that was stopped before it reached the agent must not leave the agent at work."""
         self._submitted.discard(event.turn)
@@ -140,19 +143,20 @@ class LateTurns:
         if event.reason == Reason.ASKED and is_alone and await Turn.exists(id=event.turn, agent=None):
             await self._runner.close_session(event.session)
 
-    async def _perform(self, run: TurnRun) -> Outcome:
+    async def perform(self, run: TurnRun) -> Outcome:
         turn = run.turn
+        payload = LATE_TURN.payload(turn)
         tree_before = run.session.checkout.tree
         await self._prompter.prepare(run)
         await self._note_the_state_before(run)
         run.unsaved = True
         late = await self._runner.open_late_turn(run.session.id, as_checkout(run.session.checkout))
-        is_last = turn.data["number"] >= MOST_LATE_TURNS
+        is_last = payload.number >= MOST_LATE_TURNS
         outcome = await self._follow(run, late) if late else COMPLETED
-        if is_last and (late or turn.data["number"] == MOST_LATE_TURNS):
+        if is_last and (late or payload.number == MOST_LATE_TURNS):
             await self._runner.close_session(run.session.id)
             outcome = _TOO_MANY
-        if not late and turn.data["notice"] == NoticeKind.ACTIVITY and self._was_cut_off(turn):
+        if not late and payload.notice is NoticeKind.ACTIVITY and self._was_cut_off(turn):
             run.message.note(_CUT_OFF)
         await self._prompter.save(run)
         has_changed = run.session.checkout.tree != tree_before or run.follows_unseen_edits
@@ -163,7 +167,7 @@ class LateTurns:
             run.message.note("These changes are saved, but not judged. `!verify` judges them.")
             outcome = _TOO_MANY
         # A campaign has its own terms for what is done.
-        if turn.data["reviewed"] and (has_changed or (late and late.is_visible)):
+        if payload.reviewed and (has_changed or (late and late.is_visible)):
             outcome = await self._prompter.review(run, outcome, tree_before)
         return outcome
 
@@ -176,7 +180,7 @@ class LateTurns:
         if not checkout.branch:
             run.has_saved_before = checkout.save_point is not None
             idle = (self._clock.now() - run.session.active_at).total_seconds()
-            was_seen = run.turn.data["notice"] == NoticeKind.FILES
+            was_seen = LATE_TURN.payload(run.turn).notice is NoticeKind.FILES
             run.follows_unseen_edits = was_seen or await self._runner.changed_within(as_checkout(checkout), idle)
         for note_state in self._turn_extensions.before_late_work:
             await note_state(run)

@@ -1,7 +1,7 @@
 """Gets a request answered: by the session's agent, in a fresh session if need be, or by its fallback."""
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from hub.core.clock import Clock
 from hub.core.markup import code_span, counted
@@ -17,7 +17,7 @@ from hub.engine.turns.run import TurnExtensions, TurnRun
 from hub.engine.turns.saves import Saves
 from hub.execution.runner.errors import Failure, RunnerError
 from hub.execution.runner.protocol import Runner
-from hub.execution.runner.turns import Ending, PromptImage, SessionRequest, TurnEnded, TurnRequest
+from hub.execution.runner.turns import Ending, PromptImage, SessionRequest, ToolServer, TurnEnded, TurnRequest
 from hub.settings.schema import Settings
 
 NO_AGENT = (
@@ -42,6 +42,7 @@ class Prompter:
         saves: Saves,
         attachments: Attachments,
         turn_extensions: TurnExtensions,
+        tool_server_for: Callable[[TurnRun], ToolServer],
         settings: Settings,
         redactor: Redactor,
         clock: Clock,
@@ -50,6 +51,7 @@ class Prompter:
         self._sessions = sessions
         self._checkouts = checkouts
         self._turn_extensions = turn_extensions
+        self._tool_server_for = tool_server_for
         self._settings = settings
         self._redactor = redactor
         self._clock = clock
@@ -136,11 +138,10 @@ class Prompter:
         await run.slot.take(agent)
         run.turn.agent = agent
         resume = session.agent_session if session.agent_session_owner == agent else None
+        tools = None if self._turn_extensions.withholds_tools(session) else self._tool_server_for(run)
         try:
             opened = await self._runner.open_session(
-                SessionRequest(
-                    session.id, agent, as_checkout(session.checkout), resume, self._turn_extensions.tools_for(session)
-                )
+                SessionRequest(session.id, agent, as_checkout(session.checkout), resume, tools)
             )
             if resume and not opened.remembers:
                 run.message.note(_FRESH_START[Failure.SESSION_LOST])

@@ -10,7 +10,7 @@ from hub.engine.turns.message import TurnMessage
 from hub.engine.turns.outcome import Outcome
 from hub.engine.turns.slots import Slot
 from hub.execution.runner.checkouts import Snapshot
-from hub.execution.runner.turns import PermissionAnswer, PermissionAsked, QuestionAsked, ToolServer
+from hub.execution.runner.turns import PermissionAnswer, PermissionAsked, QuestionAsked
 from hub.store.models import Session, Turn
 
 PROMPT = "prompt"
@@ -87,40 +87,25 @@ ContextSource = Callable[[TurnRun, bool], Awaitable[ContextBlock | None]]
 """Its second argument says that the agent's session is fresh, and has seen no earlier block."""
 
 
-async def _deny(run: TurnRun, asked: PermissionAsked) -> PermissionAnswer:
-    return PermissionAnswer.DENY
-
-
-async def _leave_unanswered(run: TurnRun, asked: QuestionAsked) -> tuple[QuestionAnswer, ...]:
-    return ()
-
-
-async def _refuse(run: TurnRun, question: str, reason: str, rule: str) -> bool:
-    return False
-
-
-@dataclass
+@dataclass(kw_only=True)
 class TurnExtensions:
-    handlers: dict[str, TurnHandler] = field(default_factory=dict)
-    """By the turn's kind."""
-    context: list[ContextSource] = field(default_factory=list)
-    wrappers: list[TurnWrapper] = field(default_factory=list)
-    """Entered when a turn begins, and left at its end."""
-    guards: list[Callable[[TurnRun], Awaitable[None]]] = field(default_factory=list)
-    """Called before each prompt and after each report of usage. One may stop the turn."""
-    reviews: list[TurnHandler] = field(default_factory=list)
-    """Judge an ordinary turn that the agent calls done. One may prompt the agent again."""
-    before_late_work: list[Callable[[TurnRun], Awaitable[object]]] = field(default_factory=list)
-    """Called as a late turn begins. It has no prompt, so a review takes its note of the earlier work here."""
-    permit: Callable[[TurnRun, PermissionAsked], Awaitable[PermissionAnswer]] = _deny
-    ask: Callable[[TurnRun, QuestionAsked], Awaitable[tuple[QuestionAnswer, ...]]] = _leave_unanswered
-    confirm: Callable[[TurnRun, str, str, str], Awaitable[bool]] = _refuse
-    """Asks a person whether the hub itself may go on. It takes a question, its reason, and the rule to remember."""
-    tools_withheld: list[Callable[[Session], bool]] = field(default_factory=list)
-    tools: Callable[[Session], ToolServer | None] = lambda session: None
+    """Holds what features and the policy have added to turns. hub/engine/extension_points.py describes the lists."""
 
-    def tools_for(self, session: Session) -> ToolServer | None:
-        return None if any(withholds(session) for withholds in self.tools_withheld) else self.tools(session)
+    handlers: dict[str, TurnHandler] = field(default_factory=dict)
+    """The handler of each kind of turn, by the kind's name."""
+    context: list[ContextSource]
+    wrappers: list[TurnWrapper]
+    guards: list[Callable[[TurnRun], Awaitable[None]]]
+    reviews: list[TurnHandler]
+    before_late_work: list[Callable[[TurnRun], Awaitable[object]]]
+    tools_withheld: list[Callable[[Session], bool]]
+    permit: Callable[[TurnRun, PermissionAsked], Awaitable[PermissionAnswer]]
+    """Decides whether the agent may make a tool call."""
+    ask: Callable[[TurnRun, QuestionAsked], Awaitable[tuple[QuestionAnswer, ...]]]
+    """Puts the agent's questions to a person."""
+
+    def withholds_tools(self, session: Session) -> bool:
+        return any(withholds(session) for withholds in self.tools_withheld)
 
     async def guard(self, run: TurnRun) -> None:
         for guard in self.guards:

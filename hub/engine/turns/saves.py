@@ -1,7 +1,7 @@
 """The guarantee that every turn's work is saved: before the answer where that works, and afterwards where not."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 
 from hub.core.clock import Clock
 from hub.core.errors import NightdeskError
@@ -10,7 +10,8 @@ from hub.core.messages import Reply
 from hub.core.tasks import Tasks
 from hub.engine.outbox.outbox import Outbox
 from hub.engine.turns.checkouts import Checkouts, as_checkout, change
-from hub.engine.turns.run import UNDO, ContextBlock, TurnExtensions, TurnRun
+from hub.engine.turns.kinds import UNDO_TURN
+from hub.engine.turns.run import ContextBlock, TurnRun
 from hub.execution.runner.checkouts import SavePoint, Snapshot
 from hub.execution.runner.protocol import Runner
 from hub.store.models import CheckoutRow, Save, Turn
@@ -22,6 +23,9 @@ _LISTED = 10
 _WAITS = (*(2, 4, 8), *[15] * 240, *[3600] * 24 * 7)
 """Seconds between the tries of a save that fails. After the last, the next turn or start tries again."""
 _WITHOUT_A_SAVE = "work in this folder without a full save"
+
+Confirm = Callable[[TurnRun, str, str, str], Awaitable[bool]]
+"""Asks a person whether the hub itself may go on. It takes a question, its reason, and the rule to remember."""
 
 
 def listed(names: Sequence[str]) -> str:
@@ -36,12 +40,10 @@ def not_saved(problem: str) -> str:
 class Saves:
     """Saves the work of turns, and tries again until it has."""
 
-    def __init__(
-        self, checkouts: Checkouts, runner: Runner, turn_extensions: TurnExtensions, outbox: Outbox, clock: Clock
-    ) -> None:
+    def __init__(self, checkouts: Checkouts, runner: Runner, confirm: Confirm, outbox: Outbox, clock: Clock) -> None:
         self._checkouts = checkouts
         self._runner = runner
-        self._turn_extensions = turn_extensions
+        self._confirm = confirm
         self._outbox = outbox
         self._clock = clock
         self._tasks = Tasks()
@@ -64,7 +66,7 @@ class Saves:
         if saved.limit:
             question = f"Let the agent work in {row.workspace} without a full save"
             reason = f"the folder holds more than {saved.limit}, so !undo may not bring back what the agent removes"
-            if not await self._turn_extensions.confirm(run, question, reason, _WITHOUT_A_SAVE):
+            if not await self._confirm(run, question, reason, _WITHOUT_A_SAVE):
                 raise NightdeskError(
                     "Nothing was done: the folder is too large to save, and nobody allowed the agent to work without "
                     "a save. Allow that, make it a git repository, or set the workspace's `path` to a smaller folder."
@@ -142,7 +144,8 @@ class Saves:
         return snapshot, notes
 
     async def _losses(self, row: CheckoutRow, turn: int) -> list[str]:
-        if not (save := await Save.filter(turn_id=turn).select_related("turn").first()) or save.turn.kind == UNDO:
+        save = await Save.filter(turn_id=turn).select_related("turn").first()
+        if not save or UNDO_TURN.matches(save.turn):
             return []
         comparison = await self._runner.compare_saves(
             as_checkout(row), SavePoint(**save.before), SavePoint(**save.after)

@@ -2,17 +2,17 @@
 
 from dataclasses import asdict
 
-from hub.core.commands import Command, Commands, Topic
 from hub.core.errors import InputError
 from hub.core.markup import counted, literal, shorten
 from hub.core.redaction import Redactor
 from hub.core.turns import Asker
 from hub.engine.turns.checkouts import Checkouts, as_checkout, change, save_point
 from hub.engine.turns.directory import Sessions
+from hub.engine.turns.kinds import UNDO_TURN, UndoPayload
 from hub.engine.turns.outcome import COMPLETED, Outcome, Reason, failed, stopped
 from hub.engine.turns.prompter import Prompter
 from hub.engine.turns.queue import TurnQueue
-from hub.engine.turns.run import UNDO, TurnExtensions, TurnRun
+from hub.engine.turns.run import TurnRun
 from hub.engine.turns.saves import Saves, listed
 from hub.execution.runner.checkouts import SavePoint
 from hub.execution.runner.protocol import Runner
@@ -43,14 +43,7 @@ class UndoCommand:
         self._runner = runner
         self._redactor = redactor
 
-    def register(self, commands: Commands, turn_extensions: TurnExtensions) -> None:
-        summary = "Take back the last turn that changed files. A second `!undo` takes back the first"
-        commands.add(
-            Command("undo", summary, self._command, "[list | COUNT]", examples=("list", "3")), topic=Topic.WORK
-        )
-        turn_extensions.handlers[UNDO] = self._undo
-
-    async def _command(self, asker: Asker, arguments: str) -> str | None:
+    async def command(self, asker: Asker, arguments: str) -> str | None:
         word = arguments.lower() or "1"
         if word != "list" and word not in map(str, range(1, MOST_STEPS + 1)):
             raise InputError(f"Write `!undo`, `!undo list`, or a count up to {MOST_STEPS}, as in `!undo 2`.")
@@ -58,7 +51,8 @@ class UndoCommand:
             return _NOTHING
         if word == "list":
             return await self._list(session.checkout_id)
-        await self._queue.submit(session, asker, f"!undo {arguments}".strip(), kind=UNDO, data={"steps": int(word)})
+        work = UNDO_TURN.of(UndoPayload(steps=int(word)))
+        await self._queue.submit(session, asker, f"!undo {arguments}".strip(), work=work)
         return None
 
     async def _list(self, checkout_id: str) -> str:
@@ -68,9 +62,9 @@ class UndoCommand:
         lines = [f"{number}. {self._request(save)}" for number, save in enumerate(saves, 1)]
         return "\n".join(["These changed files, the latest first. `!undo 2` takes back the first two.", *lines])
 
-    async def _undo(self, run: TurnRun) -> Outcome:
+    async def perform(self, run: TurnRun) -> Outcome:
         row = run.session.checkout
-        steps = run.turn.data["steps"]
+        steps = UNDO_TURN.payload(run.turn).steps
         await self._saves.save_overdue(row)
         earlier = Save.filter(checkout=row.id).exclude(turn_id=run.turn.id).select_related("turn")
         saves = await earlier.order_by("-id").limit(steps)

@@ -1,16 +1,22 @@
 """Puts the hub's side of the workers together."""
 
 from contextlib import AbstractAsyncContextManager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from importlib.metadata import version
+from typing import cast
+
+from aiohttp import web
 
 from hub.core.clock import Clock
 from hub.core.errors import InputError
 from hub.core.events import Event, Events
 from hub.core.tasks import Tasks
-from hub.engine.http.routing import Call
-from hub.engine.http.server import Server
+from hub.engine.engine import Engine
+from hub.engine.extension_points import TURN_WRAPPERS
+from hub.engine.feature import Feature
+from hub.engine.http.routing import Call, Route
 from hub.engine.turns.run import TurnRun
+from hub.engine.worker_pool import WorkersState, WorkerState
 from hub.execution.runner.local.runner import LocalRunner
 from hub.settings.home import Home
 from hub.settings.schema import Settings
@@ -30,27 +36,9 @@ class WorkersChanged(Event):
     """One came, left or began to drain, or Temporal did."""
 
 
-@dataclass(frozen=True, slots=True)
-class WorkerState:
-    name: str
-    capacity: int
-    turns: int
-    agents: tuple[str, ...]
-    draining: bool
-
-
-@dataclass(frozen=True, slots=True)
-class WorkersState:
-    workers: tuple[WorkerState, ...]
-    waiting: int
-    """Turns that wait for a worker."""
-    lost: int
-    """Workers given up since the hub started."""
-    problem: str
-    """With Temporal."""
-
-
 class Workers:
+    """Keeps track of the workers, and offers the runner that sends work to them."""
+
     def __init__(
         self, own: WorkersSettings, settings: Settings, home: Home, local: LocalRunner, events: Events, clock: Clock
     ) -> None:
@@ -64,15 +52,13 @@ class Workers:
         self._roster.changed = self._changed
         self.runner = RemoteRunner(local, self._origins, self._placement, self._roster, settings.agents, clock)
 
-    def add_routes(self, server: Server, servers_token: str, blobs: Blobs) -> None:
-        if (token := self._own.token.get_secret_value()) == servers_token:
+    def open_routes(self, servers_token: str, blobs: Blobs) -> list[web.RouteDef]:
+        """Returns the routes that workers call with their own token."""
+        token = self._own.token.get_secret_value()
+        if token == servers_token:
             raise InputError("workers.token is the server's own token, which would open the whole API. Make another.")
         routes = WorkerRoutes(token, self._terms, self._roster.hear, self._placement.visits, self._origins, blobs)
-        routes.add_to(server.app, self.runner.notices.put_nowait)
-
-        @server.api.route("GET", "/workers", "The workers, and the turns that wait for one")
-        async def show(call: Call) -> object:
-            return asdict(self.state())
+        return routes.routes(self.runner.notices.put_nowait)
 
     def during(self, run: TurnRun, agent: str | None) -> AbstractAsyncContextManager[None]:
         return self._placement.during(run, replace(self.runner.need(agent, run.session.checkout.foreign), is_turn=True))
@@ -107,3 +93,23 @@ class Workers:
     def _changed(self) -> None:
         self._placement.review()
         self._events.publish(WorkersChanged())
+
+
+def build(engine: Engine) -> Feature:
+    # hub/app.py makes the workers before the engine, which needs their runner.
+    workers = cast(Workers, engine.workers)
+
+    async def show(call: Call) -> WorkersState:
+        return workers.state()
+
+    def place_turn(run: TurnRun) -> AbstractAsyncContextManager[None]:
+        return workers.during(run, engine.sessions.agent_of(run.session))
+
+    return Feature(
+        name="workers",
+        routes=[Route("GET", "/workers", "The workers, and the turns that wait for one", show, response=WorkersState)],
+        open_routes=workers.open_routes(engine.token, engine.blobs),
+        # It is the outermost wrapper, so that the wait for a worker does not count against the time budget.
+        extensions=[TURN_WRAPPERS.add(place_turn, order=10)],
+        services=[workers],
+    )

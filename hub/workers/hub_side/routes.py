@@ -56,7 +56,7 @@ class WorkerRoutes:
         self._origins = origins
         self._blobs = blobs
 
-    def add_to(self, app: web.Application, take_notice: Callable[[Notice], None]) -> None:
+    def routes(self, take_notice: Callable[[Notice], None]) -> list[web.RouteDef]:
         routes: list[tuple[str, str, Handler]] = [("GET", "terms", self._tell_terms), ("POST", "news", self._take_news)]
         # An agent stays warm on its worker after its visit has ended, so a notice needs none.
         routes.append(("POST", "notices", partial(_take_notice, take_notice)))
@@ -72,8 +72,7 @@ class WorkerRoutes:
             ("PUT", "blobs", self._take_blob),
         ]
         routes += [(verb, f"visits/{{visit}}/{path}", partial(self._fence, each)) for verb, path, each in for_visits]
-        for verb, path, handler in routes:
-            app.router.add_route(verb, f"{PREFIX}/{path}", partial(self._admit, handler))
+        return [web.route(verb, f"{PREFIX}/{path}", partial(self._admit, handler)) for verb, path, handler in routes]
 
     async def _admit(self, handler: Handler, request: web.Request) -> web.StreamResponse:
         if not hmac.compare_digest(bearer_token(request).encode(errors="replace"), self._token.encode()):

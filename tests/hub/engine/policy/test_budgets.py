@@ -8,6 +8,8 @@ import pytest
 
 from hub.core.address import Address
 from hub.core.turns import Asker
+from hub.engine.extension_points import BUDGET_CAPS
+from hub.engine.feature import Feature
 from hub.engine.policy.budgets import Cap
 from hub.engine.policy.spending import turns_since
 from hub.store.models import Turn
@@ -103,7 +105,8 @@ async def test_a_features_own_cap_stops_a_turn(office):
     async def campaign(run):
         return [Cap("the campaign's budget", 20, 20, "Raise it.")]
 
-    async with office.running(built=lambda hub: hub.budgets.sources.append(campaign)):
+    feature = Feature(name="capped", extensions=[BUDGET_CAPS.add(campaign)])
+    async with office.running(built=lambda hub: hub.install(feature)):
         assert (
             await office.chat().ask("go") == "Stopped: the campaign's budget is used up ($20.00 of $20.00). Raise it."
         )

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 from hub.core.clock import Clock
-from hub.core.commands import Command, Commands, Topic
 from hub.core.durations import format_duration
 from hub.core.markup import code_span, counted, literal
 from hub.core.turns import UNFINISHED, Asker, TurnStatus
@@ -23,10 +22,7 @@ class StatusCommand:
         self._links = links
         self._clock = clock
 
-    def register(self, commands: Commands) -> None:
-        commands.add(Command("status", "Show this session and the hub's health", self._status), topic=Topic.SESSION)
-
-    async def _status(self, asker: Asker, arguments: str) -> str:
+    async def show(self, asker: Asker, arguments: str) -> str:
         session = await self._sessions.current(asker.address)
         lines = await self._describe(session) if session else ["There is no session here yet."]
         lines.append(f"The hub has {counted(await Turn.filter(status=TurnStatus.RUNNING).count(), 'turn')} running.")

@@ -1,0 +1,24 @@
+"""Declares the MCP server's route, and the engine's own tool."""
+
+from aiohttp import web
+
+from hub.engine.engine import Engine
+from hub.engine.extension_points import TURN_WRAPPERS
+from hub.engine.feature import Feature
+from hub.engine.mcp.endpoint import PATH
+from hub.engine.mcp.files import FileToSend, SendFile
+from hub.engine.mcp.registry import Tool
+
+_SEND_FILE = "Post a file from your working folder in the chat. It is marked as yours, and is never evidence."
+
+
+def build(engine: Engine) -> Feature:
+    endpoint = engine.tool_endpoint
+    files = SendFile(engine.runner, engine.outbox, engine.blobs, engine.redactor)
+    return Feature(
+        name="mcp",
+        tools=[Tool("send_file", _SEND_FILE, FileToSend, files.send)],
+        open_routes=[web.route("*", PATH, endpoint.handle)],
+        extensions=[TURN_WRAPPERS.add(endpoint.accept_calls, order=30)],
+        services=[endpoint],
+    )
