@@ -3,8 +3,8 @@
 from hub.features.campaigns.control import Campaigns
 from hub.features.campaigns.events import CampaignChanged
 from hub.features.campaigns.models import LIVE, Campaign, CampaignStatus, Phase, PhaseStatus
-from hub.features.campaigns.notifier import spent_on
 from hub.features.campaigns.plan import parse_plan
+from hub.features.campaigns.spending import spent_on
 from hub.features.campaigns.state import STUCK, WORKING, CampaignState
 
 __all__ = [

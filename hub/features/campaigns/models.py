@@ -1,4 +1,4 @@
-"""Campaigns, their phases, and fleets of subagents."""
+"""The tables of campaigns and their phases."""
 
 from enum import StrEnum
 from typing import Any
@@ -13,6 +13,8 @@ from hub.store.models.sessions import CheckoutRow
 
 
 class CampaignStatus(StrEnum):
+    """Where a campaign stands. `parked` means that it needs a person."""
+
     PLANNING = "planning"
     RUNNING = "running"
     PAUSED = "paused"
@@ -22,6 +24,7 @@ class CampaignStatus(StrEnum):
 
 
 LIVE = (CampaignStatus.PLANNING, CampaignStatus.RUNNING, CampaignStatus.PAUSED, CampaignStatus.PARKED)
+"""The statuses of a campaign that has not ended."""
 
 
 class Campaign(Model):
@@ -33,7 +36,7 @@ class Campaign(Model):
         "hub.CheckoutRow", related_name="campaigns", on_delete=fields.RESTRICT
     )
     checkout_id: str
-    """Its branch holds only what has been proven or signed off. No phase works in it."""
+    """This checkout's branch holds only what has been proven or signed off. No phase works in it."""
     title = fields.TextField()
     plan = fields.TextField(default="")
     """The text of TASK.md, frozen at the start."""
@@ -43,27 +46,28 @@ class Campaign(Model):
 
     status = fields.CharEnumField(CampaignStatus, max_length=16, db_index=True)
     reason = fields.TextField(default="")
-    """Markdown: why it is not running."""
+    """Why it is not running, in Markdown."""
     commit = fields.CharField(64, null=True)
     """The last checkpoint. The checkout's own `commit` follows once the branch has moved."""
     turn = fields.BigIntField(null=True)
-    """The one that drafts the plan."""
+    """The id of the turn that is drafting the plan."""
     redraft = fields.BooleanField(default=False)
     """The plan is to be drafted, for the first time or again."""
     announced = fields.CharField(16, default="")
     """The last status that was published as an event."""
     turns = fields.IntField(default=0)
-    """How many it has submitted, which numbers their keys."""
+    """How many turns it has submitted. Each turn's key has its number."""
     max_seconds = fields.FloatField(default=0)
     max_usd = fields.FloatField(null=True)
     seconds = fields.FloatField(default=0)
-    """Spent running."""
+    """The time that it has spent running."""
     outages = fields.IntField(default=0)
+    """How many times in a row the agent could not reach its model."""
     resume_at = fields.DatetimeField(null=True)
     notices = fields.IntField(default=0)
-    """How many times it has asked for a person, which numbers their messages."""
+    """How many notices it has posted to ask for a person. Each notice's key and buttons have its number."""
     notice = fields.TextField(default="")
-    """The text of the one that is open."""
+    """The text of the notice that is open, or empty if none is."""
     created_at = fields.DatetimeField()
     ended_at = fields.DatetimeField(null=True)
 
@@ -72,11 +76,13 @@ class Campaign(Model):
 
     @property
     def files(self) -> list[File]:
-        """Those that came with its guidance."""
+        """The files that came with its guidance."""
         return [File(**file) for note in self.guidance for file in note.get("files", ())]
 
 
 class PhaseStatus(StrEnum):
+    """Where one phase of a campaign stands."""
+
     WAITING = "waiting"
     RUNNING = "running"
     """The agent works on it."""
@@ -102,18 +108,18 @@ class Phase(Model):
     """The ledger entry that holds the reason for its status."""
     reason = fields.TextField(default="")
     resumes_as = fields.CharEnumField(PhaseStatus, max_length=16, default=PhaseStatus.RUNNING)
-    """Where a retry takes it when it is parked."""
+    """The status to which a retry returns it when it is parked."""
 
     checkout = fields.CharField(64, null=True)
     session = fields.CharField(32, null=True)
     turn = fields.BigIntField(null=True)
-    """Submitted, and its result not yet taken in."""
+    """The id of its current turn. It is cleared once the campaign has taken in that turn's result."""
     attempts = fields.IntField(default=0)
     max_attempts = fields.IntField()
     worked = fields.BooleanField(default=False)
     """The agent has had a turn that no verdict has counted as an attempt."""
     detours = fields.IntField(default=0)
-    """Turns since the last attempt that cost none, such as after a full context."""
+    """How many turns since the last attempt did not count as one, such as a restart after a full context."""
     brief = fields.TextField(default="")
     """Why its last attempt failed."""
     conflicts: list[str] = fields.JSONField(default=list)
@@ -132,8 +138,10 @@ class Phase(Model):
     async def save(self, *args: Any, **kwargs: Any) -> None:
         """Refuses a new status unless a new ledger entry gives its reason."""
         before = await Phase.filter(id=self.id).only("id", "status", "moved_by").first() if self.id else None
-        if (before.status if before else PhaseStatus.WAITING) != self.status:
-            is_new = self.moved_by is not None and self.moved_by != (before and before.moved_by)
+        earlier_status = before.status if before else PhaseStatus.WAITING
+        if earlier_status != self.status:
+            earlier_entry = before.moved_by if before else None
+            is_new = self.moved_by not in (None, earlier_entry)
             if not (is_new and await LedgerEntry.exists(id=self.moved_by, kind=EntryKind.PHASE)):
                 raise InputError(f"The phase {self.name!r} cannot move without a reason in the ledger.")
         await super().save(*args, **kwargs)

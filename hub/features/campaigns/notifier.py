@@ -1,53 +1,60 @@
-"""Keeps a campaign's messages true: the one status message, the request for a person, and the report."""
+"""Posts and updates a campaign's messages: its status, its notices that ask for a person, and its report."""
 
+from hub.core.address import Address
 from hub.core.durations import format_duration
 from hub.core.messages import Reply
-from hub.engine.engine import Engine
+from hub.core.redaction import Redactor
+from hub.engine.outbox.outbox import Outbox
 from hub.engine.policy.budgets import WARN_AT
-from hub.engine.policy.spending import Spent, spent
 from hub.features.campaigns import messages
 from hub.features.campaigns.models import Campaign
+from hub.features.campaigns.spending import spent_on
 from hub.features.campaigns.state import CampaignState
-from hub.store.models import OutboxRow, Turn
+from hub.store.models import OutboxRow
 
 
-async def spent_on(campaign_id: str) -> Spent:
-    return await spent(Turn.filter(session__checkout__campaign=campaign_id))
+class CampaignNotifier:
+    """Puts a campaign's messages in the outbox, inside the transaction of `CampaignRunner`'s step."""
 
+    def __init__(self, outbox: Outbox, redactor: Redactor, copy_notices_to: Address | None) -> None:
+        self._outbox = outbox
+        self._redactor = redactor
+        self._copy_notices_to = copy_notices_to
 
-class Voice:
-    """It writes in the engine's transaction."""
-
-    def __init__(self, engine: Engine) -> None:
-        self._outbox = engine.outbox
-        self._redactor = engine.redactor
-        self._approvals = engine.settings.approvals
-
-    async def speak(self, board: CampaignState) -> None:
-        campaign = board.campaign
-        used = await spent_on(board.campaign.id)
-        await self._say(campaign, "status", messages.status_text(board, used))
+    async def update(self, state: CampaignState) -> None:
+        """Makes the campaign's messages match its state."""
+        campaign = state.campaign
+        used = await spent_on(campaign.id)
+        await self._post(campaign, "status", messages.status_text(state, used))
         if campaign.max_seconds * WARN_AT <= campaign.seconds < campaign.max_seconds and not campaign.ended_at:
             warning = f"⚠️ This campaign has used 80% of its time budget of {format_duration(campaign.max_seconds)}."
-            await self._say(campaign, f"time:{campaign.max_seconds:.0f}", warning)
-        if (text := messages.notice_text(board)) != campaign.notice:
-            if campaign.notice:
-                await self._ask(campaign, Reply(campaign.notice, "This no longer waits for an answer."))
-            campaign.notice = text
-            campaign.notices = campaign.notices + bool(text)
-            if text:
-                await self._ask(campaign, messages.notice(board))
+            await self._post(campaign, f"time:{campaign.max_seconds:.0f}", warning)
+        await self._update_notice(state)
         if campaign.ended_at:
-            await self._say(campaign, "report", messages.report_text(board, used))
+            await self._post(campaign, "report", messages.report_text(state, used))
 
-    async def _say(self, campaign: Campaign, subject: str, text: str) -> None:
+    async def _update_notice(self, state: CampaignState) -> None:
+        """If the campaign's needs have changed, closes the old notice and posts a new one."""
+        campaign = state.campaign
+        text = messages.notice_text(state)
+        if text == campaign.notice:
+            return
+        if campaign.notice:
+            await self._post_notice(campaign, Reply(campaign.notice, "This no longer waits for an answer."))
+        campaign.notice = text
+        if text:
+            campaign.notices += 1
+            await self._post_notice(campaign, messages.notice(state))
+
+    async def _post(self, campaign: Campaign, subject: str, text: str) -> None:
+        """Posts or edits the message on that subject, unless it already has this text."""
         key = f"campaign:{campaign.id}:{subject}"
         if not await OutboxRow.exists(key=key, text=self._redactor.mask(text)):
             await self._outbox.put(key, campaign.address, Reply(text), campaign.asker.reply_to)
 
-    async def _ask(self, campaign: Campaign, reply: Reply) -> None:
+    async def _post_notice(self, campaign: Campaign, reply: Reply) -> None:
         key = f"campaign:{campaign.id}:notice:{campaign.notices}"
         await self._outbox.put(key, campaign.address, reply, campaign.asker.reply_to)
-        if (notify := self._approvals.notify) and notify != campaign.address:
+        if self._copy_notices_to and self._copy_notices_to != campaign.address:
             footer = f"The campaign `{campaign.id}` is in `{campaign.address}`."
-            await self._outbox.put(f"{key}:copy", notify, Reply(reply.text, footer, reply.buttons))
+            await self._outbox.put(f"{key}:copy", self._copy_notices_to, Reply(reply.text, footer, reply.buttons))

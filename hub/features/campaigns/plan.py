@@ -33,6 +33,8 @@ _NO_VALUE = ("", "~", "null")
 
 
 class Limits(Table):
+    """The limits that a plan's front matter may set."""
+
     attempts: int = Field(3, ge=1, le=100)
     budget_usd: float | None = Field(None, gt=0, allow_inf_nan=False)
     time: Duration = 8 * 3600
@@ -40,21 +42,25 @@ class Limits(Table):
 
 @dataclass(frozen=True)
 class PlannedPhase:
+    """One phase as the plan describes it."""
+
     name: str
     line: int
     text: str
     """Its whole section, heading and checks included."""
     proof: Proof
     after: tuple[int, ...] = ()
-    """Indexes of other phases."""
+    """The indexes of the phases that must be done before this one."""
 
 
 @dataclass(frozen=True)
 class Plan:
+    """A parsed plan: its limits, its phases and their checks."""
+
     title: str
     limits: Limits
     proof: Proof
-    """From before the first phase. It applies to them all."""
+    """The checks that stand before the first phase. They apply to every phase."""
     phases: tuple[PlannedPhase, ...]
     text: str
     """The whole plan in the standard spelling, which is what a campaign stores."""
@@ -100,16 +106,17 @@ def parse_stored_plan(text: str, source: str = "TASK.md") -> Plan:
             whole = whole.extended(proof, trusted=True)
         return whole
 
+    ends = [line for line, _ in starts[1:]] + [len(lines) + 1]
     phases = [
         PlannedPhase(name, line, "\n".join(lines[line - 1 : end - 1]).strip(), proof_between(line, end))
-        for (line, name), end in zip(starts, [*(line for line, _ in starts[1:]), len(lines) + 1], strict=True)
+        for (line, name), end in zip(starts, ends, strict=True)
     ]
     title = next((name for markup, _, name in headings if markup in ("#", "=") and name), phases[0].name)
-    return Plan(beginning(title, 200), limits, proof_between(0, starts[0][0]), _ordered(phases, source), text)
+    return Plan(beginning(title, 200), limits, proof_between(0, starts[0][0]), _with_dependencies(phases, source), text)
 
 
 def _front_matter(lines: list[str], source: str) -> tuple[Limits, int]:
-    """With the number of lines that it takes."""
+    """Returns the limits, and the number of lines that the front matter takes."""
     span = front_matter_span(lines, source)
     values: dict[str, str] = {}
     for index in span[1:-1]:
@@ -121,7 +128,7 @@ def _front_matter(lines: list[str], source: str) -> tuple[Limits, int]:
         key = setting[2]
         value = setting[4]
         if key in values:
-            raise PlanError(source, number, f"{key} stands twice. Remove one.")
+            raise PlanError(source, number, f"{key} appears twice. Remove one.")
         if value not in _NO_VALUE:
             validate_table(Limits, {key: value}, f"{source}, line {number}")
             values[key] = value
@@ -129,6 +136,7 @@ def _front_matter(lines: list[str], source: str) -> tuple[Limits, int]:
 
 
 def _proof_blocks(tokens: list[Token], source: str) -> list[tuple[int, Proof]]:
+    """Returns the first line and the parsed content of each proof block."""
     blocks: list[tuple[int, Proof]] = []
     for token in tokens:
         if token.type == "code_block" and re.match(r"\s*(```|~~~)+ *proof", token.content):
@@ -145,25 +153,35 @@ def _proof_blocks(tokens: list[Token], source: str) -> list[tuple[int, Proof]]:
     return blocks
 
 
-def _parse_block(content: str, source: str, fence: int) -> Proof:
+def _parse_block(content: str, source: str, fence_line: int) -> Proof:
+    """Parses a proof block. An error names its line in the whole plan."""
     try:
         return parse_proof(content, source)
     except InputError as error:
-        text = str(error).split("\n")[0].removeprefix(f"{source}: ")
-    if told := re.search(r"at line (\d+)", text):
-        line = fence + int(told[1])
-        raise PlanError(source, line, text.replace(told[0], f"at line {line}"))
-    # Validation names a key, such as check[2].count, and no line.
-    lines = content.split("\n")
+        message = str(error).split("\n")[0].removeprefix(f"{source}: ")
+    if position := re.search(r"at line (\d+)", message):
+        line = fence_line + int(position[1])
+        raise PlanError(source, line, message.replace(position[0], f"at line {line}"))
+    # A validation error names a key, such as check[2].count, and no line.
+    key_path = message.partition(": ")[0]
+    raise PlanError(source, fence_line + 1 + _line_index_of_key(content, key_path), message)
+
+
+def _line_index_of_key(toml: str, key_path: str) -> int:
+    """Follows a path such as `check[2].count` down the text, and returns the last line at which a part was found."""
+    lines = toml.split("\n")
     index = 0
-    for name, position in re.findall(r"([\w-]+)(?:\[(\d+)\])?", text.partition(": ")[0]):
-        naming = [at for at in range(index, len(lines)) if re.search(rf"(^|[\[{{,])\s*{name}\s*[\]=]", lines[at])]
-        is_table = bool(naming) and lines[naming[0]].lstrip().startswith("[[")
-        index = next(iter(naming[int(position) - 1 if is_table and position else 0 :]), index)
-    raise PlanError(source, fence + 1 + index, text)
+    for name, position in re.findall(r"([\w-]+)(?:\[(\d+)\])?", key_path):
+        matches = [at for at in range(index, len(lines)) if re.search(rf"(^|[\[{{,])\s*{name}\s*[\]=]", lines[at])]
+        if matches and position and lines[matches[0]].lstrip().startswith("[["):
+            matches = matches[int(position) - 1 :]
+        if matches:
+            index = matches[0]
+    return index
 
 
-def _ordered(phases: list[PlannedPhase], source: str) -> tuple[PlannedPhase, ...]:
+def _with_dependencies(phases: list[PlannedPhase], source: str) -> tuple[PlannedPhase, ...]:
+    """Fills in each phase's `after`, by default the phase above it. Refuses bad names and cycles."""
     indexes: dict[str, int] = {}
     for index, phase in enumerate(phases):
         if not 0 < len(phase.name) <= 200:
@@ -176,16 +194,20 @@ def _ordered(phases: list[PlannedPhase], source: str) -> tuple[PlannedPhase, ...
     for index, phase in enumerate(phases):
         body = [(number, line) for number, line in enumerate(phase.text.split("\n"), phase.line) if line.strip()][1:]
         stated = _AFTER.fullmatch(body[0][1]) if body else None
-        lines.append(body[0][0] if stated else phase.line)
-        after = phases_named(stated[1], written, source, lines[-1]) if stated else (index - 1,) * (index > 0)
+        if stated:
+            lines.append(body[0][0])
+            after = phases_named(stated[1], written, source, lines[-1])
+        else:
+            lines.append(phase.line)
+            after = (index - 1,) if index > 0 else ()
         ordered.append(replace(phase, after=after))
     try:
         TopologicalSorter({index: phase.after for index, phase in enumerate(ordered)}).prepare()
     except CycleError as error:
-        circle = error.args[1]
-        names = " → ".join(phases[index].name for index in circle)
+        cycle = error.args[1]
+        names = " → ".join(phases[index].name for index in cycle)
         raise PlanError(
-            source, lines[min(circle)], f"Phases wait for each other ({names}). Change an `after:`."
+            source, lines[min(cycle)], f"Phases wait for each other ({names}). Change an `after:`."
         ) from None
     return tuple(ordered)
 
@@ -194,7 +216,8 @@ def require_runnable(plan: Plan, workspace: Proof, source: str) -> None:
     """Refuses a plan whose last gate could not run every check, or whose pages nothing serves."""
     checks = len(workspace.checks) + len(plan.proof.checks)
     for index, phase in enumerate(plan.phases):
-        if (checks := checks + len(phase.proof.checks)) > MOST_ENTRIES:
+        checks += len(phase.proof.checks)
+        if checks > MOST_ENTRIES:
             raise PlanError(source, phase.line, _TOO_MANY_CHECKS)
         proofs = [workspace, plan.proof, phase.proof, *(plan.phases[other].proof for other in plan.before(index))]
         if (phase.proof.routes or plan.proof.routes) and not any(proof.has_app for proof in proofs):

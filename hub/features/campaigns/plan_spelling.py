@@ -30,7 +30,7 @@ from hub.features.campaigns.plan_text import (
 from hub.proof.checks import Proof, parse_proof
 
 _LONGEST_LINE = 1000
-"""Characters of a line that are examined."""
+"""Only this many characters of a line are examined."""
 _BULLETS = re.compile(r"(?: ?(?:[>|•◦▪●]|(?:[-*+–—]|\d{1,3}[.)]|\[[ xX]\]|#{1,6}) ))* ?")
 _LABELLED = re.compile(r"""[(\[{"'*_` ]*+([A-Za-z][A-Za-z _-]{0,24}?)["'*_` ]*+[:：=|][*_ ]*+(.*)""")
 
@@ -59,7 +59,7 @@ _MISPLACED_LIMIT = (
 
 
 def standard_spelling(text: str, source: str) -> str:
-    """The plan as the parser reads it. It has as many lines as before, so that errors name the writer's own."""
+    """Rewrites a plan as the parser reads it. Lines keep their numbers, so errors name the writer's own."""
     lines = lines_of(text, source)
     typed = list(lines)
     _rewrite_toml_front_matter(lines, source)
@@ -99,7 +99,7 @@ class _Draft:
         self._orders: set[int] = set()
 
     def rewrite_orders(self) -> None:
-        """A phase's first line may hold its `after:` as a bullet, in emphasis or backticks, or below a comment."""
+        """Rewrites a phase's leading `after:` that is a bullet, in emphasis or backticks, or below a comment."""
         for start in self._starts:
             filled = (number for number in range(start + 1, len(self._lines) + 1) if self._body[number - 1].strip())
             number = next((number for number in filled if number not in self._hidden), 0)
@@ -124,7 +124,13 @@ class _Draft:
                 self._lines[number - 1] = f"after: {value}"
 
     def refuse_what_would_be_dropped(self) -> None:
-        found = [*self._in_comments(), *self._in_headings(), *self._in_code(), *self._in_prose()]
+        """Raises for the first line that looks like a phase, order, check or limit, and would be read as prose."""
+        found = [
+            *self._mistakes_in_comments(),
+            *self._mistakes_in_headings(),
+            *self._mistakes_in_code(),
+            *self._mistakes_in_prose(),
+        ]
         if found:
             raise PlanError(self._source, *min(found))
 
@@ -135,7 +141,7 @@ class _Draft:
                     text = _as_prose(self._body[index][:_LONGEST_LINE])
                     yield _Line(index + 1, text, index == token.map[0], token.level > 1)
 
-    def _in_comments(self) -> Iterator[tuple[int, str]]:
+    def _mistakes_in_comments(self) -> Iterator[tuple[int, str]]:
         for comment in comments_in(self._body):
             inside, _, rest = "\n".join(self._body[comment.start : comment.stop]).partition("-->")
             if re.search(r"\n *<!--", inside):
@@ -144,7 +150,7 @@ class _Draft:
             if rest.startswith(("##", "```", "~~~")) or _label_and_value(rest)[0] in ("after", *_LIMIT_LABELS):
                 yield comment.stop, "The comment hides the rest of its line. Move that to a line of its own."
 
-    def _in_headings(self) -> Iterator[tuple[int, str]]:
+    def _mistakes_in_headings(self) -> Iterator[tuple[int, str]]:
         proofs = [first_line(token) for token in self._tokens if _is_proof(token)]
         for markup, line, name in self._headings:
             if markup == "##":
@@ -164,7 +170,7 @@ class _Draft:
                     yield line, "This heading is part of a list, so it begins no phase. Begin its line with `##`."
 
     def _is_underlined_name(self, line: int, name: str) -> bool:
-        """A sentence with a rule right below it is a heading to Markdown too, and is not meant as one."""
+        """Whether an underlined heading was meant as one. Markdown also takes a sentence above a rule for one."""
         is_one_line = line + 1 not in self._prose
         is_sentence = len(name) > 80 or name.endswith((".", "!", "?", ":", "。")) or bool(_label_and_value(name)[0])
         following = (number for number in range(line + 2, len(self._body) + 1) if self._body[number - 1].strip())
@@ -172,7 +178,7 @@ class _Draft:
         has_text = below is not None and below not in self._starts
         return is_one_line and not is_sentence and has_text and line - 1 not in self._starts
 
-    def _in_code(self) -> Iterator[tuple[int, str]]:
+    def _mistakes_in_code(self) -> Iterator[tuple[int, str]]:
         for token in self._tokens:
             if token.type not in ("fence", "code_block") or _is_proof(token):
                 continue
@@ -196,7 +202,7 @@ class _Draft:
         above = (self._body[index].strip() for index in reversed(range(line - 1)))
         return next(filter(None, above), "").endswith(":")
 
-    def _in_prose(self) -> Iterator[tuple[int, str]]:
+    def _mistakes_in_prose(self) -> Iterator[tuple[int, str]]:
         labels = {number: _label_and_value(line.text)[0] for number, line in self._prose.items()}
         # "Before:" and "After:" describe a change.
         comparisons = {self._phase_at(number) for number, label in labels.items() if label == "before"}
@@ -236,6 +242,7 @@ class _Draft:
         return bool(loose and self._names_phases(loose[2]))
 
     def _names_phases(self, text: str) -> bool:
+        """Whether the text consists of names of this plan's phases, allowing for slight misspellings."""
         whole = bare(folded(text).strip("()[] "))
         if whole == "start" or _is_one_of(whole, self._folded_names):
             return True
@@ -243,7 +250,7 @@ class _Draft:
         return all(re.fullmatch(r"phase \d+", item) or _is_one_of(item, self._folded_names) for item in items)
 
     def _is_limit(self, line: _Line) -> bool:
-        """Within a phase, only the exact keys count: its text may well be about attempts, or about time."""
+        """Whether the line sets a limit. In a phase only exact keys count, as its text may be about time."""
         label, value = _label_and_value(straight_quotes(line.text))
         if not _AMOUNT.match(value):
             return False
@@ -253,14 +260,15 @@ class _Draft:
         return label == "budget usd" or (is_exact_key and not line.is_nested)
 
     def _is_new_numbered_phase(self, line: _Line) -> bool:
-        """Such as `### Phase 2` or `**Phase 2**`, where no phase has that number."""
+        """Whether the line is like `### Phase 2` or `**Phase 2**`, and no phase has that number."""
         written = self._body[line.number - 1].strip()
         is_heading = written.startswith("#") or (written.startswith("**") and written.endswith("**"))
         is_title = line.number < self._starts[0] and written.startswith("# ")
         numbered = _NUMBERED_PHASE.match(line.text)
         if not numbered or not is_heading or is_title:
             return False
-        return not any((own := _NUMBERED_PHASE.match(name)) and own[1] == numbered[1] for name in self.names)
+        existing = (_NUMBERED_PHASE.match(name) for name in self.names)
+        return numbered[1] not in {match[1] for match in existing if match}
 
 
 def _without_front_matter(lines: list[str], source: str) -> list[str]:
@@ -269,7 +277,7 @@ def _without_front_matter(lines: list[str], source: str) -> list[str]:
 
 
 def _rewrite_toml_front_matter(lines: list[str], source: str) -> None:
-    """Front matter between `+++` lines, with `key = value`."""
+    """Turns `key = value` front matter between `+++` lines into the standard kind, in place."""
     first = next((index for index, line in enumerate(lines) if line.strip()), 0)
     if lines[first].strip() != "+++":
         return
@@ -283,7 +291,7 @@ def _rewrite_toml_front_matter(lines: list[str], source: str) -> None:
 
 
 def _rewrite_headings_and_fences(lines: list[str], source: str) -> None:
-    """`##Name`, a heading with pasted spaces, and a fence marked `proof.toml`."""
+    """Fixes, in place, `##Name`, a heading with pasted spaces, and a fence marked `proof.toml`."""
     for token in tokens_of(_without_front_matter(lines, source)):
         if token.type == "paragraph_open" and token.map:
             for index in range(*token.map):
@@ -313,7 +321,7 @@ def _is_proof(token: Token) -> bool:
 
 
 def _label_and_value(text: str) -> tuple[str, str]:
-    """Of a line such as `**Depends on:** Cart`. The label is in lower case, and empty where there is none."""
+    """Splits a line such as `**Depends on:** Cart`. The label is in lower case, and empty if there is none."""
     labelled = _LABELLED.fullmatch(text)
     if not labelled:
         return "", ""
@@ -321,12 +329,12 @@ def _label_and_value(text: str) -> tuple[str, str]:
 
 
 def _is_one_of(word: str, known: Collection[str]) -> bool:
-    """A slight misspelling counts too."""
+    """Whether the word is among the known ones, or is a slight misspelling of one."""
     return word in known or (0 < len(word) <= 200 and bool(difflib.get_close_matches(word, known, n=1, cutoff=0.8)))
 
 
 def _swallows_a_block(fence: Token) -> bool:
-    """A fence that was left open ends where the next block does, and hides that block and the headings between."""
+    """Whether the fence was left open, so that it hides the next block and the headings between them."""
     opening = re.search(rf"^ {{0,3}}{fence.markup}{fence.markup[0]}*+ *+(\w+)", fence.content, re.MULTILINE)
     return bool(opening and (opening[1].lower() == "proof" or "\n## " in f"\n{fence.content}"))
 
@@ -338,7 +346,7 @@ def _settings_in(content: str) -> list[str]:
 
 
 def _holds_checks(content: str, info: str) -> bool:
-    """Other programs' TOML files have tables named `app` and `checks` too, with other keys."""
+    """Whether a code block looks like proof. Other programs' TOML has `app` and `checks` too, with other keys."""
     settings = _settings_in(content)
     has_check_key = bool(_CHECK_KEY.search(content))
     if has_check_key and _is_one_of(info.strip().lower(), ("proof", "check")):
@@ -354,6 +362,7 @@ def _holds_checks(content: str, info: str) -> bool:
 
 
 def _holds_limits(content: str) -> bool:
+    """Whether a code block looks like the plan's front matter."""
     settings = [_label_and_value(line) for line in _settings_in(content)]
     are_limits = [bool(_AMOUNT.match(value)) and _is_one_of(label, _LIMIT_LABELS) for label, value in settings]
     return any(label == "budget usd" for label, _ in settings) or (bool(settings) and all(are_limits))

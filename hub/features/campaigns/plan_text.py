@@ -13,7 +13,7 @@ from hub.core.markup import shorten
 from hub.core.typography import plain_spaces
 
 LONGEST_PLAN = 200_000
-"""Characters."""
+"""The most characters that a plan may have."""
 MOST_PHASES = 100
 
 
@@ -51,13 +51,17 @@ def comments_in(lines: Sequence[str]) -> list[range]:
 
 
 def tokens_of(lines: Sequence[str]) -> list[Token]:
-    """A comment hides what it holds. Other HTML is plain text, as it would swallow the headings and checks below it."""
+    """Parses the lines as Markdown blocks, leaving out HTML comments.
+
+    Other HTML counts as plain text, because it would otherwise swallow the headings and checks below it.
+    """
     hidden = {index for comment in comments_in(lines) for index in comment}
     shown = ["" if index in hidden else line for index, line in enumerate(lines)]
     return MarkdownIt("commonmark", {"html": False}).disable("inline").parse("\n".join(shown) + "\n")
 
 
 def first_line(token: Token) -> int:
+    """Returns the number of the token's first line, counted from 1."""
     return (token.map or [0])[0] + 1
 
 
@@ -94,9 +98,10 @@ def phases_named(text: str, names: Sequence[str], source: str, line: int) -> tup
 
 
 def folded(name: str) -> str:
-    """Editors differ in how they store an accent, and in whether they curl an apostrophe."""
+    """Normalizes a name for comparison. Editors differ in how they store accents and apostrophes."""
     return " ".join(unicodedata.normalize("NFC", plain_spaces(name)).casefold().replace("’", "'").split())
 
 
 def bare(name: str) -> str:
+    """Strips the quotation marks, emphasis and full stops around a name."""
     return name.strip(" .`*_\"'“”")

@@ -1,4 +1,4 @@
-"""What moves a working campaign between its turns' results: the plan's order, the clock and approvals."""
+"""Advances a working campaign by the plan's order, the clock and approvals. results.py handles finished turns."""
 
 from datetime import datetime
 
@@ -10,40 +10,46 @@ from hub.store.models import Approval
 from hub.store.models.policy import ApprovalState
 
 
-async def watch_approvals(board: CampaignState, now: datetime, patience: float) -> list[float]:
-    """An unanswered approval parks its phase until it is answered. Gives the seconds that the others have left."""
+async def watch_approvals(state: CampaignState, now: datetime, timeout: float) -> list[float]:
+    """Parks each phase whose approval is overdue, and unparks it once that is answered.
+
+    Returns the seconds that are left for each approval that is not yet overdue.
+    """
     waits = []
-    for phase in board.phases:
+    for phase in state.phases:
         if phase.turn is None:
             continue
         cards = await Approval.filter(turn_id=phase.turn, state=ApprovalState.WAITING)
-        left = {card.id: patience - (now - card.asked_at).total_seconds() for card in cards}
+        left = {card.id: timeout - (now - card.asked_at).total_seconds() for card in cards}
         waits += [seconds for seconds in left.values() if seconds > 0]
         overdue = ", ".join(f"`{card}`" for card, seconds in left.items() if seconds <= 0)
         if overdue and phase.status in ACTIVE:
-            await board.move(phase, PhaseStatus.PARKED, Cause.OBSTACLE, f"The approval {overdue} waits for an answer.")
+            await state.move_phase(
+                phase, PhaseStatus.PARKED, Cause.OBSTACLE, f"The approval {overdue} waits for an answer."
+            )
         elif not overdue:
-            await board.release(phase)
+            await state.unpark(phase)
     return waits
 
 
-async def move_phases(board: CampaignState) -> None:
-    for phase in board.having(PhaseStatus.WAITING):
-        if all(board.phases[index].status in DONE for index in board.plan.phases[phase.number].after):
-            await board.move(phase, PhaseStatus.RUNNING, Cause.PLAN, "It is next in the plan.")
-    if board.is_out_of_time:
-        reason = f"The campaign is out of time, after {format_duration(board.campaign.seconds)}."
-        for phase in board.having(*ACTIVE):
-            await board.move(phase, PhaseStatus.PARKED, Cause.LIMIT, reason)
+async def advance_phases(state: CampaignState) -> None:
+    """Starts the phases whose predecessors are done, and parks the active ones if time has run out."""
+    for phase in state.having(PhaseStatus.WAITING):
+        if all(state.phases[index].status in DONE for index in state.plan.phases[phase.number].after):
+            await state.move_phase(phase, PhaseStatus.RUNNING, Cause.PLAN, "It is next in the plan.")
+    if state.is_out_of_time:
+        reason = f"The campaign is out of time, after {format_duration(state.campaign.seconds)}."
+        for phase in state.having(*ACTIVE):
+            await state.move_phase(phase, PhaseStatus.PARKED, Cause.LIMIT, reason)
 
 
-def settle(board: CampaignState, branch_problem: str) -> None:
-    """The campaign's status follows from its phases'. This is the only way to `completed`."""
-    if board.having(*ACTIVE):
-        board.become(CampaignStatus.RUNNING, branch_problem)
-    elif board.having(*STUCK):
-        board.become(CampaignStatus.PARKED)
-    elif board.having(*DONE) == board.phases and not board.branch_lags:
-        board.become(CampaignStatus.COMPLETED)
+def derive_status(state: CampaignState, branch_problem: str) -> None:
+    """Sets the campaign's status from those of its phases. Nothing else makes a campaign `completed`."""
+    if state.having(*ACTIVE):
+        state.set_status(CampaignStatus.RUNNING, branch_problem)
+    elif state.having(*STUCK):
+        state.set_status(CampaignStatus.PARKED)
+    elif state.having(*DONE) == state.phases and not state.branch_lags:
+        state.set_status(CampaignStatus.COMPLETED)
     elif branch_problem:
-        board.become(CampaignStatus.PARKED, f"Every phase is done, but the branch lags behind. {branch_problem}")
+        state.set_status(CampaignStatus.PARKED, f"Every phase is done, but the branch lags behind. {branch_problem}")

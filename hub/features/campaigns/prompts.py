@@ -30,6 +30,7 @@ run = "pytest -q"
 
 
 def _block(title: str, body: str) -> list[str]:
+    """Returns a labelled block as a list of one item, or an empty list if there is nothing to put in it."""
     return [f"[{title}]\n{body}\n[/{title}]"] if body.strip() else []
 
 
@@ -37,13 +38,14 @@ def _guidance(campaign: Campaign) -> list[str]:
     return _block("guidance from people", "\n".join(f"{note['name']}: {note['text']}" for note in campaign.guidance))
 
 
-def phase_prompt(board: CampaignState, phase: Phase) -> str:
-    planned = board.plan.phases[phase.number]
-    earlier = [board.phases[index] for index in planned.after if board.phases[index].status in DONE]
+def phase_prompt(state: CampaignState, phase: Phase) -> str:
+    """Returns the prompt for the phase's next turn. It is complete, so a fresh session can work from it."""
+    planned = state.plan.phases[phase.number]
+    earlier = [state.phases[index] for index in planned.after if state.phases[index].status in DONE]
     parts = [
-        *_block("plan", board.campaign.plan.strip()),
+        *_block("plan", state.campaign.plan.strip()),
         *_block("hand-off", "\n\n".join(other.hand_off for other in earlier)),
-        *_guidance(board.campaign),
+        *_guidance(state.campaign),
         _RULES,
     ]
     if phase.conflicts:

@@ -2,20 +2,24 @@
 
 import re
 import uuid
-from dataclasses import asdict
-from typing import Literal
+from collections.abc import Awaitable, Callable
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field
+from typing_extensions import TypedDict
 
 from hub.core.address import Address
 from hub.core.errors import InputError
-from hub.engine.engine import Engine
-from hub.engine.http.routing import Call, NotFound
+from hub.core.markup import storable
+from hub.core.messages import Button, File
+from hub.core.turns import Asker, Role
+from hub.engine.http.routing import Call, NotFound, Route
 from hub.features.campaigns.control import Campaigns
-from hub.features.campaigns.models import Campaign
-from hub.features.campaigns.notifier import spent_on
+from hub.features.campaigns.models import Campaign, CampaignStatus, Phase, PhaseStatus
+from hub.features.campaigns.spending import spent_on
 from hub.features.campaigns.state import CampaignState
 from hub.features.verdicts.api import Judgement, verdict_reply
+from hub.proof.report import Verdict
 from hub.store.models import Approval
 from hub.store.models.policy import ApprovalState
 
@@ -23,6 +27,8 @@ _LISTED = 200
 
 
 class NewCampaign(BaseModel):
+    """The body of a request to start a campaign."""
+
     plan: str = Field(description="The text of TASK.md.")
     source: str = Field("TASK.md", max_length=500, description="Its name in error messages.")
     workspace: str | None = None
@@ -30,50 +36,143 @@ class NewCampaign(BaseModel):
 
 
 class CampaignAction(BaseModel):
+    """The body of a request to act on a campaign."""
+
     action: Literal["pause", "resume", "cancel", "retry", "approve", "sign-off"]
-    phase: int | None = Field(None, description="Of a sign-off, counted from 1.")
+    phase: int | None = Field(None, description="The phase to sign off, counted from 1.")
 
 
-def add_routes(engine: Engine, campaigns: Campaigns) -> None:
-    async def board_of(call: Call) -> CampaignState:
-        try:
-            return await campaigns.board(call.path["id"])
-        except InputError as error:
-            raise NotFound(str(error)) from None
+class CampaignSummaryJson(TypedDict):
+    """A campaign as a list shows it."""
 
-    @engine.server.api.route("POST", "/campaigns", "Start a campaign", body=NewCampaign)
-    async def start(call: Call) -> object:
+    id: str
+    status: CampaignStatus
+    title: str
+    workspace: str
+    branch: str | None
+    address: str
+    reason: str
+    created_at: str
+    ended_at: str | None
+
+
+class CampaignSummariesJson(TypedDict):
+    """The answer that lists the latest campaigns, newest first."""
+
+    campaigns: list[CampaignSummaryJson]
+
+
+class CampaignPhaseJson(TypedDict):
+    """One phase of a campaign."""
+
+    name: str
+    status: PhaseStatus
+    attempts: int
+    reason: str
+    commit: str | None
+
+
+class CampaignVerdictJson(TypedDict):
+    """One verdict of a campaign, with the message that its thread got."""
+
+    id: str
+    heading: str
+    verdict: Verdict
+    text: str
+    footer: str
+    buttons: tuple[Button, ...]
+    files: tuple[File, ...]
+
+
+class CampaignApprovalJson(TypedDict):
+    """An approval or a question that one of a campaign's turns waits for."""
+
+    id: str
+    request: str
+    question: dict[str, Any] | None
+
+
+class CampaignDetailJson(CampaignSummaryJson):
+    """A campaign with its cost, phases, verdicts and open approvals."""
+
+    seconds: int
+    cost_usd: float | None
+    phases: list[CampaignPhaseJson]
+    verdicts: list[CampaignVerdictJson]
+    approvals: list[CampaignApprovalJson]
+
+
+class CampaignRoutes:
+    """Handles the routes under `/campaigns`."""
+
+    def __init__(self, campaigns: Campaigns, operator_asker: Callable[[str, Address], Awaitable[Asker]]) -> None:
+        self._campaigns = campaigns
+        self._operator_asker = operator_asker
+
+    def routes(self) -> list[Route[Any]]:
+        return [
+            Route("POST", "/campaigns", "Start a campaign", self._start, body=NewCampaign, response=CampaignDetailJson),
+            Route("GET", "/campaigns", f"The last {_LISTED} campaigns", self._list, response=CampaignSummariesJson),
+            Route(
+                "GET",
+                "/campaigns/{id}",
+                "A campaign, with its verdicts but the first `seen`",
+                self._show,
+                query=("seen",),
+                response=CampaignDetailJson,
+            ),
+            Route(
+                "POST",
+                "/campaigns/{id}",
+                "Pause, resume, cancel, retry, approve or sign off",
+                self._act,
+                body=CampaignAction,
+                response=CampaignDetailJson,
+                needs=Role.APPROVER,
+                guard=_visible_campaign,
+                audited=True,
+            ),
+        ]
+
+    async def _start(self, call: Call) -> CampaignDetailJson:
         wanted = await call.body(NewCampaign)
         key = uuid.uuid4().hex
         address = Address.parse(wanted.to) if wanted.to else Address("terminal", f"campaign-{key[:8]}")
-        asker = await engine.operator(f"api:{key}", address)
-        campaign = await campaigns.start(asker, wanted.plan, wanted.source, workspace=wanted.workspace)
-        return await _described(await campaigns.board(campaign.id))
+        asker = await self._operator_asker(f"api:{key}", address)
+        campaign = await self._campaigns.start(asker, wanted.plan, wanted.source, workspace=wanted.workspace)
+        return await _detail(await self._campaigns.board(campaign.id))
 
-    @engine.server.api.route("GET", "/campaigns", f"The last {_LISTED} campaigns")
-    async def listed(call: Call) -> object:
+    async def _list(self, call: Call) -> CampaignSummariesJson:
         latest = await Campaign.all().select_related("checkout").order_by("-created_at").limit(_LISTED)
         return {"campaigns": [_summary(campaign) for campaign in latest]}
 
-    @engine.server.api.route(
-        "GET", "/campaigns/{id}", "A campaign, with its verdicts but the first `seen`", query=("seen",)
-    )
-    async def show(call: Call) -> object:
-        if not re.fullmatch(r"[0-9]{1,9}", seen := call.query.get("seen", "0")):
+    async def _show(self, call: Call) -> CampaignDetailJson:
+        seen = call.query.get("seen", "0")
+        if not re.fullmatch(r"[0-9]{1,9}", seen):
             raise InputError("`seen` is the number of verdicts to leave out, such as 2.")
-        return await _described(await board_of(call), int(seen))
+        return await _detail(await self._load(call), int(seen))
 
-    @engine.server.api.route(
-        "POST", "/campaigns/{id}", "Pause, resume, cancel, retry, approve or sign off", body=CampaignAction
-    )
-    async def act(call: Call) -> object:
-        campaign_id = (await board_of(call)).campaign.id
+    async def _act(self, call: Call) -> CampaignDetailJson:
+        state = await self._load(call)
         wanted = await call.body(CampaignAction)
-        await campaigns.act(campaign_id, wanted.action, call.viewer.name, wanted.phase)
-        return await _described(await campaigns.board(campaign_id))
+        await self._campaigns.act(state.campaign.id, wanted.action, call.viewer.name, wanted.phase)
+        return await _detail(await self._load(call))
+
+    async def _load(self, call: Call) -> CampaignState:
+        try:
+            return await self._campaigns.board(call.path["id"])
+        except InputError as error:
+            raise NotFound(str(error)) from None
 
 
-def _summary(campaign: Campaign) -> dict[str, object]:
+async def _visible_campaign(call: Call) -> Campaign:
+    campaign = await Campaign.get_or_none(id=storable(call.path["id"])[:32])
+    if not (campaign and call.viewer.sees(campaign.asker)):
+        raise NotFound("There is no such campaign, or it is someone else's.")
+    return campaign
+
+
+def _summary(campaign: Campaign) -> CampaignSummaryJson:
     return {
         "id": campaign.id,
         "status": campaign.status,
@@ -83,24 +182,40 @@ def _summary(campaign: Campaign) -> dict[str, object]:
         "address": str(campaign.address),
         "reason": campaign.reason,
         "created_at": campaign.created_at.isoformat(),
-        "ended_at": campaign.ended_at and campaign.ended_at.isoformat(),
+        "ended_at": campaign.ended_at.isoformat() if campaign.ended_at else None,
     }
 
 
-async def _described(board: CampaignState, seen: int = 0) -> dict[str, object]:
-    campaign = board.campaign
-    used = await spent_on(board.campaign.id)
-    turns = [phase.turn for phase in board.phases if phase.turn]
+async def _detail(state: CampaignState, verdicts_to_skip: int = 0) -> CampaignDetailJson:
+    campaign = state.campaign
+    used = await spent_on(campaign.id)
+    turns = [phase.turn for phase in state.phases if phase.turn]
     waiting = await Approval.filter(turn_id__in=turns, state=ApprovalState.WAITING).order_by("asked_at")
-    judgements = await Judgement.filter(checkout=campaign.checkout_id).order_by("turn").offset(seen)
-    fields = ("name", "status", "attempts", "reason", "commit")
-    return _summary(campaign) | {
+    judgements = await Judgement.filter(checkout=campaign.checkout_id).order_by("turn").offset(verdicts_to_skip)
+    return {
+        **_summary(campaign),
         "seconds": round(campaign.seconds),
         "cost_usd": used.usd if used.priced_turns else None,
-        "phases": [{name: getattr(phase, name) for name in fields} for phase in board.phases],
-        "verdicts": [
-            {"id": each.id, "heading": each.heading, "verdict": each.verdict} | asdict(verdict_reply(each))
-            for each in judgements
-        ],
+        "phases": [_phase(phase) for phase in state.phases],
+        "verdicts": [_verdict(judgement) for judgement in judgements],
         "approvals": [{"id": each.id, "request": each.request, "question": each.question} for each in waiting],
     }
+
+
+def _phase(phase: Phase) -> CampaignPhaseJson:
+    return CampaignPhaseJson(
+        name=phase.name, status=phase.status, attempts=phase.attempts, reason=phase.reason, commit=phase.commit
+    )
+
+
+def _verdict(judgement: Judgement) -> CampaignVerdictJson:
+    reply = verdict_reply(judgement)
+    return CampaignVerdictJson(
+        id=judgement.id,
+        heading=judgement.heading,
+        verdict=judgement.verdict,
+        text=reply.text,
+        footer=reply.footer,
+        buttons=reply.buttons,
+        files=reply.files,
+    )

@@ -16,6 +16,8 @@ WORKING = (CampaignStatus.RUNNING, CampaignStatus.PARKED)
 
 @dataclass
 class CampaignState:
+    """A campaign and its phases as loaded from the database, with the operations that change their statuses."""
+
     campaign: Campaign
     phases: list[Phase]
     ledger: Ledger
@@ -30,8 +32,8 @@ class CampaignState:
         return cls(campaign, await Phase.filter(campaign=campaign).order_by("number"), ledger)
 
     @classmethod
-    async def hold(cls, campaign_id: str, ledger: Ledger) -> "CampaignState":
-        """For a transaction that changes it. Without the lock, a step on PostgreSQL could undo a person's cancel."""
+    async def load_for_update(cls, campaign_id: str, ledger: Ledger) -> "CampaignState":
+        """Locks the campaign and loads it. Without the lock, a step on PostgreSQL could undo a cancel."""
         await Campaign.filter(id=campaign_id[:32]).select_for_update().only("id")
         return await cls.load(campaign_id, ledger)
 
@@ -41,11 +43,12 @@ class CampaignState:
 
     @property
     def branch_lags(self) -> bool:
+        """Whether the campaign's branch has yet to be moved to the last checkpoint."""
         return self.campaign.commit != self.campaign.checkout.commit
 
     @property
     def awaits_approval(self) -> bool:
-        """Its latest draft is whole, and nobody has asked for another."""
+        """Whether a draft of the plan is complete, and nobody has asked for another."""
         campaign = self.campaign
         unsettled = campaign.turn or campaign.redraft or campaign.reason
         return campaign.status is CampaignStatus.PLANNING and bool(campaign.plan) and not unsettled
@@ -57,26 +60,27 @@ class CampaignState:
     def having(self, *statuses: PhaseStatus) -> list[Phase]:
         return [phase for phase in self.phases if phase.status in statuses]
 
-    async def begin(self) -> None:
-        """From here on the plan is frozen."""
+    async def freeze_plan(self) -> None:
+        """Takes the limits and the phases from the plan, which is frozen from here on, and starts running."""
         campaign = self.campaign
         plan = self.plan
         campaign.title = plan.title
         campaign.max_seconds = plan.limits.time
         campaign.max_usd = plan.limits.budget_usd
-        self.become(CampaignStatus.RUNNING)
+        self.set_status(CampaignStatus.RUNNING)
         await self.ledger.write(campaign.id, EntryKind.GOAL, plan.title)
         self.phases = [
             await Phase.create(campaign=campaign, number=number, name=phase.name, max_attempts=plan.limits.attempts)
             for number, phase in enumerate(plan.phases)
         ]
 
-    def become(self, status: CampaignStatus, reason: str = "") -> None:
+    def set_status(self, status: CampaignStatus, reason: str = "") -> None:
         self.campaign.status = status
         self.campaign.reason = reason
         self.campaign.resume_at = None
 
-    async def move(self, phase: Phase, status: PhaseStatus, cause: Cause, reason: str) -> None:
+    async def move_phase(self, phase: Phase, status: PhaseStatus, cause: Cause, reason: str) -> None:
+        """Gives the phase a new status, and writes the reason in the ledger."""
         entry = await self.ledger.write(self.campaign.id, EntryKind.PHASE, f"{phase.name}: {status}", reason, cause)
         if status is PhaseStatus.PARKED and phase.status in ACTIVE:
             phase.resumes_as = phase.status
@@ -85,10 +89,10 @@ class CampaignState:
         phase.reason = reason
         await phase.save()
 
-    async def release(self, phase: Phase) -> None:
-        """For a phase that was parked in the middle of a turn, once no approval holds it."""
+    async def unpark(self, phase: Phase) -> None:
+        """Resumes a phase that was parked in the middle of a turn, once it waits for no approval."""
         if phase.status is PhaseStatus.PARKED and not self.is_out_of_time:
-            await self.move(phase, phase.resumes_as, Cause.PERSON, "It no longer waits for a person.")
+            await self.move_phase(phase, phase.resumes_as, Cause.PERSON, "It no longer waits for a person.")
 
     async def save(self) -> None:
         await self.campaign.save()

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from hub.core.errors import InputError
 from hub.features.campaigns.plan import parse_plan, require_runnable
 from hub.features.campaigns.plan_text import MOST_PHASES
-from hub.features.campaigns.planning import plan_in
+from hub.features.campaigns.planning import extract_plan
 from hub.proof.checks import Proof
 from tests.kit.campaigns import makes, phase, plan
 
@@ -132,4 +132,4 @@ def test_a_damaged_plan_is_read_or_refused_with_a_line_that_it_has(damage):
 @pytest.mark.parametrize("wrapping", ["{}", "Here it is:\n\n{}", "Sure.\n````markdown\n{}\n````\nAny good?"])
 def test_a_draft_is_found_in_the_agents_answer(wrapping):
     text = plan(makes("One"), attempts=2).strip()
-    assert plan_in(wrapping.format(text)) == text + "\n"
+    assert extract_plan(wrapping.format(text)) == text + "\n"
