@@ -13,7 +13,7 @@ from hub.core.errors import NightdeskError
 from hub.core.events import ChannelChanged
 from hub.core.tasks import Tasks
 from hub.engine.turns.prompter import NO_AGENT
-from hub.features.webhooks.feature import Webhooks
+from hub.features.webhooks.api import WebhookRegistry
 from hub.ops.api import Drainer, Reloader
 from hub.ops.logs import start_logging
 from hub.settings.home import Home
@@ -107,8 +107,9 @@ async def _findings(hub: Hub) -> list[str]:
     for name, link in hub.links.items():
         if name not in LOCAL_CHANNELS:
             lines.append(f"  Channel    {name}: {link.problem or 'connected'}")
-    for webhook in hub.provided(Webhooks).registry:
-        lines.append(f"  Webhook    {webhook.name}: {hub.provided(Webhooks).registry.url(webhook)}")
+    webhooks = hub.provided(WebhookRegistry)
+    for webhook in webhooks:
+        lines.append(f"  Webhook    {webhook.name}: {webhooks.url(webhook)}")
     lines += [f"  Dashboard  {hub.server.sign_in_link()}", "  Terminal   nightdesk chat", ""]
 
     warnings = [f"{agent.name}: {agent.warning}" for agent in agents if agent.warning] if agents else [NO_AGENT]

@@ -1,4 +1,4 @@
-"""What the hub needs of a place where a team merges."""
+"""What the hub needs from a forge, which is a service such as GitHub that hosts pull requests."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,6 +12,8 @@ STATUS_NAME = "nightdesk/proof"
 
 
 class ForgeError(NightdeskError):
+    """A forge could not be reached, or refused a request."""
+
     def __init__(self, text: str, wait: float | None = None) -> None:
         """`wait` is set where the forge asks for a pause of that many seconds."""
         super().__init__(text)
@@ -19,6 +21,8 @@ class ForgeError(NightdeskError):
 
 
 class PullState(StrEnum):
+    """Whether a pull request is open, merged, or closed without a merge."""
+
     OPEN = "open"
     MERGED = "merged"
     CLOSED = "closed"
@@ -26,6 +30,8 @@ class PullState(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Pull:
+    """A pull request as its forge reports it."""
+
     number: int
     url: str
     title: str
@@ -42,29 +48,31 @@ class Pull:
 
 @dataclass(frozen=True, slots=True)
 class Remark:
-    """A review or a comment."""
+    """A review or a comment on a pull request."""
 
     id: str
     author: str
     text: str
     place: str = ""
-    """Its file and line."""
+    """The file and line that it is about, if any."""
 
 
 @dataclass(frozen=True, slots=True)
 class FailedCheck:
+    """A CI job, check or commit status that failed."""
+
     id: str
     name: str
     summary: str
     job: int | None = None
-    """Where it has a log."""
+    """The id of the job, if it has a log."""
 
 
 class Forge(Protocol):
-    """One repository. Any call may raise `ForgeError`."""
+    """One repository on a forge. Any call may raise `ForgeError`."""
 
     def number_in(self, link: str) -> int | None:
-        """Of a link to one of this repository's pull requests."""
+        """Returns the number in a link to one of this repository's pull requests, or None for any other link."""
 
     async def get(self, number: int) -> Pull: ...
 
@@ -76,14 +84,14 @@ class Forge(Protocol):
     async def set_status(self, commit: str, verdict: Verdict, description: str, link: str | None) -> None: ...
 
     async def remarks(self, number: int) -> Sequence[Remark]:
-        """All that ask for something, oldest first, without those of bots."""
+        """Returns the reviews and comments that may ask for a change, oldest first, without those of bots."""
 
     async def can_write(self, person: str) -> bool: ...
 
     async def failed_checks(self, commit: str) -> Sequence[FailedCheck]:
-        """Without the hub's own status."""
+        """Returns the commit's failed checks, without the hub's own status."""
 
     async def failed_jobs(self, run: int) -> Sequence[FailedCheck]: ...
 
     async def log(self, job: int) -> str:
-        """Its end. Empty where there is none to be had."""
+        """Returns the end of a job's log, or an empty text if it is not available."""

@@ -3,36 +3,43 @@
 from contextlib import suppress
 
 from hub.core.tasks import Tasks
-from hub.engine.engine import Engine
 from hub.execution.runner.errors import RunnerError
+from hub.execution.runner.protocol import Runner
 from hub.execution.runner.remotes import Remote
 from hub.features.pull_requests.forge import Forge, ForgeError
 from hub.features.pull_requests.github import GitHub, repository_in
 from hub.features.pull_requests.github_http import GitHubApi
+from hub.settings.schema import Settings
 
 
 class Forges:
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
-        self._settings = engine.settings.github
-        self._api = GitHubApi(self._settings, engine.redactor, engine.clock)
+    """Finds the remote and the forge of each workspace."""
+
+    def __init__(self, settings: Settings, runner: Runner, api: GitHubApi) -> None:
+        self._settings = settings
+        self._runner = runner
+        self._api = api
         self._tasks = Tasks()
         self.with_remote: set[str] = set()
-        """As last seen, for callers that cannot wait."""
+        """The workspaces that had a remote when last asked. It serves callers that cannot wait for git."""
 
     async def start(self) -> None:
-        self._tasks.start(self._look_around())
+        self._tasks.start(self._find_remotes())
 
     async def close(self) -> None:
         await self._tasks.close()
         await self._api.close()
 
     async def remote(self, workspace: str) -> Remote | None:
-        remote = await self._engine.runner.remote(workspace)
-        (self.with_remote.add if remote else self.with_remote.discard)(workspace)
+        remote = await self._runner.remote(workspace)
+        if remote:
+            self.with_remote.add(workspace)
+        else:
+            self.with_remote.discard(workspace)
         return remote
 
     async def of(self, workspace: str) -> Forge | None:
+        """Returns the workspace's forge, or None if it has no remote on a forge that the hub knows."""
         name = await self._repository(workspace)
         return GitHub(self._api, name) if name else None
 
@@ -42,13 +49,13 @@ class Forges:
         return forge
 
     async def tracking(self, workspace: str, branch: str) -> str:
-        """The name under which the remote's branch is fetched afresh."""
+        """Returns the branch's remote-tracking name, such as `origin/main`, which is fetched each time it is used."""
         remote = await self.remote(workspace)
         return f"{remote.name}/{branch}" if remote else branch
 
     async def named(self, repository: str) -> Forge | None:
-        """Only a workspace's own repository, so that a payload cannot point the token at another."""
-        for workspace in self._engine.settings.workspaces:
+        """Returns the repository's forge only if it is a workspace's, so a payload cannot aim the token elsewhere."""
+        for workspace in self._settings.workspaces:
             with suppress(RunnerError):
                 if (await self._repository(workspace) or "").lower() == repository.lower():
                     return await self.of(workspace)
@@ -57,10 +64,10 @@ class Forges:
     async def _repository(self, workspace: str) -> str | None:
         if not (remote := await self.remote(workspace)):
             return None
-        return self._settings.repositories.get(workspace) or repository_in(remote.url, self._api.host)
+        return self._settings.github.repositories.get(workspace) or repository_in(remote.url, self._api.host)
 
-    async def _look_around(self) -> None:
-        for name, workspace in self._engine.settings.workspaces.items():
+    async def _find_remotes(self) -> None:
+        for name, workspace in self._settings.workspaces.items():
             if workspace.path and workspace.pull_request != "off":
                 with suppress(RunnerError):
                     await self.remote(name)

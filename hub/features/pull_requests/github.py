@@ -15,11 +15,11 @@ _STATES = {Verdict.PASSED: "success", Verdict.FAILED: "failure", Verdict.BLOCKED
 _FAILURES = ("failure", "timed_out", "error")
 _LONGEST_BODY = 60_000
 _DRAFT = "[Draft] "
-"""Begins the title where the repository's plan has no drafts."""
+"""Marks a draft in its title, for repositories whose GitHub plan has no draft pull requests."""
 
 
 def repository_in(url: str, host: str) -> str | None:
-    """`owner/name`, if the remote is on that host."""
+    """Returns `owner/name` from a remote's URL, or None if the remote is not on that host."""
     found = re.fullmatch(
         r"(?:\w+://)?(?:[^@/]+@)?(?:ssh\.|www\.)?([^:/]+)(?::\d+(?=/))?[:/]([\w.-]+/[\w.-]+?)(?:\.git)?/?", url
     )
@@ -27,6 +27,8 @@ def repository_in(url: str, host: str) -> str | None:
 
 
 class GitHub:
+    """Implements `Forge` for one repository on GitHub."""
+
     def __init__(self, api: GitHubApi, repository: str) -> None:
         self._api = api
         self.repository = repository
@@ -37,43 +39,43 @@ class GitHub:
         return int(found[1]) if found else None
 
     async def get(self, number: int) -> Pull:
-        return self._pull(await self._api.get(f"{self._path}/pulls/{number}"))
+        return self._parse_pull(await self._api.get(f"{self._path}/pulls/{number}"))
 
     async def propose(self, branch: str, base: str, title: str, body: str, draft: bool) -> Pull:
-        if number := await self._open_from(branch):
+        if number := await self._open_pull_number(branch):
             return await self.update(number, body, draft)
         pulls = f"{self._path}/pulls"
         wanted = {"head": branch, "base": base, "body": body[:_LONGEST_BODY]}
         try:
-            return self._pull(await self._api.send("POST", pulls, wanted | {"title": title, "draft": draft}))
+            return self._parse_pull(await self._api.send("POST", pulls, wanted | {"title": title, "draft": draft}))
         except GitHubRefusal as refusal:
             if refusal.status != 422:
                 raise
             # A request from before a crash may have landed only now.
-            if number := await self._open_from(branch):
+            if number := await self._open_pull_number(branch):
                 return await self.update(number, body, draft)
             if not (draft and "draft" in str(refusal).lower()):
                 raise
-        return self._pull(await self._api.send("POST", pulls, wanted | {"title": _DRAFT + title}))
+        return self._parse_pull(await self._api.send("POST", pulls, wanted | {"title": _DRAFT + title}))
 
     async def update(self, number: int, body: str, draft: bool) -> Pull:
-        """The title is left alone, as people may have changed it."""
+        """Sets the description and the draft state. The title is left alone, as people may have changed it."""
         path = f"{self._path}/pulls/{number}"
         pull = await self._api.send("PATCH", path, {"body": body[:_LONGEST_BODY]})
         if not draft and pull["title"].startswith(_DRAFT):
             pull = await self._api.send("PATCH", path, {"title": pull["title"].removeprefix(_DRAFT)})
-        if self._pull(pull).is_draft != draft and await self._set_draft(pull["node_id"], draft):
+        if self._parse_pull(pull).is_draft != draft and await self._set_draft(pull["node_id"], draft):
             pull["draft"] = draft
-        return self._pull(pull)
+        return self._parse_pull(pull)
 
-    async def _open_from(self, branch: str) -> int | None:
+    async def _open_pull_number(self, branch: str) -> int | None:
         owner = self.repository.partition("/")[0]
         listed = await self._api.all(f"{self._path}/pulls", state="open", head=f"{owner}:{branch}")
-        ours = (self._pull(each) for each in listed if each["head"]["ref"] == branch)
+        ours = (self._parse_pull(each) for each in listed if each["head"]["ref"] == branch)
         return next((pull.number for pull in ours if not pull.from_fork), None)
 
     async def _set_draft(self, node: str, draft: bool) -> bool:
-        """REST cannot change that."""
+        """Changes the draft state through GraphQL, as the REST API cannot. Returns whether that worked."""
         mutation = "convertPullRequestToDraft" if draft else "markPullRequestReadyForReview"
         query = f"mutation($id: ID!) {{ {mutation}(input: {{pullRequestId: $id}}) {{ clientMutationId }} }}"
         try:
@@ -86,7 +88,9 @@ class GitHub:
         # GitHub refuses characters of four bytes here.
         description = re.sub("[\U00010000-\U0010ffff]", "", description)[:140]
         status = {"state": _STATES[verdict], "context": STATUS_NAME, "description": description}
-        await self._api.send("POST", f"{self._path}/statuses/{commit}", status | ({"target_url": link} if link else {}))
+        if link:
+            status["target_url"] = link
+        await self._api.send("POST", f"{self._path}/statuses/{commit}", status)
 
     async def remarks(self, number: int) -> Sequence[Remark]:
         reviews = await self._api.all(f"{self._path}/pulls/{number}/reviews")
@@ -119,7 +123,8 @@ class GitHub:
         if runs is None:
             # A fine-grained token cannot read the checks of a private repository, but it can read those of Actions.
             runs = await self._failed_in_actions(commit)
-        return [*runs, *(await _if_readable(self._failed_statuses(commit)) or ())]
+        statuses = await _if_readable(self._failed_statuses(commit)) or []
+        return runs + statuses
 
     async def _failed_statuses(self, commit: str) -> list[FailedCheck]:
         return [
@@ -156,12 +161,12 @@ class GitHub:
         try:
             return await self._api.text_end(f"{self._path}/actions/jobs/{job}/logs")
         except ForgeError as error:
-            # Logs expire, and lie on another host, which a firewall may bar.
+            # Logs expire, and are served by another host, which a firewall may block.
             if error.wait:
                 raise
             return ""
 
-    def _pull(self, pull: Any) -> Pull:
+    def _parse_pull(self, pull: Any) -> Pull:
         merged = pull.get("merged") or pull.get("merged_at")
         # A fork that was deleted has no repository.
         source = (pull["head"].get("repo") or {}).get("full_name", "")
@@ -181,6 +186,7 @@ class GitHub:
 
 
 async def _if_readable(checks: Awaitable[list[FailedCheck]]) -> list[FailedCheck] | None:
+    """Returns the checks, or None if the token may not read them."""
     try:
         return await checks
     except GitHubRefusal as refusal:
@@ -191,5 +197,7 @@ async def _if_readable(checks: Awaitable[list[FailedCheck]]) -> list[FailedCheck
 
 def _remark(kind: str, item: Any) -> Remark:
     line = item.get("line") or item.get("original_line")
-    place = f"{item['path']}{f', line {line}' if line else ''}" if item.get("path") else ""
+    place = item.get("path") or ""
+    if place and line:
+        place += f", line {line}"
     return Remark(f"{kind}:{item['id']}", item["user"]["login"], item["body"], place)

@@ -6,6 +6,7 @@ import math
 import shutil
 from collections import OrderedDict
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import aiohttp
@@ -18,21 +19,33 @@ from hub.core.redaction import Redactor
 from hub.features.pull_requests.forge import ForgeError
 from hub.settings.github import GitHubSettings
 
-MOST_PAGES = _PAGE_SIZE = 100
-_REMEMBERED = 2_000
+MOST_PAGES = 100
+_PAGE_SIZE = 100
+_MOST_CACHED_PAGES = 2_000
 _LOG_END = 2**20
 _TIMEOUT = aiohttp.ClientTimeout(total=120, sock_connect=20)
 _SHORTEST_PAUSE = 60
-"""Seconds, where GitHub limits the rate and does not say for how long."""
+"""The seconds to pause if GitHub limits the rate and does not say for how long."""
 
 
 class GitHubRefusal(ForgeError):
+    """GitHub answered with an error status."""
+
     def __init__(self, status: int, text: str) -> None:
         super().__init__(text)
         self.status = status
 
 
+@dataclass(frozen=True, slots=True)
+class _Page:
+    etag: str
+    content: Any
+    next_url: URL | None
+
+
 class GitHubApi:
+    """An HTTP client for GitHub's API. It caches pages by their ETags, and keeps to the rate limits."""
+
     def __init__(self, settings: GitHubSettings, redactor: Redactor, clock: Clock) -> None:
         self._settings = settings
         self._redactor = redactor
@@ -41,7 +54,7 @@ class GitHubApi:
         self.host = (self.root.host or "").removeprefix("api.")
         self._session: aiohttp.ClientSession | None = None
         self._token: str | None = None
-        self._cache: OrderedDict[URL, tuple[str, Any, URL | None]] = OrderedDict()
+        self._cache: OrderedDict[URL, _Page] = OrderedDict()
         self._paused_until = 0.0
 
     async def close(self) -> None:
@@ -49,55 +62,62 @@ class GitHubApi:
             await self._session.close()
 
     async def get(self, path: str) -> Any:
-        return (await self._page(self.root / path))[0]
+        page = await self._get_page(self.root / path)
+        return page.content
 
     async def all(self, path: str, key: str | None = None, **query: str) -> list[Any]:
-        """`key` names the list, where the answer is an object around it."""
+        """Returns the items of every page. If each page is an object around the list, `key` names that list."""
         items: list[Any] = []
         url: URL | None = (self.root / path).with_query(per_page=_PAGE_SIZE, **query)
         for _ in range(MOST_PAGES):
             if url is None:
                 break
-            page, following = await self._page(url)
-            items += (found := page[key] if key else page)
-            if len(found) >= _PAGE_SIZE and not following:
-                # Its ETag would stay the same when a further page comes to be.
+            page = await self._get_page(url)
+            found = page.content[key] if key else page.content
+            items += found
+            if len(found) >= _PAGE_SIZE and not page.next_url:
+                # A full last page is not cached, because its ETag would stay the same when another page is added.
                 self._cache.pop(url, None)
-            url = following
+            url = page.next_url
         return items
 
     async def send(self, method: str, path: str, body: object) -> Any:
-        return _parsed((await self._request(method, self.root / path, body))[1])
+        _, answer = await self._request(method, self.root / path, body)
+        return _parsed(answer)
 
     async def graphql(self, query: str, **variables: str) -> Any:
         url = (self.root.parent if self.root.name == "v3" else self.root) / "graphql"
-        return _parsed((await self._request("POST", url, {"query": query, "variables": variables}))[1])
+        _, answer = await self._request("POST", url, {"query": query, "variables": variables})
+        return _parsed(answer)
 
     async def text_end(self, path: str) -> str:
-        return (await self._request("GET", self.root / path, keep=_LOG_END))[1].decode(errors="replace")
+        """Downloads a text of any length, and returns only its end."""
+        _, answer = await self._request("GET", self.root / path, keep=_LOG_END)
+        return answer.decode(errors="replace")
 
-    async def _page(self, url: URL) -> tuple[Any, URL | None]:
-        """An answer of 304 does not count against the rate limit."""
-        known = self._cache.get(url)
-        response, body = await self._request("GET", url, headers={"If-None-Match": known[0]} if known else {})
+    async def _get_page(self, url: URL) -> _Page:
+        """Sends the cached ETag along, because an answer of 304 does not count against the rate limit."""
+        cached = self._cache.get(url)
+        response, body = await self._request("GET", url, headers={"If-None-Match": cached.etag} if cached else {})
         link = response.links.get("next")
         # The token goes to no other host, whatever a link says.
-        following = self.root.join(URL(link["url"]).relative()) if link else None
-        if known and response.status == 304:
-            known = known[0], known[1], following or known[2]
+        next_url = self.root.join(URL(link["url"]).relative()) if link else None
+        if cached and response.status == 304:
+            page = _Page(cached.etag, cached.content, next_url or cached.next_url)
         else:
-            known = response.headers.get("ETag", ""), _parsed(body), following
-        if known[0]:
-            self._cache[url] = known
+            page = _Page(response.headers.get("ETag", ""), _parsed(body), next_url)
+        if page.etag:
+            self._cache[url] = page
             self._cache.move_to_end(url)
-            if len(self._cache) > _REMEMBERED:
+            if len(self._cache) > _MOST_CACHED_PAGES:
                 self._cache.popitem(last=False)
-        return known[1], known[2]
+        return page
 
     async def _request(
         self, method: str, url: URL, body: object = None, headers: Mapping[str, str] = {}, keep: int = 2**25
     ) -> tuple[aiohttp.ClientResponse, bytes]:
-        self._wait_if_limited()
+        """Returns the response and the last `keep` bytes of its body. Raises `ForgeError` for any failure."""
+        self._raise_if_rate_limited()
         self._token = self._token or await self._find_token()
         self._session = self._session or aiohttp.ClientSession(timeout=_TIMEOUT, proxy=proxy_for(str(self.root)))
         headers = {
@@ -117,11 +137,12 @@ class GitHubApi:
             raise ForgeError(f"GitHub could not be reached at {self.root} ({type(error).__name__}).") from None
         self._note_limits(response, bytes(data[:1000]))
         if response.status >= 400:
-            self._wait_if_limited()
+            self._raise_if_rate_limited()
             raise self._refusal(response.status, bytes(data))
         return response, bytes(data)
 
     def _note_limits(self, response: aiohttp.ClientResponse, body: bytes) -> None:
+        """Pauses further requests for as long as the response's rate limit asks."""
         headers = response.headers
         pause = 0.0
         if headers.get("Retry-After", "").isdecimal():
@@ -132,11 +153,12 @@ class GitHubApi:
             pause = _SHORTEST_PAUSE
         self._paused_until = max(self._paused_until, self._clock.monotonic() + pause)
 
-    def _wait_if_limited(self) -> None:
+    def _raise_if_rate_limited(self) -> None:
         if (wait := self._paused_until - self._clock.monotonic()) > 0:
             raise ForgeError(f"GitHub's rate limit is used up for the next {math.ceil(wait / 60)} min.", wait)
 
     def _refusal(self, status: int, body: bytes) -> GitHubRefusal:
+        """Builds the error for a status of 400 or more. After a 401 the token is looked up again."""
         try:
             answer = json.loads(body)
             details = [each.get("message", "") if isinstance(each, dict) else each for each in answer.get("errors", ())]
@@ -153,6 +175,7 @@ class GitHubApi:
         return GitHubRefusal(status, f"GitHub answered {status} ({said}). {advice}".strip())
 
     async def _find_token(self) -> str:
+        """Returns the token from the settings, or else the one that the `gh` command is signed in with."""
         if self._settings.token:
             return self._settings.token.get_secret_value()
         token = ""

@@ -15,12 +15,13 @@ _ERROR = "##[error]"
 
 
 def relevant_end(log: str) -> str:
-    """It ends at the last error, as pages of clean-up follow that."""
+    """Returns the lines that lead up to the log's last error. What follows that is only clean-up."""
     lines = current_redactor().mask(click.unstyle(_NOISE.sub("", log))).rstrip().split("\n")
     last = max((index for index, line in enumerate(lines) if line.startswith(_ERROR)), default=len(lines) - 1)
     return "\n".join(lines[: last + 1][-_LINES:])[-_LENGTH:]
 
 
-async def account_of(check: FailedCheck, forge: Forge) -> str:
+async def describe_failure(check: FailedCheck, forge: Forge) -> str:
+    """Describes a failed check for the agent: its name, its summary and the relevant part of its log."""
     log = relevant_end(await forge.log(check.job)) if check.job else ""
     return "\n".join(filter(None, [f"The check {check.name} failed.", beginning(check.summary, 2_000), log]))

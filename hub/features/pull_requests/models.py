@@ -14,7 +14,7 @@ class PullRequest(Model):
     url = fields.TextField()
     is_open = fields.BooleanField(default=True, db_index=True)
     pushed = fields.CharField(64)
-    """With `tree`, the commit that the hub last pushed."""
+    """The commit that the hub last pushed. `tree` is that commit's tree."""
     tree = fields.CharField(64)
     stated_at = fields.DatetimeField(null=True)
     """When the forge was last told that commit's verdict."""

@@ -3,85 +3,111 @@
 from dataclasses import replace
 
 from hub.core.markup import code_span, literal, shorten
-from hub.engine.engine import Engine
-from hub.engine.turns.checkouts import as_checkout
+from hub.core.redaction import Redactor
+from hub.engine.turns.checkouts import Checkouts, as_checkout
 from hub.engine.turns.outcome import COMPLETED, Outcome, failed, stopped
+from hub.engine.turns.prompter import Prompter
 from hub.engine.turns.run import TurnRun
 from hub.execution.runner.checkouts import Snapshot
+from hub.execution.runner.protocol import Runner
 from hub.features.pull_requests.forge import STATUS_NAME, Forge, ForgeError, Pull, PullState
 from hub.features.pull_requests.forges import Forges
+from hub.features.pull_requests.kinds import PUBLISH_TURN
 from hub.features.pull_requests.models import PullRequest
-from hub.features.pull_requests.proposing import Proposer, Statement, last_verdict
-from hub.features.pull_requests.story import Story, story_of
+from hub.features.pull_requests.proof_status import CommitProof, ProofReporter, last_verdict
+from hub.features.pull_requests.work_summary import WorkSummaries, WorkSummary
 from hub.features.verdicts.api import Judgement, ProofRequest, Verdicts, listing
 from hub.proof.report import Verdict
 from hub.store.transactions import atomic
 
-PUBLISH = "publish"
-"""With a commit message as `fix` in its data, the hub began it, and work that does not pass is not pushed."""
-_MERGES = 3
+_REASON = PUBLISH_TURN.name
+"""The reason that is stored with a turn which could not publish."""
+_MOST_PUSHES = 3
 _NOT_PROVEN = "This is not proven, so it was not pushed. `!pr` pushes it anyway, as a draft."
 _FOREIGN = "This work holds code from a fork, so it is not pushed: your CI would run it with the repository's secrets."
 
 
 class Publisher:
-    def __init__(self, engine: Engine, verdicts: Verdicts, forges: Forges, proposer: Proposer) -> None:
-        self._engine = engine
+    """Handles the turns that publish a checkout's work."""
+
+    def __init__(
+        self,
+        *,
+        verdicts: Verdicts,
+        forges: Forges,
+        reporter: ProofReporter,
+        summaries: WorkSummaries,
+        prompter: Prompter,
+        checkouts: Checkouts,
+        runner: Runner,
+        redactor: Redactor,
+    ) -> None:
         self._verdicts = verdicts
         self._forges = forges
-        self._proposer = proposer
-        engine.turn_extensions.handlers[PUBLISH] = self._publish
+        self._reporter = reporter
+        self._summaries = summaries
+        self._prompter = prompter
+        self._checkouts = checkouts
+        self._runner = runner
+        self._redactor = redactor
 
-    async def _publish(self, run: TurnRun) -> Outcome:
+    async def publish(self, run: TurnRun) -> Outcome:
+        """Pushes the work, and then opens or updates its pull request and sets the commit's status."""
         checkout = run.session.checkout
         if checkout.foreign:
-            return stopped(PUBLISH, _FOREIGN)
+            return stopped(_REASON, _FOREIGN)
         if not (remote := await self._forges.remote(run.workspace)):
-            return failed(PUBLISH, f"`{run.workspace}` is not a git repository with a remote, so nothing was pushed.")
+            return failed(_REASON, f"`{run.workspace}` is not a git repository with a remote, so nothing was pushed.")
         forge = await self._forges.of(run.workspace)
         row = await PullRequest.get_or_none(checkout=checkout.id)
-        if refusal := await _too_late(run, forge, row):
+        if refusal := await _refuse_if_ended(run, forge, row):
             return refusal
-        await self._engine.prompter.prepare(run)
-        story = await story_of(self._engine, checkout.id, run.turn.asker)
-        title = self._engine.redactor.mask(run.turn.data.get("title") or story.title or checkout.branch or "")
-        pushed = await self._push(run, replace(story, title=shorten(title, 70)), forge, row)
+        await self._prompter.prepare(run)
+        work = await self._summaries.of(checkout.id, run.turn.asker)
+        title = self._redactor.mask(PUBLISH_TURN.payload(run.turn).title or work.title or checkout.branch or "")
+        pushed = await self._push(run, replace(work, title=shorten(title, 70)), forge, row)
         if isinstance(pushed, Outcome):
             return pushed
-        statement, base = pushed
-        said = f"Pushed {code_span(checkout.branch or '')} to {code_span(remote.name)}."
+        proof, base = pushed
+        pushed_text = f"Pushed {code_span(checkout.branch or '')} to {code_span(remote.name)}."
         if not forge:
-            doubt = f" The work is not proven, because {literal(statement.doubt)}." if statement.doubt else ""
-            run.message.say(f"{said} That is not on GitHub, so open the pull request there yourself.{doubt}")
+            doubt = f" The work is not proven, because {literal(proof.draft_reason)}." if proof.draft_reason else ""
+            run.message.say(f"{pushed_text} That is not on GitHub, so open the pull request there yourself.{doubt}")
             return COMPLETED
         try:
-            pull = await self._propose(run, forge, statement, base, row)
+            pull = await self._open_or_update(run, forge, proof, base, row)
         except ForgeError as error:
-            return failed(PUBLISH, f"{said} Its pull request is missing or behind. {error} `!pr` tries again.")
-        if pull.state is not PullState.OPEN and pull.head != statement.commit:
+            return failed(_REASON, f"{pushed_text} Its pull request is missing or behind. {error} `!pr` tries again.")
+        if pull.state is not PullState.OPEN and pull.head != proof.commit:
             await PullRequest.filter(checkout=checkout.id).update(tree="")
-            return stopped(PUBLISH, f"{said} Pull request #{pull.number} was {pull.state} just before, without it.")
-        done = f"{'Updated' if row and row.number == pull.number else 'Opened'} pull request #{pull.number}: {pull.url}"
+            return stopped(
+                _REASON, f"{pushed_text} Pull request #{pull.number} was {pull.state} just before, without it."
+            )
+        verb = "Updated" if row and row.number == pull.number else "Opened"
+        done = f"{verb} pull request #{pull.number}: {pull.url}"
         try:
-            await self._proposer.set_status(forge, checkout.id, statement)
+            await self._reporter.set_status(forge, checkout.id, proof)
         except ForgeError as error:
             run.message.say(done)
-            return failed(PUBLISH, f"Its status `{STATUS_NAME}` is not set. {error} The hub keeps trying.")
-        run.message.say(f"{done}\n{statement.standing(pull)}")
+            return failed(_REASON, f"Its status `{STATUS_NAME}` is not set. {error} The hub keeps trying.")
+        run.message.say(f"{done}\n{proof.status_sentence(pull)}")
         return COMPLETED
 
     async def _push(
-        self, run: TurnRun, story: Story, forge: Forge | None, row: PullRequest | None
-    ) -> tuple[Statement, str] | Outcome:
-        """Gives what was pushed and the branch that it is meant for, or else why nothing was."""
-        engine = self._engine
+        self, run: TurnRun, work: WorkSummary, forge: Forge | None, row: PullRequest | None
+    ) -> tuple[CommitProof, str] | Outcome:
+        """Commits, proves and pushes the work. If the remote has other commits, it merges them and starts again.
+
+        Returns what was pushed and the branch that it is meant for, or else the outcome that says why nothing was.
+        """
         checkout = run.session.checkout
-        fix = run.turn.data.get("fix")
+        fix = PUBLISH_TURN.payload(run.turn).fix
         tree = None
-        for _ in range(_MERGES):
-            run.snapshot = snapshot = await engine.checkouts.save(checkout, fix or story.title)
+        for _ in range(_MOST_PUSHES):
+            snapshot = await self._checkouts.save(checkout, fix or work.title)
+            run.snapshot = snapshot
             if not (snapshot and (snapshot.changed or row)):
-                return stopped(PUBLISH, "Nothing has changed here, so there is nothing to push.")
+                return stopped(_REASON, "Nothing has changed here, so there is nothing to push.")
             # A merge that only takes back undone work changes no file.
             if tree and tree != snapshot.tree:
                 run.message.note("The remote's branch had other commits. They were merged in first.")
@@ -92,12 +118,12 @@ class Publisher:
             needs_merge = False
             try:
                 if fix and judgement and judgement.verdict is not Verdict.PASSED:
-                    return stopped(PUBLISH, _NOT_PROVEN)
+                    return stopped(_REASON, _NOT_PROVEN)
                 # Proving can take minutes.
-                if refusal := await _too_late(run, forge, row):
+                if refusal := await _refuse_if_ended(run, forge, row):
                     return refusal
                 run.message.doing("Pushing")
-                pushed = await engine.runner.push(as_checkout(checkout), snapshot.commit)
+                pushed = await self._runner.push(as_checkout(checkout), snapshot.commit)
                 needs_merge = bool(pushed.theirs)
             finally:
                 # The verdict is posted even if the push fails, but not if a merge is about to replace its tree.
@@ -106,11 +132,11 @@ class Publisher:
             if not pushed.theirs:
                 behind = PullRequest.filter(checkout=checkout.id, is_open=True)
                 await behind.update(pushed=snapshot.commit, tree=snapshot.tree, stated_at=None)
-                return Statement(story, judgement, snapshot.commit), pushed.base
-            if conflicts := await engine.runner.merge(as_checkout(checkout), pushed.theirs):
+                return CommitProof(work, judgement, snapshot.commit), pushed.base
+            if conflicts := await self._runner.merge(as_checkout(checkout), pushed.theirs):
                 detail = f"The remote's branch has other commits, which conflict with this in {listing(conflicts)}."
-                return failed(PUBLISH, f"{detail} Nothing was pushed. Ask the agent to resolve it, and then `!pr`.")
-        return failed(PUBLISH, "Someone keeps pushing to the branch, so nothing was pushed. Try `!pr` again.")
+                return failed(_REASON, f"{detail} Nothing was pushed. Ask the agent to resolve it, and then `!pr`.")
+        return failed(_REASON, "Someone keeps pushing to the branch, so nothing was pushed. Try `!pr` again.")
 
     async def _prove(self, run: TurnRun) -> Judgement | None:
         """A new verdict that is not posted yet, or None where the workspace has no checks."""
@@ -119,26 +145,26 @@ class Publisher:
         result = await self._verdicts.prove(run, ProofRequest(is_commit_final=True))
         return await self._verdicts.draft(run, result)
 
-    async def _propose(
-        self, run: TurnRun, forge: Forge, statement: Statement, base: str, row: PullRequest | None
+    async def _open_or_update(
+        self, run: TurnRun, forge: Forge, proof: CommitProof, base: str, row: PullRequest | None
     ) -> Pull:
         checkout = run.session.checkout
-        body = self._proposer.body(statement)
-        draft = bool(statement.doubt)
+        body = self._reporter.description(proof)
+        draft = bool(proof.draft_reason)
         if row and row.is_open:
             pull = await forge.update(row.number, body, draft)
         else:
-            pull = await forge.propose(checkout.branch or "", base, statement.story.title, body, draft)
-        await self._remember(run, pull, statement.commit)
+            pull = await forge.propose(checkout.branch or "", base, proof.work.title, body, draft)
+        await self._store_pull_request(run, pull, proof.commit)
         return pull
 
     @atomic
-    async def _remember(self, run: TurnRun, pull: Pull, commit: str) -> None:
+    async def _store_pull_request(self, run: TurnRun, pull: Pull, commit: str) -> None:
         checkout = run.session.checkout
         values = {"session": run.session.id, "number": pull.number, "url": pull.url, "is_open": True}
         values |= {"pushed": commit, "tree": checkout.tree, "stated_at": None}
-        if "fix" not in run.turn.data:
-            # A person has looked, so the rounds begin anew.
+        if not PUBLISH_TURN.payload(run.turn).fix:
+            # A person has looked, so the agent gets a new set of rounds.
             values["rounds"] = 0
         if not await PullRequest.filter(checkout=checkout.id).update(**values):
             row = PullRequest(checkout=checkout.id, workspace=run.workspace, asker=run.turn.asker)
@@ -153,12 +179,16 @@ async def _reusable_verdict(checkout_id: str, snapshot: Snapshot) -> Judgement |
     return last
 
 
-async def _too_late(run: TurnRun, forge: Forge | None, row: PullRequest | None) -> Outcome | None:
-    """Only a person who has been told of a pull request's end, and has more to propose, gets another."""
+async def _refuse_if_ended(run: TurnRun, forge: Forge | None, row: PullRequest | None) -> Outcome | None:
+    """Returns the outcome that stops the push if the checkout's pull request is merged or closed.
+
+    A new pull request is opened only for a person who has been told that the old one ended, and has more to propose.
+    """
     if not (forge and row):
         return None
     pull = await forge.get(row.number)
-    is_all_in = pull.state is PullState.MERGED and run.session.checkout.tree == row.tree
-    if pull.state is not PullState.OPEN and (row.is_open or "fix" in run.turn.data or is_all_in):
-        return stopped(PUBLISH, f"Pull request #{pull.number} is already {pull.state}, so nothing was pushed.")
+    is_fully_merged = pull.state is PullState.MERGED and run.session.checkout.tree == row.tree
+    is_fix = bool(PUBLISH_TURN.payload(run.turn).fix)
+    if pull.state is not PullState.OPEN and (row.is_open or is_fix or is_fully_merged):
+        return stopped(_REASON, f"Pull request #{pull.number} is already {pull.state}, so nothing was pushed.")
     return None

@@ -5,7 +5,7 @@ from hub.core.markup import code_span, literal
 from hub.features.pull_requests.forge import PullState
 from hub.features.pull_requests.forges import Forges
 from hub.features.pull_requests.models import PullRequest
-from hub.features.pull_requests.proposing import last_verdict
+from hub.features.pull_requests.proof_status import last_verdict
 from hub.store.models import CheckoutRow
 
 NO_PULL_REQUEST = "The hub has opened no pull request for the work here."
@@ -17,7 +17,8 @@ async def status_text(checkout: CheckoutRow, forges: Forges) -> str:
             return f"{NO_PULL_REQUEST} `!pr` pushes {code_span(checkout.branch)}."
         return NO_PULL_REQUEST
     try:
-        pull = await (await forges.require(row.workspace)).get(row.number)
+        forge = await forges.require(row.workspace)
+        pull = await forge.get(row.number)
     except NightdeskError as error:
         return f"Pull request #{row.number}: {row.url}\nIts state could not be read. {error}"
     is_open = pull.state is PullState.OPEN

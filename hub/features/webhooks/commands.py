@@ -1,4 +1,4 @@
-"""`!webhook`, and the same for the agent. Either answers where it was set up, in the careful mode."""
+"""`!webhook`, and the agent's tool that does the same. Such a webhook answers where it was set up."""
 
 import re
 from dataclasses import replace
@@ -6,15 +6,17 @@ from typing import Any, Literal, get_args
 
 from pydantic import Field
 
-from hub.core.commands import Command, Topic
+from hub.core.commands import Command
 from hub.core.errors import InputError
 from hub.core.markup import code_block, code_span
 from hub.core.messages import Reply
 from hub.core.turns import Asker, Audience, Origin, Role, Trust
-from hub.engine.engine import Engine
+from hub.engine.inbox.people import People
 from hub.engine.mcp.registry import Tool
+from hub.engine.outbox.outbox import Outbox
+from hub.engine.turns.directory import Sessions
 from hub.engine.turns.run import TurnRun
-from hub.features.webhooks.registry import Registry, Webhook, new_secret
+from hub.features.webhooks.registry import Webhook, WebhookRegistry, new_secret
 from hub.settings.fields import Name, Table
 from hub.settings.loading import LOCAL_CHANNELS
 from hub.settings.tables import validate_table
@@ -27,67 +29,74 @@ _OPTION = re.compile(r"""([a-z_]+)(?:\.([^\s=]+))?=(?:["“]([^"”]*)["”]|'([
 _EXAMPLES = ("add ci github events=workflow_run Find out why the build failed.",)
 
 
-class Request(Table):
+class WebhookAction(Table):
+    # These are the tool's arguments. A docstring would become part of the schema that agents get.
     action: Literal["add", "list", "remove"]
     name: Name | None = Field(None, description="The last part of its URL. Needed to add and to remove.")
     webhook: WebhookRequest | None = Field(None, description="Needed to add.")
 
 
 class WebhookCommands:
-    def __init__(self, engine: Engine, registry: Registry) -> None:
-        self._engine = engine
+    """Adds, lists and removes webhooks for a person in chat, or for the agent that works for them."""
+
+    def __init__(self, registry: WebhookRegistry, people: People, sessions: Sessions, outbox: Outbox) -> None:
         self._registry = registry
+        self._people = people
+        self._sessions = sessions
+        self._outbox = outbox
+
+    def command(self) -> Command:
         summary = "Have events from outside start work here"
-        engine.commands.add(
-            Command("webhook", summary, self._command, _ARGUMENTS, Role.APPROVER, examples=_EXAMPLES),
-            topic=Topic.UNATTENDED,
-        )
+        return Command("webhook", summary, self._run_command, _ARGUMENTS, Role.APPROVER, examples=_EXAMPLES)
+
+    def tool(self) -> Tool[WebhookAction]:
         description = (
             "Add, list or remove webhooks. Each delivery to one, such as a failed build or an alert, starts work "
             "that answers in this conversation. Only when the person asks for it."
         )
-        engine.tools.add(Tool("webhook", description, Request, self._tool))
+        return Tool("webhook", description, WebhookAction, self._run_tool)
 
-    async def _command(self, asker: Asker, arguments: str) -> str | None:
+    async def _run_command(self, asker: Asker, arguments: str) -> str | None:
         match arguments.split(maxsplit=3):
             case [] | ["list"]:
                 return self._listing(asker)
             case ["remove", name]:
                 return await self._remove(asker, name)
             case ["secret", name] if asker.audience is Audience.PRIVATE:
-                await self._give_secret(asker, name, f"The webhook {code_span(name)} has a new secret.")
+                await self._send_new_secret(asker, name, f"The webhook {code_span(name)} has a new secret.")
                 return None
             case ["secret", name]:
-                return f"A secret is not shown where others read. {_where_to_get_it(self._registry.get(name))}"
+                return f"A secret is not shown where others read. {_secret_instructions(self._registry.get(name))}"
             case ["add", name, kind, *rest]:
-                table = {"action": "add", "name": name, "webhook": {"kind": kind, **_options("".join(rest))}}
-                webhook = await self._add(asker, validate_table(Request, table, "`!webhook`"))
+                table = {"action": "add", "name": name, "webhook": {"kind": kind, **_parse_options("".join(rest))}}
+                webhook = await self._add(asker, validate_table(WebhookAction, table, "`!webhook`"))
                 if asker.audience is Audience.PRIVATE and kind != "sentry":
-                    await self._give_secret(asker, name, self._added(webhook))
+                    await self._send_new_secret(asker, name, self._added_text(webhook))
                     return None
-                return f"{self._added(webhook)} {_where_to_get_it(webhook)}"
+                return f"{self._added_text(webhook)} {_secret_instructions(webhook)}"
         raise InputError(f"Write `!webhook {_ARGUMENTS}`. The kinds are {', '.join(get_args(Kind))}.")
 
-    async def _tool(self, run: TurnRun, request: Request) -> str:
+    async def _run_tool(self, run: TurnRun, request: WebhookAction) -> str:
         asker = run.turn.asker
         if asker.trust is not Trust.TRUSTED or asker.origin is not Origin.CHAT:
             raise InputError("Only a turn that a person asked for in chat may use this tool.")
-        role = self._engine.people.role_of(asker.address.channel, asker.user) or Role.ASKER
+        role = self._people.role_of(asker.address.channel, asker.user) or Role.ASKER
         replace(asker, role=role).require(Role.APPROVER)
         if request.action == "list":
             return self._listing(asker)
         if request.action == "add":
             webhook = await self._add(asker, request)
-            return f"{self._added(webhook)} You cannot see its secret. Tell the person: {_where_to_get_it(webhook)}"
+            instructions = _secret_instructions(webhook)
+            return f"{self._added_text(webhook)} You cannot see its secret. Tell the person: {instructions}"
         if self._registry.get(request.name or "").address != asker.address:
             raise InputError("That webhook answers elsewhere. A person can remove it with `!webhook remove`.")
         return await self._remove(asker, request.name or "")
 
-    async def _add(self, asker: Asker, request: Request) -> Webhook:
+    async def _add(self, asker: Asker, request: WebhookAction) -> Webhook:
         if not request.name or not request.webhook:
             raise InputError("Give the `name` and the `webhook` to add.")
         table = request.webhook.model_dump(mode="json", exclude_unset=True)
-        if session := await self._engine.sessions.current(asker.address):
+        if session := await self._sessions.current(asker.address):
             table["workspace"] = session.checkout.workspace
         return await self._registry.add(asker, request.name, table)
 
@@ -96,35 +105,38 @@ class WebhookCommands:
         return f"The webhook {code_span(name)} is removed. Remove it at its sender too."
 
     @atomic
-    async def _give_secret(self, asker: Asker, name: str, lead: str) -> None:
-        if not await OutboxRow.exists(key=(key := f"secret:{asker.key}")):
-            await self._registry.renew(asker, name, secret := new_secret())
-            text = f"{lead} Give its sender this secret, which is shown only once:\n{code_block(secret)}"
-            await self._engine.outbox.put(key, asker.address, Reply(text), asker.reply_to)
+    async def _send_new_secret(self, asker: Asker, name: str, introduction: str) -> None:
+        """Replaces the secret and posts it. A message that is handled again after a crash keeps the first one."""
+        key = f"secret:{asker.key}"
+        if await OutboxRow.exists(key=key):
+            return
+        secret = new_secret()
+        await self._registry.set_secret(asker, name, secret)
+        text = f"{introduction} Give its sender this secret, which is shown only once:\n{code_block(secret)}"
+        await self._outbox.put(key, asker.address, Reply(text), asker.reply_to)
 
-    def _added(self, webhook: Webhook) -> str:
+    def _added_text(self, webhook: Webhook) -> str:
         url = self._registry.url(webhook)
         return f"The webhook {code_span(webhook.name)} listens at {code_span(url)}, and answers here."
 
     def _listing(self, asker: Asker) -> str:
-        lines = [
-            f"- {code_span(self._registry.url(webhook))}: {webhook.rules.kind}, answers "
-            + ("here" if webhook.address == asker.address else f"in {code_span(str(webhook.address))}")
-            for webhook in self._registry
-            if _is_listed_for(asker, webhook)
-        ]
+        lines = []
+        for webhook in self._registry:
+            if _is_listed_for(asker, webhook):
+                place = "here" if webhook.address == asker.address else f"in {code_span(str(webhook.address))}"
+                lines.append(f"- {code_span(self._registry.url(webhook))}: {webhook.rules.kind}, answers {place}")
         return "\n".join(lines) or "There is no webhook to show here. `!webhook add NAME KIND` makes one."
 
 
 def _is_listed_for(asker: Asker, webhook: Webhook) -> bool:
-    """One that was made in private shows only in its maker's private chats, and to the operator."""
+    """A webhook that was made in private is listed only in its maker's private chats, and to the operator."""
     owner = webhook.owner
     if not owner or owner.audience is Audience.SHARED or asker.address.channel in LOCAL_CHANNELS:
         return True
     return asker.audience is Audience.PRIVATE and asker.person == owner.person
 
 
-def _where_to_get_it(webhook: Webhook) -> str:
+def _secret_instructions(webhook: Webhook) -> str:
     if webhook.rules.kind == "sentry":
         return f"Sentry chooses the secret: enter it with `nightdesk webhook secret {webhook.name} --ask`."
     return (
@@ -133,8 +145,8 @@ def _where_to_get_it(webhook: Webhook) -> str:
     )
 
 
-def _options(text: str) -> dict[str, Any]:
-    """What follows the last option is the prompt."""
+def _parse_options(text: str) -> dict[str, Any]:
+    """Turns leading `key=value` options into a settings table. The text after them is the prompt."""
     table: dict[str, Any] = {}
     while option := _OPTION.match(text):
         key = option[1]
@@ -145,4 +157,6 @@ def _options(text: str) -> dict[str, Any]:
             table.setdefault(key, {})[path] = value.split(",")
         else:
             table[key] = value.split(",") if key == "events" else value
-    return table | ({"prompt": text} if text else {})
+    if text:
+        table["prompt"] = text
+    return table

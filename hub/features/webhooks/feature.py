@@ -1,36 +1,53 @@
-"""Plugs webhooks into the road."""
+"""Webhooks: events from other systems start turns, verifications or campaigns."""
 
+from aiohttp import web
+
+from hub.core.commands import Topic
+from hub.core.events import TurnFinished
 from hub.engine.engine import Engine
-from hub.engine.feature import Feature
+from hub.engine.feature import Feature, Subscription
 from hub.features.campaigns.api import Campaigns
 from hub.features.webhooks.commands import WebhookCommands
-from hub.features.webhooks.intake import Intake
-from hub.features.webhooks.registry import Registry
-from hub.features.webhooks.routes import add_routes
-from hub.features.webhooks.starter import Starter
-from hub.features.webhooks.templates import Templates
-
-
-class Webhooks:
-    def __init__(self, engine: Engine, campaigns: Campaigns) -> None:
-        self._templates = Templates()
-        self.registry = Registry(engine, self._templates)
-        self._intake = Intake(engine, self.registry)
-        self._starter = Starter(engine, self.registry, self._templates, campaigns)
-        self.context = self._starter.context
-        WebhookCommands(engine, self.registry)
-        add_routes(engine.server.api, self.registry)
-        engine.services.append(self)
-
-    async def start(self) -> None:
-        await self.registry.load()
-        await self._starter.start()
-        self._intake.opened.set()
-
-    async def close(self) -> None:
-        await self._starter.close()
-        await self._templates.close()
+from hub.features.webhooks.intake import WebhookIntake, WebhookReceived
+from hub.features.webhooks.registry import PATH, WebhookRegistry
+from hub.features.webhooks.routes import WebhookRoutes
+from hub.features.webhooks.starter import DELIVERY_CONTEXT, DeliveryStarter
+from hub.features.webhooks.subjects import SubjectThreads
+from hub.features.webhooks.templates import TemplateRenderer
 
 
 def build(engine: Engine) -> Feature:
-    return Feature(name="webhooks", provides=[Webhooks(engine, engine.provided(Campaigns))])
+    templates = TemplateRenderer()
+    registry = WebhookRegistry(
+        templates, engine.settings, engine.home.config, engine.people, engine.server, engine.audit, engine.redactor
+    )
+    intake = WebhookIntake(registry, engine.events, engine.timekeeper, engine.clock)
+    subjects = SubjectThreads(
+        engine.sessions, engine.checkouts, engine.runner, engine.links, engine.outbox, engine.clock
+    )
+    starter = DeliveryStarter(
+        registry=registry,
+        templates=templates,
+        subjects=subjects,
+        context_sources=engine.extensions.of(DELIVERY_CONTEXT),
+        campaigns=engine.provided(Campaigns),
+        sessions=engine.sessions,
+        queue=engine.queue,
+        outbox=engine.outbox,
+        redactor=engine.redactor,
+        clock=engine.clock,
+    )
+    commands = WebhookCommands(registry, engine.people, engine.sessions, engine.outbox)
+    return Feature(
+        name="webhooks",
+        commands={Topic.UNATTENDED: [commands.command()]},
+        tools=[commands.tool()],
+        routes=WebhookRoutes(registry).routes(),
+        open_routes=[web.post(PATH + "{name}", intake.receive)],
+        subscriptions=[
+            Subscription(WebhookReceived, starter.on_delivery),
+            Subscription(TurnFinished, starter.on_turn_finished),
+        ],
+        services=[templates, registry, starter, intake],
+        provides=[registry],
+    )

@@ -1,4 +1,7 @@
-"""The process that fills in templates, one JSON line for another. Its limits end it, and never the hub."""
+"""The process that fills in templates. It reads one JSON request a line, and writes one JSON answer a line.
+
+A template that exceeds the limits on time or memory ends this process, and never the hub.
+"""
 
 import json
 import resource
@@ -17,39 +20,51 @@ LONGEST_TEXT = 100_000
 _VARIABLES = {"payload", "event"}
 
 
-class Environment(ImmutableSandboxedEnvironment):
+class PayloadEnvironment(ImmutableSandboxedEnvironment):
+    """A Jinja sandbox in which a payload's fields take precedence over the methods of `dict`."""
+
     def getattr(self, obj: Any, attribute: str) -> Any:
         """`payload.items` is the payload's field where it has one, and not the method."""
         return obj[attribute] if isinstance(obj, dict) and attribute in obj else super().getattr(obj, attribute)
 
 
 def fill(source: str, variables: dict[str, Any] | None) -> dict[str, Any]:
-    """With no variables it only checks the template."""
+    """Returns the filled-in text and the values that went into it. With no variables it only checks the template."""
     values: list[str] = []
 
-    def shown(value: object) -> str:
-        text = json.dumps(value, ensure_ascii=False, default=str) if isinstance(value, dict | list) else str(value)
-        text = "" if value is None else text if len(text) <= LONGEST_VALUE else f"{text[:LONGEST_VALUE]}…"
+    def record_value(value: object) -> str:
+        text = _as_text(value)
         values.append(text)
         return text
 
-    environment = Environment(undefined=ChainableUndefined, finalize=shown)
+    environment = PayloadEnvironment(undefined=ChainableUndefined, finalize=record_value)
     tree = environment.parse(source)
     if unknown := meta.find_undeclared_variables(tree) - _VARIABLES:
         raise ValueError(f"there is no variable `{min(unknown)}`, only `payload` and `event`")
     template = environment.from_string(source)
+    if variables is None:
+        return {"text": "", "values": []}
+    # Compiling has already passed the template's constants to `record_value`.
     values.clear()
     pieces = []
     length = 0
-    for piece in () if variables is None else template.generate(variables):
+    for piece in template.generate(variables):
         pieces.append(piece)
-        if (length := length + len(piece)) > LONGEST_TEXT:
+        length += len(piece)
+        if length > LONGEST_TEXT:
             raise ValueError(f"it gives more than {LONGEST_TEXT:,} characters")
     return {"text": "".join(pieces).strip(), "values": [value for value in dict.fromkeys(values) if value]}
 
 
+def _as_text(value: object) -> str:
+    if value is None:
+        return ""
+    text = json.dumps(value, ensure_ascii=False, default=str) if isinstance(value, dict | list) else str(value)
+    return text if len(text) <= LONGEST_VALUE else f"{text[:LONGEST_VALUE]}…"
+
+
 def main() -> None:
-    # A service manager signals every process at once. This one ends with its input, and so fails no delivery.
+    # A service manager signals every process at once. This one ends when its input does, so no delivery fails.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     # macOS refuses this limit.
     with suppress(ValueError, OSError):

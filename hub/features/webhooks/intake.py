@@ -1,4 +1,4 @@
-"""`POST /hooks/NAME`: proves the sender, and stores the delivery before it answers."""
+"""`POST /hooks/NAME`: authenticates the sender, and stores the delivery before it answers."""
 
 import asyncio
 import json
@@ -11,24 +11,26 @@ from typing import Any
 from aiohttp import web
 
 from hub.core.channel import Pace
-from hub.core.events import Event
+from hub.core.clock import Clock
+from hub.core.events import Event, Events
 from hub.core.markup import storable
-from hub.engine.engine import Engine
 from hub.engine.http.server import error_response
 from hub.engine.outbox.pacing import Pacer
 from hub.features.webhooks.models import Fate, WebhookDelivery
 from hub.features.webhooks.payloads import digest, read_payload
-from hub.features.webhooks.registry import PATH, Registry, Webhook
+from hub.features.webhooks.registry import Webhook, WebhookRegistry
 from hub.features.webhooks.senders import event_of, identity_of, why_ignored
-from hub.features.webhooks.signatures import PROOFS, is_authentic
+from hub.features.webhooks.signatures import CREDENTIAL_HEADERS, is_authentic
 from hub.settings.webhooks import Kind
+from hub.store.timekeeping import Timekeeper
 from hub.store.transactions import after_commit, atomic
 
 log = logging.getLogger(__name__)
 
 KEPT = timedelta(days=30)
-RETRIES_END = timedelta(minutes=5)
-"""Where a sender names no delivery, the same payload counts as a repeat for this long."""
+"""How long a delivery is stored, and so how long a repeat of it is recognised."""
+_REPEAT_WINDOW = timedelta(minutes=5)
+"""If a sender gives its deliveries no id, the same payload counts as a repeat for this long."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,28 +43,45 @@ class WebhookReceived(Event):
     payload: Any
 
 
-class Intake:
-    def __init__(self, engine: Engine, registry: Registry) -> None:
-        self._registry = registry
-        self._events = engine.events
-        self._clock = engine.clock
-        self._rates = Pacer(engine.clock)
-        self._timekeeper = engine.timekeeper
-        self._storing = asyncio.Lock()
-        self.opened = asyncio.Event()
-        engine.server.app.router.add_post(f"{PATH}{{name}}", self._receive)
+@dataclass(frozen=True, slots=True)
+class _ParsedDelivery:
+    row: WebhookDelivery
+    received: WebhookReceived
+    has_sender_id: bool
 
-    async def _receive(self, request: web.Request) -> web.Response:
-        # Some senders never try again, so one that comes during start-up waits.
-        await self.opened.wait()
+
+class WebhookIntake:
+    """Receives deliveries over HTTP, and stores those that are authentic, new and within the rate limit."""
+
+    def __init__(self, registry: WebhookRegistry, events: Events, timekeeper: Timekeeper, clock: Clock) -> None:
+        self._registry = registry
+        self._events = events
+        self._timekeeper = timekeeper
+        self._clock = clock
+        self._rates = Pacer(clock)
+        self._storing = asyncio.Lock()
+        self._started = asyncio.Event()
+
+    async def start(self) -> None:
+        self._started.set()
+
+    async def close(self) -> None:
+        """There is nothing to close: the server ends the requests that are open."""
+
+    async def receive(self, request: web.Request) -> web.Response:
+        # Some senders never try again, so a delivery that comes during start-up waits.
+        await self._started.wait()
         webhook = self._registry.get(request.match_info["name"])
         kind = webhook.rules.kind
         body = await request.read()
         if not is_authentic(kind, webhook.secret, request, body):
-            return self._refuse(webhook, 401, "unauthorized", f"Its {PROOFS[kind]} does not fit the webhook's secret.")
-        received, row, is_named = await asyncio.to_thread(self._read, webhook, request, body)
+            return self._refuse(
+                webhook, 401, "unauthorized", f"Its {CREDENTIAL_HEADERS[kind]} does not match the webhook's secret."
+            )
+        parsed = await asyncio.to_thread(self._parse, webhook, request, body)
+        row = parsed.row
         async with self._storing:
-            since = row.received_at - (KEPT if is_named else RETRIES_END)
+            since = row.received_at - (KEPT if parsed.has_sender_id else _REPEAT_WINDOW)
             if await WebhookDelivery.exists(webhook=row.webhook, identity=row.identity, received_at__gte=since):
                 return web.json_response({"status": "repeated"}, status=202)
             rate = webhook.rules.per_minute
@@ -70,13 +89,10 @@ class Intake:
                 response = self._refuse(webhook, 429, "rate_limited", f"Its `per_minute` is {rate}. Send it later.")
                 response.headers["Retry-After"] = str(math.ceil(wait))
                 return response
-            await self._store(row, received)
+            await self._store(row, parsed.received)
         return web.json_response({"status": "ignored" if row.detail else "accepted", "detail": row.detail}, status=202)
 
-    def _read(
-        self, webhook: Webhook, request: web.Request, body: bytes
-    ) -> tuple[WebhookReceived, WebhookDelivery, bool]:
-        """The last value says whether the sender gave the delivery an identity."""
+    def _parse(self, webhook: Webhook, request: web.Request, body: bytes) -> _ParsedDelivery:
         kind = webhook.rules.kind
         payload = read_payload(body)
         event = event_of(kind, request.headers, payload)
@@ -91,10 +107,12 @@ class Intake:
             detail=storable(ignored),
             received_at=self._clock.now(),
         )
-        return WebhookReceived(webhook.name, kind, event, payload), row, identity is not None
+        received = WebhookReceived(webhook.name, kind, event, payload)
+        return _ParsedDelivery(row, received, has_sender_id=identity is not None)
 
     @atomic
     async def _store(self, row: WebhookDelivery, received: WebhookReceived) -> None:
+        """Stores the delivery and deletes expired ones, unless the system's clock may be wrong."""
         await row.save()
         if not self._timekeeper.is_in_doubt:
             await WebhookDelivery.filter(received_at__lt=row.received_at - KEPT).exclude(fate=Fate.WAITING).delete()
@@ -102,6 +120,7 @@ class Intake:
 
     def _refuse(self, webhook: Webhook, status: int, code: str, reason: str) -> web.Response:
         # Anyone can cause this, and must not be able to fill the log.
+        """Builds the error response, and logs it at most once a minute for each webhook and cause."""
         if not self._rates.try_take([Pace(f"{webhook.name}/{code}", 60)]):
             log.warning("The webhook %s refused a delivery. %s", webhook.name, reason)
         return error_response(status, code, f"The delivery was refused. {reason}")

@@ -1,4 +1,4 @@
-"""Webhooks that were made while the hub ran, what every webhook received, and where its subjects are discussed."""
+"""The tables of webhooks made while the hub ran, of all deliveries, and of the subjects that they are about."""
 
 from enum import StrEnum
 from typing import Any
@@ -12,7 +12,7 @@ class WebhookRow(Model):
     name = fields.CharField(64, primary_key=True)
     owner = AskerField()
     rules: dict[str, Any] = fields.JSONField()
-    """As a table in the settings would be written."""
+    """The keys and values that a `[webhooks.NAME]` table in the settings would have."""
     secret = fields.TextField()
 
     class Meta:
@@ -20,6 +20,8 @@ class WebhookRow(Model):
 
 
 class Fate(StrEnum):
+    """What became of a delivery."""
+
     WAITING = "waiting"
     IGNORED = "ignored"
     STARTED = "started"
@@ -33,9 +35,9 @@ class WebhookDelivery(Model):
     """A digest that a repeated delivery shares."""
     event = fields.TextField()
     payload = fields.TextField()
-    """JSON. Emptied once its fate is settled."""
+    """The payload as JSON. It is emptied once the delivery no longer waits."""
     subject = fields.CharField(64, null=True)
-    """Set once its key is known."""
+    """The id of its `WebhookSubject`, which is set once its key is known."""
     fate = fields.CharEnumField(Fate, max_length=16, db_index=True)
     detail = fields.TextField(default="")
     received_at = fields.DatetimeField(db_index=True)
@@ -51,7 +53,7 @@ class WebhookSubject(Model):
     id = fields.CharField(64, primary_key=True)
     """A digest of the webhook's name, its address and the key."""
     thread = AddressField(null=True)
-    """The one that the hub opened for it."""
+    """The thread that the hub opened for this subject."""
     session = fields.CharField(32, null=True)
 
     class Meta:

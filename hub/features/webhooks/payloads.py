@@ -1,4 +1,4 @@
-"""Reading a payload, and looking into one whose shape nobody vouches for."""
+"""Parses a payload, and looks up values in it without trusting its shape."""
 
 import hashlib
 import json
@@ -30,7 +30,10 @@ def read_payload(body: bytes) -> Any:
 
 
 def values_at(value: Any, path: str) -> Iterator[Any]:
-    """A list stands for each of its items, unless a number picks one. A key may itself hold dots."""
+    """Yields the values at a dotted path.
+
+    A list stands for each of its items, unless a number in the path picks one. A key may itself hold dots.
+    """
     if isinstance(value, list):
         index, _, rest = path.partition(".")
         for number, item in enumerate(value):
@@ -51,11 +54,11 @@ def text_at(payload: Any, *paths: str) -> str:
     return next((str(value) for value in found if isinstance(value, str | int) and value != ""), "")
 
 
-def unmet(when: Mapping[str, Any], payload: Any, prefix: str = "") -> Iterator[str]:
-    """The paths whose condition fails. A list in a condition offers a choice."""
+def unmet_conditions(when: Mapping[str, Any], payload: Any, prefix: str = "") -> Iterator[str]:
+    """Yields the paths whose condition the payload fails. A list in a condition allows any of its values."""
     for name, wanted in when.items():
         if isinstance(wanted, dict):
-            yield from unmet(wanted, payload, f"{prefix}{name}.")
+            yield from unmet_conditions(wanted, payload, f"{prefix}{name}.")
             continue
         choices: Sequence[Any] = wanted if isinstance(wanted, list) else [wanted]
         if set(map(_as_text, choices)).isdisjoint(map(_as_text, values_at(payload, prefix + name))):
@@ -63,7 +66,7 @@ def unmet(when: Mapping[str, Any], payload: Any, prefix: str = "") -> Iterator[s
 
 
 def masked(value: Any, redactor: Redactor) -> Any:
-    """A copy with no secret in its texts."""
+    """Returns a copy in which every secret is masked."""
     if isinstance(value, dict):
         return {key: masked(item, redactor) for key, item in value.items()}
     if isinstance(value, list):
@@ -76,5 +79,5 @@ def digest(*values: object) -> str:
 
 
 def _as_text(value: Any) -> str:
-    """So that 7 and "7" agree, as a condition written in chat is always text."""
+    """Makes 7 and "7" compare equal, because a condition written in chat is always text."""
     return value if isinstance(value, str) else json.dumps(value)

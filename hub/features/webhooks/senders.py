@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hub.core.markup import shorten, storable
-from hub.features.webhooks.payloads import digest, text_at, unmet, values_at
+from hub.features.webhooks.payloads import digest, text_at, unmet_conditions, values_at
 from hub.settings.webhooks import Kind, WebhookRequest
 
 _ID_HEADERS = ("X-GitHub-Delivery", "webhook-id", "Idempotency-Key")
@@ -13,14 +13,14 @@ _ID_HEADERS = ("X-GitHub-Delivery", "webhook-id", "Idempotency-Key")
 
 @dataclass(frozen=True, slots=True)
 class WebhookSender:
-    """Where its payloads keep things. Of several paths, the first that has a value counts."""
+    """Says where one kind of sender puts things in its payloads. The first path that has a value counts."""
 
     event_header: str = ""
     event: tuple[str, ...] = ()
     action: tuple[str, ...] = ()
     project: tuple[str, ...] = ()
     subjects: tuple[tuple[str, str], ...] = ()
-    """Pairs of a sign, which keeps different series of numbers apart, and a path."""
+    """Pairs of a prefix and a path. The prefix keeps series of numbers apart, such as GitLab's !7 and #7."""
     title: tuple[str, ...] = ("title",)
 
 
@@ -58,14 +58,15 @@ SENDERS: dict[Kind, WebhookSender] = {
 
 
 def event_of(kind: Kind, headers: Mapping[str, str], payload: Any) -> str:
-    """Such as `pull_request.opened`."""
+    """Returns the event's name with its action, such as `pull_request.opened`."""
     sender = SENDERS[kind]
     name = headers.get(sender.event_header) or text_at(payload, *sender.event)
-    return shorten(storable(".".join(filter(None, [name, text_at(payload, *sender.action)]))), 100)
+    action = text_at(payload, *sender.action)
+    return shorten(storable(".".join(filter(None, [name, action]))), 100)
 
 
 def identity_of(kind: Kind, headers: Mapping[str, str], payload: Any) -> str | None:
-    """What a repeat of this delivery would share with it. None where the sender gives nothing to go by."""
+    """Returns a digest that a repeat of this delivery would share, or None if the sender gives no id."""
     if kind == "sentry":
         return digest(payload)
     if kind == "alertmanager":
@@ -79,31 +80,34 @@ def identity_of(kind: Kind, headers: Mapping[str, str], payload: Any) -> str | N
 
 
 def why_ignored(rules: WebhookRequest, event: str, payload: Any) -> str:
-    """Empty where the delivery is wanted."""
+    """Says why the webhook's filters leave the delivery out. The text is empty if it is wanted."""
     if rules.events and not any(f"{event}.".startswith(f"{wanted}.") for wanted in rules.events):
         return "Its event is not among `events`."
     if not rules.events and (rules.kind, event) == ("github", "ping"):
         return "It only tests the connection."
-    path = next(unmet(rules.when, payload), None)
+    path = next(unmet_conditions(rules.when, payload), None)
     return "" if path is None else f"Its {path} is not what `when` asks for."
 
 
-def usual_key(kind: Kind, payload: Any) -> str:
-    """The pull request, issue or alert that the payload is about, if any."""
+def default_key(kind: Kind, payload: Any) -> str:
+    """Returns the default key, which names the pull request, issue or alert that the payload is about, if any."""
     sender = SENDERS[kind]
-    payload = _with_own_object(payload)
-    keys = (sign + value for sign, path in sender.subjects if (value := text_at(payload, path)))
-    return next((text_at(payload, *sender.project) + key for key in keys), "")
+    payload = _normalize_gitlab(payload)
+    for prefix, path in sender.subjects:
+        if value := text_at(payload, path):
+            return text_at(payload, *sender.project) + prefix + value
+    return ""
 
 
 def title_of(kind: Kind, payload: Any) -> str:
-    return text_at(_with_own_object(payload), *SENDERS[kind].title)
+    return text_at(_normalize_gitlab(payload), *SENDERS[kind].title)
 
 
-def _with_own_object(payload: Any) -> Any:
-    """GitLab names a merge request `merge_request` in every event but the merge request's own."""
-    if own := text_at(payload, "object_kind"):
-        return {own: next(values_at(payload, "object_attributes"), None)} | (
-            payload if isinstance(payload, dict) else {}
-        )
-    return payload
+def _normalize_gitlab(payload: Any) -> Any:
+    """Copies GitLab's `object_attributes` to the key that its other events use, such as `merge_request`."""
+    object_kind = text_at(payload, "object_kind")
+    if not object_kind:
+        return payload
+    attributes = next(values_at(payload, "object_attributes"), None)
+    fields = payload if isinstance(payload, dict) else {}
+    return {object_kind: attributes} | fields

@@ -7,7 +7,7 @@ from aiohttp import web
 from hub.engine.http.access import bearer_token
 from hub.settings.webhooks import Kind
 
-PROOFS: dict[Kind, str] = {
+CREDENTIAL_HEADERS: dict[Kind, str] = {
     "github": "X-Hub-Signature-256",
     "gitlab": "X-Gitlab-Token or webhook-signature",
     "standard": "webhook-signature, with a webhook-timestamp within 5 minutes,",
@@ -21,15 +21,17 @@ def is_authentic(kind: Kind, secret: str, request: web.Request, body: bytes) -> 
     header = request.headers.get
     match kind:
         case "github":
-            return _same(header("X-Hub-Signature-256", ""), f"sha256={_hex_mac(secret, body)}")
+            return _equal_in_constant_time(header("X-Hub-Signature-256", ""), f"sha256={_hex_mac(secret, body)}")
         case "sentry":
-            return _same(header("Sentry-Hook-Signature", ""), _hex_mac(secret, body))
+            return _equal_in_constant_time(header("Sentry-Hook-Signature", ""), _hex_mac(secret, body))
         case "gitlab":
-            return _same(header("X-Gitlab-Token", ""), secret) or _has_standard_signature(secret, request, body)
+            return _equal_in_constant_time(header("X-Gitlab-Token", ""), secret) or _has_standard_signature(
+                secret, request, body
+            )
         case "standard":
             return _has_standard_signature(secret, request, body)
         case "alertmanager" | "bearer":
-            return _same(bearer_token(request), secret)
+            return _equal_in_constant_time(bearer_token(request), secret)
 
 
 def is_standard_secret(secret: str) -> bool:
@@ -56,5 +58,5 @@ def _hex_mac(secret: str, body: bytes) -> str:
     return hmac.new(secret.encode(), body, "sha256").hexdigest()
 
 
-def _same(given: str, expected: str) -> bool:
+def _equal_in_constant_time(given: str, expected: str) -> bool:
     return hmac.compare_digest(given.encode(errors="surrogateescape"), expected.encode())

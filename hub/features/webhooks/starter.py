@@ -3,39 +3,48 @@
 import asyncio
 import json
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
+from hub.core.clock import Clock
 from hub.core.errors import InputError, NightdeskError
 from hub.core.events import TurnFinished
+from hub.core.extensions import ExtensionPoint
 from hub.core.lanes import Lanes
 from hub.core.markup import code_span, shorten, storable
 from hub.core.messages import Reply
+from hub.core.redaction import Redactor
 from hub.core.turns import Asker
-from hub.engine.engine import Engine
-from hub.engine.turns.run import PROMPT
+from hub.engine.outbox.outbox import Outbox
+from hub.engine.turns.directory import Sessions
+from hub.engine.turns.kinds import PROMPT_TURN, TurnData, TurnWork
+from hub.engine.turns.queue import TurnQueue
 from hub.features.campaigns.api import Campaigns
-from hub.features.verdicts.api import VERIFY
+from hub.features.verdicts.api import VERIFY_TURN, VerifyPayload
 from hub.features.webhooks import untrusted
 from hub.features.webhooks.intake import WebhookReceived
 from hub.features.webhooks.models import Fate, WebhookDelivery, WebhookSubject
 from hub.features.webhooks.payloads import digest, masked
-from hub.features.webhooks.registry import Registry, Webhook
-from hub.features.webhooks.senders import title_of, usual_key
-from hub.features.webhooks.subjects import Subjects
-from hub.features.webhooks.templates import Filled, TemplateError, Templates
+from hub.features.webhooks.registry import Webhook, WebhookRegistry
+from hub.features.webhooks.senders import default_key, title_of
+from hub.features.webhooks.subjects import SubjectThreads
+from hub.features.webhooks.templates import FilledTemplate, TemplateError, TemplateRenderer
 from hub.store.transactions import atomic
 
 log = logging.getLogger(__name__)
 
 DeliveryContext = Callable[[WebhookReceived], Awaitable[str]]
 """Gives more for the agent to read, such as a failing job's log, or nothing. It is quoted as untrusted."""
+DELIVERY_CONTEXT = ExtensionPoint[DeliveryContext]("webhook delivery context")
 _CONTEXT_SECONDS = 30
-_USUAL_REQUEST = "Look into the event whose payload is quoted above. Say what happened, why, and what should be done."
+_DEFAULT_REQUEST = "Look into the event whose payload is quoted above. Say what happened, why, and what should be done."
 
 
 @dataclass(slots=True)
-class WebhookWork:
+class _Delivery:
+    """A stored delivery, with what has been worked out about it so far."""
+
     row: WebhookDelivery
     webhook: Webhook
     received: WebhookReceived
@@ -43,157 +52,205 @@ class WebhookWork:
     subject: WebhookSubject | None = None
 
 
-class Starter:
-    """A webhook's lane finds each delivery's key. One that has a key goes on in its subject's lane, which may wait."""
+class _Lane(NamedTuple):
+    webhook: str
+    subject: str | None
 
-    def __init__(self, engine: Engine, registry: Registry, templates: Templates, campaigns: Campaigns) -> None:
-        self._engine = engine
+
+class DeliveryStarter:
+    """Starts the work of stored deliveries.
+
+    Each delivery first passes through its webhook's lane, which finds its key. One that has a key then moves to its
+    subject's lane, where it can wait for a turn without holding up other subjects.
+    """
+
+    def __init__(
+        self,
+        *,
+        registry: WebhookRegistry,
+        templates: TemplateRenderer,
+        subjects: SubjectThreads,
+        context_sources: Sequence[DeliveryContext],
+        campaigns: Campaigns,
+        sessions: Sessions,
+        queue: TurnQueue,
+        outbox: Outbox,
+        redactor: Redactor,
+        clock: Clock,
+    ) -> None:
         self._registry = registry
         self._templates = templates
+        self._subjects = subjects
+        self._context_sources = context_sources
         self._campaigns = campaigns
-        self._subjects = Subjects(engine)
-        self._lanes: Lanes[tuple[str, str | None]] = Lanes("webhook", self._drain, engine.clock)
-        self._behind_a_turn: set[tuple[str, str | None]] = set()
-        self.context: list[DeliveryContext] = []
-        engine.events.subscribe(WebhookReceived, lambda event: self._lanes.wake((event.webhook, None)))
-        engine.events.subscribe(TurnFinished, self._look_again)
+        self._sessions = sessions
+        self._queue = queue
+        self._outbox = outbox
+        self._redactor = redactor
+        self._clock = clock
+        self._lanes: Lanes[_Lane] = Lanes("webhook", self._drain, clock)
+        self._waiting_for_a_turn: set[_Lane] = set()
 
     async def start(self) -> None:
         for row in await WebhookDelivery.filter(fate=Fate.WAITING).only("id", "webhook", "subject"):
-            self._lanes.wake((row.webhook, row.subject))
+            self._lanes.wake(_Lane(row.webhook, row.subject))
 
     async def close(self) -> None:
         await self._lanes.close()
 
-    def _look_again(self, event: TurnFinished) -> None:
-        for lane in self._behind_a_turn:
+    def on_delivery(self, event: WebhookReceived) -> None:
+        self._lanes.wake(_Lane(event.webhook, None))
+
+    def on_turn_finished(self, event: TurnFinished) -> None:
+        for lane in self._waiting_for_a_turn:
             self._lanes.wake(lane)
 
-    async def _drain(self, lane: tuple[str, str | None]) -> None:
-        waiting = WebhookDelivery.filter(fate=Fate.WAITING, webhook=lane[0], subject=lane[1]).order_by("id")
-        # Noted beforehand, or a turn that ends while the lane looks at it would wake nobody.
-        self._behind_a_turn.add(lane)
+    async def _drain(self, lane: _Lane) -> None:
+        waiting = WebhookDelivery.filter(fate=Fate.WAITING, webhook=lane.webhook, subject=lane.subject).order_by("id")
+        # This is noted first. Otherwise a turn that ends while the lane examines it would not wake the lane.
+        self._waiting_for_a_turn.add(lane)
         while row := await waiting.first():
             if not await self._advance(row):
                 return
-        self._behind_a_turn.discard(lane)
+        self._waiting_for_a_turn.discard(lane)
 
     async def _advance(self, row: WebhookDelivery) -> bool:
-        """False where it has to wait for a turn to end."""
+        """Takes the delivery's next step. Returns False if it has to wait for a turn to end."""
         try:
             webhook = self._registry.get(row.webhook)
         except InputError:
-            await self._settle(row, Fate.FAILED, "The webhook was removed before its work began.")
+            await self._record_fate(row, Fate.FAILED, "The webhook was removed before its work began.")
             return True
         received = WebhookReceived(webhook.name, webhook.rules.kind, row.event, json.loads(row.payload))
-        job = WebhookWork(row, webhook, received, webhook.asker(row.id, webhook.address))
+        delivery = _Delivery(row, webhook, received, webhook.asker(row.id, webhook.address))
         try:
-            self._registry.require_standing(webhook)
-            key = usual_key(received.kind, received.payload)
-            key = key if webhook.rules.key is None else (await self._fill(job, "key")).text
+            self._registry.require_authorized_owner(webhook)
+            if webhook.rules.key is None:
+                key = default_key(received.kind, received.payload)
+            else:
+                key = (await self._fill(delivery, "key")).text
             if key and not row.subject:
                 row.subject = digest(webhook.name, str(webhook.address), key)
                 await row.save(update_fields=["subject"])
-                self._lanes.wake((row.webhook, row.subject))
+                self._lanes.wake(_Lane(row.webhook, row.subject))
                 return True
             if row.subject:
-                await self._find_thread(job, row.subject, key)
-            return await self._begin(job)
+                await self._find_thread(delivery, row.subject, key)
+            return await self._start_work(delivery)
         except NightdeskError as error:
-            await self._give_up(job, str(error))
+            await self._report_failure(delivery, str(error))
         except Exception:
             log.exception("A delivery to %s could not be handled.", webhook.name)
-            await self._give_up(job, "The hub had an internal error. Its log has the cause.")
+            await self._report_failure(delivery, "The hub had an internal error. Its log has the cause.")
         return True
 
-    async def _find_thread(self, job: WebhookWork, subject_id: str, key: str) -> None:
-        webhook = job.webhook
-        title = title_of(job.received.kind, job.received.payload)
+    async def _find_thread(self, delivery: _Delivery, subject_id: str, key: str) -> None:
+        """Sets the delivery's subject, and points its asker at that subject's thread."""
+        webhook = delivery.webhook
+        title = title_of(delivery.received.kind, delivery.received.payload)
         # Alertmanager's own key means nothing to a reader.
-        parts = [title] if title and job.received.kind == "alertmanager" else [key, title]
-        about = shorten(self._engine.redactor.mask(" ".join(parts)), 150)
-        job.subject = await WebhookSubject.get_or_none(id=subject_id) or await WebhookSubject.create(id=subject_id)
+        parts = [title] if title and delivery.received.kind == "alertmanager" else [key, title]
+        about = shorten(self._redactor.mask(" ".join(parts)), 150)
+        delivery.subject = await WebhookSubject.get_or_none(id=subject_id) or await WebhookSubject.create(id=subject_id)
         heading = f"{code_span(webhook.name)}: {code_span(about)}"
-        address = await self._subjects.place(job.subject, webhook.address, heading, job.row.received_at)
-        job.asker = webhook.asker(job.row.id, address)
+        address = await self._subjects.address_for(delivery.subject, webhook.address, heading, delivery.row.received_at)
+        delivery.asker = webhook.asker(delivery.row.id, address)
 
-    async def _begin(self, job: WebhookWork) -> bool:
-        rules = job.webhook.rules
-        ref = await self._fill(job, "ref")
+    async def _start_work(self, delivery: _Delivery) -> bool:
+        """Starts the campaign, verification or prompt. Returns False if it has to wait for a turn to end."""
+        rules = delivery.webhook.rules
+        ref = await self._fill(delivery, "ref")
         start = untrusted.checked_ref(rules.ref or "", ref) or None
         if rules.ref and not start and (rules.campaign or rules.verify):
             raise InputError("Its `ref` came out empty. Narrow `events` or `when` to the payloads that have one.")
         if rules.campaign:
-            plan = await self._campaigns.read_plan(job.asker, rules.campaign, rules.workspace)
-            campaign = await self._campaigns.start(
-                job.asker, plan, rules.campaign, workspace=rules.workspace, start=start, mode=rules.mode
-            )
-            await self._settle(job.row, Fate.STARTED, f"Campaign {campaign.id}")
+            await self._start_campaign(delivery, rules.campaign, start)
             return True
-        url = untrusted.checked_url(rules.url_pattern, (await self._fill(job, "url")).text) if rules.url else None
-        request = await self._fill(job, "prompt") if rules.prompt else Filled(_USUAL_REQUEST)
-        if job.subject and (start or rules.verify) and (session := await self._subjects.session(job.subject)):
-            # A branch may have moved, and a verdict must not be on what was changed in the thread.
-            is_there = not rules.verify and start == session.checkout.start and untrusted.is_commit(start or "")
-            if not is_there and not await self._subjects.move(session, start):
-                return False
+        url = None
+        if rules.url:
+            filled_url = await self._fill(delivery, "url")
+            url = untrusted.checked_url(rules.url_pattern, filled_url.text)
+        request = await self._fill(delivery, "prompt") if rules.prompt else FilledTemplate(_DEFAULT_REQUEST)
+        if not await self._refresh_checkout(delivery, start):
+            return False
         if rules.verify:
-            await self._submit(job, start, "!verify", VERIFY, url=url)
+            await self._submit(delivery, start, "!verify", VERIFY_TURN.of(VerifyPayload(url=url)))
         else:
-            prompt = self._engine.redactor.mask(untrusted.marked_request(job.webhook.name, request))
-            await self._submit(job, start, prompt, PROMPT, await self._context(job))
+            prompt = self._redactor.mask(untrusted.marked_request(delivery.webhook.name, request))
+            await self._submit(delivery, start, prompt, PROMPT_TURN.of(TurnData()), await self._context(delivery))
         return True
 
-    async def _fill(self, job: WebhookWork, key: str) -> Filled:
-        variables = {"payload": job.received.payload, "event": job.received.event}
+    async def _start_campaign(self, delivery: _Delivery, plan_file: str, start: str | None) -> None:
+        rules = delivery.webhook.rules
+        plan = await self._campaigns.read_plan(delivery.asker, plan_file, rules.workspace)
+        campaign = await self._campaigns.start(
+            delivery.asker, plan, plan_file, workspace=rules.workspace, start=start, mode=rules.mode
+        )
+        await self._record_fate(delivery.row, Fate.STARTED, f"Campaign {campaign.id}")
+
+    async def _refresh_checkout(self, delivery: _Delivery, start: str | None) -> bool:
+        """Gives the subject's session a fresh checkout if it needs one. Returns False if the session is busy."""
+        verify = delivery.webhook.rules.verify
+        if not delivery.subject or not (start or verify):
+            return True
+        session = await self._subjects.session(delivery.subject)
+        if not session:
+            return True
+        # Only a commit can be reused, as a branch may have moved. A verdict must not cover edits made in the thread.
+        if not verify and start == session.checkout.start and untrusted.is_commit(start or ""):
+            return True
+        return await self._subjects.replace_checkout(session, start)
+
+    async def _fill(self, delivery: _Delivery, key: str) -> FilledTemplate:
+        variables = {"payload": delivery.received.payload, "event": delivery.received.event}
         if key == "prompt":
             # A template may cut or rewrite a secret, which would then no longer be recognised.
-            variables = await asyncio.to_thread(masked, variables, self._engine.redactor)
+            variables = await asyncio.to_thread(masked, variables, self._redactor)
         try:
-            return await self._templates.fill(job.webhook.rules.templates.get(key, ""), variables)
+            return await self._templates.fill(delivery.webhook.rules.templates.get(key, ""), variables)
         except TemplateError as error:
             raise InputError(f"Its `{key}`: {code_span(str(error))}") from None
 
-    async def _context(self, job: WebhookWork) -> str:
-        whole = {"event": job.received.event, "payload": job.received.payload}
-        texts = [] if job.webhook.rules.prompt else [json.dumps(whole, ensure_ascii=False)]
-        for source in self.context:
+    async def _context(self, delivery: _Delivery) -> str:
+        """Returns the quoted text that goes with the prompt. It has the payload if there is no template."""
+        whole = {"event": delivery.received.event, "payload": delivery.received.payload}
+        texts = [] if delivery.webhook.rules.prompt else [json.dumps(whole, ensure_ascii=False)]
+        for source in self._context_sources:
             try:
-                async with self._engine.clock.timeout(_CONTEXT_SECONDS):
-                    texts.append(await source(job.received))
+                async with self._clock.timeout(_CONTEXT_SECONDS):
+                    texts.append(await source(delivery.received))
             except Exception:
-                log.exception("A delivery to %s goes without some of its context.", job.webhook.name)
-        return untrusted.quoted([self._engine.redactor.mask(text) for text in texts])
+                log.exception("A delivery to %s goes without some of its context.", delivery.webhook.name)
+        return untrusted.quoted([self._redactor.mask(text) for text in texts])
 
     @atomic
     async def _submit(
-        self, job: WebhookWork, start: str | None, prompt: str, kind: str, context: str = "", url: str | None = None
+        self, delivery: _Delivery, start: str | None, prompt: str, work: TurnWork, context: str = ""
     ) -> None:
-        rules = job.webhook.rules
-        engine = self._engine
-        if job.subject:
-            session = await self._subjects.join(job.subject, job.asker, rules.workspace, start)
+        rules = delivery.webhook.rules
+        asker = delivery.asker
+        if delivery.subject:
+            session = await self._subjects.ensure_session(delivery.subject, asker, rules.workspace, start)
         else:
-            session = await engine.sessions.open(job.asker, workspace=rules.workspace, start=start)
-        await engine.queue.submit(
+            session = await self._sessions.open(asker, workspace=rules.workspace, start=start)
+        await self._queue.submit(
             session,
-            job.asker,
+            asker,
             prompt,
-            kind=kind,
+            work=work,
             context=context,
-            data={"url": url} if url else None,
             mode=rules.mode,
             max_seconds=rules.time,
             max_usd=rules.budget_usd,
         )
-        await self._settle(job.row, Fate.STARTED, f"Session {session.id}")
+        await self._record_fate(delivery.row, Fate.STARTED, f"Session {session.id}")
 
     @atomic
-    async def _give_up(self, job: WebhookWork, problem: str) -> None:
-        notice = Reply(f"A delivery to the webhook {code_span(job.webhook.name)} started nothing. {problem}")
-        await self._engine.outbox.put(job.asker.key, job.asker.address, notice)
-        await self._settle(job.row, Fate.FAILED, problem)
+    async def _report_failure(self, delivery: _Delivery, problem: str) -> None:
+        notice = Reply(f"A delivery to the webhook {code_span(delivery.webhook.name)} started nothing. {problem}")
+        await self._outbox.put(delivery.asker.key, delivery.asker.address, notice)
+        await self._record_fate(delivery.row, Fate.FAILED, problem)
 
-    async def _settle(self, row: WebhookDelivery, fate: Fate, detail: str) -> None:
-        detail = self._engine.redactor.mask(storable(detail))
+    async def _record_fate(self, row: WebhookDelivery, fate: Fate, detail: str) -> None:
+        detail = self._redactor.mask(storable(detail))
         await WebhookDelivery.filter(id=row.id).update(fate=fate, detail=detail, payload="")

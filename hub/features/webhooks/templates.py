@@ -1,4 +1,4 @@
-"""Has templates checked and filled in by a process of their own, which starts when the first one needs it."""
+"""Checks and fills in templates in a separate process, which starts when the first template needs it."""
 
 import asyncio
 import json
@@ -16,38 +16,47 @@ _LONGEST_ANSWER = 2**26
 
 
 class TemplateError(InputError):
+    """A template is invalid, or failed on a payload."""
+
     def __init__(self, problem: str) -> None:
         super().__init__(f"The template fails ({problem.rstrip('.')}). Fix it.")
 
 
 @dataclass(frozen=True, slots=True)
-class Filled:
+class FilledTemplate:
+    """The text that a template gave for one payload."""
+
     text: str
     values: tuple[str, ...] = ()
     """The pieces of the text that were filled in."""
 
 
-class Templates:
+class TemplateRenderer:
+    """Sends templates to the process in filler.py, one at a time, and restarts it if it has ended."""
+
     def __init__(self) -> None:
         self._process: Process | None = None
         self._one_at_a_time = asyncio.Lock()
 
+    async def start(self) -> None:
+        """Does nothing, as the process starts on first use."""
+
     async def check(self, source: str) -> None:
         await self.fill(source, None)
 
-    async def fill(self, source: str, variables: dict[str, Any] | None) -> Filled:
+    async def fill(self, source: str, variables: dict[str, Any] | None) -> FilledTemplate:
         if "{" not in source:
-            return Filled(source.strip())
+            return FilledTemplate(source.strip())
         async with self._one_at_a_time:
             try:
-                answer = await self._ask(json.dumps({"source": source, "variables": variables}))
+                answer = await self._send(json.dumps({"source": source, "variables": variables}))
             except BaseException:
-                # Its late answer would be taken for the next one's.
+                # The process's late answer would be mistaken for the answer to the next request.
                 await self.close()
                 raise
         if "problem" in answer:
             raise TemplateError(answer["problem"])
-        return Filled(answer["text"], tuple(answer["values"]))
+        return FilledTemplate(answer["text"], tuple(answer["values"]))
 
     async def close(self) -> None:
         process = self._process
@@ -57,7 +66,7 @@ class Templates:
                 process.kill()
             await process.communicate()
 
-    async def _ask(self, request: str) -> Any:
+    async def _send(self, request: str) -> Any:
         if not self._process or self._process.returncode is not None:
             self._process = await asyncio.create_subprocess_exec(
                 *(sys.executable, "-P", Path(__file__).with_name("filler.py")),

@@ -5,11 +5,11 @@ import time
 import pytest
 
 from hub.core.redaction import Redactor
+from hub.features.pull_requests.feedback import collect_feedback
 from hub.features.pull_requests.forge import ForgeError
 from hub.features.pull_requests.github import GitHub, repository_in
 from hub.features.pull_requests.github_http import GitHubApi
-from hub.features.pull_requests.logs import account_of
-from hub.features.pull_requests.news import gather
+from hub.features.pull_requests.logs import describe_failure
 from hub.proof.report import Verdict
 from hub.settings.github import GitHubSettings
 from tests.fakes.github import REPOSITORY, TOKEN
@@ -71,9 +71,9 @@ async def test_only_people_who_may_write_are_heard_and_a_flood_is_taken_in_round
     github.review(number, "maya", "Looks good", "APPROVED", [("a", 3, "Rename this")])
     for count in range(20):
         github.comment(number, "operator", f"Point {count}")
-    first = await gather(forge, pull := await forge.get(number), (), str)
+    first = await collect_feedback(forge, pull := await forge.get(number), (), str)
     assert first.for_agent[0] == "maya wrote on a, line 3:\n> Rename this" and len(first.for_agent) == 20
-    assert (await gather(forge, pull, first.ids, str)).for_agent == ["operator wrote:\n> Point 19"]
+    assert (await collect_feedback(forge, pull, first.ids, str)).for_agent == ["operator wrote:\n> Point 19"]
     assert sum("passer-by" in path for _, path, _ in github.requests) == 1
 
 
@@ -85,7 +85,7 @@ async def test_a_failed_job_gives_its_log_up_to_the_error(github, connect, forbi
     github.run_check(head, "lint", [], "success")
     await forge.set_status(head, Verdict.FAILED, "🚀 " * 200, None)
     [check] = await forge.failed_checks(head)
-    account = await account_of(check, forge)
+    account = await describe_failure(check, forge)
     assert account.endswith("step 499\n3 != 4\n##[error]Exit 1") and "step 400" not in account
 
 

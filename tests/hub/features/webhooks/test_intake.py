@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 import pytest
 
 from hub.core.errors import InputError
-from hub.features.webhooks.feature import Webhooks
+from hub.features.webhooks.api import DELIVERY_CONTEXT
 from hub.features.webhooks.intake import WebhookReceived
 from hub.features.webhooks.models import WebhookDelivery
 from hub.store.models import Turn
@@ -77,7 +77,8 @@ async def test_filters_leave_a_delivery_out_and_subscribers_still_hear_of_it(off
 
     async with office.running() as hub:
         hub.events.subscribe(WebhookReceived, lambda received: heard.append(received.event))
-        hub.provided(Webhooks).context += [broken, job_log]
+        hub.extensions.add(DELIVERY_CONTEXT.add(broken))
+        hub.extensions.add(DELIVERY_CONTEXT.add(job_log))
         await deliver(office, failed, event="check_run")
         await deliver(office, failed | {"workflow_run": {"conclusion": "success"}})
         await deliver(office, urlencode({"payload": json.dumps(failed)}).encode())

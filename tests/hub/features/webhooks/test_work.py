@@ -6,7 +6,7 @@ from aiohttp.test_utils import TestServer
 from hub.core.channel import Undeliverable
 from hub.features.campaigns.models import Campaign
 from hub.features.verdicts.models import Judgement
-from hub.features.webhooks.subjects import CHANNEL_PATIENCE
+from hub.features.webhooks.subjects import CHANNEL_TIMEOUT
 from hub.store.models import Session, Turn
 from tests.fakes.platform import Said
 from tests.fakes.slack import FakeSlack
@@ -57,7 +57,7 @@ async def test_work_goes_on_while_the_channel_is_down_or_refuses_the_root(office
             channel = await hub.links["slack"].channel()
             hub.links["slack"].went_down("The network is gone.")
             await deliver(office, pull_request(title="while down"))
-            await until(lambda: clock.skip(CHANNEL_PATIENCE / 10) or Turn.exists())
+            await until(lambda: clock.skip(CHANNEL_TIMEOUT / 10) or Turn.exists())
             hub.links["slack"].went_up(channel)
             await slack.wait_for(chat, "echo: while down")
 
