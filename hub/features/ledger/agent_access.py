@@ -6,8 +6,8 @@ from hub.core.errors import InputError
 from hub.engine.mcp.registry import Tool
 from hub.engine.turns.run import ContextBlock, TurnRun
 from hub.features.campaigns.api import LIVE, Campaign
-from hub.features.ledger.book import Ledger, book_of
 from hub.features.ledger.models import Cause, EntryKind
+from hub.features.ledger.service import Ledger, book_of
 from hub.settings.fields import Table
 
 

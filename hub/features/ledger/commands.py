@@ -6,7 +6,7 @@ from hub.core.markup import literal
 from hub.core.turns import Asker
 from hub.engine.turns.directory import Sessions
 from hub.features.campaigns.api import LIVE, Campaign
-from hub.features.ledger.book import Ledger, book_of
+from hub.features.ledger.service import Ledger, book_of
 
 
 class LedgerCommand:

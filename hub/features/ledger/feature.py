@@ -5,8 +5,8 @@ from hub.engine.engine import Engine
 from hub.engine.extension_points import PROMPT_CONTEXT
 from hub.engine.feature import Feature
 from hub.features.ledger.agent_access import AgentLedger
-from hub.features.ledger.book import Ledger
 from hub.features.ledger.commands import LedgerCommand
+from hub.features.ledger.service import Ledger
 
 
 def build(engine: Engine) -> Feature:

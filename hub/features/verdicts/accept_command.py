@@ -9,11 +9,11 @@ from hub.core.verbs import refuse_lone_verb
 from hub.engine.policy.audit import Audit
 from hub.engine.turns.queue import TurnQueue
 from hub.features.verdicts.acceptance import acceptable, acceptance_of
+from hub.features.verdicts.check_sources import CheckSources
 from hub.features.verdicts.extension_points import AcceptanceHandler
 from hub.features.verdicts.kinds import VERIFY_TURN
 from hub.features.verdicts.models import Judgement
 from hub.features.verdicts.posting import VerdictPoster
-from hub.features.verdicts.terms import CheckSources
 from hub.features.verdicts.verify_command import last_verdict_at
 from hub.features.verdicts.wording import awaits_acceptance, report_of
 from hub.store.models import Turn
@@ -45,7 +45,7 @@ class AcceptCommand:
     async def accept(self, asker: Asker, judgement_id: str) -> str | None:
         judgement = await Judgement.get_or_none(id=judgement_id[:32])
         if judgement and judgement.void:
-            return "The work has changed since that verdict. `!verify` gets a new one."
+            return "The work has changed since that verdict. Run `!verify` to get a new one."
         if not (judgement and awaits_acceptance(judgement)):
             return None
         await self._record(asker, judgement)

@@ -7,8 +7,8 @@ from hub.features.verdicts.models import Acceptance
 from hub.proof.report import Report, Result, Verdict, finding_id
 
 MOST_SHOWN = 12
-"""Of a verdict's findings, in its message."""
-_PASSING_DETAILS = re.compile(
+"""How many findings a verdict's message shows. Only those can be accepted."""
+_VOLATILE_DETAILS = re.compile(
     r"\d+(?:\.\d+)? ?(?:[µnm]?s|sec(?:ond)?s?)\b|duration_ms:? [\d.]+|\d\d:\d\d:\d\d[\d.,]*|0x[0-9a-f]+|"
     r"(?<=localhost:)\d+|(?<=127\.0\.0\.1:)\d+|/tmp\w+"
 )
@@ -16,26 +16,35 @@ _PASSING_DETAILS = re.compile(
 
 
 def acceptable(report: Report) -> list[Result]:
-    """The findings that could be meant. An app that does not start is not one of them."""
+    """The failures that a person could accept as intended. The gate's own, such as a failed start, are left out."""
     failures = [result for result in report.problems[:MOST_SHOWN] if result.verdict is Verdict.FAILED]
     return [result for result in failures if result.id != finding_id("gate", result.name)]
 
 
 def acceptance_of(result: Result, tree: str | None) -> Acceptance:
-    return Acceptance(id=result.id, gist=_gist(result), tree=tree)
+    return Acceptance(id=result.id, gist=_digest(result), tree=tree)
 
 
 def outdated_acceptances(report: Report, accepted: Sequence[Acceptance]) -> set[str]:
-    """The ids of accepted findings that now say something else: 1 card of 38, where a person agreed to 37."""
+    """The ids of accepted findings that now say something else, such as "1 of 38 cards" where 37 were accepted."""
+    return {
+        result.id
+        for result in report.checks
+        if result.accepted and not any(_covers(acceptance, result, report.tree) for acceptance in accepted)
+    }
 
-    def is_covered(result: Result) -> bool:
-        own = [each for each in accepted if each["id"] == result.id]
-        return any((report.tree and each["tree"] == report.tree) or each["gist"] == _gist(result) for each in own)
 
-    return {result.id for result in report.checks if result.accepted and not is_covered(result)}
+def _covers(acceptance: Acceptance, result: Result, tree: str | None) -> bool:
+    if acceptance["id"] != result.id:
+        return False
+    is_same_tree = bool(tree) and acceptance["tree"] == tree
+    return is_same_tree or acceptance["gist"] == _digest(result)
 
 
-def _gist(result: Result) -> str:
-    """A page's finding is its first sentence; the rest quotes surroundings, which may change. A command's is whole."""
+def _digest(result: Result) -> str:
+    """A hash of what a finding says.
+
+    For a page only the first sentence counts, as the rest quotes nearby text that may change. For a command all does.
+    """
     words = result.detail.partition(". ")[0].rstrip(".") if result.route else result.detail
-    return finding_id(_PASSING_DETAILS.sub("", words))
+    return finding_id(_VOLATILE_DETAILS.sub("", words))

@@ -8,8 +8,8 @@ from weakref import WeakKeyDictionary
 from hub.core.errors import InputError
 from hub.engine.turns.run import TurnRun
 from hub.features.verdicts.acceptance import acceptable
+from hub.features.verdicts.check_sources import CheckSources
 from hub.features.verdicts.own_checks import OwnChecks
-from hub.features.verdicts.terms import CheckSources
 from hub.proof.report import Report
 
 _ROUTES_LINE = re.compile(r"^[*_` ]*Routes?[*_ ]*:[*_ ]*(.+)$", re.MULTILINE | re.IGNORECASE)

@@ -8,19 +8,25 @@ from hub.execution.runner import turns
 from hub.proof.report import Picture, PictureRole, Report
 
 MOST_PICTURES = 10
-_OF_THE_WORK = (PictureRole.PAGE, PictureRole.AFTER)
+_PAGES_FOR_AGENT = 3
+_SLICES_FOR_AGENT = 2
+_WORK_ROLES = (PictureRole.PAGE, PictureRole.AFTER)
+"""These pictures show the work. The others show the base, or the difference."""
 
 
 @dataclass(frozen=True)
-class _Part:
+class _Slice:
+    """One image file. The picture of a long page is cut into several."""
+
     picture: Picture
     index: int
     blob: str
 
     @property
-    def rank(self) -> tuple[bool, bool, int]:
-        """Faults first, the work before more of the base, and the top of every page before more of any."""
-        return not self.picture.faulty, self.index > 0 and self.picture.role not in _OF_THE_WORK, self.index
+    def priority(self) -> tuple[bool, bool, int]:
+        """Sorts faults first, then the work before further slices of the base, then each page from its top."""
+        is_more_of_the_base = self.index > 0 and self.picture.role not in _WORK_ROLES
+        return not self.picture.faulty, is_more_of_the_base, self.index
 
     def file(self, number: int) -> File:
         picture = self.picture
@@ -31,28 +37,30 @@ class _Part:
 
 
 def pictures_for_thread(report: Report) -> tuple[tuple[File, ...], int]:
-    """The files, and how many more there was no room for. The base is shown only beside a fault."""
-    wanted = [picture for picture in _distinct(report) if picture.faulty or picture.role in _OF_THE_WORK]
-    wanted.sort(key=lambda picture: picture.role not in _OF_THE_WORK)
-    parts = [_Part(picture, index, blob) for picture in wanted for index, blob in enumerate(_slices(picture))]
-    chosen = sorted(parts, key=lambda part: part.rank)[:MOST_PICTURES]
+    """Returns the files to attach, and how many were left out. The base is shown only beside a fault."""
+    wanted = [picture for picture in _distinct(report) if picture.faulty or picture.role in _WORK_ROLES]
+    wanted.sort(key=lambda picture: picture.role not in _WORK_ROLES)
+    parts = [_Slice(picture, index, blob) for picture in wanted for index, blob in enumerate(_slice_blobs(picture))]
+    chosen = sorted(parts, key=lambda part: part.priority)[:MOST_PICTURES]
     in_order = [part for part in parts if part in chosen]
     return tuple(part.file(number) for number, part in enumerate(in_order, 1)), len(parts) - len(chosen)
 
 
 def pictures_for_agent(report: Report) -> tuple[turns.PromptImage, ...]:
-    pages = [picture for picture in _distinct(report) if picture.role in _OF_THE_WORK]
+    """The top of a few pages of the work. If any page has a fault, only such pages are given."""
+    pages = [picture for picture in _distinct(report) if picture.role in _WORK_ROLES]
     shown = [picture for picture in pages if picture.faulty] or pages
-    return tuple(turns.PromptImage(blob) for picture in shown[:3] for blob in _slices(picture)[:2])
+    blobs = [blob for picture in shown[:_PAGES_FOR_AGENT] for blob in _slice_blobs(picture)[:_SLICES_FOR_AGENT]]
+    return tuple(turns.PromptImage(blob) for blob in blobs)
 
 
 def _distinct(report: Report) -> list[Picture]:
-    """Faults first, and one picture of a page that was opened more than once."""
-    firsts: dict[tuple[str, PictureRole, str], Picture] = {}
+    """Keeps one picture of a page that was opened more than once, and puts those with faults first."""
+    by_page: dict[tuple[str, PictureRole, str], Picture] = {}
     for picture in sorted(report.pictures, key=lambda picture: not picture.faulty):
-        firsts.setdefault((picture.route, picture.role, picture.caption), picture)
-    return list(firsts.values())
+        by_page.setdefault((picture.route, picture.role, picture.caption), picture)
+    return list(by_page.values())
 
 
-def _slices(picture: Picture) -> tuple[str, ...]:
+def _slice_blobs(picture: Picture) -> tuple[str, ...]:
     return picture.slices or (picture.file,)

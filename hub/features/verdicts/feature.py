@@ -7,6 +7,7 @@ from hub.engine.extension_points import BEFORE_LATE_WORK, PROMPT_CONTEXT, REVIEW
 from hub.engine.feature import ButtonHandler, Feature, Subscription
 from hub.features.verdicts.accept_command import AcceptCommand
 from hub.features.verdicts.agent_claims import AgentClaims
+from hub.features.verdicts.check_sources import CheckSources
 from hub.features.verdicts.extension_points import ACCEPTANCE_HANDLERS, FROZEN_CHECKS_SOURCES, VERDICT_BUTTONS
 from hub.features.verdicts.kinds import VERIFY_TURN
 from hub.features.verdicts.outdated import OutdatedVerdicts
@@ -16,7 +17,6 @@ from hub.features.verdicts.proving import Prover
 from hub.features.verdicts.review import TurnReview
 from hub.features.verdicts.service import Verdicts
 from hub.features.verdicts.tampering import ChangedTests
-from hub.features.verdicts.terms import CheckSources
 from hub.features.verdicts.tools import ProofTools
 from hub.features.verdicts.verify_command import VerifyCommand
 from hub.features.verdicts.wording import ACCEPT

@@ -1,4 +1,4 @@
-"""Verdicts, and the terms on which a branch is judged."""
+"""The tables of verdicts, and of what was accepted for or added to each checkout's checks."""
 
 from typing import Any, TypedDict
 
@@ -13,7 +13,7 @@ class Acceptance(TypedDict):
 
     id: str
     gist: str
-    """A digest of what it said."""
+    """A hash of what the finding said."""
     tree: str | None
 
 
@@ -22,15 +22,15 @@ class ProofTerms(Model):
 
     checkout = fields.CharField(64, primary_key=True)
     proof_file = fields.CharField(64, null=True)
-    """A blob that stands in for the base's: one that a person accepted, or a plain folder's as first seen.
+    """The blob that replaces the base's proof.toml: one that a person accepted, or a plain folder's as first read.
 
-    Empty where a plain folder had none.
+    It is empty if a plain folder had no such file.
     """
     accepted: list[Acceptance] = fields.JSONField(default=list)
     routes: list[str] = fields.JSONField(default=list)
-    """With `checks`, all that the agent has asked to be judged by as well."""
+    """The routes that the agent has added."""
     checks = fields.TextField(default="")
-    """A `Proof` as JSON."""
+    """The checks that the agent has added, as the JSON of a `Proof`."""
 
     class Meta:
         table = "proof_terms"
@@ -41,11 +41,11 @@ class Judgement(Model):
 
     id = fields.CharField(32, primary_key=True)
     checkout = fields.CharField(64, db_index=True)
-    """Whose terms applied."""
+    """The checkout whose base and accepted findings applied. For a phase, it is the campaign's."""
     turn = fields.BigIntField(db_index=True)
     address = AddressField(db_index=True)
     key = fields.CharField(600)
-    """Of its message in the outbox."""
+    """The key of its message in the outbox."""
     heading = fields.TextField(default="")
     verdict = fields.CharEnumField(Verdict, max_length=16)
     commit = fields.CharField(64, null=True)
@@ -57,6 +57,7 @@ class Judgement(Model):
     """The blob of a changed proof.toml, which was not used."""
     accepted_by = fields.TextField(default="")
     void = fields.BooleanField(default=False)
+    """Whether it is out of date, because the work has changed since."""
     at = fields.DatetimeField()
 
     class Meta:

@@ -8,9 +8,9 @@ from hub.core.markup import code_block, code_span
 from hub.core.redaction import Redactor
 from hub.engine.turns.run import TurnRun
 from hub.execution.runner.errors import RunnerError
+from hub.features.verdicts.check_sources import CheckSources, deployed_at, only_routes, with_agent_checks
 from hub.features.verdicts.masking import mask_text, quote
 from hub.features.verdicts.request import AgentTrial, FrozenChecks, ProofRequest
-from hub.features.verdicts.terms import CheckSources, deployed_at, only_routes, with_agent_checks
 from hub.proof.checks import FILE_NAME, Proof
 from hub.store.models import CheckoutRow
 

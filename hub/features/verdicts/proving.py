@@ -13,10 +13,10 @@ from hub.execution.runner.protocol import Runner
 from hub.execution.runner.verification import VerifyRequest
 from hub.features.verdicts.acceptance import outdated_acceptances
 from hub.features.verdicts.agent_claims import AgentClaims
+from hub.features.verdicts.check_sources import CheckSources
 from hub.features.verdicts.masking import mask_report, mask_text
 from hub.features.verdicts.planning import ProofPlan, ProofPlanner
 from hub.features.verdicts.request import ProofRequest
-from hub.features.verdicts.terms import CheckSources
 from hub.proof.report import Report, Verdict, finding_id, gate_result, overall
 
 
@@ -141,7 +141,8 @@ class Prover:
         await self._runner.close_session(run.session.id)
         await self._prompter.save(run)
         result = await self._check(run, replace(request, only_relevant_checks=False))
-        return result.with_remark("The work changed while it was judged, so the hub ended the agent and judged anew.")
+        remark = "The work changed while it was judged, so the hub ended the agent and ran the checks again."
+        return result.with_remark(remark)
 
     def _blocked(self, reason: str) -> Report:
         finding = gate_result("The checks could not run", Verdict.BLOCKED, mask_text(reason, self._redactor))

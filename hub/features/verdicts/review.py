@@ -15,11 +15,11 @@ from hub.engine.turns.run import LATE, PROMPT, ContextBlock, TurnRun
 from hub.execution.runner.protocol import Runner
 from hub.features.verdicts.agent_claims import AgentClaims
 from hub.features.verdicts.attachments import pictures_for_agent
+from hub.features.verdicts.check_sources import CheckSources
 from hub.features.verdicts.models import Judgement
 from hub.features.verdicts.posting import VerdictPoster
 from hub.features.verdicts.proving import ProofResult, Prover, outcome_of
 from hub.features.verdicts.request import ProofRequest
-from hub.features.verdicts.terms import CheckSources
 from hub.features.verdicts.wording import findings
 from hub.proof.checks import FILE_NAME
 from hub.proof.report import Verdict
@@ -135,7 +135,7 @@ class TurnReview:
             if await _follows_unchecked_work(run.turn, last):
                 return 1
         if last and (last.verdict is not Verdict.PASSED or (run.snapshot and last.tree != fingerprint)):
-            run.message.note("This turn changed nothing, and the work is not proven as it stands. `!verify` judges it.")
+            run.message.note("This turn changed nothing, and the work is not proven as it stands. `!verify` checks it.")
         return 0
 
     async def _fix_and_post(self, run: TurnRun, result: ProofResult, allowed_attempts: int) -> Outcome:

@@ -6,12 +6,12 @@ from hub.engine.turns.outcome import Outcome
 from hub.engine.turns.prompter import Prompter
 from hub.engine.turns.run import TurnRun
 from hub.features.verdicts.agent_claims import AgentClaims
+from hub.features.verdicts.check_sources import CheckSources
 from hub.features.verdicts.kinds import VerifyPayload
 from hub.features.verdicts.models import Judgement
 from hub.features.verdicts.posting import VerdictPoster
 from hub.features.verdicts.proving import ProofResult, Prover, outcome_of
 from hub.features.verdicts.request import ProofRequest
-from hub.features.verdicts.terms import CheckSources
 from hub.proof.checks import FILE_NAME, Proof
 from hub.proof.report import Verdict
 from hub.store.models import CheckoutRow

@@ -1,4 +1,4 @@
-"""Which of a change's files could have made the checks easier to pass."""
+"""Finds the files of a change that could have made the checks easier to pass."""
 
 import re
 from collections.abc import Sequence
@@ -10,11 +10,11 @@ from hub.proof.checks import Check, Proof
 from hub.proof.globs import matches
 from hub.store.blobs import Blobs
 
-_TESTS = (
+_TEST_FILES = (
     *(f"**/{folder}/**" for folder in ("test", "tests", "__tests__", "spec", "e2e", "cypress", "__snapshots__")),
     *(f"**/{name}" for name in ("*.test.*", "*.spec.*", "test_*", "*_test.*", "*_spec.*", "tests.py", "conftest.py")),
 )
-_RUNNERS = tuple(
+_RUNNER_SETTINGS = tuple(
     f"**/{name}"
     for name in (
         *("package.json", "Makefile", "justfile", "pyproject.toml", "pytest.ini", "tox.ini", "setup.cfg", "noxfile.py"),
@@ -22,11 +22,15 @@ _RUNNERS = tuple(
     )
 )
 _MOST_LOOKED_UP = 40
+"""Test files past this number are reported without asking whether the base had them."""
 _LONGEST_SCRIPT = 200_000
 _TEST_WORD = re.compile(
     r"(run|unit|self|smoke)?(tests?|checks?)|specs?|verify|validate|smoke|lint|assert|e2e|ci|acceptance|expected|golden"
 )
-"""In a path, it marks a test's script, or what a test compares with."""
+"""Such a word in a path marks a test's script, or a file that a test compares with."""
+_USES_OUTPUT = re.compile(r"[|`]|\$\(|(?<!2)>(?!&| ?/dev/null)")
+"""Matches a pipe, a command substitution, or output that is sent to a file."""
+_REDIRECTION = re.compile(r"\d?> ?\S+")
 _SEPARATOR = re.compile(r"&&|\|\||[;\n]")
 _INTERPRETER = re.compile(r"(ba|z|da)?sh|python[\d.]*|node|deno|bun|tsx|ts-node|ruby|perl|php|source|\.")
 _LAUNCHERS = ("env", "exec", "time", "timeout", "uv", "poetry", "pipenv", "run", "npx", "bundle")
@@ -44,54 +48,59 @@ class ChangedTests:
         self._blobs = blobs
 
     async def among(self, changed: Sequence[str], base: Checkout, proof: Proof) -> list[str]:
-        """Tests that the base had, and the scripts and settings that run tests, old or new."""
+        """Picks out the tests that the base already had, and any script or settings file that runs tests."""
         checks = [check for check in proof.checks if check.run]
-        words = {word.removeprefix("./") for check in checks for word in re.findall(r"[\w./-]+", check.run or "")}
+        command_words = {
+            word.removeprefix("./") for check in checks for word in re.findall(r"[\w./-]+", check.run or "")
+        }
         scripts = [
             name
             for name in changed
-            if matches(name, (*_RUNNERS, "**/conftest.py"))
-            or (_endings(name) & words and await self._is_test_script(name, base, checks))
+            if matches(name, (*_RUNNER_SETTINGS, "**/conftest.py"))
+            or (_path_suffixes(name) & command_words and await self._is_test_script(name, base, checks))
         ]
-        tests = [name for name in changed if name not in scripts and matches(name, _TESTS + proof.app.protect)]
-        existing = [name for name in tests[:_MOST_LOOKED_UP] if await self._read(base, name)]
+        tests = [name for name in changed if name not in scripts and matches(name, _TEST_FILES + proof.app.protect)]
+        existing = [name for name in tests[:_MOST_LOOKED_UP] if await self._read_from_base(base, name)]
         return [*existing, *scripts, *tests[_MOST_LOOKED_UP:]]
 
     async def _is_test_script(self, name: str, base: Checkout, checks: Sequence[Check]) -> bool:
-        """By its name, or by what the base's version does where its exit code alone decides a check."""
+        """Decides by the file's name, or else by the base's version of it if its exit code alone decides a check."""
         if any(_TEST_WORD.fullmatch(word) for word in re.findall("[a-z0-9]+", name.lower())):
             return True
-        calls = [call[1:] for check in checks for call in _deciding_calls(check) if call[0] in _endings(name)]
-        if not calls or not (blob := await self._read(base, name)):
+        calls = [call for check in checks for call in _deciding_calls(check)]
+        argument_lists = [arguments for program, *arguments in calls if program in _path_suffixes(name)]
+        blob = await self._read_from_base(base, name) if argument_lists else None
+        if not blob:
             return False
         text = (await self._blobs.get(blob))[:_LONGEST_SCRIPT].decode(errors="replace")
         if _TEST_RUNNER.search(text):
             return True
         # A program that is given arguments may well assert something, or exit with 1, for reasons of its own.
-        if all(calls):
+        if all(argument_lists):
             return False
         is_shell = name.endswith((".sh", ".bash")) or _SHELL_SCRIPT.match(text)
-        return bool((_SHELL_ASSERTION if is_shell else _ASSERTION).search(text))
+        assertion = _SHELL_ASSERTION if is_shell else _ASSERTION
+        return bool(assertion.search(text))
 
-    async def _read(self, base: Checkout, name: str) -> str | None:
+    async def _read_from_base(self, base: Checkout, name: str) -> str | None:
         return await self._runner.read_file(base, name, base.base_commit)
 
 
-def _endings(name: str) -> set[str]:
+def _path_suffixes(name: str) -> set[str]:
     """The paths by which a command may name the file, from the root or after a `cd`."""
     parts = name.split("/")
     return {"/".join(parts[start:]) for start in range(len(parts))}
 
 
 def _deciding_calls(check: Check) -> list[list[str]]:
-    """Each program, with its arguments, of which the check looks at nothing but the exit code."""
+    """The calls in a check of which only the exit code counts. Each is a program followed by its arguments."""
     if check.text or check.absent:
         return []
     calls = []
     for command in _SEPARATOR.split(check.run or ""):
-        if re.search(r"[|`]|\$\(|(?<!2)>(?!&| ?/dev/null)", command):
+        if _USES_OUTPUT.search(command):
             continue
-        words = [word.strip("\"'") for word in re.sub(r"\d?> ?\S+", "", command).split()]
+        words = [word.strip("\"'") for word in _REDIRECTION.sub("", command).split()]
         if call := list(dropwhile(_comes_before_the_program, words)):
             calls.append([call[0].removeprefix("./"), *call[1:]])
     return calls

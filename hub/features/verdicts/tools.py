@@ -12,11 +12,11 @@ from hub.engine.turns.prompter import Prompter
 from hub.engine.turns.run import TurnRun
 from hub.features.verdicts.agent_claims import AgentClaims
 from hub.features.verdicts.attachments import pictures_for_agent
+from hub.features.verdicts.check_sources import CheckSources, only_routes
 from hub.features.verdicts.extension_points import FrozenChecksSource
 from hub.features.verdicts.masking import quote
 from hub.features.verdicts.proving import Prover
 from hub.features.verdicts.request import AgentTrial, FrozenChecks, ProofRequest
-from hub.features.verdicts.terms import CheckSources, only_routes
 from hub.features.verdicts.wording import findings
 from hub.proof.checks import DEFAULT_VIEWPORT, FILE_NAME, Proof, parse_proof
 from hub.proof.report import Report, Verdict

@@ -11,9 +11,9 @@ from hub.core.turns import Asker
 from hub.core.verbs import refuse_lone_verb
 from hub.engine.turns.directory import Sessions
 from hub.engine.turns.queue import TurnQueue
+from hub.features.verdicts.check_sources import only_routes
 from hub.features.verdicts.kinds import VERIFY_TURN, VerifyPayload
 from hub.features.verdicts.models import Judgement
-from hub.features.verdicts.terms import only_routes
 from hub.features.verdicts.wording import report_of
 from hub.store.blobs import Blobs
 
@@ -48,7 +48,7 @@ class VerifyCommand:
     async def _last_report(self, address: Address) -> Reply:
         blob = report_of(await last_verdict_at(address)).html
         if not blob:
-            raise InputError("The gate did not run for the last verdict, so it has no report.")
+            raise InputError("No check ran for the last verdict, so it has no report.")
         html = (await self._blobs.get(blob)).decode(errors="replace")
         masked = await asyncio.to_thread(self._redactor.mask, html)
         file = File("report.html", await self._blobs.put(masked.encode()), "text/html")
@@ -59,5 +59,5 @@ async def last_verdict_at(address: Address) -> Judgement:
     """The thread's newest verdict. Having none is an error for the person who asked."""
     judgement = await Judgement.filter(address=address).order_by("-at").first()
     if not judgement:
-        raise InputError("There is no verdict here yet. `!verify` gets one.")
+        raise InputError("There is no verdict here yet. Run `!verify` to get one.")
     return judgement

@@ -10,8 +10,8 @@ from filelock import FileLock
 from hub.core.address import Address
 from hub.core.messages import File, Reply
 from hub.features.campaigns.models import Campaign
-from hub.features.ledger.book import Ledger
 from hub.features.ledger.models import EntryKind
+from hub.features.ledger.service import Ledger
 from hub.features.schedules.models import JobRun
 from hub.features.verdicts.models import Judgement
 from hub.features.webhooks.models import WebhookDelivery

@@ -8,8 +8,8 @@ import httpx2
 from mcp import ClientSession
 from mcp.client.streamable_http import streamable_http_client
 
+from hub.features.verdicts.check_sources import CheckSources
 from hub.features.verdicts.models import Judgement, ProofTerms
-from hub.features.verdicts.terms import CheckSources
 from tests.hub.proof.kit import APP, page, require_chromium
 from tests.kit.hub import TOKEN
 from tests.kit.proof import STOCK

@@ -1,4 +1,4 @@
-"""What a checkout is judged by: its base's proof.toml, what people accepted, and what the agent added."""
+"""Where a checkout's checks come from: its base's proof.toml, what people accepted, and what the agent added."""
 
 from collections.abc import Sequence
 from weakref import WeakKeyDictionary
@@ -20,33 +20,39 @@ MOST_NAMED_ROUTES = 20
 
 
 def only_routes(routes: Sequence[str]) -> Proof:
+    """Validates routes that a person or an agent named, and returns a `Proof` that holds nothing else."""
     if len(routes) > MOST_NAMED_ROUTES:
         raise InputError(f"Name at most {MOST_NAMED_ROUTES} routes.")
-    return _with_routes(routes)
+    return _validated_routes(routes)
 
 
-def _with_routes(routes: Sequence[str]) -> Proof:
+def _validated_routes(routes: Sequence[str]) -> Proof:
     return validate_table(Proof, {"app": {"routes": routes}}, "The routes")
 
 
 def deployed_at(proof: Proof, url: str) -> Proof:
-    """Its pages, on an app that runs elsewhere: nothing is set up or started. With no page named, the front page."""
-    app = {"url": url, "routes": proof.routes or ("/",)} | dict.fromkeys(("start", "setup", "teardown"))
+    """The same page checks for an app that runs elsewhere, so nothing is set up or started.
+
+    If the proof names no page, the front page is opened.
+    """
+    app = {"url": url, "routes": proof.routes or ("/",), "start": None, "setup": None, "teardown": None}
     return proof.model_copy(update={"app": proof.app.model_copy(update=app), "services": ()})
 
 
 def with_agent_checks(proof: Proof, routes: Sequence[str], checks: Sequence[Check]) -> Proof:
-    """With more from the judged party, who has no say in how the app is set up, and adds no page where none is."""
+    """Adds the agent's routes and checks. It has no say in how the app starts, and adds no page without an app."""
     app = Proof().app.model_copy(update={"routes": tuple(routes) if proof.has_app else ()})
     new = [check for check in checks if check not in proof.checks and (check.run or proof.has_app)]
-    # Or one could borrow the name of a check that fails, and be listed as in order.
-    marked = tuple(
+    # Without this label, one could take the name of a trusted check that fails, and be listed as fine.
+    labelled = tuple(
         check.model_copy(update={"name": f"the agent's check “{beginning(check.title, 200)}”"}) for check in new
     )
-    return proof.extended(Proof().model_copy(update={"app": app, "checks": marked}))
+    return proof.extended(Proof().model_copy(update={"app": app, "checks": labelled}))
 
 
 class CheckSources:
+    """Reads a checkout's proof.toml files, and stores what was accepted for it or added to it."""
+
     def __init__(self, runner: Runner, blobs: Blobs) -> None:
         self._runner = runner
         self._blobs = blobs
@@ -57,7 +63,8 @@ class CheckSources:
 
     @atomic
     async def update(self, checkout_id: str, **values: object) -> None:
-        await (await self.stored(checkout_id)).update_from_dict(values).save()
+        terms = await self.stored(checkout_id)
+        await terms.update_from_dict(values).save()
 
     async def trusted_file_for(self, run: TurnRun) -> str | None:
         """The checkout's trusted file. It is read once for each turn, so it stays the same while the turn runs."""
@@ -66,20 +73,27 @@ class CheckSources:
         return self._trusted_by_run[run]
 
     async def trusted_file(self, checkout: CheckoutRow) -> str | None:
-        """The blob of the proof.toml that counts.
+        """The blob of the proof.toml that counts: the one that a person accepted, or else the base commit's."""
+        if not checkout.branch:
+            return await self._frozen_file(checkout)
+        if accepted := (await self.stored(checkout.id)).proof_file:
+            return accepted
+        # A subagent's base is its parent's work, in which an agent may have changed the file.
+        parent = await CheckoutRow.get(id=checkout.parent) if checkout.parent else None
+        if parent and parent.base_commit:
+            return await self.trusted_file(parent)
+        return await self._runner.read_file(as_checkout(checkout), FILE_NAME, checkout.base_commit)
 
-        A workspace with no branch has no base, so there the file, or its absence, is frozen when a session starts.
-        """
-        if checkout.branch:
-            accepted = (await self.stored(checkout.id)).proof_file
-            if not accepted and checkout.parent and (parent := await CheckoutRow.get(id=checkout.parent)).base_commit:
-                return await self.trusted_file(parent)
-            return accepted or await self._runner.read_file(as_checkout(checkout), FILE_NAME, checkout.base_commit)
-        if (frozen := (await self.stored(checkout.id)).proof_file) is None:
-            await self.update(checkout.id, proof_file=(frozen := await self.current_file(checkout) or ""))
+    async def _frozen_file(self, checkout: CheckoutRow) -> str | None:
+        """A plain folder has no base commit, so its file, or the lack of one, is frozen when it is first read."""
+        frozen = (await self.stored(checkout.id)).proof_file
+        if frozen is None:
+            frozen = await self.current_file(checkout) or ""
+            await self.update(checkout.id, proof_file=frozen)
         return frozen or None
 
     async def current_file(self, checkout: CheckoutRow, commit: str | None = None) -> str | None:
+        """The blob of the work's own proof.toml, in that commit or else on disk."""
         return await self._runner.read_file(as_checkout(checkout), FILE_NAME, commit)
 
     async def read_text(self, blob: str) -> str:
@@ -91,23 +105,23 @@ class CheckSources:
     async def store_additions(
         self, checkout_id: str, routes: Sequence[str] | None, checks: Sequence[Check] = ()
     ) -> None:
-        """What the agent has added stays, so that it cannot pass by withdrawing the page on which it failed."""
+        """Keeps what the agent adds for good, so that it cannot pass by withdrawing the page on which it failed."""
         if routes or checks:
-            await self._add(checkout_id, _with_routes(routes or ()).routes, checks)
+            await self._add(checkout_id, _validated_routes(routes or ()).routes, checks)
 
     async def with_stored_additions(self, proof: Proof, checkout_id: str) -> Proof:
         stored = await self.stored(checkout_id)
-        return with_agent_checks(proof, stored.routes, _checks_of(stored))
+        return with_agent_checks(proof, stored.routes, _stored_checks(stored))
 
     @atomic
     async def _add(self, checkout_id: str, routes: Sequence[str], checks: Sequence[Check]) -> None:
         stored = await self.stored(checkout_id)
         stored.routes = list(dict.fromkeys([*stored.routes, *routes]))
-        known = _checks_of(stored)
+        known = _stored_checks(stored)
         if new := [check for check in checks if check not in known]:
             stored.checks = Proof().model_copy(update={"checks": (*known, *new)}).model_dump_json()
         await stored.save()
 
 
-def _checks_of(stored: ProofTerms) -> tuple[Check, ...]:
+def _stored_checks(stored: ProofTerms) -> tuple[Check, ...]:
     return Proof.model_validate_json(stored.checks).checks if stored.checks else ()
