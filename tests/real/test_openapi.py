@@ -35,7 +35,7 @@ async def test_the_api_keeps_to_its_description(office, monkeypatch, tmp_path):
         missing("schemathesis is not installed. `make test-real` installs it.")
     for method in ("assess_probe", "run_probe"):
         monkeypatch.setattr(LocalRunner, method, refuse)
-    for module in ("hub.engine.localchat.routes", "hub.features.dashboard.overview"):
+    for module in ("hub.engine.localchat.routes", "hub.features.dashboard.live_updates"):
         monkeypatch.setattr(f"{module}.LONG_POLL", 0.01)
     async with office.running() as hub:
         await office.chat().ask("Make a session")

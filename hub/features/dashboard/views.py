@@ -1,136 +1,208 @@
-"""Rows as the pages show them, for one viewer."""
+"""The parts of responses that several pages share: formatted text, ledgers, campaigns and verdicts."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import asdict
+import hmac
+from collections.abc import Sequence
 from datetime import datetime
-from typing import Any
 
-from tortoise import Model
+from typing_extensions import TypedDict
 
 from hub.core.markup import shorten
 from hub.core.messages import Reply
-from hub.core.turns import Asker, Audience
-from hub.engine.engine import Engine
 from hub.engine.http.routing import BlockJson, document_json
+from hub.engine.http.tickets import FileTickets
 from hub.engine.http.viewer import Viewer
+from hub.engine.http.viewer import turns_seen as turns_seen
 from hub.engine.outbox.layout import parse_reply
-from hub.engine.policy import question_cards
-from hub.features.campaigns.api import Campaign, Phase
-from hub.features.ledger.api import LedgerEntry
-from hub.features.verdicts.api import Judgement
-from hub.store.models import Approval, Session, Turn
-from hub.store.models.policy import ApprovalState
+from hub.features.campaigns.api import Campaign, CampaignStatus, Phase, PhaseStatus
+from hub.features.ledger.api import Cause, EntryKind, LedgerEntry
+from hub.features.verdicts.api import Judgement, report_of
+from hub.proof.report import Picture, PictureRole, Verdict
+from hub.store.models import Turn
 
-Json = dict[str, Any]
-
-WINDOW = 300
+ROWS_READ = 300
 """How many of the latest rows are read for a list, before those of other people are left out."""
-TURN_HEAD = ("id", "key", "session_id", "address", "person", "name", "audience", "reply_to", "origin", "trust", "user")
-"""What `Turn.asker` needs, and none of the long texts."""
-_FILE = "file"
+ROWS_LISTED = 100
+"""How many rows a list shows."""
+ASKER_COLUMNS = (
+    "id",
+    "key",
+    "session_id",
+    "address",
+    "person",
+    "name",
+    "audience",
+    "reply_to",
+    "origin",
+    "trust",
+    "user",
+)
+"""The columns that `Turn.asker` needs. Reading only these leaves out a turn's long texts."""
+_PROBLEMS_SHOWN = 3
 
 
-def picked(row: Model, *names: str) -> Json:
-    def plain(value: object) -> object:
-        if isinstance(value, datetime):
-            return value.isoformat()
-        return value if isinstance(value, str | int | float | list | dict | None) else str(value)
+class LedgerLine(TypedDict):
+    """One entry of a session's or a campaign's ledger."""
 
-    return {name: plain(getattr(row, name)) for name in names}
+    id: int
+    kind: EntryKind
+    text: str
+    cause: Cause | None
+    at: str
+    reason: list[BlockJson]
 
 
-def blocks(markdown: str) -> list[BlockJson]:
+class PhaseHeading(TypedDict):
+    """A phase as a campaign's tile lists it."""
+
+    number: int
+    name: str
+    status: PhaseStatus
+
+
+class CampaignHeading(TypedDict):
+    """What both a campaign's tile and its own page say of it."""
+
+    id: str
+    title: str
+    status: CampaignStatus
+    address: str
+    created_at: str
+    ended_at: str | None
+    workspace: str
+    branch: str | None
+    by: str
+    notice: list[BlockJson]
+
+
+class CampaignTile(CampaignHeading):
+    """A campaign in a list."""
+
+    phases: list[PhaseHeading]
+
+
+class TicketedPicture(TypedDict):
+    """A verdict's picture, with the ticket that lets the viewer download it."""
+
+    route: str
+    role: PictureRole
+    file: str
+    caption: str
+    slices: list[str]
+    faulty: bool
+    ticket: str
+
+
+class VerdictTile(TypedDict):
+    """A verdict in a list or a transcript."""
+
+    id: str
+    turn: int
+    heading: str
+    verdict: Verdict
+    void: bool
+    accepted_by: str
+    address: str
+    at: str
+    checks: int
+    faults: int
+    problems: list[str]
+    pictures: list[TicketedPicture]
+    session: str | None
+
+
+def to_blocks(markdown: str) -> list[BlockJson]:
     return document_json(parse_reply(Reply(markdown)))
 
 
-async def sessions_seen(viewer: Viewer, ids: Collection[str]) -> set[str]:
-    """One private turn closes a whole session, as the agent carries it into the others. It is then its asker's."""
-    if viewer.is_operator or not ids:
-        return set(ids)
-    sessions = await Session.filter(id__in=ids).only("id", "address", "audience")
-    shared = {each.id for each in sessions if viewer.sees(Asker("", each.address, audience=each.audience))}
-    private = Turn.filter(session_id__in=ids, audience=Audience.PRIVATE).distinct()
-    askers = await private.values_list("session_id", "person")
-    own = {session for session, person in askers if person == viewer.person}
-    return (shared - {session for session, _ in askers}) | own
+def iso_time_or_none(time: datetime | None) -> str | None:
+    return time.isoformat() if time else None
 
 
-async def turns_seen(viewer: Viewer, turns: Sequence[Turn]) -> list[Turn]:
-    sessions = await sessions_seen(viewer, {turn.session_id for turn in turns})
-    return [turn for turn in turns if turn.session_id in sessions and viewer.sees(turn.asker)]
-
-
-async def ledger_of(book: str) -> list[Json]:
-    entries = await LedgerEntry.filter(book=book).order_by("-id").limit(100)
-    return [picked(entry, "id", "kind", "text", "cause", "at") | {"reason": blocks(entry.reason)} for entry in entries]
-
-
-async def campaigns_json(campaigns: Sequence[Campaign]) -> list[Json]:
-    phases: dict[str, list[Json]] = {campaign.id: [] for campaign in campaigns}
-    for phase in await Phase.filter(campaign_id__in=list(phases)).order_by("number"):
-        phases[phase.campaign_id].append(picked(phase, "number", "name", "status"))
+async def ledger_lines(book: str) -> list[LedgerLine]:
+    """Returns a ledger's latest entries, the newest first."""
+    entries = await LedgerEntry.filter(book=book).order_by("-id").limit(ROWS_LISTED)
     return [
-        picked(campaign, "id", "title", "status", "address", "created_at", "ended_at")
-        | picked(campaign.checkout, "workspace", "branch")
-        | {"by": campaign.asker.name, "phases": phases[campaign.id], "notice": blocks(campaign.notice)}
-        for campaign in campaigns
+        LedgerLine(
+            id=entry.id,
+            kind=entry.kind,
+            text=entry.text,
+            cause=entry.cause,
+            at=entry.at.isoformat(),
+            reason=to_blocks(entry.reason),
+        )
+        for entry in entries
     ]
 
 
-def _question(approval: Approval) -> Json:
-    return {
-        "buttons": [asdict(button) for button in question_cards.buttons(approval)],
-        "picked": question_cards.answer_of(approval).picked,
-    }
+def campaign_heading(campaign: Campaign) -> CampaignHeading:
+    """The campaign must have been read together with its checkout."""
+    return CampaignHeading(
+        id=campaign.id,
+        title=campaign.title,
+        status=campaign.status,
+        address=str(campaign.address),
+        created_at=campaign.created_at.isoformat(),
+        ended_at=iso_time_or_none(campaign.ended_at),
+        workspace=campaign.checkout.workspace,
+        branch=campaign.checkout.branch,
+        by=campaign.asker.name,
+        notice=to_blocks(campaign.notice),
+    )
+
+
+async def campaign_tiles(viewer: Viewer, campaigns: Sequence[Campaign], limit: int) -> list[CampaignTile]:
+    """Describes the first `limit` of the campaigns that the viewer may see."""
+    visible = [campaign for campaign in campaigns if viewer.sees(campaign.asker)][:limit]
+    phases: dict[str, list[PhaseHeading]] = {campaign.id: [] for campaign in visible}
+    for phase in await Phase.filter(campaign_id__in=list(phases)).order_by("number"):
+        phases[phase.campaign_id].append(PhaseHeading(number=phase.number, name=phase.name, status=phase.status))
+    return [{**campaign_heading(campaign), "phases": phases[campaign.id]} for campaign in visible]
 
 
 class Views:
-    def __init__(self, engine: Engine) -> None:
-        self._access = engine.access
+    """Describes verdicts for one viewer, with a ticket for each picture."""
 
-    def ticket(self, viewer: Viewer, blob: str) -> str:
-        """A member can fetch only those files that a page of theirs has named."""
-        return self._access.sign(_FILE, f"{viewer.account} {blob}")
+    def __init__(self, tickets: FileTickets) -> None:
+        self._tickets = tickets
 
     def is_ticket(self, viewer: Viewer, blob: str, ticket: str) -> bool:
-        return self._access.is_signed(_FILE, f"{viewer.account} {blob}", ticket)
+        return hmac.compare_digest(self._tickets.issue(viewer, blob).encode(), ticket.encode(errors="surrogatepass"))
 
-    def gist(self, text: str, length: int = 140) -> str:
-        return shorten(text, length)
-
-    async def approvals(self, viewer: Viewer) -> list[Json]:
-        rows = Approval.filter(state=ApprovalState.WAITING).select_related("turn").order_by("asked_at")
-        waiting = await rows.limit(WINDOW)
-        seen = {turn.id for turn in await turns_seen(viewer, [approval.turn for approval in waiting])}
+    async def verdict_tiles(self, viewer: Viewer, judgements: Sequence[Judgement]) -> list[VerdictTile]:
+        """Leaves out the verdicts on turns that the viewer may not see."""
+        turns = await Turn.filter(id__in=[judgement.turn for judgement in judgements]).only(*ASKER_COLUMNS)
+        session_of_turn = {turn.id: turn.session_id for turn in await turns_seen(viewer, turns)}
         return [
-            picked(approval, "id", "address", "workspace", "asked_at", "rules")
-            | {
-                "by": approval.turn.name,
-                "session": approval.turn.session_id,
-                "blocks": blocks(approval.request),
-                "question": _question(approval) if approval.question else None,
-                "files": [file | {"ticket": self.ticket(viewer, file["blob"])} for file in approval.files],
-            }
-            for approval in waiting
-            if approval.turn.id in seen
+            self._verdict_tile(viewer, judgement, session_of_turn.get(judgement.turn))
+            for judgement in judgements
+            if viewer.is_operator or judgement.turn in session_of_turn
         ]
 
-    async def verdicts(self, viewer: Viewer, judgements: Sequence[Judgement]) -> list[Json]:
-        turns = await Turn.filter(id__in=[each.turn for each in judgements]).only(*TURN_HEAD)
-        sessions = {turn.id: turn.session_id for turn in await turns_seen(viewer, turns)}
-        return [
-            self._verdict(viewer, each) | {"session": sessions.get(each.turn)}
-            for each in judgements
-            if viewer.is_operator or each.turn in sessions
-        ]
+    def _verdict_tile(self, viewer: Viewer, judgement: Judgement, session_id: str | None) -> VerdictTile:
+        report = report_of(judgement)
+        return VerdictTile(
+            id=judgement.id,
+            turn=judgement.turn,
+            heading=judgement.heading,
+            verdict=judgement.verdict,
+            void=judgement.void,
+            accepted_by=judgement.accepted_by,
+            address=str(judgement.address),
+            at=judgement.at.isoformat(),
+            checks=len(report.checks),
+            faults=len(report.problems),
+            problems=[f"{check.name}: {shorten(check.detail, 200)}" for check in report.problems[:_PROBLEMS_SHOWN]],
+            pictures=[self._with_ticket(viewer, picture) for picture in report.pictures],
+            session=session_id,
+        )
 
-    def _verdict(self, viewer: Viewer, judgement: Judgement) -> Json:
-        checks = judgement.report["checks"]
-        pictures = judgement.report["pictures"]
-        problems = [check for check in checks if check["verdict"] != "passed"]
-        return picked(judgement, "id", "turn", "heading", "verdict", "void", "accepted_by", "address", "at") | {
-            "checks": len(checks),
-            "faults": len(problems),
-            "problems": [f"{check['name']}: {shorten(check['detail'], 200)}" for check in problems[:3]],
-            "pictures": [picture | {"ticket": self.ticket(viewer, picture["file"])} for picture in pictures],
-        }
+    def _with_ticket(self, viewer: Viewer, picture: Picture) -> TicketedPicture:
+        return TicketedPicture(
+            route=picture.route,
+            role=picture.role,
+            file=picture.file,
+            caption=picture.caption,
+            slices=list(picture.slices),
+            faulty=picture.faulty,
+            ticket=self._tickets.issue(viewer, picture.file),
+        )
