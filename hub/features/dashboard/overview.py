@@ -1,7 +1,7 @@
 """The dashboard's first page: what has happened, and what needs attention."""
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from tortoise.expressions import Q
 from typing_extensions import TypedDict
@@ -14,6 +14,7 @@ from hub.engine.http.viewer import Viewer, turns_seen
 from hub.engine.outbox.links import ChannelConnection
 from hub.engine.policy.spending import spent, turns_since
 from hub.engine.turns.kinds import PROMPT_TURN
+from hub.engine.worker_pool import WorkersState
 from hub.features.campaigns.api import LIVE, Campaign
 from hub.features.dashboard.views import (
     ASKER_COLUMNS,
@@ -29,9 +30,6 @@ from hub.features.verdicts.api import Judgement
 from hub.settings.loading import LOCAL_CHANNELS
 from hub.settings.schema import Settings
 from hub.store.models import Turn
-
-if TYPE_CHECKING:
-    from hub.workers.hub_side.feature import WorkersState
 
 _TURNS_SHOWN = 8
 _VERDICTS_SHOWN = 4
@@ -87,25 +85,6 @@ class ChannelTile(TypedDict):
     problem: str
 
 
-class WorkerTile(TypedDict):
-    """A worker and its load."""
-
-    name: str
-    capacity: int
-    turns: int
-    agents: list[str]
-    draining: bool
-
-
-class WorkersPanel(TypedDict):
-    """The workers, the turns that wait for one, how many workers were lost, and any problem with Temporal."""
-
-    workers: list[WorkerTile]
-    waiting: int
-    lost: int
-    problem: str
-
-
 class Overview(TypedDict):
     """All that the first page shows."""
 
@@ -117,7 +96,7 @@ class Overview(TypedDict):
     finished: list[RecentTurn]
     spend: SpendToday
     channels: list[ChannelTile]
-    workers: WorkersPanel | None
+    workers: WorkersState | None
 
 
 class OverviewPage:
@@ -128,7 +107,7 @@ class OverviewPage:
         views: Views,
         settings: Settings,
         connections: Mapping[str, ChannelConnection],
-        workers_state: "Callable[[], WorkersState] | None",
+        workers_state: Callable[[], WorkersState] | None,
         clock: Clock,
     ) -> None:
         self._views = views
@@ -155,7 +134,7 @@ class OverviewPage:
             finished=await _recent_turns(viewer, Q(status__not_in=UNFINISHED, quiet=False)),
             spend=await self._spend_today(),
             channels=self._channels(),
-            workers=_workers_panel(self._workers_state()) if self._workers_state else None,
+            workers=self._workers_state() if self._workers_state else None,
         )
 
     async def _recent_verdicts(self, viewer: Viewer) -> list[RecentVerdict]:
@@ -223,17 +202,3 @@ async def _recent_turns(viewer: Viewer, condition: Q) -> list[RecentTurn]:
         )
         for turn in await Turn.filter(id__in=shown_ids).order_by("-id")
     ]
-
-
-def _workers_panel(state: "WorkersState") -> WorkersPanel:
-    workers = [
-        WorkerTile(
-            name=worker.name,
-            capacity=worker.capacity,
-            turns=worker.turns,
-            agents=list(worker.agents),
-            draining=worker.draining,
-        )
-        for worker in state.workers
-    ]
-    return WorkersPanel(workers=workers, waiting=state.waiting, lost=state.lost, problem=state.problem)
