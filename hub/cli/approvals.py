@@ -4,21 +4,21 @@ from typing import Annotated
 
 import typer
 
-from hub.cli.output import JsonOption, harmless, plain, print_json
+from hub.cli.output import JsonOption, markdown_to_text, print_json, printable
 
 ApprovalId = Annotated[str, typer.Argument(metavar="ID", help="As on its card.")]
 
 
 def listed(as_json: JsonOption = False) -> None:
-    """List what waits, in every chat."""
+    """List the tool calls and questions that wait, in every chat."""
     from hub.cli.client import ApiClient
 
     waiting = ApiClient().call("GET", "approvals")["approvals"]
     if as_json:
         print_json([{key: each[key] for key in ("id", "address", "workspace", "request")} for each in waiting])
     else:
-        shown = [f"{each['id']}, asked in {each['address']}\n{plain(each['request'])}" for each in waiting]
-        typer.echo(harmless("\n\n".join(shown)) or "Nothing is waiting for approval.")
+        shown = [f"{each['id']}, asked in {each['address']}\n{markdown_to_text(each['request'])}" for each in waiting]
+        typer.echo(printable("\n\n".join(shown)) or "Nothing is waiting for approval.")
 
 
 def allow(
@@ -49,4 +49,7 @@ def _decide(approval: str, choice: str, as_json: bool, text: str = "") -> None:
 
     result = ApiClient().call("POST", "approvals", approval, body={"choice": choice, "text": text})
     state = "answered" if choice == "answer" else result["state"].replace("_", " ")
-    print_json(result) if as_json else typer.echo(f"{result['id']}: {state}")
+    if as_json:
+        print_json(result)
+    else:
+        typer.echo(f"{result['id']}: {state}")

@@ -9,12 +9,13 @@ from typing import Annotated
 import typer
 
 from hub.cli.client import ApiClient
-from hub.cli.output import JsonOption, harmless, print_json, progress
+from hub.cli.output import JsonOption, print_json, printable, progress
 from hub.core.errors import InputError, NightdeskError
 from hub.settings.home import Home
 
 
-def _located(path: Path) -> Path:
+def _resolved(path: Path) -> Path:
+    """Returns the absolute path. Raises InputError if it cannot even be tested for existence."""
     try:
         found = path.expanduser().resolve()
         found.exists()
@@ -33,7 +34,7 @@ def backup(
     from hub.ops.backup.taking import take_backup
 
     home = Home.locate()
-    target = _located(file or home.backups)
+    target = _resolved(file or home.backups)
     if file is None or target.is_dir():
         target /= time.strftime("nightdesk-%Y%m%d-%H%M%S.tar.gz")
     elif not target.parent.is_dir():
@@ -67,15 +68,16 @@ def restore(
     """Bring a backup into an empty home, unmerged work included."""
     from hub.ops.backup.restoring import restore_backup
 
-    places: dict[str, Path | None] = dict.fromkeys(without or ())
-    for name, _, path in (each.partition("=") for each in repository or ()):
+    repositories: dict[str, Path | None] = dict.fromkeys(without or ())
+    for argument in repository or ():
+        name, _, path = argument.partition("=")
         if not path:
             raise InputError("Write --repository WORKSPACE=PATH, such as shop=~/src/shop.")
-        places[name] = _located(Path(path))
+        repositories[name] = _resolved(Path(path))
     with progress() as show:
-        restored = restore_backup(Home.locate(), _located(file), places, show)
+        restored = restore_backup(Home.locate(), _resolved(file), repositories, show)
     if as_json:
         print_json(asdict(restored))
         return
     lines = [f"Restored the backup of {restored.made_at[:19]} UTC into {restored.home}.", *restored.notes]
-    typer.echo(harmless("\n".join([*lines, "Start it with `nightdesk up`."])))
+    typer.echo(printable("\n".join([*lines, "Start it with `nightdesk up`."])))

@@ -52,18 +52,18 @@ def follow(campaign: CampaignId, as_json: JsonOption = False) -> None:
 
 
 def pause(campaign: CampaignId, as_json: JsonOption = False) -> None:
-    """Stop its turns, and keep its work."""
-    _act(campaign, "pause", as_json)
+    """Pause a campaign: its turns stop, and its work stays."""
+    _send_action(campaign, "pause", as_json)
 
 
 def resume(campaign: CampaignId, as_json: JsonOption = False) -> None:
-    """Go on after a pause."""
-    _act(campaign, "resume", as_json)
+    """Resume a paused campaign."""
+    _send_action(campaign, "resume", as_json)
 
 
 def retry(campaign: CampaignId, as_json: JsonOption = False) -> None:
-    """Grant a parked campaign once more whatever ran out."""
-    _act(campaign, "retry", as_json)
+    """Retry a parked campaign, with a fresh allowance of whatever ran out."""
+    _send_action(campaign, "retry", as_json)
 
 
 def sign_off(
@@ -71,20 +71,20 @@ def sign_off(
     phase: Annotated[int | None, typer.Argument(help="Its number, where several wait.")] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Vouch for a phase that had nothing to be judged by."""
-    _act(campaign, "sign-off", as_json, phase)
+    """Accept a phase that had no checks to be judged by."""
+    _send_action(campaign, "sign-off", as_json, phase)
 
 
 def cancel(campaign: CampaignId, as_json: JsonOption = False) -> None:
-    """End it. Its branches stay."""
-    _act(campaign, "cancel", as_json)
+    """Cancel a campaign. Its branches stay."""
+    _send_action(campaign, "cancel", as_json)
 
 
-def _act(campaign: str, action: str, as_json: bool, phase: int | None = None) -> None:
+def _send_action(campaign: str, action: str, as_json: bool, phase: int | None = None) -> None:
     from hub.cli.client import ApiClient
     from hub.cli.following import show_campaign
 
     show_campaign(ApiClient().call("POST", "campaigns", campaign, body={"action": action, "phase": phase}), as_json)
 
 
-CONTROLS = (listed, status, follow, pause, resume, retry, sign_off, cancel)
+COMMANDS = (listed, status, follow, pause, resume, retry, sign_off, cancel)

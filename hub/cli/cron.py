@@ -4,17 +4,19 @@ from typing import Annotated
 
 import typer
 
-from hub.cli.jobs import Words, Zone, make, report
+from hub.cli.jobs import TextArgument, ZoneOption, create_job, print_job
 from hub.cli.options import ToOption, WorkspaceOption
 from hub.cli.output import JsonOption, print_json, print_table
 
-Schedule = Annotated[str, typer.Argument(help='"0 9 * * 1-5", @daily, "every 15m", "in 20m" or "at 2027-03-01 09:00".')]
+ScheduleArgument = Annotated[
+    str, typer.Argument(help='"0 9 * * 1-5", @daily, "every 15m", "in 20m" or "at 2027-03-01 09:00".')
+]
 JobId = Annotated[str, typer.Argument(metavar="ID", help="As `cron list` shows it.")]
 
 
 def add(
-    schedule: Schedule,
-    prompt: Words = None,
+    schedule: ScheduleArgument,
+    prompt: TextArgument = None,
     campaign: Annotated[str | None, typer.Option(metavar="FILE", help="Start this plan of the workspace.")] = None,
     verify: Annotated[
         bool, typer.Option("--verify", help="Run the checks, and post when the verdict changes.")
@@ -22,18 +24,18 @@ def add(
     quiet: Annotated[bool, typer.Option("--quiet", help="Post nothing when there is nothing to report.")] = False,
     time: Annotated[str | None, typer.Option(metavar="DURATION", help="The deadline of each run.")] = None,
     usd: Annotated[float | None, typer.Option(metavar="DOLLARS", help="The most that each run may cost.")] = None,
-    tz: Zone = None,
+    tz: ZoneOption = None,
     to: ToOption = None,
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Schedule a prompt, a campaign or a verification."""
     work = {"prompt": " ".join(prompt or ()), "campaign": campaign, "verify": verify}
-    make("cron", to, workspace, as_json, schedule=schedule, quiet=quiet, time=time, usd=usd, tz=tz, **work)
+    create_job("cron", to, workspace, as_json, schedule=schedule, quiet=quiet, time=time, usd=usd, tz=tz, **work)
 
 
 def listed(
-    ended: Annotated[bool, typer.Option("--all", help="Those that have ended too.")] = False,
+    ended: Annotated[bool, typer.Option("--all", help="Include the jobs that have ended.")] = False,
     as_json: JsonOption = False,
 ) -> None:
     """List cron jobs, heartbeats, nudges and watches."""
@@ -51,9 +53,14 @@ def listed(
         return
     rows = [
         [
-            *(job[name] for name in ("id", "kind", "schedule", "status")),
+            job["id"],
+            job["kind"],
+            job["schedule"],
+            job["status"],
             job["next_at"] if job["status"] == "active" else "",
-            *(job["address"], job["text"][:50], job["reason"][:80]),
+            job["address"],
+            job["text"][:50],
+            job["reason"][:80],
         ]
         for job in jobs
     ]
@@ -67,34 +74,39 @@ def history(job: JobId, as_json: JsonOption = False) -> None:
     from hub.cli.client import ApiClient
 
     runs = ApiClient().call("GET", "jobs", job)["history"]
-    rows = [[run["number"], run["due_at"], run["status"], run["late"] and "late", run["detail"]] for run in runs]
-    print_json(runs) if as_json else print_table(("RUN", "DUE", "STATUS", "", "DETAIL"), rows, "It has not run yet.")
+    rows = [[run["number"], run["due_at"], run["status"], "late" if run["late"] else "", run["detail"]] for run in runs]
+    if as_json:
+        print_json(runs)
+    else:
+        print_table(("RUN", "DUE", "STATUS", "", "DETAIL"), rows, "It has not run yet.")
 
 
 def pause(job: JobId, as_json: JsonOption = False) -> None:
-    """Hold a job back."""
-    _act(job, "pause", as_json)
+    """Pause a job."""
+    _send_action(job, "pause", as_json)
 
 
 def resume(job: JobId, as_json: JsonOption = False) -> None:
-    """Let a paused job go on."""
-    _act(job, "resume", as_json)
+    """Resume a paused job."""
+    _send_action(job, "resume", as_json)
 
 
 def run(job: JobId, as_json: JsonOption = False) -> None:
-    """Run a job now, beside its schedule."""
-    _act(job, "run", as_json)
+    """Run a job now, in addition to its schedule."""
+    _send_action(job, "run", as_json)
 
 
 def remove(job: JobId, as_json: JsonOption = False) -> None:
     """End a job. Its history stays."""
-    _act(job, "remove", as_json)
+    _send_action(job, "remove", as_json)
 
 
 def preview(
-    schedule: Schedule,
-    tz: Zone = None,
-    start: Annotated[str | None, typer.Option("--from", metavar="ISO", help="Stands for now.")] = None,
+    schedule: ScheduleArgument,
+    tz: ZoneOption = None,
+    start: Annotated[
+        str | None, typer.Option("--from", metavar="ISO", help="Count from this time instead of now.")
+    ] = None,
     count: Annotated[
         int, typer.Option("--limit", "-n", metavar="N", min=1, max=10_000, help="How many times to show.")
     ] = 5,
@@ -126,7 +138,7 @@ def _settings_zone() -> str:
     return load_settings(home, Variables(home)).zone.key or "UTC"
 
 
-def _act(job: str, action: str, as_json: bool) -> None:
+def _send_action(job: str, action: str, as_json: bool) -> None:
     from hub.cli.client import ApiClient
 
-    report(ApiClient().call("POST", "jobs", job, action), as_json)
+    print_job(ApiClient().call("POST", "jobs", job, action), as_json)

@@ -10,7 +10,7 @@ import typer
 from hub.app import running_hub
 from hub.cli.client import ApiClient
 from hub.cli.following import follow_campaign
-from hub.demo.setting import PLAN, lay_out
+from hub.demo.home import PLAN, create_demo_home
 
 _INTRODUCTION = """\
 This is a scripted demo: the agent is a short script, and no model is involved. The hub, the browser and the
@@ -20,7 +20,7 @@ verdicts are real. The agent will show 1 card of 38 and claim success.
 
 async def run_demo(as_json: bool) -> int:
     # The folder is left to the system's own clean-up, so that the pictures can be opened afterwards.
-    home = await asyncio.to_thread(lay_out, Path(tempfile.mkdtemp(prefix="nightdesk-demo-")))
+    home = await asyncio.to_thread(create_demo_home, Path(tempfile.mkdtemp(prefix="nightdesk-demo-")))
     async with running_hub(home) as hub:
         typer.echo(f"{_INTRODUCTION}\nWatch it in a browser: {hub.server.sign_in_link('chat')}\n", err=True)
         code = await asyncio.to_thread(_start_and_follow, ApiClient(home), as_json)

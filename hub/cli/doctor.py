@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 import typer
 
-from hub.cli.output import JsonOption, harmless, print_json, progress
+from hub.cli.output import JsonOption, print_json, printable, progress
 from hub.core.errors import NightdeskError
 from hub.settings.home import Home
 
@@ -19,7 +19,9 @@ _COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
 
 
 def doctor(
-    prompt: Annotated[bool, typer.Option("--prompt", help="Also send each agent one prompt, which costs.")] = False,
+    prompt: Annotated[
+        bool, typer.Option("--prompt", help="Also send each agent one prompt, which costs money.")
+    ] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Check the settings, agents, sandbox, browser and channels. Exits with 1 if any fails."""
@@ -32,19 +34,21 @@ def doctor(
     async def collect() -> list["DoctorFinding"]:
         return [finding async for finding in examine(home, hub, prompt, Clock(), show)]
 
-    hub = _running_hub(home := Home.locate())
+    home = Home.locate()
+    hub = _running_hub(home)
     with progress() as show:
         findings = asyncio.run(collect())
     failed = [finding.check for finding in findings if finding.status is FindingStatus.FAILED]
     if as_json:
-        print_json({"ok": not failed, "checks": [*map(asdict, findings)]})
+        print_json({"ok": not failed, "checks": [asdict(each) for each in findings]})
     else:
-        _print(findings)
+        _print_findings(findings)
         typer.echo(f"\nFailed: {', '.join(failed)}." if failed else "\nNothing failed.")
     raise typer.Exit(1 if failed else 0)
 
 
 def _running_hub(home: Home) -> "RunningHub | None":
+    """Returns None if no hub answers on this home."""
     from hub.cli.client import ApiClient
     from hub.ops.doctor.examination import RunningHub
 
@@ -55,9 +59,9 @@ def _running_hub(home: Home) -> "RunningHub | None":
         return None
 
 
-def _print(findings: list["DoctorFinding"]) -> None:
+def _print_findings(findings: list["DoctorFinding"]) -> None:
     width = max(len(finding.check) for finding in findings)
     for finding in findings:
         status = typer.style(f"{finding.status:<7}", fg=_COLOURS.get(finding.status))
-        detail = harmless(finding.detail).replace("\n", "\n" + " " * (width + 11))
+        detail = printable(finding.detail).replace("\n", "\n" + " " * (width + 11))
         typer.echo(f"{status}  {finding.check:<{width}}  {detail}")

@@ -10,7 +10,7 @@ from hub.cli.output import JsonOption, print_json
 from hub.core.errors import InputError
 from hub.settings.home import Home
 
-_Many = list[str] | None
+_RepeatedOption = list[str] | None
 
 
 def at_a_terminal() -> bool:
@@ -19,16 +19,20 @@ def at_a_terminal() -> bool:
 
 def init(
     agent: Annotated[
-        _Many, typer.Option(metavar="NAME[=COMMAND]", help="A preset, or any ACP program. Default: all that are found.")
+        _RepeatedOption,
+        typer.Option(metavar="NAME[=COMMAND]", help="A preset, or any ACP program. Default: all that are found."),
     ] = None,
     workspace: Annotated[
-        _Many, typer.Option(metavar="[NAME=]PATH", help="A repository or folder. Default: the one you are in.")
+        _RepeatedOption,
+        typer.Option(metavar="[NAME=]PATH", help="A repository or folder. Default: the one you are in."),
     ] = None,
     channel: Annotated[
-        _Many, typer.Option(metavar="KIND", help="A chat platform. Its secrets are read from KIND_KEY variables.")
+        _RepeatedOption,
+        typer.Option(metavar="KIND", help="A chat platform. Its secrets are read from KIND_KEY variables."),
     ] = None,
     keys: Annotated[
-        _Many, typer.Option("--set", metavar="KIND.KEY=VALUE", help="A channel's key, such as KIND.allow=ID,ID.")
+        _RepeatedOption,
+        typer.Option("--set", metavar="KIND.KEY=VALUE", help="A channel's key, such as KIND.allow=ID,ID."),
     ] = None,
     listen: Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Where the hub listens.")] = None,
     check: Annotated[bool, typer.Option(help="Ask each platform whether its tokens are good.")] = True,
@@ -37,22 +41,22 @@ def init(
     as_json: JsonOption = False,
 ) -> None:
     """Write the first settings, by questions or from flags."""
-    from hub.cli.init_flags import Flags, from_flags
-    from hub.cli.init_questions import from_questions
-    from hub.ops.first_run.finding import installed_agents
+    from hub.cli.init_flags import InitFlags, choices_from_flags
+    from hub.cli.init_questions import choices_from_questions
+    from hub.ops.first_run.discovery import installed_agents
     from hub.ops.first_run.writing import write_settings
 
     home = Home.locate()
     if os.path.lexists(home.config) and not force:
         raise InputError(f"{home.config} exists, and is left as it is. Edit it, or pass --force to start afresh.")
-    flags = Flags(agent or [], workspace or [], channel or [], keys or [], listen, check)
-    asks = at_a_terminal() and not (yes or as_json)
-    choices = from_questions(home, flags) if asks else from_flags(home, flags)
+    flags = InitFlags(agent or [], workspace or [], channel or [], keys or [], listen, check)
+    is_interactive = at_a_terminal() and not (yes or as_json)
+    choices = choices_from_questions(home, flags) if is_interactive else choices_from_flags(home, flags)
     kept = write_settings(home, choices)
     kinds = [each.kind for each in choices.channels]
     if as_json:
         chosen = {"agents": list(choices.agents), "workspaces": list(choices.workspaces), "channels": kinds}
-        print_json({"config": str(home.config), **chosen, "kept": [*map(str, kept)]})
+        print_json({"config": str(home.config), **chosen, "kept": [str(each) for each in kept]})
         return
     typer.echo(f"Wrote {home.config} and {home.dotenv.name}, which only you can read.")
     for label, names in (("Agents", choices.agents), ("Workspaces", choices.workspaces), ("Channels", kinds)):

@@ -5,19 +5,23 @@ from urllib.parse import urlencode
 
 import typer
 
-from hub.cli.output import for_the_shell, print_json
+from hub.cli.output import print_json, with_shell_commands
 
-Zone = Annotated[str | None, typer.Option("--tz", metavar="ZONE", help="An IANA name, such as Europe/Berlin.")]
-Words = Annotated[list[str] | None, typer.Argument(metavar="TEXT")]
+ZoneOption = Annotated[str | None, typer.Option("--tz", metavar="ZONE", help="An IANA name, such as Europe/Berlin.")]
+TextArgument = Annotated[list[str] | None, typer.Argument(metavar="TEXT")]
 
 
-def make(path: str, to: str | None, workspace: str | None, as_json: bool, **request: object) -> None:
+def create_job(path: str, to: str | None, workspace: str | None, as_json: bool, **request: object) -> None:
+    """Posts the request to the route at `path`, without the options that were not given, and prints the job."""
     from hub.cli.client import ApiClient
 
     query = urlencode({"to": to or "", "workspace": workspace or ""}, errors="replace")
     body = {name: value for name, value in request.items() if value is not None}
-    report(ApiClient().call("POST", path, body=body, query=query), as_json)
+    print_job(ApiClient().call("POST", path, body=body, query=query), as_json)
 
 
-def report(job: dict[str, Any], as_json: bool) -> None:
-    print_json(job) if as_json else typer.echo(for_the_shell(job["message"]))
+def print_job(job: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        print_json(job)
+    else:
+        typer.echo(with_shell_commands(job["message"]))

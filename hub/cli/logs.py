@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from hub.cli.output import harmless, print_json
+from hub.cli.output import print_json, printable
 from hub.core.errors import InputError
 from hub.settings.home import Home
 
@@ -23,18 +23,18 @@ def logs(
 ) -> None:
     """Show the hub's log."""
     from hub.core.durations import parse_duration
-    from hub.ops.log_reading import Filter, Log
+    from hub.ops.log_reading import LogFilter, LogReader
 
     home = Home.locate()
-    log = Log(home.log, Filter.of(level, grep, parse_duration(since) if since else None))
+    log = LogReader(home.log, LogFilter.of(level, grep, parse_duration(since) if since else None))
     try:
         last = log.last(lines)
         if as_json and not follow:
-            return print_json([*map(asdict, last)])
+            return print_json([asdict(each) for each in last])
         if not home.log.exists():
             typer.echo(f"There is no log yet at {home.log}. `nightdesk up` starts one.", err=True)
         for records in (last, log.follow() if follow else ()):
             for record in records:
-                typer.echo(json.dumps(asdict(record)) if as_json else harmless(str(record)))
+                typer.echo(json.dumps(asdict(record)) if as_json else printable(str(record)))
     except (PermissionError, IsADirectoryError) as error:
         raise InputError(f"{error.filename} cannot be read ({error.strerror}). Run this as the hub's user.") from None

@@ -38,7 +38,7 @@ from hub.core.errors import InputError, NightdeskError
 
 
 def _group(summary: str, *commands: Callable[..., None]) -> typer.Typer:
-    """A command is named after its function, and `listed` stands for `list`."""
+    """Makes a group of commands. Each is named after its function, but `listed` becomes `list`."""
     group = typer.Typer(
         help=summary,
         no_args_is_help=True,
@@ -72,7 +72,7 @@ app = _group(
 )
 app.callback()(up.options)
 app.add_typer(_group("Run the hub under systemd or launchd.", service.install, service.uninstall), name="service")
-app.add_typer(_group("Work in phases that advance only on proof.", *campaigns.CONTROLS), name="campaign")
+app.add_typer(_group("Work in phases that advance only on proof.", *campaigns.COMMANDS), name="campaign")
 app.add_typer(_group("Schedules; also lists and ends heartbeats, nudges and watches.", *cron.COMMANDS), name="cron")
 app.add_typer(_group("Members, their roles and pairing codes.", *people.COMMANDS), name="people")
 app.add_typer(_group("The database.", store.move), name="store")
@@ -96,14 +96,18 @@ app.add_typer(memory.group, name="memory")
 app.add_typer(
     _group(
         "Work that events from outside start.",
-        *(webhook.add, webhook.listed, webhook.deliveries, webhook.secret, webhook.remove),
+        webhook.add,
+        webhook.listed,
+        webhook.deliveries,
+        webhook.secret,
+        webhook.remove,
     ),
     name="webhook",
 )
 
 
 def main() -> None:
-    # At its default of 700 objects, the collector takes a tenth of start-up and of a busy moment.
+    # At its default of 700 objects, the garbage collector takes a tenth of start-up and of a busy moment.
     gc.set_threshold(20_000)
     try:
         app(prog_name="nightdesk")
@@ -111,6 +115,6 @@ def main() -> None:
         typer.echo(str(error), err=True)
         sys.exit(2 if isinstance(error, InputError) else 1)
     except BrokenPipeError:
-        # The reader has left, as `head` does. Without this, Python complains once more as it exits.
+        # The reader has closed the pipe, as `head` does. Without this, Python complains once more as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)

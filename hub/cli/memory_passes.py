@@ -6,9 +6,9 @@ from urllib.parse import urlencode
 
 import typer
 
-from hub.cli.output import JsonOption, harmless, print_json, print_table
+from hub.cli.output import JsonOption, print_json, print_table, printable
 
-_POLL = 0.3
+_POLL_SECONDS = 0.3
 
 
 def passes(
@@ -19,9 +19,12 @@ def passes(
     from hub.cli.client import ApiClient
 
     found = ApiClient().call("GET", "memory", "passes", query=urlencode({"bank": bank}))["passes"]
-    rows = [(each["id"], each["at"], each["bank"], each["kind"], each["status"], _result(each)) for each in found]
+    rows = [(each["id"], each["at"], each["bank"], each["kind"], each["status"], _summary(each)) for each in found]
     header = ("ID", "AT", "BANK", "KIND", "STATUS", "RESULT")
-    print_json(found) if as_json else print_table(header, rows, "There has been no pass yet.")
+    if as_json:
+        print_json(found)
+    else:
+        print_table(header, rows, "There has been no pass yet.")
 
 
 def consolidate(
@@ -29,17 +32,24 @@ def consolidate(
     kind: Annotated[str, typer.Option("--kind", metavar="KIND", help="notes, summary or deep.")] = "notes",
     as_json: JsonOption = False,
 ) -> None:
-    """Run a pass now, and wait for it. Exits with 1 if it fails or gives way."""
+    """Run a pass now, and wait for it. Exits with 1 if it fails or is interrupted."""
     from hub.cli.client import ApiClient
 
     client = ApiClient()
-    if not (row := client.call("POST", "memory", "passes", body={"bank": bank, "kind": kind})["pass"]):
-        print_json(None) if as_json else typer.echo("There is nothing new for such a pass to read.")
+    row = client.call("POST", "memory", "passes", body={"bank": bank, "kind": kind})["pass"]
+    if not row:
+        if as_json:
+            print_json(None)
+        else:
+            typer.echo("There is nothing new for such a pass to read.")
         return
     while row["status"] in ("running", "writing"):
-        time.sleep(_POLL)
+        time.sleep(_POLL_SECONDS)
         row = client.call("GET", "memory", "passes", query=f"before={row['id'] + 1}")["passes"][0]
-    print_json(row) if as_json else typer.echo(harmless(f"Pass {row['id']}, {row['status']}: {_result(row)}"))
+    if as_json:
+        print_json(row)
+    else:
+        typer.echo(printable(f"Pass {row['id']}, {row['status']}: {_summary(row)}"))
     if row["status"] != "done":
         raise typer.Exit(1)
 
@@ -49,10 +59,14 @@ def undo(number: Annotated[str, typer.Argument(metavar="ID")], as_json: JsonOpti
     from hub.cli.client import ApiClient
 
     row = ApiClient().call("POST", "memory", "passes", number, "undo")
-    print_json(row) if as_json else typer.echo(f"Pass {row['id']} is undone.")
+    if as_json:
+        print_json(row)
+    else:
+        typer.echo(f"Pass {row['id']} is undone.")
 
 
-def _result(row: dict[str, Any]) -> str:
+def _summary(row: dict[str, Any]) -> str:
+    """Returns the pass's own detail, or else a count of what it changed."""
     changes = [f"{edit['note']} +{len(edit['add'])} -{len(edit['remove'])}" for edit in row["edits"]]
     if row["made"] or row["superseded"]:
         changes.append(f"memories +{len(row['made'])} -{len(row['superseded'])}")

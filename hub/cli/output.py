@@ -12,8 +12,8 @@ import typer
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
 
-_INSTANT = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-]\d\d:\d\d)")
-_AS_TYPED = {
+_ISO_TIME = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-]\d\d:\d\d)")
+_CHAT_TO_SHELL = {
     r"`!watch stop (\w+)`": r"`nightdesk cron remove \1`",
     r"^The request's body: ": "",
     r"^(Nudge `(\w+)`.*)`!nudge stop`": r"\1`nightdesk cron remove \2`",
@@ -21,25 +21,25 @@ _AS_TYPED = {
 }
 
 
-def harmless(text: str) -> str:
-    """Without the control characters through which an agent's text could drive the terminal."""
+def printable(text: str) -> str:
+    """Removes the control characters through which an agent's text could drive the terminal."""
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "", text)
 
 
-def for_the_shell(message: str) -> str:
-    """The hub names its commands as they are written in chat."""
-    for in_chat, typed in _AS_TYPED.items():
+def with_shell_commands(message: str) -> str:
+    """Rewrites the chat commands that a message of the hub names, such as `!cron list`, as shell commands."""
+    for in_chat, typed in _CHAT_TO_SHELL.items():
         message = re.sub(in_chat, typed, message)
-    return harmless(message)
+    return printable(message)
 
 
-def plain(markdown: str) -> str:
-    """The hub's Markdown as a terminal shows it."""
+def markdown_to_text(markdown: str) -> str:
+    """Returns the hub's Markdown as plain text for a terminal."""
     if not markdown:
         return ""
     from hub.engine.outbox.markdown import parse_markdown
 
-    return harmless("\n".join(f"{block.marker} {block.text}".strip() for block in parse_markdown(markdown)))
+    return printable("\n".join(f"{block.marker} {block.text}".strip() for block in parse_markdown(markdown)))
 
 
 @contextmanager
@@ -52,7 +52,7 @@ def progress() -> Iterator[Callable[[str], None]]:
     from rich.text import Text
 
     with Console(stderr=True).status("") as status:
-        yield lambda step: status.update(Text(harmless(step)))
+        yield lambda step: status.update(Text(printable(step)))
 
 
 def print_json(value: object) -> None:
@@ -62,13 +62,16 @@ def print_json(value: object) -> None:
 def print_records(
     records: Sequence[Mapping[str, object]], columns: Mapping[str, str], when_empty: str, as_json: bool
 ) -> None:
-    """`columns` gives the key that each heading shows."""
+    """Prints the records as JSON, or as a table. `columns` maps each heading to the key that it shows."""
     rows = ([record[key] for key in columns.values()] for record in records)
-    print_json(records) if as_json else print_table(list(columns), rows, when_empty)
+    if as_json:
+        print_json(records)
+    else:
+        print_table(list(columns), rows, when_empty)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], when_empty: str) -> None:
-    cells = [[_cell(str(value or "")) for value in row] for row in rows]
+    cells = [[_format_cell(str(value or "")) for value in row] for row in rows]
     if not cells:
         typer.echo(when_empty)
         return
@@ -77,9 +80,9 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], when_em
         typer.echo("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
 
 
-def _cell(text: str) -> str:
-    """A time is shown by this machine's clock."""
-    if _INSTANT.fullmatch(text):
+def _format_cell(text: str) -> str:
+    """Puts the text on one line. A time is shown in this machine's time zone."""
+    if _ISO_TIME.fullmatch(text):
         with suppress(ValueError, OverflowError):
             return f"{datetime.fromisoformat(text).astimezone():%Y-%m-%d %H:%M:%S %Z}"
-    return " ".join(harmless(text).split())
+    return " ".join(printable(text).split())

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from hub.cli.output import JsonOption, harmless, print_json, print_table
+from hub.cli.output import JsonOption, print_json, print_table, printable
 
 AccountArgument = Annotated[str, typer.Argument(help="Such as slack:U012AB3CD.")]
 Code = Annotated[str, typer.Argument(help="As the bot gave it to them, and `people list` shows it.")]
@@ -18,7 +18,10 @@ def listed(as_json: JsonOption = False) -> None:
     answer = ApiClient().call("GET", "people")
     rows = [list(member.values()) for member in answer["people"]]
     rows += [[each["account"], each["name"], "", f"waits, with the code {each['code']}"] for each in answer["waiting"]]
-    print_json(answer) if as_json else print_table(("ACCOUNT", "NAME", "ROLE", "FROM"), rows, "Nobody is allowed yet.")
+    if as_json:
+        print_json(answer)
+    else:
+        print_table(("ACCOUNT", "NAME", "ROLE", "FROM"), rows, "Nobody is allowed yet.")
 
 
 def accept(code: Code, role: RoleArgument = "asker", as_json: JsonOption = False) -> None:
@@ -32,7 +35,7 @@ def role(account: AccountArgument, role: RoleArgument, as_json: JsonOption = Fal
 
 
 def remove(account: AccountArgument, as_json: JsonOption = False) -> None:
-    """Shut a paired member out."""
+    """Remove a paired member."""
     _change("DELETE", "people", account, None, as_json)
 
 
@@ -40,7 +43,10 @@ def _change(method: str, group: str, name: str, body: object, as_json: bool) -> 
     from hub.cli.client import ApiClient
 
     answer = ApiClient().call(method, group, name, body=body)
-    print_json(answer) if as_json else typer.echo(harmless(f"{answer['account']}: {answer['role'] or 'not allowed'}"))
+    if as_json:
+        print_json(answer)
+    else:
+        typer.echo(printable(f"{answer['account']}: {answer['role'] or 'not allowed'}"))
 
 
 COMMANDS = (listed, accept, role, remove)

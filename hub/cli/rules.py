@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from hub.cli.output import JsonOption, harmless, print_json, print_records
+from hub.cli.output import JsonOption, print_json, print_records, printable
 
 
 def listed(as_json: JsonOption = False) -> None:
@@ -22,4 +22,7 @@ def remove(
     from hub.cli.client import ApiClient
 
     answer = ApiClient().call("DELETE", "rules", rule)
-    print_json(answer) if as_json else typer.echo(harmless(f"Removed: {answer['removed']}"))
+    if as_json:
+        print_json(answer)
+    else:
+        typer.echo(printable(f"Removed: {answer['removed']}"))

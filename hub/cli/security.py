@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from hub.cli.output import JsonOption, harmless, print_json
+from hub.cli.output import JsonOption, print_json, printable
 
 
 def audit(
@@ -23,7 +23,10 @@ def audit(
     if verify:
         sound, damage = asyncio.run(audit_reading.verify(Home.locate()))
         verdict = f"The audit log is damaged. {damage}" if damage else f"The audit log is intact. Rows: {sound}."
-        print_json({"intact": not damage, "rows": sound, "damage": damage}) if as_json else typer.echo(verdict)
+        if as_json:
+            print_json({"intact": not damage, "rows": sound, "damage": damage})
+        else:
+            typer.echo(verdict)
         raise typer.Exit(1 if damage else 0)
     entries = asyncio.run(audit_reading.entries(Home.locate(), count))
     if as_json:
@@ -31,4 +34,4 @@ def audit(
         return
     for entry in entries:
         lead = f"{entry.pop('number')}  {entry.pop('at', '')!s:.19}  {entry.pop('event', '')}"
-        typer.echo(harmless("  ".join([lead, *(f"{name}={fact!r}" for name, fact in entry.items() if fact)])))
+        typer.echo(printable("  ".join([lead, *(f"{name}={fact!r}" for name, fact in entry.items() if fact)])))

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from hub.settings.home import Home
 
 MAX_BATCH_BYTES = 16 * 1024 * 1024
-_KEEPS_MEANING = re.compile(r"[;&|]{1,2}|(\d?[<>]{1,2}&?|&>)?[^\s'\"\\#()<>;&|]*(?<=.)")
+_LEFT_UNQUOTED = re.compile(r"[;&|]{1,2}|(\d?[<>]{1,2}&?|&>)?[^\s'\"\\#()<>;&|]*(?<=.)")
 
 
 def check(
@@ -39,14 +39,16 @@ def check(
     from hub.settings.home import Home
 
     words = command or []
-    if bool("".join(words).strip()) == (batch is not None):
+    has_command = bool("".join(words).strip())
+    has_batch = batch is not None
+    if has_command == has_batch:
         raise InputError("Give either a command after --, or --batch FILE.")
     if mode is not None and mode not in list(Mode):
         raise InputError(f"There is no mode {mode!r}. Use one of: {', '.join(Mode)}.")
     workspace = real(os.path.expanduser(directory))  # noqa: PTH111
     if not os.path.isdir(workspace):  # noqa: PTH112
         raise InputError(f"{directory} is not a folder. Give the workspace's folder with --dir.")
-    commands = _read_batch(batch) if batch else [words[0] if len(words) == 1 else _join(words)]
+    commands = _read_batch(batch) if batch else [_join_words(words)]
     home = Home.locate()
     usual_mode, rules = _operators_policy(home, workspace)
     place = CallLocation(workspace, Path.home(), home.root)
@@ -56,15 +58,19 @@ def check(
         typer.echo(json.dumps(answers if batch else answers[0]))
         return
     for ruling in rulings:
-        typer.echo(f"{ruling.decision}: {''.join(c if c.isprintable() else ' ' for c in ruling.reason)}")
+        reason = "".join(character if character.isprintable() else " " for character in ruling.reason)
+        typer.echo(f"{ruling.decision}: {reason}")
 
 
-def _join(words: list[str]) -> str:
-    """Several words are a program and its arguments, but operators, `~`, variables and patterns keep their meaning."""
-    return " ".join(word if _KEEPS_MEANING.fullmatch(word) else shlex.quote(word) for word in words)
+def _join_words(words: list[str]) -> str:
+    """Returns a command line. Several words are quoted, but operators, `~`, variables and patterns keep working."""
+    if len(words) == 1:
+        return words[0]
+    return " ".join(word if _LEFT_UNQUOTED.fullmatch(word) else shlex.quote(word) for word in words)
 
 
 def _operators_policy(home: "Home", workspace: Path) -> tuple["Mode", "Rules"]:
+    """Returns the mode and the rules that the settings give to that folder."""
     from hub.core.toolcalls import Mode
     from hub.engine.policy.rules import Rules
 
@@ -75,9 +81,11 @@ def _operators_policy(home: "Home", workspace: Path) -> tuple["Mode", "Rules"]:
     settings = load_settings(home)
     allow = settings.policy.allow
     deny = settings.policy.deny
-    for own in settings.workspaces.values():
-        if own.path and own.path.resolve() == workspace:
-            return own.mode, Rules((*allow, *own.allow), (*deny, *own.deny))
+    for workspace_settings in settings.workspaces.values():
+        if workspace_settings.path and workspace_settings.path.resolve() == workspace:
+            return workspace_settings.mode, Rules(
+                (*allow, *workspace_settings.allow), (*deny, *workspace_settings.deny)
+            )
     return Mode.STANDARD, Rules(allow, deny)
 
 

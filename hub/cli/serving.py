@@ -40,15 +40,18 @@ async def _serve(home: Home) -> None:
 
 
 class _Signals:
+    """Records which signals have come, and how far the hub has got, which decides what a signal does."""
+
     def __init__(self) -> None:
         self.reload = asyncio.Event()
         self.stop = asyncio.Event()
-        self.is_up = self.is_closing = False
+        self.is_up = False
+        self.is_closing = False
         self.context = contextvars.copy_context()
-        """The hub's, in which its store is found."""
+        """The context in which the hub runs. A signal handler needs it to find the hub's store."""
 
     def on_stop(self, serving: asyncio.Task[None]) -> None:
-        """The first one drains. A second, or one during the start, stops at once."""
+        """The first signal drains. A second, or one during the start, stops at once."""
         self.context.run(stop_waiting)
         if not self.is_closing and (self.stop.is_set() or not self.is_up):
             serving.cancel()
@@ -58,13 +61,13 @@ class _Signals:
 async def _run(home: Home, signals: _Signals) -> None:
     async with running_hub(home, built=_start_reporting) as hub:
         current_outage().on_loss = signals.stop.set
-        for line in await _findings(hub):
+        for line in await _startup_report(hub):
             typer.echo(line)
-        # What start-up has loaded stays for good, so the collector need not walk it again.
+        # What start-up has loaded stays for good, so the garbage collector need not walk it again.
         gc.freeze()
         signals.is_up = True
         reloading = Tasks()
-        reloading.start(_reload_when_told(hub, signals.reload))
+        reloading.start(_reload_on_signal(hub, signals.reload))
         try:
             await signals.stop.wait()
             if not store_problem():
@@ -75,9 +78,9 @@ async def _run(home: Home, signals: _Signals) -> None:
             await reloading.close()
 
 
-async def _reload_when_told(hub: Hub, told: asyncio.Event) -> None:
-    while await told.wait():
-        told.clear()
+async def _reload_on_signal(hub: Hub, requested: asyncio.Event) -> None:
+    while await requested.wait():
+        requested.clear()
         try:
             await hub.provided(Reloader).reload()
         except NightdeskError as error:
@@ -95,7 +98,8 @@ def _start_reporting(hub: Hub) -> None:
     hub.events.subscribe(ChannelChanged, report)
 
 
-async def _findings(hub: Hub) -> list[str]:
+async def _startup_report(hub: Hub) -> list[str]:
+    """Returns the lines that `nightdesk up` prints: what the hub found, and then any warnings."""
     settings = hub.settings
     agents = await hub.runner.agents()
     lines = [f"Nightdesk is up, with its home in {hub.home.root}", ""]
@@ -112,7 +116,9 @@ async def _findings(hub: Hub) -> list[str]:
         lines.append(f"  Webhook    {webhook.name}: {webhooks.url(webhook)}")
     lines += [f"  Dashboard  {hub.server.sign_in_link()}", "  Terminal   nightdesk chat", ""]
 
-    warnings = [f"{agent.name}: {agent.warning}" for agent in agents if agent.warning] if agents else [NO_AGENT]
+    warnings = [f"{agent.name}: {agent.warning}" for agent in agents if agent.warning]
+    if not agents:
+        warnings.append(NO_AGENT)
     for name, workspace in settings.workspaces.items():
         if workspace.path and not workspace.path.is_dir():
             warnings.append(f"{workspace.path} is not a folder. Fix workspaces.{name}.path.")

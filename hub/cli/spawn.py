@@ -1,12 +1,12 @@
 """`nightdesk spawn`."""
 
 import time
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from hub.cli.options import ToOption, WorkspaceOption
-from hub.cli.output import JsonOption, harmless, plain, print_json
+from hub.cli.output import JsonOption, markdown_to_text, print_json, printable
 
 
 def run(
@@ -17,24 +17,30 @@ def run(
 ) -> None:
     """Run subagents side by side, and print their results. Exits 0 only if every one completes."""
     from hub.cli.client import ApiClient
-    from hub.cli.following import POLL, tell_approval
+    from hub.cli.following import POLL_SECONDS, print_approval
 
     client = ApiClient()
     fleet = client.call("POST", "fleets", body={"tasks": tasks, "workspace": workspace, "to": to})
-    told = set()
+    printed = set()
     while not fleet["finished"]:
-        time.sleep(POLL)
-        fleet = client.call_patiently("GET", "fleets", fleet["id"])
-        for approval in client.call_patiently("GET", "approvals")["approvals"]:
-            if approval["address"] == fleet["address"] and approval["id"] not in told:
-                told.add(approval["id"])
-                tell_approval(approval)
+        time.sleep(POLL_SECONDS)
+        fleet = client.call_through_restart("GET", "fleets", fleet["id"])
+        for approval in client.call_through_restart("GET", "approvals")["approvals"]:
+            if approval["address"] == fleet["address"] and approval["id"] not in printed:
+                printed.add(approval["id"])
+                print_approval(approval)
     if as_json:
         print_json({"id": fleet["id"], "subagents": fleet["subagents"]})
-    for number, result in enumerate(() if as_json else fleet["subagents"], 1):
-        typer.secho(harmless(f"{number}. {result['task']}: {result['status']}"), bold=True)
-        work = f"Branch: {result['branch']}. Verdict: {result['verdict'] or 'none, so unverified'}."
-        lines = [result["answer"], plain(result["detail"]), work if result["branch"] else ""]
-        typer.echo(harmless("\n".join(filter(None, lines))) + "\n")
+    else:
+        for number, result in enumerate(fleet["subagents"], 1):
+            _print_result(number, result)
     if any(result["status"] != "completed" for result in fleet["subagents"]):
         raise typer.Exit(1)
+
+
+def _print_result(number: int, result: dict[str, Any]) -> None:
+    typer.secho(printable(f"{number}. {result['task']}: {result['status']}"), bold=True)
+    lines = [result["answer"], markdown_to_text(result["detail"])]
+    if result["branch"]:
+        lines.append(f"Branch: {result['branch']}. Verdict: {result['verdict'] or 'none, so unverified'}.")
+    typer.echo(printable("\n".join(filter(None, lines))) + "\n")

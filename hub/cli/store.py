@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from hub.cli.output import JsonOption, harmless, print_json, progress
+from hub.cli.output import JsonOption, print_json, printable, progress
 from hub.core.errors import InputError
 from hub.settings.home import Home
 
@@ -46,15 +46,19 @@ def move(
     from hub.store.postgres.moving import load
 
     with own_home(home), progress() as show:
-        belonging = DatabaseIdentity.of(home, file)
+        identity = DatabaseIdentity.of(home, file)
         examine(file)
-        belonging.check_file(file)
+        identity.check_file(file)
         counts = asyncio.run(load(home, file, target, show))
-        belonging.record_copy(target)
-    steps = [
-        f"Add the line {_VARIABLE}=URL to {home.dotenv}, with the URL that you gave here.",
-        f'Set url = "${{{_VARIABLE}}}" under [store] in {home.config}. Until then the hub still uses the SQLite file.',
-    ] * isinstance(configured, Path) + [
+        identity.record_copy(target)
+    steps = []
+    if isinstance(configured, Path):
+        steps += [
+            f"Add the line {_VARIABLE}=URL to {home.dotenv}, with the URL that you gave here.",
+            f'Set url = "${{{_VARIABLE}}}" under [store] in {home.config}. '
+            "Until then the hub still uses the SQLite file.",
+        ]
+    steps += [
         "Start the hub with `nightdesk up`.",
         f"{file} is left in place, and is no longer kept up to date. Delete it once all is well.",
     ]
@@ -63,4 +67,4 @@ def move(
         print_json({"from": str(file), "to": str(target), "rows": rows, "tables": counts, "next": steps})
         return
     lines = [f"Copied {rows:,} rows to {target}. All {len(counts)} tables have the same count in both.", "", "Next:"]
-    typer.echo(harmless("\n".join(lines + [f"  {number}. {step}" for number, step in enumerate(steps, 1)])))
+    typer.echo(printable("\n".join(lines + [f"  {number}. {step}" for number, step in enumerate(steps, 1)])))

@@ -48,4 +48,7 @@ def link(as_json: JsonOption = False) -> None:
     from hub.cli.client import ApiClient
 
     answer = ApiClient().call("POST", "sign-in-links")
-    print_json(answer) if as_json else typer.echo(answer["url"])
+    if as_json:
+        print_json(answer)
+    else:
+        typer.echo(answer["url"])

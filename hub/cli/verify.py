@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hub.cli.output import JsonOption, harmless
+from hub.cli.output import JsonOption, printable
 from hub.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from hub.settings.home import Home
 
 _EXIT_CODES = {"passed": 0, "failed": 1}
-_OTHERWISE = 2
+_EXIT_CODE_WITHOUT_VERDICT = 2
 
 
 def verify(
@@ -39,15 +39,15 @@ def verify(
             raise InputError(f"{directory} is not a folder. Give the folder that holds {FILE_NAME}.")
         if init:
             return _propose(folder, checks or folder / FILE_NAME, as_json)
-        report = _judge(folder, checks, base, out)
+        report = _run_gate(folder, checks, base, out)
     except OSError as error:
         raise InputError(
             f"{error.filename or directory}: {error.strerror or error}. Check the path, its permissions and the disk."
         ) from None
     except (asyncio.CancelledError, KeyboardInterrupt):
-        raise typer.Exit(_OTHERWISE) from None
+        raise typer.Exit(_EXIT_CODE_WITHOUT_VERDICT) from None
     typer.echo(_as_json(report) if as_json else _as_text(report))
-    raise typer.Exit(_EXIT_CODES.get(report.verdict, _OTHERWISE))
+    raise typer.Exit(_EXIT_CODES.get(report.verdict, _EXIT_CODE_WITHOUT_VERDICT))
 
 
 def _propose(folder: Path, file: Path, as_json: bool) -> None:
@@ -60,7 +60,7 @@ def _propose(folder: Path, file: Path, as_json: bool) -> None:
     typer.echo(json.dumps({"file": str(file), "text": text}) if as_json else f"{text}\nWritten to {file}.")
 
 
-def _judge(folder: Path, checks: Path | None, base: str | None, out: Path | None) -> "Report":
+def _run_gate(folder: Path, checks: Path | None, base: str | None, out: Path | None) -> "Report":
     import asyncio
 
     from hub.proof.checks import FILE_NAME, parse_proof
@@ -78,11 +78,13 @@ def _judge(folder: Path, checks: Path | None, base: str | None, out: Path | None
     home = Home.locate()
     from hub.proof.standalone import verify_folder
 
-    return asyncio.run(verify_folder(folder, proof, base, _evidence_folder(home, out), home, _chromium(home)))
+    return asyncio.run(
+        verify_folder(folder, proof, base, _evidence_folder(home, out), home, _configured_chromium(home))
+    )
 
 
-def _chromium(home: "Home") -> Path | None:
-    """Reads that one table, so that a token which is missing elsewhere in the settings does not matter."""
+def _configured_chromium(home: "Home") -> Path | None:
+    """Reads only [proof], so that a token which is missing elsewhere in the settings does not matter."""
     if not home.config.exists():
         return None
     from hub.settings.schema import ProofSettings
@@ -106,7 +108,10 @@ def _evidence_folder(home: "Home", out: Path | None) -> Path:
 
 
 def _as_json(report: "Report") -> str:
-    checks = [{"name": c.name, "verdict": c.verdict, "detail": c.detail, "id": c.id} for c in report.checks]
+    checks = [
+        {"name": check.name, "verdict": check.verdict, "detail": check.detail, "id": check.id}
+        for check in report.checks
+    ]
     screenshots = [picture.file for picture in report.pictures]
     more = {"routes": report.routes, "notes": report.notes, "report": report.html}
     return json.dumps(
@@ -121,5 +126,6 @@ def _as_text(report: "Report") -> str:
         if check in report.problems:
             lines.append(textwrap.indent(check.detail, " " * 9))
     lines += ["", *report.notes, *(picture.file for picture in report.pictures), *filter(None, [report.html])]
-    lines.append(f"Verdict: {report.verdict}" + (f" (tree {report.tree[:12]})" if report.tree else ""))
-    return harmless("\n".join(lines))
+    tree = f" (tree {report.tree[:12]})" if report.tree else ""
+    lines.append(f"Verdict: {report.verdict}{tree}")
+    return printable("\n".join(lines))

@@ -37,7 +37,8 @@ def add(
     for path, value in _pairs(when):
         conditions.setdefault(path, []).append(value)
     table = {"kind": kind, "prompt": prompt, "deliver_to": to, "events": event or [], "when": conditions}
-    table |= {"workspace": workspace} if workspace else {}
+    if workspace:
+        table["workspace"] = workspace
     body = {"name": name, "webhook": table | dict(_pairs(setting))}
     _show_secret(ApiClient().call("POST", "webhooks", body=body), as_json)
 
@@ -62,7 +63,7 @@ def deliveries(name: NameArgument, as_json: JsonOption = False) -> None:
 
 def secret(
     name: NameArgument,
-    ask: Annotated[bool, typer.Option("--ask", help="Read one that the sender chose, as Sentry does.")] = False,
+    ask: Annotated[bool, typer.Option("--ask", help="Type in a secret that the sender chose, as Sentry does.")] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Replace its secret, and show the new one."""
@@ -71,7 +72,10 @@ def secret(
     if ask:
         chosen = typer.prompt("Secret", hide_input=True, err=True) if sys.stdin.isatty() else sys.stdin.read()
         answer = ApiClient().call("PUT", "webhooks", name, "secret", body={"secret": chosen})
-        print_json(answer) if as_json else typer.echo(f"{name} has that secret now.")
+        if as_json:
+            print_json(answer)
+        else:
+            typer.echo(f"{name} has that secret now.")
     else:
         _show_secret(ApiClient().call("POST", "webhooks", name, "secret"), as_json)
 
@@ -81,15 +85,26 @@ def remove(name: NameArgument, as_json: JsonOption = False) -> None:
     from hub.cli.client import ApiClient
 
     answer = ApiClient().call("DELETE", "webhooks", name)
-    print_json(answer) if as_json else typer.echo(f"Removed {name}. Remove it at its sender too.")
+    if as_json:
+        print_json(answer)
+    else:
+        typer.echo(f"Removed {name}. Remove it at its sender too.")
 
 
-def _pairs(written: list[str] | None) -> list[tuple[str, str]]:
-    if wrong := [each for each in written or () if "=" not in each]:
-        raise typer.BadParameter(f"Write {wrong[0]!r} as a name, an equals sign and a value.")
-    return [(name, value) for name, _, value in (each.partition("=") for each in written or ())]
+def _pairs(arguments: list[str] | None) -> list[tuple[str, str]]:
+    """Splits each `NAME=VALUE` at its first equals sign."""
+    pairs = []
+    for argument in arguments or ():
+        name, equals_sign, value = argument.partition("=")
+        if not equals_sign:
+            raise typer.BadParameter(f"Write {argument!r} as a name, an equals sign and a value.")
+        pairs.append((name, value))
+    return pairs
 
 
 def _show_secret(webhook: dict[str, Any], as_json: bool) -> None:
     lines = "URL         {endpoint}\nSecret      {secret} (shown only once)\nAnswers in  {deliver_to}"
-    print_json(webhook) if as_json else typer.echo(lines.format_map(webhook))
+    if as_json:
+        print_json(webhook)
+    else:
+        typer.echo(lines.format_map(webhook))

@@ -6,6 +6,6 @@ def worker() -> None:
     from hub.workers.extra import require_temporal
 
     require_temporal()
-    from hub.cli.working import serve
+    from hub.cli.worker_run import serve
 
     serve()

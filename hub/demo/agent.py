@@ -1,4 +1,4 @@
-"""The demo's scripted ACP agent. No model is involved. Standard library only, as it runs outside the hub."""
+"""The demo's scripted ACP agent, which uses no model. It runs outside the hub, on the standard library alone."""
 
 import json
 import sys
@@ -23,8 +23,8 @@ def send(**message: object) -> None:
     sys.stdout.flush()
 
 
-def work(session: str) -> None:
-    """Its first try assigns where it should append, so that one card of 38 is shown."""
+def run_turn(session: str) -> None:
+    """Writes the page. The first try assigns where it should append, so that one card of 38 is shown."""
     is_first_try = "card" not in PAGE.read_text()
     PAGE.write_text(RENDER.lstrip().replace("OPERATOR", "=" if is_first_try else "+="))
     words = (
@@ -38,13 +38,13 @@ def work(session: str) -> None:
         time.sleep(0.05)
 
 
-def answer(method: str, params: Any) -> object:
+def handle_request(method: str, params: Any) -> object:
     if method == "initialize":
         return {"protocolVersion": 1, "agentCapabilities": {"loadSession": True}}
     if method == "session/new":
         return {"sessionId": uuid.uuid4().hex}
     if method == "session/prompt":
-        work(params["sessionId"])
+        run_turn(params["sessionId"])
         return {"stopReason": "end_turn"}
     return {}
 
@@ -53,4 +53,4 @@ if __name__ == "__main__":
     for line in sys.stdin:
         request = json.loads(line)
         if "id" in request and "method" in request:
-            send(id=request["id"], result=answer(request["method"], request.get("params")))
+            send(id=request["id"], result=handle_request(request["method"], request.get("params")))

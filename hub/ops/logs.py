@@ -1,4 +1,4 @@
-"""The hub's log, with secrets masked in whatever any library writes to it."""
+"""Sets up the hub's log, with secrets masked in whatever any library writes to it."""
 
 import logging
 import os
@@ -13,6 +13,8 @@ _OLD_FILES = 5
 
 
 class MaskingFormatter(logging.Formatter):
+    """Formats a log record, and masks the secrets in the result."""
+
     def __init__(self, redactor: Redactor, layout: str, time_layout: str | None = None) -> None:
         super().__init__(layout, time_layout)
         self._redactor = redactor
@@ -22,6 +24,7 @@ class MaskingFormatter(logging.Formatter):
 
 
 def start_logging(home: Home, redactor: Redactor) -> None:
+    """Sends the log to a rotating file in the home, and to standard error."""
     try:
         home.log.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         file = RotatingFileHandler(

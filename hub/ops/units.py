@@ -10,19 +10,23 @@ from pathlib import Path
 from hub.core.errors import InputError
 from hub.settings.home import Home
 
-_NAME = "nightdesk.service"
-_LABEL = "org.nightdesk.hub"
-_CLOSING = 30
-"""Seconds, after the drain, for the last answers and for ending the agents."""
+_SYSTEMD_NAME = "nightdesk.service"
+_LAUNCHD_LABEL = "org.nightdesk.hub"
+_CLOSING_SECONDS = 30
+"""The time that is allowed after the drain, for sending the last answers and for ending the agents."""
 
 
-class Manager(StrEnum):
+class ServiceManager(StrEnum):
+    """The program that runs the hub as a service."""
+
     SYSTEMD = "systemd"
     LAUNCHD = "launchd"
 
 
 @dataclass(frozen=True, slots=True)
-class Unit:
+class ServiceUnit:
+    """A service's file, and the commands that start and stop the service."""
+
     path: Path
     text: str
     start: tuple[tuple[str, ...], ...]
@@ -32,11 +36,12 @@ class Unit:
 
 
 def launchd_log(home: Home) -> Path:
-    """Gets the hub's standard error."""
+    """Returns the file to which launchd sends the hub's standard error."""
     return home.log.with_name("launchd.log")
 
 
-def unit_for(manager: Manager, home: Home, drain: float) -> Unit:
+def unit_for(manager: ServiceManager, home: Home, drain: float) -> ServiceUnit:
+    """Describes a service that runs this Python on this home, with this shell's PATH."""
     # A service gets a bare PATH, on which no agent would be found. A relative entry would mean another folder there.
     folders = [folder for folder in os.environ.get("PATH", os.defpath).split(os.pathsep) if folder.startswith("/")]
     env = {"NIGHTDESK_HOME": str(home.root), "PATH": os.pathsep.join(dict.fromkeys(folders))}
@@ -45,54 +50,54 @@ def unit_for(manager: Manager, home: Home, drain: float) -> Unit:
         raise InputError(
             "PATH or the home's path has a line break or the like in it, which a unit cannot hold. Fix it."
         )
-    build = _systemd if manager is Manager.SYSTEMD else _launchd
-    return build(home, command, env, round(drain) + _CLOSING)
+    build = _systemd if manager is ServiceManager.SYSTEMD else _launchd
+    return build(home, command, env, round(drain) + _CLOSING_SECONDS)
 
 
-def _systemd(home: Home, command: list[str], env: dict[str, str], patience: int) -> Unit:
-    environment = "\n".join(f"Environment={_quoted(f'{name}={value}')}" for name, value in env.items())
+def _systemd(home: Home, command: list[str], env: dict[str, str], stop_timeout: int) -> ServiceUnit:
+    environment = "\n".join(f"Environment={_systemd_quoted(f'{name}={value}')}" for name, value in env.items())
     text = f"""\
 [Unit]
 Description=Nightdesk
 
 [Service]
-ExecStart={" ".join(map(_quoted, command))}
+ExecStart={" ".join(map(_systemd_quoted, command))}
 ExecReload=/bin/kill -HUP $MAINPID
 {environment}
 Restart=on-failure
 RestartSec=5
 # Only the hub gets SIGTERM, so that its agents can finish their turns.
 KillMode=mixed
-TimeoutStopSec={patience}
+TimeoutStopSec={stop_timeout}
 
 [Install]
 WantedBy=default.target
 """
     folder = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "systemd/user"
     control = ("systemctl", "--user")
-    start = ((*control, "daemon-reload"), (*control, "enable", _NAME), (*control, "restart", _NAME))
+    start = ((*control, "daemon-reload"), (*control, "enable", _SYSTEMD_NAME), (*control, "restart", _SYSTEMD_NAME))
     hint = "To keep it running while you are logged out: loginctl enable-linger"
-    return Unit(folder / _NAME, text, start, (*control, "disable", "--now", _NAME), hint)
+    return ServiceUnit(folder / _SYSTEMD_NAME, text, start, (*control, "disable", "--now", _SYSTEMD_NAME), hint)
 
 
-def _quoted(text: str) -> str:
+def _systemd_quoted(text: str) -> str:
     return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%") + '"'
 
 
-def _launchd(home: Home, command: list[str], env: dict[str, str], patience: int) -> Unit:
+def _launchd(home: Home, command: list[str], env: dict[str, str], stop_timeout: int) -> ServiceUnit:
     job = {
-        "Label": _LABEL,
+        "Label": _LAUNCHD_LABEL,
         "ProgramArguments": command,
         "EnvironmentVariables": env,
         "RunAtLoad": True,
         "KeepAlive": {"SuccessfulExit": False},
-        "ExitTimeOut": patience,
+        "ExitTimeOut": stop_timeout,
         "StandardErrorPath": str(launchd_log(home)),
     }
-    path = Path.home() / f"Library/LaunchAgents/{_LABEL}.plist"
+    path = Path.home() / f"Library/LaunchAgents/{_LAUNCHD_LABEL}.plist"
     domain = f"gui/{os.getuid()}"
     start = (("launchctl", "bootstrap", domain, str(path)),)
-    stop = ("launchctl", "bootout", f"{domain}/{_LABEL}")
-    return Unit(
+    stop = ("launchctl", "bootout", f"{domain}/{_LAUNCHD_LABEL}")
+    return ServiceUnit(
         path, plistlib.dumps(job).decode(), start, stop, "It runs while you are logged in and the Mac is awake."
     )

@@ -1,4 +1,4 @@
-"""The backup's file: a tar archive, whose gzip checksum covers all of it."""
+"""Writes and unpacks a backup's file: a tar archive, whose gzip checksum covers all of it."""
 
 import gzip
 import os
@@ -13,24 +13,26 @@ from pathlib import Path, PurePosixPath
 
 from hub.core.errors import InputError
 
-_IN_MEMORY = 16 * 2**20
-_CHUNK = 2**20
+_MAX_BYTES_IN_MEMORY = 16 * 2**20
+_CHUNK_BYTES = 2**20
 
 
-class Writer:
+class ArchiveWriter:
+    """Adds files and folders to an archive, while agents may still be changing them."""
+
     def __init__(self, tar: tarfile.TarFile, spool: Path) -> None:
         self._tar = tar
         self._spool = spool
         self.files = 0
 
     def add(self, path: Path, name: str) -> None:
-        """The path itself may be a link, as the operator made it. Links below it are stored and never followed."""
+        """Follows `path` itself if it is a link, which the operator made. Links below it are stored, not followed."""
         real = path.resolve()
         with _opened(str(real.parent), os.O_DIRECTORY) as parent:
             self._add(parent, real.name, name)
 
     def _add(self, parent: int, entry: str, name: str) -> None:
-        """By descriptors, since an agent at work could swap a folder for a link to somewhere private."""
+        """Walks by file descriptors, because an agent could swap a folder for a link to somewhere private."""
         member = tarfile.TarInfo(name)
         try:
             found = os.stat(entry, dir_fd=parent, follow_symlinks=False)
@@ -56,9 +58,9 @@ class Writer:
             raise OSError(error.errno, error.strerror, name) from None
 
     def _add_file(self, file: int, member: tarfile.TarInfo) -> None:
-        """Through a copy, as the size is written first and the file may be changing."""
-        with tempfile.SpooledTemporaryFile(_IN_MEMORY, dir=str(self._spool)) as copy:
-            while chunk := os.read(file, _CHUNK):
+        """Copies the file first, because tar writes its size before its content, and the file may be changing."""
+        with tempfile.SpooledTemporaryFile(_MAX_BYTES_IN_MEMORY, dir=str(self._spool)) as copy:
+            while chunk := os.read(file, _CHUNK_BYTES):
                 member.size += copy.write(chunk)
             copy.seek(0)
             self._tar.addfile(member, copy)
@@ -75,51 +77,55 @@ def _opened(name: str, flags: int, parent: int | None = None) -> Iterator[int]:
 
 
 @contextmanager
-def writing(file: Path) -> Iterator[Writer]:
+def writing(file: Path) -> Iterator[ArchiveWriter]:
+    """Opens a new archive that only its owner can read, and flushes it to the disk at the end."""
     file.touch(0o600)
     with file.open("wb") as raw:
         with tarfile.open(fileobj=raw, mode="w:gz", compresslevel=3) as tar:
-            yield Writer(tar, file.parent)
+            yield ArchiveWriter(tar, file.parent)
         raw.flush()
         os.fsync(raw.fileno())
 
 
 def unpack(file: Path, folder: Path) -> None:
-    """Into an empty folder, and nowhere else."""
+    """Unpacks the archive into an empty folder. Raises InputError if an entry would lead out of that folder."""
     links: list[tuple[Path, str]] = []
     try:
         with gzip.open(file) as stream, tarfile.open(fileobj=stream, mode="r|") as tar:
             for member in tar:
                 parts = PurePosixPath(member.name).parts
                 if not parts or member.name.startswith("/") or ".." in parts or not _is_expected(member, len(parts)):
-                    raise _foreign(file, member.name)
+                    raise _unsafe_entry(file, member.name)
                 target = folder.joinpath(*parts)
-                (target if member.isdir() else target.parent).mkdir(mode=0o700, parents=True, exist_ok=True)
+                needed_folder = target if member.isdir() else target.parent
+                needed_folder.mkdir(mode=0o700, parents=True, exist_ok=True)
                 if member.issym():
                     links.append((target, member.linkname))
-                elif content := member.isfile() and tar.extractfile(member):
+                elif member.isfile() and (content := tar.extractfile(member)):
                     with target.open("xb") as written:
                         shutil.copyfileobj(content, written)
                     target.chmod(member.mode & 0o700 | 0o600)
                     os.utime(target, (member.mtime, member.mtime))
             # The checksum is at the very end.
-            while stream.read(_CHUNK):
+            while stream.read(_CHUNK_BYTES):
                 pass
         # Links come last, and every folder on the way to one exists by now, so nothing is written through a link.
         for target, destination in links:
             target.symlink_to(destination)
     except (FileExistsError, NotADirectoryError) as error:
-        raise _foreign(file, Path(error.filename2 or error.filename).name) from None
+        raise _unsafe_entry(file, Path(error.filename2 or error.filename).name) from None
     except (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, ValueError, OverflowError) as error:
         raise damaged(file, str(error)) from None
 
 
 def _is_expected(member: tarfile.TarInfo, depth: int) -> bool:
     """A backup has links only inside the home's folders."""
-    return member.isfile() or member.isdir() or (member.issym() and depth > 2 and member.name.startswith("home/"))
+    if member.issym():
+        return depth > 2 and member.name.startswith("home/")
+    return member.isfile() or member.isdir()
 
 
-def _foreign(file: Path, name: str) -> InputError:
+def _unsafe_entry(file: Path, name: str) -> InputError:
     return damaged(file, f"its entry {name[:100]!r} could lead out of the home")
 
 

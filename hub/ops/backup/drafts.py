@@ -1,4 +1,4 @@
-"""The folder in which a backup is put together. It holds a copy of the database, so one that a kill left is removed."""
+"""The folder in which a backup is put together. It holds a copy of the database, so it must never be left behind."""
 
 import hashlib
 import os
@@ -49,7 +49,7 @@ def _remove_recorded_draft(home: Home) -> None:
 
 
 def _drafts_of_first_release(folder: Path) -> Iterator[Path]:
-    """Version 0.1.0 gave them random names, so they are told from the operator's own folders by what they hold."""
+    """Finds the drafts of version 0.1.0. Their names are random, so they are recognised by what they hold."""
     for draft in folder.glob(".backup-????????"):
         with suppress(OSError):
             entries = {path.name for path in draft.iterdir() if not path.name.startswith("tmp")}

@@ -1,4 +1,4 @@
-"""The work that is in a checkout and in no save, so that a backup can take it or say that it lacks it."""
+"""Finds the work that is in a checkout and in no save, so that a backup can include it or say that it lacks it."""
 
 import json
 import sqlite3
@@ -15,7 +15,7 @@ _UNDER_WAY = """
 
 
 def unsaved_checkouts(database: sqlite3.Connection) -> set[str]:
-    """Those with a turn that has ended and could not be saved. The backup takes their folders whole."""
+    """Returns the checkouts whose last turn could not be saved. The backup includes their whole folders."""
     columns = {name for _, name, *_ in database.execute("PRAGMA table_info(checkouts)")}
     # The hub of this version may not have started and migrated the database yet.
     if "unsaved_turn" not in columns:
@@ -24,7 +24,7 @@ def unsaved_checkouts(database: sqlite3.Connection) -> set[str]:
 
 
 def describe(home: Home, database: sqlite3.Connection, unsaved: set[str]) -> Iterator[str]:
-    """A sentence for each checkout of which the backup lacks something, or holds more than its saves."""
+    """Yields a sentence for each checkout of which the backup lacks something, or holds more than its saves."""
     under_way = {checkout for (checkout,) in database.execute(_UNDER_WAY)}
     with_branches = database.execute("SELECT id, branch FROM checkouts WHERE branch IS NOT NULL AND NOT retired")
     for checkout, branch in with_branches:
@@ -41,6 +41,7 @@ def describe(home: Home, database: sqlite3.Connection, unsaved: set[str]) -> Ite
 
 
 def _only_in_checkout(home: Home, checkout: str) -> list[str]:
+    """Names what the checkout's saves leave out, according to its record, and any stash."""
     folder = home.checkouts / checkout
     lacking: list[str] = []
     with suppress(OSError, ValueError):

@@ -23,6 +23,8 @@ class SavedRefs(BaseModel):
 
 
 class Manifest(BaseModel):
+    """Describes a backup: which version made it and when, and the refs that it holds for each workspace."""
+
     format: Literal[1] = 1
     version: str
     made_at: str

@@ -20,7 +20,9 @@ from hub.store.snapshots import examine
 
 
 @dataclass(frozen=True, slots=True)
-class Restored:
+class RestoreResult:
+    """What a restore did, and what the operator should know or do next."""
+
     home: str
     made_at: str
     refs: int
@@ -33,11 +35,14 @@ class _DatabaseNotLoaded(NightdeskError):
 
 def restore_backup(
     home: Home, file: Path, repositories: Mapping[str, Path | None], progress: Callable[[str], None]
-) -> Restored:
-    """`repositories` holds the workspaces that have moved, and with None those whose work is left out."""
+) -> RestoreResult:
+    """Restores a backup into an empty home.
+
+    `repositories` gives the new path of each workspace that has moved, or None to leave its work out.
+    """
     if not file.is_file():
         raise InputError(f"There is no file {file}. Name one that `nightdesk backup` made.")
-    outcome: Restored | _DatabaseNotLoaded
+    outcome: RestoreResult | _DatabaseNotLoaded
     try:
         with lock_home(home):
             is_repeat = home.restore_record.exists()
@@ -45,6 +50,7 @@ def restore_backup(
                 try:
                     outcome = _restore(home, file, draft, repositories, is_repeat, progress)
                 except _DatabaseNotLoaded as error:
+                    # It is raised later, because an error that leaves `restore_draft` undoes the restore.
                     outcome = error
     except OSError as error:
         raise NightdeskError(f"The restore failed: {error}. Check the permissions and the free space.") from None
@@ -60,10 +66,11 @@ def _restore(
     repositories: Mapping[str, Path | None],
     is_repeat: bool,
     progress: Callable[[str], None],
-) -> Restored:
+) -> RestoreResult:
+    """Unpacks into `draft`, checks it, and moves it into the home. `is_repeat` means an earlier restore was killed."""
     progress("Unpacking and checking the archive")
     archive.unpack(file, draft)
-    manifest = _manifest(file, draft)
+    manifest = _read_manifest(file, draft)
     unpacked = Home(draft / HOME)
     try:
         examine(unpacked.database)
@@ -71,63 +78,72 @@ def _restore(
         raise InputError(str(error).replace(str(unpacked.database), f"The database in {file}")) from None
     if unknown := repositories.keys() - manifest.work.keys():
         raise InputError(f"The backup has no work in {min(unknown)}. It has: {', '.join(manifest.work) or 'none'}.")
-    places = {name: repositories.get(name, Path(each.path)) for name, each in manifest.work.items()}
-    for name, place in places.items():
-        if place:
-            progress(f"Bringing back the work in {name}")
-            _take_objects(name, place, manifest.work[name], draft / WORK / f"{name}.bundle")
+    locations = {
+        name: location
+        for name, saved in manifest.work.items()
+        if (location := repositories.get(name, Path(saved.path)))
+    }
+    # Every repository gets its objects before any gets a ref, so that a failure leaves no ref behind.
+    for name, repository in locations.items():
+        progress(f"Bringing back the work in {name}")
+        _import_objects(name, repository, manifest.work[name], draft / WORK / f"{name}.bundle")
     notes: list[str] = []
-    refs = 0
-    for name, place in places.items():
-        if place:
-            if is_repeat:
-                saved = manifest.work[name].refs
-                unlock_refs(place, [*saved, *(f"refs/nightdesk-kept/{commit}" for commit in saved.values())])
-            notes += work.place_refs(place, manifest.work[name].refs)
-            refs += len(manifest.work[name].refs)
-        if place and place != Path(manifest.work[name].path):
-            notes.append(f"Set workspaces.{name}.path to {place} in {home.config}.")
+    ref_count = 0
+    for name, repository in locations.items():
+        saved = manifest.work[name]
+        if is_repeat:
+            kept_refs = [work.KEPT_REF_PREFIX + commit for commit in saved.refs.values()]
+            unlock_refs(repository, [*saved.refs, *kept_refs])
+        notes += work.create_refs(repository, saved.refs)
+        ref_count += len(saved.refs)
+        if repository != Path(saved.path):
+            notes.append(f"Set workspaces.{name}.path to {repository} in {home.config}.")
     for path in sorted(unpacked.root.iterdir()):
         if path.name not in (home.lock.name, home.restore_record.name, home.database.name):
             move_into_home(home, path, home.root / path.name)
-    notes += _settle_database(home, unpacked, manifest.made_at, progress)
-    return Restored(str(home.root), manifest.made_at, refs, tuple(notes))
+    notes += _place_database(home, unpacked, manifest.made_at, progress)
+    return RestoreResult(str(home.root), manifest.made_at, ref_count, tuple(notes))
 
 
-def _manifest(file: Path, draft: Path) -> Manifest:
+def _read_manifest(file: Path, draft: Path) -> Manifest:
     try:
         return Manifest.model_validate_json((draft / MANIFEST).read_bytes())
     except (OSError, ValidationError):
         raise archive.damaged(file, f"it has no {MANIFEST} that this version can read") from None
 
 
-def _take_objects(name: str, place: Path, saved: SavedRefs, bundle: Path) -> None:
+def _import_objects(name: str, repository: Path, saved: SavedRefs, bundle: Path) -> None:
     try:
-        work.take_objects(place, saved.refs, bundle)
+        work.import_objects(repository, saved.refs, bundle)
     except NightdeskError as error:
         raise InputError(
             f"Nothing was restored, as the work in {name} cannot be brought back: {error} Clone or fetch the "
-            f"repository at {place}, give its new place with --repository {name}=PATH, or pass --without {name}."
+            f"repository at {repository}, give its new place with --repository {name}=PATH, or pass --without {name}."
         ) from None
 
 
-def _settle_database(home: Home, unpacked: Home, made_at: str, progress: Callable[[str], None]) -> list[str]:
-    """`store.url` may name another place. A file outside the home is never written to."""
+def _place_database(home: Home, unpacked: Home, made_at: str, progress: Callable[[str], None]) -> list[str]:
+    """Puts the database where `store.url` names, but never writes to a file outside the home. Returns notes."""
     try:
-        wanted = locate_database(home, load_part(home, "store", StoreSettings))
+        location = locate_database(home, load_part(home, "store", StoreSettings))
     except NightdeskError as error:
         move_into_home(home, unpacked.database, home.database)
         return [f"The settings need fixing. {error}"]
-    if isinstance(wanted, PostgresUrl):
-        return _load(home, unpacked, wanted, made_at, progress)
-    if not (wanted := wanted.resolve()).is_relative_to(home.root):
+    if isinstance(location, PostgresUrl):
+        return _load_into_postgres(home, unpacked, location, made_at, progress)
+    location = location.resolve()
+    if not location.is_relative_to(home.root):
         move_into_home(home, unpacked.database, home.database)
-        return [f"store.url names {wanted}, and the restored database is {home.database}. Move it, or remove that key."]
-    move_into_home(home, unpacked.database, wanted)
+        return [
+            f"store.url names {location}, and the restored database is {home.database}. Move it, or remove that key."
+        ]
+    move_into_home(home, unpacked.database, location)
     return []
 
 
-def _load(home: Home, unpacked: Home, url: PostgresUrl, made_at: str, progress: Callable[[str], None]) -> list[str]:
+def _load_into_postgres(
+    home: Home, unpacked: Home, url: PostgresUrl, made_at: str, progress: Callable[[str], None]
+) -> list[str]:
     from hub.store.postgres.moving import load
 
     try:

@@ -28,7 +28,9 @@ _COMMITS = """
 
 
 @dataclass(frozen=True, slots=True)
-class Taken:
+class BackupResult:
+    """The archive that was written, how much it holds, and what the operator should know about it."""
+
     file: str
     bytes: int
     files: int
@@ -36,7 +38,8 @@ class Taken:
     notes: tuple[str, ...]
 
 
-def take_backup(home: Home, file: Path, progress: Callable[[str], None]) -> Taken:
+def take_backup(home: Home, file: Path, progress: Callable[[str], None]) -> BackupResult:
+    """Writes the home, its database and the workspaces' unmerged work to one archive."""
     require_whole(home)
     database = locate_database(home, load_part(home, "store", StoreSettings))
     if isinstance(database, Path) and not database.exists():
@@ -45,18 +48,20 @@ def take_backup(home: Home, file: Path, progress: Callable[[str], None]) -> Take
         if file.parent == home.backups:
             home.backups.mkdir(mode=0o700, exist_ok=True)
         with backup_draft(home, file.parent) as draft:
-            return _take(home, database, draft, file, progress)
+            return _write_backup(home, database, draft, file, progress)
     except (OSError, sqlite3.Error) as error:
         raise NightdeskError(f"No backup was made: {error}. Check the folders' permissions and free space.") from None
 
 
-def _take(home: Home, database: Path | PostgresUrl, draft: Path, file: Path, progress: Callable[[str], None]) -> Taken:
-    """The database comes first. Files and commits are stored before the rows that name them, so none is missed."""
+def _write_backup(
+    home: Home, database: Path | PostgresUrl, draft: Path, file: Path, progress: Callable[[str], None]
+) -> BackupResult:
+    """Copies the database first. Files and commits are stored before the rows that name them, so none is missed."""
     progress("Copying the database")
     copy = Home(draft / HOME)
     copy.root.mkdir()
     (draft / WORK).mkdir()
-    belonging = DatabaseIdentity.of(home, database)
+    identity = DatabaseIdentity.of(home, database)
     copy_audit_head(home, copy)
     if isinstance(database, Path):
         copy_file(database, copy.database)
@@ -65,7 +70,7 @@ def _take(home: Home, database: Path | PostgresUrl, draft: Path, file: Path, pro
 
         asyncio.run(dump(database, copy.database))
     examine(copy.database)
-    belonging.check_file(copy.database)
+    identity.check_file(copy.database)
     with reading(copy.database) as rows:
         checkouts = rows.execute("SELECT id, workspace, branch FROM checkouts").fetchall()
         commits = rows.execute(_COMMITS).fetchall()
@@ -76,7 +81,7 @@ def _take(home: Home, database: Path | PostgresUrl, draft: Path, file: Path, pro
     paths = workspace_paths(home)
     with archive.writing(draft / "archive") as writer:
         writer.add(copy.root, HOME)
-        for path in _kept(home, database, (draft, file), [row[0] for row in checkouts], unsaved):
+        for path in _paths_to_include(home, database, (draft, file), [row[0] for row in checkouts], unsaved):
             progress(f"Adding {path.relative_to(home.root)}")
             writer.add(path, f"{HOME}/{path.relative_to(home.root)}")
         for name in sorted({workspace for _, workspace, branch in checkouts if branch}):
@@ -87,31 +92,31 @@ def _take(home: Home, database: Path | PostgresUrl, draft: Path, file: Path, pro
                 # A repository in the home has been added whole.
                 continue
             progress(f"Bundling the work in {name}")
-            own = {checkout for checkout, workspace, _ in checkouts if workspace == name}
-            named = {commit for workspace, commit in commits if workspace == name and commit}
-            refs = work.bundle(paths[name], own, named, draft / WORK / f"{name}.bundle")
+            its_checkouts = {checkout for checkout, workspace, _ in checkouts if workspace == name}
+            its_commits = {commit for workspace, commit in commits if workspace == name and commit}
+            refs = work.bundle(paths[name], its_checkouts, its_commits, draft / WORK / f"{name}.bundle")
             manifest.work[name] = SavedRefs(path=str(paths[name].resolve()), refs=refs)
         (draft / MANIFEST).write_text(manifest.model_dump_json(indent=2))
         writer.add(draft / WORK, WORK)
         writer.add(draft / MANIFEST, MANIFEST)
     (draft / "archive").replace(file)
     count = sum(len(each.refs) for each in manifest.work.values())
-    return Taken(str(file), file.stat().st_size, writer.files, count, (*notes, *lacking))
+    return BackupResult(str(file), file.stat().st_size, writer.files, count, (*notes, *lacking))
 
 
-def _kept(
-    home: Home, database: Path | PostgresUrl, own: tuple[Path, ...], checkouts: list[str], unsaved: set[str]
+def _paths_to_include(
+    home: Home, database: Path | PostgresUrl, being_written: tuple[Path, ...], checkouts: list[str], unsaved: set[str]
 ) -> Iterator[Path]:
-    """All of the home but what is made anew, so that a plug-in's files are kept too."""
+    """Yields all of the home except what can be recreated, so that a plug-in's files are included too."""
     files = [file for file in (database, home.database) if isinstance(file, Path)]
     journals = [Path(f"{file}{end}") for file in files for end in ("", "-wal", "-shm", "-journal")]
-    remade = (home.lock, home.backup_lock, home.endpoint, home.log.parent, home.caches, home.agent_homes)
+    recreated = (home.lock, home.backup_lock, home.endpoint, home.log.parent, home.caches, home.agent_homes)
     bulky = (home.downloads, home.vectors, home.models, home.backups, home.root / "lost+found")
     left_out = {
         *journals,
-        *remade,
+        *recreated,
         *bulky,
-        *own,
+        *being_written,
         home.backup_draft_record,
         home.audit_head,
         home.checkouts,
@@ -120,7 +125,11 @@ def _kept(
     yield from (path for path in sorted(home.root.iterdir()) if path not in left_out)
     yield from home.evidence.glob("verify-*")
     for checkout in checkouts:
-        # A checkout has a record, and is made again from its refs. A scratch folder's files exist nowhere else.
+        # A git checkout has a record, which is enough to recreate it from its refs. A scratch folder has no record,
+        # and its files exist nowhere else. So the first of the two that exists is needed.
         folder = home.checkouts / checkout
         present = [path for path in (folder.with_suffix(".json"), folder) if path.exists()]
-        yield from present if checkout in unsaved else present[:1]
+        if checkout in unsaved:
+            yield from present
+        else:
+            yield from present[:1]

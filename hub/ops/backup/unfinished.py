@@ -61,6 +61,7 @@ def unlock_refs(repository: Path, refs: Iterable[str]) -> None:
 
 
 def _leftovers(home: Home) -> list[Path]:
+    """Lists what an unfinished restore put into the home."""
     recorded = home.restore_record.read_bytes().split(b"\0") if home.restore_record.exists() else []
     return [
         path

@@ -1,4 +1,4 @@
-"""Whether a channel's secrets are good."""
+"""Checks a channel's secrets and its connection."""
 
 import asyncio
 import re
@@ -15,10 +15,11 @@ from hub.core.messages import Click, Inbound, Revision
 from hub.ops.doctor.findings import DoctorFinding, FindingStatus
 from hub.settings.channels import ChannelSettings, load_adapter
 
-_CONNECTING = 30
+_CONNECT_SECONDS = 30
 
 
 async def check_credential(credential: Credential, secret: str, table: Mapping[str, object]) -> str:
+    """Asks the platform about one secret, and returns what it said. Raises ChannelError if the secret is refused."""
     if not re.fullmatch(r"[!-~]{1,4096}", secret):
         raise ChannelError(f"{credential.key} is empty, or has a space or an odd character in it. {credential.where}")
     return await credential.check(secret, table)
@@ -27,49 +28,65 @@ async def check_credential(credential: Credential, secret: str, table: Mapping[s
 async def check_channel(
     name: str, settings: ChannelSettings, connections: Mapping[str, str] | None, clock: Clock
 ) -> AsyncIterator[DoctorFinding]:
-    """`connections` is the running hub's word. While one runs, no second connection is opened."""
+    """Checks one channel.
+
+    `connections` holds each channel's problem as the running hub reports it, or is None if no hub runs. While one
+    runs, no second connection is opened.
+    """
     guide = load_adapter(settings.kind).guide
     table = dict(settings)
     for credential in guide.credentials if guide else ():
         if isinstance(secret := table.get(credential.key), SecretStr):
+            check = f"{name} {credential.key}"
             try:
-                found = FindingStatus.OK, await check_credential(credential, secret.get_secret_value(), table)
+                detail = await check_credential(credential, secret.get_secret_value(), table)
             except NightdeskError as error:
-                found = FindingStatus.FAILED, str(error)
-            yield DoctorFinding(f"{name} {credential.key}", *found)
-    if connections is not None and name not in connections:
+                yield DoctorFinding(check, FindingStatus.FAILED, str(error))
+            else:
+                yield DoctorFinding(check, FindingStatus.OK, detail)
+    if connections is None:
+        # An adapter with a guide has had its secrets checked, so it needs no trial connection.
+        if not guide:
+            yield _connection_finding(name, await try_connecting(name, settings, clock))
+    elif name in connections:
+        yield _connection_finding(name, connections[name])
+    else:
         yield DoctorFinding(name, FindingStatus.WARNING, "The running hub does not have this channel. Restart the hub.")
-    elif connections is not None or not guide:
-        problem = await try_connecting(name, settings, clock) if connections is None else connections[name]
-        yield DoctorFinding(name, FindingStatus.FAILED if problem else FindingStatus.OK, problem or "It connects.")
     if not (settings.allow or settings.owners):
         yield DoctorFinding(
             f"{name} allow", FindingStatus.WARNING, f"The settings admit nobody. Add ids to channels.{name}.allow."
         )
 
 
+def _connection_finding(name: str, problem: str) -> DoctorFinding:
+    if problem:
+        return DoctorFinding(name, FindingStatus.FAILED, problem)
+    return DoctorFinding(name, FindingStatus.OK, "It connects.")
+
+
 async def try_connecting(name: str, settings: ChannelSettings, clock: Clock) -> str:
-    """Returns the problem, or nothing."""
-    visitor = _Visitor(name, clock)
+    """Connects once and disconnects. Returns the problem, or an empty string if it connected."""
+    host = _TrialHost(name, clock)
     try:
-        channel = await asyncio.to_thread(load_adapter(settings.kind).create, settings, visitor)
-        async with clock.timeout(_CONNECTING), asyncio.TaskGroup() as tasks:
+        channel = await asyncio.to_thread(load_adapter(settings.kind).create, settings, host)
+        async with clock.timeout(_CONNECT_SECONDS), asyncio.TaskGroup() as tasks:
             running = tasks.create_task(channel.run())
-            running.add_done_callback(lambda _: visitor.tried.set())
-            await visitor.tried.wait()
+            running.add_done_callback(lambda _: host.tried.set())
+            await host.tried.wait()
             running.cancel()
     except TimeoutError:
-        return f"It did not connect in {_CONNECTING} s. Check the network and the channel's settings."
+        return f"It did not connect in {_CONNECT_SECONDS} s. Check the network and the channel's settings."
     except Exception as error:
         while isinstance(error, ExceptionGroup):
             error = error.exceptions[0]
-        known = isinstance(error, NightdeskError)
-        return str(error) if known else f"It failed ({type(error).__name__}). Check the network and its settings."
-    return "" if visitor.was_connected else "The connection ended at once. Check the channel's settings."
+        if isinstance(error, NightdeskError):
+            return str(error)
+        return f"It failed ({type(error).__name__}). Check the network and its settings."
+    return "" if host.was_connected else "The connection ended at once. Check the channel's settings."
 
 
-class _Visitor:
-    """A host that takes nothing. What is never received is never acknowledged, and so waits for the hub."""
+class _TrialHost:
+    """A channel host that accepts no message. The adapter then acknowledges none, so they wait for the real hub."""
 
     def __init__(self, name: str, clock: Clock) -> None:
         self.name = name

@@ -1,4 +1,4 @@
-"""`nightdesk doctor`: every check in turn. One that breaks is a failure, and the others still run."""
+"""`nightdesk doctor`: runs every check in turn. A check that crashes counts as failed, and the others still run."""
 
 import asyncio
 import tempfile
@@ -24,6 +24,8 @@ _Check = tuple[str, AsyncIterator[DoctorFinding] | Iterator[DoctorFinding]]
 
 @dataclass(frozen=True, slots=True)
 class RunningHub:
+    """What the doctor learned from a hub that is running. `connections` holds each channel's problem, if any."""
+
     url: str
     port: int | None
     connections: Mapping[str, str]
@@ -32,6 +34,7 @@ class RunningHub:
 async def examine(
     home: Home, hub: RunningHub | None, prompt: bool, clock: Clock, progress: Callable[[str], None]
 ) -> AsyncIterator[DoctorFinding]:
+    """Yields every check's findings, with secrets masked. `prompt` says whether each agent is sent a prompt."""
     settings = None
     redactor = Redactor()
     try:
@@ -41,7 +44,7 @@ async def examine(
         unwritten = f"There is no {home.config}, so the defaults apply. `nightdesk init` writes one."
         yield DoctorFinding("settings", FindingStatus.OK, str(home.config) if home.config.exists() else unwritten)
     except (NightdeskError, OSError) as error:
-        yield DoctorFinding("settings", FindingStatus.FAILED, _explain(error))
+        yield DoctorFinding("settings", FindingStatus.FAILED, _describe_error(error))
     if not (settings and settings.worker):
         yield DoctorFinding(
             "hub", FindingStatus.OK, f"It is running at {hub.url}." if hub else "None is running on this home."
@@ -50,20 +53,29 @@ async def examine(
         for name, check in _checks(home, Home(Path(folder)), settings, hub, prompt, clock):
             progress(f"Checking the {name}")
             try:
-                found = (
-                    await asyncio.to_thread(list, check) if isinstance(check, Iterator) else [x async for x in check]
-                )
+                findings = await _collect(check)
             except Exception as error:
-                found = [DoctorFinding(name, FindingStatus.FAILED, _explain(error))]
-            for finding in found:
+                findings = [DoctorFinding(name, FindingStatus.FAILED, _describe_error(error))]
+            for finding in findings:
                 yield replace(finding, detail=redactor.mask(finding.detail))
+
+
+async def _collect(check: AsyncIterator[DoctorFinding] | Iterator[DoctorFinding]) -> list[DoctorFinding]:
+    """A check that is not async blocks, so it runs in a thread."""
+    if isinstance(check, Iterator):
+        return await asyncio.to_thread(list, check)
+    return [finding async for finding in check]
 
 
 def _checks(
     home: Home, scratch: Home, settings: Settings | None, hub: RunningHub | None, prompt: bool, clock: Clock
 ) -> Iterator[_Check]:
-    def here(name: str, check: AsyncIterator[DoctorFinding]) -> _Check:
-        return name, workers.if_needed_here(name, check) if settings and settings.workers else check
+    """Yields the name and the not yet started generator of each check that applies to this machine."""
+
+    def optional_with_workers(name: str, check: AsyncIterator[DoctorFinding]) -> _Check:
+        if settings and settings.workers:
+            return name, workers.failures_as_warnings(name, check)
+        return name, check
 
     launcher = Launcher(scratch, clock)
     yield "privacy", machine.check_privacy(home)
@@ -74,7 +86,7 @@ def _checks(
     yield "checkouts", machine.check_kept_checkouts(home)
     yield "sandbox", programs.check_sandbox(launcher, settings)
     yield "open services", machine.check_open_services(hub.port if hub else None)
-    yield here("browser", programs.check_browser(launcher, scratch, settings, clock))
+    yield optional_with_workers("browser", programs.check_browser(launcher, scratch, settings, clock))
     if not settings:
         yield "rest", iter([DoctorFinding("agents and channels", FindingStatus.SKIPPED, "Fix the settings first.")])
         return
@@ -85,7 +97,7 @@ def _checks(
             yield "port", machine.check_port(settings)
         yield "workspaces", machine.check_workspaces(settings)
         yield "embeddings", machine.check_embeddings(home, settings)
-    yield here("agents", programs.check_agents(home, scratch, settings, prompt, clock))
+    yield optional_with_workers("agents", programs.check_agents(home, scratch, settings, prompt, clock))
     if settings.workers:
         yield "workers", workers.check_workers(settings.workers, settings, home, clock)
     for name, channel in settings.channels.items():
@@ -93,9 +105,9 @@ def _checks(
             yield f"channel {name}", check_channel(name, channel, hub.connections if hub else None, clock)
 
 
-def _explain(error: Exception) -> str:
+def _describe_error(error: Exception) -> str:
     if isinstance(error, NightdeskError):
         return str(error)
     if isinstance(error, OSError):
         return f"{error}. Check that path's permissions, and the disk."
-    return f"The check broke ({type(error).__name__}: {error}). Run it again, and report it if it lasts."
+    return f"The check crashed ({type(error).__name__}: {error}). Run it again, and report it if it happens again."

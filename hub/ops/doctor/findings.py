@@ -5,6 +5,8 @@ from enum import StrEnum
 
 
 class FindingStatus(StrEnum):
+    """How a check came out. Only a failure makes `nightdesk doctor` exit with 1."""
+
     OK = "ok"
     WARNING = "warning"
     FAILED = "failed"
@@ -13,7 +15,9 @@ class FindingStatus(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class DoctorFinding:
+    """One line of the doctor's report."""
+
     check: str
     status: FindingStatus
     detail: str
-    """Of a warning or a failure: the cause, then the advice."""
+    """For a warning or a failure, this gives the cause and then what to do."""

@@ -25,10 +25,10 @@ from hub.store.snapshots import examine
 from hub.store.timekeeping import read_seen_time
 from hub.store.versions import Age
 
-_FULL = 200e6
-_TIGHT = 2e9
+_FAIL_BELOW_BYTES = 200e6
+_WARN_BELOW_BYTES = 2e9
 _LISTED = 12
-_USUAL = {
+_WELL_KNOWN_PORTS = {
     2375: "Docker",
     3306: "MySQL",
     5432: "PostgreSQL",
@@ -43,6 +43,7 @@ _USUAL = {
 
 
 def check_privacy(home: Home) -> Iterator[DoctorFinding]:
+    """Warns if other users can enter the home and read a file that holds secrets."""
     with suppress(OSError):
         if home.root.stat().st_mode & 0o011:
             for file in (home.config, home.dotenv, home.token, home.database):
@@ -55,7 +56,8 @@ def check_privacy(home: Home) -> Iterator[DoctorFinding]:
 
 def check_database(home: Home) -> Iterator[DoctorFinding]:
     require_whole(home)
-    if isinstance(database := locate_database(home, load_part(home, "store", StoreSettings)), Path):
+    database = locate_database(home, load_part(home, "store", StoreSettings))
+    if isinstance(database, Path):
         age = examine(database) if database.exists() else Age.EMPTY
         state = "is sound"
         DatabaseIdentity.of(home, database).check_file(database)
@@ -83,15 +85,18 @@ def check_disk(home: Home) -> Iterator[DoctorFinding]:
     if not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise NightdeskError(f"{folder} is not a folder that you may write to. Set NIGHTDESK_HOME to one that is.")
     free = shutil.disk_usage(folder).free
-    status = FindingStatus.FAILED if free < _FULL else FindingStatus.WARNING if free < _TIGHT else FindingStatus.OK
-    advice = "" if status is FindingStatus.OK else " Make room, or shorten the times under [retention] and `keep_idle`."
-    yield DoctorFinding("disk", status, f"{free / 1e9:,.1f} GB are free.{advice}")
+    detail = f"{free / 1e9:,.1f} GB are free."
+    if free >= _WARN_BELOW_BYTES:
+        yield DoctorFinding("disk", FindingStatus.OK, detail)
+        return
+    status = FindingStatus.FAILED if free < _FAIL_BELOW_BYTES else FindingStatus.WARNING
+    yield DoctorFinding("disk", status, f"{detail} Make room, or shorten the times under [retention] and `keep_idle`.")
 
 
 def check_port(settings: Settings) -> Iterator[DoctorFinding]:
-    """For when no hub answers."""
+    """Warns if the hub's port is taken. It is called only when no hub answers."""
     with suppress(psutil.AccessDenied):
-        if settings.server.port in _listening():
+        if settings.server.port in _listening_ports():
             advice = "Stop that program, or set another `listen` under [server]."
             yield DoctorFinding(
                 "port", FindingStatus.WARNING, f"Something else listens on port {settings.server.port}. {advice}"
@@ -102,14 +107,16 @@ def check_workspaces(settings: Settings) -> Iterator[DoctorFinding]:
     if not shutil.which("git"):
         yield DoctorFinding("git", FindingStatus.FAILED, "git is not on PATH. Install it.")
     for name, workspace in settings.workspaces.items():
+        check = f"workspace {name}"
         if workspace.path and not workspace.path.is_dir():
-            found = FindingStatus.FAILED, f"{workspace.path} is not a folder. Fix workspaces.{name}.path."
+            detail = f"{workspace.path} is not a folder. Fix workspaces.{name}.path."
+            yield DoctorFinding(check, FindingStatus.FAILED, detail)
         else:
-            found = FindingStatus.OK, str(workspace.path or "An empty folder for each session.")
-        yield DoctorFinding(f"workspace {name}", *found)
+            yield DoctorFinding(check, FindingStatus.OK, str(workspace.path or "An empty folder for each session."))
 
 
 def check_kept_checkouts(home: Home) -> Iterator[DoctorFinding]:
+    """Warns of the idle checkouts that the hub would not remove, each with its reason."""
     reasons = list(kept.reasons(home).items())
     for checkout, reason in reasons[:_LISTED]:
         yield DoctorFinding(f"checkout {checkout}", FindingStatus.WARNING, f"It is idle, and is not removed. {reason}")
@@ -120,20 +127,19 @@ def check_kept_checkouts(home: Home) -> Iterator[DoctorFinding]:
 
 def check_embeddings(home: Home, settings: Settings) -> Iterator[DoctorFinding]:
     reason = why_keywords_alone(home, settings.memory)
-    status = (
-        FindingStatus.SKIPPED
-        if settings.memory.embeddings == "off"
-        else FindingStatus.WARNING
-        if reason
-        else FindingStatus.OK
-    )
+    if settings.memory.embeddings == "off":
+        status = FindingStatus.SKIPPED
+    elif reason:
+        status = FindingStatus.WARNING
+    else:
+        status = FindingStatus.OK
     yield DoctorFinding("embeddings", status, reason or f"The model {settings.memory.model} is on this machine.")
 
 
 def check_open_services(own_port: int | None) -> Iterator[DoctorFinding]:
-    """From the system's table of sockets. Nothing is connected to."""
+    """Warns of the local services that an agent could reach. It reads the table of sockets, and connects to none."""
     try:
-        others = {port: pid for port, pid in _listening().items() if port != own_port}
+        others = {port: pid for port, pid in _listening_ports().items() if port != own_port}
     except psutil.AccessDenied:
         yield DoctorFinding(
             "open services", FindingStatus.SKIPPED, "Only root may list them here: sudo lsof -iTCP -sTCP:LISTEN"
@@ -142,8 +148,10 @@ def check_open_services(own_port: int | None) -> Iterator[DoctorFinding]:
     if not others:
         yield DoctorFinding("open services", FindingStatus.OK, "Nothing else listens on a TCP port of this machine.")
         return
-    ports = sorted(others, key=lambda port: (port not in _USUAL, port))
-    named = [f"{port} ({_program(others[port]) or _USUAL.get(port, 'unknown')})" for port in ports[:_LISTED]]
+    ports = sorted(others, key=lambda port: (port not in _WELL_KNOWN_PORTS, port))
+    named = [
+        f"{port} ({_program_name(others[port]) or _WELL_KNOWN_PORTS.get(port, 'unknown')})" for port in ports[:_LISTED]
+    ]
     more = f" and {len(ports) - _LISTED} more" if len(ports) > _LISTED else ""
     yield DoctorFinding(
         "open services",
@@ -153,19 +161,20 @@ def check_open_services(own_port: int | None) -> Iterator[DoctorFinding]:
     )
 
 
-def _listening() -> dict[int, int | None]:
+def _listening_ports() -> dict[int, int | None]:
+    """Returns each listening TCP port with its process id, where that is known."""
     sockets = psutil.net_connections("tcp")
     return {each.laddr.port: each.pid for each in sockets if each.laddr and each.status == psutil.CONN_LISTEN}
 
 
-def _program(pid: int | None) -> str | None:
+def _program_name(pid: int | None) -> str | None:
     with suppress(psutil.Error):
         return psutil.Process(pid).name() if pid else None
     return None
 
 
 def shell_only_variables(home: Home) -> list[str]:
-    """Those that the settings use, and that a service would lack."""
+    """Lists the variables that the settings read from this shell and not from .env, which a service would lack."""
     variables = Variables(home)
     load_settings(home, variables)
     return sorted(variables.used.keys() - variables.from_file.keys() - {"PATH", "HOME", "USER", "NIGHTDESK_HOME"})

@@ -25,9 +25,9 @@ from hub.settings.schema import Settings
 from hub.settings.work import AgentSettings, WorkspaceSettings
 from hub.store.blobs import Blobs
 
-_NAME = "doctor"
+_WORKSPACE = "doctor"
 _PROMPT = "This is a check of the connection. Answer with the one word: ready"
-_ANSWERING = 120
+_ANSWER_SECONDS = 120
 
 
 async def check_sandbox(launcher: Launcher, settings: Settings | None) -> AsyncIterator[DoctorFinding]:
@@ -44,12 +44,15 @@ async def check_browser(
     from hub.proof.browser import open_browser
     from hub.proof.shell import CommandRunner
 
-    confined = not (settings and {agent.sandbox for agent in settings.agents.values()} == {"off"})
-    sandbox = Confinement() if confined and not await launcher.unavailable() else None
+    sandbox_modes = {agent.sandbox for agent in settings.agents.values()} if settings else set()
+    sandbox = None
+    if sandbox_modes != {"off"} and not await launcher.unavailable():
+        sandbox = Confinement()
     shell = CommandRunner(launcher, clock, scratch.root, {}, sandbox)
     chromium = settings.proof.chromium if settings else None
     async with open_browser(shell, scratch.root / "browser", chromium) as browser:
-        await (await browser.new_page()).screenshot()
+        page = await browser.new_page()
+        await page.screenshot()
         found = DoctorFinding("browser", FindingStatus.OK, f"Chromium {browser.version} starts and takes a picture.")
     yield found
 
@@ -61,42 +64,46 @@ async def check_agents(
         from hub.engine.turns.prompter import NO_AGENT
 
         raise NightdeskError(NO_AGENT)
-    agents = {name: _found_from(home, agent) for name, agent in settings.agents.items()}
-    runner = LocalRunner(scratch, agents, {_NAME: WorkspaceSettings()}, Blobs(scratch.blobs), clock)
+    agents = {name: _with_absolute_command(home, agent) for name, agent in settings.agents.items()}
+    runner = LocalRunner(scratch, agents, {_WORKSPACE: WorkspaceSettings()}, Blobs(scratch.blobs), clock)
     await runner.start()
     try:
         for number, agent in enumerate(await runner.agents()):
+            check = f"agent {agent.name}"
             try:
-                found = FindingStatus.OK, await _visit(runner, agent, f"{_NAME}{number}", prompt, clock)
+                detail = await _try_agent(runner, agent, f"{_WORKSPACE}{number}", prompt, clock)
             except NightdeskError as error:
-                found = FindingStatus.FAILED, str(error)
-            yield DoctorFinding(f"agent {agent.name}", *found)
+                yield DoctorFinding(check, FindingStatus.FAILED, str(error))
+            else:
+                yield DoctorFinding(check, FindingStatus.OK, detail)
     finally:
         await runner.close()
 
 
-def _found_from(home: Home, agent: AgentSettings) -> AgentSettings:
-    """A relative command belongs to the real home."""
+def _with_absolute_command(home: Home, agent: AgentSettings) -> AgentSettings:
+    """Resolves a relative command against the real home, because the check runs in a throwaway one."""
     if not (agent.command and "/" in agent.command[0] and not agent.command[0].startswith("~")):
         return agent
     return agent.model_copy(update={"command": (str(home.root / agent.command[0]), *agent.command[1:])})
 
 
-async def _visit(runner: Runner, agent: AgentStatus, session: str, prompt: bool, clock: Clock) -> str:
+async def _try_agent(runner: Runner, agent: AgentStatus, session: str, prompt: bool, clock: Clock) -> str:
+    """Opens a session, and with `prompt` asks a question. Returns what happened, or raises NightdeskError."""
     if agent.problem:
         raise NightdeskError(agent.problem)
-    opened = await runner.open_session(SessionRequest(session, agent.name, Checkout(session, _NAME)))
-    shaken = f"It opened a session {'in the' if opened.sandboxed else 'with no'} sandbox"
+    opened = await runner.open_session(SessionRequest(session, agent.name, Checkout(session, _WORKSPACE)))
+    success = f"It opened a session {'in the' if opened.sandboxed else 'with no'} sandbox"
     if not prompt:
-        return f"{shaken}. --prompt would show whether its model answers."
+        return f"{success}. --prompt would show whether its model answers."
     try:
-        async with clock.timeout(_ANSWERING):
-            return f"{shaken}, and answered: {await _answer(runner, session)}"
+        async with clock.timeout(_ANSWER_SECONDS):
+            return f"{success}, and answered: {await _send_prompt(runner, session)}"
     except TimeoutError:
-        raise NightdeskError(f"{shaken}, but gave no answer in {_ANSWERING} s. Try it in a terminal.") from None
+        raise NightdeskError(f"{success}, but gave no answer in {_ANSWER_SECONDS} s. Try it in a terminal.") from None
 
 
-async def _answer(runner: Runner, session: str) -> str:
+async def _send_prompt(runner: Runner, session: str) -> str:
+    """Runs one turn, denying every tool call, and returns the start of the answer."""
     await runner.start_turn(TurnRequest(session, session, _PROMPT))
     said = ""
     seen = 0

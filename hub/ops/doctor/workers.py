@@ -1,4 +1,4 @@
-"""Temporal, the workers that it lists, and on a worker the way to its hub."""
+"""Checks Temporal and the workers that it lists, and on a worker its connection to the hub."""
 
 from collections.abc import AsyncIterator
 from dataclasses import replace
@@ -16,6 +16,7 @@ from hub.workers.extra import require_temporal
 async def check_workers(
     own: WorkersSettings, settings: Settings, home: Home, clock: Clock
 ) -> AsyncIterator[DoctorFinding]:
+    """Runs on a hub. Reports each worker, and the agents that no worker has."""
     require_temporal()
     from hub.workers.temporal import Temporal
 
@@ -27,12 +28,12 @@ async def check_workers(
         if lease := await temporal.lease(own.group, name):
             agents = [agent.name for agent in lease.worker.agents if not agent.problem]
             offered.update(agents)
-            troubles = [text for agent in lease.worker.agents if (text := agent.problem or agent.warning)]
+            problems = [text for agent in lease.worker.agents if (text := agent.problem or agent.warning)]
             summary = f"It takes {counted(lease.worker.capacity, 'turn')} at once, for {', '.join(agents)}."
             yield DoctorFinding(
                 f"worker {name}",
-                FindingStatus.WARNING if troubles else FindingStatus.OK,
-                " ".join([summary, *troubles]),
+                FindingStatus.WARNING if problems else FindingStatus.OK,
+                " ".join([summary, *problems]),
             )
     if lacking := [name for name in settings.agents if name not in offered]:
         advice = "Start `nightdesk worker` on a machine that has it."
@@ -42,6 +43,7 @@ async def check_workers(
 
 
 async def check_hub(own: WorkerSettings, home: Home, clock: Clock) -> AsyncIterator[DoctorFinding]:
+    """Runs on a worker. Checks that the hub admits it and that Temporal answers."""
     require_temporal()
     from hub.workers.temporal import Temporal
     from hub.workers.worker_side.hub_client import hub_client, terms_of
@@ -54,16 +56,15 @@ async def check_hub(own: WorkerSettings, home: Home, clock: Clock) -> AsyncItera
     )
 
 
-async def if_needed_here(name: str, check: AsyncIterator[DoctorFinding]) -> AsyncIterator[DoctorFinding]:
-    """A hub with workers runs agents and browsers itself only in the operator's own folders."""
+async def failures_as_warnings(name: str, check: AsyncIterator[DoctorFinding]) -> AsyncIterator[DoctorFinding]:
+    """Softens a check's failures, because a hub with workers runs agents and browsers only for plain folders."""
     try:
         found = [finding async for finding in check]
     except NightdeskError as error:
         found = [DoctorFinding(name, FindingStatus.FAILED, str(error))]
     for finding in found:
-        remark = f"{finding.detail} With workers, only plain folders need it on this machine."
-        yield (
-            replace(finding, status=FindingStatus.WARNING, detail=remark)
-            if finding.status is FindingStatus.FAILED
-            else finding
-        )
+        if finding.status is FindingStatus.FAILED:
+            detail = f"{finding.detail} With workers, only plain folders need it on this machine."
+            yield replace(finding, status=FindingStatus.WARNING, detail=detail)
+        else:
+            yield finding

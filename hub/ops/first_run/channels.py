@@ -15,6 +15,8 @@ from hub.settings.tables import validate_table
 
 
 class NewChannel:
+    """Holds the values that `nightdesk init` has for a channel so far, and checks them with its platform."""
+
     def __init__(self, kind: str) -> None:
         adapter = load_adapter(kind)
         self.kind = kind
@@ -25,7 +27,7 @@ class NewChannel:
         self.values: dict[str, Any] = {}
 
     def questions(self) -> dict[str, str]:
-        """The keys to ask for, with where each is found. Secrets come last, as checking them takes the others."""
+        """Returns the keys to ask for, with where each is found. Secrets come last: checking them needs the others."""
         required = {key: "" for key, field in self._fields.items() if field.is_required()}
         asked = required | {key: credential.where for key, credential in self._credentials.items()}
         return {key: asked[key] for key in sorted(asked, key=self.is_secret)}
@@ -34,22 +36,25 @@ class NewChannel:
         return bool(self._fields[key].is_required())
 
     def is_secret(self, key: str) -> bool:
-        return _holds(self._fields[key].annotation, SecretStr)
+        return _mentions_type(self._fields[key].annotation, SecretStr)
 
     def secret_keys(self) -> list[str]:
-        return [*filter(self.is_secret, self._fields)]
+        return [key for key in self._fields if self.is_secret(key)]
 
     def variable(self, key: str) -> str:
+        """Returns the name of the environment variable that holds a secret key."""
         return re.sub(r"\W", "_", f"{self.kind}_{key}").upper()
 
     def set(self, key: str, text: str) -> None:
         if key not in self._fields:
             raise InputError(f"A {self.kind} channel has no key {key!r}. It has: {', '.join(self._fields)}.")
-        is_list = get_origin(self._fields[key].annotation) is tuple
-        self.values[key] = [part.strip() for part in text.split(",") if part.strip()] if is_list else text.strip()
+        if get_origin(self._fields[key].annotation) is tuple:
+            self.values[key] = [part.strip() for part in text.split(",") if part.strip()]
+        else:
+            self.values[key] = text.strip()
 
     def check_secret(self, key: str) -> str | None:
-        """What the platform said of it, where the adapter can ask. Raises ChannelError."""
+        """Returns what the platform says of a secret, or None if the adapter cannot ask. Raises ChannelError."""
         if key not in self._credentials or key not in self.values:
             return None
         defaults = {name: field.default for name, field in self._fields.items() if not field.is_required()}
@@ -59,7 +64,7 @@ class NewChannel:
         return validate_table(self._model, {"kind": self.kind} | self.values, "init", ("channels", self.kind))
 
     def check_connection(self) -> str | None:
-        """Stands in where the adapter has no checks of its own. Raises ChannelError."""
+        """Tries a connection, for an adapter that cannot check its secrets. Raises ChannelError."""
         if self.guide:
             return None
         if problem := asyncio.run(try_connecting(self.kind, self.settings(), Clock())):
@@ -67,5 +72,5 @@ class NewChannel:
         return "It connects."
 
 
-def _holds(annotation: object, kind: type) -> bool:
-    return annotation is kind or any(_holds(inner, kind) for inner in get_args(annotation))
+def _mentions_type(annotation: object, kind: type) -> bool:
+    return annotation is kind or any(_mentions_type(inner, kind) for inner in get_args(annotation))

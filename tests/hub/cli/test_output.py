@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from hub.cli.output import for_the_shell, print_table
+from hub.cli.output import print_table, with_shell_commands
 
 
 @pytest.mark.parametrize(
@@ -19,7 +19,7 @@ from hub.cli.output import for_the_shell, print_table
     ],
 )
 def test_advice_names_commands_that_a_shell_has(in_chat, typed):
-    assert for_the_shell(in_chat) == typed
+    assert with_shell_commands(in_chat) == typed
 
 
 def test_a_table_gives_times_by_this_machines_clock(capsys, monkeypatch):

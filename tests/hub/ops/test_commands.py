@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from hub.ops.log_reading import Filter, Log
+from hub.ops.log_reading import LogFilter, LogReader
 from hub.settings.home import Home
 from tests.hub.ops.rig import nightdesk, refusal
 from tests.kit.hub import NIGHTDESK
@@ -43,7 +43,7 @@ async def test_logs_are_filtered_across_rotated_files(tmp_path):
 
 def test_following_goes_on_through_a_rotation(tmp_path):
     (path := tmp_path / "hub.log").write_text(record("INFO", "one"))
-    log = Log(path, Filter.of("info", "", None))
+    log = LogReader(path, LogFilter.of("info", "", None))
     assert log.last(0) == []
     with path.open("a") as file:
         file.write(record("INFO", "two"))

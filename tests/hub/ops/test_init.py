@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hub.ops.first_run.channels import NewChannel
-from hub.ops.first_run.writing import Choices, write_settings
+from hub.ops.first_run.writing import InitChoices, write_settings
 from hub.settings.home import Home
 from hub.settings.loading import load_settings
 from tests.fakes.telegram import TOKEN, FakeTelegram
@@ -105,7 +105,7 @@ async def test_questions_check_a_token_as_it_is_typed(home, monkeypatch):
 def test_any_secret_and_any_path_reads_back(tmp_path_factory, odd):
     home, channel = Home(tmp_path_factory.mktemp("home")), NewChannel("telegram")
     channel.set("token", f"1:{odd}x")
-    write_settings(home, Choices("127.0.0.1:0", {"a.b": ["run", odd]}, {"shop": home.root / odd}, [channel]))
+    write_settings(home, InitChoices("127.0.0.1:0", {"a.b": ["run", odd]}, {"shop": home.root / odd}, [channel]))
     loaded = load_settings(home)
     assert loaded.channels["telegram"].token.get_secret_value() == f"1:{odd}x"
     assert (loaded.agents["a.b"].command, loaded.workspaces["shop"].path) == (("run", odd), home.root / odd)

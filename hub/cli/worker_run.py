@@ -29,13 +29,13 @@ def serve() -> None:
         asyncio.run(_until_signalled(WorkerLoop(settings.worker, settings, home, secrets, Clock())))
 
 
-async def _until_signalled(shift: WorkerLoop) -> None:
+async def _until_signalled(worker: WorkerLoop) -> None:
     drain = asyncio.Event()
-    working = asyncio.create_task(shift.work(drain))
+    working = asyncio.create_task(worker.work(drain))
 
     def on_stop() -> None:
-        """The first one drains. A second, or one before the worker has joined, stops at once."""
-        if (drain.is_set() or not shift.has_joined) and not working.cancelling():
+        """The first signal drains. A second, or one before the worker has joined, stops at once."""
+        if (drain.is_set() or not worker.has_joined) and not working.cancelling():
             working.cancel()
         drain.set()
 

@@ -1,4 +1,4 @@
-"""What is on this machine to begin with."""
+"""Finds the agents and repositories on this machine, which `nightdesk init` offers."""
 
 import re
 import shutil
@@ -17,28 +17,30 @@ def installed_agents() -> list[str]:
 
 
 def current_repository() -> Path | None:
-    """Not the user's home, which some keep in git for its settings."""
+    """Returns the repository that holds the working directory. The user's home, which some keep in git, is not one."""
     here = Path.cwd()
-    return next((path for path in (here, *here.parents) if _used_at(path) and path != Path.home()), None)
+    return next((path for path in (here, *here.parents) if _git_modified_at(path) and path != Path.home()), None)
 
 
 def nearby_repositories() -> list[Path]:
-    """The current one, then the most recently used."""
+    """Lists the current repository, and then the most recently used ones in the usual folders."""
     found: set[Path] = set()
     for folder in (Path.cwd(), *(Path.home() / name for name in _USUAL_FOLDERS)):
         with suppress(OSError):
-            found |= {path for path in folder.iterdir() if not path.name.startswith(".") and _used_at(path)}
-    ordered = filter(None, [current_repository(), *sorted(found, key=_used_at, reverse=True)])
+            found |= {path for path in folder.iterdir() if not path.name.startswith(".") and _git_modified_at(path)}
+    ordered = filter(None, [current_repository(), *sorted(found, key=_git_modified_at, reverse=True)])
     return list(dict.fromkeys(ordered))[:_MOST_REPOSITORIES]
 
 
-def _used_at(path: Path) -> float:
+def _git_modified_at(path: Path) -> float:
+    """Returns 0 for a folder that is not a repository."""
     with suppress(OSError):
         return (path / ".git").stat().st_mtime
     return 0
 
 
-def name_for(path: Path, taken: Collection[str]) -> str:
+def workspace_name_for(path: Path, taken: Collection[str]) -> str:
+    """Derives a valid name from the folder's, with a number if that name is taken."""
     stem = re.sub(r"[^A-Za-z0-9_-]+", "-", path.name).strip("-_")[:60] or "work"
     candidates = (stem, *(f"{stem}-{number}" for number in range(2, len(taken) + 2)))
     return next(name for name in candidates if name not in taken)

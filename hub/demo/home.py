@@ -1,4 +1,4 @@
-"""Lays out the demo's throwaway home and repository."""
+"""Creates the demo's throwaway home and repository."""
 
 import json
 import os
@@ -15,7 +15,8 @@ _HERE = Path(__file__).parent
 PLAN = _HERE / "site" / "TASK.md"
 
 
-def lay_out(folder: Path) -> Home:
+def create_demo_home(folder: Path) -> Home:
+    """Fills the folder with a small site in git, and with a home whose one agent is the scripted one."""
     site = folder / "atlas"
     home = Home(folder.resolve() / "home")
     shutil.copytree(PLAN.parent, site)
