@@ -9,7 +9,7 @@ from hub.ops.metrics import Metrics
 from hub.ops.reloading import Reloader
 from hub.ops.retention import Retention
 from hub.ops.routes import OpsRoutes
-from hub.ops.upkeep import Upkeep
+from hub.ops.upkeep import DailyCleanup
 
 
 def build(engine: Engine) -> Feature:
@@ -27,7 +27,7 @@ def build(engine: Engine) -> Feature:
         open_routes=routes.open_routes(),
         services=[
             DatabaseChange(home, settings.store, engine.audit),
-            Upkeep(home, retention, clock),
+            DailyCleanup(home, retention, clock),
             ClockWatch(engine.timekeeper, engine.outbox, settings.approvals, clock),
         ],
         provides=[reloader, retention, drainer],

@@ -15,7 +15,7 @@ _FIRST_SWEEP = 600
 _LAUNCHD_LOG_BYTES = 1_000_000
 
 
-class Upkeep:
+class DailyCleanup:
     """A service that applies retention once a day, clears what a killed backup left, and rotates launchd's log."""
 
     def __init__(self, home: Home, retention: Retention, clock: Clock) -> None:
