@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 
 from pydantic import TypeAdapter
 
@@ -23,12 +24,18 @@ _QUOTED_CHARACTERS = 700
 _QUOTED_LINES = 8
 
 
+@cache
+def _report_adapter() -> TypeAdapter[Report]:
+    """Is built once, because a page of the dashboard reads up to 200 reports."""
+    return TypeAdapter(Report)
+
+
 def report_json(report: Report) -> dict[str, object]:
-    return dict(TypeAdapter(Report).dump_python(report, mode="json"))
+    return dict(_report_adapter().dump_python(report, mode="json"))
 
 
 def report_of(judgement: Judgement) -> Report:
-    return TypeAdapter(Report).validate_python(judgement.report)
+    return _report_adapter().validate_python(judgement.report)
 
 
 def awaits_acceptance(judgement: Judgement) -> bool:
