@@ -15,7 +15,7 @@ OPTIONAL_CODE = (
     "adapters/feishu/",
     "adapters/matrix/",
     "adapters/wecom/",
-    "hub/features/memory/search/model.py",
+    "hub/features/memory/search/embedding_model.py",
     "hub/features/memory/search/worker.py",
     "hub/store/postgres/",
     "hub/workers/",

@@ -106,7 +106,7 @@ def model(
 
     from hub.cli.client import ApiClient, HubDown
     from hub.core.errors import NightdeskError
-    from hub.features.memory.search.model import fetch_model
+    from hub.features.memory.search.embedding_model import fetch_model
     from hub.features.memory.search.status import why_never_vectors
     from hub.settings.loading import load_settings
 

@@ -5,7 +5,6 @@ import logging
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
-from datetime import datetime
 
 from tortoise.queryset import QuerySet
 
@@ -34,11 +33,12 @@ FROM_CHAT = "chat:"
 ASKED = f"{FROM_CHAT}asked:"
 ANSWERED = f"{FROM_CHAT}answered:"
 TOLD = f"{FROM_CHAT}told:"
-"""How the refs of a person's message, an agent's answer and a `remember` begin."""
+"""These prefixes begin the refs of a person's message, an agent's answer and a `remember`."""
 AGENT = "agent"
 AGENT_IMPORTANCE = 0.3
 """The importance of what only an agent said."""
 DELIBERATE_IMPORTANCE = 0.9
+"""The importance of what a person asked to have remembered."""
 
 LONGEST_EPISODE = 2_000
 _DELAY = 30
@@ -54,6 +54,8 @@ def digests(found: frozenset[str]) -> set[str]:
 
 
 class EpisodeRecorder:
+    """Copies the requests and answers of finished chat turns into their banks, as episodes."""
+
     def __init__(
         self, banks: Banks, memories: Memories, on_recorded: OnRecorded, settings: Settings, clock: Clock
     ) -> None:
@@ -63,15 +65,15 @@ class EpisodeRecorder:
         self._on_recorded = on_recorded
         self._lanes: Lanes[str] = Lanes("recording of turns", lambda key: self.catch_up(), clock)
         self.recording = asyncio.Lock()
-        """Whoever holds it keeps turns from being recorded."""
+        """No turn is recorded while someone else holds this lock."""
         self._unrecorded: dict[int, tuple[object, str]] = {}
-        """By turn: whose bank it goes into, and its session."""
+        """Maps each finished turn that is not recorded yet to its bank's key and its session."""
 
     async def start(self) -> None:
         self._lanes.wake("memory")
 
     async def close(self) -> None:
-        """By the next start a workspace may be another repository, with another bank."""
+        """Records what is waiting, because by the next start a workspace may name another repository and bank."""
         await self._lanes.close()
         if self._unrecorded and not store_problem():
             await self._try_to_catch_up()
@@ -80,17 +82,18 @@ class EpisodeRecorder:
         self._lanes.wake_later("memory", _DELAY)
 
     async def catch_up(self) -> None:
+        """Records every turn that has finished."""
         async with self.recording:
             due = list(self._unrecorded)
-            while await self._record_some():
+            while await self._record_batch():
                 continue
             for turn in due:
                 del self._unrecorded[turn]
 
     async def catch_up_for(self, run: TurnRun) -> None:
-        """A session needs no record of its own turns, nor of those in banks that it cannot read."""
-        readable = (run.workspace, _whose(as_reader(run.turn), run.workspace))
-        if any(whose in readable and session != run.session.id for whose, session in self._unrecorded.values()):
+        """Catches up only if the turn could recall something that is waiting: another session's turn in its banks."""
+        readable = (run.workspace, _bank_key(as_reader(run.turn), run.workspace))
+        if any(key in readable and session != run.session.id for key, session in self._unrecorded.values()):
             await self._try_to_catch_up()
 
     async def _try_to_catch_up(self) -> None:
@@ -101,27 +104,36 @@ class EpisodeRecorder:
 
     @asynccontextmanager
     async def track_turn(self, run: TurnRun) -> AsyncIterator[None]:
-        async def note() -> None:
-            entry = _whose(as_writer(run.turn), run.workspace), run.session.id
-            after_commit(lambda: self._unrecorded.__setitem__(run.turn.id, entry))
+        """Wraps a turn, and marks it as waiting to be recorded once its result has committed."""
+
+        def mark_unrecorded() -> None:
+            bank_key = _bank_key(as_writer(run.turn), run.workspace)
+            self._unrecorded[run.turn.id] = (bank_key, run.session.id)
+
+        async def on_commit() -> None:
+            after_commit(mark_unrecorded)
 
         if self._is_conversation(run.turn):
-            run.on_commit.append(note)
+            run.on_commit.append(on_commit)
         yield
 
     @atomic
-    async def _record_some(self) -> bool:
-        mark = await Bookmark.first() or Bookmark()
-        if mark.unfinished and (ended := await _batch().filter(id__in=mark.unfinished, status__not_in=UNFINISHED)):
-            mark.unfinished = sorted(set(mark.unfinished) - {turn.id for turn in ended})
-        elif new := await _turns_after(mark.turn):
+    async def _record_batch(self) -> bool:
+        """Records one batch and moves the bookmark past it. Returns False if there was nothing to do."""
+        bookmark = await Bookmark.first() or Bookmark()
+        ended: list[Turn] = []
+        if bookmark.unfinished:
+            ended = await _batch().filter(id__in=bookmark.unfinished, status__not_in=UNFINISHED)
+        if ended:
+            bookmark.unfinished = sorted(set(bookmark.unfinished) - {turn.id for turn in ended})
+        elif new := await _batch().filter(id__gt=bookmark.turn):
             ended = [turn for turn in new if turn.status not in UNFINISHED]
-            mark.unfinished = [*mark.unfinished, *(turn.id for turn in new if turn.status in UNFINISHED)]
-            mark.turn = new[-1].id
+            bookmark.unfinished = [*bookmark.unfinished, *(turn.id for turn in new if turn.status in UNFINISHED)]
+            bookmark.turn = new[-1].id
         else:
             return False
         await self._record([turn for turn in ended if self._is_conversation(turn)])
-        await mark.save()
+        await bookmark.save()
         return True
 
     def _is_conversation(self, turn: Turn) -> bool:
@@ -139,34 +151,49 @@ class EpisodeRecorder:
         for turn in turns:
             asker = as_writer(turn)
             workspace = turn.session.checkout.workspace
-            if (whose := _whose(asker, workspace)) not in banks:
-                banks[whose] = await self._banks.writable(asker, workspace)
-            by_bank[banks[whose]].append(turn)
+            bank_key = _bank_key(asker, workspace)
+            if bank_key not in banks:
+                banks[bank_key] = await self._banks.writable(asker, workspace)
+            by_bank[banks[bank_key]].append(turn)
         # An agent that has read text from outside may repeat it in any later answer.
-        exposed = Turn.filter(session_id__in=[turn.session_id for turn in turns], trust=Trust.UNTRUSTED)
-        tainted = {session for (session,) in await exposed.distinct().values_list("session_id")}
-        for bank, own in by_bank.items():
-            forgettings = await _forgotten_since(bank.id, min(turn.session.created_at for turn in own))
-            episodes = [each for turn in own for each in _episodes(turn, forgettings, turn.session_id in tainted)]
-            for group in indexing_batches((episode, episode.text) for episode in episodes):
-                await self._memories.add_all(bank, group)
-            if episodes:
-                latest = {"session": own[-1].session_id, "at": own[-1].finished_at, "digested": False}
-                if not await _note_activity(bank.id, **latest):
-                    await BankActivity(id=bank.id).update_from_dict(latest).save()
-                await self._on_recorded(bank, own[-1])
+        untrusted = Turn.filter(session_id__in=[turn.session_id for turn in turns], trust=Trust.UNTRUSTED)
+        tainted = {session for (session,) in await untrusted.distinct().values_list("session_id")}
+        for bank, bank_turns in by_bank.items():
+            await self._record_in(bank, bank_turns, tainted)
+
+    async def _record_in(self, bank: Bank, turns: Sequence[Turn], tainted_sessions: set[str]) -> None:
+        earliest = min(turn.session.created_at for turn in turns)
+        forgettings = await Forgetting.filter(bank=bank.id, at__gte=earliest)
+        episodes = []
+        for turn in turns:
+            episodes += _episodes(turn, forgettings, turn.session_id in tainted_sessions)
+        if not episodes:
+            return
+        for batch in indexing_batches((episode, episode.text) for episode in episodes):
+            await self._memories.add_all(bank, batch)
+        latest = turns[-1]
+        activity = {"session": latest.session_id, "at": latest.finished_at, "digested": False}
+        updated = await BankActivity.filter(id=bank.id).update(**activity)
+        if not updated:
+            await BankActivity(id=bank.id).update_from_dict(activity).save()
+        await self._on_recorded(bank, latest)
 
 
-def _whose(asker: Asker, workspace: str) -> object:
-    """Stands for the bank into which the asker's words go."""
-    return (
-        workspace if asker.audience is Audience.SHARED else asker.person or (asker.address.channel, asker.address.chat)
-    )
+def _bank_key(asker: Asker, workspace: str) -> object:
+    """Returns a value that identifies the bank for the asker's words, without a query."""
+    if asker.audience is Audience.SHARED:
+        return workspace
+    return asker.person or (asker.address.channel, asker.address.chat)
 
 
 def _episodes(turn: Turn, forgettings: Sequence[Forgetting], tainted: bool) -> list[Episode]:
-    """A person may say a forgotten thing anew. An agent that heard it before may not."""
+    """Returns the turn's request and answer as episodes, leaving out what has been forgotten.
+
+    A person may say a forgotten thing again, and it is then recorded. An agent that heard it earlier in the session may
+    not. `tainted` says that the session has read untrusted text, so its answers are not recorded.
+    """
     if any(each.turn == turn.id for each in forgettings):
+        # This turn asked for something to be forgotten, so its words name that thing.
         return []
     asked = beginning(turn.prompt, LONGEST_EPISODE).strip()
     answered = turn.answer[:LONGEST_EPISODE].strip()
@@ -186,21 +213,10 @@ def _episodes(turn: Turn, forgettings: Sequence[Forgetting], tainted: bool) -> l
 
 
 def _repeats(text: str, forgettings: Sequence[Forgetting]) -> bool:
-    held = digests(words(text)) if forgettings else set()
-    return any(held.issuperset(each.words) for each in forgettings)
+    """Says whether the text contains all the words of one of the forgotten things."""
+    present = digests(words(text)) if forgettings else set()
+    return any(present.issuperset(each.words) for each in forgettings)
 
 
 def _batch() -> QuerySet[Turn]:
     return Turn.all().select_related("session__checkout").order_by("id").limit(_BATCH)
-
-
-def _turns_after(turn_id: int) -> Awaitable[list[Turn]]:
-    return _batch().filter(id__gt=turn_id)
-
-
-def _forgotten_since(bank: int, at: datetime) -> Awaitable[list[Forgetting]]:
-    return Forgetting.filter(bank=bank, at__gte=at)
-
-
-def _note_activity(bank_id: int, **latest: object) -> Awaitable[int]:
-    return BankActivity.filter(id=bank_id).update(**latest)

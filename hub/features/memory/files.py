@@ -1,10 +1,10 @@
-"""Text files that a person may edit at any moment. All of this blocks, so it runs in a thread."""
+"""Reads and writes text files that a person may edit at any moment. All of this blocks, so it runs in a thread."""
 
 import logging
 import os
 import stat
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -16,13 +16,14 @@ log = logging.getLogger(__name__)
 LARGEST_FILE = 4 * 1024 * 1024
 _LIMIT = f"the limit of {LARGEST_FILE // 2**20} MiB ({LARGEST_FILE:,} bytes)"
 _KEEP_BYTES = "surrogateescape"
-"""A line in another encoding is written back as it was."""
+"""With this error handler, a line in another encoding is written back as it was."""
 
 T = TypeVar("T")
 Stamp = tuple[int, int, int]
 
 
 def stamp_of(path: Path) -> Stamp | None:
+    """Returns a value that changes whenever the file does, or None if there is no file."""
     try:
         status = path.stat() if path.exists() else path.lstat()
     except OSError:
@@ -31,6 +32,7 @@ def stamp_of(path: Path) -> Stamp | None:
 
 
 def names_in(folder: Path) -> list[str]:
+    """Lists a directory, without hidden entries. A missing directory is empty."""
     try:
         return sorted(name for name in os.listdir(folder) if not name.startswith("."))  # noqa: PTH208
     except OSError:
@@ -38,7 +40,7 @@ def names_in(folder: Path) -> list[str]:
 
 
 def read(path: Path) -> str:
-    """Empty where there is no such file. One that is there and cannot be read raises `InputError`."""
+    """Returns the text, which is empty if there is no such file. Raises `InputError` if it cannot be read."""
     if not os.path.lexists(path):
         return ""
     try:
@@ -55,13 +57,13 @@ def read(path: Path) -> str:
 
 
 def require_room(path: Path, size: int) -> None:
-    """A file that grew past the limit could no longer be read at all."""
+    """Refuses a size above the limit, because such a file could no longer be read at all."""
     if size > LARGEST_FILE:
         raise InputError(f"{path}: That would take it past {_LIMIT}, so it was not changed. Shorten the file.")
 
 
 def write(path: Path, text: str) -> None:
-    """Whole or not at all. A link is followed, so that a file which is kept elsewhere stays there."""
+    """Replaces the file atomically. A link is followed, so that a file which is kept elsewhere stays there."""
     data = text.encode("utf-8", _KEEP_BYTES)
     require_room(path, len(data))
     path = path.resolve()
@@ -74,35 +76,50 @@ def write(path: Path, text: str) -> None:
 
 
 def edit(path: Path, change: Callable[[str], str]) -> bool:
-    """Changes the file as it is now, and says whether it differs. One that is left empty is removed."""
+    """Applies `change` to the file's text, and says whether that changed it.
+
+    It starts again if someone else writes the file meanwhile. A file that is left empty is removed.
+    """
     while True:
         stamp = stamp_of(path)
         before = read(path)
-        if (after := change(before)) == before:
+        after = change(before)
+        if after == before:
             return False
         if stamp == stamp_of(path):
-            write(path, after) if after.strip() else path.unlink(missing_ok=True)
-            return True
+            break
+    if after.strip():
+        write(path, after)
+    else:
+        path.unlink(missing_ok=True)
+    return True
 
 
 class ParsedFiles(Generic[T]):
-    """Files as values. One is read again only when it has changed."""
+    """A cache of parsed files. A file is read again only when it has changed."""
 
     def __init__(self, parse: Callable[[Path, str], T]) -> None:
         self._parse = parse
         self._known: dict[Path, tuple[Stamp, T | None, str]] = {}
 
     def get(self, path: Path, problems: dict[Path, str]) -> T | None:
-        """None for a file that is missing or cannot be used. Why it cannot is added to `problems`."""
+        """Returns None for a file that is missing or unusable. The reason why it is unusable is added to `problems`."""
         if not (stamp := stamp_of(path)):
             self._known.pop(path, None)
             return None
-        if not (known := self._known.get(path)) or known[0] != stamp:
-            known = self._known[path] = stamp, *self._load(path)
+        known = self._known.get(path)
+        if not known or known[0] != stamp:
+            known = (stamp, *self._load(path))
+            self._known[path] = known
         _, value, problem = known
         if problem:
             problems[path] = problem
         return value
+
+    def get_all(self, paths: Iterable[Path], problems: dict[Path, str]) -> list[T]:
+        """Returns the values of those files that can be used."""
+        values = [self.get(path, problems) for path in paths]
+        return [value for value in values if value is not None]
 
     def _load(self, path: Path) -> tuple[T | None, str]:
         try:

@@ -26,12 +26,14 @@ from hub.settings.schema import Settings
 T = TypeVar("T")
 
 EVERYWHERE = "*"
-"""In place of a bank's name: the hub's own folder."""
+"""Stands for the hub's own folder where a bank's name is expected."""
 _MOST_WARNINGS = 10
 
 
 @dataclass(frozen=True, slots=True)
 class MemoryFolder:
+    """A folder of notes, lessons and skills. It belongs to a bank, or to the whole hub if `bank` is None."""
+
     path: Path
     bank: Bank | None = None
 
@@ -42,51 +44,54 @@ class MemoryFolder:
 
 @dataclass(frozen=True, slots=True)
 class FolderContents:
+    """What was read from one memory folder, and what could not be read."""
+
     folder: MemoryFolder
     lessons: Sequence[log.Lesson] = ()
     notes: Mapping[str, Sequence[str]] = field(default_factory=dict)
     days: Sequence[history.Day] = ()
     skills: Sequence[skill_format.Skill] = ()
     unreadable: Mapping[str, str] = field(default_factory=dict)
-    """The files that are left out, by their path in the folder's folder, each with the cause."""
+    """Maps the path of each unreadable file, relative to the folder, to the cause."""
     broken_lessons: Sequence[int] = ()
-    """The numbers of the lines of the lessons' file that are left out."""
+    """The line numbers in the lessons' file that could not be parsed."""
 
-    def problems(self, *beginnings: str) -> list[str]:
-        """A sentence for each file that is left out, or for those whose paths begin in one of these ways."""
+    def problems(self, *prefixes: str) -> list[str]:
+        """Returns a sentence for each unreadable file. Given prefixes, it covers only the paths that begin so."""
         return [
-            f"{self._shown(name)} is left out. {cause}"
+            f"{self._display_path(name)} is left out. {cause}"
             for name, cause in self.unreadable.items()
-            if name.startswith(beginnings or "")
+            if name.startswith(prefixes or "")
         ]
 
     def lesson_problems(self) -> list[str]:
+        """Returns a sentence about the lessons' file, if it is unreadable or has broken lines."""
         if not self.broken_lessons:
             return self.problems(log.FILE)
         others = f", like {len(self.broken_lessons) - 1:,} more" if len(self.broken_lessons) > 1 else ""
         return [
-            f"{self._shown(log.FILE)}, line {self.broken_lessons[0]} is left out{others}. "
+            f"{self._display_path(log.FILE)}, line {self.broken_lessons[0]} is left out{others}. "
             'Write a lesson as {"text": "…"}, on one line.'
         ]
 
-    def _shown(self, name: str) -> str:
-        """The file's path in the home."""
+    def _display_path(self, name: str) -> str:
+        """Returns the file's path relative to the home."""
         return storable(f"memory/{self.folder.path.name}/{name}" if self.folder.bank else f"memory/{name}")
 
 
 def as_warnings(problems: Iterable[str]) -> list[str]:
-    """Problems with files, as paragraphs for a chat."""
+    """Formats the first few problems with files as paragraphs for a chat."""
     return [f"⚠️ {literal(problem)}" for problem in islice(problems, _MOST_WARNINGS)]
 
 
 @dataclass(frozen=True, slots=True)
 class MemoryAccess:
-    """What one conversation may read."""
+    """The folders and banks that one conversation may read."""
 
     asker: Asker
     workspace: str
     folders: Sequence[MemoryFolder]
-    """The nearest first."""
+    """The most specific comes first: the person's, then the workspace's, then the hub's."""
 
     @property
     def banks(self) -> list[Bank]:
@@ -94,6 +99,8 @@ class MemoryAccess:
 
 
 class MemoryFolders:
+    """Finds the memory folders, reads them through a cache, and serialises every write to them."""
+
     def __init__(self, banks: Banks, sessions: Sessions, home: Home, settings: Settings, clock: Clock) -> None:
         self._sessions = sessions
         self._settings = settings
@@ -117,19 +124,20 @@ class MemoryFolders:
         return self.everywhere if name == EVERYWHERE else self.of(await self._banks.named(name))
 
     async def access_for(self, asker: Asker, workspace: str) -> MemoryAccess:
-        """Makes no bank in a hub that has none."""
+        """Returns what the asker may read in the workspace. It creates no bank in a hub that has none yet."""
         self._has_banks = self._has_banks or await Bank.exists()
         banks = await self._banks.readable(asker, workspace) if self._has_banks else []
         return MemoryAccess(asker, workspace, [*map(self.of, banks), self.everywhere])
 
     async def access_in_chat(self, asker: Asker) -> MemoryAccess:
+        """Returns what the asker may read in the workspace that their chat uses."""
         return await self.access_for(asker, await self._sessions.workspace_at(asker.address))
 
     async def read(self, folders: Sequence[MemoryFolder]) -> list[FolderContents]:
         return await asyncio.to_thread(lambda: [self._read(folder) for folder in folders])
 
     async def change(self, work: Callable[[], T]) -> T:
-        """Every write goes through here, one at a time and off the event loop."""
+        """Runs a function that writes files, one at a time and in a thread. Cancelling does not interrupt it."""
         return await asyncio.shield(self._change(work))
 
     async def _change(self, work: Callable[[], T]) -> T:
@@ -154,7 +162,7 @@ class MemoryFolders:
             name: self._notes.get(directory / name, problems) or ()
             for name in (*entries.LASTING_NOTES, entries.BRIEFING)
         }
-        read_days = [day for path in recent if (day := self._days.get(path, problems))]
-        skills = [skill for path in storage.files_in(directory) if (skill := self._skills.get(path, problems))]
+        read_days = self._days.get_all(recent, problems)
+        skills = self._skills.get_all(storage.files_in(directory), problems)
         unreadable = {path.relative_to(directory).as_posix(): cause for path, cause in problems.items()}
         return FolderContents(folder, lessons, notes, read_days, skills, unreadable, broken_lessons)

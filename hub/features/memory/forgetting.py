@@ -2,10 +2,12 @@
 
 import asyncio
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
+
+from tortoise.queryset import QuerySet
 
 from hub.core.clock import Clock
 from hub.core.errors import InputError
@@ -27,18 +29,20 @@ from hub.features.memory.text import contains_words, fingerprint, significant_wo
 from hub.store.transactions import atomic
 
 MOST_WITHOUT_ALL = 20
-"""More matches than this are taken for a slip, unless the person says that all are meant."""
+"""More matches than this are taken for a mistake, unless the person wrote `--all`."""
 LONGEST_REQUEST = 2_000
 _PAGE = 500
 
 
 @dataclass(frozen=True, slots=True)
 class ForgetRequest:
+    """What a person wants forgotten: some words, or the whole text of the entry whose id they gave."""
+
     text: str
     by_id: bool = False
 
     def matcher(self) -> Callable[[str], bool]:
-        """An id names one entry and its exact copies. Words name every entry that holds them all."""
+        """Returns a test for entries. An id matches exact copies, and words match whatever contains them all."""
         if self.by_id:
             same = fingerprint(self.text)
             return lambda text: fingerprint(text) == same
@@ -47,14 +51,18 @@ class ForgetRequest:
 
 @dataclass(frozen=True, slots=True)
 class ForgetResult:
+    """How much was erased."""
+
     memories: int
     lines: int
-    """Of notes, lessons and generated skills."""
+    """The number of lines that were removed from notes, lessons and generated skills."""
     kept_skills: Sequence[str]
-    """A person wrote them, so they are left for that person to edit."""
+    """These skills match too, but a person wrote them, so they are left for that person to edit."""
 
 
 class Forgetter:
+    """Erases entries from the memories, the files, the records of passes and the proposals."""
+
     def __init__(
         self, folders: MemoryFolders, memories: Memories, recorder: EpisodeRecorder, passes: Passes, clock: Clock
     ) -> None:
@@ -72,7 +80,10 @@ class Forgetter:
         most: int | None = None,
         asker: Asker | None = None,
     ) -> ForgetResult:
-        """`what` is `#ID` of a memory, a lesson's id, or words that an entry must all hold."""
+        """Erases what matches `what`: a memory's `#ID`, a lesson's id, or words that an entry must all contain.
+
+        `turn` is the turn that asked for it. If more than `most` entries match, nothing is erased.
+        """
         if not what.strip() or len(what) > LONGEST_REQUEST:
             raise InputError(
                 f"Say what to forget, in up to {LONGEST_REQUEST:,} characters: some of its words, or its id."
@@ -80,31 +91,31 @@ class Forgetter:
         await self._recorder.catch_up()
         banks = [folder.bank.id for folder in folders if folder.bank]
         contents = await self._folders.read(folders)
-        request, named = await _resolve(what.strip(), banks, [lesson for each in contents for lesson in each.lessons])
+        known_lessons = [lesson for each in contents for lesson in each.lessons]
+        request, named = await _resolve(what.strip(), banks, known_lessons)
         unwanted = request.matcher()
-        everywhere = [folder for folder in folders if not folder.bank]
-        is_global = await asyncio.to_thread(lambda: any(count for _, count, _ in _file_changes(everywhere, request)))
-        if asker and is_global:
+        hub_wide = [folder for folder in folders if not folder.bank]
+        hub_wide_changes = await asyncio.to_thread(_file_changes, hub_wide, request)
+        if asker and hub_wide_changes:
             asker.require(Role.APPROVER)
         # A turn that is recorded after the search and before the erasure would be caught by neither.
         async with self._passes.paused(), self._recorder.recording:
             ids = {*named, *await _matching(banks, unwanted)}
-            plan = await asyncio.to_thread(lambda: list(_file_changes(folders, request)))
-            lines = sum(count for _, count, _ in plan)
+            changes = await asyncio.to_thread(_file_changes, folders, request)
+            lines = sum(change.lines for change in changes)
             if most and len(ids) + lines > most:
                 raise InputError(
                     f"That matches {len(ids) + lines:,} entries, so nothing was forgotten. "
                     "Use more of its words, or `!forget --all WORDS`."
                 )
-            await self._folders.change(lambda: _rewrite(plan))
+            await self._folders.change(lambda: _rewrite(changes))
             await self._erase(banks, ids, request, turn)
-        kept = [
-            s.name for each in contents for s in each.skills if not s.generated and unwanted(s.description + s.body)
-        ]
+        hand_written = [skill for each in contents for skill in each.skills if not skill.generated]
+        kept = [skill.name for skill in hand_written if unwanted(skill.description + skill.body)]
         return ForgetResult(len(ids), lines, kept)
 
     async def delete(self, folder: MemoryFolder, memory_id: int) -> ForgetResult:
-        """Erases one memory, and nothing that resembles it. A fact takes its earlier values along."""
+        """Erases one memory, and nothing that resembles it. A fact's earlier values are erased with it."""
         if not folder.bank or not await Memory.exists(id=memory_id, bank_id=folder.bank.id):
             raise NotFound("This bank has no such memory. It may have been forgotten.")
         # A pass that has read the memory could write it down again.
@@ -113,10 +124,12 @@ class Forgetter:
 
     @atomic
     async def _erase(self, banks: Sequence[int], ids: set[int], request: ForgetRequest, turn: int | None) -> None:
+        """Erases from the database, and notes the words so that running sessions do not record them again."""
         unwanted = request.matcher()
         await self._memories.forget(await _with_related(banks, ids))
         for row in await Pass.filter(bank_id__in=banks):
-            if (edits := [asdict(NoteEdit(**edit).scrubbed(unwanted)) for edit in row.edits]) != row.edits:
+            edits = [asdict(NoteEdit(**edit).scrubbed(unwanted)) for edit in row.edits]
+            if edits != row.edits:
                 await Pass.filter(id=row.id).update(edits=edits)
         for proposal in await Proposal.filter(bank_id__in=banks):
             values = [*map(str, proposal.content.values())]
@@ -129,71 +142,96 @@ class Forgetter:
 
 
 async def _resolve(what: str, banks: Sequence[int], known: Sequence[lessons.Lesson]) -> tuple[ForgetRequest, list[int]]:
+    """Interprets what the person wrote. Also returns the id of the memory that it names, if it names one."""
     if number := re.fullmatch(r"`?#([0-9]{1,18})`?", what):
         if not (memory := await Memory.get_or_none(id=int(number[1]), bank_id__in=banks)):
             raise NotFound(f"There is no memory #{number[1]} here. `!recall WORDS` shows the ids.")
         return ForgetRequest(memory.wording, by_id=True), [memory.id]
-    if lesson := next((each for each in known if each.id in (what.strip("`"), fingerprint(what))), None):
-        return ForgetRequest(lesson.text, by_id=True), []
+    ids = (what.strip("`"), fingerprint(what))
+    for lesson in known:
+        if lesson.id in ids:
+            return ForgetRequest(lesson.text, by_id=True), []
     if not words(what):
         raise InputError("That has no words to look for. Give some of the entry's words, or its id.")
     return ForgetRequest(what), []
 
 
 async def _matching(banks: Sequence[int], unwanted: Callable[[str], bool]) -> list[int]:
-    """It reads every row, as the indexes do not hold what is superseded."""
+    """Returns the ids of the unwanted memories. It reads every row, because the indexes lack the superseded ones."""
 
-    def among(rows: Sequence[tuple[int, str, str]]) -> list[int]:
-        return [number for number, key, text in rows if unwanted(f"{key}: {text}" if key else text)]
+    def matches_in(page: Sequence[tuple[int, str, str, int]]) -> list[int]:
+        matches = []
+        for memory_id, key, text, bank in page:
+            if bank in banks and unwanted(f"{key}: {text}" if key else text):
+                matches.append(memory_id)
+        return matches
 
     found: list[int] = []
-    last = 0
-    while (
-        page := await Memory.filter(id__gt=last).order_by("id").limit(_PAGE).values_list("id", "key", "text", "bank_id")
-    ):
-        found += await asyncio.to_thread(among, [row[:3] for row in page if row[3] in banks])
-        last = page[-1][0]
-    return found
+    last_id = 0
+    while True:
+        rows = Memory.filter(id__gt=last_id).order_by("id").limit(_PAGE)
+        page = await rows.values_list("id", "key", "text", "bank_id")
+        if not page:
+            return found
+        found += await asyncio.to_thread(matches_in, page)
+        last_id = page[-1][0]
 
 
 async def _with_related(banks: Sequence[int], ids: set[int]) -> set[int]:
-    """With the answer to a forgotten message, what was drawn from it, and whatever these had replaced."""
+    """Adds to the ids the answers to those messages, what was derived from them, and all that these had replaced."""
     rows = Memory.filter(bank_id__in=banks)
-    sources = await rows.filter(id__in=list(ids), ref__startswith=ASKED).values_list("source")
-    new = ids | {number for (number,) in await rows.filter(source__in=[each for (each,) in sources]).values_list("id")}
+    messages = rows.filter(id__in=list(ids), ref__startswith=ASKED)
+    sources = [source for (source,) in await messages.values_list("source")]
+    new = ids | await _ids_of(rows.filter(source__in=sources))
     found: set[int] = set()
-    while new := new - found:
+    while new:
         found |= new
-        replaced = rows.filter(superseded_by__in=[f"memory:{number}" for number in new])
-        new = {number for (number,) in await replaced.values_list("id")}
+        replaced = rows.filter(superseded_by__in=[f"memory:{memory_id}" for memory_id in new])
+        new = await _ids_of(replaced) - found
     return found
 
 
-_FileChange = tuple[Path, int, Callable[[str], str]]
+async def _ids_of(rows: QuerySet[Memory]) -> set[int]:
+    return {memory_id for (memory_id,) in await rows.values_list("id")}
 
 
-def _file_changes(folders: Sequence[MemoryFolder], request: ForgetRequest) -> Iterator[_FileChange]:
-    """Each file that holds it, in how many lines, and how to take them out."""
+@dataclass(frozen=True, slots=True)
+class _FileChange:
+    """The removal of some lines from one file."""
+
+    path: Path
+    lines: int
+    apply: Callable[[str], str]
+
+
+def _file_changes(folders: Sequence[MemoryFolder], request: ForgetRequest) -> list[_FileChange]:
+    """Returns a change for each file that contains what is to be forgotten. It writes nothing."""
     unwanted = request.matcher()
+    filters: dict[Path, Callable[[str], str]] = {}
     for folder in folders:
         notes = [folder.path / name for name in (*entries.LASTING_NOTES, entries.BRIEFING)]
         notes += [path for _, path in history.days_in(folder.path)]
-        changes = {path: partial(entries.without, unwanted=unwanted) for path in notes}
-        changes[folder.path / lessons.FILE] = partial(lessons.without, unwanted=unwanted)
+        for path in notes:
+            filters[path] = partial(entries.without, unwanted=unwanted)
+        filters[folder.path / lessons.FILE] = partial(lessons.without, unwanted=unwanted)
         for path in (*skills.files_in(folder.path), *skills.archived_in(folder.path)):
-            changes[path] = partial(skills.without, path, unwanted=unwanted)
-        for path, change in changes.items():
-            if (after := change(before := files.read(path))) != before:
-                yield path, _lines_lost(path, before, after), change
+            filters[path] = partial(skills.without, path, unwanted=unwanted)
+    changes = []
+    for path, apply in filters.items():
+        before = files.read(path)
+        after = apply(before)
+        if after != before:
+            changes.append(_FileChange(path, _lines_lost(path, before, after), apply))
+    return changes
 
 
 def _lines_lost(path: Path, before: str, after: str) -> int:
-    """A skill counts once."""
+    """Counts the lines that a change removes. A skill counts as one, however many it loses."""
     return 1 if path.name == SKILL_FILE else max(1, before.count("\n") - after.count("\n"))
 
 
-def _rewrite(plan: Sequence[_FileChange]) -> None:
-    for path, _, change in plan:
-        files.edit(path, change)
-        if path.name == SKILL_FILE and not path.exists():
-            skills.erase(path)
+def _rewrite(changes: Sequence[_FileChange]) -> None:
+    for change in changes:
+        files.edit(change.path, change.apply)
+        if change.path.name == SKILL_FILE and not change.path.exists():
+            skills.erase(change.path)

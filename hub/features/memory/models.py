@@ -1,4 +1,4 @@
-"""What memory keeps about its own work. The memories themselves are in `recall`, and in files."""
+"""The tables in which memory tracks its own work. The memories themselves are in search/models.py, and in files."""
 
 from enum import StrEnum
 from typing import Any
@@ -15,7 +15,7 @@ class Bookmark(Model):
     id = fields.IntField(primary_key=True)
     turn = fields.BigIntField(default=0)
     unfinished: list[int] = fields.JSONField(default=list)
-    """Turns before that one that had not ended."""
+    """The ids of earlier turns that had not ended when the bookmark passed them."""
 
     class Meta:
         table = "memory_bookmark"
@@ -25,11 +25,11 @@ class BankActivity(Model):
     """A bank's latest conversation."""
 
     id = fields.IntField(primary_key=True)
-    """The bank's."""
+    """The id of the bank."""
     session = fields.CharField(32)
     at = fields.DatetimeField()
     digested = fields.BooleanField(default=False)
-    """No pass is owed."""
+    """True once every pass that this conversation calls for has run."""
 
     class Meta:
         table = "bank_activity"
@@ -52,9 +52,9 @@ class Forgetting(Model):
     id = fields.BigIntField(primary_key=True)
     bank = fields.IntField(db_index=True)
     words: list[str] = fields.JSONField()
-    """Their digests."""
+    """The digests of the forgotten words. The words themselves are not kept."""
     turn = fields.BigIntField(null=True)
-    """The one that asked for it, which is not recorded either."""
+    """The turn that asked for it. That turn is not recorded either."""
     at = fields.DatetimeField()
 
     class Meta:
@@ -62,12 +62,16 @@ class Forgetting(Model):
 
 
 class PassKind(StrEnum):
+    """What a consolidation pass does: update the notes, summarise a day, or tidy the whole bank."""
+
     NOTES = "notes"
     SUMMARY = "summary"
     DEEP = "deep"
 
 
 class PassStatus(StrEnum):
+    """How far a pass has come. One that has yielded was stopped to make way for other work."""
+
     RUNNING = "running"
     WRITING = "writing"
     """Its result has committed, and its files are to follow."""
@@ -79,6 +83,9 @@ class PassStatus(StrEnum):
 
 
 class Pass(Model):
+    # One run of an agent that consolidates a bank, with what is needed to undo it.
+    # This is not a docstring, because Tortoise would need a migration to store one.
+
     id = fields.BigIntField(primary_key=True)
     bank: fields.ForeignKeyRelation[Bank] = fields.ForeignKeyField("hub.Bank", related_name="passes", db_index=True)
     bank_id: int
@@ -87,9 +94,9 @@ class Pass(Model):
     detail = fields.TextField(default="")
     turn = fields.BigIntField(null=True)
     read_to = fields.BigIntField()
-    """The last episode that it dealt with. Until it succeeds, the last one that there was."""
+    """The id of the last episode that it read. Until it succeeds, this is the newest episode at its start."""
     edits: list[dict[str, Any]] = fields.JSONField(default=list)
-    """To notes."""
+    """Its changes to notes, each a `NoteEdit` as a dict."""
     made: list[int] = fields.JSONField(default=list)
     superseded: list[int] = fields.JSONField(default=list)
     at = fields.DatetimeField()
@@ -99,11 +106,15 @@ class Pass(Model):
 
 
 class ProposalKind(StrEnum):
+    """What a proposal offers."""
+
     LESSON = "lesson"
     SKILL = "skill"
 
 
 class ProposalState(StrEnum):
+    """Whether a person has decided on a proposal, and how."""
+
     WAITING = "waiting"
     ACCEPTED = "accepted"
     DISMISSED = "dismissed"
@@ -115,7 +126,7 @@ class Proposal(Model):
     id = fields.CharField(32, primary_key=True)
     bank: fields.ForeignKeyRelation[Bank] = fields.ForeignKeyField("hub.Bank", related_name="proposals")
     bank_id: int
-    """Whose readers may see it."""
+    """Whoever may read this bank may see the proposal."""
     workspace = fields.CharField(64)
     kind = fields.CharEnumField(ProposalKind, max_length=16)
     content: dict[str, Any] = fields.JSONField()
@@ -124,7 +135,7 @@ class Proposal(Model):
     state = fields.CharEnumField(ProposalState, max_length=16, default=ProposalState.WAITING, db_index=True)
     decided_by = fields.TextField(default="")
     address = AddressField(null=True)
-    """Of its card. None until it has one."""
+    """Where its card was last posted. None until it has one."""
     at = fields.DatetimeField()
 
     class Meta:

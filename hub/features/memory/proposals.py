@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-from collections.abc import Awaitable
 from typing import Any
 
 from hub.core.address import Address
@@ -32,6 +31,8 @@ _CHOICES = {"Accept": ProposalState.ACCEPTED, "Dismiss": ProposalState.DISMISSED
 
 
 class Proposals:
+    """Stores proposed lessons and skills, posts their cards, and adopts those that a person accepts."""
+
     def __init__(
         self, folders: MemoryFolders, banks: Banks, lessons: Lessons, skills: Skills, outbox: Outbox, clock: Clock
     ) -> None:
@@ -59,7 +60,11 @@ class Proposals:
         from_pass: int | None = None,
         proposal_id: str = "",
     ) -> None:
-        """The same thing is proposed once. With no address, its card waits for the bank's next conversation."""
+        """Stores a proposal, unless the same one was made before, and posts its card at the address.
+
+        Without an address, the card waits for the bank's next conversation. If too many proposals are waiting, the
+        oldest are dismissed.
+        """
         proposal_id = proposal_id or digest(str(bank.id), workspace, json.dumps(content))
         if await Proposal.exists(id=proposal_id):
             return
@@ -80,10 +85,12 @@ class Proposals:
             await self._show(proposal, address)
 
     async def show_new(self, bank: Bank, turn: Turn) -> None:
-        for proposal in await _unshown(bank.id):
+        """Posts, in the turn's conversation, the cards of the bank's proposals that have none yet."""
+        for proposal in await Proposal.filter(bank_id=bank.id, state=ProposalState.WAITING, address=None):
             await self._show(proposal, turn.address)
 
     async def show_waiting(self, access: MemoryAccess, kind: ProposalKind) -> None:
+        """Posts the cards of the newest waiting proposals again, in the asker's conversation."""
         waiting = Proposal.filter(
             bank_id__in=[bank.id for bank in access.banks], state=ProposalState.WAITING, kind=kind
         )
@@ -91,11 +98,12 @@ class Proposals:
             await self._show(proposal, access.asker.address)
 
     async def withdraw(self, from_pass: int) -> None:
+        """Dismisses the waiting proposals of a pass that is being undone."""
         for proposal in await Proposal.filter(from_pass=from_pass, state=ProposalState.WAITING):
             await self._close(proposal, ProposalState.DISMISSED, "")
 
     async def decide(self, proposal_id: str, state: ProposalState, by: str) -> Proposal:
-        """The first decision counts."""
+        """Accepts or dismisses a proposal. Only the first decision counts."""
         async with self._deciding:
             if not (proposal := await Proposal.get_or_none(id=proposal_id[:32])):
                 raise NotFound("There is no such proposal. It may have been forgotten.")
@@ -107,15 +115,18 @@ class Proposals:
 
     async def _press(self, asker: Asker, token: str) -> None:
         proposal_id, _, label = token.partition(":")
-        if label in _CHOICES:
-            if not await _concerns_only(asker, proposal_id, _CHOICES[label]):
-                asker.require(Role.APPROVER)
-            proposal = await self.decide(proposal_id, _CHOICES[label], asker.name)
-            # It may have had a card here before its latest one.
-            if proposal.address != asker.address:
-                raise InputError(f"This proposal is {proposal.state}.")
+        state = _CHOICES.get(label)
+        if not state:
+            return
+        if not await _affects_only_asker(asker, proposal_id, state):
+            asker.require(Role.APPROVER)
+        proposal = await self.decide(proposal_id, state, asker.name)
+        # Only the latest card is updated, so a click on an older one elsewhere gets the outcome as a message.
+        if proposal.address != asker.address:
+            raise InputError(f"This proposal is {proposal.state}.")
 
     async def _adopt(self, proposal: Proposal, by: str) -> None:
+        """Installs the proposed skill, or teaches the proposed lesson to the whole workspace."""
         bank = await proposal.bank
         if bank.retired_at:
             raise InputError("This proposal belongs to a bank that is retired, so it cannot be accepted.")
@@ -138,16 +149,20 @@ class Proposals:
 
     @atomic
     async def _show(self, proposal: Proposal, address: Address) -> None:
+        """Posts the proposal's card at the address, or updates the card that is there."""
         proposal.address = address
         await proposal.save(update_fields=["address"])
         card = _card(proposal, await proposal.bank)
         await self._outbox.put(f"{_BUTTON}:{proposal.id}:{address}", address, card)
 
 
-async def _concerns_only(asker: Asker, proposal_id: str, state: ProposalState) -> bool:
-    """Nobody else sees a card of their own bank. An accepted lesson, though, applies to the whole workspace."""
+async def _affects_only_asker(asker: Asker, proposal_id: str, state: ProposalState) -> bool:
+    """Says whether the decision touches nothing but the asker's private bank."""
     own = Proposal.filter(id=proposal_id[:32], bank__kind=BankKind.PERSON, bank__owner=str(asker.person))
-    return await (own.filter(kind=ProposalKind.SKILL) if state is ProposalState.ACCEPTED else own).exists()
+    if state is ProposalState.ACCEPTED:
+        # An accepted lesson applies to the whole workspace, whichever bank proposed it.
+        own = own.filter(kind=ProposalKind.SKILL)
+    return await own.exists()
 
 
 def _card(proposal: Proposal, bank: Bank) -> Reply:
@@ -157,16 +172,15 @@ def _card(proposal: Proposal, bank: Bank) -> Reply:
         text = f"**A lesson for {readers}?**\n\n{code_block(content['text'])}"
         replaced = [content["replaces"]] if content.get("replaces") else []
     else:
-        readers = "your private chats" if bank.kind is BankKind.PERSON else readers
+        if bank.kind is BankKind.PERSON:
+            readers = "your private chats"
         heading = f"**A skill `{content['name']}` for {readers}?**"
         text = f"{heading}\n\n{literal(content['description'])}\n\n{code_block(content['body'])}"
         replaced = content["replaces"]
-    footer = f"Drawn from {literal(proposal.origin)}." + "".join(f" It replaces {literal(old)}." for old in replaced)
+    footer = f"Drawn from {literal(proposal.origin)}."
+    for old in replaced:
+        footer += f" It replaces {literal(old)}."
     if proposal.state is ProposalState.WAITING:
         return Reply(text, footer, tuple(Button(label, f"{_BUTTON}:{proposal.id}:{label}") for label in _CHOICES))
     by = f" by {literal(proposal.decided_by)}" if proposal.decided_by else ""
     return Reply(text, f"{footer} {proposal.state.capitalize()}{by}.")
-
-
-def _unshown(bank_id: int) -> Awaitable[list[Proposal]]:
-    return Proposal.filter(bank_id=bank_id, state=ProposalState.WAITING, address=None)

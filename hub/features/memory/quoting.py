@@ -1,4 +1,4 @@
-"""Stored text on its way into a prompt, where it must stay data."""
+"""Formats stored text for a prompt, where it must stay data."""
 
 import re
 
@@ -8,10 +8,11 @@ from hub.features.memory.text import one_line
 
 
 def quoted(text: str) -> str:
-    """One marked line, which can neither close a block nor pass for the start of one."""
+    """Returns the text as one line behind `>`, escaped so that it can neither close a block nor open one."""
     return "> " + re.sub(r"\[(?=\s*/\s*[\w -]{1,30}\])", r"[\\", one_line(text))
 
 
 def described(memory: Memory, longest: int) -> str:
+    """Returns the memory's text, cut to a length, after its id, date and speaker."""
     speaker = f", {shorten(memory.speaker, 40)}" if memory.speaker else ""
     return f"(#{memory.id}, {memory.at:%Y-%m-%d}{speaker}) {shorten(memory.wording, longest)}"

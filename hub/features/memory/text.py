@@ -1,8 +1,9 @@
-"""Comparing texts by their words."""
+"""Normalises texts, and compares them by their words."""
 
 import hashlib
 import re
 import unicodedata
+from itertools import pairwise
 
 from hub.core.errors import InputError
 from hub.core.markup import storable
@@ -19,39 +20,55 @@ def one_line(text: str) -> str:
 
 
 def digest(*parts: str, length: int = 12) -> str:
+    """Returns a short hash of the parts."""
     return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:length]
 
 
 def fingerprint(text: str) -> str:
-    """The same only for a repeat. Plain words may differ in case, but `-r` is not `-R`, and no word may differ."""
-    tokens = (token.rstrip(".,;!。") or token for token in unicodedata.normalize("NFC", text).split())
-    return digest(*(token.casefold() if token.isalpha() else token for token in tokens), length=8)
+    """Returns a hash that two texts share only if one repeats the other.
+
+    Spacing, closing punctuation and the case of plain words are ignored. `-r` and `-R` still differ.
+    """
+    normalised = []
+    for token in unicodedata.normalize("NFC", text).split():
+        bare = token.rstrip(".,;!。") or token
+        normalised.append(bare.casefold() if bare.isalpha() else bare)
+    return digest(*normalised, length=8)
 
 
 def words(text: str) -> frozenset[str]:
-    """Without case or accents. A script that has no spaces gives its characters, and their pairs."""
+    """Returns the text's words, without case or accents.
+
+    A script without spaces gives its characters and their pairs.
+    """
     found: set[str] = set()
     for match in re.finditer(_WORD, fold(text)):
-        run = match[1]
-        found.update([*run, *map(str.__add__, run, run[1:])] if run else [match[0]])
+        if unspaced := match[1]:
+            found.update(unspaced)
+            found.update(first + second for first, second in pairwise(unspaced))
+        else:
+            found.add(match[0])
     return frozenset(found)
 
 
 def contains_words(text: str, wanted: frozenset[str]) -> bool:
+    """Says whether the text contains all the wanted words. Nothing matches an empty set."""
+    # This shortcut spares most texts from being split into words.
     if text.isascii() and not all(word in text.lower() for word in wanted):
         return False
     return bool(wanted) and wanted <= words(text)
 
 
 def significant_words(text: str) -> frozenset[str]:
-    """Without `the` and its kind, unless there is nothing else."""
+    """Returns the text's words without stop words such as `the`, unless it has no others."""
     return words(text) - STOP_WORDS or words(text)
 
 
 def clean_line(text: str, redactor: Redactor, longest: int, noun: str) -> str:
-    """One line with its secrets masked."""
+    """Returns the text as one line with its secrets masked. It refuses one that is empty or too long."""
     if len(text) > longest:
         raise InputError(f"{noun} may have {longest:,} characters, and this has {len(text):,}. Shorten it.")
-    if not (line := one_line(redactor.mask(storable(text)))):
+    line = one_line(redactor.mask(storable(text)))
+    if not line:
         raise InputError(f"{noun} cannot be empty. Write what is to be kept.")
     return line

@@ -1,4 +1,4 @@
-"""What a turn may read and change."""
+"""Decides which memory a turn may read and change."""
 
 from dataclasses import replace
 
@@ -9,16 +9,17 @@ from hub.store.models import Turn
 
 
 def as_reader(turn: Turn) -> Asker:
-    """It reads private memory only if its whole session is private."""
+    """Returns the asker whose banks the turn reads. It reads private memory only if its whole session is private."""
     return turn.asker if turn.session.audience is Audience.PRIVATE else replace(turn.asker, audience=Audience.SHARED)
 
 
 def as_writer(turn: Turn) -> Asker:
-    """Whatever comes of a private session is private, even in a turn that is not marked so."""
+    """Returns the asker whose bank the turn writes to. All that comes from a private session is private."""
     return turn.asker if turn.session.audience is Audience.SHARED else replace(turn.asker, audience=Audience.PRIVATE)
 
 
 def is_from_a_person(run: TurnRun) -> bool:
+    """Says whether a person wrote the turn's request in chat, with no text from outside in it."""
     return run.turn.trust is Trust.TRUSTED and run.turn.origin is Origin.CHAT
 
 

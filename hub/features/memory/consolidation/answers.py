@@ -13,52 +13,68 @@ from hub.settings.tables import validate_table
 
 LONGEST_ANSWER = 100_000
 
-Line = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=500)]
-Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
-Lines = Annotated[list[Line], Field(max_length=30)]
-Numbers = Annotated[list[int], Field(min_length=1, max_length=50)]
+_Line = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=500)]
+_Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
+_Lines = Annotated[list[_Line], Field(max_length=30)]
+_Numbers = Annotated[list[int], Field(min_length=1, max_length=50)]
 
 
-class Edits(Table):
-    add: Lines = []
+class NoteChanges(Table):
+    """The entries to add to one note, and those to remove from it."""
+
+    add: _Lines = []
     remove: Annotated[list[str], Field(max_length=30)] = []
 
 
 class NotesAnswer(Table):
-    preferences: Edits = Field(default_factory=Edits)
-    projects: Edits = Field(default_factory=Edits)
+    """The answer of a pass that updates the notes."""
+
+    preferences: NoteChanges = Field(default_factory=NoteChanges)
+    projects: NoteChanges = Field(default_factory=NoteChanges)
 
 
 class SummaryAnswer(Table):
-    title: Label
-    entries: Lines
+    """The answer of a pass that summarises a day."""
+
+    title: _Label
+    entries: _Lines
 
 
-class Fact(Table):
-    key: Label
-    value: Line
+class FactFinding(Table):
+    """A fact that the agent found. `sources` are the ids of the memories that state it."""
+
+    key: _Label
+    value: _Line
     date: datetime.date
     sources: Annotated[list[int], Field(max_length=50)] = []
 
 
-class Merge(Table):
-    text: Line
-    sources: Annotated[Numbers, Field(min_length=2)]
+class MergeFinding(Table):
+    """One observation that replaces several memories which say the same."""
+
+    text: _Line
+    sources: Annotated[_Numbers, Field(min_length=2)]
 
 
 class Contradiction(Table):
+    """The ids of two memories that cannot both be true."""
+
     between: tuple[int, int]
 
 
 class RecurringWork(SkillDraft):
+    """A skill that the agent proposes. `sources` are the ids of the requests for that work."""
+
     sources: Annotated[list[int], Field(max_length=50)] = []
 
 
 class DeepAnswer(NotesAnswer):
-    facts: Annotated[list[Fact], Field(max_length=30)] = []
-    merges: Annotated[list[Merge], Field(max_length=30)] = []
+    """The answer of a deep pass, which tidies the whole bank."""
+
+    facts: Annotated[list[FactFinding], Field(max_length=30)] = []
+    merges: Annotated[list[MergeFinding], Field(max_length=30)] = []
     contradictions: Annotated[list[Contradiction], Field(max_length=30)] = []
-    briefing: Annotated[list[Line], Field(max_length=8)] = []
+    briefing: Annotated[list[_Line], Field(max_length=8)] = []
     skills: Annotated[list[RecurringWork], Field(max_length=3)] = []
 
 

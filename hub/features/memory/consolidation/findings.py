@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, time
 
 from hub.core.errors import InputError
-from hub.features.memory.consolidation.answers import DeepAnswer, Fact, Merge
+from hub.features.memory.consolidation.answers import DeepAnswer, FactFinding, MergeFinding
 from hub.features.memory.consolidation.inputs import MERGED
 from hub.features.memory.models import Pass
 from hub.features.memory.search.memories import Episode, Memories
@@ -12,7 +12,7 @@ from hub.features.memory.search.models import DEFAULT_IMPORTANCE, Memory
 
 
 def check_numbers(answer: DeepAnswer, shown: Mapping[int, Memory]) -> None:
-    """It may touch only what it was shown, which keeps it inside its bank."""
+    """Refuses an answer that names a memory which the agent was not shown. That keeps a pass inside its bank."""
     groups: list[Sequence[int]] = [each.between for each in answer.contradictions]
     groups += [merge.sources for merge in answer.merges]
     if any(len(set(group)) < 2 for group in groups):
@@ -22,12 +22,14 @@ def check_numbers(answer: DeepAnswer, shown: Mapping[int, Memory]) -> None:
         raise InputError(f"The agent's answer named memory {str(min(unknown))[:20]}, which it was not shown.")
 
 
-def standing(memory: Memory) -> tuple[bool, datetime, int]:
-    """A person's word beats an agent's, and then the newer wins."""
+def precedence(memory: Memory) -> tuple[bool, datetime, int]:
+    """Returns a sort key by which a person's word beats an agent's, and otherwise the newer memory wins."""
     return memory.importance >= DEFAULT_IMPORTANCE, memory.at, memory.id
 
 
 class FindingsWriter:
+    """Applies a deep pass's answer to the bank, and notes each change on the pass's row so that it can be undone."""
+
     def __init__(self, row: Pass, shown: Mapping[int, Memory], memories: Memories, now: datetime) -> None:
         self._row = row
         self._shown = shown
@@ -39,37 +41,49 @@ class FindingsWriter:
             await self._add_fact(fact)
         for contradiction in answer.contradictions:
             if pair := await self._unchanged(contradiction.between):
-                await self._supersede(*sorted(pair, key=standing))
+                loser, winner = sorted(pair, key=precedence)
+                await self._supersede(loser, winner)
         for number, merge in enumerate(answer.merges):
             await self._merge(merge, f"{MERGED}{self._row.id}:{number}")
 
-    async def _add_fact(self, fact: Fact) -> None:
-        if (sources := await self._unchanged(fact.sources)) is None:
+    async def _add_fact(self, fact: FactFinding) -> None:
+        """Sets the fact, with the date and importance of its strongest source. A stronger old value stays current."""
+        sources = await self._unchanged(fact.sources)
+        if sources is None:
             return
-        best = max(sources, key=standing, default=None)
         old = await self._memories.fact(self._row.bank, fact.key)
         if old and old.id in self._shown and not await self._unchanged([old.id]):
             return
-        at = best.at if best else min(self._now, datetime.combine(fact.date, time(12), UTC))
-        source = best.source if best else f"pass:{self._row.id}"
+        if sources:
+            strongest = max(sources, key=precedence)
+            at = strongest.at
+            source = strongest.source
+            importance = strongest.importance
+        else:
+            at = min(self._now, datetime.combine(fact.date, time(12), UTC))
+            source = f"pass:{self._row.id}"
+            importance = DEFAULT_IMPORTANCE
         new = await self._memories.set_fact(self._row.bank, fact.key, fact.value, source, at)
         if old and new.id == old.id:
             return
         self._row.made.append(new.id)
-        new = await self._memories.edit(new.id, importance=best.importance if best else DEFAULT_IMPORTANCE)
-        if old and standing(old) > standing(new):
+        new = await self._memories.edit(new.id, importance=importance)
+        if old and precedence(old) > precedence(new):
             await self._memories.restore(old.id)
         elif old:
             self._row.superseded.append(old.id)
 
-    async def _merge(self, merge: Merge, ref: str) -> None:
-        # A fact would lose its key.
-        if not (sources := await self._unchanged(merge.sources)) or any(source.key for source in sources):
+    async def _merge(self, merge: MergeFinding, ref: str) -> None:
+        sources = await self._unchanged(merge.sources)
+        # Facts are never merged, because they would lose their keys.
+        if not sources or any(source.key for source in sources):
             return
-        best = max(sources, key=standing)
+        best = max(sources, key=precedence)
         tags = set.intersection(*(set(source.tags) for source in sources))
         importance = max(source.importance for source in sources)
-        episode = Episode(merge.text, "", "", best.at, best.source, importance, tuple(sorted(tags)), ref)
+        episode = Episode(
+            merge.text, at=best.at, source=best.source, importance=importance, tags=tuple(sorted(tags)), ref=ref
+        )
         merged = await self._memories.add(self._row.bank, episode)
         self._row.made.append(merged.id)
         for source in sources:
@@ -80,16 +94,16 @@ class FindingsWriter:
         self._row.superseded.append(loser.id)
 
     async def _unchanged(self, numbers: Sequence[int]) -> list[Memory] | None:
-        """None if one has been edited, replaced or forgotten since the agent was shown it."""
+        """Returns the memories, or None if one was edited, replaced or forgotten after the agent saw it."""
         rows = await Memory.filter(id__in=list(numbers), superseded_at=None)
         same = [row for row in rows if row.text == self._shown[row.id].text]
         return same if len(same) == len(set(numbers)) else None
 
 
-async def undo(row: Pass, memories: Memories) -> None:
-    """A fact that has been set since stays."""
+async def undo_findings(row: Pass, memories: Memories) -> None:
+    """Erases the memories that a pass made, and restores those that it superseded, except facts that were set since."""
     for number in row.made:
-        # Forgetting a fact that stands would take its earlier values with it.
+        # It is superseded first, because forgetting a current fact would erase its earlier values too.
         await memories.supersede(number)
     await memories.forget(row.made)
     for memory in await Memory.filter(id__in=row.superseded).order_by("id"):

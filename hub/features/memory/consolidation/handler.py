@@ -1,4 +1,4 @@
-"""A pass's turn: it asks, checks the answer, and hands its writes to the commit of the turn's result."""
+"""Runs the turn of a consolidation pass."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
@@ -39,6 +39,8 @@ _SHAPES: dict[PassKind, type[Answer]] = {
 
 
 class PassHandler:
+    """Prompts the agent, checks its answer, and writes the changes in the transaction of the turn's result."""
+
     def __init__(
         self,
         folders: MemoryFolders,
@@ -106,7 +108,7 @@ class PassHandler:
         briefing = entries(inputs.notes.get(BRIEFING, ""))
         if isinstance(answer, SummaryAnswer):
             day = NoteEdit(note_of(inputs.day), answer.entries, [], f"{inputs.day}: {one_line(answer.title)}")
-            # The person has been back since the briefing was written.
+            # The briefing is cleared, because the person has been back since it was written.
             return [day, NoteEdit(BRIEFING, [], briefing, "Briefing")]
         edits = [
             NoteEdit(PREFERENCES, answer.preferences.add, answer.preferences.remove, "Preferences"),
@@ -124,6 +126,7 @@ class PassHandler:
     async def _commit(
         self, run: TurnRun, row: Pass, inputs: PassInput, answer: Answer, drafts: Sequence[SkillDraft]
     ) -> None:
+        """Writes the findings and proposals, unless the turn was stopped. `Passes` writes the notes afterwards."""
         if not await Turn.exists(id=run.turn.id, status=TurnStatus.COMPLETED, stopping=False):
             return
         if isinstance(answer, DeepAnswer):

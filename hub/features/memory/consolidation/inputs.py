@@ -1,6 +1,7 @@
-"""What a pass reads. All of it comes from one bank, and from episodes, where nothing forgotten is left."""
+"""Gathers what a pass reads. All of it comes from one bank, and never from turns, which still hold forgotten text."""
 
 import asyncio
+from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, tzinfo
@@ -19,10 +20,10 @@ from hub.features.memory.search.models import Memory
 from hub.features.memory.skills.format import Skill
 
 MERGED = "merged:"
-"""How the ref of an observation that a pass made begins."""
+"""This prefix begins the ref of an observation that a pass made."""
 LONGEST_READ = 700
-"""Characters of one episode."""
-_ROOM = 60_000
+"""A pass reads this many characters of each episode."""
+_MOST_CHARACTERS = 60_000
 _MOST_EPISODES = 400
 _MOST_KNOWN = 100
 _SUCCEEDED = (PassStatus.WRITING, PassStatus.DONE, PassStatus.UNDOING, PassStatus.UNDONE)
@@ -30,9 +31,11 @@ _SUCCEEDED = (PassStatus.WRITING, PassStatus.DONE, PassStatus.UNDOING, PassStatu
 
 @dataclass(frozen=True, slots=True)
 class PassInput:
+    """What the agent is shown in one pass."""
+
     episodes: Sequence[Memory]
     day: date
-    """Of the first episode."""
+    """The day of the first episode."""
     notes: Mapping[str, str]
     """The text of each note that the pass may change."""
     known: Sequence[Memory] = ()
@@ -45,12 +48,13 @@ class PassInput:
 
 
 def episodes_after(bank: int, last: int) -> QuerySet[Memory]:
+    """Selects the bank's current episodes from chat whose ids are above `last`."""
     return Memory.filter(bank_id=bank, id__gt=last, ref__startswith=FROM_CHAT, superseded_at=None)
 
 
-async def read_to(bank: int, kind: PassKind, or_tried: bool = False) -> int:
-    """The last episode that such a pass has dealt with. What an undone pass read is not read again."""
-    statuses = (*_SUCCEEDED, PassStatus.FAILED) if or_tried else _SUCCEEDED
+async def read_to(bank: int, kind: PassKind, include_failed: bool = False) -> int:
+    """Returns the id of the last episode that a pass of this kind has read. A pass that was undone counts."""
+    statuses = (*_SUCCEEDED, PassStatus.FAILED) if include_failed else _SUCCEEDED
     last = await Pass.filter(bank_id=bank, kind=kind, status__in=statuses).order_by("-id").only("id", "read_to").first()
     return last.read_to if last else 0
 
@@ -60,12 +64,12 @@ async def read_notes(folder: MemoryFolder, names: Sequence[str]) -> dict[str, st
 
 
 async def gather(row: Pass, folders: MemoryFolders, zone: tzinfo) -> PassInput | None:
-    """None where there is nothing new. What does not fit is left for the next pass."""
+    """Returns the pass's input, or None if there is nothing new. What does not fit is left for the next pass."""
     new = episodes_after(row.bank_id, await read_to(row.bank_id, row.kind)).order_by("id")
     if not (episodes := await new.limit(_MOST_EPISODES)):
         return None
-    sizes = accumulate(min(len(episode.text), LONGEST_READ) for episode in episodes)
-    episodes = episodes[: sum(size <= _ROOM for size in sizes)]
+    running_sizes = list(accumulate(min(len(episode.text), LONGEST_READ) for episode in episodes))
+    episodes = episodes[: bisect_right(running_sizes, _MOST_CHARACTERS)]
     folder = folders.of(row.bank)
     day = episodes[0].at.astimezone(zone).date()
     if row.kind is PassKind.NOTES:

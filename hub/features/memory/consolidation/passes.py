@@ -1,4 +1,4 @@
-"""A pass's life: begun as a turn, settled from that turn's row, and perhaps undone."""
+"""Begins a pass as a turn, records how that turn ended, and undoes a pass."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -13,7 +13,7 @@ from hub.engine.turns.kinds import TurnData
 from hub.engine.turns.outcome import stopped
 from hub.engine.turns.queue import TurnQueue
 from hub.execution.runner.protocol import Runner
-from hub.features.memory.consolidation.findings import undo
+from hub.features.memory.consolidation.findings import undo_findings
 from hub.features.memory.consolidation.inputs import episodes_after, read_to
 from hub.features.memory.consolidation.turns import CONSOLIDATE, asker_for
 from hub.features.memory.folders import MemoryFolders
@@ -27,11 +27,13 @@ from hub.store.models import CheckoutRow, Session, Turn
 from hub.store.transactions import atomic
 
 _YIELDED = stopped("yielded", "")
-"""It has no words, which a turn that is stopped before it runs would post."""
+"""Its text is empty, because a turn that is stopped before it runs would post that text."""
 _OPEN = (PassStatus.RUNNING, PassStatus.WRITING, PassStatus.UNDOING)
 
 
 class Passes:
+    """Manages consolidation passes. At most one runs at a time."""
+
     def __init__(
         self,
         folders: MemoryFolders,
@@ -55,7 +57,7 @@ class Passes:
         self.running = False
 
     async def begin(self, bank: Bank, kind: PassKind) -> Pass | None:
-        """None where there is nothing new to read, or the bank's last conversation has been deleted."""
+        """Begins a pass. Returns None if there is nothing new, or the bank's last conversation has been deleted."""
         async with self._lock:
             await self._settle()
             if self.running:
@@ -71,18 +73,20 @@ class Passes:
             await self._settle()
 
     async def stop_running(self) -> None:
+        """Stops the pass that is running or queued, if there is one."""
         for turn in await Turn.filter(status__in=UNFINISHED, kind=CONSOLIDATE.name):
             await self._queue.stop(turn, _YIELDED)
 
     @asynccontextmanager
     async def paused(self) -> AsyncIterator[None]:
-        """Inside it, no pass runs, and none is half written."""
+        """Stops a running pass, finishes the writes that are due, and lets no pass begin until the block ends."""
         async with self._lock:
             await self.stop_running()
             await self._settle()
             yield
 
     async def undo(self, pass_id: int) -> Pass:
+        """Reverts what a finished pass changed. Undoing it a second time does nothing."""
         async with self.paused():
             if not (row := await Pass.get_or_none(id=pass_id).select_related("bank")):
                 raise NotFound(f"There is no pass {pass_id}. `nightdesk memory passes` lists them.")
@@ -97,15 +101,17 @@ class Passes:
     async def _begin(self, bank: Bank, kind: PassKind) -> Pass | None:
         activity = await BankActivity.get_or_none(id=bank.id)
         last = await episodes_after(bank.id, await read_to(bank.id, kind)).order_by("-id").first()
-        # The conversation's agent has heard these things already.
-        latest = activity and await Session.get_or_none(id=activity.session).select_related("checkout")
-        if not (latest and last):
+        if not activity or not last:
+            return None
+        # The pass uses the agent of the latest conversation, which has already been sent these texts.
+        latest = await Session.get_or_none(id=activity.session).select_related("checkout")
+        if not latest:
             return None
         limits = self._settings.memory.consolidation
         row = await Pass.create(bank=bank, kind=kind, read_to=last.id, at=self._clock.now())
         asker = asker_for(row.id, bank)
-        nowhere = await CheckoutRow.create(id=f"memory-{row.id}", workspace=latest.checkout.workspace, scratch=True)
-        session = await self._sessions.open(asker, checkout=nowhere, agent=latest.agent)
+        scratch = await CheckoutRow.create(id=f"memory-{row.id}", workspace=latest.checkout.workspace, scratch=True)
+        session = await self._sessions.open(asker, checkout=scratch, agent=latest.agent)
         turn = await self._queue.submit(
             session,
             asker,
@@ -130,29 +136,38 @@ class Passes:
             # Its result may have committed between the two reads.
             await row.refresh_from_db()
             if row.status is PassStatus.RUNNING:
-                await Pass.filter(id=row.id).update(status=_ending(turn), detail=turn.detail)
+                await Pass.filter(id=row.id).update(status=_final_status(turn), detail=turn.detail)
             else:
                 await self._write_files(row)
         self.running = running
 
     @atomic
     async def _begin_undoing(self, row: Pass) -> None:
-        await undo(row, self._memories)
+        await undo_findings(row, self._memories)
         await self._proposals.withdraw(row.id)
         row.status = PassStatus.UNDOING
         await row.save()
 
     async def _write_files(self, row: Pass) -> None:
-        """It can be repeated, so after a crash it simply is."""
+        """Makes or reverts the pass's edits to notes. This is idempotent, so after a crash it is simply run again."""
         directory = self._folders.of(await Bank.get(id=row.bank_id)).path
         is_undo = row.status is PassStatus.UNDOING
         edits = [NoteEdit(**edit) for edit in row.edits]
-        await self._folders.change(lambda: [(edit.undo if is_undo else edit.make)(directory) for edit in edits])
+
+        def write() -> None:
+            for edit in edits:
+                if is_undo:
+                    edit.undo(directory)
+                else:
+                    edit.make(directory)
+
+        await self._folders.change(write)
         row.status = PassStatus.UNDONE if is_undo else PassStatus.DONE
         await row.save(update_fields=["status"])
 
 
-def _ending(turn: Turn) -> PassStatus:
+def _final_status(turn: Turn) -> PassStatus:
+    """Returns the status of a pass whose turn ended without writing anything."""
     if turn.reason == _YIELDED.reason or turn.stopping:
         return PassStatus.YIELDED
     return PassStatus.DONE if turn.status is TurnStatus.COMPLETED else PassStatus.FAILED

@@ -1,4 +1,4 @@
-"""Begins the passes that are owed when the hub has nothing else to do, and stops them when it has."""
+"""Begins the passes that are due when the hub is idle, and stops a pass when other work arrives."""
 
 from collections.abc import Coroutine
 from datetime import datetime, timedelta
@@ -22,16 +22,18 @@ _DAY = timedelta(days=1)
 
 
 class PassScheduler:
+    """Decides when each bank gets a pass, within the daily limit."""
+
     def __init__(self, passes: Passes, recorder: EpisodeRecorder, settings: Settings, clock: Clock) -> None:
         self._settings = settings.memory.consolidation
         self._clock = clock
         self._passes = passes
         self._recorder = recorder
-        self._lanes = Lanes("consolidation", self._drain, clock)
+        self._lanes = Lanes("consolidation", self._begin_due_pass, clock)
         self._quiet_at = 0.0
 
     async def start(self) -> None:
-        # One that a crash cut off is asked anew later, and not while people's interrupted turns are taken up.
+        # A pass that a crash interrupted is run again later, so that it does not delay people's interrupted turns.
         await self._passes.stop_running()
         self._wait_for_quiet()
         self._lanes.wake(_LANE)
@@ -44,51 +46,66 @@ class PassScheduler:
         self._lanes.wake_later(_LANE, self._settings.quiet)
 
     def on_turn_finished(self, event: TurnFinished) -> None:
-        self._lanes.wake(_LANE) if is_pass(event.address) else self._wait_for_quiet()
+        if is_pass(event.address):
+            self._lanes.wake(_LANE)
+        else:
+            self._wait_for_quiet()
 
     def on_activity(self, event: MessageHandled | TurnStarted) -> Coroutine[Any, Any, None] | None:
-        return self._stop_pass_if_busy(event) if self._passes.running and not is_pass(event.address) else None
+        """Stops a running pass if other work has arrived. It is not async, so that most events cost no task."""
+        if self._passes.running and not is_pass(event.address):
+            return self._stop_pass_if_busy(event)
+        return None
 
     async def _stop_pass_if_busy(self, event: MessageHandled | TurnStarted) -> None:
         if isinstance(event, TurnStarted) or await _is_busy():
             await self._passes.stop_running()
 
-    async def _drain(self, key: str) -> None:
+    async def _begin_due_pass(self, lane: str) -> None:
+        """Begins the first pass that is due, or sets a timer for when one will be."""
         await self._passes.settle()
         if not self._settings.enabled or self._passes.running:
             return
-        if (wait := self._quiet_at - self._clock.monotonic()) > 0:
+        wait = self._quiet_at - self._clock.monotonic()
+        if wait > 0:
             self._lanes.wake_later(_LANE, wait)
             return
         await self._recorder.catch_up()
         for activity in await BankActivity.filter(digested=False).order_by("at"):
             bank = await Bank.get(id=activity.id)
-            if not (owed := {} if bank.retired_at else await self._owed(activity)):
+            due_times = {} if bank.retired_at else await self._due_times(activity)
+            if not due_times:
                 await BankActivity.filter(id=activity.id, at=activity.at).update(digested=True)
                 continue
-            kind = min(owed, key=owed.__getitem__)
-            due = max(owed[kind], await self._budget_frees_at() or owed[kind])
-            if (wait := (due - self._clock.now()).total_seconds()) > 0:
+            kind, due = min(due_times.items(), key=lambda item: item[1])
+            if allowed_at := await self._limit_allows_at():
+                due = max(due, allowed_at)
+            wait = (due - self._clock.now()).total_seconds()
+            if wait > 0:
                 self._lanes.wake_later(_LANE, wait)
             elif not await _is_busy() and await self._passes.begin(bank, kind):
-                # A message may have come while it was being begun.
+                # A message may have arrived while the pass was being set up.
                 if await _is_busy():
                     await self._passes.stop_running()
                 return
 
-    async def _owed(self, activity: BankActivity) -> dict[PassKind, datetime]:
-        """When each is due. One that failed is owed again only when there is more to read."""
+    async def _due_times(self, activity: BankActivity) -> dict[PassKind, datetime]:
+        """Returns when each needed pass is due. One that failed is needed again only when there is more to read."""
         settings = self._settings
-        owed = {}
-        new = {kind: episodes_after(activity.id, await read_to(activity.id, kind, or_tried=True)) for kind in PassKind}
+        due = {}
+        new = {
+            kind: episodes_after(activity.id, await read_to(activity.id, kind, include_failed=True))
+            for kind in PassKind
+        }
         if await new[PassKind.NOTES].filter(ref__startswith=ASKED).count() >= settings.messages:
-            owed[PassKind.NOTES] = activity.at
+            due[PassKind.NOTES] = activity.at
         for kind, idle in ((PassKind.SUMMARY, settings.summary_after), (PassKind.DEEP, settings.deep_after)):
             if await new[kind].exists():
-                owed[kind] = activity.at + timedelta(seconds=idle)
-        return owed
+                due[kind] = activity.at + timedelta(seconds=idle)
+        return due
 
-    async def _budget_frees_at(self) -> datetime | None:
+    async def _limit_allows_at(self) -> datetime | None:
+        """Returns when the daily limit next allows a pass, or None if fewer passes than that have ever run."""
         oldest = await Pass.all().order_by("-id").offset(self._settings.daily_passes - 1).only("id", "at").first()
         return oldest.at + _DAY if oldest else None
 

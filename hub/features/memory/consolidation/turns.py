@@ -1,4 +1,4 @@
-"""How a pass's turn is told from all others."""
+"""The kind of turn that a pass runs as, and how to recognise one."""
 
 from hub.core.address import Address
 from hub.core.toolcalls import Decision, Ruling, ToolCheck
@@ -14,6 +14,7 @@ _CHANNEL = "~memory"
 
 
 def asker_for(pass_id: int, bank: Bank) -> Asker:
+    """Returns the asker of a pass's turn. Its address is in no chat."""
     address = Address(_CHANNEL, str(bank.id))
     return Asker(f"{_CHANNEL}:{pass_id}", address, name="memory", audience=bank.audience, origin=Origin.HUB)
 

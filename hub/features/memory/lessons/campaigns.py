@@ -1,4 +1,4 @@
-"""A campaign that parked, or passed after failing, yields a proposed lesson. It is drawn from the verdicts."""
+"""Proposes a lesson from the verdicts of a campaign that parked, or that passed after failing."""
 
 from datetime import timedelta
 
@@ -22,10 +22,12 @@ from hub.store.models import Turn
 
 _LOOK_BACK = timedelta(days=7)
 _INSTRUCTIVE = (CampaignStatus.PARKED, CampaignStatus.COMPLETED)
-_NAMED = 3
+_MOST_NAMED = 3
 
 
 class CampaignLessons:
+    """Watches campaigns, and proposes at most one lesson for each."""
+
     def __init__(
         self, banks: Banks, proposals: Proposals, settings: Settings, redactor: Redactor, clock: Clock
     ) -> None:
@@ -37,6 +39,7 @@ class CampaignLessons:
         self._lanes = Lanes("lesson", self._propose, clock)
 
     async def start(self) -> None:
+        """Looks at recent campaigns again, in case the hub stopped before it had proposed their lessons."""
         recent = Q(ended_at=None) | Q(ended_at__gte=self._clock.now() - _LOOK_BACK)
         for campaign in await Campaign.filter(recent, status__in=_INSTRUCTIVE).only("id"):
             self._lanes.wake(campaign.id)
@@ -54,7 +57,9 @@ class CampaignLessons:
         proposal_id = digest("campaign", campaign_id)
         if workspace not in self._settings.workspaces or await Proposal.exists(id=proposal_id):
             return
-        if campaign.status in _INSTRUCTIVE and (text := await _lesson_of(campaign)):
+        if campaign.status not in _INSTRUCTIVE:
+            return
+        if text := await _lesson_of(campaign):
             bank = await self._banks.writable(campaign.asker, workspace)
             content = {"text": shorten(self._redactor.mask(text), LONGEST_LESSON)}
             origin = f"the campaign {campaign_id}"
@@ -64,26 +69,34 @@ class CampaignLessons:
 
 
 async def _lesson_of(campaign: Campaign) -> str:
+    """Words a lesson from the phase that had the most trouble. It is empty if the campaign had none."""
     phases = await Phase.filter(campaign=campaign).order_by("-attempts", "number")
     parked = [phase for phase in phases if phase.status is PhaseStatus.PARKED]
-    phase = next(iter(parked or [phase for phase in phases if phase.attempts > 1]), None)
+    retried = [phase for phase in phases if phase.attempts > 1]
+    troubled = parked or retried
+    phase = troubled[0] if troubled else None
     subject = shorten(phase.name if phase else campaign.title, 100)
-    if phase and (checks := await _failed_checks(phase)):
+    checks = await _failed_checks(phase) if phase else []
+    if checks:
         sentences = [f'Before you call work like "{subject}" done, run these checks yourself: {"; ".join(checks)}.']
     elif phase or campaign.status is CampaignStatus.PARKED:
-        cause = shorten((phase and (phase.brief or phase.reason)) or campaign.reason, 400)
+        phase_cause = (phase.brief or phase.reason) if phase else ""
+        cause = shorten(phase_cause or campaign.reason, 400)
         sentences = [f'Before you begin work like "{subject}", plan for what held it up last time: {cause}']
     else:
         return ""
     rejected = await LedgerEntry.filter(book=campaign.id, kind=EntryKind.REJECTED, by_agent=True).order_by("-id")
-    sentences += [f"Avoid: {shorten(each.text, 150)} ({shorten(each.reason, 150)})." for each in rejected[:_NAMED]]
+    sentences += [f"Avoid: {shorten(each.text, 150)} ({shorten(each.reason, 150)})." for each in rejected[:_MOST_NAMED]]
     return " ".join(sentences)
 
 
 async def _failed_checks(phase: Phase) -> list[str]:
+    """Returns the names of the first few checks that failed in the phase, each with its route."""
     turns = await Turn.filter(session__checkout__campaign=phase.campaign_id).values_list("id")
     judgements = await Judgement.filter(turn__in=[turn for (turn,) in turns], verdict=Verdict.FAILED).order_by("-at")
     own = [judgement for judgement in judgements if judgement.heading.startswith(f"{phase.name},")] or judgements
     problems = (result for judgement in own for result in report_of(judgement).problems)
     names = {result.name: result.route for result in problems if result.verdict is Verdict.FAILED}
-    return [f'"{shorten(name, 120)}"' + (f" on {route}" if route else "") for name, route in names.items()][:_NAMED]
+    return [f'"{shorten(name, 120)}"' + (f" on {route}" if route else "") for name, route in names.items()][
+        :_MOST_NAMED
+    ]

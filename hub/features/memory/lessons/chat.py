@@ -12,7 +12,7 @@ from hub.core.turns import Asker, Audience, Role
 from hub.core.verbs import refuse_lone_verb
 from hub.engine.mcp.registry import Tool
 from hub.engine.turns.run import TurnRun
-from hub.features.memory.folders import MemoryAccess, MemoryFolders, as_warnings
+from hub.features.memory.folders import MemoryAccess, MemoryFolder, MemoryFolders, as_warnings
 from hub.features.memory.lessons.log import FILE
 from hub.features.memory.lessons.service import Lessons, TeachResult, active_lessons, possible_ids
 from hub.features.memory.models import ProposalKind
@@ -27,15 +27,19 @@ from hub.settings.fields import Table
 _LISTED = 50
 _USAGE = "[--global] [--replaces ID] TEXT | list | remove ID"
 _REMOVAL = re.compile(r"(?:remove|delete)(?:\s+`?(?=[a-f]*[0-9]|[a-f]{8})([0-9a-f]{1,12})`?)?", re.IGNORECASE)
-"""`remove debug prints` is a lesson."""
+"""Matches `remove` alone or with an id. Other text, such as `remove debug prints`, is a lesson."""
 
 
 class LessonArguments(Table):
+    """The arguments of the `lesson` tool."""
+
     text: str = Field(description="One rule that stands on its own, in the imperative.")
     replaces: str = Field("", max_length=2_000, description="The id of a lesson that this one overturns.")
 
 
 class LessonChat:
+    """Handles the chat command and the agent's tool that teach, list and remove lessons."""
+
     def __init__(
         self, folders: MemoryFolders, banks: Banks, lessons: Lessons, proposals: Proposals, moves: WorkspaceMoves
     ) -> None:
@@ -68,8 +72,10 @@ class LessonChat:
         if is_global or any(old.id in possible_ids(replaces) for old in everywhere.lessons):
             asker.require(Role.APPROVER)
         lesson = self._lessons.build(text, asker.name, asker.key)
-        shared = None if is_global else await self._banks.of_workspace(access.workspace)
-        folder = self._folders.of(shared) if shared else self._folders.everywhere
+        if is_global:
+            folder = self._folders.everywhere
+        else:
+            folder = self._folders.of(await self._banks.of_workspace(access.workspace))
         taught = await self._lessons.teach(folder, lesson, replaces, access.folders)
         where = "every workspace" if is_global else f"the workspace `{access.workspace}`"
         not_private = ", although you wrote it in private" if asker.audience is Audience.PRIVATE else ""
@@ -88,32 +94,33 @@ class LessonChat:
             await self._lessons.retire(folder, lesson)
         return f"Lesson `{lesson_id}` is removed, from the next turn."
 
-    async def _tool(self, run: TurnRun, new: LessonArguments) -> str:
+    async def _tool(self, run: TurnRun, arguments: LessonArguments) -> str:
+        """Saves a lesson that a person's message led to. One from a private chat, or from no person, is proposed."""
         asker = as_writer(run.turn)
         workspace = run.workspace
         bank = await self._banks.writable(asker, workspace)
         is_private = asker.audience is Audience.PRIVATE
-        lesson = self._lessons.build(new.text, asker.name, asker.key, workspace if is_private else "")
+        lesson = self._lessons.build(arguments.text, asker.name, asker.key, workspace if is_private else "")
         if is_private or not is_from_a_person(run):
-            content = {"text": lesson.text, "replaces": new.replaces}
+            content = {"text": lesson.text, "replaces": arguments.replaces}
             origin = "a private conversation" if is_private else f"a turn from a {asker.origin}"
             await self._proposals.make(bank, workspace, ProposalKind.LESSON, content, origin, asker.address)
         if not is_from_a_person(run):
             return "No person wrote this request, so the lesson is only proposed. It applies once one accepts it."
         folder = self._folders.of(bank)
         if is_private:
-            # Only the person's click may change what the whole workspace keeps to.
-            taught = await self._lessons.teach(folder, lesson, await self._own(run, new.replaces))
+            # Only the person's click may change the lessons of the whole workspace.
+            taught = await self._lessons.teach(folder, lesson, await self._id_if_in(folder, arguments.replaces))
             scope = "It applies in this person's private chats, and in the whole workspace if they accept its card."
         else:
-            taught = await self._lessons.teach(folder, lesson, new.replaces)
+            taught = await self._lessons.teach(folder, lesson, arguments.replaces)
             scope = "It applies in this workspace from the next turn."
         if not taught.is_repeat and not is_private:
             run.message.note(f"Lesson `{lesson.id}` saved: {literal(shorten(lesson.text, 200))}")
         return _report(taught, scope, "If it overturns one, call this again with `replaces`")
 
-    async def _own(self, run: TurnRun, lesson_id: str) -> str:
-        folder = self._folders.of(await self._banks.writable(as_writer(run.turn), run.workspace))
+    async def _id_if_in(self, folder: MemoryFolder, lesson_id: str) -> str:
+        """Returns the id if the folder has that lesson, and otherwise an empty string."""
         (contents,) = await self._folders.read([folder])
         return lesson_id if any(lesson.id == lesson_id for lesson in contents.lessons) else ""
 
@@ -130,11 +137,16 @@ class LessonChat:
             return "There are no lessons yet. Teach one, such as `!lesson run the tests before saying done`."
         lines = [f"Lessons in `{access.workspace}`:"]
         for folder, lesson in found[-_LISTED:]:
-            scope = " (global)" if not folder.bank else " (private)" if folder.bank.kind is BankKind.PERSON else ""
-            lines.append(f"- `{lesson.id}` {literal(shorten(lesson.text, 300))}{scope}")
+            lines.append(f"- `{lesson.id}` {literal(shorten(lesson.text, 300))}{_scope_label(folder)}")
         if len(found) > _LISTED:
             lines.append(f"\nAnd {len(found) - _LISTED} older ones, which `!recall WORDS` finds.")
         return "\n\n".join(["\n".join(lines), *warnings])
+
+
+def _scope_label(folder: MemoryFolder) -> str:
+    if not folder.bank:
+        return " (global)"
+    return " (private)" if folder.bank.kind is BankKind.PERSON else ""
 
 
 def _report(taught: TeachResult, scope: str, how_to_replace: str) -> str:

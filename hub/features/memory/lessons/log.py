@@ -1,4 +1,4 @@
-"""lessons.jsonl. A line with `text` teaches a lesson, and a later one with `retires` withdraws it."""
+"""Reads and writes lessons.jsonl. A line with `text` teaches a lesson, and a later one with `retires` withdraws it."""
 
 import json
 import logging
@@ -18,26 +18,30 @@ LONGEST_LESSON = 2_000
 
 @dataclass(frozen=True, slots=True)
 class Lesson:
+    """A rule that people have taught, which goes into the agents' prompts."""
+
     id: str
-    """It follows from the text, so a repeat is the same lesson."""
+    """A hash of the text, so a repeat is the same lesson."""
     text: str
     by: str = ""
     at: str = ""
     source: str = ""
     """The key of the message that taught it."""
     workspace: str = ""
-    """Where a person's own lesson applies. Empty means anywhere."""
+    """The workspace in which a person's private lesson applies. Empty means all of them."""
 
 
 def parse(path: Path, text: str) -> tuple[Lesson, ...]:
-    """Those in force, oldest first."""
+    """Returns the lessons that have not been retired, oldest first."""
     lessons: dict[tuple[str, str], Lesson] = {}
     for number, line in enumerate(text.split("\n"), 1):
         record = _record(line)
         workspace = record.get("workspace", "")
-        if said := record.get("text"):
+        if lesson_text := record.get("text"):
             details = {name: record.get(name, "") for name in ("by", "at", "source", "workspace")}
-            lessons.setdefault((fingerprint(said), workspace), Lesson(fingerprint(said), said, **details))
+            lessons.setdefault(
+                (fingerprint(lesson_text), workspace), Lesson(fingerprint(lesson_text), lesson_text, **details)
+            )
         elif "retires" in record:
             lessons.pop((record["retires"], workspace), None)
         elif line.strip():
@@ -46,33 +50,37 @@ def parse(path: Path, text: str) -> tuple[Lesson, ...]:
 
 
 def broken_lines(text: str) -> list[int]:
-    """The numbers of the lines that neither teach nor retire a lesson."""
+    """Returns the numbers of the lines that neither teach nor retire a lesson."""
     records = ((number, _record(line)) for number, line in enumerate(text.split("\n"), 1) if line.strip())
     return [number for number, record in records if not record.get("text") and "retires" not in record]
 
 
 def append(path: Path, *records: Mapping[str, str]) -> None:
-    """In one write. It begins a new line, so that one which was cut off cannot spoil these."""
-    lines = "".join(
-        json.dumps({name: value for name, value in record.items() if value}, ensure_ascii=False) + "\n"
-        for record in records
-    )
+    """Appends the records in one write. It starts a new line, so that a line which was cut off cannot spoil them."""
+    lines = ""
+    for record in records:
+        filled = {name: value for name, value in record.items() if value}
+        lines += json.dumps(filled, ensure_ascii=False) + "\n"
     path.parent.mkdir(parents=True, exist_ok=True)
     with open(path, "a+b", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         file.seek(0)
-        if not (whole := file.read()) or b"\0" not in whole[:4]:
-            added = (b"\n" if whole and not whole.endswith(b"\n") else b"") + lines.encode()
-            files.require_room(path, len(whole) + len(added))
+        existing = file.read()
+        is_utf16 = b"\0" in existing[:4]
+        if not is_utf16:
+            added = lines.encode()
+            if existing and not existing.endswith(b"\n"):
+                added = b"\n" + added
+            files.require_room(path, len(existing) + len(added))
             file.write(added)
             file.flush()
             os.fsync(file.fileno())
             return
-    # An editor has saved it as UTF-16, to which UTF-8 cannot be added.
+    # UTF-8 cannot be appended to a file that an editor saved as UTF-16, so the whole file is rewritten.
     files.edit(path, lambda text: text.rstrip("\n") + "\n" + lines)
 
 
 def without(text: str, unwanted: Callable[[str], bool]) -> str:
-    """Forgetting is the one thing that takes lines out."""
+    """Removes the lines whose lessons are unwanted. Only forgetting removes lines from this file."""
     return "\n".join(line for line in text.split("\n") if not unwanted(_text_of(line)))
 
 
@@ -82,6 +90,7 @@ def _text_of(line: str) -> str:
 
 
 def _record(line: str) -> dict[str, str]:
+    """Returns the string fields of a line. It is empty if the line is not a JSON object."""
     try:
         record = json.loads(line.lstrip("\ufeff"))
     except (ValueError, RecursionError):

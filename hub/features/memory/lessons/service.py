@@ -16,29 +16,33 @@ from hub.features.memory.search.service import SearchService
 from hub.features.memory.text import clean_line, fingerprint, significant_words, words
 from hub.store.transactions import atomic
 
-_RESTATEMENTS = 3
+_MOST_RESTATEMENTS = 3
 _RESTATES = 0.8
 _RESEMBLES = 0.6
-"""Shares of words in common."""
+"""These are the shares of their words that two texts must have in common."""
 
 
 @dataclass(frozen=True, slots=True)
 class TeachResult:
+    """What happened when a lesson was taught."""
+
     lesson: Lesson
     is_repeat: bool
     retired: Sequence[Lesson]
     similar: Sequence[Lesson]
-    """They still apply."""
+    """Earlier lessons that resemble the new one, and still apply."""
 
 
 def active_lessons(contents: Sequence[FolderContents], workspace: str) -> list[tuple[MemoryFolder, Lesson]]:
-    """Oldest first."""
+    """Returns the lessons that apply in the workspace, oldest first, each with its folder."""
     found = [(each.folder, lesson) for each in contents for lesson in each.lessons]
     applying = {lesson.id: (folder, lesson) for folder, lesson in found if lesson.workspace in ("", workspace)}
     return sorted(applying.values(), key=lambda pair: pair[1].at)
 
 
 class Lessons:
+    """Teaches and retires lessons, by appending to a folder's lessons.jsonl."""
+
     def __init__(self, folders: MemoryFolders, search: SearchService, redactor: Redactor, clock: Clock) -> None:
         self._redactor = redactor
         self._clock = clock
@@ -47,23 +51,30 @@ class Lessons:
         self._memories = search.memories
 
     def build(self, text: str, by: str = "", source: str = "", workspace: str = "") -> Lesson:
+        """Returns a new lesson with its text checked and masked. It stores nothing."""
         text = clean_line(text, self._redactor, LONGEST_LESSON, "A lesson")
         return Lesson(fingerprint(text), text, by, self._clock.now().isoformat(timespec="seconds"), source, workspace)
 
     async def teach(
         self, folder: MemoryFolder, lesson: Lesson, replaces: str = "", among: Sequence[MemoryFolder] = ()
     ) -> TeachResult:
-        """`replaces` is the id or the text of a lesson on this folder or on the others. Nothing else retires one."""
-        contents = await self._folders.read([folder, *(each for each in among if each != folder)])
+        """Adds the lesson to the folder, and retires the one that `replaces` names by its id or its text.
+
+        That lesson may be in this folder or in one of `among`. A lesson that only resembles the new one stays.
+        """
+        folders = [folder, *(each for each in among if each != folder)]
+        contents = await self._folders.read(folders)
         known = [(each.folder, old) for each in contents for old in each.lessons]
-        replaced = [(at, old) for at, old in known if old.id in possible_ids(replaces) and old.id != lesson.id]
+        replaced_ids = possible_ids(replaces)
+        replaced = [(place, old) for place, old in known if old.id in replaced_ids and old.id != lesson.id]
+        # A message that is handled a second time finds the old lesson retired already.
         is_replay = any(old.id == lesson.id and old.source == lesson.source for old in contents[0].lessons)
-        if replaces and not replaced and not is_replay and lesson.id not in possible_ids(replaces):
+        if replaces and not replaced and not is_replay and lesson.id not in replaced_ids:
             raise NotFound(f"There is no lesson {code_span(beginning(replaces, 80))} to replace. `!lesson` lists them.")
         is_new = await self._folders.change(lambda: _add(folder, lesson))
-        for at, old in replaced:
-            await self._retire_restatements(old, lesson, [each.folder for each in contents])
-            await self.retire(at, old)
+        for place, old in replaced:
+            await self._retire_restatements(old, lesson, folders)
+            await self.retire(place, old)
         retired = [old for _, old in replaced]
         similar = [old for _, old in known if old.id != lesson.id and old not in retired and _resembles(old, lesson)]
         return TeachResult(lesson, not is_new, retired, similar[-3:])
@@ -73,21 +84,24 @@ class Lessons:
         await self._folders.change(lambda: log.append(folder.path / log.FILE, record))
 
     async def _retire_restatements(self, old: Lesson, new: Lesson, folders: Sequence[MemoryFolder]) -> None:
+        """Supersedes the episodes that repeat the old lesson, so that recall does not bring it back."""
         await self._search.up_to_date()
         hits = await self._memories.search([folder.bank for folder in folders if folder.bank], old.text, 20)
         await self._supersede([hit.memory for hit in hits if _restates(hit.memory, old, new)], new)
 
     @atomic
     async def _supersede(self, memories: Sequence[Memory], new: Lesson) -> None:
-        for memory in memories[:_RESTATEMENTS]:
+        for memory in memories[:_MOST_RESTATEMENTS]:
             await self._memories.supersede(memory.id, f"lesson:{new.id}")
 
 
 def possible_ids(reference: str) -> tuple[str, ...]:
+    """Returns the ids that a reference may mean: it is either a lesson's id or its whole text."""
     return (reference.strip("`() ").lower(), fingerprint(reference)) if reference else ()
 
 
 def _add(folder: MemoryFolder, lesson: Lesson) -> bool:
+    """Appends the lesson to the file. Returns False if it is there already."""
     path = folder.path / log.FILE
     if any((old.id, old.workspace) == (lesson.id, lesson.workspace) for old in log.parse(path, files.read(path))):
         return False
@@ -102,9 +116,14 @@ def _resembles(old: Lesson, new: Lesson) -> bool:
 
 
 def _restates(memory: Memory, old: Lesson, new: Lesson) -> bool:
-    """It has the old lesson's words, above all those that the new one dropped, and not those that it added."""
+    """Says whether an episode repeats the old lesson rather than the new one. A fact never counts."""
+    if memory.key:
+        return False
     said = words(memory.text)
-    was = significant_words(old.text)
-    now = significant_words(new.text)
-    is_old = len(was & said) >= _RESTATES * len(was) and was - now <= said
-    return not memory.key and is_old and not (now - was and now - was <= said)
+    old_words = significant_words(old.text)
+    new_words = significant_words(new.text)
+    dropped = old_words - new_words
+    added = new_words - old_words
+    says_old = len(old_words & said) >= _RESTATES * len(old_words) and dropped <= said
+    says_new = bool(added) and added <= said
+    return says_old and not says_new

@@ -1,4 +1,4 @@
-"""A note is Markdown, and each line that is no heading is an entry. The hub changes lines, never the whole file."""
+"""Parses and edits notes. A note is Markdown, in which each line that is not a heading is an entry."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -15,6 +15,7 @@ _BULLET = re.compile(r"^[-*+](?: |$)")
 
 
 def entry_of(line: str) -> str:
+    """Returns the line without its bullet, or an empty string for a heading."""
     return "" if _HEADING.match(line) else _BULLET.sub("", one_line(line))
 
 
@@ -23,12 +24,13 @@ def entries(text: str) -> list[str]:
 
 
 def outline(text: str) -> list[str]:
-    """The entries, each with the section that it stands in."""
+    """Returns the entries, each after the name of its section. The note's title is not a section."""
     section = ""
     lines = []
     for number, line in enumerate(text.strip().split("\n")):
         if _HEADING.match(line):
-            section = "" if number == 0 and line.startswith("# ") else one_line(line.lstrip("#")) + ": "
+            is_title = number == 0 and line.startswith("# ")
+            section = "" if is_title else one_line(line.lstrip("#")) + ": "
         elif entry := entry_of(line):
             lines.append(section + entry)
     return lines
@@ -39,17 +41,24 @@ def title_of(text: str) -> str:
 
 
 def without(text: str, unwanted: Callable[[str], bool]) -> str:
-    """A heading is judged like an entry."""
+    """Removes the unwanted lines. Headings are tested too."""
     return "\n".join(line for line in text.split("\n") if not unwanted(entry_of(line) or line))
 
 
 def revised(text: str, add: Iterable[str], remove: Iterable[str], title: str = "") -> str:
-    """Doing it twice is the same as doing it once. A note that holds only the given title is left empty."""
+    """Returns the note with entries added and removed. Doing that twice is the same as doing it once.
+
+    A new note begins with the title. If the removals leave nothing but that title, the result is empty.
+    """
     unwanted = set(map(fingerprint, remove))
     kept = without(text, lambda entry: fingerprint(entry) in unwanted)
     present = set(map(fingerprint, entries(kept)))
     new = {fingerprint(entry): f"- {entry}\n" for entry in add if fingerprint(entry) not in present}
     if not new:
         return "" if kept != text and kept.strip() == f"# {title}" else kept
-    opening = kept.rstrip("\n") + "\n" if kept.strip() else f"# {title}\n\n" if title else ""
+    opening = ""
+    if kept.strip():
+        opening = kept.rstrip("\n") + "\n"
+    elif title:
+        opening = f"# {title}\n\n"
     return opening + "".join(new.values())

@@ -1,4 +1,4 @@
-"""A note for each day, which fades as it ages."""
+"""The history is one note for each day. The older a day is, the less of it a prompt shows."""
 
 import re
 from collections.abc import Iterator
@@ -19,6 +19,8 @@ _ONE_LINE = 100
 
 @dataclass(frozen=True, slots=True)
 class Day:
+    """The parsed history note of one day."""
+
     day: date
     title: str
     entries: tuple[str, ...]
@@ -30,11 +32,12 @@ class Day:
 
 
 def note_of(day: date) -> str:
+    """Returns the path of the day's note, relative to its bank's folder."""
     return f"{FOLDER}/{day}.md"
 
 
 def days_in(folder: Path) -> Iterator[tuple[date, Path]]:
-    """Newest first."""
+    """Yields the date and path of each history note, newest first."""
     for name in reversed(files.names_in(folder / FOLDER)):
         with suppress(ValueError):
             if re.fullmatch(FILE_NAME, name):
@@ -42,7 +45,7 @@ def days_in(folder: Path) -> Iterator[tuple[date, Path]]:
 
 
 def faded(day: Day, today: date, settings: HistorySettings) -> list[str]:
-    """The lines that a prompt shows of it."""
+    """Returns the lines that a prompt shows of the day. With age that is all, one entry, the title, then nothing."""
     age = (today - day.day).days
     count = len(day.entries)
     heading = f"{day.day} ({day.title})" if day.title else str(day.day)
@@ -56,6 +59,7 @@ def faded(day: Day, today: date, settings: HistorySettings) -> list[str]:
 
 
 def prune(folder: Path, today: date, settings: HistorySettings) -> None:
+    """Deletes the notes that are older than the settings keep."""
     for day, path in days_in(folder):
         if (today - day).days > settings.keep_days:
             path.unlink(missing_ok=True)

@@ -1,4 +1,4 @@
-"""The hub's end of the embedder's process, which starts on demand and ends when idle."""
+"""The hub's side of the embedder's process."""
 
 import asyncio
 import json
@@ -22,7 +22,7 @@ from hub.settings.memory import MemorySettings
 log = logging.getLogger(__name__)
 
 _LOAD_TIMEOUT = 1800
-"""It may include the download."""
+"""Loading may include downloading the model."""
 _CALL_TIMEOUT = 120
 _ATTEMPTS = 3
 _QUIET = {"ORT_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_TELEMETRY": "1", "TOKENIZERS_PARALLELISM": "false"}
@@ -37,22 +37,27 @@ class _Died(Exception):
 
 
 class Embedder:
-    def __init__(self, home: Home, settings: MemorySettings, opened: Callable[[], object], clock: Clock) -> None:
+    """Sends requests to the embedder's process, one at a time. The process starts on demand and ends when idle."""
+
+    def __init__(self, home: Home, settings: MemorySettings, on_open: Callable[[], object], clock: Clock) -> None:
         self._home = home
         self._settings = settings
-        self._opened = opened
+        self._on_open = on_open
         self._clock = clock
         self._launcher = Launcher(home, clock)
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
         self._child: Child | None = None
         self._used_at = 0.0
         self._started = asyncio.Event()
         self.space: int | None = None
-        """The number of the open space. None while the process is not ready."""
+        """The number of the open `VectorSpace`. It is None while the process is not ready."""
 
     async def call(self, *request: object) -> Any:
-        """With no request it only starts. A damaged folder is replaced by an empty one, with a new `space`."""
-        async with self._turn:
+        """Calls a method of `EmbedderWorker`, given by its name and arguments. With none, it only starts the process.
+
+        A process that dies is restarted. A damaged folder is replaced by an empty one, which has a new `space`.
+        """
+        async with self._lock:
             for attempt in range(_ATTEMPTS):
                 try:
                     if self.space is None:
@@ -61,12 +66,12 @@ class Embedder:
                 except (_Damaged, _Died) as error:
                     await self._stop()
                     log.warning("The embedder failed: %s", error)
-                    # One death may be the system's doing. A second is put down to the files.
+                    # The system may have killed it once. If it dies again, the files are presumed damaged.
                     if attempt or isinstance(error, _Damaged):
                         log.warning("Memory's vector index is damaged, and is being rebuilt. No memory is lost.")
                         await asyncio.to_thread(discard, self._home.vectors)
                 except BaseException:
-                    # An answer may still be on its way, and would be taken for the next.
+                    # An answer may still be on its way, and would be taken for the answer to the next request.
                     await self._stop()
                     raise
                 finally:
@@ -75,24 +80,25 @@ class Embedder:
 
     async def reset(self) -> None:
         """Deletes every vector."""
-        async with self._turn:
+        async with self._lock:
             await self._stop()
             await asyncio.to_thread(discard, self._home.vectors)
 
     async def end_when_idle(self) -> None:
         while await self._started.wait():
-            await self._clock.sleep(self._idle_in())
-            async with self._turn:
-                if not self._idle_in():
+            await self._clock.sleep(self._seconds_until_idle())
+            async with self._lock:
+                if not self._seconds_until_idle():
                     await self._stop()
 
     async def close(self) -> None:
         await self._stop()
 
-    def _idle_in(self) -> float:
+    def _seconds_until_idle(self) -> float:
         return max(0, self._used_at + self._settings.embedder_idle - self._clock.monotonic())
 
     async def _start(self) -> None:
+        """Starts the process, and checks that Chroma has as many vectors as the database expects."""
         home = self._home
         await asyncio.to_thread(home.models.mkdir, exist_ok=True)
         command = [
@@ -103,7 +109,7 @@ class Embedder:
             str(home.root),
             self._settings.model,
         ]
-        # Not in the home itself, as Chroma reads the `.env` of its working directory.
+        # It does not run in the home itself, because Chroma reads the `.env` of its working directory.
         self._child = await self._launcher.spawn(
             command, cwd=home.models, env=await asyncio.to_thread(_environment), confinement=None
         )
@@ -118,7 +124,7 @@ class Embedder:
                 raise _Damaged("Vectors are missing.")
         self.space = opened["space"]
         self._started.set()
-        self._opened()
+        self._on_open()
 
     async def _ask(self, *request: object, timeout: float = _CALL_TIMEOUT) -> Any:
         assert self._child
@@ -144,7 +150,7 @@ class Embedder:
 
 
 def _environment() -> dict[str, str]:
-    """It needs the operator's way to Hugging Face, and none of the hub's secrets."""
+    """Returns the process's environment: the operator's settings for Hugging Face and proxies, and no hub secrets."""
     kept = {
         name: value
         for name, value in os.environ.items()

@@ -28,4 +28,4 @@ BASE_FORMS = {form: forms[0] for forms in map(str.split, _IRREGULAR.split(",")) 
 
 ASKS_WHEN = re.compile(r"\b(when|how long|(what|which) (year|month|day|date|time))\b")
 TELLS_WHEN = re.compile(r" (tomorrow|tonight|ago|last|next|recent|sinc|week|weekend|month|year|\w+day|20\d\d) ")
-"""It is looked for among stems."""
+"""Matches a word that tells a time. It is applied to stemmed terms, hence `sinc`."""

@@ -1,4 +1,4 @@
-"""What the full-text index says to each database. A list is given as JSON, so that its length has no limit."""
+"""The full-text index's SQL for each database. Lists are passed as JSON, so that their length has no limit."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,8 +9,10 @@ TABLE = "memory_terms_1"
 
 @dataclass(frozen=True)
 class FullTextDialect:
+    """The statements and the search syntax of one database. `FullText` has a method for most of them."""
+
     term: Callable[[str, bool], str]
-    """A term in a search expression, and whether it may have any ending. No term holds a quotation mark."""
+    """Writes a term for a search expression, as a prefix if the flag is set. No term holds a quotation mark."""
     either: str
     both: str
     create: tuple[str, ...]
@@ -21,17 +23,17 @@ class FullTextDialect:
     scrub: tuple[str, ...]
     missing: str
     frequencies: str
-    """Takes pairs: a search expression, and the beginnings of terms that it stands for, if any."""
+    """This statement takes pairs of a search expression and the prefixes that it stands for, if any."""
     best: str
     newest: str
     documents: str
 
 
 _MOST_COUNTED = 4000
-"""A count goes no further, so that it costs no more as a bank grows."""
-_HOLDERS = f"FROM {TABLE} WHERE {TABLE} MATCH json_extract(asked.value, '$[0]')"
-# For a beginning, MATCH merges all of its holders before it gives the first. So the vocabulary is asked before it.
-# Of a common term, the number is estimated from how densely its newest holders lie.
+"""Counting stops here, so that its cost does not grow with the bank."""
+_FROM_MATCHES = f"FROM {TABLE} WHERE {TABLE} MATCH json_extract(asked.value, '$[0]')"
+# For a prefix, MATCH merges all matching rows before it returns the first, so the vocabulary is checked beforehand.
+# A common term's count is estimated from how close together its newest matches are.
 _FREQUENCIES = f"""SELECT CASE WHEN EXISTS (
     SELECT 1 FROM json_each(asked.value, '$[1]') AS beginning WHERE (
         SELECT 1 FROM temp.vocabulary WHERE term >= beginning.value AND term < beginning.value || char(1114111)
@@ -39,8 +41,8 @@ _FREQUENCIES = f"""SELECT CASE WHEN EXISTS (
     )
 ) THEN {_MOST_COUNTED} ELSE (
     SELECT CASE WHEN count(*) < {_MOST_COUNTED} THEN count(*) ELSE
-        count(*) * (max(id) + 1 - (SELECT rowid {_HOLDERS} ORDER BY rowid LIMIT 1)) / (max(id) + 1 - min(id))
-    END FROM (SELECT rowid AS id {_HOLDERS} ORDER BY rowid DESC LIMIT {_MOST_COUNTED})
+        count(*) * (max(id) + 1 - (SELECT rowid {_FROM_MATCHES} ORDER BY rowid LIMIT 1)) / (max(id) + 1 - min(id))
+    END FROM (SELECT rowid AS id {_FROM_MATCHES} ORDER BY rowid DESC LIMIT {_MOST_COUNTED})
 ) END FROM json_each(?) AS asked"""
 _IN_JSON = "IN (SELECT value FROM json_each(?))"
 SQLITE = FullTextDialect(
@@ -51,7 +53,7 @@ SQLITE = FullTextDialect(
         f"CREATE VIRTUAL TABLE IF NOT EXISTS {TABLE} USING fts5(terms, tokenize=\"ascii tokenchars '.:+#@-'\")",
         f"CREATE VIRTUAL TABLE IF NOT EXISTS temp.vocabulary USING fts5vocab(main, {TABLE}, instance)",
     ),
-    # A damaged index cannot be opened, not even by DROP TABLE. So it is struck from the schema, and its parts dropped.
+    # A damaged index cannot be opened, not even by DROP TABLE. So it is removed from the schema by hand.
     drop=(
         "PRAGMA writable_schema=ON",
         f"DELETE FROM sqlite_master WHERE name = '{TABLE}'",
@@ -74,6 +76,7 @@ SQLITE = FullTextDialect(
 
 
 def _any(parameter: int) -> str:
+    """Returns SQL that compares a value with each number in a parameter, which holds a JSON list."""
     return f"= ANY (translate(${parameter}, '[]', '{{}}')::bigint[])"
 
 
@@ -110,7 +113,7 @@ POSTGRES = FullTextDialect(
     frequencies=f"SELECT (SELECT count(*) FROM {TABLE} WHERE lexemes @@ (asked ->> 0)::tsquery) "
     "FROM json_array_elements($1::text::json) AS asked",
     best=_BM25,
-    # By the sum, the planner cannot walk all ids backwards in the hope of an early match.
+    # `id + 0` keeps the planner from walking all ids backwards in the hope of an early match.
     newest=f"SELECT id FROM {TABLE} WHERE lexemes @@ $1::text::tsquery ORDER BY id + 0 DESC LIMIT $2",
     documents="SELECT id, place, key || ' ' || text, to_char(at AT TIME ZONE 'UTC', 'YYYY-MM-DD'), "
     f"replace(terms, ' ' || bank_id || ':', ' ') FROM memories JOIN {TABLE} USING (id) "

@@ -1,4 +1,4 @@
-"""What a search gives."""
+"""The results of a search."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -11,17 +11,19 @@ _ENOUGH_SIMILARITY = 0.45
 
 @dataclass(frozen=True, slots=True)
 class Hit:
+    """A memory that a search found, with how well it matches."""
+
     memory: Memory
     score: float
-    """It orders the hits of one search, and means nothing beside another's."""
+    """The score orders the hits of one search. Scores of different searches cannot be compared."""
     coverage: float
     """The share of the query's words that the memory itself holds, from 0 to 1. Rare words count for more."""
     similarity: float = 0
-    """The cosine between it and the query. 0 where it is not among the nearest, or there are no vectors."""
+    """The cosine similarity to the query. It is 0 if the memory is not among the nearest, or has no vector."""
 
     @property
     def is_match(self) -> bool:
-        """False for what was only the best to be had, or stands near a match in its conversation."""
+        """Is false for a hit that was only the best available, or only stands near a match in its conversation."""
         return self.coverage >= _ENOUGH_COVERAGE or self.similarity >= _ENOUGH_SIMILARITY
 
     @property

@@ -12,8 +12,8 @@ from hub.store.transactions import atomic
 
 T = TypeVar("T")
 
-_SLICE = 50
-_SLICE_CHARACTERS = 16_000
+_BATCH = 50
+_BATCH_CHARACTERS = 16_000
 
 
 def speaker_term(name: str) -> str:
@@ -25,11 +25,11 @@ def day_term(day: date) -> str:
 
 
 def indexing_batches(items: Iterable[tuple[T, str]]) -> Iterator[list[T]]:
-    """Groups things by their texts, so that indexing one group holds the event loop for a few milliseconds."""
+    """Splits items, each given with its text, into batches that take only a few milliseconds to index."""
     group: list[T] = []
     size = 0
     for item, text in items:
-        if group and (len(group) == _SLICE or size + len(text) > _SLICE_CHARACTERS):
+        if group and (len(group) == _BATCH or size + len(text) > _BATCH_CHARACTERS):
             yield group
             group = []
             size = 0
@@ -40,21 +40,23 @@ def indexing_batches(items: Iterable[tuple[T, str]]) -> Iterator[list[T]]:
 
 
 class KeywordIndex(FullText):
+    """The full-text index of the memories. It turns them into terms, and can rebuild itself from their rows."""
+
     async def add(self, memories: Iterable[Memory]) -> None:
         for bank, group in groupby(memories, lambda memory: memory.bank_id):
             await self.put(bank, {memory.id: _terms(memory) for memory in group})
 
     async def repair(self) -> None:
         """Adds what the index lacks. It may be interrupted at any moment."""
-        if await self.is_sealed():
+        if await self.is_complete():
             return
         last = 0
-        while missing := await self.missing(last, _SLICE):
+        while missing := await self.missing(last, _BATCH):
             last = missing[-1]
             texts: dict[int, str] = dict(await Memory.filter(id__in=missing).values_list("id", "text"))
             for group in indexing_batches(texts.items()):
                 await self._add_current(group)
-        await atomic(self.seal)()
+        await atomic(self.mark_complete)()
 
     @atomic
     async def empty(self) -> None:
@@ -67,6 +69,7 @@ class KeywordIndex(FullText):
 
 
 def _terms(memory: Memory) -> list[str]:
+    """Returns the memory's terms: those of its text in order, then other spellings, its speaker and its day."""
     found = list(tokens(memory.wording))
     return [
         *(part for token in found for part in token.parts),

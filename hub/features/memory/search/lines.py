@@ -1,4 +1,4 @@
-"""The file that `memory import` reads."""
+"""Reads the JSON Lines file that `nightdesk memory import` is given."""
 
 import json
 import re
@@ -19,13 +19,13 @@ from hub.settings.textfiles import read_text
 
 LARGEST_FILE = 256 * 2**20
 MOST_LINES = 500
-"""In one request."""
+"""One request may import this many lines."""
 _LARGEST_BATCH = 512 * 2**10
 _EARLIEST = datetime(1980, 1, 1, tzinfo=UTC).timestamp()
 _LATEST = datetime(2040, 1, 1, tzinfo=UTC).timestamp()
 _DATE_AND_HOUR = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])([0-2]\d|3[01])([01]\d|2[0-3])")
 _LOOSE = WithJsonSchema({"type": ["string", "number", "null"]})
-_Optional = Annotated[Text, _LOOSE]
+_OptionalText = Annotated[Text, _LOOSE]
 _Tag = Annotated[str, Field(max_length=LONGEST_NAME)]
 
 
@@ -34,21 +34,21 @@ def _or_blank(schema: dict[str, str]) -> WithJsonSchema:
 
 
 def _is_unix_time(number: float) -> bool:
-    """Seconds or milliseconds since 1970, for the years 1980 to 2039, unless the digits also spell a date and hour."""
+    """Says whether a number is seconds or milliseconds since 1970, in 1980 to 2039, and does not read as YYYYMMDDHH."""
     if _DATE_AND_HOUR.fullmatch(f"{number:.0f}"):
         return False
     return _EARLIEST <= number < _LATEST or 1000 * _EARLIEST <= number < 1000 * _LATEST
 
 
 class ImportLine(BaseModel):
-    """Keys that it does not know are passed over, as exports have many."""
+    """One episode to import. Unknown keys are ignored, because exports have many."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
 
     id: Text = Field(min_length=1, max_length=LONGEST_REF, pattern=r"^[^\x00]*$")
     text: Text = Field(max_length=LONGEST_TEXT)
-    conversation: _Optional = Field("", max_length=LONGEST_REF)
-    speaker: _Optional = Field("", max_length=LONGEST_NAME)
+    conversation: _OptionalText = Field("", max_length=LONGEST_REF)
+    speaker: _OptionalText = Field("", max_length=LONGEST_NAME)
     at: Annotated[datetime | None, _LOOSE] = None
     importance: Annotated[float, _or_blank({"type": "number"})] = Field(DEFAULT_IMPORTANCE, ge=0, le=1, strict=True)
     tags: Annotated[tuple[_Tag, ...], _or_blank({"type": "array"})] = Field((), max_length=20)
@@ -56,26 +56,26 @@ class ImportLine(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _without_blanks(cls, line: object) -> object:
-        """An export writes null or "" for what it does not have."""
+        """Drops the null and empty values that exports write, and refuses a known key in the wrong case."""
         if not isinstance(line, dict):
             return line
         for key in line:
             meant = trimmed(str(key)).lower()
             if meant in cls.model_fields and meant not in line:
-                raise ValueError(f"The key {key!r} would be passed over. Write it as `{meant}`.")
+                raise ValueError(f"The key {key!r} would be ignored. Write it as `{meant}`.")
         return {key: value for key, value in line.items() if value not in (None, "") or key in ("id", "text")}
 
     @field_validator("at", mode="before")
     @classmethod
     def _not_another_kind_of_number(cls, at: object) -> object:
-        """Any number would be read as seconds since 1970: 20270301 too, or a spreadsheet's count of days."""
+        """Refuses numbers such as 20270301 or a spreadsheet's day count, which would be read as Unix times."""
         try:
             number = float(at) if isinstance(at, str | int | float) else None
         except (ValueError, OverflowError):
             return at
         if number is not None and not _is_unix_time(number):
             raise ValueError(
-                f"{str(at)[:40]} is no likely count of seconds since 1970. "
+                f"{str(at)[:40]} is unlikely to be a count of seconds since 1970. "
                 "Write a time such as 2027-03-01T09:00:00Z, or a day such as 2027-03-01."
             )
         return at
@@ -83,35 +83,38 @@ class ImportLine(BaseModel):
     @field_validator("text", mode="before")
     @classmethod
     def _without_half_pairs(cls, text: object) -> object:
-        """An export that cuts a text may cut an emoji in two."""
+        """Replaces half of a surrogate pair, which an export leaves when it cuts an emoji in two."""
         return storable(text) if isinstance(text, str) else text
 
     @field_validator("at")
     @classmethod
     def _in_utc(cls, at: datetime | None) -> datetime | None:
-        if at and not 1900 <= at.year <= 2999:
+        if not at:
+            return None
+        if not 1900 <= at.year <= 2999:
             raise ValueError("Write a time between the years 1900 and 2999.")
-        return at and (at.astimezone(UTC) if at.tzinfo else at.replace(tzinfo=UTC))
+        return at.astimezone(UTC) if at.tzinfo else at.replace(tzinfo=UTC)
 
 
 def read_lines(path: Path) -> list[dict[str, Any]]:
-    """The whole file is checked before any of it is imported. Of a line that stands twice, one is kept."""
+    """Reads and checks the whole file, before any of it is imported. A line that is repeated is kept once."""
     lines: dict[str, tuple[int, dict[str, Any]]] = {}
     # `splitlines` would also split at separators that JSON allows inside a text.
     for number, written in enumerate(read_text(path, LARGEST_FILE).split("\n"), 1):
-        if written := written.strip().lstrip("\ufeff"):
-            place = f"{path}, line {number}"
-            line = validate_table(ImportLine, _object(written, place), place).model_dump(
-                mode="json", exclude_defaults=True
-            )
-            first, earlier = lines.setdefault(line["id"], (number, line))
-            if earlier != line:
-                raise InputError(f"{place}: Its id is also that of line {first}. Give each line an id of its own.")
+        written = written.strip().lstrip("\ufeff")
+        if not written:
+            continue
+        place = f"{path}, line {number}"
+        checked = validate_table(ImportLine, _parse_object(written, place), place)
+        line = checked.model_dump(mode="json", exclude_defaults=True)
+        first, earlier = lines.setdefault(line["id"], (number, line))
+        if earlier != line:
+            raise InputError(f"{place}: Its id is also that of line {first}. Give each line an id of its own.")
     return [line for _, line in lines.values()]
 
 
 def batches(lines: list[dict[str, Any]]) -> Iterator[list[dict[str, Any]]]:
-    """Each fits in one request. There is at least one, which makes the bank."""
+    """Splits the lines into batches that each fit in one request. It always yields one, so that the bank is created."""
     batch: list[dict[str, Any]] = []
     size = 0
     for line in lines:
@@ -125,7 +128,7 @@ def batches(lines: list[dict[str, Any]]) -> Iterator[list[dict[str, Any]]]:
     yield batch
 
 
-def _object(written: str, place: str) -> object:
+def _parse_object(written: str, place: str) -> object:
     try:
         data = json.loads(written)
     except (ValueError, RecursionError) as error:

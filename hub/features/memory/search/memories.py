@@ -1,10 +1,9 @@
-"""Facts and episodes. Every write joins the caller's transaction, if one is open."""
+"""Stores and searches facts and episodes."""
 
 import uuid
-from collections.abc import Awaitable, Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
 
 from tortoise.expressions import Q
 
@@ -32,21 +31,25 @@ from hub.store.transactions import after_commit, atomic
 
 @dataclass(frozen=True, slots=True)
 class Episode:
+    """Something that was said or observed, as it is given to `Memories.add`."""
+
     text: str
     speaker: str = ""
     conversation: str = ""
     """Lines of one conversation help each other to be found. Add them in the order of speaking."""
     at: datetime | None = None
-    """None is now."""
+    """None means the present time."""
     source: str = ""
     importance: float = DEFAULT_IMPORTANCE
-    """From 0 to 1."""
+    """It ranges from 0 to 1."""
     tags: tuple[str, ...] = ()
     ref: str = ""
-    """Makes adding it repeatable: the episode with this ref is updated, not doubled."""
+    """A ref makes adding repeatable: an episode that has this ref already is updated, and not stored twice."""
 
 
 class Memories:
+    """Reads and writes memories, and keeps both indexes in step. A write joins the caller's open transaction."""
+
     def __init__(
         self, keywords: KeywordIndex, search: Search, changed: Callable[[], object], redactor: Redactor, clock: Clock
     ) -> None:
@@ -59,11 +62,19 @@ class Memories:
     async def search(
         self, banks: Sequence[Bank], query: str, limit: int = 10, wait_seconds: float = TURN_WAIT
     ) -> list[Hit]:
-        """The best first. It waits `wait_seconds` seconds for the embedder, so call it outside any transaction."""
+        """Returns the best hits first.
+
+        It may wait `wait_seconds` for the embedder, so call it outside a transaction.
+        """
         return await self._search.run(banks, query, limit, wait_seconds)
 
-    async def hold_more_than(self, banks: Sequence[Bank], conversation: str) -> bool:
-        return await _any_outside(tuple(bank.id for bank in banks), conversation)
+    async def has_any_outside(self, banks: Sequence[Bank], conversation: str) -> bool:
+        """Says whether the banks hold a memory that is not from this conversation."""
+        ids = [bank.id for bank in banks]
+        # Two ranges can use the index, where `!=` could not.
+        before = Q(bank_id__in=ids, conversation__lt=conversation)
+        after = Q(bank_id__in=ids, conversation__gt=conversation)
+        return await Memory.filter(before | after).exists()
 
     async def get(self, banks: Sequence[Bank], memory: int) -> Memory | None:
         return await Memory.get_or_none(id=memory, bank_id__in=[bank.id for bank in banks])
@@ -76,30 +87,33 @@ class Memories:
         limit: int = 100,
         before: int | None = None,
     ) -> list[Memory]:
-        """The last written first. `before` is the id at which the previous page ended."""
+        """Returns one page of memories, newest first. `before` is the id at which the previous page ended."""
         rows = Memory.filter(bank_id__in=[bank.id for bank in banks], superseded_at__isnull=not superseded)
         if kind:
             # Only a fact has a key, and keys are indexed.
             rows = rows.filter(key__gt="") if kind is MemoryKind.FACT else rows.filter(key="")
-        return await (rows.filter(id__lt=before) if before else rows).order_by("-id").limit(limit)
+        if before:
+            rows = rows.filter(id__lt=before)
+        return await rows.order_by("-id").limit(limit)
 
     async def fact(self, bank: Bank, key: str) -> Memory | None:
+        """Returns the current fact with that key, if there is one."""
         return await Memory.filter(bank_id=bank.id, key=self._key(key), superseded_at=None).first()
 
     async def add(self, bank: Bank, episode: Episode) -> Memory:
-        """Secrets are masked, and a text is cut at `LONGEST_TEXT`."""
+        """Stores an episode with its secrets masked and its text cut at `LONGEST_TEXT`."""
         return (await self.add_all(bank, [episode]))[0]
 
     @atomic
     async def add_all(self, bank: Bank, episodes: Sequence[Episode]) -> list[Memory]:
-        """Of two with one ref, the later counts. Give it no more than one of `keywords.indexing_batches`."""
+        """Stores one batch from `indexing_batches`. Of two episodes with the same ref, the later counts."""
         rows = {row.ref: row for row in (self._row(bank, episode) for episode in episodes)}
         dated = {episode.ref for episode in episodes if episode.at}
-        known = {row.ref: row for row in await _with_refs(bank.id, tuple(rows))}
+        known = {row.ref: row for row in await Memory.filter(bank_id=bank.id, ref__in=list(rows))}
         for ref, old in known.items():
             await self._update(old, rows[ref], ref in dated)
         if new := [row for ref, row in rows.items() if ref not in known]:
-            await _place(new)
+            await _assign_places(new)
             await self._insert(new)
         return list((rows | known).values())
 
@@ -107,9 +121,10 @@ class Memories:
     async def set_fact(
         self, bank: Bank, key: str, value: str, source: str = "", at: datetime | None = None, speaker: str = ""
     ) -> Memory:
-        """Keys are compared without case. The old value is kept as superseded; the same value changes nothing."""
+        """Sets a fact, and keeps its old value as superseded. Keys ignore case. The same value changes nothing."""
         fact = self._row(bank, Episode(value, speaker, at=at, source=source))
-        fact.kind, fact.key = MemoryKind.FACT, self._key(key)
+        fact.kind = MemoryKind.FACT
+        fact.key = self._key(key)
         if not fact.key or not fact.text.strip():
             raise InputError("A fact needs a key and a value. Give both.")
         old = await self.fact(bank, key)
@@ -122,19 +137,23 @@ class Memories:
 
     @atomic
     async def supersede(self, memory: int, by: str = "") -> None:
-        """It is kept, and no longer found. `by` says what replaced it."""
+        """Hides a memory from searches without deleting it. `by` says what replaced it."""
         if row := await Memory.get_or_none(id=memory, superseded_at=None):
             await Memory.filter(id=memory).update(superseded_at=self._clock.now(), superseded_by=by, space=None)
             await self._unindex([row])
 
     @atomic
     async def restore(self, memory: int) -> None:
-        """A restored fact supersedes the value that took its place."""
-        if row := await Memory.get_or_none(id=memory, superseded_at__isnull=False):
-            if row.key and (rival := await Memory.filter(bank_id=row.bank_id, key=row.key, superseded_at=None).first()):
-                await self.supersede(rival.id, f"memory:{memory}")
-            row.update_from_dict({"superseded_at": None, "superseded_by": ""})
-            await self._save(row)
+        """Makes a superseded memory current again. A restored fact supersedes the value that took its place."""
+        row = await Memory.get_or_none(id=memory, superseded_at__isnull=False)
+        if not row:
+            return
+        if row.key:
+            current = await Memory.filter(bank_id=row.bank_id, key=row.key, superseded_at=None).first()
+            if current:
+                await self.supersede(current.id, f"memory:{memory}")
+        row.update_from_dict({"superseded_at": None, "superseded_by": ""})
+        await self._save(row)
 
     @atomic
     async def edit(
@@ -142,15 +161,21 @@ class Memories:
     ) -> Memory:
         if not (row := await Memory.get_or_none(id=memory)):
             raise InputError(f"There is no memory {memory}. It may have been forgotten.")
-        row.text = row.text if text is None else self._clean(text, LONGEST_TEXT)
-        row.importance = row.importance if importance is None else _bounded(importance)
-        row.tags = row.tags if tags is None else list(tags)
+        if text is not None:
+            row.text = self._clean(text, LONGEST_TEXT)
+        if importance is not None:
+            row.importance = _clamped(importance)
+        if tags is not None:
+            row.tags = list(tags)
         await self._save(row)
         return row
 
     @atomic
     async def forget(self, memories: Collection[int]) -> int:
-        """Deletes them from the tables and both indexes, a current fact with its old values. Says how many it knew."""
+        """Deletes the memories, and a current fact's old values, from the table and both indexes.
+
+        Returns how many of the given ids existed.
+        """
         rows = await Memory.filter(id__in=list(memories))
         count = len(rows)
         for fact in [row for row in rows if row.key and not row.superseded_at]:
@@ -171,7 +196,7 @@ class Memories:
             conversation=storable(episode.conversation[:LONGEST_REF]),
             at=(episode.at or self._clock.now()).astimezone(UTC),
             source=episode.source,
-            importance=_bounded(episode.importance),
+            importance=_clamped(episode.importance),
             tags=list(episode.tags),
         )
 
@@ -188,18 +213,23 @@ class Memories:
 
     async def _insert(self, rows: list[Memory]) -> None:
         await Memory.bulk_create(rows)
-        ids = dict(await _ids_by_ref(rows[0].bank_id, tuple(row.ref for row in rows)))
+        # A bulk insert does not return the new ids.
+        stored = Memory.filter(bank_id=rows[0].bank_id, ref__in=[row.ref for row in rows])
+        ids = dict(await stored.values_list("ref", "id"))
         for row in rows:
             row.id = ids[row.ref]
         await self._keywords.add(rows)
         after_commit(self._changed)
 
     async def _update(self, old: Memory, new: Memory, dated: bool) -> None:
-        names = ["text", "speaker", "conversation", "importance", "tags", *(["at"] if dated else [])]
+        """Copies changed fields to the stored row. Its time changes only if the episode gave one (`dated`)."""
+        names = ["text", "speaker", "conversation", "importance", "tags"]
+        if dated:
+            names.append("at")
         if changes := {name: getattr(new, name) for name in names if getattr(new, name) != getattr(old, name)}:
             old.update_from_dict(changes)
             if "conversation" in changes:
-                await _place([old])
+                await _assign_places([old])
             await self._save(old)
 
     async def _save(self, row: Memory) -> None:
@@ -215,42 +245,28 @@ class Memories:
         after_commit(self._changed)
 
 
-def _any_outside(banks: tuple[int, ...], conversation: str) -> Awaitable[bool]:
-    """As two ranges, which an index serves."""
-    before, after = (Q(bank_id__in=banks, **{side: conversation}) for side in ("conversation__lt", "conversation__gt"))
-    return Memory.filter(before | after).exists()
-
-
-async def _place(rows: Sequence[Memory]) -> None:
-    """Puts each at the end of its conversation. They are of one bank."""
+async def _assign_places(rows: Sequence[Memory]) -> None:
+    """Gives each row the next place in its conversation. The rows are all of one bank."""
     ends: dict[str, int] = {}
     highest = await _last_place()
     for row in rows:
-        if name := row.conversation:
-            end = ends.get(name) or await _last_place(bank_id=row.bank_id, conversation=name)
-            if not end:
-                end = highest = (highest // PLACES_PER_CONVERSATION + 1) * PLACES_PER_CONVERSATION
-            row.place = ends[name] = end + 1
-        else:
+        name = row.conversation
+        if not name:
             row.place = None
+            continue
+        end = ends.get(name) or await _last_place(bank_id=row.bank_id, conversation=name)
+        if not end:
+            # A new conversation gets the next unused block of places.
+            highest = (highest // PLACES_PER_CONVERSATION + 1) * PLACES_PER_CONVERSATION
+            end = highest
+        row.place = end + 1
+        ends[name] = end + 1
 
 
 async def _last_place(**where: object) -> int:
-    found = await _highest_place(**where)
+    found = await Memory.filter(place__gt=0, **where).order_by("-place").limit(1).values_list("place")
     return found[0][0] if found else 0
 
 
-def _highest_place(**where: object) -> Awaitable[list[tuple[Any, ...]]]:
-    return Memory.filter(place__gt=0, **where).order_by("-place").limit(1).values_list("place")
-
-
-def _with_refs(bank_id: int, refs: tuple[str, ...]) -> Awaitable[list[Memory]]:
-    return Memory.filter(bank_id=bank_id, ref__in=refs)
-
-
-def _ids_by_ref(bank_id: int, refs: tuple[str, ...]) -> Awaitable[list[tuple[Any, ...]]]:
-    return Memory.filter(bank_id=bank_id, ref__in=refs).values_list("ref", "id")
-
-
-def _bounded(importance: float) -> float:
+def _clamped(importance: float) -> float:
     return min(1.0, max(0.0, importance))

@@ -8,9 +8,9 @@ from hub.core.turns import Audience
 
 LONGEST_TEXT = 20_000
 LONGEST_NAME = 200
-"""Of a speaker or a fact's key."""
+"""This limits a speaker's name and a fact's key."""
 LONGEST_REF = 600
-"""And of a conversation's name."""
+"""This limits a ref and a conversation's name."""
 DEFAULT_IMPORTANCE = 0.5
 """The importance of a memory of which nothing more is known."""
 NOT_EMBEDDED = 0
@@ -18,12 +18,17 @@ PLACES_PER_CONVERSATION = 2**24
 
 
 class BankKind(StrEnum):
+    """Whom a bank belongs to. A named bank was created by an import, and no conversation reads it."""
+
     WORKSPACE = "workspace"
     PERSON = "person"
     NAMED = "named"
 
 
 class Bank(Model):
+    # A separate store of memories, for one workspace or one person.
+    # This is not a docstring, because Tortoise would need a migration to store one.
+
     id = fields.IntField(primary_key=True)
     name = fields.CharField(96, unique=True)
     """Retirement adds `~` and the id, which frees the name."""
@@ -39,19 +44,24 @@ class Bank(Model):
 
 
 class MemoryKind(StrEnum):
+    """An episode is something that was said. A fact has a key, and replaces the earlier fact with that key."""
+
     EPISODE = "episode"
     FACT = "fact"
 
 
 class Memory(Model):
+    # One fact or episode in a bank.
+    # This is not a docstring, because Tortoise would need a migration to store one.
+
     id = fields.BigIntField(primary_key=True)
     bank: fields.ForeignKeyRelation[Bank] = fields.ForeignKeyField("hub.Bank", related_name="memories")
     bank_id: int
     ref = fields.CharField(LONGEST_REF)
-    """Its writer's name for it, such as an imported id. Writing it again makes no second row."""
+    """The name that its writer gave it, such as an imported id. Writing it again makes no second row."""
     kind = fields.CharEnumField(MemoryKind, max_length=16)
     key = fields.CharField(LONGEST_NAME, default="")
-    """A fact's. Its value is the text."""
+    """Only a fact has a key. Its value is the text."""
     text = fields.TextField()
     speaker = fields.CharField(LONGEST_NAME, default="")
     conversation = fields.CharField(LONGEST_REF, default="")
@@ -64,7 +74,7 @@ class Memory(Model):
     superseded_at = fields.DatetimeField(null=True)
     superseded_by = fields.TextField(default="")
     space = fields.BigIntField(null=True, default=NOT_EMBEDDED, db_index=True)
-    """The number of the vector space that holds it as it now reads. None while it is superseded."""
+    """The number of the vector space that holds its present text. It is None while the memory is superseded."""
 
     may_name_blobs = False
 
@@ -75,7 +85,7 @@ class Memory(Model):
 
     @property
     def wording(self) -> str:
-        """What is searched and shown."""
+        """Returns the text that is searched and shown. A fact's begins with its key."""
         return f"{self.key}: {self.text}" if self.key else self.text
 
 

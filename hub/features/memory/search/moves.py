@@ -33,13 +33,13 @@ class _Records(BaseModel, defer_build=True):
     """The content of workspaces.json."""
 
     repositories: dict[str, RepositoryIdentity] = {}
-    """By path: the repository that was last seen there."""
+    """Maps a path to the repository that was last seen there."""
     notices: dict[str, str] = {}
-    """By workspace: what no conversation has been told yet."""
+    """Maps a workspace to the notice that no conversation has been given yet."""
 
 
 class WorkspaceMoves:
-    """Has a bank follow its workspace to another folder, and sets it aside where that holds another project."""
+    """Keeps a bank with its workspace when that moves, and retires the bank if the workspace is another project."""
 
     def __init__(self, home: Home, workspaces: Mapping[str, WorkspaceSettings], banks: Banks) -> None:
         self._home = home
@@ -50,6 +50,7 @@ class WorkspaceMoves:
         self._saving = asyncio.Lock()
 
     async def follow(self) -> None:
+        """Compares each workspace with what was recorded at the last start, and updates its bank."""
         self._records = await asyncio.to_thread(self._load)
         before = self._records.model_copy(deep=True)
         found = {}
@@ -59,7 +60,7 @@ class WorkspaceMoves:
                 found[path] = repository
             if bank := await Bank.get_or_none(name=name):
                 project = await asyncio.to_thread(self._compare, bank, path, repository)
-                if notice := await self._settle(bank, path, project):
+                if notice := await self._apply(bank, path, project):
                     log.warning("%s Its path was %r, and is %r.", notice, bank.owner, path)
                     self._records.notices[name] = notice
         self._records.repositories |= found
@@ -67,35 +68,36 @@ class WorkspaceMoves:
             await self._save()
 
     def notice(self, workspace: str) -> str:
-        """What people should hear about the workspace's memory, as Markdown. Usually empty."""
+        """Returns what people should be told about the workspace's memory, as Markdown. It is usually empty."""
         return self._records.notices.get(workspace, "")
 
     async def dismiss_notice(self, workspace: str) -> None:
         if self._records.notices.pop(workspace, None):
             await self._save()
 
-    def _compare(self, bank: Bank, path: str, now: RepositoryIdentity | None) -> _Project:
+    def _compare(self, bank: Bank, path: str, present: RepositoryIdentity | None) -> _Project:
+        """Decides whether the path, which holds the repository `present`, is the project that the bank remembers."""
         if bank.kind is not BankKind.WORKSPACE:
             return _Project.OTHER
-        then = self._records.repositories.get(bank.owner)
+        earlier = self._records.repositories.get(bank.owner)
         if bank.owner == path:
             # A history that was rewritten looks like another repository too.
-            return _Project.UNCERTAIN if then and now and not now.is_related_to(then) else _Project.SAME
+            return _Project.UNCERTAIN if earlier and present and not present.is_related_to(earlier) else _Project.SAME
         if not path or not bank.owner:
             return _Project.OTHER
         if not os.path.isdir(path):  # noqa: PTH112 (never raises)
             return _Project.MISSING
-        then = then or repository_at(bank.owner)
-        if then and now:
-            if not now.is_related_to(then):
+        earlier = earlier or repository_at(bank.owner)
+        if earlier and present:
+            if not present.is_related_to(earlier):
                 return _Project.OTHER
             # Projects that began from one template share their first commit.
-            return _Project.UNCERTAIN if now.has_another_remote_than(then) else _Project.SAME
+            return _Project.UNCERTAIN if present.has_another_remote_than(earlier) else _Project.SAME
         is_old_folder_gone = not os.path.isdir(bank.owner)  # noqa: PTH112
         return _Project.UNCERTAIN if is_old_folder_gone or self._came_with_the_home(bank) else _Project.OTHER
 
     def _came_with_the_home(self, bank: Bank) -> bool:
-        """Whether the workspace's path is relative to the home, and the old path ends the same way."""
+        """Says whether the workspace's path is relative to the home, and the old path ends the same way."""
         written = self._workspaces[bank.name].path
         if not written or not written.is_relative_to(self._home.root):
             return False
@@ -103,11 +105,11 @@ class WorkspaceMoves:
         return Path(bank.owner).parts[-len(ending) :] == ending
 
     @atomic
-    async def _settle(self, bank: Bank, path: str, project: _Project) -> str:
-        """Applies the decision, and gives the notice for it."""
+    async def _apply(self, bank: Bank, path: str, project: _Project) -> str:
+        """Applies the decision, and returns the notice for it, if any."""
         name = bank.name
         if project is _Project.OTHER:
-            return await self._set_aside(bank, path)
+            return await self._switch_bank(bank, path)
         if project is not _Project.MISSING and bank.owner != path:
             await Bank.filter(id=bank.id).update(owner=path)
         if project is _Project.UNCERTAIN:
@@ -117,7 +119,8 @@ class WorkspaceMoves:
             )
         return ""
 
-    async def _set_aside(self, bank: Bank, path: str) -> str:
+    async def _switch_bank(self, bank: Bank, path: str) -> str:
+        """Retires the bank, restores the one that this path had before if there is one, and returns the notice."""
         name = bank.name
         retired = await Bank.filter(kind=BankKind.WORKSPACE, owner=path, name__startswith=f"{name}~").order_by("-id")
         await self._banks.retire(bank)
@@ -135,7 +138,7 @@ class WorkspaceMoves:
         except FileNotFoundError:
             return _Records()
         except (OSError, ValidationError):
-            log.warning("%s cannot be read, and is written anew.", self._file)
+            log.warning("%s cannot be read, and will be replaced.", self._file)
             return _Records()
 
     async def _save(self) -> None:

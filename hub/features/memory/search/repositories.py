@@ -21,7 +21,7 @@ class RepositoryIdentity(BaseModel, frozen=True, defer_build=True):
     """A digest of the remote's URL, which may hold a token. Empty where there is no remote."""
 
     def is_related_to(self, other: "RepositoryIdentity") -> bool:
-        """A shallow clone or a rewritten history has other roots, and still the same remote."""
+        """Says whether they share a root commit or a remote. A shallow clone shares only the remote."""
         return bool(set(self.roots) & set(other.roots)) or (bool(self.origin) and self.origin == other.origin)
 
     def has_another_remote_than(self, other: "RepositoryIdentity") -> bool:
@@ -29,7 +29,7 @@ class RepositoryIdentity(BaseModel, frozen=True, defer_build=True):
 
 
 def repository_at(path: str) -> RepositoryIdentity | None:
-    """None for a folder that is missing or plain, and for a repository of which git can tell nothing."""
+    """Identifies the repository. Returns None for a missing or plain folder, or if git can tell nothing about it."""
     if not path or not any(os.path.lexists(Path(path, name)) for name in (".git", "HEAD")):
         return None
     roots = _git(path, "rev-list", "--max-parents=0", "--branches", "--remotes").split()

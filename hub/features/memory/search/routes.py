@@ -1,4 +1,4 @@
-"""What the HTTP API and the command line can do with banks."""
+"""The operations on banks that the HTTP API and the command line share."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -25,19 +25,27 @@ _SEARCH_WAIT = 30
 
 
 class BankName(Table):
+    """A request that names one bank."""
+
     bank: Text
 
 
 class SearchRequest(BankName):
+    """A search in one bank."""
+
     query: Text
     limit: int = Field(10, ge=1, le=MOST_HITS)
 
 
 class ImportRequest(BankName):
+    """One batch of episodes for a bank."""
+
     lines: list[ImportLine] = Field(max_length=MOST_LINES)
 
 
 class IndexRequest(Table):
+    """How many seconds to wait for the indexes to catch up."""
+
     seconds: float = Field(0, ge=0, le=60, strict=True)
 
 
@@ -105,6 +113,8 @@ class BankOperation:
 
 
 class BankOperations:
+    """Searches, imports into, lists, retires, restores and reindexes banks."""
+
     def __init__(self, service: SearchService) -> None:
         self._service = service
         self.by_name = {
@@ -153,10 +163,10 @@ class BankOperations:
             return await operation.run(await call.body(operation.body))
         return await operation.run()
 
-    async def _search(self, asked: SearchRequest) -> SearchResults:
-        bank = await self._service.banks.named(asked.bank)
+    async def _search(self, request: SearchRequest) -> SearchResults:
+        bank = await self._service.banks.named(request.bank)
         await self._service.repaired()
-        search = partial(self._service.memories.search, [bank], asked.query, asked.limit, _SEARCH_WAIT)
+        search = partial(self._service.memories.search, [bank], request.query, request.limit, _SEARCH_WAIT)
         try:
             hits = await search()
         except IndexDamaged:
@@ -164,32 +174,32 @@ class BankOperations:
             hits = await search()
         return {"results": [_hit_json(hit) for hit in hits]}
 
-    async def _import(self, given: ImportRequest) -> ImportResult:
-        bank = await self._service.banks.for_import(given.bank)
-        for group in indexing_batches((line, line.text) for line in given.lines):
+    async def _import(self, request: ImportRequest) -> ImportResult:
+        bank = await self._service.banks.for_import(request.bank)
+        for group in indexing_batches((line, line.text) for line in request.lines):
             await self._service.memories.add_all(bank, [_episode(line) for line in group])
         self._service.vectors.hurry()
-        return {"imported": len(given.lines)}
+        return {"imported": len(request.lines)}
 
     async def _banks(self) -> BankList:
         return {"banks": [await self._bank_json(bank) for bank in await self._service.banks.listed()]}
 
-    async def _retire(self, asked: BankName) -> BankJson:
-        bank = await self._service.banks.named(asked.bank)
+    async def _retire(self, request: BankName) -> BankJson:
+        bank = await self._service.banks.named(request.bank)
         await self._service.banks.retire(bank)
-        await self._service.moves.dismiss_notice(asked.bank)
+        await self._service.moves.dismiss_notice(request.bank)
         return await self._bank_json(bank)
 
-    async def _restore(self, asked: BankName) -> BankJson:
-        bank = await self._service.banks.named(asked.bank)
+    async def _restore(self, request: BankName) -> BankJson:
+        bank = await self._service.banks.named(request.bank)
         await self._service.banks.restore(bank)
         await self._service.moves.dismiss_notice(bank.name)
         return await self._bank_json(bank)
 
-    async def _index(self, asked: IndexRequest) -> IndexProgress:
+    async def _index(self, request: IndexRequest) -> IndexProgress:
         vectors = self._service.vectors
         await self._service.repaired()
-        done = await vectors.catch_up(asked.seconds)
+        done = await vectors.catch_up(request.seconds)
         return {"done": done, "without_vector": await vectors.waiting(), "keywords_alone": vectors.problem}
 
     async def _reindex(self) -> ReindexResult:

@@ -1,4 +1,4 @@
-"""SearchService's parts, put together. It needs the database and nothing else of a hub."""
+"""Puts the parts of the search together. It needs the database, and nothing else of a hub."""
 
 import asyncio
 import logging
@@ -31,6 +31,8 @@ BEFORE_READING = ExtensionPoint[Flush]("before reading memory")
 
 
 class SearchService:
+    """Owns the banks, the memories and both indexes, and repairs the full-text index in the background."""
+
     def __init__(
         self, home: Home, settings: Settings, redactor: Redactor, clock: Clock, before_reading: Sequence[Flush] = ()
     ) -> None:
@@ -68,7 +70,7 @@ class SearchService:
 
     async def reindex(self) -> None:
         """Deletes both indexes. They are rebuilt in the background."""
-        await self._index_words_anew()
+        await self._rebuild_keywords()
         await self.vectors.reset()
 
     async def repair(self) -> None:
@@ -77,7 +79,7 @@ class SearchService:
             if self._keywords.damaged.is_set():
                 log.warning("Memory's full-text index is damaged, and is being rebuilt. No memory is lost.")
                 try:
-                    await self._index_words_anew()
+                    await self._rebuild_keywords()
                 except IndexDamaged:
                     raise NightdeskError(
                         "The database's file is damaged. Stop the hub, and restore a backup."
@@ -86,7 +88,7 @@ class SearchService:
                     self._keywords.damaged.clear()
         await self.repaired()
 
-    async def _index_words_anew(self) -> None:
+    async def _rebuild_keywords(self) -> None:
         await self.repaired()
         await self._keywords.empty()
         self._index_ready.clear()

@@ -1,4 +1,4 @@
-"""The label on Chroma's folder. A folder holds one model's vectors, and a new folder has a new number."""
+"""Labels Chroma's folder, so that the hub knows which model its vectors are from."""
 
 import json
 import secrets
@@ -13,12 +13,15 @@ _LABEL = "space.json"
 
 @dataclass(frozen=True, slots=True)
 class VectorSpace:
+    """The label on Chroma's folder. A folder holds one model's vectors, and each new folder gets a new number."""
+
     number: int
     model: str
     digest: str
 
     @classmethod
     def read(cls, folder: Path) -> "VectorSpace | None":
+        """Returns the folder's label, or None if it is missing or damaged."""
         try:
             label = json.loads((folder / _LABEL).read_bytes())
             return cls(int(label["number"]), label["model"], label["digest"])
@@ -27,6 +30,7 @@ class VectorSpace:
 
     @classmethod
     def create(cls, folder: Path, model: str, digest: str) -> "VectorSpace":
+        """Empties the folder, and gives it a new label."""
         discard(folder)
         folder.mkdir(mode=0o700, exist_ok=True)
         space = cls(secrets.randbits(48) + 1, model, digest)
@@ -35,10 +39,13 @@ class VectorSpace:
 
 
 def discard(folder: Path) -> None:
-    """The label goes first, so that half a folder is never taken for a whole one."""
+    """Empties the folder. The label is deleted first, so that half a folder is never taken for a whole one."""
     if not folder.is_dir():
         folder.unlink(missing_ok=True)
         return
     (folder / _LABEL).unlink(missing_ok=True)
     for entry in folder.iterdir():
-        shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
+        if entry.is_dir():
+            shutil.rmtree(entry)
+        else:
+            entry.unlink()

@@ -1,4 +1,4 @@
-"""SearchService with no hub. It holds the home's lock, so that it is the only writer."""
+"""Runs the search without a hub, for the command line."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
@@ -22,6 +22,7 @@ Caller = Callable[[str, object], Awaitable[Any]]
 
 @asynccontextmanager
 async def standalone(home: Home) -> AsyncIterator[Caller]:
+    """Yields a function that runs a bank operation. It holds the home's lock, so that it is the only writer."""
     with own_home(home):
         variables = Variables(home)
         settings = load_settings(home, variables)
@@ -30,8 +31,10 @@ async def standalone(home: Home) -> AsyncIterator[Caller]:
             operations = BankOperations(service).by_name
 
             async def call(name: str, body: object) -> Any:
-                each = operations[name]
-                return await (each.run(validate_table(each.body, body, name)) if each.body else each.run())
+                operation = operations[name]
+                if operation.body:
+                    return await operation.run(validate_table(operation.body, body, name))
+                return await operation.run()
 
             try:
                 await service.start()

@@ -1,4 +1,4 @@
-"""From text to the terms of the full-text index. The database only stores them, so every database agrees."""
+"""Turns text into the terms of the full-text index. The database only stores them, so every database agrees."""
 
 import re
 import unicodedata
@@ -23,7 +23,7 @@ _PLAIN_LETTERS = str.maketrans(
 )
 _SPELLED_UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
 _STEMMERS = (("\u0370", "english"), ("\u0400", "greek"), ("\u0530", "russian"), ("\u0600", ""), ("\u0700", "arabic"))
-"""By the letter at which the script ends."""
+"""Each stemmer follows the code point at which its script ends. An empty name means no stemming."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,31 +39,35 @@ class Token:
 
     @property
     def is_exact(self) -> bool:
-        """An identifier, a code or a run of characters, which is best found just as it is written."""
+        """Says whether it is an identifier, a code or a run of characters, which is best found as it is written."""
         return len(self.parts) > 1 or not self.written.isalpha() or (len(self.written) > 1 and self.written.isupper())
 
 
 def fold(text: str) -> str:
-    """Without case, accents and differences of width."""
+    """Removes case, accents and differences of width."""
     return text.lower() if text.isascii() else _unaccented(text).casefold().translate(_PLAIN_LETTERS)
 
 
 def tokens(text: str) -> Iterator[Token]:
     visible = re.sub("[\u00ad\u200c\u200d\u2060\ufe00-\ufe0f]", "", unicodedata.normalize("NFKC", text))
     for run, word in _token_pattern().findall(visible):
-        yield _run(run) if run else _word(word[:_LONGEST_WORD])
+        yield _unspaced_token(run) if run else _word_token(word[:_LONGEST_WORD])
 
 
 def joined(first: str, second: str) -> str:
-    """The term that `log in`, `log-in`, `logIn` and `login` share."""
-    return stem(first + ("." if first[-1:].isdigit() and second[:1].isdigit() else "") + second)
+    """Joins two words into the term that `log in`, `log-in`, `logIn` and `login` share."""
+    # The dot keeps version 1.2 apart from the number 12.
+    separator = "." if first[-1:].isdigit() and second[:1].isdigit() else ""
+    return stem(first + separator + second)
 
 
 @lru_cache(maxsize=20_000)
 def stem(word: str) -> str:
     word = BASE_FORMS.get(word, word)[:_LONGEST_TERM]
     language = next((name for end, name in _STEMMERS if word < end), "")
-    return _stemmer(language).stemWord(word) or word if language and word.isalpha() else word
+    if not language or not word.isalpha():
+        return word
+    return _stemmer(language).stemWord(word) or word
 
 
 @cache
@@ -84,7 +88,7 @@ def _unaccented(text: str) -> str:
     return unicodedata.normalize("NFC", bare)
 
 
-def _run(run: str) -> Token:
+def _unspaced_token(run: str) -> Token:
     if len(run) == 1:
         return Token(run, (run,), unspaced=True)
     singles = re.findall(f"[{_HAN}{_HANGUL}]", run)
@@ -92,12 +96,13 @@ def _run(run: str) -> Token:
 
 
 @lru_cache(maxsize=10_000)
-def _word(written: str) -> Token:
+def _word_token(written: str) -> Token:
+    """Builds the token of a word. An identifier is split at punctuation and at changes of case."""
     extras = []
     words = []
     for segment in re.split(r"[./\\@:]+", _unaccented(written).lstrip("#")):
-        humps = re.split(r"[_-]+|^[vV](?=\d+$)|(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z])(?![A-Z]s\b)", segment)
-        found = [fold(hump) for hump in humps if hump]
+        pieces = re.split(r"[_-]+|^[vV](?=\d+$)|(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z])(?![A-Z]s\b)", segment)
+        found = [fold(piece) for piece in pieces if piece]
         words += found
         if len(found) > 2:
             extras.append(stem("".join(found)))
@@ -105,6 +110,7 @@ def _word(written: str) -> Token:
     extras += [joined(*pair) for pair in pairwise(words)]
     if re.fullmatch(r"[vV]\d[\d.]*", written):
         extras.append(joined("v", words[0]))
-    if written.isalpha() and (spelled := written.lower().translate(_SPELLED_UMLAUTS)) != written.lower():
+    spelled = written.lower().translate(_SPELLED_UMLAUTS)
+    if written.isalpha() and spelled != written.lower():
         extras.append(stem(fold(spelled)))
     return Token(written, tuple(map(stem, words)), tuple(extras))

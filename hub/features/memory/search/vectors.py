@@ -12,7 +12,7 @@ from hub.core.clock import Clock
 from hub.core.errors import NightdeskError
 from hub.core.tasks import Tasks
 from hub.features.memory.search.embedder import Embedder
-from hub.features.memory.search.model import find_model
+from hub.features.memory.search.embedding_model import find_model
 from hub.features.memory.search.models import NOT_EMBEDDED, Memory, StaleVector
 from hub.features.memory.search.space import VectorSpace
 from hub.features.memory.search.status import why_never_vectors
@@ -26,13 +26,16 @@ GATHER = 120
 """Seconds for which new memories wait before the process is started for them. Their words find them meanwhile."""
 RETRY = 900
 _BATCH = 32
-"""A search waits for at most one."""
+"""Batches are small, because a search may have to wait for one to finish."""
 _NO_SPACE = 2**62
 _LONGEST_TEXT = 2000
 _LONG_WAIT = 1
+"""A search that may wait this many seconds also waits for the process to start."""
 
 
 class VectorIndex:
+    """The vector index of the memories. Their rows say what is still to be embedded, so nothing is lost in a crash."""
+
     def __init__(self, home: Home, settings: MemorySettings, clock: Clock) -> None:
         self._home = home
         self._model = settings.model
@@ -41,13 +44,13 @@ class VectorIndex:
         self._tasks = Tasks()
         self._changed = asyncio.Event()
         self._urgent = asyncio.Event()
-        self._level = asyncio.Event()
-        self._never = why_never_vectors(settings)
-        self.problem = self._never
+        self._caught_up = asyncio.Event()
+        self._disabled_because = why_never_vectors(settings)
+        self.problem = self._disabled_because
         """Why the search is by keywords alone."""
 
     async def start(self) -> None:
-        self._tasks.start(self._keep_up())
+        self._tasks.start(self._sync_forever())
         self._tasks.start(self._embedder.end_when_idle())
         self._changed.set()
 
@@ -56,29 +59,33 @@ class VectorIndex:
         await self._embedder.close()
 
     def changed(self) -> None:
-        self._level.clear()
+        """Notes that memories have changed. They are embedded after a delay, unless the process is running."""
+        self._caught_up.clear()
         self._changed.set()
 
     def hurry(self) -> None:
-        """Has the work begin at once, after a failure too."""
+        """Starts the pending work at once, even after a failure."""
         self.changed()
         self._urgent.set()
 
     async def waiting(self) -> int:
-        """How many memories have no vector yet."""
-        return await _lacking(self._space()).count()
+        """Counts the memories that have no vector yet."""
+        return await _not_embedded_in(self._space()).count()
 
     async def catch_up(self, wait_seconds: float) -> bool:
-        """Says whether the work has ended, for good or with a `problem`."""
+        """Waits for the pending work. Returns True if it ended in time, whether it succeeded or set `problem`."""
         self.hurry()
-        return await self._clock.wait(self._level, wait_seconds)
+        return await self._clock.wait(self._caught_up, wait_seconds)
 
     async def reset(self) -> None:
         await self._embedder.reset()
         self.hurry()
 
     async def nearest(self, banks: Sequence[int], text: str, limit: int, wait_seconds: float) -> dict[int, float]:
-        """Cosines by id. Nothing if the answer is late, though a process that is starting goes on."""
+        """Returns the cosine similarity of the nearest memories, by their ids.
+
+        It returns nothing if the answer takes longer than `wait_seconds`. A process that is starting goes on starting.
+        """
         if self.problem or not await self._worth_asking(banks, wait_seconds):
             return {}
         found: dict[int, float] = {}
@@ -91,7 +98,8 @@ class VectorIndex:
                     await self._embedder.call()
                 else:
                     found.update(await self._embedder.call("nearest", banks, text, limit))
-                if self._embedder.space != before and await self._is_awaited(done):
+                # The process has only just started, or was restarted with an empty folder.
+                if self._embedder.space != before and await self._is_still_awaited(done):
                     found.update(await self._embedder.call("nearest", banks, text, limit))
             except (NightdeskError, OSError) as error:
                 self._failed(error)
@@ -106,21 +114,23 @@ class VectorIndex:
         return dict(found)
 
     async def _worth_asking(self, banks: Sequence[int], wait_seconds: float) -> bool:
-        """A search in a hurry does not start the process for banks that have no vectors yet."""
+        """Says whether to ask the embedder. A quick search does not start it for banks that have no vectors yet."""
         if self._embedder.space is not None:
             return True
         rows = Memory.filter(bank_id__in=banks)
-        return await (rows if wait_seconds >= _LONG_WAIT else rows.filter(space__gt=NOT_EMBEDDED)).exists()
+        if wait_seconds < _LONG_WAIT:
+            rows = rows.filter(space__gt=NOT_EMBEDDED)
+        return await rows.exists()
 
     async def _may_answer_within(self, wait_seconds: float) -> bool:
-        """No turn waits for the process to start, and no search for the model to download."""
+        """Says whether to wait. A turn never waits for the process to start, and no search waits for a download."""
         if self._embedder.space is not None:
             return True
         return wait_seconds >= _LONG_WAIT and bool(await asyncio.to_thread(find_model, self._home, self._model))
 
-    async def _is_awaited(self, done: asyncio.Event) -> bool:
+    async def _is_still_awaited(self, done: asyncio.Event) -> bool:
         """Lets a process that has just started catch up, and says whether the search still waits."""
-        await self._level.wait()
+        await self._caught_up.wait()
         return not done.is_set() and not self.problem
 
     def _failed(self, error: Exception) -> None:
@@ -129,39 +139,45 @@ class VectorIndex:
         self.problem = str(error)
 
     def _space(self) -> int:
+        """Returns the number of the space on disk, or one that no memory has if there is none for this model."""
         space = VectorSpace.read(self._home.vectors)
         return space.number if space and space.model == self._model else _NO_SPACE
 
-    async def _keep_up(self) -> None:
-        # Another model, or a deleted folder.
-        if not self._never and await _lacking(self._space()).filter(space__gt=NOT_EMBEDDED).exists():
+    async def _sync_forever(self) -> None:
+        # Memories that were embedded in another space mean that the model has changed, or the folder was deleted.
+        if not self._disabled_because and await _not_embedded_in(self._space()).filter(space__gt=NOT_EMBEDDED).exists():
             self.hurry()
         while await self._changed.wait():
             if self._embedder.space is None:
-                await self._clock.wait(self._urgent, RETRY if self.problem and not self._never else GATHER)
+                has_failed = self.problem and not self._disabled_because
+                await self._clock.wait(self._urgent, RETRY if has_failed else GATHER)
             self._changed.clear()
             self._urgent.clear()
             try:
-                await (self._drop_stale_folder() if self._never else self._work())
+                if self._disabled_because:
+                    await self._drop_stale_folder()
+                else:
+                    await self._sync()
             except Exception as error:
                 # Whatever it was, the rows still say what is left to do.
                 self._failed(error)
                 self._urgent.clear()
                 self._changed.set()
-                self._level.set()
+                self._caught_up.set()
                 await self._clock.wait(self._urgent, RETRY)
                 self._urgent.set()
             if not self._changed.is_set():
-                self._level.set()
+                self._caught_up.set()
 
     async def _drop_stale_folder(self) -> None:
-        """With no embedder, the one way to delete a forgotten vector is to delete them all."""
+        """Deletes all vectors if one is stale. Without an embedder, that is the only way to erase a forgotten one."""
         if await StaleVector.exists():
             await self._embedder.reset()
             await StaleVector.all().delete()
 
-    async def _work(self) -> None:
-        while await StaleVector.exists() or await _lacking(self._space()).exists():
+    async def _sync(self) -> None:
+        """Deletes stale vectors and embeds new memories, a batch at a time, until none is left."""
+        while await StaleVector.exists() or await _not_embedded_in(self._space()).exists():
             await self._embedder.call()
             self.problem = None
             if stale := await StaleVector.all().order_by("id").limit(_BATCH):
@@ -171,7 +187,7 @@ class VectorIndex:
         self.problem = None
 
     async def _remove(self, stale: list[StaleVector]) -> None:
-        # One that was restored meanwhile is embedded again.
+        # A memory that was restored meanwhile will be embedded again.
         await Memory.filter(id__in=[each.memory for each in stale], space__isnull=False).update(space=NOT_EMBEDDED)
         for bank, group in groupby(stale, lambda each: each.bank):
             await self._embedder.call("remove", bank, list({each.memory for each in group}))
@@ -183,23 +199,26 @@ class VectorIndex:
             return
         rows = await _claim(space)
         for bank, group in groupby(sorted(rows, key=lambda row: row.bank_id), lambda row: row.bank_id):
-            texts = {row.id: _spoken(row) for row in group}
+            texts = {row.id: _text_to_embed(row) for row in group}
             await self._embedder.call("add", bank, list(texts), list(texts.values()))
         await Memory.filter(id__in=[row.id for row in rows], space=-space).update(space=space)
 
 
-def _lacking(space: int) -> QuerySet[Memory]:
+def _not_embedded_in(space: int) -> QuerySet[Memory]:
     # Two ranges use the index, where `!=` would not.
     return Memory.filter(Q(space__lt=space) | Q(space__gt=space))
 
 
 @atomic
 async def _claim(space: int) -> list[Memory]:
-    """Marks them with the space's negative. An edit removes the mark, so its old vector never counts as current."""
-    rows = await _lacking(space).limit(_BATCH)
+    """Returns the next batch to embed, and marks its rows with the negative of the space's number.
+
+    An edit removes the mark, so the vector of the old text never counts as current.
+    """
+    rows = await _not_embedded_in(space).limit(_BATCH)
     await Memory.filter(id__in=[row.id for row in rows]).update(space=-space)
     return rows
 
 
-def _spoken(memory: Memory) -> str:
+def _text_to_embed(memory: Memory) -> str:
     return (f"{memory.speaker}: {memory.wording}" if memory.speaker else memory.wording)[:_LONGEST_TEXT]

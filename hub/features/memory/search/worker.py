@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from hub.core.errors import NightdeskError
-from hub.features.memory.search.model import Encoder, fetch_model
+from hub.features.memory.search.embedding_model import Encoder, fetch_model
 from hub.features.memory.search.space import VectorSpace
 from hub.settings.home import Home
 
@@ -19,12 +19,15 @@ _NICENESS = 2
 
 
 class EmbedderWorker:
+    """Runs the model and Chroma. The hub calls its public methods by name."""
+
     def __init__(self, home: Home, model: str) -> None:
         self._home = home
         self._model = model
         self._collections: dict[int, Any] = {}
 
     def load(self) -> None:
+        """Loads the model, downloading it if need be, and tries it once."""
         files = fetch_model(self._home, self._model)
         try:
             self._encoder = Encoder(files)
@@ -37,7 +40,7 @@ class EmbedderWorker:
             ) from error
 
     def open(self) -> dict[str, object]:
-        """Gives the space's number, and how many vectors each bank has."""
+        """Opens Chroma's folder. Returns the space's number, and how many vectors each bank has."""
         from chromadb import PersistentClient
         from chromadb.config import Settings
 
@@ -62,18 +65,19 @@ class EmbedderWorker:
         self._collection(bank).delete(list(map(str, ids)))
 
     def nearest(self, banks: list[int], text: str, limit: int) -> list[tuple[int, float]]:
-        """Ids, each with its cosine."""
+        """Returns the ids of the nearest memories, each with its cosine similarity."""
         if not self._encoder.reads(text):
             return []
         vectors = self._encoder.encode([text])
         found = []
         for bank in banks:
             answer = self._collection(bank).query(vectors, n_results=limit, include=["distances"])
-            found += [(int(each), 1 - far) for each, far in zip(answer["ids"][0], answer["distances"][0], strict=True)]
+            for memory_id, distance in zip(answer["ids"][0], answer["distances"][0], strict=True):
+                found.append((int(memory_id), 1 - distance))
         return sorted(found, key=lambda pair: -pair[1])[:limit]
 
     def _collection(self, bank: int) -> Any:
-        """One for each bank, as a filter makes a query ten times slower."""
+        """Returns the bank's collection. Each bank has its own, because a filter makes a query ten times slower."""
         if VectorSpace.read(self._home.vectors) != self._space:
             raise LookupError("The folder was deleted.")
         if bank not in self._collections:

@@ -13,7 +13,7 @@ from hub.features.memory.folders import MemoryFolders, as_warnings
 from hub.features.memory.models import ProposalKind
 from hub.features.memory.proposals import Proposals
 from hub.features.memory.search.banks import Banks
-from hub.features.memory.skills.format import LONGEST_BODY, SkillDraft
+from hub.features.memory.skills.format import LONGEST_BODY, Skill, SkillDraft
 from hub.features.memory.skills.service import Skills, available_skills
 from hub.features.memory.skills.storage import FOLDER
 from hub.features.memory.trust import as_reader, as_writer
@@ -23,11 +23,15 @@ _LISTED = 100
 
 
 class SkillArguments(Table):
+    """The arguments of the `skill` tool."""
+
     name: str = Field("", description="Empty lists the skills.")
     file: str = Field("", description="One of the skill's other files, in place of its instructions.")
 
 
 class SkillChat:
+    """Handles the chat command and the agent's tools that list, read and propose skills."""
+
     def __init__(self, folders: MemoryFolders, banks: Banks, skills: Skills, proposals: Proposals) -> None:
         self._folders = folders
         self._banks = banks
@@ -53,22 +57,18 @@ class SkillChat:
         await self._proposals.show_waiting(access, ProposalKind.SKILL)
         contents = await self._folders.read(access.folders)
         warnings = as_warnings(problem for each in contents for problem in each.problems(FOLDER))
-        lines = [
-            f"- {code_span(skill.name)}: {literal(shorten(skill.description, 200))}"
-            + (f" ({counted(skill.uses, 'use')})" if skill.generated else "")
-            for _, skill in available_skills(contents)[:_LISTED]
-        ]
+        lines = [_listing_line(skill) for _, skill in available_skills(contents)[:_LISTED]]
         listing = "\n\n".join(["\n".join(lines), *warnings]).strip()
         return listing or "There are no skills yet. Ask the agent to propose one for work that recurs."
 
-    async def _read(self, run: TurnRun, wanted: SkillArguments) -> str:
+    async def _read(self, run: TurnRun, arguments: SkillArguments) -> str:
         folders = (await self._folders.access_for(as_reader(run.turn), run.workspace)).folders
-        if not wanted.name:
+        if not arguments.name:
             skills = available_skills(await self._folders.read(folders))[:_LISTED]
             return "\n".join(f"{skill.name}: {skill.description}" for _, skill in skills) or "There are no skills."
-        folder, skill = await self._skills.find(folders, wanted.name)
-        if wanted.file:
-            return await self._skills.companion(folder, skill, wanted.file)
+        folder, skill = await self._skills.find(folders, arguments.name)
+        if arguments.file:
+            return await self._skills.companion(folder, skill, arguments.file)
         return await self._skills.use(folder, skill)
 
     async def _propose(self, run: TurnRun, draft: SkillDraft) -> str:
@@ -77,3 +77,10 @@ class SkillChat:
         origin = f"the session {run.session.id}"
         await self._proposals.make(bank, run.workspace, ProposalKind.SKILL, content, origin, run.turn.address)
         return "Proposed. It counts once a person accepts it."
+
+
+def _listing_line(skill: Skill) -> str:
+    line = f"- {code_span(skill.name)}: {literal(shorten(skill.description, 200))}"
+    if skill.generated:
+        line += f" ({counted(skill.uses, 'use')})"
+    return line

@@ -1,4 +1,4 @@
-"""SKILL.md, in the Agent Skills format: YAML front matter, then the instructions."""
+"""Reads and writes SKILL.md in the Agent Skills format: YAML front matter, then the instructions."""
 
 import json
 import re
@@ -28,55 +28,66 @@ SkillName = Annotated[str, StringConstraints(max_length=64, pattern=r"^[a-z0-9]+
 
 
 class SkillText(Table):
+    """The name, description and instructions of a skill."""
+
     name: SkillName = Field(description="Lower-case words joined by hyphens.")
     description: str = Field(min_length=1, max_length=LONGEST_DESCRIPTION, description="What it does, and when.")
     body: str = Field(min_length=1, max_length=LONGEST_BODY, description="The steps, in Markdown.")
 
 
 class SkillDraft(SkillText):
+    """A proposed skill."""
+
     replaces: list[SkillName] = Field([], max_length=10, description="Skills that this one merges.")
 
 
 @dataclass(frozen=True, slots=True)
 class Skill:
+    """A parsed SKILL.md, which tells an agent how the team does one kind of work."""
+
     name: str
-    """Its folder's."""
+    """The name of its folder. A name in the front matter is ignored."""
     description: str
     body: str
     metadata: Mapping[str, str] = field(default_factory=dict)
     other: Mapping[str, Any] = field(default_factory=dict)
-    """Such as `license`, which is kept as it is."""
+    """The rest of the front matter, such as `license`. It is kept as it is."""
 
     @property
     def generated(self) -> bool:
-        """A skill that a person wrote is never rewritten, merged or aged out."""
+        """Says whether the hub wrote the skill. One that a person wrote is never rewritten, merged or aged out."""
         return self.metadata.get("generated-by") == "nightdesk"
 
     @property
     def uses(self) -> int:
-        return int(uses) if re.fullmatch(r"[0-9]{1,9}", uses := self.metadata.get("uses", "")) else 0
+        uses = self.metadata.get("uses", "")
+        return int(uses) if re.fullmatch(r"[0-9]{1,9}", uses) else 0
 
     def idle_days(self, today: date) -> int:
-        """Nought where its dates cannot be read."""
+        """Returns the days since it was last written or used, or 0 if its dates cannot be read."""
         try:
             latest = max(self.metadata.get(name, "") for name in ("created", "updated", "last-used"))
             return (today - date.fromisoformat(latest)).days
         except ValueError:
             return 0
 
-    def noting(self, metadata: Mapping[str, object]) -> "Skill":
+    def with_metadata(self, metadata: Mapping[str, object]) -> "Skill":
+        """Returns a copy with these entries added to its metadata."""
         return replace(self, metadata={**self.metadata, **{name: str(value) for name, value in metadata.items()}})
 
 
 def parse(path: Path, text: str) -> Skill:
-    if not (parts := _PARTS.fullmatch(text)) or len(parts[1]) > LONGEST_FRONT_MATTER:
+    parts = _PARTS.fullmatch(text)
+    if not parts or len(parts[1]) > LONGEST_FRONT_MATTER:
         raise InputError(
             f"It needs front matter between two lines of ---, of at most {LONGEST_FRONT_MATTER:,} characters."
         )
     written = parts[1].replace("\u00a0", " ")
-    if (front := _yaml(written) or _yaml(_ONE_LINE_VALUE.sub(_quoted, written))) is None and written.strip():
+    front = _yaml(written) or _yaml(_ONE_LINE_VALUE.sub(_quoted, written))
+    if front is None and written.strip():
         raise InputError("Its front matter is not YAML. Check its indentation, and put quotes around its values.")
-    if not isinstance(front, dict) or not isinstance(description := front.pop("description", None), str):
+    description = front.pop("description", None) if isinstance(front, dict) else None
+    if not isinstance(description, str):
         raise InputError("Its front matter has no `description`. Say there what it does, and when to use it.")
     front.pop("name", None)
     metadata = front.pop("metadata", None)
@@ -100,11 +111,12 @@ def render(skill: Skill) -> str:
 
 
 def _yaml(text: str) -> Any:
-    """None where it is not YAML."""
+    """Parses YAML. Returns None if it is invalid or nested too deeply."""
     import yaml
 
-    # PyYAML goes through every open bracket for each token.
-    if max(accumulate(1 if sign in "[{" else -1 for sign in re.findall(r"[][{}]", text)), default=0) > DEEPEST:
+    # Deep nesting makes PyYAML very slow, because it goes through every open bracket for each token.
+    depths = accumulate(1 if bracket in "[{" else -1 for bracket in re.findall(r"[][{}]", text))
+    if max(depths, default=0) > DEEPEST:
         return None
     try:
         # This loader builds nothing but strings, lists and tables.
@@ -114,5 +126,5 @@ def _yaml(text: str) -> Any:
 
 
 def _quoted(line: re.Match[str]) -> str:
-    """People write `description: Use when: …`, which YAML forbids."""
+    """Puts quotes around a value that is not valid YAML. People write `description: Use when: …`, for example."""
     return line[0] if _yaml(line[0]) else f"{line[1]}: {json.dumps(line[2].strip())}"

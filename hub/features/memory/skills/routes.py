@@ -105,7 +105,7 @@ class SkillRoutes:
             raise InputError(f"{problems[0]} It was not overwritten.")
         old = next((each for each in contents.skills if each.name == text.name), Skill(text.name, "", ""))
         edited = replace(old, description=text.description, body=text.body)
-        skill = edited.noting({"updated": self._folders.today()})
+        skill = edited.with_metadata({"updated": self._folders.today()})
         await self._folders.change(lambda: files.write(storage.file_of(folder.path, skill.name), render(skill)))
         return _skill_json(skill)
 

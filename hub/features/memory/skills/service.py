@@ -17,17 +17,20 @@ LONGEST_READ = 100_000
 
 
 def available_skills(contents: Sequence[FolderContents]) -> list[tuple[MemoryFolder, Skill]]:
-    """The most used first. Of two with one name, the nearer folder's."""
+    """Returns the skills, most used first. Of two with one name, that of the more specific folder counts."""
     named = {skill.name: (each.folder, skill) for each in reversed(contents) for skill in each.skills}
     return sorted(named.values(), key=lambda pair: (-pair[1].uses, pair[1].name))
 
 
 class Skills:
+    """Finds, reads and installs the skills in memory folders."""
+
     def __init__(self, folders: MemoryFolders, redactor: Redactor) -> None:
         self._folders = folders
         self._redactor = redactor
 
     def masked(self, text: SkillText, replaces: Sequence[str] = ()) -> SkillDraft:
+        """Returns the text as a draft with its secrets masked. A name that holds a secret is refused."""
         if self._redactor.mask(text.name) != text.name:
             raise InputError("The skill's name holds a secret. Choose another.")
         description = clean_line(text.description, self._redactor, LONGEST_DESCRIPTION, "A description")
@@ -49,12 +52,14 @@ class Skills:
         raise NotFound(f"There is no skill {code_span(beginning(name, 80))}. `!skills` lists them.")
 
     async def use(self, folder: MemoryFolder, skill: Skill) -> str:
+        """Counts a use of the skill, and returns its instructions with a list of its other files."""
         await self._folders.change(lambda: storage.count_use(folder.path, skill.name, self._folders.today()))
         others = await asyncio.to_thread(storage.companions, folder.path, skill.name)
         listing = f"\n\nIts other files, which you can ask for with `file`: {', '.join(others)}" if others else ""
         return storable(_clipped(skill.body) + listing)
 
     async def companion(self, folder: MemoryFolder, skill: Skill, name: str) -> str:
+        """Returns the text of one of the skill's other files."""
         others = await asyncio.to_thread(storage.companions, folder.path, skill.name)
         if name not in others:
             raise NotFound(f"The skill has no such file. It has: {', '.join(others) or 'none'}.")

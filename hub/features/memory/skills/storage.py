@@ -1,4 +1,7 @@
-"""A bank's skills on disk. All of this blocks, so it runs in a thread."""
+"""Stores a bank's skills on disk.
+
+`directory` is always the bank's folder. All of this blocks, so it runs in a thread.
+"""
 
 import itertools
 import re
@@ -32,52 +35,75 @@ def file_of(directory: Path, name: str) -> Path:
 
 
 def install(directory: Path, draft: SkillDraft, origin: str, today: date) -> str:
-    """Merges it with the generated skills that it repeats or replaces, and gives the name that it has."""
-    mine = [skill for skill in _readable(directory) if skill.generated]
-    taken = set(files.names_in(directory / FOLDER)) - {skill.name for skill in mine}
-    numbered = (f"{draft.name[:58].rstrip('-')}-{number}" for number in itertools.count(2))
-    name = next(name for name in itertools.chain([draft.name], numbered) if name not in taken)
-    twins = [each for each in mine if each.name in (name, *draft.replaces) or _same(each.body, draft.body)]
-    base = next((twin for twin in twins if twin.name == name), None) or Skill(name, "", "").noting(
-        {"generated-by": "nightdesk", "origin": origin, "created": today}
-    )
-    _merge(directory, replace(base, description=draft.description, body=draft.body).noting({"updated": today}), twins)
+    """Writes the skill, merged with the generated skills that it repeats or replaces. Returns the name that it got."""
+    generated = [skill for skill in _readable(directory) if skill.generated]
+    taken = set(files.names_in(directory / FOLDER)) - {skill.name for skill in generated}
+    name = _free_name(draft.name, taken)
+    replaced = (name, *draft.replaces)
+    duplicates = [each for each in generated if each.name in replaced or _same_body(each.body, draft.body)]
+    skill = next((each for each in duplicates if each.name == name), None)
+    if not skill:
+        skill = Skill(name, "", "").with_metadata({"generated-by": "nightdesk", "origin": origin, "created": today})
+    skill = replace(skill, description=draft.description, body=draft.body)
+    _merge(directory, skill.with_metadata({"updated": today}), duplicates)
+    return name
+
+
+def _free_name(wanted: str, taken: set[str]) -> str:
+    """Returns the wanted name, or that name with the lowest number that makes it free."""
+    name = wanted
+    number = 1
+    while name in taken:
+        number += 1
+        name = f"{wanted[:58].rstrip('-')}-{number}"
     return name
 
 
 def count_use(directory: Path, name: str, today: date) -> None:
+    """Notes one more use in a generated skill's metadata. A skill that a person wrote is not touched."""
+
     def counted(text: str) -> str:
         skill = parse(file_of(directory, name), text)
-        return render(skill.noting({"uses": skill.uses + 1, "last-used": today})) if skill.generated else text
+        return render(skill.with_metadata({"uses": skill.uses + 1, "last-used": today})) if skill.generated else text
 
     files.edit(file_of(directory, name), counted)
 
 
 def companions(directory: Path, name: str) -> dict[str, Path]:
-    """The other files of a skill, such as references and scripts. A link out of its folder is none of them."""
+    """Returns a skill's other files, such as references and scripts. Links that leave its folder are left out."""
     folder = file_of(directory, name).parent.resolve()
-    inside = (path for path in sorted(folder.rglob("*")) if path.is_file() and path.resolve().is_relative_to(folder))
-    named = ((path.relative_to(folder).as_posix(), path) for path in inside)
-    wanted = (pair for pair in named if pair[0] != FILE and not pair[0].startswith("."))
-    return dict(itertools.islice(wanted, _LISTED_FILES))
+    found = {}
+    for path in sorted(folder.rglob("*")):
+        relative = path.relative_to(folder).as_posix()
+        if relative == FILE or relative.startswith("."):
+            continue
+        if path.is_file() and path.resolve().is_relative_to(folder):
+            found[relative] = path
+        if len(found) == _LISTED_FILES:
+            break
+    return found
 
 
 def tidy(directory: Path, today: date, unused_days: int, scheduled: str) -> None:
     """Merges generated skills that are the same, and archives unused ones, unless the scheduled text names them."""
-    kept: list[Skill] = []
     generated = [skill for skill in _readable(directory) if skill.generated]
-    for skill in sorted(generated, key=lambda skill: (not _names(scheduled, skill), skill.idle_days(today))):
-        twin = next((each for each in kept if _same(each.body, skill.body)), None)
-        if _names(scheduled, skill) or not (twin or skill.idle_days(today) > unused_days):
+    # Of two duplicates the earlier one stays, so scheduled skills come first, and then the most recently used.
+    generated.sort(key=lambda skill: (not _mentions(scheduled, skill), skill.idle_days(today)))
+    kept: list[Skill] = []
+    for skill in generated:
+        original = next((each for each in kept if _same_body(each.body, skill.body)), None)
+        if _mentions(scheduled, skill):
             kept.append(skill)
-        elif twin:
-            kept[kept.index(twin)] = _merge(directory, twin, [twin, skill])
-        else:
+        elif original:
+            kept[kept.index(original)] = _merge(directory, original, [original, skill])
+        elif skill.idle_days(today) > unused_days:
             archive(directory, skill.name)
+        else:
+            kept.append(skill)
 
 
 def archive(directory: Path, name: str) -> None:
-    """It is no longer offered. A person can move it back."""
+    """Moves the skill to the archive, where it is no longer offered. A person can move it back."""
     archived = directory / FOLDER / ARCHIVE
     archived.mkdir(exist_ok=True)
     places = itertools.chain([archived / name], (archived / f"{name}.{number}" for number in itertools.count(2)))
@@ -85,27 +111,34 @@ def archive(directory: Path, name: str) -> None:
 
 
 def without(path: Path, text: str, unwanted: Callable[[str], bool]) -> str:
-    """A generated skill less those lines. Nothing is left of one whose description is unwanted."""
+    """Removes the unwanted lines from a generated skill. If its description is unwanted, nothing is left of it."""
     try:
         skill = parse(path, text)
     except InputError:
         return text
+    if not skill.generated:
+        return text
     body = "\n".join(line for line in skill.body.split("\n") if not unwanted(line))
-    if skill.generated and (unwanted(f"{skill.name} {skill.description}") or not body.strip()):
+    if unwanted(f"{skill.name} {skill.description}") or not body.strip():
         return ""
-    return render(replace(skill, body=body)) if skill.generated and body != skill.body else text
+    return text if body == skill.body else render(replace(skill, body=body))
 
 
 def erase(file: Path) -> None:
-    file.parent.unlink() if file.parent.is_symlink() else shutil.rmtree(file.parent)
+    """Deletes a skill's folder. If the folder is a link, only the link is deleted."""
+    if file.parent.is_symlink():
+        file.parent.unlink()
+    else:
+        shutil.rmtree(file.parent)
 
 
-def _merge(directory: Path, skill: Skill, twins: Sequence[Skill]) -> Skill:
-    skill = skill.noting({"uses": sum(twin.uses for twin in twins)})
+def _merge(directory: Path, skill: Skill, duplicates: Sequence[Skill]) -> Skill:
+    """Writes the skill with the uses of all its duplicates, which may include itself, and archives the others."""
+    skill = skill.with_metadata({"uses": sum(duplicate.uses for duplicate in duplicates)})
     files.write(file_of(directory, skill.name), render(skill))
-    for twin in twins:
-        if twin.name != skill.name:
-            archive(directory, twin.name)
+    for duplicate in duplicates:
+        if duplicate.name != skill.name:
+            archive(directory, duplicate.name)
     return skill
 
 
@@ -115,10 +148,11 @@ def _readable(directory: Path) -> Iterator[Skill]:
             yield parse(path, files.read(path))
 
 
-def _same(body: str, other: str) -> bool:
+def _same_body(body: str, other: str) -> bool:
     return fingerprint(body) == fingerprint(other)
 
 
-def _names(text: str, skill: Skill) -> bool:
+def _mentions(text: str, skill: Skill) -> bool:
+    """Says whether the text names the skill, with hyphens, underscores or spaces between its words."""
     name = "[-_ ]".join(map(re.escape, skill.name.split("-")))
     return bool(re.search(rf"(?<![a-z0-9-]){name}(?![a-z0-9-])", text, re.IGNORECASE))

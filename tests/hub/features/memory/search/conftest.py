@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from hub.core.errors import NightdeskError
-from hub.features.memory.search.model import fetch_model
+from hub.features.memory.search.embedding_model import fetch_model
 from hub.features.memory.search.status import why_never_vectors
 from hub.settings.home import Home
 from hub.settings.memory import MemorySettings

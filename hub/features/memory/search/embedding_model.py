@@ -1,4 +1,4 @@
-"""The embedding model's files, and the arithmetic that turns a text into a vector."""
+"""Finds and downloads the embedding model, and turns texts into vectors with it."""
 
 import hashlib
 import os
@@ -12,16 +12,18 @@ from typing import Any
 from hub.core.errors import NightdeskError
 from hub.settings.home import Home
 
-_NETWORKS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
+_ONNX_FILES = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
 _TOKENIZER = "tokenizer.json"
 _LONGEST_INPUT = 256
-"""In tokens. The rest of a text is found by its words alone."""
+"""The model reads this many tokens. The rest of a text is found by its words alone."""
 _MOST_THREADS = 4
-_LEAST_KNOWN = 0.8
+_LEAST_LATIN_SHARE = 0.8
 
 
 @dataclass(frozen=True, slots=True)
 class ModelFiles:
+    """The two files of an embedding model: its ONNX network and its tokenizer."""
+
     network: Path
     tokenizer: Path
 
@@ -32,22 +34,23 @@ class ModelFiles:
 
 
 def find_model(home: Home, name: str) -> ModelFiles | None:
-    """Uses no network. A folder's path may be relative to the home."""
+    """Looks for the model on this machine only. `name` is a Hugging Face name, or a path from the home."""
     snapshots = (home.models / f"models--{name.replace('/', '--')}").glob("snapshots/*")
     for folder in (home.root / Path(name).expanduser(), *snapshots):
-        network = next((folder / each for each in _NETWORKS if (folder / each).is_file()), None)
+        network = next((folder / each for each in _ONNX_FILES if (folder / each).is_file()), None)
         if network and (folder / _TOKENIZER).is_file():
             return ModelFiles(network, folder / _TOKENIZER)
     return None
 
 
 def fetch_model(home: Home, name: str, anew: bool = False) -> ModelFiles:
-    """Downloads it if need be, with a progress bar on a terminal's standard error."""
-    if not anew and (files := find_model(home, name)):
+    """Returns the model's files, and downloads them if need be, with a progress bar on standard error."""
+    files = None if anew else find_model(home, name)
+    if files:
         return files
-    lacking = f"The model {name} has no {_TOKENIZER} with an {_NETWORKS[1]}. Set another `model` under [memory]."
+    incomplete = f"The model {name} has no {_TOKENIZER} with an {_ONNX_FILES[1]}. Set another `model` under [memory]."
     if name.startswith(("/", "~", ".")) or (home.root / name).is_dir():
-        raise NightdeskError(lacking)
+        raise NightdeskError(incomplete)
     from huggingface_hub import hf_hub_download
     from huggingface_hub.errors import RemoteEntryNotFoundError
 
@@ -55,7 +58,7 @@ def fetch_model(home: Home, name: str, anew: bool = False) -> ModelFiles:
         return Path(str(hf_hub_download(name, file, cache_dir=home.models, force_download=anew)))
 
     try:
-        for network in _NETWORKS:
+        for network in _ONNX_FILES:
             with suppress(RemoteEntryNotFoundError):
                 return ModelFiles(download(network), download(_TOKENIZER))
     except Exception as error:
@@ -64,11 +67,14 @@ def fetch_model(home: Home, name: str, anew: bool = False) -> ModelFiles:
             f"The model {name} could not be downloaded ({type(error).__name__}). "
             "Check the network and `model` under [memory], then run `nightdesk memory model`."
         ) from error
-    raise NightdeskError(lacking)
+    raise NightdeskError(incomplete)
 
 
 class Encoder:
-    """Averages the vectors of a text's tokens. Texts are not batched, as a quantised model's answer would vary."""
+    """Turns a text into a vector, by averaging the vectors of its tokens.
+
+    Texts are not batched, because a quantised model's result would then depend on the other texts.
+    """
 
     def __init__(self, files: ModelFiles) -> None:
         import onnxruntime  # type: ignore[import-untyped]
@@ -82,13 +88,14 @@ class Encoder:
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(_LONGEST_INPUT)
         self._threads = ThreadPoolExecutor(min(_MOST_THREADS, os.cpu_count() or 1))
+        # A model that knows only Latin script splits a Russian word into single letters.
         self._is_multilingual = len(self._tokenizer.encode("спасибо", add_special_tokens=False).ids) <= 3
 
     def reads(self, text: str) -> bool:
-        """A model that must spell out other scripts letter by letter finds all texts in them alike."""
+        """Says whether the model understands the text's script. In a script that it does not, all texts look alike."""
         letters = [letter for letter in text if letter.isalpha()]
         latin = sum(letter < "\u0250" for letter in letters)
-        return bool(letters) and (self._is_multilingual or latin >= _LEAST_KNOWN * len(letters))
+        return bool(letters) and (self._is_multilingual or latin >= _LEAST_LATIN_SHARE * len(letters))
 
     def encode(self, texts: Sequence[str]) -> list[Any]:
         return list(self._threads.map(self._vector, texts))
