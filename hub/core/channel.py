@@ -35,8 +35,10 @@ class Undeliverable(ChannelError):
 
 @dataclass(frozen=True, slots=True)
 class Capabilities:
+    """Describes what a platform can do, and its limits on size."""
+
     max_length: int
-    """Of one message, in the unit of `Channel.measure`."""
+    """The longest message, in the unit of `Channel.measure`."""
     max_file_bytes: int
     finds_posts: bool
     """Whether `Channel.find` works. If not, a placeholder goes first and the text arrives by edit."""
@@ -45,6 +47,8 @@ class Capabilities:
 
 
 class Action(Enum):
+    """The kinds of call to a platform, which may have different rate limits."""
+
     SEND = auto()
     EDIT = auto()
     DELETE = auto()
@@ -64,6 +68,8 @@ class Pace:
 
 @dataclass(frozen=True, slots=True)
 class Upload:
+    """A file to post, with its content."""
+
     name: str
     media_type: str
     data: bytes = field(repr=False)
@@ -119,12 +125,16 @@ class Channel(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class HttpRequest:
+    """A request that a platform sent to a channel's route on the hub's server."""
+
     headers: Mapping[str, str]
     body: bytes
 
 
 @dataclass(frozen=True, slots=True)
 class HttpResponse:
+    """A channel's answer to an `HttpRequest`."""
+
     status: int = 200
     body: str = ""
     content_type: str = "text/plain"
@@ -132,6 +142,8 @@ class HttpResponse:
 
 @dataclass(frozen=True, slots=True)
 class CommandInfo:
+    """Describes a chat command for a platform's own menu."""
+
     name: str
     summary: str
     arguments: str

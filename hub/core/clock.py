@@ -9,6 +9,8 @@ from typing import Protocol
 
 
 class Timer(Protocol):
+    """A callback that is scheduled, and can be cancelled."""
+
     def cancel(self) -> None: ...
 
 
@@ -25,7 +27,7 @@ class Clock:
         return asyncio.get_running_loop().call_later(seconds, callback)
 
     def origin(self) -> datetime:
-        """Constant for as long as nobody sets the wall clock, and the machine does not sleep."""
+        """Returns the wall time of monotonic zero. It changes only if the clock is set or the machine sleeps."""
         return self.now() - timedelta(seconds=self.monotonic())
 
     @asynccontextmanager

@@ -33,11 +33,13 @@ class Topic(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Command:
+    """A chat command, which people call as `!name arguments`."""
+
     name: str
     summary: str
     handler: Handler
     arguments: str = ""
-    """As `!help` shows them."""
+    """The arguments, as `!help` shows them."""
     needs: Role = Role.ASKER
     examples: tuple[str, ...] = ()
     """What may follow its name."""
@@ -45,17 +47,20 @@ class Command:
     @property
     def manual(self) -> str:
         lines = [f"{code_span(f'!{self.name} {self.arguments}')}: {self.summary}."]
-        lines += [f"It requires the role {self.needs}."] if self.needs is not Role.ASKER else []
+        if self.needs is not Role.ASKER:
+            lines.append(f"It requires the role {self.needs}.")
         return "\n".join([*lines, *(f"- {code_span(f'!{self.name} {example}')}" for example in self.examples)])
 
 
 def parse_command(text: str) -> tuple[str, str] | None:
-    """The name and the rest, if the text has a command's shape."""
+    """Returns the command's name and its arguments, or None if the text does not have a command's shape."""
     call = _CALL.fullmatch(text.replace("\u00a0", " "))
     return (call[1].lower(), (call[2] or "").strip()) if call else None
 
 
 class Commands:
+    """Holds the chat commands and button handlers, checks roles before calling one, and answers `!help`."""
+
     def __init__(self) -> None:
         self._commands: dict[str, Command] = {}
         self._topics: dict[Topic, list[Command]] = {topic: [] for topic in Topic}
@@ -70,7 +75,8 @@ class Commands:
 
     def add(self, *commands: Command, topic: Topic = Topic.OTHER) -> None:
         for command in commands:
-            if (name := command.name) in self or not re.fullmatch(_NAME, name):
+            name = command.name
+            if name in self or not re.fullmatch(_NAME, name):
                 raise InputError(f"The command name {name!r} is taken, or is not one lower-case word. Rename it.")
             self._commands[name] = command
         self._topics[topic] += commands
@@ -80,7 +86,9 @@ class Commands:
         usual = self._commands[name]
 
         async def either(asker: Asker, text: str) -> Reply | str | None:
-            return await (handler if arguments.fullmatch(text) else usual.handler)(asker, text)
+            if arguments.fullmatch(text):
+                return await handler(asker, text)
+            return await usual.handler(asker, text)
 
         self._commands[name] = replace(usual, handler=either)
 
@@ -89,6 +97,7 @@ class Commands:
         self._buttons[prefix] = handler, needs
 
     def unknown(self, name: str) -> InputError:
+        """Returns the error for a command that does not exist, which suggests the nearest name."""
         nearest = difflib.get_close_matches(name, self._commands, n=1)
         hint = f" Did you mean `!{nearest[0]}`?" if nearest else ""
         return InputError(f"There is no command {code_span(f'!{name}')}.{hint} `!help` lists them.")
@@ -110,8 +119,10 @@ class Commands:
         return await handler(asker, rest)
 
     async def _help(self, asker: Asker, arguments: str) -> str:
-        if len(words := arguments.lower().split()) == 1:
-            if (name := words[0].lstrip("!/")[:40]) not in self:
+        words = arguments.lower().split()
+        if len(words) == 1:
+            name = words[0].lstrip("!/")[:40]
+            if name not in self:
                 raise self.unknown(name)
             return self._commands[name].manual
         lead = (

@@ -1,4 +1,4 @@
-"""A full disk, where it meets files. The database waits for room by itself."""
+"""Recognises a full disk when a file is written. The database waits for room by itself."""
 
 import errno
 

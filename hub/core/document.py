@@ -8,6 +8,8 @@ from enum import Enum, Flag, auto
 
 
 class Style(Flag):
+    """The styles of a span, which can be combined."""
+
     PLAIN = 0
     BOLD = auto()
     ITALIC = auto()
@@ -17,6 +19,8 @@ class Style(Flag):
 
 @dataclass(frozen=True, slots=True)
 class Span:
+    """A run of text with one style and at most one link."""
+
     text: str
     style: Style = Style.PLAIN
     link: str | None = None
@@ -24,6 +28,8 @@ class Span:
 
 
 class BlockKind(Enum):
+    """Says how a block is shown."""
+
     PARAGRAPH = auto()
     HEADING = auto()
     CODE = auto()
@@ -33,17 +39,19 @@ class BlockKind(Enum):
 
 @dataclass(frozen=True, slots=True)
 class Block:
+    """A paragraph, heading, code block or rule, with its place in any list or quote."""
+
     kind: BlockKind
     spans: tuple[Span, ...] = ()
     language: str = ""
-    """Of a code block: one short word that is safe after a fence."""
+    """A code block's language: one short word that is safe after a fence."""
     quoted: bool = False
     depth: int = 0
     """How many lists the block is inside."""
     marker: str = ""
     """`•` or `3.` on the first block of a list item."""
     tight: bool = False
-    """No blank line parts it from the block before."""
+    """Whether it follows the block before with no blank line between them."""
 
     @property
     def text(self) -> str:

@@ -11,7 +11,7 @@ _LONGEST = 100 * 365 * _SECONDS["d"]
 
 
 def parse_duration(text: str) -> float:
-    """Seconds in `90s`, `15m`, `2h`, `1d` or a sum such as `1h30m`."""
+    """Returns the seconds in `90s`, `15m`, `2h`, `1d` or a sum such as `1h30m`."""
     written = text.strip().lower()
     if not re.fullmatch(f"(?:{_TERM})+", written):
         raise InputError(f"{beginning(text, 40)!r} is not a duration. Write a number and a unit: 90s, 15m, 2h or 1d.")
@@ -22,7 +22,7 @@ def parse_duration(text: str) -> float:
 
 
 def format_duration(seconds: float) -> str:
-    """The two largest units, such as `1h 5m`."""
+    """Writes a duration in its two largest units, such as `1h 5m`."""
     rest = round(seconds)
     terms = []
     for unit, size in _SECONDS.items():

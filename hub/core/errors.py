@@ -2,7 +2,7 @@
 
 
 class NightdeskError(Exception):
-    """The text names the cause and what to do, and is shown as it is, with no traceback."""
+    """An error for a person to read. Its text names the cause and what to do, and is shown with no traceback."""
 
 
 class InputError(NightdeskError):

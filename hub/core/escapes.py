@@ -36,6 +36,9 @@ class Unescaped:
 
 
 def _meaning(escape: re.Match[str]) -> str:
+    """Returns the character that the escape stands for. A colour code or an invisible character stands for none."""
     if code := escape["json"] or escape["url"]:
         return chr(int(code, 16))
-    return " " if escape["space"] else escape["sign"] or ""
+    if escape["space"]:
+        return " "
+    return escape["sign"] or ""

@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, slots=True)
 class Event:
-    """Subscribe to this class to hear them all."""
+    """The base of all events. A subscriber to this class gets every event."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +27,8 @@ class MessageHandled(Event):
 
 @dataclass(frozen=True, slots=True)
 class TurnStarted(Event):
+    """An attempt at a turn has begun."""
+
     turn: int
     session: str
     address: Address
@@ -34,6 +36,8 @@ class TurnStarted(Event):
 
 @dataclass(frozen=True, slots=True)
 class TurnFinished(Event):
+    """A turn has completed, failed or been stopped."""
+
     turn: int
     session: str
     address: Address
@@ -43,6 +47,8 @@ class TurnFinished(Event):
 
 @dataclass(frozen=True, slots=True)
 class ApprovalChanged(Event):
+    """An approval or a question was posted, changed or settled."""
+
     approval: str
     address: Address
     state: str
@@ -50,6 +56,8 @@ class ApprovalChanged(Event):
 
 @dataclass(frozen=True, slots=True)
 class DeliveryFailed(Event):
+    """The hub has given up on delivering a message."""
+
     address: Address
     reason: str
     key: str
@@ -57,13 +65,15 @@ class DeliveryFailed(Event):
 
 @dataclass(frozen=True, slots=True)
 class ChatMoved(Event):
+    """A platform has given a chat a new id."""
+
     old: Address
     new: Address
 
 
 @dataclass(frozen=True, slots=True)
 class MemberRemoved(Event):
-    """An account has lost its role, by an owner's word or by a reload of the settings."""
+    """An account has lost its role, because an owner removed it or the settings were reloaded."""
 
     channel: str
     user: str
@@ -71,6 +81,8 @@ class MemberRemoved(Event):
 
 @dataclass(frozen=True, slots=True)
 class ChannelChanged(Event):
+    """A channel has connected or gone down."""
+
     channel: str
     problem: str
     """Empty once it is connected."""
@@ -81,6 +93,8 @@ Subscriber = Callable[[EventT], Coroutine[Any, Any, None] | None]
 
 
 class Events:
+    """Passes each published event to the subscribers of its class."""
+
     def __init__(self) -> None:
         self._subscribers: defaultdict[type, list[Subscriber[Any]]] = defaultdict(list)
         self._tasks = Tasks()
@@ -89,7 +103,7 @@ class Events:
         self._subscribers[kind].append(subscriber)
 
     def publish(self, event: Event) -> None:
-        """Never waits and never raises: a subscriber cannot harm the work that it hears of."""
+        """Calls the subscribers. It never waits or raises, so a subscriber cannot harm the work that it hears of."""
         for subscriber in (*self._subscribers[type(event)], *self._subscribers[Event]):
             try:
                 if work := subscriber(event):

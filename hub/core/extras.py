@@ -9,9 +9,11 @@ from hub.core.errors import InputError
 
 
 def require_extra(extra: str, module: str, feature: str) -> None:
-    """`module` is one that the extra brings, and `feature` is what the user asked for."""
+    """Raises if the extra is not installed. `module` is one that it brings, and `feature` is what needs it."""
     if not _is_installed(module):
-        raise InputError(f"{feature} needs a package that is not installed. Run `{_cure(extra)}`, and start again.")
+        raise InputError(
+            f"{feature} needs a package that is not installed. Run `{_install_command(extra)}`, and start again."
+        )
 
 
 def _is_installed(module: str) -> bool:
@@ -21,8 +23,11 @@ def _is_installed(module: str) -> bool:
         return False
 
 
-def _cure(extra: str) -> str:
-    """It names the extra's packages, so it works from any folder, and leaves Nightdesk's own install alone."""
+def _install_command(extra: str) -> str:
+    """Returns the command that installs the extra.
+
+    It names the extra's packages, so it works from any folder, and leaves Nightdesk's own install alone.
+    """
     from importlib.metadata import requires
 
     declared = (line.partition(";") for line in requires("nightdesk") or ())

@@ -13,8 +13,10 @@ as a hub may be running with the same secret.
 
 @dataclass(frozen=True, slots=True)
 class Credential:
+    """Describes one secret that a channel needs, and how to check it."""
+
     key: str
-    """In the channel's table."""
+    """Its key in the channel's table of the settings."""
     where: str
     """How a person gets it."""
     check: CredentialCheck
@@ -22,6 +24,8 @@ class Credential:
 
 @dataclass(frozen=True, slots=True)
 class Guide:
+    """Describes how to set a platform up."""
+
     steps: tuple[str, ...]
     """What to do on the platform first."""
     credentials: tuple[Credential, ...]

@@ -8,27 +8,29 @@ from hub.core.turns import Asker
 
 @dataclass(frozen=True, slots=True)
 class Answer:
-    """The whole answer. No agent is asked."""
+    """A hook's result that answers the message itself. No agent is asked."""
 
     text: str
 
 
 @dataclass(frozen=True, slots=True)
 class Replace:
-    """Later hooks and the agent see this text in place of the message's."""
+    """A hook's result whose text later hooks and the agent see in place of the message's."""
 
     text: str
 
 
 @dataclass(frozen=True, slots=True)
 class Inject:
-    """The agent gets this text beside the message."""
+    """A hook's result whose text the agent gets beside the message."""
 
     text: str
 
 
 @dataclass(frozen=True, slots=True)
 class Reject:
+    """A hook's result that keeps the message from the agent. The sender is told the reason."""
+
     reason: str = ""
 
 

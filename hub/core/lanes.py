@@ -40,7 +40,7 @@ class Lanes(Generic[KeyT]):
             self._tasks.start(self._run(key))
 
     def wake_later(self, key: KeyT, seconds: float) -> None:
-        """Does nothing if a wake is on its way that comes no later."""
+        """Wakes the key after that long, unless a wake is already set for no later."""
         due = self._clock.monotonic() + seconds
         if key not in self._timers or due < self._timers[key][0]:
             self._cancel_timer(key)

@@ -10,11 +10,12 @@ from hub.core.redaction import current_redactor
 
 
 def literal(text: str) -> str:
-    """On one line."""
+    """Escapes the text so that Markdown shows it as it is, on one line."""
     return re.sub(r"[\\`*_\[\]<>~|#&]", r"\\\g<0>", _masked_line(text))
 
 
 def code_span(text: str) -> str:
+    """Returns the text as inline code, on one line, whatever backticks it holds."""
     line = _masked_line(text)
     ticks = _fence(line, shortest=1)
     return f"{ticks} {line} {ticks}" if "`" in line or not line else f"{ticks}{line}{ticks}"
@@ -26,22 +27,23 @@ def code_block(text: str, language: str = "") -> str:
 
 
 def shorten(text: str, length: int) -> str:
-    """On one line, and no longer than that."""
+    """Returns the text on one line, cut to at most that length."""
     line = " ".join(beginning(text, length * 4).split())
     return line if len(line) <= length and len(text) <= length * 4 else line[: length - 1] + "…"
 
 
 def beginning(text: str, length: int) -> str:
-    """The first characters, with no part of a secret."""
+    """Returns the first characters, with no part of a secret."""
     return current_redactor().mask_beginning(text, length)
 
 
 def ending(text: str, length: int) -> str:
-    """The last characters, with no part of a secret."""
+    """Returns the last characters, with no part of a secret."""
     return current_redactor().mask(text)[-length:]
 
 
 def counted(count: int, noun: str) -> str:
+    """Returns the number with its noun, such as `1 turn` or `2 turns`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 

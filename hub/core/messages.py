@@ -9,12 +9,16 @@ from hub.core.address import Address
 
 @dataclass(frozen=True, slots=True)
 class Sender:
+    """The account that wrote a message or pressed a button."""
+
     id: str
     name: str = ""
     is_bot: bool = False
 
 
 class Addressee(StrEnum):
+    """Says whom a message is addressed to."""
+
     HUB = "hub"
     """A direct chat, a mention of the bot or a reply to it."""
     OTHER = "other"
@@ -83,6 +87,8 @@ class Click:
 
 @dataclass(frozen=True, slots=True)
 class Button:
+    """A button below a message. A press on it comes back as a `Click` with its token."""
+
     label: str
     token: str
     """At most 64 ASCII bytes, which every platform takes."""
@@ -90,6 +96,8 @@ class Button:
 
 @dataclass(frozen=True, slots=True)
 class File:
+    """A file that the hub has stored. `blob` is its id in the blob store."""
+
     name: str
     blob: str
     media_type: str = "application/octet-stream"
@@ -97,7 +105,7 @@ class File:
 
 @dataclass(frozen=True, slots=True)
 class Reply:
-    """What a message should now read."""
+    """The content of one of the hub's messages."""
 
     text: str = ""
     """Markdown."""

@@ -11,10 +11,10 @@ from hub.core.toolcalls import PolicyHook
 
 
 class Desk(Protocol):
-    """A plug-in is a function that takes this. It is called once, before the hub takes messages."""
+    """What a plug-in adds to the hub with. A plug-in is a function that takes this, and is called once at start."""
 
     def add_hook(self, hook: Hook) -> None:
-        """It runs after the hooks in the settings."""
+        """Adds a message hook, which runs after the hooks in the settings."""
 
     def add_command(self, command: Command) -> None: ...
 

@@ -7,9 +7,9 @@ from string import ascii_uppercase
 from typing import Literal
 
 MOST_QUESTIONS = 20
-"""In one request."""
+"""The most questions in one request."""
 MOST_OPTIONS = len(ascii_uppercase)
-"""Of one question. Each is named by a letter."""
+"""The most options of one question. Each is named by a letter."""
 
 _SEPARATOR = re.compile(r"[,;\n]|\s(?:and|&|\+)\s", re.IGNORECASE)
 _DECORATION = " \t\n\u00a0.!)(*_`\"'“”‘’"
@@ -79,6 +79,7 @@ def read_answer(question: Question, text: str, first_number: int = 1) -> Questio
 
 
 def _option_named(question: Question, text: str, first_number: int) -> int | None:
+    """Returns the index of the option that the text names by its label, letter or number."""
     word = _plain(text)
     labels = [_plain(option.label) for option in question.options]
     # A label comes first, as it may itself be a letter or a number.

@@ -42,14 +42,18 @@ _TOKENS = (
 
 
 def _at_a_words_start(start: str) -> str:
-    """The look back comes last, as a pattern that opens with its letters is searched many times faster."""
+    """Returns a pattern that matches `start` only at the start of a word.
+
+    The look-behind comes last, because a pattern that opens with its letters is searched many times faster.
+    """
     # In a URL, a bot token's digits follow `bot`.
-    return rf"{start}(?<![0-9{'' if start.startswith('[0-9]') else 'A-Za-z-'}]{start})"
+    not_before = "0-9" if start.startswith("[0-9]") else "0-9A-Za-z-"
+    return rf"{start}(?<![{not_before}]{start})"
 
 
 _SHAPES = [re.compile(_at_a_words_start(start) + rest, re.ASCII) for start, rest in _TOKENS]
 _TOKEN_START = re.compile("|".join(_at_a_words_start(start) for start, _ in _TOKENS), re.ASCII)
-_TOKEN_SIGNS = string.ascii_letters + string.digits + "_.:%+/=-"
+_TOKEN_CHARACTERS = string.ascii_letters + string.digits + "_.:%+/=-"
 _LONGEST_TOKEN = 16_000
 
 # Only a key's own lines are masked: whatever else follows its header could be a command on a card.
@@ -65,16 +69,16 @@ _SECRET_NAME = re.compile(
 )
 _PLACE = re.compile(r"(?:~|\.\.?)?/[A-Z]?[a-z._-]+(?:/.*)?|\w+://[^/@\s]+(?:/[a-z._-]{0,20}[0-9]?)*+")
 
-Span = tuple[int, int]
+_Range = tuple[int, int]
 
 
 def is_a_place(value: str) -> bool:
-    """A path, or a URL that holds no key."""
+    """Whether the value is a path, or a URL that holds no key."""
     return bool(_PLACE.fullmatch(value))
 
 
 def secrets_among(variables: Iterable[tuple[str, str]]) -> set[str]:
-    """The values that are secret by their names, and the passwords inside URLs."""
+    """Returns the values whose variables' names say that they are secret, and the passwords inside URLs."""
     found: set[str] = set()
     for name, value in variables:
         for password in _URL_PASSWORD.findall(value):
@@ -104,11 +108,11 @@ class Redactor:
         return self._mask_up_to(text, len(text))
 
     def mask_beginning(self, text: str, length: int) -> str:
-        """The first characters of a text of any size. A secret that reaches past them is masked too."""
+        """Returns the first characters of a text of any size, masked. A secret that reaches past them is masked too."""
         return self._mask_up_to(text[: length + _LONGEST_TOKEN], length)[:length]
 
     def mask_unfinished(self, text: str) -> str:
-        """For text that may go on: also holds back an ending that could be the start of a secret."""
+        """Masks a text that may go on, and holds back an ending that could be the start of a secret."""
         # A backslash at the end may be half of an escape.
         unescaped = Unescaped(text.rstrip("\\"))
         end = self._start_of_open_secret(text)
@@ -129,7 +133,7 @@ class Redactor:
         return min([_start_of_open_token(text), *(_start_of_cut_off(secret, text) for secret in self._secrets)])
 
     def _mask_up_to(self, text: str, end: int) -> str:
-        """All are found before any is masked, as secrets may overlap or hold one another."""
+        """Returns the text up to `end`, masked. All secrets are found before any is masked, as they may overlap."""
         pieces = []
         done = 0
         for start, stop in sorted(span for span in self._find(text) if span[0] < end):
@@ -138,13 +142,14 @@ class Redactor:
             done = max(done, stop)
         return "".join([*pieces, text[done:end]])
 
-    def _find(self, text: str) -> Iterator[Span]:
+    def _find(self, text: str) -> Iterator[_Range]:
         yield from self._find_as_written(text)
-        if (unescaped := Unescaped(text)).text != text:
+        unescaped = Unescaped(text)
+        if unescaped.text != text:
             for start, stop in self._find_as_written(unescaped.text):
                 yield unescaped.original_position(start), unescaped.original_position(stop)
 
-    def _find_as_written(self, text: str) -> Iterator[Span]:
+    def _find_as_written(self, text: str) -> Iterator[_Range]:
         for secret in self._secrets:
             start = -1
             while (start := text.find(secret, start + 1)) >= 0:
@@ -159,12 +164,12 @@ _current: ContextVar[Redactor] = ContextVar("redactor")
 
 
 def current_redactor() -> Redactor:
-    """The running hub's, or the gate's. Elsewhere, one that knows only the shapes of tokens."""
+    """Returns the redactor of the running hub or gate. Elsewhere it returns one that knows only tokens' shapes."""
     return _current.get(None) or Redactor()
 
 
 def _spellings(secret: str) -> set[str]:
-    """As a URL, JSON, Markdown and HTML would write it, and each of those again as the gate's report would."""
+    """Returns the secret as a URL, JSON, Markdown and HTML write it, and each of those as the gate's report does."""
     forms = {
         secret,
         quote(secret, safe="", errors="replace"),
@@ -182,6 +187,7 @@ def _as_jinja_writes(text: str) -> str:
 
 
 def _start_of_cut_off(secret: str, text: str) -> int:
+    """Returns where the text ends in the first part of the secret, or the text's length if it does not."""
     start = max(0, len(text) - len(secret) + 1)
     while (start := text.find(secret[0], start)) >= 0:
         if secret.startswith(text[start:]):
@@ -191,8 +197,9 @@ def _start_of_cut_off(secret: str, text: str) -> int:
 
 
 def _start_of_open_token(text: str) -> int:
+    """Returns where an unfinished token or private key begins at the text's end, or else the text's length."""
     tail = max(0, len(text) - _LONGEST_TOKEN)
-    last_word = tail + len(text[tail:].rstrip(_TOKEN_SIGNS))
+    last_word = tail + len(text[tail:].rstrip(_TOKEN_CHARACTERS))
     for key in _PRIVATE_KEY.finditer(text, tail):
         if key.end() == len(text):
             lines = _KEY_LINES.search(text, key.start())

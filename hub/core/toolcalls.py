@@ -29,6 +29,8 @@ class ToolCall:
 
 
 class EffectKind(StrEnum):
+    """Classifies what a tool call would do, from the least serious to the most."""
+
     READ = "read"
     """Reads inside the workspace, or touches nothing."""
     EDIT = "edit"
@@ -47,6 +49,8 @@ class EffectKind(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Effect:
+    """One thing that a tool call would do."""
+
     kind: EffectKind
     reason: str
     """A short clause for a person, such as `reads /etc/hosts, outside the workspace`."""
@@ -55,12 +59,16 @@ class Effect:
 
 
 class Mode(StrEnum):
+    """Says how much an agent may do in a workspace without asking."""
+
     CAREFUL = "careful"
     STANDARD = "standard"
     TRUSTED = "trusted"
 
 
 class Decision(StrEnum):
+    """Says whether a tool call runs, is put to a person, or is refused."""
+
     ALLOW = "allow"
     ASK = "ask"
     DENY = "deny"
@@ -68,6 +76,8 @@ class Decision(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Ruling:
+    """A decision on a tool call, with its reason."""
+
     decision: Decision
     reason: str
 

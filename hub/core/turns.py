@@ -8,6 +8,8 @@ from hub.core.errors import InputError
 
 
 class TurnStatus(StrEnum):
+    """Says how far a turn has come."""
+
     QUEUED = "queued"
     RUNNING = "running"
     COMPLETED = "completed"
@@ -19,6 +21,8 @@ UNFINISHED = (TurnStatus.QUEUED, TurnStatus.RUNNING)
 
 
 class Origin(StrEnum):
+    """Says what started a turn."""
+
     CHAT = "chat"
     WEBHOOK = "webhook"
     SCHEDULE = "schedule"
@@ -28,6 +32,8 @@ class Origin(StrEnum):
 
 
 class Trust(StrEnum):
+    """Says whether a prompt's text can be taken as an allowed person's own."""
+
     TRUSTED = "trusted"
     """An allowed person wrote the prompt."""
     UNTRUSTED = "untrusted"
@@ -35,12 +41,14 @@ class Trust(StrEnum):
 
 
 class Audience(StrEnum):
+    """Says whether only the asker can read a chat, or others too."""
+
     PRIVATE = "private"
     SHARED = "shared"
 
 
 class Role(StrEnum):
-    """In rising order of rights."""
+    """Says what a person may do. Each role has the rights of those before it."""
 
     ASKER = "asker"
     APPROVER = "approver"

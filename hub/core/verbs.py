@@ -26,7 +26,7 @@ _SHORTEST_WITH_TYPOS = 4
 
 
 def lone_verb(text: str, verbs: Collection[str] = VERBS, typos: bool = True) -> str | None:
-    """The verb, if the text is one with no more than an id or a filler: `close 41`, but not `close the modal`."""
+    """Returns the verb if the text is one with at most an id or a filler: `close 41`, but not `close the modal`."""
     words = [bare for word in text.lower().split(maxsplit=_MOST_WORDS) if (bare := word.strip(_MARKS))]
     if words[:1] == ["please"]:
         del words[0]
@@ -37,11 +37,13 @@ def lone_verb(text: str, verbs: Collection[str] = VERBS, typos: bool = True) -> 
     first = words[0].lstrip("-—–")
     if first in verbs:
         return first
-    return next((verb for verb in sorted(verbs) if typos and _is_typo_of(first, verb)), None)
+    if not typos:
+        return None
+    return next((verb for verb in sorted(verbs) if _is_typo_of(first, verb)), None)
 
 
 def refuse_lone_verb(command: str, text: str, verbs: Collection[str] = VERBS, typos: bool = True) -> None:
-    """For a handler to call once it has found none of its own subcommands in the text."""
+    """Raises if the text reads like a subcommand. A handler calls this once it has found none of its own."""
     if lone_verb(text, verbs, typos):
         raise InputError(
             f"Nothing was done: {code_span(shorten(text, 60))} reads like a subcommand, "

@@ -22,6 +22,7 @@ SIGN_IN_LIFETIME = 30 * 24 * 3600
 
 
 def server_token(home: Home, settings: ServerSettings) -> str:
+    """Returns the token from the settings, or else the one in the home, which is made on first use."""
     if settings.token:
         return settings.token.get_secret_value()
     if not (home.token.exists() and read_text(home.token).strip()):
@@ -37,25 +38,28 @@ class _Invitation:
 
 
 class MemberDirectory(Protocol):
-    """Who, beside the operator, may be signed in."""
+    """Says who, beside the operator, may be signed in."""
 
     async def membership_of(self, viewer: Viewer) -> str | None:
-        """The id that a new sign-in carries. None if they are not allowed."""
+        """Returns the id that a new sign-in carries, or None if the viewer is not allowed."""
 
     async def signed_in(self, viewer: Viewer, membership: str) -> Viewer | None:
-        """The member as they are now. None once that membership has ended."""
+        """Returns the member with their present role, or None once that membership has ended."""
 
 
 class Authenticator:
-    """A browser holds a cookie and a key. Cookies also go to other ports of the host, where agents run their apps,
-    so the cookie is worth nothing without the key, which the page keeps in its own origin's storage."""
+    """Identifies the callers of the API, and issues sign-in codes.
+
+    A browser holds a cookie and a key. Cookies also go to other ports of the host, where agents run their apps, so the
+    cookie is worth nothing without the key, which the page keeps in its own origin's storage.
+    """
 
     def __init__(self, token: str, clock: Clock, directories: Sequence[MemberDirectory] = ()) -> None:
         self._directories = directories
         self._token = token
         self._clock = clock
         self.cookie_name = f"nightdesk-{self.sign('cookie name', '')[:8]}"
-        """Its own, so that signing in to another hub on this host, such as the demo, signs nobody out."""
+        """Each hub has its own, so that signing in to another hub on this host, such as the demo, signs nobody out."""
         self._codes: dict[str, _Invitation] = {}
         self.members: MemberDirectory | None = None
 
@@ -66,18 +70,22 @@ class Authenticator:
         return hmac.compare_digest(_bytes(self.sign(purpose, subject)), _bytes(signature))
 
     def new_code(self, viewer: Viewer, needs_click: bool) -> str:
+        """Returns a code that signs the viewer in once. With `needs_click`, merely opening its link does not."""
         now = self._clock.monotonic()
         self._codes = {code: each for code, each in self._codes.items() if each.expiry > now}
-        self._codes[code := secrets.token_hex(20)] = _Invitation(viewer, now + LINK_LIFETIME, needs_click)
+        code = secrets.token_hex(20)
+        self._codes[code] = _Invitation(viewer, now + LINK_LIFETIME, needs_click)
         return code
 
     def revoke_codes(self, account: str) -> None:
         self._codes = {code: each for code, each in self._codes.items() if each.viewer.account != account}
 
     async def redeem(self, code: str, clicked: bool) -> tuple[str, str] | None:
-        """The cookie and the key. A code works once."""
+        """Exchanges a code for a cookie and a key. Returns None if the code is unknown, used or too old."""
         invitation = self._codes.get(code)
-        if not invitation or invitation.expiry < self._clock.monotonic() or (invitation.needs_click and not clicked):
+        if not invitation or invitation.expiry < self._clock.monotonic():
+            return None
+        if invitation.needs_click and not clicked:
             return None
         viewer = self._codes.pop(code).viewer
         if not (membership := await self._membership_of(viewer)):
@@ -87,7 +95,7 @@ class Authenticator:
         return cookie, self.sign("sign-in", cookie)
 
     async def _membership_of(self, viewer: Viewer) -> str | None:
-        """The operator cannot be removed, so any id will do."""
+        """Returns the id that a new sign-in carries. The operator cannot be removed, so any id will do for them."""
         if viewer.is_operator:
             return secrets.token_hex(8)
         for directory in self._all_directories():
@@ -99,6 +107,7 @@ class Authenticator:
         return [self.members] if self.members else self._directories
 
     async def viewer(self, request: web.Request) -> Viewer | None:
+        """Returns who sent the request, by its token or by its cookie and key. Returns None if neither is valid."""
         if token := bearer_token(request):
             return Viewer() if hmac.compare_digest(_bytes(token), _bytes(self._token)) else None
         cookie = request.cookies.get(self.cookie_name, "")

@@ -33,6 +33,7 @@ _REFUSALS = {
 
 
 def describe(routes: Sequence[Route[Any]]) -> dict[str, Any]:
+    """Returns the OpenAPI document for the routes."""
     bodies = {(route.body, _BODY) for route in routes if route.body}
     responses = {(route.response, _RESPONSE) for route in routes if not _is_raw(route)}
     models: list[tuple[Any, JsonSchemaMode]] = sorted(bodies | responses, key=repr)

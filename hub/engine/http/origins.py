@@ -10,13 +10,19 @@ from hub.settings.schema import ServerSettings
 
 
 class AllowedOrigins:
+    """Checks a browser's Host and Origin headers, against DNS rebinding and requests from other sites."""
+
     def __init__(self, settings: ServerSettings) -> None:
         self._public = _parsed(settings.public_url or "")
         machine = socket.gethostname().lower()
         self._names = {"localhost", machine, f"{machine}.local", settings.host.lower(), self._public.host} - {None}
 
     def objection(self, request: web.Request) -> str:
-        """Empty where there is none. Another site can point a name of its own at this machine, but not an address."""
+        """Returns why the request is refused, or an empty text if it is not.
+
+        Any IP address is accepted as the host: another site can point a name of its own at this machine, but not an
+        address.
+        """
         asked = _parsed(f"http://{request.host}")
         if not (asked.host in self._names or _is_address(asked.host or "")):
             return "The hub does not know this host name. Set `public_url` under [server] to the address that you use."

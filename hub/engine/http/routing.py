@@ -21,14 +21,16 @@ VIEWER = web.RequestKey("viewer", Viewer)
 
 
 class NotFound(InputError):
-    """Gives 404."""
+    """The thing that a call names does not exist. The API answers 404."""
 
 
 class Forbidden(InputError):
-    """Gives 403."""
+    """The caller may not do that. The API answers 403."""
 
 
 class Call:
+    """One authenticated request to the API, as a route's handler gets it."""
+
     def __init__(self, request: web.Request) -> None:
         self.request = request
         self.path = request.match_info
@@ -39,13 +41,14 @@ class Call:
         return self.request[VIEWER]
 
     def require(self, role: Role | None) -> None:
-        """None is for the operator alone."""
+        """Raises unless the caller has the role. None requires the operator."""
         if not role and not self.viewer.is_operator:
             raise Forbidden("Only the hub's operator may do that.")
         if role and not self.viewer.has(role):
             raise Forbidden(f"That requires the role {role}, and yours is {self.viewer.role}. Ask someone who has it.")
 
     async def body(self, model: type[ModelT]) -> ModelT:
+        """Reads the request's JSON body, and validates it as the model."""
         try:
             data = json.loads(await self.request.read())
         except (ValueError, RecursionError):

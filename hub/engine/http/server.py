@@ -62,31 +62,33 @@ def database_away() -> web.Response:
 
 
 class Server:
+    """Serves the API, the sign-in pages and the dashboard's files, and checks who may call what."""
+
     def __init__(self, settings: ServerSettings, access: Authenticator, audit: Audit) -> None:
         self._audit = audit
         self._settings = settings
         self._access = access
         self._origins = AllowedOrigins(settings)
         self.api = Api()
-        self.app = web.Application(middlewares=[self._guard], client_max_size=LARGEST_BODY)
+        self.app = web.Application(middlewares=[self._authenticate], client_max_size=LARGEST_BODY)
         """Routes added here, outside the API, must authenticate their callers themselves."""
         self.ready = False
         self.url = ""
-        """How processes on this machine reach it."""
+        """The URL at which processes on this machine reach the server."""
         self.app.on_response_prepare.append(_add_headers)
         self._runner = web.AppRunner(self.app, access_log=None, shutdown_timeout=0.5)
 
     def sign_in_link(self, page: str = "") -> str:
-        """The operator's, which signs in as it is opened."""
+        """Returns a link for the operator, which signs in as it is opened."""
         code = self._access.new_code(Viewer(), needs_click=False)
-        return f"{self._front_door}/sign-in?code={code}" + (f"&page={page}" if page else "")
+        return f"{self._base_url}/sign-in?code={code}" + (f"&page={page}" if page else "")
 
     def link_for_chat(self, viewer: Viewer) -> str:
-        """Its page asks for a click, so that a chat app's preview cannot use it up."""
-        return f"{self._front_door}/#/sign-in/{self._access.new_code(viewer, needs_click=True)}"
+        """Returns a member's link. Its page asks for a click, so that a chat app's preview cannot use it up."""
+        return f"{self._base_url}/#/sign-in/{self._access.new_code(viewer, needs_click=True)}"
 
     @property
-    def _front_door(self) -> str:
+    def _base_url(self) -> str:
         return (self._settings.public_url or self.url).rstrip("/")
 
     async def start(self) -> None:
@@ -110,27 +112,33 @@ class Server:
                 f"The hub cannot listen on {self._settings.listen}: {cause}. Set another `listen` under [server]."
             ) from None
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-        self.url = f"http://{f'[{host}]' if ':' in host else host}:{self._runner.addresses[0][1]}"
+        if ":" in host:
+            host = f"[{host}]"
+        port = self._runner.addresses[0][1]
+        self.url = f"http://{host}:{port}"
 
     async def close(self) -> None:
         self.ready = False
         await self._runner.cleanup()
 
     @web.middleware
-    async def _guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
-        is_api = request.path.startswith(PREFIX)
-        if is_api:
+    async def _authenticate(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        """Authenticates calls to the API, and refuses a browser's request that comes from another site."""
+        if request.path.startswith(PREFIX):
             if store_problem():
                 return database_away()
             if not (viewer := await self._access.viewer(request)):
                 return unauthorized()
             request[VIEWER] = viewer
-        is_for_browsers = not bearer_token(request) if is_api else request.path in _PAGES
+            is_for_browsers = not bearer_token(request)
+        else:
+            is_for_browsers = request.path in _PAGES
         if is_for_browsers and (objection := self._origins.objection(request)):
             return error_response(403, "forbidden", objection)
-        return await _answer(request, handler)
+        return await _with_json_errors(request, handler)
 
     async def _call(self, route: Route[Any], request: web.Request) -> web.StreamResponse:
+        """Checks the route's role and guard, calls its handler, and sends the result as JSON."""
         call = Call(request)
         viewer = call.viewer
         call.require(route.needs)
@@ -160,7 +168,8 @@ class Server:
         return self._with_cookie(request, web.Response(status=303, headers={"Location": f"./#key={key}{page}"}), cookie)
 
     async def _confirm_link(self, request: web.Request) -> web.Response:
-        if not (signed := await self._access.redeem((await Call(request).body(_Code)).code, clicked=True)):
+        body = await Call(request).body(_Code)
+        if not (signed := await self._access.redeem(body.code, clicked=True)):
             raise Forbidden("This link has been used, or is too old. Write !dashboard in chat for a new one.")
         cookie, key = signed
         return self._with_cookie(request, web.json_response({"key": key}), cookie)
@@ -183,7 +192,8 @@ async def _add_headers(request: web.Request, response: web.StreamResponse) -> No
         response.headers.setdefault(name, value)
 
 
-async def _answer(request: web.Request, handler: Handler) -> web.StreamResponse:
+async def _with_json_errors(request: web.Request, handler: Handler) -> web.StreamResponse:
+    """Calls the handler, and turns any error into a JSON response with the fitting status."""
     try:
         return await handler(request)
     except web.HTTPError as error:
@@ -215,5 +225,5 @@ async def _answer(request: web.Request, handler: Handler) -> web.StreamResponse:
 
 @cache
 def _serializer(response: Hashable) -> TypeAdapter[Any]:
-    """Built at the route's first call, as building them all would slow the start."""
+    """Builds a route's serializer at its first call, as building them all would slow the start."""
     return TypeAdapter(cast(Any, response))

@@ -30,7 +30,10 @@ class Viewer:
         return list(Role).index(self.role) >= list(Role).index(role)
 
     def sees(self, asker: Asker) -> bool:
-        """A member sees their own work, and what was asked in a shared chat."""
+        """Whether the viewer may see that asker's work.
+
+        A member sees their own, and what was asked in a shared chat.
+        """
         is_shared = asker.audience is Audience.SHARED and asker.address.channel not in LOCAL_CHANNELS
         return self.is_operator or is_shared or (asker.person is not None and asker.person == self.person)
 

@@ -16,10 +16,12 @@ from hub.settings.channels import load_adapter
 from hub.settings.loading import LOCAL_CHANNELS
 
 _FIRST_TRY = 15
-"""Seconds. A channel that takes longer does not keep the hub from saying that it is ready."""
+"""Seconds to wait for the channels to connect. One that takes longer does not keep the hub from being ready."""
 
 
 class Channels:
+    """Runs every configured channel, each with a `Host` of its own."""
+
     def __init__(
         self,
         links: Mapping[str, ChannelConnection],
@@ -45,13 +47,12 @@ class Channels:
         ]
 
     async def start(self) -> None:
-        """Returns once each has connected or failed for the first time."""
+        """Starts the channels, and returns once each has connected or failed for the first time."""
         loading = asyncio.Lock()
         for name, link in self._links.items():
-            settings = link.settings
-            create = (
-                self._create_local if name in LOCAL_CHANNELS else partial(load_adapter(settings.kind).create, settings)
-            )
+            create = self._create_local
+            if name not in LOCAL_CHANNELS:
+                create = partial(load_adapter(link.settings.kind).create, link.settings)
             self._tasks.start(self._hosts[name].keep_running(create, loading))
         with suppress(TimeoutError):
             async with self._clock.timeout(_FIRST_TRY):

@@ -36,12 +36,12 @@ from hub.store.transactions import after_commit, atomic
 log = logging.getLogger(__name__)
 
 LONGEST_MESSAGE = 200_000
-"""Characters."""
+"""The most characters that a message may have."""
 REPLY = "reply"
 REFUSAL = "refusal"
 """How the outbox keys of the hub's direct answers begin."""
 _ABOUT_RUNNING_WORK = ("stop", "steer", "queue", "status", "approve", "deny", "answer")
-_UNSPOKEN = "(The message has no text. Look at what came with it.)"
+_NO_TEXT = "(The message has no text. Look at what came with it.)"
 URGENT = ("stop", "approve", "deny")
 """Commands that are held to no rate limit, and wait behind nothing slow."""
 
@@ -50,12 +50,14 @@ Taker = Callable[[Asker, str, Sequence[File]], Awaitable[str | None]]
 
 
 class Dispatcher:
+    """Handles each stored message or click, and marks it as handled together with its reply or its turn."""
+
     def __init__(
         self,
         people: People,
         commands: Commands,
         hooks: Hooks,
-        surroundings: MessageContext,
+        message_context: MessageContext,
         reactions: Reactions,
         takers: list[Taker],
         answers: QuestionAnswers,
@@ -77,7 +79,7 @@ class Dispatcher:
         self._links = links
         self._redactor = redactor
         self._events = events
-        self.surroundings = surroundings
+        self.message_context = message_context
         self._reactions = reactions
         self.takers = takers
         self._answers = answers
@@ -91,19 +93,20 @@ class Dispatcher:
         role = self._people.role_of(channel, row.user) or Role.ASKER
         asker = Asker(row.key, row.address, person, row.name, audience, row.reply_to, user=row.user, role=role)
         try:
-            # Settled in here, so that a reply which cannot be stored does not have its command run for ever.
-            await self._settle(row, await self._route(row, asker))
+            # The reply is stored inside the `try`, or one that cannot be stored would rerun its command for ever.
+            await self._finish(row, await self._route(row, asker))
         except NightdeskError as error:
-            await self._settle(row, str(error), REFUSAL)
+            await self._finish(row, str(error), REFUSAL)
         except Exception as error:
             if is_disk_full(error):
                 notice = Reply(f"{DISK_FULL} This message is kept, and is taken up once there is room.")
                 await self._outbox.put(f"waits:{row.key}", row.address, notice, row.reply_to)
                 raise NightdeskError(f"{DISK_FULL} Free some space.") from error
             log.exception("A message could not be handled.")
-            await self._settle(row, "The hub had an internal error with this message. Its log has the cause.", REFUSAL)
+            await self._finish(row, "The hub had an internal error with this message. Its log has the cause.", REFUSAL)
 
     async def _route(self, row: InboxRow, asker: Asker) -> Reply | str | None:
+        """Acts on the message or click, and returns the reply to post, if there is one."""
         if not self._people.admits(_users_channel(row), row.user):
             return None
         if row.is_click:
@@ -115,8 +118,8 @@ class Dispatcher:
         if token := await token_meant(row):
             return await self._commands.press(asker, token)
         name, arguments = parse_command(text) or ("", "")
-        unasked = row.addressee is not Addressee.HUB and name not in self._commands
-        if unasked and (not (text or row.attachments) or not await is_follow_up(row, self._is_backlog(row))):
+        is_addressed = row.addressee is Addressee.HUB or name in self._commands
+        if not is_addressed and not await self._is_follow_up(row):
             return None
         if name not in URGENT:
             self._check_limits(row, asker)
@@ -124,36 +127,48 @@ class Dispatcher:
             if row.chat_wide and name in _ABOUT_RUNNING_WORK:
                 asker = await _in_own_running_thread(asker)
             return await self._run_command(asker, name, arguments)
-        context = await self.surroundings.context(row)
+        return await self._route_request(row, asker, text, name)
+
+    async def _route_request(self, row: InboxRow, asker: Asker, text: str, unknown_command: str) -> str | None:
+        """Handles a message that is no known command. It becomes a turn unless a hook, question or feature takes it."""
+        context = await self.message_context.context(row)
         if not (text or context or row.attachments):
             return "Write what you want done. `!help` lists the commands."
-        if isinstance(passed := await self._hooks.run(asker, text), Answer):
+        passed = await self._hooks.run(asker, text)
+        if isinstance(passed, Answer):
             return passed.text
-        if name and passed.text == text:
-            raise self._commands.unknown(name)
+        # A hook may rewrite what looks like a command into a request.
+        if unknown_command and passed.text == text:
+            raise self._commands.unknown(unknown_command)
         if not row.attachments and (answered := await self._answers.take_reply(asker, passed.text)):
             return answered
-        files = await self.surroundings.files(row)
-        if (passed.text or files) and (taken := await self._offer(asker, passed.text or _UNSPOKEN, files)):
+        files = await self.message_context.files(row)
+        prompt = passed.text or _NO_TEXT
+        if (passed.text or files) and (taken := await self._offer(asker, prompt, files)):
             return taken
-        await self._make_turn(row, asker, passed.text or _UNSPOKEN, [*passed.context, *context], files)
+        await self._make_turn(row, asker, prompt, [*passed.context, *context], files)
         return None
 
+    async def _is_follow_up(self, row: InboxRow) -> bool:
+        if not (row.text.strip() or row.attachments):
+            return False
+        return await is_follow_up(row, self._is_backlog(row))
+
     async def _revise(self, key: str, asker: Asker, text: str) -> None:
-        """New words pass the hooks as the first ones did."""
+        """Applies an edit or a deletion to a turn that is still queued. The new text passes the hooks too."""
         if not (turn := await Turn.get_or_none(key=key, kind=PROMPT_TURN.name, attempt=0, status=TurnStatus.QUEUED)):
             return
         passed = await self._hooks.run(asker, text) if text else Answer("Dropped, as its message was deleted.")
         if isinstance(passed, Answer):
             await self._queue.stop(turn, stopped(Reason.WITHDRAWN, passed.text))
         elif not parse_command(text):
-            await self._queue.reword(
-                turn, "\n\n".join([*(more for more in passed.context if more not in turn.context), passed.text])
-            )
+            new_context = [part for part in passed.context if part not in turn.context]
+            await self._queue.reword(turn, "\n\n".join([*new_context, passed.text]))
 
     async def _run_command(self, asker: Asker, name: str, arguments: str) -> Reply | str | None:
         if reaches_agent(name, arguments):
-            if isinstance(passed := await self._hooks.run(asker, arguments), Answer):
+            passed = await self._hooks.run(asker, arguments)
+            if isinstance(passed, Answer):
                 return passed.text
             arguments = "\n\n".join([*passed.context, passed.text])
             if taken := await self._offer(asker, arguments):
@@ -161,13 +176,14 @@ class Dispatcher:
         return await self._commands.run(asker, name, arguments)
 
     async def _offer(self, asker: Asker, text: str, files: Sequence[File] = ()) -> str | None:
+        """Offers the message to the features that take messages. Returns the reply of the first that does."""
         for take in self.takers:
             if reply := await take(asker, text, files):
                 return reply
         return None
 
     def _is_backlog(self, row: InboxRow) -> bool:
-        """Whether it was written while its channel was away."""
+        """Whether the message was written while its channel was disconnected."""
         link = self._links.get(_users_channel(row))
         return link is not None and link.was_away(row.written_at or row.received_at)
 
@@ -178,7 +194,8 @@ class Dispatcher:
         if self._is_backlog(row):
             return
         per_minute = self._budget.messages_per_minute
-        if self._rates.try_take([Pace(str(asker.person), 60 / per_minute, per_minute)]):
+        wait = self._rates.try_take([Pace(str(asker.person), 60 / per_minute, per_minute)])
+        if wait:
             raise InputError(
                 f"This message was not taken: your rate limit is {per_minute} a minute. Send it again shortly."
             )
@@ -192,7 +209,8 @@ class Dispatcher:
         await self._store_reply(row, None, REPLY)
         after_commit(lambda: self._reactions.follow(turn.id, row))
 
-    async def _settle(self, row: InboxRow, reply: Reply | str | None, kind: str = REPLY) -> None:
+    async def _finish(self, row: InboxRow, reply: Reply | str | None, kind: str = REPLY) -> None:
+        """Stores the reply and marks the message as handled, unless making a turn has done that already."""
         if not row.handled:
             await self._store_reply(row, Reply(reply) if isinstance(reply, str) else reply, kind)
 
@@ -200,22 +218,19 @@ class Dispatcher:
     async def _store_reply(self, row: InboxRow, reply: Reply | None, kind: str) -> None:
         if reply:
             await self._outbox.put(f"{kind}:{row.key}", row.address, reply, row.reply_to)
-        await _mark_handled(row.id, self._redactor.mask(row.text))
+        await InboxRow.filter(id=row.id).update(handled=True, text=self._redactor.mask(row.text), quoted="")
         after_commit(lambda: setattr(row, "handled", True))
         after_commit(lambda: self._events.publish(MessageHandled(row.address)))
 
 
 def _users_channel(row: InboxRow) -> str:
+    """Returns the channel of the sender's account. It differs from the address's if they wrote from the dashboard."""
     return row.user_channel or row.address.channel
 
 
 async def _in_own_running_thread(asker: Asker) -> Asker:
-    """Only where the person has work under way in exactly one thread of the chat, so that nothing is guessed."""
+    """Moves the asker to the thread where their work runs, if the chat has exactly one such thread."""
     turns = await Turn.filter(status__in=UNFINISHED, person=asker.person).only("id", "address")
     chat = (asker.address.channel, asker.address.chat)
     threads = {turn.address for turn in turns if (turn.address.channel, turn.address.chat) == chat}
     return replace(asker, address=threads.pop()) if len(threads) == 1 else asker
-
-
-def _mark_handled(row_id: int, text: str) -> Awaitable[int]:
-    return InboxRow.filter(id=row_id).update(handled=True, text=text, quoted="")

@@ -12,16 +12,20 @@ from hub.settings.schema import HookSettings, Settings
 log = logging.getLogger(__name__)
 
 LONGEST_HOOK = 30
-"""Seconds."""
+"""Seconds that a hook may take over one message."""
 
 
 @dataclass(frozen=True, slots=True)
 class Passed:
+    """A message that the hooks have let through, with the context that they added."""
+
     text: str
     context: tuple[str, ...]
 
 
 class Hooks:
+    """Runs the hooks from the settings, and then those of plug-ins, over each message."""
+
     def __init__(self, settings: Settings, clock: Clock) -> None:
         self._settings = settings
         self._clock = clock
@@ -33,7 +37,8 @@ class Hooks:
     async def run(self, asker: Asker, text: str) -> Passed | Answer:
         context = []
         for hook in (*map(_from_settings, self._settings.hooks), *self._hooks):
-            match result := await self._call(hook, asker, text):
+            result = await self._call(hook, asker, text)
+            match result:
                 case Answer():
                     return result
                 case Reject():
@@ -45,7 +50,7 @@ class Hooks:
         return Passed(text, tuple(context))
 
     async def _call(self, hook: Hook, asker: Asker, text: str) -> HookResult:
-        """A hook may be a guard, so one that breaks lets nothing through."""
+        """Calls one hook. A hook may be a guard, so one that fails rejects the message."""
         try:
             async with self._clock.timeout(LONGEST_HOOK):
                 result: object = await hook(asker, text)

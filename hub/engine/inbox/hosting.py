@@ -28,6 +28,8 @@ _MOST_CONVERSATIONS = 1000
 
 
 class Host:
+    """Implements `ChannelHost` for one channel, and reconnects that channel when it fails."""
+
     def __init__(
         self,
         link: ChannelConnection,
@@ -53,7 +55,10 @@ class Host:
         """Set once the channel has connected or failed for the first time."""
 
     async def keep_running(self, create: Callable[[ChannelHost], Channel], loading: asyncio.Lock) -> None:
-        """Channels share `loading`, as two threads that import one package can trip over each other."""
+        """Creates the channel and runs it, again after each failure.
+
+        The channels share the lock `loading`, because two threads that import one package can disturb each other.
+        """
         failures = 0
         while True:
             began = self.clock.monotonic()
@@ -74,6 +79,7 @@ class Host:
             await self.clock.sleep(pause)
 
     def _explain(self, error: Exception) -> str:
+        """Returns the error as a sentence for the operator, without secrets."""
         while isinstance(error, ExceptionGroup):
             error = error.exceptions[0]
         if isinstance(error, NightdeskError):

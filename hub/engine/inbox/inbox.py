@@ -4,7 +4,6 @@ import asyncio
 import logging
 import uuid
 from collections import defaultdict
-from collections.abc import Awaitable
 from dataclasses import asdict, replace
 from weakref import WeakValueDictionary
 
@@ -27,7 +26,7 @@ from hub.store.models import InboxRow, Session, Turn
 log = logging.getLogger(__name__)
 
 _LONGEST_QUOTE = 4_000
-_PATIENCE = 1
+_OVERTAKE_AFTER = 1
 """Seconds for which a click or an urgent command keeps its place behind a slow command, hook or download."""
 
 
@@ -36,6 +35,8 @@ def inbox_key(channel: str, key: str) -> str:
 
 
 class Inbox:
+    """Stores each message or click that is for the hub, and has those of one thread handled in order."""
+
     def __init__(
         self,
         people: People,
@@ -51,9 +52,9 @@ class Inbox:
         self._commands = commands
         self._dispatcher = dispatcher
         self._clock = clock
-        self._lanes = Lanes("inbox", self._drain, clock)
+        self._lanes = Lanes("inbox", self._handle_thread, clock)
         self._urgent = Lanes("urgent message", self._overtake, clock)
-        self._claims: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
+        self._row_locks: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
         self._in_order: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def start(self) -> None:
@@ -65,31 +66,33 @@ class Inbox:
         await self._lanes.close()
 
     async def receive(self, event: Inbound | Click, user_channel: str | None = None) -> None:
-        """`user_channel` has the sender's account, where they wrote from the dashboard."""
+        """Stores the event if it is for the hub. `user_channel` has the account of a sender who uses the dashboard."""
         if event.sender.is_bot:
             return
         if not self._people.admits(user_channel or event.address.channel, event.sender.id):
-            await self._turn_away(event)
+            await self._ignore_stranger(event)
             return
         async with self._in_order[event.address.channel]:
             if isinstance(event, Click) or await self._may_be_for_the_hub(event):
                 await asyncio.shield(self._store(event, user_channel))
             elif event.addressee is Addressee.NOBODY and event.address.thread is not None:
-                await self._pass_over(event)
+                await self._store_as_ignored(event)
 
-    async def _turn_away(self, event: Inbound | Click) -> None:
+    async def _ignore_stranger(self, event: Inbound | Click) -> None:
+        """Ignores a sender who is not allowed. In a direct chat they may be sent a pairing code."""
         channel = event.address.channel
         if isinstance(event, Click) or event.addressee is Addressee.HUB:
             log.info("Ignored %r: that id is not in channels.%s.allow.", event.sender.id, channel)
         if isinstance(event, Click) or await self._may_be_for_the_hub(event):
-            await self._pass_over(event)
+            await self._store_as_ignored(event)
         if isinstance(event, Inbound) and event.private and self._channels[channel].pairing:
             await self._pairings.greet(event)
 
-    async def _pass_over(self, event: Inbound | Click) -> None:
-        """Keeps the key, and neither the text nor its writer.
+    async def _store_as_ignored(self, event: Inbound | Click) -> None:
+        """Stores only the key of an ignored event, and neither its text nor its sender.
 
-        A channel may deliver it again, when its thread has a session or its sender is allowed. It is then a repeat.
+        A channel may deliver it again once its thread has a session or its sender is allowed. The key then shows that
+        it is a repeat.
         """
         row = InboxRow(
             key=inbox_key(event.address.channel, event.key),
@@ -106,7 +109,7 @@ class Inbox:
         await asyncio.shield(_save_once(row))
 
     async def revise(self, channel: str, revision: Revision) -> None:
-        """It joins the lane behind the message itself, which by then has become a turn or been answered."""
+        """Stores an edit or a deletion. It is handled after the message itself has become a turn or been answered."""
         async with self._in_order[channel]:
             row = await InboxRow.get_or_none(key=inbox_key(channel, revision.key))
             if not row or (row.handled and not await Turn.exists(key=row.key, attempt=0, status=TurnStatus.QUEUED)):
@@ -123,7 +126,8 @@ class Inbox:
     async def _may_be_for_the_hub(self, message: Inbound) -> bool:
         if message.addressee is not Addressee.NOBODY:
             return message.addressee is Addressee.HUB
-        if (command := parse_command(message.text)) and command[0] in self._commands:
+        name, _ = parse_command(message.text) or ("", "")
+        if name in self._commands:
             return True
         if message.address.thread is None:
             return False
@@ -153,30 +157,35 @@ class Inbox:
         if await _save_once(row):
             self._lanes.wake(event.address)
             if _is_urgent(row):
-                self._urgent.wake_later(row.id, _PATIENCE)
+                self._urgent.wake_later(row.id, _OVERTAKE_AFTER)
 
-    async def _drain(self, address: Address) -> None:
-        for row in await _unhandled(address):
-            await (self._handle_once(row) if _is_urgent(row) else self._dispatcher.handle(row))
+    async def _handle_thread(self, address: Address) -> None:
+        for row in await InboxRow.filter(handled=False, address=address).order_by("id"):
+            if _is_urgent(row):
+                await self._handle_once(row)
+            else:
+                await self._dispatcher.handle(row)
 
     async def _overtake(self, row_id: int) -> None:
+        """Handles a click or an urgent command ahead of the slow message before it, if its thread has work running."""
         if not (row := await InboxRow.get_or_none(id=row_id, handled=False)):
             return
         has_work = await Turn.exists(address=row.address, status__in=UNFINISHED)
         name, arguments = parse_command(row.text) or ("", "")
         if name == STOP and (arguments.lower() == "all" or not has_work):
-            self._dispatcher.surroundings.stop_download(row.address)
+            self._dispatcher.message_context.stop_download(row.address)
         if has_work:
             await self._handle_once(row)
 
     async def _handle_once(self, row: InboxRow) -> None:
-        async with self._claims.setdefault(row.id, asyncio.Lock()):
+        """Handles an urgent message, which both its thread's lane and the urgent lane may reach."""
+        async with self._row_locks.setdefault(row.id, asyncio.Lock()):
             if await InboxRow.exists(id=row.id, handled=False):
                 await self._dispatcher.handle(row)
 
 
 async def _save_once(row: InboxRow) -> bool:
-    """False for a repeated delivery."""
+    """Saves the row. Returns False if its key is stored already, which means a repeated delivery."""
     try:
         await row.save()
     except IntegrityError:
@@ -189,7 +198,3 @@ async def _save_once(row: InboxRow) -> bool:
 def _is_urgent(row: InboxRow) -> bool:
     command = parse_command(row.text)
     return row.is_click or (command is not None and command[0] in URGENT and not row.revises)
-
-
-def _unhandled(address: Address) -> Awaitable[list[InboxRow]]:
-    return InboxRow.filter(handled=False, address=address).order_by("id")

@@ -7,8 +7,14 @@ from hub.store.models import InboxRow, OutboxRow, Turn
 
 
 async def token_meant(row: InboxRow) -> str | None:
-    """A card may stay open for days. Where the agent has since listed choices of its own, the number is for those."""
-    if row.attachments or not (token := await token_chosen(row.address, row.text)):
+    """Returns the token of the button that a message with just a number presses, if it presses one.
+
+    A card may stay open for days. If the agent has since listed choices of its own, the number is meant for those.
+    """
+    if row.attachments:
+        return None
+    token = await token_chosen(row.address, row.text)
+    if not token:
         return None
     number = int(row.text.strip().removesuffix("."))
     last = await Turn.filter(session__conversation=row.address).order_by("-id").first()

@@ -14,17 +14,19 @@ from hub.store.transactions import atomic
 log = logging.getLogger(__name__)
 
 CODE_LIFETIME = timedelta(days=1)
-_QUIET = timedelta(hours=1)
+_HOUR = timedelta(hours=1)
 _MOST_AN_HOUR = 60
-"""On one channel, so that a crowd of strangers cannot use up its pace."""
-_SIGNS = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"
+"""The most codes that one channel sends in an hour, so that strangers cannot use up its rate limit."""
+_ALPHABET = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"
 
 
 def new_code() -> str:
-    return "".join(secrets.choice(_SIGNS) for _ in range(8))
+    return "".join(secrets.choice(_ALPHABET) for _ in range(8))
 
 
 class Pairings:
+    """Sends pairing codes to strangers, at most one an hour to each."""
+
     def __init__(self, outbox: Outbox, clock: Clock) -> None:
         self._outbox = outbox
         self._clock = clock
@@ -34,7 +36,7 @@ class Pairings:
         address = message.address
         sender = message.sender
         now = self._clock.now()
-        recent = Pairing.filter(channel=address.channel, at__gt=now - _QUIET)
+        recent = Pairing.filter(channel=address.channel, at__gt=now - _HOUR)
         if await recent.filter(user=sender.id).exists() or await recent.count() >= _MOST_AN_HOUR:
             return
         name = shorten(storable(sender.name or sender.id), 80)

@@ -1,7 +1,6 @@
 """Who is allowed, in what role, and which person an account belongs to."""
 
 import secrets
-from collections.abc import Awaitable
 
 from hub.core.events import Events, MemberRemoved
 from hub.core.turns import Role
@@ -16,6 +15,8 @@ AccountKey = tuple[str, str]
 
 
 class People:
+    """Knows each account's role, from the settings or granted in chat, and the person that it belongs to."""
+
     def __init__(self, settings: Settings, events: Events) -> None:
         self._settings = settings
         self._events = events
@@ -39,30 +40,37 @@ class People:
                 await self._end_membership(channel, user)
 
     def role_of(self, channel: str, user: str) -> Role | None:
-        """The settings come before what was granted in chat. None is a stranger."""
+        """Returns the account's role, or None for a stranger. The settings come before what was granted in chat."""
         return self.configured.get((channel, user)) or self._granted.get((channel, user))
 
     def admits(self, channel: str, user: str) -> bool:
         return self.role_of(channel, user) is not None
 
     async def person_of(self, channel: str, user: str, name: str) -> int:
-        if (key := _stored_key(channel, user)) in self._persons:
+        """Returns the id of the account's person. Both are created when the account is first seen."""
+        key = _stored_key(channel, user)
+        if key in self._persons:
             return self._persons[key]
         person = (await self._account(key, name)).person_id
-        after_commit(lambda: self._persons.__setitem__(key, person))
+        after_commit(lambda: self._persons.update({key: person}))
         return person
 
     @atomic
     async def grant(self, channel: str, user: str, name: str, role: Role | None) -> None:
+        """Gives the account a role, or with None takes away the one that was granted."""
         key = (channel, user)
-        await Account.filter(id=(await self._account(key, name)).id).update(role=role)
-        after_commit(lambda: self._granted.__setitem__(key, role) if role else self._granted.pop(key, None))
+        account = await self._account(key, name)
+        await Account.filter(id=account.id).update(role=role)
+        if role:
+            after_commit(lambda: self._granted.update({key: role}))
+        else:
+            after_commit(lambda: self._granted.pop(key, None))
         if not role and key not in self.configured:
             await self._end_membership(channel, user)
 
     @atomic
     async def membership_of(self, channel: str, user: str, name: str) -> str | None:
-        """An id that holds until the account is removed, and is never given again. None for a stranger."""
+        """Returns an id that is valid until the account is removed, and is never used again. A stranger has none."""
         if not self.admits(channel, user):
             return None
         account = await self._account((channel, user), name)
@@ -83,19 +91,24 @@ class People:
         """Makes the account that person's, or with None a new person's."""
         key = _stored_key(channel, user)
         person = person or (await Person.create(name=name)).id
-        await Account.filter(id=(await self._account(key, name)).id).update(person_id=person)
+        account = await self._account(key, name)
+        await Account.filter(id=account.id).update(person_id=person)
         after_commit(lambda: self._persons.pop(key, None))
 
     @atomic
     async def _account(self, key: AccountKey, name: str) -> Account:
-        return await _stored_account(*key) or await Account.create(
-            channel=key[0], user=key[1], person=await Person.create(name=name)
-        )
+        channel, user = key
+        if account := await Account.get_or_none(channel=channel, user=user):
+            return account
+        person = await Person.create(name=name)
+        return await Account.create(channel=channel, user=user, person=person)
 
 
 def _stored_key(channel: str, user: str) -> AccountKey:
     """The local channels share the operator's one account."""
-    return LOCAL_CHANNELS[0] if channel in LOCAL_CHANNELS else channel, user
+    if channel in LOCAL_CHANNELS:
+        return LOCAL_CHANNELS[0], user
+    return channel, user
 
 
 def _configured_roles(settings: Settings) -> dict[AccountKey, Role]:
@@ -103,14 +116,10 @@ def _configured_roles(settings: Settings) -> dict[AccountKey, Role]:
 
 
 def _roles(channel: ChannelSettings) -> dict[str, Role]:
-    """Where no owner is named, everyone who may approve is one."""
+    """Returns each user's role on the channel. If no owner is named, everyone in `allow` is one."""
     lists = (
         (channel.allow, Role.APPROVER if channel.owners else Role.OWNER),
         (channel.askers, Role.ASKER),
         (channel.owners, Role.OWNER),
     )
     return {user.strip(): role for users, role in lists for user in users if user.strip()}
-
-
-def _stored_account(channel: str, user: str) -> Awaitable[Account | None]:
-    return Account.get_or_none(channel=channel, user=user)

@@ -17,10 +17,10 @@ from hub.store.models import InboxRow, Turn
 
 log = logging.getLogger(__name__)
 
-_LAST = (Mark.DONE, Mark.NOT_DONE)
+_FINAL_MARKS = (Mark.DONE, Mark.NOT_DONE)
 _TRIES = 3
-_CROWD = 60
-"""Requests beyond these delay a mark no further."""
+_MOST_COUNTED = 60
+"""The delay of a mark grows with the number of open requests, up to this many."""
 
 
 @dataclass
@@ -33,7 +33,7 @@ class _Request:
 
 
 class Reactions:
-    """They are a courtesy: a mark that is out of date before its turn comes is skipped, and a failure is dropped."""
+    """Puts those reactions on requests. They are optional, so an outdated one is skipped and a failed one dropped."""
 
     def __init__(self, links: Mapping[str, ChannelConnection], clock: Clock) -> None:
         self._links = links
@@ -41,16 +41,21 @@ class Reactions:
         self._requests: dict[int, _Request] = {}
 
     async def start(self) -> None:
+        """Goes on following the turns that were unfinished when the hub stopped."""
         turns = {turn.key: turn for turn in await Turn.filter(status__in=UNFINISHED).only("id", "key", "attempt")}
-        for row in await InboxRow.filter(key__in=list(turns)) if turns else ():
+        if not turns:
+            return
+        for row in await InboxRow.filter(key__in=list(turns)):
             if row.message_id and row.address.channel in self._links:
-                shown = Mark.WORKING if turns[row.key].attempt else Mark.RECEIVED
-                self._requests[turns[row.key].id] = _Request(row.address, row.message_id, shown, shown)
+                turn = turns[row.key]
+                shown = Mark.WORKING if turn.attempt else Mark.RECEIVED
+                self._requests[turn.id] = _Request(row.address, row.message_id, shown, shown)
 
     async def close(self) -> None:
         await self._lanes.close()
 
     def follow(self, turn_id: int, row: InboxRow) -> None:
+        """Marks the message as received, and keeps its mark in step with the turn."""
         if row.message_id:
             self._requests[turn_id] = _Request(row.address, row.message_id)
             self._want(turn_id, Mark.RECEIVED)
@@ -64,16 +69,19 @@ class Reactions:
     def _want(self, turn_id: int, mark: Mark) -> None:
         if request := self._requests.get(turn_id):
             request.wanted = mark
-            self._lanes.wake_later(turn_id, progress_delay(min(len(self._requests), _CROWD)))
+            self._lanes.wake_later(turn_id, progress_delay(min(len(self._requests), _MOST_COUNTED)))
 
     async def _show(self, turn_id: int) -> None:
-        if not (request := self._requests.get(turn_id)) or request.wanted is request.shown:
+        request = self._requests.get(turn_id)
+        if not request or request.wanted is request.shown:
             return
         link = self._links[request.address.channel]
-        if not isinstance(channel := await link.channel(), Reacts):
+        channel = await link.channel()
+        if not isinstance(channel, Reacts):
             del self._requests[turn_id]
             return
-        await link.pacer.take(paces := (await link.channel()).paces(request.address, Action.REACT))
+        paces = channel.paces(request.address, Action.REACT)
+        await link.pacer.take(paces)
         mark = request.wanted
         try:
             await channel.react(request.address, request.message_id, mark, request.shown)
@@ -85,5 +93,5 @@ class Reactions:
                 link.pacer.pause(paces, error.seconds)
                 self._lanes.wake(turn_id)
                 return
-        if mark in _LAST:
+        if mark in _FINAL_MARKS:
             del self._requests[turn_id]

@@ -7,7 +7,7 @@ from hub.store.models import InboxRow, Session, Turn
 
 
 async def is_follow_up(row: InboxRow, is_backlog: bool) -> bool:
-    """Whether its thread had a session when it was written. A channel that catches up delivers it much later."""
+    """Whether the thread had a session when the message was written. A channel may deliver it much later."""
     first = await Session.filter(address=row.address).order_by("created_at").first()
     if not first:
         return False
@@ -20,7 +20,7 @@ async def is_follow_up(row: InboxRow, is_backlog: bool) -> bool:
 
 
 async def _called_in_at(session: Session) -> datetime | None:
-    """When the message that opened the session was written. That one may have come late too."""
+    """Returns when the message that opened the session was written. That message may have come late too."""
     earlier = InboxRow.filter(address=session.address, received_at__lte=session.created_at, written_at__isnull=False)
     turn = await Turn.filter(session_id=session.id).order_by("id").only("id", "key").first()
     opener = await earlier.filter(key=turn.key).first() if turn else None

@@ -15,7 +15,7 @@ _UNLIMITED = 2**40
 
 
 class Changes:
-    """Lets clients wait for anything new."""
+    """Lets long-polling clients wait for anything new. Its `version` is replaced at each change."""
 
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
@@ -37,6 +37,8 @@ class Changes:
 
 
 class LocalChannel:
+    """Implements `Channel` for the terminal and the web page. It sends nothing, and only wakes their clients."""
+
     capabilities = Capabilities(max_length=_UNLIMITED, max_file_bytes=_UNLIMITED, finds_posts=True)
 
     def __init__(self, changes: Changes, host: ChannelHost) -> None:

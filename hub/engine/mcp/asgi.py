@@ -15,6 +15,7 @@ _HOP_BY_HOP = (b"connection", b"transfer-encoding")
 
 
 async def serve_asgi(application: Application, request: web.Request, extras: dict[str, object]) -> web.StreamResponse:
+    """Passes the request to the application, and streams its response. `extras` are added to the ASGI scope."""
     inbound: asyncio.Queue[Message] = asyncio.Queue()
     inbound.put_nowait({"type": "http.request", "body": await request.read(), "more_body": False})
     response = web.StreamResponse()

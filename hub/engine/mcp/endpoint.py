@@ -1,4 +1,4 @@
-"""The MCP server's door: a token for each session, which works while that session has a turn running."""
+"""The MCP server's HTTP endpoint. Each session has a token, which works while that session has a turn running."""
 
 import asyncio
 import importlib
@@ -34,6 +34,8 @@ _PURPOSE = "tools"
 
 
 class ToolEndpoint:
+    """Authenticates agents' calls to the hub's tools, and ties each call to the running turn."""
+
     def __init__(
         self,
         tools: Tools,
@@ -74,7 +76,7 @@ class ToolEndpoint:
 
     @asynccontextmanager
     async def accept_calls(self, run: TurnRun) -> AsyncIterator[None]:
-        """A call does not outlive its turn."""
+        """Wraps a turn. Tool calls are accepted while it runs, and cancelled when it ends."""
         self._calls[run] = set()
         try:
             yield
@@ -86,10 +88,11 @@ class ToolEndpoint:
         bearer, _, signature = bearer_token(request).rpartition(".")
         if not self._access.is_signed(_PURPOSE, bearer, signature):
             return error_response(401, "unauthorized", "Send the token that this session was given.")
-        return await (await self._loaded()).handle(request, partial(self._call, bearer))
+        mcp = await self._loaded()
+        return await mcp.handle(request, partial(self._call, bearer))
 
     async def _loaded(self) -> "McpServer":
-        """The SDK takes a second and some 50 MB, so it loads when an agent first calls."""
+        """Returns the MCP server. The SDK takes a second and some 50 MB, so it loads when an agent first calls."""
         async with self._loading:
             if self._mcp is None:
                 protocol = await asyncio.to_thread(importlib.import_module, "hub.engine.mcp.protocol")
@@ -100,13 +103,16 @@ class ToolEndpoint:
             return self._mcp
 
     async def _call(self, bearer: str, name: str, arguments: object) -> ToolResult:
-        run = self._queue.running(bearer.partition(".")[0])
+        session_id, _, _ = bearer.partition(".")
+        run = self._queue.running(session_id)
         # A turn in which no agent was prompted, such as `!verify`, is the hub's own.
-        if not (run and run.turn.agent) or (calls := self._calls.get(run)) is None:
+        if not run or not run.turn.agent or run not in self._calls:
             raise NightdeskError("The hub's tools work only during a turn, and this session has none running.")
         if bearer != self._bearer(run):
             raise NightdeskError("This worker was given up, and the session went on elsewhere. Do no more.")
-        calls.add(call := asyncio.create_task(self._tools.call(run, name, arguments)))
+        calls = self._calls[run]
+        call = asyncio.create_task(self._tools.call(run, name, arguments))
+        calls.add(call)
         try:
             await asyncio.wait([call])
         finally:
@@ -114,7 +120,8 @@ class ToolEndpoint:
             calls.discard(call)
         if call.cancelled():
             raise NightdeskError("The turn ended before the tool had finished.")
-        if (error := call.exception()) and not isinstance(error, NightdeskError):
+        error = call.exception()
+        if error and not isinstance(error, NightdeskError):
             log.error("The tool %s failed.", name, exc_info=error)
             raise NightdeskError("The hub had an internal error. Its log has the cause.")
         return call.result()

@@ -20,15 +20,19 @@ from hub.settings.fields import Table
 from hub.store.blobs import Blobs
 
 MOST_FILES = 20
-"""In one turn."""
+"""The most files that one turn may send."""
 
 
 class FileToSend(Table):
+    """Names the file to post in the chat."""
+
     path: str = Field(max_length=4000, description="A file inside your working folder.")
     caption: str = Field("", max_length=1000)
 
 
 class SendFile:
+    """Posts a file from the agent's checkout in the chat, with its secrets masked."""
+
     def __init__(self, runner: Runner, outbox: Outbox, blobs: Blobs, redactor: Redactor) -> None:
         self._runner = runner
         self._outbox = outbox

@@ -26,7 +26,7 @@ _CALLER = "nightdesk.caller"
 
 
 class McpServer:
-    """Stateless, so that an agent's connection outlives a restart of the hub."""
+    """Serves the hub's tools over MCP. It is stateless, so that an agent's connection outlives a restart."""
 
     def __init__(self, name: str, tools: Tools, blobs: Blobs, redactor: Redactor) -> None:
         self._tools = tools

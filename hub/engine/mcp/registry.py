@@ -16,13 +16,15 @@ ArgumentsT = TypeVar("ArgumentsT", bound=Table)
 
 @dataclass(frozen=True, slots=True)
 class ToolResult:
+    """What a tool returns to the agent: text, and perhaps pictures."""
+
     text: str
     pictures: tuple[PromptImage, ...] = ()
 
 
 @dataclass(frozen=True)
 class Tool(Generic[ArgumentsT]):
-    """The policy lets every call to these through, so a handler checks for itself what the turn may do."""
+    """A tool that agents may call. The policy allows every such call, so the handler checks what the turn may do."""
 
     name: str
     description: str
@@ -32,6 +34,8 @@ class Tool(Generic[ArgumentsT]):
 
 
 class Tools:
+    """Holds the hub's tools by name, and validates the arguments of each call."""
+
     def __init__(self) -> None:
         self._tools: dict[str, Tool[Any]] = {}
 

@@ -9,12 +9,15 @@ from hub.core.messages import Reply
 from hub.engine.outbox.courier import SAID, Part
 from hub.store.models import InboxRow, OutboxRow
 
-_RESTS_FOR = timedelta(minutes=10)
+_REUSE_AFTER = timedelta(minutes=10)
 """A number is not used again so soon, or a late or second reply would decide the next question."""
 
 
 async def with_numbers(row: OutboxRow) -> Reply:
-    """Numbers go on from those that are open or just closed at the address, so that a reply fits only one message."""
+    """Returns the row's reply with its buttons listed as numbers.
+
+    The numbers go on from those that are open or just closed at the address, so that a reply fits only one message.
+    """
     reply = row.reply
     if not reply.buttons:
         return reply
@@ -31,20 +34,31 @@ async def with_numbers(row: OutboxRow) -> Reply:
 
 
 async def token_chosen(address: Address, text: str) -> str | None:
+    """Returns the token of the open button that the text names by its number, if there is one."""
     number = text.strip().removesuffix(".")
-    for row in await _open(address) if number.isdecimal() and len(number) < 5 else ():
-        if 0 <= (index := int(number) - row.first_choice) < len(row.buttons):
+    if not number.isdecimal() or len(number) > 4:
+        return None
+    for row in await _rows_with_open_choices(address):
+        index = int(number) - row.first_choice
+        if 0 <= index < len(row.buttons):
             return row.buttons[index]["token"]
     return None
 
 
 async def _last_taken(row: OutboxRow) -> int:
-    recent = await OutboxRow.filter(address=row.address, revised_at__gte=row.revised_at - _RESTS_FOR).only(
+    """Returns the highest number at the row's address that is open or was used a short while ago."""
+    recent = await OutboxRow.filter(address=row.address, revised_at__gte=row.revised_at - _REUSE_AFTER).only(
         "id", "parts"
     )
-    resting = [each.parts.get(SAID, {}).get("last_choice", 0) for each in recent]
-    return max([0, *resting, *(each.first_choice + len(each.buttons) - 1 for each in await _open(row.address))])
+    recently_used = [each.parts.get(SAID, {}).get("last_choice", 0) for each in recent]
+    return max(
+        [
+            0,
+            *recently_used,
+            *(each.first_choice + len(each.buttons) - 1 for each in await _rows_with_open_choices(row.address)),
+        ]
+    )
 
 
-async def _open(address: Address) -> list[OutboxRow]:
+async def _rows_with_open_choices(address: Address) -> list[OutboxRow]:
     return await OutboxRow.filter(address=address, first_choice__gt=0)

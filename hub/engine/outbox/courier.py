@@ -22,11 +22,11 @@ PLACEHOLDER: Document = (Block(BlockKind.PARAGRAPH, (Span("…"),)),)
 _LONGEST_CALL = 300
 _NEIGHBOURS = 200
 SAID = "said"
-"""No message's slot: it holds digests of the last revision that was delivered whole."""
+"""This key of a row's parts stands for no message. It holds digests of the last revision that was delivered whole."""
 
 
 class NotYet(Exception):
-    """A draft does not queue for the platform: by the time its turn came it would be out of date."""
+    """A draft must wait for the rate limit. It does not queue, because it would be out of date by its turn."""
 
     def __init__(self, seconds: float) -> None:
         self.seconds = seconds
@@ -34,13 +34,13 @@ class NotYet(Exception):
 
 @dataclass
 class Part:
-    """One platform message."""
+    """Records one of the platform's messages that make up an outbox row."""
 
     id: str | None = None
     shows: str = ""
     """A digest of its content."""
     doubtful_since: str | None = None
-    """A send began at this time, and its result was never stored."""
+    """When a send began whose result was never stored. The platform may or may not have the message."""
     generation: int = 0
     """Changes the post's key, so that a platform does not take its successor for a repeat."""
     last_choice: int = 0
@@ -48,6 +48,8 @@ class Part:
 
 
 class Courier:
+    """Delivers one outbox row. It sends, edits and deletes platform messages until they show the reply."""
+
     def __init__(
         self, row: OutboxRow, channel: Channel, pacer: Pacer, blobs: Blobs, clock: Clock, is_draft: bool
     ) -> None:
@@ -61,28 +63,33 @@ class Courier:
 
     async def deliver(self, reply: Reply) -> None:
         if not self._channel.capabilities.edits:
-            await self._deliver_once(reply)
+            await self._deliver_without_edits(reply)
             return
-        await self._converge(reply)
+        await self._show_all(reply)
 
-    async def _deliver_once(self, reply: Reply) -> None:
-        """With no edits, a revision can only be a further message. So its text is not repeated for a new footer."""
+    async def _deliver_without_edits(self, reply: Reply) -> None:
+        """Delivers to a platform that cannot edit, where a revision is a further message.
+
+        If only the footer or the files have changed, the text is not repeated.
+        """
         said = self._parts.setdefault(SAID, Part())
         if said.shows == _digest(reply.text, reply.footer, reply.files):
             return
-        await self._converge(replace(reply, text="") if said.id == _digest(reply.text) else reply)
+        await self._show_all(replace(reply, text="") if said.id == _digest(reply.text) else reply)
         said.id = _digest(reply.text)
         said.shows = _digest(reply.text, reply.footer, reply.files)
         await self._store()
 
-    async def _converge(self, reply: Reply) -> None:
+    async def _show_all(self, reply: Reply) -> None:
+        """Shows each part of the text, deletes the parts that are no longer needed, and attaches the files."""
         layout = await lay_out(reply, self._channel, self._blobs, finished=not self._is_draft)
         last = len(layout.documents) - 1
         buttons = reply.buttons if self._channel.capabilities.buttons else ()
         for index, document in enumerate(layout.documents):
             await self._show(f"text{index}", document, buttons if index == last else ())
-        for index in range(last + 1, len(self._parts)) if self._channel.capabilities.edits else ():
-            await self._remove(f"text{index}")
+        if self._channel.capabilities.edits:
+            for index in range(last + 1, len(self._parts)):
+                await self._remove(f"text{index}")
         refusals = []
         for index, file in enumerate(layout.files):
             try:
@@ -93,12 +100,13 @@ class Courier:
             raise Undeliverable(refusals[0])
 
     async def _show(self, slot: str, document: Document, buttons: tuple[Button, ...]) -> None:
+        """Makes one message show the document, by an edit if it exists and by a new post if not."""
         part = self._parts.setdefault(slot, Part())
         digest = _digest(document, buttons)
         if part.id and part.shows == digest:
             return
-        abilities = self._channel.capabilities
-        if part.id and abilities.edits:
+        capabilities = self._channel.capabilities
+        if part.id and capabilities.edits:
             with suppress(MessageGone):
                 await self._edit(slot, document, buttons)
                 return
@@ -106,11 +114,10 @@ class Courier:
             self._parts[slot] = Part(generation=part.generation + 1)
         # Where a lost send cannot be found again, only a placeholder is put at risk of being sent twice.
         # A card goes as it is, so that its notification says what is wanted.
-        indirect = abilities.edits and not abilities.finds_posts and (self._is_draft or not buttons)
-        await self._send(
-            slot, self._post(slot, PLACEHOLDER) if indirect else self._post(slot, document, buttons), Action.SEND
-        )
-        if abilities.edits and self._parts[slot].shows != digest:
+        placeholder_first = capabilities.edits and not capabilities.finds_posts and (self._is_draft or not buttons)
+        post = self._post(slot, PLACEHOLDER) if placeholder_first else self._post(slot, document, buttons)
+        await self._send(slot, post, Action.SEND)
+        if capabilities.edits and self._parts[slot].shows != digest:
             await self._edit(slot, document, buttons)
 
     async def _attach(self, slot: str, file: File | Upload) -> None:
@@ -120,6 +127,7 @@ class Courier:
             await self._send(slot, replace(self._post(slot), upload=file), Action.UPLOAD)
 
     async def _send(self, slot: str, post: Post, action: Action) -> None:
+        """Posts a message once. If an earlier try may have got through, it first looks for that post."""
         part = self._parts[slot]
         was_doubtful = part.doubtful_since
 
@@ -148,6 +156,7 @@ class Courier:
         await self._store()
 
     async def _find(self, post: Post, since: datetime) -> str | None:
+        """Asks the platform for the id of a post whose result was lost."""
         neighbours = OutboxRow.filter(address=post.address).order_by("-revised_at").limit(_NEIGHBOURS)
         rows = [self._row, *await neighbours.only("id", "parts")]
         known = {part["id"] for row in rows for part in row.parts.values() if part["id"]}
@@ -171,6 +180,7 @@ class Courier:
         self._row.parts = self._stored_parts()
 
     async def _remove(self, slot: str) -> None:
+        """Deletes a message. If the platform refuses that, the message shows a placeholder instead."""
         part = self._parts.get(slot)
         if part and part.doubtful_since:
             part.id = await self._find(self._post(slot), datetime.fromisoformat(part.doubtful_since))
@@ -186,6 +196,7 @@ class Courier:
             await self._store()
 
     async def _call(self, action: Action, call: Callable[[], Awaitable[T]]) -> T:
+        """Makes one call to the platform within its rate limits."""
         paces = self._channel.paces(self._row.address, action)
         if not self._is_draft:
             await self._pacer.take(paces)
@@ -207,11 +218,7 @@ class Courier:
 
     async def _store(self) -> None:
         self._row.parts = self._stored_parts()
-        await store_parts(self._row.id, self._row.parts)
-
-
-def store_parts(row_id: int, parts: dict[str, dict[str, object]]) -> Awaitable[int]:
-    return OutboxRow.filter(id=row_id).update(parts=parts)
+        await OutboxRow.filter(id=self._row.id).update(parts=self._row.parts)
 
 
 def _digest(*values: object) -> str:

@@ -12,7 +12,7 @@ from hub.engine.outbox.splitting import split_document
 from hub.store.blobs import Blobs
 
 LONGEST_TEXT = 48_000
-"""Characters. Past this a chat gets the beginning and the end, and the whole as a file."""
+"""Of a text with more characters than this, a chat gets the beginning and the end, and the whole as a file."""
 _BEGINNING = 6_000
 _END = 3_000
 _QUICK_TO_PARSE = 2_000
@@ -20,11 +20,14 @@ _QUICK_TO_PARSE = 2_000
 
 @dataclass(frozen=True)
 class Layout:
+    """A reply as one channel can take it: a document for each message, and the files to attach."""
+
     documents: list[Document]
     files: list[File | Upload]
 
 
 def parse_reply(reply: Reply) -> Document:
+    """Parses the text and then the footer. The middle of a very long text is left out."""
     text = reply.text
     pieces = [text]
     if len(text) > LONGEST_TEXT:
@@ -34,12 +37,13 @@ def parse_reply(reply: Reply) -> Document:
 
 
 def shows_nothing(markdown: str) -> bool:
-    """Such as white space, or an empty code block."""
+    """Whether the Markdown would look empty, as white space or an empty code block does."""
     text = markdown.strip()
     return len(text) <= _QUICK_TO_PARSE and not parse_markdown(text)
 
 
 async def lay_out(reply: Reply, channel: Channel, blobs: Blobs, finished: bool) -> Layout:
+    """Splits the reply into messages for the channel. A long one is parsed in a thread."""
     if len(reply.text) > _QUICK_TO_PARSE:
         return await asyncio.to_thread(_lay_out, reply, channel, blobs, finished)
     return _lay_out(reply, channel, blobs, finished)
@@ -64,6 +68,7 @@ def _why_not_attached(file: File | Upload, channel: Channel, blobs: Blobs) -> st
         size = len(file.data) if isinstance(file, Upload) else blobs.path(file.blob).stat().st_size
     except FileNotFoundError:
         return "the hub no longer has it."
-    if size > (limit := channel.capabilities.max_file_bytes):
+    limit = channel.capabilities.max_file_bytes
+    if size > limit:
         return f"it has {size / 1e6:.1f} MB, and this chat takes {limit / 1e6:.1f} MB."
     return "" if size else "it is empty."

@@ -13,6 +13,8 @@ _ROUNDING = 1
 
 
 class ChannelConnection:
+    """Holds a configured channel's state: whether it is connected, its problem if not, and its rate limits."""
+
     def __init__(self, name: str, settings: ChannelSettings, clock: Clock) -> None:
         self.name = name
         self.settings = settings
@@ -28,17 +30,18 @@ class ChannelConnection:
         return self._up.is_set()
 
     async def channel(self) -> Channel:
-        """Waits until it is connected."""
+        """Returns the channel, and waits for it to connect if need be."""
         while self._channel is None:
             await self._up.wait()
         return self._channel
 
     def was_away(self, at: datetime) -> bool:
-        """Whether that was before its present connection. It holds after the machine's clock was set."""
+        """Whether that time was before the present connection. This stays right if the machine's clock is set."""
         age = (self._clock.now() - at).total_seconds()
         return not self.is_up or age > self._clock.monotonic() - self._hearing_since + _ROUNDING
 
     def hears_again(self) -> None:
+        """Notes that the channel receives messages from now on, after a gap."""
         self._hearing_since = self._clock.monotonic()
 
     def went_up(self, channel: Channel) -> None:

@@ -19,7 +19,7 @@ _STYLES = {"strong": Style.BOLD, "em": Style.ITALIC, "s": Style.STRIKE}
 
 
 def parse_markdown(text: str) -> Document:
-    """Any text is valid, a half-written one too. What is not understood as markup is kept as it was written."""
+    """Parses any text, even a half-written one. What is not understood as markup is kept as it was written."""
     text = _UNSENDABLE.sub("\ufffd", text).removeprefix("\ufeff")
     if _PLAIN_LINE.fullmatch(text) and "://" not in text:
         return (Block(BlockKind.PARAGRAPH, (Span(text.rstrip()),)),)
@@ -34,7 +34,7 @@ class _List:
     items: int = 0
 
     def next_marker(self, number: str) -> str:
-        """Numbers stay as written, except that `1. 1. 1.` counts up."""
+        """Returns the next item's bullet or number. Numbers stay as written, except that `1. 1. 1.` counts up."""
         self.items += 1
         if not number:
             return BULLET
@@ -43,14 +43,16 @@ class _List:
 
 
 class _Flattener:
+    """Turns markdown-it's nested tokens into a flat list of blocks."""
+
     def __init__(self) -> None:
         self._blocks: list[Block] = []
         self._lists: list[_List] = []
         self._quotes = 0
         self._marker = ""
-        """Of the list item that has no block yet."""
+        """The bullet or number of a list item that has no block yet."""
         self._in_list_run = False
-        """The last block was in the same outermost list."""
+        """Whether the last block was in the same outermost list."""
 
     def flatten(self, tokens: Sequence["Token"]) -> Document:
         stream = iter(tokens)
@@ -74,7 +76,8 @@ class _Flattener:
                     self._lists.append(_List())
                 case "bullet_list_close" | "ordered_list_close":
                     self._lists.pop()
-                    self._in_list_run &= bool(self._lists)
+                    if not self._lists:
+                        self._in_list_run = False
                 case "list_item_open":
                     self._marker = self._lists[-1].next_marker(token.info)
                 case "list_item_close":
@@ -106,7 +109,7 @@ class _Flattener:
         self._add(Block(BlockKind.PARAGRAPH, (caption,), tight=bool(code)))
 
     def _add_lone_marker(self) -> None:
-        """An item with no text of its own may be the whole answer, as in `42.`"""
+        """Shows the marker of an item that has no text. That may be the whole answer, as in `42.`"""
         if marker := self._marker:
             depth = len(self._lists) - 1
             self._blocks.append(
@@ -127,12 +130,14 @@ def _rows(stream: Iterator["Token"]) -> list[list[Cell]]:
 
 
 def _spans(inline: "Token") -> tuple[Span, ...]:
+    """Returns a block's inline content, with neighbours of the same style and link joined."""
     pieces = (span for span in _pieces(iter(inline.children or ()), Style.PLAIN, None) if span.text)
     runs = groupby(pieces, lambda span: (span.style, span.link))
     return tuple(Span("".join(span.text for span in run), style, link) for (style, link), run in runs)
 
 
 def _pieces(stream: Iterator["Token"], outer: Style, link: str | None) -> Iterator[Span]:
+    """Yields a span for each inline token, in the style that is open at that point."""
     styles = [outer]
     for token in stream:
         style = styles[-1]

@@ -43,12 +43,15 @@ def parser() -> MarkdownIt:
 
 
 def _too_deep(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """The parser skips what lies past its nesting limit. A list takes two levels, so stop short of that."""
+    """Reads deeply nested text as a paragraph, because the parser would skip what lies past its limit.
+
+    A list takes two levels, so this stops two short of the limit.
+    """
     return state.level >= _MAX_NESTING - 2 and paragraph(state, start, end, silent)
 
 
 def _table_with_every_cell(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """A row with more cells than the header, as a pipe in a command makes, keeps the rest in its last cell."""
+    """Parses a table. A row with too many cells, as a pipe in a command makes, keeps the rest in its last cell."""
     first = len(state.tokens)
     if not table(state, start, end, silent):
         return False
@@ -67,6 +70,7 @@ def _table_with_every_cell(state: StateBlock, start: int, end: int, silent: bool
 
 
 def _not_emphasis(state: StateInline, silent: bool) -> bool:
+    """Keeps underscores and stars as text where they belong to a name, a product or a path."""
     if not (match := _NOT_EMPHASIS.match(state.src, state.pos, state.posMax)):
         return False
     if not silent:
@@ -76,7 +80,7 @@ def _not_emphasis(state: StateInline, silent: bool) -> bool:
 
 
 def _bare_url(state: StateInline, silent: bool) -> bool:
-    """Runs at the colon, when the scheme has already been read as text."""
+    """Makes a link of a URL in running text. It runs at the colon, when the scheme has been read as text."""
     if silent or state.linkLevel or not state.src.startswith("://", state.pos):
         return False
     scheme = _SCHEME.search(state.pending[-6:])
@@ -92,6 +96,7 @@ def _bare_url(state: StateInline, silent: bool) -> bool:
 
 
 def _without_closing_punctuation(url: str) -> str:
+    """Removes the punctuation after a URL, and closing brackets that the URL did not open."""
     unopened = {closer: url.count(closer) - url.count(opener) for closer, opener in _OPENERS.items()}
     end = len(url)
     while (last := url[end - 1]) in ".,:;!?'*_~" or unopened.get(last, 0) > 0:

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import random
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, replace
 from weakref import WeakValueDictionary
 
@@ -17,7 +17,7 @@ from hub.core.messages import Reply
 from hub.core.redaction import Redactor
 from hub.core.retries import back_off
 from hub.engine.outbox.choices import with_numbers
-from hub.engine.outbox.courier import Courier, NotYet, store_parts
+from hub.engine.outbox.courier import Courier, NotYet
 from hub.engine.outbox.links import ChannelConnection
 from hub.store.blobs import Blobs
 from hub.store.models import OutboxRow
@@ -27,13 +27,13 @@ from hub.store.transactions import after_commit, atomic
 log = logging.getLogger(__name__)
 
 DRAFT_DELAY = 0.3
-"""Seconds. An answer that is complete by then is posted once, with no draft before it."""
+"""Seconds before a draft is shown. An answer that is complete by then is posted once, with no draft."""
 _SPACING = 0.05
 """Seconds that each further thread at work adds, so that progress never crowds out answers."""
 MOST_FAILURES = 300
-"""About a day of trying. Rate limits, and time while the channel is disconnected, do not count."""
+"""This is about a day of trying. Rate limits, and time while the channel is disconnected, do not count."""
 NOTICE = "undelivered:"
-"""With a row's id, the key of the message which says that it did not arrive."""
+"""This and a row's id make the key of the message which says that the row did not arrive."""
 _REVISED = ("text", "footer", "buttons", "files", "first_choice", "revision", "state", "failures", "revised_at")
 
 
@@ -44,6 +44,8 @@ def progress_delay(threads: int) -> float:
 
 @dataclass
 class Draft:
+    """A message that is still being written. Its text is kept only in memory."""
+
     reply_to: str | None
     compose: Callable[[], Reply]
     due: float | None = None
@@ -53,6 +55,8 @@ class Draft:
 
 
 class Outbox:
+    """Stores the hub's messages, and delivers those of each thread in order, with retries."""
+
     def __init__(
         self, links: Mapping[str, ChannelConnection], blobs: Blobs, redactor: Redactor, events: Events, clock: Clock
     ) -> None:
@@ -61,7 +65,7 @@ class Outbox:
         self._redactor = redactor
         self._events = events
         self._clock = clock
-        self._lanes = Lanes("delivery", self._drain, clock)
+        self._lanes = Lanes("delivery", self._deliver_thread, clock)
         self._drafts: dict[Address, dict[str, Draft]] = {}
         self._has_rows: set[Address] = set()
         self._awaited: WeakValueDictionary[str, asyncio.Event] = WeakValueDictionary()
@@ -75,15 +79,16 @@ class Outbox:
 
     @atomic
     async def put(self, key: str, address: Address, reply: Reply, reply_to: str | None = None) -> None:
-        """Says what the message with this key should now read. It commits with the caller's transaction."""
+        """Stores or revises the message with this key, for delivery. It commits with the caller's transaction."""
         reply = self._masked(reply)
         now = self._clock.now()
-        stored = await _with_key(key)
+        stored = await OutboxRow.get_or_none(key=key)
         row = stored or OutboxRow(key=key, address=address, reply_to=reply_to, created_at=now)
         row.text = reply.text
         row.footer = reply.footer
         buttons = [*map(asdict, reply.buttons)]
-        row.first_choice = row.first_choice if buttons == row.buttons else 0
+        if buttons != row.buttons:
+            row.first_choice = 0
         row.buttons = buttons
         row.files = [*map(asdict, reply.files)]
         row.revision = row.revision + 1
@@ -98,7 +103,8 @@ class Outbox:
         """Waits for a message that was `put`, and gives the platform's id of its first part, if it got one."""
         while True:
             tried = self._awaited.setdefault(key, asyncio.Event())
-            if (row := await OutboxRow.get(key=key)).state is not Delivery.PENDING:
+            row = await OutboxRow.get(key=key)
+            if row.state is not Delivery.PENDING:
                 return row.parts.get("text0", {}).get("id")
             await tried.wait()
 
@@ -107,7 +113,8 @@ class Outbox:
         draft = self._drafts.setdefault(address, {}).setdefault(key, Draft(reply_to, compose))
         draft.compose = compose
         if draft.due is None:
-            draft.due = self._clock.monotonic() + (delay := progress_delay(len(self._drafts)))
+            delay = progress_delay(len(self._drafts))
+            draft.due = self._clock.monotonic() + delay
             self._lanes.wake_later(address, delay)
 
     def drop_draft(self, key: str, address: Address) -> None:
@@ -130,7 +137,8 @@ class Outbox:
         self._has_rows.add(address)
         self._lanes.wake(address)
 
-    async def _drain(self, address: Address) -> None:
+    async def _deliver_thread(self, address: Address) -> None:
+        """Delivers the thread's stored messages, and then those of its drafts that are due."""
         if not (link := self._links.get(address.channel)):
             log.warning("Messages for %s wait: the settings have no channel named %s.", address, address.channel)
             return
@@ -149,15 +157,16 @@ class Outbox:
             self._lanes.wake_later(address, max(0, min(due) - self._clock.monotonic()))
 
     async def _deliver_rows(self, link: ChannelConnection, address: Address) -> None:
-        for row in await _pending(address):
-            if (pause := await self._deliver(link, row)) is not None:
+        for row in await OutboxRow.filter(state=Delivery.PENDING, address=address).order_by("id"):
+            pause = await self._deliver(link, row)
+            if pause is not None:
                 # Later rows wait behind it, so that the thread keeps its order.
                 await self._clock.sleep(pause)
                 self._has_rows.add(address)
                 return
 
     async def _deliver(self, link: ChannelConnection, row: OutboxRow) -> float | None:
-        """Returns the seconds to wait if it must be tried again."""
+        """Tries to deliver one row. Returns the seconds to wait if it must be tried again."""
         channel = await link.channel()
         reply = row.reply if channel.capabilities.buttons else await with_numbers(row)
         courier = Courier(row, channel, link.pacer, self._blobs, self._clock, is_draft=False)
@@ -168,21 +177,25 @@ class Outbox:
             await courier.deliver(reply)
         except Exception as error:
             problem = self._redactor.mask(str(error) or type(error).__name__)
-            row.failures += link.is_up and not isinstance(error, RateLimited)
+            if link.is_up and not isinstance(error, RateLimited):
+                row.failures += 1
             if isinstance(error, Undeliverable) or row.failures >= MOST_FAILURES:
                 state = Delivery.FAILED
             else:
                 state = Delivery.PENDING
                 pause = error.seconds if isinstance(error, RateLimited) else back_off(row.failures)
             log.warning("A message for %s is %s: %s", row.address, "given up" if pause is None else "late", problem)
-        await (self._give_up(row, problem) if state is Delivery.FAILED else self._record(row, state, problem))
+        if state is Delivery.FAILED:
+            await self._give_up(row, problem)
+        else:
+            await self._record(row, state, problem)
         if tried := self._awaited.pop(row.key, None):
             tried.set()
         return pause
 
     @atomic
     async def _give_up(self, row: OutboxRow, problem: str) -> None:
-        """The chat may take a plain sentence where it refused this, and nobody should wait for what will not come."""
+        """Marks the row as failed, and tells the chat, which may accept a plain sentence where it refused the row."""
         await self._record(row, Delivery.FAILED, problem)
         if not row.key.startswith(NOTICE):
             notice = Reply(f"A message of the hub's did not arrive here in full: {literal(problem)}")
@@ -190,12 +203,13 @@ class Outbox:
         after_commit(lambda: self._events.publish(DeliveryFailed(row.address, problem, row.key)))
 
     async def _record(self, row: OutboxRow, state: Delivery, problem: str) -> None:
-        if not await _settle(
-            row.id, row.revision, parts=row.parts, state=state, problem=problem, failures=row.failures
-        ):
-            await store_parts(row.id, row.parts)
+        """Stores the result of a try. If the row was revised meanwhile, it stays pending, and only its parts change."""
+        same_revision = OutboxRow.filter(id=row.id, revision=row.revision)
+        if not await same_revision.update(parts=row.parts, state=state, problem=problem, failures=row.failures):
+            await OutboxRow.filter(id=row.id).update(parts=row.parts)
 
     async def _show_draft(self, link: ChannelConnection, key: str, address: Address, draft: Draft) -> None:
+        """Shows the draft if the rate limit has room to spare, and otherwise sets when to try again."""
         channel = await link.channel()
         draft.due = None
         if not channel.capabilities.edits:
@@ -221,18 +235,6 @@ class Outbox:
     @atomic
     async def _row_for(self, key: str, address: Address, draft: Draft) -> OutboxRow:
         now = self._clock.now()
-        return await _with_key(key) or await OutboxRow.create(
+        return await OutboxRow.get_or_none(key=key) or await OutboxRow.create(
             key=key, address=address, reply_to=draft.reply_to, state=Delivery.DRAFT, created_at=now, revised_at=now
         )
-
-
-def _with_key(key: str) -> Awaitable[OutboxRow | None]:
-    return OutboxRow.get_or_none(key=key)
-
-
-def _pending(address: Address) -> Awaitable[list[OutboxRow]]:
-    return OutboxRow.filter(state=Delivery.PENDING, address=address).order_by("id")
-
-
-def _settle(row_id: int, revision: int, **result: object) -> Awaitable[int]:
-    return OutboxRow.filter(id=row_id, revision=revision).update(**result)

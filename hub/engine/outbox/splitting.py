@@ -15,7 +15,10 @@ Measure = Callable[[Document], int]
 
 
 def split_document(document: Document, measure: Measure, limit: int) -> list[Document]:
-    """Each cut depends only on what comes before it, so earlier parts stay as they are while an answer grows."""
+    """Splits the document into parts that each measure at most `limit`.
+
+    Each cut depends only on what comes before it, so earlier parts stay as they are while an answer grows.
+    """
     blocks = [block for block in document if _shows(block)]
     parts: list[Document] = []
     while blocks:
@@ -36,8 +39,8 @@ def _shows(block: Block) -> bool:
     return block.kind is BlockKind.RULE or bool(block.text.strip())
 
 
-def _most(fits: Callable[[int], bool], ceiling: int) -> int:
-    """The largest count up to the ceiling that fits, or 0. Small counts go first, as they are cheap to measure."""
+def _largest_that_fits(fits: Callable[[int], bool], ceiling: int) -> int:
+    """Returns the largest count up to the ceiling that fits, or 0. Small counts go first, as they are cheap to try."""
     known = 0
     while known < ceiling:
         guess = min(max(4 * known, _FIRST_GUESS), ceiling)
@@ -51,11 +54,11 @@ def _blocks_that_fit(blocks: list[Block], measure: Measure, limit: int) -> int:
     # Rendering never shortens text, so nothing longer than the limit needs measuring.
     totals = accumulate(len(block.text) for block in blocks)
     ceiling = sum(1 for _ in takewhile(lambda total: total <= limit, totals))
-    return _most(lambda count: measure(tuple(blocks[:count])) <= limit, ceiling)
+    return _largest_that_fits(lambda count: measure(tuple(blocks[:count])) <= limit, ceiling)
 
 
 def _simplified(block: Block, measure: Measure, limit: int) -> Block | None:
-    """The block with less markup, if its markup leaves no room for its text."""
+    """Returns the block with less markup if its markup leaves no room for its text, and otherwise None."""
     if not block.spans:
         return None
     first, *rest = block.spans
@@ -70,10 +73,11 @@ def _simplified(block: Block, measure: Measure, limit: int) -> Block | None:
 
 
 def _cut(block: Block, measure: Measure, limit: int) -> tuple[Block, Block]:
+    """Cuts a block that is too long into a head that fits and the rest."""
     text = block.text
     ceiling = min(len(text), limit)
     while True:
-        room = _most(lambda count: measure((_slice(block, 0, count),)) <= limit, ceiling)
+        room = _largest_that_fits(lambda count: measure((_slice(block, 0, count),)) <= limit, ceiling)
         end, resume = _boundary(block, max(room, 1))
         head = _slice(block, 0, end)
         # Escaping can make a shorter text measure more, so the chosen cut is measured too.
@@ -83,7 +87,10 @@ def _cut(block: Block, measure: Measure, limit: int) -> tuple[Block, Block]:
 
 
 def _boundary(block: Block, room: int) -> tuple[int, int]:
-    """Where the head ends and where the tail resumes, for a head of at most `room` characters."""
+    """Returns where a head of at most `room` characters ends, and where the tail resumes.
+
+    It prefers the end of a line, then a space, and then any gap between two characters.
+    """
     text = block.text
     if room >= len(text):
         return room, room
@@ -116,6 +123,7 @@ def _is_flag_letter(char: str) -> bool:
 
 
 def _slice(block: Block, start: int, end: int) -> Block:
+    """Returns the block with only that range of its text."""
     spans = []
     offset = 0
     for span in block.spans:

@@ -7,16 +7,16 @@ from hub.core.document import Block, BlockKind, Span, Style
 
 BULLET = "•"
 MAX_GRID_WIDTH = 60
-"""Columns of fixed-width text. Wider lines wrap on most screens, which ruins the alignment."""
+"""The widest grid, in characters. Wider lines wrap on most screens, which ruins the alignment."""
 _MOST_REPEATED = 20_000
-"""Characters of headings. A list repeats them in every row, which could make a flood of messages of one table."""
+"""The most characters of headings that a list may repeat over its rows, or one table could fill many messages."""
 
 Cell = tuple[Span, ...]
 Row = Sequence[Cell]
 
 
 def table_blocks(rows: Sequence[Row]) -> list[Block]:
-    """An aligned grid where that is narrow and hides no link, else a list. The first row is the header."""
+    """Returns an aligned grid if that is narrow and hides no link, else a list. The first row is the header."""
     texts = [["".join(span.text for span in cell) for cell in row] for row in rows]
     widths = [max(map(_width, column)) for column in zip(*texts, strict=True)]
     has_links = any(span.link for row in rows for cell in row for span in cell)
@@ -29,6 +29,7 @@ def table_blocks(rows: Sequence[Row]) -> list[Block]:
 
 
 def _as_list(header: Row, body: Sequence[Row]) -> list[Block]:
+    """Makes a list item of each row, with a `heading: cell` line for each cell."""
     labels = [tuple(Span(span.text, span.style | Style.BOLD, span.link) for span in cell) for cell in header]
     # The headings of empty columns would otherwise appear nowhere.
     unused = [label for column, label in enumerate(labels) if not any(row[column] for row in body)]
@@ -53,5 +54,6 @@ def _padded(text: str, width: int) -> str:
 
 
 def _width(text: str) -> int:
+    """Returns the columns that the text takes in a fixed-width font."""
     visible = (char for char in text if unicodedata.category(char) not in ("Mn", "Me", "Cf"))
     return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in visible)

@@ -28,11 +28,13 @@ from hub.store.transactions import after_commit, atomic
 
 
 def card_key(approval: Approval, elsewhere: bool = False) -> str:
-    """The outbox key of its card, or of the copy that goes to `approvals.notify`."""
+    """Returns the outbox key of the approval's card, or of the copy that goes to `approvals.notify`."""
     return f"approval:{approval.id}:notice" if elsewhere else f"approval:{approval.id}"
 
 
 class Approvals:
+    """Posts a card for a tool call or a question, waits for a decision, and stores and audits it."""
+
     def __init__(
         self,
         rules: RememberedRules,
@@ -56,16 +58,19 @@ class Approvals:
         self._stopwatches = stopwatches
         self._decided: dict[str, asyncio.Event] = {}
         self._answers: dict[str, QuestionAnswer] = {}
-        """For each question that waits. The agent gets an answer as it was typed, and the stored one is masked."""
+        """Holds the answer to each waiting question as it was typed, for the agent. The stored copy is masked."""
         self.lapsed_at_start: dict[Address, str] = {}
         """The request that was waiting at each address when the hub went down."""
 
     async def start(self) -> None:
+        """Lets the requests from before a restart lapse, because no agent waits for them any more."""
         for approval in await self.waiting():
             await self.decide(approval.id, ApprovalState.LAPSED)
         # An orderly shutdown has let its requests lapse already.
         for approval in await Approval.filter(state=ApprovalState.LAPSED, turn__status__in=UNFINISHED):
-            self.lapsed_at_start |= dict.fromkeys(filter(None, [approval.address, approval.notified]), approval.request)
+            self.lapsed_at_start[approval.address] = approval.request
+            if approval.notified:
+                self.lapsed_at_start[approval.notified] = approval.request
 
     @property
     def has_questions(self) -> bool:
@@ -80,15 +85,17 @@ class Approvals:
         return approval
 
     async def ask(self, run: TurnRun, call: ToolCall, reason: str, rules: tuple[str, ...]) -> ApprovalState:
+        """Asks people to approve the call, and waits. `rules` are those that Always allow would store."""
         request, files = await cards.describe(call, reason, self._redactor, self._blobs)
         # A rule is stored as it stands, so one that holds a secret is not offered.
-        rules = rules if all(self._redactor.mask(rule) == rule for rule in rules) else ()
+        if any(self._redactor.mask(rule) != rule for rule in rules):
+            rules = ()
         return await self._wait(await _new_id(), run, request, files, rules)
 
     async def ask_question(
         self, run: TurnRun, question: Question, position: str = "", call: ToolCall | None = None
     ) -> QuestionAnswer | None:
-        """Returns None if nobody answered. `call` is the one that an answer would allow."""
+        """Asks people the question. Returns None if nobody answered. `call` is what an answer would allow."""
         shown = question_cards.for_display(question, lambda text: cards.visible(self._redactor.mask(storable(text))))
         about, files = await cards.describe_call(call, self._redactor, self._blobs) if call else ("", ())
         request = question_cards.describe(shown, position, about)
@@ -102,7 +109,7 @@ class Approvals:
 
     @atomic
     async def answer(self, approval_id: str, answer: QuestionAnswer, by: str, account: str) -> bool:
-        """Says whether this was the question's first answer, which alone counts."""
+        """Stores an answer, and returns whether it was the question's first, which alone counts."""
         masked = replace(answer, text=self._redactor.mask(storable(answer.text)))
         if not await Approval.filter(id=approval_id, state=ApprovalState.WAITING).update(answer=asdict(masked)):
             return False
@@ -132,16 +139,18 @@ class Approvals:
         rules: tuple[str, ...],
         question: Question | None = None,
     ) -> ApprovalState:
-        decided = self._decided[approval_id] = asyncio.Event()
+        """Posts the card and waits for its decision, with the turn's slot freed and its time budget paused."""
+        decided = asyncio.Event()
+        self._decided[approval_id] = decided
         unanswered = ApprovalState.LAPSED
         async with run.slot.waiting():
             try:
                 await self._open(approval_id, run, request, files, rules, question)
                 run.message.doing("Waiting for an answer" if question else "Waiting for approval")
                 # A campaign parks the phase instead, so that a night's work is not lost to an unasked-for denial.
-                patience = None if run.turn.origin is Origin.CAMPAIGN else self._settings.timeout
+                timeout = None if run.turn.origin is Origin.CAMPAIGN else self._settings.timeout
                 with self._stopwatches.paused(run):
-                    await self._clock.wait(decided, patience)
+                    await self._clock.wait(decided, timeout)
                 unanswered = ApprovalState.TIMED_OUT
             finally:
                 del self._decided[approval_id]
@@ -151,7 +160,7 @@ class Approvals:
 
     @atomic
     async def decide(self, approval_id: str, state: ApprovalState, by: str = "", account: str = "") -> bool:
-        """Says whether this was the first decision, which alone counts."""
+        """Stores a decision, and returns whether it was the first, which alone counts."""
         if not await Approval.filter(id=approval_id, state=ApprovalState.WAITING).update(state=state, decided_by=by):
             return False
         approval = await Approval.get(id=approval_id)
@@ -201,6 +210,7 @@ class Approvals:
 
 
 async def _new_id() -> str:
-    while await Approval.exists(id=(approval_id := secrets.token_hex(3))):
-        pass
-    return approval_id
+    while True:
+        approval_id = secrets.token_hex(3)
+        if not await Approval.exists(id=approval_id):
+            return approval_id

@@ -21,6 +21,8 @@ _LONGEST_VALUE = 20_000
 
 @dataclass(frozen=True, slots=True)
 class Head:
+    """The end of the audit log's hash chain: a row's number and its digest."""
+
     number: int = 0
     digest: str = ""
 
@@ -30,6 +32,8 @@ class Head:
 
 
 class Audit:
+    """Appends to the audit log. It copies the chain's end to a file, the anchor, so that removed rows show."""
+
     def __init__(self, head_file: Path, redactor: Redactor, clock: Clock) -> None:
         self._head_file = head_file
         self._redactor = redactor
@@ -38,13 +42,14 @@ class Audit:
 
     @atomic
     async def record(self, event: str, **facts: object) -> None:
-        """Commits with the caller's transaction."""
+        """Appends an event with its facts, masked. It commits with the caller's transaction."""
         texts = {name: self._redactor.mask(storable(str(fact)))[:_LONGEST_VALUE] for name, fact in facts.items()}
         entry = json.dumps({"at": self._clock.now().isoformat(), **texts}, ensure_ascii=False)
         last = await AuditRow.all().order_by("-number").first()
         stored = Head(last.number, last.digest) if last else Head()
         # Going on from the anchor keeps a removed or rewritten end visible for good.
-        head = (stored if stored.number > self._anchor.number else self._anchor).next(event, entry)
+        previous = stored if stored.number > self._anchor.number else self._anchor
+        head = previous.next(event, entry)
         await AuditRow.create(number=head.number, event=event, entry=entry, digest=head.digest)
         after_commit(lambda: self._move_anchor(head))
 

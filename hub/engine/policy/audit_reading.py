@@ -20,6 +20,7 @@ _PAGE = 1000
 
 
 async def entries(home: Home, count: int | None) -> list[dict[str, Any]]:
+    """Returns the last `count` entries, or with None all of them."""
     last: deque[AuditRow] = deque(maxlen=count)
     async with _database(home):
         async for row in _rows():
@@ -32,7 +33,7 @@ def entry_json(row: AuditRow) -> dict[str, Any]:
 
 
 async def verify(home: Home) -> tuple[int, str | None]:
-    """The number of sound rows, and the first fault if there is one."""
+    """Checks the hash chain. Returns the number of sound rows, and the first fault if there is one."""
     anchor = read_head(home.audit_head)
     head = Head()
     async with _database(home):

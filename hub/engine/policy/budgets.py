@@ -29,8 +29,10 @@ _ROUNDING = 1e-9
 
 @dataclass(frozen=True, slots=True)
 class Cap:
+    """A limit on money or turns, and how much of it is used."""
+
     name: str
-    """Such as `today's budget`."""
+    """How messages name it, such as `the daily budget`."""
     used: float
     limit: float
     advice: str
@@ -43,6 +45,8 @@ CapSource = Callable[[TurnRun], Awaitable[list[Cap]]]
 
 
 class Budgets:
+    """Warns of and enforces the caps on time, money and turns, and handles `!cost`."""
+
     def __init__(
         self,
         sessions: Sessions,
@@ -60,6 +64,7 @@ class Budgets:
 
     @asynccontextmanager
     async def limit_time(self, run: TurnRun) -> AsyncIterator[None]:
+        """Wraps a turn, and stops it when its time is up."""
         seconds = self._settings.budget.turn_time if run.turn.max_seconds is None else run.turn.max_seconds
         limit = format_duration(seconds)
         warning = f"⚠️ This turn has used 80% of its time budget of {limit}."
@@ -70,29 +75,32 @@ class Budgets:
         self._say_if_unpriced(run)
 
     def _say_if_unpriced(self, run: TurnRun) -> None:
+        """Tells the thread, once, that a cap on money cannot apply because the agent reports no cost."""
         turn = run.turn
         budget = self._settings.budget
         workspace = self._settings.workspaces.get(run.workspace)
         capped = turn.max_usd or budget.turn_usd or budget.daily_usd or (workspace and workspace.daily_usd)
         # The cost of late words may come with the next prompt.
         answered = turn.agent and run.message.length and not LATE_TURN.matches(turn)
-        if capped and answered and turn.cost_usd is None and self._is_news(run, "unpriced", f"{turn.agent}"):
+        if capped and answered and turn.cost_usd is None and self._is_first_warning(run, "unpriced", f"{turn.agent}"):
             run.message.note(
                 f"`{turn.agent}` reports no cost, so only time and turn caps apply to it. "
                 f"If it reports tokens, set `agents.{turn.agent}.price`."
             )
 
     async def check_caps(self, run: TurnRun) -> None:
+        """Stops the turn if a cap is used up, and warns once of each cap that nearly is."""
         sources = [self._turn_caps, self._daily_caps, *self._further_caps]
         for cap in [cap for source in sources for cap in await source(run)]:
             share = f"{cap.show(cap.used)} of {cap.show(cap.limit)}"
             if cap.used >= cap.limit - _ROUNDING:
                 run.stop(stopped(OUT_OF_BUDGET, f"Stopped: {cap.name} is used up ({share}). {cap.advice}"))
                 return
-            if cap.used >= cap.limit * WARN_AT - _ROUNDING and self._is_news(run, cap.name, cap.period):
+            if cap.used >= cap.limit * WARN_AT - _ROUNDING and self._is_first_warning(run, cap.name, cap.period):
                 run.message.note(f"⚠️ At least 80% of {cap.name} is used ({share}).")
 
-    def _is_news(self, run: TurnRun, subject: str, period: str) -> bool:
+    def _is_first_warning(self, run: TurnRun, subject: str, period: str) -> bool:
+        """Notes a warning, and returns whether it is the thread's first on that subject in that period."""
         key = (run.turn.address, subject)
         known = self._warned.get(key)
         self._warned[key] = period
@@ -117,8 +125,8 @@ class Budgets:
         own_limit = workspace.daily_usd if workspace else None
         if not (budget.daily_usd or budget.daily_turns or own_limit):
             return []
-        today = turns_since(self._day(), self._settings.zone)
-        day = self._day().isoformat()
+        today = turns_since(self._today(), self._settings.zone)
+        day = self._today().isoformat()
         caps = []
         advice = "Work can go on tomorrow, or once `{}` is raised."
         if budget.daily_usd:
@@ -137,14 +145,15 @@ class Budgets:
             caps.append(Cap(f"the daily budget of `{run.workspace}`", used, own_limit, advice.format(key), day))
         return caps
 
-    def _day(self) -> date:
+    def _today(self) -> date:
         return self._clock.now().astimezone(self._settings.zone).date()
 
     async def show_cost(self, asker: Asker, arguments: str) -> str:
         def with_cap(line: str, limit: float | None) -> str:
             return f"{line}. The cap is {dollars(limit)}." if limit else f"{line}."
 
-        today, month = (turns_since(day, self._settings.zone) for day in (self._day(), self._day().replace(day=1)))
+        today = turns_since(self._today(), self._settings.zone)
+        month = turns_since(self._today().replace(day=1), self._settings.zone)
         lines = []
         if session := await self._sessions.current(asker.address):
             lines.append(f"- This session: {await spent(Turn.filter(session=session))}.")

@@ -27,12 +27,13 @@ _MOST_PATHS = 20
 
 
 async def describe(call: ToolCall, reason: str, redactor: Redactor, blobs: Blobs) -> tuple[str, tuple[File, ...]]:
+    """Returns the text and the files of the card that asks to approve a call."""
     what, files = await describe_call(call, redactor, blobs)
     return f"{_LEAD}{what}\nWhy it asks: {literal(shorten(visible(redactor.mask(reason)), 300))}", files
 
 
 async def describe_call(call: ToolCall, redactor: Redactor, blobs: Blobs) -> tuple[str, tuple[File, ...]]:
-    """Exactly what would run. What is too long for a card is attached whole."""
+    """Shows exactly what would run. What is too long for a card is attached whole."""
 
     def shown(text: str) -> str:
         return visible(redactor.mask(text))
@@ -49,7 +50,8 @@ async def describe_call(call: ToolCall, redactor: Redactor, blobs: Blobs) -> tup
         paths = ", ".join(code_span(shown(path)) for path in call.paths[:_MOST_PATHS])
         what = call.kind.capitalize() if paths and call.kind != "other" else shown(call.name or call.title or "A tool")
         lead = f"{literal(shorten(what, 200))} {paths}".strip() + "?"
-        body, language = (call.diff, "diff") if call.diff else (call.arguments.removeprefix("{}"), "json")
+        body = call.diff or call.arguments.removeprefix("{}")
+        language = "diff" if call.diff else "json"
         longest = _LONGEST_DETAIL
         if others := call.paths[_MOST_PATHS:]:
             lead = f"{lead} And {counted(len(others), 'more path')}:"
@@ -66,7 +68,7 @@ async def describe_call(call: ToolCall, redactor: Redactor, blobs: Blobs) -> tup
 
 
 def plan_in(call: ToolCall) -> str:
-    """The plan with which an agent asks to leave plan mode. Empty for any other call."""
+    """Returns the plan with which an agent asks to leave plan mode. For any other call it is empty."""
     leaves_plan_mode = call.kind == "switch_mode" or call.name.lower().replace("_", "") == "exitplanmode"
     if not leaves_plan_mode or call.command is not None:
         return ""
@@ -88,7 +90,7 @@ async def _describe_plan(plan: str, blobs: Blobs) -> tuple[str, tuple[File, ...]
 
 
 def card(approval: Approval, elsewhere: bool = False) -> Reply:
-    """`elsewhere` is for the copy that goes to `approvals.notify`."""
+    """Returns the card in its present state. `elsewhere` asks for the copy that goes to `approvals.notify`."""
     text = approval.request + (f"\nAsked in {code_span(str(approval.address))}." if elsewhere else "")
     files = tuple(File(**file) for file in approval.files)
     if approval.state is not ApprovalState.WAITING:
@@ -100,6 +102,7 @@ def card(approval: Approval, elsewhere: bool = False) -> Reply:
 
 
 def ending(approval: Approval) -> str:
+    """Returns the sentence that says how a request was settled."""
     if approval.question:
         return question_cards.ending(approval)
     who = literal(approval.decided_by)
@@ -119,7 +122,7 @@ def ending(approval: Approval) -> str:
 
 
 def visible(text: str) -> str:
-    """Control and direction marks, and spaces that are none to a shell, could make a command read as another."""
+    """Escapes control characters, direction marks and odd spaces, which could make one command read as another."""
     if text.replace("\n", "").replace("\t", "").isprintable():
         return text
     hidden = ("Cc", "Cf", "Cs", "Zl", "Zp", "Zs")

@@ -14,12 +14,14 @@ from hub.store.models.policy import ApprovalState
 
 
 class PolicyCommands:
+    """Handles `!approve`, `!deny` and `!rules`, and the buttons of an approval card."""
+
     def __init__(self, approvals: Approvals, rules: RememberedRules) -> None:
         self._approvals = approvals
         self._rules = rules
 
     async def clicked(self, asker: Asker, token: str) -> None:
-        """The card itself shows the result, of a late click too."""
+        """Handles a click. There is no reply, because the card itself shows the result, even after a late click."""
         approval_id, _, word = token.partition(":")
         if word in cards.CHOICES and not await Approval.exists(id=approval_id[:32], question__isnull=False):
             await self._approvals.decide(approval_id[:32], cards.CHOICES[word][1], asker.name, asker.account)
@@ -30,22 +32,24 @@ class PolicyCommands:
         return await self._decide(asker, " ".join(word for word in words if word != "always"), state)
 
     async def deny(self, asker: Asker, arguments: str) -> str:
-        """People add their reasons, which must not keep a no from counting."""
+        """Handles `!deny`. People add their reasons, and those words must not keep the denial from counting."""
         refuse_lone_verb("deny", arguments, SHOWING, typos=False)
         words = _words(arguments)
-        approval_id = words.pop(0) if words and re.search("[0-9]|^[a-f]{6}$", words[0]) else ""
+        begins_with_id = words and re.search("[0-9]|^[a-f]{6}$", words[0])
+        approval_id = words.pop(0) if begins_with_id else ""
         ending = await self._decide(asker, approval_id, ApprovalState.DENIED)
         return f"{ending} The agent is not told why. Write that as a message of its own." if words else ending
 
     async def _decide(self, asker: Asker, approval_id: str, state: ApprovalState) -> str:
-        approval = await (self._approvals.find(approval_id) if approval_id else self._the_one_here(asker))
+        approval = await (self._approvals.find(approval_id) if approval_id else self._only_request_here(asker))
         if approval.question and approval.state is ApprovalState.WAITING and state is not ApprovalState.DENIED:
             raise InputError(f"A yes does not answer this question. {question_cards.how_to_answer(approval)}")
         was_first = await self._approvals.decide(approval.id, state, asker.name, asker.account)
         ending = cards.ending(await self._approvals.find(approval.id))
         return ending if was_first else f"That was already settled. {ending}"
 
-    async def _the_one_here(self, asker: Asker) -> Approval:
+    async def _only_request_here(self, asker: Asker) -> Approval:
+        """Returns the request that a command with no id means, or raises if that is not certain."""
         here = [each for each in await self._approvals.waiting() if asker.address in (each.address, each.notified)]
         if not here:
             raise InputError("Nothing is waiting for approval here. For a request elsewhere, add its id.")
@@ -70,5 +74,5 @@ class PolicyCommands:
 
 
 def _words(arguments: str) -> list[str]:
-    """An id that was copied from a card may come with its marks."""
+    """Splits the arguments, and strips the punctuation that comes with an id copied from a card."""
     return [word.strip("`.,:") for word in arguments.lower().split()]

@@ -12,5 +12,9 @@ _ALLOWED = {
 def rule_by_mode(effect: Effect, mode: Mode, sandboxed: bool) -> Decision:
     if effect.kind is EffectKind.FORBIDDEN:
         return Decision.DENY
-    is_bounded = sandboxed and mode is Mode.STANDARD and effect.kind is EffectKind.COMMAND
-    return Decision.ALLOW if is_bounded or effect.kind in _ALLOWED[mode] else Decision.ASK
+    if effect.kind in _ALLOWED[mode]:
+        return Decision.ALLOW
+    # The sandbox bounds what a command can do.
+    if sandboxed and mode is Mode.STANDARD and effect.kind is EffectKind.COMMAND:
+        return Decision.ALLOW
+    return Decision.ASK

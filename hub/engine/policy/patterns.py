@@ -13,7 +13,7 @@ _RUN_OF_DASHES = re.compile(f"[-{DASHES}]+")
 
 
 def denies(pattern: str, subject: str) -> bool:
-    """Spaces, quotes and dashes count for nothing that an editor could have changed, so a doubt is a denial."""
+    """Whether a deny rule matches. It ignores spaces, quotes and dashes that an editor could have changed."""
     if _matches(subject, pattern):
         return True
     wanted = _loosely(pattern)
@@ -26,12 +26,12 @@ def denies(pattern: str, subject: str) -> bool:
 
 
 def allows(pattern: str, subject: str) -> bool:
-    """Only the gaps between words are tidied. The subject, a quoted text and a path stay as they are."""
+    """Whether an allow rule matches. Only the gaps between the rule's words are tidied, so a doubt is no match."""
     return _matches(subject, pattern) or _matches(subject, _with_plain_gaps(trimmed(pattern)))
 
 
 def _matches(subject: str, pattern: str) -> bool:
-    """Only `*` and `?` are special, and `git push *` also means a bare `git push`."""
+    """Matches a glob in which only `*` and `?` are special. `git push *` also matches a bare `git push`."""
     pattern = pattern.strip().replace("[", "[[]")
     return fnmatchcase(subject, pattern) or fnmatchcase(subject, pattern.removesuffix(" *"))
 
@@ -42,6 +42,7 @@ def _loosely(text: str) -> str:
 
 
 def _with_plain_gaps(pattern: str) -> str:
+    """Makes each gap between words one ordinary space, except inside quotes and in a path."""
     if _NAMES_A_PLACE.match(single_spaces(pattern)):
         verb, _, place = re.sub(r"\s", " ", pattern, count=1).partition(" ")
         return f"{single_spaces(verb)} {trimmed(place)}"

@@ -1,4 +1,4 @@
-"""The one gate that every permission request and question passes (PreToolUse)."""
+"""The permission check that every tool call and question passes (PreToolUse)."""
 
 import json
 import logging
@@ -22,13 +22,15 @@ from hub.store.models.policy import ApprovalState
 log = logging.getLogger(__name__)
 
 LONGEST_PLUGIN = 30
-"""Seconds."""
+"""Seconds that a policy plug-in may take to rule on one call."""
 _SETTINGS_EVENT = "rules in settings"
 _UNJUDGED = (Effect(EffectKind.UNRESOLVED, "what it would do is unknown"),)
 _STRICTEST_FIRST = (Decision.DENY, Decision.ASK, Decision.ALLOW)
 
 
 class Permissions:
+    """Decides on an agent's tool calls by the mode, the rules and the plug-ins, and asks a person where they say to."""
+
     def __init__(
         self,
         approvals: Approvals,
@@ -96,7 +98,10 @@ class Permissions:
     async def _rule(
         self, run: TurnRun, call: ToolCall, effects: tuple[Effect, ...], is_question: bool = False
     ) -> tuple[Ruling, tuple[str, ...]]:
-        """Audits the ruling, and tells the thread of a denial. Also returns the rules that "Always allow" may store."""
+        """Rules on a call, audits that, and tells the thread of a denial.
+
+        Returns the ruling, and the rules that "Always allow" may store.
+        """
         workspace = self._settings.workspaces[run.workspace]
         mode = run.turn.mode or workspace.mode
         check = ToolCheck(call, effects or _UNJUDGED, run.turn.asker, run.workspace, mode, run.sandboxed)
@@ -120,20 +125,22 @@ class Permissions:
             turn=run.turn.id,
         )
         if ruling.decision is Decision.DENY:
-            what, why = (shorten(self._redactor.mask(text), 200) for text in (what, ruling.reason))
+            what = shorten(self._redactor.mask(what), 200)
+            why = shorten(self._redactor.mask(ruling.reason), 200)
             run.message.note(f"⛔ The policy denied {code_span(what)}: {literal(why)}")
         if ruling.decision is Decision.ASK and not from_plugins:
             return ruling, rules_to_remember(check.effects, mode, check.sandboxed, rules)
         return ruling, ()
 
     async def confirm(self, run: TurnRun, question: str, reason: str, rule: str) -> bool:
-        """Asks in every mode, unless someone has answered with Always allow in this workspace."""
+        """Asks a person whether the hub itself may go on, in every mode, unless Always allow has stored the rule."""
         if any(row.rule == rule for row in await self._remembered.listed(run.workspace)):
             return True
         state = await self._approvals.ask(run, ToolCall("confirm", title=question), reason, (rule,))
         return state in (ApprovalState.ALLOWED, ApprovalState.ALWAYS_ALLOWED)
 
     async def _ask_plugins(self, check: ToolCheck) -> Ruling | None:
+        """Returns the strictest ruling of the added policies, or None if none rules. A policy that fails denies."""
         rulings = []
         for plugin in self._plugins:
             try:

@@ -32,7 +32,7 @@ def answer_of(approval: Approval) -> QuestionAnswer:
 
 
 def for_display(question: Question, shown: Callable[[str], str]) -> Question:
-    """Masked, and then cut to the lengths that a card shows."""
+    """Passes each text of the question through `shown`, and then cuts it to the length that a card shows."""
     text = shown(question.text)
     if len(text) > LONGEST_QUESTION:
         text = f"{text[:LONGEST_QUESTION]}…"
@@ -44,7 +44,7 @@ def for_display(question: Question, shown: Callable[[str], str]) -> Question:
 
 
 def describe(question: Question, position: str, about: str) -> str:
-    """`position` is such as ` (2 of 3)`, and `about` shows the call that an answer would allow."""
+    """Returns the card's text. `position` reads like ` (2 of 3)`, and `about` shows a call that an answer allows."""
     text = "\n".join(map(literal, question.text.splitlines()))
     options = []
     for index, option in enumerate(question.options):
@@ -77,21 +77,23 @@ def how_to_answer(approval: Approval) -> str:
     elif question.typed:
         lowest = "" if question.minimum is None else f" from {question.minimum:g}"
         highest = "" if question.maximum is None else f" up to {question.maximum:g}"
-        ways.append(f"a {'whole ' if question.typed == 'integer' else ''}number{lowest}{highest}")
+        number = "a whole number" if question.typed == "integer" else "a number"
+        ways.append(f"{number}{lowest}{highest}")
     return f"Answer with {', or '.join(ways)}: in a reply here, or after `!answer {approval.id}`."
 
 
 def footer(approval: Approval) -> str:
-    """Of a card that waits."""
-    ticked = f"Picked so far: {_wording(approval)}. Press **Done** to send. " if answer_of(approval).picked else ""
+    """Returns the footer of a card that still waits for its answer."""
+    ticked = f"Picked so far: {_answer_text(approval)}. Press **Done** to send. " if answer_of(approval).picked else ""
     return ticked + how_to_answer(approval)
 
 
 def ending(approval: Approval) -> str:
+    """Returns the sentence that says how a question was settled."""
     who = literal(approval.decided_by)
     match approval.state:
         case ApprovalState.ALLOWED:
-            return f"✅ Answered by {who}: {_wording(approval)}"
+            return f"✅ Answered by {who}: {_answer_text(approval)}"
         case ApprovalState.DENIED:
             return f"Skipped by {who}. The agent got no answer."
         case ApprovalState.TIMED_OUT:
@@ -100,7 +102,7 @@ def ending(approval: Approval) -> str:
             return "This question has lapsed: its turn ended or the hub restarted. Nothing was picked."
 
 
-def _wording(approval: Approval) -> str:
+def _answer_text(approval: Approval) -> str:
     answer = answer_of(approval)
     options = question_of(approval).options
     parts = [options[index].label for index in answer.picked] + [shorten(answer.text, _LONGEST_OPTION)]

@@ -10,7 +10,7 @@ from hub.store.models.policy import ApprovalState
 
 
 class QuestionAnswers:
-    """The ways in which a question's card is answered. `Approvals` posts the card and waits."""
+    """Takes the answers to an agent's questions. `Approvals` posts the cards and waits."""
 
     def __init__(self, approvals: Approvals) -> None:
         self._approvals = approvals
@@ -29,7 +29,7 @@ class QuestionAnswers:
         return None
 
     async def press(self, approval: Approval, word: str, by: str, account: str) -> bool:
-        """Returns False if the question was settled before."""
+        """Applies a press on one of the question's buttons. Returns False if the question was settled before."""
         question = question_cards.question_of(approval)
         if word == question_cards.SKIP:
             return await self._approvals.answer(approval.id, QuestionAnswer(), by, account)
@@ -42,12 +42,12 @@ class QuestionAnswers:
         return await self._approvals.tick(approval.id, int(word))
 
     async def write(self, approval: Approval, text: str, by: str, account: str) -> bool:
-        """Returns False if the question was settled before."""
+        """Applies a typed answer. Returns False if the question was settled before."""
         answer = read_answer(question_cards.question_of(approval), text)
-        return await self._approvals.answer(approval.id, _or_refusal(answer, approval), by, account)
+        return await self._approvals.answer(approval.id, _require_answer(answer, approval), by, account)
 
     async def clicked(self, asker: Asker, token: str) -> None:
-        """The card itself shows the result."""
+        """Handles a click in chat. There is no reply, because the card itself shows the result."""
         approval_id, _, word = token.partition(":")
         approval = await Approval.get_or_none(id=approval_id[:32])
         if approval and approval.question:
@@ -55,18 +55,19 @@ class QuestionAnswers:
             await self.press(approval, word, asker.name, asker.account)
 
     async def command(self, asker: Asker, arguments: str) -> str:
+        """Handles `!answer [ID] TEXT`."""
         first, *rest = arguments.split(maxsplit=1) or [""]
         approval = await Approval.get_or_none(id=first.strip("`:").lower()[:32], question__isnull=False)
         text = "".join(rest) if approval else arguments
-        approval = approval or await self._the_one_here(asker)
+        approval = approval or await self._only_question_here(asker)
         await _require_right(asker, approval)
         if approval.state is ApprovalState.WAITING:
-            answer = _or_refusal(await _read(approval, asker, text), approval)
+            answer = _require_answer(await _read(approval, asker, text), approval)
             if await self._approvals.answer(approval.id, answer, asker.name, asker.account):
                 return await self._ending(approval)
         return f"That was already settled. {await self._ending(approval)}"
 
-    async def _the_one_here(self, asker: Asker) -> Approval:
+    async def _only_question_here(self, asker: Asker) -> Approval:
         here = [each for each in await self._waiting() if asker.address in (each.address, each.notified)]
         if not here:
             raise InputError("No question is waiting here. For one elsewhere, write `!answer ID TEXT`.")
@@ -83,7 +84,7 @@ class QuestionAnswers:
 
 
 async def _may_answer(asker: Asker, approval: Approval) -> bool:
-    """An approver may. So may the person whose request it is, unless the answer would allow a tool call."""
+    """An approver may answer. So may the person whose request it is, unless the answer would allow a tool call."""
     if asker.role is not Role.ASKER:
         return True
     if asker.person is None or question_cards.question_of(approval).grants_permission:
@@ -97,13 +98,13 @@ async def _require_right(asker: Asker, approval: Approval) -> None:
 
 
 async def _read(approval: Approval, asker: Asker, text: str) -> QuestionAnswer | None:
-    """Where numbers stand in for buttons, a card's numbers need not begin at 1."""
+    """Reads the text as an answer. Where numbers stand in for buttons, a card's numbers need not begin at 1."""
     card = await OutboxRow.get_or_none(key=card_key(approval, asker.address != approval.address))
     first_number = card.first_choice if card and card.first_choice else 1
     return read_answer(question_cards.question_of(approval), text, first_number)
 
 
-def _or_refusal(answer: QuestionAnswer | None, approval: Approval) -> QuestionAnswer:
+def _require_answer(answer: QuestionAnswer | None, approval: Approval) -> QuestionAnswer:
     if answer is None:
         raise InputError(f"That does not answer the question. {question_cards.how_to_answer(approval)}")
     return answer

@@ -10,6 +10,8 @@ from hub.store.transactions import atomic
 
 
 class RememberedRules:
+    """Stores, lists and removes those rules, and audits each change."""
+
     def __init__(self, audit: Audit, clock: Clock) -> None:
         self._audit = audit
         self._clock = clock
@@ -27,7 +29,8 @@ class RememberedRules:
 
     @atomic
     async def remove(self, rule_id: str, by: str) -> RememberedRule:
-        rule = await RememberedRule.get_or_none(id=int(rule_id)) if rule_id.isdecimal() and len(rule_id) < 10 else None
+        is_number = rule_id.isdecimal() and len(rule_id) < 10
+        rule = await RememberedRule.get_or_none(id=int(rule_id)) if is_number else None
         if not rule:
             raise NotFound("There is no rule with that id. `!rules list` shows their ids.")
         await rule.delete()

@@ -1,4 +1,4 @@
-"""From a call's effects to a ruling, by the mode, the operator's rules and what was allowed for always."""
+"""Rules on a call's effects, by the mode, the operator's rules and what Always allow has stored."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -20,6 +20,8 @@ _LEAST_GRAVE_FIRST = list(EffectKind)
 
 @dataclass(frozen=True)
 class Rules:
+    """Holds the allow and deny rules that apply in one workspace."""
+
     allow: Sequence[str] = ()
     """The operator's patterns over subjects, like `deny`."""
     deny: Sequence[str] = ()
@@ -28,6 +30,7 @@ class Rules:
 
 
 def judge(effects: Sequence[Effect], mode: Mode, sandboxed: bool, rules: Rules) -> Ruling:
+    """Rules on a call. A denial comes first; then any effect that neither the mode nor a rule allows must be asked."""
     if not effects:
         return Ruling(Decision.ASK, "nothing is known of what it would do")
     if forbidden := [effect for effect in effects if rule_by_mode(effect, mode, sandboxed) is Decision.DENY]:
@@ -35,22 +38,23 @@ def judge(effects: Sequence[Effect], mode: Mode, sandboxed: bool, rules: Rules) 
     for pattern in rules.deny:
         if any(denies(pattern, effect.subject) for effect in effects):
             return Ruling(Decision.DENY, f"matches the deny rule `{pattern}`")
-    if waiting := _waiting(effects, mode, sandboxed, rules):
+    if waiting := _needing_approval(effects, mode, sandboxed, rules):
         return Ruling(Decision.ASK, _explain(waiting))
-    by_rule = _waiting(effects, mode, sandboxed, Rules())
+    by_rule = _needing_approval(effects, mode, sandboxed, Rules())
     return Ruling(Decision.ALLOW, f"a rule allows it: {_explain(by_rule)}" if by_rule else _explain(effects))
 
 
 def rules_to_remember(effects: Sequence[Effect], mode: Mode, sandboxed: bool, rules: Rules) -> tuple[str, ...]:
-    """The keys that allow this same call next time. Empty where it does not ask, or cannot be pinned down."""
+    """Returns the keys that would allow this same call next time. There are none if its effects could vary."""
     if judge(effects, mode, sandboxed, rules).decision is not Decision.ASK:
         return ()
-    waiting = _waiting(effects, mode, sandboxed, rules)
+    waiting = _needing_approval(effects, mode, sandboxed, rules)
     keys = tuple(dict.fromkeys(map(_key, waiting)))
-    return keys if len(keys) <= MAX_REMEMBERED_RULES and all(map(_is_pinned_down, waiting)) else ()
+    return keys if len(keys) <= MAX_REMEMBERED_RULES and all(map(_is_exact, waiting)) else ()
 
 
-def _waiting(effects: Sequence[Effect], mode: Mode, sandboxed: bool, rules: Rules) -> list[Effect]:
+def _needing_approval(effects: Sequence[Effect], mode: Mode, sandboxed: bool, rules: Rules) -> list[Effect]:
+    """Returns the effects that need a person's approval."""
     asking = (effect for effect in effects if rule_by_mode(effect, mode, sandboxed) is Decision.ASK)
     return [effect for effect in asking if not _is_covered(effect, rules)]
 
@@ -66,11 +70,12 @@ def _is_covered(effect: Effect, rules: Rules) -> bool:
 
 
 def _key(effect: Effect) -> str:
-    """The reason is part of it because it names the folder, the input and where links lead."""
+    """Returns the text of a stored rule. It includes the reason, which names the folder, the input and link targets."""
     return f"{effect.subject}  # {effect.reason}"
 
 
-def _is_pinned_down(effect: Effect) -> bool:
+def _is_exact(effect: Effect) -> bool:
+    """Whether the effect's key will mean the same thing next time, with no variable or unknown part."""
     key = _key(effect)
     varies = ELLIPSIS in key or re.search(r"[$`]|<\(", _unquoted(effect.subject))
     return (
@@ -79,16 +84,21 @@ def _is_pinned_down(effect: Effect) -> bool:
 
 
 def _unquoted(subject: str) -> str:
-    """What is left keeps its meaning to a shell."""
+    """Removes single-quoted text and escaped characters. What is left has its meaning to a shell."""
     return _QUOTED.sub(lambda match: match[1] or "", subject)
 
 
 def _explain(effects: Sequence[Effect]) -> str:
+    """Joins the reasons of the most serious effects."""
     gravest = max((effect.kind for effect in effects), key=_LEAST_GRAVE_FIRST.index)
     reasons = list(dict.fromkeys(effect.reason for effect in effects if effect.kind is gravest))
-    shown = [
-        r if len(r) <= _MAX_REASON_LENGTH else beginning(r, _MAX_REASON_LENGTH) + ELLIPSIS
-        for r in reasons[:_MAX_REASONS]
-    ]
-    more = len(reasons) - len(shown)
-    return "; ".join(shown) + (f"; and {more} more" if more else "")
+    shown = [_clipped(reason) for reason in reasons[:_MAX_REASONS]]
+    if more := len(reasons) - len(shown):
+        shown.append(f"and {more} more")
+    return "; ".join(shown)
+
+
+def _clipped(reason: str) -> str:
+    if len(reason) <= _MAX_REASON_LENGTH:
+        return reason
+    return beginning(reason, _MAX_REASON_LENGTH) + ELLIPSIS

@@ -14,6 +14,8 @@ from hub.store.timekeeping import LONGEST_GAP
 
 @dataclass(frozen=True, slots=True)
 class Spent:
+    """The totals of some turns: their number, their cost and their tokens."""
+
     turns: int
     priced_turns: int
     usd: float
@@ -26,8 +28,11 @@ class Spent:
             parts.insert(0, dollars(self.usd))
         if self.input_tokens or self.output_tokens:
             parts.append(f"{self.input_tokens:,} tokens in and {self.output_tokens:,} out")
-        if unpriced := self.turns - self.priced_turns:
-            parts.append("no cost reported" + (f" for {counted(unpriced, 'turn')}" if self.priced_turns else ""))
+        unpriced = self.turns - self.priced_turns
+        if unpriced and self.priced_turns:
+            parts.append(f"no cost reported for {counted(unpriced, 'turn')}")
+        elif unpriced:
+            parts.append("no cost reported")
         return ", ".join(parts)
 
 
@@ -36,13 +41,13 @@ def dollars(amount: float) -> str:
 
 
 def turns_since(day: date, zone: ZoneInfo) -> QuerySet[Turn]:
-    """A turn counts on the day on which it began. One that began while the clock was far ahead is left out."""
+    """Selects the turns that began on that day or later, except any that began while the clock was far ahead."""
     start = datetime.combine(day, time(), zone).astimezone(UTC)
     return Turn.filter(started_at__gte=start, started_at__lt=start + LONGEST_GAP)
 
 
 async def spent(turns: QuerySet[Turn]) -> Spent:
-    """Turns that never reached an agent are left out."""
+    """Adds up what the turns have used. Those that never reached an agent are left out."""
     totals = (
         await turns.filter(agent__isnull=False)
         .annotate(

@@ -17,34 +17,37 @@ from hub.store.blobs import Blobs
 
 LONGEST_SIDE = 2000
 LARGEST_PICTURE = 3_500_000
-"""Pixels and bytes: within what the models' services take."""
+"""These limits, in pixels and in bytes, are within what the models' services accept."""
 _MOST_PIXELS = 80_000_000
 _FORMATS = ("PNG", "JPEG", "GIF", "WEBP")
 
 
 def safely_named(files: Sequence[File]) -> list[File]:
-    """Also where the file system ignores case."""
+    """Gives each file a plain name that no other has, even on a file system that ignores case."""
     named: dict[str, File] = {}
     for file in files:
         last_part = re.split(r"[/\\]", unicodedata.normalize("NFC", file.name))[-1]
         path = PurePosixPath(re.sub(r"[^\w.-]+", "_", last_part).strip("._-") or "file")
         stem = path.stem[:50]
         suffix = path.suffix[:10]
-        name = next(
-            name
-            for number in range(len(named) + 1)
-            if (name := f"{stem}{f'-{number + 1}' if number else ''}{suffix}").casefold() not in named
-        )
+        name = f"{stem}{suffix}"
+        number = 1
+        while name.casefold() in named:
+            number += 1
+            name = f"{stem}-{number}{suffix}"
         named[name.casefold()] = replace(file, name=name)
     return list(named.values())
 
 
 class Attachments:
+    """Hands the files of a request to the agent."""
+
     def __init__(self, runner: Runner, blobs: Blobs) -> None:
         self._runner = runner
         self._blobs = blobs
 
     async def block(self, run: TurnRun, fresh: bool) -> ContextBlock | None:
+        """Writes the files into the checkout, and returns the block of the prompt that lists their paths."""
         if not run.turn.files:
             return None
         files = tuple(safely_named([File(**file) for file in run.turn.files]))
@@ -55,13 +58,19 @@ class Attachments:
     async def pictures(self, run: TurnRun) -> list[PromptImage]:
         pictures = []
         for file in run.turn.files:
-            if fitted := await asyncio.to_thread(_as_picture, await self._blobs.get(file["blob"])):
-                pictures.append(PromptImage(await self._blobs.put(fitted[0]), fitted[1]))
+            content = await self._blobs.get(file["blob"])
+            if picture := await asyncio.to_thread(_as_picture, content):
+                data, media_type = picture
+                pictures.append(PromptImage(await self._blobs.put(data), media_type))
         return pictures
 
 
 def _as_picture(data: bytes) -> tuple[bytes, str] | None:
-    """By its content, as a model refuses the whole conversation over one picture that it cannot read."""
+    """Returns the bytes and media type of a picture, shrunk if need be, or None for any other file.
+
+    It goes by the content and not the name, because a model refuses the whole conversation over one picture that it
+    cannot read.
+    """
     from PIL import Image, ImageOps
 
     try:
@@ -75,8 +84,10 @@ def _as_picture(data: bytes) -> tuple[bytes, str] | None:
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
         return None
     smaller.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
-    smaller.save(output := io.BytesIO(), "PNG")
+    output = io.BytesIO()
+    smaller.save(output, "PNG")
     if output.tell() <= LARGEST_PICTURE:
         return output.getvalue(), "image/png"
-    smaller.convert("RGB").save(output := io.BytesIO(), "JPEG", quality=80)
+    output = io.BytesIO()
+    smaller.convert("RGB").save(output, "JPEG", quality=80)
     return output.getvalue(), "image/jpeg"

@@ -26,7 +26,7 @@ async def is_running(session_id: str) -> bool:
 
 
 async def on_this_machine() -> dict[str, list[Step]]:
-    """By session. An agent on a worker is left out, as it outlives the hub's process."""
+    """Returns the running tasks by session. Agents on workers are left out, as they outlive the hub's process."""
     steps = Step.filter(kind=StepKind.NOTE, status=_RUNNING, turn__session__checkout__worker__isnull=True)
     found: dict[str, list[Step]] = {}
     for step in await steps.select_related("turn").order_by("id"):

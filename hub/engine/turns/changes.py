@@ -23,6 +23,8 @@ _LONGEST_INLINE_PATCH = 3_000
 
 
 class ChangeCommands:
+    """Handles `!diff` and `!sync`."""
+
     def __init__(
         self,
         sessions: Sessions,
@@ -47,11 +49,13 @@ class ChangeCommands:
         return session
 
     async def diff(self, asker: Asker, arguments: str) -> Reply | str:
+        """Lists the changed files, with the patch inline or, if it is long, as a file."""
         session = await self._session(asker)
         checkout = session.checkout
         if not session.agent_session_owner and not checkout.base_commit:
             return "Nothing has changed yet."
-        if not (lock := self._checkouts.lock(checkout.id)).locked():
+        lock = self._checkouts.lock(checkout.id)
+        if not lock.locked():
             async with lock:
                 await self._checkouts.prepare(checkout)
         diff = await self._runner.diff(as_checkout(checkout))
@@ -69,7 +73,7 @@ class ChangeCommands:
         return Reply("\n".join(lines), files=(File(f"{session.id}.diff", blob, "text/x-diff"),))
 
     async def queue_sync(self, asker: Asker, arguments: str) -> None:
-        """It is a turn, so that it never runs while the agent writes."""
+        """Queues the merge as a turn, so that it never runs while the agent writes."""
         refuse_lone_verb("sync", arguments)
         await self._queue.submit(await self._session(asker), asker, "!sync", work=SYNC_TURN.of(TurnData()))
 

@@ -25,11 +25,12 @@ _SWEEP_EVERY = 3600
 
 
 def as_checkout(row: CheckoutRow) -> Checkout:
+    """Returns the row as the value that a runner takes."""
     return Checkout(row.id, row.workspace, row.start, row.base_commit, row.foreign, row.scratch)
 
 
 def save_point(row: CheckoutRow) -> SavePoint:
-    """The last save. A checkout that has had none, or whose branch was placed by the hub, has just its commits."""
+    """Returns the last save. For a checkout with none, or whose branch the hub has moved, that is its commits."""
     if row.save_point and row.save_point["commit"] == row.commit:
         return SavePoint(**row.save_point)
     return SavePoint(row.commit or row.base_commit, row.base_commit)
@@ -49,11 +50,11 @@ class Checkouts:
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     def lock(self, checkout_id: str) -> asyncio.Lock:
-        """Held by whatever changes the checkout: a turn, or the clean-up."""
+        """Returns the lock that is held by whatever changes the checkout: a turn, or the clean-up."""
         return self._locks.setdefault(checkout_id, asyncio.Lock())
 
     async def prepare(self, row: CheckoutRow) -> tuple[str, ...]:
-        """Returns sentences for the thread."""
+        """Has the runner create or restore the checkout. Returns sentences for the thread."""
         if row.workspace not in self._settings.workspaces:
             raise NightdeskError(
                 f"The workspace `{row.workspace}` is no longer in the settings. Choose another with `!workspace`."
@@ -74,18 +75,23 @@ class Checkouts:
         return snapshot
 
     async def store(self, row: CheckoutRow, point: SavePoint, turn: int | None, **values: object) -> None:
+        """Stores a save point and other columns of the row, if any has changed. `!undo` then lists it under `turn`."""
         if point != save_point(row) or any(getattr(row, name) != value for name, value in values.items()):
             await self._store(row, point, turn, values)
 
     @atomic
     async def _store(self, row: CheckoutRow, point: SavePoint, turn: int | None, values: dict[str, object]) -> None:
         before = save_point(row)
-        if turn is not None and point != before and not await Save.filter(turn_id=turn).update(after=asdict(point)):
-            await Save.create(turn_id=turn, checkout=row.id, before=asdict(before), after=asdict(point))
+        if turn is not None and point != before:
+            # A turn that saves several times keeps one row, from its first `before` to its last `after`.
+            updated = await Save.filter(turn_id=turn).update(after=asdict(point))
+            if not updated:
+                await Save.create(turn_id=turn, checkout=row.id, before=asdict(before), after=asdict(point))
         await CheckoutRow.filter(id=row.id).update(save_point=asdict(point), **values)
         row.update_from_dict({"save_point": asdict(point), **values})
 
     async def sync(self, row: CheckoutRow, commit: str | None = None) -> SyncResult:
+        """Merges the latest base, or the given commit, into the checkout."""
         # Stored before the base moves, so that an undo returns to the right one.
         await change(row, save_point=asdict(save_point(row)) if row.branch else row.save_point)
         result = await self._runner.sync(as_checkout(row), commit)
@@ -100,11 +106,15 @@ class Checkouts:
         )
 
     async def sweep_orphans(self) -> None:
-        """No turn can work in a checkout whose workspace has left the settings, so it need not wait to be idle."""
+        """Retires the checkouts whose workspace has left the settings.
+
+        No turn can use them, so they need not be idle.
+        """
         for row in await CheckoutRow.filter(retired=False).exclude(workspace__in=list(self._settings.workspaces)):
             await self.retire(row)
 
     async def sweep(self) -> None:
+        """Retires the checkouts that have been idle for longer than their workspace's `keep_idle`."""
         if self._timekeeper.is_in_doubt:
             return
         for name, workspace in self._settings.workspaces.items():
@@ -124,7 +134,7 @@ class Checkouts:
                 await self._runner.close_session(session.id, forget=True)
             await Session.filter(checkout=row).update(agent_session=None)
             with suppress(NightdeskError):
-                # So that the row names the last save. The runner saves too, and keeps the folder if that fails.
+                # This makes the row name the last save. The runner saves too, and keeps the folder if that fails.
                 await self.save(row)
             try:
                 retirement = await self._runner.retire(as_checkout(row))

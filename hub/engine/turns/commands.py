@@ -24,7 +24,7 @@ _LISTED = 20
 _CLEAR = "clear"
 _LIST = "list"
 _NO_PROMPT = {"steer": SHOWING, "queue": VERBS - {"continue", "retry", "run", "undo", "no"}}
-"""For each command that takes a prompt, the words that are none. `!steer stop` is meant for the agent."""
+"""For each command that takes a prompt, the words that are not a prompt. `!steer stop` is meant for the agent."""
 _STEERING = "You were interrupted on purpose. Go on with the earlier request, changed as the message below says."
 
 
@@ -34,6 +34,8 @@ def reaches_agent(command: str, arguments: str) -> bool:
 
 
 class SessionCommands:
+    """Handles `!new`, `!stop`, `!steer`, `!queue`, `!agent` and `!workspace`, and the Stop button."""
+
     def __init__(
         self, sessions: Sessions, queue: TurnQueue, runner: Runner, settings: Settings, redactor: Redactor
     ) -> None:
@@ -48,12 +50,13 @@ class SessionCommands:
         option = re.fullmatch(r"(?:--|—|–)from[ =]+([^\s-]\S{0,199})", arguments)
         if arguments and not option:
             raise InputError("Write `!new`, or `!new --from BRANCH`.")
-        if option:
-            await self._require_start(await self._sessions.workspace_at(asker.address), option[1])
-        return await self._start_over(asker, None, option[1] if option else None)
+        start = option[1] if option else None
+        if start:
+            await self._require_start(await self._sessions.workspace_at(asker.address), start)
+        return await self._start_over(asker, None, start)
 
     async def _require_start(self, workspace: str, start: str) -> None:
-        """A mistyped name must not cost the thread its session."""
+        """Checks the branch before the old session is closed, so that a mistyped name does not end that session."""
         if not await self._runner.find_base(Checkout("looking", workspace, start)):
             raise InputError(f"Sessions in `{workspace}` have no branches to start from. Write `!new` alone.")
 
@@ -65,6 +68,7 @@ class SessionCommands:
 
     @atomic
     async def _start_over(self, asker: Asker, workspace: str | None, start: str | None) -> str:
+        """Closes the thread's session and opens a new one. By default it keeps the workspace and the agent."""
         agent = None
         lines = []
         if old := await self._sessions.current(asker.address):
@@ -85,7 +89,8 @@ class SessionCommands:
             return NO_AGENT
         if _is_a_choice(name, self._settings.agents):
             name = _one_of(self._settings.agents, name, "agent")
-            await Session.filter(id=(await self._sessions.for_conversation(asker)).id).update(agent=name)
+            conversation = await self._sessions.for_conversation(asker)
+            await Session.filter(id=conversation.id).update(agent=name)
             return f"From the next turn this session uses `{name}`, with a hand-over of what was said."
         session = await self._sessions.current(asker.address)
         default = self._settings.agent_of(self._sessions.default_workspace(asker.address))
@@ -94,7 +99,7 @@ class SessionCommands:
 
     async def stop(self, asker: Asker, arguments: str) -> str:
         refuse_lone_verb("stop", arguments, SHOWING, typos=False)
-        running, waiting = await self._turns(asker)
+        running, waiting = await self._running_and_waiting(asker)
         if not running:
             return await self._stop_background(asker)
         if arguments.lower() == "all":
@@ -114,11 +119,14 @@ class SessionCommands:
         return "Stopped the agent's background work."
 
     async def stop_clicked(self, asker: Asker, turn_id: str) -> None:
-        """The turn's own message shows the result."""
-        if turn_id.isdecimal() and (turn := await Turn.get_or_none(id=int(turn_id[:18]), status__in=UNFINISHED)):
+        """Handles the Stop button. There is no reply, because the turn's own message shows the result."""
+        if not turn_id.isdecimal():
+            return
+        if turn := await Turn.get_or_none(id=int(turn_id[:18]), status__in=UNFINISHED):
             await self._queue.stop(turn, stopped(Reason.ASKED, f"Stopped by {literal(asker.name) or 'request'}."))
 
     async def steer(self, asker: Asker, text: str) -> None:
+        """Stops the running turn, and puts the text at the front of the queue with a note on what was interrupted."""
         if not text:
             raise InputError("Say what should change, such as `!steer use the existing helper`.")
         refuse_lone_verb("steer", text, _NO_PROMPT["steer"])
@@ -135,20 +143,22 @@ class SessionCommands:
         if reaches_agent("queue", text):
             await self._queue.submit(await self._sessions.for_conversation(asker), asker, text)
             return None
-        running, waiting = await self._turns(asker)
+        running, waiting = await self._running_and_waiting(asker)
         if text.lower() == _CLEAR:
             await self._drop(asker, waiting)
             return f"Dropped {counted(len(waiting), 'queued message')}."
         if lone_verb(text) not in SHOWING:
             refuse_lone_verb("queue", text)
-        lines = [f"Running: {self._gist(turn)}" for turn in running]
-        lines += [f"{number}. {self._gist(turn)}" for number, turn in enumerate(waiting[:_LISTED], 1)]
+        lines = [f"Running: {self._short_prompt(turn)}" for turn in running]
+        lines += [f"{number}. {self._short_prompt(turn)}" for number, turn in enumerate(waiting[:_LISTED], 1)]
         if len(waiting) > _LISTED:
             lines.append(f"\nAnd {len(waiting) - _LISTED} more.")
-        return "\n".join(lines if waiting else [*lines, "Nothing is queued."])
+        if not waiting:
+            lines.append("Nothing is queued.")
+        return "\n".join(lines)
 
-    async def _turns(self, asker: Asker) -> tuple[list[Turn], list[Turn]]:
-        """Each session's first unfinished turn, and the rest."""
+    async def _running_and_waiting(self, asker: Asker) -> tuple[list[Turn], list[Turn]]:
+        """Returns the first unfinished turn of each session in the thread, and then all the others."""
         turns = await self._queue.unfinished(asker.address)
         first = {turn.session_id: turn for turn in reversed(turns)}
         return list(first.values()), [turn for turn in turns if first[turn.session_id] is not turn]
@@ -158,11 +168,12 @@ class SessionCommands:
         for turn in turns:
             await self._queue.stop(turn, outcome)
 
-    def _gist(self, turn: Turn) -> str:
+    def _short_prompt(self, turn: Turn) -> str:
         return literal(shorten(self._redactor.mask(turn.prompt), 80))
 
 
 def _is_a_choice(word: str, names: Iterable[str]) -> bool:
+    """Whether the word is meant to pick one of the names, and not to list them."""
     return word in names or word.lower() not in ("", _LIST)
 
 

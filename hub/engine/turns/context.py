@@ -9,7 +9,7 @@ from hub.engine.turns.run import ContextBlock, ContextSource, TurnRun
 
 
 async def build_context(run: TurnRun, sources: Sequence[ContextSource], fresh: bool, again: bool) -> str:
-    """`again` says that this request was sent before, and was cut off."""
+    """Returns the text that goes before the request. `again` says that the request was sent before, and cut off."""
     blocks = [await source(run, fresh) for source in (_workspace, *sources, _hand_over, _speaker, _given)]
     if again:
         blocks.append(await _interruption(run))
@@ -17,7 +17,8 @@ async def build_context(run: TurnRun, sources: Sequence[ContextSource], fresh: b
 
 
 async def _workspace(run: TurnRun, fresh: bool) -> ContextBlock | None:
-    if not (fresh and (branch := run.session.checkout.branch)):
+    branch = run.session.checkout.branch
+    if not (fresh and branch):
         return None
     return ContextBlock(
         "workspace",
@@ -27,7 +28,10 @@ async def _workspace(run: TurnRun, fresh: bool) -> ContextBlock | None:
 
 
 async def _hand_over(run: TurnRun, fresh: bool) -> ContextBlock | None:
-    if not (fresh and (history := await transcript.hand_over(run.session.id))):
+    if not fresh:
+        return None
+    history = await transcript.hand_over(run.session.id)
+    if not history:
         return None
     lead = "This conversation began in a session that you cannot see. Take up its requests only if asked to:"
     return ContextBlock("hand-over", f"{lead}\n\n{history}")

@@ -1,7 +1,6 @@
 """Finding, opening and closing sessions."""
 
 import secrets
-from collections.abc import Awaitable
 
 from hub.core.address import Address
 from hub.core.clock import Clock
@@ -12,6 +11,8 @@ from hub.store.transactions import atomic
 
 
 class Sessions:
+    """Finds, opens and closes sessions, and knows which workspace each chat is bound to."""
+
     def __init__(self, settings: Settings, clock: Clock) -> None:
         self._settings = settings
         self._clock = clock
@@ -21,10 +22,11 @@ class Sessions:
         self._bound = {binding.chat: binding.workspace for binding in await Binding.all()}
 
     def default_workspace(self, address: Address) -> str:
-        """Where a new conversation there works: the chat's own workspace, else its channel's, else the first."""
+        """Returns the workspace for a new conversation: the chat's own, else its channel's, else the first."""
         channel = self._settings.channels.get(address.channel)
         choices = [self._bound.get(Address(address.channel, address.chat))]
-        choices += [channel.chats.get(address.chat), channel.workspace] if channel else []
+        if channel:
+            choices += [channel.chats.get(address.chat), channel.workspace]
         return next(
             name for name in (*choices, *self._settings.workspaces) if name and name in self._settings.workspaces
         )
@@ -34,6 +36,7 @@ class Sessions:
         return session.checkout.workspace if session else self.default_workspace(address)
 
     async def bind(self, address: Address, workspace: str | None) -> None:
+        """Sets the workspace in which the chat's new sessions start. None removes the binding."""
         chat = Address(address.channel, address.chat)
         if workspace:
             await Binding.update_or_create({"workspace": workspace}, chat=chat)
@@ -42,11 +45,12 @@ class Sessions:
         await self.start()
 
     async def current(self, address: Address) -> Session | None:
-        """The session that takes the messages written there, with its checkout."""
-        return await _taking_messages(address)
+        """Returns the session that takes the messages written there, with its checkout loaded."""
+        return await Session.filter(conversation=address).select_related("checkout").first()
 
     @atomic
     async def for_conversation(self, asker: Asker) -> Session:
+        """Returns the session at the asker's address, and opens one if there is none."""
         return await self.current(asker.address) or await self.open(asker, takes_messages=True)
 
     @atomic
@@ -60,7 +64,7 @@ class Sessions:
         start: str | None = None,
         checkout: CheckoutRow | None = None,
     ) -> Session:
-        """A new session at the asker's address, in a new checkout unless one is given."""
+        """Opens a session at the asker's address, in a new checkout unless one is given."""
         session_id = secrets.token_hex(5)
         now = self._clock.now()
         checkout = checkout or await CheckoutRow.create(
@@ -82,14 +86,10 @@ class Sessions:
         )
 
     async def close(self, session: Session) -> None:
-        """It takes no more messages. What it has queued still runs."""
+        """Stops the session from taking messages. The turns that it has queued still run."""
         await Session.filter(id=session.id).update(conversation=None)
 
     def agent_of(self, session: Session) -> str | None:
         if session.agent in self._settings.agents:
             return session.agent
         return self._settings.agent_of(session.checkout.workspace)
-
-
-def _taking_messages(conversation: Address) -> Awaitable[Session | None]:
-    return Session.filter(conversation=conversation).select_related("checkout").first()

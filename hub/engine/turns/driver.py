@@ -2,9 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable
 from contextlib import AsyncExitStack
-from datetime import datetime
 
 from hub.core.clock import Clock
 from hub.core.disk import DISK_FULL, is_disk_full
@@ -20,7 +18,7 @@ from hub.engine.turns.message import TurnMessage, message_key
 from hub.engine.turns.outcome import Outcome, Reason, failed, stopped
 from hub.engine.turns.run import TurnExtensions, TurnRun
 from hub.engine.turns.saves import Saves, not_saved
-from hub.engine.turns.slots import Slot, places_for
+from hub.engine.turns.slots import AgentSlots, Slot
 from hub.settings.schema import Settings
 from hub.store.models import Session, Turn
 from hub.store.outage import store_problem
@@ -29,13 +27,15 @@ from hub.store.transactions import after_commit, atomic
 log = logging.getLogger(__name__)
 
 MOST_RECOVERIES = 2
-"""Of those that reach the agent. A hub that dies as it starts must not use them up for all that was running."""
+"""Only recoveries that reach the agent count, or a hub that crashes as it starts would use up every turn's."""
 _MOST_ATTEMPTS = 10
-"""For a turn that takes the hub down before it reaches an agent."""
-_BROKEN = failed(Reason.ERROR, "The hub had an internal error while it worked on this. Its log has the cause.")
+"""This bounds a turn that crashes the hub before it reaches an agent."""
+_INTERNAL_ERROR = failed(Reason.ERROR, "The hub had an internal error while it worked on this. Its log has the cause.")
 
 
 class Driver:
+    """Runs a turn: takes its lock and slot, calls its kind's handler, and commits the result."""
+
     def __init__(
         self,
         sessions: Sessions,
@@ -56,21 +56,21 @@ class Driver:
         self._redactor = redactor
         self._events = events
         self._clock = clock
-        self._places = places_for(settings.agents)
+        self._slots = {name: AgentSlots(agent.max_turns) for name, agent in settings.agents.items()}
         self.held = False
-        """No turn begins, as the hub is about to stop."""
+        """While this is true no turn begins, because the hub is about to stop."""
 
     def new_run(self, turn: Turn) -> TurnRun:
         message = TurnMessage(turn, self._outbox, self._redactor, self._clock)
-        return TurnRun(turn, message, Slot(self._places, message, self._clock))
+        return TurnRun(turn, message, Slot(self._slots, message, self._clock))
 
     async def drive(self, run: TurnRun) -> None:
+        """Runs the turn, unless it was told to stop or has been cut off by too many crashes."""
         turn = run.turn
+        is_out_of_tries = turn.recoveries >= MOST_RECOVERIES or turn.attempt >= _MOST_ATTEMPTS
         if turn.stopping:
             await self.finish(run, stopped(turn.reason, turn.detail))
-        elif turn.status is TurnStatus.RUNNING and (
-            turn.recoveries >= MOST_RECOVERIES or turn.attempt >= _MOST_ATTEMPTS
-        ):
+        elif turn.status is TurnStatus.RUNNING and is_out_of_tries:
             await self.finish(run, _given_up(turn))
         else:
             await self._attempt(run)
@@ -82,12 +82,15 @@ class Driver:
             try:
                 await asyncio.wait([run.task])
             except asyncio.CancelledError:
-                await self._set_aside(run, run.task)
+                await self._requeue(run, run.task)
                 raise
             finally:
                 run.message.close()
                 run.slot.release()
-            if outcome := run.stopped_as or (None if run.interrupted else _result(run.task)):
+            outcome = run.stopped_as
+            if outcome is None and not run.interrupted:
+                outcome = _result(run.task)
+            if outcome:
                 await self.finish(run, outcome)
 
     @atomic
@@ -98,9 +101,7 @@ class Driver:
         turn = run.turn
         reply = run.message.final(outcome)
         now = self._clock.now()
-        if not await _end(
-            turn.id,
-            turn.attempt,
+        updated = await Turn.filter(id=turn.id, attempt=turn.attempt, status__in=UNFINISHED).update(
             status=outcome.status,
             reason=outcome.reason,
             detail=self._redactor.mask(storable(outcome.detail)),
@@ -109,11 +110,13 @@ class Driver:
             context=self._redactor.mask(turn.context),
             agent=turn.agent,
             finished_at=now,
-        ):
+        )
+        if not updated:
             return
-        await _mark_active(turn.session_id, now)
+        await Session.filter(id=turn.session_id).update(active_at=now)
         # An earlier attempt may have been cut off before it could save.
-        was_cut_off = turn.attempt > (1 if run.task else 0) and not outcome.completed
+        earlier_attempts = turn.attempt - 1 if run.task else turn.attempt
+        was_cut_off = earlier_attempts > 0 and not outcome.completed
         if run.unsaved or was_cut_off:
             await self._saves.save_later(run)
         if reply.text or reply.footer or not turn.quiet:
@@ -124,6 +127,7 @@ class Driver:
         after_commit(lambda: self._events.publish(finished))
 
     async def _perform(self, run: TurnRun, held: AsyncExitStack) -> Outcome:
+        """Waits for the checkout and an agent, then calls the handler. `held` keeps the lock until the commit."""
         lock = self._checkouts.lock(run.session.checkout_id)
         must_wait = lock.locked()
         await held.enter_async_context(lock)
@@ -131,7 +135,8 @@ class Driver:
             # The clean-up, or another session's turn, has changed these since they were read.
             await run.session.refresh_from_db(["agent", "agent_session"])
             await run.session.checkout.refresh_from_db()
-        if run.slot.must_wait_for(agent := self._sessions.agent_of(run.session)):
+        agent = self._sessions.agent_of(run.session)
+        if run.slot.must_wait_for(agent):
             run.message.wait_for(f"a free agent: {agent} is busy with other requests")
         await run.slot.take(agent)
         run.is_uncounted_recovery = run.turn.status is TurnStatus.RUNNING
@@ -146,16 +151,21 @@ class Driver:
 
     @atomic
     async def _begin(self, turn: Turn) -> bool:
+        """Marks the turn as running. Returns False if it was stopped or reworded since it was read."""
         attempt = turn.attempt + 1
         started_at = turn.started_at or self._clock.now()
-        if changed := await _start_if_unchanged(turn.id, turn.attempt, turn.prompt, attempt, started_at):
-            turn.status = TurnStatus.RUNNING
-            turn.attempt = attempt
-            turn.started_at = started_at
-        return bool(changed)
+        unchanged = Turn.filter(
+            id=turn.id, attempt=turn.attempt, status__in=UNFINISHED, stopping=False, prompt=turn.prompt
+        )
+        if not await unchanged.update(status=TurnStatus.RUNNING, attempt=attempt, started_at=started_at):
+            return False
+        turn.status = TurnStatus.RUNNING
+        turn.attempt = attempt
+        turn.started_at = started_at
+        return True
 
-    async def _set_aside(self, run: TurnRun, task: asyncio.Task[Outcome]) -> None:
-        """The hub is shutting down in good order, so the next start does not count this as a crash."""
+    async def _requeue(self, run: TurnRun, task: asyncio.Task[Outcome]) -> None:
+        """Puts the turn back in the queue at an orderly shutdown, so that the next start counts no crash."""
         task.cancel()
         await asyncio.wait([task])
         if run.stopped_as:
@@ -176,6 +186,7 @@ def _given_up(turn: Turn) -> Outcome:
 
 
 def _result(task: asyncio.Task[Outcome]) -> Outcome | None:
+    """Returns the outcome of the handler's task, or None if the turn is to stay unfinished."""
     try:
         return task.result()
     except _Superseded:
@@ -189,19 +200,4 @@ def _result(task: asyncio.Task[Outcome]) -> Outcome | None:
         if is_disk_full(error):
             return failed(Reason.ERROR, f"{DISK_FULL} Free some space, then ask again.")
         log.exception("A turn failed.")
-        return _BROKEN
-
-
-def _start_if_unchanged(
-    turn_id: int, last_attempt: int, prompt: str, attempt: int, started_at: datetime
-) -> Awaitable[int]:
-    unchanged = Turn.filter(id=turn_id, attempt=last_attempt, status__in=UNFINISHED, stopping=False, prompt=prompt)
-    return unchanged.update(status=TurnStatus.RUNNING, attempt=attempt, started_at=started_at)
-
-
-def _end(turn_id: int, attempt: int, **result: object) -> Awaitable[int]:
-    return Turn.filter(id=turn_id, attempt=attempt, status__in=UNFINISHED).update(**result)
-
-
-def _mark_active(session_id: str, active_at: datetime) -> Awaitable[int]:
-    return Session.filter(id=session_id).update(active_at=active_at)
+        return _INTERNAL_ERROR

@@ -42,6 +42,8 @@ _EDITING_KINDS = (*_FILE_KINDS, "execute")
 
 
 class Exchange:
+    """Follows one prompt: streams the agent's text, records its tool calls and usage, and answers its requests."""
+
     def __init__(
         self,
         run: TurnRun,
@@ -61,18 +63,19 @@ class Exchange:
         self._open_calls: set[str] = set()
         """The ids of the calls that the agent has announced, and not yet ended."""
         self._decisions = Tasks()
-        self._seen = 0
+        self._last_event = 0
         self._used_before = Usage(*(getattr(run.turn, name) for name in _USAGE_FIELDS))
         self.was_denied = False
         self.was_taken_up = False
         """Whether the agent showed any sign of working on the prompt."""
 
     async def follow(self, request: TurnRequest) -> TurnEnded:
+        """Starts the prompt, and handles its events until it ends. If this is cancelled, the agent is stopped."""
         try:
             await self._runner.start_turn(request)
             while True:
-                for event in await self._runner.turn_events(request.turn, self._seen):
-                    self._seen = event.number
+                for event in await self._runner.turn_events(request.turn, self._last_event):
+                    self._last_event = event.number
                     if isinstance(event, TurnEnded):
                         return event
                     await self._handle(request.turn, event)
@@ -83,18 +86,19 @@ class Exchange:
             await self._decisions.close()
 
     async def _abandon(self, prompt_id: str) -> None:
-        """What the agent spent before it stopped still counts."""
+        """Stops the agent, and records its last report of usage, because what it has spent still counts."""
         with suppress(RunnerError, TimeoutError):
             await self._runner.stop_turn(prompt_id)
             async with self._clock.timeout(1):
-                events = await self._runner.turn_events(prompt_id, self._seen)
+                events = await self._runner.turn_events(prompt_id, self._last_event)
             for event in events:
                 if isinstance(event, UsageReported):
                     await self._record_usage(event.usage)
 
     async def _handle(self, prompt_id: str, event: TurnEvent) -> None:
         message = self._run.message
-        self.was_taken_up |= not isinstance(event, UsageReported)
+        if not isinstance(event, UsageReported):
+            self.was_taken_up = True
         match event:
             case TextSaid():
                 message.say(event.text)
@@ -123,6 +127,7 @@ class Exchange:
                 await self._turn_extensions.guard(self._run)
 
     async def _decide(self, prompt_id: str, asked: PermissionAsked) -> None:
+        """Asks the policy about a tool call, and gives the agent the answer. An error counts as a denial."""
         try:
             answer = await self._turn_extensions.permit(self._run, asked)
         except Exception:
@@ -136,7 +141,8 @@ class Exchange:
                 f"⚠️ {call} was allowed, but the agent was told no: it offered no way to allow it just once. "
                 "The hub never picks “always allow”, as the agent would then stop asking."
             )
-        self.was_denied |= answer is PermissionAnswer.DENY
+        if answer is PermissionAnswer.DENY:
+            self.was_denied = True
         await self._runner.answer_permission(prompt_id, asked.request, answer)
         if answer is PermissionAnswer.DENY or asked.call.id not in self._open_calls:
             self._run.slot.release_if_waiting()
@@ -152,23 +158,26 @@ class Exchange:
         self._run.slot.release_if_waiting()
 
     def _track(self, call: ToolCall) -> None:
+        """Keeps track of which tool calls are open, and of whether the latest edit failed."""
         if call.status not in ("completed", "failed"):
             self._open_calls.add(call.id)
             return
         self._open_calls.discard(call.id)
-        # Of several calls that wait at once, one that is allowed holds the turn's place only until it ends.
+        # Of several calls that wait at once, one that is allowed holds the turn's slot only until it ends.
         self._run.slot.release_if_waiting()
         if call.kind in _FILE_KINDS:
             self._run.last_edit_failed = call.status == "failed"
 
     async def _record_call(self, call: ToolCall) -> None:
+        """Shows the tool call in the turn's status line, and stores or updates it in the transcript."""
         described = call.command or call.title or call.name or call.kind
         text = shorten(self._redactor.mask(storable(described[:20_000])), 2_000)
         ended = call.status in ("completed", "failed")
         self._run.message.doing("Working" if ended else text)
         status = call.status if ended else "started"
         edits = call.kind in _EDITING_KINDS or bool(call.diff or call.command)
-        if not (step := self._steps.get(call.id)):
+        step = self._steps.get(call.id)
+        if not step:
             self._steps[call.id] = await Step.create(
                 turn_id=self._run.turn.id,
                 kind=StepKind.TOOL,
@@ -184,10 +193,13 @@ class Exchange:
             await step.save()
 
     async def _record_usage(self, usage: Usage) -> None:
+        """Stores the turn's totals: what this prompt has used so far, plus what its earlier prompts used."""
         turn = self._run.turn
         if self._price and usage.cost_usd is None and (usage.input_tokens or usage.output_tokens):
             usage = replace(usage, cost_usd=priced(usage, self._price))
         for name in _USAGE_FIELDS:
-            if (amount := getattr(usage, name)) is not None:
-                setattr(turn, name, (getattr(self._used_before, name) or 0) + amount)
+            amount = getattr(usage, name)
+            if amount is not None:
+                earlier = getattr(self._used_before, name) or 0
+                setattr(turn, name, earlier + amount)
         await turn.save(update_fields=["agent", *_USAGE_FIELDS])

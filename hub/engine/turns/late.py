@@ -31,7 +31,7 @@ from hub.store.transactions import atomic
 log = logging.getLogger(__name__)
 
 MOST_LATE_TURNS = 20
-"""In a row, with no other turn between them."""
+"""The most late turns in a row, with no other turn between them."""
 _LONGEST_TASK = 200
 _LONGEST_REQUEST = 4_000
 _CUT_OFF = "The agent was at work in the background when the hub or its worker went down. Ask it to go on."
@@ -69,11 +69,13 @@ class LateTurns:
         """The unfinished late turns that were made since the hub started."""
 
     async def start(self) -> None:
-        """Called once turns may run."""
+        """Reports the background work that a restart cut off, and starts to listen. It is called once turns may run."""
         for session, steps in (await background.on_this_machine()).items():
             tasks = tuple(step.text for step in steps)
-            await self._take(Notice(f"files-{steps[-1].id}", session, NoticeKind.FILES))
-            await self._take(Notice(f"lost-{steps[-1].id}", session, NoticeKind.LOST, tasks, "The hub restarted"))
+            await self._handle_notice(Notice(f"files-{steps[-1].id}", session, NoticeKind.FILES))
+            await self._handle_notice(
+                Notice(f"lost-{steps[-1].id}", session, NoticeKind.LOST, tasks, "The hub restarted")
+            )
         self._tasks.start(self._listen())
 
     async def close(self) -> None:
@@ -83,12 +85,13 @@ class LateTurns:
         while True:
             notice = await self._runner.next_notice()
             try:
-                await self._take(notice)
+                await self._handle_notice(notice)
             except Exception:
                 log.exception("What happened in the session %s after its turn was not taken up.", notice.session)
 
     @atomic
-    async def _take(self, notice: Notice) -> None:
+    async def _handle_notice(self, notice: Notice) -> None:
+        """Records the notice, tells the thread of lost work, or queues a late turn."""
         # The last turn that reached the agent says whose work this is, and in which mode it runs.
         asked = Turn.filter(session_id=notice.session, agent__isnull=False).exclude(kind=LATE_TURN.name)
         running = self._queue.running(notice.session)
@@ -104,12 +107,15 @@ class LateTurns:
                 await background.record(source, tasks, self._clock.now())
             case NoticeKind.LOST:
                 await background.record(source, (), self._clock.now())
-                await self._outbox.put(f"late:{notice.id}", source.address, _loss(notice.cause, tasks), source.reply_to)
+                await self._outbox.put(
+                    f"late:{notice.id}", source.address, _lost_work_message(notice.cause, tasks), source.reply_to
+                )
             # A campaign ends the agent, and then saves and judges the files itself.
             case kind if kind is NoticeKind.ACTIVITY or source.origin is not Origin.CAMPAIGN:
                 await self._submit(notice, source)
 
     async def _submit(self, notice: Notice, source: Turn) -> None:
+        """Queues a late turn that goes on from `source`, unless one already waits to save the same files."""
         earlier = Turn.filter(session_id=source.session_id, kind=LATE_TURN.name, parent=source.id)
         if notice.kind is NoticeKind.FILES and await earlier.filter(status=TurnStatus.QUEUED, attempt=0).exists():
             return
@@ -133,10 +139,10 @@ class LateTurns:
 
     def on_turn_finished(self, event: TurnFinished) -> Coroutine[Any, Any, None] | None:
         """Returns work only for a late turn, so that no task is started for any other."""
-        return self._after(event) if event.turn in self._submitted else None
+        return self._end_agent_if_stopped(event) if event.turn in self._submitted else None
 
-    async def _after(self, event: TurnFinished) -> None:
-        """A late turn that was stopped before it reached the agent must not leave the agent at work."""
+    async def _end_agent_if_stopped(self, event: TurnFinished) -> None:
+        """Ends the agent if its late turn was stopped before reaching it, so that the agent does not work on."""
         self._submitted.discard(event.turn)
         running = self._queue.running(event.session)
         is_alone = running is None or running.turn.id == event.turn
@@ -144,6 +150,7 @@ class LateTurns:
             await self._runner.close_session(event.session)
 
     async def perform(self, run: TurnRun) -> Outcome:
+        """Handles a late turn: follows what the agent does, saves its work, and has that reviewed."""
         turn = run.turn
         payload = LATE_TURN.payload(turn)
         tree_before = run.session.checkout.tree
@@ -175,7 +182,10 @@ class LateTurns:
         return turn.attempt > 1 or turn.id not in self._submitted
 
     async def _note_the_state_before(self, run: TurnRun) -> None:
-        """On a branch that is the last save. A plain folder has only the times of its files to go by."""
+        """Notes how the files were before the late work.
+
+        On a branch that is the last save. A plain folder has only the times of its files to go by.
+        """
         checkout = run.session.checkout
         if not checkout.branch:
             run.has_saved_before = checkout.save_point is not None
@@ -201,6 +211,6 @@ class LateTurns:
         return outcome_of(ended, exchange.was_denied)
 
 
-def _loss(cause: str, tasks: list[str]) -> Reply:
+def _lost_work_message(cause: str, tasks: list[str]) -> Reply:
     lines = [f"⚠️ {cause} while this still ran in the background:", *(f"- {code_span(task)}" for task in tasks)]
     return Reply("\n".join(lines), "It was cut off, and will not report. Ask again if you need it.")

@@ -14,7 +14,7 @@ from hub.store.models import Turn
 
 STOP = "stop"
 """The command, and the prefix of the button on running work."""
-_PULSE = 60
+_REFRESH_EVERY = 60
 """Seconds between signs of life while nothing else changes."""
 _LONG_WAIT = 10
 """Seconds for which a reaction is enough to show that a request waits."""
@@ -33,6 +33,8 @@ def _in_minutes(seconds: float) -> str:
 
 
 class TurnMessage:
+    """Builds a turn's chat message: the agent's text, the hub's notes below it, and a status line while it runs."""
+
     def __init__(self, turn: Turn, outbox: Outbox, redactor: Redactor, clock: Clock) -> None:
         self._turn = turn
         self._outbox = outbox
@@ -42,8 +44,9 @@ class TurnMessage:
         self.length = 0
         self._notes: list[str] = []
         self._activity = "Working"
-        self._started = self._heard = clock.monotonic()
-        self._pulse: Timer | None = None
+        self._started = clock.monotonic()
+        self._last_activity_at = self._started
+        self._refresh_timer: Timer | None = None
         self._sentinel = ""
         self._is_withheld = False
 
@@ -52,23 +55,25 @@ class TurnMessage:
         return storable(self._joined())
 
     def wait_for(self, what: str) -> None:
-        """Before `open`. The thread is told if it takes long."""
+        """Tells the thread what the turn waits for, if that takes long. It is called before `open`."""
         if not self._turn.quiet:
             self._activity = f"Waiting for {what}"
-            self._heard = math.inf
-            self._pulse = self._clock.call_later(_LONG_WAIT, self._beat)
+            self._last_activity_at = math.inf
+            self._refresh_timer = self._clock.call_later(_LONG_WAIT, self._refresh)
 
     def open(self) -> None:
+        """Starts to show the message as a draft, unless the turn is quiet."""
         self.close()
         self._activity = "Working"
-        self._started = self._heard = self._clock.monotonic()
+        self._started = self._clock.monotonic()
+        self._last_activity_at = self._started
         if not self._turn.quiet:
-            self._beat()
+            self._refresh()
 
     def close(self) -> None:
-        if self._pulse:
-            self._pulse.cancel()
-        self._pulse = None
+        if self._refresh_timer:
+            self._refresh_timer.cancel()
+        self._refresh_timer = None
 
     def say(self, text: str) -> None:
         self._chunks.append(text)
@@ -82,13 +87,14 @@ class TurnMessage:
         self._changed()
 
     def note(self, markdown: str) -> None:
-        """A sentence of the hub's own, which stays below the answer."""
+        """Adds a sentence of the hub's own, which stays below the answer."""
         if markdown not in self._notes:
             self._notes.append(markdown)
             self._changed()
 
     def doing(self, activity: str) -> None:
-        self._heard = self._clock.monotonic()
+        """Sets the activity that the status line shows."""
+        self._last_activity_at = self._clock.monotonic()
         # Masked before it is shortened, which could cut a secret in half.
         line = shorten(activity, 90)
         if line != self._activity:
@@ -96,48 +102,53 @@ class TurnMessage:
             self._changed()
 
     def conceal(self, sentinel: str) -> None:
-        """A word with which the agent signals to the hub. It stays in `text`, and no part of it is shown."""
+        """Hides a word with which the agent signals to the hub. It stays in `text`, and no part of it is shown."""
         self._sentinel = sentinel
 
     def withhold(self) -> None:
-        """A quiet turn ends with no message at all."""
+        """Empties the final message, so that a quiet turn ends with no message at all."""
         self._is_withheld = True
 
     def final(self, outcome: Outcome) -> Reply:
         if self._is_withheld:
             return Reply()
-        return Reply(
-            self._shown(self.text, outcome.completed), "\n\n".join(filter(None, [*self._notes, outcome.detail]))
-        )
+        footer = "\n\n".join(filter(None, [*self._notes, outcome.detail]))
+        return Reply(self._shown(self.text, outcome.completed), footer)
 
     def _joined(self) -> str:
         self._chunks = ["".join(self._chunks)]
         return self._chunks[0]
 
     def _shown(self, text: str, finished: bool) -> str:
+        """Returns the text without the sentinel and without secrets."""
         if word := self._sentinel:
             text = re.sub(rf"([*`]{{0,3}}){re.escape(word)}\1\.?", "", text)
-            begun = 0 if finished else max(size for size in range(len(word)) if text.endswith(word[:size]))
-            text = text[: len(text) - begun].rstrip()
+            if not finished:
+                # The text may end in the first letters of the sentinel.
+                begun = max(size for size in range(len(word)) if text.endswith(word[:size]))
+                text = text[: len(text) - begun]
+            text = text.rstrip()
         return self._redactor.mask(text) if finished else self._redactor.mask_unfinished(text)
 
     def _draft(self) -> Reply:
+        """Returns the message as it reads while the turn runs, with its status line and Stop button."""
         now = self._clock.monotonic()
         status = [f"⏳ {literal(self._activity)}"]
-        if now - self._started >= _PULSE:
+        if now - self._started >= _REFRESH_EVERY:
             status.append(_in_minutes(now - self._started))
-        if now - self._heard >= _LONG_SILENCE:
-            status.append(f"no news for {_in_minutes(now - self._heard)}")
+        if now - self._last_activity_at >= _LONG_SILENCE:
+            status.append(f"no news for {_in_minutes(now - self._last_activity_at)}")
         if self.length > _LONGEST_DRAFT:
             status.append(f"{self.length:,} characters so far")
         text = self.text if self.length <= _LONGEST_DRAFT else storable(self._joined()[:_DRAFT_BEGINNING])
         stop = Button("Stop", f"{STOP}:{self._turn.id}")
         return Reply(self._shown(text, finished=False), "\n\n".join([*self._notes, " · ".join(status)]), (stop,))
 
-    def _beat(self) -> None:
-        self._pulse = self._clock.call_later(_PULSE, self._beat)
+    def _refresh(self) -> None:
+        """Redraws the draft, and sets the timer to do so again."""
+        self._refresh_timer = self._clock.call_later(_REFRESH_EVERY, self._refresh)
         self._changed()
 
     def _changed(self) -> None:
-        if self._pulse:
+        if self._refresh_timer:
             self._outbox.draft(message_key(self._turn.key), self._turn.address, self._draft, self._turn.reply_to)

@@ -7,7 +7,7 @@ from hub.core.turns import TurnStatus
 
 
 class Reason(StrEnum):
-    """Beside these, a turn's reason may be a runner's `Failure` or `Ending`, or a feature's own."""
+    """Says why a turn did not complete. A reason may also be a runner's `Failure` or `Ending`, or a feature's own."""
 
     ASKED = "asked"
     WITHDRAWN = "withdrawn"
@@ -19,6 +19,8 @@ class Reason(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
+    """Says how a turn ended, and why."""
+
     status: TurnStatus
     reason: str = ""
     detail: str = ""

@@ -25,7 +25,7 @@ NO_AGENT = (
     "or name yours under `[agents]` in config.toml, and restart the hub."
 )
 UNAVAILABLE = (Failure.RATE_LIMITED, Failure.OUTAGE)
-_REST = 600
+_PASS_OVER_SECONDS = 600
 """Seconds for which an agent that is out of quota is passed over, where it has a fallback."""
 _FRESH_START = {
     Failure.CONTEXT_FULL: "The agent's context was full, so it went on in a fresh session with a hand-over.",
@@ -34,6 +34,8 @@ _FRESH_START = {
 
 
 class Prompter:
+    """Sends a turn's request to an agent, and retries in a fresh session or with a fallback agent."""
+
     def __init__(
         self,
         runner: Runner,
@@ -57,12 +59,13 @@ class Prompter:
         self._clock = clock
         self._attachments = attachments
         self._saves = saves
-        self._resting_until: dict[str, float] = {}
+        self._unavailable_until: dict[str, float] = {}
 
     async def perform(self, run: TurnRun) -> Outcome:
-        """An ordinary turn."""
+        """Handles an ordinary turn: prompts the agent, and has its work reviewed."""
         tree_before = run.session.checkout.tree
-        outcome = await self.prompt(run, run.turn.prompt, await self._attachments.pictures(run), run.turn.attempt > 1)
+        pictures = await self._attachments.pictures(run)
+        outcome = await self.prompt(run, run.turn.prompt, pictures, again=run.turn.attempt > 1)
         if outcome.completed and shows_nothing(run.message.text):
             run.message.note("The agent gave no answer.")
         return await self.review(run, outcome, tree_before)
@@ -96,13 +99,15 @@ class Prompter:
             exchange = Exchange(run, self._runner, self._turn_extensions, price, self._redactor, self._clock)
             ended = await self._ask(run, exchange, agents[0], request, tuple(pictures), again)
             if ended.failure in _FRESH_START:
-                await self._remember(run, None, None)
-            if ended.failure in UNAVAILABLE:
-                self._resting_until[agents[0]] = self._clock.monotonic() + _REST
-            if ended.failure in _FRESH_START and not started_afresh:
+                await self._store_agent_session(run, None, None)
+                if started_afresh:
+                    break
                 started_afresh = True
                 run.message.note(_FRESH_START[ended.failure])
-            elif ended.failure in UNAVAILABLE and len(agents) > 1:
+            elif ended.failure in UNAVAILABLE:
+                self._unavailable_until[agents[0]] = self._clock.monotonic() + _PASS_OVER_SECONDS
+                if len(agents) == 1:
+                    break
                 agents.pop(0)
             else:
                 break
@@ -114,6 +119,7 @@ class Prompter:
         return outcome_of(ended, exchange.was_denied)
 
     async def prepare(self, run: TurnRun) -> None:
+        """Makes the session's checkout ready for work, after saving what an earlier turn left unsaved."""
         if not run.session.agent_session:
             run.message.doing("Getting ready")
         with run.slot.setting_up():
@@ -126,14 +132,18 @@ class Prompter:
         await self._saves.save(run, during_turn=run.slot.is_prompting)
 
     def _candidates(self, agent: str) -> list[str]:
+        """Returns the agent and its fallbacks in order, without those that ran out of quota a short while ago."""
         chain = [agent]
         while (fallback := self._settings.agents[chain[-1]].fallback) and fallback not in chain:
             chain.append(fallback)
-        return [name for name in chain if self._resting_until.get(name, 0) <= self._clock.monotonic()] or chain
+        now = self._clock.monotonic()
+        available = [name for name in chain if self._unavailable_until.get(name, 0) <= now]
+        return available or chain
 
     async def _ask(
         self, run: TurnRun, exchange: Exchange, agent: str, request: str, pictures: tuple[PromptImage, ...], again: bool
     ) -> TurnEnded:
+        """Opens or resumes the agent's session, and sends it one prompt. A runner's error becomes a failed end."""
         session = run.session
         await run.slot.take(agent)
         run.turn.agent = agent
@@ -146,11 +156,12 @@ class Prompter:
             if resume and not opened.remembers:
                 run.message.note(_FRESH_START[Failure.SESSION_LOST])
             if not opened.remembers and not opened.sandboxed and self._settings.agents[agent].sandbox == "auto":
-                run.message.note(f"⚠️ {next(s.warning for s in await self._runner.agents() if s.name == agent)}")
+                status = next(each for each in await self._runner.agents() if each.name == agent)
+                run.message.note(f"⚠️ {status.warning}")
             run.sandboxed = opened.sandboxed
             run.unsaved = True
             context = await build_context(run, self._turn_extensions.context, not opened.remembers, again)
-            await self._remember(run, agent, opened.agent_session)
+            await self._store_agent_session(run, agent, opened.agent_session)
             await run.count_recovery()
             run.message.doing("Working")
             with run.slot.prompting():
@@ -159,10 +170,11 @@ class Prompter:
             return TurnEnded(0, Ending.FAILED, error.failure, str(error))
         if ended.failure and not opened.remembers and not exchange.was_taken_up:
             # The agent may not have kept this prompt, which held the hand-over. So the next one holds it again.
-            await self._remember(run, None, None)
+            await self._store_agent_session(run, None, None)
         return ended
 
-    async def _remember(self, run: TurnRun, agent: str | None, agent_session: str | None) -> None:
+    async def _store_agent_session(self, run: TurnRun, agent: str | None, agent_session: str | None) -> None:
+        """Stores the agent's own session id for the next turn to resume. With None, that turn starts afresh."""
         session = run.session
         if (session.agent_session_owner, session.agent_session) != (agent, agent_session):
             session.agent_session_owner = agent
@@ -171,6 +183,7 @@ class Prompter:
 
 
 def outcome_of(ended: TurnEnded, was_denied: bool) -> Outcome:
+    """Turns the end of a prompt into the turn's outcome, with a sentence that tells the person how to go on."""
     match ended.ending:
         case Ending.FINISHED:
             return COMPLETED

@@ -1,6 +1,6 @@
 """Each session's turns, run one at a time in the order of their arrival."""
 
-from collections.abc import Awaitable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -26,11 +26,13 @@ _ORDER = ("-attempt", "-urgent", "id")
 
 
 class TurnQueue:
+    """Stores new turns, and runs each session's turns one at a time."""
+
     def __init__(self, driver: Driver, runner: Runner, clock: Clock) -> None:
         self._driver = driver
         self._runner = runner
         self._clock = clock
-        self._lanes = Lanes("turn", self._drain, clock)
+        self._lanes = Lanes("turn", self._run_next, clock)
         self._runs: dict[str, TurnRun] = {}
 
     async def start(self) -> None:
@@ -41,7 +43,7 @@ class TurnQueue:
         await self._lanes.close()
 
     def hold(self) -> None:
-        """Turns that have begun go on. The others wait in the database for the next start."""
+        """Lets no further turn begin. Those that have begun go on, and the others wait for the next start."""
         self._driver.held = True
 
     @property
@@ -71,8 +73,8 @@ class TurnQueue:
         urgent: bool = False,
         quiet: bool = False,
     ) -> Turn:
-        """The one way in which work begins. A second call with the asker's key gives the first one's turn."""
-        if turn := await _with_key(asker.key):
+        """Queues a turn, which is how all work begins. A second call with the asker's key returns the same turn."""
+        if turn := await Turn.get_or_none(key=asker.key):
             return turn
         if (
             session.id in self._runs
@@ -106,22 +108,23 @@ class TurnQueue:
         )
 
     async def unfinished(self, address: Address) -> list[Turn]:
-        """Of every session at the address, each session's in the order in which they will run."""
+        """Returns the unfinished turns at the address. Each session's are in the order in which they will run."""
         return await Turn.filter(status__in=UNFINISHED, address=address).order_by(*_ORDER)
 
     async def stop(self, turn: Turn, outcome: Outcome) -> None:
-        """Returns once the turn has ended. The wish is stored first, so that a crash cannot revive the turn."""
+        """Stops the turn, and waits for its end. The request is stored first, so that a crash cannot revive it."""
         await Turn.filter(id=turn.id, status__in=UNFINISHED).update(
             stopping=True, reason=outcome.reason, detail=outcome.detail
         )
-        if (run := self._runs.get(turn.session_id)) and run.turn.id == turn.id:
+        run = self._runs.get(turn.session_id)
+        if run and run.turn.id == turn.id:
             run.stop(outcome)
             await run.finished.wait()
         else:
             await self._driver.finish(self._driver.new_run(await Turn.get(id=turn.id)), outcome)
 
     async def reword(self, turn: Turn, prompt: str) -> None:
-        """Does nothing once the turn has begun."""
+        """Replaces the prompt of a queued turn. It does nothing once the turn has begun."""
         await Turn.filter(id=turn.id, attempt=0, status__in=UNFINISHED).update(prompt=storable(prompt))
         self._lanes.wake(turn.session_id)
 
@@ -129,12 +132,16 @@ class TurnQueue:
         """Ends the agent of a closed session, once its queue is empty."""
         after_commit(lambda: self._lanes.wake(session.id))
 
-    async def _drain(self, session_id: str) -> None:
+    async def _run_next(self, session_id: str) -> None:
+        """Runs the session's next turn. If there is none and the session is closed, this ends its agent."""
         if self._driver.held:
             return
-        turns = await _next_two(session_id)
+        waiting = Turn.filter(session_id=session_id, status__in=UNFINISHED).order_by(*_ORDER)
+        # The second turn is read only to learn whether more is waiting.
+        turns = await waiting.select_related("session__checkout").limit(2)
         if turns:
-            run = self._runs[session_id] = self._driver.new_run(turns[0])
+            run = self._driver.new_run(turns[0])
+            self._runs[session_id] = run
             try:
                 await self._driver.drive(run)
             finally:
@@ -146,12 +153,3 @@ class TurnQueue:
             self._lanes.wake(session_id)
         elif not turns and await Session.exists(id=session_id, conversation=None):
             await self._runner.close_session(session_id)
-
-
-def _with_key(key: str) -> Awaitable[Turn | None]:
-    return Turn.get_or_none(key=key)
-
-
-def _next_two(session_id: str) -> Awaitable[list[Turn]]:
-    waiting = Turn.filter(session_id=session_id, status__in=UNFINISHED).order_by(*_ORDER)
-    return waiting.select_related("session__checkout").limit(2)

@@ -1,4 +1,4 @@
-"""A turn while it runs, and the points at which features plug into it."""
+"""A turn while it runs, and what features add to it."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -22,25 +22,28 @@ LATE = "late"
 
 @dataclass(eq=False)
 class TurnRun:
+    """Holds the state of one attempt at a turn, which its handler and the wrappers share."""
+
     turn: Turn
-    """With its session, and that session's checkout."""
+    """Its session, and that session's checkout, are loaded."""
     message: TurnMessage
     slot: Slot
     sandboxed: bool = False
     snapshot: Snapshot | None = None
     """The work as saved since the agent last ran."""
     unsaved: bool = False
+    """Whether the checkout may hold work that is not saved yet."""
     save_problem: str | None = None
     """Why the last save failed, if it did."""
     has_saved_before: bool = False
-    """A folder with no branch has been saved as it was before this turn."""
+    """Whether a folder with no branch has been saved as it was before this turn."""
     follows_unseen_edits: bool = False
     """Whether its plain folder had been changed before it began, by work in the background."""
     last_edit_failed: bool = False
-    """By the agent's own report of its latest call that edits, moves or deletes a file."""
+    """Whether the agent reported a failure of its latest call that edits, moves or deletes a file."""
     interrupted: bool = False
     is_uncounted_recovery: bool = False
-    """It was found running, so a crash cut it off, and it has not reached the agent since."""
+    """Whether a crash cut the turn off, and it has not reached the agent since."""
     stopped_as: Outcome | None = None
     task: asyncio.Task[Outcome] | None = None
     finished: asyncio.Event = field(default_factory=asyncio.Event)
@@ -63,6 +66,7 @@ class TurnRun:
                 self.task.cancel()
 
     async def count_recovery(self) -> None:
+        """Counts this attempt as a recovery from a crash, if it is one. It is called as the agent is prompted."""
         if self.is_uncounted_recovery:
             self.is_uncounted_recovery = False
             self.turn.recoveries += 1
@@ -77,6 +81,8 @@ class TurnRun:
 
 @dataclass(frozen=True, slots=True)
 class ContextBlock:
+    """A labelled block of text that goes before the request in a prompt."""
+
     title: str
     body: str
 
@@ -108,6 +114,7 @@ class TurnExtensions:
         return any(withholds(session) for withholds in self.tools_withheld)
 
     async def guard(self, run: TurnRun) -> None:
+        """Calls every guard. One of them may stop the turn."""
         for guard in self.guards:
             await guard(run)
         if run.stopped_as:

@@ -20,7 +20,7 @@ from hub.store.transactions import after_commit, atomic
 log = logging.getLogger(__name__)
 
 _LISTED = 10
-_WAITS = (*(2, 4, 8), *[15] * 240, *[3600] * 24 * 7)
+_RETRY_WAITS = [2, 4, 8] + [15] * 240 + [3600] * (24 * 7)
 """Seconds between the tries of a save that fails. After the last, the next turn or start tries again."""
 _WITHOUT_A_SAVE = "work in this folder without a full save"
 
@@ -29,6 +29,7 @@ Confirm = Callable[[TurnRun, str, str, str], Awaitable[bool]]
 
 
 def listed(names: Sequence[str]) -> str:
+    """Returns the first names as code, and the number of the others."""
     shown = ", ".join(map(code_span, names[:_LISTED]))
     return f"{shown} and {len(names) - _LISTED:,} more" if len(names) > _LISTED else shown
 
@@ -57,7 +58,7 @@ class Saves:
         await self._tasks.close()
 
     async def before_agent(self, run: TurnRun) -> None:
-        """A folder with no branch may have changed since the last turn, so it is saved before each one too."""
+        """Saves a folder that has no branch before the agent runs, as it may have changed since the last turn."""
         row = run.session.checkout
         if row.branch or row.scratch or run.has_saved_before:
             return
@@ -77,7 +78,7 @@ class Saves:
         run.has_saved_before = True
 
     async def save(self, run: TurnRun, during_turn: bool = False) -> None:
-        """Sets `run.snapshot`, and tells the thread what it should know. `during_turn`: the agent is still at work."""
+        """Saves the turn's work and sets `run.snapshot`. `during_turn` says that the agent is still at work."""
         row = run.session.checkout
         try:
             run.snapshot, notes = await self._save(row, run.turn.id, during_turn, run.has_saved_before)
@@ -93,13 +94,13 @@ class Saves:
             run.message.note(note)
 
     async def save_later(self, run: TurnRun) -> None:
-        """For a turn that ends with its work unsaved. This commits with the turn's result."""
+        """Notes that a turn has ended with its work unsaved, and starts to retry. This commits with its result."""
         row = await CheckoutRow.get(sessions__id=run.turn.session_id)
         await change(row, unsaved_turn=run.turn.id, save_problem=run.save_problem or row.save_problem)
         after_commit(lambda: self._retry_soon(row.id))
 
     async def save_overdue(self, row: CheckoutRow) -> bool:
-        """Saves the work of a turn that has ended, if there is such. The caller holds the checkout's lock."""
+        """Saves what an ended turn left unsaved, and returns whether all is saved. The caller holds the lock."""
         if row.unsaved_turn is None:
             return True
         turn = await Turn.get(id=row.unsaved_turn)
@@ -115,7 +116,7 @@ class Saves:
         return True
 
     async def save_all_overdue(self) -> None:
-        """Leaves out the checkouts in which a turn is under way."""
+        """Retries every failed save now, except in checkouts where a turn is under way."""
         for row in await CheckoutRow.filter(unsaved_turn__gt=0):
             if not self._checkouts.lock(row.id).locked():
                 await self._retry(row.id)
@@ -131,6 +132,7 @@ class Saves:
     async def _save(
         self, row: CheckoutRow, turn: int, during_turn: bool, has_saved_before: bool
     ) -> tuple[Snapshot | None, list[str]]:
+        """Saves a branch or a plain folder. Returns the branch's snapshot, and sentences for the thread."""
         snapshot = None
         if row.branch:
             snapshot = await self._checkouts.save(row, turn=turn, during_turn=during_turn)
@@ -144,6 +146,10 @@ class Saves:
         return snapshot, notes
 
     async def _losses(self, row: CheckoutRow, turn: int) -> list[str]:
+        """Returns a warning if the turn removed earlier work.
+
+        A turn that changed nothing is taken off the undo list.
+        """
         save = await Save.filter(turn_id=turn).select_related("turn").first()
         if not save or UNDO_TURN.matches(save.turn):
             return []
@@ -160,6 +166,7 @@ class Saves:
 
     @atomic
     async def _report(self, row: CheckoutRow, turn: Turn, topic: str, notes: list[str], **values: object) -> None:
+        """Updates the checkout's row and posts the notes, in one transaction."""
         await CheckoutRow.filter(id=row.id).update(**values)
         row.update_from_dict(values)
         if notes:
@@ -172,7 +179,7 @@ class Saves:
 
     async def _keep_retrying(self, checkout_id: str) -> None:
         try:
-            for seconds in _WAITS:
+            for seconds in _RETRY_WAITS:
                 if await self._retry(checkout_id):
                     return
                 await self._clock.sleep(seconds)

@@ -14,6 +14,8 @@ from hub.store.models import Session, Turn
 
 
 class StatusCommand:
+    """Handles `!status`."""
+
     def __init__(
         self, sessions: Sessions, runner: Runner, links: Mapping[str, ChannelConnection], clock: Clock
     ) -> None:
@@ -27,17 +29,22 @@ class StatusCommand:
         lines = await self._describe(session) if session else ["There is no session here yet."]
         lines.append(f"The hub has {counted(await Turn.filter(status=TurnStatus.RUNNING).count(), 'turn')} running.")
         agents = await self._runner.agents()
-        trouble = [f"- Agent `{agent.name}`: {why}" for agent in agents if (why := agent.problem or agent.warning)]
-        trouble += [
-            f"- Channel `{name}`: {literal(link.problem)}" for name, link in self._links.items() if link.problem
-        ]
-        return "\n".join([*lines, *trouble, *([] if agents else [NO_AGENT])])
+        for agent in agents:
+            if problem := agent.problem or agent.warning:
+                lines.append(f"- Agent `{agent.name}`: {problem}")
+        for name, link in self._links.items():
+            if link.problem:
+                lines.append(f"- Channel `{name}`: {literal(link.problem)}")
+        if not agents:
+            lines.append(NO_AGENT)
+        return "\n".join(lines)
 
     async def _describe(self, session: Session) -> list[str]:
         checkout = session.checkout
         agent = self._sessions.agent_of(session)
         branch = f", on {code_span(checkout.branch)}" if checkout.branch else ""
-        lines = [f"Session `{session.id}` in `{checkout.workspace}`{f' with `{agent}`' if agent else ''}{branch}."]
+        with_agent = f" with `{agent}`" if agent else ""
+        lines = [f"Session `{session.id}` in `{checkout.workspace}`{with_agent}{branch}."]
         turns = await Turn.filter(session=session, status__in=UNFINISHED).order_by("-attempt", "id")
         if turns and (started := turns[0].started_at):
             elapsed = format_duration((self._clock.now() - started).total_seconds())

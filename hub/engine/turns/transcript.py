@@ -1,6 +1,6 @@
 """A session's stored history, for people and for an agent that has not seen it."""
 
-from collections.abc import AsyncIterator, Awaitable
+from collections.abc import AsyncIterator
 from datetime import datetime
 from typing import Any
 
@@ -17,7 +17,7 @@ _PAGE = 100
 
 
 async def export(session_id: str, redactor: Redactor) -> AsyncIterator[dict[str, Any]]:
-    """One entry for each prompt, step and answer, oldest first."""
+    """Yields one entry for each prompt, step and answer, oldest first."""
     after = 0
     while turns := await Turn.filter(session_id=session_id, id__gt=after).order_by("id").limit(_PAGE):
         steps = await Step.filter(turn_id__in=[turn.id for turn in turns]).order_by("id")
@@ -39,8 +39,8 @@ def _entry(turn: Turn, role: str, at: datetime, text: str, **more: object) -> di
 
 
 async def hand_over(session_id: str) -> str:
-    """The opening request and as much of the end as fits. Empty where nothing came before."""
-    latest = await _latest(session_id)
+    """Returns the session's first exchange and as many of its last as fit, for an agent that has seen none."""
+    latest = await _ended(session_id).order_by("-id").limit(_PAGE)
     exchanges: list[str] = []
     for turn in latest:
         if sum(map(len, exchanges)) > HAND_OVER_LENGTH - 4 * _ENTRY_LENGTH:
@@ -48,8 +48,9 @@ async def hand_over(session_id: str) -> str:
         exchanges.insert(0, _exchange(turn))
     if not latest:
         return ""
-    if first := await _ended(session_id).filter(id__lt=latest[len(exchanges) - 1].id).order_by("id").first():
-        exchanges[:0] = [_exchange(first), "(…)"]
+    oldest_included = latest[len(exchanges) - 1]
+    if first := await _ended(session_id).filter(id__lt=oldest_included.id).order_by("id").first():
+        exchanges = [_exchange(first), "(…)", *exchanges]
     return "\n\n".join(exchanges)
 
 
@@ -57,12 +58,8 @@ def _ended(session_id: str) -> QuerySet[Turn]:
     return Turn.filter(session_id=session_id, status__not_in=UNFINISHED, attempt__gt=0)
 
 
-def _latest(session_id: str) -> Awaitable[list[Turn]]:
-    return _ended(session_id).order_by("-id").limit(_PAGE)
-
-
 async def tools_called(turn_id: int) -> list[str]:
-    """The last ones, oldest first."""
+    """Returns a line for each of the turn's last tool calls, oldest first."""
     steps = await Step.filter(turn_id=turn_id, kind=StepKind.TOOL).order_by("-id").limit(20)
     return [f"- {_clipped(step.text, 300)} ({step.status})" for step in reversed(steps)]
 
@@ -73,4 +70,5 @@ def _exchange(turn: Turn) -> str:
 
 
 def _clipped(text: str, length: int = _ENTRY_LENGTH) -> str:
+    """Cuts the middle out of a text that is too long."""
     return text if len(text) <= length else f"{text[: length // 2]} … {text[-length // 2 :]}"

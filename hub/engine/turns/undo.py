@@ -23,7 +23,7 @@ _NOTHING = "No turn here has changed a file, so there is nothing to undo."
 
 
 class UndoCommand:
-    """An undo is a turn, so it never runs while the agent writes, and the next `!undo` takes it back."""
+    """Handles `!undo`. An undo is a turn, so it never runs while the agent writes, and it can itself be undone."""
 
     def __init__(
         self,
@@ -59,10 +59,11 @@ class UndoCommand:
         saves = await Save.filter(checkout=checkout_id).select_related("turn").order_by("-id").limit(MOST_STEPS)
         if not saves:
             return _NOTHING
-        lines = [f"{number}. {self._request(save)}" for number, save in enumerate(saves, 1)]
+        lines = [f"{number}. {self._quoted_request(save)}" for number, save in enumerate(saves, 1)]
         return "\n".join(["These changed files, the latest first. `!undo 2` takes back the first two.", *lines])
 
     async def perform(self, run: TurnRun) -> Outcome:
+        """Handles the undo turn: reverts the latest saves one by one, saves the result, and reports it."""
         row = run.session.checkout
         steps = UNDO_TURN.payload(run.turn).steps
         await self._saves.save_overdue(row)
@@ -111,9 +112,9 @@ class UndoCommand:
         await Save.create(turn_id=run.turn.id, checkout=row.id, before=point, after=point)
 
     def _report(self, oldest: Save, changed: list[str], skipped: list[str], notes: list[str]) -> str:
-        lines = [f"Undone. The work is back as it was before {self._request(oldest)}."]
+        lines = [f"Undone. The work is back as it was before {self._quoted_request(oldest)}."]
         if skipped or notes:
-            lines = [f"Undone in part, back to before {self._request(oldest)}.", *notes]
+            lines = [f"Undone in part, back to before {self._quoted_request(oldest)}.", *notes]
         if skipped:
             lines.append(f"Left alone, as they have changed since or were not saved: {listed(skipped)}.")
         if changed:
@@ -121,5 +122,5 @@ class UndoCommand:
         lines.append("`!undo` again takes this back, and `!undo list` shows earlier turns.")
         return " ".join(lines)
 
-    def _request(self, save: Save) -> str:
+    def _quoted_request(self, save: Save) -> str:
         return f"“{literal(shorten(self._redactor.mask(save.turn.prompt), 80))}”"

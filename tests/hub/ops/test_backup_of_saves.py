@@ -66,7 +66,7 @@ async def test_a_backup_takes_a_checkout_whose_save_failed(office, shop):
 
 
 async def test_a_backup_has_the_running_hub_save_first(office, shop, monkeypatch):
-    monkeypatch.setattr("hub.engine.turns.saves._WAITS", ())
+    monkeypatch.setattr("hub.engine.turns.saves._RETRY_WAITS", ())
     write(shop, {".git/refs/nightdesk-saves": ""})
     async with office.running():
         await office.chat().ask(run("echo total > cart.py"))

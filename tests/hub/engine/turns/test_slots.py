@@ -7,7 +7,7 @@ from unittest.mock import Mock
 import pytest
 
 from hub.core.errors import NightdeskError
-from hub.engine.turns.slots import MOST_SETUPS_WITHOUT_A_PLACE, SLOW_SETUP, AgentSlots, Slot
+from hub.engine.turns.slots import MOST_SETUPS_WITHOUT_A_SLOT, SLOW_SETUP, AgentSlots, Slot
 from tests.kit.clock import SkippingClock
 from tests.kit.waiting import until
 
@@ -54,7 +54,7 @@ async def test_a_call_that_fails_takes_the_place_again(new_slot):
 
 async def test_a_burst_does_not_start_all_its_set_ups_at_once(new_slot, clock):
     with ExitStack() as setups:
-        for _ in range(MOST_SETUPS_WITHOUT_A_PLACE + 1):
+        for _ in range(MOST_SETUPS_WITHOUT_A_SLOT + 1):
             slot = new_slot()
             await until(lambda: not new_slot().must_wait_for("agent"))
             await slot.take("agent")
