@@ -24,7 +24,7 @@ async def test_hooks_in_the_settings_run_in_order(office):
             assert await chat.ask(text) == "A hook rejected this message."
         assert await chat.ask("!fix 12") == "echo: fix ticket 12"
     [prompt] = office.prompts
-    assert prompt.endswith("[context]\nTickets are in the tracker.\n[/context]\n\nmend ticket 12")
+    assert prompt.endswith("[context]\nTickets are in the tracker.\n[/context]\n\nfix ticket 12")
 
 
 async def test_a_hook_on_everything_leaves_commands_as_they_are(office):
