@@ -61,7 +61,6 @@ class Authenticator:
         self.cookie_name = f"nightdesk-{self.sign('cookie name', '')[:8]}"
         """Each hub has its own, so that signing in to another hub on this host, such as the demo, signs nobody out."""
         self._codes: dict[str, _Invitation] = {}
-        self.members: MemberDirectory | None = None
 
     def sign(self, purpose: str, subject: str) -> str:
         return hmac.new(_bytes(self._token), _bytes(f"{purpose}\n{subject}"), "sha256").hexdigest()
@@ -98,13 +97,10 @@ class Authenticator:
         """Returns the id that a new sign-in carries. The operator cannot be removed, so any id will do for them."""
         if viewer.is_operator:
             return secrets.token_hex(8)
-        for directory in self._all_directories():
+        for directory in self._directories:
             if membership := await directory.membership_of(viewer):
                 return membership
         return None
-
-    def _all_directories(self) -> Sequence[MemberDirectory]:
-        return [self.members] if self.members else self._directories
 
     async def viewer(self, request: web.Request) -> Viewer | None:
         """Returns who sent the request, by its token or by its cookie and key. Returns None if neither is valid."""
@@ -120,7 +116,7 @@ class Authenticator:
         viewer = Viewer(*json.loads(bytes.fromhex(who)))
         if viewer.is_operator:
             return viewer
-        for directory in self._all_directories():
+        for directory in self._directories:
             if member := await directory.signed_in(viewer, membership):
                 return member
         return None
