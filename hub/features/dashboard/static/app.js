@@ -1,131 +1,118 @@
-// Shows the page that the address names, and keeps it up to date.
-//
-// A page is a function of `{ parts, query, signal, again }` that gives its elements. It runs anew on every change.
+// The root component, and the table of pages.
 
-import { explain, hasKey, keepKey, SignedOut } from "./api.js";
-import { patch } from "./dom.js";
-import { announce, changes, follow, state } from "./live.js";
-import { campaign, campaigns } from "./pages/campaigns.js";
-import { chat } from "./pages/chat.js";
-import { cost } from "./pages/cost.js";
-import { memory } from "./pages/memory.js";
-import { overview } from "./pages/overview.js";
-import { audit, rules } from "./pages/policy.js";
-import { job, schedules } from "./pages/schedules.js";
-import { session, sessions } from "./pages/sessions.js";
-import { confirmLink, signedOut, takeWantedPage } from "./pages/sign-in.js";
-import { verdict } from "./pages/verdict.js";
+import { hasKey, saveKey } from "./api.js";
+import { closeDialog } from "./dialogs.js";
+import { loadCampaign, loadCampaigns } from "./pages/campaigns.js";
+import { loadChat } from "./pages/chat.js";
+import { loadCost } from "./pages/cost.js";
+import { loadMemory } from "./pages/memory.js";
+import { loadOverview } from "./pages/overview.js";
+import { loadAudit, loadRules } from "./pages/policy.js";
+import { loadJob, loadSchedules } from "./pages/schedules.js";
+import { loadSession, loadSessions } from "./pages/sessions.js";
+import { ConfirmLinkPage, SignedOutPage, takeWantedPage } from "./pages/sign-in.js";
+import { loadVerdict } from "./pages/verdict.js";
 import { forgetPictures } from "./pictures.js";
+import { h, render, useLayoutEffect, useRef } from "./preact.js";
 import { guardPresses } from "./presses.js";
-import { shell } from "./shell.js";
-import { empty, heading } from "./widgets.js";
+import { ErrorBoundary, usePage, useRoute } from "./router.js";
+import { Sidebar } from "./sidebar.js";
+import { HubContext, useHubPolling } from "./state.js";
+import { Toasts } from "./toasts.js";
+import { Empty, Heading } from "./widgets.js";
 
+/** @import { PageLoader, Route } from "./router.js" */
+
+/**
+ * Where there is a `detail`, it is the page for an address with more parts, such as "#/sessions/abc".
+ * @type {Map<string, { index: PageLoader, detail?: PageLoader }>}
+ */
 const PAGES = new Map([
-  ["", [overview]],
-  ["chat", [chat]],
-  ["sessions", [sessions, session]],
-  ["campaigns", [campaigns, campaign]],
-  ["verdicts", [missing, verdict]],
-  ["schedules", [schedules, job]],
-  ["memory", [memory]],
-  ["cost", [cost]],
-  ["rules", [rules]],
-  ["audit", [audit]],
+  ["", { index: loadOverview }],
+  ["chat", { index: loadChat }],
+  ["sessions", { index: loadSessions, detail: loadSession }],
+  ["campaigns", { index: loadCampaigns, detail: loadCampaign }],
+  ["verdicts", { index: loadNotFound, detail: loadVerdict }],
+  ["schedules", { index: loadSchedules, detail: loadJob }],
+  ["memory", { index: loadMemory }],
+  ["cost", { index: loadCost }],
+  ["rules", { index: loadRules }],
+  ["audit", { index: loadAudit }],
 ]);
 
-const main = document.querySelector("main");
-const bar = document.getElementById("shell");
-let visit;
-
-function missing() {
-  return [heading("Not found"), empty("There is no such page", "Choose one from the menu.")];
+/** @type {PageLoader} */
+async function loadNotFound() {
+  return [
+    h(Heading, { title: "Not found" }),
+    h(Empty, { title: "There is no such page" }, "Choose one from the menu."),
+  ];
 }
 
-async function content({ name, context }) {
-  if (name === "sign-in") return confirmLink(context);
-  if (state.isSignedOut) return signedOut(context);
-  if (!state.viewer) return !state.isConnected && [heading("Reconnecting…"), empty("The hub cannot be reached")];
-  const [whole, one = whole] = PAGES.get(name) ?? [missing];
-  return (context.parts.length ? one : whole)(context);
+/** @param {Route} route */
+function loaderFor({ name, parts }) {
+  const page = PAGES.get(name);
+  if (!page) return loadNotFound;
+  return parts.length > 0 && page.detail ? page.detail : page.index;
 }
 
-function drawShell() {
-  bar.hidden = state.isSignedOut || !state.viewer || visit.name === "sign-in";
-  patch(bar, !bar.hidden && shell(visit.name));
+function ReconnectingPage() {
+  return [h(Heading, { title: "Reconnecting…" }), h(Empty, { title: "The hub cannot be reached" })];
 }
 
-function drawTitle() {
-  const waiting = state.approvals.length ? `(${state.approvals.length}) ` : "";
-  document.title = waiting + [main.querySelector("h1")?.textContent, "Nightdesk"].filter(Boolean).join(" · ");
-}
+function App() {
+  const { hub, onSignedOut } = useHubPolling();
+  const route = useRoute();
+  const isInside = hub.viewer !== null && !hub.isSignedOut && route.name !== "sign-in";
+  const page = usePage(route, loaderFor(route), isInside, onSignedOut);
+  const shownRoute = isInside ? page?.route : route;
+  const firstRoute = useRef(route);
+  const main = useRef(/** @type {HTMLElement | null} */ (null));
 
-function show(nodes) {
-  const isAtTheEnd = innerHeight + scrollY > document.body.scrollHeight - 80;
-  if (!visit.isShown) {
-    main.replaceChildren();
-    if (visit.takesFocus) main.focus({ preventScroll: true });
-    scrollTo(0, 0);
-    const current = bar.querySelector("[aria-current]");
-    current?.parentNode.scrollTo(current.offsetLeft - innerWidth / 2 + current.offsetWidth / 2, 0);
+  // A newly opened page takes the focus, and starts at its top. A conversation scrolls itself to its end.
+  useLayoutEffect(() => {
+    if (!shownRoute) return;
+    if (shownRoute !== firstRoute.current) main.current?.focus({ preventScroll: true });
+    if (!main.current?.querySelector(".thread")) scrollTo(0, 0);
+  }, [shownRoute]);
+
+  useLayoutEffect(() => {
+    const waiting = hub.approvals.length > 0 ? `(${hub.approvals.length}) ` : "";
+    const heading = main.current?.querySelector("h1")?.textContent;
+    document.title = waiting + (heading ? `${heading} · Nightdesk` : "Nightdesk");
+  });
+
+  function content() {
+    if (route.name === "sign-in") return h(ConfirmLinkPage, { route });
+    if (hub.isSignedOut) return h(SignedOutPage, { route });
+    if (!hub.viewer) return !hub.isConnected && h(ReconnectingPage, null);
+    // The key makes each page start afresh, so that no draft moves from one session to another.
+    return page && h(ErrorBoundary, { key: page.route }, page.content);
   }
-  patch(main, nodes);
-  if (main.querySelector(".thread") && (isAtTheEnd || !visit.isShown)) scrollTo(0, document.body.scrollHeight);
-  drawTitle();
-  visit.isShown = true;
+
+  return h(
+    HubContext.Provider,
+    { value: hub },
+    h("button", { id: "skip", onClick: () => main.current?.focus() }, "Skip to the page"),
+    h("header", { id: "shell", hidden: !isInside }, isInside && h(Sidebar, { current: route.name })),
+    h("main", { ref: main, tabIndex: -1 }, content()),
+    h(Toasts, null),
+  );
 }
 
-/** One reading at a time: changes that come meanwhile are caught up in one more. */
-async function refresh() {
-  const mine = visit;
-  drawShell();
-  drawTitle();
-  mine.isStale = true;
-  if (mine.isReading || (document.hidden && mine.isShown && !state.isSignedOut)) return;
-  mine.isReading = true;
-  while (mine.isStale && mine === visit) {
-    mine.isStale = false;
-    const nodes = await content(mine).catch((error) => {
-      if (error instanceof SignedOut) {
-        state.isSignedOut = true;
-        announce();
-      }
-      return mine.isShown ? null : [heading("This page cannot be shown"), empty(explain(error))];
-    });
-    if (nodes && mine === visit) show(nodes);
-  }
-  mine.isReading = false;
-}
-
-/** The operator's link leaves its key in the address, or word that it was spent. */
+/** The operator's sign-in link leaves its key in the address, or the word "spent" if it was used before. */
 function takeLinkResult() {
   const given = new URLSearchParams(location.hash.slice(1));
-  if (given.has("key")) keepKey(given.get("key"));
-  if (given.has("spent")) history.replaceState(null, "", hasKey() ? "#/" : "#/?spent");
-  if (given.has("key")) history.replaceState(null, "", given.has("page") ? `#/${given.get("page")}` : takeWantedPage());
-}
-
-function navigate() {
-  const [place, query] = location.hash.slice(2).split("?");
-  const [name, ...parts] = place.split("/");
-  const leaving = new AbortController();
-  let timer;
-  function again(seconds = 0) {
-    clearTimeout(timer);
-    timer = setTimeout(() => leaving.signal.aborted || refresh(), seconds * 1000);
+  const key = given.get("key");
+  if (key !== null) {
+    saveKey(key);
+    history.replaceState(null, "", given.has("page") ? `#/${given.get("page")}` : takeWantedPage());
+  } else if (given.has("spent")) {
+    history.replaceState(null, "", hasKey() ? "#/" : "#/?spent");
   }
-  visit?.leaving.abort();
-  document.querySelector("dialog")?.close();
-  forgetPictures();
-  const context = { parts, query: new URLSearchParams(query), signal: leaving.signal, again };
-  visit = { name, context, leaving, takesFocus: Boolean(visit) };
-  refresh();
 }
 
 guardPresses();
 takeLinkResult();
-state.isSignedOut = !hasKey();
-document.getElementById("skip").onclick = () => main.focus();
-addEventListener("hashchange", navigate);
-changes.addEventListener("change", refresh);
-navigate();
-follow();
+addEventListener("hashchange", closeDialog);
+addEventListener("hashchange", forgetPictures);
+render(h(App, null), document.body);

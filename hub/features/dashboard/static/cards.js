@@ -1,64 +1,122 @@
 // Approvals, verdicts, campaigns and ledgers, as several pages show them.
 
 import { path, post } from "./api.js";
-import { h } from "./dom.js";
-import { capital, counted } from "./format.js";
-import { hasRole } from "./live.js";
-import { attachments, gallery } from "./pictures.js";
-import { actions, ask, badge, button, code, empty, finding, list, meta, prose, row, time, toneOf } from "./widgets.js";
+import { Button } from "./button.js";
+import { openForm } from "./dialogs.js";
+import { capitalize, plural } from "./format.js";
+import { Attachments, Gallery } from "./pictures.js";
+import { h } from "./preact.js";
+import { Finding, Prose } from "./prose.js";
+import { useIsApprover } from "./state.js";
+import { Actions, Badge, Empty, List, Meta, Row, Time, toneOf } from "./widgets.js";
 
-function answerButtons(id, { buttons, picked }) {
+/** @import { Approval, CampaignSummary, LedgerEntry, Question, VerdictSummary } from "./types.js" */
+
+/** @param {{ id: string, question: Question }} props */
+function AnswerButtons({ id, question }) {
+  /** @param {object} body */
   const answer = (body) => post(path`approvals/${id}`, { choice: "answer", ...body });
-  const option = ({ label, token }, index) =>
-    button(picked.includes(index) ? `✓ ${label}` : label, () => answer({ button: token }));
-  const type = () => ask({ title: "Answer", fields: [{ name: "text", label: "Your answer" }], verb: "Send", save: answer });
-  return actions(buttons.map(option), button("Type an answer", type));
+  const typeAnswer = () =>
+    openForm({ title: "Answer", fields: [{ name: "text", label: "Your answer" }], submitLabel: "Send", save: answer });
+  const options = question.buttons.map(({ label, token }, index) =>
+    h(Button, {
+      label: question.picked.includes(index) ? `✓ ${label}` : label,
+      action: () => answer({ button: token }),
+    }),
+  );
+  return h(Actions, null, options, h(Button, { label: "Type an answer", action: typeAnswer }));
 }
 
-export function approvalCard({ id, blocks, files, rules, question, workspace, address, by, asked_at, session }) {
-  const choice = (label, word, kind) => button(label, () => post(path`approvals/${id}`, { choice: word }), kind);
-  const choices = question
-    ? answerButtons(id, question)
-    : actions(choice("Allow", "allow", "primary"), choice("Always allow", "always"), choice("Deny", "deny"));
+/** @param {{ id: string }} props */
+function DecisionButtons({ id }) {
+  /** @param {string} choice */
+  const decide = (choice) => post(path`approvals/${id}`, { choice });
   return h(
-    "article.card.needs",
-    { key: id },
-    meta(workspace, h("a", { href: path`#/sessions/${session}` }, address), by, time(asked_at)),
-    prose(blocks),
-    attachments(files),
-    hasRole("approver") ? choices : h("p.meta", "It waits for someone who may approve."),
-    hasRole("approver") && rules.length > 0 && h("p.hint", "Always allow remembers ", rules.map(code)),
+    Actions,
+    null,
+    h(Button, { label: "Allow", action: () => decide("allow"), kind: "primary" }),
+    h(Button, { label: "Always allow", action: () => decide("always") }),
+    h(Button, { label: "Deny", action: () => decide("deny") }),
   );
 }
 
-export function verdictBadge({ verdict, void: isVoid }) {
-  return isVoid ? badge("void", `Out of date, was ${verdict}`) : badge(verdict);
-}
-
-export function verdictCard(verdict, { title = verdict.heading || `Work in ${verdict.address}`, most = 2 } = {}) {
-  const { id, checks, faults, problems, pictures, accepted_by, at } = verdict;
-  const tally = faults ? `${faults} of ${counted(checks, "check")} with a finding` : counted(checks, "check");
+/** @param {{ approval: Approval }} props */
+function ApprovalCard({ approval }) {
+  const { id, blocks, files, rules, question, workspace, address, by, asked_at, session } = approval;
+  const isApprover = useIsApprover();
+  const sessionLink = h("a", { href: path`#/sessions/${session}` }, address);
+  const buttons = question ? h(AnswerButtons, { id, question }) : h(DecisionButtons, { id });
+  const remembered = rules.map((rule) => h("code", null, rule));
   return h(
-    "article.card.verdict",
-    { key: id },
-    h(".line", h("a.title.grows", { href: path`#/verdicts/${id}` }, title), verdictBadge(verdict)),
-    meta(tally, accepted_by && `accepted by ${accepted_by}`, time(at)),
-    problems.map((problem) => h("p.fault", finding(problem))),
-    gallery(pictures, most),
+    "article",
+    { class: "card needs" },
+    h(Meta, { items: [workspace, sessionLink, by, h(Time, { at: asked_at })] }),
+    h(Prose, { blocks }),
+    h(Attachments, { files }),
+    isApprover ? buttons : h("p", { class: "meta" }, "It waits for someone who may approve."),
+    isApprover && rules.length > 0 && h("p", { class: "hint" }, "Always allow remembers ", remembered),
   );
 }
 
-export function campaignRow({ id, title, status, workspace, by, created_at, ended_at, phases }) {
-  const done = phases.filter((phase) => ["passed", "signed_off"].includes(phase.status)).length;
-  const steps = h(".steps", phases.map((phase) => h(`span.${toneOf(phase.status)}`)));
-  const progress = phases.length > 0 && `${done} of ${counted(phases.length, "phase")}`;
-  const under = [meta(workspace, by, progress, time(ended_at ?? created_at)), steps];
-  return row({ key: id, href: path`#/campaigns/${id}`, title, under, beside: badge(status) });
+/**
+ * The cards are keyed, so that the focus never passes from one approval's Allow to the next one's.
+ * @param {{ approvals: Approval[] }} props
+ */
+export function ApprovalCards({ approvals }) {
+  return approvals.map((approval) => h(ApprovalCard, { key: approval.id, approval }));
 }
 
-export function ledger(entries) {
-  if (!entries.length) return empty("The ledger is empty", "Goals, steps and rejected approaches are noted here.");
-  const entry = ({ id, kind, text, reason, at }) =>
-    row({ key: id, title: text, under: [prose(reason), meta(capital(kind), time(at))] });
-  return list(entries.map(entry));
+/** @param {{ verdict: { verdict: string, void: boolean } }} props */
+export function VerdictBadge({ verdict }) {
+  if (verdict.void) return h(Badge, { status: "void", label: `Out of date, was ${verdict.verdict}` });
+  return h(Badge, { status: verdict.verdict });
+}
+
+/** @param {{ verdict: VerdictSummary, title?: string, maxPages?: number }} props */
+export function VerdictCard({ verdict, title, maxPages = 2 }) {
+  const { id, heading, address, checks, faults, problems, pictures, accepted_by, at } = verdict;
+  const linkText = title || heading || `Work in ${address}`;
+  const tally = faults ? `${faults} of ${plural(checks, "check")} with a finding` : plural(checks, "check");
+  return h(
+    "article",
+    { class: "card verdict" },
+    h(
+      "div",
+      { class: "line" },
+      h("a", { class: "title grows", href: path`#/verdicts/${id}` }, linkText),
+      h(VerdictBadge, { verdict }),
+    ),
+    h(Meta, { items: [tally, accepted_by && `accepted by ${accepted_by}`, h(Time, { at })] }),
+    problems.map((text) => h("p", { class: "fault" }, h(Finding, { text }))),
+    h(Gallery, { screenshots: pictures, maxPages }),
+  );
+}
+
+/** @param {{ campaign: CampaignSummary }} props */
+export function CampaignRow({ campaign }) {
+  const { id, title, status, workspace, by, created_at, ended_at, phases } = campaign;
+  const done = phases.filter((phase) => ["passed", "signed_off"].includes(phase.status));
+  const progress = phases.length > 0 && `${done.length} of ${plural(phases.length, "phase")}`;
+  const steps = phases.map((phase) => h("span", { class: toneOf(phase.status) }));
+  return h(Row, {
+    title,
+    href: path`#/campaigns/${id}`,
+    under: [
+      h(Meta, { items: [workspace, by, progress, h(Time, { at: ended_at ?? created_at })] }),
+      h("div", { class: "steps" }, steps),
+    ],
+    beside: h(Badge, { status }),
+  });
+}
+
+/** @param {{ entries: LedgerEntry[] }} props */
+export function Ledger({ entries }) {
+  if (entries.length === 0) {
+    return h(Empty, { title: "The ledger is empty" }, "Goals, steps and rejected approaches are noted here.");
+  }
+  const rows = entries.map(({ id, kind, text, reason, at }) => {
+    const under = [h(Prose, { blocks: reason }), h(Meta, { items: [capitalize(kind), h(Time, { at })] })];
+    return h(Row, { key: id, title: text, under });
+  });
+  return h(List, null, rows);
 }

@@ -1,26 +1,46 @@
 // Numbers and times in words.
 
-const UNITS = [["day", 86400], ["hour", 3600], ["minute", 60]];
-const relative = new Intl.RelativeTimeFormat("en", { numeric: "auto" });
+/** @type {{ unit: Intl.RelativeTimeFormatUnit, length: number }[]} */
+const TIME_UNITS = [
+  { unit: "day", length: 86400 },
+  { unit: "hour", length: 3600 },
+  { unit: "minute", length: 60 },
+];
+const relativeFormat = new Intl.RelativeTimeFormat("en", { numeric: "auto" });
 
-export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-export const capital = (word) => word[0].toUpperCase() + word.slice(1).replaceAll(/[_-]/g, " ");
-export const exactly = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+/**
+ * @param {number} count
+ * @param {string} noun
+ */
+export const plural = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
-export function dollars(amount) {
-  const maximumFractionDigits = amount > 0 && amount < 0.01 ? 4 : 2;
-  return amount.toLocaleString("en", { style: "currency", currency: "USD", maximumFractionDigits });
-}
+/**
+ * Turns a name such as "signed_off" into "Signed off".
+ * @param {string} name
+ */
+export const capitalize = (name) => name.charAt(0).toUpperCase() + name.slice(1).replaceAll(/[_-]/g, " ");
 
-export function fromNow(time) {
-  const seconds = (new Date(time) - Date.now()) / 1000;
-  const [unit, size] = UNITS.find(([, length]) => Math.abs(seconds) >= length) ?? [];
-  if (unit) return relative.format(Math.round(seconds / size), unit);
+/** @param {string} time */
+export const exactTime = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+
+/** @param {string} time */
+export function relativeTime(time) {
+  const seconds = (Date.parse(time) - Date.now()) / 1000;
+  const largest = TIME_UNITS.find(({ length }) => Math.abs(seconds) >= length);
+  if (largest) return relativeFormat.format(Math.round(seconds / largest.length), largest.unit);
   return seconds > 5 ? "within a minute" : "just now";
 }
 
+/** @param {number} seconds */
 export function duration(seconds) {
-  const minutes = Math.round(seconds / 60);
   if (seconds < 60) return `${Math.round(seconds)} s`;
-  return minutes < 60 ? `${minutes} min` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+  const minutes = Math.round(seconds / 60);
+  if (minutes < 60) return `${minutes} min`;
+  return `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+}
+
+/** @param {number} amount */
+export function dollars(amount) {
+  const maximumFractionDigits = amount > 0 && amount < 0.01 ? 4 : 2;
+  return amount.toLocaleString("en", { style: "currency", currency: "USD", maximumFractionDigits });
 }

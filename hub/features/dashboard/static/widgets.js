@@ -1,143 +1,112 @@
-// The small parts that pages are made of.
+// The small components that pages are laid out with.
 
-import { explain } from "./api.js";
-import { h } from "./dom.js";
-import { capital, exactly, fromNow } from "./format.js";
-import { announce } from "./live.js";
-import { restDuring } from "./presses.js";
+import { capitalize, exactTime, relativeTime } from "./format.js";
+import { h } from "./preact.js";
 
-const TONES = {
+/** @import { ComponentChildren } from "preact" */
+
+/** @typedef {{ label: string, href: string }} Link */
+
+const STATUSES_BY_TONE = {
   good: ["passed", "completed", "active", "done", "connected"],
   bad: ["failed", "down"],
   warn: ["parked", "blocked", "unknown", "paused", "draining", "waiting"],
   busy: ["running", "verifying", "planning", "queued", "working"],
 };
-const BLOCK_TAGS = { paragraph: "p", heading: "p.heading", code: "pre", rule: "hr" };
-const STYLE_TAGS = { bold: "strong", italic: "em", strike: "s", code: "code" };
 
-export const toneOf = (status) => Object.keys(TONES).find((tone) => TONES[tone].includes(status)) ?? "plain";
-export const badge = (status, label = capital(status)) => h(`span.badge.${toneOf(status)}`, label);
-export const time = (at) => h("time", { datetime: at, title: exactly(at) }, fromNow(at));
-export const meta = (...parts) => h("p.meta", parts.filter(Boolean).map((part) => h("span", part)));
-export const empty = (title, ...hint) => h(".empty", h("p.heading", title), h("p", hint));
-export const code = (text) => h("code", text);
-export const list = (rows) => h("ul.card.rows", rows);
-export const actions = (...buttons) => buttons.flat().some(Boolean) && h(".actions", buttons);
-export const section = (title, ...content) => h("section", { key: title }, h("h2", title), content);
-
-/** The gate puts selectors and commands in backticks. */
-export const finding = (text) => text.split(/`([^`]+)`/).map((piece, index) => (index % 2 ? code(piece) : piece));
-
-export function heading(title, { back, under, beside } = {}) {
-  const way = back && h("a.back", { href: back[1] }, `← ${back[0]}`);
-  return h(".top", h("div", way, h("h1", title), under), beside);
-}
-
-/** With `href`, the whole row is a link. */
-export function row({ key, href, title, under, beside }) {
-  const name = href ? h("a.title.covers", { href }, title) : h("p.title", title);
-  return h("li.row", { key }, h(".grows", name, under), beside);
-}
-
-export function tabs(label, choices, current) {
-  const tab = ([name, href]) => h("a", { href, "aria-current": name === current && "page" }, capital(name));
-  return h("nav.tabs", { "aria-label": label }, choices.map(tab));
-}
-
-export function table(label, columns, rows) {
-  const head = h("tr", columns.map((column) => h("th", { scope: "col" }, column)));
-  const body = rows.map((cells) => h("tr", cells.map((cell) => h("td", cell))));
-  const frame = { tabindex: 0, role: "group", "aria-label": label };
-  return h(".card.scrolls", frame, h("table", h("thead", head), h("tbody", body)));
-}
-
-function span({ text, styles, link }) {
-  const styled = styles.reduce((inner, style) => h(STYLE_TAGS[style], inner), text);
-  return /^(https?|mailto):/i.test(link) ? h("a", { href: link, target: "_blank", rel: "noreferrer" }, styled) : styled;
-}
-
-function block({ kind, spans, quoted, depth, marker, tight }) {
-  const selector = `${BLOCK_TAGS[kind]}.${quoted ? "quoted" : ""}.${tight ? "tight" : ""}`;
-  const style = { marginLeft: `${depth * 1.4}em` };
-  return h(selector, { style }, marker && h("span.marker", marker), spans.map(span));
-}
-
-/** Markdown, as the hub has parsed it. */
-export const prose = (blocks) => blocks.length > 0 && h(".prose", blocks.map(block));
-
-export function toast(text, tone = "plain") {
-  const node = h(`p.toast.${tone}`, text);
-  document.getElementById("toasts").append(node);
-  setTimeout(() => node.remove(), tone === "bad" ? 9000 : 4000);
-}
-
-/** Runs the work once at a time, tells of a failure, and has the page read anew. */
-export function button(label, work, kind = "") {
-  async function onclick({ currentTarget: node }) {
-    if (node.isBusy) return;
-    node.isBusy = true;
-    try {
-      await restDuring(work);
-    } catch (error) {
-      toast(explain(error), "bad");
-    }
-    node.isBusy = false;
-    announce();
+/**
+ * Gives the CSS class that colours a status.
+ * @param {string} status
+ */
+export function toneOf(status) {
+  for (const [tone, statuses] of Object.entries(STATUSES_BY_TONE)) {
+    if (statuses.includes(status)) return tone;
   }
-  return h(`button.${kind}`, { type: "button", key: label, onclick }, label);
+  return "plain";
 }
 
-export function openDialog(selector, label, ...content) {
-  const dialog = h(selector, { "aria-label": label }, content);
-  dialog.onclose = () => dialog.remove();
-  document.body.append(dialog);
-  dialog.showModal();
-  return dialog;
+/** @param {{ status: string, label?: string }} props */
+export function Badge({ status, label = capitalize(status) }) {
+  return h("span", { class: `badge ${toneOf(status)}` }, label);
 }
 
-/** A form that stays open, with what was typed, until `save` has succeeded. With no fields it asks for consent. */
-export function ask({ title, text, fields = [], verb = "Save", save }) {
-  const problem = h("p.problem", { role: "alert" });
-  const field = ({ name, label, value = "", rows, optional }) =>
-    h("label", label, rows ? h("textarea", { name, rows, required: !optional }, value) : h("input", { name, value }));
-  const submit = h(fields.length ? "button.primary" : "button.danger", verb);
-  async function onsubmit(event) {
-    event.preventDefault();
-    submit.disabled = true;
-    try {
-      await restDuring(() => save(Object.fromEntries(new FormData(event.target))));
-      dialog.close();
-      announce();
-    } catch (error) {
-      problem.textContent = explain(error);
-    }
-    submit.disabled = false;
-  }
-  const back = h("button", { type: "button", onclick: () => dialog.close() }, "Back");
-  const parts = [h("h2", title), text && h("p", text), fields.map(field), problem, actions(back, submit)];
-  const dialog = openDialog("dialog", title, h("form", { onsubmit }, parts));
+/** @param {{ at: string }} props */
+export function Time({ at }) {
+  return h("time", { dateTime: at, title: exactTime(at) }, relativeTime(at));
 }
 
-export function composer(send, ...more) {
-  async function onsubmit(event) {
-    event.preventDefault();
-    const box = event.target.elements.text;
-    const text = box.value;
-    box.value = "";
-    try {
-      await send(text);
-      scrollTo(0, document.body.scrollHeight);
-      announce();
-    } catch (error) {
-      box.value = text + box.value;
-      toast(explain(error), "bad");
-    }
-  }
-  function onkeydown(event) {
-    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
-    event.preventDefault();
-    event.target.form.requestSubmit();
-  }
-  const about = { name: "text", rows: 1, required: true, placeholder: "Write to the agent", "aria-label": "Message" };
-  return h("form.composer", { onsubmit }, h("textarea", { ...about, onkeydown }), more, h("button.primary", "Send"));
+/**
+ * A line of small facts with dots between them. Those that are empty or false are left out.
+ * @param {{ items: ComponentChildren[] }} props
+ */
+export function Meta({ items }) {
+  const shown = items.filter(Boolean).map((item) => h("span", null, item));
+  return h("p", { class: "meta" }, shown);
+}
+
+/**
+ * Stands in for a list that has nothing in it. The children say how something gets there.
+ * @param {{ title: string, children?: ComponentChildren }} props
+ */
+export function Empty({ title, children }) {
+  return h("div", { class: "empty" }, h("p", { class: "heading" }, title), h("p", null, children));
+}
+
+/**
+ * A row of buttons. With none, it takes no room.
+ * @param {{ children?: ComponentChildren }} props
+ */
+export function Actions({ children }) {
+  const hasButtons = [children].flat(2).some(Boolean);
+  return hasButtons ? h("div", { class: "actions" }, children) : null;
+}
+
+/** @param {{ title: string, children?: ComponentChildren }} props */
+export function Section({ title, children }) {
+  return h("section", null, h("h2", null, title), children);
+}
+
+/**
+ * The top of a page.
+ * @param {{ title: string, back?: Link, under?: ComponentChildren, beside?: ComponentChildren }} props
+ */
+export function Heading({ title, back, under, beside }) {
+  const backLink = back && h("a", { class: "back", href: back.href }, `← ${back.label}`);
+  return h("div", { class: "top" }, h("div", null, backLink, h("h1", null, title), under), beside);
+}
+
+/** @param {{ children?: ComponentChildren }} props */
+export function List({ children }) {
+  return h("ul", { class: "card rows" }, children);
+}
+
+/**
+ * An item of a List. With `href`, the whole row is a link.
+ * @param {{ title: ComponentChildren, href?: string, under?: ComponentChildren, beside?: ComponentChildren }} props
+ */
+export function Row({ title, href, under, beside }) {
+  const name = href ? h("a", { class: "title covers", href }, title) : h("p", { class: "title" }, title);
+  return h("li", { class: "row" }, h("div", { class: "grows" }, name, under), beside);
+}
+
+/** @param {{ label: string, names: string[], current: string, hrefOf: (name: string) => string }} props */
+export function Tabs({ label, names, current, hrefOf }) {
+  const links = names.map((name) =>
+    h("a", { href: hrefOf(name), "aria-current": name === current ? "page" : undefined }, capitalize(name)),
+  );
+  return h("nav", { class: "tabs", "aria-label": label }, links);
+}
+
+/** @param {{ label: string, columns: string[], rows: ComponentChildren[][] }} props */
+export function Table({ label, columns, rows }) {
+  const headers = columns.map((column) => h("th", { scope: "col" }, column));
+  const body = rows.map((row) => {
+    const cells = row.map((cell) => h("td", null, cell));
+    return h("tr", null, cells);
+  });
+  return h(
+    "div",
+    { class: "card scrolls", tabIndex: 0, role: "group", "aria-label": label },
+    h("table", null, h("thead", null, h("tr", null, headers)), h("tbody", null, body)),
+  );
 }

@@ -1,57 +1,149 @@
 // Campaigns, and one campaign as a timeline of its phases and attempts.
 
 import { get, path, post } from "../api.js";
-import { approvalCard, campaignRow, ledger, verdictCard } from "../cards.js";
-import { h } from "../dom.js";
-import { capital, dollars, duration } from "../format.js";
-import { hasRole, state } from "../live.js";
-import { actions, ask, badge, button, code, empty, heading, list, meta, prose, tabs, toneOf } from "../widgets.js";
+import { Button } from "../button.js";
+import { ApprovalCards, CampaignRow, Ledger, VerdictCard } from "../cards.js";
+import { openForm } from "../dialogs.js";
+import { capitalize, dollars, duration } from "../format.js";
+import { h } from "../preact.js";
+import { Prose } from "../prose.js";
+import { useHub, useIsApprover } from "../state.js";
+import { Actions, Badge, Empty, Heading, List, Meta, Tabs, toneOf } from "../widgets.js";
 
-export async function campaigns() {
-  const all = (await get("dashboard/campaigns")).campaigns;
-  const hint = ["Write ", code("!campaign start TASK.md"), " in chat. Each phase is proven before the next begins."];
-  return [heading("Campaigns"), all.length ? list(all.map(campaignRow)) : empty("No campaigns yet", hint)];
+/** @import { PageLoader } from "../router.js" */
+/** @import { Block, CampaignSummary, LedgerEntry, VerdictSummary } from "../types.js" */
+
+/**
+ * @typedef {object} Phase
+ * @property {number} number It counts from 0.
+ * @property {string} name
+ * @property {string} status
+ * @property {number} attempts
+ * @property {number} max_attempts
+ * @property {Block[]} reason
+ * @property {string | null} session
+ * @property {VerdictSummary[]} verdicts
+ */
+
+/**
+ * @typedef {object} CampaignDetails
+ * @property {string} plan
+ * @property {Block[]} reason
+ * @property {number} seconds
+ * @property {number | null} cost_usd
+ * @property {number | null} max_usd
+ * @property {string[]} actions What can be done to the campaign now, such as "pause".
+ * @property {Phase[]} phases
+ * @property {LedgerEntry[]} ledger
+ */
+
+/** @typedef {Omit<CampaignSummary, "phases"> & CampaignDetails} Campaign */
+
+/** @type {PageLoader} */
+export async function loadCampaigns() {
+  const { campaigns } = await get("dashboard/campaigns");
+  return h(CampaignsPage, { campaigns });
 }
 
-function control(action, act) {
-  if (action !== "cancel") return button(capital(action), () => act(action), action === "pause" ? "" : "primary");
-  const text = "Its branch keeps what has been proven. It cannot be resumed.";
-  const save = () => act(action);
-  return button("Cancel", () => ask({ title: "Cancel this campaign?", text, verb: "Cancel it", save }));
+/** @param {{ campaigns: CampaignSummary[] }} props */
+function CampaignsPage({ campaigns }) {
+  const rows = campaigns.map((campaign) => h(CampaignRow, { key: campaign.id, campaign }));
+  const command = h("code", null, "!campaign start TASK.md");
+  const hint = ["Write ", command, " in chat. Each phase is proven before the next begins."];
+  return [
+    h(Heading, { title: "Campaigns" }),
+    rows.length > 0 ? h(List, null, rows) : h(Empty, { title: "No campaigns yet" }, hint),
+  ];
 }
 
-function phaseItem({ number, name, status, attempts, max_attempts, reason, session, verdicts }, act) {
-  const attempt = (verdict) => verdictCard(verdict, { title: capital(verdict.heading.slice(name.length + 2)) });
-  const transcript = session && h("a", { href: path`#/sessions/${session}` }, "Transcript");
-  const signOff = () => act("sign-off", number + 1);
+/** @type {PageLoader} */
+export async function loadCampaign(visit) {
+  const [id, chosenTab] = visit.parts;
+  /** @type {Campaign} */
+  const campaign = await get(path`dashboard/campaigns/${id}`);
+  if (["running", "planning"].includes(campaign.status)) visit.refreshIn(3);
+  const defaultTab = campaign.status === "planning" ? "plan" : "timeline";
+  return h(CampaignPage, { campaign, tab: chosenTab ?? defaultTab });
+}
+
+/** @param {{ campaign: Campaign, tab: string }} props */
+function CampaignPage({ campaign, tab }) {
+  const { id, reason, phases } = campaign;
+  const { approvals } = useHub();
+  const ownApprovals = approvals.filter(({ session }) => phases.some((phase) => phase.session === session));
+  const timeline = phases.map((phase) => h(PhaseItem, { key: phase.number, campaignId: id, phase }));
+  return [
+    h(CampaignHeading, { campaign }),
+    reason.length > 0 && h("div", { class: "card" }, h(Prose, { blocks: reason })),
+    h(ApprovalCards, { approvals: ownApprovals }),
+    h(Tabs, {
+      label: "Parts of the campaign",
+      names: ["timeline", "plan", "ledger"],
+      current: tab,
+      hrefOf: (name) => path`#/campaigns/${id}/${name}`,
+    }),
+    tab === "timeline" && h("ol", { class: "timeline" }, timeline),
+    tab === "plan" && h(Plan, { text: campaign.plan }),
+    tab === "ledger" && h(Ledger, { entries: campaign.ledger }),
+  ];
+}
+
+/** @param {{ campaign: Campaign }} props */
+function CampaignHeading({ campaign }) {
+  const { id, title, status, workspace, branch, seconds, cost_usd, max_usd, actions } = campaign;
+  const isApprover = useIsApprover();
+  const budget = max_usd ? ` of ${dollars(max_usd)}` : "";
+  const facts = [
+    h(Badge, { status }),
+    workspace,
+    branch && h("code", null, branch),
+    `ran for ${duration(seconds)}`,
+    cost_usd !== null && dollars(cost_usd) + budget,
+  ];
+  const buttons = actions.map((action) => h(ActionButton, { key: action, campaignId: id, action }));
+  return h(Heading, {
+    title,
+    back: { label: "Campaigns", href: "#/campaigns" },
+    under: h(Meta, { items: facts }),
+    beside: isApprover && h(Actions, null, buttons),
+  });
+}
+
+/** @param {{ campaignId: string, action: string }} props */
+function ActionButton({ campaignId, action }) {
+  const send = () => post(path`campaigns/${campaignId}`, { action });
+  if (action === "cancel") {
+    const text = "Its branch keeps what has been proven. It cannot be resumed.";
+    const confirm = () => openForm({ title: "Cancel this campaign?", text, submitLabel: "Cancel it", save: send });
+    return h(Button, { label: "Cancel", action: confirm });
+  }
+  return h(Button, { label: capitalize(action), action: send, kind: action === "pause" ? undefined : "primary" });
+}
+
+/** @param {{ campaignId: string, phase: Phase }} props */
+function PhaseItem({ campaignId, phase }) {
+  const { number, name, status, attempts, max_attempts, reason, session, verdicts } = phase;
+  const isApprover = useIsApprover();
+  const transcriptLink = session && h("a", { href: path`#/sessions/${session}` }, "Transcript");
+  const signOff = () => post(path`campaigns/${campaignId}`, { action: "sign-off", phase: number + 1 });
+  const maySignOff = status === "unknown" && isApprover;
+  const attemptCards = verdicts.map((verdict) => {
+    // A verdict's heading is "<phase name>, attempt 2".
+    const title = capitalize(verdict.heading.slice(`${name}, `.length));
+    return h(VerdictCard, { key: verdict.id, verdict, title });
+  });
   return h(
-    `li.${toneOf(status)}`,
-    { key: number },
-    h(".line", h("h2", name), badge(status)),
-    meta(`Phase ${number + 1}`, `${attempts} of ${max_attempts} attempts used`, transcript),
-    status !== "passed" && prose(reason),
-    status === "unknown" && hasRole("approver") && actions(button("Sign off with no proof", signOff)),
-    verdicts.map(attempt),
+    "li",
+    { class: toneOf(status) },
+    h("div", { class: "line" }, h("h2", null, name), h(Badge, { status })),
+    h(Meta, { items: [`Phase ${number + 1}`, `${attempts} of ${max_attempts} attempts used`, transcriptLink] }),
+    status !== "passed" && h(Prose, { blocks: reason }),
+    maySignOff && h(Actions, null, h(Button, { label: "Sign off with no proof", action: signOff })),
+    attemptCards,
   );
 }
 
-export async function campaign({ parts: [id, chosen], again }) {
-  const shown = await get(path`dashboard/campaigns/${id}`);
-  const { title, status, workspace, branch, seconds, cost_usd, max_usd, phases } = shown;
-  if (["running", "planning"].includes(status)) again(3);
-  const tab = chosen ?? (status === "planning" ? "plan" : "timeline");
-  const act = (action, phase) => post(path`campaigns/${id}`, { action, phase });
-  const spent = cost_usd !== null && dollars(cost_usd) + (max_usd ? ` of ${dollars(max_usd)}` : "");
-  const under = meta(badge(status), workspace, branch && code(branch), `ran for ${duration(seconds)}`, spent);
-  const beside = hasRole("approver") && actions(shown.actions.map((action) => control(action, act)));
-  const choices = ["timeline", "plan", "ledger"].map((name) => [name, path`#/campaigns/${id}/${name}`]);
-  return [
-    heading(title, { back: ["Campaigns", "#/campaigns"], under, beside }),
-    shown.reason.length > 0 && h(".card", { key: "reason" }, prose(shown.reason)),
-    state.approvals.filter(({ session }) => phases.some((phase) => phase.session === session)).map(approvalCard),
-    tabs("Parts of the campaign", choices, tab),
-    tab === "timeline" && h("ol.timeline", phases.map((phase) => phaseItem(phase, act))),
-    tab === "plan" && (shown.plan ? h("pre.card", shown.plan) : empty("No plan yet", "The agent is drafting it.")),
-    tab === "ledger" && ledger(shown.ledger),
-  ];
+/** @param {{ text: string }} props */
+function Plan({ text }) {
+  return text ? h("pre", { class: "card" }, text) : h(Empty, { title: "No plan yet" }, "The agent is drafting it.");
 }

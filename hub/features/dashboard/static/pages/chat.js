@@ -1,61 +1,125 @@
 // The operator's own conversation with the agent.
 
 import { path, post } from "../api.js";
-import { approvalCard } from "../cards.js";
-import { h } from "../dom.js";
-import { longPoll, pause, state } from "../live.js";
-import { attachments, gallery } from "../pictures.js";
-import { actions, button, code, composer, empty, heading, prose } from "../widgets.js";
+import { Button } from "../button.js";
+import { ApprovalCards } from "../cards.js";
+import { Composer, Thread } from "../conversation.js";
+import { Attachments, Gallery } from "../pictures.js";
+import { longPoll, pause } from "../polling.js";
+import { h, useLayoutEffect, useState } from "../preact.js";
+import { Prose } from "../prose.js";
+import { ErrorPage } from "../router.js";
+import { useHub, useIsOperator } from "../state.js";
+import { Actions, Empty, Heading } from "../widgets.js";
 
-async function followChat(address, context) {
-  const { chat, signal, again } = context;
+/** @import { PageLoader } from "../router.js" */
+/** @import { Block, ChatButton, Screenshot, StoredFile } from "../types.js" */
+
+/** @typedef {{ key: string, author: "person", text: string }} PersonMessage */
+
+/**
+ * @typedef {object} HubMessage
+ * @property {string} key
+ * @property {"hub"} author
+ * @property {Block[]} blocks
+ * @property {StoredFile[]} files
+ * @property {ChatButton[]} buttons
+ * @property {{ id: string, pictures: Screenshot[] } | null} verdict
+ */
+
+/** @typedef {PersonMessage | HubMessage} Message */
+/** @typedef {{ messages: Message[], isWorking: boolean }} Chat */
+
+const RETRY_SECONDS = 2;
+
+/**
+ * Reports the whole chat after each change, until the signal ends it.
+ * @param {string} route
+ * @param {(chat: Chat) => void} onChange
+ * @param {AbortSignal} signal
+ */
+async function pollChat(route, onChange, signal) {
+  /** @type {Map<string, Message>} */
+  const messages = new Map();
   let cursor = "";
-  while (!signal.aborted && !state.isSignedOut) {
+  while (!signal.aborted) {
     try {
-      const answer = await longPoll(`${address}/messages`, cursor, signal);
+      /** @type {{ cursor: string, messages: Message[], working: unknown[] } | null} */
+      const answer = await longPoll(`${route}/messages`, cursor, signal);
       if (!answer) continue;
-      for (const message of answer.messages) chat.messages.set(message.key, message);
-      Object.assign(chat, { isWorking: answer.working.length > 0, isRead: true });
+      for (const message of answer.messages) messages.set(message.key, message);
       cursor = answer.cursor;
-      again();
+      onChange({ messages: [...messages.values()], isWorking: answer.working.length > 0 });
     } catch {
       cursor = "";
-      await pause(2);
+      await pause(RETRY_SECONDS);
     }
   }
 }
 
-function message(address, { key, author, text, blocks, files, buttons, verdict }) {
-  if (author !== "hub") return h("article.message.person", { key }, text);
-  if (!blocks.length && !files.length) return null;
-  const press = ({ label, token }, index) =>
-    button(label, () => post(`${address}/clicks`, { token }), index ? "" : "primary");
-  const report = verdict && h("a.button", { href: path`#/verdicts/${verdict.id}` }, "Full report");
-  const shown = verdict ? gallery(verdict.pictures, 3) : attachments(files);
-  const selector = `article.card.message.${buttons.length ? "needs" : ""}`;
-  return h(selector, { key }, prose(blocks), shown, actions(buttons.map(press), report));
+/**
+ * Gives null until the chat has been read.
+ * @param {string} route
+ */
+function useChat(route) {
+  const [chat, setChat] = useState(/** @type {Chat | null} */ (null));
+  useLayoutEffect(() => {
+    const polling = new AbortController();
+    pollChat(route, setChat, polling.signal);
+    return () => polling.abort();
+  }, [route]);
+  return chat;
 }
 
-export function chat(context) {
-  if (!state.viewer.is_operator) throw new Error("This chat is the operator's. Write in one of your sessions.");
-  const name = context.parts[0] ?? "main";
-  const address = `chats/web/${name}`;
-  if (!context.chat) {
-    context.chat = { messages: new Map() };
-    followChat(address, context);
-  }
-  const { messages, isWorking, isRead } = context.chat;
-  const say = (text) => post(`${address}/messages`, { text });
-  const welcome = ["Write it below, and the agent answers here. ", code("!help"), " lists the commands."];
+/** @type {PageLoader} */
+export async function loadChat({ parts: [name = "main"] }) {
+  return h(ChatPage, { name });
+}
+
+/** @param {{ name: string }} props */
+function ChatPage({ name }) {
+  const isOperator = useIsOperator();
+  if (isOperator) return h(OperatorChat, { name });
+  return h(ErrorPage, { message: "This chat is the operator's. Write in one of your sessions." });
+}
+
+/** @param {{ name: string }} props */
+function OperatorChat({ name }) {
+  const route = `chats/web/${name}`;
+  const chat = useChat(route);
+  const { approvals } = useHub();
+  // This chat's own approvals are among its messages.
+  const otherApprovals = approvals.filter(({ address }) => address !== `web:${name}`);
+  /** @param {string} text */
+  const send = (text) => post(`${route}/messages`, { text });
+  const welcome = ["Write it below, and the agent answers here. ", h("code", null, "!help"), " lists the commands."];
   return [
-    heading("Chat"),
-    isRead && !messages.size && empty("What should be done?", welcome),
+    h(Heading, { title: "Chat" }),
+    chat?.messages.length === 0 && h(Empty, { title: "What should be done?" }, welcome),
     h(
-      ".thread",
-      { key: "thread", role: "log", "aria-label": "Conversation" },
-      [...messages.values()].map((each) => message(address, each)),
-      state.approvals.filter((approval) => approval.address !== `web:${name}`).map(approvalCard),
+      Thread,
+      { role: "log", label: "Conversation" },
+      chat?.messages.map((message) => h(ChatMessage, { key: message.key, route, message })),
+      h(ApprovalCards, { approvals: otherApprovals }),
     ),
-    composer(say, isWorking && button("Stop", () => say("!stop"))),
+    h(Composer, { send }, chat?.isWorking && h(Button, { label: "Stop", action: () => send("!stop") })),
   ];
+}
+
+/** @param {{ route: string, message: Message }} props */
+function ChatMessage({ route, message }) {
+  if (message.author !== "hub") return h("article", { class: "message person" }, message.text);
+  const { blocks, files, buttons, verdict } = message;
+  if (blocks.length === 0 && files.length === 0) return null;
+  const choices = buttons.map(({ label, token }, index) =>
+    h(Button, { label, action: () => post(`${route}/clicks`, { token }), kind: index === 0 ? "primary" : undefined }),
+  );
+  const reportLink = verdict && h("a", { class: "button", href: path`#/verdicts/${verdict.id}` }, "Full report");
+  return h(
+    "article",
+    { class: buttons.length > 0 ? "card message needs" : "card message" },
+    h(Prose, { blocks }),
+    verdict ? h(Gallery, { screenshots: verdict.pictures, maxPages: 3 }) : h(Attachments, { files }),
+    h(Actions, null, choices, reportLink),
+  );
 }

@@ -1,158 +1,143 @@
 // What the hub remembers: lessons, memories, notes and skills, and the passes that consolidate them.
 
-import { call, get, path, post } from "../api.js";
-import { h } from "../dom.js";
-import { capital, counted, dollars } from "../format.js";
-import { hasRole } from "../live.js";
-import * as ui from "../widgets.js";
+import { get, path, post } from "../api.js";
+import { Button } from "../button.js";
+import { openForm } from "../dialogs.js";
+import { h } from "../preact.js";
+import { useIsApprover } from "../state.js";
+import { Actions, Empty, Heading, List, Meta, Tabs } from "../widgets.js";
+import { bankRoute, loadLessons, loadMemories, loadNotes, loadPasses, loadSkills } from "./memory-rows.js";
 
-const PAGE = 100;
-const field = (name, label, value, rows = 4) => ({ name, label, value, rows });
+/** @import { ComponentChildren } from "preact" */
+/** @import { PageLoader, Visit } from "../router.js" */
+/** @import { Bank, RowLoader } from "./memory-rows.js" */
 
-function changes(bank, noun, { fields, save, remove, warning }) {
-  const edit = () => ui.ask({ title: `Edit the ${noun}`, fields, save });
-  const consent = () => ui.ask({ title: `Delete this ${noun}?`, text: warning, verb: "Delete", save: remove });
-  return bank.may_edit && ui.actions(ui.button("Edit", edit), remove && ui.button("Delete", consent));
+/**
+ * A lesson or a skill that the hub suggests.
+ * @typedef {object} Proposal
+ * @property {number} id
+ * @property {string} kind
+ * @property {string} workspace
+ * @property {{ name?: string, text?: string, description?: string, body?: string, replaces?: unknown }} content
+ */
+
+const PAGE_SIZE = 100;
+const TYPING_PAUSE_SECONDS = 0.25;
+
+/** @type {Record<string, { load: RowLoader, hint: string }>} */
+const TABS = {
+  lessons: { load: loadLessons, hint: "A lesson is a rule for every turn. Teach one here, or with !lesson in chat." },
+  memories: { load: loadMemories, hint: "Conversations are recorded here, and so are the facts given with !remember." },
+  notes: { load: loadNotes, hint: "Notes are Markdown files that the agent reads." },
+  skills: { load: loadSkills, hint: "When the hub sees a procedure repeated, it proposes a skill." },
+  consolidation: { load: loadPasses, hint: "When a workspace is quiet, a pass turns its conversations into notes." },
+};
+
+/**
+ * What is typed in the search box. It is not part of the address, so it ends with the visit.
+ * @type {WeakMap<Visit, string>}
+ */
+const searches = new WeakMap();
+
+/** @type {(tab: string, bankName: string) => string} */
+const tabHref = (tab, bankName) => path`#/memory/${tab}?bank=${bankName}`;
+
+/** @type {PageLoader} */
+export async function loadMemory(visit) {
+  const { parts, query } = visit;
+  const tab = Object.hasOwn(TABS, parts[0]) ? parts[0] : "lessons";
+  const search = searches.get(visit) ?? "";
+  /** @type {{ banks: Bank[], proposals: Proposal[] }} */
+  const { banks, proposals } = await get("dashboard/banks");
+  const bank = banks.find(({ name }) => name === query.get("bank")) ?? banks[0];
+  const { rows, lastId } = await TABS[tab].load(bank, search, query.get("before"));
+
+  /** @param {string} text */
+  function onSearch(text) {
+    searches.set(visit, text.trim());
+    visit.refreshIn(TYPING_PAUSE_SECONDS);
+  }
+
+  return h(MemoryPage, { banks, bank, proposals, tab, rows, lastId, search, onSearch });
 }
 
-// A file that the hub cannot read comes first, so that an empty list is never taken for an empty memory.
-const leftOut = (problems = []) =>
-  problems.map((text) => ui.row({ key: text, title: "⚠️ Could not be read", under: h("p", text) }));
+/**
+ * @param {object} props
+ * @param {Bank[]} props.banks
+ * @param {Bank} props.bank
+ * @param {Proposal[]} props.proposals
+ * @param {string} props.tab
+ * @param {ComponentChildren[]} props.rows
+ * @param {number} [props.lastId]
+ * @param {string} props.search
+ * @param {(text: string) => void} props.onSearch
+ */
+function MemoryPage({ banks, bank, proposals, tab, rows, lastId, search, onSearch }) {
+  const hasOlder = lastId !== undefined && rows.length === PAGE_SIZE && !search;
+  const nothing = search
+    ? h(Empty, { title: "Nothing was found" }, "Try other words.")
+    : h(Empty, { title: "Nothing here yet" }, TABS[tab].hint);
+  return [
+    h(Heading, { title: "Memory", beside: h(BankPicker, { banks, bank, tab }) }),
+    proposals.map((proposal) => h(ProposalCard, { key: proposal.id, proposal })),
+    h(Tabs, {
+      label: "Kinds of memory",
+      names: Object.keys(TABS),
+      current: tab,
+      hrefOf: (name) => tabHref(name, bank.name),
+    }),
+    tab !== "consolidation" && h(Toolbar, { bank, tab, onSearch }),
+    rows.length > 0 ? h(List, null, rows) : nothing,
+    hasOlder && h("a", { class: "button", href: `${tabHref(tab, bank.name)}&before=${lastId}` }, "Older"),
+  ];
+}
 
-async function lessons(bank, search) {
-  const { lessons: found, problems } = await get(`${bank.address}/lessons` + path`?query=${search}`);
-  const rows = found.toReversed().map(({ id, text, by, at }) => {
-    const address = `${bank.address}/lessons/${id}`;
-    const beside = changes(bank, "lesson", {
-      fields: [field("text", "Lesson", text)],
-      save: (values) => call("PUT", address, values),
-      remove: () => call("DELETE", address),
-      warning: text,
+/** @param {{ banks: Bank[], bank: Bank, tab: string }} props */
+function BankPicker({ banks, bank, tab }) {
+  /** @param {{ currentTarget: HTMLSelectElement }} event */
+  function onChange(event) {
+    location.hash = tabHref(tab, event.currentTarget.value);
+  }
+  const options = banks.map(({ name, label }) =>
+    h("option", { key: name, value: name, selected: name === bank.name }, label),
+  );
+  return h("label", { class: "line" }, "Bank", h("select", { onChange }, options));
+}
+
+/** @param {{ bank: Bank, tab: string, onSearch: (text: string) => void }} props */
+function Toolbar({ bank, tab, onSearch }) {
+  /** @param {{ currentTarget: HTMLInputElement }} event */
+  const onInput = (event) => onSearch(event.currentTarget.value);
+  const teach = () =>
+    openForm({
+      title: "Teach a lesson",
+      fields: [{ name: "text", label: "Lesson", rows: 4 }],
+      save: (values) => post(`${bankRoute(bank)}/lessons`, values),
     });
-    const under = ui.meta(by && `Taught by ${by}`, Date.parse(at) && ui.time(at));
-    return ui.row({ key: id, title: text, under, beside });
-  });
-  return [...leftOut(problems), ...rows];
-}
-
-async function memories(bank, search, before) {
-  if (bank.name === "*") return [];
-  const found = (await get(`${bank.address}/memories` + path`?query=${search}&before=${before}`)).memories;
-  return found.map(({ id, kind, key, text, speaker, at }) => {
-    const address = `${bank.address}/memories/${id}`;
-    const beside = changes(bank, "memory", {
-      fields: [field("text", "Memory", text, 6)],
-      save: (values) => call("PATCH", address, values),
-      remove: () => call("DELETE", address),
-      warning: "This one is erased for good. Others with the same words stay: !forget in chat finds them all.",
-    });
-    const under = ui.meta(capital(kind), speaker, ui.time(at));
-    return ui.row({ key: id, title: key ? `${key}: ${text}` : text, under, beside });
-  });
-}
-
-async function notes(bank, search) {
-  const { notes: all, problems } = await get(`${bank.address}/notes`);
-  const found = all.filter(({ text }) => text.toLowerCase().includes(search.toLowerCase()));
-  const rows = found.map(({ name, text, version }) => {
-    const beside = changes(bank, "note", {
-      fields: [{ ...field("text", `${name} (empty it to delete it)`, text, 16), optional: true }],
-      save: (values) => call("PUT", bank.address + path`/notes/${name}`, { ...values, version }),
-    });
-    return ui.row({ key: name, title: name, under: text ? h("pre", text) : h("p.hint", "Empty"), beside });
-  });
-  return [...leftOut(problems), ...rows];
-}
-
-async function skills(bank, search) {
-  const { skills: found, problems } = await get(`${bank.address}/skills` + path`?query=${search}`);
-  const rows = found.map(({ name, description, body }) => {
-    const address = bank.address + path`/skills/${name}`;
-    const beside = changes(bank, "skill", {
-      fields: [field("description", "What it does, and when", description, 2), field("body", "Steps", body, 12)],
-      save: (values) => call("PUT", address, { ...values, name }),
-      remove: () => call("DELETE", address),
-      warning: `${name} moves to the archive.`,
-    });
-    const under = [h("p", description), h("details", h("summary", "Steps"), h("pre", body))];
-    return ui.row({ key: name, title: name, under, beside });
-  });
-  return [...leftOut(problems), ...rows];
-}
-
-async function consolidation(bank, search, before) {
-  if (bank.name === "*") return [];
-  const { passes } = await get(path`memory/passes?bank=${bank.name}&before=${before || ""}`);
-  return passes.map(({ id, kind, status, detail, made, superseded, edits, cost_usd, at }) => {
-    const save = () => post(`memory/passes/${id}/undo`);
-    const undo = () => ui.ask({ title: "Undo this pass?", text: "What it wrote is taken back.", verb: "Undo", save });
-    const tally = [`${made.length} added`, `${superseded.length} replaced`, counted(edits.length, "note edit")];
-    const signed = (sign, lines) => lines.map((line) => `${sign} ${line}`);
-    const edit = ({ note, add, remove }) => [note, ...signed("−", remove), ...signed("+", add)].join("\n");
-    const under = [
-      detail && h("p", detail),
-      ui.meta(ui.badge(status), ...tally, cost_usd !== null && dollars(cost_usd), ui.time(at)),
-      edits.length > 0 && h("details", h("summary", "Edits"), h("pre", edits.map(edit).join("\n\n"))),
-    ];
-    const beside = bank.may_edit && status === "done" && ui.actions(ui.button("Undo", undo));
-    return ui.row({ key: id, title: `${capital(kind)} pass`, under, beside });
-  });
-}
-
-const TABS = new Map([
-  ["lessons", [lessons, "A lesson is a rule for every turn. Teach one here, or with !lesson in chat."]],
-  ["memories", [memories, "Conversations are recorded here, and so are the facts given with !remember."]],
-  ["notes", [notes, "Notes are Markdown files that the agent reads."]],
-  ["skills", [skills, "When the hub sees a procedure repeated, it proposes a skill."]],
-  ["consolidation", [consolidation, "When a workspace is quiet, a pass turns its conversations into notes."]],
-]);
-
-function proposalCard({ id, kind, workspace, content }) {
-  const decide = (state) => () => post(path`memory/proposals/${id}`, { state });
-  const replaced = String(content.replaces ?? "");
-  const choices = [ui.button("Accept", decide("accepted"), "primary"), ui.button("Dismiss", decide("dismissed"))];
   return h(
-    "article.card.needs",
-    { key: id },
-    ui.meta(`A proposed ${kind}`, workspace, content.name, replaced && `replaces ${replaced}`),
-    h("p.text", content.text ?? content.description),
-    content.body && h("pre", content.body),
-    hasRole("approver") && ui.actions(choices),
+    "div",
+    { class: "line tools" },
+    h("input", { class: "grows", type: "search", placeholder: `Search ${tab}`, "aria-label": "Search", onInput }),
+    tab === "lessons" && bank.may_edit && h(Button, { label: "Teach a lesson", action: teach, kind: "primary" }),
   );
 }
 
-export async function memory(context) {
-  const { parts, query, search = "" } = context;
-  const tab = TABS.has(parts[0]) ? parts[0] : "lessons";
-  const { banks, proposals } = await get("dashboard/banks");
-  const bank = banks.find(({ name }) => name === query.get("bank")) ?? banks[0];
-  bank.address = path`memory/banks/${bank.name}`;
-  const [read, hint] = TABS.get(tab);
-  const rows = await read(bank, search, query.get("before") ?? 0);
-
-  const place = (name, bankName = bank.name) => path`#/memory/${name}?bank=${bankName}`;
-  const option = ({ name, label }) => h("option", { value: name, selected: name === bank.name }, label);
-  const onchange = ({ target }) => (location.hash = place(tab, target.value));
-  function oninput({ target }) {
-    context.search = target.value.trim();
-    context.again(0.25);
-  }
-  const save = (values) => post(`${bank.address}/lessons`, values);
-  const teach = () => ui.ask({ title: "Teach a lesson", fields: [field("text", "Lesson")], save });
-  const hasMore = rows.length === PAGE && !search && ["memories", "consolidation"].includes(tab);
-  const none = search ? ui.empty("Nothing was found", "Try other words.") : ui.empty("Nothing here yet", hint);
-  return [
-    ui.heading("Memory", { beside: h("label.line", "Bank", h("select", { onchange }, banks.map(option))) }),
-    proposals.map(proposalCard),
-    ui.tabs("Kinds of memory", [...TABS.keys()].map((name) => [name, place(name)]), tab),
-    tab !== "consolidation" &&
-      h(
-        ".line.tools",
-        { key: "tools" },
-        h("input.grows", { type: "search", placeholder: `Search ${tab}`, "aria-label": "Search", oninput }),
-        tab === "lessons" && bank.may_edit && ui.button("Teach a lesson", teach, "primary"),
-      ),
-    rows.length ? ui.list(rows) : none,
-    hasMore && h("a.button", { href: `${place(tab)}&before=${rows.at(-1).dataset.key}` }, "Older"),
+/** @param {{ proposal: Proposal }} props */
+function ProposalCard({ proposal: { id, kind, workspace, content } }) {
+  const isApprover = useIsApprover();
+  /** @param {string} state */
+  const decide = (state) => post(path`memory/proposals/${id}`, { state });
+  const replaced = String(content.replaces ?? "");
+  const buttons = [
+    h(Button, { label: "Accept", action: () => decide("accepted"), kind: "primary" }),
+    h(Button, { label: "Dismiss", action: () => decide("dismissed") }),
   ];
+  return h(
+    "article",
+    { class: "card needs" },
+    h(Meta, { items: [`A proposed ${kind}`, workspace, content.name, replaced && `replaces ${replaced}`] }),
+    h("p", { class: "text" }, content.text ?? content.description),
+    content.body && h("pre", null, content.body),
+    isApprover && h(Actions, null, buttons),
+  );
 }

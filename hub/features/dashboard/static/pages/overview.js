@@ -1,109 +1,228 @@
-// What happened while I was away, and what needs me?
+// The first page: what happened while the person was away, and what needs them.
 
 import { get, path } from "../api.js";
-import { approvalCard, campaignRow, verdictCard } from "../cards.js";
-import { h } from "../dom.js";
-import { counted, dollars } from "../format.js";
-import { state } from "../live.js";
-import { badge, code, empty, heading, list, meta, prose, row, section, time } from "../widgets.js";
+import { ApprovalCards, CampaignRow, VerdictCard } from "../cards.js";
+import { dollars, plural } from "../format.js";
+import { h } from "../preact.js";
+import { Prose } from "../prose.js";
+import { useHub, useIsOperator } from "../state.js";
+import { Badge, Empty, Heading, List, Meta, Row, Section, Time } from "../widgets.js";
 
-function parkedCard({ id, title, status, workspace, notice }) {
-  const link = h("a.title.grows", { href: path`#/campaigns/${id}` }, title);
-  const onward = h(".actions", h("a.button", { href: path`#/campaigns/${id}` }, "Look and decide"));
-  // A notice's first line says only what this card's own does.
-  const why = status === "planning" ? h("p", "Its plan waits for you.") : prose(notice.slice(1));
-  const about = meta("Campaign", workspace);
-  return h("article.card.needs", { key: id }, h(".line", link, badge(status)), about, why, onward);
+/** @import { PageLoader } from "../router.js" */
+/** @import { CampaignSummary, VerdictSummary } from "../types.js" */
+
+/**
+ * @typedef {object} TurnSummary
+ * @property {number} id
+ * @property {string} session_id
+ * @property {string} prompt
+ * @property {string} answer
+ * @property {string} status
+ * @property {string} name Who asked.
+ * @property {string} address
+ * @property {string} created_at
+ * @property {string | null} finished_at
+ */
+
+/** @typedef {{ id: string, kind: string, text: string, failures: number }} FailingJob */
+/** @typedef {{ usd: number, turns: number, unpriced: number, limit: number | null }} Spend */
+/** @typedef {{ name: string, is_up: boolean, problem: string }} Channel */
+/** @typedef {{ name: string, capacity: number, turns: number, agents: string[], draining: boolean }} Worker */
+/** @typedef {{ workers: Worker[], waiting: number, problem: string }} Workers */
+
+/**
+ * @typedef {object} Overview
+ * @property {CampaignSummary[]} campaigns Those that have not ended.
+ * @property {CampaignSummary[]} ended
+ * @property {FailingJob[]} jobs
+ * @property {(VerdictSummary & { request: string })[]} verdicts
+ * @property {TurnSummary[]} working
+ * @property {TurnSummary[]} finished
+ * @property {Spend} spend
+ * @property {Channel[]} channels
+ * @property {Workers | null} workers It is null on a hub that does its work itself.
+ */
+
+/** @param {CampaignSummary} campaign */
+const isStuck = ({ status, notice }) => status === "parked" || notice.length > 0;
+
+/** @type {PageLoader} */
+export async function loadOverview() {
+  /** @type {Overview} */
+  const overview = await get("dashboard/overview");
+  return h(OverviewPage, overview);
 }
 
-function failingCard({ id, kind, text, failures }) {
-  const link = h("a.title.grows", { href: path`#/schedules/${id}` }, text || kind);
-  const about = meta("Schedule", `${counted(failures, "failure")} in a row`);
-  return h("article.card.needs", { key: id }, h(".line", link, badge("paused")), about);
+/** @param {Overview} props */
+function OverviewPage({ campaigns, ended, jobs, verdicts, working, finished, spend, channels, workers }) {
+  const { approvals } = useHub();
+  const stuck = campaigns.filter(isStuck);
+  const running = campaigns.filter((campaign) => !isStuck(campaign));
+  const waitingCount = approvals.length + stuck.length + jobs.length;
+  const runningCount = running.length + working.length;
+  const downCount = channels.filter((channel) => !channel.is_up).length;
+  const sentences = [
+    describeWaiting(waitingCount),
+    runningCount > 0 && `${runningCount} under way.`,
+    downCount > 0 && `${plural(downCount, "channel")} down.`,
+    workers?.workers.length === 0 && "No worker is at work.",
+  ];
+  const lead = h("p", { class: "lead" }, sentences.filter(Boolean).join(" "));
+  const waitingCards = [
+    h(ApprovalCards, { approvals }),
+    stuck.map((campaign) => h(StuckCampaignCard, { key: campaign.id, campaign })),
+    jobs.map((job) => h(FailingJobCard, { key: job.id, job })),
+  ];
+  const verdictCards = verdicts.map((verdict) => {
+    const title = [verdict.request, verdict.heading].filter(Boolean).join(" · ");
+    return h(VerdictCard, { key: verdict.id, verdict, title, maxPages: 1 });
+  });
+  const hasFinished = ended.length + finished.length > 0;
+  const finishedWork = hasFinished ? h(WorkList, { campaigns: ended, turns: finished }) : h(NoWorkYet, null);
+  return [
+    h(Heading, { title: "While you were away", under: lead }),
+    h(
+      "div",
+      { class: "columns" },
+      h(
+        "div",
+        null,
+        waitingCount > 0 && h(Section, { key: "waiting", title: "Needs you" }, waitingCards),
+        runningCount > 0 &&
+          h(Section, { key: "running", title: "Under way" }, h(WorkList, { campaigns: running, turns: working })),
+        verdicts.length > 0 && h(Section, { key: "verdicts", title: "Latest proof" }, verdictCards),
+        h(Section, { key: "finished", title: "Finished" }, finishedWork),
+      ),
+      h(
+        "div",
+        null,
+        h(Section, { title: "Spent today" }, h(SpendCard, spend)),
+        workers && h(Section, { title: "Workers" }, h(WorkerList, workers)),
+        h(Section, { title: "Channels" }, h(ChannelList, { channels })),
+      ),
+    ),
+  ];
 }
 
-function turnRow({ id, session_id, prompt, answer, status, name, address, created_at, finished_at }) {
-  const under = [answer && h("p.gist", answer), meta(address, name, time(finished_at ?? created_at))];
-  const href = path`#/sessions/${session_id}`;
-  const waits = status === "running" && state.approvals.some(({ session }) => session === session_id);
-  return row({ key: id, href, title: prompt || "A turn", under, beside: badge(waits ? "waiting" : status) });
+/** @param {number} count */
+function describeWaiting(count) {
+  if (count === 0) return "Nothing needs you.";
+  return count === 1 ? "1 thing needs you." : `${plural(count, "thing")} need you.`;
 }
 
-function proofCard(verdict) {
-  const title = [verdict.request, verdict.heading].filter(Boolean).join(" · ") || undefined;
-  return verdictCard(verdict, { title, most: 1 });
-}
-
-function spendCard({ usd, turns, unpriced, limit }) {
-  const share = limit && Math.min(usd / limit, 1);
+/** @param {{ campaign: CampaignSummary }} props */
+function StuckCampaignCard({ campaign: { id, title, status, workspace, notice } }) {
+  const href = path`#/campaigns/${id}`;
+  // The notice's first line is left out, as it says only what the card's title does.
+  const why = status === "planning" ? h("p", null, "Its plan waits for you.") : h(Prose, { blocks: notice.slice(1) });
   return h(
-    ".card",
-    h("p.figure", dollars(usd), limit && h("span", ` of ${dollars(limit)}`)),
-    limit && h(".meter", h(`span.${share < 0.8 ? "busy" : "bad"}`, { style: { width: `${share * 100}%` } })),
-    meta(counted(turns, "turn"), !limit && "no daily budget"),
-    unpriced > 0 && meta(`No cost was reported for ${unpriced}`),
+    "article",
+    { class: "card needs" },
+    h("div", { class: "line" }, h("a", { class: "title grows", href }, title), h(Badge, { status })),
+    h(Meta, { items: ["Campaign", workspace] }),
+    why,
+    h("div", { class: "actions" }, h("a", { class: "button", href }, "Look and decide")),
+  );
+}
+
+/** @param {{ job: FailingJob }} props */
+function FailingJobCard({ job: { id, kind, text, failures } }) {
+  const link = h("a", { class: "title grows", href: path`#/schedules/${id}` }, text || kind);
+  return h(
+    "article",
+    { class: "card needs" },
+    h("div", { class: "line" }, link, h(Badge, { status: "paused" })),
+    h(Meta, { items: ["Schedule", `${plural(failures, "failure")} in a row`] }),
+  );
+}
+
+/** @param {{ campaigns: CampaignSummary[], turns: TurnSummary[] }} props */
+function WorkList({ campaigns, turns }) {
+  return h(
+    List,
+    null,
+    campaigns.map((campaign) => h(CampaignRow, { key: campaign.id, campaign })),
+    turns.map((turn) => h(TurnRow, { key: turn.id, turn })),
+  );
+}
+
+/** @param {{ turn: TurnSummary }} props */
+function TurnRow({ turn: { session_id, prompt, answer, status, name, address, created_at, finished_at } }) {
+  const { approvals } = useHub();
+  const isWaiting = status === "running" && approvals.some(({ session }) => session === session_id);
+  return h(Row, {
+    title: prompt || "A turn",
+    href: path`#/sessions/${session_id}`,
+    under: [
+      answer && h("p", { class: "gist" }, answer),
+      h(Meta, { items: [address, name, h(Time, { at: finished_at ?? created_at })] }),
+    ],
+    beside: h(Badge, { status: isWaiting ? "waiting" : status }),
+  });
+}
+
+function NoWorkYet() {
+  const isOperator = useIsOperator();
+  const chat = isOperator ? h("a", { href: "#/chat" }, "the chat") : "your chat";
+  return h(Empty, { title: "No work yet" }, "Ask for something in ", chat, ".");
+}
+
+/** @param {Spend} props */
+function SpendCard({ usd, turns, unpriced, limit }) {
+  return h(
+    "div",
+    { class: "card" },
+    h("p", { class: "figure" }, dollars(usd), limit ? h("span", null, ` of ${dollars(limit)}`) : null),
+    limit ? h(BudgetMeter, { share: Math.min(usd / limit, 1) }) : null,
+    h(Meta, { items: [plural(turns, "turn"), !limit && "no daily budget"] }),
+    unpriced > 0 && h(Meta, { items: [`No cost was reported for ${unpriced}`] }),
     h("a", { href: "#/cost" }, "Cost by day"),
   );
 }
 
-function channelRow({ name, is_up, problem }) {
-  const beside = badge(is_up ? "connected" : "down");
-  return row({ key: name, title: name, under: problem && h("p.meta", problem), beside });
+/** @param {{ share: number }} props */
+function BudgetMeter({ share }) {
+  const bar = h("span", { class: share < 0.8 ? "busy" : "bad", style: { width: `${share * 100}%` } });
+  return h("div", { class: "meter" }, bar);
 }
 
-function workerRow({ name, capacity, turns, agents, draining }) {
-  const under = [meta(`${turns} of ${counted(capacity, "turn")}`), meta(agents.join(", "))];
-  return row({ key: name, title: name, under, beside: badge(draining ? "draining" : "connected") });
-}
-
-function workersSection({ workers, waiting, problem }) {
-  const under = h("p.meta", problem);
-  const temporal = problem ? [row({ key: "/", title: "Temporal", under, beside: badge("down") })] : [];
-  const rows = [...temporal, ...workers.map(workerRow)];
-  return section("Workers", [
-    rows.length ? list(rows) : empty("No worker yet", code("nightdesk worker"), " starts one."),
-    waiting > 0 && meta(`${counted(waiting, "turn")} waiting for a worker`),
-  ]);
-}
-
-export async function overview() {
-  const { campaigns, jobs, verdicts, working, finished, ended, spend, channels, workers } =
-    await get("dashboard/overview");
-  const isStuck = ({ status, notice }) => status === "parked" || notice.length > 0;
-  const needs = [state.approvals.map(approvalCard), campaigns.filter(isStuck).map(parkedCard), jobs.map(failingCard)];
-  const count = needs.flat().length;
-  const underWay = [...campaigns.filter((each) => !isStuck(each)).map(campaignRow), ...working.map(turnRow)];
-  const done = [...ended.map(campaignRow), ...finished.map(turnRow)];
-  const down = channels.filter((channel) => !channel.is_up).length;
-  const summary = [
-    count ? `${counted(count, "thing")} ${count === 1 ? "needs" : "need"} you.` : "Nothing needs you.",
-    underWay.length > 0 && `${underWay.length} under way.`,
-    down > 0 && `${counted(down, "channel")} down.`,
-    workers?.workers.length === 0 && "No worker is at work.",
-  ];
-  const start = state.viewer.is_operator ? h("a", { href: "#/chat" }, "the chat") : "your chat";
+/** @param {Workers} props */
+function WorkerList({ workers, waiting, problem }) {
+  const temporalRow =
+    problem &&
+    h(Row, { title: "Temporal", under: h("p", { class: "meta" }, problem), beside: h(Badge, { status: "down" }) });
+  const rows = workers.map(({ name, capacity, turns, agents, draining }) =>
+    h(Row, {
+      key: name,
+      title: name,
+      under: [h(Meta, { items: [`${turns} of ${plural(capacity, "turn")}`] }), h(Meta, { items: [agents.join(", ")] })],
+      beside: h(Badge, { status: draining ? "draining" : "connected" }),
+    }),
+  );
+  const nothing = h(Empty, { title: "No worker yet" }, h("code", null, "nightdesk worker"), " starts one.");
   return [
-    heading("While you were away", { under: h("p.lead", summary.filter(Boolean).join(" ")) }),
-    h(
-      ".columns",
-      h(
-        "div",
-        count > 0 && section("Needs you", needs),
-        underWay.length > 0 && section("Under way", list(underWay)),
-        verdicts.length > 0 && section("Latest proof", verdicts.map(proofCard)),
-        section("Finished", done.length ? list(done) : empty("No work yet", "Ask for something in ", start, ".")),
-      ),
-      h(
-        "div",
-        section("Spent today", spendCard(spend)),
-        workers && workersSection(workers),
-        section(
-          "Channels",
-          channels.length
-            ? list(channels.map(channelRow))
-            : empty("No chat platform yet", code("nightdesk init"), " connects your team's chat."),
-        ),
-      ),
-    ),
+    temporalRow || rows.length > 0 ? h(List, null, temporalRow, rows) : nothing,
+    waiting > 0 && h(Meta, { items: [`${plural(waiting, "turn")} waiting for a worker`] }),
   ];
+}
+
+/** @param {{ channels: Channel[] }} props */
+function ChannelList({ channels }) {
+  if (channels.length === 0) {
+    return h(
+      Empty,
+      { title: "No chat platform yet" },
+      h("code", null, "nightdesk init"),
+      " connects your team's chat.",
+    );
+  }
+  const rows = channels.map(({ name, is_up, problem }) =>
+    h(Row, {
+      key: name,
+      title: name,
+      under: problem && h("p", { class: "meta" }, problem),
+      beside: h(Badge, { status: is_up ? "connected" : "down" }),
+    }),
+  );
+  return h(List, null, rows);
 }

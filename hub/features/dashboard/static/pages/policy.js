@@ -1,41 +1,77 @@
 // The rules that Always allow has stored, and the audit log.
 
 import { call, get, path } from "../api.js";
-import { h } from "../dom.js";
-import { capital, exactly } from "../format.js";
-import { actions, ask, button, code, empty, heading, list, meta, row, table } from "../widgets.js";
+import { Button } from "../button.js";
+import { openForm } from "../dialogs.js";
+import { capitalize, exactTime } from "../format.js";
+import { h } from "../preact.js";
+import { Actions, Empty, Heading, List, Meta, Row, Table } from "../widgets.js";
 
-export async function rules() {
-  const stored = (await get("rules")).rules;
-  const ruleRow = ({ id, rule, workspace, added_by }) => {
-    const save = () => call("DELETE", `rules/${id}`);
-    const remove = () => ask({ title: "Remove this rule?", text: code(rule), verb: "Remove", save });
-    const beside = actions(button("Remove", remove));
-    return row({ key: id, title: code(rule), under: meta(workspace, `allowed by ${added_by}`), beside });
-  };
+/** @import { PageLoader } from "../router.js" */
+
+/** @typedef {{ id: number, rule: string, workspace: string, added_by: string }} Rule */
+
+/**
+ * Beside these fields, each kind of event has facts of its own.
+ * @typedef {{ number: number, event: string, at?: string, by?: string, [fact: string]: unknown }} AuditEntry
+ */
+
+/** @type {PageLoader} */
+export async function loadRules() {
+  const { rules } = await get("rules");
+  return h(RulesPage, { rules });
+}
+
+/** @param {{ rules: Rule[] }} props */
+function RulesPage({ rules }) {
+  const rows = rules.map((rule) => h(RuleRow, { key: rule.id, rule }));
+  const nothing = h(Empty, { title: "No rules yet" }, "Always allow, on an approval, stores one.");
   return [
-    heading("Rules", { under: h("p.lead", "What agents may do without asking again.") }),
-    stored.length ? list(stored.map(ruleRow)) : empty("No rules yet", "Always allow, on an approval, stores one."),
+    h(Heading, { title: "Rules", under: h("p", { class: "lead" }, "What agents may do without asking again.") }),
+    rows.length > 0 ? h(List, null, rows) : nothing,
   ];
 }
 
-export async function audit({ query }) {
+/** @param {{ rule: Rule }} props */
+function RuleRow({ rule: { id, rule, workspace, added_by } }) {
+  const save = () => call("DELETE", `rules/${id}`);
+  const confirmRemove = () =>
+    openForm({ title: "Remove this rule?", text: h("code", null, rule), submitLabel: "Remove", save });
+  return h(Row, {
+    title: h("code", null, rule),
+    under: h(Meta, { items: [workspace, `allowed by ${added_by}`] }),
+    beside: h(Actions, null, h(Button, { label: "Remove", action: confirmRemove })),
+  });
+}
+
+/** @type {PageLoader} */
+export async function loadAudit({ query }) {
   const { entries } = await get(path`audit?before=${query.get("before") ?? ""}`);
-  const fact = ([name, value]) => value && h("span.fact", h("span", name), ` ${value}`);
-  const line = ({ number, event, at, by, ...facts }) => [
-    number,
-    at && h("time", exactly(at)),
-    h("strong", capital(event)),
-    by,
-    Object.entries(facts).map(fact),
-  ];
-  const oldest = entries.at(-1)?.number;
-  const lead = h("p.lead", code("nightdesk security audit --verify"), " checks that no row was altered.");
+  return h(AuditPage, { entries });
+}
+
+/** @param {AuditEntry} entry */
+function auditCells({ number, event, at, by, ...facts }) {
+  const details = Object.entries(facts)
+    .filter(([, value]) => value)
+    .map(([name, value]) => h("span", { class: "fact" }, h("span", null, name), ` ${value}`));
+  return [number, at && h("time", null, exactTime(at)), h("strong", null, capitalize(event)), by, details];
+}
+
+/** @param {{ entries: AuditEntry[] }} props */
+function AuditPage({ entries }) {
+  const oldest = entries.at(-1)?.number ?? 0;
+  const command = h("code", null, "nightdesk security audit --verify");
+  const columns = ["Row", "When", "Event", "By", "Details"];
   return [
-    heading("Audit log", { under: lead }),
-    entries.length
-      ? table("Audit log", ["Row", "When", "Event", "By", "Details"], entries.map(line))
-      : empty("Nothing recorded yet", "Each tool call that is decided, and who decided it, is listed here."),
-    oldest > 1 && h("a.button", { href: `#/audit?before=${oldest}` }, "Older"),
+    h(Heading, { title: "Audit log", under: h("p", { class: "lead" }, command, " checks that no row was altered.") }),
+    entries.length > 0
+      ? h(Table, { label: "Audit log", columns, rows: entries.map(auditCells) })
+      : h(
+          Empty,
+          { title: "Nothing recorded yet" },
+          "Each tool call that is decided, and who decided it, is listed here.",
+        ),
+    oldest > 1 && h("a", { class: "button", href: `#/audit?before=${oldest}` }, "Older"),
   ];
 }

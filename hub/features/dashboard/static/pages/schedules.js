@@ -1,76 +1,163 @@
 // Work that starts by itself: cron jobs, heartbeats, nudges and watches.
 
 import { get, path, post } from "../api.js";
-import { h } from "../dom.js";
-import { capital, counted, dollars, exactly } from "../format.js";
-import { hasRole } from "../live.js";
-import * as ui from "../widgets.js";
+import { Button } from "../button.js";
+import { openForm } from "../dialogs.js";
+import { capitalize, dollars, exactTime, plural } from "../format.js";
+import { h } from "../preact.js";
+import { useIsApprover } from "../state.js";
+import { showToast } from "../toasts.js";
+import { Actions, Badge, Empty, Heading, List, Meta, Row, Section, Table, Tabs, Time } from "../widgets.js";
 
-const MOST_SHOWN = 200;
+/** @import { PageLoader } from "../router.js" */
+
+/**
+ * @typedef {object} Job
+ * @property {string} id
+ * @property {string} kind
+ * @property {string} text
+ * @property {string} status
+ * @property {string} schedule
+ * @property {string} workspace
+ * @property {string} address
+ * @property {string | null} next_at
+ * @property {number} runs
+ * @property {string} owner
+ * @property {string} zone
+ * @property {string} mode
+ * @property {string} reason Why it is paused or has ended.
+ */
+
+/**
+ * @typedef {object} Run
+ * @property {number} number
+ * @property {string} status
+ * @property {string} started_at
+ * @property {boolean} late
+ * @property {boolean} by_hand
+ * @property {string} detail
+ * @property {number | null} cost_usd
+ * @property {string | null} campaign
+ */
+
+const PAGE_SIZE = 200;
 const GROUPS = [
-  ["Cron jobs", ["prompt", "campaign", "verify"], '!cron add "0 9 * * 1-5" summarise the open pull requests'],
-  ["Heartbeat", ["heartbeat"], "!heartbeat add check that the nightly build is green"],
-  ["Nudges", ["nudge"], "!nudge get the test suite to pass"],
-  ["Watches", ["watch"], "!watch https://example.org/health"],
+  {
+    title: "Cron jobs",
+    kinds: ["prompt", "campaign", "verify"],
+    example: '!cron add "0 9 * * 1-5" summarise the open pull requests',
+  },
+  { title: "Heartbeat", kinds: ["heartbeat"], example: "!heartbeat add check that the nightly build is green" },
+  { title: "Nudges", kinds: ["nudge"], example: "!nudge get the test suite to pass" },
+  { title: "Watches", kinds: ["watch"], example: "!watch https://example.org/health" },
 ];
 
-const nameOf = ({ text, kind }) => text || capital(kind);
+/** @param {Job} job */
+const nameOf = ({ text, kind }) => text || capitalize(kind);
 
-function controls(shown) {
-  const act = (action) => post(path`jobs/${shown.id}/${action}`);
-  const save = () => act("remove");
-  const remove = () => ui.ask({ title: "Remove this job?", text: nameOf(shown), verb: "Remove", save });
-  if (shown.status === "ended" || !hasRole("approver")) return null;
-  return ui.actions(
-    ui.button("Run now", () => act("run").then(() => ui.toast("It runs now, and answers where it was set up."))),
-    shown.status === "active" ? ui.button("Pause", () => act("pause")) : ui.button("Resume", () => act("resume")),
-    ui.button("Remove", remove),
+/** @type {PageLoader} */
+export async function loadSchedules({ query }) {
+  const showsAll = query.has("all");
+  const after = query.get("after") ?? "";
+  /** @type {{ jobs: Job[], next: string | null }} */
+  const { jobs, next } = await get(path`jobs?all=${showsAll ? 1 : ""}&after=${after}`);
+  const nextAfter = jobs.length > PAGE_SIZE ? jobs[PAGE_SIZE - 1].id : next;
+  return h(SchedulesPage, { jobs: jobs.slice(0, PAGE_SIZE), showsAll, nextAfter });
+}
+
+/** @param {{ jobs: Job[], showsAll: boolean, nextAfter: string | null }} props */
+function SchedulesPage({ jobs, showsAll, nextAfter }) {
+  const sections = GROUPS.map(({ title, kinds, example }) => {
+    const rows = jobs.filter(({ kind }) => kinds.includes(kind)).map((job) => h(JobRow, { key: job.id, job }));
+    const nothing = h("p", { class: "none" }, "None here. Write in chat: ", h("code", null, example));
+    return h(Section, { title }, rows.length > 0 ? h(List, null, rows) : nothing);
+  });
+  const filter = showsAll ? "&all" : "";
+  return [
+    h(Heading, { title: "Schedules" }),
+    h(Tabs, {
+      label: "Which jobs",
+      names: ["current", "all"],
+      current: showsAll ? "all" : "current",
+      hrefOf: (name) => (name === "all" ? "#/schedules?all" : "#/schedules"),
+    }),
+    sections,
+    nextAfter && h("a", { class: "button", href: path`#/schedules?after=${nextAfter}` + filter }, "More jobs"),
+  ];
+}
+
+/** @param {{ job: Job }} props */
+function JobRow({ job }) {
+  const href = path`#/schedules/${job.id}`;
+  return h(Row, { title: nameOf(job), href, under: h(JobFacts, { job }), beside: h(JobButtons, { job }) });
+}
+
+/** @param {{ job: Job }} props */
+function JobFacts({ job: { status, schedule, workspace, address, next_at, runs } }) {
+  const nextRun = status === "active" && next_at && ["next ", h(Time, { at: next_at })];
+  return h(Meta, {
+    items: [
+      h(Badge, { status }),
+      schedule && h("code", null, schedule),
+      workspace,
+      address,
+      plural(runs, "run"),
+      nextRun,
+    ],
+  });
+}
+
+/** @param {{ job: Job }} props */
+function JobButtons({ job }) {
+  const isApprover = useIsApprover();
+  if (job.status === "ended" || !isApprover) return null;
+  /** @param {string} action */
+  const send = (action) => post(path`jobs/${job.id}/${action}`);
+  async function runNow() {
+    await send("run");
+    showToast("It runs now, and answers where it was set up.");
+  }
+  const confirmRemove = () =>
+    openForm({ title: "Remove this job?", text: nameOf(job), submitLabel: "Remove", save: () => send("remove") });
+  return h(
+    Actions,
+    null,
+    h(Button, { label: "Run now", action: runNow }),
+    job.status === "active"
+      ? h(Button, { label: "Pause", action: () => send("pause") })
+      : h(Button, { label: "Resume", action: () => send("resume") }),
+    h(Button, { label: "Remove", action: confirmRemove }),
   );
 }
 
-function facts({ status, schedule, workspace, address, next_at, runs }) {
-  const next = status === "active" && next_at && ["next ", ui.time(next_at)];
-  return ui.meta(ui.badge(status), schedule && ui.code(schedule), workspace, address, counted(runs, "run"), next);
+/** @type {PageLoader} */
+export async function loadJob({ parts: [id] }) {
+  return h(JobPage, { job: await get(path`jobs/${id}`) });
 }
 
-export async function schedules({ query }) {
-  const isAll = query.has("all");
-  const after = query.get("after") ?? "";
-  const { jobs, next } = await get(path`jobs?all=${isAll ? 1 : ""}&after=${after}`);
-  const onward = jobs.length > MOST_SHOWN ? jobs[MOST_SHOWN - 1].id : next;
-  const jobRow = (each) => {
-    const href = path`#/schedules/${each.id}`;
-    return ui.row({ key: each.id, href, title: nameOf(each), under: facts(each), beside: controls(each) });
-  };
-  const group = ([title, kinds, example]) => {
-    const own = jobs.slice(0, MOST_SHOWN).filter(({ kind }) => kinds.includes(kind));
-    const none = h("p.none", "None here. Write in chat: ", ui.code(example));
-    return ui.section(title, own.length ? ui.list(own.map(jobRow)) : none);
-  };
-  return [
-    ui.heading("Schedules"),
-    ui.tabs("Which jobs", [["current", "#/schedules"], ["all", "#/schedules?all"]], isAll ? "all" : "current"),
-    GROUPS.map(group),
-    onward && h("a.button", { href: path`#/schedules?after=${onward}` + (isAll ? "&all" : "") }, "More jobs"),
-  ];
+/** @param {Run} run */
+function runCells({ number, status, started_at, late, by_hand, detail, cost_usd, campaign }) {
+  const started = [exactTime(started_at), late && "late", by_hand && "by hand"].filter(Boolean).join(", ");
+  const campaignLink = campaign && [" ", h("a", { href: path`#/campaigns/${campaign}` }, "Its campaign")];
+  return [number, h(Badge, { status }), started, [detail, campaignLink], cost_usd !== null && dollars(cost_usd)];
 }
 
-export async function job({ parts: [id] }) {
-  const shown = await get(path`jobs/${id}`);
-  const run = ({ number, status, started_at, late, by_hand, detail, cost_usd, campaign }) => [
-    number,
-    ui.badge(status),
-    exactly(started_at) + (late ? ", late" : "") + (by_hand ? ", by hand" : ""),
-    [detail, campaign && [" ", h("a", { href: path`#/campaigns/${campaign}` }, "Its campaign")]],
-    cost_usd !== null && dollars(cost_usd),
-  ];
-  const history = shown.history.length
-    ? ui.table("Runs", ["Run", "Result", "Started", "Detail", "Cost"], shown.history.map(run))
-    : ui.empty("It has not run yet", "Each run is listed here with its result.");
-  const about = ui.meta(shown.owner && `Set up by ${shown.owner}`, shown.zone, `${shown.mode} mode`, shown.reason);
+/** @param {{ job: Job & { history: Run[] } }} props */
+function JobPage({ job }) {
+  const columns = ["Run", "Result", "Started", "Detail", "Cost"];
+  const history =
+    job.history.length > 0
+      ? h(Table, { label: "Runs", columns, rows: job.history.map(runCells) })
+      : h(Empty, { title: "It has not run yet" }, "Each run is listed here with its result.");
+  const facts = [job.owner && `Set up by ${job.owner}`, job.zone, `${job.mode} mode`, job.reason];
   return [
-    ui.heading(`Job ${shown.id}`, { back: ["Schedules", "#/schedules"], under: facts(shown), beside: controls(shown) }),
-    h(".card", h("p.text", nameOf(shown)), about),
-    ui.section("History", history),
+    h(Heading, {
+      title: `Job ${job.id}`,
+      back: { label: "Schedules", href: "#/schedules" },
+      under: h(JobFacts, { job }),
+      beside: h(JobButtons, { job }),
+    }),
+    h("div", { class: "card" }, h("p", { class: "text" }, nameOf(job)), h(Meta, { items: facts })),
+    h(Section, { title: "History" }, history),
   ];
 }

@@ -1,38 +1,58 @@
-// The pages of someone who is not signed in.
+// The pages for someone who is not signed in.
 
 import { signIn } from "../api.js";
-import { h } from "../dom.js";
-import { button, code } from "../widgets.js";
+import { Button } from "../button.js";
+import { h, useLayoutEffect } from "../preact.js";
 
-const WANTED = "nightdesk-wanted";
+/** @import { ComponentChildren } from "preact" */
+/** @import { Route } from "../router.js" */
 
-const door = (...content) =>
-  h(".card.door", h("img", { src: "static/icon.svg", alt: "", width: 56, height: 56 }), h("h1", "Sign in"), content);
+const WANTED_PAGE = "nightdesk-wanted";
 
-/** Where the person was going when they were asked to sign in, such as a verdict from a pull request. */
+/** Gives the page that the person was going to when they were asked to sign in, such as a pull request's verdict. */
 export function takeWantedPage() {
-  const page = localStorage.getItem(WANTED) ?? "#/";
-  localStorage.removeItem(WANTED);
+  const page = localStorage.getItem(WANTED_PAGE) ?? "#/";
+  localStorage.removeItem(WANTED_PAGE);
   return page;
 }
 
-export function signedOut({ query, parts }) {
-  if (parts.length) localStorage.setItem(WANTED, location.hash);
-  return door(
-    query.has("spent") && h("p.problem", "That link has been used, or is too old."),
-    h("p", "Write ", code("!dashboard"), " to the bot in your chat, and it sends you a link in private."),
-    h("p.hint", "On the hub's own machine, ", code("nightdesk link"), " prints one."),
+/** @param {{ children?: ComponentChildren }} props */
+function SignInCard({ children }) {
+  const icon = h("img", { src: "static/icon.svg", alt: "", width: 56, height: 56 });
+  return h("div", { class: "card door" }, icon, h("h1", null, "Sign in"), children);
+}
+
+/** @param {{ route: Route }} props */
+export function SignedOutPage({ route }) {
+  useLayoutEffect(() => {
+    if (route.parts.length > 0) localStorage.setItem(WANTED_PAGE, location.hash);
+  }, [route]);
+  return h(
+    SignInCard,
+    null,
+    route.query.has("spent") && h("p", { class: "problem" }, "That link has been used, or is too old."),
+    h(
+      "p",
+      null,
+      "Write ",
+      h("code", null, "!dashboard"),
+      " to the bot in your chat, and it sends you a link in private.",
+    ),
+    h("p", { class: "hint" }, "On the hub's own machine, ", h("code", null, "nightdesk link"), " prints one."),
   );
 }
 
-export function confirmLink({ parts: [secret = ""] }) {
-  async function enter() {
-    await signIn(secret);
+/** @param {{ route: Route }} props */
+export function ConfirmLinkPage({ route }) {
+  async function confirm() {
+    await signIn(route.parts[0] ?? "");
     history.replaceState(null, "", takeWantedPage());
     location.reload();
   }
-  return door(
-    h("p", "This link works once. It signs this browser in to Nightdesk for 30 days."),
-    button("Sign in", enter, "primary"),
+  return h(
+    SignInCard,
+    null,
+    h("p", null, "This link works once. It signs this browser in to Nightdesk for 30 days."),
+    h(Button, { label: "Sign in", action: confirm, kind: "primary" }),
   );
 }
