@@ -1,5 +1,23 @@
 // Lists the page's elements, and its marks: the pieces of text and graphics that a person might see.
 
+/**
+ * @typedef {object} Mark
+ * @property {string} key Its place in the tree.
+ * @property {"text" | "field" | "picture" | "shape" | "generated" | "motion"} kind
+ * @property {Element | Text} node
+ * @property {Element} element The node itself, or the element that holds the text.
+ * @property {string} block The key of the block that it is laid out in.
+ * @property {boolean} animated
+ * @property {string} [text]
+ * @property {boolean} [gap] Whether space separates it from the text before.
+ * @property {number} [size] The font's size.
+ * @property {boolean} [cased] Whether CSS changes the case of its letters.
+ * @property {string} [state]
+ * @property {string} [source]
+ * @property {string} [pseudo]
+ * @property {boolean} [backdrop] Whether the picture is a CSS background.
+ */
+
 const MOST_NODES = 30000;
 const MOST_CHARACTERS = 1000000;
 const MEDIA = /^(img|svg|canvas|video|audio|iframe|embed|object|progress|meter|math)$/;
@@ -17,23 +35,32 @@ class PastLimit extends Error {
   }
 }
 
-const isClear = colour => /^rgba\(.*, 0\)$/.test(colour);
+/** @param {string} colour */
+const isClear = (colour) => /^rgba\(.*, 0\)$/.test(colour);
 
-const isEndless = animation =>
-  animation.timeline === document.timeline && animation.effect?.getComputedTiming().endTime > 60000 &&
+/** @param {Animation} animation */
+const isEndless = (animation) =>
+  animation.timeline === document.timeline &&
+  /** @type {number} */ (animation.effect?.getComputedTiming().endTime) > 60000 &&
   animation.effect.getComputedTiming().iterations > 1;
 
+/** @param {Element} element */
 function hasLoaderName(element) {
-  const names = ["class", "id", "aria-label", "data-testid"].map(name => element.getAttribute(name) ?? "");
-  const words = [element.localName, ...names].join(" ").replace(/([a-z])([A-Z])/g, "$1 $2").toLowerCase();
+  const names = ["class", "id", "aria-label", "data-testid"].map((name) => element.getAttribute(name) ?? "");
+  const words = [element.localName, ...names]
+    .join(" ")
+    .replace(/([a-z])([A-Z])/g, "$1 $2")
+    .toLowerCase();
   return LOADER_NAME.test(words) || element.getAttribute("aria-busy") === "true";
 }
 
+/** @param {CSSStyleDeclaration} style */
 function isGrey(style) {
   const colours = [...`${style.backgroundColor} ${style.backgroundImage}`.matchAll(/rgba?\((\d+), (\d+), (\d+)/g)];
-  return colours.map(match => match.slice(1).map(Number)).every(rgb => Math.max(...rgb) - Math.min(...rgb) < 32);
+  return colours.map((match) => match.slice(1).map(Number)).every((rgb) => Math.max(...rgb) - Math.min(...rgb) < 32);
 }
 
+/** @param {Element} element */
 function isInALoader(element) {
   for (let at = element; at && !at.textContent.trim(); at = parentOf(at)) if (hasLoaderName(at)) return true;
   return false;
@@ -45,14 +72,18 @@ function motionOf(element, box, style, animations) {
     if (LOADER_FILE.test(element.currentSrc) || /^loading\W*$/i.test(element.alt)) return "loader";
   } else if (element.matches("progress:indeterminate, [role=progressbar]:not([aria-valuenow]):empty")) return "loader";
   const small = Math.max(box.w, box.h) <= 200;
-  const quick = animations.filter(each => each.effect.getComputedTiming().duration <= FASTEST_ORNAMENT);
-  const turns = each => each.effect.getKeyframes().some(frame => frame.rotate || /rotate.*(3\d\d|turn)/.test(frame.transform));
+  const quick = animations.filter((each) => each.effect.getComputedTiming().duration <= FASTEST_ORNAMENT);
+  const turns = (each) =>
+    each.effect.getKeyframes().some((frame) => frame.rotate || /rotate.*(3\d\d|turn)/.test(frame.transform));
   const smil = element.localName === "svg" ? element.querySelector("[repeatCount=indefinite]") : null;
-  const ring = parseFloat(style.borderRadius) >= Math.min(50, box.w / 3) && parseFloat(style.borderTopWidth) > 0 &&
-    new Set(["Top", "Right", "Bottom", "Left"].map(side => style[`border${side}Color`])).size > 1;
-  const arc = element.matches("[stroke], :has([stroke])") || style.stroke !== "none" || parseFloat(style.borderTopWidth) > 0;
-  const whirls = each => arc || (each.effect.getComputedTiming().duration <= 1600 && element.localName !== "img");
-  if (quick.some(each => turns(each) && (each.effect.pseudoElement || (small && whirls(each))))) return "loader";
+  const ring =
+    parseFloat(style.borderRadius) >= Math.min(50, box.w / 3) &&
+    parseFloat(style.borderTopWidth) > 0 &&
+    new Set(["Top", "Right", "Bottom", "Left"].map((side) => style[`border${side}Color`])).size > 1;
+  const arc =
+    element.matches("[stroke], :has([stroke])") || style.stroke !== "none" || parseFloat(style.borderTopWidth) > 0;
+  const whirls = (each) => arc || (each.effect.getComputedTiming().duration <= 1600 && element.localName !== "img");
+  if (quick.some((each) => turns(each) && (each.effect.pseudoElement || (small && whirls(each))))) return "loader";
   if (small && smil?.getAttribute("type") === "rotate" && parseFloat(smil.getAttribute("dur")) <= 2.6) return "loader";
   if (small && ring && /rotate/.test(element.getAttribute("style"))) return "loader";
   if (!animations.length && !smil) {
@@ -66,7 +97,8 @@ function motionOf(element, box, style, animations) {
 }
 
 function fieldText(element) {
-  if (element.localName === "select") return [...(element.size > 1 ? element.options : element.selectedOptions)].map(o => o.label).join(" ");
+  if (element.localName === "select")
+    return [...(element.size > 1 ? element.options : element.selectedOptions)].map((o) => o.label).join(" ");
   return WORDLESS_INPUT.test(element.type) ? "" : element.value;
 }
 
@@ -75,20 +107,29 @@ function fieldState(element) {
   return /^(submit|button|image)$/.test(element.type) ? "button" : "";
 }
 
+/** @param {HTMLImageElement} image */
 function imageState(image) {
   if (!image.complete) return "pending";
   if (image.naturalWidth) return "";
-  const deferred = image.getAttributeNames().some(name => /^data-.*src/.test(name));
+  const deferred = image.getAttributeNames().some((name) => /^data-.*src/.test(name));
   return image.currentSrc || image.getAttribute("src") || (!deferred && image.alt) ? "broken" : "";
 }
 
-// A childless box that is its own content, like a swatch or a chart's bar. Padding says that something should be in it.
-const isSwatch = style =>
+/**
+ * A childless box that is its own content, like a swatch or a chart's bar. Padding says that something should be in it.
+ * @param {CSSStyleDeclaration} style
+ */
+const isSwatch = (style) =>
   (style.backgroundImage !== "none" || !isClear(style.backgroundColor)) && parseFloat(style.paddingTop) < 4;
 
 function collect() {
-  const nodes = [], marks = [], roots = [document], moving = new Map();
-  let gap = true, characters = 0;
+  const nodes = [];
+  /** @type {Mark[]} */
+  const marks = [];
+  const roots = [document];
+  const moving = new Map();
+  let gap = true;
+  let characters = 0;
 
   function counted(text) {
     characters += text.length;
@@ -104,29 +145,51 @@ function collect() {
 
   function visitText(node, key, element, style, within) {
     const text = node.data.replace(/[\u200b-\u200d\u00ad\ufeff]/g, "");
-    if (!text.trim()) return void (gap ||= text.length > 0);
-    const cased = style.textTransform !== "none", size = parseFloat(style.fontSize);
+    if (!text.trim()) {
+      gap ||= text.length > 0;
+      return;
+    }
+    const cased = style.textTransform !== "none";
+    const size = parseFloat(style.fontSize);
     marks.push({ ...within, key, node, element, kind: "text", text: counted(text), gap, size, cased });
     gap = false;
   }
 
   function visit(element, key, within) {
-    const style = styleOf(element), tag = element.localName;
+    const style = styleOf(element);
+    const tag = element.localName;
     if (style.display === "none" || /^(defs|symbol|title|desc|noscript|head)$/.test(tag)) return;
     if (nodes.length >= MOST_NODES) throw new PastLimit(MOST_NODES, "elements");
-    const box = boxOf(element.getBoundingClientRect()), first = marks.length;
+    const box = boxOf(element.getBoundingClientRect());
+    const first = marks.length;
     const inline = /^(inline|contents)$/.test(style.display);
-    if (element.shadowRoot) roots.push(element.shadowRoot), noteAnimations(element.shadowRoot);
+    if (element.shadowRoot) {
+      roots.push(element.shadowRoot);
+      noteAnimations(element.shadowRoot);
+    }
     within = { block: inline ? within.block : key, animated: within.animated || moving.has(element) };
     const add = (kind, more) => marks.push({ ...within, key: `${key}.${kind}`, node: element, element, kind, ...more });
-    const attribute = name => element.getAttribute(name) ?? "";
-    const listing = /monospace/.test(style.fontFamily) && (/^pre/.test(style.whiteSpace) || CODE_NAME.test(attribute("class")));
-    const verbatim = listing || element.isContentEditable === true, floating = style.position === "fixed";
-    nodes.push({ key, tag, element, verbatim, floating, classes: attribute("class"), id: attribute("id"), role: attribute("role") });
+    const attribute = (name) => element.getAttribute(name) ?? "";
+    const listing =
+      /monospace/.test(style.fontFamily) && (/^pre/.test(style.whiteSpace) || CODE_NAME.test(attribute("class")));
+    const verbatim = listing || element.isContentEditable === true;
+    const floating = style.position === "fixed";
+    nodes.push({
+      key,
+      tag,
+      element,
+      verbatim,
+      floating,
+      classes: attribute("class"),
+      id: attribute("id"),
+      role: attribute("role"),
+    });
     gap ||= !inline || tag === "br";
 
-    if (/^(input|textarea|select)$/.test(tag)) add("field", { text: counted(fieldText(element)), state: fieldState(element), block: key });
-    else if (tag === "img") add("picture", { state: imageState(element), source: element.currentSrc || attribute("src") });
+    if (/^(input|textarea|select)$/.test(tag))
+      add("field", { text: counted(fieldText(element)), state: fieldState(element), block: key });
+    else if (tag === "img")
+      add("picture", { state: imageState(element), source: element.currentSrc || attribute("src") });
     else if (MEDIA.test(tag)) add("picture", { source: attribute("src") });
     else if (DRAWN.test(tag)) add("shape");
     else if (/url\(/.test(style.backgroundImage) && !element.textContent.trim()) add("picture", { backdrop: true });
@@ -139,13 +202,17 @@ function collect() {
     gap ||= !inline;
 
     if (marks.length === first && box.w && box.h) {
-      const pseudo = ["::before", "::after"].find(name => /^("\s*\S.*"|url|counter)/.test(styleOf(element, name).content));
+      const pseudo = ["::before", "::after"].find((name) =>
+        /^("\s*\S.*"|url|counter)/.test(styleOf(element, name).content),
+      );
       if (pseudo) add("generated", { pseudo, text: styleOf(element, pseudo).content.match(/^"(.*)"$/)?.[1] ?? "" });
       else if (!element.childElementCount && tag.includes("-") && !element.shadowRoot) add("picture");
-      else if (!element.childElementCount && isSwatch(style)) add("shape", { state: box.w > 0.6 * innerWidth ? "cover" : "" });
+      else if (!element.childElementCount && isSwatch(style))
+        add("shape", { state: box.w > 0.6 * innerWidth ? "cover" : "" });
     }
     let worded = false;
-    for (let index = first; index < marks.length && !worded; index++) worded = /[\p{L}\p{N}]/u.test(marks[index].text ?? "");
+    for (let index = first; index < marks.length && !worded; index++)
+      worded = /[\p{L}\p{N}]/u.test(marks[index].text ?? "");
     const look = !worded && box.w && motionOf(element, box, style, moving.get(element) ?? []);
     if (look) add("motion", { state: look });
   }

@@ -3,11 +3,18 @@
 const MOST_SWEEP_STEPS = 60;
 const MOST_GROWTH = 8;
 
-const sleep = milliseconds => new Promise(resolve => setTimeout(resolve, milliseconds));
+/** @param {number} milliseconds */
+const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 const nextFrame = () => Promise.race([new Promise(requestAnimationFrame), sleep(500)]);
-const animationsIn = roots => roots.flatMap(root => root.getAnimations()).filter(each => each.timeline === document.timeline);
-const timeLeft = each => each.playState === "running" ? each.effect.getComputedTiming().endTime - each.currentTime : Infinity;
+/** @type {(roots: (Document | ShadowRoot)[]) => (Animation & { effect: KeyframeEffect })[]} */
+const animationsIn = (roots) =>
+  roots
+    .flatMap((root) => /** @type {any[]} */ (root.getAnimations()))
+    .filter((each) => each.timeline === document.timeline);
+const timeLeft = (each) =>
+  each.playState === "running" ? each.effect.getComputedTiming().endTime - each.currentTime : Infinity;
 
+/** @param {string} text */
 function digest(text) {
   let hash = 0;
   for (let index = 0; index < text.length; index++) hash = (Math.imul(hash, 31) + text.charCodeAt(index)) | 0;
@@ -17,11 +24,14 @@ function digest(text) {
 // `shape` leaves the digits out, so that clocks and counters do not keep a page from settling.
 function pulse() {
   const { marks, roots } = collect();
-  const all = marks.filter(mark => mark.animated || isShown(mark.element)).map(mark => (mark.text ?? mark.kind) + (mark.state ?? "")).join("|");
+  const all = marks
+    .filter((mark) => mark.animated || isShown(mark.element))
+    .map((mark) => (mark.text ?? mark.kind) + (mark.state ?? ""))
+    .join("|");
   return {
     exact: digest(all),
     shape: digest(all.replace(/[\d.,]+/g, "")),
-    busy: animationsIn(roots).some(each => timeLeft(each) < 600),
+    busy: animationsIn(roots).some((each) => timeLeft(each) < 600),
   };
 }
 
@@ -33,7 +43,8 @@ async function rest() {
   await nextFrame();
   await nextFrame();
   await sleep(0);
-  const arriving = () => [...document.images].some(each => !each.complete && overlap(boxOf(each.getBoundingClientRect()), viewport()));
+  const arriving = () =>
+    [...document.images].some((each) => !each.complete && overlap(boxOf(each.getBoundingClientRect()), viewport()));
   for (let round = 0; round < 4 && (changed || arriving()); round++) {
     changed = false;
     await sleep(80);
@@ -44,20 +55,28 @@ async function rest() {
 // Wakes what loads only when it is approached. On a very long page it takes longer strides, so as to reach the end.
 async function sweep() {
   const known = new Map();
-  const frames = new Set(collect().marks.flatMap(mark => framesInside(mark.element, known)));
-  const scrollers = new Set([pageFrame(false), ...frames].filter(frame => frame.y.high > 1).map(frame => frame.element));
-  let steps = 0, growth = 0, skipped = false, added = false, removed = false;
-  const observer = new MutationObserver(changes => {
-    const hasElement = nodes => [...nodes].some(node => node.nodeType === Node.ELEMENT_NODE);
-    added ||= changes.some(change => change.addedNodes.length);
-    removed ||= changes.some(change => hasElement(change.removedNodes));
+  const frames = new Set(collect().marks.flatMap((mark) => framesInside(mark.element, known)));
+  const scrollers = new Set(
+    [pageFrame(false), ...frames].filter((frame) => frame.y.high > 1).map((frame) => frame.element),
+  );
+  let steps = 0;
+  let growth = 0;
+  let skipped = false;
+  let added = false;
+  let removed = false;
+  const observer = new MutationObserver((changes) => {
+    const hasElement = (nodes) => [...nodes].some((node) => node.nodeType === Node.ELEMENT_NODE);
+    added ||= changes.some((change) => change.addedNodes.length);
+    removed ||= changes.some((change) => hasElement(change.removedNodes));
   });
   observer.observe(document, { subtree: true, childList: true });
   for (const element of scrollers) {
-    const start = element.scrollTop, screen = Math.min(element.clientHeight, innerHeight);
+    const start = element.scrollTop;
+    const screen = Math.min(element.clientHeight, innerHeight);
     let ended = false;
     for (let height = element.scrollHeight; steps < MOST_SWEEP_STEPS && growth < MOST_GROWTH; steps++) {
-      const before = element.scrollTop, left = height - element.clientHeight - Math.abs(before);
+      const before = element.scrollTop;
+      const left = height - element.clientHeight - Math.abs(before);
       const stride = Math.max(screen, left / Math.max(1, MOST_SWEEP_STEPS - steps - 2));
       skipped ||= stride > screen;
       element.scrollBy({ top: stride, behavior: "instant" });

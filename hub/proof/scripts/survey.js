@@ -9,29 +9,53 @@ const SHARES = [0.2, 0.7, 0.45, 0.95, 0];
 const VANISH = { opacity: 0 };
 
 const hidingSheet = new CSSStyleSheet();
-hidingSheet.replaceSync(`::highlight(${HIGHLIGHT}) { color: transparent !important; -webkit-text-fill-color: transparent !important }`);
+hidingSheet.replaceSync(
+  `::highlight(${HIGHLIGHT}) { color: transparent !important; -webkit-text-fill-color: transparent !important }`,
+);
 
-let seen, misses, origins, aimed, standstills, view, restore = [];
+let seen;
+let misses;
+let origins;
+let aimed;
+let standstills;
+let view;
+const restore = [];
 
 function begin() {
   [seen, misses, origins, aimed, standstills, view] = [new Set(), new Map(), new Map(), null, 0, null];
 }
 
-const isSeen = mark => seen.has(mark.key) || seen.has(mark.kind === "text" && mark.node);
+/** @param {Mark} mark */
+const isSeen = (mark) => seen.has(mark.key) || seen.has(mark.kind === "text" && mark.node);
+/**
+ * @param {Mark} mark
+ * @param {KnownFrames} known
+ */
 const framesOf = (mark, known) => (mark.kind === "text" ? framesInside : framesAround)(mark.element, known);
 
+/**
+ * @param {Mark} mark
+ * @param {Box} whole
+ * @param {Box | null} part
+ */
 function isEnough(mark, whole, part) {
   if (!part) return false;
   if (mark.kind === "text") return part.h >= Math.max(6, 0.55 * whole.h) && part.w >= Math.min(16, 0.9 * whole.w);
   return Math.min(part.w, part.h) >= 3 && part.w * part.h >= Math.min(10000, 0.3 * whole.w * whole.h);
 }
 
+/**
+ * @param {Mark} mark
+ * @param {KnownFrames} known
+ */
 function partsInView(mark, known) {
   const frames = framesOf(mark, known);
-  return boxesOf(mark.node).flatMap(box => {
-    const part = clipped(box, frames);
-    return isEnough(mark, box, part) ? [part] : [];
-  }).slice(0, MOST_LINES);
+  return boxesOf(mark.node)
+    .flatMap((box) => {
+      const part = clipped(box, frames);
+      return isEnough(mark, box, part) ? [part] : [];
+    })
+    .slice(0, MOST_LINES);
 }
 
 function isOnTop(mark, box) {
@@ -39,31 +63,49 @@ function isOnTop(mark, box) {
   return !top || top.contains(mark.element) || mark.element.contains(top);
 }
 
+/**
+ * @param {Mark} mark
+ * @param {Box} [box]
+ */
 function miss(mark, box) {
   const covered = Boolean(box) && isShown(mark.element) && !isOnTop(mark, box);
   misses.set(mark.key, [...(misses.get(mark.key) ?? []), { box, covered }]);
 }
 
-// The scrolling that gives an unseen mark a chance that it has not had: clear of a sticky bar, or at another moment.
+/**
+ * The scrolling that gives an unseen mark a chance that it has not had: clear of a sticky bar, or at another moment.
+ * @param {Mark} mark
+ * @param {KnownFrames} known
+ */
 function nextChance(mark, known) {
-  const tried = misses.get(mark.key) ?? [], [box] = boxesOf(mark.node);
+  const tried = misses.get(mark.key) ?? [];
+  const [box] = boxesOf(mark.node);
   if (!box || isSeen(mark) || tried.length >= SHARES.length) return null;
   const frames = framesOf(mark, known);
   if (mark.animated && tried.length < PHASES.length) return approach(box, frames, SHARES[0]) ?? { moves: [] };
-  const distance = 0.2 * Math.min(...frames.filter(frame => frame.y.high > frame.y.low).map(frame => frame.box.h), innerHeight);
-  const isNew = place => tried.every(last => last.box && Math.hypot(last.box.x - place.x, last.box.y - place.y) > distance);
-  return SHARES.slice(0, tried.some(last => last.covered) ? SHARES.length : 1)
-    .map(share => approach(box, frames, share))
-    .find(way => way && isEnough(mark, box, way.box) && isNew(way.box));
+  const distance =
+    0.2 * Math.min(...frames.filter((frame) => frame.y.high > frame.y.low).map((frame) => frame.box.h), innerHeight);
+  const isNew = (place) =>
+    tried.every((last) => last.box && Math.hypot(last.box.x - place.x, last.box.y - place.y) > distance);
+  return SHARES.slice(0, tried.some((last) => last.covered) ? SHARES.length : 1)
+    .map((share) => approach(box, frames, share))
+    .find((way) => way && isEnough(mark, box, way.box) && isNew(way.box));
 }
 
-// Scrolls to the next mark that deserves a look, and says whether there is one. `only` narrows it to those keys.
+/**
+ * Scrolls to the next mark that deserves a look, and says whether there is one. `only` narrows it to those keys.
+ * @param {string[]} [only]
+ */
 async function advance(only) {
   if (!view) return true;
   const known = new Map();
   let way;
-  aimed = collect().marks.find(mark => (!only || only.includes(mark.key)) && (way = nextChance(mark, known)))?.key;
-  const moves = aimed ? way.moves.filter(move => Math.abs(move.left) + Math.abs(move.top) >= 1) : [];
+  aimed = collect().marks.find((mark) => {
+    if (only && !only.includes(mark.key)) return false;
+    way = nextChance(mark, known);
+    return way;
+  })?.key;
+  const moves = aimed ? way.moves.filter((move) => Math.abs(move.left) + Math.abs(move.top) >= 1) : [];
   for (const { element, left, top } of moves) {
     if (!origins.has(element)) origins.set(element, { left: element.scrollLeft, top: element.scrollTop });
     element.scrollBy({ left, top, behavior: "instant" });
@@ -79,9 +121,10 @@ function holdStill(roots) {
     const arriving = animation.effect?.target && !isShown(animation.effect.target);
     if (timeLeft(animation) < (arriving ? 5000 : 1000)) animation.finish();
     else if (animation.playState === "running") {
-      const { currentTime, playbackRate } = animation, { delay, duration } = animation.effect.getComputedTiming();
+      const { currentTime, playbackRate } = animation;
+      const { delay, duration } = animation.effect.getComputedTiming();
       animation.playbackRate = 0;
-      if (isEndless(animation)) animation.currentTime = Math.max(0, delay) + phase * duration;
+      if (isEndless(animation)) animation.currentTime = Math.max(0, delay) + phase * /** @type {number} */ (duration);
       view.undo.push(() => Object.assign(animation, { currentTime, playbackRate }));
     }
   }
@@ -91,16 +134,18 @@ function holdStill(roots) {
 function plan() {
   view = { layers: [], undo: [] };
   holdStill(collect().roots);
-  const { marks, roots } = collect(), known = new Map(), entries = [];
-  for (const mark of marks.filter(each => !isSeen(each))) {
+  const { marks, roots } = collect();
+  const known = new Map();
+  const entries = [];
+  for (const mark of marks.filter((each) => !isSeen(each))) {
     const parts = partsInView(mark, known);
     if (parts.length && isShown(mark.element)) entries.push({ mark, parts, under: !isOnTop(mark, parts[0]) });
     else if (parts.length || mark.key === aimed || (mark.animated && misses.has(aimed))) miss(mark, parts[0]);
   }
-  const core = box => ({ x: box.x + 1, y: box.y + box.h / 5, w: box.w - 2, h: box.h * 0.6 });
-  const collide = (a, b) => a.parts.some(one => b.parts.some(other => overlap(core(one), other)));
+  const core = (box) => ({ x: box.x + 1, y: box.y + box.h / 5, w: box.w - 2, h: box.h * 0.6 });
+  const collide = (a, b) => a.parts.some((one) => b.parts.some((other) => overlap(core(one), other)));
   for (const entry of entries.sort((a, b) => a.under - b.under)) {
-    const layer = view.layers.find(others => !others.some(other => collide(entry, other) || collide(other, entry)));
+    const layer = view.layers.find((others) => !others.some((other) => collide(entry, other) || collide(other, entry)));
     if (layer) layer.push(entry);
     else if (view.layers.length < MOST_LAYERS) view.layers.push([entry]);
     else if (entry.under || entry.mark.kind === "text") miss(entry.mark, entry.parts[0]);
@@ -108,12 +153,17 @@ function plan() {
   }
   for (const root of roots) {
     root.adoptedStyleSheets.push(hidingSheet);
-    view.undo.push(() => (root.adoptedStyleSheets = root.adoptedStyleSheets.filter(sheet => sheet !== hidingSheet)));
+    view.undo.push(() => (root.adoptedStyleSheets = root.adoptedStyleSheets.filter((sheet) => sheet !== hidingSheet)));
   }
-  return view.layers.map(layer => layer.map(({ mark, parts }) => ({ kind: mark.kind, text: mark.text?.trim().slice(0, 40) ?? "", parts })));
+  return view.layers.map((layer) =>
+    layer.map(({ mark, parts }) => ({ kind: mark.kind, text: mark.text?.trim().slice(0, 40) ?? "", parts })),
+  );
 }
 
-// A highlight cannot hide letters that are drawn by a fill, a stroke or a clipped background.
+/**
+ * A highlight cannot hide letters that are drawn by a fill, a stroke or a clipped background.
+ * @param {Element} element
+ */
 function painterOf(element) {
   if (element instanceof SVGElement || parseFloat(styleOf(element).webkitTextStrokeWidth)) return element;
   if (!isClear(styleOf(element).webkitTextFillColor)) return null;
@@ -121,13 +171,20 @@ function painterOf(element) {
   return element;
 }
 
-// Neither highlights nor animations touch the DOM, so the page cannot notice them.
+/**
+ * Neither highlights nor animations touch the DOM, so the page cannot notice them.
+ * @param {number} index
+ */
 function hide(index) {
   reveal();
   const highlight = new Highlight();
   for (const { mark } of view.layers[index]) {
     const target = mark.kind === "text" ? painterOf(mark.element) : mark.element;
-    const look = mark.backdrop ? { backgroundImage: "none" } : mark.kind === "picture" ? { ...VANISH, clipPath: "inset(50%)" } : VANISH;
+    const look = mark.backdrop
+      ? { backgroundImage: "none" }
+      : mark.kind === "picture"
+        ? { ...VANISH, clipPath: "inset(50%)" }
+        : VANISH;
     if (target) restore.push(target.animate([look, look], { fill: "both", pseudoElement: mark.pseudo }));
     else highlight.add(rangeOf(mark.node));
   }
@@ -136,35 +193,44 @@ function hide(index) {
 
 function reveal() {
   CSS.highlights.delete(HIGHLIGHT);
-  restore.splice(0).forEach(animation => animation.cancel());
+  for (const animation of restore.splice(0)) animation.cancel();
 }
 
+/** @param {boolean[][]} answers */
 function record(answers) {
   reveal();
-  view.layers.forEach((layer, index) => layer.forEach(({ mark, parts }, place) => {
-    if (answers[index][place]) seen.add(mark.key).add(mark.node);
-    else miss(mark, parts[0]);
-  }));
-  view.undo.forEach(undo => undo());
+  for (const [index, layer] of view.layers.entries()) {
+    for (const [place, { mark, parts }] of layer.entries()) {
+      if (answers[index][place]) seen.add(mark.key).add(mark.node);
+      else miss(mark, parts[0]);
+    }
+  }
+  for (const undo of view.undo) undo();
 }
 
 // What was not reached in time is judged by its style alone.
 function finish() {
-  const { nodes, marks } = collect(), known = new Map();
-  const unreached = marks.map(mark => !misses.has(mark.key) && isShown(mark.element) && Boolean(nextChance(mark, known)));
-  origins.forEach((origin, element) => element.scrollTo({ ...origin, behavior: "instant" }));
-  const onPage = box => [box.x + scrollX, box.y + scrollY, box.w, box.h].map(Math.round);
-  const whole = node => boxOf((node.nodeType === Node.TEXT_NODE ? rangeOf(node) : node).getBoundingClientRect());
+  const { nodes, marks } = collect();
+  const known = new Map();
+  const unreached = marks.map(
+    (mark) => !misses.has(mark.key) && isShown(mark.element) && Boolean(nextChance(mark, known)),
+  );
+  for (const [element, origin] of origins) element.scrollTo({ ...origin, behavior: "instant" });
+  const onPage = (box) => [box.x + scrollX, box.y + scrollY, box.w, box.h].map(Math.round);
+  const whole = (node) => boxOf((node.nodeType === Node.TEXT_NODE ? rangeOf(node) : node).getBoundingClientRect());
   const root = pageScroller();
   return {
     nodes: nodes.map(({ element, ...node }) => ({ ...node, box: onPage(whole(element)) })),
     marks: marks.map((mark, index) => {
       const { key, kind, block, text, gap, size, cased, state, source } = mark;
-      const shown = isSeen(mark) || unreached[index] || (state === "broken" && isShown(mark.element) && !boxesOf(mark.node).length);
+      const shown =
+        isSeen(mark) || unreached[index] || (state === "broken" && isShown(mark.element) && !boxesOf(mark.node).length);
       const box = onPage(kind === "motion" ? upright(mark.node) : whole(mark.node));
       return { key, kind, block, text, gap, size, cased, state, source, seen: shown, estimated: unreached[index], box };
     }),
-    icons: [...document.querySelectorAll("link[rel*=icon], link[rel=manifest], link[rel=prefetch]")].map(link => link.href),
+    icons: [...document.querySelectorAll("link[rel*=icon], link[rel=manifest], link[rel=prefetch]")].map(
+      (/** @type {HTMLLinkElement} */ link) => link.href,
+    ),
     width: Math.max(root?.scrollWidth ?? 0, innerWidth),
     height: Math.max(root?.scrollHeight ?? 0, innerHeight),
     parsing: document.readyState === "loading",
@@ -173,9 +239,10 @@ function finish() {
 
 // Playwright's selector engine announces each element that it matched with an event whose name the page cannot guess.
 let picked;
+/** @param {string} name */
 function listen(name) {
   picked = new Set();
-  addEventListener(name, event => picked.add(keyOf(event.composedPath()[0])), true);
+  addEventListener(name, (event) => picked.add(keyOf(/** @type {Node} */ (event.composedPath()[0]))), true);
 }
 
 const isLoaded = () => document.readyState === "complete";
