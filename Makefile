@@ -1,7 +1,8 @@
 # Works with GNU Make 3.81, which macOS ships.
 BIN := .venv/bin
+JS_BIN := scripts/js-tools/node_modules/.bin
 
-.PHONY: run test test-real bench lint lock migration promises
+.PHONY: run test test-real bench lint lint-js lock migration promises
 
 run:
 	@sh scripts/install.sh requirements.lock
@@ -11,12 +12,18 @@ test: lint
 	@sh scripts/install-test-programs.sh
 	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n 3 --dist worksteal
 
-lint:
+lint: lint-js
 	@sh scripts/install.sh requirements-dev.lock
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+lint-js:
+	@sh scripts/install-js-tools.sh
+	$(JS_BIN)/biome check --error-on-warnings
+	$(JS_BIN)/tsc --project tsconfig.json
+	$(JS_BIN)/tsc --project hub/proof/scripts/tsconfig.json
 
 test-real:
 	@sh scripts/install.sh requirements-dev.lock
