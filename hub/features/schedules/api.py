@@ -1,6 +1,19 @@
 """What other features may use of schedules."""
 
-from hub.features.schedules.heartbeat.rounds import HEARTBEAT
-from hub.features.schedules.models import Job, JobKind, JobRun, JobStatus
+from hub.features.schedules.heartbeat.kinds import HEARTBEAT_TURN
+from hub.features.schedules.kinds import JobKind, blank_jobs
+from hub.features.schedules.models import Job, JobRun, JobStatus, JobType
+from hub.features.schedules.scheduling.handler import JOB_KINDS, JobHandler, JobRegistration
 
-__all__ = ["HEARTBEAT", "Job", "JobKind", "JobRun", "JobStatus"]
+__all__ = [
+    "HEARTBEAT_TURN",
+    "JOB_KINDS",
+    "Job",
+    "JobHandler",
+    "JobKind",
+    "JobRegistration",
+    "JobRun",
+    "JobStatus",
+    "JobType",
+    "blank_jobs",
+]

@@ -1,4 +1,4 @@
-"""A chat command's text: words and options from the front, and then prose, which is kept as it was written."""
+"""Parses the arguments of `!cron`, `!heartbeat`, `!nudge` and `!watch`."""
 
 import re
 from collections.abc import Collection
@@ -18,31 +18,37 @@ _BARE_SCHEDULE = re.compile(
 
 
 class Arguments:
+    """This parser takes words and options off the front of a text. What is left is in `rest`, as it was written."""
+
     def __init__(self, text: str) -> None:
         self.rest = text.strip()
 
     def word(self) -> str:
+        """Takes the next word, or the next quoted text without its quotes. Returns "" if nothing is left."""
         if not (match := _WORD.match(self.rest)):
             return ""
         self._skip(match.end())
         return match[match.lastindex or 0]
 
     def keyword(self, *choices: str) -> str:
-        """Taken only if it is one of these."""
+        """Takes the next word only if it is one of the choices. Otherwise returns "" and takes nothing."""
         first = "".join(self.rest.split(None, 1)[:1]).lower()
         return self.word().lower() if first in choices else ""
 
     def schedule(self) -> str:
+        """Takes a schedule, which may be several words with no quotes around them."""
         if not (match := _BARE_SCHEDULE.match(self.rest)):
             return self.word()
         self._skip(match.end())
         return match[0]
 
     def options(self, valued: Collection[str], flags: Collection[str] = ()) -> dict[str, object]:
+        """Takes leading options: `--name VALUE` for those in `valued`, and `--name` alone for the flags."""
         found: dict[str, object] = {}
         while match := _OPTION.match(self.rest):
             self._skip(match.end())
-            if (name := match[1].lower()) in flags:
+            name = match[1].lower()
+            if name in flags:
                 found[name] = True
             elif name not in valued:
                 known = ", ".join(f"`--{option}`" for option in (*valued, *flags))

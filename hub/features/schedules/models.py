@@ -1,4 +1,7 @@
-"""Work that starts by itself, and the history of its runs."""
+"""The tables of jobs and their runs.
+
+The models have comments in place of docstrings, because Tortoise would copy a docstring into the schema.
+"""
 
 from enum import StrEnum
 from typing import Any
@@ -9,7 +12,9 @@ from hub.core.toolcalls import Mode
 from hub.store.fields import AddressField, AskerField
 
 
-class JobKind(StrEnum):
+class JobType(StrEnum):
+    """These are the names under which the kinds of job are stored."""
+
     PROMPT = "prompt"
     CAMPAIGN = "campaign"
     VERIFY = "verify"
@@ -19,18 +24,21 @@ class JobKind(StrEnum):
 
 
 class JobStatus(StrEnum):
+    """A job's status says whether it runs when it is due. An ended job never runs again."""
+
     ACTIVE = "active"
     PAUSED = "paused"
     ENDED = "ended"
 
 
+# A job is work that starts by itself: a cron job, a heartbeat, a nudge or a watch.
 class Job(Model):
     id = fields.CharField(16, primary_key=True)
     key = fields.CharField(560, unique=True)
-    kind = fields.CharEnumField(JobKind, max_length=16)
+    kind = fields.CharEnumField(JobType, max_length=16)
     text = fields.TextField()
     spec: dict[str, Any] = fields.JSONField(default=dict)
-    """What else its kind was given at creation."""
+    """The settings that are particular to its kind. Read them with `JobKind.spec`."""
     schedule = fields.TextField()
     zone = fields.CharField(64)
     repeats = fields.BooleanField(default=True)
@@ -38,30 +46,30 @@ class Job(Model):
     asker = AskerField()
     address = AddressField(db_index=True)
     chat = AddressField(db_index=True)
-    """The address less its thread. The job can be seen and controlled from anywhere in it."""
+    """The address without its thread. The job can be seen and controlled from anywhere in it."""
     owner = fields.IntField(null=True, db_index=True)
     workspace = fields.CharField(64)
     agent = fields.CharField(64, null=True)
     mode = fields.CharEnumField(Mode, max_length=16)
     max_seconds = fields.FloatField()
-    """Of one run, like `max_usd`."""
+    """This limit and `max_usd` apply to each run."""
     max_usd = fields.FloatField(null=True)
     derived = fields.BooleanField(default=False)
-    """Made by a turn that no person had asked for."""
+    """Whether it was created by a turn that no person had asked for."""
 
     status = fields.CharEnumField(JobStatus, max_length=16, default=JobStatus.ACTIVE)
     reason = fields.TextField(default="")
-    """Markdown: why it is paused or has ended."""
+    """Why it is paused or has ended, in Markdown."""
     next_at = fields.DatetimeField(null=True)
     ends_at = fields.DatetimeField(null=True)
     run_now = fields.BooleanField(default=False, db_index=True)
     runs = fields.IntField(default=0)
     failures = fields.IntField(default=0)
-    """In a row."""
+    """How many runs in a row have failed."""
     checkout = fields.CharField(64, null=True)
-    """Where its last run of its own worked."""
+    """The checkout of the last run that had a session of its own. The next run may reuse it."""
     state: dict[str, Any] = fields.JSONField(default=dict)
-    """What its kind remembers between runs."""
+    """What its kind remembers between runs. Read it with `JobKind.state`."""
     revision = fields.IntField(default=0)
     created_at = fields.DatetimeField()
     changed_at = fields.DatetimeField(db_index=True)
@@ -74,15 +82,18 @@ class Job(Model):
 
 
 class RunStatus(StrEnum):
+    """A run's status says whether it is still going, or how it ended."""
+
     RUNNING = "running"
     COMPLETED = "completed"
     FAILED = "failed"
     STOPPED = "stopped"
-    """By a person."""
+    """A person stopped it."""
     SKIPPED = "skipped"
     """The run before it had not finished."""
 
 
+# A run is one entry in a job's history. Its work is a turn or a campaign.
 class JobRun(Model):
     id = fields.BigIntField(primary_key=True)
     job: fields.ForeignKeyRelation[Job] = fields.ForeignKeyField("hub.Job", related_name="history")
@@ -106,6 +117,7 @@ class JobRun(Model):
         unique_together = (("job", "number"),)
 
 
+# This is the time zone in which a person's new schedules are read.
 class PersonZone(Model):
     person = fields.IntField(primary_key=True)
     zone = fields.CharField(64)

@@ -1,4 +1,4 @@
-"""What can be asked for. Chat, the HTTP API and the agent's tools share these."""
+"""The requests that create jobs. Chat commands, the HTTP API and the agent's tools share them."""
 
 from typing import Annotated, Literal
 
@@ -15,10 +15,12 @@ _Line = Annotated[str, Field(max_length=4000), _Clean]
 _Word = Annotated[str, Field(max_length=64), _Clean]
 _Dollars = Annotated[float, Field(gt=0, le=100_000)]
 
-Action = Literal["pause", "resume", "run", "remove"]
+JobAction = Literal["pause", "resume", "run", "remove"]
 
 
 class NewCron(Table):
+    """This request schedules a prompt, a campaign or a verification."""
+
     schedule: _Line = Field(description="`0 9 * * 1-5`, `@daily`, `every 15m`, `in 20m` or `at 2027-03-01 09:00`.")
     prompt: _Prompt = Field("", description="What to do. A repeating job sees only this, so make it complete.")
     campaign: _Line | None = Field(None, description="In place of a prompt: a plan file to start, such as TASK.md.")
@@ -30,6 +32,8 @@ class NewCron(Table):
 
 
 class HeartbeatRequest(Table):
+    """This request shows, edits or sets up a chat's heartbeat."""
+
     action: Literal["list", "add", "remove", "on", "off", "run"] = "list"
     item: _Line = Field("", description="The text to add, or the number to remove.")
     every: _Word | None = Field(None, description="The interval, such as 30m.")
@@ -41,6 +45,8 @@ class HeartbeatRequest(Table):
 
 
 class NewNudge(Table):
+    """This request keeps a session working towards a goal."""
+
     goal: _Prompt
     idle: _Word = Field("2m", description="How long the session must have been idle.")
     turns: int = Field(20, gt=0, le=200)
@@ -49,6 +55,8 @@ class NewNudge(Table):
 
 
 class NewWatch(Table):
+    """This request polls a URL, a command or the checks, and wakes the session on a change."""
+
     url: _Line | None = Field(None, description="Watch the HTTP status of a GET.")
     command: _Line | None = Field(None, description="Or watch the exit code of a shell command.")
     proof: bool = Field(False, description="Or watch the verdict of the workspace's checks, on `url` if it is given.")

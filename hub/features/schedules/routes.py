@@ -4,88 +4,220 @@ import uuid
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from datetime import datetime
-from typing import cast, get_args
+from typing import Any, cast, get_args
 from zoneinfo import ZoneInfo
 
+from typing_extensions import TypedDict
+
 from hub.core.address import Address
-from hub.core.turns import Asker
-from hub.engine.engine import Engine
-from hub.engine.http.routing import Call, NotFound
+from hub.core.markup import storable
+from hub.core.redaction import Redactor
+from hub.core.toolcalls import Mode
+from hub.core.turns import Asker, Role
+from hub.engine.http.routing import Call, NotFound, Route
 from hub.engine.mcp.registry import ArgumentsT
-from hub.features.schedules.models import Job, JobRun
-from hub.features.schedules.requests import Action, HeartbeatRequest, NewCron, NewNudge, NewWatch
-from hub.features.schedules.scheduling.jobs import LIVE, Made, Maker
+from hub.features.schedules.models import Job, JobRun, JobStatus, JobType, RunStatus
+from hub.features.schedules.requests import HeartbeatRequest, JobAction, NewCron, NewNudge, NewWatch
+from hub.features.schedules.scheduling.jobs import LIVE, ConfirmedJob, JobAuthor
 from hub.features.schedules.service import ScheduleService
 from hub.settings.loading import LOCAL_CHANNELS
 
 _TERMINAL = Address(LOCAL_CHANNELS[0], "main")
-_PAGE = 500
-_WHERE = "`?to=ADDRESS` says where it answers, and `?workspace=` where it works"
-_PLAIN = ("id", "kind", "schedule", "zone", "workspace", "mode", "max_seconds", "max_usd", "status", "runs", "failures")
-_OF_A_RUN = ("number", "status", "late", "by_hand", "detail", "turn", "campaign", "cost_usd")
+_PAGE_SIZE = 500
+
+
+class JobJson(TypedDict):
+    """This is a job as the API shows it. Its times are in ISO 8601, in the job's own zone."""
+
+    id: str
+    kind: JobType
+    schedule: str
+    zone: str
+    workspace: str
+    mode: Mode
+    max_seconds: float
+    max_usd: float | None
+    status: JobStatus
+    runs: int
+    failures: int
+    text: str
+    reason: str
+    address: str
+    owner: str
+    next_at: str | None
+    ends_at: str | None
+    created_at: str | None
+
+
+class JobRunJson(TypedDict):
+    """This is one run in a job's history."""
+
+    number: int
+    status: RunStatus
+    late: bool
+    by_hand: bool
+    detail: str
+    turn: int | None
+    campaign: str | None
+    cost_usd: float | None
+    due_at: str | None
+    started_at: str | None
+    finished_at: str | None
+
+
+class JobPageJson(TypedDict):
+    """This is one page of jobs. `next` is null on the last page."""
+
+    jobs: list[JobJson]
+    next: str | None
+
+
+class JobWithHistoryJson(JobJson):
+    """This is a job with its runs, newest first."""
+
+    history: list[JobRunJson]
+
+
+class ConfirmedJobJson(JobJson):
+    """This is a job that was just created or changed, with the confirmation that chat would show."""
+
+    message: str
 
 
 class ScheduleRoutes:
-    def __init__(self, engine: Engine, desk: ScheduleService) -> None:
-        self._engine = engine
-        self._desk = desk
-        route = engine.server.api.route
-        listing = "Jobs by id, a page at a time: `?after=` takes `next`, and `?all=1` ended ones"
-        route("GET", "/jobs", listing, query=("after", "all"))(self._list)
-        route("GET", "/jobs/{id}", "A job with its history")(self._show)
-        route("POST", "/jobs/{id}/{action}", "Pause, resume, run or remove a job")(self._act)
-        self._making("/cron", "Add a cron job", NewCron, desk.cron.add)
-        self._making("/heartbeat", "Show, edit or set up a heartbeat", HeartbeatRequest, desk.heartbeats.handle)
-        self._making("/nudges", "Start a nudge", NewNudge, desk.nudges.add)
-        self._making("/watches", "Start a watch", NewWatch, desk.watches.add)
+    """These routes list, create and control jobs. They act in the operator's name."""
 
-    def _making(
-        self, path: str, summary: str, model: type[ArgumentsT], make: Callable[[Maker, ArgumentsT], Awaitable[Made]]
+    def __init__(
+        self, service: ScheduleService, operator: Callable[[str, Address], Awaitable[Asker]], redactor: Redactor
     ) -> None:
-        @self._engine.server.api.route("POST", path, f"{summary}. {_WHERE}", body=model, query=("to", "workspace"))
-        async def handle(call: Call) -> object:
-            maker = Maker(await self._operator(call.query.get("to")), call.query.get("workspace") or None)
-            return self._made(await make(maker, await call.body(model)))
+        self._service = service
+        self._operator = operator
+        self._redactor = redactor
 
-    async def _list(self, call: Call) -> object:
-        jobs = Job.all() if call.query.get("all") else Job.filter(status__in=LIVE)
-        page = await jobs.filter(id__gt=call.query.get("after", "")[:16]).order_by("id").limit(_PAGE)
-        seen = [self._json(job) for job in page if call.viewer.sees(job.asker)]
-        return {"jobs": seen, "next": page[-1].id if len(page) == _PAGE else None}
-
-    async def _show(self, call: Call) -> object:
-        job = await self._desk.control.find(await self._operator(), call.path["id"])
-        history = [
-            {name: getattr(run, name) for name in _OF_A_RUN}
-            | {name: _time(getattr(run, name), job) for name in ("due_at", "started_at", "finished_at")}
-            for run in await JobRun.filter(job=job).order_by("-number")
+    def routes(self) -> list[Route[Any]]:
+        service = self._service
+        return [
+            Route(
+                "GET",
+                "/jobs",
+                "Jobs by id, a page at a time: `?after=` takes `next`, and `?all=1` includes ended ones",
+                self._list,
+                response=JobPageJson,
+                query=("after", "all"),
+                needs=Role.ASKER,
+            ),
+            Route(
+                "GET",
+                "/jobs/{id}",
+                "A job with its history",
+                self._show,
+                response=JobWithHistoryJson,
+                needs=Role.ASKER,
+                guard=_may_see_job,
+            ),
+            Route(
+                "POST",
+                "/jobs/{id}/{action}",
+                "Pause, resume, run or remove a job",
+                self._act,
+                response=ConfirmedJobJson,
+                needs=Role.APPROVER,
+                guard=_may_see_job,
+                audited=True,
+            ),
+            self._creation_route("/cron", "Add a cron job", NewCron, service.cron.add),
+            self._creation_route(
+                "/heartbeat", "Show, edit or set up a heartbeat", HeartbeatRequest, service.heartbeats.handle
+            ),
+            self._creation_route("/nudges", "Start a nudge", NewNudge, service.nudges.add),
+            self._creation_route("/watches", "Start a watch", NewWatch, service.watches.add),
         ]
-        return self._json(job) | {"history": history}
 
-    async def _act(self, call: Call) -> object:
-        if (action := call.path["action"]) not in get_args(Action):
-            raise NotFound(f"A job takes these actions: {', '.join(get_args(Action))}.")
-        asker = replace(await self._operator(), name=call.viewer.name)
-        return self._made(await self._desk.control.act(asker, call.path["id"], cast(Action, action)))
+    def _creation_route(
+        self,
+        path: str,
+        summary: str,
+        body: type[ArgumentsT],
+        create: Callable[[JobAuthor, ArgumentsT], Awaitable[ConfirmedJob]],
+    ) -> Route[ConfirmedJobJson]:
+        """Returns a route, for the operator alone, that passes its body to `create`."""
 
-    async def _operator(self, to: str | None = None) -> Asker:
-        return await self._engine.operator(f"api:{uuid.uuid4().hex}", Address.parse(to) if to else _TERMINAL)
+        async def handle(call: Call) -> ConfirmedJobJson:
+            asker = await self._asker(call.query.get("to"))
+            author = JobAuthor(asker, call.query.get("workspace") or None)
+            return self._confirmed_json(await create(author, await call.body(body)))
 
-    def _made(self, made: Made) -> object:
-        return self._json(made.job) | {"message": self._engine.redactor.mask(made.confirmation)}
+        summary += ". `?to=ADDRESS` says where it answers, and `?workspace=` where it works"
+        return Route("POST", path, summary, handle, response=ConfirmedJobJson, body=body, query=("to", "workspace"))
 
-    def _json(self, job: Job) -> dict[str, object]:
-        mask = self._engine.redactor.mask
-        return {name: getattr(job, name) for name in _PLAIN} | {
-            "text": mask(job.text),
-            "reason": mask(job.reason),
+    async def _list(self, call: Call) -> JobPageJson:
+        jobs = Job.all() if call.query.get("all") else Job.filter(status__in=LIVE)
+        page = await jobs.filter(id__gt=call.query.get("after", "")[:16]).order_by("id").limit(_PAGE_SIZE)
+        visible = [self._job_json(job) for job in page if call.viewer.sees(job.asker)]
+        return {"jobs": visible, "next": page[-1].id if len(page) == _PAGE_SIZE else None}
+
+    async def _show(self, call: Call) -> JobWithHistoryJson:
+        job = await self._service.control.find(await self._asker(), call.path["id"])
+        runs = await JobRun.filter(job=job).order_by("-number")
+        return {**self._job_json(job), "history": [_run_json(run, job) for run in runs]}
+
+    async def _act(self, call: Call) -> ConfirmedJobJson:
+        action = call.path["action"]
+        if action not in get_args(JobAction):
+            raise NotFound(f"A job takes these actions: {', '.join(get_args(JobAction))}.")
+        asker = replace(await self._asker(), name=call.viewer.name)
+        return self._confirmed_json(await self._service.control.act(asker, call.path["id"], cast(JobAction, action)))
+
+    async def _asker(self, to: str | None = None) -> Asker:
+        """Returns the operator, asking at the address `to`, or else in the terminal's chat."""
+        return await self._operator(f"api:{uuid.uuid4().hex}", Address.parse(to) if to else _TERMINAL)
+
+    def _confirmed_json(self, confirmed: ConfirmedJob) -> ConfirmedJobJson:
+        return {**self._job_json(confirmed.job), "message": self._redactor.mask(confirmed.confirmation)}
+
+    def _job_json(self, job: Job) -> JobJson:
+        return {
+            "id": job.id,
+            "kind": job.kind,
+            "schedule": job.schedule,
+            "zone": job.zone,
+            "workspace": job.workspace,
+            "mode": job.mode,
+            "max_seconds": job.max_seconds,
+            "max_usd": job.max_usd,
+            "status": job.status,
+            "runs": job.runs,
+            "failures": job.failures,
+            "text": self._redactor.mask(job.text),
+            "reason": self._redactor.mask(job.reason),
             "address": str(job.address),
             "owner": job.asker.name,
-            "next_at": _time(job.next_at, job) if job.status in LIVE else None,
-            "ends_at": _time(job.ends_at, job),
-            "created_at": _time(job.created_at, job),
+            "next_at": _local_time(job.next_at, job) if job.status in LIVE else None,
+            "ends_at": _local_time(job.ends_at, job),
+            "created_at": _local_time(job.created_at, job),
         }
 
 
-def _time(instant: datetime | None, job: Job) -> str | None:
+async def _may_see_job(call: Call) -> bool:
+    job = await Job.get_or_none(id=storable(call.path["id"])[:16])
+    return job is not None and call.viewer.sees(job.asker)
+
+
+def _run_json(run: JobRun, job: Job) -> JobRunJson:
+    return {
+        "number": run.number,
+        "status": run.status,
+        "late": run.late,
+        "by_hand": run.by_hand,
+        "detail": run.detail,
+        "turn": run.turn,
+        "campaign": run.campaign,
+        "cost_usd": run.cost_usd,
+        "due_at": _local_time(run.due_at, job),
+        "started_at": _local_time(run.started_at, job),
+        "finished_at": _local_time(run.finished_at, job),
+    }
+
+
+def _local_time(instant: datetime | None, job: Job) -> str | None:
     return instant.astimezone(ZoneInfo(job.zone)).isoformat(timespec="seconds") if instant else None

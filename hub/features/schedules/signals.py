@@ -1,19 +1,19 @@
-"""The words with which an agent signals to the hub. One that is part of a sentence is no signal."""
+"""Finds signal words, such as GOAL_MET, in an agent's answer. A word inside a sentence is not a signal."""
 
 import re
 
-_MARKS = " \t\r\n.!*_`\"'“”"
+_PUNCTUATION = " \t\r\n.!*_`\"'“”"
 
 
 def says_only(answer: str, word: str) -> bool:
-    """Whether the answer is the word and nothing else, but for emphasis and a full stop."""
-    return answer.strip(_MARKS) == word
+    """Whether the answer is the word and nothing else, apart from emphasis and a full stop."""
+    return answer.strip(_PUNCTUATION) == word
 
 
 def ends_by_saying(answer: str, word: str) -> bool:
     """Whether the word is the answer's last sentence. "Not yet WORD" and "Tests: WORD" say something else."""
     before, found, after = answer.rpartition(word)
-    if not found or after.strip(_MARKS):
+    if not found or after.strip(_PUNCTUATION):
         return False
     same_line = before.rpartition("\n")[2].rstrip(" \t*_`")
     return not re.search(r"\w", same_line) or same_line.endswith((".", "!", "。", "！"))

@@ -12,7 +12,7 @@ from hub.features.campaigns.models import CampaignStatus, PhaseStatus
 from hub.features.ledger.models import Cause, EntryKind
 from hub.features.memory.models import PassKind, PassStatus, ProposalKind, ProposalState
 from hub.features.memory.search.models import BankKind, MemoryKind
-from hub.features.schedules.models import JobKind, JobStatus, RunStatus
+from hub.features.schedules.models import JobStatus, JobType, RunStatus
 from hub.features.webhooks.models import Fate
 from hub.proof.report import Verdict
 from hub.store.fields import AddressField, AskerField
@@ -279,7 +279,7 @@ class Migration(migrations.Migration):
                     "kind",
                     fields.CharEnumField(
                         description="PROMPT: prompt\nCAMPAIGN: campaign\nVERIFY: verify\nHEARTBEAT: heartbeat\nNUDGE: nudge\nWATCH: watch",
-                        enum_type=JobKind,
+                        enum_type=JobType,
                         max_length=16,
                     ),
                 ),

@@ -1,4 +1,7 @@
-"""HEARTBEAT.md. People edit it too, so every change is made to what it holds at that moment. All of this blocks."""
+"""Reads and edits HEARTBEAT.md. These functions block, so call them in a thread.
+
+People edit the file too, so every change is applied to what it holds at that moment.
+"""
 
 import re
 import threading
@@ -11,11 +14,11 @@ from hub.core.markup import storable
 from hub.settings.textfiles import read_text
 from hub.store.files import write_private
 
-MOST_ITEMS = 50
+MAX_ITEMS = 50
 LARGEST_LIST = 256 * 1024
 _MARKER = re.compile(r"\s*(?:[-*+]|\d+[.)])(?:\s+\[([ xX])\](?!\S))?")
 _PASTED_BULLET = re.compile(r"^( *)[•◦▪●](?=\s)", re.MULTILINE)
-_changing = threading.Lock()
+_edit_lock = threading.Lock()
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,9 +35,10 @@ def read_items(path: Path) -> list[str]:
 def add_item(path: Path, text: str) -> None:
     def added(content: str) -> str:
         before = [item.text for item in _items(content)]
-        if len(before) >= MOST_ITEMS:
-            raise InputError(f"The heartbeat list has {MOST_ITEMS} items, which is its limit. Remove some.")
-        content = (content.rstrip("\n") + "\n" if content.strip() else "# Heartbeat\n\n") + f"- {text}\n"
+        if len(before) >= MAX_ITEMS:
+            raise InputError(f"The heartbeat list has {MAX_ITEMS} items, which is its limit. Remove some.")
+        head = content.rstrip("\n") + "\n" if content.strip() else "# Heartbeat\n\n"
+        content = f"{head}- {text}\n"
         if len(content.encode()) > LARGEST_LIST:
             raise InputError(f"That would take {path} past its limit of {LARGEST_LIST:,} bytes. Remove some items.")
         if [item.text for item in _items(content)] != [*before, _as_markdown(text)]:
@@ -45,7 +49,7 @@ def add_item(path: Path, text: str) -> None:
 
 
 def remove_item(path: Path, text: str) -> None:
-    """The first with that text, if it is still there."""
+    """Removes the first item with that text, if there still is one."""
 
     def removed(content: str) -> str:
         lines = content.split("\n")
@@ -57,7 +61,7 @@ def remove_item(path: Path, text: str) -> None:
 
 
 def _items(content: str) -> Iterator[_Item]:
-    """The outermost list items, less those that are ticked. Headings, prose, comments and code are left alone."""
+    """Yields the top-level list items that are not ticked. Headings, prose, comments and code are ignored."""
     from markdown_it import MarkdownIt
 
     content = _as_markdown(content)
@@ -67,12 +71,14 @@ def _items(content: str) -> Iterator[_Item]:
             first, end = token.map
             written = "\n".join(lines[first:end]).rstrip()
             marker = _MARKER.match(written)
-            if marker and marker[1] in (None, " ") and (text := written[marker.end() :].strip()):
+            if not marker or marker[1] in ("x", "X"):
+                continue
+            if text := written[marker.end() :].strip():
                 yield _Item(text, first, first + written.count("\n") + 1)
 
 
 def _as_markdown(text: str) -> str:
-    """A list that was pasted from a page or a word processor has other spaces and bullets. No line moves."""
+    """Replaces the spaces and bullets of a list pasted from a page or a word processor. Line numbers stay the same."""
     return _PASTED_BULLET.sub(r"\1-", re.sub("[\u00a0\u202f\u3000]", " ", storable(text)))
 
 
@@ -81,8 +87,12 @@ def _read(path: Path) -> str:
 
 
 def _change(path: Path, change: Callable[[str], str]) -> None:
-    with _changing:
-        while (after := change(before := _read(path))) != before:
+    with _edit_lock:
+        while True:
+            before = _read(path)
+            after = change(before)
+            if after == before:
+                return
             # An editor may have saved while the text was parsed.
             if _read(path) == before:
                 _write(path, after)

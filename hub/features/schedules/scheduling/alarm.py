@@ -1,16 +1,18 @@
-"""One timer for all jobs, which keeps to the wall clock whatever that does."""
+"""The one timer that all jobs share."""
 
 from collections.abc import Callable
 from datetime import datetime, timedelta
 
 from hub.core.clock import Clock, Timer
 
-_GLANCE = 1
-"""Seconds between looks at the wall clock. A timer knows nothing of a clock that was set, or a machine that slept."""
-_JUMP = timedelta(seconds=2)
+_CHECK_INTERVAL = 1
+"""Seconds between checks of the wall clock. A plain timer misses a clock that was set, or a machine that slept."""
+_SMALLEST_JUMP = timedelta(seconds=2)
 
 
 class Alarm:
+    """An alarm calls `ring` at a wall-clock time, and calls `went_back` if the clock is set back before then."""
+
     def __init__(self, clock: Clock, ring: Callable[[], None], went_back: Callable[[timedelta], None]) -> None:
         self._clock = clock
         self._ring = ring
@@ -20,12 +22,15 @@ class Alarm:
         self._origin = self._clock.origin()
 
     def set(self, at: datetime | None) -> None:
-        """Does nothing if it is set for an earlier time."""
-        if at and not (self._at and self._at <= at):
-            if not self._at:
-                self._origin = self._clock.origin()
-            self._at = at
-            self._arm(at)
+        """Does nothing if the alarm is already set for an earlier time."""
+        if at is None:
+            return
+        if self._at is None:
+            self._origin = self._clock.origin()
+        elif self._at <= at:
+            return
+        self._at = at
+        self._arm(at)
 
     def stop(self) -> None:
         if self._timer:
@@ -34,12 +39,13 @@ class Alarm:
     def _arm(self, at: datetime) -> None:
         self.stop()
         seconds = (at - self._clock.now()).total_seconds()
-        self._timer = self._clock.call_later(min(max(seconds, 0), _GLANCE), lambda: self._glance(at))
+        self._timer = self._clock.call_later(min(max(seconds, 0), _CHECK_INTERVAL), lambda: self._check_time(at))
 
-    def _glance(self, at: datetime) -> None:
+    def _check_time(self, at: datetime) -> None:
+        # The origin is the wall time minus the monotonic time, so it moves only when the wall clock jumps.
         before = self._origin
         self._origin = self._clock.origin()
-        if before - self._origin > _JUMP:
+        if before - self._origin > _SMALLEST_JUMP:
             self._went_back(before - self._origin)
         if at > self._clock.now():
             self._arm(at)

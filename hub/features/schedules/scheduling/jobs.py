@@ -1,4 +1,4 @@
-"""The stored jobs. Every change to one goes through here."""
+"""Creates and changes the stored jobs."""
 
 import secrets
 from collections.abc import Callable
@@ -8,6 +8,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from hub.core.address import Address
+from hub.core.clock import Clock
 from hub.core.durations import format_duration
 from hub.core.errors import InputError, NightdeskError
 from hub.core.hooks import Answer
@@ -15,42 +16,54 @@ from hub.core.markup import beginning, code_span, storable
 from hub.core.messages import Reply
 from hub.core.toolcalls import Mode
 from hub.core.turns import Asker, Origin, Role
-from hub.engine.engine import Engine
+from hub.engine.inbox.hooks import Hooks
+from hub.engine.inbox.people import People
+from hub.engine.outbox.outbox import Outbox
 from hub.engine.policy.spending import dollars
-from hub.features.schedules.models import Job, JobKind, JobStatus, PersonZone
-from hub.features.schedules.times.grammar import Once, parse_length, parse_schedule, tidy
+from hub.engine.turns.directory import Sessions
+from hub.features.schedules.kinds import JobState, JobWork, encode_state
+from hub.features.schedules.models import Job, JobStatus, JobType, PersonZone
+from hub.features.schedules.times.grammar import Once, normalize_schedule, parse_length, parse_schedule
 from hub.features.schedules.times.zones import find_zone
 from hub.settings.loading import OPERATOR
+from hub.settings.schema import Settings
 from hub.store.models import Session
+from hub.store.timekeeping import Timekeeper
 from hub.store.transactions import after_commit, atomic
 
-MOST_JOBS = 20_000
-MOST_FAILURES = 3
+MAX_JOBS = 20_000
+MAX_FAILURES = 3
+"""A job is paused after this many failed runs in a row."""
 LIVE = (JobStatus.ACTIVE, JobStatus.PAUSED)
-_RUN_TIME = 3600
-_NOUNS = {JobKind.HEARTBEAT: "Heartbeat", JobKind.NUDGE: "Nudge", JobKind.WATCH: "Watch"}
+_DEFAULT_RUN_SECONDS = 3600
+_NOUNS = {JobType.HEARTBEAT: "Heartbeat", JobType.NUDGE: "Nudge", JobType.WATCH: "Watch"}
 
 
-class Changed(NightdeskError):
+class StaleJob(NightdeskError):
+    """The job's row has changed since it was read."""
+
     def __init__(self) -> None:
-        super().__init__("The job changed at that very moment. Try again.")
+        super().__init__("The job was changed at the same moment. Try again.")
 
 
 @dataclass(frozen=True, slots=True)
-class Maker:
-    """Who makes a job, and with what rights."""
+class JobAuthor:
+    """The author is whoever creates a job, together with the limits that the job inherits from them."""
 
     asker: Asker
     workspace: str | None = None
-    """None is the conversation's."""
+    """None means the conversation's workspace."""
     mode: Mode | None = None
     max_usd: float | None = None
     """The most that a run may be given."""
     derived: bool = False
+    """Whether the request comes from a turn that no person asked for."""
 
 
 @dataclass(frozen=True, slots=True)
-class Made:
+class ConfirmedJob:
+    """This is a job that was just created or changed, with the message that tells a person so."""
+
     job: Job
     confirmation: str
 
@@ -63,84 +76,104 @@ def chat_of(address: Address) -> Address:
     return replace(address, thread=None)
 
 
-def require_say(asker: Asker, job: Job) -> None:
-    """A job runs in its owner's name, so nobody with fewer rights than an approver directs another person's."""
+def lowest_limit(*limits: float | None) -> float | None:
+    """None and 0 both mean that there is no limit."""
+    return min((limit for limit in limits if limit), default=None)
+
+
+def require_control(asker: Asker, job: Job) -> None:
+    """A job runs in its owner's name, so controlling another person's job requires the role approver."""
     if asker.role is Role.ASKER and asker.person != job.owner:
         raise InputError(f"{name_of(job)} is someone else's. Ask them, or a person with the role approver.")
 
 
-class Jobs:
-    def __init__(self, engine: Engine, changed: Callable[[Job], None]) -> None:
-        self._engine = engine
-        self._settings = engine.settings
-        self._clock = engine.clock
-        self._changed = changed
-        # Those of the settings alone: a feature's hook could take the text for a message to itself.
-        self._hooks = engine.hooks
+class JobStore:
+    """The store makes every change to a job, and calls `on_change` once the change is committed."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        sessions: Sessions,
+        people: People,
+        hooks: Hooks,
+        outbox: Outbox,
+        timekeeper: Timekeeper,
+        clock: Clock,
+        on_change: Callable[[Job], None],
+    ) -> None:
+        self._settings = settings
+        self._sessions = sessions
+        self._people = people
+        self._hooks = hooks
+        self._outbox = outbox
+        self._timekeeper = timekeeper
+        self._clock = clock
+        self._on_change = on_change
 
     async def zone_for(self, asker: Asker, name: str | None = None) -> ZoneInfo:
-        if name is None and asker.person and (stored := await PersonZone.get_or_none(person=asker.person)):
-            name = stored.zone
-        return self._settings.zone if name is None else find_zone(name)
+        """Returns the named zone, or else the person's own, or else the hub's."""
+        if name is not None:
+            return find_zone(name)
+        stored = await PersonZone.get_or_none(person=asker.person) if asker.person else None
+        return find_zone(stored.zone) if stored else self._settings.zone
 
-    async def workspace_for(self, maker: Maker) -> str:
-        usual = await self._engine.sessions.workspace_at(maker.asker.address)
-        if (name := maker.workspace or usual) not in self._settings.workspaces:
-            choice = ", ".join(self._settings.workspaces)
-            raise InputError(f"There is no workspace {code_span(beginning(name, 64))}. Choose from: {choice}.")
+    async def workspace_for(self, author: JobAuthor) -> str:
+        name = author.workspace or await self._sessions.workspace_at(author.asker.address)
+        if name not in self._settings.workspaces:
+            choices = ", ".join(self._settings.workspaces)
+            raise InputError(f"There is no workspace {code_span(beginning(name, 64))}. Choose from: {choices}.")
         return name
 
-    async def conversation_for(self, maker: Maker) -> Session:
-        workspace = await self.workspace_for(maker)
-        session = await self._engine.sessions.current(maker.asker.address)
+    async def conversation_for(self, author: JobAuthor) -> Session:
+        """Returns the session of the author's thread, and opens one if there is none."""
+        workspace = await self.workspace_for(author)
+        session = await self._sessions.current(author.asker.address)
         if session and session.checkout.workspace != workspace:
             raise InputError(f"The session there works in `{session.checkout.workspace}`. Use that, or another chat.")
-        return session or await self._engine.sessions.open(maker.asker, takes_messages=True, workspace=workspace)
+        return session or await self._sessions.open(author.asker, takes_messages=True, workspace=workspace)
 
-    async def screened(self, asker: Asker, prompt: str) -> str:
-        """Putting a prompt off is no way round the hooks."""
-        if isinstance(passed := await self._hooks.run(asker, prompt), Answer):
-            raise InputError(f"That was not stored, as a hook answers it: {passed.text}")
-        return "\n\n".join([*passed.context, passed.text])
+    async def apply_hooks(self, asker: Asker, prompt: str) -> str:
+        """Passes a prompt through the user's message hooks, so that scheduling it is not a way around them."""
+        result = await self._hooks.run(asker, prompt)
+        if isinstance(result, Answer):
+            raise InputError(f"That was not stored, as a hook answers it: {result.text}")
+        return "\n\n".join([*result.context, result.text])
 
     @atomic
     async def create(
         self,
-        maker: Maker,
-        kind: JobKind,
+        author: JobAuthor,
+        work: JobWork,
         text: str,
         schedule: str,
         *,
         tz: str | None = None,
         time: str | None = None,
         usd: float | None = None,
-        usual_seconds: float = _RUN_TIME,
-        **more: Any,
+        default_seconds: float = _DEFAULT_RUN_SECONDS,
+        first_at: datetime | None = None,
+        ends_at: datetime | None = None,
     ) -> Job:
-        """A second call with the asker's key gives the first one's job."""
-        asker = maker.asker
+        """`time` and `usd` limit each run. A second call with the same asker's key returns the first call's job."""
+        asker = author.asker
         now = self._clock.now()
         budget = self._settings.budget
         if job := await Job.get_or_none(key=asker.key):
             return job
         zone = await self.zone_for(asker, tz)
-        workspace = await self.workspace_for(maker)
+        workspace = await self.workspace_for(author)
         times = parse_schedule(schedule, zone, now)
-        seconds = parse_length(time).total_seconds() if time else min(usual_seconds, budget.turn_time)
+        seconds = parse_length(time).total_seconds() if time else min(default_seconds, budget.turn_time)
         if asker.role is Role.ASKER:
-            self._require_usual_limits(seconds, usd)
-        if await Job.filter(status__in=LIVE).count() >= MOST_JOBS:
-            raise InputError(f"The hub has {MOST_JOBS:,} jobs, which is its limit. Remove some.")
-        while await Job.exists(id=(job_id := secrets.token_hex(3))):
-            pass
-        session = await self._engine.sessions.current(asker.address)
-        more.setdefault("next_at", times.after(now))
+            self._require_within_budget(seconds, usd)
+        if await Job.filter(status__in=LIVE).count() >= MAX_JOBS:
+            raise InputError(f"The hub has {MAX_JOBS:,} jobs, which is its limit. Remove some.")
+        session = await self._sessions.current(asker.address)
         job = await Job.create(
-            id=job_id,
+            id=await _unused_id(),
             key=asker.key,
-            kind=kind,
             text=storable(text),
-            schedule=tidy(schedule),
+            schedule=normalize_schedule(schedule),
             zone=zone.key or "UTC",
             repeats=not isinstance(times, Once),
             asker=replace(asker, origin=Origin.SCHEDULE, role=Role.ASKER),
@@ -149,18 +182,20 @@ class Jobs:
             owner=asker.person,
             workspace=workspace,
             agent=session.agent if session and session.checkout.workspace == workspace else None,
-            mode=maker.mode or self._settings.workspaces[workspace].mode,
+            mode=author.mode or self._settings.workspaces[workspace].mode,
             max_seconds=seconds,
-            max_usd=min(filter(None, [usd or budget.turn_usd, maker.max_usd]), default=None),
-            derived=maker.derived,
+            max_usd=lowest_limit(usd or budget.turn_usd, author.max_usd),
+            derived=author.derived,
+            next_at=first_at or times.after(now),
+            ends_at=ends_at,
             created_at=now,
             changed_at=now,
-            **more,
+            **work.columns(),
         )
-        after_commit(lambda: self._changed(job))
+        after_commit(lambda: self._on_change(job))
         return job
 
-    def _require_usual_limits(self, seconds: float, usd: float | None) -> None:
+    def _require_within_budget(self, seconds: float, usd: float | None) -> None:
         budget = self._settings.budget
         advice = "Choose less, or ask a person with the role approver."
         if seconds > budget.turn_time:
@@ -168,30 +203,28 @@ class Jobs:
         if usd and budget.turn_usd and usd > budget.turn_usd:
             raise InputError(f"A turn may cost {dollars(budget.turn_usd)} here. {advice}")
 
-    async def change(self, job: Job, **values: Any) -> None:
-        """Raises `Changed` if the row has moved on since it was read, which undoes the caller's transaction."""
-        values["revision"] = job.revision + 1
+    async def change(self, job: Job, *, state: JobState | None = None, **columns: Any) -> None:
+        """Raises `StaleJob` if the row has changed since it was read, which rolls back the caller's transaction."""
+        if state is not None:
+            columns["state"] = encode_state(job, state)
+        columns["revision"] = job.revision + 1
         if not self.waits_for_clock(job):
-            # By this time the scheduler tells which jobs to rewind once a wrong clock has been put right.
-            values["changed_at"] = self._clock.now()
-        if not await Job.filter(id=job.id, revision=job.revision).update(**values):
-            raise Changed
-        job.update_from_dict(values)
-        after_commit(lambda: self._changed(job))
-
-    async def remember(self, job: Job, **values: object) -> None:
-        await self.change(job, state=job.state | values)
+            # The scheduler uses this time to tell which jobs to rewind once a wrong clock has been corrected.
+            columns["changed_at"] = self._clock.now()
+        if not await Job.filter(id=job.id, revision=job.revision).update(**columns):
+            raise StaleJob
+        job.update_from_dict(columns)
+        after_commit(lambda: self._on_change(job))
 
     def waits_for_clock(self, job: Job) -> bool:
-        """While the machine's clock is in doubt, only a job that was made by that same clock runs."""
-        timekeeper = self._engine.timekeeper
-        return timekeeper.is_in_doubt and not timekeeper.is_doubted(job.created_at)
+        """While the machine's clock is in doubt, only jobs that were created under that same clock run."""
+        return self._timekeeper.is_in_doubt and not self._timekeeper.is_doubted(job.created_at)
 
     def is_due(self, job: Job) -> bool:
         return job.status is JobStatus.ACTIVE and job.next_at is not None and job.next_at <= self._clock.now()
 
-    def following(self, job: Job) -> datetime | None:
-        """Its first time that lies ahead, however many were missed."""
+    def next_time(self, job: Job) -> datetime | None:
+        """Returns a repeating job's first time in the future, however many were missed, or its end if that is first."""
         if not (job.repeats and job.next_at):
             return None
         now = self._clock.now()
@@ -199,11 +232,15 @@ class Jobs:
         return min(filter(None, [time, job.ends_at]), default=None)
 
     async def advance(self, job: Job) -> None:
-        await self.change(job, run_now=False, next_at=self.following(job) if self.is_due(job) else job.next_at)
+        """Moves a due job on to its next time. A job that was only run by hand keeps its time."""
+        next_at = self.next_time(job) if self.is_due(job) else job.next_at
+        await self.change(job, run_now=False, next_at=next_at)
 
-    def obstacle(self, job: Job) -> str:
-        """Why it may no longer run, if so. The operator, who holds the server's token, is on no allow-list."""
-        if job.asker.user not in ("", OPERATOR) and not self._engine.people.admits(job.address.channel, job.asker.user):
+    def why_blocked(self, job: Job) -> str:
+        """Returns why the job may no longer run, or "" if it may."""
+        user = job.asker.user
+        # The operator, who holds the server's token, is on no allow-list.
+        if user not in ("", OPERATOR) and not self._people.admits(job.address.channel, user):
             return "its owner is no longer allowed to use the hub."
         if job.address.channel not in self._settings.channels:
             return f"the channel `{job.address.channel}` is no longer in the settings."
@@ -212,26 +249,33 @@ class Jobs:
         return ""
 
     def mode_of(self, job: Job) -> Mode:
-        """A workspace that has become stricter binds its old jobs too, and a laxer one gives them nothing."""
+        """Returns the stricter of the job's own mode and the mode that its workspace has now."""
         return min(job.mode, self._settings.workspaces[job.workspace].mode, key=list(Mode).index)
 
     @atomic
-    async def halt(self, job: Job, status: JobStatus, reason: str, **values: Any) -> None:
-        """The hub's own decision, which is stored and posted."""
-        await self.change(job, status=status, reason=reason, run_now=False, **values)
+    async def halt(self, job: Job, status: JobStatus, reason: str) -> None:
+        """Pauses or ends the job by the hub's own decision, and says so in its thread."""
+        await self.change(job, status=status, reason=reason, run_now=False)
         if status is JobStatus.PAUSED:
-            await self.tell(job, f"{name_of(job)} is paused: {reason} `!cron resume {job.id}` starts it again.")
+            await self.notify(job, f"{name_of(job)} is paused: {reason} `!cron resume {job.id}` starts it again.")
         else:
-            await self.tell(job, f"{name_of(job)} has ended: {reason}")
+            await self.notify(job, f"{name_of(job)} has ended: {reason}")
 
     @atomic
-    async def tell(self, job: Job, text: str) -> None:
+    async def notify(self, job: Job, text: str) -> None:
+        """Posts in the job's thread."""
+        # A new revision gives the message a key of its own.
         await self.change(job)
-        await self._engine.outbox.put(
-            f"job:{job.id}:notice:{job.revision}", job.address, Reply(text), job.asker.reply_to
-        )
+        await self._outbox.put(f"job:{job.id}:notice:{job.revision}", job.address, Reply(text), job.asker.reply_to)
 
     async def count_failure(self, job: Job, detail: str) -> None:
         await self.change(job, failures=job.failures + 1)
-        if job.failures >= MOST_FAILURES and job.status is JobStatus.ACTIVE:
+        if job.failures >= MAX_FAILURES and job.status is JobStatus.ACTIVE:
             await self.halt(job, JobStatus.PAUSED, f"it failed {job.failures} times in a row. The last time: {detail}")
+
+
+async def _unused_id() -> str:
+    while True:
+        job_id = secrets.token_hex(3)
+        if not await Job.exists(id=job_id):
+            return job_id

@@ -1,4 +1,7 @@
-"""Cron expressions. cronsim matches wall-clock times, and is kept from zones, in whose folds it goes backwards."""
+"""Cron expressions.
+
+cronsim is only given times without a zone. With a zone, its results go backwards in an hour that the clocks repeat.
+"""
 
 import re
 from dataclasses import dataclass
@@ -27,26 +30,28 @@ _FIELDS = {
     "month": "1-12 or jan-dec",
     "day-of-week": "0-7 or sun-sat",
 }
-_HORIZON = 50
-"""Years. As far as cronsim looks."""
+_HORIZON_YEARS = 50
+"""cronsim looks no further ahead than this."""
 
 
-class NoSchedule(InputError):
-    """The text has the shape of none, as when it is prose."""
+class NotASchedule(InputError):
+    """The text does not look like a schedule at all. It may be a request in plain words."""
 
 
 @dataclass(frozen=True, slots=True)
-class Expression:
+class CronExpression:
+    """This schedule runs at the times that five cron fields match in a time zone."""
+
     fields: str
     zone: ZoneInfo
 
     @classmethod
-    def parse(cls, text: str, zone: ZoneInfo, now: datetime) -> "Expression":
+    def parse(cls, text: str, zone: ZoneInfo, now: datetime) -> "CronExpression":
         if text.startswith("@") and text not in _NICKNAMES:
             raise InputError(f"{beginning(text, 40)!r} is not a schedule. These names exist: {', '.join(_NICKNAMES)}.")
         fields = _NICKNAMES.get(text, text).split()
         if len(fields) != len(_FIELDS) or fields[0].isalpha():
-            raise NoSchedule(
+            raise NotASchedule(
                 f"{beginning(text, 80)!r} is not a schedule. Write five cron fields ({', '.join(_FIELDS)}) such as "
                 "`0 9 * * 1-5`, or `every 15m`, `in 20m` or `at 2027-03-01 09:00`."
             )
@@ -58,19 +63,24 @@ class Expression:
             field = str(error).removeprefix("Bad ")
             raise InputError(
                 f"The {field} in {beginning(text, 80)!r} is wrong. "
-                f"It is {_FIELDS[field]}; a range rises, and a step is above 0."
+                f"It is {_FIELDS[field]}; a range must go from low to high, and a step must be above 0."
             ) from None
         return cls(" ".join(fields), zone)
 
     def after(self, instant: datetime) -> datetime | None:
+        """Returns the first matching time after the instant.
+
+        When the clocks change, a fixed time of day still runs exactly once. An expression with `*` in its minute or
+        hour runs whenever the clocks show a matching time.
+        """
         minute, hour, *_ = self.fields.split()
         is_fixed = "*" not in minute + hour
         local = instant.astimezone(self.zone)
-        # From the first pass through a fold, earlier readings of the clock are still to come.
+        # In the first pass through a repeated hour, earlier wall times are still to come, so the search starts earlier.
         repeated = (local.utcoffset() or timedelta()) - (local.replace(fold=1).utcoffset() or timedelta())
         coming: list[datetime] = []
         for wall in CronSim(self.fields, wall_time(instant, self.zone) - repeated):
-            if wall.year > instant.year + _HORIZON:
+            if wall.year > instant.year + _HORIZON_YEARS:
                 break
             times = [first_reached(wall, self.zone)] if is_fixed else occurrences(wall, self.zone)
             coming += [time for time in times if time > instant]

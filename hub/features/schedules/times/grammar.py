@@ -1,4 +1,4 @@
-"""A schedule as people write it: `every 15m`, `in 20m`, `at 2027-03-01 09:00` or a cron expression."""
+"""Parses a schedule as people write it: `every 15m`, `in 20m`, `at 2027-03-01 09:00` or a cron expression."""
 
 import re
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 from hub.core.durations import parse_duration
 from hub.core.errors import InputError
 from hub.core.markup import beginning
-from hub.features.schedules.times.expression import Expression
+from hub.features.schedules.times.expression import CronExpression
 from hub.features.schedules.times.zones import first_reached, wall_time
 
 LONGEST_SCHEDULE = 400
@@ -19,6 +19,8 @@ _MOMENT = re.compile(r"(?:(\d{4}-\d\d-\d\d)[ t])?(\d\d?:\d\d(?::\d\d)?) ?(z|[+-]
 
 @dataclass(frozen=True, slots=True)
 class Every:
+    """This schedule repeats at a fixed interval, counted from its start."""
+
     interval: timedelta
     start: datetime
 
@@ -28,37 +30,40 @@ class Every:
 
 @dataclass(frozen=True, slots=True)
 class Once:
+    """This schedule runs a single time."""
+
     at: datetime
 
     def after(self, instant: datetime) -> datetime | None:
         return self.at if self.at > instant else None
 
 
-Schedule = Every | Once | Expression
+Schedule = Every | Once | CronExpression
 
 
-def tidy(text: str) -> str:
+def normalize_schedule(text: str) -> str:
     return " ".join(text.lower().split())
 
 
 def counts_elapsed_time(text: str) -> bool:
-    return tidy(text).startswith(("every ", "in "))
+    """Whether the schedule is a length of time, and not a time on the wall clock."""
+    return normalize_schedule(text).startswith(("every ", "in "))
 
 
 def parse_schedule(text: str, zone: ZoneInfo, now: datetime) -> Schedule:
-    """Refuses one that can never run. `now` is in UTC, and is where `every` and `in` count from."""
+    """Refuses a schedule that can never run. `every` and `in` count from `now`, which is in UTC."""
     if len(text) > LONGEST_SCHEDULE:
         raise InputError(f"A schedule has at most {LONGEST_SCHEDULE} characters. Shorten it.")
-    word, _, rest = tidy(text).partition(" ")
+    word, _, rest = normalize_schedule(text).partition(" ")
     schedule: Schedule
     if word == "every" and rest[:1].isdigit():
         schedule = Every(parse_length(rest), now)
     elif word == "in" and rest[:1].isdigit():
         schedule = Once(now + parse_length(rest))
     elif word == "at":
-        schedule = Once(_moment(rest, zone, now))
+        schedule = Once(_parse_at(rest, zone, now))
     else:
-        schedule = Expression.parse(tidy(text), zone, now)
+        schedule = CronExpression.parse(normalize_schedule(text), zone, now)
     if schedule.after(now) is None:
         why = "has passed" if word == "at" else "never comes"
         raise InputError(f"{beginning(text, 80)!r} {why} in {zone.key}. Choose a time that lies ahead.")
@@ -66,14 +71,20 @@ def parse_schedule(text: str, zone: ZoneInfo, now: datetime) -> Schedule:
 
 
 def upcoming(schedule: Schedule, now: datetime, count: int) -> list[datetime]:
-    times = [now]
-    while len(times) <= count and (following := schedule.after(times[-1])) and following.year in _YEARS:
+    """Returns the schedule's next times, up to `count` of them."""
+    times: list[datetime] = []
+    previous = now
+    while len(times) < count:
+        following = schedule.after(previous)
+        if following is None or following.year not in _YEARS:
+            break
         times.append(following)
-    return times[1:]
+        previous = following
+    return times
 
 
 def parse_length(text: str) -> timedelta:
-    """A duration, whose units may be spelt out."""
+    """Parses a duration such as `15m`. Its units may be spelt out, as in `15 minutes`."""
     seconds = parse_duration(_UNIT_WORD.sub(lambda unit: unit[unit.lastindex or 0], text.lower()))
     if seconds < 1:
         raise InputError(f"{beginning(text, 40)!r} is too short. Write at least 1s.")
@@ -81,7 +92,7 @@ def parse_length(text: str) -> timedelta:
 
 
 def parse_instant(text: str, zone: ZoneInfo) -> datetime:
-    """ISO 8601. With no offset it is read in the zone."""
+    """Parses an ISO 8601 time. One with no offset is read in the zone."""
     try:
         written = _within_range(datetime.fromisoformat(text.strip().upper()))
     except ValueError:
@@ -91,14 +102,16 @@ def parse_instant(text: str, zone: ZoneInfo) -> datetime:
     return written.replace(tzinfo=written.tzinfo or zone).astimezone(UTC)
 
 
-def _moment(text: str, zone: ZoneInfo, now: datetime) -> datetime:
-    """A time with no date is the next such time."""
+def _parse_at(text: str, zone: ZoneInfo, now: datetime) -> datetime:
+    """Parses what follows `at`. A time with no date means the next such time."""
     match = _MOMENT.fullmatch(text)
+    # An offset needs a date.
     if not match or (match[3] and not match[1]):
         raise InputError(
             f"{beginning(text, 40)!r} is not a time. Write `at 2027-03-01 09:00`, or `at 09:00` for the next one."
         )
     day = match[1]
+    # `fromisoformat` needs a two-digit hour.
     clock = match[2].zfill(5 if len(match[2]) < 6 else 8)
     offset = (match[3] or "").upper()
     try:
@@ -108,7 +121,8 @@ def _moment(text: str, zone: ZoneInfo, now: datetime) -> datetime:
         today = datetime.combine(wall_time(now, zone).date(), time.fromisoformat(clock))
     except ValueError as error:
         raise InputError(f"There is no such time as {beginning(text, 40)!r}: {error}. Correct it.") from None
-    return next(at for days in range(3) if (at := first_reached(today + timedelta(days), zone)) > now)
+    candidates = (first_reached(today + timedelta(days), zone) for days in range(3))
+    return next(candidate for candidate in candidates if candidate > now)
 
 
 def _within_range(moment: datetime) -> datetime:

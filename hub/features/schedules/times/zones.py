@@ -1,4 +1,4 @@
-"""From what a wall clock reads to instants. Instants are in UTC, where comparing and adding mean elapsed time."""
+"""Converts between wall-clock times and instants. Instants are in UTC, so that adding to one adds elapsed time."""
 
 import difflib
 from datetime import UTC, datetime, timedelta
@@ -24,13 +24,16 @@ def wall_time(instant: datetime, zone: ZoneInfo) -> datetime:
 
 
 def occurrences(wall: datetime, zone: ZoneInfo) -> list[datetime]:
-    """When the zone's clocks read that: never in a gap, and twice in a fold."""
+    """Returns the instants at which the zone's clocks show that time.
+
+    There are none if the clocks skip it when they go forward, and two if they repeat it when they go back.
+    """
     readings = {wall.replace(tzinfo=zone, fold=fold).astimezone(UTC) for fold in (0, 1)}
     return sorted(instant for instant in readings if wall_time(instant, zone) == wall)
 
 
 def first_reached(wall: datetime, zone: ZoneInfo) -> datetime:
-    """The first occurrence, or the end of the gap that swallows it."""
+    """Returns the first occurrence of the time. If the clocks skip it, returns the moment at which they go forward."""
     while not (found := occurrences(wall, zone)):
         wall = wall.replace(second=0, microsecond=0) + timedelta(minutes=1)
     return found[0]

@@ -1,59 +1,63 @@
-"""Puts a probe to the policy. That takes a turn, in which a person can be asked, but no agent."""
+"""Asks the policy whether a watch's probe may run. That happens in a turn with no agent, so a person can be asked."""
 
-import hashlib
-
-from hub.engine.engine import Engine
-from hub.engine.turns.checkouts import as_checkout
+from hub.engine.policy.permissions import Permissions
+from hub.engine.turns.checkouts import Checkouts, as_checkout
 from hub.engine.turns.outcome import COMPLETED, Outcome, failed
 from hub.engine.turns.run import TurnRun
 from hub.execution.runner.probes import Assessment, CommandProbe, HttpProbe, Probe
+from hub.execution.runner.protocol import Runner
 from hub.execution.runner.turns import PermissionAnswer, PermissionAsked
 from hub.features.schedules.models import Job
 from hub.features.schedules.scheduling.deadlines import Deadlines
-from hub.store.models import CheckoutRow, Turn
+from hub.features.schedules.watches.clearance_hash import clearance_hash
+from hub.features.schedules.watches.kinds import CLEARANCE_TURN, WATCH_JOB, ClearanceResult
+from hub.settings.schema import Settings
+from hub.store.models import CheckoutRow
 
-CLEARANCE = "clearance"
-"""The kind of such a turn. One that completes leaves `cleared` in its data."""
 DENIED = "denied"
+"""The reason of a clearance turn whose probe was not allowed."""
 
 
 class Clearances:
-    def __init__(self, engine: Engine, deadlines: Deadlines) -> None:
-        self._engine = engine
+    """This class builds a watch's probe, and gets permission to run it."""
+
+    def __init__(
+        self, settings: Settings, checkouts: Checkouts, runner: Runner, permissions: Permissions, deadlines: Deadlines
+    ) -> None:
+        self._settings = settings
+        self._checkouts = checkouts
+        self._runner = runner
+        self._permissions = permissions
         self._deadlines = deadlines
-        engine.turn_extensions.handlers[CLEARANCE] = self._perform
 
     async def probe_of(self, job: Job) -> Probe | None:
-        """None for the workspace's own checks, which need no leave."""
-        watch = job.spec["watch"]
-        if not watch["command"]:
-            return HttpProbe(watch["url"]) if watch["url"] else None
-        checkout = await CheckoutRow.get(id=job.spec["checkout"])
-        await self._engine.checkouts.prepare(checkout)
-        return CommandProbe(as_checkout(checkout), watch["command"])
+        """Returns None for a watch on the workspace's own checks, which need no permission."""
+        spec = WATCH_JOB.spec(job)
+        if spec.watch.command:
+            checkout = await CheckoutRow.get(id=spec.checkout)
+            await self._checkouts.prepare(checkout)
+            return CommandProbe(as_checkout(checkout), spec.watch.command)
+        return HttpProbe(spec.watch.url) if spec.watch.url else None
 
     async def is_cleared(self, job: Job, probe: Probe) -> bool:
-        """Leave lapses when the rules change, or what the probe would touch."""
-        return job.state.get("cleared") == self._terms(job, await self._engine.runner.assess_probe(probe))
+        """A permission lapses when the rules change, or when the probe would touch something else."""
+        assessment = await self._runner.assess_probe(probe)
+        return WATCH_JOB.state(job).cleared == self._hash(job, assessment)
 
-    def _terms(self, job: Job, assessment: Assessment) -> str:
-        workspace = self._engine.settings.workspaces[job.workspace]
-        terms = (assessment, self._engine.settings.policy, workspace.mode, workspace.allow, workspace.deny)
-        return hashlib.sha256(repr(terms).encode()).hexdigest()
-
-    async def _perform(self, run: TurnRun) -> Outcome:
-        job = await Job.get(id=run.turn.data["job"])
+    async def run_turn(self, run: TurnRun) -> Outcome:
+        """Puts the probe to the policy as if it were an agent's tool call."""
+        job = await Job.get(id=CLEARANCE_TURN.payload(run.turn).job)
         probe = await self.probe_of(job)
         assert probe
-        assessment = await self._engine.runner.assess_probe(probe)
-        self._deadlines.awake(run)
+        assessment = await self._runner.assess_probe(probe)
+        self._deadlines.mark_ready(run)
         run.sandboxed = assessment.sandboxed
         asked = PermissionAsked(0, job.id, assessment.call, assessment.effects)
-        if await self._engine.permissions.permit(run, asked) is PermissionAnswer.DENY:
+        if await self._permissions.permit(run, asked) is PermissionAnswer.DENY:
             return failed(DENIED, "")
-
-        async def write() -> None:
-            await Turn.filter(id=run.turn.id).update(data=run.turn.data | {"cleared": self._terms(job, assessment)})
-
-        run.on_commit.append(write)
+        result = ClearanceResult(cleared=self._hash(job, assessment))
+        run.on_commit.append(lambda: CLEARANCE_TURN.store_result(run.turn, result))
         return COMPLETED
+
+    def _hash(self, job: Job, assessment: Assessment) -> str:
+        return clearance_hash(assessment, self._settings.policy, self._settings.workspaces[job.workspace])

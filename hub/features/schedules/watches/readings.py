@@ -1,4 +1,4 @@
-"""What a probe's result comes to, and whether that is what was waited for."""
+"""Extracts the watched value from a probe's result, and compares it with the awaited value."""
 
 import hashlib
 import json
@@ -11,16 +11,17 @@ from hub.features.schedules.requests import NewWatch
 
 NO_ANSWER = "no answer"
 NO_VALUE = "no such value"
-_KEPT = 1500
+_EXCERPT_LENGTH = 1500
 _NEGATION = r"(?:\b(?:not|non|never|no longer)|n['’]t)[ -](?:yet )?"
 
 
 @dataclass(frozen=True, slots=True)
 class Reading:
+    """A reading is the value that one poll of a watch found."""
+
     value: str
-    """What is compared."""
     excerpt: str = ""
-    """Text from outside, for the agent."""
+    """A part of the body or output, for the agent. It is untrusted."""
     is_missing: bool = False
 
     @property
@@ -30,19 +31,25 @@ class Reading:
 
 def reading_of(watch: NewWatch, result: ProbeResult) -> Reading:
     text = result.text.strip()
-    excerpt = text[-_KEPT:] if watch.command else text[:_KEPT]
+    excerpt = text[-_EXCERPT_LENGTH:] if watch.command else text[:_EXCERPT_LENGTH]
     if result.code is None:
         return Reading(NO_ANSWER, excerpt, is_missing=True)
     if watch.json_path:
         value = _json_value(text, watch.json_path)
-        return Reading(NO_VALUE, excerpt, is_missing=True) if value is None else Reading(value, value[:_KEPT])
+        if value is None:
+            return Reading(NO_VALUE, excerpt, is_missing=True)
+        return Reading(value, value[:_EXCERPT_LENGTH])
     if watch.output:
         return Reading(text, excerpt)
     return Reading(str(result.code), excerpt if watch.command else "")
 
 
 def is_awaited(watch: NewWatch, reading: Reading) -> bool:
-    """Whole values, or whole words of an output: `healthy` is not found in `unhealthy` or `not healthy`."""
+    """Whether the reading is the value that the watch waits for.
+
+    A value must match whole. An output must contain it as whole words: `healthy` is not found in `unhealthy` or
+    `not healthy`.
+    """
     if not watch.until or reading.is_missing:
         return False
     wanted = re.escape(single_spaces(watch.until))
@@ -51,12 +58,13 @@ def is_awaited(watch: NewWatch, reading: Reading) -> bool:
         found = re.finditer(rf"({_NEGATION})?(?<!\w){wanted}(?!\w)", value, re.IGNORECASE)
         return any(not each[1] for each in found)
     if not watch.json_path and watch.until[0].isdigit():
+        # In a status such as 2xx, each x stands for any digit.
         wanted = wanted.lower().replace("x", r"\d")
     return bool(re.fullmatch(wanted, value, re.IGNORECASE))
 
 
 def _json_value(text: str, path: str) -> str | None:
-    """`items.0.name`, which may also be written `$.items[0].name`."""
+    """Returns the value at a path such as `items.0.name` or `$.items[0].name`, or None if there is none."""
     try:
         value = json.loads(text)
         for key in re.findall(r"[^.\[\]]+", path.removeprefix("$")):

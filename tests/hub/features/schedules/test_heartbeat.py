@@ -5,7 +5,7 @@ import pytest
 from hub.core.address import Address
 from hub.core.errors import InputError
 from hub.features.schedules.heartbeat.checklist import LARGEST_LIST, add_item, read_items, remove_item
-from hub.features.schedules.heartbeat.hours import Hours
+from hub.features.schedules.heartbeat.hours import ActiveHours
 from tests.hub.features.schedules.kit import at_rest, made, pass_time, posts, said
 
 KEEP = [{"say": "HEARTBEAT_KEEP"}]
@@ -53,8 +53,12 @@ def test_an_item_that_would_make_the_file_too_large_to_read_is_refused(tmp_path)
 
 
 def test_hours_may_span_midnight():
-    night = Hours.parse("22-6:30")
-    assert [night.hold(datetime.fromisoformat(f"2027-01-04T{at}")) for at in ("23:00", "06:29", "06:30")] == [1, 1, 0]
+    night = ActiveHours.parse("22-6:30")
+    assert [night.contains(datetime.fromisoformat(f"2027-01-04T{at}")) for at in ("23:00", "06:29", "06:30")] == [
+        1,
+        1,
+        0,
+    ]
 
 
 async def test_stop_turns_it_off(office, chat, clock):

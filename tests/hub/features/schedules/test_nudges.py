@@ -26,7 +26,7 @@ async def to_its_end(clock, job):
         ("--turns 4", [PROGRESS], "used its 4 turns", 4),
         ("--time 5m", [PROGRESS], "time has run out", 2),
         ("--usd 1", [PROGRESS, {"usage": {"cost": 0.6}}], "spent|money", 2),
-        ("", [{"error": "broken"}], "broke off", 3),
+        ("", [{"error": "broken"}], "steps failed", 3),
     ],
 )
 async def test_it_stops_with_a_reason_that_is_stored_and_posted(office, chat, clock, options, steps, reason, count):

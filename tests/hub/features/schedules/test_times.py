@@ -11,8 +11,8 @@ from typer.testing import CliRunner
 
 from hub.cli.main import app
 from hub.core.errors import InputError
+from hub.features.schedules.times.formatting import format_next_times
 from hub.features.schedules.times.grammar import parse_schedule, upcoming
-from hub.features.schedules.times.words import say_next
 from tests.hub.features.schedules.commanding import ran
 
 CASES = tomllib.loads(Path(__file__).with_name("schedules.toml").read_text())["case"]
@@ -137,7 +137,10 @@ def test_any_field_is_refused_in_words_or_runs_later(written, position):
 def test_times_in_words():
     zone = ZoneInfo("Europe/Berlin")
     times = upcoming(parse_schedule("0 9 * * 1-5", zone, NOW), NOW, 2)
-    assert say_next(times, zone, NOW) == "tomorrow at 09:00 (Europe/Berlin, in 23h), then Wednesday 6 January at 09:00"
+    assert (
+        format_next_times(times, zone, NOW)
+        == "tomorrow at 09:00 (Europe/Berlin, in 23h), then Wednesday 6 January at 09:00"
+    )
 
 
 async def test_the_command_needs_no_hub_and_exits_2_on_bad_input(office):

@@ -1,7 +1,7 @@
 from hub.core.address import Address
 from hub.core.turns import Asker, Origin, Trust
 from hub.features.schedules.models import Job
-from hub.features.schedules.rights import MOST_DERIVED
+from hub.features.schedules.rights import MAX_DERIVED_JOBS
 from tests.hub.features.schedules.kit import made, pass_time, said
 from tests.kit.hub import settled
 from tests.kit.scripts import script
@@ -46,7 +46,8 @@ async def test_an_untrusted_turn_needs_a_person_and_its_job_stays_untrusted(offi
 
 async def test_a_scheduled_turn_cannot_multiply_schedules(office, chat, clock):
     many = [
-        call("cron_add", schedule="in 1m" if n == 0 else "in 9d", prompt=f"child {n}") for n in range(MOST_DERIVED + 1)
+        call("cron_add", schedule="in 1m" if n == 0 else "in 9d", prompt=f"child {n}")
+        for n in range(MAX_DERIVED_JOBS + 1)
     ]
     loops = [call("cron_add", schedule="@daily", prompt="x"), call("nudge", goal="x"), call("heartbeat", action="on")]
     office.rules(
@@ -57,5 +58,5 @@ async def test_a_scheduled_turn_cannot_multiply_schedules(office, chat, clock):
         await pass_time(clock, 60)
         await pass_time(clock, 60)
         assert "may schedule nothing more" in await said(chat)
-        assert await Job.all().count() == 1 + MOST_DERIVED
+        assert await Job.all().count() == 1 + MAX_DERIVED_JOBS
         assert not await Job.exists(repeats=True)

@@ -1,4 +1,4 @@
-"""Turns a request into a stored probe."""
+"""Turns a request into a stored watch."""
 
 import re
 from urllib.parse import urlsplit
@@ -7,17 +7,18 @@ from zoneinfo import ZoneInfo
 from hub.core.clock import Clock
 from hub.core.errors import InputError
 from hub.core.markup import beginning, code_span
-from hub.features.schedules.models import Job, JobKind
+from hub.features.schedules.models import Job
 from hub.features.schedules.requests import NewWatch
-from hub.features.schedules.scheduling.jobs import Jobs, Made, Maker, name_of
+from hub.features.schedules.scheduling.jobs import ConfirmedJob, JobAuthor, JobStore, name_of
+from hub.features.schedules.times.formatting import format_time
 from hub.features.schedules.times.grammar import parse_length
-from hub.features.schedules.times.words import say_time
+from hub.features.schedules.watches.kinds import WATCH_JOB, WatchSpec
 from hub.proof.report import Verdict
 from hub.store.transactions import atomic
 
 
 def subject_of(watch: NewWatch) -> str:
-    """In Markdown."""
+    """Says what is watched, in Markdown."""
     target = code_span(watch.command or watch.url or "proof.toml")
     if watch.proof:
         return f"the verdict on {target}"
@@ -28,39 +29,45 @@ def subject_of(watch: NewWatch) -> str:
     return f"the {'exit code' if watch.command else 'status'} of {target}"
 
 
-class WatchMaker:
-    def __init__(self, jobs: Jobs, clock: Clock) -> None:
+class WatchCreator:
+    """This class checks a request for a watch, and stores the job."""
+
+    def __init__(self, jobs: JobStore, clock: Clock) -> None:
         self._jobs = jobs
         self._clock = clock
 
-    async def add(self, maker: Maker, watch: NewWatch) -> Made:
-        _check(watch)
-        job = await self._create(maker, watch, watch.then and await self._jobs.screened(maker.asker, watch.then))
+    async def add(self, author: JobAuthor, watch: NewWatch) -> ConfirmedJob:
+        _validate(watch)
+        if watch.then:
+            then = await self._jobs.apply_hooks(author.asker, watch.then)
+            watch = watch.model_copy(update={"then": then})
+        job = await self._create(author, watch)
         event = f"it is {code_span(watch.until)}" if watch.until else "it changes"
-        end = say_time(job.ends_at or job.created_at, ZoneInfo(job.zone), self._clock.now())
-        return Made(
+        end = format_time(job.ends_at or job.created_at, ZoneInfo(job.zone), self._clock.now())
+        return ConfirmedJob(
             job,
             f"{name_of(job)} looks at {subject_of(watch)} {job.schedule}. It wakes this session when {event}, "
             f"or else {end} ({job.zone}). `!watch stop {job.id}` ends it.",
         )
 
     @atomic
-    async def _create(self, maker: Maker, watch: NewWatch, then: str) -> Job:
+    async def _create(self, author: JobAuthor, watch: NewWatch) -> Job:
         now = self._clock.now()
-        session = await self._jobs.conversation_for(maker)
+        session = await self._jobs.conversation_for(author)
+        default_interval = "5m" if watch.proof else "30s"
         return await self._jobs.create(
-            maker,
-            JobKind.WATCH,
+            author,
+            WATCH_JOB.of(WatchSpec(watch=watch, checkout=session.checkout_id)),
             subject_of(watch),
-            f"every {watch.every or ('5m' if watch.proof else '30s')}",
-            spec={"watch": watch.model_dump() | {"then": then}, "checkout": session.checkout_id},
-            next_at=now,
+            f"every {watch.every or default_interval}",
+            first_at=now,
             ends_at=now + parse_length(watch.time),
         )
 
 
-def _check(watch: NewWatch) -> None:
-    if bool(watch.command) == bool(watch.url or watch.proof):
+def _validate(watch: NewWatch) -> None:
+    has_other_target = bool(watch.url or watch.proof)
+    if bool(watch.command) == has_other_target:
         raise InputError('Name one thing to watch: a URL, `run "COMMAND"`, or `proof`.')
     if [watch.proof, bool(watch.json_path), watch.output].count(True) > 1:
         raise InputError("A watch compares one value. Choose a verdict, a JSON value or the output.")
