@@ -1,32 +1,55 @@
 """`!people`, `!link` and `!bind`."""
 
-from hub.core.commands import Command, Topic
+from dataclasses import dataclass
+
+from hub.core.clock import Clock
+from hub.core.commands import Command
 from hub.core.errors import InputError
 from hub.core.markup import code_span, literal
 from hub.core.turns import Asker, Audience, Role
-from hub.engine.engine import Engine
 from hub.engine.inbox.pairing import new_code
+from hub.engine.inbox.people import People
+from hub.engine.policy.audit import Audit
+from hub.engine.turns.directory import Sessions
 from hub.features.team.members import Members, parse_role
+from hub.settings.schema import Settings
 from hub.store.models import Account
 from hub.store.transactions import atomic
 
 LINK_CODE_LIFETIME = 600
+"""Seconds."""
+
+
+@dataclass(frozen=True)
+class _LinkCode:
+    person: int
+    expires: float
+    """By the monotonic clock."""
 
 
 class TeamCommands:
-    def __init__(self, engine: Engine, members: Members) -> None:
-        self._engine = engine
+    """These chat commands manage members, link a person's accounts, and bind a chat to a workspace."""
+
+    def __init__(
+        self, members: Members, people: People, sessions: Sessions, settings: Settings, audit: Audit, clock: Clock
+    ) -> None:
         self._members = members
-        self._link_codes: dict[str, tuple[int, float]] = {}
-        arguments = "[accept CODE [ROLE] | role ACCOUNT ROLE | remove ACCOUNT]"
-        engine.commands.add(
-            Command("people", "List members, or let one in", self._people, arguments, Role.OWNER),
+        self._people = people
+        self._sessions = sessions
+        self._settings = settings
+        self._audit = audit
+        self._clock = clock
+        self._link_codes: dict[str, _LinkCode] = {}
+
+    def commands(self) -> list[Command]:
+        people_usage = "[accept CODE [ROLE] | role ACCOUNT ROLE | remove ACCOUNT]"
+        return [
+            Command("people", "List members, or let one in", self._manage_people, people_usage, Role.OWNER),
             Command("link", "Join your accounts, so that memory follows you", self._link, "[CODE | off]"),
             Command("bind", "Tie this chat to a workspace", self._bind, "[NAME | off]", Role.OWNER),
-            topic=Topic.TEAM,
-        )
+        ]
 
-    async def _people(self, asker: Asker, arguments: str) -> str:
+    async def _manage_people(self, asker: Asker, arguments: str) -> str:
         match arguments.replace("`", "").split():
             case ["accept", code, *role] if len(role) < 2:
                 member = await self._members.accept(code, parse_role(role[0]) if role else Role.ASKER, asker.name)
@@ -44,12 +67,12 @@ class TeamCommands:
         )
 
     async def _listing(self, asker: Asker) -> str:
-        """Who has knocked, and with what code, is for owners' eyes only."""
-        lines = [f"- {_named(each.account, each.name)}: {each.role}" for each in await self._members.listed()]
+        """Only owners may see who waits and with which code, so a shared chat gets just the number."""
+        lines = [f"- {_account_label(each.account, each.name)}: {each.role}" for each in await self._members.all()]
         waiting = await self._members.waiting()
         if asker.audience is Audience.PRIVATE:
             lines += [
-                f"- {_named(f'{each.channel}:{each.user}', each.name)}: waits, with the code `{each.code}`"
+                f"- {_account_label(f'{each.channel}:{each.user}', each.name)}: waits, with the code `{each.code}`"
                 for each in waiting
             ]
         elif waiting:
@@ -57,41 +80,54 @@ class TeamCommands:
         return "\n".join(lines).strip() or "Nobody is allowed on a chat platform yet."
 
     async def _link(self, asker: Asker, code: str) -> str:
-        """Whoever holds the code reads the private memory, so it is neither given nor taken in public."""
-        now = self._engine.clock.monotonic()
+        """Whoever holds a code can read the private memory, so codes are neither given nor accepted in public."""
         code = code.strip("`")
-        person, expiry = self._link_codes.pop(code.upper(), (None, 0))
+        # This comes first, so that a code which was shown in public is used up.
+        link = self._link_codes.pop(code.upper(), None)
         if asker.audience is not Audience.PRIVATE or asker.person is None:
-            spoilt = " A code that was shown here no longer works." if code else ""
-            raise InputError(f"Write `!link` in a direct chat with me.{spoilt}")
+            warning = " A code that was shown here no longer works." if code else ""
+            raise InputError(f"Write `!link` in a direct chat with me.{warning}")
         if not code:
-            self._link_codes = {each: entry for each, entry in self._link_codes.items() if entry[1] > now}
-            self._link_codes[code := new_code()] = asker.person, now + LINK_CODE_LIFETIME
+            code = self._new_link_code(asker.person)
             return f"Within ten minutes, write `!link {code}` to me from your other account. Give it to nobody else."
-        if code.lower() != "off" and expiry < now:
+        if code.lower() == "off":
+            return await self._unlink(asker)
+        if link is None or link.expires < self._clock.monotonic():
             raise InputError("That code is wrong, used or too old. `!link` on your other account gives a new one.")
-        if not person and await Account.filter(person_id=asker.person).count() < 2:
+        await self._move_account(asker, link.person)
+        return "Linked. This account now shares the other one's private memory, in place of its own."
+
+    def _new_link_code(self, person: int) -> str:
+        now = self._clock.monotonic()
+        self._link_codes = {code: link for code, link in self._link_codes.items() if link.expires > now}
+        code = new_code()
+        self._link_codes[code] = _LinkCode(person, now + LINK_CODE_LIFETIME)
+        return code
+
+    async def _unlink(self, asker: Asker) -> str:
+        if await Account.filter(person_id=asker.person).count() < 2:
             return "This account is not linked to another, so nothing has changed."
-        await self._join(asker, person)
-        if person:
-            return "Linked. This account now shares the other one's private memory, in place of its own."
+        await self._move_account(asker, None)
         return "This account is now on its own, with an empty private memory."
 
     @atomic
-    async def _join(self, asker: Asker, person: int | None) -> None:
-        await self._engine.people.link(asker.address.channel, asker.user, asker.name, person)
-        await self._engine.audit.record("account linked", account=asker.account, person=person or "none")
+    async def _move_account(self, asker: Asker, person: int | None) -> None:
+        """Makes the asker's account belong to that person. With None, it belongs to a new person."""
+        await self._people.link(asker.address.channel, asker.user, asker.name, person)
+        await self._audit.record("account linked", account=asker.account, person=person or "none")
 
     async def _bind(self, asker: Asker, name: str) -> str:
-        workspaces = self._engine.settings.workspaces
+        workspaces = self._settings.workspaces
         usage = f"Write `!bind off`, or `!bind` and one of: {', '.join(f'`{each}`' for each in workspaces)}."
-        if name in workspaces or name.lower() == "off":
-            await self._engine.sessions.bind(asker.address, name if name in workspaces else None)
+        if name in workspaces:
+            await self._sessions.bind(asker.address, name)
+        elif name.lower() == "off":
+            await self._sessions.bind(asker.address, None)
         elif name:
             raise InputError(usage)
-        bound = f"New sessions in this chat work in `{self._engine.sessions.default_workspace(asker.address)}`."
+        bound = f"New sessions in this chat work in `{self._sessions.default_workspace(asker.address)}`."
         return bound if name else f"{bound} {usage}"
 
 
-def _named(account: str, name: str) -> str:
+def _account_label(account: str, name: str) -> str:
     return f"{code_span(account)} {literal(name)}".strip()
