@@ -16,7 +16,7 @@ from hub.app import running_hub
 from hub.core.address import Address
 from hub.features.schedules.models import Job
 from hub.features.schedules.requests import NewCron
-from hub.features.schedules.scheduling.jobs import Maker
+from hub.features.schedules.scheduling.jobs import JobAuthor
 from hub.features.schedules.service import ScheduleService
 from hub.settings.home import Home
 
@@ -36,9 +36,9 @@ async def fill(home: Home, count: int) -> None:
     async with running_hub(home) as hub:
         jobs = []
         for schedule in (f"0 {hour} * * *", "every 2h", "in 2h")[:count]:
-            maker = Maker(await hub.operator(schedule, Address("terminal", "main")))
+            author = JobAuthor(await hub.operator(schedule, Address("terminal", "main")))
             jobs.append(
-                (await hub.provided(ScheduleService).cron.add(maker, NewCron(schedule=schedule, prompt="Look."))).job
+                (await hub.provided(ScheduleService).cron.add(author, NewCron(schedule=schedule, prompt="Look."))).job
             )
         for number in range(len(jobs), count):
             jobs.append(copy := jobs[number % 3].clone(pk=f"copy{number}"))

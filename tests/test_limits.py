@@ -31,10 +31,12 @@ CONSTANTS = {
     "A goal, or guidance": "campaigns.control.LONGEST_GUIDANCE campaigns.control.MOST_GUIDANCE",
     "A ledger entry": "features.ledger.service.LONGEST_ENTRY",
     "A subagent's task": "features.subagents.launching.LONGEST_TASK",
-    "A schedule": "schedule.times.grammar.LONGEST_SCHEDULE",
-    "A job's prompt or goal": "schedule.requests.LONGEST_PROMPT",
-    "Jobs in a hub": "schedule.engine.jobs.MOST_JOBS",
-    "`HEARTBEAT.md`": "schedule.heartbeat.checklist.LARGEST_LIST schedule.heartbeat.checklist.MOST_ITEMS",
+    "A schedule": "features.schedules.times.grammar.LONGEST_SCHEDULE",
+    "A job's prompt or goal": "features.schedules.requests.LONGEST_PROMPT",
+    "Jobs in a hub": "features.schedules.scheduling.jobs.MAX_JOBS",
+    "`HEARTBEAT.md`": (
+        "features.schedules.heartbeat.checklist.LARGEST_LIST features.schedules.heartbeat.checklist.MAX_ITEMS"
+    ),
     "A watch's reading": "runners.probes.LARGEST_READING",
     "A memory": "memory.episodes.LONGEST_EPISODE",
     "A lesson": "memory.lessons.log.LONGEST_LESSON",

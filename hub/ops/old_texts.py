@@ -1,11 +1,8 @@
 """Removes, for retention, the texts that features keep. Each function takes row ids, and returns how many changed."""
 
-from typing import Any
-
 from hub.engine.turns.kinds import remove_texts
 from hub.features.campaigns.api import Campaign, Phase
 from hub.features.ledger.api import LedgerEntry
-from hub.features.schedules.api import Job, JobKind
 from hub.features.verdicts.api import Judgement
 from hub.store.models import Turn
 
@@ -35,11 +32,3 @@ async def blank_campaigns(ids: list[str]) -> int:
             name=f"Phase {phase.number + 1}", reason="", brief="", hand_off="", conflicts=[], moved_by=None
         )
     return await Campaign.filter(id__in=ids).update(title=REMOVED, plan="", guidance=[], reason="", notice="")
-
-
-async def blank_jobs(ids: list[str]) -> int:
-    """A heartbeat keeps its text, which names its list, and its spec: the chat's next heartbeat inherits both."""
-    blanks: dict[str, Any] = {"reason": REMOVED, "state": {}}
-    jobs = Job.filter(id__in=ids)
-    await jobs.exclude(kind=JobKind.HEARTBEAT).update(text=REMOVED, spec={})
-    return await jobs.update(**blanks)

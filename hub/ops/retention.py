@@ -18,7 +18,7 @@ from hub.engine.inbox.pairing import CODE_LIFETIME
 from hub.features.campaigns.api import LIVE, Campaign, Phase
 from hub.features.ledger.api import LedgerEntry
 from hub.features.pull_requests.api import PullRequest
-from hub.features.schedules.api import Job, JobRun, JobStatus
+from hub.features.schedules.api import Job, JobRun, JobStatus, blank_jobs
 from hub.features.subagents.api import Fleet
 from hub.features.verdicts.api import Judgement
 from hub.features.webhooks.api import KEPT, Fate, WebhookDelivery
@@ -99,7 +99,7 @@ class Retention:
         entries = LedgerEntry.filter(at__lt=cutoff)
         removed = await _in_batches(turns, lambda ids, busy: old_texts.blank_turn_data(ids))
         removed += await _in_batches(campaigns, _blank_campaigns)
-        removed += await _in_batches(jobs, lambda ids, busy: old_texts.blank_jobs(ids))
+        removed += await _in_batches(jobs, lambda ids, busy: blank_jobs(ids, REMOVED))
         removed += await _in_batches(runs, lambda ids, busy: JobRun.filter(id__in=ids).update(detail=""))
         removed += await _in_batches(entries, lambda ids, busy: _delete_ledger_entries(ids, busy, cutoff))
         return removed

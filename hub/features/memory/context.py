@@ -30,7 +30,7 @@ from hub.features.memory.search.moves import WorkspaceMoves
 from hub.features.memory.skills.service import available_skills
 from hub.features.memory.text import digest, fingerprint, significant_words
 from hub.features.memory.trust import as_reader, is_from_a_person
-from hub.features.schedules.api import HEARTBEAT
+from hub.features.schedules.api import HEARTBEAT_TURN
 from hub.settings.schema import Settings
 from hub.store.models import Session
 
@@ -102,7 +102,7 @@ class MemoryContext:
         lines = self._lessons(contents, run.workspace, seen) + self._skills(contents, seen)
         lines += self._unreadable_files(run, contents, seen)
         # A heartbeat comes often and in a fresh session, so its context is kept light.
-        if run.turn.kind != HEARTBEAT:
+        if not HEARTBEAT_TURN.matches(run.turn):
             lines += self._notes(contents, seen) + await self._recalled(run, access, seen)
         if not lines:
             return None

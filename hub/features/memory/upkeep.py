@@ -13,7 +13,7 @@ from hub.features.memory.folders import MemoryFolder, MemoryFolders
 from hub.features.memory.notes import history
 from hub.features.memory.search.models import Bank
 from hub.features.memory.skills import storage as skills
-from hub.features.schedules.api import Job, JobKind, JobStatus
+from hub.features.schedules.api import Job, JobStatus, JobType
 from hub.settings.home import Home
 from hub.settings.schema import Settings
 from hub.store.timekeeping import Timekeeper
@@ -62,6 +62,6 @@ class Upkeep:
     async def _scheduled_text(self) -> str:
         """A paused job counts. A heartbeat's text is the name of its list."""
         jobs = await Job.exclude(status=JobStatus.ENDED).only("id", "kind", "text")
-        lists = [self._home.root / job.text for job in jobs if job.kind is JobKind.HEARTBEAT]
+        lists = [self._home.root / job.text for job in jobs if job.kind is JobType.HEARTBEAT]
         items = await asyncio.to_thread(lambda: [*map(files.read, lists)])
         return "\n".join([*(job.text for job in jobs), *items])

@@ -71,7 +71,7 @@ class HeartbeatEditor:
         return ConfirmedJob(job, await self._describe(job, asker.address))
 
     async def _find_or_set_up(self, author: JobAuthor, request: HeartbeatRequest) -> Job:
-        """Returns the chat's heartbeat. `on` sets up a new one, and so does `add` if there is none or it has options."""
+        """Returns the chat's heartbeat. `on` sets up a new one. So does `add` with options, or if there is none."""
         in_chat = Job.filter(chat=chat_of(author.asker.address), kind=JobType.HEARTBEAT).order_by("-created_at")
         live = await in_chat.filter(status__in=LIVE).first()
         options = request.model_dump(include=set(HeartbeatSpec.model_fields), exclude_none=True)
