@@ -47,7 +47,7 @@ def refuse_lone_verb(command: str, text: str, verbs: Collection[str] = VERBS, ty
     if lone_verb(text, verbs, typos):
         raise InputError(
             f"Nothing was done: {code_span(shorten(text, 60))} reads like a subcommand, "
-            f"and `!{command}` has no such one. "
+            f"and `!{command}` has none by that name. "
             f"`!help {command}` shows what it takes. If you meant it as text, write a few more words."
         )
 

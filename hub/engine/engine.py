@@ -24,7 +24,7 @@ from hub.engine.http.tickets import FileTickets
 from hub.engine.inbox.channels import Channels
 from hub.engine.inbox.dispatch import Dispatcher
 from hub.engine.inbox.hooks import Hooks
-from hub.engine.inbox.hosting import Host
+from hub.engine.inbox.hosting import ChannelSupervisor
 from hub.engine.inbox.inbox import Inbox
 from hub.engine.inbox.message_context import MessageContext
 from hub.engine.inbox.pairing import Pairings
@@ -44,7 +44,7 @@ from hub.engine.policy.stopwatches import Stopwatches
 from hub.engine.turns.attachments import Attachments
 from hub.engine.turns.checkouts import Checkouts
 from hub.engine.turns.directory import Sessions
-from hub.engine.turns.driver import Driver
+from hub.engine.turns.driver import TurnDriver
 from hub.engine.turns.late import LateTurns
 from hub.engine.turns.prompter import Prompter
 from hub.engine.turns.queue import TurnQueue
@@ -161,7 +161,7 @@ class Engine:
         self.checkouts = Checkouts(runner, settings, redactor, clock, self.timekeeper)
         self.attachments = Attachments(runner, self.blobs)
         self.saves = Saves(self.checkouts, runner, self.permissions.confirm, self.outbox, clock)
-        driver = Driver(
+        driver = TurnDriver(
             self.sessions, self.checkouts, self.saves, extensions, self.outbox, settings, redactor, self.events, clock
         )
         self.queue = TurnQueue(driver, runner, clock)
@@ -211,7 +211,9 @@ class Engine:
         self.local_chat_changes = Changes(clock)
         self.channels = Channels(
             self.links,
-            lambda link: Host(link, self.inbox, self.people, self.commands, self.redactor, self.events, clock),
+            lambda link: ChannelSupervisor(
+                link, self.inbox, self.people, self.commands, self.redactor, self.events, clock
+            ),
             partial(LocalChannel, self.local_chat_changes),
             clock,
         )

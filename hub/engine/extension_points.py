@@ -5,13 +5,13 @@ from collections.abc import Awaitable, Callable
 from hub.core.extensions import ExtensionPoint
 from hub.core.toolcalls import PolicyHook
 from hub.engine.http.access import MemberDirectory
-from hub.engine.inbox.dispatch import Taker
+from hub.engine.inbox.dispatch import MessageTaker
 from hub.engine.localchat.view import VerdictSource
 from hub.engine.policy.budgets import CapSource
 from hub.engine.turns.run import ContextSource, TurnHandler, TurnRun, TurnWrapper
 from hub.store.models import Session
 
-MESSAGE_TAKERS = ExtensionPoint[Taker]("message takers")
+MESSAGE_TAKERS = ExtensionPoint[MessageTaker]("message takers")
 """Each may take a chat message that has passed the hooks, in place of the thread's session."""
 
 TURN_WRAPPERS = ExtensionPoint[TurnWrapper]("turn wrappers")

@@ -10,7 +10,7 @@ from aiohttp import web
 from hub.core.channel import Channel, ChannelHost, HttpRequest
 from hub.core.clock import Clock
 from hub.core.tasks import Tasks
-from hub.engine.inbox.hosting import Host
+from hub.engine.inbox.hosting import ChannelSupervisor
 from hub.engine.outbox.links import ChannelConnection
 from hub.settings.channels import load_adapter
 from hub.settings.loading import LOCAL_CHANNELS
@@ -20,12 +20,12 @@ _FIRST_TRY = 15
 
 
 class Channels:
-    """Runs every configured channel, each with a `Host` of its own."""
+    """Runs every configured channel, each with a `ChannelSupervisor` of its own."""
 
     def __init__(
         self,
         links: Mapping[str, ChannelConnection],
-        host_for: Callable[[ChannelConnection], Host],
+        host_for: Callable[[ChannelConnection], ChannelSupervisor],
         create_local: Callable[[ChannelHost], Channel],
         clock: Clock,
     ) -> None:
@@ -35,7 +35,7 @@ class Channels:
         self._hosts = {name: host_for(link) for name, link in links.items()}
         self._tasks = Tasks()
 
-    def host(self, name: str) -> Host:
+    def host(self, name: str) -> ChannelSupervisor:
         return self._hosts[name]
 
     def routes(self) -> list[web.RouteDef]:
@@ -63,7 +63,7 @@ class Channels:
         await self._tasks.close()
 
 
-async def _pass_on(host: Host, request: web.Request) -> web.Response:
+async def _pass_on(host: ChannelSupervisor, request: web.Request) -> web.Response:
     if not (handler := host.handlers.get(request.match_info["handler"])):
         # While the channel is starting, 503 has the platform try again.
         raise web.HTTPNotFound if host.handlers else web.HTTPServiceUnavailable

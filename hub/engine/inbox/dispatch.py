@@ -16,7 +16,7 @@ from hub.core.redaction import Redactor
 from hub.core.turns import UNFINISHED, Asker, Audience, Role, TurnStatus
 from hub.engine.inbox.hooks import Hooks
 from hub.engine.inbox.message_context import MessageContext
-from hub.engine.inbox.numbers import token_meant
+from hub.engine.inbox.numbers import button_token_meant
 from hub.engine.inbox.people import People
 from hub.engine.inbox.reactions import Reactions
 from hub.engine.inbox.threads import is_follow_up
@@ -45,7 +45,7 @@ _NO_TEXT = "(The message has no text. Look at what came with it.)"
 URGENT = ("stop", "approve", "deny")
 """Commands that are held to no rate limit, and wait behind nothing slow."""
 
-Taker = Callable[[Asker, str, Sequence[File]], Awaitable[str | None]]
+MessageTaker = Callable[[Asker, str, Sequence[File]], Awaitable[str | None]]
 """May take a message that has passed the hooks, in place of the thread's session. It then gives the reply."""
 
 
@@ -59,7 +59,7 @@ class Dispatcher:
         hooks: Hooks,
         message_context: MessageContext,
         reactions: Reactions,
-        takers: list[Taker],
+        takers: list[MessageTaker],
         answers: QuestionAnswers,
         sessions: Sessions,
         queue: TurnQueue,
@@ -99,7 +99,7 @@ class Dispatcher:
             await self._finish(row, str(error), REFUSAL)
         except Exception as error:
             if is_disk_full(error):
-                notice = Reply(f"{DISK_FULL} This message is kept, and is taken up once there is room.")
+                notice = Reply(f"{DISK_FULL} This message is kept, and will be handled once there is room.")
                 await self._outbox.put(f"waits:{row.key}", row.address, notice, row.reply_to)
                 raise NightdeskError(f"{DISK_FULL} Free some space.") from error
             log.exception("A message could not be handled.")
@@ -115,7 +115,7 @@ class Dispatcher:
         if row.revises:
             await self._revise(row.revises, asker, text)
             return None
-        if token := await token_meant(row):
+        if token := await button_token_meant(row):
             return await self._commands.press(asker, token)
         name, arguments = parse_command(text) or ("", "")
         is_addressed = row.addressee is Addressee.HUB or name in self._commands
@@ -185,7 +185,7 @@ class Dispatcher:
     def _is_backlog(self, row: InboxRow) -> bool:
         """Whether the message was written while its channel was disconnected."""
         link = self._links.get(_users_channel(row))
-        return link is not None and link.was_away(row.written_at or row.received_at)
+        return link is not None and link.was_disconnected_at(row.written_at or row.received_at)
 
     def _check_limits(self, row: InboxRow, asker: Asker) -> None:
         if len(row.text) > LONGEST_MESSAGE:
@@ -197,7 +197,7 @@ class Dispatcher:
         wait = self._rates.try_take([Pace(str(asker.person), 60 / per_minute, per_minute)])
         if wait:
             raise InputError(
-                f"This message was not taken: your rate limit is {per_minute} a minute. Send it again shortly."
+                f"This message was not accepted: your rate limit is {per_minute} a minute. Send it again shortly."
             )
 
     @atomic

@@ -16,7 +16,7 @@ LONGEST_HOOK = 30
 
 
 @dataclass(frozen=True, slots=True)
-class Passed:
+class PassedMessage:
     """A message that the hooks have let through, with the context that they added."""
 
     text: str
@@ -34,7 +34,7 @@ class Hooks:
     def add(self, hook: Hook) -> None:
         self._hooks.append(hook)
 
-    async def run(self, asker: Asker, text: str) -> Passed | Answer:
+    async def run(self, asker: Asker, text: str) -> PassedMessage | Answer:
         context = []
         for hook in (*map(_from_settings, self._settings.hooks), *self._hooks):
             result = await self._call(hook, asker, text)
@@ -47,7 +47,7 @@ class Hooks:
                     text = result.text
                 case Inject():
                     context.append(result.text)
-        return Passed(text, tuple(context))
+        return PassedMessage(text, tuple(context))
 
     async def _call(self, hook: Hook, asker: Asker, text: str) -> HookResult:
         """Calls one hook. A hook may be a guard, so one that fails rejects the message."""

@@ -27,7 +27,7 @@ _STEADY = 60
 _MOST_CONVERSATIONS = 1000
 
 
-class Host:
+class ChannelSupervisor:
     """Implements `ChannelHost` for one channel, and reconnects that channel when it fails."""
 
     def __init__(
@@ -92,7 +92,7 @@ class Host:
         self._events.publish(ChannelChanged(self.name, self._link.problem))
 
     def connected(self) -> None:
-        self._link.hears_again()
+        self._link.note_receiving()
         if self._channel and not self._link.is_up:
             self._link.went_up(self._channel)
             self._changed()

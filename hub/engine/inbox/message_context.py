@@ -65,7 +65,7 @@ class MessageContext:
             except (ChannelError, TimeoutError) as error:
                 why = literal(str(error)) or "It did not arrive in time. Send it again."
                 name = code_span(shorten(attachment.name, 100))
-                raise InputError(f"{name} could not be taken, so nothing went to the agent. {why}") from None
+                raise InputError(f"{name} could not be downloaded, so nothing went to the agent. {why}") from None
             files.append(File(attachment.name, await self._blobs.put(data), attachment.media_type))
         return files
 

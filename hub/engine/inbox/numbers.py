@@ -6,7 +6,7 @@ from hub.engine.outbox.choices import token_chosen
 from hub.store.models import InboxRow, OutboxRow, Turn
 
 
-async def token_meant(row: InboxRow) -> str | None:
+async def button_token_meant(row: InboxRow) -> str | None:
     """Returns the token of the button that a message with just a number presses, if it presses one.
 
     A card may stay open for days. If the agent has since listed choices of its own, the number is meant for those.

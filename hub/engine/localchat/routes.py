@@ -38,7 +38,7 @@ class ChatMessageBody(BaseModel):
     """Sending the same id again does nothing."""
 
 
-class Press(BaseModel):
+class ClickBody(BaseModel):
     """Names the button that the operator pressed."""
 
     token: str = Field(max_length=64)
@@ -84,7 +84,7 @@ class LocalChatRoutes:
                 f"{_CHAT}/clicks",
                 "Press a button in a terminal or web chat",
                 self._press,
-                body=Press,
+                body=ClickBody,
                 response=ClickReceipt,
             ),
             Route(
@@ -117,7 +117,7 @@ class LocalChatRoutes:
 
     async def _press(self, call: Call) -> ClickReceipt:
         address = _address(call)
-        press = await call.body(Press)
+        press = await call.body(ClickBody)
         await self._inbox.receive(Click(uuid.uuid4().hex, address, _SENDER, press.token))
         return ClickReceipt()
 

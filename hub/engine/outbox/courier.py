@@ -25,7 +25,7 @@ SAID = "said"
 """This key of a row's parts stands for no message. It holds digests of the last revision that was delivered whole."""
 
 
-class NotYet(Exception):
+class DraftDelayed(Exception):
     """A draft must wait for the rate limit. It does not queue, because it would be out of date by its turn."""
 
     def __init__(self, seconds: float) -> None:
@@ -47,7 +47,7 @@ class Part:
     """The highest number that it has offered in place of a button."""
 
 
-class Courier:
+class RowSender:
     """Delivers one outbox row. It sends, edits and deletes platform messages until they show the reply."""
 
     def __init__(
@@ -201,7 +201,7 @@ class Courier:
         if not self._is_draft:
             await self._pacer.take(paces)
         elif wait := self._pacer.try_take(paces, spare=True):
-            raise NotYet(wait)
+            raise DraftDelayed(wait)
         try:
             async with self._clock.timeout(_LONGEST_CALL):
                 return await call()

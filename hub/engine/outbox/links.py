@@ -35,12 +35,12 @@ class ChannelConnection:
             await self._up.wait()
         return self._channel
 
-    def was_away(self, at: datetime) -> bool:
+    def was_disconnected_at(self, at: datetime) -> bool:
         """Whether that time was before the present connection. This stays right if the machine's clock is set."""
         age = (self._clock.now() - at).total_seconds()
         return not self.is_up or age > self._clock.monotonic() - self._hearing_since + _ROUNDING
 
-    def hears_again(self) -> None:
+    def note_receiving(self) -> None:
         """Notes that the channel receives messages from now on, after a gap."""
         self._hearing_since = self._clock.monotonic()
 

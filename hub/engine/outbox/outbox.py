@@ -17,7 +17,7 @@ from hub.core.messages import Reply
 from hub.core.redaction import Redactor
 from hub.core.retries import back_off
 from hub.engine.outbox.choices import with_numbers
-from hub.engine.outbox.courier import Courier, NotYet
+from hub.engine.outbox.courier import DraftDelayed, RowSender
 from hub.engine.outbox.links import ChannelConnection
 from hub.store.blobs import Blobs
 from hub.store.models import OutboxRow
@@ -169,7 +169,7 @@ class Outbox:
         """Tries to deliver one row. Returns the seconds to wait if it must be tried again."""
         channel = await link.channel()
         reply = row.reply if channel.capabilities.buttons else await with_numbers(row)
-        courier = Courier(row, channel, link.pacer, self._blobs, self._clock, is_draft=False)
+        courier = RowSender(row, channel, link.pacer, self._blobs, self._clock, is_draft=False)
         pause = None
         state = Delivery.DELIVERED
         problem = ""
@@ -198,7 +198,7 @@ class Outbox:
         """Marks the row as failed, and tells the chat, which may accept a plain sentence where it refused the row."""
         await self._record(row, Delivery.FAILED, problem)
         if not row.key.startswith(NOTICE):
-            notice = Reply(f"A message of the hub's did not arrive here in full: {literal(problem)}")
+            notice = Reply(f"A message from the hub did not arrive here in full: {literal(problem)}")
             await self.put(f"{NOTICE}{row.id}", row.address, notice, row.reply_to)
         after_commit(lambda: self._events.publish(DeliveryFailed(row.address, problem, row.key)))
 
@@ -217,13 +217,13 @@ class Outbox:
         try:
             # Asked before any work is done, as a busy hub has no room for most of its drafts.
             if wait := link.pacer.wait(channel.paces(address, Action.EDIT), spare=True):
-                raise NotYet(wait)
+                raise DraftDelayed(wait)
             draft.row = draft.row or await self._row_for(key, address, draft)
             if reply := self.drafted(key, address):
-                await Courier(draft.row, channel, link.pacer, self._blobs, self._clock, is_draft=True).deliver(reply)
+                await RowSender(draft.row, channel, link.pacer, self._blobs, self._clock, is_draft=True).deliver(reply)
             draft.failures = 0
             return
-        except (NotYet, RateLimited) as later:
+        except (DraftDelayed, RateLimited) as later:
             # The jitter shares one bucket fairly among many drafts.
             pause = later.seconds + random.uniform(0, _SPACING * len(self._drafts))
         except Exception as error:

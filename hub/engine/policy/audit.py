@@ -20,15 +20,15 @@ _LONGEST_VALUE = 20_000
 
 
 @dataclass(frozen=True, slots=True)
-class Head:
+class ChainHead:
     """The end of the audit log's hash chain: a row's number and its digest."""
 
     number: int = 0
     digest: str = ""
 
-    def next(self, event: str, entry: str) -> "Head":
+    def next(self, event: str, entry: str) -> "ChainHead":
         number = self.number + 1
-        return Head(number, hashlib.sha256(f"{number}\n{self.digest}\n{event}\n{entry}".encode()).hexdigest())
+        return ChainHead(number, hashlib.sha256(f"{number}\n{self.digest}\n{event}\n{entry}".encode()).hexdigest())
 
 
 class Audit:
@@ -46,14 +46,14 @@ class Audit:
         texts = {name: self._redactor.mask(storable(str(fact)))[:_LONGEST_VALUE] for name, fact in facts.items()}
         entry = json.dumps({"at": self._clock.now().isoformat(), **texts}, ensure_ascii=False)
         last = await AuditRow.all().order_by("-number").first()
-        stored = Head(last.number, last.digest) if last else Head()
+        stored = ChainHead(last.number, last.digest) if last else ChainHead()
         # Going on from the anchor keeps a removed or rewritten end visible for good.
         previous = stored if stored.number > self._anchor.number else self._anchor
         head = previous.next(event, entry)
         await AuditRow.create(number=head.number, event=event, entry=entry, digest=head.digest)
         after_commit(lambda: self._move_anchor(head))
 
-    def _move_anchor(self, head: Head) -> None:
+    def _move_anchor(self, head: ChainHead) -> None:
         self._anchor = head
         try:
             write_private(self._head_file, f"{head.number} {head.digest}\n")
@@ -61,8 +61,8 @@ class Audit:
             log.warning("%s cannot be written: %s", self._head_file, error)
 
 
-def read_head(path: Path) -> Head:
+def read_head(path: Path) -> ChainHead:
     with suppress(OSError, ValueError):
         number, digest = path.read_text().split()
-        return Head(int(number), digest)
-    return Head()
+        return ChainHead(int(number), digest)
+    return ChainHead()

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from hub.core.errors import InputError
-from hub.engine.policy.audit import Head, read_head
+from hub.engine.policy.audit import ChainHead, read_head
 from hub.settings.home import Home
 from hub.settings.loading import load_part
 from hub.settings.schema import StoreSettings
@@ -35,7 +35,7 @@ def entry_json(row: AuditRow) -> dict[str, Any]:
 async def verify(home: Home) -> tuple[int, str | None]:
     """Checks the hash chain. Returns the number of sound rows, and the first fault if there is one."""
     anchor = read_head(home.audit_head)
-    head = Head()
+    head = ChainHead()
     async with _database(home):
         async for row in _rows():
             expected = head.next(row.event, row.entry)

@@ -110,7 +110,7 @@ def ending(approval: Approval) -> str:
         case ApprovalState.ALWAYS_ALLOWED if approval.rules:
             return f"✅ Allowed by {who}, and from now on in `{approval.workspace}`. `!rules` lists such rules."
         case ApprovalState.ALWAYS_ALLOWED:
-            return f"✅ Allowed by {who}, this once: no narrow rule can describe it."
+            return f"✅ Allowed by {who}, this time only: no rule could allow just this call."
         case ApprovalState.ALLOWED:
             return f"✅ Allowed by {who}."
         case ApprovalState.DENIED:

@@ -23,7 +23,7 @@ from hub.store.models.policy import ApprovalState
 LONGEST_TYPED_ANSWER = 200_000
 
 
-class Choice(BaseModel):
+class ApprovalChoice(BaseModel):
     """Carries a person's decision on a tool call, or their answer to a question."""
 
     choice: Literal["allow", "always", "deny", "answer"]
@@ -107,7 +107,7 @@ class PolicyRoutes:
                 "/approvals/{id}",
                 "Decide a waiting tool call, or answer a question",
                 self._decide,
-                body=Choice,
+                body=ApprovalChoice,
                 response=DecidedApproval,
                 needs=Role.APPROVER,
                 guard=_sees_approval,
@@ -137,14 +137,14 @@ class PolicyRoutes:
 
     async def _decide(self, call: Call) -> DecidedApproval:
         approval = await self._approvals.find(call.path["id"])
-        body = await call.body(Choice)
+        body = await call.body(ApprovalChoice)
         was_first = await self._apply(approval, body, call.viewer)
         approval = await self._approvals.find(approval.id)
         if not was_first:
             raise NightdeskError(f"That was already settled. {cards.ending(approval)}")
         return DecidedApproval(approval.id, approval.state)
 
-    async def _apply(self, approval: Approval, body: Choice, viewer: Viewer) -> bool:
+    async def _apply(self, approval: Approval, body: ApprovalChoice, viewer: Viewer) -> bool:
         """Returns False if someone else has decided first."""
         if body.choice != "answer":
             if approval.question and body.choice != "deny":
@@ -154,7 +154,7 @@ class PolicyRoutes:
             _, state = cards.CHOICES[body.choice]
             return await self._approvals.decide(approval.id, state, viewer.name, viewer.account)
         if not approval.question:
-            raise InputError("This is no question. Allow it or deny it.")
+            raise InputError("This is a tool call, not a question. Allow it or deny it.")
         if body.button:
             _, _, word = body.button.rpartition(":")
             return await self._answers.press(approval, word, viewer.name, viewer.account)

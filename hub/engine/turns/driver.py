@@ -33,7 +33,7 @@ _MOST_ATTEMPTS = 10
 _INTERNAL_ERROR = failed(Reason.ERROR, "The hub had an internal error while it worked on this. Its log has the cause.")
 
 
-class Driver:
+class TurnDriver:
     """Runs a turn: takes its lock and slot, calls its kind's handler, and commits the result."""
 
     def __init__(

@@ -11,7 +11,7 @@ from hub.core.redaction import Redactor
 from hub.core.tasks import Tasks
 from hub.core.toolcalls import ToolCall
 from hub.engine.turns.outcome import Reason, stopped
-from hub.engine.turns.pricing import priced
+from hub.engine.turns.pricing import cost_in_usd
 from hub.engine.turns.run import TurnExtensions, TurnRun
 from hub.execution.runner.errors import RunnerError
 from hub.execution.runner.protocol import Runner
@@ -41,7 +41,7 @@ _FILE_KINDS = ("edit", "delete", "move")
 _EDITING_KINDS = (*_FILE_KINDS, "execute")
 
 
-class Exchange:
+class PromptExchange:
     """Follows one prompt: streams the agent's text, records its tool calls and usage, and answers its requests."""
 
     def __init__(
@@ -152,7 +152,7 @@ class Exchange:
             answers = await self._turn_extensions.ask(self._run, asked)
         except Exception:
             log.exception("A question could not be put to anyone.")
-            self._run.message.note("The hub could not put the agent's question to anyone. Its log has the cause.")
+            self._run.message.note("The hub could not show the agent's question. Its log has the cause.")
             answers = ()
         await self._runner.answer_question(prompt_id, asked.request, answers)
         self._run.slot.release_if_waiting()
@@ -196,7 +196,7 @@ class Exchange:
         """Stores the turn's totals: what this prompt has used so far, plus what its earlier prompts used."""
         turn = self._run.turn
         if self._price and usage.cost_usd is None and (usage.input_tokens or usage.output_tokens):
-            usage = replace(usage, cost_usd=priced(usage, self._price))
+            usage = replace(usage, cost_usd=cost_in_usd(usage, self._price))
         for name in _USAGE_FIELDS:
             amount = getattr(usage, name)
             if amount is not None:

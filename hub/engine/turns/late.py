@@ -16,7 +16,7 @@ from hub.core.turns import Origin, TurnStatus
 from hub.engine.outbox.outbox import Outbox
 from hub.engine.turns import background
 from hub.engine.turns.checkouts import as_checkout
-from hub.engine.turns.exchange import Exchange
+from hub.engine.turns.exchange import PromptExchange
 from hub.engine.turns.kinds import LATE_TURN, LatePayload
 from hub.engine.turns.outcome import COMPLETED, Outcome, Reason, stopped
 from hub.engine.turns.prompter import Prompter, outcome_of
@@ -204,7 +204,7 @@ class LateTurns:
             run.message.note("From the agent's work in the background.")
             run.message.open()
         price = self._settings.agents[late.agent].price
-        exchange = Exchange(run, self._runner, self._turn_extensions, price, self._redactor, self._clock)
+        exchange = PromptExchange(run, self._runner, self._turn_extensions, price, self._redactor, self._clock)
         await run.slot.take(late.agent)
         with run.slot.prompting():
             ended = await exchange.follow(TurnRequest(uuid.uuid4().hex, run.session.id, None))

@@ -4,7 +4,7 @@ from hub.execution.runner.turns import Usage
 from hub.settings.work import Price
 
 
-def priced(usage: Usage, price: Price) -> float:
+def cost_in_usd(usage: Usage, price: Price) -> float:
     """Returns what the tokens cost, in dollars. Prices are per million tokens."""
     cached_price = price.input if price.cached is None else price.cached
     cache_write_price = price.input if price.cache_write is None else price.cache_write

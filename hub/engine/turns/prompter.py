@@ -11,7 +11,7 @@ from hub.engine.turns.attachments import Attachments
 from hub.engine.turns.checkouts import Checkouts, as_checkout
 from hub.engine.turns.context import build_context
 from hub.engine.turns.directory import Sessions
-from hub.engine.turns.exchange import Exchange
+from hub.engine.turns.exchange import PromptExchange
 from hub.engine.turns.outcome import COMPLETED, Outcome, failed, stopped
 from hub.engine.turns.run import TurnExtensions, TurnRun
 from hub.engine.turns.saves import Saves
@@ -96,7 +96,7 @@ class Prompter:
         started_afresh = False
         while True:
             price = self._settings.agents[agents[0]].price
-            exchange = Exchange(run, self._runner, self._turn_extensions, price, self._redactor, self._clock)
+            exchange = PromptExchange(run, self._runner, self._turn_extensions, price, self._redactor, self._clock)
             ended = await self._ask(run, exchange, agents[0], request, tuple(pictures), again)
             if ended.failure in _FRESH_START:
                 await self._store_agent_session(run, None, None)
@@ -141,7 +141,13 @@ class Prompter:
         return available or chain
 
     async def _ask(
-        self, run: TurnRun, exchange: Exchange, agent: str, request: str, pictures: tuple[PromptImage, ...], again: bool
+        self,
+        run: TurnRun,
+        exchange: PromptExchange,
+        agent: str,
+        request: str,
+        pictures: tuple[PromptImage, ...],
+        again: bool,
     ) -> TurnEnded:
         """Opens or resumes the agent's session, and sends it one prompt. A runner's error becomes a failed end."""
         session = run.session

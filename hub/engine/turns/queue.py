@@ -12,10 +12,10 @@ from hub.core.markup import storable
 from hub.core.messages import File
 from hub.core.toolcalls import Mode
 from hub.core.turns import UNFINISHED, Asker
-from hub.engine.turns.driver import Driver
-from hub.engine.turns.kinds import TurnData, TurnWork, encode
+from hub.engine.turns.driver import TurnDriver
+from hub.engine.turns.kinds import PROMPT_TURN, TurnData, TurnWork, encode
 from hub.engine.turns.outcome import Outcome
-from hub.engine.turns.run import PROMPT, TurnRun
+from hub.engine.turns.run import TurnRun
 from hub.execution.runner.protocol import Runner
 from hub.store.models import Session, Turn
 from hub.store.transactions import after_commit, atomic
@@ -28,7 +28,7 @@ _ORDER = ("-attempt", "-urgent", "id")
 class TurnQueue:
     """Stores new turns, and runs each session's turns one at a time."""
 
-    def __init__(self, driver: Driver, runner: Runner, clock: Clock) -> None:
+    def __init__(self, driver: TurnDriver, runner: Runner, clock: Clock) -> None:
         self._driver = driver
         self._runner = runner
         self._clock = clock
@@ -62,7 +62,7 @@ class TurnQueue:
         *,
         work: TurnWork | None = None,
         tags: Sequence[TurnData] = (),
-        kind: str = PROMPT,
+        kind: str = PROMPT_TURN.name,
         context: str = "",
         files: Sequence[File] = (),
         data: dict[str, Any] | None = None,

@@ -13,12 +13,6 @@ from hub.execution.runner.checkouts import Snapshot
 from hub.execution.runner.turns import PermissionAnswer, PermissionAsked, QuestionAsked
 from hub.store.models import Session, Turn
 
-PROMPT = "prompt"
-"""The kind of an ordinary turn."""
-UNDO = "undo"
-LATE = "late"
-"""The kind of a turn for what an agent does by itself, with no prompt open."""
-
 
 @dataclass(eq=False)
 class TurnRun:

@@ -9,9 +9,10 @@ from hub.core.clock import Clock
 from hub.core.markup import counted
 from hub.core.turns import TurnStatus
 from hub.engine.turns.checkouts import as_checkout
+from hub.engine.turns.kinds import LATE_TURN, PROMPT_TURN
 from hub.engine.turns.outcome import COMPLETED, Outcome, failed
 from hub.engine.turns.prompter import Prompter
-from hub.engine.turns.run import LATE, PROMPT, ContextBlock, TurnRun
+from hub.engine.turns.run import ContextBlock, TurnRun
 from hub.execution.runner.protocol import Runner
 from hub.features.verdicts.agent_claims import AgentClaims
 from hub.features.verdicts.attachments import pictures_for_agent
@@ -130,7 +131,7 @@ class TurnReview:
         if not has_current_verdict:
             if fingerprint is None or fingerprint != baseline.fingerprint:
                 # Files may change after a stop. An agent that has not spoken since is not set to work again.
-                is_agent_silent = run.turn.kind == LATE and not run.turn.agent
+                is_agent_silent = LATE_TURN.matches(run.turn) and not run.turn.agent
                 return 1 if is_agent_silent else self._settings.attempts
             if await _follows_unchecked_work(run.turn, last):
                 return 1
@@ -180,7 +181,7 @@ class TurnReview:
 async def _follows_unchecked_work(turn: Turn, last: Judgement | None) -> bool:
     """Whether the agent's previous turn in this checkout did not complete, and no verdict has covered it since."""
     # A completed late turn is skipped, as it may have checked nothing. One that only reports a cost is an example.
-    is_relevant = Q(kind=PROMPT) | Q(kind=LATE, status__not=TurnStatus.COMPLETED)
+    is_relevant = Q(kind=PROMPT_TURN.name) | Q(kind=LATE_TURN.name, status__not=TurnStatus.COMPLETED)
     started = Turn.filter(is_relevant, session__checkout_id=turn.session.checkout_id, attempt__gt=0).exclude(id=turn.id)
     previous = await started.filter(finished_at__isnull=False).order_by("-finished_at").only("id", "status").first()
     if not previous or previous.status is TurnStatus.COMPLETED:

@@ -71,7 +71,7 @@ async def test_a_refused_message_is_reported_once_and_holds_up_nothing(office, r
         await settled()
         await hub.outbox.put("next", DESK, Reply("next"))
         await settled()
-    assert pager.texts == ["A message of the hub's did not arrive here in full: Too rude."] * shown + ["next"]
+    assert pager.texts == ["A message from the hub did not arrive here in full: Too rude."] * shown + ["next"]
     assert [(event.address, event.reason) for event in failed] == [(DESK, "Too rude.")] * refusals
 
 
