@@ -4,7 +4,6 @@ import errno
 import logging
 from collections.abc import Hashable
 from functools import cache, partial
-from pathlib import Path
 from typing import Any, cast
 from urllib.parse import quote
 
@@ -24,7 +23,6 @@ from hub.store.outage import store_problem
 log = logging.getLogger(__name__)
 
 LARGEST_BODY = 1024 * 1024
-_STATIC = Path(__file__).parents[2] / "features/dashboard/static"
 _PAGES = ("/", "/sign-in")
 _HEADERS = {
     "Content-Security-Policy": (
@@ -99,8 +97,6 @@ class Server:
         self.app.router.add_get("/sign-in", self._follow_link, allow_head=False)
         self.app.router.add_post("/sign-in", self._confirm_link)
         self.app.router.add_delete("/sign-in", self._sign_out)
-        self.app.router.add_get("/", self._page)
-        self.app.router.add_static("/static", _STATIC)
         await self._runner.setup()
         host = self._settings.host
         try:
@@ -156,9 +152,6 @@ class Server:
         if store_problem():
             return database_away()
         return web.json_response({"status": "ok"}) if self.ready else error_response(503, "starting", "Not ready yet.")
-
-    async def _page(self, request: web.Request) -> web.StreamResponse:
-        return web.FileResponse(_STATIC / "index.html")
 
     async def _follow_link(self, request: web.Request) -> web.Response:
         if not (signed := await self._access.redeem(request.query.get("code", ""), clicked=False)):
