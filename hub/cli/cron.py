@@ -114,8 +114,7 @@ def preview(
 ) -> None:
     """Show the next run times. Needs no hub."""
     from hub.core.clock import Clock
-    from hub.features.schedules.times.grammar import parse_instant, parse_schedule, upcoming
-    from hub.features.schedules.times.zones import find_zone
+    from hub.features.schedules.api import find_zone, parse_instant, parse_schedule, upcoming
 
     zone = find_zone(_settings_zone() if tz is None else tz)
     now = Clock().now().replace(microsecond=0) if start is None else parse_instant(start, zone)

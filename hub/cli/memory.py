@@ -12,8 +12,8 @@ from typer.core import TyperCommand
 from hub.cli.output import JsonOption, print_json, print_table
 
 BankOption = Annotated[str, typer.Option("--bank", metavar="BANK", help="As `nightdesk memory banks` names it.")]
-_Caller = Callable[[str, object], Awaitable[Any]]
-_SHOWN = 160
+_MemoryCall = Callable[[str, object], Awaitable[Any]]
+_EXCERPT_LENGTH = 160
 _LOCK_ATTEMPTS = 100
 
 group = typer.Typer(help="Banks of memory, and the search over them.", no_args_is_help=True, rich_markup_mode=None)
@@ -30,24 +30,27 @@ def import_lines(
 
     lines = read_lines(file)
 
-    async def load(call: _Caller) -> None:
+    async def load(call: _MemoryCall) -> None:
         for batch in batches(lines):
             await call("import", {"bank": bank, "lines": batch})
-        await _indexed(call)
+        await _wait_until_indexed(call)
 
-    _run(load)
-    print_json({"imported": len(lines)}) if as_json else typer.echo(f"Lines imported into {bank}: {len(lines):,}")
+    _run_with_or_without_hub(load)
+    if as_json:
+        print_json({"imported": len(lines)})
+    else:
+        typer.echo(f"Lines imported into {bank}: {len(lines):,}")
 
 
-class _TakesDashes(TyperCommand):
-    """A query may begin with a dash. Behind a space, it is not taken for an option."""
+class _CommandWithDashedQuery(TyperCommand):
+    """Lets a query begin with a dash. It puts a space before such a word, which then does not look like an option."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         option = re.compile(r"(--bank|--limit)(=.*)?|-n\d*|--json|--help|-h|--|[^-].*|", re.DOTALL)
         return super().parse_args(ctx, [each if option.fullmatch(each) else f" {each}" for each in args])
 
 
-@group.command(cls=_TakesDashes)
+@group.command(cls=_CommandWithDashedQuery)
 def search(
     query: Annotated[str, typer.Argument(metavar="QUERY", help="Plain text, with no operators.")],
     bank: BankOption,
@@ -55,45 +58,60 @@ def search(
     as_json: JsonOption = False,
 ) -> None:
     """Search a bank."""
-    answer = _run(lambda call: call("search", {"bank": bank, "query": query, "limit": limit}))
-    rows = [(each["id"], f"{each['score']:.2f}", each["text"][:_SHOWN]) for each in answer["results"]]
-    print_json(answer) if as_json else print_table(("ID", "SCORE", "TEXT"), rows, "Nothing was found.")
+    answer = _run_with_or_without_hub(lambda call: call("search", {"bank": bank, "query": query, "limit": limit}))
+    rows = [(each["id"], f"{each['score']:.2f}", each["text"][:_EXCERPT_LENGTH]) for each in answer["results"]]
+    if as_json:
+        print_json(answer)
+    else:
+        print_table(("ID", "SCORE", "TEXT"), rows, "Nothing was found.")
 
 
 @group.command()
 def banks(as_json: JsonOption = False) -> None:
     """List the banks."""
-    found = _run(lambda call: call("banks", None))["banks"]
+    found = _run_with_or_without_hub(lambda call: call("banks", None))["banks"]
     header = ("NAME", "KIND", "AUDIENCE", "MEMORIES", "RETIRED", "OWNER")
     rows = [[each[column.lower()] for column in header] for each in found]
-    print_json(found) if as_json else print_table(header, rows, "There are no banks yet.")
+    if as_json:
+        print_json(found)
+    else:
+        print_table(header, rows, "There are no banks yet.")
 
 
 @group.command()
 def retire(bank: Annotated[str, typer.Argument(metavar="BANK")], as_json: JsonOption = False) -> None:
     """Take a bank out of use. Nothing is deleted, and its owner begins an empty one."""
-    answer = _run(lambda call: call("retire", {"bank": bank}))
-    print_json(answer) if as_json else typer.echo(f"It is retired, and can still be searched as {answer['name']}.")
+    answer = _run_with_or_without_hub(lambda call: call("retire", {"bank": bank}))
+    if as_json:
+        print_json(answer)
+    else:
+        typer.echo(f"It is retired, and can still be searched as {answer['name']}.")
 
 
 @group.command()
 def restore(bank: Annotated[str, typer.Argument(metavar="BANK")], as_json: JsonOption = False) -> None:
     """Give a retired bank, such as shop~1, back to its workspace. The bank in use is retired in turn."""
-    answer = _run(lambda call: call("restore", {"bank": bank}))
-    print_json(answer) if as_json else typer.echo(f"It is the memory of {answer['name']} again.")
+    answer = _run_with_or_without_hub(lambda call: call("restore", {"bank": bank}))
+    if as_json:
+        print_json(answer)
+    else:
+        typer.echo(f"It is the memory of {answer['name']} again.")
 
 
 @group.command()
 def reindex(as_json: JsonOption = False) -> None:
     """Rebuild both search indexes from the database."""
 
-    async def rebuild(call: _Caller) -> Any:
+    async def rebuild(call: _MemoryCall) -> Any:
         answer = await call("reindex", {})
-        await _indexed(call)
+        await _wait_until_indexed(call)
         return answer
 
-    answer = _run(rebuild)
-    print_json(answer) if as_json else typer.echo(f"Memories indexed: {answer['memories']:,}")
+    answer = _run_with_or_without_hub(rebuild)
+    if as_json:
+        print_json(answer)
+    else:
+        typer.echo(f"Memories indexed: {answer['memories']:,}")
 
 
 @group.command()
@@ -118,21 +136,25 @@ def model(
     path = fetch_model(client.home, settings.model, anew).network
     with suppress(HubDown):
         client.call("POST", "memory", "index", body={})
-    print_json({"model": settings.model, "path": str(path)}) if as_json else typer.echo(f"{settings.model} is ready.")
+    if as_json:
+        print_json({"model": settings.model, "path": str(path)})
+    else:
+        typer.echo(f"{settings.model} is ready.")
 
 
-async def _indexed(call: _Caller) -> None:
-    shown = sys.stderr.isatty()
+async def _wait_until_indexed(call: _MemoryCall) -> None:
+    shows_progress = sys.stderr.isatty()
     while not (state := await call("index", {"seconds": 2}))["done"]:
-        if shown:
+        if shows_progress:
             typer.echo(f"\r\033[KStill to embed: {state['without_vector']:,}", nl=False, err=True)
-    if shown:
+    if shows_progress:
         typer.echo("\r\033[K", nl=False, err=True)
     if state["keywords_alone"]:
         typer.echo(f"The search is by keywords alone. {state['keywords_alone']}", err=True)
 
 
-def _run(work: Callable[[_Caller], Awaitable[Any]]) -> Any:
+def _run_with_or_without_hub(work: Callable[[_MemoryCall], Awaitable[Any]]) -> Any:
+    """Runs `work` against the running hub, or else opens the home and runs it there."""
     import asyncio
 
     from hub.cli.client import ApiClient, HubDown
@@ -143,8 +165,8 @@ def _run(work: Callable[[_Caller], Awaitable[Any]]) -> Any:
     async def call(name: str, body: object) -> Any:
         return client.call("GET" if body is None else "POST", "memory", name, body=body)
 
-    async def anywhere() -> Any:
-        """The lock may be held by a hub that is starting, or by another of these commands."""
+    async def attempt_until_unlocked() -> Any:
+        """Tries again while the home is locked, by a hub that is starting or by another of these commands."""
         for _ in range(_LOCK_ATTEMPTS):
             try:
                 return await work(call)
@@ -157,4 +179,4 @@ def _run(work: Callable[[_Caller], Awaitable[Any]]) -> Any:
                 await asyncio.sleep(0.3)
         raise HomeTaken(client.home)
 
-    return asyncio.run(anywhere())
+    return asyncio.run(attempt_until_unlocked())

@@ -1,9 +1,11 @@
-"""What other features may use of schedules."""
+"""What other features and the command line may use of schedules."""
 
 from hub.features.schedules.heartbeat.kinds import HEARTBEAT_TURN
 from hub.features.schedules.kinds import JobKind, blank_jobs
 from hub.features.schedules.models import Job, JobRun, JobStatus, JobType
 from hub.features.schedules.scheduling.handler import JOB_KINDS, JobHandler, JobRegistration
+from hub.features.schedules.times.grammar import parse_instant, parse_schedule, upcoming
+from hub.features.schedules.times.zones import find_zone
 
 __all__ = [
     "HEARTBEAT_TURN",
@@ -16,4 +18,8 @@ __all__ = [
     "JobStatus",
     "JobType",
     "blank_jobs",
+    "find_zone",
+    "parse_instant",
+    "parse_schedule",
+    "upcoming",
 ]
