@@ -1,6 +1,5 @@
 """What other features may use of memory."""
 
-from hub.features.memory.consolidation.turns import is_pass
 from hub.features.memory.folders import EVERYWHERE
 from hub.features.memory.http import BANK, number_in
 from hub.features.memory.models import Pass, Proposal, ProposalState
@@ -19,7 +18,6 @@ __all__ = [
     "Proposal",
     "ProposalState",
     "is_own",
-    "is_pass",
     "may_read",
     "number_in",
     "why_keywords_alone",

@@ -24,6 +24,8 @@ _FIRST_AFTER = 60
 
 
 class Upkeep:
+    """Deletes old history, and archives unused generated skills, in every memory folder once a day."""
+
     def __init__(
         self, folders: MemoryFolders, timekeeper: Timekeeper, home: Home, settings: Settings, clock: Clock
     ) -> None:
@@ -43,6 +45,7 @@ class Upkeep:
         await self._tasks.close()
 
     async def tidy(self) -> None:
+        """Tidies every folder. It does nothing while the clock may be wrong, because it deletes by age."""
         if self._timekeeper.is_in_doubt:
             return
         folders = [self._folders.everywhere, *map(self._folders.of, await Bank.filter(retired_at=None))]
@@ -60,8 +63,9 @@ class Upkeep:
         skills.tidy(folder.path, today, settings.skill_unused_days, scheduled)
 
     async def _scheduled_text(self) -> str:
-        """A paused job counts. A heartbeat's text is the name of its list."""
+        """Returns the text of all active and paused jobs. A skill that it names is kept, even if it is unused."""
         jobs = await Job.exclude(status=JobStatus.ENDED).only("id", "kind", "text")
+        # A heartbeat's text is the name of the file that holds its list.
         lists = [self._home.root / job.text for job in jobs if job.kind is JobType.HEARTBEAT]
         items = await asyncio.to_thread(lambda: [*map(files.read, lists)])
         return "\n".join([*(job.text for job in jobs), *items])
