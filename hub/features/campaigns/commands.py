@@ -31,8 +31,8 @@ _USAGE = (
 _GUIDANCE_REPLIES = {
     CampaignStatus.PLANNING: "Noted. The plan is being drafted again.",
     CampaignStatus.RUNNING: "Noted. The work under way begins again with this, and every later turn gets it too.",
-    CampaignStatus.PAUSED: "Noted for the campaign. `!campaign resume` goes on, and `!campaign cancel` ends it.",
-    CampaignStatus.PARKED: "Noted for the campaign. `!campaign retry` goes on, and `!campaign cancel` ends it.",
+    CampaignStatus.PAUSED: "Noted for the campaign. `!campaign resume` continues it, and `!campaign cancel` ends it.",
+    CampaignStatus.PARKED: "Noted for the campaign. `!campaign retry` continues it, and `!campaign cancel` ends it.",
 }
 _BUTTON_TOKEN = re.compile(r"(\w{1,32}):([0-9]{1,6}):([a-z-]+)(?: ([0-9]{1,3}))?")
 _EXAMPLES = ("start docs/TASK.md", "add a page that lists the orders", "sign-off 2")
@@ -69,7 +69,7 @@ class CampaignCommands:
     async def _control(self, asker: Asker, action: str, campaign_id: str | None, phase_number: int | None) -> str:
         """Shows the status, or takes an action. Without the role approver, one may only pause or cancel one's own."""
         campaign_id = campaign_id or await self._campaign_id_here(asker, action)
-        state = await self._campaigns.board(campaign_id)
+        state = await self._campaigns.load_state(campaign_id)
         campaign = state.campaign
         if campaign.asker.audience is Audience.PRIVATE and campaign.address != asker.address:
             raise InputError("That campaign belongs to a private chat. Use that chat, or `nightdesk campaign`.")

@@ -57,7 +57,7 @@ class Campaigns:
         self._redactor = redactor
         self._clock = clock
 
-    async def board(self, campaign_id: str) -> CampaignState:
+    async def load_state(self, campaign_id: str) -> CampaignState:
         return await CampaignState.load(campaign_id, self._ledger)
 
     async def read_plan(self, asker: Asker, path: str, workspace: str | None = None) -> str:
@@ -124,13 +124,15 @@ class Campaigns:
             case "cancel", status if status in LIVE:
                 state.set_status(CampaignStatus.CANCELLED, f"Cancelled by {who}.")
             case "pause", CampaignStatus.RUNNING | CampaignStatus.PARKED | CampaignStatus.PAUSED:
-                state.set_status(CampaignStatus.PAUSED, f"Paused by {who}. `!campaign resume` goes on.")
+                state.set_status(CampaignStatus.PAUSED, f"Paused by {who}. `!campaign resume` continues it.")
             case "resume", CampaignStatus.PAUSED:
                 state.set_status(CampaignStatus.RUNNING)
             case "approve", CampaignStatus.PLANNING if state.awaits_approval:
                 await state.freeze_plan()
                 await self._audit.record("plan approved", campaign=campaign.id, by=by, plan=campaign.plan)
-            case "retry" | "resume", status if status in WORKING and (state.having(*STUCK) or state.branch_lags):
+            case "retry" | "resume", status if status in WORKING and (
+                state.phases_with(*STUCK) or state.branch_is_behind
+            ):
                 await self._retry(state, who)
             case "sign-off", status if status in LIVE:
                 await self._sign_off(state, by, number)
@@ -145,7 +147,7 @@ class Campaigns:
         """Resumes the stuck phases, and grants the time, budget or attempts that ran out once more."""
         campaign = state.campaign
         limits = state.plan.limits
-        stuck = state.having(*STUCK)
+        stuck = state.phases_with(*STUCK)
         if stuck and all(phase.turn for phase in stuck) and not state.is_out_of_time:
             raise InputError(f"{stuck[0].reason} Allow or deny it, and the campaign goes on by itself.")
         if state.is_out_of_time:
@@ -166,9 +168,9 @@ class Campaigns:
                 await state.move_phase(phase, status, Cause.PERSON, f"Retried by {who}.")
 
     async def _sign_off(self, state: CampaignState, by: str, number: int | None) -> None:
-        phases = [phase for phase in state.having(PhaseStatus.UNKNOWN) if number in (None, phase.number + 1)]
+        phases = [phase for phase in state.phases_with(PhaseStatus.UNKNOWN) if number in (None, phase.number + 1)]
         if len(phases) != 1:
-            waiting = ", ".join(str(phase.number + 1) for phase in state.having(PhaseStatus.UNKNOWN))
+            waiting = ", ".join(str(phase.number + 1) for phase in state.phases_with(PhaseStatus.UNKNOWN))
             raise InputError(f"Add the number of a phase that waits: {waiting}." if waiting else _NOTHING_TO_SIGN_OFF)
         phase = phases[0]
         phase.signed_by = by
@@ -188,7 +190,7 @@ class Campaigns:
         state = await CampaignState.load_for_update(phase.campaign_id, self._ledger)
         if state.campaign.status not in LIVE:
             return not await Turn.exists(id=judgement.turn, session__checkout_id=judgement.checkout)
-        for phase in state.having(PhaseStatus.PARKED):
+        for phase in state.phases_with(PhaseStatus.PARKED):
             if phase.commit == judgement.commit and phase.turn is None:
                 await state.move_phase(
                     phase, PhaseStatus.VERIFYING, Cause.PERSON, f"Accepted by {literal(asker.name)}."
@@ -224,4 +226,4 @@ class Campaigns:
         campaign.redraft = campaign.status is CampaignStatus.PLANNING
         await state.save()
         self._runner.wake(campaign.id)
-        return state, [phase.turn for phase in state.having(PhaseStatus.RUNNING) if phase.turn]
+        return state, [phase.turn for phase in state.phases_with(PhaseStatus.RUNNING) if phase.turn]

@@ -45,7 +45,7 @@ class PhaseDispatcher:
 
     async def start_turns(self, state: CampaignState) -> None:
         """Submits a turn for each active phase that has none."""
-        for phase in state.having(*ACTIVE):
+        for phase in state.phases_with(*ACTIVE):
             if phase.turn is not None:
                 continue
             # Only one gate runs at a time, so that no other can move the checkpoint that its work was merged with.
@@ -103,7 +103,7 @@ async def _has_gate_turn(state: CampaignState) -> bool:
 async def _checkout_for(state: CampaignState, phase: Phase) -> CheckoutRow:
     """Picks a phase's checkout. If the one that made the last checkpoint is free, reusing it saves a set-up."""
     busy = {other.checkout for other in state.phases if other.status not in DONE}
-    latest = [done.checkout for done in state.having(*DONE) if done.commit == state.campaign.commit]
+    latest = [done.checkout for done in state.phases_with(*DONE) if done.commit == state.campaign.commit]
     if checkout_id := phase.checkout or next((each for each in latest if each not in busy), None):
         return await CheckoutRow.get(id=checkout_id)
     return await _get_or_create_checkout(state.campaign, str(phase.number + 1))

@@ -48,15 +48,15 @@ def status_text(state: CampaignState, spent: Spent, with_reasons: bool = False) 
 def report_text(state: CampaignState, spent: Spent) -> str:
     """Returns the report that is posted when the campaign ends."""
     campaign = state.campaign
-    unproven = state.having(PhaseStatus.SIGNED_OFF)
-    done = len(state.having(*DONE))
+    unproven = state.phases_with(PhaseStatus.SIGNED_OFF)
+    done = len(state.phases_with(*DONE))
     lines = [_heading(state), *map(_phase_line, state.phases), "", *filter(None, [campaign.reason])]
     if unproven:
-        lines.append(f"The hub has no proof of {counted(len(unproven), 'phase')}; a person's word stands for it.")
+        lines.append(f"The hub has no proof of {counted(len(unproven), 'phase')}; a person signed off instead.")
     branch = code_span(campaign.checkout.branch or "")
     if not done:
         lines.append(f"The branch {branch} holds no new work.")
-    elif state.branch_lags:
+    elif state.branch_is_behind:
         lines.append(f"The branch {branch} could not be moved. The finished work is the commit `{campaign.commit}`.")
     else:
         holds = "all of it" if done == len(state.phases) else f"the {counted(done, 'finished phase')}"
@@ -74,7 +74,7 @@ def notice_text(state: CampaignState) -> str:
         return f"{lead}\n{code_block(campaign.plan.strip(), 'markdown')}"
     if campaign.status is CampaignStatus.PLANNING and campaign.reason:
         return f"There is no plan to approve. {campaign.reason} Write in this thread to have it drafted again."
-    lines = [f"- **{literal(phase.name)}**: {phase.reason}" for phase in state.having(*STUCK)]
+    lines = [f"- **{literal(phase.name)}**: {phase.reason}" for phase in state.phases_with(*STUCK)]
     if campaign.status is CampaignStatus.PARKED and campaign.reason:
         lines.append(campaign.reason)
     if campaign.status not in WORKING or not lines:
@@ -88,11 +88,11 @@ def notice(state: CampaignState) -> Reply:
     choices = {}
     if state.awaits_approval:
         choices["approve"] = "Approve"
-    unsigned = state.having(PhaseStatus.UNKNOWN)[:_MOST_SIGN_OFFS]
+    unsigned = state.phases_with(PhaseStatus.UNKNOWN)[:_MOST_SIGN_OFFS]
     for phase in unsigned:
         number = phase.number + 1
         choices[f"sign-off {number}"] = f"Sign off phase {number}" if len(unsigned) > 1 else "Sign off"
-    stuck = state.having(*STUCK)
+    stuck = state.phases_with(*STUCK)
     # A phase that waits for an approval is resumed with that card's buttons, and not by a retry.
     only_approvals_wait = bool(stuck) and all(phase.turn for phase in stuck)
     if campaign.status in WORKING and (state.is_out_of_time or not only_approvals_wait):

@@ -27,6 +27,7 @@ LIVE = (CampaignStatus.PLANNING, CampaignStatus.RUNNING, CampaignStatus.PAUSED, 
 """The statuses of a campaign that has not ended."""
 
 
+# A campaign is one run of a plan. The models have comments because Tortoise counts a docstring as a change of schema.
 class Campaign(Model):
     id = fields.CharField(32, primary_key=True)
     key = fields.CharField(560, unique=True)
@@ -95,6 +96,7 @@ class PhaseStatus(StrEnum):
     CANCELLED = "cancelled"
 
 
+# A phase is one step of a campaign's plan, with the progress that has been made on it.
 class Phase(Model):
     id = fields.BigIntField(primary_key=True)
     campaign: fields.ForeignKeyRelation[Campaign] = fields.ForeignKeyField(

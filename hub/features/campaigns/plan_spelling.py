@@ -162,7 +162,7 @@ class _Draft:
             elif markup in ("#", "=") and line > self._starts[0]:
                 end = next((start for start in self._starts if start > line), len(self._lines))
                 if any(line < proof < end for proof in proofs):
-                    yield line, "This heading begins no phase, and yet has checks. Write `## NAME`, or `### NAME`."
+                    yield line, "This heading has checks, but begins no phase. Write `## NAME`, or `### NAME`."
         for token in self._tokens:
             if token.type == "heading_open" and token.markup == "##" and token.level > 0:
                 line = first_line(token)
@@ -221,7 +221,7 @@ class _Draft:
             elif self._is_limit(line):
                 yield number, _MISPLACED_LIMIT
             elif _DISGUISED_HEADING.match(line.text) or self._is_new_numbered_phase(line):
-                yield number, "This looks like a phase, and is none. Begin its line with `##` and a space."
+                yield number, "This looks like a phase, but is not one. Begin its line with `##` and a space."
             elif not line.begins_block and self._body[number - 1].lstrip().startswith("## "):
                 yield number, "This heading is indented, so it begins no phase. Unindent it."
 

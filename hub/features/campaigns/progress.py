@@ -34,22 +34,22 @@ async def watch_approvals(state: CampaignState, now: datetime, timeout: float) -
 
 async def advance_phases(state: CampaignState) -> None:
     """Starts the phases whose predecessors are done, and parks the active ones if time has run out."""
-    for phase in state.having(PhaseStatus.WAITING):
+    for phase in state.phases_with(PhaseStatus.WAITING):
         if all(state.phases[index].status in DONE for index in state.plan.phases[phase.number].after):
             await state.move_phase(phase, PhaseStatus.RUNNING, Cause.PLAN, "It is next in the plan.")
     if state.is_out_of_time:
         reason = f"The campaign is out of time, after {format_duration(state.campaign.seconds)}."
-        for phase in state.having(*ACTIVE):
+        for phase in state.phases_with(*ACTIVE):
             await state.move_phase(phase, PhaseStatus.PARKED, Cause.LIMIT, reason)
 
 
 def derive_status(state: CampaignState, branch_problem: str) -> None:
     """Sets the campaign's status from those of its phases. Nothing else makes a campaign `completed`."""
-    if state.having(*ACTIVE):
+    if state.phases_with(*ACTIVE):
         state.set_status(CampaignStatus.RUNNING, branch_problem)
-    elif state.having(*STUCK):
+    elif state.phases_with(*STUCK):
         state.set_status(CampaignStatus.PARKED)
-    elif state.having(*DONE) == state.phases and not state.branch_lags:
+    elif state.phases_with(*DONE) == state.phases and not state.branch_is_behind:
         state.set_status(CampaignStatus.COMPLETED)
     elif branch_problem:
         state.set_status(CampaignStatus.PARKED, f"Every phase is done, but the branch lags behind. {branch_problem}")

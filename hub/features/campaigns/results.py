@@ -69,7 +69,7 @@ async def _take_result(state: CampaignState, phase: Phase, turn: Turn, now: date
         await state.move_phase(phase, PhaseStatus.VERIFYING, Cause.PROGRESS, "The agent says that it is done.")
     elif turn.reason == Reason.ASKED:
         if state.campaign.status in LIVE:
-            state.set_status(CampaignStatus.PAUSED, f"{why_it_ended(turn)} `!campaign resume` goes on.")
+            state.set_status(CampaignStatus.PAUSED, f"{why_it_ended(turn)} `!campaign resume` continues it.")
     elif turn.reason in UNAVAILABLE and state.campaign.outages < MOST_OUTAGES:
         _pause_for_outage(state, turn, now)
     elif phase.status is not PhaseStatus.PARKED and turn.reason not in (STOPPED_BY_CAMPAIGN, Reason.STEERED):

@@ -140,7 +140,7 @@ class CampaignRoutes:
         address = Address.parse(wanted.to) if wanted.to else Address("terminal", f"campaign-{key[:8]}")
         asker = await self._operator_asker(f"api:{key}", address)
         campaign = await self._campaigns.start(asker, wanted.plan, wanted.source, workspace=wanted.workspace)
-        return await _detail(await self._campaigns.board(campaign.id))
+        return await _detail(await self._campaigns.load_state(campaign.id))
 
     async def _list(self, call: Call) -> CampaignSummariesJson:
         latest = await Campaign.all().select_related("checkout").order_by("-created_at").limit(_LISTED)
@@ -160,7 +160,7 @@ class CampaignRoutes:
 
     async def _load(self, call: Call) -> CampaignState:
         try:
-            return await self._campaigns.board(call.path["id"])
+            return await self._campaigns.load_state(call.path["id"])
         except InputError as error:
             raise NotFound(str(error)) from None
 

@@ -108,7 +108,7 @@ class CampaignRunner:
             campaign.seconds += self._clock.monotonic() - since
         waits = await self._make_progress(state, branch_problem)
         turns_to_stop = await self._dispatcher.turns_to_stop(state)
-        if state.branch_lags and (campaign.commit != checkpoint or not branch_problem):
+        if state.branch_is_behind and (campaign.commit != checkpoint or not branch_problem):
             self.wake(campaign_id)
         elif campaign.status not in LIVE and not turns_to_stop:
             await self._end(state)

@@ -19,5 +19,5 @@ async def campaign_caps(run: TurnRun) -> list[Cap]:
     if not (campaign and campaign.max_usd):
         return []
     used = await spent_on(campaign.id)
-    advice = "A retry grants as much again."
+    advice = "A retry grants the same budget again."
     return [Cap("the campaign's budget", used.usd, campaign.max_usd, advice, f"{campaign.id}:{campaign.max_usd}")]

@@ -42,7 +42,7 @@ class CampaignState:
         return self.campaign.seconds >= self.campaign.max_seconds
 
     @property
-    def branch_lags(self) -> bool:
+    def branch_is_behind(self) -> bool:
         """Whether the campaign's branch has yet to be moved to the last checkpoint."""
         return self.campaign.commit != self.campaign.checkout.commit
 
@@ -57,7 +57,7 @@ class CampaignState:
     def plan(self) -> Plan:
         return parse_stored_plan(self.campaign.plan)
 
-    def having(self, *statuses: PhaseStatus) -> list[Phase]:
+    def phases_with(self, *statuses: PhaseStatus) -> list[Phase]:
         return [phase for phase in self.phases if phase.status in statuses]
 
     async def freeze_plan(self) -> None:

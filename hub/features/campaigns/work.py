@@ -120,7 +120,7 @@ class PhaseTurns:
 
     async def _prove(self, run: TurnRun, state: CampaignState, phase: Phase) -> ProofResult:
         """Checks the merged work against its own checks and those of every finished phase."""
-        finished = [other.number for other in state.having(*DONE)]
+        finished = [other.number for other in state.phases_with(*DONE)]
         attempt = phase.attempts + 1 if phase.worked else phase.attempts
         heading = f"{phase.name}, attempt {attempt}"
         if set(finished) - state.plan.before(phase.number):

@@ -109,7 +109,7 @@ class CampaignPages:
 
     async def _show(self, call: Call) -> CampaignTimeline:
         found = await campaign_in(call)
-        state = await self._campaigns.board(found.id)
+        state = await self._campaigns.load_state(found.id)
         campaign = state.campaign
         spent = await spent_on(campaign.id)
         newest_first = await Judgement.filter(checkout=campaign.checkout_id).order_by("-turn").limit(_ATTEMPTS_SHOWN)
@@ -146,7 +146,7 @@ def _available_actions(state: CampaignState) -> list[str]:
     status = state.campaign.status
     availability = {
         "approve": state.awaits_approval,
-        "retry": status in WORKING and bool(state.having(*STUCK) or state.branch_lags),
+        "retry": status in WORKING and bool(state.phases_with(*STUCK) or state.branch_is_behind),
         "resume": status is CampaignStatus.PAUSED,
         "pause": status is CampaignStatus.RUNNING,
         "cancel": status in LIVE,

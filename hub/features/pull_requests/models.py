@@ -5,6 +5,7 @@ from tortoise import Model, fields
 from hub.store.fields import AskerField
 
 
+# This is the latest pull request of one checkout. Tortoise would count a docstring as a change of schema.
 class PullRequest(Model):
     checkout = fields.CharField(64, primary_key=True)
     session = fields.CharField(32)

@@ -77,12 +77,12 @@ class Publisher:
         try:
             pull = await self._open_or_update(run, forge, proof, base, row)
         except ForgeError as error:
-            return failed(_REASON, f"{pushed_text} Its pull request is missing or behind. {error} `!pr` tries again.")
+            problem = f"Its pull request could not be opened or updated. {error}"
+            return failed(_REASON, f"{pushed_text} {problem} `!pr` tries again.")
         if pull.state is not PullState.OPEN and pull.head != proof.commit:
             await PullRequest.filter(checkout=checkout.id).update(tree="")
-            return stopped(
-                _REASON, f"{pushed_text} Pull request #{pull.number} was {pull.state} just before, without it."
-            )
+            problem = f"Pull request #{pull.number} was {pull.state} just before the push, and does not include it."
+            return stopped(_REASON, f"{pushed_text} {problem}")
         verb = "Updated" if row and row.number == pull.number else "Opened"
         done = f"{verb} pull request #{pull.number}: {pull.url}"
         try:

@@ -19,8 +19,6 @@ from hub.features.verdicts.wording import (
     verdict_reply,
 )
 
-VERIFY = VERIFY_TURN.name
-
 __all__ = [
     "ACCEPT",
     "ACCEPTANCE_HANDLERS",

@@ -8,6 +8,7 @@ from tortoise import Model, fields
 from hub.store.fields import AddressField, AskerField
 
 
+# This is a webhook that was added through chat or the API. Tortoise would count a docstring as a change of schema.
 class WebhookRow(Model):
     name = fields.CharField(64, primary_key=True)
     owner = AskerField()
@@ -28,6 +29,7 @@ class Fate(StrEnum):
     FAILED = "failed"
 
 
+# A delivery is one authentic request to a webhook, with what became of it.
 class WebhookDelivery(Model):
     id = fields.BigIntField(primary_key=True)
     webhook = fields.CharField(64)

@@ -92,7 +92,7 @@ async def test_a_message_steers_it_and_stop_pauses_it_with_one_status_message(of
 
         await chat.ask("!stop")
         await campaign.once(lambda seen: seen["status"] == "paused")
-        assert "`!campaign resume` goes on" in await chat.ask("and be brief")
+        assert "`!campaign resume` continues it" in await chat.ask("and be brief")
         office.rules(does("One", holding="and be brief"))
         await chat.ask("!campaign resume")
         assert outcomes(await campaign.rests()) == [("passed", 1)]
