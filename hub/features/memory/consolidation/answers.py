@@ -2,6 +2,7 @@
 
 import datetime
 import json
+import re
 from typing import Annotated, TypeVar
 
 from pydantic import Field, StringConstraints
@@ -12,6 +13,7 @@ from hub.settings.fields import Table
 from hub.settings.tables import validate_table
 
 LONGEST_ANSWER = 100_000
+_OBJECT_START = re.compile(r'\{\s*["}]')
 
 _Line = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=500)]
 _Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
@@ -82,13 +84,16 @@ AnswerT = TypeVar("AnswerT", bound=Table)
 
 
 def read_answer(text: str, shape: type[AnswerT]) -> AnswerT:
-    """Parses and validates an answer. The whole text must be one JSON object."""
+    """Validates the last JSON object in the text, as agents put a code fence or a sentence around their answer."""
     if len(text) > LONGEST_ANSWER:
         raise InputError(f"The agent's answer was longer than {LONGEST_ANSWER:,} characters.")
-    try:
-        data = json.loads(text)
-    except (ValueError, RecursionError):
-        data = None
-    if not isinstance(data, dict):
-        raise InputError("The agent's answer was not one JSON object, with no code fence or words around it.")
+    data = None
+    end = 0
+    while start := _OBJECT_START.search(text, end):
+        try:
+            data, end = json.JSONDecoder().raw_decode(text, start.start())
+        except (ValueError, RecursionError):
+            raise InputError("The agent's answer was broken JSON.") from None
+    if data is None:
+        raise InputError("The agent's answer held no JSON object.")
     return validate_table(shape, data, "The agent's answer")

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 
 from hub.core.clock import Clock
-from hub.core.errors import InputError
 from hub.core.redaction import Redactor
 from hub.core.turns import TurnStatus
 from hub.engine.turns.outcome import COMPLETED, Outcome
@@ -13,7 +12,7 @@ from hub.engine.turns.run import TurnRun
 from hub.features.memory.consolidation.answers import DeepAnswer, NotesAnswer, SummaryAnswer, read_answer
 from hub.features.memory.consolidation.findings import FindingsWriter, check_numbers
 from hub.features.memory.consolidation.inputs import PassInput, gather, read_notes
-from hub.features.memory.consolidation.prompts import prompt_after_refusal, prompt_for
+from hub.features.memory.consolidation.prompts import prompt_for
 from hub.features.memory.folders import MemoryFolders
 from hub.features.memory.models import Pass, PassKind, PassStatus, ProposalKind
 from hub.features.memory.notes.edits import NoteEdit
@@ -29,8 +28,6 @@ from hub.store.models import Turn
 
 Answer = NotesAnswer | SummaryAnswer
 
-_TRIES = 2
-"""How often a pass asks for an answer before it fails."""
 _SHAPES: dict[PassKind, type[Answer]] = {
     PassKind.NOTES: NotesAnswer,
     PassKind.SUMMARY: SummaryAnswer,
@@ -69,20 +66,10 @@ class PassHandler:
         if not inputs:
             return COMPLETED
         prompt = prompt_for(row.kind, inputs, self._folders.today())
-        tries_left = _TRIES
-        while True:
-            outcome = await self._prompter.prompt(run, self._redactor.mask(prompt))
-            if not outcome.completed:
-                return outcome
-            try:
-                answer, drafts = self._check(run.message.text, row.kind, inputs)
-                break
-            except InputError as error:
-                tries_left -= 1
-                if not tries_left:
-                    raise
-                run.message.take_back(0)
-                prompt = prompt_after_refusal(str(error))
+        outcome = await self._prompter.prompt(run, self._redactor.mask(prompt))
+        if not outcome.completed:
+            return outcome
+        answer, drafts = self._check(run.message.text, row.kind, inputs)
         await self._plan_edits(row, answer, inputs)
         run.on_commit.append(lambda: self._commit(run, row, inputs, answer, drafts))
         return COMPLETED

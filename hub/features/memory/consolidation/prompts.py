@@ -65,10 +65,6 @@ def prompt_for(kind: PassKind, inputs: PassInput, today: date) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def prompt_after_refusal(mistake: str) -> str:
-    return f"That answer cannot be used. {mistake}\nAnswer again with the whole JSON object, and nothing else."
-
-
 def _section(heading: str, lines: Iterable[str]) -> str:
     body = "\n".join(map(quoted, lines))
     return f"{heading}:\n{body}" if body else ""

@@ -15,7 +15,6 @@ from tests.kit.scripts import script
 from tests.kit.waiting import until
 
 PASS = "You are consolidating"
-AGAIN = "That answer cannot be used"
 
 
 def answering(value):
@@ -62,10 +61,10 @@ class Rig:
 
     async def prompt_for(self, text, chat="room", person=None):
         await self.say(text, chat, person)
-        return next(prompt for prompt in reversed(self.office.prompts) if PASS not in prompt and AGAIN not in prompt)
+        return next(prompt for prompt in reversed(self.office.prompts) if PASS not in prompt)
 
     async def begin(self, kind, *steps, bank="shop"):
-        self.office.rules((PASS, steps), (AGAIN, steps))
+        self.office.rules((PASS, steps))
         status, answer = await self.office.api("POST", "memory/passes", {"bank": bank, "kind": kind})
         assert status == 200, answer
         return answer["pass"] and answer["pass"]["id"]

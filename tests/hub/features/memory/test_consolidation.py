@@ -7,7 +7,7 @@ from hub.features.memory.models import BankActivity, Pass, PassStatus
 from hub.features.memory.search.models import Memory
 from hub.features.memory.search.service import SearchService
 from hub.store.models import Approval, CheckoutRow, OutboxRow, Turn
-from tests.hub.features.memory.rig import AGAIN, PASS, answering
+from tests.hub.features.memory.rig import PASS, answering
 from tests.kit.hub import TOKEN
 from tests.kit.waiting import until
 
@@ -50,25 +50,14 @@ async def test_passes_come_when_due_and_cost_nothing_when_nothing_is_new(rig):
     assert day.read_text() == f"# {day.stem}: Units\n\n- chose metres\n"
 
 
-async def test_a_refused_answer_is_asked_for_again_with_the_reason(rig):
-    async with rig.running():
-        await rig.say("we measure in metres")
-        fenced = answering('```json\n{"projects": {"add": ["a cart"]}}\n```')
-        rig.office.rules((PASS, [fenced]), (AGAIN, [answering(NOTES)]))
-        _, begun = await rig.office.api("POST", "memory/passes", {"bank": "shop"})
-        assert (await rig.ended(begun["pass"]["id"])).status is PassStatus.DONE
-    assert "not one JSON object" in rig.office.prompts[-1]
-    assert "metric units" in rig.on_disk() and "a cart" not in rig.on_disk()
-
-
-async def test_a_second_bad_answer_changes_nothing_and_the_pass_is_not_repeated(rig):
+async def test_a_bad_answer_changes_nothing_and_is_not_asked_for_again(rig):
     rig.settings["consolidation"] = {"messages": 1, "daily_passes": 2, "quiet": "1s"}
     bad = [answering(NOTES | {"projects": {"add": [7]}})]
-    rig.office.rules((PASS, bad), (AGAIN, bad))
+    rig.office.rules((PASS, bad))
     async with rig.running():
         await rig.say("we measure in metres")
         await wait_idly(rig, 9, passes=2)
-        assert len(rig.pass_prompts) == sum(AGAIN in prompt for prompt in rig.office.prompts) == 2
+        assert len(rig.pass_prompts) == 2
         for _ in range(2):
             await wait_idly(rig, 25, passes=3)
         assert [row.status for row in await Pass.all()] == [PassStatus.FAILED] * 3

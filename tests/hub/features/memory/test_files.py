@@ -115,12 +115,10 @@ def test_quoted_text_cannot_leave_its_line_or_close_a_block(text):
     assert "[/memory]" not in quoted(text)
 
 
-@pytest.mark.parametrize("wrapping", ["Here it is:\n```json\n{}\n```\nDone.", "Here it is: {}", "{0} {0}"])
-def test_an_answer_is_one_json_object_and_nothing_else(wrapping):
-    text = '\n {\n"projects": {"add": ["a cart"]}\n}\n'
+@pytest.mark.parametrize("wrapping", ["{}", "Here it is:\n```json\n{}\n```\nDone.", "\ufeff  {}", "Here it is: {}"])
+def test_an_answer_may_be_wrapped(wrapping):
+    text = wrapping.format('{\n"projects": {"add": ["a cart"]}\n}')
     assert read_answer(text, NotesAnswer).projects.add == ["a cart"]
-    with pytest.raises(InputError, match="not one JSON object"):
-        read_answer(wrapping.format(text), NotesAnswer)
 
 
 @pytest.mark.parametrize(
