@@ -26,7 +26,7 @@ def import_lines(
     as_json: JsonOption = False,
 ) -> None:
     """Load episodes into a bank, and wait until they can be found."""
-    from hub.features.memory.search.lines import batches, read_lines
+    from hub.features.memory.api import batches, read_lines
 
     lines = read_lines(file)
 
@@ -124,8 +124,7 @@ def model(
 
     from hub.cli.client import ApiClient, HubDown
     from hub.core.errors import NightdeskError
-    from hub.features.memory.search.embedding_model import fetch_model
-    from hub.features.memory.search.status import why_never_vectors
+    from hub.features.memory.api import fetch_model, why_never_vectors
     from hub.settings.loading import load_settings
 
     client = ApiClient()
@@ -171,7 +170,7 @@ def _run_with_or_without_hub(work: Callable[[_MemoryCall], Awaitable[Any]]) -> A
             try:
                 return await work(call)
             except HubDown:
-                from hub.features.memory.search.standalone import standalone
+                from hub.features.memory.api import standalone
             try:
                 async with standalone(client.home) as direct:
                     return await work(direct)
