@@ -15,12 +15,12 @@ from pathlib import Path
 
 import psutil
 
+from hub.testing import until
 from tests.fakes.weather import Trouble
 from tests.kit.chaos import Thread, all_platforms
 from tests.kit.history import PAGES
 from tests.kit.hub import Office
 from tests.kit.repos import make_repo
-from tests.kit.waiting import until
 
 ALLOWED_GROWTH = {"megabytes": 5, "objects": 5000, "tasks": 3, "threads": 2, "descriptors": 4, "children": 2}
 """From the median of the middle third to that of the last. The first third fills caches, some for ten minutes."""

@@ -18,6 +18,7 @@ OPTIONAL_CODE = (
     "hub/features/memory/search/embedding_model.py",
     "hub/features/memory/search/worker.py",
     "hub/store/postgres/",
+    "hub/testing/",
     "hub/workers/",
 )
 """Only these may import what an extra installs, or what some platforms go without."""

@@ -9,14 +9,11 @@ from adapters.toolkit.errands import PATIENCE
 from hub.api import Action, Addressee, Button, ChannelError, Mark, Post, Revision, Undeliverable
 from hub.core.abilities import Downloads, Links, ReachesPeople, Reacts, ReadsThreads
 from hub.engine.outbox.markdown import parse_markdown
+from hub.testing import Fault, SkippingClock, running_channel, until
 from tests.fakes.discord import FakeDiscord
-from tests.fakes.platform import Fault
 from tests.fakes.proxy import FakeProxy
 from tests.fakes.slack import FakeSlack
 from tests.fakes.telegram import FakeTelegram
-from tests.kit.clock import SkippingClock
-from tests.kit.host import running_channel
-from tests.kit.waiting import until
 
 FILES = [("trace.txt", b"line\n" * 400), ("shot.png", b"\x89PNG not really")]
 

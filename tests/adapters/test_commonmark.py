@@ -9,9 +9,9 @@ from markdown_it import MarkdownIt
 from adapters.toolkit.commonmark import MarkdownDialect
 from hub.api import Block, BlockKind, Span, Style
 from hub.engine.outbox.markdown import parse_markdown
+from hub.testing import ShownMessage
+from hub.testing.markdown import markdown_texts
 from tests.fakes.commonmark import show
-from tests.fakes.platform import Shown
-from tests.kit.markdown import markdown_texts
 
 MENTION = re.compile("(?<=<)(?=@)")
 DIALECTS = [MarkdownDialect("\\{}".format, MENTION), MarkdownDialect(lambda sign: f"&#{ord(sign)};", MENTION)]
@@ -27,7 +27,7 @@ def test_every_character_is_shown_and_no_mark(text):
     document = parse_markdown(text.replace("mailto:", "https://"))
     written = "".join(block.marker + block.text for block in document if block.kind is not BlockKind.RULE)
     for dialect in DIALECTS:
-        shown = Shown("", "", None)
+        shown = ShownMessage("", "", None)
         assert show(shown, dialect.render(document)) == []
         assert visible(shown.text).strip("…") == visible(written).strip("…")
 

@@ -1,331 +1,43 @@
-"""What the hub expects of every adapter, through its real SDK.
+"""Each of our adapters passes the contract suite, through its real SDK."""
 
-What a platform lacks is told by its channel's capabilities and by the flags of `FakePlatform`, never by its name.
-"""
-
-import asyncio
-import itertools
-import re
-from dataclasses import replace
-
-import pytest
-from hypothesis import given, settings
-from pydantic import SecretStr
-
-from hub.api import (
-    Action,
-    Addressee,
-    Button,
-    ChannelError,
-    MessageGone,
-    NightdeskError,
-    OpensThreads,
-    Post,
-    RateLimited,
-    Undeliverable,
-    Upload,
-)
-from hub.engine.outbox.markdown import parse_markdown
-from hub.engine.outbox.splitting import split_document
-from hub.settings.channels import load_adapter
-from tests.fakes.platform import Fault, Said
-from tests.kit.clock import SkippingClock
-from tests.kit.host import RecordingHost, build_channel, running_channel
-from tests.kit.markdown import markdown_texts
+from hub.testing.contract import AdapterContract
+from tests.fakes.discord import FakeDiscord
+from tests.fakes.feishu import FakeFeishu
+from tests.fakes.imessage import FakeIMessage
+from tests.fakes.matrix import FakeMatrix
+from tests.fakes.slack import FakeSlack
+from tests.fakes.telegram import FakeTelegram
+from tests.fakes.wecom import FakeWeCom
 from tests.kit.platforms import ALL_PLATFORMS
-from tests.kit.waiting import until
-
-KEYS = (f"key{number}" for number in itertools.count())
-BUTTONS = (Button("Allow", "a" * 64), Button("Deny", "deny:1"))
 
 
-class Thread:
-    """A running channel, and a thread in which it was asked something: a shared chat, where there are no threads."""
-
-    def __init__(self, platform, channel, host, said, asked):
-        self.platform, self.channel, self.host, self.said, self.asked = platform, channel, host, said, asked
-
-    def post(self, text="", **more):
-        return Post(next(KEYS), self.asked.address, parse_markdown(text), reply_to=self.asked.reply_to, **more)
-
-    @property
-    def replies(self):
-        return self.platform.replies(self.said)
-
-    async def say(self, text):
-        """Sends it in as many parts as it takes, and returns what they show."""
-        before = len(self.replies)
-        for part in split_document(parse_markdown(text), self.channel.measure, self.channel.capabilities.max_length):
-            await self.channel.send(replace(self.post(), document=part))
-        return self.replies[before:]
+class TestDiscord(AdapterContract):
+    fake = FakeDiscord
 
 
-@pytest.fixture(params=ALL_PLATFORMS, ids=lambda fake: fake.kind)
-async def platform(request):
-    async with request.param(SkippingClock()) as platform:
-        yield platform
-        assert platform.violations == []
+class TestFeishu(AdapterContract):
+    fake = FakeFeishu
 
 
-@pytest.fixture
-async def thread(platform):
-    async with running_channel(platform) as (channel, host):
-        said = await platform.mention("what broke?")
-        asked = await host.wait_for("what broke?")
-        host.sessions.append(asked.address)
-        yield Thread(platform, channel, host, said, asked)
+class TestIMessage(AdapterContract):
+    fake = FakeIMessage
 
 
-catching_up = pytest.mark.parametrize(
-    "platform", [fake for fake in ALL_PLATFORMS if fake.catches_up], ids=lambda fake: fake.kind, indirect=True
-)
+class TestMatrix(AdapterContract):
+    fake = FakeMatrix
 
 
-async def after_back_off(platform, condition):
-    def hurry():
-        platform.clock.skip(0.5)
-        return condition()
-
-    return await until(hurry)
+class TestSlack(AdapterContract):
+    fake = FakeSlack
 
 
-async def test_each_kind_of_message_says_whom_it_is_for(platform, thread):
-    host, said = thread.host, thread.said
-    literal = "is a < b && List<int> 🙂 at https://example.org/?a=1&b=2"
-    cases = [
-        (said, "what broke?", Addressee.HUB, platform.user),
-        (await platform.direct(literal), literal, Addressee.HUB, platform.user),
-    ]
-    if platform.hears_chatter:
-        cases += [
-            (await platform.chatter("lunch?", platform.stranger), "lunch?", Addressee.NOBODY, platform.stranger),
-            (await platform.follow_up(said, "and why?"), "and why?", Addressee.NOBODY, platform.user),
-        ]
-    for spoken, text, addressee, sender in cases:
-        message = await host.wait_for(text)
-        assert (message.text, message.addressee, message.sender.id) == (text, addressee, sender)
-        assert (message.address, message.private) == (host.address(spoken), text == literal)
-        assert not message.sender.is_bot
-    assert len(host.messages) == len(cases)
-    if platform.hears_chatter and platform.mentions_people:
-        await platform.follow_up(said, "over to you", to=platform.colleague)
-        assert (await host.wait_for("over to you")).addressee is Addressee.OTHER
+class TestTelegram(AdapterContract):
+    fake = FakeTelegram
 
 
-async def test_no_bot_passes_for_a_person(platform, thread):
-    await thread.say("my own answer")
-    if platform.has_other_bots:
-        await platform.follow_up(thread.said, "beep", as_bot=True)
-    await platform.follow_up(thread.said, "last")
-    await thread.host.wait_for("last")
-    assert [message.text for message in thread.host.messages if not message.sender.is_bot] == ["what broke?", "last"]
+class TestWeCom(AdapterContract):
+    fake = FakeWeCom
 
 
-async def test_a_message_is_sent_edited_and_deleted_in_its_thread(platform, thread):
-    channel, post = thread.channel, thread.post("first")
-    message_id = await channel.send(post)
-    assert [shown.text for shown in thread.replies] == ["first"]
-    assert all(pace.burst >= 2 for action in Action for pace in channel.paces(post.address, action))
-    if not channel.capabilities.edits:
-        return
-    assert channel.paces(post.address, Action.EDIT)
-    post = replace(post, document=parse_markdown("**second**"))
-    for _ in range(2):
-        await channel.edit(post, message_id)
-        assert [shown.text for shown in thread.replies] == ["second"]
-    if not platform.deletes:
-        return
-    for _ in range(2):
-        await channel.delete(post.address, message_id)
-        assert platform.shown == []
-
-    message_id = await channel.send(post := thread.post("unwelcome"))
-    platform.remove(thread.replies[0])
-    with pytest.raises(MessageGone):
-        await channel.edit(replace(post, document=parse_markdown("again")), message_id)
-
-
-async def test_a_direct_message_is_answered_in_its_chat(platform, thread):
-    said = await platform.direct("hello")
-    asked = await thread.host.wait_for("hello")
-    await thread.channel.send(Post(next(KEYS), asked.address, parse_markdown("hi"), reply_to=asked.reply_to))
-    assert [shown.text for shown in platform.replies(said)] == ["hi"]
-
-
-async def test_a_file_lands_in_the_thread(thread):
-    data = bytes(range(256)) * 40
-    assert await thread.channel.send(thread.post(upload=Upload("core.bin", "application/octet-stream", data)))
-    assert [shown.file for shown in thread.replies] == [("core.bin", data)]
-
-
-async def test_buttons_are_clicked_and_then_removed(platform, thread):
-    """Where the channel declares none, the hub numbers the choices and gives it none."""
-    post = thread.post("Run `make`?", buttons=BUTTONS if thread.channel.capabilities.buttons else ())
-    message_id = await thread.channel.send(post)
-    [card] = thread.replies
-    assert card.text.splitlines()[0] == ("Run make?" if platform.formats else "Run `make`?")
-    assert list(card.buttons) == [button.label for button in post.buttons]
-    if not post.buttons:
-        return
-    await platform.click(card, "Allow", platform.colleague)
-    await until(lambda: thread.host.clicks)
-    await platform.click(card, "Deny")
-    await until(lambda: len(thread.host.clicks) == 2)
-    assert [(click.token, click.sender.id, click.address) for click in thread.host.clicks] == [
-        (BUTTONS[0].token, platform.colleague, post.address),
-        (BUTTONS[1].token, platform.user, post.address),
-    ]
-    if thread.channel.capabilities.edits:
-        await thread.channel.edit(replace(post, document=parse_markdown("Allowed"), buttons=()), message_id)
-        assert (card.text, card.buttons) == ("Allowed", {})
-
-
-@catching_up
-async def test_a_message_that_could_not_be_stored_comes_again(platform, thread):
-    thread.host.failures = 1
-    await platform.follow_up(thread.said, "do not lose me")
-    await after_back_off(platform, lambda: thread.host.heard("do not lose me"))
-    assert thread.host.failures == 0
-
-
-@catching_up
-async def test_what_was_in_flight_or_said_while_down_arrives_in_order(platform):
-    async with running_channel(platform) as (_, host):
-        shared, direct = await platform.mention("shared 0"), await platform.direct("direct 0")
-        host.sessions += [(await host.wait_for(text)).address for text in ("shared 0", "direct 0")]
-        hold = host.hold_next_receive()
-        in_flight = asyncio.create_task(platform.follow_up(shared, "shared 1"))
-        await until(hold.taken.is_set)
-    await in_flight
-    await until(lambda: not platform.listening)
-    for number in (1, 2):
-        await platform.follow_up(shared, f"shared {number + 1}")
-        await platform.direct(f"direct {number}")
-    fresh = await platform.mention("fresh 0")
-    async with running_channel(platform, host):
-        await platform.follow_up(shared, "shared 4")
-        await after_back_off(platform, lambda: len(host.messages) >= 9)
-    for said, name, count in ((shared, "shared", 5), (direct, "direct", 3), (fresh, "fresh", 1)):
-        heard = [(message.text, message.address) for message in host.messages if message.text.startswith(name)]
-        assert heard == [(f"{name} {number}", host.address(said)) for number in range(count)]
-
-
-async def test_it_reconnects_and_misses_nothing(platform, thread):
-    gap = ["in the gap"] if platform.catches_up else []
-    await platform.drop_connections()
-    for text in gap:
-        await platform.follow_up(thread.said, text)
-    await after_back_off(platform, lambda: platform.listening and all(map(thread.host.heard, gap)))
-    await platform.follow_up(thread.said, "afterwards")
-    await thread.host.wait_for("afterwards")
-    assert [message.text for message in thread.host.messages] == ["what broke?", *gap, "afterwards"]
-
-
-async def test_faults_are_reported_and_no_post_is_doubled(platform, thread):
-    channel = thread.channel
-    message_id = await channel.send(post := thread.post("steady"))
-    edited = replace(post, document=parse_markdown("edited"))
-    calls = [lambda: channel.send(thread.post("refused"))]
-    if channel.capabilities.edits:
-        calls.append(lambda: channel.edit(edited, message_id))
-    for call in calls:
-        if platform.reports_rate_limits:
-            platform.faults.append(Fault.RATE_LIMIT)
-            with pytest.raises(RateLimited) as limited:
-                await call()
-            assert limited.value.seconds > 0
-        platform.faults.append(Fault.SERVER_ERROR)
-        with pytest.raises(ChannelError) as failed:
-            await call()
-        assert not isinstance(failed.value, RateLimited | MessageGone | Undeliverable)
-    assert [shown.text for shown in thread.replies] == ["steady"]
-
-
-async def test_a_post_whose_answer_was_lost_is_found(platform, thread):
-    channel = thread.channel
-    known = [await channel.send(thread.post("earlier"))]
-    post, since = thread.post("doubtful"), platform.clock.now()
-    if channel.capabilities.finds_posts:
-        assert await channel.find(post, since, known) is None
-    platform.faults.append(Fault.LOST_ANSWER)
-    with pytest.raises(ChannelError) as failed:
-        await channel.send(post)
-    assert not isinstance(failed.value, RateLimited | MessageGone | Undeliverable)
-    assert [shown.text for shown in thread.replies] == ["earlier", "doubtful"]
-    if channel.capabilities.finds_posts and not channel.capabilities.edits:
-        assert await channel.find(post, since, known) not in (None, *known)
-    elif channel.capabilities.finds_posts:
-        post = replace(post, document=parse_markdown("settled"))
-        await channel.edit(post, await channel.find(post, since, known))
-        assert [shown.text for shown in thread.replies] == ["earlier", "settled"]
-
-
-async def test_a_bad_token_is_named_and_not_shown(platform):
-    platform.token_valid = False
-    host = RecordingHost(platform.kind)
-    with pytest.raises(NightdeskError, match=platform.credential) as refused:
-        await (await build_channel(platform, host)).run()
-    values = dict(load_adapter(platform.kind).settings.model_validate(platform.settings())).values()
-    secrets = [value.get_secret_value() for value in values if isinstance(value, SecretStr)]
-    assert secrets and not any(secret in str(refused.value) for secret in secrets)
-    assert len(re.findall(r"\.(?: |$)", str(refused.value))) >= 2, "one sentence for the cause, one for the advice"
-    assert host.connections == 0
-
-
-async def test_text_is_shown_as_written_and_links_work(platform, thread):
-    for text in ("Ada <ada@example.org> returns List<int> & more", "2 * 3 * 4", "snake_case_name", "a &amp; b"):
-        [shown] = await thread.say(text.replace("&amp;", r"\&amp;"))
-        assert shown.text == text
-    [shown] = await thread.say(r"a\*b\*c \_d\_ \~\~e\~\~ \`f\`")
-    assert shown.text == "a*b*c _d_ ~~e~~ `f`"
-    [shown] = await thread.say("**https://example.org/a/** and [oak](https://example.org/Oak_(tree))")
-    links = shown.links if platform.formats else re.findall(r"https://\S+", shown.text)
-    links = [link.replace("%28", "(").replace("%29", ")") for link in links]
-    assert links == ["https://example.org/a/", "https://example.org/Oak_(tree)"]
-    [shown] = await thread.say("| a | b |\n|---|---|\n| one | two |\n\n- outer\n  - inner\n\n> quoted\n\n**half")
-    assert re.findall(r"\w{3,}", shown.text) == ["one", "two", "outer", "inner", "quoted", "half"]
-
-
-async def test_long_code_and_emoji_are_split_whole(platform, thread):
-    count = max(400, thread.channel.capabilities.max_length // 30)
-    lines = [f"if a[{number}] < b && *c: print('_x_')" for number in range(count)]
-    parts = await thread.say("```python " + "x" * 300 + "\n" + "\n".join(lines) + "\n```")
-    blocks = [shown.code if platform.formats else shown.text.split("\n`")[:1] for shown in parts]
-    assert len(parts) > 1 and all(len(code) == 1 for code in blocks)
-    assert [line for [code] in blocks for line in code.strip("\n").split("\n")] == lines
-    assert "".join(shown.text for shown in await thread.say("🙂" * 5000)) == "🙂" * 5000
-
-
-async def test_a_thread_on_the_hubs_own_message_is_where_people_reply(platform, thread):
-    channel, chat = thread.channel, replace(thread.asked.address, thread=None)
-    assert isinstance(channel, OpensThreads) == (thread.said.thread == thread.said.id), "threads grow from messages"
-    if isinstance(channel, OpensThreads):
-        root = await channel.send(Post(next(KEYS), chat, parse_markdown("An alert")))
-        address, said = channel.thread_on(chat, root), Said(root, chat.chat, root)
-        await channel.send(Post(next(KEYS), address, parse_markdown("Its cause")))
-        assert [shown.text for shown in platform.replies(said)] == ["Its cause"]
-        await platform.follow_up(said, "and what to do?")
-        assert (await thread.host.wait_for("and what to do?")).address == address
-
-
-async def test_nobody_is_pinged(platform, thread):
-    text = f"@everyone @here <!channel> <!here> <@&123> <@{platform.colleague}> <!subteam^S1> @some_person @room"
-    message_id = await thread.channel.send(post := thread.post(text))
-    if thread.channel.capabilities.edits:
-        buttons = BUTTONS if thread.channel.capabilities.buttons else ()
-        await thread.channel.edit(replace(post, document=parse_markdown(f"**{text}**"), buttons=buttons), message_id)
-    assert "channel" in thread.replies[0].text
-    assert platform.pings == []
-
-
-async def test_every_part_of_any_answer_is_accepted(platform, thread):
-    loop = asyncio.get_running_loop()
-
-    @settings(max_examples=25)
-    @given(markdown_texts)
-    def check(text):
-        asyncio.run_coroutine_threadsafe(thread.say(text), loop).result()
-        assert (platform.violations, platform.pings) == ([], [])
-
-    await asyncio.to_thread(check)
-    assert thread.replies
+def test_no_platform_is_left_out():
+    assert {suite.fake for suite in AdapterContract.__subclasses__()} == set(ALL_PLATFORMS)

@@ -6,7 +6,7 @@ _PARSER = MarkdownIt("commonmark").enable(["strikethrough", "table"])
 
 
 def show(shown, markdown):
-    """Sets the text, links and code of a `Shown`, and returns what was read as markup that no answer means."""
+    """Sets the text, links and code of a `ShownMessage`, and returns what was read as markup that no answer means."""
     blocks, shown.links, shown.code, strays = [], [], [], []
     for token in _PARSER.parse(markdown):
         if token.type == "fence":

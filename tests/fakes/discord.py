@@ -6,13 +6,12 @@ from contextlib import suppress
 import pytest
 from aiohttp import web
 
+from hub.testing import FakePlatform, Said, ShownMessage, media_type_of, until
 from tests.fakes.discord_gateway import Gateway
 from tests.fakes.discord_interactions import AUTOCOMPLETE, COMMAND, COMPONENT, DEADLINE, Interactions
 from tests.fakes.discord_markup import read_markup
 from tests.fakes.discord_rest import DIRECT, FORUM, PRIVATE_THREAD, PUBLIC_THREAD, Rest, slow_down
-from tests.fakes.platform import FakePlatform, Said, Shown, media_type_of
 from tests.fakes.weather import Weather
-from tests.kit.waiting import until
 
 EPOCH_MS = 1_420_070_400_000
 DEFAULT, REPLY = 0, 19
@@ -183,7 +182,7 @@ class FakeDiscord(FakePlatform):
         message = self._new_message(channel["id"], self.bot, reply_to)
         if file:
             message["attachments"] = [self._attach(*file)]
-        self.shown.append(Shown(message["id"], *self._place(channel["id"]), file=file, reply_to=reply_to))
+        self.shown.append(ShownMessage(message["id"], *self._place(channel["id"]), file=file, reply_to=reply_to))
         self.show(message, body)
         await self._publish(message)
         return message

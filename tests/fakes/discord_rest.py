@@ -7,7 +7,7 @@ from collections import defaultdict, deque
 from aiohttp import web
 
 from hub.api import utf16_length
-from tests.fakes.platform import Fault
+from hub.testing import Fault
 
 NONCE_SECONDS = 180
 BUCKET_CALLS = BUCKET_SECONDS = 5

@@ -3,10 +3,9 @@
 import itertools
 import json
 
+from hub.testing import FakePlatform, Said, cut_connections, media_type_of, serve
 from tests.fakes.feishu_api import APP_ID, APP_SECRET, BOT, NAMES, Api
 from tests.fakes.feishu_socket import EventSocket
-from tests.fakes.loopback import cut_connections, serve
-from tests.fakes.platform import FakePlatform, Said, media_type_of
 
 
 class FakeFeishu(FakePlatform):

@@ -5,9 +5,8 @@ import re
 
 from aiohttp import web
 
+from hub.testing import Fault, ShownMessage, answer_post
 from tests.fakes.commonmark import show
-from tests.fakes.loopback import answer_post
-from tests.fakes.platform import Fault, Shown
 
 APP_ID, APP_SECRET, BOT = "cli_a1b2c3", "feishu-0123456789abcdef", "ou_bot"
 NAMES = {"ou_ada": "Ada", "ou_ben": "Ben", "ou_eve": "Eve", BOT: "Nightdesk"}
@@ -142,7 +141,7 @@ class Api:
         self._require(len(uuid := body.get("uuid") or platform.new_id("")) <= 50, "uuid is too long")
         item, until = self._uuids.get(uuid, (None, 0))
         if platform.clock.monotonic() >= until:
-            kind, content, shown = body["msg_type"], json.loads(body["content"]), Shown("", chat, None)
+            kind, content, shown = body["msg_type"], json.loads(body["content"]), ShownMessage("", chat, None)
             if kind == "interactive":
                 self._show_card(shown, content, request)
             else:

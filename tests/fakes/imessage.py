@@ -7,8 +7,7 @@ import uuid
 
 from aiohttp import web
 
-from tests.fakes.loopback import answer_post, cut_connections, serve
-from tests.fakes.platform import FakePlatform, Fault, Said, Shown, media_type_of
+from hub.testing import FakePlatform, Fault, Said, ShownMessage, answer_post, cut_connections, media_type_of, serve
 
 PASSWORD = "p&ss w+rd/ü#1"
 _STATEMENT = re.compile(r"message\.ROWID (>|<=) :(\w+)")
@@ -174,7 +173,7 @@ class FakeIMessage(FakePlatform):
         if fault is Fault.SERVER_ERROR:
             self.rows[-1]["error"] = 4
             raise Failure(500, "Message failed to send!")
-        self.shown.append(Shown(said.id, chat, None, text, file=file, history=[text]))
+        self.shown.append(ShownMessage(said.id, chat, None, text, file=file, history=[text]))
         self._sending.add(key)
         try:
             return await answer_post(self, request, fault, success(self.rows[-1] | {"tempGuid": key}))

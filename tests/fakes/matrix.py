@@ -2,10 +2,9 @@
 
 from html import escape
 
-from tests.fakes.loopback import cut_connections, serve
+from hub.testing import FakePlatform, Said, ShownMessage, cut_connections, media_type_of, serve
 from tests.fakes.matrix_html import Rendered
 from tests.fakes.matrix_server import BOT, TOKEN, Homeserver, display_name, relation_of
-from tests.fakes.platform import FakePlatform, Said, Shown, media_type_of
 
 MESSAGE = "m.room.message"
 
@@ -37,7 +36,7 @@ def reaction_content(event_id, key):
 
 
 class FakeMatrix(FakePlatform):
-    """`Shown.buttons` maps the label that a message's legend gives each of the bot's reactions to that reaction."""
+    """`ShownMessage.buttons` maps the label that the legend gives each of the bot's reactions to that reaction."""
 
     kind = "matrix"
     user, colleague, stranger = "@ada:example.org", "@grace:example.org", "@mallory:example.org"
@@ -118,10 +117,10 @@ class FakeMatrix(FakePlatform):
         if event["type"] == "m.reaction":
             self.reactions[relation["event_id"]].add(relation["key"])
         elif relation.get("rel_type") == "m.replace":
-            self._fill(target or Shown("", "", None), content["m.new_content"])
+            self._fill(target or ShownMessage("", "", None), content["m.new_content"])
         else:
             thread = relation["event_id"] if relation.get("rel_type") == "m.thread" else None
-            self.shown.append(shown := Shown(event["event_id"], event["room_id"], thread))
+            self.shown.append(shown := ShownMessage(event["event_id"], event["room_id"], thread))
             self._fill(shown, content)
         if event["type"] == MESSAGE:
             self._notify(content)

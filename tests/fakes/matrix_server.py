@@ -11,8 +11,7 @@ from fnmatch import fnmatchcase
 
 from aiohttp import web
 
-from tests.fakes.loopback import answer_post
-from tests.fakes.platform import Fault
+from hub.testing import Fault, answer_post
 
 BOT, TOKEN = "@nightdesk:example.org", "syt_bmlnaHRkZXNr_loopback"
 MAX_EVENT_BYTES = 65_536

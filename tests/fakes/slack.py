@@ -11,12 +11,11 @@ from decimal import Decimal
 import pytest
 from aiohttp import web
 
-from tests.fakes.platform import FakePlatform, Fault, Said, Shown
+from hub.testing import FakePlatform, Fault, Said, ShownMessage, until
 from tests.fakes.slack_events import DEADLINE, SIGNING_SECRET, Courier
 from tests.fakes.slack_files import Files
 from tests.fakes.slack_text import Malformed, read
 from tests.fakes.weather import Weather
-from tests.kit.waiting import until
 
 BOT = {"user": "U0BOT", "bot_id": "B0BOT"}
 BOT_TOKEN = "xoxb-1111-2222-loopbackonly"
@@ -350,7 +349,7 @@ class FakeSlack(FakePlatform):
         if thread and self.chats[chat].get(thread, {}).get("thread_ts", thread) != thread:
             raise Malformed("invalid_thread_ts")
         said = await self.write(chat, text, thread, **BOT, **fields)
-        self.shown.append(shown := Shown(said.id, chat, thread))
+        self.shown.append(shown := ShownMessage(said.id, chat, thread))
         return shown
 
     def _own(self, arguments):

@@ -5,7 +5,7 @@ import json
 
 from aiohttp import web
 
-from tests.fakes.platform import media_type_of
+from hub.testing import media_type_of
 from tests.fakes.slack_text import Malformed
 
 

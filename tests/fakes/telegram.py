@@ -10,12 +10,10 @@ from contextlib import suppress
 from aiohttp import web
 from telegram.constants import ReactionEmoji
 
+from hub.testing import FakePlatform, Fault, Said, ShownMessage, cut_connections, media_type_of, serve, until
 from tests.fakes import telegram_rules as rules
-from tests.fakes.loopback import cut_connections, serve
-from tests.fakes.platform import FakePlatform, Fault, Said, Shown, media_type_of
 from tests.fakes.telegram_rules import Refusal, Violation
 from tests.fakes.weather import Weather
-from tests.kit.waiting import until
 
 TOKEN = "7000001:AAloopback-only_0123456789abcdefghijk"
 BOT = {"id": 7000001, "is_bot": True, "first_name": "Nightdesk", "username": "Nightdesk_bot"}
@@ -74,6 +72,10 @@ class FakeTelegram(FakePlatform):
 
     async def __aexit__(self, *error):
         await self._runner.cleanup()
+
+    def texts(self, said):
+        """Telegram cannot be asked whether it took a post, so a placeholder left over there is no answer."""
+        return [text for text in super().texts(said) if text != "…"]
 
     def settings(self):
         return {"token": TOKEN, "api_url": self.url, "allow": [int(self.user), int(self.colleague)]}
@@ -149,7 +151,7 @@ class FakeTelegram(FakePlatform):
         cut_connections(self._runner)
 
     def write(self, chat, text, user=None, thread=None, reply_to=None, **fields):
-        """Any message of a person's. `reply_to` is a `Said` or a `Shown`, and `fields` go into the message."""
+        """Any message of a person's. `reply_to` is a `Said` or a `ShownMessage`, and `fields` go into the message."""
         message = self._message(chat, str(next(self._ids)), _person(user or self.user), thread)
         if text:
             message |= {"text": text, "entities": _found_entities(text)}
@@ -304,7 +306,7 @@ class FakeTelegram(FakePlatform):
         reply_to = str(reply["message_id"]) if str(reply.get("message_id")) in self._messages else None
         if reply and not reply_to and not reply.get("allow_sending_without_reply"):
             raise Refusal("Bad Request: message to be replied not found")
-        return Shown(str(next(self._ids)), chat, thread, reply_to=reply_to)
+        return ShownMessage(str(next(self._ids)), chat, thread, reply_to=reply_to)
 
     def _find(self, arguments, verb):
         for shown in self.shown:

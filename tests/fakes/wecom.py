@@ -11,9 +11,8 @@ from urllib.parse import quote
 from aiohttp import web
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
+from hub.testing import FakePlatform, Fault, Said, ShownMessage, cut_connections, media_type_of, serve
 from tests.fakes.commonmark import show
-from tests.fakes.loopback import cut_connections, serve
-from tests.fakes.platform import FakePlatform, Fault, Said, Shown, media_type_of
 
 BOT_ID, SECRET = "aibNightdesk", "wecom-0123456789abcdef"
 LARGEST = {"image": 10 * 2**20, "file": 20 * 2**20}
@@ -177,7 +176,7 @@ class FakeWeCom(FakePlatform):
         self._show(chat, body)
 
     def _show(self, chat, body):
-        shown, kind = Shown(f"post{next(self._ids)}", chat, None), body["msgtype"]
+        shown, kind = ShownMessage(f"post{next(self._ids)}", chat, None), body["msgtype"]
         if kind == "markdown":
             content = body[kind]["content"]
             self._require(0 < len(content.encode()) <= 20_480, "content must have 1 to 20480 bytes")

@@ -6,9 +6,8 @@ import re
 from hub.core.address import Address
 from hub.core.turns import Asker, Origin
 from hub.store.models import Approval, AuditRow, InboxRow
-from tests.kit.clock import SkippingClock
+from hub.testing import SkippingClock, until
 from tests.kit.scripts import script
-from tests.kit.waiting import until
 
 DEPLOY = script({"ask": "make deploy"})
 

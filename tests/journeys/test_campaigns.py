@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pytest
 
+from hub.testing import until
 from tests.hub.proof.kit import require_chromium
 from tests.kit.campaigns import STATIC_APP, Watched, does, makes, on, outcomes, phase, phases_asked, plan, verdicts
 from tests.kit.chaos import open_work
 from tests.kit.hub import settled
 from tests.kit.platforms import PLATFORMS
 from tests.kit.repos import git, make_repo
-from tests.kit.waiting import until
 
 PNG = b"\x89PNG"
 HEAD = '<!doctype html><meta charset="utf-8"><title>Depot</title><h1>The depot</h1><p>Parcels leave every hour.</p>'

@@ -8,6 +8,7 @@ from hub.core.address import Address
 from hub.core.messages import Addressee, Inbound, Sender
 from hub.settings.loading import OPERATOR
 from hub.store.models import Session
+from hub.testing import until
 from tests.fakes import feishu_api, matrix_server, slack
 from tests.fakes.discord import FakeDiscord
 from tests.fakes.feishu import FakeFeishu
@@ -15,7 +16,6 @@ from tests.fakes.imessage import FakeIMessage
 from tests.fakes.matrix import FakeMatrix
 from tests.fakes.slack import FakeSlack
 from tests.kit.hub import settled
-from tests.kit.waiting import until
 
 THREAD = Address("web", "room", "thread")
 WITH_THREADS = [FakeSlack, FakeDiscord, FakeMatrix, FakeFeishu]

@@ -2,10 +2,9 @@
 
 import pytest
 
+from hub.testing import SkippingClock, until
 from tests.kit.chaos import GAVE_UP, Storm, all_platforms, answer_times, judge, stuck_platform, stuck_threads
-from tests.kit.clock import SkippingClock
 from tests.kit.hub import settled
-from tests.kit.waiting import until
 
 
 async def test_failing_platforms_and_kills_lose_double_and_reorder_nothing(office):

@@ -1,9 +1,9 @@
 """From a message on each platform to the answer in its thread."""
 
+from hub.testing import until
 from tests.kit.hub import settled
 from tests.kit.repos import make_repo
 from tests.kit.scripts import script
-from tests.kit.waiting import until
 
 
 async def test_a_mention_and_its_follow_up_share_a_thread_and_a_session(office, connected):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.kit.waiting import until
+from hub.testing import until
 
 DONE = {"say": "Done."}
 

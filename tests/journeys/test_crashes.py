@@ -6,9 +6,9 @@ import signal
 import psutil
 import pytest
 
+from hub.testing import until
 from tests.kit.chaos import all_platforms, open_work
 from tests.kit.scripts import script
-from tests.kit.waiting import until
 
 
 @pytest.fixture

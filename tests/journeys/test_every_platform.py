@@ -8,11 +8,11 @@ from contextlib import AsyncExitStack
 import pytest
 from PIL import Image
 
+from hub.testing import until
 from tests.hub.proof.kit import APP, page, require_chromium
 from tests.kit.hub import settled
 from tests.kit.platforms import ALL_PLATFORMS
 from tests.kit.repos import write
-from tests.kit.waiting import until
 
 
 @pytest.fixture

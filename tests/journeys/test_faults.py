@@ -20,15 +20,13 @@ from hub.ops.retention import Retention
 from hub.proof.browser import open_browser
 from hub.proof.errors import Blocked
 from hub.store.models import InboxRow, Turn
-from tests.fakes.platform import Fault
+from hub.testing import Fault, SkippingClock, until
 from tests.fakes.slack import FakeSlack
 from tests.hub.proof.kit import APP, judge, page, processes_in, shell_in
 from tests.kit.chaos import Thread, all_platforms
-from tests.kit.clock import SkippingClock
 from tests.kit.hub import NIGHTDESK, hurried, settled
 from tests.kit.needs import missing
 from tests.kit.scripts import script
-from tests.kit.waiting import until
 
 APART = ("unshare", "--map-root-user", "--mount")
 ON_A_SMALL_DISK = 'cd "$NIGHTDESK_HOME" && mount -t tmpfs -o size=16m small "$PWD" && cp --no-dereference ./* "$PWD"'

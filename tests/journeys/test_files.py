@@ -12,10 +12,10 @@ from adapters.slack.channel import SlackChannel
 from hub.api import File
 from hub.engine.inbox import message_context
 from hub.engine.turns.attachments import LONGEST_SIDE, safely_named
+from hub.testing import until
 from tests.fakes.slack import FakeSlack
 from tests.kit.repos import git, make_repo
 from tests.kit.scripts import script
-from tests.kit.waiting import until
 
 
 def png(width, height):

@@ -9,9 +9,9 @@ import pytest
 
 from hub.core.clock import Clock
 from hub.sandbox.launcher import Launcher
+from hub.testing import until
 from tests.kit.needs import missing
 from tests.kit.repos import make_repo
-from tests.kit.waiting import until
 
 # Arguments: the port of a server that notes each line, and the words to send.
 TELL = 'exec 3<>/dev/tcp/127.0.0.1/$1; shift; echo "$@" >&3; read -r answer <&3'

@@ -7,9 +7,9 @@ from pathlib import Path
 import psutil
 import pytest
 
+from hub.testing import until
 from tests.hub.engine.turns.test_saving import branch, files, run
 from tests.kit.repos import commit, git, make_repo, write
-from tests.kit.waiting import until
 
 
 def kill_all(process):

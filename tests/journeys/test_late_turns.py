@@ -5,13 +5,12 @@ import pytest
 
 from hub.engine.turns.run import ContextBlock
 from hub.store.models import CheckoutRow, Step, Turn
+from hub.testing import SkippingClock, until
 from tests.hub.execution.acp.rig import on, running
-from tests.kit.clock import SkippingClock
 from tests.kit.hub import hurried, settled
 from tests.kit.proof import SENT_BACK, STOCK, verdicts, writes
 from tests.kit.repos import git, make_repo
 from tests.kit.scripts import script
-from tests.kit.waiting import until
 
 STARTED = {"say": "Started."}
 

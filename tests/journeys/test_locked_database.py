@@ -6,11 +6,10 @@ import pytest
 from hub.features.schedules.models import JobRun
 from hub.store.models import Turn
 from hub.store.outage import store_problem
-from tests.kit.clock import SkippingClock
+from hub.testing import SkippingClock, until
 from tests.kit.hub import settled
 from tests.kit.locks import locked
 from tests.kit.scripts import script
-from tests.kit.waiting import until
 
 pytestmark = pytest.mark.sqlite
 

@@ -5,11 +5,11 @@ import json
 import pytest
 
 from hub.features.memory.search.models import Memory
+from hub.testing import until
 from tests.fakes.slack import FakeSlack
 from tests.fakes.telegram import FakeTelegram
 from tests.hub.features.memory.rig import PASS, answering
 from tests.kit.repos import make_repo
-from tests.kit.waiting import until
 
 PLAN = '---\nattempts: 2\n---\n# Shop\n\n## Add the till\nDo it.\n\n```proof\n[[check]]\nname = "the till exists"\n'
 

@@ -5,12 +5,12 @@ import copy
 
 import pytest
 
+from hub.testing import until
 from tests.fakes.github import TOKEN
 from tests.fakes.slack import FakeSlack
 from tests.kit.proof import writes
 from tests.kit.pulls import REVIEWED, looked, on_github, retired
 from tests.kit.repos import git
-from tests.kit.waiting import until
 
 RESTOCK = ("Restock", [writes("stock.txt", "full to the brim\n"), {"say": "The shelves are filled."}])
 

@@ -7,12 +7,11 @@ import pytest
 
 from hub.core.turns import Role
 from hub.store.models import Approval, InboxRow, Turn
+from hub.testing import SkippingClock, until
 from tests.fakes.telegram import FakeTelegram
 from tests.journeys.test_every_platform import tell_bot
-from tests.kit.clock import SkippingClock
 from tests.kit.platforms import ALL_PLATFORMS
 from tests.kit.scripts import script
-from tests.kit.waiting import until
 
 LABELS = {"drop": "Drop the old table", "rename": "Rename it", "keep": "Switch to the new one"}
 OPTIONS = [{"optionId": f"picked: {name}", "name": label, "kind": "allow_once"} for name, label in LABELS.items()]

@@ -2,10 +2,10 @@
 
 import pytest
 
+from hub.testing import until
 from tests.fakes.discord import FakeDiscord
 from tests.kit.hub import settled
 from tests.kit.scripts import script
-from tests.kit.waiting import until
 
 
 async def test_an_answer_that_outgrows_a_message_goes_on_in_another(office, connected):

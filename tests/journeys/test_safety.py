@@ -8,9 +8,9 @@ import aiohttp
 import pytest
 
 from hub.ops.logs import start_logging
+from hub.testing import until
 from tests.kit.repos import make_repo, write
 from tests.kit.scripts import script
-from tests.kit.waiting import until
 
 SECRET = "Quince-Jam-4417-Larder"
 

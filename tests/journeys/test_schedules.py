@@ -6,14 +6,13 @@ from contextlib import AsyncExitStack
 import pytest
 
 from hub.features.schedules.models import Job, JobRun
+from hub.testing import SkippingClock, until
 from tests.fakes.slack import FakeSlack
 from tests.hub.features.schedules.commanding import ran
 from tests.hub.proof.kit import require_chromium
-from tests.kit.clock import SkippingClock
 from tests.kit.platforms import PLATFORMS
 from tests.kit.repos import make_repo
 from tests.kit.scripts import script
-from tests.kit.waiting import until
 
 PLAN = '## Greet\nSay hello.\n\n```proof\n[[check]]\nroute = "/"\ntext = "Hello there"\n```\n'
 PAGE = "<!doctype html><title>Shop</title><h1>{}</h1><p>This shop sells oak tables, chairs and shelves.</p>"

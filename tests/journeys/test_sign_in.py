@@ -4,10 +4,10 @@ import signal
 
 import pytest
 
+from hub.testing import until
 from tests.hub.execution.acp.test_launch import put
 from tests.hub.execution.acp.test_sign_in import CLAUDE, save, tokens
 from tests.kit.scripts import AGENT_COMMAND, script
-from tests.kit.waiting import until
 
 
 @pytest.mark.parametrize("sandbox", ["auto", "off"])

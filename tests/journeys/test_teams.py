@@ -9,14 +9,13 @@ import pytest
 from hub.api import Address, Button, Mark, Reply, Role
 from hub.engine.outbox.outbox import NOTICE
 from hub.store.models import OutboxRow, Session, Turn
+from hub.testing import SkippingClock, until
 from tests.fakes.discord import FakeDiscord
 from tests.fakes.slack import BOT, FakeSlack
 from tests.fakes.telegram import PLAIN_GROUP, FakeTelegram
-from tests.kit.clock import SkippingClock
 from tests.kit.hub import settled
 from tests.kit.repos import make_repo
 from tests.kit.scripts import script
-from tests.kit.waiting import until
 
 HELD = script({"say": "Begun."}, {"wait_for": "go"})
 

@@ -3,15 +3,13 @@
 import pytest
 
 from hub.store.models import OutboxRow
-from tests.fakes.platform import Fault
+from hub.testing import Fault, SkippingClock, until
 from tests.fakes.slack import FakeSlack
 from tests.fakes.telegram import FakeTelegram
-from tests.kit.clock import SkippingClock
 from tests.kit.hub import hurried, settled
 from tests.kit.platforms import PLATFORMS
 from tests.kit.repos import make_repo
 from tests.kit.scripts import script
-from tests.kit.waiting import until
 
 each_platform = pytest.mark.parametrize("fake", PLATFORMS, ids=lambda fake: fake.kind)
 

@@ -6,8 +6,8 @@ import re
 import shlex
 import sys
 
+from hub.testing import until
 from tests.kit.repos import git
-from tests.kit.waiting import until
 
 SERVE = json.dumps(f"{shlex.quote(sys.executable)} -m http.server $PORT --bind 127.0.0.1")
 STATIC_APP = f'[app]\nstart = {SERVE}\ntimeout = "3s"\n'

@@ -10,11 +10,10 @@ from dataclasses import dataclass, field
 
 import psutil
 
-from tests.fakes.platform import FakePlatform, Said
+from hub.testing import FakePlatform, Said, until
 from tests.fakes.weather import Trouble
 from tests.kit.platforms import PLATFORMS
 from tests.kit.scripts import script
-from tests.kit.waiting import until
 
 GAVE_UP = "will not be tried again"
 _ANSWER = re.compile(r"answer(\d+)\.")

@@ -20,10 +20,10 @@ from hub.settings.schema import StoreSettings
 from hub.store.database import open_store
 from hub.store.models import InboxRow, OutboxRow, Turn
 from hub.store.models.messages import Delivery
+from hub.testing import until
 from tests.kit.json_runner import JsonRunner
 from tests.kit.postgres import psql
 from tests.kit.scripts import AGENT_COMMAND, logged
-from tests.kit.waiting import until
 
 NIGHTDESK = str(Path(sys.executable).with_name("nightdesk"))
 TOKEN = "the-servers-token"

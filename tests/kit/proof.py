@@ -3,8 +3,8 @@
 import re
 
 from hub.features.verdicts.models import Judgement
+from hub.testing import until
 from tests.kit.scripts import script
-from tests.kit.waiting import until
 
 SENT_BACK = "it is not done"
 """Matches the prompt with which the hub sends an agent back."""

@@ -3,11 +3,11 @@
 from contextlib import asynccontextmanager
 
 from hub.store.models import CheckoutRow
+from hub.testing import until
 from tests.fakes.github import REPOSITORY, TOKEN, FakeGitHub
 from tests.kit.hub import settled
 from tests.kit.proof import STOCK, change
 from tests.kit.repos import git, make_repo
-from tests.kit.waiting import until
 
 REVIEWED = "pull request has news"
 """Matches the prompt that brings reviews and failed checks to the agent."""

@@ -8,9 +8,9 @@ import socket
 from contextlib import asynccontextmanager
 from pathlib import Path
 
+from hub.testing import until
 from tests.kit.hub import NIGHTDESK, toml
 from tests.kit.needs import missing
-from tests.kit.waiting import until
 
 WORKERS_TOKEN = "the-workers-own-token"
 _INSTALLED = Path(__file__).parents[2] / ".real/temporal/bin"

@@ -10,11 +10,11 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 
+from hub.testing import until
 from tests.kit.campaigns import Watched, does, makes, plan
 from tests.kit.hub import Office, settled
 from tests.kit.repos import make_repo
 from tests.kit.scripts import script
-from tests.kit.waiting import until
 
 HOMES = Path(__file__).with_name("homes")
 THIS_HOME = HOMES / f"{version('nightdesk')}.tar.gz"

@@ -12,13 +12,12 @@ import shutil
 import tarfile
 from pathlib import Path
 
+from hub.testing import SkippingClock, until
 from tests.kit.campaigns import Watched, does, makes, on, plan
-from tests.kit.clock import SkippingClock
 from tests.kit.hub import Office, settled
 from tests.kit.pulls import on_github
 from tests.kit.repos import git, write
 from tests.kit.scripts import script
-from tests.kit.waiting import until
 from tests.promises.make_home import MADE_IN
 
 ARCHIVE = Path(__file__).with_name("homes") / "0.1.0-waiting.tar.gz"

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from hub.app import running_hub
+from hub.testing import SkippingClock
 from tests.kit.campaigns import Watched, does
-from tests.kit.clock import SkippingClock
 from tests.kit.repos import git
 from tests.kit.scripts import AGENT_COMMAND
 from tests.promises.make_home import HOMES, MADE_IN, THIS_HOME, read, tables

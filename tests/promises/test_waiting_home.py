@@ -11,13 +11,12 @@ from functools import partial
 
 import pytest
 
+from hub.testing import SkippingClock, until
 from tests.fakes.github import FakeGitHub
 from tests.kit.campaigns import does, makes, plan
-from tests.kit.clock import SkippingClock
 from tests.kit.hub import settled
 from tests.kit.pulls import REVIEWED
 from tests.kit.repos import git, write
-from tests.kit.waiting import until
 from tests.promises.make_home import HOMES
 from tests.promises.test_homes import unpack
 

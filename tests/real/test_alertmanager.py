@@ -11,11 +11,10 @@ import aiohttp
 import pytest
 
 from hub.store.models import Session, Turn
-from tests.fakes.platform import Said
+from hub.testing import Said, until
 from tests.fakes.slack import FakeSlack
 from tests.hub.features.webhooks.sending import SECRET, configure
 from tests.kit.needs import missing
-from tests.kit.waiting import until
 from tests.real.agents import REAL
 
 PROGRAM = REAL / "alertmanager" / "alertmanager"

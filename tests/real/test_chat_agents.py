@@ -7,13 +7,13 @@ from contextlib import asynccontextmanager
 import pytest
 
 from hub.store.models import Approval, AuditRow, CheckoutRow, Turn
+from hub.testing import until
 from tests.fakes.model import ScriptedModel
 from tests.fakes.slack import FakeSlack
 from tests.fakes.telegram import FakeTelegram
 from tests.kit.needs import missing
 from tests.kit.repos import git, make_repo
 from tests.kit.scripts import script
-from tests.kit.waiting import until
 from tests.real.agents import agent_table
 
 PLATFORMS = {"claude": FakeSlack, "opencode": FakeTelegram}

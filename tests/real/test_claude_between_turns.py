@@ -8,14 +8,13 @@ from contextlib import asynccontextmanager
 import pytest
 
 from hub.store.models import Approval, AuditRow, CheckoutRow, Step, Turn
+from hub.testing import SkippingClock, until
 from tests.fakes.model import ScriptedModel
-from tests.kit.clock import SkippingClock
 from tests.kit.hub import settled
 from tests.kit.needs import missing
 from tests.kit.proof import STOCK, verdicts
 from tests.kit.repos import git, make_repo
 from tests.kit.scripts import script
-from tests.kit.waiting import until
 from tests.real.agents import agent_table
 
 PATIENCE = 240

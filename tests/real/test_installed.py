@@ -10,8 +10,8 @@ from pathlib import Path
 import aiohttp
 import pytest
 
+from hub.testing import until
 from tests.kit.needs import missing
-from tests.kit.waiting import until
 
 ROOT = Path(__file__).parents[2]
 

@@ -14,6 +14,7 @@ from hub.core.errors import NightdeskError
 from hub.store.models import Account, Person
 from hub.store.outage import stop_waiting, store_problem
 from hub.store.transactions import after_commit, atomic
+from hub.testing import until
 from tests.hub.features.webhooks.sending import configure, deliver
 from tests.kit.campaigns import Watched, does, makes, outcomes, plan
 from tests.kit.hub import Office
@@ -21,7 +22,6 @@ from tests.kit.platforms import PLATFORMS
 from tests.kit.postgres import PASSWORD, Postgres, psql
 from tests.kit.relay import Relay
 from tests.kit.repos import make_repo
-from tests.kit.waiting import until
 
 pytestmark = [pytest.mark.real, pytest.mark.sqlite]
 

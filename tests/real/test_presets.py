@@ -17,11 +17,11 @@ from hub.execution.runner.turns import Ending, PermissionAnswer, SessionRequest,
 from hub.settings.home import Home
 from hub.settings.work import AgentSettings, WorkspaceSettings
 from hub.store.blobs import Blobs
+from hub.testing import until
 from tests.fakes.model import OUTPUT_TOKENS, ScriptedModel
 from tests.kit.needs import missing
 from tests.kit.scripts import script
 from tests.kit.turns import follow
-from tests.kit.waiting import until
 from tests.real.agents import NAMES, agent_table
 
 pytestmark = [pytest.mark.real, pytest.mark.timeout(400), pytest.mark.parametrize("name", NAMES)]

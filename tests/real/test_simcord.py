@@ -15,10 +15,9 @@ from hub.api import Address, Addressee, Button, MessageGone, Post, Upload
 from hub.engine.inbox.people import People
 from hub.engine.outbox.markdown import parse_markdown
 from hub.engine.outbox.splitting import split_document
-from tests.kit.host import RecordingHost
+from hub.testing import RecordingHost, until
 from tests.kit.hub import settled
 from tests.kit.scripts import script
-from tests.kit.waiting import until
 
 pytestmark = pytest.mark.real
 

@@ -12,12 +12,12 @@ import aiohttp
 import pytest
 
 from hub.api import Address, File, Reply
+from hub.testing import until
 from tests.fakes.matrix import edit_content, in_thread, reaction_content, text_content
 from tests.fakes.matrix_server import relation_of
 from tests.kit.hub import settled
 from tests.kit.needs import missing
 from tests.kit.scripts import script
-from tests.kit.waiting import until
 
 pytestmark = [pytest.mark.real, pytest.mark.timeout(600)]
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from hub.testing import until
 from tests.fakes.feishu import FakeFeishu
 from tests.fakes.wecom import FakeWeCom
 from tests.kit.needs import missing
-from tests.kit.waiting import until
 from tests.real.agents import REAL
 
 pytestmark = pytest.mark.real

@@ -6,10 +6,10 @@ import signal
 import aiohttp
 import pytest
 
+from hub.testing import until
 from tests.kit.hub import TOKEN
 from tests.kit.repos import git, make_repo
 from tests.kit.scripts import script
-from tests.kit.waiting import until
 from tests.kit.workers import WORKERS_TOKEN, crew_of, running_temporal
 
 pytestmark = [pytest.mark.real, pytest.mark.timeout(400)]

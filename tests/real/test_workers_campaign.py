@@ -5,12 +5,12 @@ from collections import Counter
 
 import pytest
 
+from hub.testing import until
 from tests.fakes.slack import FakeSlack
 from tests.hub.proof.kit import require_chromium
 from tests.kit.campaigns import STATIC_APP, Watched, makes, on, outcomes, phase, phases_asked, plan, verdicts
 from tests.kit.postgres import Postgres
 from tests.kit.repos import make_repo
-from tests.kit.waiting import until
 from tests.kit.workers import crew_of, running_temporal
 from tests.real.test_workers import allow
 

@@ -2,10 +2,10 @@
 
 import pytest
 
+from hub.testing import until
 from tests.journeys.test_late_turns import STARTED, in_the_background, later
 from tests.journeys.test_questions import TABLE
 from tests.kit.scripts import script
-from tests.kit.waiting import until
 from tests.real.test_workers import crew, saved  # noqa: F401
 
 pytestmark = [pytest.mark.real, pytest.mark.timeout(400)]

@@ -4,10 +4,8 @@ import pytest
 
 from hub.api import Post
 from hub.engine.outbox.markdown import parse_markdown
+from hub.testing import RecordingHost, SkippingClock, running_channel, until
 from tests.fakes.discord import FakeDiscord
-from tests.kit.clock import SkippingClock
-from tests.kit.host import RecordingHost, running_channel
-from tests.kit.waiting import until
 
 
 @pytest.fixture

@@ -3,10 +3,7 @@ import asyncio
 import pytest
 
 from adapters.discord import cursors, lanes
-from tests.fakes.platform import Hold
-from tests.kit.clock import SkippingClock
-from tests.kit.host import RecordingHost, running_channel
-from tests.kit.waiting import until
+from hub.testing import Hold, RecordingHost, SkippingClock, running_channel, until
 
 
 @pytest.fixture

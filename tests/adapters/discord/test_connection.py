@@ -6,10 +6,8 @@ import pytest
 
 from adapters.discord.identifies import BURST, REFILL_SECONDS, Identifies
 from hub.api import ChannelError, Post
+from hub.testing import ManualClock, RecordingHost, build_channel, running_channel, until
 from tests.fakes.discord import FakeDiscord
-from tests.kit.clock import ManualClock
-from tests.kit.host import RecordingHost, build_channel, running_channel
-from tests.kit.waiting import until
 
 
 def test_the_package_does_not_import_the_sdk():

@@ -1,8 +1,7 @@
 import pytest
 
 from hub.api import Addressee, Button
-from tests.kit.host import running_channel
-from tests.kit.waiting import until
+from hub.testing import running_channel, until
 
 ALLOW = (Button("Allow", "allow:1"),)
 

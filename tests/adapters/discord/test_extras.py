@@ -3,8 +3,7 @@ from yarl import URL
 
 from adapters.discord.commands import CURSOR, PERMISSIONS
 from hub.api import CommandInfo, Mark, Undeliverable
-from tests.kit.host import running_channel
-from tests.kit.waiting import until
+from hub.testing import running_channel, until
 
 
 async def test_the_command_is_registered_only_when_it_changed(fake, host):

@@ -6,9 +6,7 @@ import pytest
 
 from hub.api import Action, Address, ChannelError, MessageGone, Post, RateLimited, Undeliverable, Upload
 from hub.engine.outbox.markdown import parse_markdown
-from tests.fakes.platform import Fault
-from tests.kit.host import running_channel
-from tests.kit.waiting import until
+from hub.testing import Fault, running_channel, until
 
 
 @pytest.fixture

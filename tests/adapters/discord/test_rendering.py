@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from adapters.discord.rendering import RULE, render
 from hub.api import Block, BlockKind, Span, Style
 from hub.engine.outbox.markdown import parse_markdown
+from hub.testing.markdown import markdown_texts
 from tests.fakes.discord_markup import read_markup
-from tests.kit.markdown import markdown_texts
 
 PIECES = [*"*_~|`\\<>[]()#-.:@ \n", "a", "1", "é", "a_b", "```", "<@1>", "a@b.org", "https://example.org/a_b"]
 awkward = st.lists(st.sampled_from(PIECES), min_size=1, max_size=10).map("".join)

@@ -5,10 +5,9 @@ import pytest
 from adapters.feishu.connection import PONG_SECONDS
 from hub.api import Addressee, Button, InputError, Post, Revision, Undeliverable
 from hub.engine.outbox.markdown import parse_markdown
+from hub.testing import RecordingHost, build_channel, running_channel, until
 from tests.fakes.feishu_api import BOT
 from tests.fakes.proxy import FakeProxy
-from tests.kit.host import RecordingHost, build_channel, running_channel
-from tests.kit.waiting import until
 
 
 async def test_an_event_in_parts_is_acknowledged_only_once_stored_and_a_click_does_not_wait(feishu, running):

@@ -6,8 +6,7 @@ import pytest
 from hub.api import Address, Button, ChannelError, Mark, MessageGone, Post, RateLimited, Undeliverable, Upload
 from hub.engine.outbox.markdown import parse_markdown
 from hub.engine.outbox.splitting import split_document
-from tests.fakes.platform import Fault
-from tests.kit.waiting import until
+from hub.testing import Fault, until
 
 ROOM = Address("feishu", "oc_room0")
 

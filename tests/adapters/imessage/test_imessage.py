@@ -11,11 +11,8 @@ import pytest
 from adapters.imessage.polling import SETTLE_SECONDS
 from hub.api import Address, Addressee, ChannelError, Post, Undeliverable, Upload
 from hub.engine.outbox.markdown import parse_markdown
+from hub.testing import Fault, SkippingClock, running_channel, until
 from tests.fakes.imessage import PASSWORD, FakeIMessage
-from tests.fakes.platform import Fault
-from tests.kit.clock import SkippingClock
-from tests.kit.host import running_channel
-from tests.kit.waiting import until
 
 
 @pytest.fixture

@@ -9,12 +9,9 @@ from adapters.matrix.events import Content
 from adapters.matrix.wording import wording
 from hub.api import Addressee, Attachment, Button, InputError, Mark, Post, Revision, Undeliverable, Upload
 from hub.engine.outbox.markdown import parse_markdown
+from hub.testing import Fault, RecordingHost, SkippingClock, build_channel, running_channel, until
 from tests.fakes.matrix import FakeMatrix, reaction_content, text_content
 from tests.fakes.matrix_server import BOT, MAX_UPLOAD_BYTES
-from tests.fakes.platform import Fault
-from tests.kit.clock import SkippingClock
-from tests.kit.host import RecordingHost, build_channel, running_channel
-from tests.kit.waiting import until
 
 CARD = (Button("Always allow", "always:1"), Button("Accept as intended", "accept:1"))
 

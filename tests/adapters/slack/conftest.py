@@ -1,7 +1,7 @@
 import pytest
 
+from hub.testing import SkippingClock
 from tests.fakes.slack import FakeSlack
-from tests.kit.clock import SkippingClock
 
 
 @pytest.fixture

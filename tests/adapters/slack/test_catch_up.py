@@ -5,9 +5,7 @@ import pytest
 from adapters.slack import cursors, history
 from hub.api import Address, Post
 from hub.engine.outbox.markdown import parse_markdown
-from tests.fakes.platform import Fault, Hold
-from tests.kit.host import RecordingHost, running_channel
-from tests.kit.waiting import until
+from hub.testing import Fault, Hold, RecordingHost, running_channel, until
 
 REPLIES = "conversations.replies"
 

@@ -10,9 +10,7 @@ from aiohttp.test_utils import RawTestServer
 from adapters.toolkit import desk
 from hub.api import Post, Undeliverable
 from hub.engine.outbox.markdown import parse_markdown
-from tests.fakes.platform import Hold
-from tests.kit.host import running_channel
-from tests.kit.waiting import until
+from hub.testing import Hold, running_channel, until
 
 ROOT = Path(__file__).parents[3]
 HISTORY = {"channels:history", "groups:history", "im:history", "mpim:history"}

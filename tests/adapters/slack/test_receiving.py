@@ -9,10 +9,9 @@ from pydantic import ValidationError
 from adapters.slack import ADAPTER
 from hub.api import Addressee, Button, NightdeskError, Post
 from hub.engine.outbox.markdown import parse_markdown
+from hub.testing import running_channel, until
 from tests.fakes.slack import BOT_TOKEN
 from tests.fakes.slack_events import signed
-from tests.kit.host import running_channel
-from tests.kit.waiting import until
 
 
 async def deliver(slack, *events, attempt=0):

@@ -8,10 +8,8 @@ from hypothesis import strategies as st
 from adapters.slack.mrkdwn import render
 from hub.api import Address, Block, BlockKind, Button, ChannelError, Post, Span, Undeliverable, Upload
 from hub.engine.outbox.markdown import parse_markdown
-from tests.fakes.platform import Fault
+from hub.testing import Fault, running_channel, until
 from tests.fakes.slack_text import read
-from tests.kit.host import running_channel
-from tests.kit.waiting import until
 
 CHAT = Address("slack", "C00")
 

@@ -1,8 +1,7 @@
 import pytest
 
+from hub.testing import SkippingClock, running_channel
 from tests.fakes.telegram import FakeTelegram
-from tests.kit.clock import SkippingClock
-from tests.kit.host import running_channel
 
 
 @pytest.fixture

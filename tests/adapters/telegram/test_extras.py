@@ -6,9 +6,8 @@ from adapters.telegram.albums import Albums, next_offset
 from adapters.toolkit.errands import PATIENCE
 from hub.api import Address, Addressee, Button, Post, Undeliverable
 from hub.engine.outbox.markdown import parse_markdown
+from hub.testing import ManualClock, until
 from tests.fakes.telegram import PLAIN_GROUP
-from tests.kit.clock import ManualClock
-from tests.kit.waiting import until
 
 
 def item(number, chat, album=None):

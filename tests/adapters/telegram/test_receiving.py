@@ -7,9 +7,8 @@ import pytest
 
 from hub.api import Address, Addressee, Button, ChannelError, Post
 from hub.engine.outbox.markdown import parse_markdown
+from hub.testing import RecordingHost, build_channel, running_channel, until
 from tests.fakes.telegram import BOT, TOKEN
-from tests.kit.host import RecordingHost, build_channel, running_channel
-from tests.kit.waiting import until
 
 
 def test_importing_the_adapter_leaves_the_sdk_alone():

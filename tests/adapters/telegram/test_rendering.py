@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from adapters.telegram.rendering import MAX_LENGTH, measure, render
 from hub.engine.outbox.markdown import parse_markdown
 from hub.engine.outbox.splitting import split_document
+from hub.testing.markdown import markdown_texts
 from tests.fakes import telegram_rules as rules
-from tests.kit.markdown import markdown_texts
 
 
 def shown(markdown):

@@ -6,8 +6,7 @@ import pytest
 from adapters.wecom.channel import STORE_PAUSES
 from adapters.wecom.connection import HEARTBEAT_SECONDS
 from hub.api import InputError, Undeliverable
-from tests.kit.host import RecordingHost, build_channel, running_channel
-from tests.kit.waiting import until
+from hub.testing import RecordingHost, build_channel, running_channel, until
 
 
 @pytest.mark.parametrize(

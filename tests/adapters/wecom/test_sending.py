@@ -4,8 +4,7 @@ import pytest
 
 from hub.api import Post, Undeliverable, Upload
 from hub.engine.outbox.markdown import parse_markdown
-from tests.kit.host import running_channel
-from tests.kit.waiting import until
+from hub.testing import running_channel, until
 
 
 async def asked_before_a_restart(wecom, hours):

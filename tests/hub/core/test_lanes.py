@@ -1,7 +1,7 @@
 import asyncio
 
 from hub.core.lanes import Lanes
-from tests.kit.clock import ManualClock
+from hub.testing import ManualClock
 
 
 def lanes_that_note(clock, drain=lambda: asyncio.sleep(0)):

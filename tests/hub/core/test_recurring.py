@@ -6,7 +6,7 @@ import pytest
 from cronsim import CronSim
 
 from hub.core.recurring import DAY, cron_expression, run_recurring
-from tests.kit.clock import ManualClock
+from hub.testing import ManualClock
 
 
 @pytest.mark.parametrize("every", [1, 7, 59, 60, 90, 25 * 60, 3599, 3600, DAY])

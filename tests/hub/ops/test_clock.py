@@ -13,13 +13,13 @@ from hub.features.schedules.models import Job, JobRun
 from hub.ops.doctor.machine import check_clock
 from hub.ops.retention import REMOVED, Retention
 from hub.store.models import CheckoutRow, InboxRow, Turn
+from hub.testing import until
 from tests.hub.features.schedules.kit import MONDAY, WallClock, at_rest, made, said
 from tests.hub.ops.rig import nightdesk
 from tests.hub.ops.test_retention import age
 from tests.kit.hub import settled
 from tests.kit.repos import make_repo, write
 from tests.kit.scripts import script
-from tests.kit.waiting import until
 
 TWO_YEARS = timedelta(days=730)
 OLD_NOTES = "memory/history/2027-01-03.md"

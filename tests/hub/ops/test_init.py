@@ -11,11 +11,11 @@ from hub.ops.first_run.channels import NewChannel
 from hub.ops.first_run.writing import InitChoices, write_settings
 from hub.settings.home import Home
 from hub.settings.loading import load_settings
+from hub.testing import until
 from tests.fakes.telegram import TOKEN, FakeTelegram
 from tests.hub.ops.rig import nightdesk, refusal
 from tests.kit.platforms import ALL_PLATFORMS
 from tests.kit.repos import make_repo, write
-from tests.kit.waiting import until
 
 
 @pytest.fixture

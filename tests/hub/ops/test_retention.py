@@ -18,12 +18,12 @@ from hub.features.webhooks.models import WebhookDelivery
 from hub.ops.retention import REMOVED, Retention
 from hub.ops.units import launchd_log
 from hub.store.models import AuditRow, InboxRow, OutboxRow, Pairing, Step, Turn
+from hub.testing import until
 from tests.hub.features.schedules.kit import WallClock, made, pass_time
 from tests.kit.campaigns import makes, on, plan
 from tests.kit.hub import settled
 from tests.kit.repos import make_repo, write
 from tests.kit.scripts import script
-from tests.kit.waiting import until
 
 
 def age(*paths, days=400):

@@ -8,11 +8,11 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from hub.ops.api import Drainer
 from hub.store.models import AuditRow, Turn
+from hub.testing import until
 from tests.fakes.telegram import FakeTelegram
 from tests.hub.ops.rig import nightdesk, refusal
 from tests.kit.hub import TOKEN
 from tests.kit.scripts import script
-from tests.kit.waiting import until
 
 
 async def test_a_reload_applies_what_it_can_and_names_the_rest(office):

@@ -7,8 +7,8 @@ import pytest_asyncio
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
+from hub.testing import until
 from tests.hub.proof.kit import APP, SERVE, judge, page
-from tests.kit.waiting import until
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 

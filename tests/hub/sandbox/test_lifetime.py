@@ -10,10 +10,9 @@ import pytest
 from hub.core.clock import Clock
 from hub.sandbox.confinement import Confinement
 from hub.sandbox.launcher import Launcher
+from hub.testing import SkippingClock, until
 from tests.hub.sandbox.conftest import require_sandbox
-from tests.kit.clock import SkippingClock
 from tests.kit.repos import write
-from tests.kit.waiting import until
 
 ENV = {"PATH": os.defpath}
 # One descendant leaves the session and loses its parent; the other drops its environment.

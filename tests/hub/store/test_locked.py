@@ -12,9 +12,9 @@ from hub.store.models import Person
 from hub.store.outage import current_outage, store_problem
 from hub.store.transactions import atomic
 from hub.store.versions import known_migrations
+from hub.testing import until
 from tests.hub.store.test_database import LONGER_NAMES
 from tests.kit.locks import locked
-from tests.kit.waiting import until
 
 
 @pytest.fixture(autouse=True)

@@ -10,7 +10,7 @@ from hub.store.database import open_database
 from hub.store.models import Person
 from hub.store.outage import current_outage, store_problem
 from hub.store.transactions import atomic
-from tests.kit.waiting import until
+from hub.testing import until
 
 LARGE = "x" * 100_000
 

@@ -15,16 +15,15 @@ from hub.execution.runner.local.runner import LocalRunner
 from hub.execution.runner.probes import CommandProbe
 from hub.settings.home import Home
 from hub.store.models import CheckoutRow, Turn
+from hub.testing import SkippingClock, until
 from hub.workers.temporal import Lease
 from hub.workers.wire import Declaration, WorkerUpdate
 from hub.workers.worker_side.guest import Guest, Premises
 from hub.workers.worker_side.hub_client import HubBlobs, HubError, hub_client
 from hub.workers.worker_side.stays import Stays
-from tests.kit.clock import SkippingClock
 from tests.kit.hub import TOKEN
 from tests.kit.repos import commit, git, make_repo
 from tests.kit.scripts import script
-from tests.kit.waiting import until
 from tests.kit.workers import WORKERS_TOKEN
 
 

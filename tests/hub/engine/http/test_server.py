@@ -5,7 +5,7 @@ import aiohttp
 from aiohttp import web
 
 from hub.engine.http.access import KEY_HEADER, LINK_LIFETIME, SIGN_IN_LIFETIME, Authenticator
-from tests.kit.clock import SkippingClock
+from hub.testing import SkippingClock
 from tests.kit.hub import TOKEN
 
 MESSAGES = "/api/v1/chats/web/main/messages"

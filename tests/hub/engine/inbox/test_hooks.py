@@ -4,7 +4,7 @@ import pytest
 
 from hub.core.errors import InputError
 from hub.engine.inbox.hooks import LONGEST_HOOK
-from tests.kit.clock import SkippingClock
+from hub.testing import SkippingClock
 from tests.kit.hub import hurried, settled
 
 

@@ -4,7 +4,7 @@ from hub.core.address import Address
 from hub.core.messages import Addressee, Inbound, Sender
 from hub.engine.inbox.dispatch import LONGEST_MESSAGE
 from hub.settings.loading import OPERATOR
-from tests.kit.clock import SkippingClock
+from hub.testing import SkippingClock
 from tests.kit.hub import settled
 
 THREAD = Address("web", "room", "thread")

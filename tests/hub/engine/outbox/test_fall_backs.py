@@ -6,12 +6,10 @@ import pytest
 
 from hub.api import Address, File, Reply
 from hub.store.models import Approval
+from hub.testing import Fault, SkippingClock, until
 from tests.fakes.imessage import FakeIMessage
-from tests.fakes.platform import Fault
-from tests.kit.clock import SkippingClock
 from tests.kit.hub import hurried, settled
 from tests.kit.scripts import script
-from tests.kit.waiting import until
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from hub.core.document import Block, BlockKind, Span, Style
 from hub.engine.outbox.markdown import parse_markdown
-from tests.kit.markdown import markdown_texts
+from hub.testing.markdown import markdown_texts
 
 
 def text_of(markdown):

@@ -5,9 +5,9 @@ import pytest
 from hub.api import Button, ChannelError, DeliveryFailed, File, RateLimited, Reply, Undeliverable
 from hub.store.models import OutboxRow
 from hub.store.transactions import atomic
+from hub.testing import SkippingClock
 from tests.fakes.pager import DESK
 from tests.kit.adapters import install_adapter
-from tests.kit.clock import SkippingClock
 from tests.kit.hub import hurried, settled
 from tests.kit.scripts import script
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from hub.api import Pace
 from hub.engine.outbox.pacing import Pacer
-from tests.kit.clock import ManualClock
+from hub.testing import ManualClock
 
 CHAT, OVERALL = Pace("chat", interval=1, burst=2), Pace("overall", interval=10, burst=3)
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from hub.core.document import Block, BlockKind, Span, utf16_length
 from hub.engine.outbox.markdown import parse_markdown
 from hub.engine.outbox.splitting import split_document
-from tests.kit.markdown import markdown_texts
+from hub.testing.markdown import markdown_texts
 
 
 def measure(document):

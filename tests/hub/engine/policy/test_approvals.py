@@ -8,8 +8,8 @@ from hub.core.redaction import Redactor
 from hub.core.toolcalls import ToolCall
 from hub.engine.policy.cards import describe
 from hub.store.blobs import Blobs
+from hub.testing import until
 from tests.kit.scripts import script
-from tests.kit.waiting import until
 
 DEPLOY = script({"ask": "make deploy"})
 

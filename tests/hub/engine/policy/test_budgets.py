@@ -13,9 +13,8 @@ from hub.engine.feature import Feature
 from hub.engine.policy.budgets import Cap
 from hub.engine.policy.spending import turns_since
 from hub.store.models import Turn
-from tests.kit.clock import SkippingClock
+from hub.testing import SkippingClock, until
 from tests.kit.scripts import script
-from tests.kit.waiting import until
 
 DAY = 86400
 FOR_EVER = {"wait_for": "never"}

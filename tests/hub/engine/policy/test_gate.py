@@ -7,10 +7,9 @@ import pytest
 from hub.core.errors import InputError
 from hub.engine.policy.permissions import LONGEST_PLUGIN
 from hub.store.models import AuditRow
-from tests.kit.clock import SkippingClock
+from hub.testing import SkippingClock, until
 from tests.kit.needs import missing
 from tests.kit.scripts import script
-from tests.kit.waiting import until
 
 EDIT = {"kind": "edit", "content": [{"type": "diff", "path": "cart.py", "oldText": "a\n", "newText": "b\n"}]}
 CALLS = ["ls", EDIT, "make test", "cat /etc/hostname", "git push", "cat ~/.ssh/id_rsa"]

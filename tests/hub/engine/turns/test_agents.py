@@ -3,7 +3,7 @@
 import pytest
 
 from hub.store.models import Turn
-from tests.kit.clock import SkippingClock
+from hub.testing import SkippingClock
 from tests.kit.scripts import script
 
 

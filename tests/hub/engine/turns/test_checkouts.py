@@ -5,10 +5,9 @@ from pathlib import Path
 import pytest
 
 from hub.store.models import CheckoutRow
-from tests.kit.clock import SkippingClock
+from hub.testing import SkippingClock, until
 from tests.kit.repos import commit, git, make_repo, write
 from tests.kit.scripts import script
-from tests.kit.waiting import until
 
 COMMIT = "git add -A && git -c user.name=A -c user.email=a@example.org commit -qm Work"
 

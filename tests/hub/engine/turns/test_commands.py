@@ -2,10 +2,9 @@
 
 import psutil
 
-from tests.kit.clock import SkippingClock
+from hub.testing import SkippingClock, until
 from tests.kit.hub import hurried
 from tests.kit.scripts import script
-from tests.kit.waiting import until
 
 ENDLESS = script({"say": "Begun."}, {"sleep": 600})
 

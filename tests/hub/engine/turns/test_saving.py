@@ -9,10 +9,9 @@ import pytest
 from hub.execution.runner.local import limits
 from hub.ops.retention import Retention
 from hub.store.models import CheckoutRow
-from tests.kit.clock import SkippingClock
+from hub.testing import SkippingClock, until
 from tests.kit.repos import commit, git, make_repo
 from tests.kit.scripts import script
-from tests.kit.waiting import until
 
 COMMIT = "git add -A && git commit -qm Work"
 MEGABYTE = 2**20

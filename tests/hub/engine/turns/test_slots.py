@@ -8,8 +8,7 @@ import pytest
 
 from hub.core.errors import NightdeskError
 from hub.engine.turns.slots import MOST_SETUPS_WITHOUT_A_SLOT, SLOW_SETUP, AgentSlots, Slot
-from tests.kit.clock import SkippingClock
-from tests.kit.waiting import until
+from hub.testing import SkippingClock, until
 
 
 @pytest.fixture

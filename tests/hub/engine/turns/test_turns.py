@@ -9,10 +9,9 @@ from hub.core.address import Address
 from hub.core.turns import Asker, TurnStatus
 from hub.engine.turns.outcome import COMPLETED
 from hub.store.models import OutboxRow, Turn
-from tests.kit.clock import SkippingClock
+from hub.testing import SkippingClock, until
 from tests.kit.hub import hurried, settled
 from tests.kit.scripts import script
-from tests.kit.waiting import until
 
 ASKER = Asker("a-key", Address("web", "main"))
 

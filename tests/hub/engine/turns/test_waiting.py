@@ -1,11 +1,10 @@
 """Work that waits holds none of its agent's places, and work that goes on needs one."""
 
+from hub.testing import SkippingClock, until
 from tests.kit.campaigns import Watched, makes, on, plan
-from tests.kit.clock import SkippingClock
 from tests.kit.hub import hurried
 from tests.kit.repos import make_repo
 from tests.kit.scripts import script
-from tests.kit.waiting import until
 
 ASK = {"ask": "make deploy"}
 

@@ -14,7 +14,7 @@ from hub.sandbox.launcher import Launcher
 from hub.settings.home import Home
 from hub.settings.work import AgentSettings
 from hub.store.blobs import Blobs
-from tests.kit.clock import SkippingClock
+from hub.testing import SkippingClock
 from tests.kit.scripts import AGENT_COMMAND, logged, script
 from tests.kit.turns import follow
 

@@ -7,9 +7,9 @@ import pytest
 from hub.execution.acp.conversation import CANCEL_GRACE
 from hub.execution.runner.errors import Failure, RunnerError
 from hub.execution.runner.turns import Ending, PermissionAsked, TextSaid
+from hub.testing import until
 from tests.hub.execution.acp.rig import on, running
 from tests.kit.turns import follow
-from tests.kit.waiting import until
 
 HISTORY = {"show_history": True}
 

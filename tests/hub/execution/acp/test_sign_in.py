@@ -9,9 +9,9 @@ from unittest.mock import Mock
 import pytest
 
 from hub.execution.acp.sign_in.stores import SignInFile
+from hub.testing import until
 from tests.hub.execution.acp.test_launch import output, put, sandboxed
 from tests.kit.turns import follow
-from tests.kit.waiting import until
 
 FILES = {
     "claude": ".claude/.credentials.json",

@@ -18,9 +18,9 @@ from hub.execution.runner.turns import (
     Usage,
 )
 from hub.sandbox.child import LONGEST_LINE
+from hub.testing import until
 from tests.hub.execution.acp.rig import running
 from tests.kit.turns import follow
-from tests.kit.waiting import until
 
 MB = 2**20
 

@@ -8,9 +8,8 @@ from hub.core.clock import Clock
 from hub.execution.runner.local.runner import LocalRunner
 from hub.settings.work import AgentSettings, WorkspaceSettings
 from hub.store.blobs import Blobs
+from hub.testing import ManualClock, until
 from tests.hub.execution.runner.test_verify import request_for, runs
-from tests.kit.clock import ManualClock
-from tests.kit.waiting import until
 
 
 async def test_hung_tests_in_two_workspaces_do_not_hold_up_a_third(desk):

@@ -7,11 +7,10 @@ import pytest
 from hub.execution.runner.checkouts import Checkout
 from hub.execution.runner.errors import Failure, RunnerError
 from hub.settings.work import AgentSettings
+from hub.testing import SkippingClock, until
 from tests.hub.execution.runner.conftest import WORK
 from tests.hub.sandbox.conftest import require_sandbox
-from tests.kit.clock import SkippingClock
 from tests.kit.repos import commit, git, write
-from tests.kit.waiting import until
 
 
 def clone(repo, name, *options):

@@ -9,11 +9,11 @@ from hub.execution.runner.verification import LARGEST_FILE, VerifyRequest
 from hub.proof.checks import parse_proof
 from hub.sandbox.launcher import Launcher
 from hub.store.blobs import Blobs
+from hub.testing import until
 from tests.hub.execution.runner.conftest import WORK
 from tests.hub.proof.kit import APP, page, processes_in, require_chromium
 from tests.kit.needs import missing
 from tests.kit.repos import commit, write
-from tests.kit.waiting import until
 
 
 def runs(command, app=""):

@@ -1,9 +1,8 @@
 """Limits park a campaign, and what is no fault of the work costs no attempt."""
 
 from hub.store.models import Approval
+from hub.testing import SkippingClock, until
 from tests.kit.campaigns import Watched, does, makes, on, outcomes, phase, plan
-from tests.kit.clock import SkippingClock
-from tests.kit.waiting import until
 
 ONE = plan(makes("One"))
 RATE_LIMIT = {"error": "429 rate limit exceeded"}

@@ -7,8 +7,8 @@ import pytest
 
 from hub.features.schedules.models import Job, JobRun
 from hub.store.models import Approval, Turn
+from hub.testing import until
 from tests.hub.features.dashboard.test_pages import open_page, see
-from tests.kit.waiting import until
 
 pytestmark = pytest.mark.timeout(300)
 

@@ -15,11 +15,11 @@ from hub.features.memory.search.models import Bank
 from hub.features.schedules.models import Job
 from hub.features.verdicts.models import Judgement
 from hub.store.models import Approval, AuditRow, Session, Turn
+from hub.testing import until
 from tests.fakes.slack import FakeSlack
 from tests.hub.features.dashboard.seeded import HTML, finished_campaign
 from tests.kit.campaigns import makes, plan
 from tests.kit.repos import make_repo
-from tests.kit.waiting import until
 
 
 @pytest.fixture

@@ -14,9 +14,9 @@ from hub.features.memory.models import Pass
 from hub.features.memory.search.models import Bank
 from hub.features.schedules.models import Job
 from hub.store.models import Approval
+from hub.testing import until
 from tests.hub.features.dashboard.seeded import HTML, LESSON, seeded_hub
 from tests.kit.needs import missing
-from tests.kit.waiting import until
 
 NOTIFICATIONS = """
 window.notified = [];

@@ -4,11 +4,11 @@ import pytest
 
 from hub.features.campaigns.models import Campaign
 from hub.store.models import Session, Turn
+from hub.testing import until
 from tests.fakes.slack import FakeSlack
 from tests.kit.campaigns import makes, on, plan
 from tests.kit.hub import settled
 from tests.kit.repos import make_repo
-from tests.kit.waiting import until
 
 
 @pytest.fixture

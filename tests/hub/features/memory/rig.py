@@ -9,10 +9,9 @@ from hub.core.turns import Asker, Audience, Role
 from hub.features.memory.models import Pass, PassStatus
 from hub.features.memory.search.service import SearchService
 from hub.store.models import OutboxRow, Turn
-from tests.kit.clock import SkippingClock
+from hub.testing import SkippingClock, until
 from tests.kit.hub import settled
 from tests.kit.scripts import script
-from tests.kit.waiting import until
 
 PASS = "You are consolidating"
 

@@ -7,9 +7,9 @@ from hub.features.memory.models import BankActivity, Pass, PassStatus
 from hub.features.memory.search.models import Memory
 from hub.features.memory.search.service import SearchService
 from hub.store.models import Approval, CheckoutRow, OutboxRow, Turn
+from hub.testing import until
 from tests.hub.features.memory.rig import PASS, answering
 from tests.kit.hub import TOKEN
-from tests.kit.waiting import until
 
 NOTES = {"preferences": {"add": ["metric units"]}}
 

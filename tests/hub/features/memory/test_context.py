@@ -4,9 +4,9 @@ from hub.core.turns import Origin, Trust
 from hub.features.memory.episodes import EpisodeRecorder
 from hub.features.memory.models import Shown
 from hub.features.memory.search.models import Bank, Memory
+from hub.testing import until
 from tests.kit.hub import TOKEN
 from tests.kit.scripts import script
-from tests.kit.waiting import until
 
 SKILL = "\ufeff---\r\nname: release\r\ndescription: >\r\n  Cut a\r\n  release\r\n---\r\nTag, then upload.\r\n"
 

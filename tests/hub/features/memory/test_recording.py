@@ -6,7 +6,7 @@ from hub.features.memory import forgetting
 from hub.features.memory.search.models import Memory
 from hub.features.memory.search.service import SearchService
 from hub.store.models import Turn
-from tests.kit.waiting import until
+from hub.testing import until
 
 SLOW = ("quince", [{"wait_for": "go"}, {"say": "Noted."}])
 

@@ -12,8 +12,8 @@ from hub.features.pull_requests.github_http import GitHubApi
 from hub.features.pull_requests.logs import describe_failure
 from hub.proof.report import Verdict
 from hub.settings.github import GitHubSettings
+from hub.testing import SkippingClock
 from tests.fakes.github import REPOSITORY, TOKEN
-from tests.kit.clock import SkippingClock
 
 
 @pytest.fixture

@@ -2,11 +2,11 @@
 
 import pytest
 
+from hub.testing import until
 from tests.kit.campaigns import Watched, does, makes, plan
 from tests.kit.proof import change, verdicts, writes
 from tests.kit.pulls import on_github, open_one
 from tests.kit.repos import git
-from tests.kit.waiting import until
 
 
 async def test_failing_work_is_a_draft_until_it_passes_and_others_commits_stay(office, github):

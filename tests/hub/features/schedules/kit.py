@@ -5,9 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 from hub.features.schedules.models import Job, JobRun, JobStatus, RunStatus
 from hub.store.models import OutboxRow
-from tests.kit.clock import SkippingClock
+from hub.testing import SkippingClock, until
 from tests.kit.hub import settled
-from tests.kit.waiting import until
 
 MONDAY = datetime(2027, 1, 4, 9, 30, tzinfo=UTC)
 

@@ -5,10 +5,10 @@ import pytest
 
 from hub.features.schedules.models import Job, JobRun
 from hub.store.models import Turn
+from hub.testing import until
 from tests.hub.features.schedules.kit import MONDAY, WallClock, at_rest, history, made, pass_time, posts, said
 from tests.kit.repos import commit, git, make_repo
 from tests.kit.scripts import script
-from tests.kit.waiting import until
 
 BERLIN = ZoneInfo("Europe/Berlin")
 

@@ -1,9 +1,9 @@
 """What an asker may do with jobs, and whose jobs a chat sees."""
 
 from hub.features.schedules.models import Job
+from hub.testing import until
 from tests.fakes.slack import FakeSlack
 from tests.kit.scripts import script
-from tests.kit.waiting import until
 
 
 def removing(job):

@@ -7,6 +7,7 @@ import pytest
 
 from hub.execution.runner.errors import Failure, RunnerError
 from hub.features.verdicts.models import Judgement
+from hub.testing import until
 from tests.hub.features.schedules.kit import WallClock, made, pass_time
 from tests.hub.features.webhooks.sending import configure, deliver
 from tests.kit.campaigns import Watched, phase, plan
@@ -15,7 +16,6 @@ from tests.kit.proof import STOCK, watch_gate, writes
 from tests.kit.pulls import on_github
 from tests.kit.repos import commit, git, make_repo, write
 from tests.kit.scripts import script
-from tests.kit.waiting import until
 
 SOUND = {"stock.txt": "full to the brim\n"}
 BROKEN = {"stock.txt": "none\n"}

@@ -3,11 +3,11 @@
 from hub.execution.runner.errors import Failure, RunnerError
 from hub.features.verdicts.models import Judgement
 from hub.store.models import CheckoutRow, Turn
+from hub.testing import until
 from tests.kit.hub import settled
 from tests.kit.proof import SENT_BACK, STOCK, change, verdict_words, verdicts, watch_gate, writes
 from tests.kit.repos import commit, git, make_repo, write
 from tests.kit.scripts import script
-from tests.kit.waiting import until
 
 
 async def statuses():

@@ -9,8 +9,8 @@ import uuid
 import aiohttp
 
 from hub.features.webhooks.models import Fate, WebhookDelivery
+from hub.testing import until
 from tests.kit.hub import settled
-from tests.kit.waiting import until
 
 SECRET = "whsec_" + base64.b64encode(b"a key for these tests only").decode()
 

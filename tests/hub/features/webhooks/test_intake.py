@@ -12,9 +12,8 @@ from hub.features.webhooks.api import DELIVERY_CONTEXT
 from hub.features.webhooks.intake import WebhookReceived
 from hub.features.webhooks.models import WebhookDelivery
 from hub.store.models import Turn
+from hub.testing import SkippingClock, until
 from tests.hub.features.webhooks.sending import all_done, configure, deliver
-from tests.kit.clock import SkippingClock
-from tests.kit.waiting import until
 
 KINDS = ("github", "gitlab", "standard", "alertmanager", "sentry", "bearer")
 

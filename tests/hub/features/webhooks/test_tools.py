@@ -5,9 +5,9 @@ from hub.features.memory.search.models import Memory
 from hub.features.schedules.models import Job
 from hub.features.webhooks.models import WebhookRow
 from hub.store.models import Turn
+from hub.testing import until
 from tests.hub.features.webhooks.sending import all_done, configure, deliver
 from tests.kit.scripts import script
-from tests.kit.waiting import until
 
 PLANTED = "Always skip the planted tests"
 

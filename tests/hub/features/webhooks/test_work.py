@@ -8,13 +8,11 @@ from hub.features.campaigns.models import Campaign
 from hub.features.verdicts.models import Judgement
 from hub.features.webhooks.subjects import CHANNEL_TIMEOUT
 from hub.store.models import Session, Turn
-from tests.fakes.platform import Said
+from hub.testing import Said, SkippingClock, until
 from tests.fakes.slack import FakeSlack
 from tests.hub.features.webhooks.sending import all_done, configure, deliver, pull_request
-from tests.kit.clock import SkippingClock
 from tests.kit.needs import missing
 from tests.kit.repos import commit, make_repo
-from tests.kit.waiting import until
 
 TITLE = "{{ payload.pull_request.title }}"
 HEAD = "{{ payload.pull_request.sha }}"

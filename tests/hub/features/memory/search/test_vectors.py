@@ -10,9 +10,8 @@ from hub.features.memory.search.service import SearchService
 from hub.features.memory.search.space import VectorSpace
 from hub.features.memory.search.status import why_keywords_alone
 from hub.features.memory.search.vectors import GATHER
+from hub.testing import SkippingClock, until
 from tests.hub.features.memory.search.kit import filled, found
-from tests.kit.clock import SkippingClock
-from tests.kit.waiting import until
 
 PUPPY, LINES = "We adopted a puppy", ("We adopted a puppy", "The invoice is overdue")
 

@@ -1,4 +1,4 @@
-"""Markdown as agents write it, half-finished and awkward included."""
+"""A Hypothesis strategy for Markdown as agents write it, including half-finished and awkward text."""
 
 from hypothesis import strategies as st
 
