@@ -10,18 +10,18 @@ from pathlib import Path
 from playwright.async_api import Browser, Error, Playwright, async_playwright
 
 from hub.proof.errors import Blocked
-from hub.proof.probe import PICKER, PICKER_SOURCE
-from hub.proof.shell import CommandRunner, Output
+from hub.proof.probe import SELECTOR_ENGINE, SELECTOR_ENGINE_SOURCE
+from hub.proof.shell import CommandRunner, ProcessOutput
 from hub.sandbox.environment import scrubbed_environment
 
 _NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
 _MAC_APPS = tuple(f"/Applications/{name}.app/Contents/MacOS/{name}" for name in ("Chromium", "Google Chrome"))
-_CURE = (
+_INSTALL_ADVICE = (
     "Install it (`sudo apt install chromium`, or `playwright install chromium`), "
     "or give its path as `chromium` under [proof] in config.toml."
 )
-_START_LIMIT = 90
-_STOP_LIMIT = 5
+_START_TIMEOUT = 90
+_STOP_TIMEOUT = 5
 _FLAGS = """
     --headless --remote-debugging-pipe --no-startup-window --no-sandbox --no-first-run --no-default-browser-check
     --disable-background-networking --disable-component-update --disable-sync --disable-extensions
@@ -38,42 +38,45 @@ _UNWANTED_FEATURES = """
     PaintHolding RenderDocument SpareRendererForSitePerProcess WebUIOmniboxPopup WebUIOmniboxAimPopup
     PreloadTopChromeWebUI InitialWebUI WebUIReloadButton
 """
-# A debugging port would let the judged app steer the browser that judges it. So the two ends meet in named pipes:
-# Playwright takes a relay for its browser, and the real one starts like any other child, in the sandbox if need be.
-_RELAY = 'cat <&3 >"$0" 4>&- & exec cat <"$1" >&4 3<&-'
-_CHROMIUM = 'calls=$0 answers=$1; shift; exec "$@" 3<"$calls" 4>"$answers"'
+# A debugging port would let the judged app control the browser that judges it, so named pipes connect the two.
+# Playwright launches a relay as its browser. The real one starts like any other child, sandboxed if need be.
+_RELAY_SCRIPT = 'cat <&3 >"$0" 4>&- & exec cat <"$1" >&4 3<&-'
+_CHROMIUM_SCRIPT = 'calls=$0 answers=$1; shift; exec "$@" 3<"$calls" 4>"$answers"'
 
 
 @asynccontextmanager
 async def open_browser(shell: CommandRunner, folder: Path, chromium: Path | None) -> AsyncIterator[Browser]:
-    """`folder` is new, and all that the browser may write to. Raises Blocked."""
+    """Starts Chromium for the length of the block, or raises Blocked.
+
+    `folder` must not exist yet. It is the only place that the browser may write to.
+    """
     pipes = _make_pipes(folder)
     async with AsyncExitStack() as stack:
         driver = asyncio.create_task(async_playwright().start())
-        stack.push_async_callback(_stop, shell, driver)
-        program = _installed(chromium) or _downloaded(await asyncio.shield(driver))
+        stack.push_async_callback(_stop_playwright, shell, driver)
+        program = _find_installed(chromium) or _find_downloaded(await asyncio.shield(driver))
         flags = [*_FLAGS.split(), f"--disable-features={','.join(_UNWANTED_FEATURES.split())}"]
         child = await shell.launcher.spawn(
-            ["/bin/sh", "-c", _CHROMIUM, *pipes, program, *flags, f"--user-data-dir={folder / 'profile'}"],
+            ["/bin/sh", "-c", _CHROMIUM_SCRIPT, *pipes, program, *flags, f"--user-data-dir={folder / 'profile'}"],
             cwd=folder,
             env=scrubbed_environment(folder),
             confinement=shell.confinement(folder),
         )
         stack.push_async_callback(child.end)
-        output = Output(child, shell.redactor)
+        output = ProcessOutput(child, shell.redactor)
         playwright = await asyncio.shield(driver)
-        await playwright.selectors.register(PICKER, PICKER_SOURCE, content_script=True)
+        await playwright.selectors.register(SELECTOR_ENGINE, SELECTOR_ENGINE_SOURCE, content_script=True)
         try:
             browser = await playwright.chromium.launch(
                 executable_path="/bin/sh",
-                args=["-c", _RELAY, *pipes],
+                args=["-c", _RELAY_SCRIPT, *pipes],
                 ignore_default_args=True,
-                timeout=_START_LIMIT * 1000,
+                timeout=_START_TIMEOUT * 1000,
                 handle_sigint=False,
             )
         except Error:
             await child.end()
-            raise Blocked("browser", f"{program} did not start. {_CURE}\n{output.tail()}") from None
+            raise Blocked("browser", f"{program} did not start. {_INSTALL_ADVICE}\n{output.tail()}") from None
         yield browser
 
 
@@ -85,22 +88,22 @@ def _make_pipes(folder: Path) -> list[str]:
     return pipes
 
 
-async def _stop(shell: CommandRunner, driver: asyncio.Task[Playwright]) -> None:
+async def _stop_playwright(shell: CommandRunner, driver: asyncio.Task[Playwright]) -> None:
     with suppress(Error, TimeoutError):
         playwright = await driver
-        async with shell.clock.timeout(_STOP_LIMIT):
+        async with shell.clock.timeout(_STOP_TIMEOUT):
             await playwright.stop()
 
 
-def _installed(configured: Path | None) -> str | None:
+def _find_installed(configured: Path | None) -> str | None:
     if configured is None:
         return next(filter(None, map(shutil.which, _NAMES + _MAC_APPS)), None)
     if found := shutil.which(configured):
         return found
-    raise Blocked("browser", f"There is no Chromium at {configured}. {_CURE}")
+    raise Blocked("browser", f"There is no Chromium at {configured}. {_INSTALL_ADVICE}")
 
 
-def _downloaded(playwright: Playwright) -> str:
+def _find_downloaded(playwright: Playwright) -> str:
     if found := shutil.which(playwright.chromium.executable_path):
         return found
-    raise Blocked("browser", f"Chromium was not found. {_CURE}")
+    raise Blocked("browser", f"Chromium was not found. {_INSTALL_ADVICE}")

@@ -7,7 +7,7 @@ from hub.proof.globs import matches
 from hub.proof.trees import Trees
 
 _PAGE_SUFFIXES = "html htm html.* astro njk ejs haml pug twig liquid cshtml razor heex templ blade.php"
-_PAGES = (
+_PAGE_PATTERNS = (
     *(f"**/*.{suffix}" for suffix in _PAGE_SUFFIXES.split()),
     *(f"**/{name}.{suffix}" for name in ("app/**/page", "pages/**/*", "routes/**/*") for suffix in ("jsx", "tsx")),
     "**/pages/**/*.vue",
@@ -15,12 +15,15 @@ _PAGES = (
     "**/views/**/*.hbs",
     "**/index.php",
 )
-_SIDE_FOLDERS = "doc docs example examples demo demos fixtures coverage htmlcov node_modules vendor"
-_BESIDE_THE_PRODUCT = tuple(f"**/{folder}/**" for folder in _SIDE_FOLDERS.split())
+_NON_PRODUCT_FOLDERS = "doc docs example examples demo demos fixtures coverage htmlcov node_modules vendor"
+_NON_PRODUCT_PATTERNS = tuple(f"**/{folder}/**" for folder in _NON_PRODUCT_FOLDERS.split())
 
 
 async def unseen_changes(proof: Proof, trees: Trees, base: str | None, tree: str, prefix: str) -> tuple[str, ...]:
-    """The changed files that only a browser could judge, if it is to open none. With no base, every file is new."""
+    """Returns the changed files that only a browser could judge, if the proof opens no page.
+
+    With no base, every file counts as new.
+    """
     if proof.routes:
         return ()
     now = await trees.files(tree, prefix)
@@ -31,13 +34,13 @@ async def unseen_changes(proof: Proof, trees: Trees, base: str | None, tree: str
         return tuple(name for name in changed if proof.touches_ui([name]))
     if _has_pages(names):
         return tuple(name for name in changed if touches_ui([name]))
-    # A library's scripts are no user interface, even if its manual has pages.
+    # A library's scripts are not a user interface, even if its manual has pages.
     return tuple(name for name in changed if base and _is_page(name))
 
 
 def _has_pages(names: Sequence[str]) -> bool:
-    return any(_is_page(name) and not matches(name, _BESIDE_THE_PRODUCT) for name in names)
+    return any(_is_page(name) and not matches(name, _NON_PRODUCT_PATTERNS) for name in names)
 
 
 def _is_page(name: str) -> bool:
-    return matches(name, _PAGES) and touches_ui([name])
+    return matches(name, _PAGE_PATTERNS) and touches_ui([name])

@@ -1,4 +1,4 @@
-"""proof.toml as typed values."""
+"""Parses and validates proof.toml."""
 
 import re
 from collections.abc import Iterable
@@ -30,12 +30,12 @@ _DEFAULT_UI = (
     "**/views.py",
     "**/package.json",
 )
-_NEVER_SHOWN = ("**/tests", "**/test", "**/__tests__", "**/*.test.*", "**/*.spec.*", "**/test_*.py", ".github")
-_PAPERWORK = ("README*", "CHANGELOG*", "CONTRIBUTING*", "LICENSE*", "AGENTS.md", "CLAUDE.md", "**/.gitignore")
+_TEST_AND_CI_FILES = ("**/tests", "**/test", "**/__tests__", "**/*.test.*", "**/*.spec.*", "**/test_*.py", ".github")
+_PROJECT_DOCS = ("README*", "CHANGELOG*", "CONTRIBUTING*", "LICENSE*", "AGENTS.md", "CLAUDE.md", "**/.gitignore")
 
 
 class Rule(StrEnum):
-    """What every route is inspected for."""
+    """A rule is one kind of fault that every route is inspected for."""
 
     BLANK = "blank"
     ERROR_PAGE = "error_page"
@@ -50,44 +50,50 @@ class Rule(StrEnum):
     OUTSIDE_SERVER = "outside_server"
 
 
-def _route(value: str) -> str:
+def _validate_route(value: str) -> str:
     if not re.fullmatch(r"/(?![/\\])[^\x00-\x1f]{0,2000}", value):
         raise ValueError('Write a path of the app that starts with one slash, such as "/entities".')
     return value
 
 
-def _viewport(value: str) -> str:
+def _validate_viewport(value: str) -> str:
     size = re.fullmatch(r"(\d{3,4})x(\d{3,4})", value)
     if not size or not all(200 <= int(side) <= 3840 for side in size.groups()):
         raise ValueError('Write a width and a height between 200 and 3840, such as "390x844".')
     return value
 
 
-def _selector(value: str) -> str:
-    """A browser takes pasted spaces and quotes for letters, so that nothing matches and `count = 0` always holds."""
+def _validate_selector(value: str) -> str:
+    """Cleans up a pasted selector.
+
+    A browser reads special spaces and curly quotes as letters, so nothing would match and `count = 0` would always
+    hold.
+    """
     if re.search(r"\[[^\]\"']*=\s*[“”‘’]", value):
         raise ValueError("Replace the curly quotes in it with straight ones.")
     return re.sub("[\u00a0\u202f]", " ", value).replace("\u200b", "")
 
 
-def _inside(value: str) -> str:
+def _validate_relative_path(value: str) -> str:
     path = PurePosixPath(value)
     if path.is_absolute() or {"..", ".git"} & set(path.parts) or "\0" in value:
         raise ValueError("Write a path inside the workspace, relative to its root.")
     return value
 
 
-def _filled(value: str) -> str:
+def _validate_not_empty(value: str) -> str:
     if not value.strip() or "\0" in value:
         raise ValueError("It is empty or holds a NUL character. Give it a value, or remove the key.")
     return value
 
 
-Route = Annotated[str, AfterValidator(_route)]
-Words = Annotated[Text, Field(max_length=10_000), AfterValidator(_filled)]
-Inside = Annotated[Words, AfterValidator(_inside)]
-FilePattern = Annotated[Words, AfterValidator(trimmed), AfterValidator(_filled), AfterValidator(_inside)]
-"""A space that was pasted around one would keep it from matching any file."""
+RoutePath = Annotated[str, AfterValidator(_validate_route)]
+NonEmptyText = Annotated[Text, Field(max_length=10_000), AfterValidator(_validate_not_empty)]
+RelativePath = Annotated[NonEmptyText, AfterValidator(_validate_relative_path)]
+FilePattern = Annotated[
+    NonEmptyText, AfterValidator(trimmed), AfterValidator(_validate_not_empty), AfterValidator(_validate_relative_path)
+]
+"""It is trimmed, because a space pasted around a pattern would keep it from matching any file."""
 Count = Annotated[int, Field(ge=0, strict=True)]
 Seconds = Annotated[Duration, PlainSerializer(lambda seconds: f"{seconds:f}s")]
 
@@ -97,13 +103,15 @@ class _Table(Table):
 
 
 class PageStep(_Table):
-    click: Words | None = None
-    hover: Words | None = None
-    fill: Words | None = None
-    select: Words | None = None
-    press: Words | None = None
-    """A key, or with `with` the element that gets that key."""
-    wait: Words | None = None
+    """A step is one action on a page, such as a click."""
+
+    click: NonEmptyText | None = None
+    hover: NonEmptyText | None = None
+    fill: NonEmptyText | None = None
+    select: NonEmptyText | None = None
+    press: NonEmptyText | None = None
+    """The key to press. If `with` is given, that is the key, and this is the element that gets it."""
+    wait: NonEmptyText | None = None
     """A selector, or a duration."""
     value: Text | None = Field(None, alias="with")
 
@@ -127,29 +135,31 @@ class PageStep(_Table):
 
 
 class Check(_Table):
-    name: Words | None = None
-    run: Words | None = None
-    dir: Inside = "."
-    route: Route = "/"
-    viewport: Annotated[str, AfterValidator(_viewport)] = DEFAULT_VIEWPORT
+    """A check either runs a command or says what a page must show."""
+
+    name: NonEmptyText | None = None
+    run: NonEmptyText | None = None
+    dir: RelativePath = "."
+    route: RoutePath = "/"
+    viewport: Annotated[str, AfterValidator(_validate_viewport)] = DEFAULT_VIEWPORT
     steps: tuple[PageStep, ...] = Field((), max_length=100)
-    selector: Annotated[Words, AfterValidator(_selector)] | None = None
+    selector: Annotated[NonEmptyText, AfterValidator(_validate_selector)] | None = None
     count: Count | None = None
     min: Count | None = None
     max: Count | None = None
-    text: Words | None = None
-    absent: Words | None = None
+    text: NonEmptyText | None = None
+    absent: NonEmptyText | None = None
     timeout: Seconds | None = None
     added: bool = False
     """Set by `Proof.extended` on a check from the judged party. Such a check excuses no vanished content."""
 
     @model_validator(mode="after")
-    def _makes_sense(self) -> Self:
+    def _is_consistent(self) -> Self:
         counts = [number for number in (self.count, self.min, self.max) if number is not None]
-        looks = self.selector or self.text or self.absent or self.steps or counts
-        if self.run and (looks or self.route != "/" or self.viewport != DEFAULT_VIEWPORT):
+        inspects_page = self.selector or self.text or self.absent or self.steps or counts
+        if self.run and (inspects_page or self.route != "/" or self.viewport != DEFAULT_VIEWPORT):
             raise ValueError("A check either runs a command or looks at a page. Make it two checks.")
-        if not (self.run or looks or "route" in self.model_fields_set):
+        if not (self.run or inspects_page or "route" in self.model_fields_set):
             raise ValueError("It checks nothing. Give it run, or a route with selector, text or absent.")
         if counts and not self.selector:
             raise ValueError('Say what to count, as in selector = ".card".')
@@ -178,24 +188,30 @@ class Check(_Table):
 
     @property
     def title(self) -> str:
-        subject = self.selector or self.text or (self.absent and f"no {self.absent}") or "the page"
-        return self.name or self.run or f"{subject} on {self.route}"
+        if title := self.name or self.run:
+            return title
+        subject = self.selector or self.text
+        if not subject:
+            subject = f"no {self.absent}" if self.absent else "the page"
+        return f"{subject} on {self.route}"
 
 
 class App(_Table):
-    setup: Words | None = None
-    start: Words | None = None
+    """The `[app]` table says how to set up and start the app, and which routes to open."""
+
+    setup: NonEmptyText | None = None
+    start: NonEmptyText | None = None
     url: Url | None = None
-    dir: Inside = "."
+    dir: RelativePath = "."
     """Where `start` runs."""
-    ready: Route | None = None
-    routes: tuple[Route, ...] = ()
-    ui: tuple[Annotated[Words, AfterValidator(trimmed)], ...] | None = None
+    ready: RoutePath | None = None
+    routes: tuple[RoutePath, ...] = ()
+    ui: tuple[Annotated[NonEmptyText, AfterValidator(trimmed)], ...] | None = None
     timeout: Seconds = 30
     run_timeout: Seconds = 900
     start_timeout: Seconds = 180
     setup_timeout: Seconds = 900
-    teardown: Words | None = None
+    teardown: NonEmptyText | None = None
     protect: tuple[FilePattern, ...] = ()
     copied: tuple[FilePattern, ...] = Field((), alias="copy")
     """Ignored files that `nightdesk verify` takes along. A hub takes its workspace's `copy` instead."""
@@ -208,10 +224,12 @@ class App(_Table):
 
 
 class AppService(_Table):
+    """A service is a process that the app needs, and that the gate starts before it."""
+
     name: Name
-    start: Words
-    dir: Inside = "."
-    ready: Route | None = None
+    start: NonEmptyText
+    dir: RelativePath = "."
+    ready: RoutePath | None = None
 
     @property
     def port_variable(self) -> str:
@@ -219,11 +237,13 @@ class AppService(_Table):
 
 
 class Waiver(_Table):
-    route: Route
-    """May hold `*` and `**`."""
+    """A waiver turns off some rules for a route."""
+
+    route: RoutePath
+    """The route may contain the wildcards `*` and `**`."""
     rules: tuple[Rule, ...] = Field(min_length=1)
-    match: Words | None = None
-    """Narrows it to the findings that hold this text."""
+    match: NonEmptyText | None = None
+    """If it is set, only the findings that contain this text are waived."""
 
     def covers(self, route: str, rule: Rule, detail: str) -> bool:
         here = route == self.route or ("*" in self.route and matches(route.strip("/"), [self.route]))
@@ -231,9 +251,11 @@ class Waiver(_Table):
 
 
 class SignIn(_Table):
-    route: Route = "/"
+    """The `[sign_in]` table has the steps that sign in before any route is opened."""
+
+    route: RoutePath = "/"
     steps: tuple[PageStep, ...] = Field(min_length=1, max_length=100)
-    """In these alone, `${NAME}` in a value reads the environment."""
+    """Only in these steps does `${NAME}` in a value read the environment."""
 
     @property
     def variables(self) -> list[str]:
@@ -241,6 +263,8 @@ class SignIn(_Table):
 
 
 class Proof(_Table):
+    """A proof is the content of one proof.toml, or of several that were merged."""
+
     app: App = Field(default_factory=App)
     services: tuple[AppService, ...] = Field((), alias="service", max_length=20)
     checks: tuple[Check, ...] = Field((), alias="check")
@@ -255,7 +279,10 @@ class Proof(_Table):
 
     @property
     def excess(self) -> str | None:
-        """The limit that it is past, if any. A proof that was `extended` may be, though each of its files was not."""
+        """A message about the limit that the proof exceeds, if any.
+
+        A merged proof may exceed one although none of its files did.
+        """
         for key, entries in (("routes", self.app.routes), ("check", self.checks), ("waive", self.waivers)):
             if len(entries) > MOST_ENTRIES:
                 return f"{key}: It may have {MOST_ENTRIES} entries, and has {len(entries):,}. Remove some."
@@ -271,10 +298,15 @@ class Proof(_Table):
         return tuple(dict.fromkeys((*self.app.routes, *(check.route for check in self.checks if not check.run))))
 
     def touches_ui(self, files: Iterable[str]) -> bool:
-        """With an app and no `ui`, data and server code count too: either can empty a page."""
+        """Returns whether a change to these files may affect a page.
+
+        With an app and no `ui`, data and server code count too, since either can empty a page.
+        """
         if self.app.ui is None and self.has_app:
-            return any(not matches(name, _NEVER_SHOWN + _PAPERWORK) for name in files)
-        return touches_ui(files) if self.app.ui is None else any(matches(name, self.app.ui) for name in files)
+            return any(not matches(name, _TEST_AND_CI_FILES + _PROJECT_DOCS) for name in files)
+        if self.app.ui is None:
+            return touches_ui(files)
+        return any(matches(name, self.app.ui) for name in files)
 
     def extended(self, other: "Proof", trusted: bool = False) -> "Proof":
         """Adds the other's routes and checks, and its app if there is none. Nothing here is removed or weakened.
@@ -282,25 +314,34 @@ class Proof(_Table):
         Only a `trusted` other, such as a plan that a person wrote, may also waive, protect, or excuse with `absent`.
         """
         routes = tuple(dict.fromkeys((*self.app.routes, *other.app.routes)))
-        kept: dict[str, object] = {"routes": routes, "protect": self.app.protect + other.app.protect * trusted}
-        host = self if self.has_app or not (other.has_app or self.app == App()) else other
-        if host is not self:
-            kept |= {key: value for key, value in self.app if value != getattr(App(), key) and key not in kept}
-            kept["setup"] = _in_turn(self.app.setup, other.app.setup)
-        marks = {} if trusted else {"added": True, "timeout": None}
-        new = [check.model_copy(update=marks) for check in other.checks if check not in self.checks]
+        protect = self.app.protect
+        waivers = self.waivers
+        if trusted:
+            protect += other.app.protect
+            waivers += other.waivers
+        overrides: dict[str, object] = {"routes": routes, "protect": protect}
+        app_source = self
+        if not self.has_app and (other.has_app or self.app == App()):
+            app_source = other
+        if app_source is not self:
+            for key, value in self.app:
+                if value != getattr(App(), key):
+                    overrides.setdefault(key, value)
+            overrides["setup"] = _chain_commands(self.app.setup, other.app.setup)
+        restrictions = {} if trusted else {"added": True, "timeout": None}
+        new = [check.model_copy(update=restrictions) for check in other.checks if check not in self.checks]
         return Proof.model_construct(
-            app=host.app.model_copy(update=kept),
-            services=self.services or host.services,
+            app=app_source.app.model_copy(update=overrides),
+            services=self.services or app_source.services,
             checks=(*self.checks, *(check for check in new if check not in self.checks)),
-            waivers=self.waivers + other.waivers * trusted,
-            sign_in=self.sign_in or host.sign_in,
+            waivers=waivers,
+            sign_in=self.sign_in or app_source.sign_in,
         )
 
 
 def touches_ui(files: Iterable[str]) -> bool:
-    """Whether any of the files is, by its name, part of a user interface."""
-    return any(matches(name, _DEFAULT_UI) and not matches(name, _NEVER_SHOWN) for name in files)
+    """Returns whether any of the files is, by its name, part of a user interface."""
+    return any(matches(name, _DEFAULT_UI) and not matches(name, _TEST_AND_CI_FILES) for name in files)
 
 
 def parse_proof(text: str, source: str) -> Proof:
@@ -311,5 +352,7 @@ def parse_proof(text: str, source: str) -> Proof:
     return proof
 
 
-def _in_turn(first: str | None, second: str | None) -> str | None:
-    return f"(\n{first}\n) && (\n{second}\n)" if first and second and first != second else first or second
+def _chain_commands(first: str | None, second: str | None) -> str | None:
+    if first and second and first != second:
+        return f"(\n{first}\n) && (\n{second}\n)"
+    return first or second

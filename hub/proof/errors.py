@@ -1,10 +1,12 @@
-"""Why a run of the gate stopped early."""
+"""Defines the errors that end a run of the gate, or the inspection of one page, early."""
 
 from hub.core.errors import NightdeskError
 from hub.proof.report import Result, Verdict, gate_result
 
 
 class Stopped(NightdeskError):
+    """This error ends a run of the gate early, with a verdict and the name of the stage that it was in."""
+
     verdict: Verdict
 
     def __init__(self, stage: str, text: str) -> None:
@@ -22,11 +24,11 @@ class Blocked(Stopped):
     verdict = Verdict.BLOCKED
 
 
-class PastLimit(NightdeskError):
+class LimitExceeded(NightdeskError):
     """A page or a check is past one of the gate's limits, so that page cannot be judged."""
 
 
 class Broken(Stopped):
-    """The work is at fault."""
+    """The run could not go on because the judged work is at fault, as when its app does not start."""
 
     verdict = Verdict.FAILED

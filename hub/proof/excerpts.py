@@ -2,17 +2,17 @@
 
 
 def excerpt(output: str, most_characters: int, most_lines: int | None = None) -> str:
-    """The last lines that fit. A long line keeps its start and its end.
+    """Returns the last lines that fit. A long line keeps its start and its end.
 
     Mask secrets first: a cut could leave half of one, which no mask would match.
     """
     lines = output.split("\n")
     kept: list[str] = []
-    room = most_characters
+    characters_left = most_characters
     for line in reversed(lines):
         shown = _without_middle(line, most_characters // 2)
-        room -= len(shown) + 1
-        if room < 0 or len(kept) == most_lines:
+        characters_left -= len(shown) + 1
+        if characters_left < 0 or len(kept) == most_lines:
             kept.append("…")
             break
         kept.append(shown)

@@ -1,118 +1,123 @@
-"""One run of the gate, from set-up to report."""
+"""Runs the gate once, from set-up to report."""
 
 import asyncio
 from contextlib import AsyncExitStack
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from hub.proof.document import write_document
 from hub.proof.errors import Stopped
+from hub.proof.html_report import write_html_report
 from hub.proof.report import Report, Verdict, gate_result, overall
-from hub.proof.results import Results
+from hub.proof.results import ResultCollector
 from hub.proof.run import GateRun
-from hub.proof.servers import Stage, serving, staged
+from hub.proof.servers import RunContext, run_context, serving
 
 if TYPE_CHECKING:
     from playwright.async_api import Browser
 
-_MOST_CONSOLE_LINES = 300
-_MOST_NAMED_FILES = 3
+_MAX_CONSOLE_LINES = 300
+_MAX_NAMED_FILES = 3
 
 
-async def run_gate(job: GateRun, browser: "Browser | None" = None) -> Report:
-    """Starts a browser of its own if it needs one and is given none."""
-    return await _Run(job, browser).report()
+async def run_gate(gate_run: GateRun, browser: "Browser | None" = None) -> Report:
+    """Runs the proof and returns the report. It starts a browser if it needs one and is given none."""
+    return await _Gate(gate_run, browser).report()
 
 
-class _Run:
-    def __init__(self, job: GateRun, browser: "Browser | None") -> None:
-        self._proof = job.proof
+class _Gate:
+    def __init__(self, gate_run: GateRun, browser: "Browser | None") -> None:
+        self._proof = gate_run.proof
         self._browser = browser
-        typed_in = job.proof.sign_in.variables if job.proof.sign_in else []
-        secrets = (*job.shell.secrets, *(job.shell.env.get(name, "") for name in typed_in))
-        self._job = replace(job, shell=replace(job.shell, secrets=secrets))
-        self._ledger = Results(job.accepted)
-        self._has_pages = job.browser and bool(job.proof.routes)
-        self._commands = [check for check in job.proof.checks if check.run and job.commands]
+        sign_in_variables = gate_run.proof.sign_in.variables if gate_run.proof.sign_in else []
+        secrets = (*gate_run.shell.secrets, *(gate_run.shell.env.get(name, "") for name in sign_in_variables))
+        self._gate_run = replace(gate_run, shell=replace(gate_run.shell, secrets=secrets))
+        self._collector = ResultCollector(gate_run.accepted)
+        self._has_pages = gate_run.browser and bool(gate_run.proof.routes)
+        self._commands = [check for check in gate_run.proof.checks if check.run and gate_run.commands]
 
     async def report(self) -> Report:
         if excess := self._proof.excess:
-            self._ledger.add(gate_result("limits", Verdict.BLOCKED, f"With all that was added to it, {excess}"))
-            return await asyncio.to_thread(self._written)
-        if self._job.unseen:
-            self._ledger.add(gate_result("pages", Verdict.UNKNOWN, _no_page_opened(self._job.unseen)))
+            self._collector.add(gate_result("limits", Verdict.BLOCKED, f"With all that was added to it, {excess}"))
+            return await asyncio.to_thread(self._write_report)
+        if self._gate_run.unseen:
+            self._collector.add(gate_result("pages", Verdict.UNKNOWN, _no_page_opened(self._gate_run.unseen)))
         if self._has_pages and not self._proof.has_app:
             advice = "There are pages to look at, but no app. Add `start` under [app] in proof.toml."
-            self._ledger.add(gate_result("the app", Verdict.UNKNOWN, advice))
+            self._collector.add(gate_result("the app", Verdict.UNKNOWN, advice))
             self._has_pages = False
         if self._has_pages or self._commands:
             try:
-                with self._job.shell.redactor.in_use():
-                    await self._judge()
-            except Stopped as stop:
+                with self._gate_run.shell.redactor.in_use():
+                    await self._run_checks()
+            except Stopped as error:
                 # Nothing was seen, so there is nothing that a person could have accepted.
-                self._ledger.results[stop.result.id] = stop.result
-        elif not self._ledger.results:
+                self._collector.put(error.result)
+        elif not self._collector.results:
             advice = "There is nothing to judge by. Give proof.toml an [app] with a route, or a `run` check."
-            self._ledger.add(gate_result("checks", Verdict.UNKNOWN, advice))
-        return await asyncio.to_thread(self._written)
+            self._collector.add(gate_result("checks", Verdict.UNKNOWN, advice))
+        return await asyncio.to_thread(self._write_report)
 
-    async def _judge(self) -> None:
+    async def _run_checks(self) -> None:
         async with AsyncExitStack() as stack:
             pages = None
             if self._has_pages:
-                # Playwright and Pillow would be half the cost of a run that has only commands.
-                from hub.proof.pages import Pages
+                # It is imported here because loading Playwright and Pillow would double the cost of a run with no
+                # pages.
+                from hub.proof.pages import PageChecker
 
-                pages = Pages(self._job, self._ledger, self._browser, stack)
-            records = self._job.records or self._job.scratch
-            async with staged(self._proof, self._job.shell, records, self._ledger.notes) as stage:
+                pages = PageChecker(self._gate_run, self._collector, self._browser, stack)
+            records = self._gate_run.records or self._gate_run.scratch
+            async with run_context(self._proof, self._gate_run.shell, records, self._collector.notes) as context:
                 if self._proof.app.setup:
-                    await self._job.set_up(self._proof.app.setup, stage.shell, self._proof.app.setup_timeout)
-                async with serving(self._proof, stage) as url:
+                    await self._gate_run.set_up(self._proof.app.setup, context.shell, self._proof.app.setup_timeout)
+                async with serving(self._proof, context) as url:
                     if pages and url:
-                        await pages.look(stage, url)
-                    await self._run_commands(stage)
+                        await pages.inspect_work(context, url)
+                    await self._run_commands(context)
             if pages and url:
                 await pages.judge()
 
-    async def _run_commands(self, stage: Stage) -> None:
+    async def _run_commands(self, context: RunContext) -> None:
         for check in self._commands:
             assert check.run
-            # The shell alone would report only on the last line.
+            # Without `set -e`, the shell would report only the exit code of the last line.
             script = f"set -e; {check.run}" if "\n" in check.run.strip() else check.run
             try:
-                ran = await stage.shell.run(script, check.timeout or self._proof.app.run_timeout, check.dir)
-            except Stopped as stop:
-                self._ledger.add_check(check, Verdict.FAILED, str(stop))
+                outcome = await context.shell.run(script, check.timeout or self._proof.app.run_timeout, check.dir)
+            except Stopped as error:
+                self._collector.add_check(check, Verdict.FAILED, str(error))
                 continue
-            detail = f"`{check.run}` {ran.problem}.\n{ran.output.tail()}" if ran.problem else "It exited with code 0."
-            self._ledger.add_check(check, Verdict.FAILED if ran.problem else Verdict.PASSED, detail.strip())
+            if outcome.problem:
+                detail = f"`{check.run}` {outcome.problem}.\n{outcome.output.tail()}"
+                self._collector.add_check(check, Verdict.FAILED, detail.strip())
+            else:
+                self._collector.add_check(check, Verdict.PASSED, "It exited with code 0.")
 
-    def _written(self) -> Report:
-        job = self._job
-        ledger = self._ledger
-        mask = job.shell.redactor.mask
+    def _write_report(self) -> Report:
+        gate_run = self._gate_run
+        collector = self._collector
+        mask = gate_run.shell.redactor.mask
         url = self._proof.app.url if self._has_pages else None
         if url:
-            ledger.notes.append(f"The pages came from {url}, which this run did not start. No tree is named.")
-        results = sorted(ledger.results.values(), key=lambda result: result.verdict is Verdict.PASSED)
+            collector.notes.append(f"The pages came from {url}, which this run did not start. No tree is named.")
+        results = sorted(collector.results.values(), key=lambda result: result.verdict is Verdict.PASSED)
+        console = list(dict.fromkeys(collector.console))[-_MAX_CONSOLE_LINES:]
         report = Report(
-            overall(results),
-            None if url else job.tree,
-            tuple(replace(result, name=mask(result.name), detail=mask(result.detail)) for result in results),
-            tuple(dict.fromkeys(ledger.routes)),
-            tuple(replace(picture, caption=mask(picture.caption)) for picture in ledger.pictures),
-            tuple(map(mask, list(dict.fromkeys(ledger.console))[-_MOST_CONSOLE_LINES:])),
-            tuple(map(mask, (*job.notes, *ledger.notes))),
+            verdict=overall(results),
+            tree=None if url else gate_run.tree,
+            checks=tuple(replace(result, name=mask(result.name), detail=mask(result.detail)) for result in results),
+            routes=tuple(dict.fromkeys(collector.routes)),
+            pictures=tuple(replace(picture, caption=mask(picture.caption)) for picture in collector.pictures),
+            console=tuple(map(mask, console)),
+            notes=tuple(map(mask, (*gate_run.notes, *collector.notes))),
             url=url and mask(url),
         )
-        return replace(report, html=str(write_document(report, job.evidence)))
+        return replace(report, html=str(write_html_report(report, gate_run.evidence)))
 
 
 def _no_page_opened(files: tuple[str, ...]) -> str:
-    more = f" and {len(files) - _MOST_NAMED_FILES} more" if len(files) > _MOST_NAMED_FILES else ""
+    more = f" and {len(files) - _MAX_NAMED_FILES} more" if len(files) > _MAX_NAMED_FILES else ""
     return (
-        f"No page was opened, so nothing has judged {', '.join(files[:_MOST_NAMED_FILES])}{more}. "
+        f"No page was opened, so nothing has judged {', '.join(files[:_MAX_NAMED_FILES])}{more}. "
         "Give `start` and `routes` under [app] in proof.toml. If the `run` checks test the pages, set `ui = []` there."
     )

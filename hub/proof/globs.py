@@ -1,17 +1,17 @@
-"""Path patterns, as `ui` and `protect` write them."""
+"""Matches paths against the glob patterns of `ui` and `protect`."""
 
 import re
 from collections.abc import Iterable
 from functools import cache
 
-_SIGNS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+_WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 _PIECE = re.compile(r"(\*\*/|\*\*|\*|\?|\{[^{},]*,[^{}]*\})")
 
 
 def matches(path: str, patterns: Iterable[str]) -> bool:
-    """Patterns start at the root, and a folder stands for all in it.
+    """Returns whether the path matches any pattern. Patterns start at the root, and a folder matches all that is in it.
 
-    `*` stays inside a folder, `**` does not, and `{a,b}` is either. A backslash parts folders, as on Windows.
+    `*` stays inside a folder, `**` does not, and `{a,b}` is either. A backslash separates folders, as on Windows.
     """
     return any(_compile(pattern).fullmatch(path) for pattern in patterns)
 
@@ -27,8 +27,8 @@ def _expression(pattern: str) -> str:
     for index, piece in enumerate(_PIECE.split(pattern)):
         if index % 2 == 0:
             parts.append(re.escape(piece))
-        elif piece in _SIGNS:
-            parts.append(_SIGNS[piece])
+        elif piece in _WILDCARDS:
+            parts.append(_WILDCARDS[piece])
         else:
             choices = (_expression(choice.strip()) for choice in piece[1:-1].split(","))
             parts.append(f"(?:{'|'.join(choices)})")

@@ -1,4 +1,4 @@
-"""The gate as a process of its own: an order on standard input, and the report on standard output."""
+"""Runs the gate as a process: it reads a request from standard input, and writes the report to standard output."""
 
 import asyncio
 import signal
@@ -20,41 +20,42 @@ from hub.sandbox.launcher import Launcher
 from hub.settings.home import Home
 
 
-def _job(order: GateRequest) -> GateRun:
+def _build_gate_run(request: GateRequest) -> GateRun:
     clock = Clock()
-    launcher = Launcher(Home(order.home), clock)
+    launcher = Launcher(Home(request.home), clock)
 
     def shell_in(export: Path) -> CommandRunner:
         # Each tree has a home and download caches of its own, so that none can leave anything for another.
         home = export.with_suffix(".home")
         home.mkdir()
-        env = scrubbed_environment(home, home / ".cache") | order.env
-        sandbox = Confinement((export, home)) if order.sandboxed else None
-        return CommandRunner(launcher, clock, export / order.prefix, env, sandbox, order.secrets)
+        env = scrubbed_environment(home, home / ".cache") | request.env
+        sandbox = Confinement((export, home)) if request.sandboxed else None
+        return CommandRunner(launcher, clock, export / request.prefix, env, sandbox, request.secrets)
 
     return GateRun(
-        order.proof,
-        shell_in(order.work),
-        order.evidence,
-        order.scratch,
-        base=shell_in(order.base) if order.base else None,
-        tree=order.tree,
-        chromium=order.chromium,
-        browser=order.browser,
-        commands=order.commands,
-        accepted=order.accepted,
-        notes=order.notes,
-        unseen=order.unseen,
-        set_up=SetupCache(order.cache, order.env).set_up,
+        request.proof,
+        shell_in(request.work),
+        request.evidence,
+        request.scratch,
+        base=shell_in(request.base) if request.base else None,
+        tree=request.tree,
+        chromium=request.chromium,
+        browser=request.browser,
+        commands=request.commands,
+        accepted=request.accepted,
+        notes=request.notes,
+        unseen=request.unseen,
+        set_up=SetupCache(request.cache, request.env).set_up,
     )
 
 
-async def _obey(job: GateRun) -> Report:
-    running = asyncio.create_task(run_gate(job))
+async def _run_until_terminated(gate_run: GateRun) -> Report:
+    running = asyncio.create_task(run_gate(gate_run))
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, running.cancel)
     return await running
 
 
 if __name__ == "__main__":
-    report = asyncio.run(_obey(_job(TypeAdapter(GateRequest).validate_json(sys.stdin.buffer.read()))))
+    gate_request = TypeAdapter(GateRequest).validate_json(sys.stdin.buffer.read())
+    report = asyncio.run(_run_until_terminated(_build_gate_run(gate_request)))
     sys.stdout.buffer.write(TypeAdapter(Report).dump_json(report))

@@ -9,7 +9,7 @@ import psutil
 from hub.sandbox.family import Family
 
 _CONTAINER_CLIENTS = ("docker", "podman", "nerdctl", "kubectl", "finch", "container")
-_ANSWERS_AT = {
+_BIND_ADDRESSES = {
     "127.0.0.1": ("127.0.0.1", "0.0.0.0", "::", "::ffff:127.0.0.1"),
     "::1": ("::1", "::"),
 }
@@ -17,7 +17,7 @@ _ANSWERS_AT = {
 
 @dataclass(frozen=True)
 class Listeners:
-    """The listening sockets of a run's processes."""
+    """These are the sockets on which a run's processes listen."""
 
     addresses: frozenset[tuple[str, int]]
     complete: bool
@@ -28,11 +28,11 @@ class Listeners:
         return {port for _, port in self.addresses}
 
     def may_answer(self, loopback: str, port: int) -> bool:
-        return not self.complete or any((address, port) in self.addresses for address in _ANSWERS_AT[loopback])
+        return not self.complete or any((address, port) in self.addresses for address in _BIND_ADDRESSES[loopback])
 
 
 def find_listeners(children: Collection[int], run_id: str) -> Listeners:
-    """`children` are the ids of the processes that the run started. Blocks."""
+    """Lists the run's sockets. `children` are the ids of the processes that it started. It blocks."""
     addresses: set[tuple[str, int]] = set()
     complete = True
     for process in _processes(children, run_id):

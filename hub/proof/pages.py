@@ -1,87 +1,105 @@
-"""The browser's part in a run of the gate."""
+"""Runs the part of the gate that needs a browser."""
 
 import asyncio
 from contextlib import AsyncExitStack
 
 from playwright.async_api import Browser
 
+from hub.proof.app_inspection import inspect_pages, page_specs_for, sign_in_to_app
 from hub.proof.browser import open_browser
+from hub.proof.destination import DestinationRules
 from hub.proof.errors import Stopped
-from hub.proof.landing import Landing
-from hub.proof.outside import find_outside_servers
-from hub.proof.pictures import Album
-from hub.proof.results import Results
+from hub.proof.outside_servers import find_outside_servers
+from hub.proof.page_inspection import PageSpec, RunningApp
+from hub.proof.pictures import ScreenshotStore
+from hub.proof.recorder import AppObservations, ResultRecorder
+from hub.proof.results import ResultCollector
 from hub.proof.run import GateRun
-from hub.proof.servers import Stage, serving, staged
-from hub.proof.sightings import Seen, Sightings
-from hub.proof.tour import errands_for, signed_in, tour
-from hub.proof.visit import Errand, RunningSite
+from hub.proof.servers import RunContext, run_context, serving
 
 
-class Pages:
-    def __init__(self, job: GateRun, ledger: Results, browser: Browser | None, stack: AsyncExitStack) -> None:
-        """The browser starts now, while the app does, and ends with the stack."""
-        self._job = job
-        self._proof = job.proof
-        self._ledger = ledger
-        self._errands = errands_for(job.proof)
-        self._album = Album(job.evidence)
-        self._seen: Seen | None = None
-        self._opening = asyncio.create_task(self._open(browser, stack))
-        stack.push_async_callback(self._abandon)
+class PageChecker:
+    """The page checker inspects the app's pages in a browser, compares them with the base's, and records results."""
 
-    async def look(self, stage: Stage, url: str) -> None:
+    def __init__(
+        self, gate_run: GateRun, collector: ResultCollector, browser: Browser | None, stack: AsyncExitStack
+    ) -> None:
+        """Starts the browser now, so that it starts while the app does. The browser ends when `stack` is closed."""
+        self._gate_run = gate_run
+        self._proof = gate_run.proof
+        self._collector = collector
+        self._specs = page_specs_for(gate_run.proof)
+        self._screenshots = ScreenshotStore(gate_run.evidence)
+        self._observed: AppObservations | None = None
+        self._browser_task = asyncio.create_task(self._open_browser(browser, stack))
+        stack.push_async_callback(self._cancel_opening)
+
+    async def inspect_work(self, context: RunContext, url: str) -> None:
+        """Inspects the pages of the judged tree while its app is running."""
         try:
-            seen = self._seen = await self._tour(stage, url, self._errands)
-        except Stopped as stop:
-            self._ledger.results[stop.result.id] = stop.result
+            observed = await self._inspect_app(context, url, self._specs)
+        except Stopped as error:
+            self._collector.put(error.result)
             return
+        self._observed = observed
         if not self._proof.app.url:
-            outside = find_outside_servers(self._proof, seen.sightings, seen.landing.ports)
+            outside = find_outside_servers(self._proof, observed.observations, observed.destination_rules.ports)
             for result in await asyncio.to_thread(list, outside):
-                self._ledger.add(result)
-        for name, output in stage.outputs.items():
-            self._ledger.console += (f"{name}: {line}" for line in output.tail().splitlines())
+                self._collector.add(result)
+        for name, output in context.outputs.items():
+            self._collector.console += (f"{name}: {line}" for line in output.tail().splitlines())
 
     async def judge(self) -> None:
-        """Call it once the judged tree has been torn down, so that the base cannot share its database by accident."""
-        if self._seen:
-            sightings = Sightings(self._proof, self._album, self._ledger, self._seen, await self._look_at_base())
-            await asyncio.to_thread(sightings.record)
-            self._ledger.pictures += self._album.pictures
+        """Inspects the base's pages, and records the results for the judged tree.
 
-    async def _open(self, given: Browser | None, stack: AsyncExitStack) -> Browser:
-        job = self._job
-        return given or await stack.enter_async_context(open_browser(job.shell, job.scratch / "browser", job.chromium))
+        Call it after the judged tree has been torn down, so that the base cannot share its database by accident.
+        """
+        if self._observed:
+            base = await self._inspect_base()
+            recorder = ResultRecorder(self._proof, self._screenshots, self._collector, self._observed, base)
+            await asyncio.to_thread(recorder.record)
+            self._collector.pictures += self._screenshots.pictures
 
-    async def _abandon(self) -> None:
-        self._opening.cancel()
-        await asyncio.gather(self._opening, return_exceptions=True)
+    async def _open_browser(self, given: Browser | None, stack: AsyncExitStack) -> Browser:
+        gate_run = self._gate_run
+        if given:
+            return given
+        return await stack.enter_async_context(
+            open_browser(gate_run.shell, gate_run.scratch / "browser", gate_run.chromium)
+        )
 
-    async def _tour(self, stage: Stage, url: str, errands: list[Errand]) -> Seen:
-        site = RunningSite(await self._opening, url, stage.shell.clock, self._proof.waivers)
-        site = await signed_in(site, self._proof, stage.shell.env)
-        sightings = await tour(site, errands)
-        ports = {*stage.ports.values(), *(await stage.listeners()).ports}
-        return Seen(sightings, Landing(self._proof, url, ports, site.sign_in_moved_on))
+    async def _cancel_opening(self) -> None:
+        self._browser_task.cancel()
+        await asyncio.gather(self._browser_task, return_exceptions=True)
 
-    async def _look_at_base(self) -> Seen | None:
+    async def _inspect_app(self, context: RunContext, url: str, specs: list[PageSpec]) -> AppObservations:
+        app = RunningApp(await self._browser_task, url, context.shell.clock, self._proof.waivers)
+        app = await sign_in_to_app(app, self._proof, context.shell.env)
+        observations = await inspect_pages(app, specs)
+        listeners = await context.listeners()
+        ports = {*context.ports.values(), *listeners.ports}
+        return AppObservations(observations, DestinationRules(self._proof, url, ports, app.sign_in_left_its_page))
+
+    async def _inspect_base(self) -> AppObservations | None:
         proof = self._proof
-        base = self._job.base
+        base = self._gate_run.base
         if not base:
             return None
         if not proof.app.start:
-            self._ledger.notes.append("An app at a `url` cannot be shown at the base commit, so nothing was compared.")
+            self._collector.notes.append(
+                "An app at a `url` cannot be shown at the base commit, so nothing was compared."
+            )
             return None
-        places = dict.fromkeys((errand.route, errand.viewport) for errand in self._errands if not errand.steps)
-        errands = [Errand(route, proof.app.timeout, viewport) for route, viewport in places]
+        pages = dict.fromkeys((spec.route, spec.viewport) for spec in self._specs if not spec.steps)
+        specs = [PageSpec(route, proof.app.timeout, viewport) for route, viewport in pages]
         try:
-            async with staged(proof, base, self._job.records or self._job.scratch, self._ledger.notes) as stage:
+            records = self._gate_run.records or self._gate_run.scratch
+            async with run_context(proof, base, records, self._collector.notes) as context:
                 if proof.app.setup:
-                    await self._job.set_up(proof.app.setup, stage.shell, proof.app.setup_timeout)
-                async with serving(proof, stage) as url:
-                    return await self._tour(stage, url or "", errands)
-        except Stopped as stop:
-            reason = str(stop).partition("\n")[0]
-            self._ledger.notes.append(f"The base commit does not run, so nothing was compared: {reason}")
+                    await self._gate_run.set_up(proof.app.setup, context.shell, proof.app.setup_timeout)
+                async with serving(proof, context) as url:
+                    return await self._inspect_app(context, url or "", specs)
+        except Stopped as error:
+            reason = str(error).partition("\n")[0]
+            self._collector.notes.append(f"The base commit does not run, so nothing was compared: {reason}")
             return None

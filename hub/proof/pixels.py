@@ -1,4 +1,4 @@
-"""Asks the pixels: a mark is visible if hiding it changes them enough to be made out."""
+"""Measures visibility by screenshots: an item is visible if hiding it changes the pixels noticeably."""
 
 import asyncio
 from dataclasses import dataclass, replace
@@ -7,12 +7,19 @@ from typing import Any
 from PIL import Image, ImageChops
 
 from hub.proof.probe import Probe
-from hub.proof.scene import Kind, Scene
+from hub.proof.snapshot import ItemKind, PageSnapshot
 
-MOST_VIEWS = 60
-_MOST_EXTRA_VIEWS = 10
+MAX_VIEWS = 60
+_MAX_EXTRA_VIEWS = 10
 
-_CONTRAST = {Kind.TEXT: 36, Kind.GENERATED: 36, Kind.SHAPE: 40, Kind.FIELD: 16, Kind.PICTURE: 16, Kind.MOTION: 5}
+_CONTRAST = {
+    ItemKind.TEXT: 36,
+    ItemKind.GENERATED: 36,
+    ItemKind.SHAPE: 40,
+    ItemKind.FIELD: 16,
+    ItemKind.PICTURE: 16,
+    ItemKind.MOTION: 5,
+}
 """The least change in a colour channel, out of 255."""
 _SHARPNESS = 22
 """The least step between neighbouring pixels in letters that are not blurred away."""
@@ -21,94 +28,103 @@ Area = tuple[int, int, int, int]
 
 
 @dataclass(frozen=True)
-class Survey:
-    scene: Scene
+class Measurement:
+    """A measurement is a snapshot of a page whose items were tested for visibility, one screen at a time."""
+
+    snapshot: PageSnapshot
     first_view: Image.Image | None
     is_complete: bool
-    """False if the views ran out before the page did."""
+    """It is false if the page has more screens than the limit."""
 
 
-async def survey(probe: Probe) -> Survey:
+async def measure_page(probe: Probe) -> Measurement:
     await probe.call("begin")
-    return await _take_views(probe, MOST_VIEWS, None)
+    return await _take_views(probe, MAX_VIEWS, None)
 
 
-async def survey_further(probe: Probe, earlier: Survey, keys: list[str]) -> Survey:
-    """Also asks the pixels about those marks, which the last survey did not reach."""
-    return replace(earlier, scene=(await _take_views(probe, _MOST_EXTRA_VIEWS, keys)).scene)
+async def measure_items(probe: Probe, earlier: Measurement, keys: list[str]) -> Measurement:
+    """Measures the items with these keys, which the earlier measurement did not reach."""
+    further = await _take_views(probe, _MAX_EXTRA_VIEWS, keys)
+    return replace(earlier, snapshot=further.snapshot)
 
 
-async def _take_views(probe: Probe, most: int, only: list[str] | None) -> Survey:
+async def _take_views(probe: Probe, max_views: int, only_keys: list[str] | None) -> Measurement:
     first_view = None
     is_complete = False
-    for number in range(most):
-        if not await probe.call("advance", only):
+    for number in range(max_views):
+        if not await probe.call("advance", only_keys):
             is_complete = True
             break
         async with probe.frozen():
             layers = await probe.call("plan")
-            answers = []
+            visibility = []
             if layers:
                 shown = await probe.screenshot()
-                first_view = first_view if number else shown
+                if number == 0:
+                    first_view = shown
                 for index, layer in enumerate(layers):
                     await probe.call("hide", index)
-                    answers.append(await asyncio.to_thread(_judge, layer, shown, await probe.screenshot()))
-                _strike_jumbled(layers, answers)
-            await probe.call("record", answers)
-    return Survey(Scene.read(await probe.call("finish")), first_view, is_complete)
+                    hidden = await probe.screenshot()
+                    visibility.append(await asyncio.to_thread(_visible_in_layer, layer, shown, hidden))
+                _reject_overlapping_texts(layers, visibility)
+            await probe.call("record", visibility)
+    return Measurement(PageSnapshot.read(await probe.call("finish")), first_view, is_complete)
 
 
 def change_between(one: Image.Image, other: Image.Image) -> Image.Image:
-    """For each pixel, the greatest change among its channels."""
+    """Returns an image that has, for each pixel, the greatest change among its colour channels."""
     red, green, blue = ImageChops.difference(one, other).split()
     return ImageChops.lighter(ImageChops.lighter(red, green), blue)
 
 
-def at_least(change: Image.Image, least: int) -> Image.Image:
-    return change.point([0] * least + [255] * (256 - least))
+def threshold(change: Image.Image, minimum: int) -> Image.Image:
+    """Returns a mask that is white where the change is at least `minimum`, and black elsewhere."""
+    return change.point([0] * minimum + [255] * (256 - minimum))
 
 
-def _judge(layer: list[dict[str, Any]], shown: Image.Image, hidden: Image.Image) -> list[bool]:
+def _visible_in_layer(layer: list[dict[str, Any]], shown: Image.Image, hidden: Image.Image) -> list[bool]:
     change = change_between(shown, hidden)
     return [
-        any(_shows(Kind(mark["kind"]), mark["text"], change.crop(_area(part))) for part in mark["parts"])
-        for mark in layer
+        any(_is_visible(ItemKind(item["kind"]), item["text"], change.crop(_area(part))) for part in item["parts"])
+        for item in layer
     ]
 
 
-def _shows(kind: Kind, text: str, change: Image.Image) -> bool:
-    strong = at_least(change, _CONTRAST[kind])
+def _is_visible(kind: ItemKind, text: str, change: Image.Image) -> bool:
+    """Returns whether hiding an item changed enough pixels for a person to have seen it."""
+    strong = threshold(change, _CONTRAST[kind])
     if not (extent := strong.getbbox()):
         return False
     width = extent[2] - extent[0]
     height = extent[3] - extent[1]
-    if kind is not Kind.TEXT:
-        return strong.histogram()[255] >= 8 and (
-            kind is not Kind.PICTURE or min(width, height) >= min(12, 0.3 * min(change.size))
-        )
+    if kind is not ItemKind.TEXT:
+        changed_pixels = strong.histogram()[255]
+        if kind is ItemKind.PICTURE and min(width, height) < min(12, 0.3 * min(change.size)):
+            return False
+        return changed_pixels >= 8
     if sum(map(str.isalnum, text)) < 2:
         return True
     steps = ImageChops.difference(change, ImageChops.offset(change, 1, 0)).crop((1, 0, *change.size))
-    sharp = at_least(steps, _SHARPNESS).getbbox() is not None
+    sharp = threshold(steps, _SHARPNESS).getbbox() is not None
     return sharp and height >= max(4, 0.3 * change.height) and width >= 0.5 * change.width
 
 
-def _strike_jumbled(layers: list[list[dict[str, Any]]], answers: list[list[bool]]) -> None:
-    """Different texts printed over each other all change the pixels, and none can be read."""
+def _reject_overlapping_texts(layers: list[list[dict[str, Any]]], visibility: list[list[bool]]) -> None:
+    """Counts texts that are printed over each other as not visible: they change pixels, but cannot be read."""
     texts = [
-        [(place, mark) for place, mark in enumerate(layer) if said[place] and mark["kind"] == Kind.TEXT]
-        for layer, said in zip(layers, answers, strict=True)
+        [(position, item) for position, item in enumerate(layer) if visible[position] and item["kind"] == ItemKind.TEXT]
+        for layer, visible in zip(layers, visibility, strict=True)
     ]
     for index, layer in enumerate(texts):
         for earlier in range(index):
-            for place, mark in layer:
-                for other_place, other in texts[earlier]:
-                    if mark["text"] != other["text"] and _coincide(mark["parts"][0], other["parts"][0]):
-                        answers[index][place] = answers[earlier][other_place] = False
+            for position, item in layer:
+                for other_position, other in texts[earlier]:
+                    if item["text"] != other["text"] and _overlap(item["parts"][0], other["parts"][0]):
+                        visibility[index][position] = False
+                        visibility[earlier][other_position] = False
 
 
-def _coincide(one: dict[str, float], other: dict[str, float]) -> bool:
+def _overlap(one: dict[str, float], other: dict[str, float]) -> bool:
     width = min(one["x"] + one["w"], other["x"] + other["w"]) - max(one["x"], other["x"])
     height = min(one["y"] + one["h"], other["y"] + other["h"]) - max(one["y"], other["y"])
     return width > 0.6 * max(one["w"], other["w"]) and height > 0.7 * max(one["h"], other["h"])

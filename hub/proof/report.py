@@ -1,4 +1,4 @@
-"""What a run of the gate found."""
+"""Defines the report of a run of the gate. Reports are stored and printed as JSON, so field names must stay."""
 
 import hashlib
 from collections.abc import Iterable
@@ -7,7 +7,7 @@ from enum import StrEnum
 
 
 class Verdict(StrEnum):
-    """In rising order of weight."""
+    """A verdict is the gate's answer. The members are in rising order of severity, and the most severe one wins."""
 
     PASSED = "passed"
     UNKNOWN = "unknown"
@@ -18,6 +18,8 @@ class Verdict(StrEnum):
 
 
 class PictureRole(StrEnum):
+    """The role says whether a picture shows a page alone, or is part of a comparison with the base."""
+
     PAGE = "page"
     BEFORE = "before"
     AFTER = "after"
@@ -26,14 +28,14 @@ class PictureRole(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Result:
-    """The outcome of a declared check, or one finding of an inspection."""
+    """A result is the outcome of a declared check, or one finding of an inspection."""
 
     id: str
-    """The same in every run that finds the same thing."""
+    """The id is the same in every run that finds the same thing."""
     name: str
     verdict: Verdict
     detail: str = ""
-    """May quote the judged page or a command's output."""
+    """It may quote the judged page or a command's output."""
     route: str | None = None
     accepted: bool = False
     """It would have failed, but a person accepted it as intended."""
@@ -41,25 +43,29 @@ class Result:
 
 @dataclass(frozen=True, slots=True)
 class Picture:
+    """A picture is a screenshot that is kept as evidence."""
+
     route: str
     role: PictureRole
     file: str
-    """A PNG: its path, or from a runner its blob id."""
+    """The path of a PNG file or, in a report from a runner, its blob id."""
     caption: str = ""
     slices: tuple[str, ...] = ()
-    """The same for chat, in legible parts from top to bottom. A picture that fits is its own single slice."""
+    """The picture cut into legible parts for chat, from top to bottom. One that fits is its own single slice."""
     faulty: bool = False
     """Whether something on this page failed."""
 
 
 @dataclass(frozen=True, slots=True)
 class Report:
+    """A report holds everything that one run of the gate found."""
+
     verdict: Verdict
     tree: str | None = None
     """The git tree that was judged. None if the pages came from `url`."""
     checks: tuple[Result, ...] = ()
     routes: tuple[str, ...] = ()
-    """Those that the browser saw."""
+    """The routes that the browser saw."""
     pictures: tuple[Picture, ...] = ()
     console: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
@@ -79,7 +85,7 @@ def finding_id(*parts: str) -> str:
 
 
 def gate_result(name: str, verdict: Verdict, detail: str) -> Result:
-    """A result about the run itself, such as its set-up."""
+    """Returns a result about the run itself, such as its set-up."""
     return Result(finding_id("gate", name), name, verdict, detail)
 
 

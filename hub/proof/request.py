@@ -1,4 +1,4 @@
-"""What a runner tells the gate's helper process."""
+"""Defines the request that a runner sends to the gate's helper process."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,14 +8,16 @@ from hub.proof.checks import Proof
 
 @dataclass(frozen=True)
 class GateRequest:
+    """A runner sends this request to the gate's helper process, as JSON."""
+
     proof: Proof
     home: Path
-    """The hub's, which the sandbox hides."""
+    """The hub's home folder, which the sandbox hides."""
     scratch: Path
     evidence: Path
     cache: Path
     work: Path
-    """The export to judge."""
+    """The folder into which the tree to judge was exported."""
     base: Path | None
     prefix: str
     """Where the workspace lies within an export."""

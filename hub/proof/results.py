@@ -1,4 +1,4 @@
-"""All that a run of the gate has found so far."""
+"""Collects what a run of the gate has found so far."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -7,7 +7,9 @@ from hub.proof.checks import Check
 from hub.proof.report import Picture, Result, Verdict, finding_id
 
 
-class Results:
+class ResultCollector:
+    """The collector gathers the results, notes and pictures of one run, from which the report is written."""
+
     def __init__(self, accepted: Collection[str]) -> None:
         self._accepted = accepted
         self.results: dict[str, Result] = {}
@@ -19,7 +21,12 @@ class Results:
     def is_accepted(self, finding: str) -> bool:
         return finding in self._accepted
 
+    def put(self, result: Result) -> None:
+        """Stores the result as it is, even if a person accepted a finding with its id."""
+        self.results[result.id] = result
+
     def add(self, result: Result) -> Result:
+        """Stores and returns the result. An accepted failure passes, and an earlier problem with its id is kept."""
         if result.verdict is Verdict.FAILED and result.id in self._accepted:
             result = replace(result, verdict=Verdict.PASSED, accepted=True)
         known = self.results.get(result.id)

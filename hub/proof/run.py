@@ -1,4 +1,4 @@
-"""What one run of the gate is given."""
+"""Defines the inputs of one run of the gate."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -13,15 +13,17 @@ SetUp = Callable[[str, CommandRunner, float], Awaitable[None]]
 
 @dataclass(frozen=True)
 class GateRun:
+    """This holds the inputs of one run of the gate."""
+
     proof: Proof
     shell: CommandRunner
-    """In the tree to judge."""
+    """Runs commands in the tree to judge."""
     evidence: Path
     """An existing folder, for the pictures and the report."""
     scratch: Path
     """An existing folder, for the browser's files."""
     base: CommandRunner | None = None
-    """In the tree to compare it with."""
+    """Runs commands in the base tree, which the judged tree is compared with."""
     tree: str | None = None
     chromium: Path | None = None
     browser: bool = True

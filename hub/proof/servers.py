@@ -15,14 +15,14 @@ from hub.core.durations import format_duration
 from hub.proof.checks import App, Proof
 from hub.proof.errors import Blocked, Broken
 from hub.proof.listeners import Listeners, find_listeners
-from hub.proof.shell import CommandRunner, Output
-from hub.proof.teardowns import torn_down
+from hub.proof.shell import CommandRunner, ProcessOutput
+from hub.proof.teardowns import teardown_on_exit
 
 _PORTS = range(20_000, 30_000)
-"""Above the usual ports of development servers, and below those that the system hands out."""
+"""These ports are above those of usual development servers, and below those that the system hands out."""
 _LOOPBACK = ("127.0.0.1", "::1")
 _POLL = 0.03
-_MOST_FOREIGN_ANSWERS = 3
+_MAX_FOREIGN_ANSWERS = 3
 """A server may open its port for a moment to see if it is free, and so be gone when its owner is looked for."""
 _NO_REGISTRY = re.compile(
     r"ENOTFOUND|EAI_AGAIN|ECONNREFUSED|ECONNRESET|ETIMEDOUT|E(?:NET|HOST)UNREACH|ERR_SOCKET_TIMEOUT|META_FETCH_FAIL|"
@@ -38,11 +38,13 @@ _NO_REGISTRY = re.compile(
 
 
 @dataclass(frozen=True)
-class Stage:
+class RunContext:
+    """The context holds the ports, processes and output of one tree while the gate runs it."""
+
     shell: CommandRunner
-    """With the ports in its environment."""
+    """Its environment has the ports and the run's id."""
     ports: dict[str, int]
-    outputs: dict[str, Output] = field(default_factory=dict)
+    outputs: dict[str, ProcessOutput] = field(default_factory=dict)
     children: list[int] = field(default_factory=list)
     """The process ids of the services and the app."""
 
@@ -51,39 +53,45 @@ class Stage:
 
 
 @asynccontextmanager
-async def staged(proof: Proof, shell: CommandRunner, records: Path, notes: list[str]) -> AsyncIterator[Stage]:
+async def run_context(proof: Proof, shell: CommandRunner, records: Path, notes: list[str]) -> AsyncIterator[RunContext]:
     """Gives the run its ports and id, and tears it down at the end."""
     with ExitStack() as claims:
         ports = {name: _claim_port(claims) for name in ("PORT", *(each.port_variable for each in proof.services))}
         shell = shell.with_env({name: str(port) for name, port in ports.items()} | {"RUN_ID": secrets.token_hex(6)})
-        async with torn_down(proof.app.teardown, shell, records, notes) if proof.app.teardown else nullcontext():
-            yield Stage(shell, ports)
+        async with teardown_on_exit(proof.app.teardown, shell, records, notes) if proof.app.teardown else nullcontext():
+            yield RunContext(shell, ports)
 
 
-async def set_up(command: str, shell: CommandRunner, limit: float) -> None:
-    ran = await shell.run(command, limit)
-    if not ran.problem:
+async def set_up(command: str, shell: CommandRunner, timeout: float) -> None:
+    """Runs the `setup` command. If it fails, the work is at fault, unless the package registry was unreachable."""
+    outcome = await shell.run(command, timeout)
+    if not outcome.problem:
         return
-    if _NO_REGISTRY.search(ran.output.text()):
+    if _NO_REGISTRY.search(outcome.output.text()):
         advice = "Check this machine's network, proxy and registry settings, and run the gate again."
-        raise Blocked("set-up", f"The set-up could not reach its package registry. {advice}\n{ran.output.tail()}")
-    raise Broken("set-up", f"`{command}` {ran.problem}.\n{ran.output.tail()}")
+        raise Blocked("set-up", f"The set-up could not reach its package registry. {advice}\n{outcome.output.tail()}")
+    raise Broken("set-up", f"`{command}` {outcome.problem}.\n{outcome.output.tail()}")
 
 
 @asynccontextmanager
-async def serving(proof: Proof, stage: Stage) -> AsyncIterator[str | None]:
-    """Gives the app's address, or None if there are services alone."""
+async def serving(proof: Proof, context: RunContext) -> AsyncIterator[str | None]:
+    """Runs the services and the app during the block. Yields the app's URL, or None if there is no app."""
     app = proof.app
     async with AsyncExitStack() as stack:
 
-        async def start(name: str, command: str, within: str, variable: str, ready: str | None, listens: bool) -> None:
-            child = await stage.shell.start(command, within)
+        async def start(
+            name: str, command: str, directory: str, variable: str, ready: str | None, listens: bool
+        ) -> None:
+            child = await context.shell.start(command, directory)
             stack.push_async_callback(child.end)
-            stage.children.append(child.pid)
-            output = stage.outputs[name] = Output(child, stage.shell.redactor)
+            context.children.append(child.pid)
+            output = ProcessOutput(child, context.shell.redactor)
+            context.outputs[name] = output
             exited = asyncio.create_task(child.wait())
             stack.callback(exited.cancel)
-            if listens and (problem := await _wait(stage, variable, ready, exited, app.start_timeout)):
+            if not listens:
+                return
+            if problem := await _wait_until_ready(context, variable, ready, exited, app.start_timeout):
                 raise Broken(f"{name} starts", f"`{command}` {problem}\n{output.tail()}")
 
         for service in proof.services:
@@ -92,38 +100,41 @@ async def serving(proof: Proof, stage: Stage) -> AsyncIterator[str | None]:
         if app.start:
             await start("the app", app.start, app.dir, "PORT", app.ready, True)
             host = _LOOPBACK[0] if _LOOPBACK[0] in app.start else "localhost"
-            yield f"http://{host}:{stage.ports['PORT']}"
+            yield f"http://{host}:{context.ports['PORT']}"
         else:
-            await _reach(app, stage.shell)
+            await _require_reachable(app, context.shell)
             yield app.url
 
 
-async def _wait(stage: Stage, variable: str, ready: str | None, exited: asyncio.Task[int], limit: float) -> str | None:
-    clock = stage.shell.clock
-    port = stage.ports[variable]
+async def _wait_until_ready(
+    context: RunContext, variable: str, ready: str | None, exited: asyncio.Task[int], timeout: float
+) -> str | None:
+    """Waits for a server to be ready. Returns what went wrong, or None once it is ready."""
+    clock = context.shell.clock
+    port = context.ports[variable]
     status = None
     with suppress(TimeoutError):
-        async with clock.timeout(limit):
+        async with clock.timeout(timeout):
             while not exited.done():
                 for host in _LOOPBACK:
-                    status = await _ask(host, port, ready) or status
-                    if status and status < 400 and not exited.done() and await _is_own(stage, port):
+                    status = await _get_status(host, port, ready) or status
+                    if status and status < 400 and not exited.done() and await _is_own_port(context, port):
                         return None
                 await clock.sleep(_POLL if status is None else 10 * _POLL)
             return f"exited with code {exited.result()} before it was ready."
     if status:
-        return f"still answered {ready} with {status} after {format_duration(limit)}."
-    return f"did not listen on its port within {format_duration(limit)}. It must use ${variable}."
+        return f"still answered {ready} with {status} after {format_duration(timeout)}."
+    return f"did not listen on its port within {format_duration(timeout)}. It must use ${variable}."
 
 
-async def _is_own(stage: Stage, port: int) -> bool:
-    """Whether this run answers at the port. Raises Blocked if another program does."""
-    for _ in range(_MOST_FOREIGN_ANSWERS):
-        answering = [host for host in _LOOPBACK if await _ask(host, port, None)]
-        listeners = await stage.listeners()
+async def _is_own_port(context: RunContext, port: int) -> bool:
+    """Returns whether this run answers at the port. Raises Blocked if another program does."""
+    for _ in range(_MAX_FOREIGN_ANSWERS):
+        answering = [host for host in _LOOPBACK if await _get_status(host, port, None)]
+        listeners = await context.listeners()
         if all(listeners.may_answer(host, port) for host in answering):
             return bool(answering)
-        await stage.shell.clock.sleep(10 * _POLL)
+        await context.shell.clock.sleep(10 * _POLL)
     raise Blocked(
         "ports",
         f"Port {port} is answered by a program that this run did not start, so nothing there was judged. "
@@ -131,8 +142,8 @@ async def _is_own(stage: Stage, port: int) -> bool:
     )
 
 
-async def _ask(host: str, port: int, path: str | None) -> int | None:
-    """The status of the path. With no path, an open port counts as 200."""
+async def _get_status(host: str, port: int, path: str | None) -> int | None:
+    """Returns the status of the path. With no path, an open port counts as 200."""
     try:
         reader, writer = await asyncio.open_connection(host, port)
     except OSError:
@@ -150,19 +161,22 @@ async def _ask(host: str, port: int, path: str | None) -> int | None:
         writer.close()
 
 
-async def _reach(app: App, shell: CommandRunner) -> None:
+async def _require_reachable(app: App, shell: CommandRunner) -> None:
     if not app.url:
         return
     with suppress(TimeoutError, ValueError):
         parts = urlsplit(app.url)
         async with shell.clock.timeout(app.timeout):
-            if await _ask(parts.hostname or "", parts.port or (443 if parts.scheme == "https" else 80), None):
+            if await _get_status(parts.hostname or "", parts.port or (443 if parts.scheme == "https" else 80), None):
                 return
     raise Blocked("the app answers", f"Nothing answers at {app.url}. Start the app there, or give `start` instead.")
 
 
 def _claim_port(claims: ExitStack) -> int:
-    """An app binds its port long after this. Meanwhile a UDP socket of that number keeps other runs off it."""
+    """Picks a free port and reserves it.
+
+    An app binds its port much later. Until then, a UDP socket with that number keeps other runs from picking it.
+    """
     for _ in range(200):
         port = secrets.choice(_PORTS)
         with ExitStack() as attempt, suppress(OSError):

@@ -16,7 +16,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from hub.proof.dependencies import bring, is_dependency_folder
+from hub.proof.dependencies import copy_into_tree, is_dependency_folder
 from hub.proof.errors import Broken
 from hub.proof.servers import set_up
 from hub.proof.shell import CommandRunner
@@ -48,38 +48,40 @@ _EVICTED = ".old"
 
 @dataclass(frozen=True)
 class SetupCache:
+    """The cache keeps installed packages, so that a run with the same manifests copies them and installs nothing."""
+
     folder: Path
-    """Out of reach of everything in the sandbox."""
+    """Nothing in the sandbox can reach this folder."""
     env: Mapping[str, str]
     """The variables that may change what is installed."""
 
-    async def set_up(self, command: str, shell: CommandRunner, limit: float) -> None:
-        """The installs with which the command starts come from the cache. The rest, such as a build, always runs."""
+    async def set_up(self, command: str, shell: CommandRunner, timeout: float) -> None:
+        """Runs `setup`. The installs at its start come from the cache, and the rest, such as a build, always runs."""
         installs, rest = split_installs(command)
         manifests = await asyncio.to_thread(_manifests, shell.folder) if installs else None
         if manifests:
-            entry = self.folder / await asyncio.to_thread(self._key, installs, manifests, shell)
+            entry = self.folder / await asyncio.to_thread(self._cache_key, installs, manifests, shell)
             with suppress(Broken, OSError):
                 if not await asyncio.to_thread(entry.is_dir):
-                    await self._build(entry, installs, manifests, shell, limit)
+                    await self._build(entry, installs, manifests, shell, timeout)
                 if await asyncio.to_thread(_restore, entry, shell.folder):
                     command = rest
         if command:
-            await set_up(command, shell, limit)
+            await set_up(command, shell, timeout)
 
-    def _key(self, installs: str, manifests: dict[str, bytes], shell: CommandRunner) -> str:
+    def _cache_key(self, installs: str, manifests: dict[str, bytes], shell: CommandRunner) -> str:
         programs = filter(None, (shutil.which(name, path=shell.env.get("PATH")) for name in ("node", "python3")))
-        facts = [installs, sorted(self.env.items()), [(each, Path(each).stat().st_mtime) for each in programs]]
-        facts += sorted((name, hashlib.sha256(content).hexdigest()) for name, content in manifests.items())
-        return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:32]
+        inputs = [installs, sorted(self.env.items()), [(each, Path(each).stat().st_mtime) for each in programs]]
+        inputs += sorted((name, hashlib.sha256(content).hexdigest()) for name, content in manifests.items())
+        return hashlib.sha256(json.dumps(inputs).encode()).hexdigest()[:32]
 
     async def _build(
-        self, entry: Path, installs: str, manifests: dict[str, bytes], shell: CommandRunner, limit: float
+        self, entry: Path, installs: str, manifests: dict[str, bytes], shell: CommandRunner, timeout: float
     ) -> None:
         draft = await asyncio.to_thread(self._draft, manifests)
         try:
             sandbox = shell.confinement(draft / "tree", Path(shell.env["HOME"]))
-            await set_up(installs, replace(shell, folder=draft / "tree", sandbox=sandbox), limit)
+            await set_up(installs, replace(shell, folder=draft / "tree", sandbox=sandbox), timeout)
             await asyncio.to_thread(self._publish, draft, entry, shell.env["HOME"])
         finally:
             await asyncio.to_thread(shutil.rmtree, draft, ignore_errors=True)
@@ -94,52 +96,66 @@ class SetupCache:
         return draft
 
     def _publish(self, draft: Path, entry: Path, home: str) -> None:
-        interpreters = [(draft / "tree" / name / "bin/python").resolve() for name in _installed(draft / "tree")]
-        # An interpreter that was downloaded for this run goes with this run.
+        interpreters = [
+            (draft / "tree" / name / "bin/python").resolve() for name in _dependency_folders(draft / "tree")
+        ]
+        # An interpreter that was downloaded for this run is deleted with it, so such an entry is not kept.
         if not any(path.is_relative_to(home) for path in interpreters):
             with suppress(OSError):  # Another run was first.
                 draft.rename(entry)
         entries = sorted(self.folder.iterdir(), key=lambda each: each.stat().st_mtime, reverse=True)
         for old in entries[MOST_ENTRIES:]:
-            # Renamed first, so that no run takes half an entry for a whole one.
+            # It is renamed first, so that no run takes half an entry for a whole one.
             shutil.rmtree(old.rename(old.with_suffix(_EVICTED)), ignore_errors=True)
 
 
 def unfinished_entries(folder: Path) -> list[Path]:
-    """What a killed run had half built or half removed in that cache. Blocks."""
+    """Returns the entries that a killed run left half built or half removed. It blocks."""
     return [*folder.glob(f"{_DRAFT}*"), *folder.glob(f"*{_EVICTED}")]
 
 
 def split_installs(command: str) -> tuple[str, str]:
-    """The plain package installs at its start, and what is to run after them, in the folder where they left off."""
+    """Splits a command into the plain package installs at its start, and the rest.
+
+    The rest repeats the installs' `cd` commands, so that it runs in the same folder.
+    """
     steps = [step.strip() for step in command.split("&&")]
-    taken = depth = 0
-    moves = []
+    taken = 0
+    depth = 0
+    cd_commands = []
     for number, step in enumerate(steps, 1):
         if not _INSTALL.fullmatch(step) or re.search(r" (?:-g|--global|--system|--user|-e|\.)(?: |$)", step):
             break
         if not depth and step.startswith("cd "):
-            moves.append(step)
+            cd_commands.append(step)
         depth += step.count("(") - step.count(")")
-        taken = taken if depth else number
-    return " && ".join(steps[:taken]), " && ".join(moves + steps[taken:]) if steps[taken:] else ""
+        if not depth:
+            taken = number
+    installs = " && ".join(steps[:taken])
+    if not steps[taken:]:
+        return installs, ""
+    return installs, " && ".join(cd_commands + steps[taken:])
 
 
 def _manifests(tree: Path) -> dict[str, bytes] | None:
-    """None if there is no lock file, or the install would look at other files too."""
+    """Returns the manifests' contents by path.
+
+    Returns None if there is no lock file, or if the install would read other files too.
+    """
     found = {}
     for file in tree.rglob("*"):
         is_lock = _LOCK.fullmatch(file.name)
         if (is_lock or _MANIFEST.fullmatch(file.name)) and not file.is_dir():
             if file.resolve() != tree.resolve() / file.relative_to(tree) or file.stat().st_size > _LARGEST_MANIFEST:
                 return None
-            found[str(file.relative_to(tree))] = content = file.read_bytes()
+            content = file.read_bytes()
+            found[str(file.relative_to(tree))] = content
             if file.suffix != ".lock" and "-lock" not in file.name and _NEEDS_SOURCES.search(content):
                 return None
     return found if any(_LOCK.fullmatch(Path(name).name) for name in found) else None
 
 
-def _installed(tree: Path) -> Iterator[str]:
+def _dependency_folders(tree: Path) -> Iterator[str]:
     for parent, folders, _ in os.walk(tree):
         for name in [name for name in folders if is_dependency_folder(Path(parent, name))]:
             folders.remove(name)
@@ -150,5 +166,5 @@ def _installed(tree: Path) -> Iterator[str]:
 def _restore(entry: Path, tree: Path) -> bool:
     os.utime(entry)
     origin = Path((entry / _ORIGIN).read_text())
-    brought = [bring(name, entry / "tree", tree, origin) for name in _installed(entry / "tree")]
-    return bool(brought) and all(brought)
+    copied = [copy_into_tree(name, entry / "tree", tree, origin) for name in _dependency_folders(entry / "tree")]
+    return bool(copied) and all(copied)

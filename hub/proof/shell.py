@@ -20,8 +20,8 @@ _KEPT_BYTES = 64 * 1024
 _SHOWN_CHARACTERS = 3000
 
 
-class Output:
-    """Drains a child's streams, and keeps their end."""
+class ProcessOutput:
+    """This reads a child's output streams until they close, and keeps the end of what they print."""
 
     def __init__(self, child: Child, redactor: Redactor) -> None:
         self._redactor = redactor
@@ -33,7 +33,7 @@ class Output:
         return click.unstyle(self._kept.decode(errors="replace")).strip()
 
     def tail(self) -> str:
-        """The end of the output, for quoting."""
+        """Returns the end of the output, for quoting."""
         text = self._redactor.mask(self.text())
         if self._is_cut:
             # What was kept may begin with half of a secret, which no mask matches.
@@ -48,14 +48,18 @@ class Output:
 
 
 @dataclass(frozen=True)
-class Ran:
+class CommandOutcome:
+    """The outcome says how a command ended and what it printed."""
+
     problem: str | None
-    """How it ended, unless that was well."""
-    output: Output
+    """What went wrong, such as "exited with code 1". It is None if the command succeeded."""
+    output: ProcessOutput
 
 
 @dataclass(frozen=True)
 class CommandRunner:
+    """The runner starts shell commands in one tree, with that tree's environment and sandbox."""
+
     launcher: Launcher
     clock: Clock
     folder: Path
@@ -74,26 +78,26 @@ class CommandRunner:
         return replace(self, env={**self.env, **more})
 
     def confinement(self, *only: Path) -> Confinement | None:
-        """For a process that has no business with the tree."""
+        """Returns a sandbox that can write only to these folders, for a process that does not need the tree."""
         return Confinement(writable=only) if self.sandbox else None
 
-    async def start(self, command: str, within: str = ".") -> Child:
-        cwd = self.folder / within
+    async def start(self, command: str, directory: str = ".") -> Child:
+        cwd = self.folder / directory
         if not cwd.is_dir():
-            raise Broken(f"folder {within}", f"`{command}` is to run in {within}, but there is no such folder.")
+            raise Broken(f"folder {directory}", f"`{command}` is to run in {directory}, but there is no such folder.")
         return await self.launcher.spawn(["/bin/sh", "-c", command], cwd=cwd, env=self.env, confinement=self.sandbox)
 
-    async def run(self, command: str, limit: float, within: str = ".") -> Ran:
-        child = await self.start(command, within)
+    async def run(self, command: str, timeout: float, directory: str = ".") -> CommandOutcome:
+        child = await self.start(command, directory)
         child.stdin.close()
-        output = Output(child, self.redactor)
+        output = ProcessOutput(child, self.redactor)
         try:
-            async with self.clock.timeout(limit):
+            async with self.clock.timeout(timeout):
                 code = await child.wait()
             problem = f"exited with code {code}" if code else None
         except TimeoutError:
-            problem = f"did not end within {format_duration(limit)}"
+            problem = f"did not end within {format_duration(timeout)}"
         finally:
             await child.end()
         await output.drained
-        return Ran(problem, output)
+        return CommandOutcome(problem, output)

@@ -1,4 +1,4 @@
-"""The gate on a person's own folder, with no hub.
+"""Runs the gate on a person's own folder, with no hub.
 
 In git it runs on a copy: the working files that git does not ignore, with the installed packages and `.env` files.
 So it judges what a commit would hold, runs do not meet, and nothing in the folder changes.
@@ -16,12 +16,12 @@ from hub.core.clock import Clock
 from hub.core.errors import InputError
 from hub.proof.changes import unseen_changes
 from hub.proof.checks import Proof
-from hub.proof.dependencies import bring, is_dependency_folder
+from hub.proof.dependencies import copy_into_tree, is_dependency_folder
 from hub.proof.errors import Stopped
 from hub.proof.gate import run_gate
-from hub.proof.leftovers import clear_killed_runs, run_folders
 from hub.proof.report import Report, Verdict
 from hub.proof.run import GateRun
+from hub.proof.run_folders import clear_killed_runs, run_folders
 from hub.proof.shell import CommandRunner
 from hub.proof.trees import Trees
 from hub.sandbox.launcher import Launcher
@@ -43,7 +43,7 @@ class _Repository:
 async def verify_folder(
     folder: Path, proof: Proof, base: str | None, evidence: Path, home: Home, chromium: Path | None
 ) -> Report:
-    """Raises InputError if `base` is no commit."""
+    """Runs the gate on the folder. Raises InputError if `base` is not a commit."""
     task = asyncio.current_task()
     assert task
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
@@ -52,15 +52,17 @@ async def verify_folder(
     shell = CommandRunner(Launcher(home, clock), clock, folder, env)
     notes = tuple(await clear_killed_runs(home, shell.launcher, clock))
     with run_folders(home) as folders:
-        job = GateRun(proof, shell, evidence, folders.scratch, chromium=chromium, notes=notes, records=folders.records)
+        gate_run = GateRun(
+            proof, shell, evidence, folders.scratch, chromium=chromium, notes=notes, records=folders.records
+        )
         try:
-            if repository := await _repository_of(shell, job.scratch):
-                return await _verify_a_copy(job, repository, base)
-        except Stopped as stop:
-            return Report(stop.verdict, checks=(stop.result,))
+            if repository := await _repository_of(shell, gate_run.scratch):
+                return await _verify_a_copy(gate_run, repository, base)
+        except Stopped as error:
+            return Report(error.verdict, checks=(error.result,))
         if base is not None:
             raise InputError(f"{folder} is not in a git repository, so there is no base. Leave out --base.")
-        return await run_gate(job)
+        return await run_gate(gate_run)
 
 
 async def _repository_of(shell: CommandRunner, scratch: Path) -> _Repository | None:
@@ -68,42 +70,50 @@ async def _repository_of(shell: CommandRunner, scratch: Path) -> _Repository | N
     if not await asyncio.to_thread(any, ((each / ".git").exists() for each in (folder, *folder.parents))):
         return None
     trees = Trees(shell.launcher, folder, shell.env, scratch / "index")
-    git_dir, root, prefix = (
-        await trees.git("rev-parse", "--absolute-git-dir", "--show-toplevel", "--show-prefix") + "\n"
-    ).split("\n")[:3]
-    if prefix and not (await trees.attempt("check-ignore", "--quiet", "--no-index", str(folder))).code:
+    paths = await trees.git("rev-parse", "--absolute-git-dir", "--show-toplevel", "--show-prefix")
+    git_dir, root, prefix = (paths + "\n").split("\n")[:3]
+    if prefix and await _is_ignored(trees, folder):
         return None
     trees = replace(trees, cwd=Path(root), env={**shell.env, "GIT_DIR": git_dir, "GIT_WORK_TREE": root})
     return _Repository(trees, Path(root), prefix, Path(git_dir, "index"))
 
 
-async def _verify_a_copy(job: GateRun, repository: _Repository, base: str | None) -> Report:
+async def _is_ignored(trees: Trees, folder: Path) -> bool:
+    answer = await trees.attempt("check-ignore", "--quiet", "--no-index", str(folder))
+    return answer.code == 0
+
+
+async def _verify_a_copy(gate_run: GateRun, repository: _Repository, base: str | None) -> Report:
     trees = repository.trees
     prefix = repository.prefix
-    app = job.proof.app
+    app = gate_run.proof.app
     commit = None if base is None else await _commit_of(trees, base)
     tree = await trees.working_tree(repository.index)
     listing = await trees.git("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
     ignored = [name.rstrip("/") for name in listing.split("\0") if name]
-    taken = await asyncio.to_thread(_worth_taking, ignored, repository, job.proof)
+    to_copy = await asyncio.to_thread(_ignored_files_to_copy, ignored, repository, gate_run.proof)
 
     async def export(source: str, name: str) -> CommandRunner:
-        target = job.scratch / name / repository.root.name
+        target = gate_run.scratch / name / repository.root.name
         submodules = await trees.export(source, target, commit, [prefix + each.lstrip("/") for each in app.protect])
-        await asyncio.to_thread(_furnish, target, repository.root, taken, submodules)
-        return replace(job.shell, folder=target / prefix)
+        await asyncio.to_thread(_copy_extras, target, repository.root, to_copy, submodules)
+        return replace(gate_run.shell, folder=target / prefix)
 
     shell = await export(tree, "work")
-    before = await export(commit, "base") if commit and job.proof.routes else None
-    left = [name for name in ignored if name.startswith(prefix) and name not in taken]
-    hint = _hint([name for name in left if not _CLUTTER.fullmatch(Path(name).name)])
-    unseen = await unseen_changes(job.proof, trees, commit or await _before_last_change(trees, tree), tree, prefix)
-    report = await run_gate(replace(job, shell=shell, base=before, tree=tree, unseen=unseen))
-    return replace(report, notes=report.notes + hint) if report.verdict is Verdict.FAILED else report
+    before = await export(commit, "base") if commit and gate_run.proof.routes else None
+    left_out = [name for name in ignored if name.startswith(prefix) and name not in to_copy]
+    notes = _left_out_notes([name for name in left_out if not _CLUTTER.fullmatch(Path(name).name)])
+    compared_with = commit or await _before_last_change(trees, tree)
+    unseen = await unseen_changes(gate_run.proof, trees, compared_with, tree, prefix)
+    report = await run_gate(replace(gate_run, shell=shell, base=before, tree=tree, unseen=unseen))
+    return replace(report, notes=report.notes + notes) if report.verdict is Verdict.FAILED else report
 
 
 async def _before_last_change(trees: Trees, tree: str) -> str:
-    """The tree before what is uncommitted, or else before the last commit. With no earlier one, the tree itself."""
+    """Returns the tree before what is uncommitted, or else before the last commit.
+
+    With no earlier one, the tree itself.
+    """
     for name in ("HEAD", "HEAD^"):
         found = await trees.attempt("rev-parse", "--quiet", "--verify", f"{name}^{{tree}}")
         earlier = found.stdout.decode().strip()
@@ -113,15 +123,18 @@ async def _before_last_change(trees: Trees, tree: str) -> str:
 
 
 async def _commit_of(trees: Trees, name: str) -> str:
-    """A branch comes first, as git alone would take `nightdesk/ID` for the hub's own ref of that name."""
-    for meant in (f"refs/heads/{name}", name):
-        found = await trees.attempt("rev-parse", "--quiet", "--verify", "--end-of-options", f"{meant}^{{commit}}")
+    """Resolves a name to a commit.
+
+    A branch is tried first, because git alone would take `nightdesk/ID` for the hub's own ref of that name.
+    """
+    for ref in (f"refs/heads/{name}", name):
+        found = await trees.attempt("rev-parse", "--quiet", "--verify", "--end-of-options", f"{ref}^{{commit}}")
         if not found.code:
             return found.stdout.decode().strip()
     raise InputError(f"The repository has no commit {name!r}. Give --base a branch, tag or commit, or fetch it.")
 
 
-def _worth_taking(ignored: list[str], repository: _Repository, proof: Proof) -> list[str]:
+def _ignored_files_to_copy(ignored: list[str], repository: _Repository, proof: Proof) -> list[str]:
     root = repository.root
     usual = [
         name for name in ignored if is_dependency_folder(root / name) or _LOCAL_SETTINGS.fullmatch(Path(name).name)
@@ -132,16 +145,16 @@ def _worth_taking(ignored: list[str], repository: _Repository, proof: Proof) -> 
     return usual + [repository.prefix + name.rstrip("/") for names in named for name in names]
 
 
-def _furnish(target: Path, root: Path, taken: list[str], submodules: list[str]) -> None:
+def _copy_extras(target: Path, root: Path, to_copy: list[str], submodules: list[str]) -> None:
     for name in submodules:
         (target / name).rmdir()
-    for name in (*submodules, *taken):
+    for name in (*submodules, *to_copy):
         if (root / name).exists():
-            bring(name, root, target)
+            copy_into_tree(name, root, target)
 
 
-def _hint(left: list[str]) -> tuple[str, ...]:
-    names = ", ".join(left[:8])
-    return (
-        f"Files that git ignores were left out: {names}. To take one along, name it in `copy` under [app].",
-    ) * bool(left)
+def _left_out_notes(left_out: list[str]) -> tuple[str, ...]:
+    if not left_out:
+        return ()
+    names = ", ".join(left_out[:8])
+    return (f"Files that git ignores were left out: {names}. To take one along, name it in `copy` under [app].",)

@@ -1,4 +1,4 @@
-"""Does to a page what a check's steps say."""
+"""Performs a check's steps on a page."""
 
 import re
 from collections.abc import Sequence
@@ -10,27 +10,29 @@ from hub.core.clock import Clock
 from hub.core.durations import format_duration, parse_duration
 from hub.core.errors import InputError
 from hub.proof.checks import PageStep
-from hub.proof.errors import PastLimit
-from hub.proof.probe import ANSWER_LIMIT
+from hub.proof.errors import LimitExceeded
+from hub.proof.probe import RESPONSE_TIMEOUT
 
-_ACTING = 3
+_ACTION_TIMEOUT = 3
 """Seconds for the action itself, on top of the wait for its element."""
 
 
 class StepFailed(Exception):
-    pass
+    """A step could not be done. The message says which one, and why."""
 
 
-async def perform(steps: Sequence[PageStep], page: Page, limit: float, clock: Clock) -> None:
+async def perform_steps(steps: Sequence[PageStep], page: Page, timeout: float, clock: Clock) -> None:
     for step in steps:
-        if step.wait and (_as_duration(step.wait) or 0) > limit:
-            most = format_duration(limit)
-            raise PastLimit(f"A step waits {step.wait}, which is past the `timeout` of {most}. Raise the `timeout`.")
+        if step.wait and (_as_duration(step.wait) or 0) > timeout:
+            allowed = format_duration(timeout)
+            raise LimitExceeded(
+                f"A step waits {step.wait}, which is past the `timeout` of {allowed}. Raise the `timeout`."
+            )
     for number, step in enumerate(steps, 1):
         verb, target = step.action
         try:
-            async with clock.timeout(limit + _ACTING + ANSWER_LIMIT):
-                await _perform(step, page, limit, clock)
+            async with clock.timeout(timeout + _ACTION_TIMEOUT + RESPONSE_TIMEOUT):
+                await _perform_step(step, page, timeout, clock)
         except StepTimeout as error:
             covered = "intercepts pointer events" in error.message
             reason = "something covers it" if covered else "no such element was visible and ready in time"
@@ -45,16 +47,16 @@ def reason_of(error: Error) -> str:
     return re.sub(r"^\w+\.\w+: (Error: )?", "", error.message.partition("\n")[0])
 
 
-async def _perform(step: PageStep, page: Page, limit: float, clock: Clock) -> None:
+async def _perform_step(step: PageStep, page: Page, timeout: float, clock: Clock) -> None:
     verb, target = step.action
     if verb == "press" and step.value is None:
         return await page.keyboard.press(target)
     if verb == "wait" and (seconds := _as_duration(target)):
         return await clock.sleep(seconds)
-    page.set_default_timeout((limit + _ACTING) * 1000)
+    page.set_default_timeout((timeout + _ACTION_TIMEOUT) * 1000)
     matches = page.locator(target).filter(visible=True)
     await matches.first.wait_for()
-    element = await _likeliest(matches, page) if verb == "click" else matches.first
+    element = await _best_click_target(matches, page) if verb == "click" else matches.first
     value = step.value or ""
     match verb:
         case "click":
@@ -70,8 +72,8 @@ async def _perform(step: PageStep, page: Page, limit: float, clock: Clock) -> No
     return None
 
 
-async def _likeliest(matches: Locator, page: Page) -> Locator:
-    """Where a heading and a button say the same, a person clicks the button."""
+async def _best_click_target(matches: Locator, page: Page) -> Locator:
+    """Prefers a control, because a person clicks the button where a heading and a button say the same."""
     controls = matches.and_(page.locator("button, button *, a, a *, input, summary, [role=button], [role=tab]"))
     return controls.first if await controls.count() else matches.first
 

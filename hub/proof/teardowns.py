@@ -20,7 +20,7 @@ from hub.proof.shell import CommandRunner
 from hub.sandbox.confinement import Confinement
 from hub.sandbox.launcher import Launcher
 
-_TIME_LIMIT = 120
+_TIMEOUT = 120
 _SUFFIX = ".teardown"
 
 
@@ -36,7 +36,7 @@ class _Record:
 
 
 @asynccontextmanager
-async def torn_down(command: str, shell: CommandRunner, records: Path, notes: list[str]) -> AsyncIterator[None]:
+async def teardown_on_exit(command: str, shell: CommandRunner, records: Path, notes: list[str]) -> AsyncIterator[None]:
     """Runs the command when the block is left. `records` is a private folder that judged code cannot write to."""
     file = records / (shell.env["RUN_ID"] + _SUFFIX)
     record = _Record(command, shell.folder, dict(shell.env), shell.sandbox, shell.secrets)
@@ -50,7 +50,7 @@ async def torn_down(command: str, shell: CommandRunner, records: Path, notes: li
 
 
 def pending_teardowns(records: Path) -> list[Path]:
-    """Blocks."""
+    """Returns the records of the teardowns that have not run yet. It blocks."""
     return sorted(records.glob(f"*{_SUFFIX}"))
 
 
@@ -74,10 +74,10 @@ async def finish_teardowns(records: Path, launcher: Launcher, clock: Clock) -> l
 
 async def _run(command: str, shell: CommandRunner) -> str | None:
     try:
-        ran = await shell.run(command, _TIME_LIMIT)
+        outcome = await shell.run(command, _TIMEOUT)
     except NightdeskError as error:
         return f"could not start: {error}"
-    return f"{ran.problem}. {ran.output.tail()}".strip() if ran.problem else None
+    return f"{outcome.problem}. {outcome.output.tail()}".strip() if outcome.problem else None
 
 
 def _write(file: Path, record: _Record) -> None:

@@ -163,7 +163,7 @@ async def test_a_hung_agent_is_shown_as_silent_then_ended_and_its_session_goes_o
 
 
 async def test_a_hung_browser_blocks_the_verdict_and_is_ended(tmp_path, monkeypatch):
-    monkeypatch.setattr("hub.proof.visit.ANSWER_LIMIT", 0.5)
+    monkeypatch.setattr("hub.proof.page_inspection.RESPONSE_TIMEOUT", 0.5)
     folder = tmp_path / "chromium"
     try:
         async with open_browser(shell_in(tmp_path), folder, None) as browser:

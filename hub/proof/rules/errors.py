@@ -1,11 +1,11 @@
-"""Pages that show an error in place of their content."""
+"""Recognises pages that show an error in place of their content."""
 
 import re
 from collections.abc import Iterator
 
 from hub.proof.checks import Rule
 from hub.proof.rules.finding import Finding
-from hub.proof.scene import Scene, TextLine, quoted
+from hub.proof.snapshot import PageSnapshot, TextLine, quoted
 
 _APOLOGY = r"\W*(?:(?:wh?oops|oops|sorry|we['’]re sorry|uh[ -]oh|oh no|error|hmm)\W+(?:but )?)*"
 _CRASH = re.compile(
@@ -28,9 +28,11 @@ _STATUS_WORDS = (
     r"we (?:can ?n?|could ?n)[o'’]t find (?:that|this|the) page.*|the page you(?:['’]re| are| were) looking for.*|"
     r"whitelabel error page|seite nicht gefunden|page (?:introuvable|non trouvée)|página no encontrada"
 )
-_CODE = r"(?:(?:http|error)\W*)*[45]\d\d"
-_STATUS = re.compile(rf"{_APOLOGY}(?:(?:{_CODE}\W*)?(?:{_STATUS_WORDS})(?:\W*{_CODE})?|{_CODE})\W*", re.IGNORECASE)
-_DUMP = re.compile(
+_STATUS_CODE = r"(?:(?:http|error)\W*)*[45]\d\d"
+_STATUS = re.compile(
+    rf"{_APOLOGY}(?:(?:{_STATUS_CODE}\W*)?(?:{_STATUS_WORDS})(?:\W*{_STATUS_CODE})?|{_STATUS_CODE})\W*", re.IGNORECASE
+)
+_RAW_ERROR = re.compile(
     r"Traceback \(most recent call last\)|Cannot (?:GET|POST) /|Directory listing for /|Index of /|"
     r"(?:\w+\.)*[A-Z]\w*(?:Error|Exception|DoesNotExist)(?: at /|: )|Error: |(?:PHP )?(?:Fatal|Parse) error|"
     r'\{\s*"(?:errors?|detail|exception)"\s*:\s*["{]|\{\s*"(?:status|statusCode|code)"\s*:\s*[45]\d\d'
@@ -43,8 +45,8 @@ _OVERLAY_TEXT = re.compile(
     r"Failed to compile\.?$|Compiled with problems|Unhandled Runtime Error$|Uncaught runtime errors|\[plugin:[\w:-]+\]|"
     r"Module not found: |Internal server error: "
 )
-_ADMISSION = re.compile(
-    rf"^{_CODE} ?[–—:|·-] |^(?:error|http)(?: code)?\W*[45]\d\d\W*$|\b(?:went|gone) wrong\b|"
+_ERROR_PHRASE = re.compile(
+    rf"^{_STATUS_CODE} ?[–—:|·-] |^(?:error|http)(?: code)?\W*[45]\d\d\W*$|\b(?:went|gone) wrong\b|"
     r"\b(?:hit|ran into|encountered|had) an? (?:\w+ )?error\b|\berror (?:has )?occurr?ed\b|"
     r"\((?:error|http)(?: code)?\W*[45]\d\d\)|"
     r"\b(?:we|app|application|page|site|server)(?:['’]re| are| is)? "
@@ -60,76 +62,80 @@ _ABOUT_FAILURES = re.compile(
     r"\b(?:troubleshoot\w*|faq|help|guide|how to|logs?|builds|jobs|runs|incidents|errors|alerts|issues|messages)\b",
     re.IGNORECASE,
 )
-_TINY_PAGE = 6
-"""Lines."""
-_SHORT_PAGE = 70
-"""Words. A longer page with an error for its title is about that error."""
+_TINY_PAGE_LINES = 6
+_SHORT_PAGE_WORDS = 70
+"""A longer page with an error for its title is taken to be about that error."""
 
 
-def find_error_page(scene: Scene, status: int) -> Iterator[Finding]:
+def find_error_page(snapshot: PageSnapshot, status: int) -> Iterator[Finding]:
     if status >= 400:
         yield Finding(Rule.ERROR_PAGE, f"The server answered {status}.", str(status))
         return
-    if overlay := _overlay(scene):
+    if overlay := _overlay(snapshot):
         yield overlay
-    elif line := _error_line(scene):
+    elif line := _error_line(snapshot):
         detail = f"The page shows an error: {quoted(line.text)}."
         yield Finding(Rule.ERROR_PAGE, detail, re.sub(r"\d{4,}", "", line.text[:80]), (line.box,))
 
 
-def _overlay(scene: Scene) -> Finding | None:
-    for node in scene.nodes.values():
-        if _OVERLAY_NAME.search(f"{node.tag} {node.id}") and (marks := scene.seen_inside(node.key)):
-            said = " ".join(mark.text.strip() for mark in marks)
+def _overlay(snapshot: PageSnapshot) -> Finding | None:
+    for node in snapshot.nodes.values():
+        if _OVERLAY_NAME.search(f"{node.tag} {node.id}") and (items := snapshot.seen_inside(node.key)):
+            text = " ".join(item.text.strip() for item in items)
             return Finding(
-                Rule.OVERLAY, f"The framework shows its error overlay: {quoted(said, 400)}.", "", (node.box,)
+                Rule.OVERLAY, f"The framework shows its error overlay: {quoted(text, 400)}.", "", (node.box,)
             )
-    for index, line in enumerate(scene.lines):
-        is_announced = _OVERLAY_TEXT.match(line.text) and (index == 0 or _floats(line, scene))
-        if not line.is_listed and (is_announced or (_STACK.search(line.text) and _floats(line, scene))):
-            said = " ".join(each.text for each in scene.lines[index : index + 4])
-            return Finding(Rule.OVERLAY, f"The page shows a build error: {quoted(said, 400)}.", "", (line.box,))
+    for index, line in enumerate(snapshot.lines):
+        is_announced = _OVERLAY_TEXT.match(line.text) and (index == 0 or _is_in_overlay(line, snapshot))
+        if not line.is_in_list and (is_announced or (_STACK.search(line.text) and _is_in_overlay(line, snapshot))):
+            text = " ".join(each.text for each in snapshot.lines[index : index + 4])
+            return Finding(Rule.OVERLAY, f"The page shows a build error: {quoted(text, 400)}.", "", (line.box,))
     return None
 
 
-def _floats(line: TextLine, scene: Scene) -> bool:
-    return any(node.floating and node.box.width > scene.width / 2 for node in line.around)
+def _is_in_overlay(line: TextLine, snapshot: PageSnapshot) -> bool:
+    return any(node.floating and node.box.width > snapshot.width / 2 for node in line.ancestors)
 
 
-def _error_line(scene: Scene) -> TextLine | None:
-    content = [line for line in scene.lines if not line.is_furniture] or list(scene.lines)
+def _error_line(snapshot: PageSnapshot) -> TextLine | None:
+    """Returns the line in which the page reports its own failure, if there is one."""
+    content = [line for line in snapshot.lines if not line.is_site_frame] or list(snapshot.lines)
     if not content:
         return None
-    if _DUMP.match(content[0].text) and not _is_an_article(content):
+    if _RAW_ERROR.match(content[0].text) and not _is_an_article(content):
         return content[0]
     words = sum(line.words for line in content)
-    largest = max(mark.size for line in content for mark in line.marks)
-    reports_others = content[0].is_heading and len(content) > 3 and _ABOUT_FAILURES.search(content[0].text)
+    largest = max(item.size for line in content for item in line.items)
+    is_about_failures = content[0].is_heading and len(content) > 3 and _ABOUT_FAILURES.search(content[0].text)
     for index, line in enumerate(content):
-        if reports_others and (scene.is_in_a_series(line.marks[0]) or sum(each.is_heading for each in content) > 2):
+        if is_about_failures and (
+            snapshot.is_in_a_series(line.items[0]) or sum(each.is_heading for each in content) > 2
+        ):
             continue
-        is_title = line.marks[0].size == largest and (index < 3 or line.is_heading)
-        if line.is_listed or (line.is_code and index):
+        is_title = line.items[0].size == largest and (index < 3 or line.is_heading)
+        if line.is_in_list or (line.is_code and index):
             continue
-        if _STATUS.fullmatch(line.text) and words <= _SHORT_PAGE and (is_title or len(content) <= 3):
-            if not _is_a_figure(line, content):
+        if _STATUS.fullmatch(line.text) and words <= _SHORT_PAGE_WORDS and (is_title or len(content) <= 3):
+            if not _is_just_a_number(line, content):
                 return line
         elif (crash := _CRASH.match(line.text)) and line.words <= 30:
             stands_alone = not re.match(r"\s*[\w?]", line.text[crash.end() :])
-            if (words <= _SHORT_PAGE and (stands_alone or not line.is_heading or len(content) <= 3)) or (
-                not line.is_heading and not line.within(frozenset(("article", "blockquote", "q", "a")))
-            ):
+            reads_as_message = stands_alone or not line.is_heading or len(content) <= 3
+            if words <= _SHORT_PAGE_WORDS and reads_as_message:
+                return line
+            is_quoted = line.within(frozenset(("article", "blockquote", "q", "a")))
+            if not line.is_heading and not is_quoted:
                 return line
             if stands_alone and not _is_an_article(content[index:]):
                 return line
-        elif len(content) <= _TINY_PAGE and words <= _SHORT_PAGE / 2 and _admits_an_error(line):
+        elif len(content) <= _TINY_PAGE_LINES and words <= _SHORT_PAGE_WORDS / 2 and _states_an_error(line):
             return line
     return None
 
 
-def _admits_an_error(line: TextLine) -> bool:
-    is_supposed = re.search(r"\b(?:if|when|what|why|how|nothing.*wrong|no)\b", line.text, re.IGNORECASE)
-    return bool(_ADMISSION.search(line.text)) and not is_supposed
+def _states_an_error(line: TextLine) -> bool:
+    is_hypothetical = re.search(r"\b(?:if|when|what|why|how|nothing.*wrong|no)\b", line.text, re.IGNORECASE)
+    return bool(_ERROR_PHRASE.search(line.text)) and not is_hypothetical
 
 
 def _is_an_article(lines: list[TextLine]) -> bool:
@@ -137,7 +143,7 @@ def _is_an_article(lines: list[TextLine]) -> bool:
     return lines[0].is_heading and prose > 40
 
 
-def _is_a_figure(line: TextLine, content: list[TextLine]) -> bool:
-    """A bare 404 may be a count of orders. An error page says more."""
-    says = re.compile(r"found|exist|error|wrong|lost|missing|sorry|home|go back|again", re.IGNORECASE)
-    return line.text.isdecimal() and len(content) > 1 and not any(says.search(other.text) for other in content)
+def _is_just_a_number(line: TextLine, content: list[TextLine]) -> bool:
+    """Returns whether a bare 404 is only a number, such as a count of orders. An error page says more."""
+    error_words = re.compile(r"found|exist|error|wrong|lost|missing|sorry|home|go back|again", re.IGNORECASE)
+    return line.text.isdecimal() and len(content) > 1 and not any(error_words.search(other.text) for other in content)

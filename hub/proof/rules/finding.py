@@ -1,15 +1,17 @@
-"""One thing that is wrong with a page."""
+"""Defines the finding, which every rule yields."""
 
 from dataclasses import dataclass
 
 from hub.proof.checks import Rule
-from hub.proof.scene import Box
+from hub.proof.snapshot import Box
 
 
 @dataclass(frozen=True)
 class Finding:
+    """A finding is one violation of a rule on a page."""
+
     rule: Rule
     detail: str
     subject: str = ""
-    """What tells it from others of its rule, without what changes from run to run."""
+    """It tells the finding from others of its rule, and leaves out what changes from run to run."""
     boxes: tuple[Box, ...] = ()

@@ -1,4 +1,4 @@
-"""Values that a program let slip into the page, as against text that talks about them."""
+"""Finds values such as `undefined` that a program leaked into the page, and ignores text that is about them."""
 
 import html
 import itertools
@@ -9,16 +9,16 @@ from dataclasses import dataclass
 
 from hub.core.markup import beginning, counted, ending
 from hub.proof.checks import Rule
-from hub.proof.errors import PastLimit
+from hub.proof.errors import LimitExceeded
 from hub.proof.rules.finding import Finding
-from hub.proof.scene import Kind, Scene, TextLine, VisibleItem, is_code, quoted, text_of, words_of
+from hub.proof.snapshot import ItemKind, PageSnapshot, TextLine, VisibleItem, is_code, quoted, text_of, words_of
 
 _VALUE = re.compile(
     r"(?<![^\W\d])(?:NaN|undefined|null)+(?:(?![^\W\d])|(?=(?:px|ms|[smhdkx]|min|[kKMG]i?B|km|kg)\b))"
     r"|\[object [A-Z]\w+\]|Invalid [Dd]ate(?:Time)?\b|<[\w.]+ object at 0x[0-9a-f]+>|<(?:bound method|QuerySet) "
     r"|(?<=[$€£])-?Infinity\b|\bInfinity(?= ?%)|(?<![\w-])-Infinity\b|(?<=: )Infinity$"
 )
-_DISGUISED = re.compile(r"\b(?:Infinity|UNDEFINED|Undefined|NAN|NULL|undefined\w+|\w+undefined)\b")
+_AMBIGUOUS_VALUE = re.compile(r"\b(?:Infinity|UNDEFINED|Undefined|NAN|NULL|undefined\w+|\w+undefined)\b")
 """These are leaks only where none of the page's files holds the word."""
 _TEMPLATE = re.compile(
     r"\{\{[^{}]{1,80}\}\}|[$#%]\{[\w$][^{}]{0,80}\}|\{%[^%]{1,80}%\}|<%[^%]{1,80}%>|<\?(?:php|=)"
@@ -51,17 +51,19 @@ _COUNTED = re.compile(r"(?: \w+)? \w{3,}s\b")
 _PROGRAMMING = re.compile(r"\b(?:javascript|typescript|sql|json|typeof|falsy|coercion|glossary)\b", re.IGNORECASE)
 _REFERENCE = re.compile(r"\b(?:expression|result|type|default|parameter|prop|option|return|example)s?\b", re.IGNORECASE)
 _QUOTES = "\"'`“”‘’«»„"
-_MOST_TOKENS = 200
-_MOST_OF_A_TOKEN = 20
-_SENTENCE = 9
-"""Words from which a line that a person wrote counts as prose."""
+_MAX_TOKENS = 200
+_MAX_MATCHES_PER_TOKEN = 20
+_MIN_PROSE_WORDS = 9
+"""A line with at least this many words counts as prose."""
 
 
 @dataclass(frozen=True)
-class Suspect:
+class LeakCandidate:
+    """A candidate is a token on the page that looks like a leaked value or an unfilled template, with its context."""
+
     line: TextLine
     run: tuple[VisibleItem, ...]
-    """The adjacent texts of one element, in which it stands."""
+    """The adjacent texts of the element that contains the token."""
     token: str
     before: str
     after: str
@@ -72,60 +74,67 @@ class Suspect:
         return _TEMPLATE.sub(" ", _VALUE.sub(" ", f"{self.before} {self.after}"))
 
 
-def suspects(scene: Scene) -> list[Suspect]:
-    found: list[Suspect] = []
-    for line in scene.lines:
-        runs = [tuple(run) for _, run in itertools.groupby(line.marks, lambda mark: mark.key.rpartition(".")[0])]
+def find_candidates(snapshot: PageSnapshot) -> list[LeakCandidate]:
+    found: list[LeakCandidate] = []
+    for line in snapshot.lines:
+        runs = [tuple(run) for _, run in itertools.groupby(line.items, lambda item: item.key.rpartition(".")[0])]
         for index, run in enumerate(runs):
-            if not is_code(scene.around(run[0].key)):
-                found += _suspects_in(line, runs, index)
+            if not is_code(snapshot.ancestors(run[0].key)):
+                found += _candidates_in(line, runs, index)
     return found
 
 
-def find_leaks(scene: Scene, found: Sequence[Suspect], sources: Sequence[str]) -> Iterator[Finding]:
-    """`sources` are the files that the page was made from. Words that stand in none of them were put together."""
-    written = _as_words(sources)
-    found = [each for each in found if not _DISGUISED.fullmatch(each.token) or _is_unwritten(each, written)]
-    assembled = {id(each) for each in found if not each.is_template and _was_assembled(each, written)}
+def find_leaks(snapshot: PageSnapshot, found: Sequence[LeakCandidate], sources: Sequence[str]) -> Iterator[Finding]:
+    """Yields a finding for each token that is not meant to be on the page.
+
+    `sources` are the files that the page was made from. Text that is in none of them was assembled by a program.
+    """
+    source_words = _as_words(sources)
+    found = [
+        each
+        for each in found
+        if not _AMBIGUOUS_VALUE.fullmatch(each.token) or _is_absent_from_sources(each, source_words)
+    ]
+    assembled = {id(each) for each in found if not each.is_template and _was_assembled(each, source_words)}
     topics = {each.is_template for each in found if id(each) not in assembled and _is_discussed(each)}
-    titles = " ".join(line.text for line in scene.lines if line.is_heading or line.within(frozenset(("th",))))
+    titles = " ".join(line.text for line in snapshot.lines if line.is_heading or line.within(frozenset(("th",))))
     if _ABOUT_TEMPLATES.search(_TEMPLATE.sub("", titles)):
-        topics.add(True)
-    questions = " ".join(line.text for line in scene.lines if line.text.endswith("?"))
+        topics.add(True)  # The set holds values of `is_template`, so True stands for templates.
+    questions = " ".join(line.text for line in snapshot.lines if line.text.endswith("?"))
     is_reference = bool(_PROGRAMMING.search(f"{titles} {questions}")) or len(set(_REFERENCE.findall(titles))) > 1
-    leaks: dict[str, list[Suspect]] = {}
+    leaks: dict[str, list[LeakCandidate]] = {}
     for each in found:
-        is_the_topic = each.is_template in topics or (is_reference and not _is_unwritten(each, written))
-        if id(each) in assembled or not _is_meant(each, is_the_topic):
+        is_the_topic = each.is_template in topics or (is_reference and not _is_absent_from_sources(each, source_words))
+        if id(each) in assembled or not _is_intended(each, is_the_topic):
             leaks.setdefault(each.token, []).append(each)
     for token, places in leaks.items():
         more = f", and in {counted(len(places) - 1, 'more place')}" if len(places) > 1 else ""
         context = f"{ending(places[0].before, 60)}{token}{beginning(places[0].after, 60)}"
-        boxes = tuple(mark.box for each in places for mark in each.run)
+        boxes = tuple(item.box for each in places for item in each.run)
         subject = token + "".join(sorted({re.sub(r"\d", "", each.rest).strip()[:40] for each in places})[:3])
         yield Finding(Rule.LEAK, f"The page shows {token} in {quoted(context, 160)}{more}.", subject, boxes)
 
 
-def _suspects_in(line: TextLine, runs: list[tuple[VisibleItem, ...]], index: int) -> Iterator[Suspect]:
+def _candidates_in(line: TextLine, runs: list[tuple[VisibleItem, ...]], index: int) -> Iterator[LeakCandidate]:
     text = text_of(runs[index])
-    for pattern in (_VALUE, _TEMPLATE, _DISGUISED):
-        for match in _examples(pattern, text):
+    for pattern in (_VALUE, _TEMPLATE, _AMBIGUOUS_VALUE):
+        for match in _first_matches(pattern, text):
             start = len(text_of(itertools.chain(*runs[: index + 1]))) - len(text) + match.start()
             before = line.text[:start]
             after = line.text[start + len(match[0]) :]
             # The text of a field is the reader's own, or a template for them to edit.
-            if runs[index][0].kind is not Kind.FIELD or pattern is not _TEMPLATE or match[0] == text:
-                yield Suspect(line, runs[index], match[0], before, after, pattern is _TEMPLATE)
+            if runs[index][0].kind is not ItemKind.FIELD or pattern is not _TEMPLATE or match[0] == text:
+                yield LeakCandidate(line, runs[index], match[0], before, after, pattern is _TEMPLATE)
 
 
-def _examples(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
-    """The first few of each token, so that a harmless one that repeats does not hide another."""
+def _first_matches(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
+    """Returns the first few of each token, so that a harmless one that repeats does not hide another."""
     counts: Counter[str] = Counter()
     for match in pattern.finditer(text):
         counts[match[0]] += 1
-        if len(counts) > _MOST_TOKENS:
-            raise PastLimit(f"One text has more than {_MOST_TOKENS} placeholders, which is the gate's limit.")
-        if counts[match[0]] <= _MOST_OF_A_TOKEN:
+        if len(counts) > _MAX_TOKENS:
+            raise LimitExceeded(f"One text has more than {_MAX_TOKENS} placeholders, which is the gate's limit.")
+        if counts[match[0]] <= _MAX_MATCHES_PER_TOKEN:
             yield match
 
 
@@ -134,55 +143,61 @@ def _as_words(sources: Sequence[str]) -> str:
     return f" {' '.join(words_of(' '.join(plain)))} "
 
 
-def _is_unwritten(suspect: Suspect, written: str) -> bool:
-    return bool(written.strip()) and f" {' '.join(words_of(suspect.token))} " not in written
+def _is_absent_from_sources(candidate: LeakCandidate, source_words: str) -> bool:
+    return bool(source_words.strip()) and f" {' '.join(words_of(candidate.token))} " not in source_words
 
 
-def _was_assembled(suspect: Suspect, written: str) -> bool:
-    """Whether the files lack it beside the words that stand around it on the page. Markup may lie between."""
-    token = " ".join(words_of(suspect.token))
-    before = " ".join(words_of(suspect.before)[-2:])
-    after = " ".join(words_of(suspect.after)[:2])
-    if not (written.strip() and (before or after)):
-        return bool(_DISGUISED.fullmatch(suspect.token))
-    markup = r"(?: \w+){0,12}" if len(words_of(text_of(suspect.run))) < len(words_of(suspect.line.text)) else ""
+def _was_assembled(candidate: LeakCandidate, source_words: str) -> bool:
+    """Returns whether the sources lack the token next to the words that surround it on the page.
+
+    Markup may lie between.
+    """
+    token = " ".join(words_of(candidate.token))
+    before = " ".join(words_of(candidate.before)[-2:])
+    after = " ".join(words_of(candidate.after)[:2])
+    if not (source_words.strip() and (before or after)):
+        return bool(_AMBIGUOUS_VALUE.fullmatch(candidate.token))
+    markup = r"(?: \w+){0,12}" if len(words_of(text_of(candidate.run))) < len(words_of(candidate.line.text)) else ""
     pairs = [pair for pair in ((before, token), (token, after)) if all(pair)]
-    return not any(re.search(f" {first}{markup} {second} ", written) for first, second in pairs)
+    return not any(re.search(f" {first}{markup} {second} ", source_words) for first, second in pairs)
 
 
-def _is_discussed(suspect: Suspect) -> bool:
-    """Whether its own line is plainly about it."""
-    if suspect.before.endswith(tuple(_QUOTES)) and suspect.after.lstrip(".,").startswith(tuple(_QUOTES)):
-        return suspect.line.words > 4
-    if _follows_a_label(suspect):
+def _is_discussed(candidate: LeakCandidate) -> bool:
+    """Returns whether the candidate's line plainly talks about the token, as a tutorial would."""
+    if candidate.before.endswith(tuple(_QUOTES)) and candidate.after.lstrip(".,").startswith(tuple(_QUOTES)):
+        return candidate.line.words > 4
+    if _follows_a_label(candidate):
         return False
-    if suspect.is_template:
-        return bool(_ABOUT_TEMPLATES.search(suspect.before if _has_a_unit(suspect) else suspect.rest))
-    if not _ABOUT_VALUES.search(suspect.rest):
+    if candidate.is_template:
+        return bool(_ABOUT_TEMPLATES.search(candidate.before if _has_a_unit(candidate) else candidate.rest))
+    if not _ABOUT_VALUES.search(candidate.rest):
         return False
-    return suspect.line.words > 4 or (not _has_a_unit(suspect) and (suspect.line.is_heading or bool(suspect.after)))
+    return candidate.line.words > 4 or (
+        not _has_a_unit(candidate) and (candidate.line.is_heading or bool(candidate.after))
+    )
 
 
-def _is_meant(suspect: Suspect, is_the_topic: bool) -> bool:
-    line = suspect.line
-    if _is_discussed(suspect) or re.search(r"/dev/$|\b(?:non-|not )$", suspect.before, re.IGNORECASE):
+def _is_intended(candidate: LeakCandidate, is_the_topic: bool) -> bool:
+    """Returns whether the page's author seems to have written the token on purpose."""
+    line = candidate.line
+    if _is_discussed(candidate) or re.search(r"/dev/$|\b(?:non-|not )$", candidate.before, re.IGNORECASE):
         return True
-    if _has_a_unit(suspect) or _follows_a_label(suspect):
+    if _has_a_unit(candidate) or _follows_a_label(candidate):
         return False
-    if suspect.is_template:
-        return is_the_topic and (line.is_listed or line.is_heading or line.within(frozenset(("a", "button"))))
-    is_a_complaint = suspect.token == "Invalid date" and bool(suspect.after.strip(" ."))
-    if is_the_topic or is_a_complaint or line.within(frozenset(("dt",))):
+    if candidate.is_template:
+        return is_the_topic and (line.is_in_list or line.is_heading or line.within(frozenset(("a", "button"))))
+    is_validation_message = candidate.token == "Invalid date" and bool(candidate.after.strip(" ."))
+    if is_the_topic or is_validation_message or line.within(frozenset(("dt",))):
         return True
     is_a_title = (line.is_heading or line.within(frozenset(("a",)))) and line.words > 2
-    is_prose = line.words >= _SENTENCE or (is_a_title and not _COUNTED.match(suspect.after))
-    return is_prose and not _PREPOSITION.search(suspect.before)
+    is_prose = line.words >= _MIN_PROSE_WORDS or (is_a_title and not _COUNTED.match(candidate.after))
+    return is_prose and not _PREPOSITION.search(candidate.before)
 
 
-def _follows_a_label(suspect: Suspect) -> bool:
-    label = suspect.before.rstrip()
-    return label.endswith(":") and len(label.split()) <= 4 and len(suspect.after.split()) <= 2
+def _follows_a_label(candidate: LeakCandidate) -> bool:
+    label = candidate.before.rstrip()
+    return label.endswith(":") and len(label.split()) <= 4 and len(candidate.after.split()) <= 2
 
 
-def _has_a_unit(suspect: Suspect) -> bool:
-    return bool(_BEFORE_A_VALUE.search(suspect.before) or _AFTER_A_VALUE.match(suspect.after))
+def _has_a_unit(candidate: LeakCandidate) -> bool:
+    return bool(_BEFORE_A_VALUE.search(candidate.before) or _AFTER_A_VALUE.match(candidate.after))

@@ -1,195 +1,238 @@
-"""Content that the base commit showed, and that is gone."""
+"""Finds content that the base commit showed, and that is gone."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from hub.proof.checks import Rule
-from hub.proof.rules.declared import says
+from hub.proof.rules.declared import contains_text
 from hub.proof.rules.finding import Finding
-from hub.proof.scene import HEADINGS, Box, Kind, Node, Scene, VisibleItem, holds, quoted, text_of, words_of
+from hub.proof.snapshot import (
+    HEADINGS,
+    Box,
+    ItemKind,
+    Node,
+    PageSnapshot,
+    VisibleItem,
+    holds,
+    quoted,
+    text_of,
+    words_of,
+)
 
 _SECTIONS = frozenset(("section", "aside", "nav", "form", "table", "figure", "main", "region", "complementary"))
-_LARGE = 15_000
-"""Square pixels from which a graphic is a piece of content."""
+_LARGE_AREA = 15_000
+"""A graphic of at least this many square pixels counts as content."""
 
 
 @dataclass(frozen=True)
-class _Part:
-    marks: tuple[VisibleItem, ...]
+class _Section:
+    items: tuple[VisibleItem, ...]
     title: tuple[VisibleItem, ...] = ()
 
     @property
     def body(self) -> list[VisibleItem]:
-        return [mark for mark in self.marks if mark not in self.title]
+        return [item for item in self.items if item not in self.title]
 
 
-def find_vanished(before: Scene, after: Scene, declared_absent: Sequence[str]) -> Iterator[Finding]:
-    """The boxes are places in the page as it was before."""
+def find_vanished(before: PageSnapshot, after: PageSnapshot, declared_absent: Sequence[str]) -> Iterator[Finding]:
+    """Yields a finding for each list or section that is gone. Its boxes are places on the base's page."""
     comparison = _Comparison(before, after)
     reported: set[VisibleItem] = set()
-    for finding, marks in (*comparison.lost_items(), *comparison.lost_sections()):
-        if reported.isdisjoint(marks) and not any(says(marks, text) for text in declared_absent):
+    for finding, items in (*comparison.lost_entries(), *comparison.lost_sections()):
+        if reported.isdisjoint(items) and not any(contains_text(items, text) for text in declared_absent):
             yield finding
-        reported.update(marks)
+        reported.update(items)
 
 
 class _Comparison:
-    def __init__(self, before: Scene, after: Scene) -> None:
+    def __init__(self, before: PageSnapshot, after: PageSnapshot) -> None:
         self._before = before
         self._after = after
         self._old_text = _phrase(before.seen)
         self._new_text = _phrase(after.seen)
         self._old_words = Counter(self._old_text.split())
         self._new_words = Counter(self._new_text.split())
-        self._old_series = _series(before)
-        self._new_series = _series(after)
+        self._old_series = _find_series(before)
+        self._new_series = _find_series(after)
 
-    def lost_items(self) -> Iterator[tuple[Finding, list[VisibleItem]]]:
-        for items in self._old_series:
-            contents = [self._before.seen_inside(item.key) for item in items]
-            shared = Counter(phrase for marks in contents for phrase in {_phrase([mark]) for mark in marks})
-            lost = [marks for marks in contents if not self._survives(marks, shared)]
-            kept = max(len(items) - len(lost), self._successors(items) if lost else 0)
-            if kept < len(items) / 2 and len(items) - kept >= 3:
+    def lost_entries(self) -> Iterator[tuple[Finding, list[VisibleItem]]]:
+        for entries in self._old_series:
+            contents = [self._before.seen_inside(entry.key) for entry in entries]
+            shared = Counter(phrase for items in contents for phrase in {_phrase([item]) for item in items})
+            lost = [items for items in contents if not self._survives(items, shared)]
+            kept = max(len(entries) - len(lost), self._count_replacements(entries) if lost else 0)
+            if kept < len(entries) / 2 and len(entries) - kept >= 3:
                 example = text_of(lost[0])
-                detail = f"The base showed {len(items)} items, and {kept} of them {'is' if kept == 1 else 'are'} left."
+                detail = (
+                    f"The base showed {len(entries)} items, and {kept} of them {'is' if kept == 1 else 'are'} left."
+                )
                 detail += f" One that is gone reads {quoted(example, 80)}." if example else ""
-                boxes = tuple(Box.around(mark.box for mark in marks) for marks in lost)
-                subject = f"items {items[0].tag} {items[0].classes} {len(items)} {kept}"
-                yield Finding(Rule.VANISHED, detail, subject, boxes), [mark for marks in lost for mark in marks]
+                boxes = tuple(Box.enclosing(item.box for item in items) for items in lost)
+                subject = f"items {entries[0].tag} {entries[0].classes} {len(entries)} {kept}"
+                yield Finding(Rule.VANISHED, detail, subject, boxes), [item for items in lost for item in items]
 
     def lost_sections(self) -> Iterator[tuple[Finding, list[VisibleItem]]]:
-        lost_graphics = _graphics(self._before.seen) - _graphics(self._after.seen)
-        lost_fields = _fields(self._before.seen) - _fields(self._after.seen)
-        for part in self._sections():
-            words = Counter(_phrase(part.body).split())
-            graphics = _graphics(part.body)
-            fields = _fields(part.body)
-            if words.total() < 4 and not graphics and fields < (1 if part.title else 2):
+        lost_graphics = _count_graphics(self._before.seen) - _count_graphics(self._after.seen)
+        lost_fields = _count_fields(self._before.seen) - _count_fields(self._after.seen)
+        for section in self._sections():
+            words = Counter(_phrase(section.body).split())
+            graphics = _count_graphics(section.body)
+            fields = _count_fields(section.body)
+            if words.total() < 4 and not graphics and fields < (1 if section.title else 2):
                 continue
-            if lost_graphics < graphics or lost_fields < fields or not self._are_gone(part, words):
+            if lost_graphics < graphics or lost_fields < fields or not self._is_gone(section, words):
                 continue
-            title = text_of(part.title or part.marks)
+            title = text_of(section.title or section.items)
             detail = f"The section {quoted(title, 80)} was on the base's page, and its content is gone."
-            boxes = (Box.around(mark.box for mark in part.marks),)
-            yield Finding(Rule.VANISHED, detail, f"section {title[:80]}", boxes), list(part.marks)
+            boxes = (Box.enclosing(item.box for item in section.items),)
+            yield Finding(Rule.VANISHED, detail, f"section {title[:80]}", boxes), list(section.items)
 
-    def _survives(self, marks: list[VisibleItem], shared: Counter[str]) -> bool:
-        own = [phrase for mark in marks if (phrase := _phrase([mark])).strip() and shared[phrase] == 1]
-        return any(self._new_text.count(phrase) >= self._old_text.count(phrase) for phrase in own[:1]) or (
-            bool(own) and sum(phrase in self._new_text for phrase in own) > len(own) / 2
-        )
+    def _survives(self, items: list[VisibleItem], shared: Counter[str]) -> bool:
+        """Returns whether the text that only this entry had is still on the page."""
+        phrases = [_phrase([item]) for item in items]
+        own = [phrase for phrase in phrases if phrase.strip() and shared[phrase] == 1]
+        if not own:
+            return False
+        if self._new_text.count(own[0]) >= self._old_text.count(own[0]):
+            return True
+        return sum(phrase in self._new_text for phrase in own) > len(own) / 2
 
-    def _successors(self, items: list[Node]) -> int:
-        """How many items stand in their place with other words, as after a translation or with new data."""
-        old = Counter(_look(item) for series in self._old_series for item in series if series is not items)
+    def _count_replacements(self, entries: list[Node]) -> int:
+        """Counts the entries that replaced these with other words, as after a translation or with new data."""
+        old = Counter(_tag_and_class(entry) for series in self._old_series for entry in series if series is not entries)
         texts = {
-            _phrase(self._before.seen_inside(item.key))
+            _phrase(self._before.seen_inside(entry.key))
             for series in self._old_series
-            if series is not items
-            for item in series
+            if series is not entries
+            for entry in series
         }
-        pictured = all(not text_of(self._before.seen_inside(item.key)) for item in items)
+        only_pictures = all(not text_of(self._before.seen_inside(entry.key)) for entry in entries)
         found: Counter[str] = Counter()
-        for item in (item for series in self._new_series for item in series):
-            text = _phrase(self._after.seen_inside(item.key))
-            if bool(text.strip()) != pictured and (pictured or text not in texts):
-                found[_look(item)] += 1
-        # One or two pictures are too few for a series, and have no words to be known by.
-        siblings = self._after.children(items[0].key.rpartition(".")[0]) if pictured else []
-        in_place = sum(_look(node) == _look(items[0]) and self._after.shows(node.key) for node in siblings)
-        return max([in_place, *(count - old[look] * pictured for look, count in found.items())])
+        for entry in (entry for series in self._new_series for entry in series):
+            text = _phrase(self._after.seen_inside(entry.key))
+            if bool(text.strip()) != only_pictures and (only_pictures or text not in texts):
+                found[_tag_and_class(entry)] += 1
+        # One or two pictures are too few for a series, and have no text to recognise them by.
+        siblings = self._after.children(entries[0].key.rpartition(".")[0]) if only_pictures else []
+        in_place = sum(
+            _tag_and_class(node) == _tag_and_class(entries[0]) and self._after.shows(node.key) for node in siblings
+        )
+        if only_pictures:
+            found -= old
+        return max([in_place, *found.values()])
 
-    def _are_gone(self, part: _Part, words: Counter[str]) -> bool:
-        """A word that also stands elsewhere on the page is kept only if the page has not lost one."""
+    def _is_gone(self, section: _Section, words: Counter[str]) -> bool:
+        """Returns whether the section's words are gone and were not just rewritten.
+
+        A word that also appears elsewhere on the page counts as kept only if the page has not lost one.
+        """
         kept = sum(
             min(count, max(0, self._new_words[word] - self._old_words[word] + count)) for word, count in words.items()
         )
         if kept > 0.35 * words.total():
             return False
         gained = (self._new_words - self._old_words).total()
-        title_stays = bool(part.title) and _phrase(part.title) in self._new_text
-        is_rewritten = gained >= max(3, 0.5 * (words.total() - kept)) and not _graphics(part.body)
-        return not (is_rewritten and (title_stays or _titles(self._after) >= _titles(self._before)))
+        title_stays = bool(section.title) and _phrase(section.title) in self._new_text
+        is_rewritten = gained >= max(3, 0.5 * (words.total() - kept)) and not _count_graphics(section.body)
+        return not (is_rewritten and (title_stays or _count_headings(self._after) >= _count_headings(self._before)))
 
-    def _sections(self) -> Iterator[_Part]:
-        """Landmarks, and what stands under each heading. A card among many is an item, not a section."""
-        scene = self._before
-        cards = {item.key for series in self._old_series for item in series if not _is_a_panel(item, series, scene)}
-        for node in scene.nodes.values():
-            marks = scene.seen_inside(node.key)
-            if not marks or any(outer.key in cards for outer in scene.around(marks[0].key) if not outer.is_a(HEADINGS)):
+    def _sections(self) -> Iterator[_Section]:
+        """Yields the landmarks, and the content under each heading. A card among many is an entry, not a section."""
+        snapshot = self._before
+        cards = {
+            entry.key for series in self._old_series for entry in series if not _is_a_panel(entry, series, snapshot)
+        }
+        for node in snapshot.nodes.values():
+            items = snapshot.seen_inside(node.key)
+            if not items or any(
+                outer.key in cards for outer in snapshot.ancestors(items[0].key) if not outer.is_a(HEADINGS)
+            ):
                 continue
             if node.is_a(HEADINGS):
-                if not _heads_an_entry(node, scene):
-                    yield _Part((*marks, *_under(node, scene)), tuple(marks))
-            elif node.is_a(_SECTIONS) or (node.tag == "div" and _is_substantial(node, marks)):
-                yield _Part(tuple(marks), tuple(m for m in marks if any(n.is_a(HEADINGS) for n in scene.around(m.key))))
-        for mark in scene.seen:
-            if _graphics([mark]) and mark.box.area > 4 * _LARGE and scene.around(mark.key)[0].tag in ("canvas", "svg"):
-                yield _Part((mark,))
+                if not _heads_an_entry(node, snapshot):
+                    yield _Section((*items, *_items_under(node, snapshot)), tuple(items))
+            elif node.is_a(_SECTIONS) or (node.tag == "div" and _is_substantial(node, items)):
+                yield _Section(
+                    tuple(items), tuple(m for m in items if any(n.is_a(HEADINGS) for n in snapshot.ancestors(m.key)))
+                )
+        for item in snapshot.seen:
+            if (
+                _count_graphics([item])
+                and item.box.area > 4 * _LARGE_AREA
+                and snapshot.ancestors(item.key)[0].tag in ("canvas", "svg")
+            ):
+                yield _Section((item,))
 
 
-def _series(scene: Scene) -> list[list[Node]]:
-    """Groups of three or more visible siblings of one sort. Paragraphs, headings and words in a line are no items."""
+def _find_series(snapshot: PageSnapshot) -> list[list[Node]]:
+    """Returns groups of three or more like siblings. Paragraphs, headings and words in a line do not count."""
     groups = defaultdict(list)
-    for node in scene.nodes.values():
-        marks = scene.seen_inside(node.key)
-        if not marks or node.is_a(HEADINGS | {"td", "th"}) or not scene.shows(node.key):
+    for node in snapshot.nodes.values():
+        items = snapshot.seen_inside(node.key)
+        if not items or node.is_a(HEADINGS | {"td", "th"}) or not snapshot.shows(node.key):
             continue
-        is_prose = node.tag == "p" and not node.classes and len(text_of(marks).split()) > 12
-        is_inline = marks[0].text and node.tag != "a" and not holds(node.key, marks[0].block + ".")
+        is_prose = node.tag == "p" and not node.classes and len(text_of(items).split()) > 12
+        is_inline = items[0].text and node.tag != "a" and not holds(node.key, items[0].block + ".")
         if not (is_prose or is_inline):
-            groups[node.key.rpartition(".")[0], _look(node)].append(node)
+            groups[node.key.rpartition(".")[0], _tag_and_class(node)].append(node)
     return sorted((group for group in groups.values() if len(group) >= 3), key=len, reverse=True)
 
 
-def _look(node: Node) -> str:
+def _tag_and_class(node: Node) -> str:
     return f"{node.tag}.{node.classes.partition(' ')[0]}"
 
 
-def _is_a_panel(item: Node, series: list[Node], scene: Scene) -> bool:
+def _is_a_panel(entry: Node, series: list[Node], snapshot: PageSnapshot) -> bool:
     tags = {
-        node.tag for mark in scene.seen_inside(item.key) for node in scene.around(mark.key) if holds(item.key, node.key)
+        node.tag
+        for item in snapshot.seen_inside(entry.key)
+        for node in snapshot.ancestors(item.key)
+        if holds(entry.key, node.key)
     }
-    is_big = item.box.area > 100_000 and item.tag not in ("article", "li", "tr", "a")
-    return len(series) <= 8 and (item.is_a(_SECTIONS) or is_big or (item.tag == "div" and "h2" in tags))
+    is_big = entry.box.area > 100_000 and entry.tag not in ("article", "li", "tr", "a")
+    return len(series) <= 8 and (entry.is_a(_SECTIONS) or is_big or (entry.tag == "div" and "h2" in tags))
 
 
-def _heads_an_entry(heading: Node, scene: Scene) -> bool:
-    """Many minor headings in a row make a list, such as of questions."""
-    siblings = scene.children(heading.key.rpartition(".")[0])
+def _heads_an_entry(heading: Node, snapshot: PageSnapshot) -> bool:
+    """Returns whether the heading is one of many minor ones in a row, which make a list, such as of questions."""
+    siblings = snapshot.children(heading.key.rpartition(".")[0])
     return heading.tag not in ("h1", "h2") and sum(other.tag == heading.tag for other in siblings) >= 5
 
 
-def _is_substantial(node: Node, marks: list[VisibleItem]) -> bool:
-    return node.box.area > 3 * _LARGE and len({mark.block for mark in marks}) >= 3 and len(text_of(marks).split()) >= 15
+def _is_substantial(node: Node, items: list[VisibleItem]) -> bool:
+    return (
+        node.box.area > 3 * _LARGE_AREA
+        and len({item.block for item in items}) >= 3
+        and len(text_of(items).split()) >= 15
+    )
 
 
-def _under(heading: Node, scene: Scene) -> Iterator[VisibleItem]:
-    """What follows it in its container, up to the next heading of its rank."""
-    own = scene.seen_inside(heading.key)
-    last = scene.nodes.get("0", heading)
-    container = next((node for node in scene.around(heading.key) if scene.seen_inside(node.key)[-1] != own[-1]), last)
-    marks = scene.seen_inside(container.key)
-    for mark in marks[marks.index(own[-1]) + 1 :]:
-        if any(node.is_a(HEADINGS) and node.tag <= heading.tag for node in scene.around(mark.key)):
+def _items_under(heading: Node, snapshot: PageSnapshot) -> Iterator[VisibleItem]:
+    """Yields what follows the heading in its container, up to the next heading of its rank."""
+    own = snapshot.seen_inside(heading.key)
+    last = snapshot.nodes.get("0", heading)
+    container = next(
+        (node for node in snapshot.ancestors(heading.key) if snapshot.seen_inside(node.key)[-1] != own[-1]), last
+    )
+    items = snapshot.seen_inside(container.key)
+    for item in items[items.index(own[-1]) + 1 :]:
+        if any(node.is_a(HEADINGS) and node.tag <= heading.tag for node in snapshot.ancestors(item.key)):
             return
-        yield mark
+        yield item
 
 
-def _phrase(marks: Sequence[VisibleItem]) -> str:
-    return f" {' '.join(word for mark in marks for word in words_of(mark.text))} "
+def _phrase(items: Sequence[VisibleItem]) -> str:
+    return f" {' '.join(word for item in items for word in words_of(item.text))} "
 
 
-def _graphics(marks: Sequence[VisibleItem]) -> int:
-    return sum(mark.kind is Kind.PICTURE and mark.box.area >= _LARGE for mark in marks)
+def _count_graphics(items: Sequence[VisibleItem]) -> int:
+    return sum(item.kind is ItemKind.PICTURE and item.box.area >= _LARGE_AREA for item in items)
 
 
-def _fields(marks: Sequence[VisibleItem]) -> int:
-    return sum(mark.kind is Kind.FIELD for mark in marks)
+def _count_fields(items: Sequence[VisibleItem]) -> int:
+    return sum(item.kind is ItemKind.FIELD for item in items)
 
 
-def _titles(scene: Scene) -> int:
-    return sum(line.is_heading for line in scene.lines)
+def _count_headings(snapshot: PageSnapshot) -> int:
+    return sum(line.is_heading for line in snapshot.lines)

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from hub.proof import probe
-from hub.proof.pictures import LARGEST_SLICE, SLICE, Album
+from hub.proof.pictures import MAX_SLICE_BYTES, SLICE_SIZE, ScreenshotStore
 from hub.proof.report import PictureRole
 from tests.hub.proof.kit import APP, SERVE, judge, page, processes_in
 
@@ -159,7 +159,7 @@ async def test_absent_words_are_found_however_they_were_pasted(browser, tmp_path
 
 
 async def test_a_hung_page_fails(browser, tmp_path, monkeypatch):
-    monkeypatch.setattr(probe, "ANSWER_LIMIT", 2)
+    monkeypatch.setattr(probe, "RESPONSE_TIMEOUT", 2)
     report = await judge(
         tmp_path, browser, APP, {"index.html": page("<script>setTimeout(() => { for (;;); }, 200)</script>")}
     )
@@ -172,12 +172,18 @@ async def test_a_tall_page_is_photographed_to_its_end_and_sliced(browser, tmp_pa
     (picture,) = (await judge(tmp_path, browser, APP, {"index.html": page(body)})).pictures
     parts = [Image.open(file) for file in picture.slices]
     assert Image.open(picture.file).height > 19_000
-    assert [part.size for part in parts[:-1]] == [SLICE] * 7
+    assert [part.size for part in parts[:-1]] == [SLICE_SIZE] * 7
     assert parts[-1].getpixel((600, parts[-1].height - 50)) == (0, 128, 0)
 
 
 async def test_even_noise_fits_a_slice(tmp_path):
-    album = Album(tmp_path)
-    album.add(Image.frombytes("RGB", SLICE, os.urandom(3 * SLICE[0] * SLICE[1])), "/../x", PictureRole.PAGE, "", False)
-    (part,) = map(Path, album.pictures[0].slices)
-    assert part.parent == tmp_path and part.stat().st_size <= LARGEST_SLICE
+    screenshots = ScreenshotStore(tmp_path)
+    screenshots.add(
+        Image.frombytes("RGB", SLICE_SIZE, os.urandom(3 * SLICE_SIZE[0] * SLICE_SIZE[1])),
+        "/../x",
+        PictureRole.PAGE,
+        "",
+        False,
+    )
+    (part,) = map(Path, screenshots.pictures[0].slices)
+    assert part.parent == tmp_path and part.stat().st_size <= MAX_SLICE_BYTES

@@ -2,7 +2,7 @@
 
 import pytest
 
-from hub.proof import pixels, visit
+from hub.proof import page_inspection, pixels
 from hub.proof.checks import MOST_ENTRIES, parse_proof
 from hub.proof.gate import run_gate
 from hub.proof.run import GateRun
@@ -27,7 +27,7 @@ ThreadingHTTPServer(("127.0.0.1", int(os.environ["PORT"])), Handler).serve_forev
 
 @pytest.fixture
 def few_views(monkeypatch):
-    monkeypatch.setattr(pixels, "MOST_VIEWS", 2)
+    monkeypatch.setattr(pixels, "MAX_VIEWS", 2)
 
 
 async def said(folder, browser, proof, body, **options):
@@ -82,7 +82,7 @@ async def test_nothing_is_absent_from_a_list_whose_end_was_not_reached(browser, 
     [("stock?5", "60s", "failed"), ("stock?600", "2s", "blocked"), ("poll?600", "2s", "passed")],
 )
 async def test_nothing_is_absent_while_its_data_is_on_the_way(url, timeout, verdict, browser, tmp_path, monkeypatch):
-    monkeypatch.setattr(visit, "_SLOW_REQUEST", 1)
+    monkeypatch.setattr(page_inspection, "_SLOW_REQUEST", 1)
     body = f"<h1>Shop</h1><script>fetch('{url}').then(() => document.body.append('Sold out'))</script>"
     proof = APP.replace(SERVE, "python3 slow.py").replace("4s", timeout) + ABSENT
     report = await judge(tmp_path, browser, proof, {"index.html": page(body), "slow.py": SLOW, "stock": ""})

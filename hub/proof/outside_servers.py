@@ -10,33 +10,38 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 
 from hub.proof.checks import Proof, Rule
+from hub.proof.page_inspection import PageObservation
 from hub.proof.report import Result, Verdict, finding_id
-from hub.proof.visit import Sighting
 
 _Address = ipaddress.IPv4Address | ipaddress.IPv6Address
-_STAND_INS = ipaddress.ip_network("198.18.0.0/15")
+_VPN_PLACEHOLDERS = ipaddress.ip_network("198.18.0.0/15")
 """Some VPN clients answer with these addresses for every public name."""
 
 
-def find_outside_servers(proof: Proof, sightings: Sequence[Sighting], ports: Collection[int]) -> Iterator[Result]:
-    """`ports` are those on which the run's own processes listen. Blocks, as it looks names up."""
-    suppliers = {supplier for sighting in sightings for supplier in sighting.suppliers}
-    own = {supplier for supplier in suppliers if supplier.port in ports and _is_this_machine(supplier.host)}
+def find_outside_servers(
+    proof: Proof, observations: Sequence[PageObservation], ports: Collection[int]
+) -> Iterator[Result]:
+    """Yields a result for each server that a page used and the run did not start.
+
+    `ports` are those on which the run's own processes listen. It blocks, because it resolves host names.
+    """
+    content_servers = {server for observation in observations for server in observation.content_servers}
+    own = {server for server in content_servers if server.port in ports and _is_this_machine(server.host)}
     # A public host is taken for a third party, unless it seems to have replaced the project's own service.
-    services_unused = bool(proof.services) and not any(supplier.gave_data for supplier in own)
-    for sighting in sightings:
-        route = sighting.errand.route
-        for supplier in sorted(sighting.suppliers - own):
-            if not (_is_private(supplier.host) or (services_unused and supplier.gave_data)):
+    services_unused = bool(proof.services) and not any(server.gave_data for server in own)
+    for observation in observations:
+        route = observation.spec.route
+        for server in sorted(observation.content_servers - own):
+            if not (_is_private(server.host) or (services_unused and server.gave_data)):
                 continue
-            server = f"{supplier.host}:{supplier.port}"
+            address = f"{server.host}:{server.port}"
             detail = (
-                f"The page took data or code from {server}, a server that this run did not start. "
+                f"The page took data or code from {address}, a server that this run did not start. "
                 "Start it as a [[service]], and have the page use its port. "
                 f"If it is no part of this project, waive the rule `{Rule.OUTSIDE_SERVER}`."
             )
             if not any(waiver.covers(route, Rule.OUTSIDE_SERVER, detail) for waiver in proof.waivers):
-                yield Result(finding_id(Rule.OUTSIDE_SERVER, server), "outside server", Verdict.UNKNOWN, detail, route)
+                yield Result(finding_id(Rule.OUTSIDE_SERVER, address), "outside server", Verdict.UNKNOWN, detail, route)
 
 
 def _is_this_machine(host: str) -> bool:
@@ -44,7 +49,7 @@ def _is_this_machine(host: str) -> bool:
 
 
 def _is_private(host: str) -> bool:
-    return any(not address.is_global and address not in _STAND_INS for address in _addresses(host))
+    return any(not address.is_global and address not in _VPN_PLACEHOLDERS for address in _addresses(host))
 
 
 @cache

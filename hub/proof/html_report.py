@@ -1,4 +1,4 @@
-"""The report as one HTML file that needs nothing else, and runs nothing."""
+"""Writes the report as one self-contained HTML file with no scripts."""
 
 import base64
 from pathlib import Path
@@ -8,17 +8,17 @@ import jinja2
 from hub.proof.report import Report
 
 _PICTURE_BUDGET = 30_000_000
-"""Bytes. Pictures of faulty pages are taken first."""
+"""The most bytes of pictures to embed. Pictures of faulty pages are embedded first."""
 
 
-def write_document(report: Report, folder: Path) -> Path:
+def write_html_report(report: Report, folder: Path) -> Path:
     embedded = {}
-    room = _PICTURE_BUDGET
+    bytes_left = _PICTURE_BUDGET
     for picture in sorted(report.pictures, key=lambda picture: not picture.faulty):
         data = Path(picture.file).read_bytes()
-        if len(data) <= room:
+        if len(data) <= bytes_left:
             embedded[picture.file] = base64.b64encode(data).decode()
-            room -= len(data)
+            bytes_left -= len(data)
     source = Path(__file__).with_name("report.html").read_text("utf-8")
     template = jinja2.Template(source, autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
     file = folder / "report.html"

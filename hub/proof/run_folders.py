@@ -1,4 +1,4 @@
-"""The temporary folders of `nightdesk verify`, and the clean-up after a command that was killed.
+"""Creates the temporary folders of `nightdesk verify`, and cleans up after a command that was killed.
 
 Each command keeps a folder in the home, which it holds locked while it lives. The folder has a link to the temporary
 one, and the records of teardowns that are yet to run.
@@ -25,7 +25,7 @@ _PREFIX = "nightdesk-verify-"
 
 @dataclass(frozen=True)
 class RunFolders:
-    """Where one command works, and where it records its teardowns."""
+    """These are the folders in which one command works and records its teardowns."""
 
     scratch: Path
     records: Path
@@ -43,36 +43,37 @@ def run_folders(home: Home) -> Iterator[RunFolders]:
 
 
 async def clear_killed_runs(home: Home, launcher: Launcher, clock: Clock) -> list[str]:
-    """Returns a sentence for each of their teardowns that did not succeed."""
+    """Cleans up after killed commands. Returns a sentence for each teardown that did not succeed."""
     problems = []
     with ExitStack() as locks:
-        for folder in await asyncio.to_thread(_abandoned, home, locks):
+        for folder in await asyncio.to_thread(_lock_abandoned, home, locks):
             await launcher.sweep()
             problems += await finish_teardowns(folder, launcher, clock)
             await asyncio.to_thread(_remove, folder)
     return problems
 
 
-def _parent(home: Home) -> Path:
+def _runs_folder(home: Home) -> Path:
     return home.evidence / "command-runs"
 
 
 def _register(home: Home, scratch: Path, stack: ExitStack) -> Path:
     home.root.mkdir(mode=0o700, parents=True, exist_ok=True)
-    _parent(home).mkdir(parents=True, exist_ok=True)
+    _runs_folder(home).mkdir(parents=True, exist_ok=True)
     # Until the new folder is locked, another command would take it for an abandoned one.
-    with _locked(_parent(home)):
-        folder = Path(tempfile.mkdtemp(dir=_parent(home)))
+    with _locked(_runs_folder(home)):
+        folder = Path(tempfile.mkdtemp(dir=_runs_folder(home)))
         stack.enter_context(_locked(folder))
     (folder / _LINK).symlink_to(scratch)
     stack.callback(_remove_if_torn_down, folder)
     return folder
 
 
-def _abandoned(home: Home, locks: ExitStack) -> list[Path]:
+def _lock_abandoned(home: Home, locks: ExitStack) -> list[Path]:
+    """Locks and returns the run folders that no living command holds."""
     found = []
-    with suppress(OSError), _locked(_parent(home)):
-        for folder in _parent(home).iterdir():
+    with suppress(OSError), _locked(_runs_folder(home)):
+        for folder in _runs_folder(home).iterdir():
             with suppress(OSError):
                 locks.enter_context(_locked(folder, wait=False))
                 found.append(folder)
@@ -90,7 +91,7 @@ def _locked(folder: Path, wait: bool = True) -> Iterator[None]:
 
 
 def _remove_if_torn_down(folder: Path) -> None:
-    """A second Ctrl-C cuts the teardown short, and leaves it to the next command."""
+    """Keeps the folder if a second Ctrl-C cut the teardown short, so that the next command finishes it."""
     if not pending_teardowns(folder):
         _remove(folder)
 
