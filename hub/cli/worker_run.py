@@ -12,7 +12,7 @@ from hub.settings.loading import LOCAL_CHANNELS, load_settings
 from hub.settings.secrets import configured_secrets
 from hub.settings.variables import Variables
 from hub.store.lock import own_home
-from hub.workers.worker_side.shift import WorkerLoop
+from hub.workers.worker_side.loop import WorkerLoop
 
 
 def serve() -> None:

@@ -1,1 +1,4 @@
-"""Checkouts, agents and the gate on other machines. `desk` is the hub's side, and `host` the worker's."""
+"""Runs checkouts, agents and the gate on other machines.
+
+`hub_side` runs in the hub, and `worker_side` in each worker. The modules beside them are used by both.
+"""

@@ -1,4 +1,4 @@
-"""The optional dependency."""
+"""Checks that the optional dependency of the workers is installed."""
 
 from hub.core.extras import require_extra
 

@@ -1,7 +1,8 @@
-"""Temporal, as hub and workers use it: two kinds of standalone activity.
+"""Talks to Temporal, where the hub and its workers use two kinds of standalone activity.
 
-A *lease* lasts as long as its worker beats. Its id is the worker's name, so the running ones are the membership. A
-*visit* has a worker host one checkout, and waits in that worker's task queue until it has a seat.
+A *lease* runs for as long as its worker sends heartbeats. Its id holds the worker's name, so the running leases are the
+list of workers. An *assignment* has a worker host one checkout. It waits in that worker's task queue until a slot is
+free. Temporal's names and the hub's routes call an assignment a "visit".
 """
 
 import asyncio
@@ -25,14 +26,14 @@ from hub.core.errors import InputError, NightdeskError
 from hub.core.retries import retry
 from hub.settings.home import Home
 from hub.settings.workers import TemporalSettings
-from hub.workers.wire import Declaration, WorkerTerms, decode, encode
+from hub.workers.wire import WorkerDeclaration, WorkerTerms, decode, encode
 
-LEASE = "nightdesk-lease"
-VISIT = "nightdesk-visit"
-_FOR_EVER = timedelta(days=3650)
-_PATIENCE = timedelta(seconds=10)
+LEASE_ACTIVITY = "nightdesk-lease"
+ASSIGNMENT_ACTIVITY = "nightdesk-visit"
+_FOREVER = timedelta(days=3650)
+_RPC_TIMEOUT = timedelta(seconds=10)
 _SECOND = timedelta(seconds=1)
-_VISIT_ATTEMPTS = 5
+_ASSIGNMENT_ATTEMPTS = 5
 _ADVICE_BY_CAUSE = {
     RPCStatusCode.UNAUTHENTICATED: "Check `api_key` and the certificate.",
     RPCStatusCode.PERMISSION_DENIED: "Check `api_key`, the certificate and `namespace`.",
@@ -42,120 +43,130 @@ _ADVICE_BY_CAUSE = {
 T = TypeVar("T")
 
 
-class TemporalAway(NightdeskError):
-    """Asking again later may help."""
+class TemporalUnavailable(NightdeskError):
+    """Temporal cannot be used right now. A later try may succeed."""
 
 
 @dataclass(frozen=True, slots=True)
 class Lease:
+    """A lease is the running activity that shows one worker to be alive."""
+
     id: str
     run: str
-    worker: Declaration
+    worker: WorkerDeclaration
 
 
 class Temporal:
+    """This client starts, finds and ends the activities for leases and assignments. It connects on first use."""
+
     def __init__(self, settings: TemporalSettings, home: Home, clock: Clock) -> None:
         self._settings = settings
         self._clock = clock
-        self._tls = _tls(settings, home)
+        self._tls = _tls_config(settings, home)
         self._client: Client | None = None
 
     async def client(self) -> Client:
-        async with self._asking() as client:
+        async with self._connection() as client:
             return client
 
-    async def patiently(self, ask: Callable[[], Awaitable[T]]) -> T:
-        """Asks until Temporal is there."""
-        return await retry(ask, self._clock.sleep, on=TemporalAway, pause=lambda _: 1)
+    async def retry_until_available(self, request: Callable[[], Awaitable[T]]) -> T:
+        """Repeats the request every second until Temporal answers."""
+        return await retry(request, self._clock.sleep, on=TemporalUnavailable, pause=lambda _: 1)
 
-    async def take_lease(self, terms: WorkerTerms, worker: Declaration) -> Lease | None:
-        """None while another process holds that name.
+    async def take_lease(self, terms: WorkerTerms, worker: WorkerDeclaration) -> Lease | None:
+        """Starts the worker's lease. Returns None while another process holds that name.
 
-        Half of the time is for the beats. In the other half a living worker takes the activity up again, which is how
-        a lease outlasts an outage of Temporal itself.
+        Half of the lease time is the heartbeat timeout. In the other half, a worker that is alive picks the activity up
+        again. That is how a lease survives an outage of Temporal itself.
         """
         half = timedelta(seconds=terms.lease / 2)
-        async with self._asking() as client:
+        async with self._connection() as client:
             with suppress(exceptions.ActivityAlreadyStartedError):
                 await client.start_activity(
-                    LEASE,
-                    encode(Declaration, worker),
+                    LEASE_ACTIVITY,
+                    encode(WorkerDeclaration, worker),
                     id=f"{terms.group}/{worker.name}",
                     task_queue=worker.queue,
-                    start_to_close_timeout=_FOR_EVER,
+                    start_to_close_timeout=_FOREVER,
                     heartbeat_timeout=half,
                     schedule_to_start_timeout=half,
                     retry_policy=RetryPolicy(_SECOND / 10, backoff_coefficient=1),
-                    rpc_timeout=_PATIENCE,
+                    rpc_timeout=_RPC_TIMEOUT,
                 )
-        lease = await self.lease(terms.group, worker.name)
+        lease = await self.find_lease(terms.group, worker.name)
         return lease if lease and lease.worker == worker else None
 
-    async def lease(self, group: str, name: str) -> Lease | None:
-        async with self._asking(or_gone=True) as client:
-            found = await client.get_activity_handle(f"{group}/{name}").describe(
-                include_input=True, rpc_timeout=_PATIENCE
+    async def find_lease(self, group: str, name: str) -> Lease | None:
+        """Returns the running lease of the worker with this name, if there is one."""
+        async with self._connection(ignore_not_found=True) as client:
+            description = await client.get_activity_handle(f"{group}/{name}").describe(
+                include_input=True, rpc_timeout=_RPC_TIMEOUT
             )
-            if found.status is ActivityExecutionStatus.RUNNING and (given := await found.input()):
-                # One of another version may read differently. It ends as soon as it hears of this hub's.
+            if description.status is ActivityExecutionStatus.RUNNING and (inputs := await description.input()):
+                # A worker of another version may use another format. It exits once it sees the hub's version.
                 with suppress(ValueError):
-                    return Lease(found.activity_id, found.activity_run_id or "", decode(Declaration, given[0]))
+                    return Lease(
+                        description.activity_id, description.activity_run_id or "", decode(WorkerDeclaration, inputs[0])
+                    )
         return None
 
-    async def members(self, group: str) -> list[str]:
-        """By name. The list may lag behind by a moment."""
-        async with self._asking() as client:
-            query = f"ActivityType = '{LEASE}' AND ExecutionStatus = 'Running'"
-            ids = [each.activity_id async for each in client.list_activities(query, rpc_timeout=_PATIENCE)]
+    async def worker_names(self, group: str) -> list[str]:
+        """Returns the names of the workers that hold a lease. The list may lag behind by a moment."""
+        async with self._connection() as client:
+            query = f"ActivityType = '{LEASE_ACTIVITY}' AND ExecutionStatus = 'Running'"
+            ids = [each.activity_id async for each in client.list_activities(query, rpc_timeout=_RPC_TIMEOUT)]
         return [each.removeprefix(f"{group}/") for each in ids if each.startswith(f"{group}/")]
 
-    async def outlast(self, lease: Lease) -> bool:
-        """Returns when the lease has ended, and says whether it lapsed."""
-        async with self._asking(or_gone=True) as client:
+    async def wait_for_lease_end(self, lease: Lease) -> bool:
+        """Waits until the lease has ended. Returns True if it timed out."""
+        async with self._connection(ignore_not_found=True) as client:
             try:
                 await client.get_activity_handle(lease.id, run_id=lease.run).result()
             except ActivityFailureError as error:
                 return isinstance(error.cause, exceptions.TimeoutError)
         return False
 
-    async def end(self, lease: Lease, reason: str) -> None:
-        async with self._asking(or_gone=True) as client:
+    async def end_lease(self, lease: Lease, reason: str) -> None:
+        async with self._connection(ignore_not_found=True) as client:
             handle = client.get_activity_handle(lease.id, run_id=lease.run)
-            await handle.terminate(reason=reason, rpc_timeout=_PATIENCE)
+            await handle.terminate(reason=reason, rpc_timeout=_RPC_TIMEOUT)
 
-    async def send(self, visit: str, queue: str, terms: WorkerTerms) -> bool:
-        """Returns when the visit is over, and says whether the worker took it up and could not reach the hub."""
-        async with self._asking() as client:
+    async def run_assignment(self, assignment: str, queue: str, terms: WorkerTerms) -> bool:
+        """Queues an assignment and waits for its end. Returns True if its worker could not reach the hub."""
+        async with self._connection() as client:
             try:
                 await client.execute_activity(
-                    VISIT,
-                    visit,
-                    id=f"{terms.group}/visit/{visit}",
+                    ASSIGNMENT_ACTIVITY,
+                    assignment,
+                    id=f"{terms.group}/visit/{assignment}",
                     task_queue=queue,
                     id_conflict_policy=ActivityIDConflictPolicy.USE_EXISTING,
-                    start_to_close_timeout=_FOR_EVER,
+                    start_to_close_timeout=_FOREVER,
                     heartbeat_timeout=timedelta(seconds=terms.lease / 2),
                     schedule_to_start_timeout=timedelta(days=1),
-                    retry_policy=RetryPolicy(_SECOND, backoff_coefficient=1, maximum_attempts=_VISIT_ATTEMPTS),
+                    retry_policy=RetryPolicy(_SECOND, backoff_coefficient=1, maximum_attempts=_ASSIGNMENT_ATTEMPTS),
                 )
             except ActivityFailureError as error:
                 return isinstance(error.cause, exceptions.ApplicationError)
         return False
 
     @asynccontextmanager
-    async def _asking(self, or_gone: bool = False) -> AsyncIterator[Client]:
-        """With `or_gone`, an activity that Temporal does not know is no error."""
+    async def _connection(self, ignore_not_found: bool = False) -> AsyncIterator[Client]:
+        """Yields the client, and turns the SDK's errors into `TemporalUnavailable`.
+
+        With `ignore_not_found`, an activity that Temporal does not know ends the block with no error.
+        """
         self._client = self._client or await self._connect()
         try:
             yield self._client
         except RPCError as error:
-            if not (or_gone and error.status is RPCStatusCode.NOT_FOUND):
-                raise self._away(error.message, _ADVICE_BY_CAUSE.get(error.status)) from None
+            if not (ignore_not_found and error.status is RPCStatusCode.NOT_FOUND):
+                raise self._unavailable(error.message, _ADVICE_BY_CAUSE.get(error.status)) from None
         except asyncio.CancelledError:
             # The SDK reports a long poll that the server broke off as a cancellation.
             if (task := asyncio.current_task()) and task.cancelling():
                 raise
-            raise self._away("it hung up") from None
+            raise self._unavailable("it closed the connection") from None
 
     async def _connect(self) -> Client:
         settings = self._settings
@@ -166,24 +177,24 @@ class Temporal:
                 api_key=settings.api_key.get_secret_value() if settings.api_key else None,
                 tls=self._tls,
                 identity=f"nightdesk-{uuid.uuid4().hex[:8]}",
-                connect_timeout=_PATIENCE,
+                connect_timeout=_RPC_TIMEOUT,
                 runtime=_runtime(),
             )
         except (RuntimeError, ValueError) as error:
-            raise self._away(str(error)) from None
+            raise self._unavailable(str(error)) from None
 
-    def _away(self, cause: str, advice: str | None = None) -> TemporalAway:
+    def _unavailable(self, cause: str, advice: str | None = None) -> TemporalUnavailable:
         advice = advice or "Check that it runs, and the settings `temporal` and `tls`."
-        return TemporalAway(f"Temporal at {self._settings.temporal} cannot be used ({cause[:300]}). {advice}")
+        return TemporalUnavailable(f"Temporal at {self._settings.temporal} cannot be used ({cause[:300]}). {advice}")
 
 
 @cache
 def _runtime() -> Runtime:
-    """The SDK's core would print a warning for each retry during an outage."""
+    """Returns a runtime that logs only errors. The default one warns about each retry during an outage."""
     return Runtime(telemetry=TelemetryConfig(logging=LoggingConfig(TelemetryFilter("ERROR", "ERROR"))))
 
 
-def _tls(settings: TemporalSettings, home: Home) -> TLSConfig | bool:
+def _tls_config(settings: TemporalSettings, home: Home) -> TLSConfig | bool:
     def read(key: str, path: Path | None) -> bytes | None:
         try:
             return (home.root / path).read_bytes() if path else None

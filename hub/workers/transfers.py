@@ -1,4 +1,4 @@
-"""Bodies too large to hold in memory."""
+"""Streams HTTP bodies that are too large to hold in memory."""
 
 import asyncio
 import tempfile
@@ -9,22 +9,22 @@ from pathlib import Path
 from aiohttp import StreamReader
 
 from hub.core.errors import InputError
-from hub.workers.wire import CHUNK
+from hub.workers.wire import CHUNK_BYTES
 
 
 @asynccontextmanager
-async def received(body: StreamReader, limit: int) -> AsyncIterator[Path]:
-    """The whole body, in a file that lasts as long as the block."""
+async def receive_to_file(body: StreamReader, limit: int) -> AsyncIterator[Path]:
+    """Writes the whole body to a temporary file, which is deleted when the block ends."""
     with tempfile.NamedTemporaryFile() as file:
-        async for chunk in body.iter_chunked(CHUNK):
+        async for chunk in body.iter_chunked(CHUNK_BYTES):
             if file.tell() + len(chunk) > limit:
-                raise InputError(f"It is larger than the {limit >> 20} MB that may pass between hub and worker.")
+                raise InputError(f"A transfer between hub and worker is larger than the limit of {limit >> 20} MB.")
             await asyncio.to_thread(file.write, chunk)
         await asyncio.to_thread(file.flush)
         yield Path(file.name)
 
 
-async def chunks(path: Path) -> AsyncIterator[bytes]:
+async def read_chunks(path: Path) -> AsyncIterator[bytes]:
     with await asyncio.to_thread(path.open, "rb") as file:
-        while chunk := await asyncio.to_thread(file.read, CHUNK):
+        while chunk := await asyncio.to_thread(file.read, CHUNK_BYTES):
             yield chunk

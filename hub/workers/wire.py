@@ -1,7 +1,7 @@
-"""What a hub and its workers say to each other.
+"""Defines the messages between a hub and its workers.
 
-Temporal carries only a worker's `Declaration` and the id of each visit. All else goes to the hub's own server: a
-visit's calls over a WebSocket, and bulk data in requests beside it.
+Temporal carries only a `WorkerDeclaration` for each worker and the id of each assignment. Everything else goes to the
+hub's own server: an assignment's calls over a WebSocket, and bulk data in separate HTTP requests.
 """
 
 import inspect
@@ -20,14 +20,14 @@ from hub.execution.runner.protocol import Runner
 from hub.execution.runner.turns import AgentStatus
 
 PREFIX = "/workers"
-LARGEST_FRAME = LARGEST_BLOB = 256 * 2**20
-LARGEST_PACK = 4 * 2**30
-CHUNK = 2**18
+MAX_FRAME_BYTES = MAX_BLOB_BYTES = 256 * 2**20
+MAX_PACK_BYTES = 4 * 2**30
+CHUNK_BYTES = 2**18
 
 
 @dataclass(frozen=True, slots=True)
 class WorkerTerms:
-    """What the hub tells a worker that would join."""
+    """The hub gives these settings to a worker that wants to join. `lease` is in seconds."""
 
     version: str
     group: str
@@ -35,22 +35,24 @@ class WorkerTerms:
 
 
 @dataclass(frozen=True, slots=True)
-class Declaration:
+class WorkerDeclaration:
+    """A worker announces its name, capacity and agents with this value when it takes its lease."""
+
     name: str
     queue: str
-    """Its own task queue, which no other process has ever polled."""
+    """This is the worker's own task queue. No other process has ever polled it."""
     capacity: int
     agents: tuple[AgentStatus, ...]
 
     @property
-    def seats(self) -> str:
-        """The task queue for turns, from which it takes as many as its capacity."""
+    def turn_queue(self) -> str:
+        """Names the task queue for turns. The worker runs at most `capacity` of its activities at once."""
         return f"{self.queue}.seats"
 
 
 @dataclass(frozen=True, slots=True)
 class WorkerUpdate:
-    """A worker has taken a lease, which the hub then looks up, or has begun to drain."""
+    """A worker sends this when it has taken a lease, which the hub then looks up, or has begun to drain."""
 
     name: str
     draining: bool = False
@@ -58,7 +60,7 @@ class WorkerUpdate:
 
 @dataclass(frozen=True, slots=True)
 class RepositoryInfo:
-    """The shape of the hub's repository."""
+    """This tells a worker what it needs to know to mirror the hub's repository."""
 
     object_format: str
     prefix: str
@@ -67,68 +69,77 @@ class RepositoryInfo:
 
 
 @dataclass(frozen=True, slots=True)
-class Arrival:
+class CheckoutSetup:
+    """The hub sends this first in an assignment, so that the worker can set the checkout up."""
+
     checkout: Checkout
     moved: bool
-    """It was last somewhere else, so a folder of its name is out of date."""
+    """This is true if the checkout was last on another worker, so that a folder of its name here is out of date."""
     settings: dict[str, Any]
-    origin: RepositoryInfo | None
-    """None where the checkout is an empty folder."""
+    repository: RepositoryInfo | None
+    """This is None if the checkout is an empty folder with no repository."""
 
 
 @dataclass(frozen=True, slots=True)
 class ObjectsRequest:
+    """A worker asks for the git objects in `wanted`, without those that it already has through `held`."""
+
     wanted: list[ObjectId]
     held: list[ObjectId]
 
 
 @dataclass(frozen=True, slots=True)
 class CopiedFile:
+    """This describes one file that a workspace's `copy` setting names. `version` changes when the file does."""
+
     name: str
     mode: int
     version: str
 
 
-class Hosting(Runner, Protocol):
-    """The calls of a visit."""
+class WorkerRunner(Runner, Protocol):
+    """The hub can make these calls to a worker during an assignment."""
 
-    async def arrive(self, arrival: Arrival) -> None:
-        """The first."""
+    async def set_up(self, setup: CheckoutSetup) -> None:
+        """Sets the checkout up on the worker. It is the first call of every assignment."""
 
     async def sync_with(self, checkout: Checkout, base: Base) -> SyncResult:
-        """`sync` with a base that the hub has fetched."""
+        """Does what `sync` does, with a base that the hub has already fetched."""
 
 
 class FrameType(StrEnum):
-    """In a frame, in place of a method's name."""
+    """These are the types of the frames that are not calls. A call's frame has the method's name as its type."""
 
     DONE = "done"
     FAILED = "failed"
     CANCEL = "cancel"
 
 
-Complaint = tuple[Failure, str]
+CallError = tuple[Failure, str]
+"""The body of a FAILED frame holds the kind of failure and its message."""
 
 
 @dataclass(frozen=True, slots=True)
 class Frame:
-    call: int
-    word: str
+    """A frame is one WebSocket message: a call, its answer or its cancellation. `body` is JSON."""
+
+    call_id: int
+    type: str
     body: str = ""
 
     @classmethod
     def parse(cls, text: str) -> "Frame":
-        call, word, body = text.split(" ", 2)
-        return cls(int(call), word, body)
+        call_id, type, body = text.split(" ", 2)
+        return cls(int(call_id), type, body)
 
     def __str__(self) -> str:
-        return f"{self.call} {self.word} {self.body}"
+        return f"{self.call_id} {self.type} {self.body}"
 
 
 @cache
-def shapes(method: str) -> tuple[Any, Any]:
-    """The types of a call's arguments, as one tuple, and of its result."""
-    function = getattr(Hosting, method)
+def call_types(method: str) -> tuple[Any, Any]:
+    """Returns the type of a method's arguments, as one tuple, and the type of its result."""
+    function = getattr(WorkerRunner, method)
     hints = get_type_hints(function)
     names = list(inspect.signature(function).parameters)[1:]
     return tuple[*(hints[name] for name in names)], hints["return"]  # type: ignore[misc]

@@ -13,7 +13,7 @@ from h2.events import RequestReceived
 from hub.core.clock import Clock
 from hub.core.errors import InputError
 from hub.settings.workers import WorkersSettings
-from hub.workers.temporal import Temporal, TemporalAway
+from hub.workers.temporal import Temporal, TemporalUnavailable
 from tests.kit.repos import make_repo
 from tests.kit.workers import crew_of, running_temporal
 
@@ -81,7 +81,7 @@ async def test_hub_and_worker_present_their_certificate_and_api_key(office):
             return Temporal(WorkersSettings(token="0123456789abcdef", **settings), office.home, Clock())
 
         for lacking in (trusting, secure | {"tls_ca": None}):
-            with pytest.raises(TemporalAway, match="cannot be used"):
-                await connect(lacking).members("nightdesk")
+            with pytest.raises(TemporalUnavailable, match="cannot be used"):
+                await connect(lacking).worker_names("nightdesk")
         with pytest.raises(InputError, match="Agents could read"):
             connect(secure | {"tls_key": office.folder / "client.key"})

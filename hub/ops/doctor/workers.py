@@ -22,10 +22,10 @@ async def check_workers(
 
     temporal = Temporal(own, home, clock)
     offered = set()
-    names = await temporal.members(own.group)
+    names = await temporal.worker_names(own.group)
     yield DoctorFinding("temporal", FindingStatus.OK, f"It answers at {own.temporal}.")
     for name in sorted(names):
-        if lease := await temporal.lease(own.group, name):
+        if lease := await temporal.find_lease(own.group, name):
             agents = [agent.name for agent in lease.worker.agents if not agent.problem]
             offered.update(agents)
             problems = [text for agent in lease.worker.agents if (text := agent.problem or agent.warning)]
@@ -46,11 +46,11 @@ async def check_hub(own: WorkerSettings, home: Home, clock: Clock) -> AsyncItera
     """Runs on a worker. Checks that the hub admits it and that Temporal answers."""
     require_temporal()
     from hub.workers.temporal import Temporal
-    from hub.workers.worker_side.hub_client import hub_client, terms_of
+    from hub.workers.worker_side.hub_client import fetch_terms, hub_client
 
     async with hub_client(own.hub, own.token.get_secret_value()) as hub, clock.timeout(30):
-        terms = await terms_of(hub)
-    await Temporal(own, home, clock).members(terms.group)
+        terms = await fetch_terms(hub)
+    await Temporal(own, home, clock).worker_names(terms.group)
     yield DoctorFinding(
         "worker", FindingStatus.OK, f"The hub at {own.hub} admits it, and Temporal answers at {own.temporal}."
     )

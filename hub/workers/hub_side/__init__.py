@@ -1,1 +1,1 @@
-"""The hub's side: who the workers are, where each checkout goes, and the runner that reaches it there."""
+"""The hub's side tracks the workers, assigns each checkout to one, and sends the runner's calls there."""

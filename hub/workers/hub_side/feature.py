@@ -22,9 +22,9 @@ from hub.settings.home import Home
 from hub.settings.schema import Settings
 from hub.settings.workers import WorkersSettings
 from hub.store.blobs import Blobs
-from hub.workers.hub_side.origins import HubRepositories
 from hub.workers.hub_side.placement import Placement
-from hub.workers.hub_side.roster import Roster
+from hub.workers.hub_side.registry import WorkerRegistry
+from hub.workers.hub_side.repositories import HubRepositories
 from hub.workers.hub_side.routes import WorkerRoutes
 from hub.workers.hub_side.runner import RemoteRunner
 from hub.workers.temporal import Temporal
@@ -33,65 +33,75 @@ from hub.workers.wire import WorkerTerms
 
 @dataclass(frozen=True, slots=True)
 class WorkersChanged(Event):
-    """One came, left or began to drain, or Temporal did."""
+    """A worker joined, left or began to drain, or Temporal became reachable or unreachable."""
 
 
 class Workers:
     """Keeps track of the workers, and offers the runner that sends work to them."""
 
     def __init__(
-        self, own: WorkersSettings, settings: Settings, home: Home, local: LocalRunner, events: Events, clock: Clock
+        self,
+        pool_settings: WorkersSettings,
+        settings: Settings,
+        home: Home,
+        local: LocalRunner,
+        events: Events,
+        clock: Clock,
     ) -> None:
-        self._own = own
+        self._pool_settings = pool_settings
         self._events = events
-        self._terms = WorkerTerms(version("nightdesk"), own.group, own.lease)
-        self._roster = Roster(Temporal(own, home, clock), self._terms, clock)
-        self._origins = HubRepositories(local.places)
-        self._placement = Placement(self._roster, self._origins.arrival, clock)
+        self._terms = WorkerTerms(version("nightdesk"), pool_settings.group, pool_settings.lease)
+        self._registry = WorkerRegistry(Temporal(pool_settings, home, clock), self._terms, clock)
+        self._repositories = HubRepositories(local.places)
+        self._placement = Placement(self._registry, self._repositories.describe_setup, clock)
         self._tasks = Tasks()
-        self._roster.changed = self._changed
-        self.runner = RemoteRunner(local, self._origins, self._placement, self._roster, settings.agents, clock)
+        self._registry.on_change = self._on_workers_changed
+        self.runner = RemoteRunner(local, self._repositories, self._placement, self._registry, settings.agents, clock)
 
-    def open_routes(self, servers_token: str, blobs: Blobs) -> list[web.RouteDef]:
+    def open_routes(self, server_token: str, blobs: Blobs) -> list[web.RouteDef]:
         """Returns the routes that workers call with their own token."""
-        token = self._own.token.get_secret_value()
-        if token == servers_token:
-            raise InputError("workers.token is the server's own token, which would open the whole API. Make another.")
-        routes = WorkerRoutes(token, self._terms, self._roster.hear, self._placement.visits, self._origins, blobs)
+        token = self._pool_settings.token.get_secret_value()
+        if token == server_token:
+            raise InputError("workers.token is the server's own token, which opens the whole API. Use a different one.")
+        routes = WorkerRoutes(
+            token, self._terms, self._registry.apply_update, self._placement.assignments, self._repositories, blobs
+        )
         return routes.routes(self.runner.notices.put_nowait)
 
     def during(self, run: TurnRun, agent: str | None) -> AbstractAsyncContextManager[None]:
-        return self._placement.during(run, replace(self.runner.need(agent, run.session.checkout.foreign), is_turn=True))
+        return self._placement.during(
+            run, replace(self.runner.requirements_for(agent, run.session.checkout.foreign), is_turn=True)
+        )
 
     def host_of(self, run: TurnRun) -> str:
-        member = self._placement.host_of(run)
-        return member.mark if member else ""
+        worker = self._placement.host_of(run)
+        return worker.process_id if worker else ""
 
     def state(self) -> WorkersState:
         load = self._placement.load
         workers = tuple(
             WorkerState(
                 name,
-                member.declared.capacity,
-                min(load[member], member.declared.capacity),
-                tuple(agent.name for agent in member.declared.agents if not agent.problem),
-                member.draining,
+                worker.declaration.capacity,
+                min(load[worker], worker.declaration.capacity),
+                tuple(agent.name for agent in worker.declaration.agents if not agent.problem),
+                worker.draining,
             )
-            for name, member in sorted(self._roster.members.items())
+            for name, worker in sorted(self._registry.workers.items())
         )
-        return WorkersState(workers, self._placement.waiting, self._roster.lapses, self._roster.problem)
+        return WorkersState(workers, self._placement.waiting, self._registry.lost_count, self._registry.problem)
 
     async def start(self) -> None:
-        await self._roster.start()
+        await self._registry.start()
         self._tasks.start(self.runner.relay_local_notices())
 
     async def close(self) -> None:
         await self._tasks.close()
         self._placement.close()
-        await self._roster.close()
+        await self._registry.close()
 
-    def _changed(self) -> None:
-        self._placement.review()
+    def _on_workers_changed(self) -> None:
+        self._placement.reconcile()
         self._events.publish(WorkersChanged())
 
 

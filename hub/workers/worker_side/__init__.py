@@ -1,1 +1,1 @@
-"""The worker's side: the local runner, over mirrors of the hub's repositories."""
+"""The worker's side runs the hub's calls with a local runner, on mirrors of the hub's repositories."""

@@ -1,4 +1,4 @@
-"""The hub's routes for workers, from the worker's end."""
+"""Calls the hub's routes from a worker."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -15,15 +15,17 @@ import aiohttp
 from hub.core.errors import NightdeskError
 from hub.execution.runner.errors import Failure, RunnerError
 from hub.store.blobs import Blobs
-from hub.workers.transfers import received
-from hub.workers.wire import LARGEST_FRAME, LARGEST_PACK, PREFIX, WorkerTerms, decode, encode
+from hub.workers.transfers import receive_to_file
+from hub.workers.wire import MAX_FRAME_BYTES, MAX_PACK_BYTES, PREFIX, WorkerTerms, decode, encode
 
-_CONNECTING = 10
+_CONNECT_TIMEOUT = 10
 
 
 class HubError(RunnerError):
+    """The hub refused a request, or could not be reached."""
+
     def __init__(self, status: int | None, text: str) -> None:
-        """With no status, there was no answer."""
+        """`status` is the HTTP status, or None if there was no answer."""
         super().__init__(Failure.NO_WORKER, text)
         self.status = status
 
@@ -33,37 +35,43 @@ async def hub_client(url: str, token: str) -> AsyncIterator["HubClient"]:
     async with aiohttp.ClientSession(
         headers={"Authorization": f"Bearer {token}"},
         connector=aiohttp.TCPConnector(limit=0),
-        timeout=aiohttp.ClientTimeout(connect=_CONNECTING, sock_read=660),
+        timeout=aiohttp.ClientTimeout(connect=_CONNECT_TIMEOUT, sock_read=660),
     ) as session:
         yield HubClient(session, url.rstrip("/"), PREFIX)
 
 
 @dataclass(frozen=True)
 class HubClient:
+    """A worker makes its HTTP requests to the hub with this client."""
+
     session: aiohttp.ClientSession
     url: str
     prefix: str
 
-    def for_visit(self, visit: str) -> "HubClient":
-        return replace(self, prefix=f"{PREFIX}/visits/{visit}")
+    def for_assignment(self, assignment: str) -> "HubClient":
+        return replace(self, prefix=f"{PREFIX}/visits/{assignment}")
 
-    async def ask(self, verb: str, path: str, gives: Any, body: object = None) -> Any:
-        """A body of bytes, or of their chunks, is sent as it is, and any other as JSON."""
+    async def ask(self, verb: str, path: str, result_type: Any, body: object = None) -> Any:
+        """Makes a request and decodes the answer. Bytes and streams are sent as they are, other bodies as JSON."""
         async with self._request(verb, path, body) as response:
-            return decode(gives, await response.read())
+            return decode(result_type, await response.read())
 
     @asynccontextmanager
     async def download(self, verb: str, path: str, body: object = None) -> AsyncIterator[Path]:
-        async with self._request(verb, path, body) as response, received(response.content, LARGEST_PACK) as file:
+        async with (
+            self._request(verb, path, body) as response,
+            receive_to_file(response.content, MAX_PACK_BYTES) as file,
+        ):
             yield file
 
-    async def calls(self, ping_every: float) -> aiohttp.ClientWebSocketResponse:
+    async def open_socket(self, ping_every: float) -> aiohttp.ClientWebSocketResponse:
+        """Opens the WebSocket over which the hub sends an assignment's calls."""
         try:
-            async with asyncio.timeout(_CONNECTING):
+            async with asyncio.timeout(_CONNECT_TIMEOUT):
                 return await self.session.ws_connect(
                     f"{self.url}{self.prefix}/calls",
                     heartbeat=ping_every,
-                    max_msg_size=LARGEST_FRAME,
+                    max_msg_size=MAX_FRAME_BYTES,
                     timeout=aiohttp.ClientWSTimeout(ws_close=1),
                 )
         except (aiohttp.ClientError, TimeoutError) as error:
@@ -93,33 +101,42 @@ class HubClient:
         return HubError(status, f"The worker cannot reach the hub at {self.url} ({cause}). Check that the hub runs.")
 
 
-async def terms_of(hub: HubClient) -> WorkerTerms:
-    """A `HubError` may pass by itself, as when a proxy answers for a hub that restarts. Any other will not."""
+async def fetch_terms(hub: HubClient) -> WorkerTerms:
+    """Fetches the hub's terms, and checks that both sides run the same version.
+
+    A `HubError` is worth a retry, as when a proxy answers for a hub that is restarting. Any other error is permanent.
+    """
     try:
         terms: WorkerTerms = await hub.ask("GET", "terms", WorkerTerms)
     except HubError as error:
         if error.status == HTTPStatus.NOT_FOUND:
-            raise HubError(error.status, f"The hub at {hub.url} takes no workers. Give it a [workers] table.") from None
-        raise NightdeskError(str(error)) if error.status == HTTPStatus.UNAUTHORIZED else error from None
+            raise HubError(
+                error.status, f"The hub at {hub.url} accepts no workers. Add [workers] to its settings."
+            ) from None
+        if error.status == HTTPStatus.UNAUTHORIZED:
+            raise NightdeskError(str(error)) from None
+        raise
     except ValueError:
         raise HubError(
-            HTTPStatus.OK, f"What answers at {hub.url} is no Nightdesk hub. Correct the worker's `hub`."
+            HTTPStatus.OK, f"The server at {hub.url} is not a Nightdesk hub. Correct the worker's `hub`."
         ) from None
-    if terms.version != (own := version("nightdesk")):
-        raise NightdeskError(f"The hub runs version {terms.version}, and this worker {own}. Install the same on both.")
+    if terms.version != (own_version := version("nightdesk")):
+        raise NightdeskError(
+            f"The hub runs version {terms.version}, and this worker {own_version}. Install the same on both."
+        )
     return terms
 
 
-VISITED: ContextVar[HubClient] = ContextVar("visited")
-"""For the visit whose call is being served."""
+CURRENT_HUB_CLIENT: ContextVar[HubClient] = ContextVar("hub_client")
+"""This holds the client of the assignment whose call is being served."""
 
 
 class HubBlobs(Blobs):
-    """A worker keeps none."""
+    """This store reads and writes blobs on the hub, because a worker keeps none of its own."""
 
     async def put(self, data: bytes) -> str:
-        return str(await VISITED.get().ask("PUT", "blobs", str, data))
+        return str(await CURRENT_HUB_CLIENT.get().ask("PUT", "blobs", str, data))
 
     async def get(self, blob: str) -> bytes:
-        async with VISITED.get().download("GET", f"blobs/{blob}") as file:
+        async with CURRENT_HUB_CLIENT.get().download("GET", f"blobs/{blob}") as file:
             return await asyncio.to_thread(file.read_bytes)

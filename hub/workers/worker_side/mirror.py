@@ -1,4 +1,4 @@
-"""A worker's copy of a workspace's repository. It holds what visits have needed, and the `copy` files."""
+"""Keeps a worker's copy of a workspace's repository."""
 
 import asyncio
 import os
@@ -11,34 +11,37 @@ from hub.execution.runner.local.files import files_under, remove_inside, write_i
 from hub.execution.runner.local.git import Git
 from hub.sandbox.environment import scrubbed_environment
 from hub.sandbox.launcher import Launcher
-from hub.workers.transfers import chunks
+from hub.workers.transfers import read_chunks
 from hub.workers.wire import CopiedFile, ObjectsRequest, RepositoryInfo
 from hub.workers.worker_side.hub_client import HubClient
 
-_MOST_HELD = 100
+_MAX_HELD_COMMITS = 100
 
 
 class Mirror:
-    def __init__(self, root: Path, origin: RepositoryInfo, launcher: Launcher) -> None:
+    """A mirror holds the git objects that assignments have needed so far, and the workspace's `copy` files."""
+
+    def __init__(self, root: Path, repository: RepositoryInfo, launcher: Launcher) -> None:
         self._root = root
-        self._format = origin.object_format
-        self.workspace = root / origin.prefix
+        self._format = repository.object_format
+        self.workspace = root / repository.prefix
         self._git = Git(launcher, root, scrubbed_environment(Path(os.devnull)), None)
         self._lock = asyncio.Lock()
-        self._is_made = False
+        self._is_initialized = False
         self._copied: set[CopiedFile] = set()
 
-    async def open(self, hub: HubClient, origin: RepositoryInfo) -> None:
+    async def open(self, hub: HubClient, repository: RepositoryInfo) -> None:
+        """Creates the repository on first use, and records where the hub's history is shallow."""
         async with self._lock:
-            if not self._is_made:
+            if not self._is_initialized:
                 await asyncio.to_thread(self.workspace.mkdir, parents=True, exist_ok=True)
                 await self._git("init", "--quiet", "--template=", f"--object-format={self._format}")
-            if origin.shallow:
-                await asyncio.to_thread(self._cut_off, origin.shallow)
-            if not self._is_made:
-                await self._fetch(hub, [origin.checkpoint.base])
-                await self._git("update-ref", "--no-deref", "HEAD", origin.checkpoint.base)
-                self._is_made = True
+            if repository.shallow:
+                await asyncio.to_thread(self._add_shallow_boundaries, repository.shallow)
+            if not self._is_initialized:
+                await self._fetch(hub, [repository.checkpoint.base])
+                await self._git("update-ref", "--no-deref", "HEAD", repository.checkpoint.base)
+                self._is_initialized = True
 
     async def fetch(self, hub: HubClient, *objects: str | None) -> None:
         async with self._lock:
@@ -52,11 +55,13 @@ class Mirror:
                 await self._git("update-ref", "--stdin", stdin=os.fsencode(updates))
 
     async def send(self, hub: HubClient, commit: str, held: list[str]) -> None:
+        """Uploads a commit to the hub, without the objects that the hub has through the commits in `held`."""
         with tempfile.NamedTemporaryFile() as file:
             await checkpoints.pack(self._git, [commit], held, Path(file.name))
-            await hub.ask("PUT", "objects", None, chunks(Path(file.name)))
+            await hub.ask("PUT", "objects", None, read_chunks(Path(file.name)))
 
     async def refresh_copies(self, hub: HubClient) -> None:
+        """Downloads the `copy` files that changed on the hub, and removes those that are gone."""
         async with self._lock:
             listed: list[CopiedFile] = await hub.ask("GET", "copies", list[CopiedFile])
             await asyncio.to_thread(self._remove_all_but, {file.name for file in listed})
@@ -68,21 +73,25 @@ class Mirror:
                 self._copied.add(file)
 
     async def _fetch(self, hub: HubClient, objects: list[str]) -> None:
+        """Downloads the objects that are missing. It names recent commits, so that the hub sends only what is new."""
         if missing := sorted(set(objects) - set(await checkpoints.present(self._git, objects))):
-            latest = ("--sort=-committerdate", f"--count={_MOST_HELD}", "--format=%(objectname)")
+            latest = ("--sort=-committerdate", f"--count={_MAX_HELD_COMMITS}", "--format=%(objectname)")
             held = (await self._git("for-each-ref", *latest)).split()
-            if self._is_made:
+            if self._is_initialized:
                 held.append(await self._git("rev-parse", "HEAD"))
             async with hub.download("POST", "objects", ObjectsRequest(missing, held)) as file:
                 await checkpoints.keep_pack(self._git, file)
 
-    def _cut_off(self, shallow: str) -> None:
-        """A cut stays when the hub's history grows, as what lies behind it never came."""
+    def _add_shallow_boundaries(self, shallow: str) -> None:
+        """Adds the hub's shallow boundaries to the mirror's.
+
+        Old ones stay when the hub's history gets deeper, because the commits behind them were never fetched.
+        """
         file = self._root / ".git/shallow"
-        cuts = set(file.read_text().split()) if file.exists() else set()
-        if not cuts.issuperset(shallow.split()):
+        boundaries = set(file.read_text().split()) if file.exists() else set()
+        if not boundaries.issuperset(shallow.split()):
             draft = file.with_suffix(".draft")
-            draft.write_text("".join(f"{cut}\n" for cut in sorted(cuts.union(shallow.split()))))
+            draft.write_text("".join(f"{commit}\n" for commit in sorted(boundaries.union(shallow.split()))))
             draft.replace(file)
 
     def _remove_all_but(self, kept: set[str]) -> None:

@@ -1,4 +1,4 @@
-"""The hub's repositories, from which workers take code and to which they bring work."""
+"""Gives workers access to the hub's repositories."""
 
 import asyncio
 import itertools
@@ -16,38 +16,45 @@ from hub.execution.runner.local.folders import SharedFolder
 from hub.execution.runner.local.git import checkout_error
 from hub.execution.runner.local.places import Workplaces
 from hub.execution.runner.local.source import Source
-from hub.workers.hub_side.visits import Visit
-from hub.workers.wire import Arrival, CopiedFile, RepositoryInfo
+from hub.workers.hub_side.assignments import Assignment
+from hub.workers.wire import CheckoutSetup, CopiedFile, RepositoryInfo
 
-_FOR_WORKERS = {"copied", "env", "setup", "setup_timeout"}
+_SETTINGS_FOR_WORKERS = {"copied", "env", "setup", "setup_timeout"}
 
 
 class HubRepositories:
+    """This serves code from the hub's repositories to workers, and stores the work that they send back."""
+
     def __init__(self, places: Workplaces) -> None:
         self._places = places
 
     def knows(self, checkout: Checkout) -> bool:
-        """Whether its workspace is still in the settings."""
+        """Says whether the checkout's workspace is still in the settings."""
         return self._places.knows(checkout)
 
-    async def can_travel(self, checkout: Checkout) -> bool:
-        """Not the operator's own folder, nor one that the hub made before it had workers and has not yet retired."""
+    async def can_run_on_worker(self, checkout: Checkout) -> bool:
+        """Says whether the checkout may run on a worker.
+
+        The operator's own folder may not. Nor may a folder that the hub made before it had workers, until it is
+        retired.
+        """
         async with self._places.of(checkout) as place:
             return not isinstance(place, SharedFolder) and not await self._places.has_folder(checkout)
 
-    async def arrival(self, checkout: Checkout, moved: bool) -> Arrival:
-        settings = self._places.workspace(checkout).settings.model_dump(include=_FOR_WORKERS, by_alias=True)
+    async def describe_setup(self, checkout: Checkout, moved: bool) -> CheckoutSetup:
+        """Collects what a worker needs to set the checkout up."""
+        settings = self._places.workspace(checkout).settings.model_dump(include=_SETTINGS_FOR_WORKERS, by_alias=True)
         settings["setup_timeout"] = f"{settings['setup_timeout']:f}s"
         async with self._places.of(checkout) as place:
             if not isinstance(place, Clone):
-                return Arrival(checkout, moved, settings, None)
+                return CheckoutSetup(checkout, moved, settings, None)
             source = await self.source(checkout)
             shallow = (await asyncio.to_thread(source.shallow) or b"").decode()
-            origin = RepositoryInfo(source.object_format, source.prefix, shallow, await place.checkpoint())
-            return Arrival(checkout, moved, settings, origin)
+            repository = RepositoryInfo(source.object_format, source.prefix, shallow, await place.checkpoint())
+            return CheckoutSetup(checkout, moved, settings, repository)
 
-    async def outline(self, checkout: Checkout) -> Prepared:
-        """What `prepare` would say, as far as the hub knows it. Makes no folder."""
+    async def preview_prepare(self, checkout: Checkout) -> Prepared:
+        """Returns what `prepare` would return, as far as the hub knows it, and makes no folder."""
         settings = self._places.workspace(checkout).settings
         async with self._places.of(checkout) as place:
             if not (isinstance(place, Clone) and settings.path):
@@ -59,11 +66,13 @@ class HubRepositories:
         async with self._places.of(checkout) as place:
             return await place.next_base() if isinstance(place, Clone) else None
 
-    async def accept(self, visit: Visit, checkpoint: Checkpoint) -> str | None:
-        async with self._places.clone(visit.checkout) as clone:
-            # No wait lies between this and the clone's lock, so the next worker sees all that this one got in.
-            if visit.closed.is_set():
-                raise visit.lost()
+    async def accept_checkpoint(self, assignment: Assignment, checkpoint: Checkpoint) -> str | None:
+        """Stores a worker's checkpoint. Returns a note for the user if the branch could not be moved."""
+        async with self._places.clone(assignment.checkout) as clone:
+            # Nothing is awaited between this check and taking the clone's lock, so the next worker sees everything that
+            # was accepted from this one.
+            if assignment.closed.is_set():
+                raise assignment.lost_error()
             return await clone.restore(checkpoint)
 
     async def source(self, checkout: Checkout) -> Source:
@@ -71,15 +80,17 @@ class HubRepositories:
             raise checkout_error(f"The workspace {checkout.workspace} has no repository. Check its settings.")
         return source
 
-    async def copied(self, checkout: Checkout) -> dict[CopiedFile, Path]:
+    async def copied_files(self, checkout: Checkout) -> dict[CopiedFile, Path]:
+        """Lists the files that the workspace's `copy` setting names, each with its path on the hub."""
         settings = self._places.workspace(checkout).settings
-        return await asyncio.to_thread(_list, settings.path, settings.copied) if settings.path else {}
+        return await asyncio.to_thread(_list_copied_files, settings.path, settings.copied) if settings.path else {}
 
 
-def _list(root: Path, entries: tuple[str, ...]) -> dict[CopiedFile, Path]:
+def _list_copied_files(root: Path, entries: tuple[str, ...]) -> dict[CopiedFile, Path]:
     found = {}
-    # One too many, so that the worker gives the refusal that a hub on its own would.
-    for name in itertools.islice((file for each in entries for file in files_under(root, each)), copies.MOST_FILES + 1):
+    names = (file for entry in entries for file in files_under(root, entry))
+    # One file more than the limit is listed, so that the worker refuses with the same error as a hub with no workers.
+    for name in itertools.islice(names, copies.MOST_FILES + 1):
         with suppress(OSError):
             status = (root / name).stat()
             if stat.S_ISREG(status.st_mode) and status.st_size <= copies.LARGEST_FILE:

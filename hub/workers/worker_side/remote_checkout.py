@@ -1,4 +1,4 @@
-"""One visit's calls: the local runner's, with code fetched before them and work brought to the hub after them."""
+"""Handles the calls of one assignment on a worker."""
 
 import asyncio
 import os
@@ -17,85 +17,92 @@ from hub.execution.runner.verification import VerifyRequest
 from hub.proof.report import Report
 from hub.settings.home import Home
 from hub.settings.work import WorkspaceSettings
-from hub.workers.wire import Arrival, RepositoryInfo
+from hub.workers.wire import CheckoutSetup, RepositoryInfo
 from hub.workers.worker_side.hub_client import HubClient
 from hub.workers.worker_side.mirror import Mirror
 
 
 @dataclass(frozen=True)
-class Premises:
-    """What all of a worker's visits share."""
+class SharedWorkerState:
+    """All the assignments on one worker share this state."""
 
     home: Home
     runner: LocalRunner
     secrets: tuple[str, ...]
-    """The worker's own, which the hub must mask."""
+    """These are the worker's own secrets, which the hub must mask."""
     mirrors: dict[Path, Mirror] = field(default_factory=dict)
-    guests: dict[str, "Guest"] = field(default_factory=dict)
-    """By checkout."""
+    remote_checkouts: dict[str, "RemoteCheckout"] = field(default_factory=dict)
+    """The keys are checkout ids."""
 
 
-class Guest:
-    def __init__(self, premises: Premises, hub: HubClient) -> None:
-        self._premises = premises
-        self._runner = premises.runner
+class RemoteCheckout:
+    """This serves the hub's calls for one checkout with the worker's local runner.
+
+    It fetches code from the hub before a call, and sends new work to the hub afterwards. A call that needs neither goes
+    straight to the runner.
+    """
+
+    def __init__(self, shared: SharedWorkerState, hub: HubClient) -> None:
+        self._shared = shared
+        self._runner = shared.runner
         self._hub = hub
         self._checkout: Checkout | None = None
         self._mirror: Mirror | None = None
-        self._at_hub: Checkpoint | None = None
+        self._hub_checkpoint: Checkpoint | None = None
         self._refusal: str | None = None
         self._has_copies = False
         self._running: dict[str, str] = {}
-        """The session of each turn that has not ended."""
-        self.is_dismissed = asyncio.Event()
-        self.has_left = asyncio.Event()
+        """This maps each turn that has not ended to its session."""
+        self.close_requested = asyncio.Event()
+        self.closed = asyncio.Event()
 
     def __getattr__(self, method: str) -> Any:
         return getattr(self._runner, method)
 
-    async def arrive(self, arrival: Arrival) -> None:
-        checkout = arrival.checkout
-        guests = self._premises.guests
-        earlier = guests.get(checkout.id)
-        guests[checkout.id] = self
+    async def set_up(self, setup: CheckoutSetup) -> None:
+        """Sets the checkout up, after ending any earlier assignment of the same checkout on this worker."""
+        checkout = setup.checkout
+        remote_checkouts = self._shared.remote_checkouts
+        earlier = remote_checkouts.get(checkout.id)
+        remote_checkouts[checkout.id] = self
         self._checkout = checkout
         if earlier and earlier is not self:
-            earlier.is_dismissed.set()
-            await earlier.has_left.wait()
-        if arrival.origin:
-            await self._take_in(arrival, arrival.origin)
+            earlier.close_requested.set()
+            await earlier.closed.wait()
+        if setup.repository:
+            await self._set_up_clone(setup, setup.repository)
             return
         if not checkout.scratch:
-            self._runner.places.configure(checkout.workspace, WorkspaceSettings.model_validate(arrival.settings))
-        if arrival.moved:
+            self._runner.places.configure(checkout.workspace, WorkspaceSettings.model_validate(setup.settings))
+        if setup.moved:
             await self._set_aside(checkout)
 
     async def save_unfinished(self) -> None:
-        """So that a turn which is about to be cut off goes on elsewhere with its edits."""
+        """Saves the edits of a turn that is about to be cut off, so that it can continue on another worker."""
         if self._checkout and self._running:
             await self.save(self._checkout, None)
 
-    async def leave(self) -> None:
-        """A turn that the hub no longer follows may do no more."""
+    async def close(self) -> None:
+        """Stops the turns that are still running, because the hub no longer follows them."""
         try:
             for turn, session in self._running.items():
                 await self._runner.stop_turn(turn)
                 await self._runner.close_session(session)
         finally:
-            if self._checkout and self._premises.guests.get(self._checkout.id) is self:
-                del self._premises.guests[self._checkout.id]
-            self.has_left.set()
+            if self._checkout and self._shared.remote_checkouts.get(self._checkout.id) is self:
+                del self._shared.remote_checkouts[self._checkout.id]
+            self.closed.set()
 
     async def prepare(self, checkout: Checkout) -> Prepared:
         await self._refresh_copies()
         prepared = await self._runner.prepare(checkout)
-        return replace(prepared, secrets=prepared.secrets + self._premises.secrets)
+        return replace(prepared, secrets=prepared.secrets + self._shared.secrets)
 
     async def save(self, checkout: Checkout, commit_message: str | None, during_turn: bool = False) -> Snapshot | None:
-        told = self._refusal
+        earlier_refusal = self._refusal
         snapshot = await self._runner.save(checkout, commit_message, during_turn)
-        await self._publish(checkout)
-        if snapshot and self._refusal and self._refusal != told:
+        await self._send_work_to_hub(checkout)
+        if snapshot and self._refusal and self._refusal != earlier_refusal:
             return replace(snapshot, notes=(*snapshot.notes, self._refusal))
         return snapshot
 
@@ -106,14 +113,14 @@ class Guest:
     async def sync(self, checkout: Checkout, commit: str | None) -> SyncResult:
         await self._fetch(commit)
         result = await self._runner.sync(checkout, commit)
-        await self._publish(checkout)
+        await self._send_work_to_hub(checkout)
         return result
 
     async def sync_with(self, checkout: Checkout, base: Base) -> SyncResult:
         await self._fetch(base.commit)
         async with self._runner.places.clone(checkout) as clone:
             result = await clone.sync(base)
-        await self._publish(checkout)
+        await self._send_work_to_hub(checkout)
         return result
 
     async def merge(self, checkout: Checkout, commit: str) -> tuple[str, ...]:
@@ -121,7 +128,7 @@ class Guest:
         return await self._runner.merge(checkout, commit)
 
     async def retire(self, checkout: Checkout) -> Retirement:
-        # The folder goes only once the hub has its work.
+        # The folder is removed only after the hub has its work.
         await self._runner.close_sessions_in(checkout)
         await self.save(checkout, None)
         return await self._runner.retire(checkout, keep_ignored=True)
@@ -145,32 +152,35 @@ class Guest:
             self._running.pop(turn, None)
         return events
 
-    async def _take_in(self, arrival: Arrival, origin: RepositoryInfo) -> None:
-        checkout = arrival.checkout
+    async def _set_up_clone(self, setup: CheckoutSetup, repository: RepositoryInfo) -> None:
+        """Updates the mirror, and restores the checkout from the hub's checkpoint unless its folder is current."""
+        checkout = setup.checkout
         places = self._runner.places
-        saved = origin.checkpoint
-        root = self._premises.home.mirrors / f"{checkout.workspace}.{origin.object_format}"
-        mirrors = self._premises.mirrors
-        if (mirror := mirrors.get(root / origin.prefix)) is None:
-            mirror = mirrors[root / origin.prefix] = Mirror(root, origin, self._runner.launcher)
-        await mirror.open(self._hub, origin)
-        where = {"path": mirror.workspace, "isolation": "checkout"}
-        settings = WorkspaceSettings.model_validate(arrival.settings | where)
+        saved = repository.checkpoint
+        root = self._shared.home.mirrors / f"{checkout.workspace}.{repository.object_format}"
+        mirrors = self._shared.mirrors
+        folder = root / repository.prefix
+        if folder not in mirrors:
+            mirrors[folder] = Mirror(root, repository, self._runner.launcher)
+        mirror = mirrors[folder]
+        await mirror.open(self._hub, repository)
+        location = {"path": mirror.workspace, "isolation": "checkout"}
+        settings = WorkspaceSettings.model_validate(setup.settings | location)
         places.configure(checkout.workspace, settings)
         self._mirror = mirror
-        self._at_hub = saved
+        self._hub_checkpoint = saved
         self._has_copies = bool(settings.copied and not checkout.foreign)
         await self._refresh_copies()
         async with places.clone(checkout) as clone:
-            if arrival.moved or (saved.work and not await clone.has_saved(saved.work)):
+            if setup.moved or (saved.work and not await clone.has_saved(saved.work)):
                 await self._set_aside(checkout)
             if not await places.has_folder(checkout):
                 await mirror.fetch_with_tags(self._hub, saved)
                 await clone.restore(saved)
 
     async def _set_aside(self, checkout: Checkout) -> None:
-        """It may hold work that was never saved, so a person can still look."""
-        home = self._premises.home
+        """Moves an outdated folder away. It is kept because it may hold work that was never saved."""
+        home = self._shared.home
         await self._runner.close_sessions_in(checkout)
         if await self._runner.places.has_folder(checkout):
             await asyncio.to_thread(remove_tree, home.set_aside / checkout.id)
@@ -184,15 +194,16 @@ class Guest:
         if self._mirror and self._has_copies:
             await self._mirror.refresh_copies(self._hub)
 
-    async def _publish(self, checkout: Checkout) -> None:
-        if not (self._mirror and self._at_hub):
+    async def _send_work_to_hub(self, checkout: Checkout) -> None:
+        """Sends the checkout's new commits and its checkpoint to the hub."""
+        if not (self._mirror and self._hub_checkpoint):
             return
         async with self._runner.places.clone(checkout) as clone:
-            now = await clone.checkpoint()
-        held = [commit for commit in (now.base, self._at_hub.work) if commit]
-        if now.work and now.work not in held:
-            await self._mirror.send(self._hub, now.work, held)
+            checkpoint = await clone.checkpoint()
+        held = [commit for commit in (checkpoint.base, self._hub_checkpoint.work) if commit]
+        if checkpoint.work and checkpoint.work not in held:
+            await self._mirror.send(self._hub, checkpoint.work, held)
         # While the hub's branch lags behind, each save tries to move it again.
-        if now != self._at_hub or self._refusal:
-            self._refusal = await self._hub.ask("PUT", "checkpoint", str | None, now)
-            self._at_hub = now
+        if checkpoint != self._hub_checkpoint or self._refusal:
+            self._refusal = await self._hub.ask("PUT", "checkpoint", str | None, checkpoint)
+            self._hub_checkpoint = checkpoint
