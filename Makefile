@@ -54,3 +54,4 @@ migration:
 promises:
 	$(BIN)/python -m tests.promises.surface
 	$(BIN)/python -m tests.promises.make_home
+	UPDATE_SNAPSHOTS=1 $(BIN)/pytest -q tests/snapshots

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -35,13 +36,12 @@ class Extensions:
         self._values: defaultdict[ExtensionPoint[Any], list[Any]] = defaultdict(list)
         self._orders: defaultdict[ExtensionPoint[Any], list[int]] = defaultdict(list)
 
-    def of(self, point: ExtensionPoint[T]) -> list[T]:
+    def of(self, point: ExtensionPoint[T]) -> Sequence[T]:
         """A live view. It may be taken while the hub is built, and holds every addition once the hub has started."""
         return self._values[point]
 
     def add(self, extension: Extension[Any]) -> None:
         orders = self._orders[extension.point]
-        values = self._values[extension.point]
         position = bisect_right(orders, extension.order)
-        values.insert(len(values) if position == len(orders) else position, extension.value)
+        self._values[extension.point].insert(position, extension.value)
         orders.insert(position, extension.order)

@@ -228,7 +228,7 @@ class Engine:
             self.commands.add_button(button.prefix, button.handler, button.needs)
         for tool in feature.tools:
             self.tools.add(tool)
-        self.server.api.routes += feature.routes
+        self.server.routes += feature.routes
         self.server.app.add_routes(feature.open_routes)
         for kind, handler in feature.turn_kinds.items():
             self.turn_extensions.handlers[kind.name] = handler

@@ -3,6 +3,7 @@
 import psutil
 import pytest
 
+from hub.engine.extension_points import PROMPT_CONTEXT
 from hub.engine.turns.run import ContextBlock
 from hub.store.models import CheckoutRow, Step, Turn
 from hub.testing import SkippingClock, until
@@ -148,7 +149,7 @@ async def test_a_prompt_takes_over_late_words_that_came_just_before_it(office, g
             go.touch()
             await until(lambda: Turn.exists(kind="late"))
 
-        hub.turn_extensions.context.append(let_it_speak)
+        hub.extensions.add(PROMPT_CONTEXT.add(let_it_speak, order=1000))
         assert await chat.ask("hello") == "The tests passed.\n\necho: hello"
         await late_turns_ended()
         assert len(await chat.messages()) == 2
@@ -318,7 +319,7 @@ async def test_a_slash_command_is_sent_alone_and_its_context_follows(office):
         await chat.ask("/review it")
         assert office.prompts[0].startswith("/review it\n\n[workspace]")
         await hub.runner.close_session((await Turn.first()).session_id)
-        hub.turn_extensions.context.append(_block)
+        hub.extensions.add(PROMPT_CONTEXT.add(_block, order=1000))
         for request in ("/compact now", "/items is empty"):
             await chat.ask(request)
     assert office.prompts[1] == "/compact now"

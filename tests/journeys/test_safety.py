@@ -108,7 +108,7 @@ async def test_a_secret_from_a_copied_dotenv_is_masked_in_answers_and_diffs(offi
 async def test_a_proxy_on_loopback_does_not_stand_for_a_sign_in(office):
     forwarded = {"X-Forwarded-For": "127.0.0.1", "X-Real-IP": "127.0.0.1", "Host": "localhost"}
     async with office.running() as hub, aiohttp.ClientSession(office.url, headers=forwarded) as proxy:
-        for route in hub.server.api.routes:
+        for route in hub.server.routes:
             async with proxy.request(route.method, route.full_path) as response:
                 assert (response.status, (await response.json())["error"]["code"]) == (401, "unauthorized")
 

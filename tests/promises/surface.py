@@ -53,7 +53,7 @@ async def current(office):
         lines |= {(owner := f"chat !{command.name}"), *(owner + _INSIDE + word for word in words)}
     for tool in hub.tools:
         lines |= {(owner := f"tool {tool.name}"), *_keys(owner, tool.arguments)}
-    for route in hub.server.api.routes:
+    for route in hub.server.routes:
         lines |= {
             (owner := f"http {route.method} {route.full_path}"),
             *(f"{owner}{_INSIDE}?{key}" for key in route.query),

@@ -2,7 +2,7 @@
 
 
 def route_rights(hub):
-    for route in hub.server.api.routes:
+    for route in hub.server.routes:
         yield (
             f"{route.method} {route.full_path} {route.needs or 'operator'}"
             + " guarded" * bool(route.guard)

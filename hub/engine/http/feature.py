@@ -21,7 +21,7 @@ def build(engine: Engine) -> Feature:
     server = engine.server
 
     async def describe_api(call: Call) -> dict[str, Any]:
-        return await asyncio.to_thread(describe, server.api.routes)
+        return await asyncio.to_thread(describe, server.routes)
 
     async def make_link(call: Call) -> SignInLink:
         return SignInLink(server.sign_in_link())

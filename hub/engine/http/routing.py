@@ -3,7 +3,7 @@
 import json
 from collections.abc import Awaitable, Callable
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from aiohttp import web
 from pydantic import BaseModel
@@ -58,7 +58,6 @@ class Call:
         return validate_table(model, data, "The request's body")
 
 
-Handler = Callable[[Call], Awaitable[object]]
 Guard = Callable[[Call], Awaitable[object]]
 """Returns something true if the call is about a thing that the viewer may see."""
 
@@ -91,41 +90,6 @@ class Route(Generic[ResponseT]):
     @property
     def full_path(self) -> str:
         return PREFIX + self.path
-
-
-class Api:
-    """The routes of the HTTP API."""
-
-    def __init__(self) -> None:
-        self.routes: list[Route[Any]] = []
-
-    def route(
-        self,
-        method: str,
-        path: str,
-        summary: str,
-        body: type[BaseModel] | None = None,
-        needs: Role | None = None,
-        query: tuple[str, ...] = (),
-        gives: str = JSON,
-    ) -> Callable[[Handler], Handler]:
-        def add(handler: Handler) -> Handler:
-            self.routes.append(
-                Route(
-                    method,
-                    path,
-                    summary,
-                    handler,
-                    response=object,
-                    body=body,
-                    needs=needs,
-                    query=query,
-                    media_type=gives,
-                )
-            )
-            return handler
-
-        return add
 
 
 class SpanJson(TypedDict):

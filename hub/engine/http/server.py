@@ -14,7 +14,7 @@ from pydantic import BaseModel, TypeAdapter
 from hub.core.errors import InputError, NightdeskError
 from hub.engine.http.access import SIGN_IN_LIFETIME, Authenticator, bearer_token
 from hub.engine.http.origins import AllowedOrigins
-from hub.engine.http.routing import PREFIX, VIEWER, Api, Call, Forbidden, NotFound, Route
+from hub.engine.http.routing import PREFIX, VIEWER, Call, Forbidden, NotFound, Route
 from hub.engine.http.viewer import Viewer
 from hub.engine.policy.audit import Audit
 from hub.settings.schema import ServerSettings
@@ -67,7 +67,8 @@ class Server:
         self._settings = settings
         self._access = access
         self._origins = AllowedOrigins(settings)
-        self.api = Api()
+        self.routes: list[Route[Any]] = []
+        """The routes of the API. They are added before the start."""
         self.app = web.Application(middlewares=[self._authenticate], client_max_size=LARGEST_BODY)
         """Routes added here, outside the API, must authenticate their callers themselves."""
         self.ready = False
@@ -91,7 +92,7 @@ class Server:
 
     async def start(self) -> None:
         self.app.add_routes(
-            web.route(route.method, route.full_path, partial(self._call, route)) for route in self.api.routes
+            web.route(route.method, route.full_path, partial(self._call, route)) for route in self.routes
         )
         self.app.router.add_get("/healthz", self._health)
         self.app.router.add_get("/sign-in", self._follow_link, allow_head=False)

@@ -59,7 +59,7 @@ class Dispatcher:
         hooks: Hooks,
         message_context: MessageContext,
         reactions: Reactions,
-        takers: list[MessageTaker],
+        takers: Sequence[MessageTaker],
         answers: QuestionAnswers,
         sessions: Sessions,
         queue: TurnQueue,

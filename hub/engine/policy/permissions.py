@@ -2,6 +2,7 @@
 
 import json
 import logging
+from collections.abc import Sequence
 
 from hub.core.clock import Clock
 from hub.core.markup import code_span, literal, shorten
@@ -36,7 +37,7 @@ class Permissions:
         approvals: Approvals,
         remembered: RememberedRules,
         audit: Audit,
-        plugins: list[PolicyHook],
+        plugins: Sequence[PolicyHook],
         settings: Settings,
         redactor: Redactor,
         clock: Clock,
@@ -48,9 +49,6 @@ class Permissions:
         self._redactor = redactor
         self._clock = clock
         self._plugins = plugins
-
-    def add(self, plugin: PolicyHook) -> None:
-        self._plugins.append(plugin)
 
     async def start(self) -> None:
         """Audits the modes and rules in the settings, if they have changed since the last start."""

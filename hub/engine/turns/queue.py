@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Any
 
 from hub.core.address import Address
 from hub.core.clock import Clock
@@ -21,6 +20,7 @@ from hub.store.models import Session, Turn
 from hub.store.transactions import after_commit, atomic
 
 LONGEST_QUEUE = 500
+_PROMPT = PROMPT_TURN.of(TurnData())
 _ORDER = ("-attempt", "-urgent", "id")
 """A turn that has begun goes on before any other."""
 
@@ -60,12 +60,10 @@ class TurnQueue:
         asker: Asker,
         prompt: str,
         *,
-        work: TurnWork | None = None,
+        work: TurnWork = _PROMPT,
         tags: Sequence[TurnData] = (),
-        kind: str = PROMPT_TURN.name,
         context: str = "",
         files: Sequence[File] = (),
-        data: dict[str, Any] | None = None,
         mode: Mode | None = None,
         max_seconds: float | None = None,
         max_usd: float | None = None,
@@ -93,11 +91,11 @@ class TurnQueue:
             audience=asker.audience,
             address=asker.address,
             reply_to=asker.reply_to,
-            kind=work.kind if work else kind,
+            kind=work.kind,
             prompt=storable(prompt),
             context=storable(context),
             files=[*map(asdict, files)],
-            data=(data or {}) | encode(*([work.payload] if work else []), *tags),
+            data=encode(work.payload, *tags),
             mode=mode,
             max_seconds=max_seconds,
             max_usd=max_usd,

@@ -1,7 +1,7 @@
 """A turn while it runs, and what features add to it."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 
@@ -93,12 +93,12 @@ class TurnExtensions:
 
     handlers: dict[str, TurnHandler] = field(default_factory=dict)
     """The handler of each kind of turn, by the kind's name."""
-    context: list[ContextSource]
-    wrappers: list[TurnWrapper]
-    guards: list[Callable[[TurnRun], Awaitable[None]]]
-    reviews: list[TurnHandler]
-    before_late_work: list[Callable[[TurnRun], Awaitable[object]]]
-    tools_withheld: list[Callable[[Session], bool]]
+    context: Sequence[ContextSource]
+    wrappers: Sequence[TurnWrapper]
+    guards: Sequence[Callable[[TurnRun], Awaitable[None]]]
+    reviews: Sequence[TurnHandler]
+    before_late_work: Sequence[Callable[[TurnRun], Awaitable[object]]]
+    tools_withheld: Sequence[Callable[[Session], bool]]
     permit: Callable[[TurnRun, PermissionAsked], Awaitable[PermissionAnswer]]
     """Decides whether the agent may make a tool call."""
     ask: Callable[[TurnRun, QuestionAsked], Awaitable[tuple[QuestionAnswer, ...]]]

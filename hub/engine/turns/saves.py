@@ -12,7 +12,8 @@ from hub.engine.outbox.outbox import Outbox
 from hub.engine.turns.checkouts import Checkouts, as_checkout, change
 from hub.engine.turns.kinds import UNDO_TURN
 from hub.engine.turns.run import ContextBlock, TurnRun
-from hub.execution.runner.checkouts import SavePoint, Snapshot
+from hub.execution.runner.checkouts import FolderSave, SavePoint, Snapshot
+from hub.execution.runner.errors import Failure, RunnerError
 from hub.execution.runner.protocol import Runner
 from hub.store.models import CheckoutRow, Save, Turn
 from hub.store.transactions import after_commit, atomic
@@ -22,6 +23,7 @@ log = logging.getLogger(__name__)
 _LISTED = 10
 _RETRY_WAITS = [2, 4, 8] + [15] * 240 + [3600] * (24 * 7)
 """Seconds between the tries of a save that fails. After the last, the next turn or start tries again."""
+_TRIES_ON_A_FULL_DISK = 30
 _WITHOUT_A_SAVE = "work in this folder without a full save"
 
 Confirm = Callable[[TurnRun, str, str, str], Awaitable[bool]]
@@ -62,7 +64,7 @@ class Saves:
         row = run.session.checkout
         if row.branch or row.scratch or run.has_saved_before:
             return
-        if not (saved := await self._runner.save_folder(as_checkout(row))):
+        if not (saved := await self._save_folder(row)):
             return
         if saved.limit:
             question = f"Let the agent work in {row.workspace} without a full save"
@@ -136,7 +138,7 @@ class Saves:
         snapshot = None
         if row.branch:
             snapshot = await self._checkouts.save(row, turn=turn, during_turn=during_turn)
-        elif has_saved_before and (saved := await self._runner.save_folder(as_checkout(row))):
+        elif has_saved_before and (saved := await self._save_folder(row)):
             await self._checkouts.store(row, SavePoint(files=saved.files), turn)
         notes = list(snapshot.notes) if snapshot else []
         if notes:
@@ -144,6 +146,17 @@ class Saves:
         if not during_turn:
             notes += await self._losses(row, turn)
         return snapshot, notes
+
+    async def _save_folder(self, row: CheckoutRow) -> FolderSave | None:
+        """The copies lie in the hub's home, so this waits a while for room there, as the database does."""
+        for _ in range(_TRIES_ON_A_FULL_DISK):
+            try:
+                return await self._runner.save_folder(as_checkout(row))
+            except RunnerError as error:
+                if error.failure is not Failure.DISK_FULL:
+                    raise
+            await self._clock.sleep(2)
+        return await self._runner.save_folder(as_checkout(row))
 
     async def _losses(self, row: CheckoutRow, turn: int) -> list[str]:
         """Returns a warning if the turn removed earlier work.

@@ -27,8 +27,9 @@ LIVE = (CampaignStatus.PLANNING, CampaignStatus.RUNNING, CampaignStatus.PAUSED, 
 """The statuses of a campaign that has not ended."""
 
 
-# A campaign is one run of a plan. The models have comments because Tortoise counts a docstring as a change of schema.
 class Campaign(Model):
+    """A campaign is one run of a plan."""
+
     id = fields.CharField(32, primary_key=True)
     key = fields.CharField(560, unique=True)
     asker = AskerField()
@@ -96,8 +97,9 @@ class PhaseStatus(StrEnum):
     CANCELLED = "cancelled"
 
 
-# A phase is one step of a campaign's plan, with the progress that has been made on it.
 class Phase(Model):
+    """A phase is one step of a campaign's plan, with the progress that has been made on it."""
+
     id = fields.BigIntField(primary_key=True)
     campaign: fields.ForeignKeyRelation[Campaign] = fields.ForeignKeyField(
         "hub.Campaign", related_name="phases", db_index=True

@@ -10,7 +10,6 @@ from hub.features.dashboard.campaigns import CampaignPages
 from hub.features.dashboard.live_updates import LiveUpdates
 from hub.features.dashboard.overview import OverviewPage
 from hub.features.dashboard.records import RecordPages
-from hub.features.dashboard.rights import Rights
 from hub.features.dashboard.session_actions import SessionActions
 from hub.features.dashboard.session_diff import SessionDiffPage
 from hub.features.dashboard.sessions import SessionPages
@@ -31,7 +30,6 @@ def build(engine: Engine) -> Feature:
     updates = LiveUpdates(engine.access, engine.file_tickets, clock)
     sign_ins = MemberSignIns(engine.people, engine.access)
     command = DashboardCommand(engine.people, engine.links, engine.outbox, engine.server, settings.server)
-    Rights(engine, views, banks)
     return Feature(
         name="dashboard",
         commands={Topic.TEAM: [Command("dashboard", "Get your link to the dashboard, in private", command.send_link)]},

@@ -13,9 +13,7 @@ from hub.engine.http.viewer import Viewer
 from hub.engine.policy.audit_reading import entry_json
 from hub.engine.policy.spending import turns_since
 from hub.features.dashboard.views import ROWS_READ
-from hub.features.memory.api import EVERYWHERE, BankKind, Banks, Proposal, ProposalState, number_in
-from hub.features.memory.api import is_own as is_own
-from hub.features.memory.api import may_read as may_read
+from hub.features.memory.api import EVERYWHERE, BankKind, Banks, Proposal, ProposalState, is_own, may_read, number_in
 from hub.settings.schema import Settings
 from hub.store.models import AuditRow, Person
 

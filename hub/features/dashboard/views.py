@@ -1,6 +1,5 @@
 """The parts of responses that several pages share: formatted text, ledgers, campaigns and verdicts."""
 
-import hmac
 from collections.abc import Sequence
 from datetime import datetime
 
@@ -10,8 +9,7 @@ from hub.core.markup import shorten
 from hub.core.messages import Reply
 from hub.engine.http.routing import BlockJson, document_json
 from hub.engine.http.tickets import FileTickets
-from hub.engine.http.viewer import Viewer
-from hub.engine.http.viewer import turns_seen as turns_seen
+from hub.engine.http.viewer import Viewer, turns_seen
 from hub.engine.outbox.layout import parse_reply
 from hub.features.campaigns.api import Campaign, CampaignStatus, Phase, PhaseStatus
 from hub.features.ledger.api import Cause, EntryKind, LedgerEntry
@@ -164,9 +162,6 @@ class Views:
 
     def __init__(self, tickets: FileTickets) -> None:
         self._tickets = tickets
-
-    def is_ticket(self, viewer: Viewer, blob: str, ticket: str) -> bool:
-        return hmac.compare_digest(self._tickets.issue(viewer, blob).encode(), ticket.encode(errors="surrogatepass"))
 
     async def verdict_tiles(self, viewer: Viewer, judgements: Sequence[Judgement]) -> list[VerdictTile]:
         """Leaves out the verdicts on turns that the viewer may not see."""

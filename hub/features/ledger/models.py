@@ -33,8 +33,9 @@ class Cause(StrEnum):
     """Something outside the work got in the way, such as an outage, a conflict or a missing browser."""
 
 
-# One line in the ledger of a session or a campaign. Tortoise would count a docstring as a change of schema.
 class LedgerEntry(Model):
+    """One line in the ledger of a session or a campaign."""
+
     id = fields.BigIntField(primary_key=True)
     book = fields.CharField(32, db_index=True)
     """The id of the ledger, which is that of its campaign or else of its session."""

@@ -83,8 +83,7 @@ class PassStatus(StrEnum):
 
 
 class Pass(Model):
-    # One run of an agent that consolidates a bank, with what is needed to undo it.
-    # This is not a docstring, because Tortoise would need a migration to store one.
+    """One run of an agent that consolidates a bank, with what is needed to undo it."""
 
     id = fields.BigIntField(primary_key=True)
     bank: fields.ForeignKeyRelation[Bank] = fields.ForeignKeyField("hub.Bank", related_name="passes", db_index=True)

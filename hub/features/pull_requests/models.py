@@ -5,8 +5,9 @@ from tortoise import Model, fields
 from hub.store.fields import AskerField
 
 
-# This is the latest pull request of one checkout. Tortoise would count a docstring as a change of schema.
 class PullRequest(Model):
+    """This is the latest pull request of one checkout."""
+
     checkout = fields.CharField(64, primary_key=True)
     session = fields.CharField(32)
     asker = AskerField()

@@ -1,7 +1,4 @@
-"""The tables of jobs and their runs.
-
-The models have comments in place of docstrings, because Tortoise would copy a docstring into the schema.
-"""
+"""The tables of jobs and their runs."""
 
 from enum import StrEnum
 from typing import Any
@@ -31,8 +28,9 @@ class JobStatus(StrEnum):
     ENDED = "ended"
 
 
-# A job is work that starts by itself: a cron job, a heartbeat, a nudge or a watch.
 class Job(Model):
+    """A job is work that starts by itself: a cron job, a heartbeat, a nudge or a watch."""
+
     id = fields.CharField(16, primary_key=True)
     key = fields.CharField(560, unique=True)
     kind = fields.CharEnumField(JobType, max_length=16)
@@ -93,8 +91,9 @@ class RunStatus(StrEnum):
     """The run before it had not finished."""
 
 
-# A run is one entry in a job's history. Its work is a turn or a campaign.
 class JobRun(Model):
+    """A run is one entry in a job's history. Its work is a turn or a campaign."""
+
     id = fields.BigIntField(primary_key=True)
     job: fields.ForeignKeyRelation[Job] = fields.ForeignKeyField("hub.Job", related_name="history")
     job_id: str
@@ -117,8 +116,9 @@ class JobRun(Model):
         unique_together = (("job", "number"),)
 
 
-# This is the time zone in which a person's new schedules are read.
 class PersonZone(Model):
+    """This is the time zone in which a person's new schedules are read."""
+
     person = fields.IntField(primary_key=True)
     zone = fields.CharField(64)
 

@@ -30,7 +30,8 @@ _EXAMPLES = ("add ci github events=workflow_run Find out why the build failed.",
 
 
 class WebhookAction(Table):
-    # These are the tool's arguments. A docstring would become part of the schema that agents get.
+    """What to do with which webhook."""
+
     action: Literal["add", "list", "remove"]
     name: Name | None = Field(None, description="The last part of its URL. Needed to add and to remove.")
     webhook: WebhookRequest | None = Field(None, description="Needed to add.")

@@ -8,8 +8,9 @@ from tortoise import Model, fields
 from hub.store.fields import AddressField, AskerField
 
 
-# This is a webhook that was added through chat or the API. Tortoise would count a docstring as a change of schema.
 class WebhookRow(Model):
+    """This is a webhook that was added through chat or the API."""
+
     name = fields.CharField(64, primary_key=True)
     owner = AskerField()
     rules: dict[str, Any] = fields.JSONField()
@@ -29,8 +30,9 @@ class Fate(StrEnum):
     FAILED = "failed"
 
 
-# A delivery is one authentic request to a webhook, with what became of it.
 class WebhookDelivery(Model):
+    """A delivery is one authentic request to a webhook, with what became of it."""
+
     id = fields.BigIntField(primary_key=True)
     webhook = fields.CharField(64)
     identity = fields.CharField(64)

@@ -1,6 +1,6 @@
 """The engine's tables. A feature keeps its own in its `models.py`. After a change to either, run `make migration`.
 
-Tortoise counts a model's docstring as part of the schema, so a model that was released without one has a comment.
+Tortoise stores the first line of a model's docstring, so a change to that needs a migration too.
 """
 
 from hub.store.models.messages import Cursor, InboxRow, OutboxRow

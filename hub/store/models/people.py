@@ -6,8 +6,9 @@ from hub.core.turns import Role
 from hub.store.fields import AddressField
 
 
-# A human being, who may have accounts on several platforms.
 class Person(Model):
+    """A human being, who may have accounts on several platforms."""
+
     id = fields.IntField(primary_key=True)
     name = fields.TextField()
 
@@ -15,8 +16,9 @@ class Person(Model):
         table = "people"
 
 
-# A person's account on one channel.
 class Account(Model):
+    """A person's account on one channel."""
+
     id = fields.IntField(primary_key=True)
     channel = fields.CharField(64)
     user = fields.CharField(255)

@@ -20,8 +20,9 @@ class ApprovalState(StrEnum):
     LAPSED = "lapsed"
 
 
-# An agent's request for permission, or its question, which a person must answer.
 class Approval(Model):
+    """An agent's request for permission, or its question, which a person must answer."""
+
     id = fields.CharField(32, primary_key=True)
     """The id is random, so that an old card can never stand for a newer request."""
     turn: fields.ForeignKeyRelation[Turn] = fields.ForeignKeyField("hub.Turn", related_name="approvals", db_index=True)
@@ -46,8 +47,9 @@ class Approval(Model):
         table = "approvals"
 
 
-# A rule that someone added to a workspace with "Always allow" on a card.
 class RememberedRule(Model):
+    """A rule that someone added to a workspace with "Always allow" on a card."""
+
     id = fields.IntField(primary_key=True)
     workspace = fields.CharField(64, db_index=True)
     rule = fields.TextField()
@@ -58,8 +60,9 @@ class RememberedRule(Model):
         table = "rules"
 
 
-# One entry of the audit log, with the digest that chains it to the entry before.
 class AuditRow(Model):
+    """One entry of the audit log, with the digest that chains it to the entry before."""
+
     number = fields.BigIntField(primary_key=True)
     event = fields.CharField(32, db_index=True)
     entry = fields.TextField()

@@ -10,8 +10,9 @@ from hub.core.turns import Asker, Audience, Origin, Trust, TurnStatus
 from hub.store.fields import AddressField
 
 
-# The hub's record of a checkout: the folder, and usually the branch, that sessions work in.
 class CheckoutRow(Model):
+    """The hub's record of a checkout: the folder, and usually the branch, that sessions work in."""
+
     id = fields.CharField(64, primary_key=True)
     workspace = fields.CharField(64)
     start = fields.CharField(1024, null=True)
@@ -43,8 +44,9 @@ class CheckoutRow(Model):
         indexes = (("unsaved_turn",),)
 
 
-# A conversation with an agent, at one address and in one checkout.
 class Session(Model):
+    """A conversation with an agent, at one address and in one checkout."""
+
     id = fields.CharField(32, primary_key=True)
     address = AddressField(db_index=True)
     conversation = AddressField(null=True, unique=True)
@@ -68,8 +70,9 @@ class Session(Model):
         table = "sessions"
 
 
-# One piece of work in a session, from its request to its outcome.
 class Turn(Model):
+    """One piece of work in a session, from its request to its outcome."""
+
     id = fields.BigIntField(primary_key=True)
     key = fields.CharField(560, unique=True)
     session: fields.ForeignKeyRelation[Session] = fields.ForeignKeyField(

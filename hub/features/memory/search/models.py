@@ -26,8 +26,7 @@ class BankKind(StrEnum):
 
 
 class Bank(Model):
-    # A separate store of memories, for one workspace or one person.
-    # This is not a docstring, because Tortoise would need a migration to store one.
+    """A separate store of memories, for one workspace or one person."""
 
     id = fields.IntField(primary_key=True)
     name = fields.CharField(96, unique=True)
@@ -51,8 +50,7 @@ class MemoryKind(StrEnum):
 
 
 class Memory(Model):
-    # One fact or episode in a bank.
-    # This is not a docstring, because Tortoise would need a migration to store one.
+    """One fact or episode in a bank."""
 
     id = fields.BigIntField(primary_key=True)
     bank: fields.ForeignKeyRelation[Bank] = fields.ForeignKeyField("hub.Bank", related_name="memories")

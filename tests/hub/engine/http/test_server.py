@@ -4,7 +4,9 @@ import logging
 import aiohttp
 from aiohttp import web
 
+from hub.engine.feature import Feature
 from hub.engine.http.access import KEY_HEADER, LINK_LIFETIME, SIGN_IN_LIFETIME, Authenticator
+from hub.engine.http.routing import Route
 from hub.testing import SkippingClock
 from tests.kit.hub import TOKEN
 
@@ -60,13 +62,15 @@ async def test_signing_in_to_another_hub_on_the_host_signs_nobody_out(office):
 
 async def test_every_error_has_the_same_shape(office):
     def add_routes(hub):
-        @hub.server.api.route("GET", "/broken", "Fails")
         async def broken(call):
             raise KeyError("an inner detail")
 
-        @hub.server.api.route("GET", "/moved", "Redirects")
         async def moved(call):
             raise web.HTTPFound("/healthz")
+
+        fails = Route("GET", "/broken", "Fails", broken, response=web.StreamResponse)
+        redirects = Route("GET", "/moved", "Redirects", moved, response=web.StreamResponse)
+        hub.install(Feature(name="faults", routes=[fails, redirects]))
 
     cases = [
         ("GET", "/api/v1/nothing", None, 404, "not_found"),

@@ -7,6 +7,9 @@ import pytest
 
 from hub.core.address import Address
 from hub.core.turns import Asker, TurnStatus
+from hub.engine.extension_points import PROMPT_CONTEXT
+from hub.engine.feature import Feature
+from hub.engine.turns.kinds import TurnData, TurnKind
 from hub.engine.turns.outcome import COMPLETED
 from hub.store.models import OutboxRow, Turn
 from hub.testing import SkippingClock, until
@@ -56,8 +59,10 @@ async def test_the_result_of_a_stale_attempt_is_refused(office):
             await Turn.filter(id=run.turn.id).update(attempt=2)
         return COMPLETED
 
-    async with office.running(built=lambda hub: hub.turn_extensions.handlers.update(overtaken=overtaken)) as hub:
-        await hub.queue.submit(await hub.sessions.open(ASKER), ASKER, "hello", kind="overtaken")
+    kind = TurnKind("overtaken", TurnData, TurnData)
+    feature = Feature(name="overtaking", turn_kinds={kind: overtaken})
+    async with office.running(built=lambda hub: hub.install(feature)) as hub:
+        await hub.queue.submit(await hub.sessions.open(ASKER), ASKER, "hello", work=kind.of(TurnData()))
         await settled()
         assert [row.text for row in await OutboxRow.all()] == ["From attempt 3."]
     assert committed == [3]
@@ -70,7 +75,7 @@ async def test_an_error_of_the_hubs_own_fails_the_turn_and_not_the_session(offic
         if run.turn.prompt == "first":
             raise KeyError("a bug")
 
-    async with office.running(built=lambda hub: hub.turn_extensions.context.append(broken)):
+    async with office.running(built=lambda hub: hub.extensions.add(PROMPT_CONTEXT.add(broken, order=1000))):
         assert "an internal error" in await chat.ask("first")
         assert await chat.ask("second") == "echo: second"
         assert [turn.status for turn in await Turn.all().order_by("id")] == ["failed", "completed"]

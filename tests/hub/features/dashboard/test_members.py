@@ -108,7 +108,7 @@ async def test_a_members_private_work_is_theirs_alone(office, slack):
             assert (await other("POST", path, body))[0] == 404, path
         assert (await other("GET", "verdicts/attempt2"))[0] == 200
 
-        closed = [route for route in hub.server.api.routes if not route.needs]
+        closed = [route for route in hub.server.routes if not route.needs]
         assert {"/api/v1/audit", "/api/v1/sessions", "/api/v1/sign-in-links"} < {route.full_path for route in closed}
         for route in closed:
             path = re.sub(r"\{\w+\}", "x", route.path.removeprefix("/"))
