@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from hub.core.clock import Clock
 from hub.core.events import Events
-from hub.engine.engine import Engine, Execution
+from hub.engine.engine import Engine
+from hub.engine.parts import Execution
 from hub.execution.runner.local.runner import LocalRunner
 from hub.execution.runner.protocol import Runner
 from hub.plugins import HubDesk, load_plugins

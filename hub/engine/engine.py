@@ -1,222 +1,27 @@
-"""The engine: the parts that take a message from the inbox, through a turn, to the outbox."""
+"""The engine: it installs features into its parts, and starts them all in order."""
 
 import json
-from collections.abc import Iterable
 from contextlib import AsyncExitStack
-from dataclasses import dataclass
-from functools import partial
 from typing import TypeVar
 
 from hub.core.address import Address
-from hub.core.clock import Clock
-from hub.core.commands import Commands
 from hub.core.errors import InputError
-from hub.core.events import Events
-from hub.core.extensions import Extensions
-from hub.core.redaction import Redactor
 from hub.core.tasks import Tasks
 from hub.core.turns import Asker, Audience, Role
-from hub.engine import extension_points as points
 from hub.engine.feature import Feature, Service
-from hub.engine.http.access import Authenticator, server_token
-from hub.engine.http.server import Server
-from hub.engine.http.tickets import FileTickets
-from hub.engine.inbox.channels import Channels
-from hub.engine.inbox.dispatch import Dispatcher
-from hub.engine.inbox.hooks import Hooks
-from hub.engine.inbox.hosting import ChannelSupervisor
-from hub.engine.inbox.inbox import Inbox
-from hub.engine.inbox.message_context import MessageContext
-from hub.engine.inbox.pairing import Pairings
-from hub.engine.inbox.people import People
-from hub.engine.inbox.reactions import Reactions
-from hub.engine.localchat.channel import Changes, LocalChannel
-from hub.engine.mcp.endpoint import ToolEndpoint
-from hub.engine.mcp.registry import Tools
-from hub.engine.outbox.links import ChannelConnection
-from hub.engine.outbox.outbox import Outbox
-from hub.engine.policy.approvals import Approvals
-from hub.engine.policy.audit import Audit
-from hub.engine.policy.permissions import Permissions
-from hub.engine.policy.questions import QuestionAnswers
-from hub.engine.policy.remembered import RememberedRules
-from hub.engine.policy.stopwatches import Stopwatches
-from hub.engine.turns.attachments import Attachments
-from hub.engine.turns.checkouts import Checkouts
-from hub.engine.turns.directory import Sessions
-from hub.engine.turns.driver import TurnDriver
-from hub.engine.turns.late import LateTurns
-from hub.engine.turns.prompter import Prompter
-from hub.engine.turns.queue import TurnQueue
-from hub.engine.turns.run import TurnExtensions
-from hub.engine.turns.saves import Saves
-from hub.engine.worker_pool import WorkerPool
-from hub.execution.runner.protocol import Runner
-from hub.settings.home import Home
+from hub.engine.parts import EngineParts
 from hub.settings.loading import LOCAL_CHANNELS, OPERATOR
-from hub.settings.schema import Settings
-from hub.store.blobs import Blobs
 from hub.store.database import open_store
 from hub.store.files import write_private
-from hub.store.timekeeping import Timekeeper
 
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class Execution:
-    """Says where checkouts, agents and checks run. hub/app.py chooses that from the settings."""
-
-    runner: Runner
-    local_runner: Service
-    """The runner on the hub's own machine. It runs even where there are workers."""
-    workers: WorkerPool | None
-
-
-class Engine:
-    """Holds the parts that all features share, installs the features, and starts everything in order.
+class Engine(EngineParts):
+    """Installs the features, and starts everything in order. hub/engine/parts.py lists its attributes.
 
     It declares no command, route or kind of turn. Those of its own parts are in each part's `feature.py`.
     """
-
-    def __init__(
-        self,
-        home: Home,
-        settings: Settings,
-        secrets: Iterable[str],
-        execution: Execution,
-        blobs: Blobs,
-        events: Events,
-        clock: Clock,
-    ) -> None:
-        self.home = home
-        self.settings = settings
-        self.runner = execution.runner
-        self.workers = execution.workers
-        self._local_runner = execution.local_runner
-        self.blobs = blobs
-        self.events = events
-        self.clock = clock
-        self.token = server_token(home, settings.server)
-        self.redactor = Redactor([self.token, *secrets])
-        self.timekeeper = Timekeeper(home, clock)
-        self.audit = Audit(home.audit_head, self.redactor, clock)
-        self.links = {name: ChannelConnection(name, channel, clock) for name, channel in settings.channels.items()}
-        self.outbox = Outbox(self.links, blobs, self.redactor, events, clock)
-
-        # `install` fills these.
-        self.commands = Commands()
-        self.tools = Tools()
-        self.extensions = Extensions()
-        self.services: list[Service] = []
-        self._provided: dict[type, object] = {}
-
-        self._build_http()
-        self._build_policy()
-        self._build_turns()
-        self._build_inbox()
-
-    def _build_http(self) -> None:
-        self.access = Authenticator(self.token, self.clock, self.extensions.of(points.MEMBER_DIRECTORIES))
-        self.file_tickets = FileTickets(self.access)
-        self.server = Server(self.settings.server, self.access, self.audit)
-
-    def _build_policy(self) -> None:
-        self.remembered_rules = RememberedRules(self.audit, self.clock)
-        self.stopwatches = Stopwatches(self.clock)
-        self.approvals = Approvals(
-            self.remembered_rules,
-            self.audit,
-            self.stopwatches,
-            self.outbox,
-            self.blobs,
-            self.settings.approvals,
-            self.redactor,
-            self.events,
-            self.clock,
-        )
-        self.question_answers = QuestionAnswers(self.approvals)
-        policies = self.extensions.of(points.TOOL_POLICIES)
-        self.permissions = Permissions(
-            self.approvals, self.remembered_rules, self.audit, policies, self.settings, self.redactor, self.clock
-        )
-
-    def _build_turns(self) -> None:
-        settings = self.settings
-        runner = self.runner
-        redactor = self.redactor
-        clock = self.clock
-        extensions = TurnExtensions(
-            context=self.extensions.of(points.PROMPT_CONTEXT),
-            wrappers=self.extensions.of(points.TURN_WRAPPERS),
-            guards=self.extensions.of(points.TURN_GUARDS),
-            reviews=self.extensions.of(points.REVIEWS),
-            before_late_work=self.extensions.of(points.BEFORE_LATE_WORK),
-            tools_withheld=self.extensions.of(points.TOOLS_WITHHELD),
-            permit=self.permissions.permit,
-            ask=self.permissions.ask,
-        )
-        self.turn_extensions = extensions
-        self.sessions = Sessions(settings, clock)
-        self.checkouts = Checkouts(runner, settings, redactor, clock, self.timekeeper)
-        self.attachments = Attachments(runner, self.blobs)
-        self.saves = Saves(self.checkouts, runner, self.permissions.confirm, self.outbox, clock)
-        driver = TurnDriver(
-            self.sessions, self.checkouts, self.saves, extensions, self.outbox, settings, redactor, self.events, clock
-        )
-        self.queue = TurnQueue(driver, runner, clock)
-        self.tool_endpoint = ToolEndpoint(
-            self.tools, self.queue, self.workers, self.server, self.access, self.blobs, redactor
-        )
-        self.prompter = Prompter(
-            runner,
-            self.sessions,
-            self.checkouts,
-            self.saves,
-            self.attachments,
-            extensions,
-            self.tool_endpoint.server_for,
-            settings,
-            redactor,
-            clock,
-        )
-        self.late_turns = LateTurns(
-            runner, self.queue, self.prompter, extensions, self.outbox, settings, redactor, clock
-        )
-
-    def _build_inbox(self) -> None:
-        clock = self.clock
-        self.people = People(self.settings, self.events)
-        self.hooks = Hooks(self.settings, clock)
-        self.reactions = Reactions(self.links, clock)
-        self.dispatcher = Dispatcher(
-            self.people,
-            self.commands,
-            self.hooks,
-            MessageContext(self.links, self.blobs, self.redactor, clock),
-            self.reactions,
-            self.extensions.of(points.MESSAGE_TAKERS),
-            self.question_answers,
-            self.sessions,
-            self.queue,
-            self.outbox,
-            self.links,
-            self.settings,
-            self.redactor,
-            self.events,
-            clock,
-        )
-        pairings = Pairings(self.outbox, clock)
-        self.inbox = Inbox(self.people, pairings, self.commands, self.dispatcher, self.settings, clock)
-        self.local_chat_changes = Changes(clock)
-        self.channels = Channels(
-            self.links,
-            lambda link: ChannelSupervisor(
-                link, self.inbox, self.people, self.commands, self.redactor, self.events, clock
-            ),
-            partial(LocalChannel, self.local_chat_changes),
-            clock,
-        )
 
     def install(self, feature: Feature) -> None:
         """Adds all that the feature declares. Features are installed before the hub starts."""
