@@ -35,7 +35,7 @@ def check(
     from hub.core.toolcalls import Mode
     from hub.engine.policy.rules import judge
     from hub.execution.shell_analysis.calls import assess_command
-    from hub.execution.shell_analysis.place import CallLocation, real
+    from hub.execution.shell_analysis.place import CallLocation, real_path
     from hub.settings.home import Home
 
     words = command or []
@@ -45,7 +45,7 @@ def check(
         raise InputError("Give either a command after --, or --batch FILE.")
     if mode is not None and mode not in list(Mode):
         raise InputError(f"There is no mode {mode!r}. Use one of: {', '.join(Mode)}.")
-    workspace = real(os.path.expanduser(directory))  # noqa: PTH111
+    workspace = real_path(os.path.expanduser(directory))  # noqa: PTH111
     if not os.path.isdir(workspace):  # noqa: PTH112
         raise InputError(f"{directory} is not a folder. Give the workspace's folder with --dir.")
     commands = _read_batch(batch) if batch else [_join_words(words)]

@@ -8,7 +8,7 @@ from hub.core.markup import beginning
 from hub.core.toolcalls import Decision, Effect, EffectKind, Mode, Ruling
 from hub.engine.policy.modes import rule_by_mode
 from hub.engine.policy.patterns import allows, denies
-from hub.execution.shell_analysis.marks import ELLIPSIS
+from hub.execution.shell_analysis.placeholders import ELLIPSIS
 
 MAX_REMEMBERED_RULES = 20
 MAX_RULE_LENGTH = 1000

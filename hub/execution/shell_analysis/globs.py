@@ -1,4 +1,4 @@
-"""Matching file names by listing folders, within the budget."""
+"""Matches file name patterns by listing folders, within the analysis budget."""
 
 import os
 import re
@@ -7,56 +7,65 @@ from fnmatch import fnmatchcase
 from itertools import islice
 from pathlib import Path
 
-from hub.execution.shell_analysis.limits import MAX_PATH, AnalysisBudget, Budget, UnresolvableError
-from hub.execution.shell_analysis.marks import EVERY
+from hub.execution.shell_analysis.limits import MAX_PATH, AnalysisBudget, UnresolvableError, WorkKind
 from hub.execution.shell_analysis.paths import is_vital
-from hub.execution.shell_analysis.place import CallLocation, real
+from hub.execution.shell_analysis.place import CallLocation, real_path
+from hub.execution.shell_analysis.placeholders import ALL_ENTRIES
 
-MAGIC = re.compile(r"[*?]|\[[^/]{1,256}\]")
+GLOB_SYNTAX = re.compile(r"[*?]|\[[^/]{1,256}\]")
 _CHARACTER_CLASS = re.compile(r"\[[^\[\]]*\[:\w+:\][^\]]*\]")
-_INSTALLED = {".git", "node_modules", ".venv", "venv", ".tox"}
-"""Folders that are full of links to toolchains, and so large that they would use up the search."""
+_SKIPPED_FOLDERS = {".git", "node_modules", ".venv", "venv", ".tox"}
+"""These folders are skipped. They are full of links to toolchains, and would use up the search limit."""
 _MAX_LINK_SEARCH = 5000
 
 
-def match_glob(pattern: str, directory: Path, place: CallLocation, budget: Budget) -> list[str]:
-    """Every name that a shell might give for the pattern. It errs towards more."""
+def match_glob(pattern: str, directory: Path, location: CallLocation, budget: AnalysisBudget) -> list[str]:
+    """Returns every name that a shell might expand the pattern to. When in doubt, it returns more."""
     if len(pattern) > MAX_PATH:
         raise UnresolvableError(f"has a pattern of more than {MAX_PATH} characters")
     found = [""]
     components = pattern.split("/")
     for position, component in enumerate(components, 1):
         slash = "/" if position < len(components) else ""
-        if MAGIC.search(component):
+        if GLOB_SYNTAX.search(component):
             found = [
                 f"{start}{name}{slash}"
                 for start in found
-                for name in _match_names(component, real(directory / start), place, budget, last=not slash)
+                for name in _match_names(component, real_path(directory / start), location, budget, is_last=not slash)
             ]
         else:
             found = [f"{start}{component}{slash}" for start in found]
     return found
 
 
-def _match_names(component: str, folder: Path, place: CallLocation, budget: Budget, *, last: bool) -> list[str]:
+def _match_names(
+    component: str, folder: Path, location: CallLocation, budget: AnalysisBudget, *, is_last: bool
+) -> list[str]:
     names = set()
     for entry in _entries(folder):
-        budget.spend(AnalysisBudget.ENTRIES)
-        if last or os.path.isdir(entry.path):  # noqa: PTH112
+        budget.spend(WorkKind.ENTRIES)
+        if is_last or os.path.isdir(entry.path):  # noqa: PTH112
             names.add(entry.name)
-    # A guarded folder is matched even if it is missing just now, and older shells match `..` with `.*`.
-    names |= {guarded.name for guarded in place.guarded if guarded.parent == place.as_users(folder)}
-    if not last:
+    # A protected folder is matched even if it does not exist now. Older shells also match `..` with `.*`.
+    names |= {path.name for path in location.protected_folders if path.parent == location.in_user_home(folder)}
+    if not is_last:
         names.add("..")
-    wanted = _CHARACTER_CLASS.sub("?", component).replace("[^", "[!")
-    matches = sorted(n for n in names if fnmatchcase(n, wanted) and (wanted.startswith(".") or not n.startswith(".")))
-    return [*matches, EVERY] if set(component) == {"*"} and is_vital(folder, place) else matches
+    pattern = _CHARACTER_CLASS.sub("?", component).replace("[^", "[!")
+    if not pattern.startswith("."):
+        names = {name for name in names if not name.startswith(".")}
+    matches = sorted(name for name in names if fnmatchcase(name, pattern))
+    if set(component) == {"*"} and is_vital(folder, location):
+        matches.append(ALL_ENTRIES)
+    return matches
 
 
-def links_leaving(folder: Path, place: CallLocation) -> list[str]:
-    """The symbolic links near the top of a folder of the workspace that lead out of the workspace."""
+def outward_links(folder: Path, location: CallLocation) -> list[str]:
+    """Returns the symbolic links in a folder that lead out of the workspace.
+
+    It searches from the top, up to a limit.
+    """
     links = (entry.path for entry in islice(_walk(folder), _MAX_LINK_SEARCH) if entry.is_symlink())
-    return [link for link in links if not place.holds(real(link))]
+    return [link for link in links if not location.contains(real_path(link))]
 
 
 def _walk(top: Path) -> Iterator[os.DirEntry[str]]:
@@ -64,7 +73,7 @@ def _walk(top: Path) -> Iterator[os.DirEntry[str]]:
     for folder in folders:
         for entry in _entries(folder):
             yield entry
-            if entry.is_dir(follow_symlinks=False) and entry.name not in _INSTALLED:
+            if entry.is_dir(follow_symlinks=False) and entry.name not in _SKIPPED_FOLDERS:
                 folders.append(Path(entry.path))
 
 

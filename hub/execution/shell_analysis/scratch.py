@@ -1,4 +1,4 @@
-"""The folders outside the workspace that a sandbox gives a command for its own use."""
+"""Describes a sandbox's scratch space."""
 
 import os
 from collections.abc import Mapping
@@ -8,21 +8,24 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class Scratch:
-    """With no sandbox it is empty. All of its paths are real ones."""
+    """These are the folders outside the workspace that a sandbox gives a command for its own use.
+
+    With no sandbox there are none. All the paths have their symbolic links resolved.
+    """
 
     temporary: tuple[Path, ...] = ()
-    """Folders that the sandbox replaces with empty ones, such as /tmp."""
+    """The sandbox replaces these folders, such as /tmp, with empty ones."""
     folders: tuple[Path, ...] = ()
-    """Folders that are scratch space as a whole, such as the package cache."""
+    """These folders, such as the package cache, are scratch space as a whole."""
     home: Path | None = None
-    """The command's HOME."""
+    """This is the command's HOME."""
     reserved: tuple[Path, ...] = ()
-    """What is not scratch space in that HOME: the agent's settings and its sign-in."""
+    """These paths in that HOME are not scratch space. They hold the agent's settings and its sign-in."""
     variables: Mapping[str, str] = field(default_factory=dict)
-    """The variables that name these folders."""
+    """These environment variables name the folders above."""
 
-    def holds(self, path: Path, with_contents: bool) -> bool:
-        """`with_contents` says that everything below the path is meant too."""
+    def contains(self, path: Path, with_contents: bool) -> bool:
+        """Says whether the path is scratch space. With `with_contents`, everything below it must be too."""
         if any(path.is_relative_to(folder) for folder in self.folders):
             return True
         if self.home and path.is_relative_to(self.home):
@@ -33,6 +36,7 @@ class Scratch:
             if path == folder:
                 return not with_contents
             if path.is_relative_to(folder):
-                # A folder that the machine has there is the operator's, and the sandbox may show parts of it.
+                # A folder that already exists there on the machine is the operator's, and the sandbox may show parts of
+                # it.
                 return not os.path.isdir(folder / path.relative_to(folder).parts[0])  # noqa: PTH112
         return False

@@ -1,1 +1,1 @@
-"""What programs do with their arguments. Each module has a table, `PROGRAMS`, from a name to its judge."""
+"""Knows what programs do with their arguments. Each module's `PROGRAMS` maps a program's name to its analyzer."""

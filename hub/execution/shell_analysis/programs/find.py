@@ -1,20 +1,20 @@
-"""find and fd, which list files and may run a command on each."""
+"""Analyzes find and fd, which list files and may run a command on each."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import takewhile
 
-from hub.execution.shell_analysis.marks import SOME, UNKNOWN
-from hub.execution.shell_analysis.paths import PathAccess, is_vital, locate
+from hub.execution.shell_analysis.paths import PathAccess, is_vital, resolve_path
+from hub.execution.shell_analysis.placeholders import SOME_NAME, UNKNOWN
 from hub.execution.shell_analysis.programs.dispatch import dispatch
-from hub.execution.shell_analysis.programs.invocation import Invocation, names_below, table
+from hub.execution.shell_analysis.programs.invocation import Invocation, by_program_name, names_below
 from hub.execution.shell_analysis.programs.options import parse_options
-from hub.execution.shell_analysis.programs.readers import doubt_unknown_words
+from hub.execution.shell_analysis.programs.readers import check_unknown_arguments
 from hub.execution.shell_analysis.shell.scope import ScopeResult
 
 _NARROWING = re.compile(r"-(i?(name|path|wholename|regex|lname)|[acm](time|min)|size|perm|user|group|newer[aBcm]t)")
-_VALUED = re.compile(r"-(x?type|m(in|ax)depth|regextype|printf|links|inum|[ug]id|fstype)")
+_TAKES_VALUE = re.compile(r"-(x?type|m(in|ax)depth|regextype|printf|links|inum|[ug]id|fstype)")
 _COMPARING = re.compile(r"-([ac]?newer|newer[aBcm][aBcm]|samefile)")
 _WRITING = ("-fprint", "-fprint0", "-fprintf", "-fls")
 _RUNNING = ("-exec", "-execdir", "-ok", "-okdir")
@@ -26,42 +26,46 @@ def _find(call: Invocation) -> ScopeResult:
         del args[: 2 if args[0] == "-D" else 1]
     given = list(takewhile(lambda arg: not arg.startswith("-") and arg not in ("(", "!"), args))
     roots = given or ["."]
-    call.touch(PathAccess.LIST, *roots)
+    call.record_access(PathAccess.LIST, *roots)
     if {"-L", "-follow"} & set(call.args):
         call.follow_links(PathAccess.LIST, *roots)
-    doubt_unknown_words(call)
+    check_unknown_arguments(call)
     narrowed = False
     prints_names = True
     previous = ""
     rest = iter(args[len(given) :])
     for arg in rest:
         if _NARROWING.fullmatch(arg):
-            narrowed |= next(rest, "") != "*" and previous not in ("!", "-not")
-        elif _VALUED.fullmatch(arg):
+            value = next(rest, "")
+            if value != "*" and previous not in ("!", "-not"):
+                narrowed = True
+        elif _TAKES_VALUE.fullmatch(arg):
             next(rest, "")
         elif _COMPARING.fullmatch(arg):
-            call.touch(PathAccess.LIST, next(rest, ""))
+            call.record_access(PathAccess.LIST, next(rest, ""))
         elif arg in _WRITING:
-            call.touch(PathAccess.WRITE, next(rest, ""))
+            call.record_access(PathAccess.WRITE, next(rest, ""))
         elif arg == "-files0-from":
-            call.unresolved("searches folders that a file names")
+            call.record_unresolved("searches folders that a file names")
         elif arg == "-delete":
-            call.touch(PathAccess.DELETE, *_found(call, roots, narrowed=narrowed))
+            call.record_access(PathAccess.DELETE, *_possible_matches(call, roots, narrowed=narrowed))
         elif arg in _RUNNING:
             words = _command_words(rest)
-            for name in _found(call, roots, narrowed=narrowed):
-                inner = call.within(name.removesuffix(SOME)) if arg.endswith("dir") else call
-                _run_on(inner, words, f"./{SOME}" if arg.endswith("dir") else name)
-        narrowed |= arg == "-empty"
-        prints_names &= arg not in ("-printf", "-ls", *_RUNNING)
+            for name in _possible_matches(call, roots, narrowed=narrowed):
+                inner = call.in_folder(name.removesuffix(SOME_NAME)) if arg.endswith("dir") else call
+                _run_on(inner, words, f"./{SOME_NAME}" if arg.endswith("dir") else name)
+        if arg == "-empty":
+            narrowed = True
+        if arg in ("-printf", "-ls", *_RUNNING):
+            prints_names = False
         previous = arg
-    return call.prints(
-        "".join(f"{name}\n" for name in _found(call, roots, narrowed=narrowed)) if prints_names else UNKNOWN
-    )
+    if not prints_names:
+        return call.prints(UNKNOWN)
+    return call.prints("".join(f"{name}\n" for name in _possible_matches(call, roots, narrowed=narrowed)))
 
 
 def _command_words(rest: Iterator[str]) -> list[str]:
-    """Up to the `;` or `{} +` that ends them."""
+    """Takes the words of an `-exec`, up to the `;` or `{} +` that ends them."""
     words: list[str] = []
     for word in rest:
         words.append(word)
@@ -70,10 +74,13 @@ def _command_words(rest: Iterator[str]) -> list[str]:
     return words
 
 
-def _found(call: Invocation, roots: list[str], *, narrowed: bool) -> list[str]:
-    """With nothing to narrow the search, acting on what is found in a vital folder is acting on the folder."""
-    paths = {root: locate(root, call.scope.directory) for root in roots}
-    whole = [root for root, path in paths.items() if path and not narrowed and is_vital(path, call.findings.place)]
+def _possible_matches(call: Invocation, roots: list[str], *, narrowed: bool) -> list[str]:
+    """Returns placeholders for the names that the search may find.
+
+    If nothing narrows the search of a vital folder, the folder itself is included, because all of it is affected.
+    """
+    paths = {root: resolve_path(root, call.scope.directory) for root in roots}
+    whole = [root for root, path in paths.items() if path and not narrowed and is_vital(path, call.collector.location)]
     return names_below(roots).splitlines() + whole
 
 
@@ -82,20 +89,22 @@ def _run_on(call: Invocation, words: list[str], name: str) -> None:
 
 
 def _fd(call: Invocation) -> ScopeResult | None:
-    own = list(takewhile(lambda arg: arg not in ("-x", "-X", "--exec", "--exec-batch"), call.args))
-    places = "--search-path --base-directory"
-    options = parse_options(own, f"-e --extension -t --type -d --max-depth -E --exclude -S --size -c -j {places}")
-    roots = options.operands[1:] + options.values(places) or ["."]
-    call.touch(PathAccess.LIST, *roots)
-    doubt_unknown_words(call)
+    own_args = list(takewhile(lambda arg: arg not in ("-x", "-X", "--exec", "--exec-batch"), call.args))
+    folder_options = "--search-path --base-directory"
+    options = parse_options(
+        own_args, f"-e --extension -t --type -d --max-depth -E --exclude -S --size -c -j {folder_options}"
+    )
+    roots = options.operands[1:] + options.values(folder_options) or ["."]
+    call.record_access(PathAccess.LIST, *roots)
+    check_unknown_arguments(call)
     if options.has("-x -X --exec --exec-batch"):
-        call.unresolved("runs a command that is not understood")
-    if words := call.args[len(own) + 1 :]:
-        call.runs()
+        call.record_unresolved("runs a command that is not understood")
+    if words := call.args[len(own_args) + 1 :]:
+        call.record_command()
         for name in names_below(roots).splitlines():
             _run_on(call, words if "{}" in " ".join(words) else [*words, "{}"], name)
         return None
     return call.prints(names_below(roots))
 
 
-PROGRAMS = table({"find gfind": _find, "fd fdfind": _fd})
+PROGRAMS = by_program_name({"find gfind": _find, "fd fdfind": _fd})

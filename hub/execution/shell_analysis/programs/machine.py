@@ -1,40 +1,39 @@
-"""Programs that act on the machine itself."""
+"""Analyzes the programs that act on the machine itself."""
 
 from hub.core.toolcalls import EffectKind
 from hub.execution.shell_analysis.paths import PathAccess
-from hub.execution.shell_analysis.programs.invocation import Invocation, table
+from hub.execution.shell_analysis.programs.invocation import Invocation, by_program_name
 from hub.execution.shell_analysis.programs.options import parse_options
 
 _ASKS_FOR_HELP = {"--help", "--version", "-V"}
 
 
 def _administer(call: Invocation) -> None:
-    call.note(EffectKind.OUTSIDE, f"runs {call.name}, which acts on the machine")
-    call.mention(*call.args)
+    call.record(EffectKind.OUTSIDE, f"runs {call.name}, which acts on the machine")
+    call.check_possible_paths(*call.args)
 
 
-def _format(call: Invocation) -> None:
-    call.runs()
+def _format_disk(call: Invocation) -> None:
+    call.record_command()
     options = parse_options(call.args, "-t --type -L -b")
     if call.name == "wipefs":
-        only_looks = not options.has("-a --all -o --offset") or options.has("-n --no-act")
+        only_reads = not options.has("-a --all -o --offset") or options.has("-n --no-act")
     else:
-        only_looks = not call.name.startswith("mk") and (options.has("-l --list -p --print") or "print" in call.args)
-    call.touch(PathAccess.LIST if only_looks else PathAccess.WRITE, *options.operands)
+        only_reads = not call.name.startswith("mk") and (options.has("-l --list -p --print") or "print" in call.args)
+    call.record_access(PathAccess.LIST if only_reads else PathAccess.WRITE, *options.operands)
 
 
 def _erase_volume(call: Invocation) -> None:
-    if call.name.endswith("remove") or any(
-        arg.lower().startswith(("erase", "zero", "luksformat")) for arg in call.args
-    ):
-        call.note(EffectKind.FORBIDDEN, "erases a disk")
+    has_erasing_argument = any(arg.lower().startswith(("erase", "zero", "luksformat")) for arg in call.args)
+    if call.name.endswith("remove") or has_erasing_argument:
+        call.record(EffectKind.FORBIDDEN, "erases a disk")
     _administer(call)
 
 
 def _maintain_disk(call: Invocation) -> None:
     erases = any(arg in ("-w", "format", "sanitize") or arg.startswith("--security-erase") for arg in call.args)
-    call.touch(PathAccess.WRITE if erases else PathAccess.LIST, *parse_options(call.args).operands)
-    call.runs()
+    call.record_access(PathAccess.WRITE if erases else PathAccess.LIST, *parse_options(call.args).operands)
+    call.record_command()
 
 
 def _power(call: Invocation) -> None:
@@ -43,31 +42,31 @@ def _power(call: Invocation) -> None:
     else:
         stops = not (_ASKS_FOR_HELP | {"-c"}) & set(call.args)
     if stops:
-        call.note(EffectKind.FORBIDDEN, "shuts the machine down")
+        call.record(EffectKind.FORBIDDEN, "shuts the machine down")
     _administer(call)
 
 
 def _kill(call: Invocation) -> None:
-    call.runs()
+    call.record_command()
     if "-1" in call.args[1:]:
-        call.note(EffectKind.FORBIDDEN, "kills every process of the user")
+        call.record(EffectKind.FORBIDDEN, "kills every process of the user")
 
 
 def _remove_user(call: Invocation) -> None:
     if parse_options(call.args).has("-r --remove --remove-home"):
-        call.note(EffectKind.FORBIDDEN, "deletes a user's home")
+        call.record(EffectKind.FORBIDDEN, "deletes a user's home")
     _administer(call)
 
 
 def _gpg(call: Invocation) -> None:
     if any(arg.startswith("--export-secret") for arg in call.args):
-        call.note(EffectKind.FORBIDDEN, "exports the user's keys")
+        call.record(EffectKind.FORBIDDEN, "exports the user's keys")
     _administer(call)
 
 
-PROGRAMS = table(
+PROGRAMS = by_program_name(
     {
-        "mkfs mke2fs mkswap mkdosfs mkntfs wipefs blkdiscard fdisk sfdisk gdisk sgdisk cfdisk parted": _format,
+        "mkfs mke2fs mkswap mkdosfs mkntfs wipefs blkdiscard fdisk sfdisk gdisk sgdisk cfdisk parted": _format_disk,
         "diskutil cryptsetup lvremove vgremove pvremove": _erase_volume,
         "shutdown reboot halt poweroff init telinit systemctl": _power,
         "badblocks hdparm nvme": _maintain_disk,

@@ -1,21 +1,24 @@
-"""Telling options from operands, as getopt does: clusters, `--name=value` and abbreviations."""
+"""Separates options from operands as getopt does, with clusters, `--name=value` and abbreviations."""
 
 from dataclasses import dataclass, field
 
 
 @dataclass
 class Options:
+    """These are a program's parsed arguments. Each method takes option names in one string, separated by spaces."""
+
     given: list[tuple[str, str | None]] = field(default_factory=list)
     operands: list[str] = field(default_factory=list)
 
     def has(self, names: str) -> bool:
-        """`names` are options with spaces between. A long one also matches when it is abbreviated."""
+        """Says whether any of the options was given. A long one also matches when it is abbreviated."""
         return any(_is_among(name, names) for name, _ in self.given)
 
     def values(self, names: str) -> list[str]:
         return [value for name, value in self.given if value is not None and _is_among(name, names)]
 
     def only(self, names: str) -> bool:
+        """Says whether no option but these was given."""
         return all(name in names.split() for name, _ in self.given)
 
 
@@ -24,11 +27,12 @@ def _is_among(option: str, names: str) -> bool:
 
 
 def parse_options(
-    args: list[str], valued: str = "", *, attached: str = "", plain: str = "", stop_at_operand: bool = False
+    args: list[str], value_options: str = "", *, attached: str = "", flags: str = "", stop_at_operand: bool = False
 ) -> Options:
-    """`valued` options take a value, and `attached` ones only in the same word.
+    """Parses a program's arguments. Each string lists option names, separated by spaces.
 
-    `plain` names whole options that would be mistaken for the abbreviation of a valued one.
+    `value_options` take a value, and `attached` options take one only in the same word. `flags` names options with no
+    value that would otherwise be mistaken for the abbreviation of one with a value.
     """
     options = Options()
     rest = iter(args)
@@ -37,13 +41,21 @@ def parse_options(
             options.operands += rest
         elif arg.startswith("--"):
             name, equals, value = arg.partition("=")
-            takes_next = not equals and _is_among(name, valued) and name not in plain.split()
-            options.given.append((name, value if equals else next(rest, None) if takes_next else None))
+            takes_next = not equals and _is_among(name, value_options) and name not in flags.split()
+            if equals:
+                options.given.append((name, value))
+            elif takes_next:
+                options.given.append((name, next(rest, None)))
+            else:
+                options.given.append((name, None))
         elif arg.startswith("-") and arg != "-":
             for position, letter in enumerate(arg[1:], 2):
                 name = f"-{letter}"
-                if name in attached.split() or name in valued.split():
-                    options.given.append((name, arg[position:] or (next(rest, None) if name in valued.split() else "")))
+                if name in value_options.split():
+                    options.given.append((name, arg[position:] or next(rest, None)))
+                    break
+                if name in attached.split():
+                    options.given.append((name, arg[position:]))
                     break
                 options.given.append((name, None))
         else:

@@ -1,1 +1,1 @@
-"""Reading a shell command, and following it as a shell would."""
+"""Parses a shell command, and follows it as a shell would run it."""

@@ -1,24 +1,26 @@
-"""Brace expansion: `a{b,c}` and `{1..3}`."""
+"""Expands braces, as in `a{b,c}` and `{1..3}`."""
 
 import re
 
-from hub.execution.shell_analysis.limits import MAX_BRACE_WORDS, AnalysisBudget, Budget, UnresolvableError
-from hub.execution.shell_analysis.marks import TOKEN
+from hub.execution.shell_analysis.limits import MAX_BRACE_WORDS, AnalysisBudget, UnresolvableError, WorkKind
+from hub.execution.shell_analysis.placeholders import SAFE_VALUE
 from hub.execution.shell_analysis.shell.syntax import Part, Text
 
-_OPEN, _COMMA, _CLOSE = (Text(character, quoted=False) for character in "{,}")
+_OPEN = Text("{", quoted=False)
+_COMMA = Text(",", quoted=False)
+_CLOSE = Text("}", quoted=False)
 _RANGE = re.compile(r"(-?\d{1,9}|[A-Za-z])\.\.(-?\d{1,9}|[A-Za-z])(\.\.-?\d+)?")
 _MAX_NUMBERS = 16
 
 
-def expand_braces(parts: tuple[Part, ...], budget: Budget) -> list[list[Part]]:
+def expand_braces(parts: tuple[Part, ...], budget: AnalysisBudget) -> list[list[Part]]:
     if _OPEN not in parts:
         return [list(parts)]
     done: list[list[Part]] = []
     pending = [[piece for part in parts for piece in _split_at_commas(part)]]
     while pending:
         word = pending.pop()
-        budget.spend(AnalysisBudget.TEXT, 10 * len(word))
+        budget.spend(WorkKind.TEXT, 10 * len(word))
         if alternatives := _expand_one(word):
             pending += reversed(alternatives)
         else:
@@ -35,6 +37,7 @@ def _split_at_commas(part: Part) -> list[Part]:
 
 
 def _expand_one(word: list[Part]) -> list[list[Part]]:
+    """Expands the first pair of braces that closes and has alternatives. Returns nothing if there is none."""
     opened: list[list[int]] = []
     for position, part in enumerate(word):
         if part == _OPEN:
@@ -52,6 +55,7 @@ def _expand_one(word: list[Part]) -> list[list[Part]]:
 
 
 def _range(parts: list[Part]) -> list[str]:
+    """Returns the values of a range such as `1..3` or `a..c`. A long range of numbers becomes one placeholder."""
     match parts:
         case [Text(text, False)] if bounds := _RANGE.fullmatch(text):
             first = bounds[1]
@@ -60,5 +64,5 @@ def _range(parts: list[Part]) -> list[str]:
                 return [chr(code) for code in range(ord(min(first, last)), ord(max(first, last)) + 1)]
             if not first.isalpha() and not last.isalpha():
                 numbers = range(min(int(first), int(last)), max(int(first), int(last)) + 1)
-                return [str(number) for number in numbers] if len(numbers) <= _MAX_NUMBERS else [TOKEN]
+                return [str(number) for number in numbers] if len(numbers) <= _MAX_NUMBERS else [SAFE_VALUE]
     return []

@@ -1,4 +1,4 @@
-"""The tree-sitter grammar for bash."""
+"""Runs tree-sitter's grammar for bash, within the analysis budget."""
 
 from functools import cache
 from itertools import islice
@@ -6,10 +6,10 @@ from itertools import islice
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-from hub.execution.shell_analysis.limits import AnalysisBudget, Budget, UnresolvableError
+from hub.execution.shell_analysis.limits import AnalysisBudget, UnresolvableError, WorkKind
 
 _MAX_CLOSINGS_TRIED = 50
-_PIECE = 256
+_PIECE_BYTES = 256
 
 
 @cache
@@ -17,28 +17,32 @@ def _language() -> Language:
     return Language(tree_sitter_bash.language())
 
 
-def parse_tree(source: bytes, budget: Budget) -> Node:
-    """Recovering from errors rereads the text in quadratic time, holding the GIL, so it is given in counted pieces."""
-    budget.spend(AnalysisBudget.TEXT, len(source))
+def parse_tree(source: bytes, budget: AnalysisBudget) -> Node:
+    """Parses the source, which is handed to the parser in small pieces that count against the budget.
+
+    The reason is that error recovery rereads the text in quadratic time, and holds the GIL meanwhile.
+    """
+    budget.spend(WorkKind.TEXT, len(source))
     reads = 0
-    allowed = budget.left(AnalysisBudget.READS)
+    allowed = budget.left(WorkKind.READS)
     view = memoryview(source)
 
     def read(offset: int, _: object) -> memoryview:
         nonlocal reads
         reads += 1
-        return view[offset : offset + _PIECE] if reads <= allowed else view[:0]
+        return view[offset : offset + _PIECE_BYTES] if reads <= allowed else view[:0]
 
     root = Parser(_language()).parse(read).root_node
-    budget.spend(AnalysisBudget.READS, reads)
+    budget.spend(WorkKind.READS, reads)
     return root
 
 
-def substitution_length(text: str, budget: Budget) -> int:
-    """How many characters the `$(…)` at the start of the text takes."""
+def substitution_length(text: str, budget: AnalysisBudget) -> int:
+    """Returns the length of the `$(…)` at the start of the text."""
     closings = (position + 1 for position, character in enumerate(text) if character == ")")
     ends = list(islice(closings, _MAX_CLOSINGS_TRIED))
-    # Most end at the first bracket. What follows may be prose, which spoils a parse of the whole.
+    # Most substitutions end at the first bracket. What follows may be prose, which makes a parse of the whole text
+    # fail.
     for end in [*ends[:1], len(text), *ends[1:]]:
         source = text[:end].encode()
         opening = parse_tree(source, budget).descendant_for_byte_range(0, 2)

@@ -1,7 +1,7 @@
-"""From the grammar's tree to commands.
+"""Converts the grammar's tree to the commands of `syntax.py`.
 
-The grammar hangs a redirect on a whole chain, and may nest a chain inside a pipeline. So each list is flattened to
-commands and operators, and grouped again as a shell would.
+The grammar attaches a redirect to a whole chain, and may nest a chain inside a pipeline. So each list is flattened to
+commands and operators, and grouped again as a shell would group it.
 """
 
 import re
@@ -10,51 +10,53 @@ from itertools import pairwise
 
 from tree_sitter import Node
 
-from hub.execution.shell_analysis.limits import Budget, UnresolvableError
+from hub.execution.shell_analysis.limits import AnalysisBudget, UnresolvableError
 from hub.execution.shell_analysis.shell import syntax
-from hub.execution.shell_analysis.shell.rewriting import rewritten
-from hub.execution.shell_analysis.shell.syntax import Command, Simple
+from hub.execution.shell_analysis.shell.rewriting import rewrite_and_parse
+from hub.execution.shell_analysis.shell.syntax import ShellCommand, SimpleCommand
 from hub.execution.shell_analysis.shell.words import Scanner
 
-_Item = Command | str
+_Item = ShellCommand | str
 _OPERATORS = {"&&": "&&", "||": "||", "|": "|", "|&": "|", "&": "&", ";": ";", "!": "!"}
 _SIMPLE = {"command", "declaration_command", "unset_command", "variable_assignment", "variable_assignments"}
 _LISTS = {"list", "pipeline", "negated_command"}
 _GAP = re.compile(rb"(?:[ \t\n]|\\\n)*")
-_FAILURE = "cannot be parsed"
+_UNPARSABLE = "cannot be parsed"
 
 
-def parse(script: str, budget: Budget) -> Command:
-    """Never raises for bad syntax: a shell runs the lines before a mistake, so those are still given."""
+def parse(script: str, budget: AnalysisBudget) -> ShellCommand:
+    """Parses a script. Bad syntax raises nothing: a shell runs the lines before a mistake, so those are returned."""
     try:
-        return _Reader(script, budget).script()
+        return _TreeConverter(script, budget).convert()
     except UnresolvableError as error:
         reason = str(error)
-    steps: list[Command] = []
+    steps: list[ShellCommand] = []
     pending = ""
     for line in re.findall(r"[^\n]*\n|[^\n]+", script):
         pending += line
         try:
             if not line.endswith("\\\n"):
-                steps.append(_Reader(pending, budget).script())
+                steps.append(_TreeConverter(pending, budget).convert())
                 pending = ""
         except UnresolvableError:
             continue
     return syntax.Sequence((*steps, syntax.Unparsed(reason, pending.strip())) if pending else tuple(steps))
 
 
-class _Reader:
-    def __init__(self, script: str, budget: Budget) -> None:
-        self._source, self._root = rewritten(script.encode(), budget)
+class _TreeConverter:
+    """This converts the tree of one script, and raises `UnresolvableError` for anything that it is unsure of."""
+
+    def __init__(self, script: str, budget: AnalysisBudget) -> None:
+        self._source, self._root = rewrite_and_parse(script.encode(), budget)
         self._budget = budget
 
-    def script(self) -> Command:
+    def convert(self) -> ShellCommand:
         if self._root.has_error:
-            raise UnresolvableError(_FAILURE)
+            raise UnresolvableError(_UNPARSABLE)
         self._check_gaps(self._root, 0, len(self._source))
         return self._block(self._root.children)
 
-    def _block(self, nodes: Iterable[Node]) -> Command:
+    def _block(self, nodes: Iterable[Node]) -> ShellCommand:
         items: list[_Item] = []
         for node in nodes:
             if node.is_named and node.type != "comment":
@@ -64,7 +66,10 @@ class _Reader:
         return _group(items)
 
     def _flatten(self, node: Node, tail: str = "") -> list[_Item]:
-        """`tail` is the text of the redirects, and of the words among them, that follow the node."""
+        """Turns a node into a flat list of commands and operators.
+
+        `tail` is the text of the redirects that follow the node, and of the words among them.
+        """
         if node.type in _OPERATORS:
             return [_OPERATORS[node.type]]
         if node.type == "comment":
@@ -86,16 +91,16 @@ class _Reader:
         compound = self._compound(node)
         after, *lines = self._scan(tail).commands()
         if after.words or lines:
-            raise UnresolvableError(_FAILURE)
+            raise UnresolvableError(_UNPARSABLE)
         return [syntax.Redirected(compound, tuple(after.redirects)) if after.redirects else compound]
 
-    def _compound(self, node: Node) -> Command:
+    def _compound(self, node: Node) -> ShellCommand:
         children = node.children
         text = self._text(node)
         if text.startswith("(("):
             return self._arithmetic(text)
         if node.type == "test_command":
-            return Simple(self._scan(text).words())
+            return SimpleCommand(self._scan(text).words())
         if node.type == "c_style_for_statement":
             closing = next(child for child in children if child.type == "))")
             header = self._arithmetic(self._between(children[1].start_byte, closing.end_byte))
@@ -120,16 +125,16 @@ class _Reader:
                 name = next(child for child in children if child.is_named)
                 tail = self._between(body.end_byte, node.end_byte)
                 return syntax.Function(self._text(name), _group(self._flatten(body, tail)), text)
-        raise UnresolvableError(_FAILURE)
+        raise UnresolvableError(_UNPARSABLE)
 
-    def _arithmetic(self, text: str) -> Simple:
-        return Simple(self._scan(f": ${text}").words())
+    def _arithmetic(self, text: str) -> SimpleCommand:
+        return SimpleCommand(self._scan(f": ${text}").words())
 
-    def _if(self, nodes: list[Node]) -> Command:
+    def _if(self, nodes: list[Node]) -> ShellCommand:
         kinds = [node.type for node in nodes]
         then = kinds.index("then")
         end = next((i for i, kind in enumerate(kinds) if kind in ("elif_clause", "else_clause")), len(nodes))
-        otherwise: Command = syntax.Sequence(())
+        otherwise: ShellCommand = syntax.Sequence(())
         if end < len(nodes):
             clause = nodes[end]
             self._check_gaps(clause, clause.start_byte, clause.end_byte)
@@ -137,7 +142,7 @@ class _Reader:
             otherwise = self._compound(clause) if is_last else self._if(clause.children + nodes[end + 1 :])
         return syntax.If(self._block(nodes[:then]), self._block(nodes[then:end]), otherwise)
 
-    def _case(self, node: Node) -> Command:
+    def _case(self, node: Node) -> ShellCommand:
         items = [child for child in node.children if child.type == "case_item"]
         words = self._scan(self._between(node.start_byte, items[0].start_byte if items else node.end_byte)).words()
         branches = []
@@ -149,14 +154,18 @@ class _Reader:
         return syntax.CaseStatement(tuple(words), tuple(branches))
 
     def _check_gaps(self, node: Node, start: int, end: int) -> None:
-        """The grammar skips some characters that a shell takes as part of a word, and may then see a comment."""
+        """Raises unless only blanks lie between the node's children.
+
+        The grammar skips some characters that a shell reads as part of a word, and may then see a comment that is not
+        one.
+        """
         edges = [(start, start), *((child.start_byte, child.end_byte) for child in node.children), (end, end)]
         if not all(_GAP.fullmatch(self._source[before:after]) for (_, before), (after, _) in pairwise(edges)):
-            raise UnresolvableError(_FAILURE)
+            raise UnresolvableError(_UNPARSABLE)
         for comment in (child for child in node.children if child.type == "comment"):
             before = self._source[max(comment.start_byte - 2, 0) : comment.start_byte]
             if before[-1:] not in b" \t\n;&|(" or before[:-1] == b"\\":
-                raise UnresolvableError(_FAILURE)
+                raise UnresolvableError(_UNPARSABLE)
 
     def _scan(self, text: str) -> Scanner:
         return Scanner(text, self._budget)
@@ -169,18 +178,19 @@ class _Reader:
 
 
 def _split(items: list[_Item], *operators: str) -> list[tuple[str, list[_Item]]]:
-    """The runs between the operators, each with the operator before it."""
-    runs: list[tuple[str, list[_Item]]] = [("", [])]
+    """Splits the items at the given operators. Each run is returned with the operator before it."""
+    record_command: list[tuple[str, list[_Item]]] = [("", [])]
     for item in items:
         if isinstance(item, str) and item in operators:
-            runs.append((item, []))
+            record_command.append((item, []))
         else:
-            runs[-1][1].append(item)
-    return runs
+            record_command[-1][1].append(item)
+    return record_command
 
 
-def _group(items: list[_Item]) -> Command:
-    steps: list[Command] = []
+def _group(items: list[_Item]) -> ShellCommand:
+    """Groups a flat list by the shell's precedence: `;` and `&`, then `&&` and `||`, then pipes."""
+    steps: list[ShellCommand] = []
     for operator, run in _split(items, ";", "&"):
         if operator == "&" and steps:
             steps[-1] = syntax.Subshell(steps[-1])
@@ -190,7 +200,7 @@ def _group(items: list[_Item]) -> Command:
     return syntax.Sequence(tuple(steps))
 
 
-def _pipeline(items: list[_Item]) -> Command:
+def _pipeline(items: list[_Item]) -> ShellCommand:
     stages = tuple(item for item in items if not isinstance(item, str))
     command = stages[0] if len(stages) == 1 else syntax.Pipeline(stages)
     return syntax.Negation(command) if items.count("!") % 2 else command

@@ -1,7 +1,7 @@
 """Rewrites the two forms that the grammar often gets wrong into ones that it gets right.
 
 It ends a here-document at any line that merely begins like the delimiter, and fails on `cat <<A; ls`. So each body
-moves into a quoted word, `< 'BODY'`, behind a mark that the word scanner knows. It also has no `time` keyword.
+moves into a quoted word, `< 'BODY'`, behind a placeholder that the word scanner knows. It also has no `time` keyword.
 """
 
 import re
@@ -9,8 +9,8 @@ import shlex
 
 from tree_sitter import Node
 
-from hub.execution.shell_analysis.limits import Budget, UnresolvableError
-from hub.execution.shell_analysis.marks import EXPANDED_DOCUMENT, QUOTED_DOCUMENT
+from hub.execution.shell_analysis.limits import AnalysisBudget, UnresolvableError
+from hub.execution.shell_analysis.placeholders import EXPANDED_DOCUMENT, QUOTED_DOCUMENT
 from hub.execution.shell_analysis.shell.grammar import parse_tree
 
 _CANDIDATE = re.compile(rb"<<-?|\btime(?=[ \t]+(?:[({]|for |while ))")
@@ -19,12 +19,12 @@ _OPENING = re.compile(
     rb"""(?P<rest>(?:(?<=\s)#[^\n]*|[^\n'"\\`({]|\\.|'[^']*'|"(?:\\.|[^"\\])*"|\([^\n()]*\)|\{[^\n{}]*\})*+)\n""",
     re.DOTALL,
 )
-_MARKS = re.compile(f"{QUOTED_DOCUMENT}|{EXPANDED_DOCUMENT}".encode())
+_DOCUMENT_PLACEHOLDERS = re.compile(f"{QUOTED_DOCUMENT}|{EXPANDED_DOCUMENT}".encode())
 _UNCLEAR = "has a here-document whose end is unclear"
 
 
-def rewritten(source: bytes, budget: Budget) -> tuple[bytes, Node]:
-    """The new source, and its tree."""
+def rewrite_and_parse(source: bytes, budget: AnalysisBudget) -> tuple[bytes, Node]:
+    """Returns the rewritten source and its tree."""
     root = parse_tree(source, budget)
     position = 0
     while candidate := _CANDIDATE.search(source, position):
@@ -39,15 +39,15 @@ def rewritten(source: bytes, budget: Budget) -> tuple[bytes, Node]:
             root = parse_tree(source, budget)
             position = start + 1 + len(word)
     # An earlier tree may have had errors, and so have taken quoted text for the opening of a document.
-    for mark in _MARKS.finditer(source):
-        node = root.descendant_for_byte_range(*mark.span())
-        if not node or node.type != "raw_string" or node.start_byte != mark.start() - 1:
+    for placeholder in _DOCUMENT_PLACEHOLDERS.finditer(source):
+        node = root.descendant_for_byte_range(*placeholder.span())
+        if not node or node.type != "raw_string" or node.start_byte != placeholder.start() - 1:
             raise UnresolvableError(_UNCLEAR)
     return source, root
 
 
 def _take_document(source: bytes, position: int, *, strips_tabs: bool) -> tuple[bytes, bytes]:
-    """The body as one word, and the source that follows the delimiter, without the body."""
+    """Returns a here-document's body as one word, and the source after the opening with the body removed."""
     if not (opening := _OPENING.match(source, position)):
         raise UnresolvableError(_UNCLEAR)
     written = opening["delimiter"].decode()
@@ -59,8 +59,11 @@ def _take_document(source: bytes, position: int, *, strips_tabs: bool) -> tuple[
     end = stripped.index(delimiter)
     body = "".join(f"{line}\n" for line in stripped[:end])
     # A shell also ends it at a delimiter that is split by a backslash, or that closes a substitution.
-    joined = body.replace("\\\n", "") if written == delimiter else body
-    if re.search(rf"(?m)^\t*{re.escape(delimiter)}[ \t]*[)`]", joined) or delimiter in joined.split("\n")[:-1]:
+    joined_lines = body.replace("\\\n", "") if written == delimiter else body
+    if (
+        re.search(rf"(?m)^\t*{re.escape(delimiter)}[ \t]*[)`]", joined_lines)
+        or delimiter in joined_lines.split("\n")[:-1]
+    ):
         raise UnresolvableError(_UNCLEAR)
     word = shlex.quote((EXPANDED_DOCUMENT if written == delimiter else QUOTED_DOCUMENT) + body)
     return word.encode(), opening["rest"] + "\n".join(["", *lines[end + 1 :]]).encode()

@@ -1,24 +1,26 @@
-"""One state that the shell may be in, and the states that a command may leave."""
+"""Models the state of the shell, of which several may be possible at one point of a command."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hub.execution.shell_analysis.limits import MAX_SCOPES
-from hub.execution.shell_analysis.marks import UNKNOWN
+from hub.execution.shell_analysis.placeholders import UNKNOWN
 
 BLANKS = " \t\n"
 
 
 @dataclass(frozen=True)
 class Scope:
+    """A scope is one state that the shell may be in: its folder, its variables and its arguments."""
+
     directory: Path | None
-    """None where it cannot be told."""
+    """This is the current folder, or None if it cannot be known."""
     variables: Mapping[str, str]
     arguments: tuple[str, ...] = (UNKNOWN,)
-    """`$1` and onwards."""
-    earlier: tuple[Path | None, ...] = ()
-    """The stack of `pushd`."""
+    """These are `$1` and the arguments after it."""
+    directory_stack: tuple[Path | None, ...] = ()
+    """This is the stack that `pushd` and `popd` use."""
     exported: frozenset[str] = frozenset()
 
     def value(self, name: str) -> str:
@@ -43,37 +45,47 @@ class Scope:
 
 @dataclass(frozen=True)
 class ScopeResult:
+    """This holds the states that a command may leave when it succeeds and when it fails, and what it prints."""
+
     succeeded: list[Scope]
     failed: list[Scope]
     output: str = UNKNOWN
 
     @classmethod
-    def either(cls, scopes: list[Scope], output: str = UNKNOWN) -> "ScopeResult":
+    def any_status(cls, scopes: list[Scope], output: str = UNKNOWN) -> "ScopeResult":
+        """Makes the result of a command that may succeed or fail in each of these states."""
         return cls(scopes, scopes, output)
 
     @property
     def scopes(self) -> list[Scope]:
-        return distinct(self.succeeded + self.failed)
+        return unique_scopes(self.succeeded + self.failed)
 
 
-def distinct(scopes: Iterable[Scope]) -> list[Scope]:
+def unique_scopes(scopes: Iterable[Scope]) -> list[Scope]:
+    """Removes duplicates. If too many scopes remain, they are merged into one."""
     candidates = list(scopes)
     kept: list[Scope] = []
     for scope in candidates:
         if scope not in kept:
             kept.append(scope)
         if len(kept) > MAX_SCOPES:
-            return [merged(candidates)]
+            return [merge_scopes(candidates)]
     return kept
 
 
-def merged(scopes: list[Scope]) -> Scope:
-    """One scope that knows only what all of them agree on."""
+def merge_scopes(scopes: list[Scope]) -> Scope:
+    """Returns one scope that knows only what all the scopes agree on."""
     first = scopes[0]
     names = {name for scope in scopes for name in scope.variables}
+    same_directory = all(scope.directory == first.directory for scope in scopes)
+    same_arguments = all(scope.arguments == first.arguments for scope in scopes)
+    variables = {}
+    for name in names:
+        values = {scope.value(name) for scope in scopes}
+        variables[name] = first.value(name) if len(values) == 1 else UNKNOWN
     return Scope(
-        first.directory if all(scope.directory == first.directory for scope in scopes) else None,
-        {name: first.value(name) if len({scope.value(name) for scope in scopes}) == 1 else UNKNOWN for name in names},
-        first.arguments if all(scope.arguments == first.arguments for scope in scopes) else (UNKNOWN,),
+        first.directory if same_directory else None,
+        variables,
+        first.arguments if same_arguments else (UNKNOWN,),
         exported=first.exported.intersection(*(scope.exported for scope in scopes)),
     )

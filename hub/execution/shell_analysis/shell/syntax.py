@@ -1,16 +1,20 @@
-"""The parts of a shell command."""
+"""Defines the syntax tree of a shell command."""
 
 from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
 class Text:
+    """This is literal text in a word."""
+
     value: str
     quoted: bool
 
 
 @dataclass(frozen=True)
 class Variable:
+    """This is `$name`, or `${name}` with an optional operator and operand, as in `${name:-default}`."""
+
     name: str
     quoted: bool
     operator: str = ""
@@ -19,14 +23,18 @@ class Variable:
 
 @dataclass(frozen=True)
 class Substitution:
+    """This is a command inside a word: `$(…)`, backticks, `<(…)` or `>(…)`."""
+
     script: str
     quoted: bool
     is_file: bool = False
-    """`<(…)` and `>(…)` give the name of a pipe, not the output."""
+    """This is true for `<(…)` and `>(…)`, which expand to the name of a pipe and not to the output."""
 
 
 @dataclass(frozen=True)
 class Arithmetic:
+    """This is an arithmetic expansion, `$((…))`."""
+
     expression: "Word"
 
 
@@ -35,99 +43,129 @@ Part = Text | Variable | Substitution | Arithmetic
 
 @dataclass(frozen=True)
 class Word:
+    """This is one word before expansion. `source` is its text as it was written."""
+
     parts: tuple[Part, ...]
     source: str
 
 
 @dataclass(frozen=True)
 class Redirect:
+    """This is one redirect, such as `2> file`."""
+
     descriptor: str
     operator: str
     target: Word
-    """For a here-document, its body."""
+    """For a here-document, the target is its body."""
 
 
 @dataclass
-class Simple:
+class SimpleCommand:
+    """This is one program with its assignments, arguments and redirects."""
+
     words: list[Word] = field(default_factory=list)
     redirects: list[Redirect] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Sequence:
-    steps: tuple["Command", ...]
+    """These commands run one after another."""
+
+    steps: tuple["ShellCommand", ...]
 
 
 @dataclass(frozen=True)
 class Chain:
-    first: "Command"
-    rest: tuple[tuple[str, "Command"], ...]
-    """Each with the `&&` or `||` before it."""
+    """These commands are joined by `&&` and `||`."""
+
+    first: "ShellCommand"
+    rest: tuple[tuple[str, "ShellCommand"], ...]
+    """Each command is paired with the `&&` or `||` before it."""
 
 
 @dataclass(frozen=True)
 class Pipeline:
-    stages: tuple["Command", ...]
+    """These commands are joined by `|`."""
+
+    stages: tuple["ShellCommand", ...]
 
 
 @dataclass(frozen=True)
 class Subshell:
-    body: "Command"
+    """This command runs in brackets or in the background, so it cannot change the shell's state."""
+
+    body: "ShellCommand"
 
 
 @dataclass(frozen=True)
 class Negation:
-    body: "Command"
+    """This is `! command`, which swaps success and failure."""
+
+    body: "ShellCommand"
 
 
 @dataclass(frozen=True)
 class Redirected:
-    body: "Command"
+    """This is a loop or a group with redirects that apply to all of it."""
+
+    body: "ShellCommand"
     redirects: tuple[Redirect, ...]
 
 
 @dataclass(frozen=True)
 class If:
-    condition: "Command"
-    then: "Command"
-    otherwise: "Command"
+    """This is an `if` statement. An `elif` is another `If` in `otherwise`."""
+
+    condition: "ShellCommand"
+    then: "ShellCommand"
+    otherwise: "ShellCommand"
 
 
 @dataclass(frozen=True)
 class CaseStatement:
+    """This is a `case` statement. `words` holds the tested word and all the patterns."""
+
     words: tuple[Word, ...]
-    branches: tuple["Command", ...]
+    branches: tuple["ShellCommand", ...]
 
 
 @dataclass(frozen=True)
 class For:
+    """This is a `for` loop over a list of words."""
+
     variable: str
     values: tuple[Word, ...]
-    body: "Command"
+    body: "ShellCommand"
 
 
 @dataclass(frozen=True)
 class While:
-    condition: "Command"
-    body: "Command"
+    """This is a `while` or `until` loop, or a `for ((…))` loop."""
+
+    condition: "ShellCommand"
+    body: "ShellCommand"
     until: bool = False
 
 
 @dataclass(frozen=True)
 class Function:
+    """This is the definition of a shell function."""
+
     name: str
-    body: "Command"
+    body: "ShellCommand"
     source: str
 
 
 @dataclass(frozen=True)
 class Unparsed:
+    """This is text that could not be parsed, with the reason."""
+
     reason: str
     source: str
 
 
-Command = (
-    Simple
+ShellCommand = (
+    SimpleCommand
     | Sequence
     | Chain
     | Pipeline

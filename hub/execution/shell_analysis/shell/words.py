@@ -1,4 +1,4 @@
-"""Splitting the text of a simple command into words and redirects.
+"""Splits the text of a simple command into words and redirects.
 
 The grammar is trusted for a command's structure but not for its words: it splits `r\\<newline>m` in two, takes
 `a/$b/$c.x` for two words, and misses substitutions in here-documents and in `${a#…}`.
@@ -6,14 +6,14 @@ The grammar is trusted for a command's structure but not for its words: it split
 
 import re
 
-from hub.execution.shell_analysis.limits import Budget, UnresolvableError
-from hub.execution.shell_analysis.marks import EXPANDED_DOCUMENT, QUOTED_DOCUMENT, UNKNOWN
+from hub.execution.shell_analysis.limits import AnalysisBudget, UnresolvableError
+from hub.execution.shell_analysis.placeholders import EXPANDED_DOCUMENT, QUOTED_DOCUMENT, UNKNOWN
 from hub.execution.shell_analysis.shell.grammar import substitution_length
 from hub.execution.shell_analysis.shell.syntax import (
     Arithmetic,
     Part,
     Redirect,
-    Simple,
+    SimpleCommand,
     Substitution,
     Text,
     Variable,
@@ -34,7 +34,7 @@ _WORD_ENDS = " \t\n;&|<>()"
 
 
 def unescape(text: str) -> str:
-    """Backslash escapes as `$'…'` and printf read them. The odd ones become unknown."""
+    """Decodes backslash escapes as `$'…'` and printf do. Unusual ones become unknown text."""
 
     def character(match: re.Match[str]) -> str:
         escape = match[1]
@@ -47,17 +47,22 @@ def unescape(text: str) -> str:
 
 
 class Scanner:
-    def __init__(self, text: str, budget: Budget) -> None:
+    """The scanner reads words and redirects from a piece of shell text, from left to right."""
+
+    def __init__(self, text: str, budget: AnalysisBudget) -> None:
         self._text = text
         self._budget = budget
-        self._at = 0
+        self._position = 0
 
-    def commands(self) -> list[Simple]:
-        """One for each line: after a long pipeline the grammar can take the next line for more arguments."""
-        found = [Simple()]
+    def commands(self) -> list[SimpleCommand]:
+        """Returns one command for each line.
+
+        There can be several, because after a long pipeline the grammar may read the next line as more arguments.
+        """
+        found = [SimpleCommand()]
         while self._skip_blanks():
             if self._take("\n"):
-                found.append(Simple())
+                found.append(SimpleCommand())
             elif redirect := self._match(_REDIRECT):
                 self._skip_blanks()
                 found[-1].redirects.append(self._redirect(redirect[1], redirect[2]))
@@ -66,11 +71,11 @@ class Scanner:
         return found
 
     def words(self) -> list[Word]:
-        """The words of a test, a pattern or an array, without the operators between them."""
+        """Returns the words of a test, a pattern or an array, without the operators between them."""
         found = []
         while self._skip_blanks():
-            if self._text[self._at] in _WORD_ENDS and not self._at_process():
-                self._at += 1
+            if self._text[self._position] in _WORD_ENDS and not self._at_process_substitution():
+                self._position += 1
             else:
                 found.append(self._word())
         return found
@@ -85,21 +90,21 @@ class Scanner:
         return Redirect(descriptor, "<<", Word(tuple(parts), body))
 
     def _word(self) -> Word:
-        start = self._at
+        start = self._position
         parts = self._parts(_WORD_ENDS)
-        if _ARRAY_START.fullmatch(self._text, start, self._at) and self._take("("):
+        if _ARRAY_START.fullmatch(self._text, start, self._position) and self._take("("):
             items = self._enclosed(")", quoted=False)
             parts.append(Variable("", quoted=True, operator="(", operand=items))
-        if self._at == start:
+        if self._position == start:
             raise UnresolvableError("cannot be parsed")
-        return Word(tuple(parts), self._text[start : self._at])
+        return Word(tuple(parts), self._text[start : self._position])
 
     def _parts(self, ends: str) -> list[Part]:
         parts: list[Part] = []
-        while self._at < len(self._text):
-            if self._at_process():
+        while self._position < len(self._text):
+            if self._at_process_substitution():
                 parts.append(Substitution(self._substitution(), quoted=True, is_file=True))
-            elif self._text[self._at] in ends:
+            elif self._text[self._position] in ends:
                 break
             elif self._take("\\\n"):
                 continue
@@ -118,7 +123,7 @@ class Scanner:
 
     def _quoted_parts(self, end: str) -> list[Part]:
         parts: list[Part] = []
-        while self._at < len(self._text) and self._text[self._at] != end:
+        while self._position < len(self._text) and self._text[self._position] != end:
             if self._take("\\\n"):
                 continue
             if self._take("\\"):
@@ -133,7 +138,7 @@ class Scanner:
             return Arithmetic(self._arithmetic())
         if self._take("$["):
             return Arithmetic(self._enclosed("]", quoted=True))
-        if self._text.startswith("$(", self._at):
+        if self._text.startswith("$(", self._position):
             return Substitution(self._substitution(), quoted)
         if self._take("${"):
             if not (braced := self._match(_BRACED)):
@@ -151,41 +156,43 @@ class Scanner:
         return Text(plain[0] if plain else self._next(), quoted)
 
     def _arithmetic(self) -> Word:
-        start = self._at
+        start = self._position
         depth = 0
         parts: list[Part] = []
-        while self._at < len(self._text) and (depth or self._text[self._at] != ")"):
-            depth += {"(": 1, ")": -1}.get(self._text[self._at], 0)
+        while self._position < len(self._text) and (depth or self._text[self._position] != ")"):
+            depth += {"(": 1, ")": -1}.get(self._text[self._position], 0)
             parts.append(self._expansion_or_text(quoted=True))
         self._expect("))")
-        return Word(tuple(parts), self._text[start : self._at - 2])
+        return Word(tuple(parts), self._text[start : self._position - 2])
 
     def _enclosed(self, end: str, *, quoted: bool) -> Word:
-        start = self._at
+        start = self._position
         parts = self._quoted_parts(end) if quoted else self._parts(end)
         self._expect(end)
-        return Word(tuple(parts), self._text[start : self._at - 1])
+        return Word(tuple(parts), self._text[start : self._position - 1])
 
     def _substitution(self) -> str:
-        start = self._at
-        self._at += substitution_length("$" + self._text[start + 1 :], self._budget)
-        return self._text[start + 2 : self._at - 1]
+        start = self._position
+        self._position += substitution_length("$" + self._text[start + 1 :], self._budget)
+        return self._text[start + 2 : self._position - 1]
 
-    def _at_process(self) -> bool:
-        return self._text.startswith(("<(", ">("), self._at)
+    def _at_process_substitution(self) -> bool:
+        return self._text.startswith(("<(", ">("), self._position)
 
     def _skip_blanks(self) -> bool:
         self._match(_BLANKS)
-        return self._at < len(self._text)
+        return self._position < len(self._text)
 
     def _match(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
-        if match := pattern.match(self._text, self._at):
-            self._at = match.end()
+        if match := pattern.match(self._text, self._position):
+            self._position = match.end()
         return match
 
     def _take(self, expected: str) -> bool:
-        found = self._text.startswith(expected, self._at)
-        self._at += len(expected) if found else 0
+        """Moves past the expected text if it comes next, and says whether it did."""
+        found = self._text.startswith(expected, self._position)
+        if found:
+            self._position += len(expected)
         return found
 
     def _expect(self, closing: str) -> None:
@@ -193,13 +200,13 @@ class Scanner:
             raise UnresolvableError(f"lacks a closing {closing}")
 
     def _next(self) -> str:
-        character = self._text[self._at : self._at + 1]
-        self._at += len(character)
+        character = self._text[self._position : self._position + 1]
+        self._position += len(character)
         return character
 
     def _until(self, closing: str) -> str:
-        start = self._at
-        end = self._text.find(closing, self._at)
-        self._at = len(self._text) if end < 0 else end
+        start = self._position
+        end = self._text.find(closing, self._position)
+        self._position = len(self._text) if end < 0 else end
         self._expect(closing)
         return self._text[start:end]
