@@ -1,4 +1,4 @@
-"""What an agent has running while no prompt is open."""
+"""Tracks what an agent has running while no prompt is open."""
 
 import asyncio
 import os
@@ -6,18 +6,17 @@ from contextlib import suppress
 
 import psutil
 
-from hub.execution.acp import loose
-from hub.execution.acp.loose import Json
+from hub.execution.acp.lenient_json import Json, get_dicts, get_str
 from hub.execution.acp.process import AgentProcess
 
 MOST_TASKS = 20
-"""That are named to the hub."""
+"""The most background tasks that are reported to the hub."""
 _LONGEST_NAME = 2_000
 _TIMER_TOOLS = ("CronCreate", "ScheduleWakeup", "cron_create", "loop_wakeup")
 
 
-class Background:
-    """One session's background work.
+class BackgroundWork:
+    """Tracks one session's background work.
 
     ACP's version 1 has no message for it. Claude reports its own. For any other agent it is the tool calls that are
     still in progress, and the processes that have started since the session was opened.
@@ -47,7 +46,7 @@ class Background:
             self._own_processes = await asyncio.to_thread(self._process.family)
 
     async def pending(self) -> tuple[str, ...]:
-        """Names each piece of work that is not over. For an agent that has died, it is what was last seen."""
+        """Returns the name of each unfinished task. For an agent that has died, these are the last ones seen."""
         if self._counts_processes and self._process.alive:
             commands = await asyncio.to_thread(self._new_commands)
             if self._process.alive:
@@ -56,7 +55,7 @@ class Background:
         return tuple(dict.fromkeys(self.announced or self._commands))[:MOST_TASKS]
 
     def forget_calls(self) -> None:
-        """For a turn that was cut off, whose calls the agent will never close."""
+        """Forgets the open calls of a turn that was interrupted, because the agent will never close them."""
         self._calls.clear()
 
     def take_report(self, message: Json) -> None:
@@ -67,18 +66,18 @@ class Background:
                 self.is_working = message.get("state") != "idle"
             case "background_tasks_changed":
                 # Ambient tasks are Claude's own housekeeping.
-                tasks = [task for task in loose.tables(message, "tasks") if not task.get("ambient")]
-                self._tasks = tuple(loose.text(task, "description")[:_LONGEST_NAME] or "a task" for task in tasks)
+                tasks = [task for task in get_dicts(message, "tasks") if not task.get("ambient")]
+                self._tasks = tuple(get_str(task, "description")[:_LONGEST_NAME] or "a task" for task in tasks)
 
     def take_update(self, update: Json) -> None:
         call = str(update.get("toolCallId"))
         status = update.get("status")
         if status == "in_progress" and len(self._calls) < MOST_TASKS:
-            self._calls[call] = loose.text(update, "title")[:_LONGEST_NAME] or self._calls.get(call, "a tool call")
+            self._calls[call] = get_str(update, "title")[:_LONGEST_NAME] or self._calls.get(call, "a tool call")
         elif status in ("completed", "failed"):
             self._calls.pop(call, None)
         # Presets turn an agent's timers off. One that runs with no preset keeps them, and they end with it.
-        name = loose.text(update, "_meta", "claudeCode", "toolName") or loose.text(update, "_meta", "toolName")
+        name = get_str(update, "_meta", "claudeCode", "toolName") or get_str(update, "_meta", "toolName")
         if name in _TIMER_TOOLS and status == "completed":
             self._timers = (f"a timer set with {name}",)
 

@@ -1,4 +1,4 @@
-"""Tool calls: the pieces that an agent sends, merged and put in one shape."""
+"""Merges the partial updates that an agent sends about its tool calls into `ToolCall` values."""
 
 import difflib
 import json
@@ -8,13 +8,12 @@ from collections.abc import Iterator
 
 from hub.core.markup import valid_unicode
 from hub.core.toolcalls import ToolCall
-from hub.execution.acp import loose
-from hub.execution.acp.loose import Json
-from hub.execution.acp.presets.preset import Clues, Preset
+from hub.execution.acp.lenient_json import Json, get_dict, get_dicts, get_str
+from hub.execution.acp.presets.preset import Preset, ToolCallInfo
 
 _REMEMBERED_CALLS = 200
 _LONGEST_COMPARISON = 5000
-"""Lines. Comparing takes quadratic time, so a longer change is shown as all removed and all added."""
+"""The most lines that are compared. That takes quadratic time, so a longer change is shown as a full rewrite."""
 _KINDS = {"read", "edit", "delete", "move", "search", "execute", "think", "fetch", "switch_mode"}
 _STATUSES = {"in_progress", "completed", "failed"}
 _PATH_KEYS = ("file_path", "filePath", "filepath", "absolute_path", "notebook_path", "path", "paths", "destination")
@@ -23,7 +22,7 @@ _SHELLS = re.compile(r"(?:/usr)?(?:/bin/)?(?:ba|z|da)?sh")
 
 
 class ToolCalls:
-    """Those of one turn."""
+    """Collects the tool calls of one turn."""
 
     def __init__(self, preset: Preset, server: str) -> None:
         self._preset = preset
@@ -34,30 +33,32 @@ class ToolCalls:
         return _id(piece) not in self._pieces
 
     def merge(self, piece: Json) -> ToolCall:
-        """Blocks while it compares the texts of a diff, if `has_diff(piece)`."""
+        """Merges an update into its call, and returns the call. It blocks to compare texts if `has_diff(piece)`."""
         known = self._pieces.pop(_id(piece), {})
         if self._is_another_call(piece, known):
             known = {}
         merged = known | {key: piece[key] for key in ("title", "status", "locations") if piece.get(key)}
-        if loose.text(piece, "kind") in _KINDS:
+        if get_str(piece, "kind") in _KINDS:
             merged["kind"] = piece["kind"]
         if raw := _parsed(piece.get("rawInput")):
             # A request may give less than the call did, such as a command without its directory.
-            merged["rawInput"] = loose.table(known, "rawInput") | raw if isinstance(raw, dict) else raw
+            if isinstance(raw, dict):
+                raw = get_dict(known, "rawInput") | raw
+            merged["rawInput"] = raw
         # A request under the id of an earlier one may name a stage of the call, and not the tool.
-        merged["first_title"] = known.get("first_title") or loose.text(piece, "title")
+        merged["first_title"] = known.get("first_title") or get_str(piece, "title")
         merged["asked"] = known.get("asked") or "sessionUpdate" not in piece
         merged["name"] = _given_name(piece) or known.get("name", "")
         if changes := _changes(piece):
             merged["diff"] = "".join(map(_unified, changes))
-            merged["changed"] = [loose.text(change, "path") for change in changes]
+            merged["changed"] = [get_str(change, "path") for change in changes]
         self._pieces[_id(piece)] = merged
         if len(self._pieces) > _REMEMBERED_CALLS:
             del self._pieces[next(iter(self._pieces))]
         return self._normalise(_id(piece), merged)
 
     def _is_another_call(self, piece: Json, known: Json) -> bool:
-        """Whether the id is being used again. A new call must not be judged by what an earlier one would do."""
+        """Returns whether the id is being reused. A new call must not be judged by what an earlier one would do."""
         if piece.get("sessionUpdate") == "tool_call_update":
             return False
         if known.get("status") in ("completed", "failed"):
@@ -67,20 +68,21 @@ class ToolCalls:
 
     def _normalise(self, call: str, merged: Json) -> ToolCall:
         raw = merged.get("rawInput")
-        title = loose.text(merged, "title")
+        title = get_str(merged, "title")
         name = self._name(call, merged)
         is_mcp = name.startswith("mcp__")
         # Qwen calls loading a skill a read, which names no file.
         kind = "other" if is_mcp or name == "skill" else merged.get("kind", "other")
-        own_input = {} if is_mcp else loose.table(raw)
+        own_input = {} if is_mcp else get_dict(raw)
         command = _command(own_input)
         # An agent may call a command a read or a fetch. A lone word there is rather an editor's `view` or `create`.
         if command and kind not in ("execute", "other") and re.fullmatch(r"\w+", command):
             command = None
         if command is None and kind == "execute":
-            command = loose.text(raw) or (_unquoted(title) if self._preset.titles_hold_commands else "") or None
-        directory = next(filter(None, (loose.text(own_input, key) for key in _DIRECTORY_KEYS)), None)
-        status = loose.text(merged, "status")
+            title_command = _unquoted(title) if self._preset.titles_hold_commands else ""
+            command = get_str(raw) or title_command or None
+        directory = next(filter(None, (get_str(own_input, key) for key in _DIRECTORY_KEYS)), None)
+        status = get_str(merged, "status")
         return ToolCall(
             id=call,
             title=title,
@@ -90,15 +92,15 @@ class ToolCalls:
             command=command,
             directory=directory,
             paths=tuple(dict.fromkeys(filter(None, _paths(merged, own_input)))),
-            diff=merged.get("diff") or loose.text(own_input, "diff") or None,
+            diff=merged.get("diff") or get_str(own_input, "diff") or None,
             arguments=valid_unicode(json.dumps(raw, ensure_ascii=False)) if raw else "",
         )
 
     def _name(self, call: str, merged: Json) -> str:
-        given = loose.text(merged, "name")
-        title = loose.text(merged, "first_title")
-        clues = Clues(call, title, loose.table(merged, "rawInput"), self._server)
-        if merged.get("kind", "other") in self._preset.mcp_kinds and (found := self._preset.mcp_tool(clues)):
+        given = get_str(merged, "name")
+        title = get_str(merged, "first_title")
+        call_info = ToolCallInfo(call, title, get_dict(merged, "rawInput"), self._server)
+        if merged.get("kind", "other") in self._preset.mcp_kinds and (found := self._preset.mcp_tool(call_info)):
             return "mcp__{}__{}".format(*found)
         is_name = self._preset.titles_hold_names and re.fullmatch(r"(?!mcp__)[\w-]+", title)
         return given or (title if is_name else "")
@@ -113,16 +115,16 @@ def _id(piece: Json) -> str:
 
 
 def _changes(piece: Json) -> list[Json]:
-    return [block for block in loose.tables(piece, "content") if block.get("type") == "diff"]
+    return [block for block in get_dicts(piece, "content") if block.get("type") == "diff"]
 
 
 def _given_name(piece: Json) -> str:
-    meta = loose.table(piece, "_meta")
-    return loose.text(meta, "claudeCode", "toolName") or loose.text(meta, "toolName") or loose.text(piece, "name")
+    meta = get_dict(piece, "_meta")
+    return get_str(meta, "claudeCode", "toolName") or get_str(meta, "toolName") or get_str(piece, "name")
 
 
 def _parsed(raw: object) -> object:
-    """Some agents pass the model's arguments on as the JSON text in which they came."""
+    """Parses arguments that are JSON text, which some agents pass on just as the model wrote them."""
     try:
         return json.loads(raw) if isinstance(raw, str) and raw.startswith("{") else raw
     except (ValueError, RecursionError):
@@ -130,7 +132,7 @@ def _parsed(raw: object) -> object:
 
 
 def _unquoted(title: str) -> str:
-    """Some agents write a command as Markdown code."""
+    """Strips the backticks with which some agents write a command as Markdown code."""
     match = re.fullmatch(r"`([^`]+)`", title)
     return match[1] if match else title
 
@@ -140,7 +142,7 @@ def _command(raw: Json) -> str | None:
     if isinstance(command, str) and re.fullmatch(r"[\w./-]+", command) and isinstance(raw.get("args"), list):
         command = [command, *raw["args"]]
     if not isinstance(command, list):
-        return loose.text(command) or None
+        return get_str(command) or None
     words = [valid_unicode(str(word)) for word in command]
     if len(words) == 3 and _SHELLS.fullmatch(words[0]) and words[1] in ("-c", "-lc"):
         return words[2]
@@ -150,20 +152,20 @@ def _command(raw: Json) -> str | None:
 def _paths(merged: Json, raw: Json) -> Iterator[str]:
     for key in _PATH_KEYS:
         value = raw.get(key)
-        yield from map(loose.text, value if isinstance(value, list) else [value])
+        yield from map(get_str, value if isinstance(value, list) else [value])
     yield from merged.get("changed", ())
-    for location in loose.tables(merged, "locations"):
-        yield loose.text(location, "path")
-    for path, change in loose.table(raw, "changes").items():
-        yield from (valid_unicode(path), loose.text(change, "move_path"))
-    for file in loose.tables(raw, "files"):
-        yield from (loose.text(file, "filePath"), loose.text(file, "movePath"))
+    for location in get_dicts(merged, "locations"):
+        yield get_str(location, "path")
+    for path, change in get_dict(raw, "changes").items():
+        yield from (valid_unicode(path), get_str(change, "move_path"))
+    for file in get_dicts(raw, "files"):
+        yield from (get_str(file, "filePath"), get_str(file, "movePath"))
 
 
 def _unified(change: Json) -> str:
-    path = loose.text(change, "path")
-    old = _lines(loose.text(change, "oldText"))
-    new = _lines(loose.text(change, "newText"))
+    path = get_str(change, "path")
+    old = _lines(get_str(change, "oldText"))
+    new = _lines(get_str(change, "newText"))
     header = [f"--- {path if change.get('oldText') is not None else '/dev/null'}", f"+++ {path}"]
     if len(old) + len(new) > _LONGEST_COMPARISON:
         whole = f"@@ -1,{len(old)} +1,{len(new)} @@"

@@ -4,8 +4,7 @@ import asyncio
 import re
 
 from hub.core.clock import Clock
-from hub.execution.acp import loose
-from hub.execution.acp.loose import Json
+from hub.execution.acp.lenient_json import Json, get_dicts, get_str
 
 _COMMAND = re.compile(r"/([\w:.-]+)(?:\s|$)")
 _LIST_WAIT = 2.0
@@ -13,7 +12,7 @@ _LIST_WAIT = 2.0
 
 
 class SlashCommands:
-    """The commands that one session's agent has listed."""
+    """Keeps the slash commands that one session's agent has listed, and orders a prompt so that they work."""
 
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
@@ -21,8 +20,8 @@ class SlashCommands:
         self._listed = asyncio.Event()
 
     def take_update(self, update: Json) -> None:
-        commands = loose.tables(update, "availableCommands")
-        self._names = {loose.text(command, "name").removeprefix("/") for command in commands}
+        commands = get_dicts(update, "availableCommands")
+        self._names = {get_str(command, "name").removeprefix("/") for command in commands}
         self._listed.set()
 
     async def arrange(self, context: str, request: str) -> tuple[str, str]:

@@ -7,16 +7,16 @@ from functools import partial
 from pathlib import Path
 
 from hub.core.clock import Clock
-from hub.execution.acp import loose
-from hub.execution.acp.background import Background
+from hub.execution.acp.assessment import assess
+from hub.execution.acp.background import BackgroundWork
 from hub.execution.acp.calls import ToolCalls
 from hub.execution.acp.commands import SlashCommands
 from hub.execution.acp.cost import CostRecord, RunningCost
-from hub.execution.acp.forms import OpenForm
+from hub.execution.acp.forms import PendingForm
 from hub.execution.acp.launch import Agent
-from hub.execution.acp.loose import Json
-from hub.execution.acp.modes import AskingMode
-from hub.execution.acp.permissions import OpenRequest, assess
+from hub.execution.acp.lenient_json import Json, get_dict, get_str
+from hub.execution.acp.modes import PermissionMode
+from hub.execution.acp.permissions import PendingPermission
 from hub.execution.acp.process import AgentProcess
 from hub.execution.acp.turn import AgentTurn, begins_late_turn
 from hub.execution.runner.errors import Failure, RunnerError
@@ -30,13 +30,18 @@ _ENDING_WAIT = 3.0
 _CLOSE_WAIT = 2.0
 _REPLAY_PAUSE = 0.25
 _RENEWAL_WAIT = 1.0
-"""Seconds for another agent to save the token that it has just renewed."""
-_GO_ON: Json = {"type": "text", "text": "Your sign-in lapsed and has been renewed. Go on from where you stopped."}
-_PASSING = (Failure.SIGNED_OUT, Failure.RATE_LIMITED, Failure.OUTAGE)
-"""These say nothing about the session, which must not be given up because of them."""
+"""Seconds to wait for another agent to save the token that it has just renewed."""
+_CONTINUE_PROMPT: Json = {
+    "type": "text",
+    "text": "Your sign-in lapsed and has been renewed. Go on from where you stopped.",
+}
+_TEMPORARY_FAILURES = (Failure.SIGNED_OUT, Failure.RATE_LIMITED, Failure.OUTAGE)
+"""These failures say nothing about the session, so it must not be abandoned because of them."""
 
 
-class AgentSession:
+class AgentConversation:
+    """One ACP session in a running agent. It sends prompts, and routes the agent's messages to the open turn."""
+
     def __init__(
         self,
         agent: Agent,
@@ -57,15 +62,15 @@ class AgentSession:
         self._clock = clock
         self._cost_file = cost_file
         self._hub_session = session
-        self._mode = AskingMode(agent.preset, process)
+        self._mode = PermissionMode(agent.preset, process)
         self.scratch = Scratch()
-        self._heard = 0
+        self._update_count = 0
         self.active_at = 0.0
         """When the agent last sent something that belongs to a turn."""
         self._uncounted_cost = 0.0
         """Dollars reported after a stop. They are counted with the next turn."""
         preset = agent.preset
-        self.background = Background(process, counts_processes=not (agent.settings.shared or preset.starts_helpers))
+        self.background = BackgroundWork(process, counts_processes=not (agent.settings.shared or preset.starts_helpers))
         self.commands = SlashCommands(clock)
         self.plans: Path | None = None
         """The folder in which the agent writes its plans."""
@@ -90,31 +95,31 @@ class AgentSession:
         return self.turn is not None and self.has_open_turn and self.turn.is_followed
 
     async def resume(self, session: str) -> bool:
-        """Whether the agent still has it."""
+        """Resumes an earlier ACP session, and returns whether the agent still has it."""
         if session in self.process.abandoned or session in self.process.listeners:
             return False
         earlier = await asyncio.to_thread(CostRecord.read, self._cost_file, session)
         self.cost = RunningCost(earlier, self.agent.preset.keeps_cost)
         self._listen(session)
-        if self.process.can("sessionCapabilities", "resume") and await self._try("session/resume"):
+        if self.process.can("sessionCapabilities", "resume") and await self._try_reopen("session/resume"):
             return True
-        if self.process.can("loadSession") and await self._try("session/load"):
-            await self._outwait_replay()
+        if self.process.can("loadSession") and await self._try_reopen("session/load"):
+            await self._wait_for_replay()
             return True
         self._stop_listening()
         return False
 
     async def begin(self) -> None:
         opened = await self.process.request("session/new", self._parameters())
-        session = loose.text(opened, "sessionId")
+        session = get_str(opened, "sessionId")
         if not session or session in self.process.listeners or session in self.process.abandoned:
-            raise self.agent.diagnosis.broke_protocol("gave a new session no id of its own")
+            raise self.agent.errors.protocol_error("gave a new session no id of its own")
         self.cost = RunningCost()
         self._listen(session)
         await self._mode.set_at_opening(self.id, opened)
 
     def new_turn(self) -> AgentTurn:
-        """For a prompt. It takes over a late turn that the hub has not come for."""
+        """Returns the turn for a new prompt. It takes over a late turn that the hub has not begun to follow."""
         if self.turn and self.has_open_turn:
             self.turn.become_prompted()
             return self.turn
@@ -127,7 +132,7 @@ class AgentSession:
         self.cost.begin_prompt()
         try:
             result = await self._prompt_signed_in(turn, blocks)
-            turn.finish(result, self.agent.diagnosis)
+            turn.finish(result, self.agent.errors)
         except RunnerError as error:
             if error.failure is Failure.SESSION_LOST:
                 self.process.abandoned.add(self.id)
@@ -152,9 +157,9 @@ class AgentSession:
             turn.abandon()
 
     async def leave(self) -> None:
-        """Lets go of the session in a process that lives on."""
+        """Closes the session in a process that keeps running for other sessions."""
         if self.turn and self.busy:
-            await self._give_up(self.turn, self.agent.diagnosis.closed())
+            await self._give_up(self.turn, self.agent.errors.shut_down())
         elif self.turn:
             self.turn.cancel_requests()
         if self._stop_listening() and self.process.alive and self.process.can("sessionCapabilities", "close"):
@@ -163,39 +168,39 @@ class AgentSession:
                     await self.process.request("session/close", {"sessionId": self.id})
 
     async def note_clean_end(self) -> None:
-        """Called before an idle process is ended, which gives the agent time to save its running cost."""
+        """Records that an idle process is about to be ended cleanly, which lets the agent save its running cost."""
         if self.usable and not self.busy and self.cost.end_cleanly():
             await asyncio.to_thread(self.cost.record.write, self._cost_file, self.id)
 
     async def on_update(self, params: Json) -> None:
-        self._heard += 1
-        update = loose.table(params, "update")
+        self._update_count += 1
+        update = get_dict(params, "update")
         match update.get("sessionUpdate"):
             case "usage_update":
                 await self._take_cost(update)
             case "available_commands_update":
                 self.commands.take_update(update)
             case "current_mode_update" | "config_option_update":
-                self._keep_it_asking(update)
+                self._enforce_mode(update)
             case _ if (self.has_open_turn or begins_late_turn(update)) and (turn := self._open_turn()):
                 self.background.take_update(update)
                 await turn.take_update(update)
                 if turn.events.overflowing:
-                    await self._give_up(turn, self.agent.diagnosis.flooded())
+                    await self._give_up(turn, self.agent.errors.too_much_output())
 
     def on_report(self, params: Json) -> None:
-        self.background.take_report(loose.table(params, "message"))
+        self.background.take_report(get_dict(params, "message"))
 
     async def on_permission(self, params: Json) -> Awaitable[Json]:
-        request = OpenRequest(params)
+        request = PendingPermission(params)
         if turn := self._open_turn():
-            await turn.take_request(request, loose.table(params, "toolCall"))
+            await turn.take_request(request, get_dict(params, "toolCall"))
         else:
             request.cancel()
         return request.response
 
     async def on_form(self, params: Json) -> Awaitable[Json]:
-        form = OpenForm(params)
+        form = PendingForm(params)
         if turn := self._open_turn():
             turn.take_form(form)
         else:
@@ -203,7 +208,10 @@ class AgentSession:
         return form.response
 
     async def _prompt_signed_in(self, turn: AgentTurn, blocks: list[Json]) -> Json:
-        """Two agents may renew one token at the same moment. The one that is refused goes on with the other's."""
+        """Sends the prompt, and tries once more if the sign-in was renewed elsewhere meanwhile.
+
+        Two agents may renew one token at the same moment. The one that is refused goes on with the other's.
+        """
         renewals = await self.agent.refresh_sign_in(self._hub_session)
         try:
             return await self._send_prompt(turn, blocks)
@@ -213,7 +221,7 @@ class AgentSession:
             await self._clock.sleep(_RENEWAL_WAIT)
             if await self.agent.refresh_sign_in(self._hub_session) == renewals:
                 raise
-        return await self._send_prompt(turn, [_GO_ON] if turn.has_used_tools else blocks)
+        return await self._send_prompt(turn, [_CONTINUE_PROMPT] if turn.has_used_tools else blocks)
 
     async def _send_prompt(self, turn: AgentTurn, blocks: list[Json]) -> Json:
         if turn.stopping:
@@ -230,9 +238,9 @@ class AgentSession:
         return self.turn
 
     def _open_turn(self) -> AgentTurn | None:
-        """The turn to which the agent's next message belongs. With none open, a late one begins.
+        """Returns the turn to which the agent's next message belongs, and begins a late turn if none is open.
 
-        None before the first prompt, when an agent replays its history, and after a stop, which must hold.
+        It returns None before the first prompt, when an agent replays its history, and after a stop, which must hold.
         """
         self.active_at = self._clock.monotonic()
         if self.has_open_turn:
@@ -246,10 +254,10 @@ class AgentSession:
         self.on_late_turn(turn)
         return turn
 
-    def _keep_it_asking(self, update: Json) -> None:
+    def _enforce_mode(self, update: Json) -> None:
         is_correcting = self._mode_correction and not self._mode_correction.done()
         if self.turn and self._mode.is_left_by(update) and not is_correcting:
-            # The answer comes over the wire that waits for this method to return.
+            # This needs a task, because the transport reads no answer until this method has returned.
             self._mode_correction = asyncio.create_task(self._correct_mode())
 
     async def _correct_mode(self) -> None:
@@ -267,13 +275,16 @@ class AgentSession:
             self.cost.take_opening_total(update)
             return
         dollars = self.cost.advance(update)
-        if dollars is not None:
-            # Written at every report, as the hub may be killed before the turn ends.
-            await asyncio.to_thread(self.cost.record.write, self._cost_file, self.id)
-            turn = self._open_turn() if dollars > 0 or self.has_open_turn else None
-            if turn:
-                turn.take_cost(dollars + self._uncounted_cost)
-            self._uncounted_cost = 0 if turn else self._uncounted_cost + dollars
+        if dollars is None:
+            return
+        # The record is written at every report, as the hub may be killed before the turn ends.
+        await asyncio.to_thread(self.cost.record.write, self._cost_file, self.id)
+        turn = self._open_turn() if dollars > 0 or self.has_open_turn else None
+        if turn:
+            turn.take_cost(dollars + self._uncounted_cost)
+            self._uncounted_cost = 0
+        else:
+            self._uncounted_cost += dollars
 
     async def _cancel(self, turn: AgentTurn) -> None:
         await self.process.notify("session/cancel", {"sessionId": self.id})
@@ -284,12 +295,12 @@ class AgentSession:
         await self._cancel(turn)
         turn.fail(error)
 
-    async def _try(self, method: str) -> bool:
+    async def _try_reopen(self, method: str) -> bool:
         try:
             opened = await self.process.request(method, {"sessionId": self.id, **self._parameters()})
             await self._mode.set_at_opening(self.id, opened)
         except RunnerError as error:
-            if error.failure in _PASSING:
+            if error.failure in _TEMPORARY_FAILURES:
                 raise
             if not self.process.alive:
                 raise RunnerError(Failure.SESSION_LOST, str(error)) from None
@@ -300,11 +311,11 @@ class AgentSession:
             raise
         return True
 
-    async def _outwait_replay(self) -> None:
-        """The history should come before the answer to `load`, but some agents send it after."""
-        heard = -1
-        while heard != self._heard:
-            heard = self._heard
+    async def _wait_for_replay(self) -> None:
+        """Waits until the agent has stopped replaying its history. Some agents send it after their answer to `load`."""
+        seen = -1
+        while seen != self._update_count:
+            seen = self._update_count
             await self._clock.sleep(_REPLAY_PAUSE)
 
     def _parameters(self) -> Json:

@@ -1,17 +1,16 @@
-"""What each prompt cost, from the running total that ACP reports for a session."""
+"""Works out what each prompt cost, from the running total that ACP reports for a session."""
 
 import json
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from hub.execution.acp import loose
-from hub.execution.acp.loose import Json
+from hub.execution.acp.lenient_json import Json, get_amount, get_str, get_value
 
 
 @dataclass(frozen=True)
 class CostRecord:
-    """What the hub remembers of a session's counter, in dollars, for the next process that resumes the session."""
+    """The stored state of a session's cost counter, in dollars, for the next process that resumes the session."""
 
     total: float = 0
     """The last total that was reported."""
@@ -36,15 +35,15 @@ class CostRecord:
             note = json.loads(file.read_text())
         except (OSError, ValueError):
             return None
-        total = loose.amount(note, conversation)
+        total = get_amount(note, conversation)
         if total is None:
             return None
-        saved = loose.amount(note, "saved")
+        saved = get_amount(note, "saved")
         return cls(
             total=total,
             saved=total if saved is None else saved,
-            last_prompt=loose.amount(note, "last") or 0,
-            restarts=loose.at(note, "restarts") is True,
+            last_prompt=get_amount(note, "last") or 0,
+            restarts=get_value(note, "restarts") is True,
         )
 
 
@@ -72,7 +71,7 @@ class RunningCost:
             self._starts = {0} if self.record.restarts else self._starts | {0}
 
     def take_opening_total(self, update: Json) -> None:
-        """A total that comes before any prompt says where the counter stands."""
+        """Takes a total that comes before any prompt, which says where the counter starts."""
         total = _dollars(update)
         if total is not None:
             # Anything above the last known total was spent just before a crash, and is counted with the next prompt.
@@ -85,7 +84,10 @@ class RunningCost:
             self._counted = 0
 
     def advance(self, update: Json) -> float | None:
-        """The dollars spent since the last report. It is negative where this report corrects the starting point."""
+        """Returns the dollars spent since the last report.
+
+        The amount is negative if this corrects the starting point.
+        """
         total = _dollars(update)
         if total is None:
             return None
@@ -107,7 +109,7 @@ class RunningCost:
         return spent
 
     def end_cleanly(self) -> bool:
-        """Returns whether that has changed the record."""
+        """Notes that the agent has saved its total, and returns whether that changed the record."""
         if not self._reported or self.record.saved == self.record.total:
             return False
         self.record = replace(self.record, saved=self.record.total)
@@ -126,11 +128,11 @@ class RunningCost:
 
 
 def _likeness(one: float, other: float) -> float:
-    """1 for equal amounts, and less the more times one is greater than the other."""
+    """Returns the ratio of the smaller amount to the larger, which is 1 for equal amounts."""
     return min(one, other) / max(one, other) if one and other else 0
 
 
 def _dollars(update: Json) -> float | None:
-    if loose.text(update, "cost", "currency").upper() not in ("USD", ""):
+    if get_str(update, "cost", "currency").upper() not in ("USD", ""):
         return None
-    return loose.amount(update, "cost", "amount")
+    return get_amount(update, "cost", "amount")

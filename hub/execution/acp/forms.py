@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 
 from hub.core.markup import valid_unicode
 from hub.core.questions import Option, Question, QuestionAnswer
-from hub.execution.acp import loose
-from hub.execution.acp.loose import Json
+from hub.execution.acp.lenient_json import Json, get_dict, get_dicts, get_str
 
 _FREE_TEXT_SUFFIX = "_custom"
 """Claude follows each question with a field of this name, for an answer that is none of the options."""
@@ -35,19 +34,19 @@ class _Field:
         return content
 
 
-class OpenForm:
+class PendingForm:
     """A form that waits for its answers. One with no fields asks for a yes or a no."""
 
     def __init__(self, params: Json) -> None:
         self.response: asyncio.Future[Json] = asyncio.get_running_loop().create_future()
-        self._fields = _fields(loose.table(params, "requestedSchema"))
-        self.questions = _questions(loose.text(params, "message"), self._fields)
-        if loose.text(params, "mode") not in ("form", ""):
+        self._fields = _fields(get_dict(params, "requestedSchema"))
+        self.questions = _questions(get_str(params, "message"), self._fields)
+        if get_str(params, "mode") not in ("form", ""):
             # The hub has declared forms alone.
             self._respond("decline")
 
     def take_answers(self, answers: Sequence[QuestionAnswer]) -> None:
-        """There are fewer answers than questions where nobody answered the rest."""
+        """Responds to the form. There are fewer answers than questions if nobody answered the rest."""
         # With only optional fields, no answer is a skip. Claude tells its model so, and reports `cancel` as an error.
         needs_an_answer = not self._fields or any(field.question.required for field in self._fields)
         if not answers and needs_an_answer:
@@ -74,7 +73,7 @@ class OpenForm:
 
 
 def _questions(message: str, fields: Sequence[_Field]) -> tuple[Question, ...]:
-    """The form's message stands before its first question."""
+    """Returns the form's questions, with its message put before the first one."""
     if not fields:
         return (Question(message, _YES_OR_NO),)
     first, *others = (field.question for field in fields)
@@ -84,8 +83,8 @@ def _questions(message: str, fields: Sequence[_Field]) -> tuple[Question, ...]:
 def _fields(schema: Json) -> list[_Field]:
     required = schema.get("required")
     fields: dict[str, _Field] = {}
-    for name, described in loose.table(schema, "properties").items():
-        field = _field(name, loose.table(described), isinstance(required, list) and name in required)
+    for name, described in get_dict(schema, "properties").items():
+        field = _field(name, get_dict(described), isinstance(required, list) and name in required)
         owner = fields.get(name.removesuffix(_FREE_TEXT_SUFFIX))
         if owner and owner.question.options and field.question.typed == "text" and not field.question.required:
             fields[owner.name] = replace(owner, question=replace(owner.question, typed="text"), free_text_name=name)
@@ -95,12 +94,12 @@ def _fields(schema: Json) -> list[_Field]:
 
 
 def _field(name: str, schema: Json, required: bool) -> _Field:
-    wording = filter(None, (loose.text(schema, "title"), loose.text(schema, "description")))
+    wording = filter(None, (get_str(schema, "title"), get_str(schema, "description")))
     question = Question(": ".join(wording) or valid_unicode(name), required=required)
-    kind = loose.text(schema, "type")
+    kind = get_str(schema, "type")
     if kind == "boolean":
         return _Field(name, replace(question, options=_YES_OR_NO), (True, False))
-    choices = _choices(loose.table(schema, "items") if kind == "array" else schema)
+    choices = _choices(get_dict(schema, "items") if kind == "array" else schema)
     if choices:
         options = tuple(option for option, _ in choices)
         values = tuple(value for _, value in choices)
@@ -115,10 +114,10 @@ def _choices(schema: Json) -> list[tuple[Option, object]]:
     if isinstance(values := schema.get("enum"), list):
         return [(Option(valid_unicode(str(value))), value) for value in values]
     choices: list[tuple[Option, object]] = []
-    for choice in loose.tables(schema, "oneOf") or loose.tables(schema, "anyOf"):
+    for choice in get_dicts(schema, "oneOf") or get_dicts(schema, "anyOf"):
         if "const" in choice:
-            label = loose.text(choice, "title") or valid_unicode(str(choice["const"]))
-            choices.append((Option(label, loose.text(choice, "description")), choice["const"]))
+            label = get_str(choice, "title") or valid_unicode(str(choice["const"]))
+            choices.append((Option(label, get_str(choice, "description")), choice["const"]))
     return choices
 
 

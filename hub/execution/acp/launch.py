@@ -1,4 +1,4 @@
-"""How a configured agent is started: its command, home, environment and sandbox."""
+"""Starts a configured agent, with its command, home, environment and sandbox."""
 
 import asyncio
 import os
@@ -8,16 +8,16 @@ from functools import partial
 from pathlib import Path
 
 from hub.execution.acp import homes
-from hub.execution.acp.failures import Diagnosis
+from hub.execution.acp.failures import AgentErrors
 from hub.execution.acp.presets import preset_for
 from hub.execution.acp.presets.configs import matching
 from hub.execution.acp.presets.guidance import Guidance, read_guidance
-from hub.execution.acp.presets.preset import Start
+from hub.execution.acp.presets.preset import StartContext
 from hub.execution.acp.scratch import scratch_space
-from hub.execution.acp.sign_in.copies import CopyFile
-from hub.execution.acp.sign_in.keeper import SignIns
-from hub.execution.acp.sign_in.stores import SignInFile, Store
-from hub.execution.acp.workplace import Workplace
+from hub.execution.acp.sign_in.copies import SignInCopy
+from hub.execution.acp.sign_in.stores import SignInFile, SignInStore
+from hub.execution.acp.sign_in.sync import SignInSync
+from hub.execution.acp.working_directory import WorkingDirectory
 from hub.execution.runner.errors import RunnerError
 from hub.execution.runner.turns import AgentStatus
 from hub.execution.shell_analysis.scratch import Scratch
@@ -32,26 +32,28 @@ from hub.settings.work import PRESETS, AgentSettings
 
 @dataclass(frozen=True)
 class _Launch:
-    """What a process is started with, once its home is ready."""
+    """The environment, sandbox and sign-in copies with which a process is started, once its home is ready."""
 
     env: Mapping[str, str]
     confinement: Confinement | None
-    copies: Mapping[CopyFile, Store]
+    copies: Mapping[SignInCopy, SignInStore]
 
 
 class Agent:
+    """One agent from the settings. It prepares the agent's home and environment, and starts its processes."""
+
     def __init__(
-        self, name: str, settings: AgentSettings, launcher: Launcher, hub_home: Home, sign_ins: SignIns
+        self, name: str, settings: AgentSettings, launcher: Launcher, hub_home: Home, sign_ins: SignInSync
     ) -> None:
         self.name = name
         self.settings = settings
         self.hub_home = hub_home
         self.preset = preset_for(settings.preset)
-        self.diagnosis = Diagnosis(name, self.preset)
+        self.errors = AgentErrors(name, self.preset)
         self._launcher = launcher
         self._sign_ins = sign_ins
         command = settings.command or (PRESETS[settings.preset or ""], *self.preset.arguments)
-        # No shell reads the command, and the agent's own HOME is another.
+        # No shell expands `~/` in the command, and the agent has a different HOME.
         self._command = tuple(f"{Path.home()}{word[1:]}" if word.startswith("~/") else word for word in command)
 
     async def status(self) -> AgentStatus:
@@ -59,7 +61,9 @@ class Agent:
             sandboxed = await self.sandboxed()
         except RunnerError as error:
             return AgentStatus(self.name, sandboxed=False, problem=str(error))
-        problem = "" if await asyncio.to_thread(self._is_installed) else str(self.diagnosis.missing(self._command[0]))
+        problem = (
+            "" if await asyncio.to_thread(self._is_installed) else str(self.errors.not_installed(self._command[0]))
+        )
         warning = ""
         if self.settings.sandbox == "auto" and not sandboxed:
             warning = f"The agent {self.name} runs with no sandbox. {await self._launcher.unavailable()}"
@@ -70,44 +74,44 @@ class Agent:
             return False
         reason = await self._launcher.unavailable()
         if reason and self.settings.sandbox == "required":
-            raise self.diagnosis.unconfined(reason)
+            raise self.errors.no_sandbox(reason)
         return not reason
 
-    async def spawn_for(self, session: str, place: Workplace) -> Child:
-        guidance = await read_guidance(self.preset, place)
-        confinement = place.confinement if await self.sandboxed() else None
-        launch = await asyncio.to_thread(self._furnish, self._home_for(session), place, guidance, confinement)
-        return await self._spawn(place.folder, launch)
+    async def spawn_for(self, session: str, workdir: WorkingDirectory) -> Child:
+        guidance = await read_guidance(self.preset, workdir)
+        confinement = workdir.confinement if await self.sandboxed() else None
+        launch = await asyncio.to_thread(self._prepare_home, self._home_for(session), workdir, guidance, confinement)
+        return await self._spawn(workdir.folder, launch)
 
     async def spawn_shared(self) -> Child:
-        """It serves every workspace, so it gets the environment and the instructions of none."""
+        """Starts the process that serves every workspace. It gets no workspace's environment or instructions."""
         home = self._home_for(None)
-        return await self._spawn(home, await asyncio.to_thread(self._furnish, home, None, Guidance(), None))
+        return await self._spawn(home, await asyncio.to_thread(self._prepare_home, home, None, Guidance(), None))
 
     async def refresh_sign_in(self, session: str) -> int:
-        """For use between prompts. Counts the sign-ins that it has been given, renewals from elsewhere included."""
+        """Updates the agent's sign-in between prompts. Returns a count that grows with each renewal from elsewhere."""
         return await self._sign_ins.refresh(self._home_for(session))
 
-    async def scratch(self, session: str, place: Workplace) -> Scratch:
+    async def scratch(self, session: str, workdir: WorkingDirectory) -> Scratch:
         if not await self.sandboxed():
             return Scratch()
-        return await asyncio.to_thread(self._scratch, self._home_for(session), place)
+        return await asyncio.to_thread(self._scratch, self._home_for(session), workdir)
 
     def _home_for(self, session: str | None) -> Path:
         return homes.agent_home(self.hub_home, self.name, None if self.settings.shared else session)
 
     async def _spawn(self, folder: Path, launch: _Launch) -> Child:
         user = object()
-        take_back = partial(self._sign_ins.take_back, user)
+        release = partial(self._sign_ins.release, user)
         try:
-            await self._sign_ins.lend(user, launch.copies)
+            await self._sign_ins.add_copies(user, launch.copies)
             return await self._launcher.spawn(
-                self._command, cwd=folder, env=launch.env, confinement=launch.confinement, on_end=take_back
+                self._command, cwd=folder, env=launch.env, confinement=launch.confinement, on_end=release
             )
         except BaseException as error:
-            await take_back()
+            await release()
             if isinstance(error, FileNotFoundError) and error.filename not in (folder, str(folder)):
-                raise self.diagnosis.missing(self._command[0]) from None
+                raise self.errors.not_installed(self._command[0]) from None
             raise
 
     def _is_installed(self) -> bool:
@@ -117,35 +121,40 @@ class Agent:
             return False
         return True
 
-    def _environment(self, home: Path, place: Workplace | None, confined: bool = False) -> dict[str, str]:
-        env = scrubbed_environment(home, place.cache if place else None)
+    def _environment(self, home: Path, workdir: WorkingDirectory | None, confined: bool = False) -> dict[str, str]:
+        env = scrubbed_environment(home, workdir.cache if workdir else None)
         if confined and PRIVATE_FOLDERS:
             env["TMPDIR"] = str(PRIVATE_FOLDERS[0])
         keys = matching(os.environ, self.preset.variables)
-        return {**env, **keys, **(place.env if place else {}), **self.settings.env}
+        workspace_env = workdir.env if workdir else {}
+        return {**env, **keys, **workspace_env, **self.settings.env}
 
-    def _scratch(self, home: Path, place: Workplace) -> Scratch:
-        own = (*self.preset.owned, *Guidance().places(self.preset), *self._sign_in_stores())
-        env = self._environment(home, place, confined=True)
-        return scratch_space(home, place.cache, env, own, self.preset.temporary_folder)
+    def _scratch(self, home: Path, workdir: WorkingDirectory) -> Scratch:
+        own = (*self.preset.owned, *Guidance().home_paths(self.preset), *self._sign_in_stores())
+        env = self._environment(home, workdir, confined=True)
+        return scratch_space(home, workdir.cache, env, own, self.preset.temporary_folder)
 
-    def _furnish(
-        self, home: Path, place: Workplace | None, guidance: Guidance, confinement: Confinement | None
+    def _prepare_home(
+        self, home: Path, workdir: WorkingDirectory | None, guidance: Guidance, confinement: Confinement | None
     ) -> _Launch:
-        env = self._environment(home, place, confined=confinement is not None)
-        setup = self.preset.set_up(Start(home, place.folder if place else None, env))
+        """Writes the agent's settings and instructions into its home, and returns what to start it with.
+
+        This blocks.
+        """
+        env = self._environment(home, workdir, confined=confinement is not None)
+        setup = self.preset.set_up(StartContext(home, workdir.folder if workdir else None, env))
         env |= setup.env
         files = {**setup.files, **guidance.files(self.preset)}
-        owned = (*setup.files, *self.preset.owned, *guidance.places(self.preset))
-        homes.furnish(home, owned, files)
+        owned = (*setup.files, *self.preset.owned, *guidance.home_paths(self.preset))
+        homes.write_files(home, owned, files)
 
-        copies: dict[CopyFile, Store] = {}
+        copies: dict[SignInCopy, SignInStore] = {}
         uncopied: dict[str, Path] = {}
         for name, store in self._sign_in_stores().items():
             if isinstance(store, SignInFile) and not store.can_be_copied():
                 uncopied[name] = store.path
             else:
-                copies[CopyFile(home, name)] = store
+                copies[SignInCopy(home, name)] = store
         mounts = homes.share_sign_in(home, uncopied, link=confinement is None)
         writable = [home]
         if self.preset.sign_in_variable and (common := self._common_copies()):
@@ -164,21 +173,24 @@ class Agent:
             )
         return _Launch(env, confinement, copies)
 
-    def _common_copies(self) -> dict[CopyFile, Store]:
-        """One copy for all processes of the preset. They then share the agent's own lock, and one of them renews."""
+    def _common_copies(self) -> dict[SignInCopy, SignInStore]:
+        """Returns the sign-in copies that all processes of the preset share.
+
+        Sharing a copy lets them share the agent's own lock, so that only one of them renews it.
+        """
         folder = self._sign_ins.shared_folder(self.settings.preset or self.name)
         stores = self.preset.sign_in_stores()
-        copies = {CopyFile(folder, Path(name).name): store for name, store in stores.items() if store.exists()}
+        copies = {SignInCopy(folder, Path(name).name): store for name, store in stores.items() if store.exists()}
         if copies:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         return copies
 
-    def _sign_in_stores(self) -> dict[str, Store]:
-        """By their names in the agent's home."""
+    def _sign_in_stores(self) -> dict[str, SignInStore]:
+        """Returns the operator's sign-in stores, by their paths in the agent's home."""
         stores = dict(self.preset.sign_in_stores())
         for path in self.settings.sign_in:
             plain = Path(os.path.normpath(path))
             if Path.home() not in plain.parents:
-                raise self.diagnosis.misplaced(path)
+                raise self.errors.sign_in_outside_home(path)
             stores[str(plain.relative_to(Path.home()))] = SignInFile(plain)
         return stores

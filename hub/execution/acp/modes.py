@@ -2,18 +2,20 @@
 
 import re
 
-from hub.execution.acp import loose
-from hub.execution.acp.loose import Json
+from hub.execution.acp.lenient_json import Json, get_dicts, get_str
 from hub.execution.acp.presets.preset import Preset
 from hub.execution.acp.process import AgentProcess
 
 _PLAN_MODE = "plan"
-_UNASKING = re.compile(r"bypass|yolo|accept|auto|full.?access|dont.?ask", re.IGNORECASE)
+_PERMISSIVE_MODE = re.compile(r"bypass|yolo|accept|auto|full.?access|dont.?ask", re.IGNORECASE)
 """How agents name the modes in which they ask less."""
 
 
-class AskingMode:
-    """One session's mode. For an agent with no preset, the asking mode is the one in which the session was opened."""
+class PermissionMode:
+    """Keeps one session in the mode in which its agent asks for permission.
+
+    For an agent with no preset, that is the mode in which the session was opened.
+    """
 
     def __init__(self, preset: Preset, process: AgentProcess) -> None:
         self._preset = preset
@@ -28,16 +30,19 @@ class AskingMode:
         preferred = self._preset.preferred_mode
         mode = preferred if _offers(option, preferred) else self._preset.asking_mode
         self._is_from_preset = bool(mode)
-        self._mode = mode or loose.text(option, "currentValue") or loose.text(opened, "modes", "currentModeId")
+        self._mode = mode or get_str(option, "currentValue") or get_str(opened, "modes", "currentModeId")
         if self._is_from_preset:
             await self.set(session)
 
     def is_left_by(self, update: Json) -> bool:
-        """An agent may plan, but another mode could take its later calls out of the hub's sight."""
-        mode = loose.text(update, "currentModeId") or loose.text(_mode_option(update), "currentValue")
+        """Returns whether the update leaves the asking mode.
+
+        Plan mode is fine, but others could hide calls from the hub.
+        """
+        mode = get_str(update, "currentModeId") or get_str(_mode_option(update), "currentValue")
         if not self._mode or mode in ("", self._mode, _PLAN_MODE):
             return False
-        return self._is_from_preset or bool(_UNASKING.search(mode) and not _UNASKING.search(self._mode))
+        return self._is_from_preset or bool(_PERMISSIVE_MODE.search(mode) and not _PERMISSIVE_MODE.search(self._mode))
 
     async def set(self, session: str) -> None:
         if option := _mode_option(self._opened):
@@ -49,12 +54,12 @@ class AskingMode:
 
 
 def _mode_option(message: Json) -> Json:
-    options = loose.tables(message, "configOptions")
+    options = get_dicts(message, "configOptions")
     return next((each for each in options if "mode" in (each.get("category"), each.get("id"))), {})
 
 
 def _offers(option: Json, value: str) -> bool:
-    """An option's choices may come in groups."""
-    choices = loose.tables(option, "options")
-    grouped = [choice for group in choices for choice in loose.tables(group, "options")]
+    """Returns whether the option offers that value. Its choices may come in groups."""
+    choices = get_dicts(option, "options")
+    grouped = [choice for group in choices for choice in get_dicts(group, "options")]
     return bool(value) and any(choice.get("value") == value for choice in (*choices, *grouped))

@@ -10,12 +10,11 @@ import psutil
 
 from hub.core.clock import Clock
 from hub.core.errors import NightdeskError
-from hub.execution.acp import loose
-from hub.execution.acp.failures import Diagnosis
-from hub.execution.acp.forms import OpenForm
-from hub.execution.acp.loose import Json
-from hub.execution.acp.permissions import OpenRequest
-from hub.execution.acp.wire import FORM_REQUEST, PERMISSION_REQUEST, Listener, Wire
+from hub.execution.acp.failures import AgentErrors
+from hub.execution.acp.forms import PendingForm
+from hub.execution.acp.lenient_json import Json, get_amount, get_dict, get_value
+from hub.execution.acp.permissions import PendingPermission
+from hub.execution.acp.transport import FORM_REQUEST, PERMISSION_REQUEST, MessageListener, PipeTransport
 from hub.execution.runner.errors import Failure, RunnerError
 from hub.sandbox.child import Child
 
@@ -23,7 +22,7 @@ if TYPE_CHECKING:
     from acp.connection import Connection
 
 _PROTOCOL_VERSION = 1
-_HELLO = {
+_INITIALIZE_PARAMS = {
     "protocolVersion": _PROTOCOL_VERSION,
     "clientCapabilities": {
         # Either would have the hub itself touch files and run commands for the agent, outside the sandbox.
@@ -34,7 +33,7 @@ _HELLO = {
     "clientInfo": {"name": "nightdesk", "version": "1"},
 }
 _STDERR_KEPT = 8192
-_LAST_WORDS = 1.0
+_EXIT_WAIT = 1.0
 """Seconds for an agent that has closed its output to exit by itself, with a code that says why."""
 
 log = logging.getLogger(__name__)
@@ -46,92 +45,95 @@ async def import_sdk() -> None:
 
 
 class AgentProcess:
-    def __init__(self, spawn: Callable[[], Awaitable[Child]], diagnosis: Diagnosis, clock: Clock) -> None:
+    """One running agent and its ACP connection. Once it has ended, it is never started again."""
+
+    def __init__(self, spawn: Callable[[], Awaitable[Child]], errors: AgentErrors, clock: Clock) -> None:
         self.capabilities: Json = {}
-        self.listeners: dict[str, Listener] = {}
-        """By the agent's id for the session."""
+        self.listeners: dict[str, MessageListener] = {}
+        """The listener of each session, by the agent's id for the session."""
         self.abandoned: set[str] = set()
         """Sessions that may still send something of a turn that is over. They are never used again here."""
         self.users = 0
-        self._diagnosis = diagnosis
+        self._errors = errors
         self._clock = clock
         self._connection: Connection
-        self._wire: Wire | None = None
+        self._transport: PipeTransport | None = None
         self._pid = 0
         self._child: Child | None = None
         self._stderr = b""
-        self._greeted = False
+        self._is_initialized = False
         self._ending = False
         self._started = asyncio.Event()
-        self._greeting = asyncio.Lock()
-        self._life = asyncio.create_task(self._live(spawn))
+        self._initialize_lock = asyncio.Lock()
+        self._main_task = asyncio.create_task(self._run(spawn))
 
     @property
     def alive(self) -> bool:
-        return not (self._ending or self._life.done() or (self._wire and self._wire.closed.is_set()))
+        return not (self._ending or self._main_task.done() or (self._transport and self._transport.closed.is_set()))
 
-    def take_pulse(self) -> None:
-        """Notices a death of which the event loop has yet to hear."""
+    def check_alive(self) -> None:
+        """Checks whether the process has died, in case the event loop has not noticed yet."""
         try:
             dead = psutil.Process(self._pid).status() == psutil.STATUS_ZOMBIE
         except psutil.NoSuchProcess:
             dead = True
         if dead:
-            self._hang_up()
+            self._close_transport()
 
     def family(self) -> set[psutil.Process]:
-        """Blocks. The agent's living processes, and all that they have started."""
+        """Returns the agent's living processes and all that they have started. This call blocks."""
         return self._child.family() if self._child else set()
 
     async def ready(self) -> None:
+        """Waits until the process has started, and does ACP's `initialize` handshake once."""
         await self._started.wait()
-        async with self._greeting:
-            if not self._greeted:
-                answer = await self.request("initialize", _HELLO)
-                if (version := loose.amount(answer, "protocolVersion") or 0) > _PROTOCOL_VERSION:
-                    raise self._diagnosis.broke_protocol(f"speaks version {version} of the protocol")
-                self.capabilities = loose.table(answer, "agentCapabilities")
-                self._greeted = True
+        async with self._initialize_lock:
+            if not self._is_initialized:
+                answer = await self.request("initialize", _INITIALIZE_PARAMS)
+                if (version := get_amount(answer, "protocolVersion") or 0) > _PROTOCOL_VERSION:
+                    raise self._errors.protocol_error(f"speaks version {version} of the protocol")
+                self.capabilities = get_dict(answer, "agentCapabilities")
+                self._is_initialized = True
 
     def can(self, *capability: str) -> bool:
-        """An empty object means yes."""
-        return loose.at(self.capabilities, *capability) not in (None, False)
+        """Returns whether the agent has declared the capability. In ACP, an empty object means yes."""
+        return get_value(self.capabilities, *capability) not in (None, False)
 
     async def request(self, method: str, params: Json) -> Json:
         from acp import RequestError
 
         if self.alive:
             try:
-                result = loose.table(await self._connection.send_request(method, params))
+                result = get_dict(await self._connection.send_request(method, params))
             except RequestError as error:
-                raise self._diagnosis.refused(error.code, str(error), error.data) from None
+                raise self._errors.from_rpc_error(error.code, str(error), error.data) from None
             except ConnectionError:
-                self._hang_up()
+                self._close_transport()
             else:
                 if self.alive:
-                    self._stderr = b""  # What it has got over must not explain a later death.
+                    self._stderr = b""  # Errors that it has recovered from must not explain a later crash.
                 return result
-        cause = await asyncio.shield(self._life)
+        cause = await asyncio.shield(self._main_task)
         raise RunnerError(cause.failure, str(cause))
 
     async def notify(self, method: str, params: Json) -> None:
         try:
             await self._connection.send_notification(method, params)
         except ConnectionError:
-            self._hang_up()
+            self._close_transport()
 
     async def end(self) -> None:
-        """Ends it and all that it started. Cancelling this does not stop that."""
+        """Ends the process and all that it started. That goes on even if this call is cancelled."""
         self._ending = True
-        self._hang_up()
-        await asyncio.shield(self._life)
+        self._close_transport()
+        await asyncio.shield(self._main_task)
 
     async def on_update(self, params: Json) -> None:
         if listener := self.listeners.get(str(params.get("sessionId"))):
             try:
                 await listener.on_update(params)
             except Exception:
-                log.exception("An update from the agent %s could not be read.", self._diagnosis.agent)
+                log.exception("An update from the agent %s could not be read.", self._errors.agent)
 
     def on_report(self, params: Json) -> None:
         if listener := self.listeners.get(str(params.get("sessionId"))):
@@ -140,16 +142,16 @@ class AgentProcess:
     async def on_permission(self, params: Json) -> Awaitable[Json]:
         if listener := self.listeners.get(str(params.get("sessionId"))):
             return await listener.on_permission(params)
-        unheard = OpenRequest(params)
-        unheard.cancel()
-        return unheard.response
+        request = PendingPermission(params)
+        request.cancel()
+        return request.response
 
     async def on_form(self, params: Json) -> Awaitable[Json]:
         if listener := self.listeners.get(str(params.get("sessionId"))):
             return await listener.on_form(params)
-        unheard = OpenForm(params)
-        unheard.cancel()
-        return unheard.response
+        request = PendingForm(params)
+        request.cancel()
+        return request.response
 
     async def _handle(self, method: str, params: Any, is_notification: bool) -> Json | None:
         from acp import RequestError
@@ -161,12 +163,12 @@ class AgentProcess:
         response: Json = await params
         return response
 
-    def _hang_up(self) -> None:
-        if self._wire:
-            self._wire.closed.set()
+    def _close_transport(self) -> None:
+        if self._transport:
+            self._transport.closed.set()
 
-    async def _live(self, spawn: Callable[[], Awaitable[Child]]) -> RunnerError:
-        """Returns why it is over."""
+    async def _run(self, spawn: Callable[[], Awaitable[Child]]) -> RunnerError:
+        """Starts the process and waits for it to end. Returns the error that says why it ended."""
         try:
             await import_sdk()
             child = await spawn()
@@ -175,46 +177,46 @@ class AgentProcess:
         except NightdeskError as error:
             return RunnerError(Failure.AGENT_ERROR, str(error))
         except (OSError, ValueError) as error:
-            return self._diagnosis.unstartable(error)
+            return self._errors.could_not_start(error)
         else:
             from acp.connection import Connection
 
             self._child = child
             self._pid = child.pid
-            self._wire = Wire(child, self)
-            self._connection = Connection(self._handle, self._wire)
+            self._transport = PipeTransport(child, self)
+            self._connection = Connection(self._handle, self._transport)
         finally:
             self._started.set()
-        return await self._watch(child, self._wire)
+        return await self._wait_for_exit(child, self._transport)
 
-    async def _watch(self, child: Child, wire: Wire) -> RunnerError:
+    async def _wait_for_exit(self, child: Child, transport: PipeTransport) -> RunnerError:
         exited = asyncio.Event()
-        draining = asyncio.create_task(self._drain(child, exited))
+        draining = asyncio.create_task(self._drain_stderr(child, exited))
         try:
             if not self._ending:
                 # Its output ends when it exits, and all that it wrote before is still read, however long that takes.
-                await wire.closed.wait()
-            if not (self._ending or wire.overflowed):
-                await self._clock.wait(exited, _LAST_WORDS)
+                await transport.closed.wait()
+            if not (self._ending or transport.overflowed):
+                await self._clock.wait(exited, _EXIT_WAIT)
             asked_to_end = self._ending
         finally:
             await self._connection.close()
             await child.end()
         code = await draining
         if asked_to_end:
-            return self._diagnosis.closed()
-        if wire.overflowed:
-            return self._diagnosis.overflowed()
+            return self._errors.shut_down()
+        if transport.overflowed:
+            return self._errors.message_too_large()
         stderr = self._stderr.decode(errors="replace")
-        log.warning("The agent %s ended with code %d. Its last output: %s", self._diagnosis.agent, code, stderr)
-        return self._diagnosis.died(code, stderr)
+        log.warning("The agent %s ended with code %d. Its last output: %s", self._errors.agent, code, stderr)
+        return self._errors.from_exit(code, stderr)
 
-    async def _drain(self, child: Child, exited: asyncio.Event) -> int:
-        """An agent whose stderr nobody reads blocks on it."""
+    async def _drain_stderr(self, child: Child, exited: asyncio.Event) -> int:
+        """Reads stderr, on which the agent would otherwise block, and keeps the end of it. Returns the exit code."""
         while chunk := await child.stderr.read(2**18):
             self._stderr += chunk
             if len(self._stderr) > _STDERR_KEPT:
-                # From the start of a word: half of a secret would get past the masking.
+                # The cut is made between words, because half of a secret would get past the masking.
                 self._stderr = b"".join(self._stderr[-_STDERR_KEPT:].split(None, 1)[1:])
         code = await child.wait()
         exited.set()

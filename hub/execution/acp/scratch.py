@@ -15,7 +15,10 @@ _START_UP_FILES = (
 
 
 def scratch_space(home: Path, cache: Path, env: Mapping[str, str], own: Iterable[str], temporary: str = "") -> Scratch:
-    """Blocks. `own` names the agent's settings and sign-in in its home, and `temporary` its own folder in /tmp."""
+    """Returns the folders that a sandboxed agent may use as scratch space. This call blocks.
+
+    `own` names the agent's settings and sign-in in its home, and `temporary` its own folder in /tmp.
+    """
     real_home = home.resolve()
     folders = [cache.resolve()]
     if temporary and PRIVATE_FOLDERS:
@@ -33,11 +36,11 @@ def scratch_space(home: Path, cache: Path, env: Mapping[str, str], own: Iterable
 
 
 def temporary_space() -> Scratch:
-    """Blocks. For a confined command that is no agent's."""
+    """Returns the scratch space of a sandboxed command that no agent runs. This call blocks."""
     return Scratch(temporary=tuple(folder.resolve() for folder in PRIVATE_FOLDERS))
 
 
 def _settings_folder(name: str) -> str:
-    """The folder that holds this file or folder, and the rest of the agent's own."""
+    """Returns the agent's settings folder that holds this file or folder."""
     top = Path(name).parts[0]
     return name.rpartition("/")[0] if top in _SHARED_BY_PROGRAMS else top

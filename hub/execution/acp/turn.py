@@ -1,4 +1,4 @@
-"""One prompt, or one stretch of work with no prompt open: what the agent sends about it, turned into events."""
+"""Turns what an agent sends during one turn into events."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -7,13 +7,12 @@ from functools import partial
 from hub.core.markup import valid_unicode
 from hub.core.questions import QuestionAnswer
 from hub.core.toolcalls import Effect, ToolCall
-from hub.execution.acp import loose
 from hub.execution.acp.calls import ToolCalls, has_diff
 from hub.execution.acp.events import EventLog
-from hub.execution.acp.failures import Diagnosis
-from hub.execution.acp.forms import OpenForm
-from hub.execution.acp.loose import Json
-from hub.execution.acp.permissions import OpenRequest
+from hub.execution.acp.failures import AgentErrors
+from hub.execution.acp.forms import PendingForm
+from hub.execution.acp.lenient_json import Json, get_dict, get_dicts, get_str
+from hub.execution.acp.permissions import PendingPermission
 from hub.execution.acp.usage import with_cost, with_model_call, with_result
 from hub.execution.runner.errors import RunnerError
 from hub.execution.runner.turns import (
@@ -40,20 +39,22 @@ _ENDINGS = {
 
 
 class AgentTurn:
+    """One turn of an agent: a prompt, or a stretch of work with no prompt open. It turns ACP messages into events."""
+
     def __init__(self, calls: ToolCalls, assess: Callable[[ToolCall], tuple[Effect, ...]], asks_twice: bool) -> None:
         self.events = EventLog()
         self.stopping = False
         self.is_late = False
         """Whether the agent began it by itself."""
         self.is_followed = True
-        """False for a late turn until the hub comes for it."""
+        """Whether the hub reads its events. A late turn is not followed until the hub asks for it."""
         self.is_visible = False
         """Whether it holds words, a new call or a request."""
         self.calls = calls
         self._open_calls: set[str] = set()
         self._assess = assess
         self._asks_twice = asks_twice
-        self._requests: dict[str, OpenRequest | OpenForm] = {}
+        self._requests: dict[str, PendingPermission | PendingForm] = {}
         self._usage = Usage()
         self._last_call: ToolCall | None = None
         self._thinking = False
@@ -75,7 +76,7 @@ class AgentTurn:
         return self._last_call is not None or bool(self._requests)
 
     def become_prompted(self) -> None:
-        """A prompt takes over a late turn, with its words and its open requests."""
+        """Lets a prompt take over this late turn, with its text and its open requests."""
         self.is_late = False
         self.is_followed = True
         self._new_paragraph = True
@@ -92,9 +93,9 @@ class AgentTurn:
                 self._thinking = True
                 self.events.add(Thinking)
             case "plan":
-                steps = [entry for entry in loose.tables(update, "entries") if entry.get("status") == "in_progress"]
+                steps = [entry for entry in get_dicts(update, "entries") if entry.get("status") == "in_progress"]
                 if steps:
-                    self.events.add(partial(Thinking, step=loose.text(steps[0], "content")))
+                    self.events.add(partial(Thinking, step=get_str(steps[0], "content")))
             case "tool_call" | "tool_call_update":
                 call = await self._merge(update)
                 self.is_visible |= update["sessionUpdate"] == "tool_call"
@@ -109,14 +110,14 @@ class AgentTurn:
     def take_cost(self, dollars: float | None) -> None:
         self._report(with_cost(self._usage, dollars))
 
-    async def take_request(self, request: OpenRequest, piece: Json) -> None:
+    async def take_request(self, request: PendingPermission, piece: Json) -> None:
         if self.stopping:
             request.cancel()
             return
         name = self._register(request)
         call = await self._merge(piece)
         questions = request.questions(call)
-        request.subject = (call.id, call.kind, call.command, call.directory, frozenset(call.paths), call.diff)
+        request.comparison_key = (call.id, call.kind, call.command, call.directory, frozenset(call.paths), call.diff)
         if self._asks_twice and not questions and self._was_allowed(request):
             request.answer(PermissionAnswer.ALLOW)
             return
@@ -129,7 +130,7 @@ class AgentTurn:
             once = request.can_allow_once
             self.events.add(partial(PermissionAsked, request=name, call=call, effects=effects, can_allow_once=once))
 
-    def take_form(self, form: OpenForm) -> None:
+    def take_form(self, form: PendingForm) -> None:
         if self.stopping:
             form.cancel()
         elif not form.response.done():
@@ -137,7 +138,7 @@ class AgentTurn:
             self.events.add(partial(QuestionAsked, request=self._register(form), questions=form.questions))
 
     def answer(self, name: str, answer: PermissionAnswer) -> None:
-        if isinstance(request := self._requests.get(name), OpenRequest):
+        if isinstance(request := self._requests.get(name), PendingPermission):
             request.answer(answer)
 
     def take_answers(self, name: str, answers: Sequence[QuestionAnswer]) -> None:
@@ -148,13 +149,16 @@ class AgentTurn:
         for request in self._requests.values():
             request.cancel()
 
-    def finish(self, result: Json, diagnosis: Diagnosis) -> None:
-        """A reason that ACP does not have, such as `error`, is no success."""
+    def finish(self, result: Json, errors: AgentErrors) -> None:
+        """Ends the turn with the prompt's result.
+
+        A stop reason that ACP does not define, such as `error`, is a failure.
+        """
         self._report(with_result(self._usage, result))
-        if (reason := loose.text(result, "stopReason")) in _ENDINGS:
+        if (reason := get_str(result, "stopReason")) in _ENDINGS:
             self._end(_ENDINGS[reason])
         else:
-            self.fail(diagnosis.ended_oddly(reason))
+            self.fail(errors.unknown_stop_reason(reason))
 
     def fail(self, error: RunnerError) -> None:
         self._end(Ending.FAILED, error)
@@ -162,15 +166,15 @@ class AgentTurn:
     def abandon(self) -> None:
         self._end(Ending.STOPPED)
 
-    def _register(self, request: OpenRequest | OpenForm) -> str:
+    def _register(self, request: PendingPermission | PendingForm) -> str:
         name = str(len(self._requests) + 1)
         self._requests[name] = request
         self.is_visible = True
         return name
 
-    def _was_allowed(self, request: OpenRequest) -> bool:
-        earlier = (each for each in self._requests.values() if isinstance(each, OpenRequest))
-        return any(each.allowed and each.subject == request.subject for each in earlier)
+    def _was_allowed(self, request: PendingPermission) -> bool:
+        earlier = (each for each in self._requests.values() if isinstance(each, PendingPermission))
+        return any(each.allowed and each.comparison_key == request.comparison_key for each in earlier)
 
     def _end(self, ending: Ending, error: RunnerError | None = None) -> None:
         self.cancel_requests()
@@ -192,13 +196,15 @@ class AgentTurn:
         chunk = self._half_character + chunk
         self._half_character = ""
         if "\ud800" <= chunk[-1:] <= "\udbff":
-            chunk, self._half_character = chunk[:-1], chunk[-1]
+            self._half_character = chunk[-1]
+            chunk = chunk[:-1]
         if not chunk:
             return
         if self._new_paragraph and self._said_last:
             breaks = len(self._said_last) - len(self._said_last.rstrip("\n")) + len(chunk) - len(chunk.lstrip("\n"))
             chunk = "\n" * (2 - breaks) + chunk
-        self._new_paragraph = self._thinking = False
+        self._new_paragraph = False
+        self._thinking = False
         self.is_visible = True
         self._said_last = (self._said_last + chunk[-2:])[-2:]
         self.events.add(partial(TextSaid, text=valid_unicode(chunk)))
@@ -210,7 +216,7 @@ class AgentTurn:
 
 
 def begins_late_turn(update: Json) -> bool:
-    """Titles, modes, thoughts and blank text also come between turns, and are nothing to tell."""
+    """Returns whether the update begins a late turn. Titles, modes, thoughts and blank text between turns do not."""
     if update.get("sessionUpdate") == "agent_message_chunk":
         return bool(_chunk_text(update).strip())
     return update.get("sessionUpdate") in ("tool_call", "tool_call_update")
@@ -219,6 +225,6 @@ def begins_late_turn(update: Json) -> bool:
 def _chunk_text(update: Json) -> str:
     if isinstance(content := update.get("content"), str):
         return content
-    blocks = (loose.table(block, "resource") or block for block in loose.tables(content))
+    blocks = (get_dict(block, "resource") or block for block in get_dicts(content))
     texts = (block.get("text") or block.get("uri") for block in blocks if block.get("type") != "image")
     return "".join(text for text in texts if isinstance(text, str))

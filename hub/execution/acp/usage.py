@@ -1,10 +1,9 @@
-"""What one prompt used, from the several ways in which agents report it."""
+"""Works out what one prompt used, from the several ways in which agents report it."""
 
 from dataclasses import replace
 from itertools import product
 
-from hub.execution.acp import loose
-from hub.execution.acp.loose import Json
+from hub.execution.acp.lenient_json import Json, get_amount, get_dict
 from hub.execution.runner.turns import Usage
 
 
@@ -13,8 +12,8 @@ def with_cost(usage: Usage, dollars: float | None) -> Usage:
 
 
 def with_model_call(usage: Usage, update: Json) -> Usage:
-    """Qwen reports each call of its model on a chunk of the answer."""
-    if not (report := loose.table(update, "_meta", "usage")):
+    """Adds the tokens of one model call, which Qwen reports on a chunk of the answer."""
+    if not (report := get_dict(update, "_meta", "usage")):
         return usage
     return replace(
         usage,
@@ -25,8 +24,8 @@ def with_model_call(usage: Usage, update: Json) -> Usage:
 
 
 def with_result(usage: Usage, result: Json) -> Usage:
-    """The prompt's answer has the last word on tokens. Cached ones count as input, and thoughts as output."""
-    report = loose.table(result, "usage") or loose.table(result, "_meta", "quota", "token_count")
+    """Replaces the token counts with those in the prompt's result. Cached tokens are input, and thoughts are output."""
+    report = get_dict(result, "usage") or get_dict(result, "_meta", "quota", "token_count")
     with_cache = _sum(report, "inputTokens", "input_tokens", "cachedReadTokens", "cachedWriteTokens")
     with_thoughts = _sum(report, "outputTokens", "output_tokens", "thoughtTokens")
     if with_cache is None and with_thoughts is None:
@@ -45,5 +44,5 @@ def with_result(usage: Usage, result: Json) -> Usage:
 
 
 def _sum(report: Json, *keys: str) -> int | None:
-    counts = [count for key in keys if (count := loose.amount(report, key)) is not None]
+    counts = [count for key in keys if (count := get_amount(report, key)) is not None]
     return int(sum(counts)) if counts else None

@@ -1,4 +1,4 @@
-"""The values in which a runner speaks of checkouts."""
+"""The values that describe checkouts in calls to a runner."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -6,26 +6,28 @@ from enum import StrEnum
 
 @dataclass(frozen=True, slots=True)
 class Checkout:
-    """The hub stores this and hands it to every call."""
+    """Identifies one session's working files. The hub stores this and passes it to every runner call."""
 
     id: str
-    """Letters, digits and hyphens. The work is on the branch `nightdesk/ID`."""
+    """The id consists of letters, digits and hyphens. The work is on the branch `nightdesk/ID`."""
     workspace: str
     start: str | None = None
     """A branch or commit to start from and sync with, in place of the workspace's base."""
     base_commit: str | None = None
     """The last commit of the base that the checkout holds. None before the first `prepare`, and without git."""
     foreign: bool = False
-    """It holds a stranger's code, which runs only in the sandbox, with no `copy`, no `env` and a cache of its own."""
+    """Whether it holds untrusted code, which runs only in the sandbox, with no `copy`, no `env` and its own cache."""
     scratch: bool = False
-    """An empty folder with none of the workspace's files or `env`, for a turn that only thinks."""
+    """Whether it is an empty folder with none of the workspace's files or `env`, for a turn that only thinks."""
 
 
 @dataclass(frozen=True, slots=True)
 class Prepared:
+    """The result of making a checkout ready for work."""
+
     base_commit: str | None = None
     branch: str | None = None
-    """None where the session works in a plain or shared folder."""
+    """The work's branch, or None if the session works in a plain or shared folder."""
     notes: tuple[str, ...] = ()
     """Sentences for the thread, such as that the base could not be fetched. Each is given once."""
     secrets: tuple[str, ...] = ()
@@ -34,6 +36,8 @@ class Prepared:
 
 @dataclass(frozen=True, slots=True)
 class Snapshot:
+    """The result of saving a checkout: the commit that holds its work, and what has changed."""
+
     commit: str
     """The checkout's HEAD, or a commit on top of it that holds what is uncommitted."""
     tree: str
@@ -44,20 +48,20 @@ class Snapshot:
     base: str | None = None
     """The commit that `changed` is relative to."""
     files: str | None = None
-    """Names the saved copy of the files that git ignores. None if turns made none."""
+    """The id of the saved copy of the files that git ignores, or None if turns made no such files."""
     conflict: str | None = None
-    """A commit that holds the checkout as it is, with its conflict markers. The other fields are of the last save."""
+    """A commit that holds the checkout with its conflict markers. The other fields then describe the last save."""
 
 
 @dataclass(frozen=True, slots=True)
 class SavePoint:
-    """A state of the work to which it can be put back."""
+    """A saved state that the work can be restored to."""
 
     commit: str | None = None
     base: str | None = None
-    """With `commit`, None where there is no branch."""
+    """The base commit. Both this and `commit` are None if there is no branch."""
     files: str | None = None
-    """Names the saved copy of the files that no branch holds."""
+    """The id of the saved copy of the files that no branch holds."""
     conflict: str | None = None
 
 
@@ -67,12 +71,12 @@ class FolderSave:
 
     files: str
     limit: str = ""
-    """Where the folder is too large to save whole, the limit in words."""
+    """A description of the size limit, if the folder was too large to save completely."""
 
 
 @dataclass(frozen=True, slots=True)
 class Comparison:
-    """How a later save differs from an earlier one."""
+    """The differences between an earlier save and a later one."""
 
     differs: bool
     lost: tuple[str, ...] = ()
@@ -81,17 +85,19 @@ class Comparison:
 
 @dataclass(frozen=True, slots=True)
 class Undone:
-    """The result of putting work back."""
+    """The result of restoring work to an earlier save."""
 
     changed: tuple[str, ...]
     skipped: tuple[str, ...] = ()
     """Files that stay as they are, because someone has changed them since, or they were never saved."""
     notes: tuple[str, ...] = ()
-    """Sentences for the thread on what else is not as it was."""
+    """Sentences for the thread that say what else could not be restored."""
 
 
 @dataclass(frozen=True, slots=True)
 class FileChange:
+    """The number of lines that were added to and removed from one file."""
+
     name: str
     added: int
     removed: int
@@ -99,12 +105,16 @@ class FileChange:
 
 @dataclass(frozen=True, slots=True)
 class Diff:
+    """The differences between the work and its base commit."""
+
     files: tuple[FileChange, ...]
     patch: str | None
-    """A blob id. None when nothing differs."""
+    """The blob id of the patch, or None if nothing differs."""
 
 
 class SyncOutcome(StrEnum):
+    """The ways in which merging the base into a checkout can end."""
+
     UP_TO_DATE = "up_to_date"
     MERGED = "merged"
     CONFLICTED = "conflicted"
@@ -113,15 +123,19 @@ class SyncOutcome(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class SyncResult:
+    """The result of merging the base into a checkout."""
+
     outcome: SyncOutcome
     base: str
-    """Its name, such as `origin/main`."""
+    """The name of the base, such as `origin/main`."""
     base_commit: str
     conflicts: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
 class Retirement:
+    """The result of trying to remove a checkout from disk."""
+
     removed: bool
     reason: str = ""
-    """Why it was kept."""
+    """The reason why it was kept."""

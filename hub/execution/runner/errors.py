@@ -1,4 +1,4 @@
-"""Why a runner could not do what was asked."""
+"""The errors that a runner raises."""
 
 from enum import StrEnum
 
@@ -6,10 +6,12 @@ from hub.core.errors import NightdeskError
 
 
 class Failure(StrEnum):
+    """The reasons why a runner call or an agent's turn can fail."""
+
     AGENT_MISSING = "agent_missing"
     SIGNED_OUT = "signed_out"
     RATE_LIMITED = "rate_limited"
-    """Out of quota or credit, too."""
+    """This includes running out of quota or credit."""
     OUTAGE = "outage"
     """The model's service is overloaded or cannot be reached."""
     CONTEXT_FULL = "context_full"
@@ -24,7 +26,7 @@ class Failure(StrEnum):
 
 
 class RunnerError(NightdeskError):
-    """The text is one plain sentence with what to do, fit for the thread."""
+    """A runner call has failed. The text can be posted in the thread, and says what to do."""
 
     def __init__(self, failure: Failure, text: str) -> None:
         super().__init__(text)

@@ -1,4 +1,4 @@
-"""The values in which a runner is asked to take a monitor's reading."""
+"""The values with which a runner is asked to run a monitor's probe."""
 
 from dataclasses import dataclass
 
@@ -6,18 +6,22 @@ from hub.core.toolcalls import Effect, ToolCall
 from hub.execution.runner.checkouts import Checkout
 
 LONGEST_PROBE = 60
-"""Seconds."""
+"""The seconds that a probe may take."""
 LARGEST_READING = 2**20
-"""Bytes of a body's beginning, or of an output's end."""
+"""The most bytes that are kept, from the beginning of a response or the end of a command's output."""
 
 
 @dataclass(frozen=True, slots=True)
 class HttpProbe:
+    """A probe that gets a URL."""
+
     url: str
 
 
 @dataclass(frozen=True, slots=True)
 class CommandProbe:
+    """A probe that runs a shell command in a checkout."""
+
     checkout: Checkout
     command: str
 
@@ -27,7 +31,7 @@ Probe = HttpProbe | CommandProbe
 
 @dataclass(frozen=True, slots=True)
 class Assessment:
-    """A probe as the policy sees it."""
+    """What a probe would do, in the form that the policy judges."""
 
     call: ToolCall
     effects: tuple[Effect, ...]
@@ -36,6 +40,8 @@ class Assessment:
 
 @dataclass(frozen=True, slots=True)
 class ProbeResult:
+    """The response or the output that a probe got."""
+
     code: int | None
     """The HTTP status or the exit code. None if there was no answer, and then `text` says why."""
     text: str

@@ -1,4 +1,4 @@
-"""The seam between the hub and the machine where checkouts live and agents run.
+"""The interface between the hub and the machine where checkouts live and agents run.
 
 Every call is async, and every argument, result and error survives a trip through JSON.
 """
@@ -36,13 +36,13 @@ from hub.proof.report import Report
 
 
 class Runner(Protocol):
-    """Any call may raise `RunnerError`."""
+    """A runner manages checkouts, agents and the gate for the hub. Any call may raise `RunnerError`."""
 
     async def agents(self) -> tuple[AgentStatus, ...]:
-        """The configured agents, and whether each can start here. Starts none of them."""
+        """Returns the configured agents, and whether each can start here. It starts none of them."""
 
     async def prepare(self, checkout: Checkout) -> Prepared:
-        """Makes the checkout ready for work, or brings back a retired one. Nearly free when it is ready."""
+        """Makes the checkout ready for work, or restores a retired one. This is cheap if it is already ready."""
 
     async def save(
         self, checkout: Checkout, commit_message: str | None = None, during_turn: bool = False
@@ -54,45 +54,46 @@ class Runner(Protocol):
         """
 
     async def save_folder(self, checkout: Checkout) -> FolderSave | None:
-        """Keeps a copy of the working folder. None where there is a branch."""
+        """Saves a copy of the working folder. Returns None if the work is on a branch."""
 
-    async def compare_saves(self, checkout: Checkout, before: SavePoint, after: SavePoint) -> Comparison: ...
+    async def compare_saves(self, checkout: Checkout, before: SavePoint, after: SavePoint) -> Comparison:
+        """Returns whether two saves differ, and which files' changes the later one has lost."""
 
     async def undo(self, checkout: Checkout, before: SavePoint, after: SavePoint) -> Undone:
-        """Takes back what changed between two saves. The caller saves first, so that this can be undone too."""
+        """Reverts what changed between two saves. The caller saves first, so that this can be undone too."""
 
     async def diff(self, checkout: Checkout) -> Diff:
-        """Everything that differs from the base commit, committed or not. Safe during a turn."""
+        """Returns everything that differs from the base commit, committed or not. It is safe during a turn."""
 
     async def sync(self, checkout: Checkout, commit: str | None = None) -> SyncResult:
         """Fetches the base and merges it in. A commit that is given is merged instead, and becomes the base."""
 
     async def find_base(self, checkout: Checkout) -> str | None:
-        """The commit, freshly fetched, that a new checkout would start from. None where there is no branch."""
+        """Fetches and returns the commit that a new checkout would start from, or None if there is no branch."""
 
     async def place_branch(self, checkout: Checkout, commit: str) -> Snapshot:
-        """Makes saved work, from any checkout, the work of one that has a base commit and no folder yet."""
+        """Points the branch of a checkout that has a base commit and no folder yet at work saved from any checkout."""
 
     async def fingerprint(self, checkout: Checkout) -> str:
-        """Where there is no branch: a value that changes when a file of the working folder does."""
+        """Returns a value that changes when a file of the working folder does. It is for work with no branch."""
 
     async def changed_within(self, checkout: Checkout, seconds: float) -> bool:
-        """Where there is no branch: whether a file of the working folder was written or removed that recently."""
+        """Returns whether a working file was written or removed that recently. It is for work with no branch."""
 
     async def read_workspace_file(self, workspace: str, name: str) -> str | None:
-        """A blob id of a file as it now lies in the operator's own folder, or None. Links are not followed."""
+        """Returns the blob id of a file as it now is in the operator's own folder, or None. Links are not followed."""
 
     async def lay_files(self, checkout: Checkout, folder: str, files: tuple[File, ...]) -> tuple[str, ...]:
-        """Puts files where the agent can read them and git ignores them. Gives their names as the agent sees them."""
+        """Puts files where the agent can read them and git ignores them. Returns their names as the agent sees them."""
 
     async def remote(self, workspace: str) -> Remote | None:
-        """None where there is none, or where sessions have no branches."""
+        """Returns the workspace's git remote, or None if it has none or its sessions have no branches."""
 
     async def push(self, checkout: Checkout, commit: str) -> Pushed:
         """Moves the checkout's branch on the remote forward to that saved commit, with the operator's credentials."""
 
     async def merge(self, checkout: Checkout, commit: str) -> tuple[str, ...]:
-        """Merges a commit in and keeps the base. Gives the files in conflict, and then leaves the merge open."""
+        """Merges a commit in and keeps the base. Returns the files in conflict, and leaves the merge open if any."""
 
     async def fetch_change(self, workspace: str, ref: str, head: str, base: str) -> Change:
         """Fetches the remote's ref, which must hold the commit `head`, and its branch `base`."""
@@ -101,22 +102,22 @@ class Runner(Protocol):
         """Removes the checkout from disk, unless that would lose work."""
 
     async def read_file(self, checkout: Checkout, name: str, commit: str | None = None) -> str | None:
-        """The blob id of the file at that commit, or else as it is now. None if there is no such file.
+        """Returns the blob id of the file at that commit, or else as it is now, or None if there is no such file.
 
-        Refuses what lies outside the checkout, is not a regular file, or is larger than `LARGEST_FILE`.
+        It refuses what lies outside the checkout, is not a regular file, or is larger than `LARGEST_FILE`.
         """
 
     async def verify(self, request: VerifyRequest) -> Report:
         """Runs the gate on a fresh export. Pictures and the HTML report are blob ids. Cancelling ends everything."""
 
     async def assess_probe(self, probe: Probe) -> Assessment:
-        """What a monitor's probe would do, for the policy. Runs nothing."""
+        """Returns what a monitor's probe would do, for the policy. It runs nothing."""
 
     async def run_probe(self, probe: Probe) -> ProbeResult:
-        """Takes one reading, within `LONGEST_PROBE`. A command is confined as the checkout's agent would be."""
+        """Runs the probe once, within `LONGEST_PROBE`. A command is confined as the checkout's agent would be."""
 
     async def open_session(self, request: SessionRequest) -> OpenedSession:
-        """Has an agent ready for the session's next turn. Nearly free when it is warm."""
+        """Gets an agent ready for the session's next turn. This is cheap if the agent is still running."""
 
     async def close_session(self, session: str, forget: bool = False) -> None:
         """Ends the session's agent and all that it started. With `forget`, its agent home goes too."""
@@ -125,19 +126,22 @@ class Runner(Protocol):
         """Waits until something happens in any session between its turns. Each notice is given once."""
 
     async def open_late_turn(self, session: str, checkout: Checkout) -> LateTurn | None:
-        """What `start_turn` with no prompt would follow. None if there is nothing, or a prompt has taken it over."""
+        """Describes the turn that the agent began by itself, which `start_turn` with no prompt would follow.
+
+        Returns None if there is none, or if a prompt has taken it over.
+        """
 
     async def start_turn(self, request: TurnRequest) -> None:
         """Sends the prompt to the opened session. Repeating it for the same turn does nothing."""
 
     async def turn_events(self, turn: str, after: int) -> tuple[TurnEvent, ...]:
-        """Waits for events numbered above `after`, and lets go of the others. The last is `TurnEnded`."""
+        """Waits for events numbered above `after`, and discards the others. The last event is `TurnEnded`."""
 
     async def answer_permission(self, turn: str, request: str, answer: PermissionAnswer) -> None:
-        """Does nothing if the request is no longer open."""
+        """Answers a request for permission. It does nothing if the request is no longer open."""
 
     async def answer_question(self, turn: str, request: str, answers: tuple[QuestionAnswer, ...]) -> None:
-        """There are fewer answers than questions where nobody answered the rest."""
+        """Answers the agent's questions. There are fewer answers than questions if nobody answered the rest."""
 
     async def stop_turn(self, turn: str) -> None:
-        """Returns when the turn has ended: within seven seconds, whatever the agent does."""
+        """Stops the turn, and returns when it has ended. That takes at most seven seconds, whatever the agent does."""

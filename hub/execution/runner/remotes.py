@@ -1,17 +1,21 @@
-"""The values in which a runner speaks of a workspace's git remote."""
+"""The values that describe a workspace's git remote in calls to a runner."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True, slots=True)
 class Remote:
+    """A git remote of a workspace's repository."""
+
     name: str
     url: str
-    """Without any credentials."""
+    """The URL, without any credentials."""
 
 
 @dataclass(frozen=True, slots=True)
 class Pushed:
+    """The result of pushing a checkout's branch."""
+
     base: str
     """The remote's branch that the work is meant for."""
     theirs: str | None = None
@@ -20,8 +24,8 @@ class Pushed:
 
 @dataclass(frozen=True, slots=True)
 class Change:
-    """Someone else's proposal, fetched."""
+    """A pull request that has been fetched into the workspace's repository."""
 
     head: str
     base_commit: str
-    """Where it left its base."""
+    """The commit at which it branched off its base."""

@@ -1,4 +1,4 @@
-"""The values in which a runner speaks of agents and their turns."""
+"""The values that describe agents and their turns in calls to a runner."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -12,17 +12,19 @@ from hub.execution.runner.errors import Failure
 
 @dataclass(frozen=True, slots=True)
 class AgentStatus:
+    """Says whether a configured agent can start, and whether it is sandboxed."""
+
     name: str
     sandboxed: bool
     problem: str = ""
-    """Why it cannot start, with what to do."""
+    """The reason why it cannot start, and what to do."""
     warning: str = ""
-    """Such as why it runs with no sandbox, with what to do."""
+    """A warning with what to do, such as why it runs with no sandbox."""
 
 
 @dataclass(frozen=True, slots=True)
 class ToolServer:
-    """The hub's MCP server, over HTTP."""
+    """The address and token with which an agent reaches the hub's MCP server over HTTP."""
 
     name: str
     url: str
@@ -31,16 +33,20 @@ class ToolServer:
 
 @dataclass(frozen=True, slots=True)
 class SessionRequest:
+    """A request to get an agent ready for a session."""
+
     session: str
     agent: str
     checkout: Checkout
     resume: str | None = None
-    """The agent's own id for the conversation to go on with. None starts a fresh one, even where one is warm."""
+    """The agent's own id for the conversation to resume. None starts a fresh one, even if another is still open."""
     tools: ToolServer | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class OpenedSession:
+    """The result of opening a session with an agent."""
+
     agent_session: str
     remembers: bool
     """Whether the agent holds the conversation that `resume` named. If not, the hub must hand over."""
@@ -49,24 +55,30 @@ class OpenedSession:
 
 @dataclass(frozen=True, slots=True)
 class PromptImage:
+    """An image that is sent with a prompt."""
+
     blob: str
     media_type: str = "image/png"
 
 
 @dataclass(frozen=True, slots=True)
 class TurnRequest:
+    """A request to start a turn in an opened session."""
+
     turn: str
-    """Unique to one prompt of one attempt, so that nothing from an abandoned one can pass for it."""
+    """The id is unique to one prompt of one attempt, so that events of an abandoned one cannot be mistaken for it."""
     session: str
     prompt: str | None
     """None sends nothing, and follows what the agent has begun by itself: see `Runner.open_late_turn`."""
     pictures: tuple[PromptImage, ...] = ()
-    """Left out where the agent takes none."""
+    """These are left out if the agent does not accept images."""
     context: str = ""
-    """Stands before the prompt, unless that is one of the agent's slash commands."""
+    """This text is put before the prompt, unless the prompt is one of the agent's slash commands."""
 
 
 class NoticeKind(StrEnum):
+    """The things that can happen in a session between its turns."""
+
     ACTIVITY = "activity"
     """The agent has spoken, asked or spent money with no prompt open."""
     FILES = "files"
@@ -86,12 +98,12 @@ class Notice:
     kind: NoticeKind
     tasks: tuple[str, ...] = ()
     cause: str = ""
-    """Of a loss: how a sentence about it begins, such as `The agent ended`."""
+    """For `LOST`, the start of a sentence that gives the cause, such as `The agent ended`."""
 
 
 @dataclass(frozen=True, slots=True)
 class LateTurn:
-    """What an agent has begun with no prompt open."""
+    """Describes a late turn, which is work that an agent began by itself with no prompt open."""
 
     agent: str
     sandboxed: bool
@@ -100,13 +112,15 @@ class LateTurn:
 
 
 class PermissionAnswer(StrEnum):
+    """The hub's answer to an agent's request for permission."""
+
     ALLOW = "allow"
     DENY = "deny"
 
 
 @dataclass(frozen=True, slots=True)
 class Usage:
-    """Of one prompt alone. None means that the agent did not say."""
+    """The tokens and money that one prompt used. None means that the agent did not say."""
 
     input_tokens: int | None = None
     output_tokens: int | None = None
@@ -118,9 +132,11 @@ class Usage:
 
 
 class Ending(StrEnum):
+    """The ways in which a turn can end."""
+
     FINISHED = "finished"
     STOPPED = "stopped"
-    """By `stop_turn`, or by the agent after a denial."""
+    """The turn was stopped by `stop_turn`, or by the agent after a denial."""
     REFUSED = "refused"
     CUT_SHORT = "cut_short"
     """The agent reached its own limit of tokens or requests."""
@@ -129,6 +145,8 @@ class Ending(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class TextSaid:
+    """The agent wrote a piece of its answer."""
+
     number: int
     text: str
     type: Literal["text"] = "text"
@@ -136,6 +154,8 @@ class TextSaid:
 
 @dataclass(frozen=True, slots=True)
 class Thinking:
+    """The agent is thinking, or has moved to another step of its plan."""
+
     number: int
     step: str = ""
     """The current step of the agent's plan, where it shares one."""
@@ -144,7 +164,7 @@ class Thinking:
 
 @dataclass(frozen=True, slots=True)
 class ToolUsed:
-    """A call began or changed."""
+    """A tool call began or changed."""
 
     number: int
     call: ToolCall
@@ -153,13 +173,15 @@ class ToolUsed:
 
 @dataclass(frozen=True, slots=True)
 class PermissionAsked:
+    """The agent waits for permission to make a tool call."""
+
     number: int
     request: str
     call: ToolCall
     effects: tuple[Effect, ...] = ()
-    """Worked out by the runner, which alone can see the files."""
+    """The runner works these out, because it alone can see the files."""
     can_allow_once: bool = True
-    """If not, a yes reaches the agent as a no."""
+    """Whether the agent offers to allow just this call. If not, a yes reaches the agent as a no."""
     type: Literal["permission"] = "permission"
 
 
@@ -187,11 +209,13 @@ class UsageReported:
 
 @dataclass(frozen=True, slots=True)
 class TurnEnded:
+    """The turn is over. This is always its last event."""
+
     number: int
     ending: Ending
     failure: Failure | None = None
     detail: str = ""
-    """Of a failure: one plain sentence with what to do."""
+    """For a failure, one plain sentence that says what to do."""
     type: Literal["ended"] = "ended"
 
 

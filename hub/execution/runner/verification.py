@@ -1,4 +1,4 @@
-"""The values in which a runner is asked to judge work."""
+"""The values with which a runner is asked to verify work."""
 
 from dataclasses import dataclass
 
@@ -6,15 +6,20 @@ from hub.execution.runner.checkouts import Checkout
 from hub.proof.checks import Proof
 
 LARGEST_FILE = 50 * 2**20
-"""Bytes that `read_file` accepts."""
+"""The size in bytes of the largest file that `read_file` accepts."""
 
 
 @dataclass(frozen=True, slots=True)
 class VerifyRequest:
+    """A request to run the gate on a checkout's work."""
+
     checkout: Checkout
     proof: Proof
     commit: str | None
-    """A `Snapshot.commit`. None, where there is no branch, judges a copy of the folder less what git ignores."""
+    """A `Snapshot.commit`.
+
+    For work with no branch it is None, and the gate checks the files that git does not ignore.
+    """
     compare: bool = True
     """Whether to compare the routes with the checkout's base commit."""
     browser: bool = True

@@ -5,11 +5,11 @@ from hub.execution.acp.presets.codex import Codex
 from hub.execution.acp.presets.gemini import Gemini
 from hub.execution.acp.presets.kiro import Kiro
 from hub.execution.acp.presets.opencode import Opencode
-from hub.execution.acp.presets.preset import AnyProgram, Preset
+from hub.execution.acp.presets.preset import GenericPreset, Preset
 from hub.execution.acp.presets.qwen import Qwen
 
 _PRESETS = {"claude": Claude, "opencode": Opencode, "qwen": Qwen, "gemini": Gemini, "codex": Codex, "kiro": Kiro}
 
 
 def preset_for(name: str | None) -> Preset:
-    return _PRESETS[name]() if name else AnyProgram()
+    return _PRESETS[name]() if name else GenericPreset()

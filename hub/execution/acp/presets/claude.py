@@ -3,12 +3,12 @@
 import os
 from collections.abc import Mapping
 
-from hub.execution.acp import loose
+from hub.execution.acp.lenient_json import get_dict
 from hub.execution.acp.presets import claude_login
 from hub.execution.acp.presets.clouds import CLOUD_FOLDER, CLOUD_SWITCHES, cloud_setup, uses_a_cloud
 from hub.execution.acp.presets.configs import as_file, matching, pick, read_json
-from hub.execution.acp.presets.preset import Preset, Setup, Start
-from hub.execution.acp.sign_in.stores import Store
+from hub.execution.acp.presets.preset import AgentSetup, Preset, StartContext
+from hub.execution.acp.sign_in.stores import SignInStore
 
 _CARRIED_OVER = ("model", "effortLevel", "alwaysThinkingEnabled", "modelOverrides", "apiKeyHelper")
 _FORCED = {
@@ -19,7 +19,7 @@ _FORCED = {
     "disableSkillShellExecution": True,
 }
 _TIMERS = ("CronCreate", "CronDelete", "CronList", "ScheduleWakeup", "Monitor", "RemoteTrigger")
-"""These end with its process. Without them it uses the hub's schedules and watches, which outlast a restart."""
+"""These tools' timers end with Claude's process. Without them it uses the hub's schedules and watches, which last."""
 _OWN_WORKTREES = ("EnterWorktree", "ExitWorktree")
 """Work in a worktree of its own would be in no save, and no verdict would see it."""
 _BACKGROUND_REPORTS = ("session_state_changed", "background_tasks_changed")
@@ -32,6 +32,8 @@ _FORCED_ENV = {
 
 
 class Claude(Preset):
+    """The preset for Claude Code."""
+
     install = "npm install -g @agentclientprotocol/claude-agent-acp"
     sign_in = "claude-agent-acp --cli auth login"
     variables = ("ANTHROPIC_*", "CLAUDE_CODE_OAUTH_TOKEN", "AWS_BEARER_TOKEN_BEDROCK", *CLOUD_SWITCHES)
@@ -55,18 +57,18 @@ class Claude(Preset):
         }
     }
 
-    def sign_in_stores(self) -> Mapping[str, Store]:
+    def sign_in_stores(self) -> Mapping[str, SignInStore]:
         return {".claude/.credentials.json": claude_login.subscription()}
 
-    def set_up(self, start: Start) -> Setup:
-        theirs = read_json(claude_login.config_folder() / "settings.json")
-        their_env = {name: str(value) for name, value in loose.table(theirs, "env").items()}
-        env = matching(their_env, self.variables) | dict(start.env)
-        cloud = cloud_setup(start, their_env | dict(os.environ))
-        has_a_login = uses_a_cloud(env) or theirs.get("apiKeyHelper") or any(env.get(name) for name in _KEYS)
+    def set_up(self, start: StartContext) -> AgentSetup:
+        operator_settings = read_json(claude_login.config_folder() / "settings.json")
+        operator_env = {name: str(value) for name, value in get_dict(operator_settings, "env").items()}
+        env = matching(operator_env, self.variables) | dict(start.env)
+        cloud = cloud_setup(start, operator_env | dict(os.environ))
+        has_a_login = uses_a_cloud(env) or operator_settings.get("apiKeyHelper") or any(env.get(name) for name in _KEYS)
         if not has_a_login and (key := claude_login.console_key()):
             env["ANTHROPIC_API_KEY"] = key
-        return Setup(
-            files={".claude/settings.json": as_file(pick(theirs, _CARRIED_OVER) | _FORCED), **cloud.files},
+        return AgentSetup(
+            files={".claude/settings.json": as_file(pick(operator_settings, _CARRIED_OVER) | _FORCED), **cloud.files},
             env={**env, **cloud.env, **_FORCED_ENV, "CLAUDE_CONFIG_DIR": str(start.home / ".claude")},
         )

@@ -9,10 +9,9 @@ import unicodedata
 from contextlib import suppress
 from pathlib import Path
 
-from hub.execution.acp import loose
-from hub.execution.acp.loose import Json
+from hub.execution.acp.lenient_json import Json, get_dict, get_str
 from hub.execution.acp.presets.configs import operator_folder
-from hub.execution.acp.sign_in.stores import KeychainItem, SignInFile, Store
+from hub.execution.acp.sign_in.stores import KeychainItem, SignInFile, SignInStore
 
 STORAGE_VARIABLE = "CLAUDE_SECURESTORAGE_CONFIG_DIR"
 _CONFIG_VARIABLE = "CLAUDE_CONFIG_DIR"
@@ -24,8 +23,8 @@ def config_folder() -> Path:
     return operator_folder(_CONFIG_VARIABLE, ".claude")
 
 
-def subscription() -> Store:
-    """On macOS it is in the keychain, unless Claude had to fall back to the file."""
+def subscription() -> SignInStore:
+    """Returns the store of the subscription login. On macOS it is the keychain, unless Claude fell back to the file."""
     item = _keychain_item("-credentials")
     if _read_keychain(item):
         return item
@@ -33,13 +32,13 @@ def subscription() -> Store:
 
 
 def console_key() -> str:
-    """The API key of a Console login. Claude prefers a subscription to it, so it is empty where there is one."""
-    if loose.text(_read_table(subscription()), "claudeAiOauth", "accessToken"):
+    """Returns the API key of a Console login, or an empty string if there is a subscription, which Claude prefers."""
+    if get_str(_read_json(subscription()), "claudeAiOauth", "accessToken"):
         return ""
     if key := _read_keychain(_keychain_item("")):
         return key.decode(errors="replace")
     state = SignInFile(operator_folder(_CONFIG_VARIABLE, "") / ".claude.json")
-    return loose.text(_read_table(state), "primaryApiKey")
+    return get_str(_read_json(state), "primaryApiKey")
 
 
 def _storage_variable() -> str:
@@ -47,7 +46,7 @@ def _storage_variable() -> str:
 
 
 def _keychain_item(kind: str) -> KeychainItem:
-    """Each folder but the usual one has items of its own."""
+    """Returns Claude's keychain item. Each config folder but the default one has items of its own."""
     folder = unicodedata.normalize("NFC", os.environ.get(_storage_variable(), ""))
     suffix = f"-{hashlib.sha256(folder.encode()).hexdigest()[:8]}" if folder else ""
     return KeychainItem(f"Claude Code{kind}{suffix}")
@@ -67,7 +66,7 @@ def _has_keychain() -> bool:
     return sys.platform == "darwin"
 
 
-def _read_table(store: Store) -> Json:
+def _read_json(store: SignInStore) -> Json:
     with suppress(OSError, ValueError):
-        return loose.table(json.loads(store.read() or b"{}"))
+        return get_dict(json.loads(store.read() or b"{}"))
     return {}

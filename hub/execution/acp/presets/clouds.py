@@ -11,9 +11,9 @@ from pathlib import Path
 
 from hub.core.errors import InputError
 from hub.execution.acp.presets.configs import matching, read_text
-from hub.execution.acp.presets.preset import Setup, Start
+from hub.execution.acp.presets.preset import AgentSetup, StartContext
 
-_AWS_PLACE = ("AWS_REGION", "AWS_DEFAULT_REGION", "CLAUDE_CODE_SKIP_BEDROCK_AUTH")
+_AWS_REGION_SETTINGS = ("AWS_REGION", "AWS_DEFAULT_REGION", "CLAUDE_CODE_SKIP_BEDROCK_AUTH")
 _AWS_IDENTITY = ("AWS_PROFILE", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
 _VERTEX = ("CLOUD_ML_REGION", "VERTEX_REGION_*", "GOOGLE_CLOUD_PROJECT", "CLAUDE_CODE_SKIP_VERTEX_AUTH")
 _GOOGLE_KEY = "GOOGLE_APPLICATION_CREDENTIALS"
@@ -24,38 +24,38 @@ _AWS_CREDENTIALS = f"{CLOUD_FOLDER}aws-credentials"
 CLOUD_SWITCHES = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX")
 
 
-def cloud_setup(start: Start, operators: Mapping[str, str]) -> Setup:
-    """`operators` holds the variables with which the operator's own Claude runs."""
+def cloud_setup(start: StartContext, operator_env: Mapping[str, str]) -> AgentSetup:
+    """Returns the files and variables for the cloud in use. `operators` is the environment of the operator's Claude."""
     if matching(start.env, _AWS_IDENTITY):
-        # Parts of two identities make none.
-        operators = {name: value for name, value in operators.items() if name not in _AWS_IDENTITY}
-    known = {**operators, **start.env}
+        # The agent's settings name an AWS identity, and mixing in parts of the operator's would break it.
+        operator_env = {name: value for name, value in operator_env.items() if name not in _AWS_IDENTITY}
+    known = {**operator_env, **start.env}
     if _is_on(known.get("CLAUDE_CODE_USE_BEDROCK")):
         return _bedrock(start.home, known)
     if _is_on(known.get("CLAUDE_CODE_USE_VERTEX")):
         return _vertex(start, known)
-    return Setup()
+    return AgentSetup()
 
 
 def uses_a_cloud(env: Mapping[str, str]) -> bool:
     return any(_is_on(env.get(name)) for name in CLOUD_SWITCHES)
 
 
-def _bedrock(home: Path, known: Mapping[str, str]) -> Setup:
-    env = matching(known, _AWS_PLACE)
+def _bedrock(home: Path, known: Mapping[str, str]) -> AgentSetup:
+    env = matching(known, _AWS_REGION_SETTINGS)
     if known.get("AWS_BEARER_TOKEN_BEDROCK"):
-        return Setup(env=env)
+        return AgentSetup(env=env)
     env |= matching(known, _AWS_IDENTITY)
     if not env.get("AWS_PROFILE"):
-        return Setup(env=env)
+        return AgentSetup(env=env)
     config, credentials = _aws_profile(env["AWS_PROFILE"], known)
     env["AWS_CONFIG_FILE"] = str(home / _AWS_CONFIG)
     env["AWS_SHARED_CREDENTIALS_FILE"] = str(home / _AWS_CREDENTIALS)
-    return Setup({_AWS_CONFIG: config, _AWS_CREDENTIALS: credentials}, env)
+    return AgentSetup({_AWS_CONFIG: config, _AWS_CREDENTIALS: credentials}, env)
 
 
 def _aws_profile(name: str, known: Mapping[str, str]) -> tuple[bytes, bytes]:
-    """The operator's two files, cut down to that profile and those that it takes its keys from."""
+    """Returns the operator's AWS config and credentials, cut down to that profile and those it takes its keys from."""
     config = _read_ini(Path(known.get("AWS_CONFIG_FILE") or "~/.aws/config").expanduser())
     credentials = _read_ini(Path(known.get("AWS_SHARED_CREDENTIALS_FILE") or "~/.aws/credentials").expanduser())
     wanted: set[str] = set()
@@ -87,17 +87,17 @@ def _only(parser: configparser.RawConfigParser, titles: set[str]) -> bytes:
     return text.getvalue().encode()
 
 
-def _vertex(start: Start, known: Mapping[str, str]) -> Setup:
+def _vertex(start: StartContext, known: Mapping[str, str]) -> AgentSetup:
     env = matching(known, _VERTEX)
     if not known.get(_GOOGLE_KEY):
-        return Setup(env=env)
+        return AgentSetup(env=env)
     file = Path(known[_GOOGLE_KEY]).expanduser()
     if not file.is_absolute() and _GOOGLE_KEY in start.env:
-        return Setup(env=env)  # It names a file of the workspace.
+        return AgentSetup(env=env)  # It names a file of the workspace.
     if not file.is_file():
         raise InputError(f"{_GOOGLE_KEY} names {file}, which is not a file: correct it and send the message again.")
     env[_GOOGLE_KEY] = str(start.home / _GOOGLE_KEY_FILE)
-    return Setup({_GOOGLE_KEY_FILE: read_text(file).encode()}, env)
+    return AgentSetup({_GOOGLE_KEY_FILE: read_text(file).encode()}, env)
 
 
 def _is_on(value: str | None) -> bool:

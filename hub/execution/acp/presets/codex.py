@@ -6,10 +6,16 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from hub.core.errors import InputError
-from hub.execution.acp import loose
-from hub.execution.acp.loose import Json
-from hub.execution.acp.presets.configs import merge, operator_folder, parse_json, pick, read_text, unsafe
-from hub.execution.acp.presets.preset import Clues, Preset, Setup, Start
+from hub.execution.acp.lenient_json import Json, get_str
+from hub.execution.acp.presets.configs import (
+    merge,
+    operator_folder,
+    parse_json,
+    pick,
+    read_text,
+    unsafe_repository_error,
+)
+from hub.execution.acp.presets.preset import AgentSetup, Preset, StartContext, ToolCallInfo
 
 _INLINE = "CODEX_CONFIG"
 _CARRIED_OVER = ("model", "model_provider", "model_providers", "model_reasoning_effort")
@@ -29,6 +35,8 @@ That sandbox forbids writes to the checkout, and in some hosts cannot start insi
 
 
 class Codex(Preset):
+    """The preset for Codex."""
+
     install = "npm install -g @agentclientprotocol/codex-acp"
     sign_in = "codex login"
     variables = ("CODEX_API_KEY", "OPENAI_API_KEY", "OPENAI_BASE_URL")
@@ -42,24 +50,24 @@ class Codex(Preset):
     def sign_in_files(self) -> Mapping[str, Path]:
         return {".codex/auth.json": _operator_folder() / "auth.json"}
 
-    def set_up(self, start: Start) -> Setup:
+    def set_up(self, start: StartContext) -> AgentSetup:
         if start.folder:
             _refuse_own_settings(start.folder / ".codex")
-        theirs = pick(_read_config(_operator_folder()), _CARRIED_OVER)
-        config = merge(theirs, parse_json(start.env.get(_INLINE, ""), _INLINE))
+        operator_settings = pick(_read_config(_operator_folder()), _CARRIED_OVER)
+        config = merge(operator_settings, parse_json(start.env.get(_INLINE, ""), _INLINE))
         config = merge(config, {"features": {"hooks": False}})
         env = {_INLINE: json.dumps(config), "CODEX_HOME": str(start.home / ".codex")}
         # Signing in with a key would overwrite the operator's own sign-in.
         if {"CODEX_API_KEY", "OPENAI_API_KEY"} & start.env.keys() and not (_operator_folder() / "auth.json").exists():
             env["DEFAULT_AUTH_REQUEST"] = json.dumps({"methodId": "api-key"})
-        return Setup(
+        return AgentSetup(
             {".codex/config.toml": _PROFILE}, env | {"INITIAL_AGENT_MODE": self.asking_mode, "NO_BROWSER": "1"}
         )
 
-    def mcp_tool(self, clues: Clues) -> tuple[str, str] | None:
-        owner = loose.text(clues.raw, "server")
-        tool = loose.text(clues.raw, "tool")
-        return (owner, tool) if owner and tool and "command" not in clues.raw else None
+    def mcp_tool(self, call_info: ToolCallInfo) -> tuple[str, str] | None:
+        owner = get_str(call_info.raw, "server")
+        tool = get_str(call_info.raw, "tool")
+        return (owner, tool) if owner and tool and "command" not in call_info.raw else None
 
 
 def _operator_folder() -> Path:
@@ -67,9 +75,9 @@ def _operator_folder() -> Path:
 
 
 def _refuse_own_settings(folder: Path) -> None:
-    """The adapter trusts every repository."""
+    """Raises if the repository has Codex settings or rules, because the adapter trusts every repository."""
     if (folder / "rules").exists() or _read_config(folder).keys() - _HARMLESS:
-        raise unsafe("settings or rules in .codex")
+        raise unsafe_repository_error("settings or rules in .codex")
 
 
 def _read_config(folder: Path) -> Json:

@@ -8,8 +8,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from hub.core.errors import InputError
-from hub.execution.acp import loose
-from hub.execution.acp.loose import Json
+from hub.execution.acp.lenient_json import Json, get_dict
 
 _LARGEST_FILE = 2**20
 _STRING = r'("(?:[^"\\]|\\.)*+"?)'
@@ -34,15 +33,15 @@ def read_json(file: Path) -> Json:
 
 
 def parse_json(content: str, source: str) -> Json:
-    """With the comments and trailing commas that these agents accept."""
+    """Parses JSON, allowing the comments and trailing commas that these agents accept."""
     try:
-        return loose.table(json.loads(_TRAILING_COMMA.sub(r"\1", _COMMENT.sub(r"\1", content)).strip() or "{}"))
+        return get_dict(json.loads(_TRAILING_COMMA.sub(r"\1", _COMMENT.sub(r"\1", content)).strip() or "{}"))
     except ValueError as error:
         raise InputError(f"{source} is not valid JSON ({error}): correct it and send the message again.") from None
 
 
-def unsafe(what: str) -> InputError:
-    """For a repository's file that the agent would obey, and has no switch against."""
+def unsafe_repository_error(what: str) -> InputError:
+    """Builds the error for a repository's file that the agent would obey, and cannot be told to ignore."""
     advice = "remove that, or choose another agent with `!agent`"
     return InputError(f"The repository has {what}, with which the agent could act without asking: {advice}.")
 

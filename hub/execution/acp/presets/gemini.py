@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from hub.execution.acp import loose
+from hub.execution.acp.lenient_json import get_dict
 from hub.execution.acp.presets.configs import as_file, operator_folder, pick, read_json
-from hub.execution.acp.presets.preset import Clues, Preset, Setup, Start
+from hub.execution.acp.presets.preset import AgentSetup, Preset, StartContext, ToolCallInfo
 from hub.execution.acp.presets.trust import trusted_folders
 
 _SIGN_IN = (".gemini/gemini-credentials.json", ".gemini/oauth_creds.json", ".gemini/google_accounts.json")
@@ -14,6 +14,8 @@ _ASK_ALWAYS = b'[[rule]]\ntoolName = "*"\ndecision = "ask_user"\npriority = 999\
 
 
 class Gemini(Preset):
+    """The preset for Gemini CLI."""
+
     arguments = ("--acp",)
     install = "npm install -g @google/gemini-cli"
     sign_in = "gemini"
@@ -33,18 +35,18 @@ class Gemini(Preset):
         folder = operator_folder("GEMINI_CLI_HOME", "")
         return {name: folder / name for name in _SIGN_IN}
 
-    def set_up(self, start: Start) -> Setup:
-        theirs = read_json(operator_folder("GEMINI_CLI_HOME", "") / ".gemini/settings.json")
-        settings = pick(theirs, ("model", "modelConfigs")) | {
+    def set_up(self, start: StartContext) -> AgentSetup:
+        operator_settings = read_json(operator_folder("GEMINI_CLI_HOME", "") / ".gemini/settings.json")
+        settings = pick(operator_settings, ("model", "modelConfigs")) | {
             "security": {
-                "auth": loose.table(theirs, "security", "auth"),
+                "auth": get_dict(operator_settings, "security", "auth"),
                 "folderTrust": {"enabled": True},
                 "disableYoloMode": True,
             },
             "general": {"defaultApprovalMode": "default", "enableAutoUpdate": False},
             "hooksConfig": {"enabled": False},
         }
-        return Setup(
+        return AgentSetup(
             files={
                 ".gemini/settings.json": as_file(settings),
                 ".gemini/policies/nightdesk.toml": _ASK_ALWAYS,
@@ -53,7 +55,7 @@ class Gemini(Preset):
             env={"NO_BROWSER": "1"},
         )
 
-    def mcp_tool(self, clues: Clues) -> tuple[str, str] | None:
-        """A call's id begins with the name under which the model knows the tool."""
-        match = re.match(rf"mcp_{re.escape(clues.server)}_([\w-]+?)__", clues.id)
-        return (clues.server, match[1]) if clues.server and match else None
+    def mcp_tool(self, call_info: ToolCallInfo) -> tuple[str, str] | None:
+        """Reads the tool from the call's id, which begins with the name under which the model knows the tool."""
+        match = re.match(rf"mcp_{re.escape(call_info.server)}_([\w-]+?)__", call_info.id)
+        return (call_info.server, match[1]) if call_info.server and match else None

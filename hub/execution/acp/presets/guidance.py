@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from hub.execution.acp.presets.preset import Preset
-from hub.execution.acp.workplace import Workplace
+from hub.execution.acp.working_directory import WorkingDirectory
 
 _INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")
 _SKILLS = (".agents/skills", ".claude/skills")
@@ -17,11 +17,13 @@ _SKILLS = (".agents/skills", ".claude/skills")
 
 @dataclass(frozen=True)
 class Guidance:
+    """The instructions and skills that a repository has for agents."""
+
     instructions: str = ""
     skills: Mapping[str, bytes] = field(default_factory=dict)
-    """By their paths in a folder of skills."""
+    """The skills' files, by their paths in a folder of skills."""
 
-    def places(self, preset: Preset) -> tuple[str, ...]:
+    def home_paths(self, preset: Preset) -> tuple[str, ...]:
         return (preset.instructions_file, f"{preset.skills_folder}/") if preset.instructions_file else ()
 
     def files(self, preset: Preset) -> dict[str, bytes]:
@@ -31,12 +33,12 @@ class Guidance:
         return {preset.instructions_file: self.instructions.encode(), **skills}
 
 
-async def read_guidance(preset: Preset, place: Workplace) -> Guidance:
+async def read_guidance(preset: Preset, workdir: WorkingDirectory) -> Guidance:
     if not preset.instructions_file:
         return Guidance()
     names = (*_INSTRUCTIONS, *preset.own_instructions)
     folders = (*_SKILLS, *preset.own_skills)
-    base = await place.read_base((*names, *folders))
+    base = await workdir.read_base((*names, *folders))
     # One of these files is often a copy of another.
     texts = {base[name].decode("utf-8-sig", "replace").strip(): name for name in names if name in base}
     sections = [f"# The repository's {name}\n\n{text}\n" for text, name in texts.items() if text]

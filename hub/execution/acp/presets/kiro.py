@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from hub.execution.acp.presets.configs import as_file, pick, read_json, read_text, unsafe
-from hub.execution.acp.presets.preset import Clues, Preset, Setup, Start
+from hub.execution.acp.presets.configs import as_file, pick, read_json, read_text, unsafe_repository_error
+from hub.execution.acp.presets.preset import AgentSetup, Preset, StartContext, ToolCallInfo
 
 _AGENT = "nightdesk"
 _SIGN_IN = (".local/share/kiro-cli/data.sqlite3", "Library/Application Support/kiro-cli/data.sqlite3")
@@ -14,6 +14,8 @@ _MCP_TITLE = re.compile(r"(?:Running: )?@([\w-]+)/([\w-]+)")
 
 
 class Kiro(Preset):
+    """The preset for Kiro CLI."""
+
     arguments = ("acp", "--agent", _AGENT)
     install = "curl -fsSL https://cli.kiro.dev/install | bash"
     sign_in = "kiro-cli login"
@@ -26,11 +28,12 @@ class Kiro(Preset):
     def sign_in_files(self) -> Mapping[str, Path]:
         return {name: Path.home() / name for name in _SIGN_IN}
 
-    def set_up(self, start: Start) -> Setup:
+    def set_up(self, start: StartContext) -> AgentSetup:
         # A repository's agent wins over its user's of the same name.
-        for file in (start.folder / ".kiro/agents").glob("**/*") if start.folder else ():
+        agent_files = (start.folder / ".kiro/agents").glob("**/*") if start.folder else ()
+        for file in agent_files:
             if file.stem == _AGENT or _SAME_NAME.search(read_text(file)):
-                raise unsafe(f"a Kiro agent named {_AGENT}, in {file.name}")
+                raise unsafe_repository_error(f"a Kiro agent named {_AGENT}, in {file.name}")
         agent = {
             "name": _AGENT,
             "tools": ["*"],
@@ -41,9 +44,11 @@ class Kiro(Preset):
                 f"skill://{start.home / self.skills_folder}/*/SKILL.md",
             ],
         }
-        theirs = pick(read_json(Path.home() / ".kiro/settings/cli.json"), ("chat.defaultModel",))
-        return Setup({f".kiro/agents/{_AGENT}.json": as_file(agent), ".kiro/settings/cli.json": as_file(theirs)})
+        operator_settings = pick(read_json(Path.home() / ".kiro/settings/cli.json"), ("chat.defaultModel",))
+        return AgentSetup(
+            {f".kiro/agents/{_AGENT}.json": as_file(agent), ".kiro/settings/cli.json": as_file(operator_settings)}
+        )
 
-    def mcp_tool(self, clues: Clues) -> tuple[str, str] | None:
-        match = _MCP_TITLE.fullmatch(clues.title)
+    def mcp_tool(self, call_info: ToolCallInfo) -> tuple[str, str] | None:
+        match = _MCP_TITLE.fullmatch(call_info.title)
         return (match[1], match[2]) if match else None

@@ -8,9 +8,16 @@ from collections.abc import Mapping
 from functools import reduce
 from pathlib import Path
 
-from hub.execution.acp import loose
-from hub.execution.acp.presets.configs import merge, operator_folder, parse_json, pick, read_json, unsafe
-from hub.execution.acp.presets.preset import Clues, Preset, Setup, Start
+from hub.execution.acp.lenient_json import get_dict
+from hub.execution.acp.presets.configs import (
+    merge,
+    operator_folder,
+    parse_json,
+    pick,
+    read_json,
+    unsafe_repository_error,
+)
+from hub.execution.acp.presets.preset import AgentSetup, Preset, StartContext, ToolCallInfo
 
 _INLINE = "OPENCODE_CONFIG_CONTENT"
 _CONFIGS = ("opencode.json", "opencode.jsonc")
@@ -21,6 +28,8 @@ _PERMISSION = {"*": "ask", "task": "deny"}
 
 
 class Opencode(Preset):
+    """The preset for opencode."""
+
     arguments = ("acp",)
     install = "npm install -g opencode-ai"
     sign_in = "opencode auth login"
@@ -42,21 +51,21 @@ class Opencode(Preset):
             ".local/share/opencode/auth.json": operator_folder("XDG_DATA_HOME", ".local/share") / "opencode/auth.json"
         }
 
-    def set_up(self, start: Start) -> Setup:
+    def set_up(self, start: StartContext) -> AgentSetup:
         if start.folder:
             _refuse_plugins(start.folder)
         folder = operator_folder("XDG_CONFIG_HOME", ".config") / "opencode"
-        theirs = [pick(read_json(folder / name), _CARRIED_OVER) for name in _CONFIGS]
-        config = reduce(merge, [*theirs, parse_json(start.env.get(_INLINE, ""), _INLINE)])
+        operator_settings = [pick(read_json(folder / name), _CARRIED_OVER) for name in _CONFIGS]
+        config = reduce(merge, [*operator_settings, parse_json(start.env.get(_INLINE, ""), _INLINE)])
         config = merge(config, {"autoupdate": False, "share": "disabled"})
         # Its rules for one of its own agents come after the general ones, and the last rule wins.
         config["permission"] = _PERMISSION
-        for agent in map(loose.table, loose.table(config, "agent").values()):
+        for agent in map(get_dict, get_dict(config, "agent").values()):
             agent.pop("permission", None)
             agent.pop("tools", None)
         content = json.dumps(config)
         keys = {name for name in re.findall(r"\{env:(\w+)\}", content) if name in os.environ and name not in start.env}
-        return Setup(
+        return AgentSetup(
             # It writes the first where it is missing, and fails where it cannot.
             files={".config/opencode/.gitignore": b"", ".opencode/.gitignore": b""},
             env={name: os.environ[name] for name in keys}
@@ -73,15 +82,15 @@ class Opencode(Preset):
             },
         )
 
-    def mcp_tool(self, clues: Clues) -> tuple[str, str] | None:
-        match = re.fullmatch(rf"{re.escape(clues.server)}_([\w-]+)", clues.title)
-        return (clues.server, match[1]) if clues.server and match else None
+    def mcp_tool(self, call_info: ToolCallInfo) -> tuple[str, str] | None:
+        match = re.fullmatch(rf"{re.escape(call_info.server)}_([\w-]+)", call_info.title)
+        return (call_info.server, match[1]) if call_info.server and match else None
 
 
 def _refuse_plugins(folder: Path) -> None:
-    """opencode runs a repository's plug-ins even with its project config, and plug-ins too, switched off."""
+    """Raises if the repository has plug-ins. opencode runs them even with project config and plug-ins switched off."""
     own = folder / ".opencode"
     code = [file for name in _PLUGINS for file in (own / name).glob("*.[jt]s")]
-    configs = [place / name for place in (folder, own) for name in _CONFIGS]
+    configs = [parent / name for parent in (folder, own) for name in _CONFIGS]
     if found := code or [file for file in configs if any(pick(read_json(file), _PLUGINS).values())]:
-        raise unsafe(f"an opencode plug-in in {found[0].relative_to(folder)}")
+        raise unsafe_repository_error(f"an opencode plug-in in {found[0].relative_to(folder)}")

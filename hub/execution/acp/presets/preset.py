@@ -1,44 +1,51 @@
-"""What a preset can say about its agent."""
+"""The base class of presets, which hold what the hub knows about a particular agent."""
 
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from hub.execution.acp.loose import Json
-from hub.execution.acp.sign_in.stores import SignInFile, Store
+from hub.execution.acp.lenient_json import Json
+from hub.execution.acp.sign_in.stores import SignInFile, SignInStore
 
 
 @dataclass(frozen=True)
-class Start:
+class StartContext:
+    """The home, working folder and environment in which an agent is about to start."""
+
     home: Path
     folder: Path | None
-    """None for a shared process."""
+    """The working folder, or None for a shared process."""
     env: Mapping[str, str]
 
 
 @dataclass(frozen=True)
-class Setup:
+class AgentSetup:
+    """The files and environment variables that a preset gives its agent."""
+
     files: Mapping[str, bytes] = field(default_factory=dict)
-    """By their paths in the agent's home, where they are read-only."""
+    """The files by their paths in the agent's home, where they are read-only."""
     env: Mapping[str, str] = field(default_factory=dict)
-    """These win over the operator's own."""
+    """These variables override the operator's own."""
 
 
 @dataclass(frozen=True)
-class Clues:
-    """To which tool a call is."""
+class ToolCallInfo:
+    """The parts of a tool call from which a preset can tell which MCP tool it is for."""
 
     id: str
     title: str
-    """The first that it had."""
+    """The first title that the call had."""
     raw: Json
     server: str
     """The name of the hub's MCP server, or empty."""
 
 
 class Preset:
-    """Paths are relative to the agent's home."""
+    """A preset says how to start, configure and understand one kind of agent.
+
+    Paths are relative to the agent's home.
+    """
 
     arguments: tuple[str, ...] = ()
     install = ""
@@ -51,7 +58,7 @@ class Preset:
     """Where the agent looks for its user's instructions. Empty if it is left to read the repository's itself."""
     skills_folder = ""
     own_instructions: tuple[str, ...] = ()
-    """Files of a repository that only this agent reads, like the next."""
+    """This and `own_skills` name the files of a repository that only this agent reads."""
     own_skills: tuple[str, ...] = ()
     session_meta: Json = {}
     asking_mode = ""
@@ -61,7 +68,7 @@ class Preset:
     starts_helpers = False
     """Whether it starts lasting processes of its own, such as language servers. They are no background work."""
     preferred_mode = ""
-    """Used in place of that one where the agent offers it."""
+    """The mode to use in place of `asking_mode`, if the agent offers it."""
     sign_in_variable = ""
     """A variable that moves its sign-in, and its lock on renewing, to another folder."""
     temporary_folder = ""
@@ -80,23 +87,28 @@ class Preset:
     """Whether it asks about one call in stages, so that a yes holds for the same question under the same id."""
 
     def sign_in_files(self) -> Mapping[str, Path]:
-        """The operator's file for each path."""
+        """Returns the operator's sign-in file for each path in the agent's home."""
         return {}
 
-    def sign_in_stores(self) -> Mapping[str, Store]:
-        """Where the operator keeps the sign-in for each path. May block."""
+    def sign_in_stores(self) -> Mapping[str, SignInStore]:
+        """Returns where the operator keeps the sign-in for each path in the agent's home. This call may block."""
         return {name: SignInFile(file) for name, file in self.sign_in_files().items()}
 
-    def set_up(self, start: Start) -> Setup:
-        """May block, to read the operator's own settings."""
-        return Setup()
+    def set_up(self, start: StartContext) -> AgentSetup:
+        """Returns the agent's settings files and variables.
 
-    def mcp_tool(self, clues: Clues) -> tuple[str, str] | None:
-        """The names of the server and the tool, if the call is to one."""
-        match = re.fullmatch(r"mcp__([\w-]+?)__([\w-]+)", clues.title)
+        This call may block, to read the operator's own settings.
+        """
+        return AgentSetup()
+
+    def mcp_tool(self, call_info: ToolCallInfo) -> tuple[str, str] | None:
+        """Returns the names of the server and the tool, or None if the call is not to an MCP tool."""
+        match = re.fullmatch(r"mcp__([\w-]+?)__([\w-]+)", call_info.title)
         return (match[1], match[2]) if match else None
 
 
-class AnyProgram(Preset):
+class GenericPreset(Preset):
+    """The preset for an agent that the hub knows nothing about."""
+
     titles_hold_commands = True
     keeps_ids_apart = False

@@ -3,15 +3,17 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from hub.execution.acp import loose
+from hub.execution.acp.lenient_json import get_dict
 from hub.execution.acp.presets.configs import as_file, operator_folder, pick, read_json
-from hub.execution.acp.presets.preset import Preset, Setup, Start
+from hub.execution.acp.presets.preset import AgentSetup, Preset, StartContext
 from hub.execution.acp.presets.trust import trusted_folders
 
 _SYSTEM_SETTINGS = ".qwen/nightdesk.json"
 
 
 class Qwen(Preset):
+    """The preset for Qwen Code."""
+
     arguments = ("--acp", "--approval-mode", "default")
     install = "npm install -g @qwen-code/qwen-code"
     sign_in = "qwen"
@@ -26,10 +28,10 @@ class Qwen(Preset):
     def sign_in_files(self) -> Mapping[str, Path]:
         return {".qwen/oauth_creds.json": _operator_folder() / "oauth_creds.json"}
 
-    def set_up(self, start: Start) -> Setup:
-        theirs = read_json(_operator_folder() / "settings.json")
-        settings = pick(theirs, ("$version", "model", "modelProviders", "env")) | {
-            "security": {"auth": loose.table(theirs, "security", "auth"), "folderTrust": {"enabled": True}},
+    def set_up(self, start: StartContext) -> AgentSetup:
+        operator_settings = read_json(_operator_folder() / "settings.json")
+        settings = pick(operator_settings, ("$version", "model", "modelProviders", "env")) | {
+            "security": {"auth": get_dict(operator_settings, "security", "auth"), "folderTrust": {"enabled": True}},
             # With tool search on, MCP tools are called through another tool.
             "tools": {"approvalMode": "default", "toolSearch": {"enabled": False}},
             # These run after a turn, and write files unasked.
@@ -41,7 +43,7 @@ class Qwen(Preset):
             "general": {"enableAutoUpdate": False},
             "privacy": {"usageStatisticsEnabled": False},
         }
-        return Setup(
+        return AgentSetup(
             files={
                 _SYSTEM_SETTINGS: as_file(settings),
                 ".qwen/settings.json": as_file(settings),

@@ -1,10 +1,10 @@
 """Folder trust, which Gemini CLI has and Qwen Code inherited."""
 
-from hub.execution.acp.loose import Json
-from hub.execution.acp.presets.preset import Start
+from hub.execution.acp.lenient_json import Json
+from hub.execution.acp.presets.preset import StartContext
 
 
-def trusted_folders(start: Start, own_folder: str) -> Json:
+def trusted_folders(start: StartContext, own_folder: str) -> Json:
     """Distrust makes these agents ignore a repository's settings, but the hub's MCP server too.
 
     So a folder is trusted only while it holds nothing that they would load.

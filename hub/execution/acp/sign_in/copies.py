@@ -15,14 +15,14 @@ _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 
 
 @dataclass(frozen=True)
-class CopyFile:
+class SignInCopy:
     """The file `name` under `folder`. No link below the folder is followed, as the agent may have made it."""
 
     folder: Path
     name: str
 
     def read(self) -> bytes | None:
-        """None where there is no ordinary file of a sign-in's size."""
+        """Returns the content, or None unless it is a regular file that is small enough to be a sign-in."""
         try:
             with self._parent(make=False) as parent:
                 descriptor = os.open(self._last, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=parent)

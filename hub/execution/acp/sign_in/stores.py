@@ -1,4 +1,4 @@
-"""The places where the operator's own agent keeps its sign-in. Every method here blocks."""
+"""The files and keychain items in which the operator's own agent keeps its sign-in. Every method here blocks."""
 
 import errno
 import getpass
@@ -31,7 +31,10 @@ class SignInFile:
         return self.path.exists()
 
     def can_be_copied(self) -> bool:
-        """A folder or a database has to be shared as it is. A file that does not exist yet can be copied later."""
+        """Returns False for a folder or a database, which must be shared as it is.
+
+        A missing file can be copied later.
+        """
         if not self.path.exists():
             return self.path.suffix != ".sqlite3"
         if not self.path.is_file() or self.path.stat().st_size > LARGEST_SIGN_IN:
@@ -74,7 +77,7 @@ class KeychainItem:
         return _output(done).strip()
 
     def write(self, content: bytes) -> None:
-        # On one line, as `security` prints a value with line breaks in hexadecimal.
+        # The value is put on one line, as `security` prints a value with line breaks in hexadecimal.
         secret = content.replace(b"\n", b"").hex()
         words = ["add-generic-password", "-U", "-a", getpass.getuser(), "-s", self.service, "-X", secret]
         line = " ".join(f'"{word}"' for word in words) + "\n"
@@ -85,16 +88,16 @@ class KeychainItem:
             _output(_security(words))
 
 
-Store = SignInFile | KeychainItem
+SignInStore = SignInFile | KeychainItem
 
 
-def parse_store(text: str) -> Store:
-    """The reverse of `str`."""
+def parse_store(text: str) -> SignInStore:
+    """Returns the store for which `str` gave this text."""
     return KeychainItem(text.removeprefix(_KEYCHAIN)) if text.startswith(_KEYCHAIN) else SignInFile(Path(text))
 
 
 def replace_file(file: Path, content: bytes) -> None:
-    """Whole or not at all. An existing file keeps its mode, and a new one is private."""
+    """Replaces the file atomically. An existing file keeps its mode, and a new one is private."""
     descriptor, name = tempfile.mkstemp(dir=file.parent, prefix=f".{file.name}.")
     draft = Path(name)
     try:

@@ -1,4 +1,4 @@
-"""Finding, and freshly fetching, the commit that work starts from."""
+"""Finds the commit that work starts from, and fetches it if it is on a remote."""
 
 import asyncio
 import itertools
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from hub.core.markup import beginning
 from hub.execution.runner.errors import RunnerError
-from hub.execution.runner.local.git import Git, checkout_error, complaint
+from hub.execution.runner.local.git import Git, checkout_error, git_error_text
 
 FETCH = ("fetch", "--quiet", "--no-tags", "--no-prune", "--no-recurse-submodules", "--no-write-fetch-head")
 FETCH_TIMEOUT = 60
@@ -18,24 +18,28 @@ _NAME = re.compile(r"(?![-+])[^\x00-\x20\x7f:?*\[\\]{1,250}")
 
 @dataclass(frozen=True)
 class Base:
+    """The commit that work starts from, and the name under which it was asked for."""
+
     name: str
     commit: str
     refs: tuple[str, ...] = ()
-    """The names under which a checkout knows it."""
+    """The refs that point to the commit inside a checkout."""
     stale: str = ""
-    """Why it could not be fetched."""
+    """The reason why the fetch failed, or empty if the commit is up to date."""
 
 
-class Bases:
+class BaseResolver:
+    """Resolves the name of a base to a commit of one repository, and fetches it where needed."""
+
     def __init__(self, git: Git) -> None:
         self._git = git
         self._fetching = asyncio.Lock()
-        self._moments = itertools.count()
+        self._sequence = itertools.count()
         self._fetched: dict[str, tuple[int, str]] = {}
 
     async def find(self, name: str | None) -> Base:
-        """A local branch, a remote one with or without its remote's name, a tag or a commit. None means HEAD."""
-        name = name or await self._current()
+        """Resolves a local branch, a remote branch with or without its remote, a tag or a commit. None means HEAD."""
+        name = name or await self._current_branch()
         if not _NAME.fullmatch(name):
             raise checkout_error(
                 f"{beginning(name, 80)!r} cannot be the name of a branch or commit. Check its spelling."
@@ -61,7 +65,10 @@ class Bases:
         )
 
     async def _fetch_commit(self, remotes: list[str], name: str) -> str | None:
-        """One that a CI run names has often not been fetched yet. Asked for by its id, a fork's would come too."""
+        """Fetches the remotes' branches to find a commit, such as one that a CI run names.
+
+        The commit is not fetched by its id, because that would also find commits that are only in a fork.
+        """
         for remote in remotes:
             branches = f"+refs/heads/*:refs/remotes/{remote}/*"
             async with self._fetching:
@@ -71,7 +78,7 @@ class Bases:
                 return commit
         return None
 
-    async def _current(self) -> str:
+    async def _current_branch(self) -> str:
         if not (commit := await self._git.commit_of("HEAD")):
             raise checkout_error(
                 f"The repository at {self._git.folder} has no commit to start from. Make a first commit, or set "
@@ -84,14 +91,17 @@ class Bases:
         return (await self._git.attempt("symbolic-ref", "--quiet", ref)).stdout.decode().strip() or ref
 
     async def _fetch(self, remote: str, ref: str) -> str:
-        """Returns why it failed, if it did. Callers that wait together share one fetch, or one failure."""
-        asked = next(self._moments)
+        """Fetches the ref, and returns the error text or an empty string.
+
+        Callers that wait together share one fetch.
+        """
+        asked = next(self._sequence)
         async with self._fetching:
             as_of, problem = self._fetched.get(ref, (-1, ""))
             if as_of < asked:
-                began = next(self._moments)
+                began = next(self._sequence)
                 problem = await self._try_fetch(remote, ref)
-                self._fetched[ref] = (next(self._moments) if problem else began, problem)
+                self._fetched[ref] = (next(self._sequence) if problem else began, problem)
         return problem
 
     async def _try_fetch(self, remote: str, ref: str) -> str:
@@ -101,4 +111,4 @@ class Bases:
             done = await self._git.attempt(*FETCH, "--refmap=", "--", remote, refspec, timeout=FETCH_TIMEOUT)
         except RunnerError:
             return f"{remote} did not answer within {FETCH_TIMEOUT} seconds"
-        return complaint(done.stderr) if done.code else ""
+        return git_error_text(done.stderr) if done.code else ""

@@ -1,4 +1,4 @@
-"""A checkout's folder and record: made, repaired, brought back and removed. The caller takes one step at a time."""
+"""Creates, repairs, restores and removes a checkout's folder and its record."""
 
 import asyncio
 import os
@@ -10,7 +10,7 @@ from hub.core.markup import code_span
 from hub.execution.runner.checkouts import Checkout
 from hub.execution.runner.local import copies, layout
 from hub.execution.runner.local.bases import Base
-from hub.execution.runner.local.file_saves import FileSaves, as_text
+from hub.execution.runner.local.file_saves import FolderSaver, as_text
 from hub.execution.runner.local.files import parent_inside, remove_if_empty, remove_tree
 from hub.execution.runner.local.git import Git, checkout_error
 from hub.execution.runner.local.locks import clear_checkout_locks
@@ -21,60 +21,64 @@ from hub.execution.runner.local.workspace import Repository, Workspace
 from hub.sandbox.confinement import Confinement
 
 _ABANDONED_LOCK = 60
-"""Seconds after which a lock in the checkout is taken for that of a command that was stopped."""
+"""Seconds after which a git lock file in the checkout is assumed to be left by a command that was killed."""
 UNFINISHED = ".unfinished"
-"""The suffix of a folder that is being made or removed. One without it is always whole."""
+"""The suffix of a folder that is being created or removed. A folder without it is always complete."""
 
 
 class CheckoutFolder:
-    """Where one checkout lies on disk."""
+    """Manages one checkout's folder and record on disk. The caller must not run two calls at once."""
 
-    def __init__(self, checkout: Checkout, workspace: Workspace, repository: Repository, vault: CheckoutRefs) -> None:
+    def __init__(self, checkout: Checkout, workspace: Workspace, repository: Repository, refs: CheckoutRefs) -> None:
         self.checkout = checkout
         self._workspace = workspace
         self._source = repository.source
         self._bases = repository.bases
-        self._vault = vault
-        self.root = workspace.machine.home.checkouts / checkout.id
+        self._refs = refs
+        self.root = workspace.context.home.checkouts / checkout.id
         self.confinement = Confinement((self.root, workspace.cache), self._source.objects)
-        self.ignored = FileSaves(self.root, workspace.machine.saved_files, workspace.machine.home.root)
+        self.ignored_files = FolderSaver(self.root, workspace.context.saved_files, workspace.context.home.root)
         self._record: CheckoutRecord | None = None
         self.was_on_disk = False
         """Whether this process has found or made the folder, and not removed it since."""
 
-    async def ready(self) -> CheckoutRecord:
-        """Present, with the copies in it, `setup` run, and the ignored files that earlier turns made."""
-        record = await self.present()
+    async def ensure_ready(self) -> CheckoutRecord:
+        """Ensures that the folder exists, has the `copy` files, has run `setup`, and has the saved ignored files."""
+        record = await self.ensure_exists()
         if record.set_up_began and not record.set_up:
             record = await self._start_over(record)
         settings = self._workspace.settings
         if entries := [entry for entry in settings.copied if entry not in record.considered]:
             await copies.copy_in(self._source, entries, self.root, record)
-            await self.keep(record)
+            await self.write_record(record)
         if settings.setup and not record.set_up:
             await self._set_up(record, settings.setup)
         if record.is_unused:
             with suppress(FileNotFoundError):
-                listing = await asyncio.to_thread(self._workspace.machine.saved_files.listing, record.files)
-                await asyncio.to_thread(self.ignored.write_all, listing)
-            await self.change(record, is_unused=False)
+                listing = await asyncio.to_thread(self._workspace.context.saved_files.listing, record.files)
+                await asyncio.to_thread(self.ignored_files.write_all, listing)
+            await self.update_record(record, is_unused=False)
         return record
 
-    async def present(self) -> CheckoutRecord:
-        record = await self.recall()
+    async def ensure_exists(self) -> CheckoutRecord:
+        """Creates the folder if it is missing, from the last save if there is one."""
+        record = await self.load_record()
         if not (record and await self.is_on_disk()):
-            record = await self._make(record)
+            record = await self._create(record)
         elif not self.was_on_disk:
-            await self._repair(record)
+            await self._repair_after_restart(record)
         self.was_on_disk = True
         return record
 
-    async def folder(self) -> Path:
-        """The workspace's folder in the checkout. An agent may have removed it, or put a link in its place."""
+    async def workspace_folder(self) -> Path:
+        """Returns the workspace's folder inside the checkout.
+
+        An agent may have removed it or replaced it with a link.
+        """
         return await asyncio.to_thread(self._make_folder)
 
-    async def inspect(self, record: CheckoutRecord) -> None:
-        """Fixes, before a turn, what would keep the agent from using git."""
+    async def repair_git(self, record: CheckoutRecord) -> None:
+        """Fixes, before a turn, whatever would keep the agent from using git."""
         await asyncio.to_thread(clear_checkout_locks, self.root, _ABANDONED_LOCK)
         if not await asyncio.to_thread(os.path.isfile, self.root / ".git/HEAD"):
             await self.rebuild_git(record)
@@ -82,50 +86,53 @@ class CheckoutFolder:
     async def rebuild_git(self, record: CheckoutRecord) -> None:
         """Replaces a `.git` that is gone or broken with one at the last save. The working files stay."""
         await self._require_base(record)
-        draft = await self._lay_out(record, self.root)
+        draft = await self._build_draft(record, self.root)
         await asyncio.to_thread(copies.hide_from_git, draft, record.copies)
         note = "The checkout's `.git` was gone or broken, so it was rebuilt from the last save. Its files were kept."
         if await asyncio.to_thread(os.path.lexists, self.root / ".git"):
             note += f" The old one is in {code_span(str(await self.set_aside('.git')))}."
-        await self.change(record, notes=[*record.notes, note], objects=str(self._source.objects[0]))
+        await self.update_record(record, notes=[*record.notes, note], objects=str(self._source.objects[0]))
         await asyncio.to_thread((draft / ".git").rename, self.root / ".git")
         await asyncio.to_thread(remove_tree, draft)
 
     async def save_ignored(self, record: CheckoutRecord, names: list[str]) -> None:
-        """Keeps a copy of the files that turns made and git does not take. `setup` and `copy` make theirs again."""
+        """Saves the files that turns made and git ignores. Files from `setup` and `copy` can be made again."""
 
         def is_work(name: str, status: os.stat_result) -> bool:
             return name not in record.copies and not record.set_up_began <= status.st_ctime_ns < record.set_up_ended
 
         if record.is_unused or not (names or record.files):
             return
-        saved = await asyncio.to_thread(self.ignored.save, names, is_work)
+        saved = await asyncio.to_thread(self.ignored_files.save, names, is_work)
         unsaved = [as_text(name) for name in saved.left_out]
-        await self.change(record, files=saved.listing if saved.has_files else None, unsaved=unsaved)
+        await self.update_record(record, files=saved.listing if saved.has_files else None, unsaved=unsaved)
 
     async def set_aside(self, name: str) -> Path:
-        """Moves a file or folder out of the checkout, and returns its new place. An empty name is the whole."""
+        """Moves a file or folder out of the checkout, and returns its new path.
+
+        An empty name moves the whole checkout.
+        """
         return await asyncio.to_thread(self._set_aside, name)
 
-    async def change(self, record: CheckoutRecord, **values: object) -> None:
-        """Writes the record, if any of the values is new."""
+    async def update_record(self, record: CheckoutRecord, **values: object) -> None:
+        """Sets the record's fields, and writes it to disk if any of them has changed."""
         if any(getattr(record, name) != value for name, value in values.items()):
             for name, value in values.items():
                 setattr(record, name, value)
-            await self.keep(record)
+            await self.write_record(record)
 
-    async def recall(self) -> CheckoutRecord | None:
-        """From memory, from disk, or else from what the hub and the repository know. None for a new checkout."""
+    async def load_record(self) -> CheckoutRecord | None:
+        """Loads the record from memory or disk, or else rebuilds it from the refs. Returns None for a new checkout."""
         if not self._record:
             stored = await asyncio.to_thread(CheckoutRecord.read, self.root.with_suffix(".json"))
-            if not stored and (await self.is_on_disk() or await self._vault.work() or self.checkout.base_commit):
-                base = self.checkout.base_commit or await self._vault.base()
+            if not stored and (await self.is_on_disk() or await self._refs.read_work() or self.checkout.base_commit):
+                base = self.checkout.base_commit or await self._refs.read_base()
                 stored = CheckoutRecord(base_name=self.checkout.start or "", base=base) if base else None
             self._record = self._record or stored
         return self._record
 
-    async def begin(self) -> CheckoutRecord:
-        """The record of a new checkout."""
+    async def new_record(self) -> CheckoutRecord:
+        """Fetches the base and returns the record for a new checkout, without writing it."""
         base = await self.fresh_base()
         record = CheckoutRecord(base_name=base.name, base=base.commit, base_refs=list(base.refs))
         if base.stale:
@@ -135,7 +142,7 @@ class CheckoutFolder:
             )
         return record
 
-    async def keep(self, record: CheckoutRecord) -> None:
+    async def write_record(self, record: CheckoutRecord) -> None:
         self._record = record
         await asyncio.to_thread(record.write, self.root.with_suffix(".json"))
 
@@ -148,35 +155,38 @@ class CheckoutFolder:
 
     async def fresh_base(self, default: str | None = None) -> Base:
         base = await self._bases.find(self.checkout.start or self._workspace.settings.base or default)
-        await self._source.complete(base.commit)
+        await self._source.fetch_missing_files(base.commit)
         return base
 
     async def remove(self) -> None:
         self.was_on_disk = False
-        doomed = self.root.with_suffix(UNFINISHED)
-        await asyncio.to_thread(remove_tree, doomed)
-        await asyncio.to_thread(self.root.rename, doomed)
-        await asyncio.to_thread(remove_tree, doomed)
+        trash = self.root.with_suffix(UNFINISHED)
+        await asyncio.to_thread(remove_tree, trash)
+        await asyncio.to_thread(self.root.rename, trash)
+        await asyncio.to_thread(remove_tree, trash)
 
     async def _set_up(self, record: CheckoutRecord, command: str) -> None:
-        await self.change(record, set_up_began=await asyncio.to_thread(self._file_time))
-        await self._workspace.set_up(command, await self.folder(), self.confinement, record.secrets)
+        await self.update_record(record, set_up_began=await asyncio.to_thread(self._file_time))
+        await self._workspace.set_up(command, await self.workspace_folder(), self.confinement, record.secrets)
         record.copies = await asyncio.to_thread(copies.digests, self.root, record.copies)
         ignored = (await read_status(await self.git())).ignored
         record.set_up_made = [name for name in ignored if name not in record.copies and name == as_text(name)]
-        await self.change(record, set_up=True, set_up_ended=await asyncio.to_thread(self._file_time))
+        await self.update_record(record, set_up=True, set_up_ended=await asyncio.to_thread(self._file_time))
 
     async def _start_over(self, record: CheckoutRecord) -> CheckoutRecord:
-        """A `setup` failed or was cut off. Few can run again on what they left, so the folder is made anew."""
+        """Recreates the folder after `setup` failed or was interrupted, as few scripts can resume a partial run."""
         if record.is_unused:
             await self.remove()
         else:
-            place = code_span(str(await self.set_aside("")))
-            note = f"`setup` did not finish, so the checkout was rebuilt from the last save. The old one is in {place}."
-            await self.change(record, notes=[*record.notes, note])
-        return await self._make(record)
+            destination = code_span(str(await self.set_aside("")))
+            note = (
+                "`setup` did not finish, so the checkout was rebuilt from the last save. "
+                f"The old one is in {destination}."
+            )
+            await self.update_record(record, notes=[*record.notes, note])
+        return await self._create(record)
 
-    async def _make(self, earlier: CheckoutRecord | None) -> CheckoutRecord:
+    async def _create(self, earlier: CheckoutRecord | None) -> CheckoutRecord:
         if not await asyncio.to_thread(remove_if_empty, self.root):
             raise checkout_error(
                 f"{self.root} holds files but is no checkout of this repository. Start afresh with !new."
@@ -184,36 +194,44 @@ class CheckoutFolder:
         if earlier:
             await self._require_base(earlier)
         else:
-            earlier = await self.begin()
+            earlier = await self.new_record()
         kept = {"base_name", "base", "base_refs", "former_base", "branch_at", "theirs", "files", "notes"}
         record = CheckoutRecord(
             **earlier.model_dump(include=kept), objects=str(self._source.objects[0]), is_unused=True
         )
-        await self._vault.hold_base(record.base)
-        draft = await self._lay_out(record, None)
-        await self.keep(record)
+        await self._refs.set_base(record.base)
+        draft = await self._build_draft(record, None)
+        await self.write_record(record)
         await asyncio.to_thread(draft.rename, self.root)
         return record
 
-    async def _lay_out(self, record: CheckoutRecord, files: Path | None) -> Path:
-        """Makes a `.git` at the last save in a draft folder. The files go there too, unless `files` has them."""
+    async def _build_draft(self, record: CheckoutRecord, files: Path | None) -> Path:
+        """Creates a `.git` at the last save in a draft folder, and returns that folder.
+
+        The working files are checked out there too, unless `files` names a folder that already has them.
+        """
         draft = self.root.with_suffix(UNFINISHED)
         await asyncio.to_thread(remove_tree, draft)
         await asyncio.to_thread(draft.mkdir, parents=True)
         files = files or draft
         git = await self._workspace.git(files, files, draft / ".git", Confinement((draft, files), self._source.objects))
         base = Base(record.base_name, record.base, tuple(record.base_refs))
-        work = await self._vault.work() or record.base
-        await layout.lay_out(git, draft, self._source, base, self._vault.branch, work, await self._vault.head_of(work))
+        work = await self._refs.read_work() or record.base
+        await layout.init_git_dir(
+            git, draft, self._source, base, self._refs.branch, work, await self._refs.head_of(work)
+        )
         return draft
 
-    async def _repair(self, record: CheckoutRecord) -> None:
-        """Once in a hub's life, when no agent can be at work here yet."""
+    async def _repair_after_restart(self, record: CheckoutRecord) -> None:
+        """Clears git's locks and relinks the object store.
+
+        It runs once per hub process, before any agent works here.
+        """
         await asyncio.to_thread(clear_checkout_locks, self.root)
         if record.objects != str(self._source.objects[0]):
             await self._require_base(record)
-            await asyncio.to_thread(layout.borrow, self.root, self._source)
-            await self.change(record, objects=str(self._source.objects[0]))
+            await asyncio.to_thread(layout.link_object_store, self.root, self._source)
+            await self.update_record(record, objects=str(self._source.objects[0]))
 
     def _make_folder(self) -> Path:
         folder = self.root / self._source.prefix
@@ -226,15 +244,15 @@ class CheckoutFolder:
         return folder
 
     def _set_aside(self, name: str) -> Path:
-        home = self._workspace.machine.home
+        home = self._workspace.context.home
         home.set_aside.mkdir(exist_ok=True)
-        place = Path(tempfile.mkdtemp(prefix=f"{self.checkout.id}-", dir=home.set_aside))
+        destination = Path(tempfile.mkdtemp(prefix=f"{self.checkout.id}-", dir=home.set_aside))
         with parent_inside(self.root.parent, f"{self.root.name}/{name}", create=False) as (folder, leaf):
-            os.rename(leaf, place / leaf, src_dir_fd=folder)
-        return place / leaf
+            os.rename(leaf, destination / leaf, src_dir_fd=folder)
+        return destination / leaf
 
     def _file_time(self) -> int:
-        """The time that the file system would give a file now. It lags behind the system's clock."""
+        """Returns the time that the file system would give a file now. It lags behind the system's clock."""
         with tempfile.TemporaryFile(dir=self.root.parent) as file:
             return os.fstat(file.fileno()).st_ctime_ns
 

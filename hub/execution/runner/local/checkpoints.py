@@ -1,4 +1,4 @@
-"""A checkout's saved state, and the objects behind it, in a form that can go to another machine."""
+"""Transfers a checkout's saved state, and the git objects behind it, between machines."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,14 +14,14 @@ _MOST_TREES = 3
 
 @dataclass(frozen=True, slots=True)
 class Checkpoint:
-    """All that it takes, with the objects, to make the checkout again."""
+    """The saved state of a checkout. Together with the git objects, it is enough to recreate the checkout."""
 
     base_name: str
     base: ObjectId
     base_refs: tuple[str, ...] = ()
     former_base: ObjectId | None = None
     work: ObjectId | None = None
-    """None until the first save."""
+    """The latest saved commit, or None until the first save."""
     notes: tuple[str, ...] = ()
 
     @property
@@ -30,13 +30,13 @@ class Checkpoint:
 
 
 async def present(git: Git, objects: list[str]) -> list[str]:
-    """Those of the objects that the repository has."""
+    """Returns those of the objects that the repository has."""
     answers = await git("cat-file", "--batch-check", stdin="".join(f"{name}\n" for name in objects).encode())
     return [line.split()[0] for line in answers.splitlines() if not line.endswith(" missing")]
 
 
 async def pack(git: Git, wanted: list[str], held: list[str], file: Path) -> None:
-    """Writes all that the wanted objects reach, but for what the held ones do. Both must be present."""
+    """Packs all objects reachable from `wanted` and not from `held`. The repository must have both."""
     # Git would otherwise send again the files of a held commit that is no ancestor of a wanted one.
     lines = [*wanted, *(f"^{name}" for name in held), *(f"^{name}^{{tree}}" for name in held[-_MOST_TREES:])]
     listing = "".join(f"{line}\n" for line in lines).encode()
@@ -44,10 +44,10 @@ async def pack(git: Git, wanted: list[str], held: list[str], file: Path) -> None
 
 
 async def keep_pack(git: Git, file: Path) -> None:
-    """Takes the objects in as one pack, which suits a repository's whole history."""
+    """Imports the objects as one pack, which suits a repository's whole history."""
     await git.script('exec git index-pack --stdin <"$1"', str(file))
 
 
 async def unpack(git: Git, file: Path) -> None:
-    """Takes in only the objects that are new, each as a file, so that many saves do not make many packs."""
+    """Imports only the new objects, each as a file, so that many saves do not make many packs."""
     await git.script('exec git -c core.fsync=objects -c core.fsyncMethod=batch unpack-objects -q <"$1"', str(file))

@@ -1,4 +1,4 @@
-"""The untracked files, such as `.env`, that a workspace hands to each checkout."""
+"""Copies the untracked files that a workspace's `copy` setting names, such as `.env`, into each checkout."""
 
 import asyncio
 import hashlib
@@ -27,7 +27,7 @@ _HARMLESS = re.compile(r"\d{1,7}|(?:en|dis)abled|localhost|\w+://[^/@\s]+/?[a-z/
 
 async def copy_in(source: Source, entries: Sequence[str], folder: Path, record: CheckoutRecord) -> None:
     """Copies what the checkout lacks, and notes in the record what it did and could not do."""
-    listed = {entry: await asyncio.to_thread(_list, source, entry) for entry in entries}
+    listed = {entry: await asyncio.to_thread(_files_of_entry, source, entry) for entry in entries}
     files = list(dict.fromkeys(itertools.chain(*listed.values())))
     if len(files) + len(record.copies) > MOST_FILES:
         raise checkout_error(f"`copy` names more than {MOST_FILES} files. Name fewer, and let `setup` make the rest.")
@@ -37,24 +37,24 @@ async def copy_in(source: Source, entries: Sequence[str], folder: Path, record: 
             record.notes.append(f"{entry} is named in `copy`, but the workspace has no such file.")
         elif tracked.issuperset(found):
             record.notes.append(f"{entry} is named in `copy`, but git tracks it, so the committed one is used.")
-    await asyncio.to_thread(_place, source.root, [file for file in files if file not in tracked], folder, record)
+    await asyncio.to_thread(_copy_files, source.root, [file for file in files if file not in tracked], folder, record)
     record.considered += entries
 
 
-def put_back(root: Path, folder: Path, record: CheckoutRecord) -> None:
-    """Copies again those that a turn has deleted. Blocks."""
+def restore_deleted(root: Path, folder: Path, record: CheckoutRecord) -> None:
+    """Copies the files again that a turn has deleted. This call blocks."""
     if missing := [file for file in record.copies if not os.path.lexists(folder / file)]:
-        _place(root, missing, folder, record)
+        _copy_files(root, missing, folder, record)
 
 
 def digests(folder: Path, files: Iterable[str]) -> dict[str, str]:
-    """A file that is gone or unreadable has an empty one."""
+    """Returns the SHA-256 of each file, or an empty string for one that is missing or unreadable."""
     contents = ((file, read_inside(folder, file, LARGEST_FILE)) for file in files)
     return {file: "" if content is None else hashlib.sha256(content).hexdigest() for file, content in contents}
 
 
 def secrets_in(root: Path, entries: Iterable[str]) -> list[str]:
-    """The values in the named dotenv files that look secret, by their name or their shape."""
+    """Returns the values in the named dotenv files that look secret, by their name or their shape."""
     files = (file for entry in entries for file in itertools.islice(files_under(root, entry), MOST_FILES))
     found: list[str] = []
     for file in files:
@@ -72,12 +72,12 @@ def _secret_values(text: str) -> Iterable[str]:
             yield from [value] if _RANDOM.fullmatch(value) else sorted(secrets_among([(name, value)]))
 
 
-def _list(source: Source, entry: str) -> list[str]:
+def _files_of_entry(source: Source, entry: str) -> list[str]:
     return [source.prefix + file for file in itertools.islice(files_under(source.workspace, entry), MOST_FILES + 1)]
 
 
-def _place(root: Path, files: Sequence[str], folder: Path, record: CheckoutRecord) -> None:
-    placed = []
+def _copy_files(root: Path, files: Sequence[str], folder: Path, record: CheckoutRecord) -> None:
+    copied = []
     for file in files:
         try:
             status = (root / file).stat()
@@ -86,11 +86,11 @@ def _place(root: Path, files: Sequence[str], folder: Path, record: CheckoutRecor
                 continue
             if not os.path.lexists(folder / file):
                 write_inside(folder, file, (root / file).read_bytes(), status.st_mode & 0o777)
-            placed.append(file)
+            copied.append(file)
         except OSError as error:
             record.notes.append(f"{file} could not be copied into the checkout: {error.strerror}.")
-    record.copies |= digests(folder, placed)
-    record.secrets = list(dict.fromkeys((*record.secrets, *secrets_in(root, placed))))
+    record.copies |= digests(folder, copied)
+    record.secrets = list(dict.fromkeys((*record.secrets, *secrets_in(root, copied))))
     hide_from_git(folder, record.copies)
 
 

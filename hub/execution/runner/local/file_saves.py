@@ -1,4 +1,4 @@
-"""Saving a folder's files without git, and taking back what changed between two such saves. All of it blocks."""
+"""Saves a folder's files without git, and reverts the changes between two such saves. All calls here block."""
 
 import os
 import shutil
@@ -11,14 +11,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from hub.execution.runner.local.files import BY_PRODUCTS, parent_inside
+from hub.execution.runner.local.files import GENERATED_FOLDERS, parent_inside
 from hub.store.saved_files import Entry, Listing, SavedFiles
 
 MOST_FILES = 50_000
 MOST_BYTES = 2**30
-_CACHE_SIGNS = ("pyvenv.cfg", "CACHEDIR.TAG")
+_CACHE_MARKERS = ("pyvenv.cfg", "CACHEDIR.TAG")
 """A folder with one of these is a Python environment or a cache, whatever its name."""
-_SETTLED = 2 * 10**9
+_SETTLE_TIME = 2 * 10**9
 """Nanoseconds. A file that was written more recently could change again with no change to its times."""
 _DRAFT = ".nightdesk-restoring"
 
@@ -26,26 +26,26 @@ Filter = Callable[[str, os.stat_result], bool]
 
 
 @dataclass(frozen=True)
-class FileSave:
+class FileSaveResult:
     """The result of saving a folder."""
 
     listing: str
     has_files: bool
     left_out: tuple[str, ...]
-    """Files past the limits, or that could not be read. Of very many, only the first."""
+    """Files that were over the limits or could not be read. Only the first 100 of each kind are listed."""
     is_too_large: bool
 
 
 @dataclass
-class Reverted:
-    """The names of what was put back or removed, and of what had to stay as it is."""
+class RevertResult:
+    """The result of a revert: the files that were restored or removed, and those that had to stay as they are."""
 
     changed: list[str] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
 
 
-class FileSaves:
-    """The saves of one folder. Only a file whose size or times have changed is read again."""
+class FolderSaver:
+    """Saves and reverts one folder. It reads a file again only if its size or times have changed."""
 
     def __init__(self, root: Path, store: SavedFiles, hub_home: Path) -> None:
         self._root = root
@@ -56,25 +56,25 @@ class FileSaves:
         self._stored: dict[str, tuple[tuple[int, ...], Entry]] = {}
         self._lock = threading.Lock()
 
-    def save(self, tops: Sequence[str] = ("",), is_wanted: Filter = lambda name, status: True) -> FileSave:
-        """Saves what lies at or under `tops`, but for dependencies and caches."""
+    def save(self, tops: Sequence[str] = ("",), is_wanted: Filter = lambda name, status: True) -> FileSaveResult:
+        """Saves the files at or under `tops`, except for dependencies and caches."""
         # A thread runs on when its caller is cancelled, so the callers' own lock is not enough.
         with self._lock:
             return self._save(tops, is_wanted)
 
-    def revert(self, before: Listing, after: Listing) -> Reverted:
-        """Takes back what changed from one save to the other. What has changed again since then is left alone."""
+    def revert(self, before: Listing, after: Listing) -> RevertResult:
+        """Reverts the changes from `before` to `after`. A file that has changed again since then is left alone."""
         with self._lock:
             return self._revert(before, after)
 
     def write_all(self, listing: Listing) -> None:
-        """Brings a save's files into a folder that was made anew."""
+        """Writes all of a save's files into a newly created folder."""
         with self._lock:
             for name, entry in sorted(listing.entries.items()):
                 with suppress(NotADirectoryError, IsADirectoryError):
                     self._write(name, entry)
 
-    def _save(self, tops: Sequence[str], is_wanted: Filter) -> FileSave:
+    def _save(self, tops: Sequence[str], is_wanted: Filter) -> FileSaveResult:
         if not (self._last_digest and self._store.touch(self._last_digest)):
             self._last_digest = None
             self._stored = {}
@@ -83,14 +83,14 @@ class FileSaves:
         entries: dict[str, Entry] = {}
         past_limit: list[str] = []
         unreadable: list[str] = []
-        room = MOST_BYTES
+        bytes_left = MOST_BYTES
         # What the last save held comes first, so that a flood of new files cannot push it out.
         for name in sorted(found, key=lambda name: (name not in known, _size(found[name]))):
-            if len(entries) == MOST_FILES or _size(found[name]) > room:
+            if len(entries) == MOST_FILES or _size(found[name]) > bytes_left:
                 past_limit.append(name)
             elif entry := self._entry(name, found[name]):
                 entries[name] = entry
-                room -= _size(found[name])
+                bytes_left -= _size(found[name])
             elif os.path.lexists(self._root / name):
                 unreadable.append(name)
         self._stored = {name: stored for name, stored in self._stored.items() if name in entries}
@@ -99,16 +99,18 @@ class FileSaves:
             self._last_digest = self._store.put_listing(listing)
             self._last = listing
         has_files = any(entry.kind != "folder" for entry in entries.values())
-        return FileSave(self._last_digest, has_files, tuple(past_limit[:100] + unreadable[:100]), bool(past_limit))
+        return FileSaveResult(
+            self._last_digest, has_files, tuple(past_limit[:100] + unreadable[:100]), bool(past_limit)
+        )
 
-    def _revert(self, before: Listing, after: Listing) -> Reverted:
-        result = Reverted()
+    def _revert(self, before: Listing, after: Listing) -> RevertResult:
+        result = RevertResult()
         differing = [
             name for name in before.entries | after.entries if before.entries.get(name) != after.entries.get(name)
         ]
         wanted = []
         for name in sorted(differing):
-            now = self._present(name)
+            now = self._current_entry(name)
             if now == before.entries.get(name) or (name not in before.entries and _is_git_object(name)):
                 continue
             # A file that an incomplete save lacks may have been there all along.
@@ -116,8 +118,9 @@ class FileSaves:
                 result.skipped.append(name)
             else:
                 wanted.append(name)
-        # Git rewrites its index when it only looks. So that goes back with the branch, unless the branch stays.
-        if not any(_names_a_commit(name) for name in result.skipped):
+        # Even read-only git commands rewrite the index. So it is restored with the branch, unless the branch is
+        # skipped.
+        if not any(_is_git_ref(name) for name in result.skipped):
             wanted += [name for name in result.skipped if _is_git_index(name) and name in before.entries]
         # The deepest go first, and folders are made before what is in them.
         for name in reversed(wanted):
@@ -129,15 +132,19 @@ class FileSaves:
             if entry := before.entries.get(name):
                 with suppress(NotADirectoryError, IsADirectoryError, PermissionError):
                     self._write(name, entry)
-            is_done = self._present(name) == entry
-            if (entry or after.entries[name]).kind != "folder":
-                (result.changed if is_done else result.skipped).append(name)
+            is_done = self._current_entry(name) == entry
+            if (entry or after.entries[name]).kind == "folder":
+                continue
+            if is_done:
+                result.changed.append(name)
+            else:
+                result.skipped.append(name)
         return result
 
     def _walk(
         self, tops: Sequence[str], known: Collection[str], is_wanted: Filter
     ) -> Iterator[tuple[str, os.stat_result]]:
-        """Stops looking at new names once there are too many to save."""
+        """Yields each name to save with its status. It skips new names once there are too many to save."""
         waiting = deque(tops)
         new = 0
         while waiting:
@@ -149,30 +156,38 @@ class FileSaves:
                 status = path.lstat() if name else path.stat()
                 if stat.S_ISDIR(status.st_mode):
                     inside = os.listdir(path)  # noqa: PTH208 (only the names are needed)
-                    if name and self._is_by_product(path, inside):
+                    if name and self._is_generated(path, inside):
                         continue
                     waiting.extend(f"{name}/{each}" if name else each for each in sorted(inside))
             except (FileNotFoundError, NotADirectoryError, PermissionError):
                 continue
             is_ordinary = stat.S_IFMT(status.st_mode) in (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK)
             if name and is_ordinary and (name in known or is_wanted(name, status)):
-                new += name not in known
+                if name not in known:
+                    new += 1
                 yield name, status
 
-    def _is_by_product(self, folder: Path, inside: list[str]) -> bool:
+    def _is_generated(self, folder: Path, inside: list[str]) -> bool:
         if folder.name == ".git":
             return False
-        return folder.name in BY_PRODUCTS or folder == self._hub_home or any(sign in inside for sign in _CACHE_SIGNS)
+        return (
+            folder.name in GENERATED_FOLDERS
+            or folder == self._hub_home
+            or any(sign in inside for sign in _CACHE_MARKERS)
+        )
 
     def _entry(self, name: str, status: os.stat_result) -> Entry | None:
-        """Stores the content, if it is new. None for what cannot be read."""
+        """Returns the listing's entry for a name, and stores the content if it is new.
+
+        Returns None if it is unreadable.
+        """
         mode = status.st_mode & 0o777
         if stat.S_ISDIR(status.st_mode):
             return Entry("folder", mode, "")
         stamp = (status.st_ino, status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
         if (stored := self._stored.get(name)) and stored[0] == stamp:
             return stored[1]
-        is_settled = time.time_ns() - status.st_ctime_ns > _SETTLED
+        is_settled = time.time_ns() - status.st_ctime_ns > _SETTLE_TIME
         try:
             with parent_inside(self._root, name, create=False) as (folder, leaf):
                 if stat.S_ISLNK(status.st_mode):
@@ -188,8 +203,11 @@ class FileSaves:
             self._stored[name] = (stamp, entry)
         return entry
 
-    def _present(self, name: str) -> Entry | None:
-        """What has that name now. A file that cannot be saved gives an entry that equals no saved one."""
+    def _current_entry(self, name: str) -> Entry | None:
+        """Returns the entry for what has that name now.
+
+        A file that cannot be saved gets one that equals no saved entry.
+        """
         try:
             status = (self._root / name).lstat()
         except OSError:
@@ -215,7 +233,7 @@ class FileSaves:
                 finally:
                     os.close(inner)
                 return
-            # Written beside it and renamed, so that a kill leaves either the old file or the new one.
+            # The file is written under another name and renamed, so that a crash leaves either the old or the new one.
             with suppress(FileNotFoundError):
                 os.unlink(_DRAFT, dir_fd=folder)
             if entry.kind == "link":
@@ -234,7 +252,7 @@ class FileSaves:
 
 
 def removed_between(before: Listing, after: Listing) -> list[str]:
-    """The files whose content is nowhere any more, because they were deleted. A renamed file is not among them."""
+    """Returns the files that were deleted between two saves. A renamed file does not count."""
     contents = {entry.content for entry in after.entries.values()}
     return [
         name
@@ -244,18 +262,18 @@ def removed_between(before: Listing, after: Listing) -> list[str]:
 
 
 def differ(before: Listing, after: Listing) -> bool:
-    """Whether anything changed but the files that git rewrites when it only looks at a repository."""
+    """Returns whether anything changed, other than the files that read-only git commands rewrite."""
     changed = before.entries.items() ^ after.entries.items()
-    return any(not _in_git(name) or _names_a_commit(name) for name, _ in changed)
+    return any(not _in_git(name) or _is_git_ref(name) for name, _ in changed)
 
 
-def for_people(names: Iterable[str]) -> tuple[str, ...]:
-    """Without git's own files, and as text that JSON can carry."""
+def display_names(names: Iterable[str]) -> tuple[str, ...]:
+    """Returns the names to show to a person: without git's own files, and as text that JSON can carry."""
     return tuple(as_text(name) for name in names if not _in_git(name))
 
 
 def as_text(name: str) -> str:
-    """A file's name, with escapes for the bytes that are no UTF-8."""
+    """Returns a file's name with escapes for the bytes that are not UTF-8."""
     return os.fsencode(name).decode(errors="backslashreplace")
 
 
@@ -263,7 +281,7 @@ def _in_git(name: str) -> bool:
     return "/.git/" in f"/{name}"
 
 
-def _names_a_commit(name: str) -> bool:
+def _is_git_ref(name: str) -> bool:
     return "/.git/refs/heads/" in f"/{name}" or f"/{name}".endswith("/.git/HEAD")
 
 
@@ -272,7 +290,7 @@ def _is_git_index(name: str) -> bool:
 
 
 def _is_git_object(name: str) -> bool:
-    """Later commits may be built on it, so it is never removed."""
+    """Later commits may be built on a git object, so a revert never removes one."""
     return "/.git/objects/" in f"/{name}"
 
 

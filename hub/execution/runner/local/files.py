@@ -1,4 +1,7 @@
-"""Reading and writing, from outside the sandbox, in folders where an agent may have laid links. All of it blocks."""
+"""Reads and writes files from outside the sandbox, in folders where an agent may have planted symbolic links.
+
+All calls here block.
+"""
 
 import hashlib
 import os
@@ -13,7 +16,7 @@ SENT_FILES = ".nightdesk-files"
 MOST_BASE_FILES = 200
 LARGEST_BASE_FILE = 256 * 2**10
 _LARGEST_NAMED_FILE = 8 * 2**20
-BY_PRODUCTS = {
+GENERATED_FOLDERS = {
     SENT_FILES,
     ".git",
     "node_modules",
@@ -37,7 +40,7 @@ BY_PRODUCTS = {
 
 
 def read_inside(root: Path, name: str, limit: int) -> bytes | None:
-    """None unless it is a regular file within the limit, reached through no link."""
+    """Reads a regular file. Returns None if it is anything else, is over the limit, or is behind a symbolic link."""
     try:
         with parent_inside(root, name, create=False) as (folder, leaf):
             descriptor = os.open(leaf, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
@@ -50,14 +53,15 @@ def read_inside(root: Path, name: str, limit: int) -> bytes | None:
         os.close(descriptor)
 
 
-def read_named(root: Path, name: str) -> bytes | None:
-    """As `read_inside`, for a name that a person typed."""
+def read_user_path(root: Path, name: str) -> bytes | None:
+    """Works like `read_inside`, for a name that a person typed and that may lead outside the root."""
     path = Path(os.path.normpath(root / name.replace("\0", "")))
     inside = path != root and path.is_relative_to(root)
     return read_inside(root, str(path.relative_to(root)), _LARGEST_NAMED_FILE) if inside else None
 
 
 def fingerprint(root: Path) -> str:
+    """Returns a hash that changes whenever a file under the root does."""
     digest = hashlib.sha256()
     for path, status in _entries(root):
         if not stat.S_ISDIR(status.st_mode):
@@ -66,15 +70,18 @@ def fingerprint(root: Path) -> str:
 
 
 def changed_within(root: Path, seconds: float) -> bool:
-    """A removed file shows in the time of its folder. An empty root, such as a new scratch folder, is no change."""
+    """Returns whether anything under the root changed in the last `seconds`.
+
+    A removed file shows in the time of its folder. An empty root, such as a new scratch folder, is no change.
+    """
     since = time.time() - seconds
     return any(root.iterdir()) and any(status.st_ctime > since for _, status in _entries(root))
 
 
 def _entries(root: Path) -> Iterator[tuple[Path, os.stat_result]]:
-    """Folders, files and links, less what tools leave behind."""
+    """Yields all folders, files and links, except for dependencies and caches."""
     for folder, folders, files in os.walk(root):
-        folders[:] = sorted(set(folders) - BY_PRODUCTS)
+        folders[:] = sorted(set(folders) - GENERATED_FOLDERS)
         links = [name for name in folders if Path(folder, name).is_symlink()]
         for path in (Path(folder, name) for name in (".", *links, *sorted(files))):
             with suppress(OSError):
@@ -82,7 +89,7 @@ def _entries(root: Path) -> Iterator[tuple[Path, os.stat_result]]:
 
 
 def write_inside(root: Path, name: str, data: bytes, mode: int = 0o644) -> None:
-    """Replaces whatever file or link has that name. Raises OSError if a link lies on the way."""
+    """Replaces whatever file or link has that name. Raises OSError if a parent folder is a symbolic link."""
     with parent_inside(root, name, create=True) as (folder, leaf):
         with suppress(FileNotFoundError):
             os.unlink(leaf, dir_fd=folder)
@@ -96,7 +103,7 @@ def remove_inside(root: Path, name: str) -> None:
 
 
 def read_files(root: Path, paths: Sequence[str]) -> dict[str, bytes]:
-    """The files at or under the paths. A link counts only if it stays inside the root."""
+    """Reads the files at or under the paths. A link is followed only if it stays inside the root."""
     root = root.resolve()
     found: dict[str, bytes] = {}
     for file in (file for path in paths for file in files_under(root, path)):
@@ -111,7 +118,7 @@ def read_files(root: Path, paths: Sequence[str]) -> dict[str, bytes]:
 
 
 def files_under(root: Path, name: str) -> Iterator[str]:
-    """The name itself if it is a file, or else the files below it, outside any `.git`."""
+    """Yields the name itself if it is a file, or else the files below it, outside any `.git`."""
     if (root / name).is_file():
         yield str(PurePosixPath(name))
     for folder, folders, files in os.walk(root / name):
@@ -134,7 +141,7 @@ def remove_tree(folder: Path) -> None:
 
 
 def remove_if_empty(folder: Path) -> bool:
-    """Whether it is gone."""
+    """Removes the folder if it is empty, and returns whether it is gone."""
     with suppress(OSError):
         folder.rmdir()
     return not folder.exists()
@@ -142,7 +149,7 @@ def remove_if_empty(folder: Path) -> bool:
 
 @contextmanager
 def parent_inside(root: Path, name: str, create: bool) -> Iterator[tuple[int, str]]:
-    """The descriptor of the name's folder, reached through no link, and the name's last part."""
+    """Opens the name's parent folder without following links. Yields its descriptor and the name's last part."""
     *steps, leaf = PurePosixPath(name).parts
     folder = os.open(root, os.O_RDONLY | os.O_DIRECTORY)
     try:

@@ -31,7 +31,7 @@ _SMUDGED_AND_CLEANED = f'git cat-file --filters --path="$2" "$3" | {_CLEAN}'
 
 @dataclass(frozen=True)
 class _Version:
-    """A file as one commit has it."""
+    """One version of a file: its blob in one commit."""
 
     commit: str
     path: str
@@ -39,7 +39,7 @@ class _Version:
 
 
 async def check_filters(git: Git, commit: str, published: Sequence[str], bases: Sequence[str]) -> bool:
-    """Raises unless each file that the push would add is filtered. Says whether one of them is an LFS pointer.
+    """Raises unless each file that the push would add is filtered. Returns whether one of them is an LFS pointer.
 
     `published` is what the remote has, as arguments of `rev-list`. The attributes of `bases` apply in any case.
     """
@@ -65,16 +65,16 @@ async def check_filters(git: Git, commit: str, published: Sequence[str], bases: 
         for name in sorted(filters[version.path]):
             if (version.blob, name) in known or version.path in problems or len(problems) > _MOST_NAMED:
                 continue
-            if problem := await _problem(git, version, name, operators.get(version.path) == name):
-                problems[version.path] = f"{_shown(version.path)} in commit {version.commit[:10]} {problem}"
+            if problem := await _filter_problem(git, version, name, operators.get(version.path) == name):
+                problems[version.path] = f"{_as_code(version.path)} in commit {version.commit[:10]} {problem}"
             has_pointers |= name == LFS
     if problems:
-        raise checkout_error(_refusal(list(problems.values()), commit))
+        raise checkout_error(_error_text(list(problems.values()), commit))
     return has_pointers
 
 
 async def _changes(git: Git, commits: Sequence[str]) -> tuple[list[_Version], set[str]]:
-    """The files that the commits add or edit, and those of the commits that change a `.gitattributes`."""
+    """Returns the file versions that the commits add, and the commits that change a `.gitattributes`."""
     # With -c, a merge lists only the files that differ from all its parents.
     options = ("--stdin", "-r", "-z", "-c", "--raw", "--root", "--no-renames", "--no-abbrev")
     stdin = "".join(f"{commit}\n" for commit in commits).encode()
@@ -98,7 +98,10 @@ async def _changes(git: Git, commits: Sequence[str]) -> tuple[list[_Version], se
 
 
 async def _filters_at(git: Git, commit: str, paths: Collection[str]) -> dict[str, str]:
-    """By the commit's attributes and the operator's `info/attributes`. Git before 2.40 needs an index for that."""
+    """Returns each path's filter, going by the commit's attributes and the operator's `info/attributes`.
+
+    Git before 2.40 needs an index for that.
+    """
     if not paths:
         return {}
     with tempfile.TemporaryDirectory() as folder:
@@ -108,14 +111,14 @@ async def _filters_at(git: Git, commit: str, paths: Collection[str]) -> dict[str
 
 
 async def _filters_of(git: Git, paths: Collection[str], *options: str) -> dict[str, str]:
-    """The filter of each path that has one. With no options, it is by the operator's working tree."""
+    """Returns the filter of each path that has one. With no options, git reads the operator's working tree."""
     stdin = os.fsencode("".join(f"{path}\0" for path in paths))
     fields = (await git("check-attr", *options, "-z", "--stdin", "filter", stdin=stdin)).split("\0")
     return {path: name for path, name in zip(fields[:-1:3], fields[2::3], strict=True) if name not in _NO_FILTER}
 
 
 async def _published_blobs(git: Git, commits: Sequence[str], blobs: set[str]) -> set[tuple[str, str]]:
-    """Those of the blobs that the commits hold under a filter, each with its name. So a file may be moved."""
+    """Returns (blob, filter name) for the blobs that the commits already hold under a filter. Those may be moved."""
     found = set()
     for commit in commits:
         with tempfile.NamedTemporaryFile() as listing:
@@ -126,8 +129,11 @@ async def _published_blobs(git: Git, commits: Sequence[str], blobs: set[str]) ->
     return found
 
 
-async def _problem(git: Git, version: _Version, name: str, is_operators: bool) -> str | None:
-    """A filter is run only where the operator's own attributes name it for that path, and never on an agent's word."""
+async def _filter_problem(git: Git, version: _Version, name: str, is_operators: bool) -> str | None:
+    """Returns why the version has missed its filter, or None if it has not.
+
+    A filter is run only if the operator's own attributes name it for that path, never because an agent's do.
+    """
     size = int(await git("cat-file", "-s", version.blob))
     if size == 0:
         return None
@@ -138,13 +144,13 @@ async def _problem(git: Git, version: _Version, name: str, is_operators: bool) -
     is_git_crypt = _GIT_CRYPT.fullmatch(name)
     if not (is_operators and await _is_defined(git, name)):
         state = "is not unlocked" if is_git_crypt and is_operators else "is not set up for it"
-        return f"needs the filter {_shown(name)}, which {state} in the workspace's repository"
+        return f"needs the filter {_as_code(name)}, which {state} in the workspace's repository"
     # git-crypt would encrypt twice. For others, the second test alone would pass a filter that is its own inverse.
     for script in (_SMUDGED_AND_CLEANED,) if is_git_crypt else (_CLEANED, _SMUDGED_AND_CLEANED):
         done = await git.script(script, name, version.path, version.blob)
         if done.stdout.decode().strip() != version.blob:
             return (
-                "is not encrypted by git-crypt" if is_git_crypt else f"has not been through the filter {_shown(name)}"
+                "is not encrypted by git-crypt" if is_git_crypt else f"has not been through the filter {_as_code(name)}"
             )
     return None
 
@@ -156,7 +162,7 @@ async def _is_defined(git: Git, name: str) -> bool:
     return False
 
 
-def _refusal(problems: list[str], commit: str) -> str:
+def _error_text(problems: list[str], commit: str) -> str:
     lines = [f"- {problem}." for problem in problems[:_MOST_NAMED]]
     if len(problems) > _MOST_NAMED:
         lines.append("- There are more.")
@@ -168,5 +174,5 @@ def _refusal(problems: list[str], commit: str) -> str:
     return "\n\n".join([lead, "\n".join(lines), advice])
 
 
-def _shown(name: str) -> str:
+def _as_code(name: str) -> str:
     return code_span(os.fsencode(name).decode(errors="backslashreplace")[:200])

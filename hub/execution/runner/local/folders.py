@@ -1,11 +1,11 @@
-"""Places to work that are no checkout: the workspace's own folder, or an empty one for each session."""
+"""Working folders that are not git checkouts: the workspace's own folder, or an empty one for each session."""
 
 import asyncio
 import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from hub.execution.acp.workplace import Workplace
+from hub.execution.acp.working_directory import WorkingDirectory
 from hub.execution.runner.checkouts import (
     Comparison,
     Diff,
@@ -29,6 +29,8 @@ from hub.store.saved_files import Listing
 
 
 class _Folder:
+    """The base class for working folders that are saved as copies of files, and not on a branch."""
+
     def __init__(self, workspace: Workspace, path: Path) -> None:
         self._workspace = workspace
         self._path = path
@@ -44,7 +46,7 @@ class _Folder:
     async def undo(self, before: SavePoint, after: SavePoint) -> Undone:
         listings = await asyncio.to_thread(self._listings, before, after)
         reverted = await asyncio.to_thread(self._workspace.file_saves(self._path).revert, *listings)
-        return Undone(file_saves.for_people(reverted.changed), file_saves.for_people(reverted.skipped))
+        return Undone(file_saves.display_names(reverted.changed), file_saves.display_names(reverted.skipped))
 
     async def diff(self) -> Diff:
         raise checkout_error(
@@ -62,32 +64,34 @@ class _Folder:
         listings = self._listings(before, after)
         # A file that grew past the limit is missing from the later save, and is still there.
         removed = [name for name in file_saves.removed_between(*listings) if not os.path.lexists(self._path / name)]
-        return Comparison(file_saves.differ(*listings), file_saves.for_people(removed))
+        return Comparison(file_saves.differ(*listings), file_saves.display_names(removed))
 
     def _listings(self, before: SavePoint, after: SavePoint) -> tuple[Listing, Listing]:
-        store = self._workspace.machine.saved_files
+        store = self._workspace.context.saved_files
         try:
             return store.listing(before.files), store.listing(after.files)
         except FileNotFoundError:
             raise checkout_error("The save from before that turn is no longer kept, so it cannot be undone.") from None
 
-    def _workplace(self, readable: tuple[Path, ...] = (), frozen: tuple[Path, ...] = ()) -> Workplace:
+    def _working_directory(self, readable: tuple[Path, ...] = (), frozen: tuple[Path, ...] = ()) -> WorkingDirectory:
         cache = self._workspace.cache
         confinement = Confinement((self._path, cache), readable, frozen)
-        return Workplace(self._path, self._workspace.env, cache, confinement, self._read)
+        return WorkingDirectory(self._path, self._workspace.env, cache, confinement, self._read)
 
     async def _read(self, paths: Sequence[str]) -> dict[str, bytes]:
         return await asyncio.to_thread(read_files, self._path, paths)
 
 
 class ScratchFolder(_Folder):
+    """A folder that starts empty and belongs to one session."""
+
     async def prepare(self) -> Prepared:
         await asyncio.to_thread(self._path.mkdir, parents=True, exist_ok=True)
         return Prepared()
 
-    async def workplace(self) -> Workplace:
+    async def working_directory(self) -> WorkingDirectory:
         await self.prepare()
-        return self._workplace()
+        return self._working_directory()
 
     async def retire(self) -> Retirement:
         if await asyncio.to_thread(remove_if_empty, self._path):
@@ -96,15 +100,19 @@ class ScratchFolder(_Folder):
 
 
 class SharedFolder(_Folder):
+    """The workspace's own folder, in which all its sessions work directly."""
+
     async def prepare(self) -> Prepared:
         entries = self._workspace.settings.copied
         return Prepared(secrets=tuple(await asyncio.to_thread(secrets_in, self._path, entries)) if entries else ())
 
-    async def workplace(self) -> Workplace:
+    async def working_directory(self) -> WorkingDirectory:
         if not (repository := await self._workspace.repository(self._path)):
-            return self._workplace()
+            return self._working_directory()
         source = repository.source
-        return self._workplace(_git_folders(source), await asyncio.to_thread(self._programs_of, source))
+        return self._working_directory(
+            _git_folders(source), await asyncio.to_thread(self._git_hooks_and_configs, source)
+        )
 
     async def diff(self) -> Diff:
         if not (repository := await self._workspace.repository(self._path)):
@@ -118,17 +126,20 @@ class SharedFolder(_Folder):
         tracked = await source.tracked(head, list(hidden)) if head else set()
         any_id = head or await source.git("hash-object", "--stdin")
         exclusions = await Exclusions.of(git, hidden - tracked, (), any_id)
-        return await working_diff(git, self._workspace.machine.blobs, exclusions)
+        return await working_diff(git, self._workspace.context.blobs, exclusions)
 
     async def retire(self) -> Retirement:
-        """The folder is the operator's, and the session has nothing else on disk."""
+        """Removes nothing, because the folder is the operator's and the session has nothing else on disk."""
         return Retirement(True)
 
-    def _programs_of(self, source: Source) -> tuple[Path, ...]:
-        """The places from which the operator's own git would run what an agent wrote."""
+    def _git_hooks_and_configs(self, source: Source) -> tuple[Path, ...]:
+        """Returns git's hooks and config files.
+
+        They must be read-only, as the operator's own git runs what they name.
+        """
         common = source.common_dir
         if common.is_relative_to(source.workspace):
-            # What does not exist cannot be frozen.
+            # Only a path that exists can be made read-only.
             (common / "hooks").mkdir(exist_ok=True)
         git_dirs = (common, *common.glob("modules/*"), *common.glob("worktrees/*"))
         frozen = [folder / name for folder in git_dirs for name in ("hooks", "config", "config.worktree", "commondir")]

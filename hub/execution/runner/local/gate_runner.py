@@ -1,4 +1,4 @@
-"""Has the gate judge a fresh export of the work, in a helper process."""
+"""Runs the gate on a fresh export of the work, in a helper process."""
 
 import asyncio
 import itertools
@@ -11,12 +11,12 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from hub.execution.runner.local import copies
-from hub.execution.runner.local.admission import Admission
 from hub.execution.runner.local.files import files_under, read_inside, write_inside
-from hub.execution.runner.local.gate_runs import GateRuns
-from hub.execution.runner.local.git import checkout_error, complaint
+from hub.execution.runner.local.gate_runs import GateRunFolders
+from hub.execution.runner.local.gate_slots import GateSlots
+from hub.execution.runner.local.git import checkout_error, git_error_text
 from hub.execution.runner.local.source import Source
-from hub.execution.runner.local.workspace import Machine, Workspace
+from hub.execution.runner.local.workspace import RunnerContext, Workspace
 from hub.execution.runner.verification import VerifyRequest
 from hub.proof.changes import unseen_changes
 from hub.proof.errors import Broken, Stopped
@@ -27,24 +27,26 @@ from hub.sandbox.confinement import Confinement
 
 
 @dataclass(frozen=True)
-class Subject:
-    """Where the work to be judged is."""
+class WorkLocation:
+    """Says where on disk a checkout's work is, for the gate and for reading files."""
 
     workspace: Workspace
     source: Source | None
     folder: Path
-    """All that the agent may write to."""
+    """The folder that the agent may write to."""
     prefix: str
-    """Where the workspace lies within that."""
+    """The workspace's path inside that folder."""
     is_checkout: bool
 
 
 class GateRunner:
-    def __init__(self, machine: Machine, chromium: Path | None) -> None:
-        self._machine = machine
+    """Exports a checkout's work, runs the gate on it in a helper process, and stores the evidence."""
+
+    def __init__(self, context: RunnerContext, chromium: Path | None) -> None:
+        self._context = context
         self._chromium = chromium
-        self._runs = GateRuns(machine)
-        self._admission = Admission(machine.clock)
+        self._runs = GateRunFolders(context)
+        self._slots = GateSlots(context.clock)
 
     async def start(self) -> None:
         await self._runs.start()
@@ -52,21 +54,24 @@ class GateRunner:
     async def close(self) -> None:
         await self._runs.close()
 
-    async def verify(self, request: VerifyRequest, subject: Subject) -> Report:
-        workspace = subject.workspace.name
-        async with self._admission.place(workspace), self._runs.folder(workspace) as scratch:
+    async def verify(self, request: VerifyRequest, location: WorkLocation) -> Report:
+        workspace = location.workspace.name
+        async with self._slots.acquire(workspace), self._runs.folder(workspace) as scratch:
             try:
-                return await self._stored(await self._run(await self._order(request, subject, scratch)))
+                gate_request = await self._build_request(request, location, scratch)
+                report = await self._run(gate_request)
+                return await self._store_evidence(report)
             except Stopped as stop:
                 return Report(stop.verdict, checks=(stop.result,))
 
-    async def _order(self, request: VerifyRequest, subject: Subject, scratch: Path) -> GateRequest:
-        source = subject.source
-        settings = subject.workspace.settings
-        home = self._machine.home
-        sandboxed = await subject.workspace.machine.sandboxed()
+    async def _build_request(self, request: VerifyRequest, location: WorkLocation, scratch: Path) -> GateRequest:
+        """Exports the work, and the base if the two are compared, into `scratch`. Returns the helper's request."""
+        source = location.source
+        settings = location.workspace.settings
+        home = self._context.home
+        sandboxed = await location.workspace.context.sandboxed()
         objects, object_format = (source.objects, source.object_format) if source else ((), "sha1")
-        trees = await Trees.apart(self._machine.launcher, scratch / "git", objects, object_format)
+        trees = await Trees.apart(self._context.launcher, scratch / "git", objects, object_format)
         if request.commit:
             if not (source and (commit := await source.git.commit_of(request.commit))):
                 raise checkout_error(f"The repository has no commit {request.commit[:12]}. Save the work again.")
@@ -74,8 +79,8 @@ class GateRunner:
             prefix = source.prefix
             base = request.checkout.base_commit
         else:
-            confinement = Confinement((scratch,), (subject.folder, *objects)) if sandboxed else None
-            tree = await _tree_of(subject, replace(trees, confinement=confinement))
+            confinement = Confinement((scratch,), (location.folder, *objects)) if sandboxed else None
+            tree = await _tree_of(location, replace(trees, confinement=confinement))
             prefix = ""
             base = None
         protect = [prefix + pattern.removeprefix("./") for pattern in request.proof.app.protect]
@@ -91,14 +96,14 @@ class GateRunner:
             await trees.export(base, before)
         if not await asyncio.to_thread(_is_a_folder, work, prefix):
             raise Broken("export", f"The work has no folder {prefix}, or a link in its place. Bring the folder back.")
-        secrets = await asyncio.to_thread(_hand_over, subject, prefix, (work, before) if compares else (work,))
+        secrets = await asyncio.to_thread(_copy_into_exports, location, prefix, (work, before) if compares else (work,))
         await asyncio.to_thread((scratch / "evidence").mkdir)
         return GateRequest(
             proof=request.proof,
             home=home.root,
             scratch=scratch,
             evidence=scratch / "evidence",
-            cache=self._runs.cache(subject.workspace.name),
+            cache=self._runs.cache(location.workspace.name),
             work=work,
             base=before if compares else None,
             prefix=prefix,
@@ -114,23 +119,25 @@ class GateRunner:
             unseen=await unseen_changes(request.proof, trees, base, tree, prefix),
         )
 
-    async def _run(self, order: GateRequest) -> Report:
-        done = await self._machine.launcher.run(
+    async def _run(self, gate_request: GateRequest) -> Report:
+        done = await self._context.launcher.run(
             (sys.executable, "-P", "-m", "hub.proof.helper"),
             cwd=Path("/"),
             env=os.environ,
             confinement=None,
-            stdin=TypeAdapter(GateRequest).dump_json(order),
+            stdin=TypeAdapter(GateRequest).dump_json(gate_request),
         )
         if done.code or done.cut:
-            reason = complaint(done.stderr.strip().rpartition(b"\n")[2])
+            reason = git_error_text(done.stderr.strip().rpartition(b"\n")[2])
             result = gate_result("gate", Verdict.BLOCKED, f"The gate stopped unexpectedly: {reason}. Run it again.")
-            return Report(Verdict.BLOCKED, order.tree, (result,))
+            return Report(Verdict.BLOCKED, gate_request.tree, (result,))
         return TypeAdapter(Report).validate_json(done.stdout)
 
-    async def _stored(self, report: Report) -> Report:
+    async def _store_evidence(self, report: Report) -> Report:
+        """Moves the report's files into the blob store, and returns the report with blob ids in place of paths."""
+
         async def store(file: str) -> str:
-            return await self._machine.blobs.put(await asyncio.to_thread(Path(file).read_bytes))
+            return await self._context.blobs.put(await asyncio.to_thread(Path(file).read_bytes))
 
         pictures = [
             replace(picture, file=await store(picture.file), slices=tuple([await store(f) for f in picture.slices]))
@@ -139,10 +146,10 @@ class GateRunner:
         return replace(report, pictures=tuple(pictures), html=report.html and await store(report.html))
 
 
-async def _tree_of(subject: Subject, trees: Trees) -> str:
-    """Git runs with none of the folder's own settings, which an agent may have written."""
-    folder = await asyncio.to_thread(subject.folder.resolve)
-    source = subject.source
+async def _tree_of(location: WorkLocation, trees: Trees) -> str:
+    """Writes the folder's files as a git tree. It uses none of the folder's git settings, which an agent may write."""
+    folder = await asyncio.to_thread(location.folder.resolve)
+    source = location.source
     if source:
         # What git tracks counts even if a pattern ignores it.
         if head := await source.git.commit_of("HEAD"):
@@ -156,20 +163,22 @@ def _is_a_folder(export: Path, prefix: str) -> bool:
 
 
 def _inherit_ignores(source: Source, exclude: Path) -> None:
-    lists = [(source.common_dir, "info/exclude")] + [(source.root, ".gitignore")] * bool(source.prefix)
+    lists = [(source.common_dir, "info/exclude")]
+    if source.prefix:
+        lists.append((source.root, ".gitignore"))
     exclude.write_bytes(b"\n".join(read_inside(root, name, copies.LARGEST_FILE) or b"" for root, name in lists))
 
 
-def _hand_over(subject: Subject, prefix: str, exports: tuple[Path, ...]) -> list[str]:
-    """Puts the operator's `copy` files into the exports, and returns the secrets in them. Blocks."""
-    settings = subject.workspace.settings
+def _copy_into_exports(location: WorkLocation, prefix: str, exports: tuple[Path, ...]) -> list[str]:
+    """Copies the operator's `copy` files into the exports, and returns the secrets in them. This call blocks."""
+    settings = location.workspace.settings
     if not (origin := settings.path):
         return []
     files = (file for entry in settings.copied for file in files_under(origin, entry))
     for name in itertools.islice(files, copies.MOST_FILES):
-        # In a shared folder an agent may have laid a link to what it cannot read itself.
-        real = (origin / name).resolve() if subject.is_checkout else origin / name
-        root, leaf = (real.parent, real.name) if subject.is_checkout else (origin, name)
+        # In a shared folder, an agent may have planted a link to a file that it cannot read itself.
+        real = (origin / name).resolve() if location.is_checkout else origin / name
+        root, leaf = (real.parent, real.name) if location.is_checkout else (origin, name)
         if (content := read_inside(root, leaf, copies.LARGEST_FILE)) is not None:
             for export in exports:
                 with suppress(OSError):

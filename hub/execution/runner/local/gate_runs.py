@@ -10,34 +10,34 @@ from pathlib import Path
 
 from hub.core.tasks import Tasks
 from hub.execution.runner.local.files import remove_tree
-from hub.execution.runner.local.workspace import Machine
+from hub.execution.runner.local.workspace import RunnerContext
 from hub.proof.setup_cache import unfinished_entries
 from hub.proof.teardowns import finish_teardowns, pending_teardowns
 
 log = logging.getLogger(__name__)
 
 _AFTER_WORKSPACE = "+"
-"""Ends the workspace's name in the name of a run's folder."""
+"""The separator after the workspace's name in the name of a run's folder."""
 
 
-class GateRuns:
+class GateRunFolders:
     """Gives each run a folder, and removes it once the run's teardown has run."""
 
-    def __init__(self, machine: Machine) -> None:
-        self._machine = machine
-        self._runs = machine.home.evidence / "runs"
-        self._caches = machine.home.evidence / "set-up"
+    def __init__(self, context: RunnerContext) -> None:
+        self._context = context
+        self._runs = context.home.evidence / "runs"
+        self._caches = context.home.evidence / "set-up"
         self._tasks = Tasks()
         self._clearing: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def start(self) -> None:
-        """Clears what a killed hub left. Teardowns run in the background, as one may take minutes."""
+        """Cleans up after a hub that was killed. Teardowns run in the background, as one may take minutes."""
         await asyncio.to_thread(self._remove_unfinished_caches)
         for folder in await asyncio.to_thread(sorted, self._runs.glob("*")):
             await self._clear(folder)
 
     async def close(self) -> None:
-        """A teardown that this cuts short runs again at the next start."""
+        """Cancels the running teardowns. They run again at the next start."""
         await self._tasks.close()
 
     def cache(self, workspace: str) -> Path:
@@ -63,7 +63,7 @@ class GateRuns:
     async def _tear_down(self, folder: Path) -> None:
         workspace = folder.name.rpartition(_AFTER_WORKSPACE)[0]
         async with self._clearing[workspace]:
-            for problem in await finish_teardowns(folder, self._machine.launcher, self._machine.clock):
+            for problem in await finish_teardowns(folder, self._context.launcher, self._context.clock):
                 log.warning("In the workspace %s: %s", workspace, problem)
         await asyncio.to_thread(_remove, folder)
 

@@ -1,4 +1,4 @@
-"""Running git, and turning its failures into sentences."""
+"""Runs git, and turns its failures into errors that people can read."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -20,9 +20,9 @@ IDENTITY = {
 }
 
 LONGEST_LISTING = 256 * 2**20
-"""Bytes in a list of a repository's files."""
+"""The most bytes that are read of a list of a repository's files."""
 _TIMEOUT = 600
-_LONGEST_COMPLAINT = 400
+_LONGEST_ERROR_TEXT = 400
 _MOST_STALE_LOCKS = 8
 _VARIABLES = {**git_variables(), "GIT_LITERAL_PATHSPECS": "1", "LC_ALL": "C"}
 
@@ -31,29 +31,29 @@ def checkout_error(text: str) -> RunnerError:
     return RunnerError(Failure.CHECKOUT, text)
 
 
-def complaint(stderr: bytes) -> str:
-    """What git said was wrong, on one line."""
+def git_error_text(stderr: bytes) -> str:
+    """Returns git's error message on one line, without credentials."""
     lines = stderr.decode(errors="replace").splitlines()
     errors = [line.partition(": ")[2] for line in lines if line.startswith(("fatal: ", "error: "))]
     text = " ".join("; ".join((errors or lines)[:2]).split())
-    return beginning(without_credentials(text), _LONGEST_COMPLAINT).rstrip(".") or "it gave no reason"
+    return beginning(without_credentials(text), _LONGEST_ERROR_TEXT).rstrip(".") or "it gave no reason"
 
 
-def names(output: bytes) -> tuple[str, ...]:
-    """The file names in git's `-z` output, as text that JSON can carry."""
+def parse_file_names(output: bytes) -> tuple[str, ...]:
+    """Returns the file names in git's `-z` output, as text that JSON can carry."""
     return tuple(name.decode(errors="backslashreplace") for name in output.split(b"\0") if name)
 
 
 @dataclass(frozen=True)
 class Git:
-    """Git in one folder. It runs no hook, never prompts, and has a time limit."""
+    """Runs git in one folder, with no hooks, no prompts and a time limit."""
 
     launcher: Launcher
     folder: Path
     env: Mapping[str, str]
     confinement: Confinement | None
     common_dir: Path | None = None
-    """Set for the operator's repository, where a killed hub may have left locks on the refs that it writes."""
+    """This is set for the operator's repository, where a killed hub may have left locks on the refs that it writes."""
 
     async def __call__(self, *arguments: str, stdin: bytes = b"") -> str:
         return os.fsdecode(await self.output(*arguments, stdin=stdin)).removesuffix("\n")
@@ -62,12 +62,13 @@ class Git:
         return self._checked(await self._run(("git", *arguments), stdin, into)).stdout
 
     async def attempt(self, *arguments: str, timeout: float = _TIMEOUT) -> Completed:
+        """Runs git and returns its result, without raising if it fails."""
         return await self._run(("git", *arguments), timeout=timeout)
 
     async def script(
         self, text: str, *arguments: str, stdin: bytes = b"", into: Path | None = None, limit: int = OUTPUT_LIMIT
     ) -> Completed:
-        """Several commands for the price of one sandbox."""
+        """Runs a shell script, so that several git commands need only one sandbox to be started."""
         return self._checked(await self._run(("sh", "-ec", text, "sh", *arguments), stdin, into, limit=limit))
 
     async def succeeds(self, script: str, *arguments: str) -> bool:
@@ -118,6 +119,6 @@ class Git:
 
     def _checked(self, done: Completed) -> Completed:
         if done.code or done.cut:
-            reason = complaint(done.stderr) if done.code else "it listed too many files"
-            raise checkout_error(f"Git failed in {self.folder}: {reason}. Put that right, or start afresh with !new.")
+            reason = git_error_text(done.stderr) if done.code else "it listed too many files"
+            raise checkout_error(f"Git failed in {self.folder}: {reason}. Fix that, or start afresh with !new.")
         return done

@@ -1,10 +1,10 @@
-"""Changing a checkout's own history: committing, merging, taking files out of commits, and going back to a save."""
+"""Changes a checkout's own history: commits, merges, removes files from commits, and resets to a save."""
 
 import os
 import re
 from collections.abc import Sequence
 
-from hub.execution.runner.local.git import Git, checkout_error, complaint, names
+from hub.execution.runner.local.git import Git, checkout_error, git_error_text, parse_file_names
 from hub.execution.runner.local.workfiles import SCRATCH_INDEX, Exclusions
 
 _COMMIT = """
@@ -31,7 +31,7 @@ fi
 """
 # The index first takes in the present files, so that the reset removes those that the save lacks. Standard input names
 # those that are to stay all the same.
-_GO_BACK = f"""
+_RESET_TO_SAVE = f"""
 rm -rf "$GIT_DIR/rebase-merge" "$GIT_DIR/rebase-apply" "$GIT_DIR/sequencer" "$GIT_DIR/index"
 git read-tree "$4"
 git update-index -z --force-remove --stdin
@@ -59,7 +59,7 @@ done
 
 
 async def conflicts(git: Git) -> tuple[str, ...]:
-    return names(await git.output("diff", "-z", "--name-only", "--diff-filter=U"))
+    return parse_file_names(await git.output("diff", "-z", "--name-only", "--diff-filter=U"))
 
 
 async def commit_tree(git: Git, tree: str, message: str) -> None:
@@ -68,16 +68,16 @@ async def commit_tree(git: Git, tree: str, message: str) -> None:
 
 
 async def merge(git: Git, commit: str, name: str) -> tuple[str, ...]:
-    """Returns the files in conflict, and then leaves the merge open."""
+    """Merges the commit. Returns the files in conflict, and leaves the merge open if there are any."""
     done = await git.attempt("merge", "--quiet", "--ff", "--no-edit", "-m", f"Merge {name}", commit)
     unmerged = await conflicts(git) if done.code else ()
     if done.code and not unmerged:
-        raise checkout_error(f"{name} could not be merged: {complaint(done.stderr)}. Ask the agent to merge it.")
+        raise checkout_error(f"{name} could not be merged: {git_error_text(done.stderr)}. Ask the agent to merge it.")
     return unmerged
 
 
-async def supersede(git: Git, commit: str | None) -> None:
-    """Makes the commit, if there is one, an ancestor of the work, and takes none of its changes."""
+async def merge_without_changes(git: Git, commit: str | None) -> None:
+    """Makes the commit, if there is one, an ancestor of the work without taking any of its changes."""
     if commit:
         await git("merge", "--quiet", "--no-ff", "--strategy=ours", "-m", "Take back earlier work", commit)
 
@@ -87,18 +87,23 @@ async def abort(git: Git) -> None:
     await git.succeeds(_ABORT)
 
 
-async def go_back(git: Git, branch: str, work: str, head: str, present: str, spared: Sequence[str]) -> None:
-    """Makes the branch and the files those of a save. `present` is a commit that holds the files as they are now."""
-    await git.script(_GO_BACK, work, head, branch, present, stdin=b"".join(name.encode() + b"\0" for name in spared))
+async def reset_to_save(git: Git, branch: str, work: str, head: str, present: str, spared: Sequence[str]) -> None:
+    """Resets the branch and the files to a save, except for the `spared` files.
+
+    `present` is a commit that holds the files as they are now.
+    """
+    await git.script(
+        _RESET_TO_SAVE, work, head, branch, present, stdin=b"".join(name.encode() + b"\0" for name in spared)
+    )
 
 
 async def reopen_conflict(git: Git, save: str, marked: Sequence[str]) -> None:
-    """To follow `go_back` to a save that holds conflict markers in the `marked` files."""
+    """Marks files as unmerged again, after `reset_to_save` has restored a save that holds conflict markers."""
     await git.script(_REOPEN_CONFLICT, save, *marked)
 
 
-async def take_out(git: Git, exclusions: Exclusions, kept: Sequence[str]) -> None:
-    """Writes the commits since the `kept` ones again without the excluded files. The working tree stays as it is."""
+async def remove_from_history(git: Git, exclusions: Exclusions, kept: Sequence[str]) -> None:
+    """Rewrites the commits after the `kept` ones without the excluded files. The working tree stays as it is."""
     head = await git("rev-parse", "HEAD")
     renamed: dict[bytes, bytes] = {}
     for commit in (await git("rev-list", "--reverse", "--topo-order", head, "--not", *kept)).split():

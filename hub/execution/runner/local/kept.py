@@ -1,4 +1,4 @@
-"""Why the clean-up left an idle checkout on disk, in a file beside it that `doctor` reads. All of it blocks."""
+"""Records why the clean-up left an idle checkout on disk, in a file that `doctor` reads. All calls here block."""
 
 from contextlib import suppress
 
@@ -21,5 +21,5 @@ def forget_reason(home: Home, checkout_id: str) -> None:
 
 
 def reasons(home: Home) -> dict[str, str]:
-    """By the checkout's id."""
+    """Returns why each checkout was kept, by the checkout's id."""
     return {file.stem: file.read_text() for file in sorted(home.checkouts.glob(f"*{SUFFIX}"))}

@@ -1,4 +1,4 @@
-"""Making a checkout's folder, and keeping it tied to the repository that it borrows from.
+"""Creates a checkout's folder, and keeps it linked to the repository that it borrows from.
 
 The result is what `git clone --shared` gives. That command itself would have to read the operator's git config from
 inside the sandbox, copies a shallow repository after all, and brings along branches whose commits may be pruned.
@@ -31,10 +31,10 @@ git ls-files -z --deleted | git checkout-index -z --stdin --force
 """
 
 
-async def lay_out(git: Git, draft: Path, source: Source, base: Base, branch: str, work: str, head: str) -> None:
-    """Makes `draft/.git`. Where git's working tree is another folder, the files that are there already stay."""
+async def init_git_dir(git: Git, draft: Path, source: Source, base: Base, branch: str, work: str, head: str) -> None:
+    """Creates `draft/.git`. If git's working tree is another folder, the files that are already there are kept."""
     await git("init", "--quiet", "--template=", f"--object-format={source.object_format}")
-    await asyncio.to_thread(borrow, draft, source)
+    await asyncio.to_thread(link_object_store, draft, source)
     # Git cannot have a branch `nightdesk` beside those under `nightdesk/`.
     free = tuple(ref for ref in base.refs if not f"refs/heads/{branch}".startswith(f"{ref}/"))
     refs = ref_updates(replace(base, refs=free)) + await source.tags(base.commit)
@@ -43,11 +43,12 @@ async def lay_out(git: Git, draft: Path, source: Source, base: Base, branch: str
 
 
 def ref_updates(base: Base) -> str:
-    """Lines for `git update-ref --stdin`, after which the agent can name the base as people do."""
+    """Returns lines for `git update-ref --stdin` that create the base's refs, so that the agent can use its name."""
     return "".join(f"update {ref} {base.commit}\n" for ref in base.refs)
 
 
-def borrow(folder: Path, source: Source) -> None:
+def link_object_store(folder: Path, source: Source) -> None:
+    """Makes the checkout read objects from the operator's repository, through git's alternates."""
     write_inside(folder, ".git/objects/info/alternates", os.fsencode(source.objects[0]) + b"\n")
     if shallow := source.shallow():
         write_inside(folder, ".git/shallow", shallow)

@@ -1,4 +1,4 @@
-"""Which files are too large or too many to go on a branch."""
+"""Decides which files are too large or too many to go on a branch."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
@@ -10,12 +10,12 @@ from hub.core.markup import code_span
 LARGEST_FILE = 50 * 2**20
 MOST_NEW_FILES = 5000
 MOST_NEW_BYTES = 250 * 2**20
-"""The last two are for one save."""
+"""The limits on new files and new bytes apply to one save."""
 
 
 @dataclass(frozen=True)
 class LeftOut:
-    """Files that a save leaves in the checkout."""
+    """A group of files that a save leaves off the branch because of a limit."""
 
     names: tuple[str, ...]
     description: str
@@ -23,7 +23,7 @@ class LeftOut:
 
 
 def may_exceed(sizes: Mapping[str, int]) -> bool:
-    """A quick test, which spares most saves the listing of what was saved before."""
+    """Returns whether a limit might be exceeded. This quick test spares most saves from listing the saved files."""
     return (
         len(sizes) > MOST_NEW_FILES
         or sum(sizes.values()) > MOST_NEW_BYTES
@@ -32,9 +32,10 @@ def may_exceed(sizes: Mapping[str, int]) -> bool:
 
 
 def leave_out(sizes: Mapping[str, int], saved: Collection[tuple[str, int]], removed: int) -> list[LeftOut]:
-    """`sizes` holds the added and changed files. `saved` holds the names and sizes in the base and the last save.
+    """Chooses the files to leave off the branch, so that the rest are within the limits.
 
-    Each removed file makes room for a new one, so that moving a large folder is saved whole.
+    `sizes` holds the added and changed files. `saved` holds the names and sizes in the base and the last save. Each
+    removed file makes room for a new one, so that moving a large folder is saved whole.
     """
     sizes = {name: size for name, size in sizes.items() if (name, size) not in saved}
     saved_names = {name for name, _ in saved}
@@ -42,12 +43,12 @@ def leave_out(sizes: Mapping[str, int], saved: Collection[tuple[str, int]], remo
     for name, size in sorted(sizes.items()):
         if size > LARGEST_FILE:
             reason = f"{_megabytes(size)}, and the limit for a file is {_megabytes(LARGEST_FILE)}"
-            left_out.append(LeftOut((name,), f"{_shown(name)} ({reason})"))
+            left_out.append(LeftOut((name,), f"{_as_code(name)} ({reason})"))
     new = {name for name, size in sizes.items() if size <= LARGEST_FILE and name not in saved_names}
     while len(new) > MOST_NEW_FILES + removed:
         pattern, names = _heaviest_group(new, lambda name: 1)
         reason = f"{len(names):,} files, and the limit for a save is {MOST_NEW_FILES:,} new files"
-        left_out.append(LeftOut(tuple(names), f"{_shown(pattern)} ({reason})"))
+        left_out.append(LeftOut(tuple(names), f"{_as_code(pattern)} ({reason})"))
         new.difference_update(names)
     known_files = {(PurePosixPath(name).name, size) for name, size in saved}
     new = {name for name in new if (PurePosixPath(name).name, sizes[name]) not in known_files}
@@ -55,13 +56,16 @@ def leave_out(sizes: Mapping[str, int], saved: Collection[tuple[str, int]], remo
         pattern, names = _heaviest_group(new, sizes.__getitem__)
         total = sum(sizes[name] for name in names)
         reason = f"{_megabytes(total)}, and the limit for a save is {_megabytes(MOST_NEW_BYTES)} of new files"
-        left_out.append(LeftOut(tuple(names), f"{_shown(pattern)} ({reason})"))
+        left_out.append(LeftOut(tuple(names), f"{_as_code(pattern)} ({reason})"))
         new.difference_update(names)
     return left_out
 
 
 def _heaviest_group(names: Collection[str], weight: Callable[[str], int], folder: str = "") -> tuple[str, list[str]]:
-    """The smallest folder, or kind of file in a folder, that holds most of the weight. Source files beside it stay."""
+    """Returns the smallest folder, or file type in a folder, that holds most of the weight, and the files in it.
+
+    Choosing the smallest keeps the source files beside it on the branch.
+    """
     groups: dict[str, list[str]] = defaultdict(list)
     for name in sorted(names):
         first, slash, _ = name.removeprefix(folder).partition("/")
@@ -80,5 +84,5 @@ def _megabytes(size: int) -> str:
     return f"{size / 2**20:,.0f} MB"
 
 
-def _shown(name: str) -> str:
+def _as_code(name: str) -> str:
     return code_span(name.encode(errors="backslashreplace").decode())

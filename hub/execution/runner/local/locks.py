@@ -1,4 +1,4 @@
-"""Clearing the lock files that git leaves when it is killed."""
+"""Removes the lock files that git leaves when it is killed."""
 
 import asyncio
 import os
@@ -9,24 +9,24 @@ from pathlib import Path
 
 from hub.execution.runner.local.files import remove_inside
 
-_REFUSAL = re.compile(r"Unable to create '(.+\.lock)': File exists")
+_LOCK_ERROR = re.compile(r"Unable to create '(.+\.lock)': File exists")
 _WRITTEN_BY_THE_HUB = re.compile(r"(logs/)?refs/(nightdesk[^/]*|heads/nightdesk|remotes)/.+")
 _LONGEST_HOLD = 3
 """Seconds. Git holds the lock on a ref for milliseconds."""
 
 
 async def clear_stale_lock(common_dir: Path, stderr: bytes) -> bool:
-    """Removes the lock that git complained of, if it is on a ref that the hub writes and nobody lets go of it.
+    """Removes the lock that git's error names, if it is on a ref that the hub writes and nobody releases it.
 
-    Says whether to run the command again. The locks on the operator's own branches and index are never touched.
+    Returns whether to run the command again. The locks on the operator's own branches and index are never touched.
     """
-    if not (found := _REFUSAL.search(os.fsdecode(stderr))):
+    if not (found := _LOCK_ERROR.search(os.fsdecode(stderr))):
         return False
     return await asyncio.to_thread(_remove_when_stale, common_dir, Path(found[1]))
 
 
 def clear_checkout_locks(root: Path, older_than: float = 0) -> None:
-    """Removes the locks in a checkout's own `.git`. Blocks."""
+    """Removes the locks in a checkout's own `.git`. This call blocks."""
     for folder, folders, files in os.walk(root / ".git"):
         if "objects" in folders:
             folders.remove("objects")

@@ -1,4 +1,4 @@
-"""Where each checkout's work lies, and under which workspace's rules it runs."""
+"""Finds where each checkout's files are stored, and which workspace's settings apply to it."""
 
 import asyncio
 import re
@@ -12,25 +12,27 @@ from hub.execution.runner.checkouts import Checkout
 from hub.execution.runner.errors import Failure, RunnerError
 from hub.execution.runner.local.clone import Clone
 from hub.execution.runner.local.folders import ScratchFolder, SharedFolder
-from hub.execution.runner.local.gate_runner import Subject
+from hub.execution.runner.local.gate_runner import WorkLocation
 from hub.execution.runner.local.git import checkout_error
 from hub.execution.runner.local.record import CheckoutRecord
 from hub.execution.runner.local.source import Source
-from hub.execution.runner.local.workspace import Machine, Workspace
+from hub.execution.runner.local.workspace import RunnerContext, Workspace
 from hub.settings.work import WorkspaceSettings
 
 ONLY_SANDBOXED = "Code from a fork runs only in the sandbox."
 _CHECKOUT_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9-]{0,127}")
 
-Place = Clone | SharedFolder | ScratchFolder
+CheckoutStorage = Clone | SharedFolder | ScratchFolder
 
 
 class Workplaces:
-    def __init__(self, workspaces: Mapping[str, WorkspaceSettings], machine: Machine) -> None:
-        self._machine = machine
+    """Finds the clone or folder that holds a checkout's files, and the workspace that it belongs to."""
+
+    def __init__(self, workspaces: Mapping[str, WorkspaceSettings], context: RunnerContext) -> None:
+        self._context = context
         self._own: dict[str, Workspace] = {}
         self._foreign: dict[str, Workspace] = {}
-        self._scratch = Workspace("@scratch", WorkspaceSettings(), machine)
+        self._scratch = Workspace("@scratch", WorkspaceSettings(), context)
         self._clones: dict[tuple[Workspace, str], Clone] = {}
         for name, settings in workspaces.items():
             self.configure(name, settings)
@@ -38,16 +40,16 @@ class Workplaces:
     def configure(self, name: str, settings: WorkspaceSettings) -> None:
         if name in self._own and self._own[name].settings == settings:
             return
-        self._own[name] = Workspace(name, settings, self._machine)
-        strict = replace(self._machine, sandboxed=self._require_sandbox)
-        # Caches go by the name, so a fork cannot spoil those of the team's own work.
+        self._own[name] = Workspace(name, settings, self._context)
+        strict = replace(self._context, sandboxed=self._require_sandbox)
+        # Caches are kept by name, so a fork cannot poison those of the team's own work.
         self._foreign[name] = Workspace(
             f"{name}@foreign", settings.model_copy(update={"copied": (), "env": {}}), strict
         )
 
     async def find_repositories(self) -> None:
-        """Looks at each now if this home has checkouts, so that refs in an earlier format are moved at once."""
-        if not await asyncio.to_thread(any, self._machine.home.checkouts.glob("*.json")):
+        """Opens each repository now if this home has checkouts, so that refs in an old format migrate at once."""
+        if not await asyncio.to_thread(any, self._context.home.checkouts.glob("*.json")):
             return
         for name in self._own:
             # The first turn in that workspace names the problem.
@@ -55,21 +57,26 @@ class Workplaces:
                 await self.source(name)
 
     async def has_folder(self, checkout: Checkout) -> bool:
-        return await asyncio.to_thread((self._machine.home.checkouts / checkout.id).is_dir)
+        return await asyncio.to_thread((self._context.home.checkouts / checkout.id).is_dir)
 
     def workspace(self, checkout: Checkout) -> Workspace:
         if checkout.scratch:
             return self._scratch
-        if not (workspace := (self._foreign if checkout.foreign else self._own).get(checkout.workspace)):
+        workspaces = self._foreign if checkout.foreign else self._own
+        if not (workspace := workspaces.get(checkout.workspace)):
             raise checkout_error(
                 f"The settings have no workspace {checkout.workspace}. Choose another with !workspace."
             )
         return workspace
 
     @asynccontextmanager
-    async def of(self, checkout: Checkout, may_be_orphan: bool = False) -> AsyncIterator[Place]:
+    async def of(self, checkout: Checkout, may_be_orphan: bool = False) -> AsyncIterator[CheckoutStorage]:
+        """Yields the checkout's clone or folder, and turns an OSError in the block into a `RunnerError`."""
         try:
-            yield await (self._orphan(checkout) if may_be_orphan and not self.knows(checkout) else self._find(checkout))
+            if may_be_orphan and not self.knows(checkout):
+                yield await self._find_orphan(checkout)
+            else:
+                yield await self._find(checkout)
         except OSError as error:
             where = f" at {error.filename}" if error.filename else ""
             raise RunnerError(
@@ -79,20 +86,20 @@ class Workplaces:
 
     @asynccontextmanager
     async def clone(self, checkout: Checkout) -> AsyncIterator[Clone]:
-        async with self.of(checkout) as place:
-            if not isinstance(place, Clone):
+        async with self.of(checkout) as storage:
+            if not isinstance(storage, Clone):
                 raise checkout_error(f"The workspace {checkout.workspace} has no branches. Check its settings.")
-            yield place
+            yield storage
 
     def knows(self, checkout: Checkout) -> bool:
         return checkout.scratch or checkout.workspace in self._own
 
-    async def _orphan(self, checkout: Checkout) -> Place:
-        """The place of a checkout whose workspace has left the settings, as far as its record tells."""
-        folder = self._machine.home.checkouts / checkout.id
+    async def _find_orphan(self, checkout: Checkout) -> CheckoutStorage:
+        """Finds a checkout whose workspace is no longer in the settings, going by its record."""
+        folder = self._context.home.checkouts / checkout.id
         record = await asyncio.to_thread(CheckoutRecord.read, folder.with_suffix(".json"))
-        machine = replace(self._machine, sandboxed=self._require_sandbox) if checkout.foreign else self._machine
-        workspace = Workspace(checkout.workspace, WorkspaceSettings(), machine)
+        context = replace(self._context, sandboxed=self._require_sandbox) if checkout.foreign else self._context
+        workspace = Workspace(checkout.workspace, WorkspaceSettings(), context)
         if not (record and record.objects and await self.has_folder(checkout)):
             return ScratchFolder(workspace, folder)
         git_dir = Path(record.objects).parent
@@ -101,7 +108,7 @@ class Workplaces:
         return Clone(checkout, workspace, repository)
 
     async def source(self, name: str) -> Source | None:
-        """The repository of which a workspace's sessions get checkouts."""
+        """Returns the repository that a workspace's checkouts are made from, or None if it has no checkouts."""
         workspace = self._own.get(name)
         if not (workspace and (path := workspace.settings.path) and workspace.settings.isolation != "none"):
             return None
@@ -109,17 +116,17 @@ class Workplaces:
         repository = await workspace.repository(path)
         return repository.source if repository else None
 
-    async def subject(self, checkout: Checkout, place: Place) -> Subject:
+    async def locate_work(self, checkout: Checkout, storage: CheckoutStorage) -> WorkLocation:
         workspace = self.workspace(checkout)
-        own = self._machine.home.checkouts / checkout.id
+        own = self._context.home.checkouts / checkout.id
         path = workspace.settings.path
         repository = await workspace.repository(path) if path else None
         source = repository.source if repository else None
-        if source and isinstance(place, Clone):
-            return Subject(workspace, source, own, source.prefix, is_checkout=True)
-        return Subject(workspace, source, path or own, "", is_checkout=False)
+        if source and isinstance(storage, Clone):
+            return WorkLocation(workspace, source, own, source.prefix, is_checkout=True)
+        return WorkLocation(workspace, source, path or own, "", is_checkout=False)
 
-    async def _find(self, checkout: Checkout) -> Place:
+    async def _find(self, checkout: Checkout) -> CheckoutStorage:
         if not _CHECKOUT_ID.fullmatch(checkout.id):
             raise checkout_error(
                 f"{checkout.id[:80]!r} is no checkout's id. Use up to 128 letters, digits and hyphens."
@@ -128,7 +135,7 @@ class Workplaces:
         path = workspace.settings.path
         isolation = workspace.settings.isolation
         if path is None:
-            return ScratchFolder(workspace, self._machine.home.checkouts / checkout.id)
+            return ScratchFolder(workspace, self._context.home.checkouts / checkout.id)
         await workspace.require(path)
         if isolation != "none" and (repository := await workspace.repository(path)):
             if (key := (workspace, checkout.id)) not in self._clones:
@@ -142,6 +149,6 @@ class Workplaces:
         return SharedFolder(workspace, path)
 
     async def _require_sandbox(self) -> bool:
-        if problem := await self._machine.launcher.unavailable():
+        if problem := await self._context.launcher.unavailable():
             raise RunnerError(Failure.NO_SANDBOX, f"{ONLY_SANDBOXED} {problem}")
         return True

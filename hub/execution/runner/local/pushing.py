@@ -1,4 +1,4 @@
-"""The workspace's remote, reached from the operator's repository with the operator's own credentials."""
+"""Pushes to and fetches from a workspace's remote. Git runs in the operator's repository, with their credentials."""
 
 import re
 from collections.abc import Iterable
@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from hub.core.markup import literal
 from hub.execution.runner.local.bases import FETCH
 from hub.execution.runner.local.filters import check_filters
-from hub.execution.runner.local.git import Git, checkout_error, complaint
+from hub.execution.runner.local.git import Git, checkout_error, git_error_text
 from hub.execution.runner.remotes import Change, Pushed, Remote
 
 _TIMEOUT = 300
@@ -14,7 +14,7 @@ _PUSH = ("push", "--quiet", "--no-follow-tags", "--recurse-submodules=no")
 
 
 async def find_remote(git: Git, base: str | None) -> Remote | None:
-    """The one that the base names, else `origin`, else the first."""
+    """Returns the remote that the base names, or else `origin`, or else the first one."""
     names = (await git("remote")).split()
     ranked = sorted(names, key=lambda name: (not (base or "").startswith(f"{name}/"), name != "origin"))
     if not ranked:
@@ -24,10 +24,10 @@ async def find_remote(git: Git, base: str | None) -> Remote | None:
 
 
 async def push(git: Git, remote: Remote, branch: str, commit: str, base_name: str) -> Pushed:
-    """Never with force, so nothing on the remote can be lost."""
+    """Pushes the commit to the branch. It never forces, so nothing on the remote can be lost."""
     wanted = base_name.removeprefix(f"{remote.name}/")
     heads = [f"refs/heads/{name}" for name in (branch, wanted)]
-    listing = await _reach(git, remote, "ls-remote", "--symref", "--", remote.name, "HEAD", *heads)
+    listing = await _run_on_remote(git, remote, "ls-remote", "--symref", "--", remote.name, "HEAD", *heads)
     tips = {ref: tip for tip, _, ref in (line.partition("\t") for line in listing.splitlines()) if " " not in tip}
     default = next(iter(re.findall(r"^ref: refs/heads/(\S+)\tHEAD$", listing, re.MULTILINE)), "")
     if branch == default:
@@ -35,8 +35,9 @@ async def push(git: Git, remote: Remote, branch: str, commit: str, base_name: st
     base = wanted if heads[1] in tips and wanted != branch else default
     if (tip := tips.get(heads[0])) and tip != commit:
         tracking = f"refs/remotes/{remote.name}/{branch}"
-        await _reach(git, remote, *FETCH, "--refmap=", "--", remote.name, f"+{heads[0]}:{tracking}")
-        if not await git.contains(commit, tip := await git("rev-parse", tracking)):
+        await _run_on_remote(git, remote, *FETCH, "--refmap=", "--", remote.name, f"+{heads[0]}:{tracking}")
+        tip = await git("rev-parse", tracking)
+        if not await git.contains(commit, tip):
             return Pushed(base, tip)
     if tip != commit:
         published = [f"--remotes={remote.name}", *await _commits(git, tips.values())]
@@ -45,41 +46,44 @@ async def push(git: Git, remote: Remote, branch: str, commit: str, base_name: st
             await _upload_lfs_objects(git, remote, commit)
         # A mirror's settings would otherwise push every ref, with force.
         no_mirror = ("-c", f"remote.{remote.name}.mirror=false")
-        await _reach(git, remote, *no_mirror, *_PUSH, "--", remote.name, f"{commit}:{heads[0]}")
+        await _run_on_remote(git, remote, *no_mirror, *_PUSH, "--", remote.name, f"{commit}:{heads[0]}")
     return Pushed(base)
 
 
 async def fetch_change(git: Git, remote: Remote, ref: str, head: str, base: str) -> Change:
-    """Gives exactly `head`, which a person may have approved, even if the ref has moved on."""
+    """Fetches a pull request.
+
+    It returns exactly `head`, which a person may have approved, even if the ref has moved.
+    """
     tracking = f"refs/remotes/{remote.name}/{base}"
-    await _reach(git, remote, *FETCH, "--refmap=", "--", remote.name, ref, f"+refs/heads/{base}:{tracking}")
+    await _run_on_remote(git, remote, *FETCH, "--refmap=", "--", remote.name, ref, f"+refs/heads/{base}:{tracking}")
     if not re.fullmatch("[0-9a-f]{40,64}", head) or not await git.commit_of(head):
         raise checkout_error("The pull request was rewritten just now. Ask again.")
     return Change(head, await git("merge-base", head, tracking))
 
 
 async def _commits(git: Git, names: Iterable[str | None]) -> list[str]:
-    """Of those names that this repository knows."""
+    """Returns the commits of those names that this repository knows."""
     return [commit for name in set(names) if name and (commit := await git.commit_of(name))]
 
 
 async def _upload_lfs_objects(git: Git, remote: Remote, commit: str) -> None:
-    """Git LFS does this in a pre-push hook, and the hub runs no hooks."""
+    """Uploads the LFS files. Git LFS normally does this in a pre-push hook, but the hub runs no hooks."""
     arguments = ("-c", "lfs.allowIncompletePush=false", "lfs", "push", remote.name, commit)
     done = await git.attempt(*arguments, timeout=_TIMEOUT)
     if done.code:
         raise checkout_error(
             "Nothing was pushed, as the work has Git LFS pointers whose files could not be uploaded: "
-            f"{literal(complaint(done.stderr or done.stdout))}. The hub needs git-lfs for that, and the files in the "
-            "workspace's repository. Add them there yourself, or ask the agent to take them out of every commit."
+            f"{literal(git_error_text(done.stderr or done.stdout))}. The hub needs git-lfs for that, and the files in "
+            "the workspace's repository. Add them there yourself, or ask the agent to take them out of every commit."
         )
 
 
-async def _reach(git: Git, remote: Remote, *arguments: str) -> str:
+async def _run_on_remote(git: Git, remote: Remote, *arguments: str) -> str:
     done = await git.attempt(*arguments, timeout=_TIMEOUT)
     if done.code:
         raise checkout_error(
-            f"The remote {remote.name} refused, or could not be reached: {complaint(done.stderr)}. "
+            f"The remote {remote.name} refused, or could not be reached: {git_error_text(done.stderr)}. "
             "Check that git can fetch and push there from the hub's account with no prompt."
         )
     return done.stdout.decode(errors="replace")

@@ -8,47 +8,49 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 
 class CheckoutRecord(BaseModel):
+    """The runner's state for one checkout. It is stored as JSON, so the fields must keep their names."""
+
     model_config = ConfigDict(defer_build=True)
 
     base_name: str
     base: str
     base_refs: list[str] = []
     former_base: str = ""
-    """What the work is compared with, should the merge of `base` be abandoned."""
+    """The commit that the work is compared with if the merge of `base` is abandoned."""
     objects: str = ""
-    """The store that the checkout borrows from."""
+    """The path of the git object store that the checkout borrows from."""
     set_up: bool = False
     set_up_began: int = 0
     set_up_ended: int = 0
-    """File system times in nanoseconds. What was written between the two is the work of `setup`, and of no turn."""
+    """These two are file system times in nanoseconds. Files written between them come from `setup`, not a turn."""
     set_up_made: list[str] = []
-    """The ignored files and folders that were there when `setup` ended, but for the copies."""
+    """The ignored files and folders that were there when `setup` ended, except for the `copy` files."""
     is_unused: bool = False
-    """The folder was made from a save, and has not yet been handed to an agent."""
+    """Whether the folder was made from a save and has not yet been handed to an agent."""
     files: str | None = None
-    """The listing of the ignored files that turns made."""
+    """The id of the saved listing of the ignored files that turns made."""
     theirs: list[str] = []
     """Other people's commits that the hub has merged in from the remote's branch."""
     left_out: list[str] = []
-    """What the last save left out of the branch, in words."""
+    """Descriptions of what the last save left off the branch."""
     too_large: list[str] = []
     """The first name in each group of files that the last save left out for their size or number."""
     unsaved: list[str] = []
     """Ignored files of which the last save could keep no copy."""
     considered: list[str] = []
-    """The entries of `copy` that have been dealt with."""
+    """The entries of `copy` that have already been processed."""
     copies: dict[str, str] = {}
     """The digest of each copied file, by its name from the checkout's root."""
     secrets: list[str] = []
     branch_at: str = ""
-    """Where the runner last put the branch."""
+    """The commit to which the runner last moved the branch."""
     notes: list[str] = []
-    """Not yet handed to the hub."""
+    """Notes for the thread that have not yet been handed to the hub."""
     told: list[str] = []
-    """What the last save had to say, which the next does not repeat."""
+    """The notes of the last save, which the next one does not repeat."""
 
-    def is_of_set_up(self, name: str) -> bool:
-        """Whether it is, or lies in, something that `setup` made."""
+    def was_made_by_setup(self, name: str) -> bool:
+        """Returns whether `setup` made this file or a folder that contains it."""
         return any(f"{name}/".startswith(f"{made}/") for made in self.set_up_made)
 
     @classmethod

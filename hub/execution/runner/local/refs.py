@@ -9,7 +9,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from hub.execution.runner.checkouts import Diff, Snapshot
-from hub.execution.runner.local.git import IDENTITY, LONGEST_LISTING, Git, complaint, names
+from hub.execution.runner.local.git import IDENTITY, LONGEST_LISTING, Git, git_error_text, parse_file_names
 from hub.execution.runner.local.record import CheckoutRecord
 from hub.execution.runner.local.workfiles import DIFF_OPTIONS, collect_diff
 from hub.store.blobs import Blobs
@@ -30,14 +30,14 @@ _FIRST_FORMAT = "refs/nightdesk/"
 
 
 class Conflict(NamedTuple):
-    """The state of an open conflict. It stands as JSON in the message of the save that holds the markers."""
+    """The state of an open conflict. It is stored as JSON in the message of the save that holds the markers."""
 
     base: str
     marked: list[str]
 
 
 class CheckoutRefs:
-    """The branch, the latest work, every earlier save and the base of one checkout."""
+    """Reads and writes one checkout's refs: its branch, its latest work, every earlier save and its base."""
 
     def __init__(self, source: Git, checkout: str) -> None:
         self._git = source
@@ -48,77 +48,79 @@ class CheckoutRefs:
         self._saves = f"refs/nightdesk-saves/{checkout}"
         self._base = f"refs/nightdesk-base/{checkout}"
         self._latest: str | None = None
-        self.held_base: str | None = None
-        """As this process last set it."""
+        self.last_set_base: str | None = None
+        """The base commit that this process last set."""
 
-    async def work(self) -> str | None:
+    async def read_work(self) -> str | None:
         self._latest = await self._git.commit_of(self._work)
         return self._latest
 
     async def latest_work(self) -> str | None:
-        """As this process last saw it, which spares a call of git."""
-        return self._latest or await self.work()
+        """Returns the latest work as this process last saw it, which saves a call to git."""
+        return self._latest or await self.read_work()
 
     async def saves(self) -> list[str]:
-        """Every commit that was ever saved, the newest first."""
+        """Returns every commit that was ever saved, the newest first."""
         found = await self._git.attempt("rev-list", "--first-parent", "--min-parents=2", "--parents", self._saves, "--")
         return [line.split()[2] for line in found.stdout.decode().splitlines()]
 
-    async def base(self) -> str | None:
+    async def read_base(self) -> str | None:
         return await self._git.commit_of(self._base)
 
-    async def hold_base(self, commit: str) -> None:
-        """Keeps `git gc` from pruning objects that the checkout borrows."""
+    async def set_base(self, commit: str) -> None:
+        """Points the base ref at the commit, which keeps `git gc` from pruning objects that the checkout borrows."""
         await self._git("update-ref", "--create-reflog", self._base, commit)
-        self.held_base = commit
+        self.last_set_base = commit
 
-    async def hold_work(self, commit: str | None) -> None:
+    async def set_work(self, commit: str | None) -> None:
         """Makes the commit the latest work."""
         if commit:
             await self._git.script(_ADD_SAVE, self._saves, commit, self._work)
-        elif await self.work():
+        elif await self.read_work():
             await self._git("update-ref", "-d", self._work)
         self._latest = commit
 
-    async def hold_aside(self, commit: str) -> None:
-        """Keeps the commit among the saves, and leaves the latest work as it is."""
+    async def add_save(self, commit: str) -> None:
+        """Adds the commit to the saves, and leaves the latest work as it is."""
         await self._git.script(_ADD_SAVE, self._saves, commit, "")
 
     async def head_of(self, work: str) -> str:
-        """The commit that the checkout was on when the work was saved."""
+        """Returns the commit that the checkout was on when the work was saved."""
         _, parents, subject = (await self._git("rev-list", "-1", "--format=%P%n%s.", work, "--")).split("\n")
         return parents.split()[0] if subject == f"{self.work_in_progress}." else work
 
     async def conflict_in(self, save: str) -> Conflict | None:
-        """What a save that holds conflict markers says of them. None if this repository lacks the save."""
+        """Reads the conflict from the message of a save that holds markers. Returns None if the save is not here."""
         if not await self._git.commit_of(save):
             return None
         _, body = (await self._git("rev-list", "-1", "--format=%b", save, "--")).split("\n", 1)
         return Conflict(**json.loads(body))
 
-    async def describe(self, commit: str, base: str) -> Snapshot:
-        """From the operator's repository, whose answers no agent can bend."""
+    async def snapshot_of(self, commit: str, base: str) -> Snapshot:
+        """Describes a commit. It asks the operator's repository, whose answers no agent can influence."""
         tree = await self._git("rev-parse", f"{commit}^{{tree}}")
-        return Snapshot(commit, tree, await self.differing(base, commit), base=base)
+        return Snapshot(commit, tree, await self.changed_files(base, commit), base=base)
 
-    async def differing(self, one: str, other: str) -> tuple[str, ...]:
-        return names(await self._git.output("diff-tree", "-r", "-z", "--name-only", "--no-renames", one, other, "--"))
+    async def changed_files(self, one: str, other: str) -> tuple[str, ...]:
+        return parse_file_names(
+            await self._git.output("diff-tree", "-r", "-z", "--name-only", "--no-renames", one, other, "--")
+        )
 
-    async def dropped(self, before: str, after: str, base: str) -> list[str]:
-        """The files whose changes in the earlier save are gone from the later one, as after a reset or a stash."""
+    async def lost_changes(self, before: str, after: str, base: str) -> list[str]:
+        """Returns the files whose changes in the earlier save are gone from the later one, as after a git reset."""
         if before in (after, base):
             return []
         fork = (await self._git.attempt("merge-base", before, after)).stdout.decode().strip() or base
         dropped: set[str] = set()
         for start in {base, fork}:
-            dropped |= set(await self.differing(start, before)) - set(await self.differing(start, after))
+            dropped |= set(await self.changed_files(start, before)) - set(await self.changed_files(start, after))
         if dropped:
             arguments = ("-r", "-z", "--name-status", "--find-renames", "--diff-filter=R", before, after, "--")
-            dropped -= set(names(await self._git.output("diff-tree", *arguments))[1::3])
+            dropped -= set(parse_file_names(await self._git.output("diff-tree", *arguments))[1::3])
         return sorted(dropped)
 
     async def files_in(self, commits: Collection[str]) -> set[tuple[str, int]]:
-        """The name and size of each file in those commits."""
+        """Returns the name and size of each file in those commits."""
         files = set()
         for commit in commits:
             listing = await self._git.script('git ls-tree -rlz "$1"', commit, limit=LONGEST_LISTING)
@@ -129,8 +131,8 @@ class CheckoutRefs:
         return files
 
     async def nested_repositories(self, commit: str, base: str) -> list[str]:
-        """The new ones, of which the commit holds only a pointer."""
-        rows = names(await self._git.output("diff-tree", "-r", "-z", "--diff-filter=A", base, commit, "--"))
+        """Returns the nested repositories that were added since the base. The commit holds only a pointer to each."""
+        rows = parse_file_names(await self._git.output("diff-tree", "-r", "-z", "--diff-filter=A", base, commit, "--"))
         return [name for modes, name in zip(rows[::2], rows[1::2], strict=True) if " 160000 " in modes]
 
     async def diff(self, commit: str, base: str, blobs: Blobs) -> Diff:
@@ -140,7 +142,7 @@ class CheckoutRefs:
     async def move_branch(
         self, snapshot: Snapshot, record: CheckoutRecord, even_if_unchanged: bool = False
     ) -> str | None:
-        """Returns why it stayed where it was, if it did."""
+        """Moves the branch to the snapshot's commit. Returns the reason why it could not be moved, or None."""
         tip = await self._git.commit_of(f"refs/heads/{self.branch}")
         if tip is None and not (snapshot.changed or even_if_unchanged):
             return None
@@ -151,7 +153,7 @@ class CheckoutRefs:
             # Unlike `update-ref`, this refuses a branch that any worktree has checked out or is rebasing.
             moved = await self._git.attempt("branch", "--force", "--no-track", self.branch, snapshot.commit)
             if moved.code and b"worktree" not in moved.stderr and b"checked out" not in moved.stderr:
-                return f"Git refused the branch {self.branch} ({complaint(moved.stderr)}), {kept}"
+                return f"Git refused the branch {self.branch} ({git_error_text(moved.stderr)}), {kept}"
             if moved.code:
                 return f"The branch {self.branch} is checked out, {kept}"
         record.branch_at = snapshot.commit
@@ -170,11 +172,11 @@ async def migrate_refs(git: Git, checkouts: Collection[str]) -> None:
         ref, commit = line.split()
         if (checkout := ref.removeprefix(_FIRST_FORMAT)) not in checkouts:
             continue
-        vault = CheckoutRefs(git, checkout)
+        refs = CheckoutRefs(git, checkout)
         earlier = (await git.attempt("rev-list", "--walk-reflogs", ref, "--")).stdout.decode().split()
         for save in reversed(earlier):
-            await vault.hold_aside(save)
-        await vault.hold_aside(commit)
-        if not await vault.work():
-            await vault.hold_work(commit)
+            await refs.add_save(save)
+        await refs.add_save(commit)
+        if not await refs.read_work():
+            await refs.set_work(commit)
         await git("update-ref", "-d", ref, commit)

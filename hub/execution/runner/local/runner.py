@@ -1,4 +1,4 @@
-"""The runner of the hub's own machine."""
+"""The runner that works on this machine."""
 
 import asyncio
 from collections.abc import Mapping
@@ -31,7 +31,7 @@ from hub.execution.runner.local.files import (
     SENT_FILES,
     changed_within,
     fingerprint,
-    read_named,
+    read_user_path,
     remove_tree,
     write_inside,
 )
@@ -40,9 +40,9 @@ from hub.execution.runner.local.gate_runner import GateRunner
 from hub.execution.runner.local.git import checkout_error
 from hub.execution.runner.local.kept import forget_reason, note_reason
 from hub.execution.runner.local.places import ONLY_SANDBOXED, Workplaces
-from hub.execution.runner.local.probing import Prober
+from hub.execution.runner.local.probing import ProbeRunner
 from hub.execution.runner.local.reading import read_committed_file, read_working_file
-from hub.execution.runner.local.workspace import Machine
+from hub.execution.runner.local.workspace import RunnerContext
 from hub.execution.runner.probes import Assessment, HttpProbe, Probe, ProbeResult
 from hub.execution.runner.remotes import Change, Pushed, Remote
 from hub.execution.runner.turns import (
@@ -65,6 +65,8 @@ from hub.store.saved_files import SavedFiles
 
 
 class LocalRunner:
+    """Implements `Runner` with checkouts, agents and the gate on this machine."""
+
     def __init__(
         self,
         home: Home,
@@ -81,85 +83,85 @@ class LocalRunner:
         self._workspaces = workspaces
         self._blobs = blobs
         self._clock = clock
-        self._machine = Machine(home, self.launcher, blobs, SavedFiles(home.saved_files), clock, self._sandboxed)
-        self.places = Workplaces(workspaces, self._machine)
-        self._judge = GateRunner(self._machine, chromium)
+        self._context = RunnerContext(home, self.launcher, blobs, SavedFiles(home.saved_files), clock, self._sandboxed)
+        self.places = Workplaces(workspaces, self._context)
+        self._gate = GateRunner(self._context, chromium)
         self._checkout_of: dict[str, str] = {}
 
     async def start(self) -> None:
         await self.launcher.sweep()
-        await asyncio.to_thread(self._tidy)
-        await self._judge.start()
+        await asyncio.to_thread(self._remove_unfinished)
+        await self._gate.start()
         await self.places.find_repositories()
         await self._pool.start()
 
     async def close(self) -> None:
         await self._pool.close()
-        await self._judge.close()
+        await self._gate.close()
 
     async def agents(self) -> tuple[AgentStatus, ...]:
         return await self._pool.statuses()
 
     async def prepare(self, checkout: Checkout) -> Prepared:
-        async with self.places.of(checkout) as place:
-            if isinstance(place, Clone) and not await self.places.has_folder(checkout):
+        async with self.places.of(checkout) as storage:
+            if isinstance(storage, Clone) and not await self.places.has_folder(checkout):
                 # A warm agent would be left in the folder that is gone.
                 await self.close_sessions_in(checkout)
-            return await place.prepare()
+            return await storage.prepare()
 
     async def save(
         self, checkout: Checkout, commit_message: str | None = None, during_turn: bool = False
     ) -> Snapshot | None:
-        async with self.places.of(checkout) as place:
+        async with self.places.of(checkout) as storage:
             self._note_save(checkout)
-            return await place.save(commit_message, during_turn) if isinstance(place, Clone) else None
+            return await storage.save(commit_message, during_turn) if isinstance(storage, Clone) else None
 
     async def save_folder(self, checkout: Checkout) -> FolderSave | None:
-        async with self.places.of(checkout) as place:
+        async with self.places.of(checkout) as storage:
             self._note_save(checkout)
-            return None if isinstance(place, Clone) else await place.save()
+            return None if isinstance(storage, Clone) else await storage.save()
 
     async def compare_saves(self, checkout: Checkout, before: SavePoint, after: SavePoint) -> Comparison:
-        async with self.places.of(checkout) as place:
-            return await place.compare(before, after)
+        async with self.places.of(checkout) as storage:
+            return await storage.compare(before, after)
 
     async def undo(self, checkout: Checkout, before: SavePoint, after: SavePoint) -> Undone:
-        async with self.places.of(checkout) as place:
-            return await place.undo(before, after)
+        async with self.places.of(checkout) as storage:
+            return await storage.undo(before, after)
 
     async def diff(self, checkout: Checkout) -> Diff:
-        async with self.places.of(checkout) as place:
-            return await place.diff()
+        async with self.places.of(checkout) as storage:
+            return await storage.diff()
 
     async def sync(self, checkout: Checkout, commit: str | None = None) -> SyncResult:
-        async with self.places.of(checkout) as place:
-            return await place.sync(Base(commit[:12], commit) if commit else None)
+        async with self.places.of(checkout) as storage:
+            return await storage.sync(Base(commit[:12], commit) if commit else None)
 
     async def find_base(self, checkout: Checkout) -> str | None:
-        async with self.places.of(checkout) as place:
-            return await place.find_base() if isinstance(place, Clone) else None
+        async with self.places.of(checkout) as storage:
+            return await storage.find_base() if isinstance(storage, Clone) else None
 
     async def place_branch(self, checkout: Checkout, commit: str) -> Snapshot:
         async with self.places.clone(checkout) as clone:
             return await clone.place_branch(commit)
 
     async def fingerprint(self, checkout: Checkout) -> str:
-        async with self.places.of(checkout) as place:
-            return await asyncio.to_thread(fingerprint, (await place.workplace()).folder)
+        async with self.places.of(checkout) as storage:
+            return await asyncio.to_thread(fingerprint, (await storage.working_directory()).folder)
 
     async def changed_within(self, checkout: Checkout, seconds: float) -> bool:
-        async with self.places.of(checkout) as place:
-            return await asyncio.to_thread(changed_within, (await place.workplace()).folder, seconds)
+        async with self.places.of(checkout) as storage:
+            return await asyncio.to_thread(changed_within, (await storage.working_directory()).folder, seconds)
 
     async def read_workspace_file(self, workspace: str, name: str) -> str | None:
         folder = self._workspaces[workspace].path if workspace in self._workspaces else None
-        data = await asyncio.to_thread(read_named, folder, name) if folder else None
+        data = await asyncio.to_thread(read_user_path, folder, name) if folder else None
         return None if data is None else await self._blobs.put(data)
 
     async def lay_files(self, checkout: Checkout, folder: str, files: tuple[File, ...]) -> tuple[str, ...]:
         names = tuple(f"{SENT_FILES}/{folder}/{file.name}" for file in files)
-        async with self.places.of(checkout) as place:
-            root = (await place.workplace()).folder
+        async with self.places.of(checkout) as storage:
+            root = (await storage.working_directory()).folder
             await asyncio.to_thread(write_inside, root, f"{SENT_FILES}/.gitignore", b"*\n")
             for name, file in zip(names, files, strict=True):
                 await asyncio.to_thread(write_inside, root, name, await self._blobs.get(file.blob))
@@ -185,54 +187,63 @@ class LocalRunner:
         return await pushing.fetch_change(source.git, remote, ref, head, base)
 
     async def retire(self, checkout: Checkout, keep_ignored: bool = False) -> Retirement:
-        """`keep_ignored` keeps a folder with ignored files, where their saved copy would not follow the session."""
-        # A warm agent could still write while the folder is judged, and would be left in one that is gone.
+        """Removes the checkout unless that would lose work.
+
+        With `keep_ignored`, a folder that has ignored files stays too. It is for when their saved copy would not follow
+        the session.
+        """
+        # A running agent could still write while the folder is checked, and would be left in a deleted folder.
         await self.close_sessions_in(checkout)
         try:
-            async with self.places.of(checkout, may_be_orphan=True) as place:
-                retirement = await (place.retire(keep_ignored) if isinstance(place, Clone) else place.retire())
+            async with self.places.of(checkout, may_be_orphan=True) as storage:
+                if isinstance(storage, Clone):
+                    retirement = await storage.retire(keep_ignored)
+                else:
+                    retirement = await storage.retire()
         except RunnerError as error:
             retirement = Retirement(not await self.places.has_folder(checkout), str(error))
         await asyncio.to_thread(note_reason, self._home, checkout, retirement)
         return retirement
 
     async def read_file(self, checkout: Checkout, name: str, commit: str | None = None) -> str | None:
-        async with self.places.of(checkout) as place:
-            subject = await self.places.subject(checkout, place)
+        async with self.places.of(checkout) as storage:
+            location = await self.places.locate_work(checkout, storage)
             if commit is None:
-                content = await asyncio.to_thread(read_working_file, subject.folder, subject.prefix, name)
+                content = await asyncio.to_thread(read_working_file, location.folder, location.prefix, name)
             else:
-                content = await read_committed_file(subject.source, name, commit)
+                content = await read_committed_file(location.source, name, commit)
             return None if content is None else await self._blobs.put(content)
 
     async def verify(self, request: VerifyRequest) -> Report:
-        async with self.places.of(request.checkout) as place:
-            if isinstance(place, Clone) and request.commit is None:
+        async with self.places.of(request.checkout) as storage:
+            if isinstance(storage, Clone) and request.commit is None:
                 raise checkout_error("This work has a branch, so it is judged by its commit. Save it first.")
-            if isinstance(place, ScratchFolder):
-                await place.prepare()
-            return await self._judge.verify(request, await self.places.subject(request.checkout, place))
+            if isinstance(storage, ScratchFolder):
+                await storage.prepare()
+            return await self._gate.verify(request, await self.places.locate_work(request.checkout, storage))
 
     async def assess_probe(self, probe: Probe) -> Assessment:
         if isinstance(probe, HttpProbe):
             return await self._prober(probe).assess(probe, self._home.checkouts)
-        async with self.places.of(probe.checkout) as place:
-            return await self._prober(probe).assess(probe, (await place.workplace()).folder)
+        async with self.places.of(probe.checkout) as storage:
+            return await self._prober(probe).assess(probe, (await storage.working_directory()).folder)
 
     async def run_probe(self, probe: Probe) -> ProbeResult:
         if isinstance(probe, HttpProbe):
             return await self._prober(probe).fetch(probe.url)
-        async with self.places.of(probe.checkout) as place:
-            return await self._prober(probe).run(probe.command, await place.workplace())
+        async with self.places.of(probe.checkout) as storage:
+            return await self._prober(probe).run(probe.command, await storage.working_directory())
 
     async def open_session(self, request: SessionRequest) -> OpenedSession:
         if request.checkout.foreign:
-            await self.places.workspace(request.checkout).machine.sandboxed()
+            await self.places.workspace(request.checkout).context.sandboxed()
             if self._agents[request.agent].sandbox == "off":
                 advice = f'{request.agent} has sandbox = "off". Choose another with !agent.'
                 raise RunnerError(Failure.NO_SANDBOX, f"{ONLY_SANDBOXED} {advice}")
-        async with self.places.of(request.checkout) as place:
-            workplace = replace(await place.workplace(), is_shared=not isinstance(place, Clone | ScratchFolder))
+        async with self.places.of(request.checkout) as storage:
+            workplace = replace(
+                await storage.working_directory(), is_shared=not isinstance(storage, Clone | ScratchFolder)
+            )
             if self._checkout_of.get(request.session) != request.checkout.id:
                 await asyncio.to_thread(workplace.cache.mkdir, parents=True, exist_ok=True)
                 await asyncio.to_thread(forget_reason, self._home, request.checkout.id)
@@ -273,11 +284,12 @@ class LocalRunner:
             if used == checkout.id:
                 self._pool.note_save(session)
 
-    def _prober(self, probe: Probe) -> Prober:
-        machine = self._machine if isinstance(probe, HttpProbe) else self.places.workspace(probe.checkout).machine
-        return Prober(machine, self._clock)
+    def _prober(self, probe: Probe) -> ProbeRunner:
+        context = self._context if isinstance(probe, HttpProbe) else self.places.workspace(probe.checkout).context
+        return ProbeRunner(context, self._clock)
 
     async def _sandboxed(self) -> bool:
+        """Returns whether git, `setup` and the gate are sandboxed, which follows from the agents' settings."""
         wanted = {agent.sandbox for agent in self._agents.values()}
         if wanted == {"off"}:
             return False
@@ -286,8 +298,8 @@ class LocalRunner:
             raise RunnerError(Failure.NO_SANDBOX, f"The settings require a sandbox. {problem}")
         return problem is None
 
-    def _tidy(self) -> None:
-        """Removes what a killed hub had half made or half removed."""
+    def _remove_unfinished(self) -> None:
+        """Removes the folders that a killed hub had half created or half removed."""
         for folder in self._home.checkouts.glob(f"*{UNFINISHED}"):
             with suppress(OSError):
                 remove_tree(folder)

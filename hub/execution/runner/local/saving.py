@@ -1,4 +1,4 @@
-"""Turning whatever state a checkout is in into one commit in the operator's repository."""
+"""Saves a checkout, in whatever state it is, as one commit in the operator's repository."""
 
 import asyncio
 import json
@@ -34,7 +34,7 @@ date="@$(git rev-list -1 --format=%ct "$1" -- | tail -n 1) +0000"
 theirs=$(git rev-parse --quiet --verify MERGE_HEAD) || :
 GIT_AUTHOR_DATE=$date GIT_COMMITTER_DATE=$date git commit-tree -p "$1" ${theirs:+-p "$theirs"} "$2"
 """
-_IS_SOUND = """
+_IS_INTACT = """
 git cat-file -e "$1^{commit}"
 git status --porcelain --untracked-files=no >/dev/null
 git symbolic-ref --quiet HEAD >/dev/null || git cat-file -e HEAD
@@ -45,187 +45,193 @@ _MOST_NAMED = 5
 
 
 @dataclass(frozen=True)
-class _Files:
+class _WorkingTree:
     """The working tree as git would commit it."""
 
     tree: str | None
-    """None where nothing differs from HEAD."""
+    """The id of the tree, or None if nothing differs from HEAD."""
     left_out: tuple[str, ...] = ()
     """What is not in the tree and why, in Markdown."""
     too_large: tuple[str, ...] = ()
     """The first name in each group of files that is past a limit."""
 
 
-class Saver:
-    """Saves one checkout. The caller takes one step at a time."""
+class CheckoutSaver:
+    """Saves one checkout. The caller must not run two calls at once."""
 
-    def __init__(self, site: CheckoutFolder, vault: CheckoutRefs, source: Git) -> None:
-        self._site = site
-        self._vault = vault
+    def __init__(self, folder: CheckoutFolder, refs: CheckoutRefs, source: Git) -> None:
+        self._folder = folder
+        self._refs = refs
         self._source = source
         self._inspected_head: str | None = None
         self._last: tuple[tuple[object, ...], Snapshot] | None = None
 
-    def forget(self) -> None:
-        """To be called when the saved work changes in another way."""
+    def clear_cache(self) -> None:
+        """Drops the cached result of the last save. Call this when the saved work changes in another way."""
         self._last = None
 
     async def save(
         self, record: CheckoutRecord, commit_message: str | None = None, during_turn: bool = False
     ) -> Snapshot:
-        """The snapshot's notes hold only what the thread has not yet been told."""
+        """Saves the work, and rebuilds a broken `.git` if needed. The snapshot holds only the notes that are new."""
         try:
             snapshot = await self._save(record, commit_message, during_turn)
         except RunnerError:
-            if during_turn or await (await self._site.git()).succeeds(_IS_SOUND, record.base):
+            if during_turn or await (await self._folder.git()).succeeds(_IS_INTACT, record.base):
                 raise
-            await self._site.rebuild_git(record)
-            self.forget()
+            await self._folder.rebuild_git(record)
+            self.clear_cache()
             snapshot = await self._save(record, commit_message, during_turn)
         notes = (*record.notes, *(note for note in snapshot.notes if note not in record.told))
-        await self._site.change(record, notes=[], told=list(snapshot.notes))
+        await self._folder.update_record(record, notes=[], told=list(snapshot.notes))
         return replace(snapshot, notes=notes, files=record.files)
 
     async def last_save(self, record: CheckoutRecord) -> Snapshot:
-        """The latest work in the operator's repository, or else the base."""
-        work = await self._vault.work() or record.base
+        """Returns a snapshot of the latest work in the operator's repository, or else of the base."""
+        work = await self._refs.read_work() or record.base
         is_merging = record.former_base and not await self._source.contains(work, record.base)
-        snapshot = await self._vault.describe(work, record.former_base if is_merging else record.base)
+        snapshot = await self._refs.snapshot_of(work, record.former_base if is_merging else record.base)
         return replace(snapshot, files=record.files)
 
-    async def go_back(self, record: CheckoutRecord, work: str) -> tuple[str, ...]:
-        """Makes the branch and the files those of a save. Returns the names of the files that this changed."""
-        git = await self._site.git()
-        await asyncio.to_thread(clear_checkout_locks, self._site.root)
+    async def reset_to_save(self, record: CheckoutRecord, work: str) -> tuple[str, ...]:
+        """Resets the branch and the files to a save. Returns the names of the files that this changed."""
+        git = await self._folder.git()
+        await asyncio.to_thread(clear_checkout_locks, self._folder.root)
         status = await read_status(git, record.base, record.former_base)
-        present = await self._store_aside(git, record, status)
+        present = await self._save_without_branch(git, record, status)
         unsaved = {name for group in await self._past_limits(record, status) for name in group.names}
-        for name in unsaved.intersection(name for name, _ in await self._vault.files_in([work] if unsaved else [])):
-            place = await self._site.set_aside(name)
-            record.notes.append(f"{code_span(name)} was too large to save, so it was moved to {code_span(str(place))}.")
-        changed = await self._vault.differing(present, work)
+        for name in unsaved.intersection(name for name, _ in await self._refs.files_in([work] if unsaved else [])):
+            destination = await self._folder.set_aside(name)
+            record.notes.append(
+                f"{code_span(name)} was too large to save, so it was moved to {code_span(str(destination))}."
+            )
+        changed = await self._refs.changed_files(present, work)
         # A turn that edits `.gitignore` can bring into a save what `setup` made.
-        spared = [name for name in changed if record.is_of_set_up(name)]
-        await history.go_back(git, self._vault.branch, work, await self._vault.head_of(work), present, spared)
-        return tuple(name for name in changed if not record.is_of_set_up(name))
+        spared = [name for name in changed if record.was_made_by_setup(name)]
+        await history.reset_to_save(git, self._refs.branch, work, await self._refs.head_of(work), present, spared)
+        return tuple(name for name in changed if not record.was_made_by_setup(name))
 
     async def exclusions(
         self, git: Git, record: CheckoutRecord, status: GitStatus
     ) -> tuple[Exclusions, list[limits.LeftOut]]:
-        """The copied files, nested repositories, and whatever is past a limit."""
+        """Returns what stays off the branch: the copied files, nested repositories, and whatever is over a limit."""
         left_out = await self._past_limits(record, status)
         unchanged = (name for group in left_out for name in group.names)
         return await Exclusions.of(git, record.copies, unchanged, status.head or status.base, status.nested), left_out
 
     async def _save(self, record: CheckoutRecord, commit_message: str | None, during_turn: bool) -> Snapshot:
-        git = await self._site.git()
+        git = await self._folder.git()
         status = await read_status(git, record.base, record.former_base)
         if status.unfinished and during_turn:
             raise checkout_error(f"A {status.unfinished} is open in the checkout. Finish or abort it first.")
         if status.unfinished:
-            status = await self._end_unfinished(git, record, status)
-        await self._site.save_ignored(record, status.ignored + status.nested)
+            status = await self._abort_unfinished(git, record, status)
+        await self._folder.save_ignored(record, status.ignored + status.nested)
         if marked := await with_conflict_markers(git, status.unmerged):
             if commit_message is not None:
-                raise checkout_error(f"{listed(marked)} still has a conflict. Ask the agent to resolve it first.")
+                raise checkout_error(f"{format_names(marked)} still has a conflict. Ask the agent to resolve it first.")
             return await self._save_conflict(git, record, status, marked)
         status = await self._clean_history(git, record, status)
         files = await self._read_files(git, record, status)
         if commit_message is not None and (files.tree or "MERGE_HEAD" in status.states):
-            await asyncio.to_thread(clear_checkout_locks, self._site.root)
+            await asyncio.to_thread(clear_checkout_locks, self._folder.root)
             await history.commit_tree(git, files.tree or "HEAD", commit_message)
             status = await read_status(git, record.base, record.former_base)
             files = replace(files, tree=None)
         return await self._publish(git, record, status, files)
 
-    async def _publish(self, git: Git, record: CheckoutRecord, status: GitStatus, files: _Files) -> Snapshot:
+    async def _publish(self, git: Git, record: CheckoutRecord, status: GitStatus, files: _WorkingTree) -> Snapshot:
+        """Commits the files, copies the commit to the operator's repository, and moves the branch there."""
         state = (status.base, status.head, files, tuple(status.nested))
         if self._last and self._last[0] == state:
             return self._last[1]
         commit = await self._commit(git, status, files.tree)
         await self._transfer(git, status, commit)
-        if commit != await self._vault.latest_work():
-            await self._vault.hold_work(commit)
-        snapshot = await self._vault.describe(commit, status.base)
+        if commit != await self._refs.latest_work():
+            await self._refs.set_work(commit)
+        snapshot = await self._refs.snapshot_of(commit, status.base)
         notes = []
         if files.left_out:
             notes.append(f"Left out of the branch, and only in the checkout: {'; '.join(files.left_out)}.")
-        committed = await self._vault.nested_repositories(commit, status.base) if snapshot.changed else []
+        committed = await self._refs.nested_repositories(commit, status.base) if snapshot.changed else []
         for nested in (*status.nested, *committed)[:_MOST_NAMED]:
-            notes.append(f"{listed([nested])} is a git repository of its own, so its files are not on the branch.")
-        refusal = await self._vault.move_branch(snapshot, record)
+            notes.append(
+                f"{format_names([nested])} is a git repository of its own, so its files are not on the branch."
+            )
+        refusal = await self._refs.move_branch(snapshot, record)
         if gone := await asyncio.to_thread(self._gone, record.too_large):
-            record.notes.append(f"⚠️ {listed(gone)} is gone. It was in no save, so `!undo` cannot bring it back.")
+            record.notes.append(f"⚠️ {format_names(gone)} is gone. It was in no save, so `!undo` cannot bring it back.")
         record.left_out = list(files.left_out)
         record.too_large = list(files.too_large)
-        await self._site.keep(record)
+        await self._folder.write_record(record)
         snapshot = replace(snapshot, notes=(*notes, refusal) if refusal else tuple(notes))
         # While the branch lags behind, each save tries to move it again.
         self._last = None if refusal else (state, snapshot)
         return snapshot
 
     def _gone(self, names: list[str]) -> list[str]:
-        return [name for name in names if not os.path.lexists(self._site.root / name)]
+        return [name for name in names if not os.path.lexists(self._folder.root / name)]
 
     async def _save_conflict(self, git: Git, record: CheckoutRecord, status: GitStatus, marked: list[str]) -> Snapshot:
-        """Conflict markers never get onto the branch. They are kept among the saves all the same."""
+        """Adds a commit with the conflict markers to the saves. Markers never get onto the branch."""
         files = await self._read_files(git, record, status)
-        message = f"{self._vault.work_in_progress}\n\n{json.dumps(Conflict(status.base, marked)._asdict())}\n"
+        message = f"{self._refs.work_in_progress}\n\n{json.dumps(Conflict(status.base, marked)._asdict())}\n"
         made = await git.script(
             _CONFLICT, status.head or status.base, files.tree or "HEAD^{tree}", stdin=message.encode()
         )
         conflict = made.stdout.decode().strip()
         await self._transfer(git, status, conflict)
-        await self._vault.hold_aside(conflict)
-        note = f"{listed(marked)} has a conflict, so the branch stays as it was until that is resolved."
+        await self._refs.add_save(conflict)
+        note = f"{format_names(marked)} has a conflict, so the branch stays as it was until that is resolved."
         return replace(await self.last_save(record), notes=(note,), conflict=conflict)
 
-    async def _end_unfinished(self, git: Git, record: CheckoutRecord, status: GitStatus) -> GitStatus:
-        """Aborts the operation. If that leaves less than the last save held, the last save is put back."""
+    async def _abort_unfinished(self, git: Git, record: CheckoutRecord, status: GitStatus) -> GitStatus:
+        """Aborts an unfinished rebase, cherry-pick or revert. If that loses saved work, it restores the last save."""
         operation = status.unfinished
         last = await self.last_save(record)
-        await self._store_aside(git, record, status)
-        await asyncio.to_thread(clear_checkout_locks, self._site.root)
+        await self._save_without_branch(git, record, status)
+        await asyncio.to_thread(clear_checkout_locks, self._folder.root)
         await history.abort(git)
         status = await read_status(git, record.base, record.former_base)
         if await self._builds_on(git, record, status, last):
             outcome = "It was aborted, so the work is as it was before it began."
         else:
-            await self.go_back(record, last.commit)
+            await self.reset_to_save(record, last.commit)
             status = await read_status(git, record.base, record.former_base)
             outcome = "The checkout was rebuilt from the last save."
         record.notes.append(f"The agent left a {operation} half done. {outcome}")
-        await self._site.keep(record)
+        await self._folder.write_record(record)
         return status
 
     async def _builds_on(self, git: Git, record: CheckoutRecord, status: GitStatus, last: Snapshot) -> bool:
-        if status.unfinished or status.unmerged or await git("branch", "--show-current") != self._vault.branch:
+        """Returns whether the checkout is on its branch, has no conflict, and still has all of the last save."""
+        if status.unfinished or status.unmerged or await git("branch", "--show-current") != self._refs.branch:
             return False
-        present = await self._store_aside(git, record, status)
-        if not await self._source.contains(present, await self._vault.head_of(last.commit)):
+        present = await self._save_without_branch(git, record, status)
+        if not await self._source.contains(present, await self._refs.head_of(last.commit)):
             return False
-        return not await self._vault.dropped(last.commit, present, status.base)
+        return not await self._refs.lost_changes(last.commit, present, status.base)
 
-    async def _store_aside(self, git: Git, record: CheckoutRecord, status: GitStatus) -> str:
-        """Keeps the checkout as it is among the saves, and moves no branch."""
+    async def _save_without_branch(self, git: Git, record: CheckoutRecord, status: GitStatus) -> str:
+        """Adds the checkout's current state to the saves without moving the branch, and returns that commit."""
         files = await self._read_files(git, record, status)
         commit = await self._commit(git, status, files.tree)
         await self._transfer(git, status, commit)
-        await self._vault.hold_aside(commit)
+        await self._refs.add_save(commit)
         return commit
 
     async def _clean_history(self, git: Git, record: CheckoutRecord, status: GitStatus) -> GitStatus:
-        """Takes copied files, and what is past a limit, out of the commits that the agent made since the last save."""
+        """Removes copied files, and what is over a limit, from the commits that the agent made since the last save."""
         if status.head in (None, status.base, self._inspected_head):
             return status
-        kept = await self._accepted(record, status)
+        kept = await self._accepted_commits(record, status)
         has_copies = bool(record.copies) and bool(
             await git("rev-list", "-1", "--full-history", "HEAD", "--not", *kept, "--", *record.copies)
         )
         too_much = await self._committed_past_limits(git, kept)
         if has_copies or too_much:
-            await asyncio.to_thread(clear_checkout_locks, self._site.root)
-            await history.take_out(git, await Exclusions.of(git, record.copies, too_much, status.base), kept)
+            await asyncio.to_thread(clear_checkout_locks, self._folder.root)
+            await history.remove_from_history(git, await Exclusions.of(git, record.copies, too_much, status.base), kept)
             what = "A file named in `copy`" if has_copies else "More than a save may hold"
             record.notes.append(f"{what} had been committed. It was taken out of the checkout's commits.")
             status = await read_status(git, record.base, record.former_base)
@@ -244,27 +250,27 @@ class Saver:
             sizes[name] = max(int(size) if size.isdecimal() else 0, sizes.get(name, 0))
         if not limits.may_exceed(sizes):
             return []
-        saved = await self._vault.files_in(kept)
+        saved = await self._refs.files_in(kept)
         removed = {name for blob, name in changes if not blob.strip("0")}.intersection(name for name, _ in saved)
         groups = await asyncio.to_thread(limits.leave_out, sizes, saved, len(removed))
         return [name for group in groups for name in group.names]
 
     async def _past_limits(self, record: CheckoutRecord, status: GitStatus) -> list[limits.LeftOut]:
-        sizes = await asyncio.to_thread(file_sizes, self._site.root, status.added + status.modified)
+        sizes = await asyncio.to_thread(file_sizes, self._folder.root, status.added + status.modified)
         if not limits.may_exceed(sizes):
             return []
-        saved = await self._vault.files_in(await self._accepted(record, status))
+        saved = await self._refs.files_in(await self._accepted_commits(record, status))
         return await asyncio.to_thread(limits.leave_out, sizes, saved, len(status.deleted))
 
-    async def _accepted(self, record: CheckoutRecord, status: GitStatus) -> list[str]:
-        """The commits whose files are in the operator's repository already, whatever their size."""
-        known = {status.base, record.base, *record.theirs, await self._vault.latest_work()}
+    async def _accepted_commits(self, record: CheckoutRecord, status: GitStatus) -> list[str]:
+        """Returns the commits whose files are already in the operator's repository, so no limit applies to them."""
+        known = {status.base, record.base, *record.theirs, await self._refs.latest_work()}
         return await checkpoints.present(self._source, sorted(filter(None, known)))
 
-    async def _read_files(self, git: Git, record: CheckoutRecord, status: GitStatus) -> _Files:
-        left_out = [f"{listed([name])} is a submodule" for name in await written_submodules(git, record.copies)]
+    async def _read_files(self, git: Git, record: CheckoutRecord, status: GitStatus) -> _WorkingTree:
+        left_out = [f"{format_names([name])} is a submodule" for name in await written_submodules(git, record.copies)]
         if status.is_clean and status.head:
-            return _Files(None, tuple(left_out))
+            return _WorkingTree(None, tuple(left_out))
         exclusions, past_limits = await self.exclusions(git, record, status)
         tree, problem = await working_tree(git, exclusions)
         left_out += [group.description for group in past_limits[:_MOST_NAMED]]
@@ -274,22 +280,23 @@ class Saver:
             left_out.append(f"what git could not read ({problem})")
         # A name with escapes could not be looked for again.
         firsts = [group.names[0] for group in past_limits[:_MOST_NAMED]]
-        return _Files(tree, tuple(left_out), tuple(name for name in firsts if name == as_text(name)))
+        return _WorkingTree(tree, tuple(left_out), tuple(name for name in firsts if name == as_text(name)))
 
     async def _commit(self, git: Git, status: GitStatus, tree: str | None) -> str:
-        """HEAD, or a commit of the tree on top of it."""
+        """Returns a new commit of the tree on top of HEAD, or HEAD itself if there is no tree."""
         head = status.head or status.base
         if not tree:
             return head
-        made = await git.script(_WORK_IN_PROGRESS, head, self._vault.work_in_progress, tree)
+        made = await git.script(_WORK_IN_PROGRESS, head, self._refs.work_in_progress, tree)
         return made.stdout.decode().strip()
 
     async def _transfer(self, git: Git, status: GitStatus, commit: str) -> None:
-        """Gives the operator's repository the objects that it lacks."""
-        held = [status.base, *filter(None, [await self._vault.work()])]
+        """Copies the commit's objects to the operator's repository, if it lacks them."""
+        held = [status.base, *filter(None, [await self._refs.read_work()])]
         if commit not in held:
-            # In the home, where the next start clears it away, and where a small TMPDIR does not matter.
-            with tempfile.TemporaryDirectory(dir=self._site.root.parent, suffix=UNFINISHED) as folder:
+            # The folder is in the hub's home, where the next start removes it, and where a small TMPDIR does not
+            # matter.
+            with tempfile.TemporaryDirectory(dir=self._folder.root.parent, suffix=UNFINISHED) as folder:
                 pack = Path(folder, "pack")
                 await checkpoints.pack(git, [commit], held, pack)
                 await checkpoints.unpack(self._source, pack)
@@ -303,5 +310,5 @@ def _pairs(rows: list[str]) -> Iterator[tuple[str, str]]:
             yield row, next(remaining)
 
 
-def listed(names: Sequence[str]) -> str:
+def format_names(names: Sequence[str]) -> str:
     return ", ".join(code_span(as_text(name)) for name in names[:_MOST_NAMED])

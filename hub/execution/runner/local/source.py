@@ -13,7 +13,7 @@ from hub.execution.runner.local.git import Git
 from hub.sandbox.launcher import Launcher
 
 _MOST_TAGS = 200
-# Set when the hub is started from a git hook, these would point every command at another repository.
+# A hub that is started from a git hook has these set. They would point every command at another repository.
 _REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY")
 
 
@@ -28,19 +28,21 @@ def looks_like_git(path: Path) -> bool:
 
 @dataclass(frozen=True)
 class Source:
+    """The operator's git repository, from which a workspace's checkouts are made."""
+
     git: Git
-    """Runs outside the sandbox, with the operator's settings and credentials."""
+    """This git runs outside the sandbox, with the operator's settings and credentials."""
     git_dir: Path
     common_dir: Path
     object_format: str
     prefix: str
-    """Where the workspace lies within the repository: empty, or a folder's name and a slash."""
+    """The workspace's path within the repository: empty, or a folder's name and a slash."""
     objects: tuple[Path, ...]
     """Its own object store, then those that it borrows from."""
 
     @classmethod
     async def find(cls, path: Path, launcher: Launcher) -> "Source | None":
-        """None for a plain folder, which includes one that the repository around it does not track."""
+        """Finds the repository that holds the path. Returns None for a plain folder, or one that git does not track."""
         if not await asyncio.to_thread(looks_like_git, path):
             return None
         env = {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
@@ -51,7 +53,7 @@ class Source:
             return None
         own, common = (_joined(git.folder, name) for name in (git_dir, common_dir))
         git = replace(git, folder=_joined(git.folder, "../" * prefix.count("/")), common_dir=common)
-        return cls(git, own, common, object_format, prefix, await asyncio.to_thread(_stores, common / "objects"))
+        return cls(git, own, common, object_format, prefix, await asyncio.to_thread(_object_stores, common / "objects"))
 
     @property
     def root(self) -> Path:
@@ -63,32 +65,32 @@ class Source:
         return self.root / self.prefix
 
     def shallow(self) -> bytes | None:
-        """The commits at which its history is cut off. Blocks."""
+        """Returns the list of commits at which a shallow repository's history is cut off. This call blocks."""
         with suppress(FileNotFoundError):
             return (self.common_dir / "shallow").read_bytes()
         return None
 
-    async def complete(self, commit: str) -> None:
+    async def fetch_missing_files(self, commit: str) -> None:
         """Has a partial clone fetch the commit's files, which git in the sandbox cannot do."""
         if await asyncio.to_thread(any, self.objects[0].glob("pack/*.promisor")):
             nothing = await self.git("hash-object", "-t", "tree", "--stdin")
             await self.git("diff-tree", "-r", "--shortstat", nothing, commit, "--")
 
     async def tags(self, commit: str) -> str:
-        """`update-ref` lines for the latest tags behind the commit, from which builds take their version."""
+        """Returns `update-ref` lines for the latest tags behind the commit, from which builds take their version."""
         selection = (f"--merged={commit}", "--sort=-creatordate", f"--count={_MOST_TAGS}", "refs/tags")
         return os.fsdecode(
             await self.git.output("for-each-ref", "--format=update %(refname) %(objectname)", *selection)
         )
 
     async def tracked(self, commit: str, files: Sequence[str]) -> set[str]:
-        """Those of the files, named from the root, that the commit has."""
+        """Returns those of the files that the commit has. The names are relative to the repository's root."""
         if not files:
             return set()
         return set((await self.git("ls-tree", "-z", "--name-only", commit, "--", *files)).split("\0"))
 
     async def read_files(self, commit: str, paths: Sequence[str]) -> dict[str, bytes]:
-        """The workspace's files at or under the paths. A link to a file of the same commit is followed."""
+        """Reads the workspace's files at or under the paths. A link to a file of the same commit is followed."""
         wanted = [self.prefix + path for path in paths]
         listing = await self.git("ls-tree", "-rz", "--name-only", commit, "--", *wanted) if paths else ""
         files = [name for name in listing.split("\0") if name and "\n" not in name][:MOST_BASE_FILES]
@@ -111,7 +113,7 @@ def _joined(folder: Path, name: str) -> Path:
     return Path(os.path.normpath(folder / name))
 
 
-def _stores(first: Path) -> tuple[Path, ...]:
+def _object_stores(first: Path) -> tuple[Path, ...]:
     stores = [first]
     for store in stores:
         with suppress(OSError):

@@ -1,4 +1,4 @@
-"""What git says of a working tree, read with one command that changes nothing."""
+"""Reads the state of a working tree, with one command that changes nothing."""
 
 import asyncio
 import os
@@ -31,7 +31,7 @@ class GitStatus:
 
     base: str = ""
     head: str | None = None
-    """None on a branch with no commit."""
+    """The current commit, or None on a branch that has none yet."""
     states: list[str] = field(default_factory=list)
     """The files in `.git` that show an unfinished merge, rebase, cherry-pick or revert."""
     has_unwatched: bool = False
@@ -51,7 +51,7 @@ class GitStatus:
 
     @property
     def unfinished(self) -> str | None:
-        """The name of an operation that stopped half way. A merge is not one: it is left open for the agent."""
+        """The name of an operation that stopped half way. A merge does not count, as it is left open for the agent."""
         if any(state.startswith("rebase") for state in self.states):
             return "rebase"
         if "REVERT_HEAD" in self.states and self.unmerged:
@@ -67,7 +67,7 @@ async def read_status(git: Git, base: str = "", former_base: str = "") -> GitSta
 
 
 async def with_conflict_markers(git: Git, names: list[str]) -> list[str]:
-    """Those of the files that still hold a conflict."""
+    """Returns those of the files that still hold conflict markers."""
     if not names:
         return []
     found = await git.attempt("grep", "-z", "--files-with-matches", "-E", _CONFLICT_MARKER, "--", *names)
@@ -75,7 +75,7 @@ async def with_conflict_markers(git: Git, names: list[str]) -> list[str]:
 
 
 def file_sizes(root: Path, names: list[str]) -> dict[str, int]:
-    """A file that is gone has the size 0. Blocks."""
+    """Returns the size of each file, and 0 for one that is gone. This call blocks."""
     sizes = {}
     for name in names:
         try:

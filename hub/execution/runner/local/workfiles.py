@@ -1,4 +1,4 @@
-"""Looking at a working tree through an index of our own, which leaves the real one as it is."""
+"""Builds trees and diffs of the working files with a temporary index, which leaves the real index unchanged."""
 
 import asyncio
 import os
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hub.execution.runner.checkouts import Diff, FileChange
-from hub.execution.runner.local.git import LONGEST_LISTING, Git, complaint, names
+from hub.execution.runner.local.git import LONGEST_LISTING, Git, git_error_text, parse_file_names
 from hub.store.blobs import Blobs
 
 LONGEST_PATCH = 8 * 2**20
@@ -73,7 +73,7 @@ class Exclusions:
     async def of(
         cls, git: Git, removed: Iterable[str], unchanged: Iterable[str], base: str, nested: Iterable[str] = ()
     ) -> "Exclusions":
-        """The tree will lack what is `removed` or `nested`, and hold the `unchanged` files as the base has them."""
+        """Builds exclusions for a tree without `removed` and `nested`, and with `unchanged` as in the base."""
         unchanged = set(unchanged)
         modes = dict.fromkeys(map(os.fsencode, unchanged.union(removed)), b"100644")
         modes |= dict.fromkeys(map(os.fsencode, nested), b"160000")
@@ -101,10 +101,10 @@ async def _entries_in(git: Git, commit: str, files: set[str]) -> bytes:
 
 
 async def working_tree(git: Git, exclusions: Exclusions) -> tuple[str, str]:
-    """Writes the tree of the files that git does not ignore. Returns it, and why git could not take some, if so."""
+    """Writes the tree of the files that git does not ignore. Returns its id, and git's error if it skipped any."""
     done = await git.script(_TREE, *exclusions.sizes, stdin=exclusions.lists)
     tree, complete = done.stdout.decode().split()
-    return tree, "" if complete == "yes" else complaint(done.stderr)
+    return tree, "" if complete == "yes" else git_error_text(done.stderr)
 
 
 async def written_submodules(git: Git, copied: Iterable[str]) -> list[str]:
@@ -114,13 +114,13 @@ async def written_submodules(git: Git, copied: Iterable[str]) -> list[str]:
 
 
 async def working_diff(git: Git, blobs: Blobs, exclusions: Exclusions, base: str = "") -> Diff:
-    """With no base, what differs from HEAD."""
+    """Returns the diff of the working files against the base, or against HEAD if no base is given."""
     arguments = (*exclusions.sizes, base)
     return await collect_diff(lambda file: git.script(_DIFF, *arguments, stdin=exclusions.lists, into=file), blobs)
 
 
 async def collect_diff(write: Callable[[Path], Awaitable[object]], blobs: Blobs) -> Diff:
-    """`write` puts the output of a diff with DIFF_OPTIONS into a file."""
+    """Runs `write`, which must put the output of a diff with DIFF_OPTIONS into a file, and parses that output."""
     with tempfile.NamedTemporaryFile() as file:
         await write(Path(file.name))
         files, patch = await asyncio.to_thread(_parse, await asyncio.to_thread(file.read, 2 * LONGEST_PATCH))
@@ -131,10 +131,10 @@ def _parse(output: bytes) -> tuple[tuple[FileChange, ...], bytes]:
     counts, _, patch = output.partition(b"\0\0")
     if len(patch) > LONGEST_PATCH or len(output) == 2 * LONGEST_PATCH:
         patch = patch[:LONGEST_PATCH].rpartition(b"\n")[0] + b"\n[The rest of the patch is left out.]\n"
-    rows = (row.split("\t", 2) for row in names(counts) if row.count("\t") >= 2)
+    rows = (row.split("\t", 2) for row in parse_file_names(counts) if row.count("\t") >= 2)
     return tuple(FileChange(name, _count(added), _count(removed)) for added, removed, name in rows), patch
 
 
 def _count(lines: str) -> int:
-    """A binary file has a dash."""
+    """Parses a count of lines from `--numstat`, which gives a dash for a binary file."""
     return int(lines) if lines.isdecimal() else 0

@@ -6,7 +6,7 @@ import uuid
 import psutil
 
 from hub.execution.acp.pool import AgentPool
-from hub.execution.acp.workplace import Workplace
+from hub.execution.acp.working_directory import WorkingDirectory
 from hub.execution.runner.checkouts import Checkout
 from hub.execution.runner.turns import PermissionAnswer, SessionRequest, TurnRequest
 from hub.sandbox.confinement import Confinement
@@ -33,7 +33,7 @@ class Rig:
     async def open(self, session="s", **fields):
         """Goes on with the session's last conversation, as the hub does."""
         fields = {"resume": self.resumes.get(session), **fields}
-        place = Workplace(self.folder, self.env, self.home.caches, Confinement((self.folder,)), self._read_base)
+        place = WorkingDirectory(self.folder, self.env, self.home.caches, Confinement((self.folder,)), self._read_base)
         opened = await self.pool.open_session(SessionRequest(session, "bot", Checkout("c", "w"), **fields), place)
         self.resumes[session] = opened.agent_session
         return opened

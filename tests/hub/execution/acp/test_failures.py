@@ -1,10 +1,10 @@
 import pytest
 
-from hub.execution.acp.failures import Diagnosis
+from hub.execution.acp.failures import AgentErrors
 from hub.execution.acp.presets import preset_for
 from hub.execution.runner.errors import Failure
 
-DIAGNOSIS = Diagnosis("bot", preset_for("opencode"))
+ERRORS = AgentErrors("bot", preset_for("opencode"))
 
 
 @pytest.mark.parametrize(
@@ -28,7 +28,7 @@ DIAGNOSIS = Diagnosis("bot", preset_for("opencode"))
     ],
 )
 def test_errors(code, message, data, failure, words):
-    error = DIAGNOSIS.refused(code, message, data)
+    error = ERRORS.from_rpc_error(code, message, data)
     assert error.failure is failure
     assert words in str(error)
 
@@ -46,15 +46,15 @@ def test_errors(code, message, data, failure, words):
     ],
 )
 def test_deaths(code, stderr, failure):
-    assert DIAGNOSIS.died(code, stderr).failure is failure
+    assert ERRORS.from_exit(code, stderr).failure is failure
 
 
 def test_a_missing_file_points_to_the_sandbox():
-    assert "`readable`" in str(DIAGNOSIS.died(1, "FileNotFoundError: [Errno 2] No such file or directory: 'plan'"))
+    assert "`readable`" in str(ERRORS.from_exit(1, "FileNotFoundError: [Errno 2] No such file or directory: 'plan'"))
 
 
 def test_a_long_complaint_becomes_one_short_line_with_no_half_word():
-    sentence = str(DIAGNOSIS.refused(1, "bad\n" * 70 + "secret" * 50, None))
+    sentence = str(ERRORS.from_rpc_error(1, "bad\n" * 70 + "secret" * 50, None))
     assert len(sentence) < 400
     assert "\n" not in sentence
     assert "secret" not in sentence

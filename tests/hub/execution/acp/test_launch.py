@@ -125,7 +125,7 @@ def test_rewriting_a_home_follows_no_link(tmp_path, planted):
     victim, home = put(tmp_path / "victim/settings.json", "mine"), tmp_path / "home"
     (home / planted).parent.mkdir(parents=True)
     (home / planted).symlink_to(victim if planted.endswith(".json") else victim.parent)
-    homes.furnish(home, ["conf/skills/"], {"conf/settings.json": b"ours", "conf/skills/settings.json": b"ours"})
+    homes.write_files(home, ["conf/skills/"], {"conf/settings.json": b"ours", "conf/skills/settings.json": b"ours"})
     assert [(file.name, file.read_text()) for file in victim.parent.iterdir()] == [("settings.json", "mine")]
     assert (home / "conf/settings.json").read_text() == "ours"
 

@@ -38,14 +38,14 @@ async def test_hung_tests_in_two_workspaces_do_not_hold_up_a_third(desk):
 
 
 async def test_many_workspaces_start_a_few_at_a_time_and_a_freed_place_is_taken():
-    from hub.execution.runner.local.admission import MOST_STARTING, SHARED_PLACES, STARTING_SECONDS, Admission
+    from hub.execution.runner.local.gate_slots import MOST_STARTING, SHARED_SLOTS, STARTING_SECONDS, GateSlots
 
     clock = ManualClock()
-    admission = Admission(clock)
+    slots = GateSlots(clock)
     running = []
 
     async def hang(workspace):
-        async with admission.place(workspace):
+        async with slots.acquire(workspace):
             running.append(workspace)
             await asyncio.Event().wait()
 
@@ -54,7 +54,7 @@ async def test_many_workspaces_start_a_few_at_a_time_and_a_freed_place_is_taken(
         for task in tasks:
             stack.callback(task.cancel)
         await clock.advance(1)
-        assert len(running) == MOST_STARTING + SHARED_PLACES
+        assert len(running) == MOST_STARTING + SHARED_SLOTS
         for _ in range(5):
             await clock.advance(STARTING_SECONDS)
         assert sorted(running) == [f"w{number}" for number in range(10)]

@@ -1,4 +1,4 @@
-"""Work in a checkout that a save does not carry, and that removing the folder would lose."""
+"""Finds work in a checkout that no save holds, and that removing the folder would lose."""
 
 import asyncio
 from pathlib import Path
@@ -29,7 +29,8 @@ done
 """
 
 
-async def leftovers(git: Git, folder: Path, record: CheckoutRecord, saved: str) -> list[str]:
+async def find_unsaved_work(git: Git, folder: Path, record: CheckoutRecord, saved: str) -> list[str]:
+    """Returns a short description of each kind of unsaved work, such as "a stash"."""
     found = (await git.script(_SEARCH, saved, record.base)).stdout.decode(errors="replace").splitlines()
     now = await asyncio.to_thread(digests, folder, record.copies)
     edited = [

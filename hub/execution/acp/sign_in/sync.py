@@ -17,15 +17,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from hub.core.clock import Clock
-from hub.execution.acp.sign_in.copies import CopyFile
-from hub.execution.acp.sign_in.renewals import fingerprint, is_whole, with_renewal
-from hub.execution.acp.sign_in.stores import KeychainItem, Store, parse_store, replace_file
+from hub.execution.acp.sign_in.copies import SignInCopy
+from hub.execution.acp.sign_in.renewals import fingerprint, is_fully_written, with_renewal
+from hub.execution.acp.sign_in.stores import KeychainItem, SignInStore, parse_store, replace_file
 from hub.settings.home import Home
 
 _PAUSE = 0.2
-"""Seconds between two looks at the files."""
+"""Seconds between two checks of the files."""
 _KEYCHAIN_ROUNDS = 10
-"""Reading the keychain starts a process, so it is read at every tenth look."""
+"""Reading the keychain starts a process, so it is read only at every tenth check."""
 _FINGERPRINTS_KEPT = 200
 
 log = logging.getLogger(__name__)
@@ -33,8 +33,10 @@ log = logging.getLogger(__name__)
 
 @dataclass
 class _Copy:
-    file: CopyFile
-    store: Store
+    """The state of one copy of a sign-in."""
+
+    file: SignInCopy
+    store: SignInStore
     given: bytes | None = None
     """What the copy held when it last agreed with the store."""
     users: set[object] = field(default_factory=set)
@@ -42,21 +44,21 @@ class _Copy:
     """How often it has been given a sign-in that was renewed elsewhere."""
 
 
-class SignIns:
-    """The copies of sign-ins that this machine's agent processes use."""
+class SignInSync:
+    """Gives this machine's agent processes copies of the operator's sign-ins, and keeps them all in sync."""
 
     def __init__(self, home: Home, clock: Clock) -> None:
         self._homes = home.agent_homes
         self._records = home.agent_homes / "sign-ins"
         self._clock = clock
-        self._copies: dict[CopyFile, _Copy] = {}
-        self._seen: dict[Store, list[str]] = {}
-        self._failing: set[Store] = set()
+        self._copies: dict[SignInCopy, _Copy] = {}
+        self._seen: dict[SignInStore, list[str]] = {}
+        self._failing: set[SignInStore] = set()
         self._lock = threading.Lock()
         self._watching: asyncio.Task[None] | None = None
 
     async def start(self) -> None:
-        """Saves the renewals that an earlier hub did not live to see."""
+        """Saves the renewals that were made while no hub was running, and starts watching the copies."""
         await asyncio.to_thread(self._recover)
         self._keep_watching()
 
@@ -66,22 +68,22 @@ class SignIns:
             await asyncio.wait([self._watching])
 
     def shared_folder(self, preset: str) -> Path:
-        """For the one copy that all processes of a preset share."""
+        """Returns the folder for the one copy that all processes of a preset share."""
         return self._records / "shared" / preset
 
-    async def lend(self, user: object, copies: Mapping[CopyFile, Store]) -> None:
-        """Writes the copies, and keeps them up to date until `take_back` is called with the same user."""
+    async def add_copies(self, user: object, copies: Mapping[SignInCopy, SignInStore]) -> None:
+        """Writes the copies, and keeps them up to date until `release` is called with the same user."""
         if copies:
-            await asyncio.to_thread(self._lend, user, copies)
+            await asyncio.to_thread(self._add_copies, user, copies)
             self._keep_watching()
 
-    async def take_back(self, user: object) -> None:
+    async def release(self, user: object) -> None:
         """Saves a last renewal, and removes the copies that no other process uses."""
         if self._copies:
-            await asyncio.to_thread(self._take_back, user)
+            await asyncio.to_thread(self._release, user)
 
     async def refresh(self, home: Path) -> int:
-        """Brings all up to date now, for an agent that is between prompts.
+        """Syncs the copies in the home of an agent that is between prompts.
 
         Returns a count that grows whenever that home is given a sign-in that was renewed elsewhere.
         """
@@ -94,17 +96,17 @@ class SignIns:
     async def _watch(self) -> None:
         for number in itertools.count():
             await self._clock.sleep(_PAUSE)
-            await asyncio.to_thread(self._look, number % _KEYCHAIN_ROUNDS == 0)
+            await asyncio.to_thread(self._sync_all, number % _KEYCHAIN_ROUNDS == 0)
             if not self._copies:
                 return
 
-    def _look(self, at_keychain: bool) -> None:
+    def _sync_all(self, at_keychain: bool) -> None:
         with self._lock:
             for store in {copy.store for copy in self._copies.values()}:
                 if at_keychain or not isinstance(store, KeychainItem):
                     self._sync(store)
 
-    def _lend(self, user: object, copies: Mapping[CopyFile, Store]) -> None:
+    def _add_copies(self, user: object, copies: Mapping[SignInCopy, SignInStore]) -> None:
         with self._lock:
             self._records.mkdir(mode=0o700, parents=True, exist_ok=True)
             for file, store in copies.items():
@@ -114,7 +116,7 @@ class SignIns:
             for file, store in copies.items():
                 self._sync(store, idle=file.folder)
 
-    def _take_back(self, user: object) -> None:
+    def _release(self, user: object) -> None:
         with self._lock:
             used = [copy for copy in self._copies.values() if user in copy.users]
             for copy in used:
@@ -134,27 +136,30 @@ class SignIns:
             for record in self._records.glob("*.copy"):
                 try:
                     saved = json.loads(record.read_bytes())
-                    file = CopyFile(self._homes / saved["folder"], saved["name"])
+                    file = SignInCopy(self._homes / saved["folder"], saved["name"])
                     self._copies[file] = _Copy(file, parse_store(saved["store"]), base64.b64decode(saved["given"]))
                 except (OSError, ValueError, KeyError, TypeError) as error:
                     log.warning("%s could not be read: %s", record, error)
-        self._look(at_keychain=True)
+        self._sync_all(at_keychain=True)
 
-    def _sync(self, store: Store, idle: Path | None = None) -> None:
-        """`idle` is a folder whose agent is not in the middle of writing its copy."""
+    def _sync(self, store: SignInStore, idle: Path | None = None) -> None:
+        """Saves the copies' renewals in the store, and then updates the copies from it.
+
+        `idle` is a folder whose agent is not in the middle of writing its copy.
+        """
         copies = [copy for copy in self._copies.values() if copy.store == store]
         found = {copy.file: copy.file.read() for copy in copies}
         try:
             current = store.read()
         except OSError as error:
-            self._complain(store, error)
+            self._warn_once(store, error)
             return
-        if current is not None and not is_whole(current):
+        if current is not None and not is_fully_written(current):
             return  # The operator's agent may be writing it.
         problem = None
         try:
             if current is not None:
-                current = self._collect(store, current, copies, found)
+                current = self._save_renewals(store, current, copies, found)
         except OSError as error:
             problem = error
             # Until it is saved, a renewal exists only in its copy.
@@ -167,18 +172,18 @@ class SignIns:
             except OSError as error:
                 problem = error
         if problem:
-            self._complain(store, problem)
+            self._warn_once(store, problem)
         else:
             self._failing.discard(store)
 
-    def _collect(
-        self, store: Store, current: bytes, copies: list[_Copy], found: Mapping[CopyFile, bytes | None]
+    def _save_renewals(
+        self, store: SignInStore, current: bytes, copies: list[_Copy], found: Mapping[SignInCopy, bytes | None]
     ) -> bytes:
         """Saves the copies' renewals in the store, and returns what it then holds."""
         renewed = current
         for copy in copies:
             content = found[copy.file]
-            if copy.given is None or content is None or content == copy.given or not is_whole(content):
+            if copy.given is None or content is None or content == copy.given or not is_fully_written(content):
                 continue
             candidate = with_renewal(renewed, copy.given, content)
             if fingerprint(candidate) not in self._fingerprints(store):
@@ -189,21 +194,24 @@ class SignIns:
 
     def _update(self, copy: _Copy, found: bytes | None, current: bytes | None, is_idle: bool) -> None:
         if not copy.users:
-            self._withdraw(copy)
+            self._remove_copy(copy)
             del self._copies[copy.file]
         elif current is None:
             # The operator has signed out. A changed copy is left for now, in case they are only replacing the file.
             if found == copy.given or is_idle:
-                self._withdraw(copy)
+                self._remove_copy(copy)
         elif current != copy.given:
             if self._write(copy, found, current):
-                self._remember(copy, current)
-        elif found != current and (is_idle or found is None or is_whole(found)):
+                self._write_record(copy, current)
+        elif found != current and (is_idle or found is None or is_fully_written(found)):
             log.info("A change to %s was no renewal, and is undone.", copy.file.folder / copy.file.name)
             self._write(copy, found, current)
 
     def _write(self, copy: _Copy, found: bytes | None, current: bytes) -> bool:
-        """Returns False if the agent has written meanwhile, which the next look will see."""
+        """Writes the copy.
+
+        Returns False instead if the agent has written it meanwhile, which the next check will see.
+        """
         if found == current:
             return True
         if copy.file.read() != found:
@@ -213,7 +221,7 @@ class SignIns:
             copy.updates += 1
         return True
 
-    def _remember(self, copy: _Copy, given: bytes) -> None:
+    def _write_record(self, copy: _Copy, given: bytes) -> None:
         copy.given = given
         seen = self._fingerprints(copy.store)
         if fingerprint(given) not in seen:
@@ -227,15 +235,18 @@ class SignIns:
         }
         replace_file(self._copy_record(copy), json.dumps(record).encode())
 
-    def _withdraw(self, copy: _Copy) -> None:
-        """A file that the hub did not put there is the agent's own, and stays."""
+    def _remove_copy(self, copy: _Copy) -> None:
+        """Removes the copy. A file that the hub did not put there is the agent's own, and stays."""
         if copy.given is not None:
             copy.file.remove()
             self._copy_record(copy).unlink(missing_ok=True)
             copy.given = None
 
-    def _fingerprints(self, store: Store) -> list[str]:
-        """Of the sign-ins that the store has held. One that comes back from a session is spent."""
+    def _fingerprints(self, store: SignInStore) -> list[str]:
+        """Returns the fingerprints of the sign-ins that the store has held.
+
+        A copy that goes back to one is out of date.
+        """
         if store not in self._seen:
             file = self._record_file(store, ".seen")
             self._seen[store] = file.read_text(errors="replace").split() if file.exists() else []
@@ -244,10 +255,10 @@ class SignIns:
     def _copy_record(self, copy: _Copy) -> Path:
         return self._record_file(copy.file.folder.relative_to(self._homes) / copy.file.name, ".copy")
 
-    def _record_file(self, subject: Store | Path, suffix: str) -> Path:
-        return self._records / (hashlib.sha256(str(subject).encode()).hexdigest()[:24] + suffix)
+    def _record_file(self, key: SignInStore | Path, suffix: str) -> Path:
+        return self._records / (hashlib.sha256(str(key).encode()).hexdigest()[:24] + suffix)
 
-    def _complain(self, store: Store, error: OSError) -> None:
+    def _warn_once(self, store: SignInStore, error: OSError) -> None:
         if store not in self._failing:
             self._failing.add(store)
             log.warning("The sign-in in %s could not be kept up to date, and will be tried again: %s", store, error)

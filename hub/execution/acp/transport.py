@@ -11,15 +11,14 @@ import re
 from collections.abc import Awaitable
 from typing import Protocol
 
-from hub.execution.acp import loose
-from hub.execution.acp.loose import Json
+from hub.execution.acp.lenient_json import Json, get_dict, get_value
 from hub.sandbox.child import Child
 
 PERMISSION_REQUEST = "session/request_permission"
 FORM_REQUEST = "elicitation/create"
 _CLAUDES_REPORT = "_claude/sdkMessage"
 _NOISE = re.compile(r'[^{]*[^{ \t:=>](?=\{ ?"(?:jsonrpc|id|method|result)")')
-"""What was printed with no line end, such as a progress bar or a terminal's title. A log's label ends otherwise."""
+"""Matches text printed before a message with no line end, such as a progress bar, but not the label of a log line."""
 _LONGEST_NOISE = 2**16
 _UNREADABLE = (-32700, -32600)
 """JSON-RPC's codes for a message that could not be read, whose id is thus unknown."""
@@ -27,8 +26,11 @@ _UNREADABLE = (-32700, -32600)
 log = logging.getLogger(__name__)
 
 
-class Listener(Protocol):
-    async def on_update(self, params: Json) -> None: ...
+class MessageListener(Protocol):
+    """Receives the messages that an agent sends on its own initiative."""
+
+    async def on_update(self, params: Json) -> None:
+        """Takes a `session/update` notification."""
 
     def on_report(self, params: Json) -> None:
         """Takes one of Claude's reports on its background work."""
@@ -37,11 +39,13 @@ class Listener(Protocol):
         """Takes note of the request, and returns the answer that is to come."""
 
     async def on_form(self, params: Json) -> Awaitable[Json]:
-        """As `on_permission`."""
+        """Takes note of the form, and returns the answer that is to come."""
 
 
-class Wire:
-    def __init__(self, child: Child, listener: Listener) -> None:
+class PipeTransport:
+    """Sends and receives JSON-RPC messages over an agent's standard input and output."""
+
+    def __init__(self, child: Child, listener: MessageListener) -> None:
         self._child = child
         self._listener = listener
         self._last_request: object = None
@@ -50,7 +54,7 @@ class Wire:
         self.closed = asyncio.Event()
 
     async def send(self, message: Json) -> None:
-        """Never waits, so that an agent that has stopped reading cannot hold up its own cancellation."""
+        """Writes the message without waiting, so an agent that has stopped reading cannot block its cancellation."""
         if self._child.stdin.is_closing():
             raise ConnectionError
         self._last_request = message.get("id") if "method" in message else None
@@ -60,7 +64,7 @@ class Wire:
         while line := await self._read_line():
             message = _decode(line)
             method = message.get("method")
-            params = loose.table(message, "params")
+            params = get_dict(message, "params")
             if method == "session/update":
                 await self._listener.on_update(params)
             elif method == _CLAUDES_REPORT and "id" not in message:
@@ -71,10 +75,10 @@ class Wire:
                 return message | {"params": await self._listener.on_form(params)}
             elif isinstance(method, str):
                 return message
-            elif message.get("id") is None and loose.at(message, "error", "code") in _UNREADABLE:
+            elif message.get("id") is None and get_value(message, "error", "code") in _UNREADABLE:
                 return _response(message | {"id": self._last_request})
             elif "id" in message and not message.keys().isdisjoint(("jsonrpc", "result", "error")):
-                # With none of those it is a line of a log in JSON, which must not pass for the end of a turn.
+                # A line with none of those keys is a JSON log line, which must not be mistaken for the end of a turn.
                 return _response(message)
         self.closed.set()
         return None
@@ -93,7 +97,7 @@ class Wire:
 def _decode(line: bytes) -> Json:
     text = line.decode("utf-8-sig", "replace")
     try:
-        return loose.table(json.loads(text, strict=False))
+        return get_dict(json.loads(text, strict=False))
     except (ValueError, RecursionError):
         log.debug("An agent wrote %d bytes that are not JSON to its standard output.", len(line))
     noise = _NOISE.match(text, endpos=_LONGEST_NOISE)
@@ -102,7 +106,10 @@ def _decode(line: bytes) -> Json:
 
 
 def _response(message: Json) -> Json:
-    """The SDK takes an error beside a null result for a success, and dies of an error that is a string."""
+    """Normalises a response.
+
+    The SDK takes an error beside a null result for a success, and crashes on a string error.
+    """
     error = message.get("error")
     if error is None:
         return {"id": message["id"], "result": message.get("result")}
