@@ -67,6 +67,7 @@ class ToolCalls:
         return bool(known.get("asked")) and renamed and not self._preset.keeps_ids_apart
 
     def _normalise(self, call: str, merged: Json) -> ToolCall:
+        """Builds a `ToolCall` from the merged updates, whichever agent's conventions they follow."""
         raw = merged.get("rawInput")
         title = get_str(merged, "title")
         name = self._name(call, merged)
@@ -97,6 +98,7 @@ class ToolCalls:
         )
 
     def _name(self, call: str, merged: Json) -> str:
+        """Returns the tool's name, which is `mcp__SERVER__TOOL` for an MCP tool."""
         given = get_str(merged, "name")
         title = get_str(merged, "first_title")
         call_info = ToolCallInfo(call, title, get_dict(merged, "rawInput"), self._server)

@@ -8,7 +8,7 @@ from hub.execution.acp.lenient_json import Json, get_dicts, get_str
 
 _COMMAND = re.compile(r"/([\w:.-]+)(?:\s|$)")
 _LIST_WAIT = 2.0
-"""Seconds. An agent sends its list just after it has opened the session."""
+"""Seconds to wait for the list of commands, which an agent sends just after it has opened the session."""
 
 
 class SlashCommands:

@@ -139,6 +139,7 @@ class AgentConversation:
             turn.fail(error)
 
     async def stop(self, turn: AgentTurn) -> None:
+        """Cancels the turn. If the agent does not stop in time, its process is ended, unless that is shared."""
         if turn.events.ended.is_set():
             return
         turn.stopping = True
@@ -173,6 +174,7 @@ class AgentConversation:
             await asyncio.to_thread(self.cost.record.write, self._cost_file, self.id)
 
     async def on_update(self, params: Json) -> None:
+        """Routes a `session/update` to the cost counter, the commands, the mode or the open turn."""
         self._update_count += 1
         update = get_dict(params, "update")
         match update.get("sessionUpdate"):
@@ -255,6 +257,7 @@ class AgentConversation:
         return turn
 
     def _enforce_mode(self, update: Json) -> None:
+        """Switches the agent back if the update says that it has left the mode in which it asks."""
         is_correcting = self._mode_correction and not self._mode_correction.done()
         if self.turn and self._mode.is_left_by(update) and not is_correcting:
             # This needs a task, because the transport reads no answer until this method has returned.
@@ -271,6 +274,7 @@ class AgentConversation:
                 await self.process.end()
 
     async def _take_cost(self, update: Json) -> None:
+        """Adds newly reported cost to the open turn, or keeps it for the next turn if there is none."""
         if not self.turn:
             self.cost.take_opening_total(update)
             return
@@ -291,11 +295,13 @@ class AgentConversation:
         turn.cancel_requests()
 
     async def _give_up(self, turn: AgentTurn, error: RunnerError) -> None:
+        """Fails the turn, and makes sure that this session is never used again in this process."""
         self.process.abandoned.add(self.id)
         await self._cancel(turn)
         turn.fail(error)
 
     async def _try_reopen(self, method: str) -> bool:
+        """Calls `session/resume` or `session/load`, and returns whether the agent reopened the session."""
         try:
             opened = await self.process.request(method, {"sessionId": self.id, **self._parameters()})
             await self._mode.set_at_opening(self.id, opened)

@@ -31,6 +31,7 @@ class CostRecord:
 
     @classmethod
     def read(cls, file: Path, conversation: str) -> "CostRecord | None":
+        """Reads the record, or returns None if the file is missing, broken or about another conversation."""
         try:
             note = json.loads(file.read_text())
         except (OSError, ValueError):

@@ -94,6 +94,7 @@ def _fields(schema: Json) -> list[_Field]:
 
 
 def _field(name: str, schema: Json, required: bool) -> _Field:
+    """Turns one property of the form's JSON schema into a question."""
     wording = filter(None, (get_str(schema, "title"), get_str(schema, "description")))
     question = Question(": ".join(wording) or valid_unicode(name), required=required)
     kind = get_str(schema, "type")

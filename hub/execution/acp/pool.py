@@ -216,6 +216,7 @@ class AgentPool:
     async def _prompt(
         self, slot: SessionSlot, conversation: AgentConversation, turn: AgentTurn, request: TurnRequest
     ) -> None:
+        """Builds the prompt's text and image blocks, and sends them to the agent."""
         context = "\n\n".join(filter(None, (slot.preface, request.context)))
         text, slot.preface = await conversation.commands.arrange(context, request.prompt or "")
         blocks: list[Json] = [{"type": "text", "text": text}]
@@ -232,6 +233,7 @@ class AgentPool:
     async def _clean_up_after(
         self, slot: SessionSlot, conversation: AgentConversation, turn: AgentTurn, name: str
     ) -> None:
+        """Waits for the turn to end, and then marks its slot as idle."""
         await turn.events.ended.wait()
         self._clock.call_later(_ENDED_TURNS_KEPT, lambda: self._turns.pop(name, None))
         if (watcher := self._watchers.get(slot.session)) and watcher.conversation is conversation:
@@ -274,6 +276,8 @@ class AgentPool:
         return True
 
     def _expire_in(self, slot: SessionSlot, seconds: float) -> None:
+        """Sets the timer that closes the slot, replacing any earlier one."""
+
         async def expire() -> None:
             async with slot.lock:
                 if slot.expiry is timer and not self._keep_for_background_work(slot):

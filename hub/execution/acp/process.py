@@ -40,7 +40,7 @@ log = logging.getLogger(__name__)
 
 
 async def import_sdk() -> None:
-    """Importing the ACP SDK takes about a second, so it is done in a thread."""
+    """Imports the ACP SDK in a thread, because that takes about a second."""
     await asyncio.to_thread(importlib.import_module, "acp")
 
 
@@ -100,6 +100,7 @@ class AgentProcess:
         return get_value(self.capabilities, *capability) not in (None, False)
 
     async def request(self, method: str, params: Json) -> Json:
+        """Sends a request and returns its result. If the process has ended, it raises the error that says why."""
         from acp import RequestError
 
         if self.alive:
@@ -190,6 +191,7 @@ class AgentProcess:
         return await self._wait_for_exit(child, self._transport)
 
     async def _wait_for_exit(self, child: Child, transport: PipeTransport) -> RunnerError:
+        """Waits until the connection closes, ends the process, and returns the error that says why."""
         exited = asyncio.Event()
         draining = asyncio.create_task(self._drain_stderr(child, exited))
         try:

@@ -15,7 +15,7 @@ from hub.execution.runner.turns import NoticeKind
 LONGEST_BACKGROUND = 2 * 3600
 """Seconds without a turn for which an agent is kept, past `keep_warm`, while it has work to report on."""
 MOST_FILE_NOTICES = 5
-"""The limit applies between two prompts. A server that logs into the folder would otherwise start turns for ever."""
+"""The most file notices between two prompts. A server that logs into the folder would otherwise never stop them."""
 
 _SHORTEST_PAUSE = 0.3
 _LONGEST_PAUSE = 15
@@ -100,8 +100,8 @@ class SessionWatcher:
     async def _report_end(self, lost: tuple[str, ...], cause: str) -> None:
         if not self.conversation.turn:
             return
-        self._may_have_written |= bool(lost)
         if lost:
+            self._may_have_written = True
             self._notices.post(self._session, NoticeKind.LOST, lost, cause)
         elif self._pending:
             self._notices.post(self._session, NoticeKind.BACKGROUND)

@@ -56,6 +56,7 @@ class SessionSlot:
     async def _connect(
         self, agent: Agent, request: SessionRequest, workdir: WorkingDirectory
     ) -> tuple[AgentConversation, bool]:
+        """Replaces the open conversation with a new one. Returns it, and whether it resumed the earlier session."""
         process = self._processes.acquire(agent, self.session, workdir)
         cost_file = homes.agent_home(agent.hub_home, agent.name, self.session).with_suffix(".cost")
         conversation = AgentConversation(

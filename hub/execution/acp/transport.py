@@ -61,6 +61,7 @@ class PipeTransport:
         self._child.stdin.write(json.dumps(message).encode() + b"\n")
 
     async def receive(self) -> Json | None:
+        """Hands updates to the listener until a message for the SDK arrives. Returns None when output ends."""
         while line := await self._read_line():
             message = _decode(line)
             method = message.get("method")

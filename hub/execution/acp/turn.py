@@ -82,6 +82,7 @@ class AgentTurn:
         self._new_paragraph = True
 
     async def take_update(self, update: Json) -> None:
+        """Turns one `session/update` into events."""
         match update.get("sessionUpdate"):
             case "agent_message_chunk":
                 if (message := update.get("messageId")) and message != self._message:
@@ -98,7 +99,8 @@ class AgentTurn:
                     self.events.add(partial(Thinking, step=get_str(steps[0], "content")))
             case "tool_call" | "tool_call_update":
                 call = await self._merge(update)
-                self.is_visible |= update["sessionUpdate"] == "tool_call"
+                if update["sessionUpdate"] == "tool_call":
+                    self.is_visible = True
                 if call.status in ("completed", "failed"):
                     self._open_calls.discard(call.id)
                 else:
@@ -111,6 +113,7 @@ class AgentTurn:
         self._report(with_cost(self._usage, dollars))
 
     async def take_request(self, request: PendingPermission, piece: Json) -> None:
+        """Works out a permission request's effects, and passes it to the hub as a request or a question."""
         if self.stopping:
             request.cancel()
             return
@@ -188,10 +191,12 @@ class AgentTurn:
 
     async def _merge(self, piece: Json) -> ToolCall:
         self._thinking = False
-        self._new_paragraph |= self.calls.is_new(piece)
+        if self.calls.is_new(piece):
+            self._new_paragraph = True
         return await asyncio.to_thread(self.calls.merge, piece) if has_diff(piece) else self.calls.merge(piece)
 
     def _say(self, chunk: str) -> None:
+        """Adds a chunk of the answer, with a blank line before it if it begins a new paragraph."""
         # An agent written in JavaScript may cut a chunk in the middle of an emoji.
         chunk = self._half_character + chunk
         self._half_character = ""

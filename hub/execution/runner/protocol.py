@@ -47,7 +47,7 @@ class Runner(Protocol):
     async def save(
         self, checkout: Checkout, commit_message: str | None = None, during_turn: bool = False
     ) -> Snapshot | None:
-        """Copies the work, committed or not, to the workspace's repository. None where there is no branch.
+        """Copies the work, committed or not, to the workspace's repository. Returns None if there is no branch.
 
         With a message, what is uncommitted is first committed in the checkout. A broken checkout is rebuilt, unless
         `during_turn` says that its agent is still at work.

@@ -34,6 +34,7 @@ class Guidance:
 
 
 async def read_guidance(preset: Preset, workdir: WorkingDirectory) -> Guidance:
+    """Reads the repository's instructions and skills from the base commit."""
     if not preset.instructions_file:
         return Guidance()
     names = (*_INSTRUCTIONS, *preset.own_instructions)

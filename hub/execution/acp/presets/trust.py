@@ -5,9 +5,10 @@ from hub.execution.acp.presets.preset import StartContext
 
 
 def trusted_folders(start: StartContext, own_folder: str) -> Json:
-    """Distrust makes these agents ignore a repository's settings, but the hub's MCP server too.
+    """Returns the content of `trustedFolders.json`.
 
-    So a folder is trusted only while it holds nothing that they would load.
+    In a folder that they distrust, these agents ignore the repository's settings, but the hub's MCP server too. So a
+    folder is trusted only while it holds nothing that they would load.
     """
     if start.folder is None:
         return {"/": "DO_NOT_TRUST"}

@@ -37,6 +37,7 @@ class SignInCopy:
             os.close(descriptor)
 
     def write(self, content: bytes) -> None:
+        """Replaces the copy atomically, whatever the agent has put at its path."""
         draft = f".sign-in-{secrets.token_hex(8)}"
         with self._parent(make=True) as parent:
             try:

@@ -75,10 +75,12 @@ def _is_renewal(changes: dict[_Field, object], before: Json, stored: Json) -> bo
             new = _timestamp(value)
             if new is None or new < old:
                 return False
-            is_later |= new > old
+            if new > old:
+                is_later = True
         elif present and _SECRET.search(field[-1]) and (type(value) is not type(present) or not str(value).strip()):
             return False
-        both_changed |= bool(present) and present != get_value(before, *field)
+        if present and present != get_value(before, *field):
+            both_changed = True
     return is_later or not both_changed
 
 

@@ -187,6 +187,7 @@ class CheckoutFolder:
         return await self._create(record)
 
     async def _create(self, earlier: CheckoutRecord | None) -> CheckoutRecord:
+        """Creates the folder at the last save, or at the base if the checkout is new."""
         if not await asyncio.to_thread(remove_if_empty, self.root):
             raise checkout_error(
                 f"{self.root} holds files but is no checkout of this repository. Start afresh with !new."

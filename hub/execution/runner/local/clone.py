@@ -98,6 +98,7 @@ class Clone:
         )
 
     async def undo(self, before: SavePoint, after: SavePoint) -> Undone:
+        """Restores the work to `before`, together with its base and any conflict that was open then."""
         async with self._lock:
             record = await self._folder.ensure_ready()
             git = await self._folder.git()
@@ -219,6 +220,7 @@ class Clone:
         return await pushing.push(self._source.git, remote, self._refs.branch, commit, base)
 
     async def merge(self, commit: str) -> tuple[str, ...]:
+        """Merges a commit of the remote's branch into the work, and returns the files in conflict."""
         async with self._lock:
             record = await self._folder.ensure_exists()
             git = await self._folder.git()
@@ -242,6 +244,7 @@ class Clone:
             return ()
 
     async def retire(self, keep_ignored: bool) -> Retirement:
+        """Saves the work and removes the folder, unless it holds something that no save does."""
         async with self._lock:
             if not await self._folder.is_on_disk():
                 return Retirement(True)
@@ -288,6 +291,7 @@ class Clone:
         return snapshot
 
     async def _merge(self, git: Git, record: CheckoutRecord, base: Base) -> tuple[str, ...]:
+        """Commits the work in progress and merges the base in. Returns the files in conflict."""
         saved = await self._save_quietly(record, f"Keep the work in progress before merging {base.name}")
         former = Base(record.base_name, saved.base or record.base)
         # The new base is recorded first, with the former one as a fallback, so the diff stays right after a crash.

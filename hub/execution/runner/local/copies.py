@@ -77,6 +77,7 @@ def _files_of_entry(source: Source, entry: str) -> list[str]:
 
 
 def _copy_files(root: Path, files: Sequence[str], folder: Path, record: CheckoutRecord) -> None:
+    """Copies the files that the checkout lacks, hides them from git, and records their digests and secrets."""
     copied = []
     for file in files:
         try:

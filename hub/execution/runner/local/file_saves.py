@@ -19,7 +19,7 @@ MOST_BYTES = 2**30
 _CACHE_MARKERS = ("pyvenv.cfg", "CACHEDIR.TAG")
 """A folder with one of these is a Python environment or a cache, whatever its name."""
 _SETTLE_TIME = 2 * 10**9
-"""Nanoseconds. A file that was written more recently could change again with no change to its times."""
+"""A file written within this many nanoseconds is not cached, as it could change again and keep its times."""
 _DRAFT = ".nightdesk-restoring"
 
 Filter = Callable[[str, os.stat_result], bool]
@@ -223,6 +223,7 @@ class FolderSaver:
                 os.unlink(leaf, dir_fd=folder)
 
     def _write(self, name: str, entry: Entry) -> None:
+        """Writes one saved file, link or folder, without following any link on the way."""
         with parent_inside(self._root, name, create=True) as (folder, leaf):
             if entry.kind == "folder":
                 with suppress(FileExistsError):

@@ -67,7 +67,8 @@ async def check_filters(git: Git, commit: str, published: Sequence[str], bases: 
                 continue
             if problem := await _filter_problem(git, version, name, operators.get(version.path) == name):
                 problems[version.path] = f"{_as_code(version.path)} in commit {version.commit[:10]} {problem}"
-            has_pointers |= name == LFS
+            if name == LFS:
+                has_pointers = True
     if problems:
         raise checkout_error(_error_text(list(problems.values()), commit))
     return has_pointers

@@ -12,7 +12,7 @@ from hub.execution.runner.local.files import remove_inside
 _LOCK_ERROR = re.compile(r"Unable to create '(.+\.lock)': File exists")
 _WRITTEN_BY_THE_HUB = re.compile(r"(logs/)?refs/(nightdesk[^/]*|heads/nightdesk|remotes)/.+")
 _LONGEST_HOLD = 3
-"""Seconds. Git holds the lock on a ref for milliseconds."""
+"""Seconds after which a lock on a ref is stale. Git itself holds one for milliseconds."""
 
 
 async def clear_stale_lock(common_dir: Path, stderr: bytes) -> bool:

@@ -127,6 +127,7 @@ class Workplaces:
         return WorkLocation(workspace, source, path or own, "", is_checkout=False)
 
     async def _find(self, checkout: Checkout) -> CheckoutStorage:
+        """Returns a clone, the shared folder or a scratch folder, as the workspace's settings require."""
         if not _CHECKOUT_ID.fullmatch(checkout.id):
             raise checkout_error(
                 f"{checkout.id[:80]!r} is no checkout's id. Use up to 128 letters, digits and hyphens."

@@ -50,6 +50,7 @@ class ProbeRunner:
         return ProbeResult(answer.status, body.decode("utf-8-sig", "replace"))
 
     async def run(self, command: str, workdir: WorkingDirectory) -> ProbeResult:
+        """Runs the command in the working folder, confined as an agent would be."""
         home = workdir.cache / "home"
         await asyncio.to_thread(home.mkdir, parents=True, exist_ok=True)
         env = await asyncio.to_thread(scrubbed_environment, home, workdir.cache)

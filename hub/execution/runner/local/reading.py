@@ -40,6 +40,7 @@ def read_working_file(folder: Path, prefix: str, name: str) -> bytes | None:
 
 
 async def read_committed_file(source: Source | None, name: str, commit: str) -> bytes | None:
+    """Reads a file as the commit has it, or returns None if there is none."""
     _require_valid_name(name)
     path = posixpath.normpath(name)
     if path.startswith("/") or path.split("/")[0] == "..":

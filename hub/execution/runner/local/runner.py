@@ -182,7 +182,9 @@ class LocalRunner:
             return await clone.merge(commit)
 
     async def fetch_change(self, workspace: str, ref: str, head: str, base: str) -> Change:
-        if not ((source := await self.places.source(workspace)) and (remote := await self.remote(workspace))):
+        source = await self.places.source(workspace)
+        remote = await self.remote(workspace) if source else None
+        if not (source and remote):
             raise _no_remote(workspace)
         return await pushing.fetch_change(source.git, remote, ref, head, base)
 

@@ -239,6 +239,7 @@ class CheckoutSaver:
         return status
 
     async def _committed_past_limits(self, git: Git, kept: list[str]) -> list[str]:
+        """Returns the files over a limit that were written by the commits after the `kept` ones."""
         rows = os.fsdecode((await git.script(_CHANGES, *kept, limit=LONGEST_LISTING)).stdout).split("\0")
         # Each change is a row of modes, ids and a letter, and then a name. The new id is the last one.
         changes = [(fields.split()[-2], name) for fields, name in _pairs(rows)]
@@ -256,6 +257,7 @@ class CheckoutSaver:
         return [name for group in groups for name in group.names]
 
     async def _past_limits(self, record: CheckoutRecord, status: GitStatus) -> list[limits.LeftOut]:
+        """Returns the groups of uncommitted files that are over a limit."""
         sizes = await asyncio.to_thread(file_sizes, self._folder.root, status.added + status.modified)
         if not limits.may_exceed(sizes):
             return []

@@ -51,6 +51,7 @@ class CheckoutUndoer:
     async def _revert_ignored(
         self, record: CheckoutRecord, work: str, before: SavePoint, after: SavePoint
     ) -> RevertResult:
+        """Reverts the ignored files, except for those that git tracked before or that `setup` made."""
         if before.files == after.files:
             return RevertResult()
         old = await asyncio.to_thread(self._store.listing, before.files)

@@ -105,6 +105,7 @@ class Workspace:
         return Git(self.context.launcher, folder, env, await self._confined(confinement))
 
     async def set_up(self, command: str, folder: Path, confinement: Confinement, secrets: list[str]) -> None:
+        """Runs the workspace's `setup` command in the folder. If it fails, the error quotes its last output."""
         home = self.cache / "home"
         await asyncio.to_thread(home.mkdir, parents=True, exist_ok=True)
         env = await asyncio.to_thread(scrubbed_environment, home, self.cache)
