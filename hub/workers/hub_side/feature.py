@@ -52,7 +52,7 @@ class Workers:
         self._events = events
         self._terms = WorkerTerms(version("nightdesk"), pool_settings.group, pool_settings.lease)
         self._registry = WorkerRegistry(Temporal(pool_settings, home, clock), self._terms, clock)
-        self._repositories = HubRepositories(local.places)
+        self._repositories = HubRepositories(local.locator)
         self._placement = Placement(self._registry, self._repositories.describe_setup, clock)
         self._tasks = Tasks()
         self._registry.on_change = self._on_workers_changed

@@ -73,7 +73,7 @@ class RemoteCheckout:
             await self._set_up_clone(setup, setup.repository)
             return
         if not checkout.scratch:
-            self._runner.places.configure(checkout.workspace, WorkspaceSettings.model_validate(setup.settings))
+            self._runner.locator.configure(checkout.workspace, WorkspaceSettings.model_validate(setup.settings))
         if setup.moved:
             await self._set_aside(checkout)
 
@@ -118,7 +118,7 @@ class RemoteCheckout:
 
     async def sync_with(self, checkout: Checkout, base: Base) -> SyncResult:
         await self._fetch(base.commit)
-        async with self._runner.places.clone(checkout) as clone:
+        async with self._runner.locator.clone(checkout) as clone:
             result = await clone.sync(base)
         await self._send_work_to_hub(checkout)
         return result
@@ -155,7 +155,7 @@ class RemoteCheckout:
     async def _set_up_clone(self, setup: CheckoutSetup, repository: RepositoryInfo) -> None:
         """Updates the mirror, and restores the checkout from the hub's checkpoint unless its folder is current."""
         checkout = setup.checkout
-        places = self._runner.places
+        locator = self._runner.locator
         saved = repository.checkpoint
         root = self._shared.home.mirrors / f"{checkout.workspace}.{repository.object_format}"
         mirrors = self._shared.mirrors
@@ -166,15 +166,15 @@ class RemoteCheckout:
         await mirror.open(self._hub, repository)
         location = {"path": mirror.workspace, "isolation": "checkout"}
         settings = WorkspaceSettings.model_validate(setup.settings | location)
-        places.configure(checkout.workspace, settings)
+        locator.configure(checkout.workspace, settings)
         self._mirror = mirror
         self._hub_checkpoint = saved
         self._has_copies = bool(settings.copied and not checkout.foreign)
         await self._refresh_copies()
-        async with places.clone(checkout) as clone:
+        async with locator.clone(checkout) as clone:
             if setup.moved or (saved.work and not await clone.has_saved(saved.work)):
                 await self._set_aside(checkout)
-            if not await places.has_folder(checkout):
+            if not await locator.has_folder(checkout):
                 await mirror.fetch_with_tags(self._hub, saved)
                 await clone.restore(saved)
 
@@ -182,7 +182,7 @@ class RemoteCheckout:
         """Moves an outdated folder away. It is kept because it may hold work that was never saved."""
         home = self._shared.home
         await self._runner.close_sessions_in(checkout)
-        if await self._runner.places.has_folder(checkout):
+        if await self._runner.locator.has_folder(checkout):
             await asyncio.to_thread(remove_tree, home.set_aside / checkout.id)
             await asyncio.to_thread(os.renames, home.checkouts / checkout.id, home.set_aside / checkout.id)
 
@@ -198,7 +198,7 @@ class RemoteCheckout:
         """Sends the checkout's new commits and its checkpoint to the hub."""
         if not (self._mirror and self._hub_checkpoint):
             return
-        async with self._runner.places.clone(checkout) as clone:
+        async with self._runner.locator.clone(checkout) as clone:
             checkpoint = await clone.checkpoint()
         held = [commit for commit in (checkpoint.base, self._hub_checkpoint.work) if commit]
         if checkpoint.work and checkpoint.work not in held:

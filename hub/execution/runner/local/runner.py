@@ -39,7 +39,7 @@ from hub.execution.runner.local.folders import ScratchFolder
 from hub.execution.runner.local.gate_runner import GateRunner
 from hub.execution.runner.local.git import checkout_error
 from hub.execution.runner.local.kept import forget_reason, note_reason
-from hub.execution.runner.local.places import ONLY_SANDBOXED, Workplaces
+from hub.execution.runner.local.locator import ONLY_SANDBOXED, CheckoutLocator
 from hub.execution.runner.local.probing import ProbeRunner
 from hub.execution.runner.local.reading import read_committed_file, read_working_file
 from hub.execution.runner.local.workspace import RunnerContext
@@ -84,7 +84,7 @@ class LocalRunner:
         self._blobs = blobs
         self._clock = clock
         self._context = RunnerContext(home, self.launcher, blobs, SavedFiles(home.saved_files), clock, self._sandboxed)
-        self.places = Workplaces(workspaces, self._context)
+        self.locator = CheckoutLocator(workspaces, self._context)
         self._gate = GateRunner(self._context, chromium)
         self._checkout_of: dict[str, str] = {}
 
@@ -92,7 +92,7 @@ class LocalRunner:
         await self.launcher.sweep()
         await asyncio.to_thread(self._remove_unfinished)
         await self._gate.start()
-        await self.places.find_repositories()
+        await self.locator.find_repositories()
         await self._pool.start()
 
     async def close(self) -> None:
@@ -103,8 +103,8 @@ class LocalRunner:
         return await self._pool.statuses()
 
     async def prepare(self, checkout: Checkout) -> Prepared:
-        async with self.places.of(checkout) as storage:
-            if isinstance(storage, Clone) and not await self.places.has_folder(checkout):
+        async with self.locator.of(checkout) as storage:
+            if isinstance(storage, Clone) and not await self.locator.has_folder(checkout):
                 # A warm agent would be left in the folder that is gone.
                 await self.close_sessions_in(checkout)
             return await storage.prepare()
@@ -112,45 +112,45 @@ class LocalRunner:
     async def save(
         self, checkout: Checkout, commit_message: str | None = None, during_turn: bool = False
     ) -> Snapshot | None:
-        async with self.places.of(checkout) as storage:
+        async with self.locator.of(checkout) as storage:
             self._note_save(checkout)
             return await storage.save(commit_message, during_turn) if isinstance(storage, Clone) else None
 
     async def save_folder(self, checkout: Checkout) -> FolderSave | None:
-        async with self.places.of(checkout) as storage:
+        async with self.locator.of(checkout) as storage:
             self._note_save(checkout)
             return None if isinstance(storage, Clone) else await storage.save()
 
     async def compare_saves(self, checkout: Checkout, before: SavePoint, after: SavePoint) -> Comparison:
-        async with self.places.of(checkout) as storage:
+        async with self.locator.of(checkout) as storage:
             return await storage.compare(before, after)
 
     async def undo(self, checkout: Checkout, before: SavePoint, after: SavePoint) -> Undone:
-        async with self.places.of(checkout) as storage:
+        async with self.locator.of(checkout) as storage:
             return await storage.undo(before, after)
 
     async def diff(self, checkout: Checkout) -> Diff:
-        async with self.places.of(checkout) as storage:
+        async with self.locator.of(checkout) as storage:
             return await storage.diff()
 
     async def sync(self, checkout: Checkout, commit: str | None = None) -> SyncResult:
-        async with self.places.of(checkout) as storage:
+        async with self.locator.of(checkout) as storage:
             return await storage.sync(Base(commit[:12], commit) if commit else None)
 
     async def find_base(self, checkout: Checkout) -> str | None:
-        async with self.places.of(checkout) as storage:
+        async with self.locator.of(checkout) as storage:
             return await storage.find_base() if isinstance(storage, Clone) else None
 
     async def place_branch(self, checkout: Checkout, commit: str) -> Snapshot:
-        async with self.places.clone(checkout) as clone:
+        async with self.locator.clone(checkout) as clone:
             return await clone.place_branch(commit)
 
     async def fingerprint(self, checkout: Checkout) -> str:
-        async with self.places.of(checkout) as storage:
+        async with self.locator.of(checkout) as storage:
             return await asyncio.to_thread(fingerprint, (await storage.working_directory()).folder)
 
     async def changed_within(self, checkout: Checkout, seconds: float) -> bool:
-        async with self.places.of(checkout) as storage:
+        async with self.locator.of(checkout) as storage:
             return await asyncio.to_thread(changed_within, (await storage.working_directory()).folder, seconds)
 
     async def read_workspace_file(self, workspace: str, name: str) -> str | None:
@@ -160,7 +160,7 @@ class LocalRunner:
 
     async def lay_files(self, checkout: Checkout, folder: str, files: tuple[File, ...]) -> tuple[str, ...]:
         names = tuple(f"{SENT_FILES}/{folder}/{file.name}" for file in files)
-        async with self.places.of(checkout) as storage:
+        async with self.locator.of(checkout) as storage:
             root = (await storage.working_directory()).folder
             await asyncio.to_thread(write_inside, root, f"{SENT_FILES}/.gitignore", b"*\n")
             for name, file in zip(names, files, strict=True):
@@ -168,21 +168,21 @@ class LocalRunner:
         return names
 
     async def remote(self, workspace: str) -> Remote | None:
-        source = await self.places.source(workspace)
+        source = await self.locator.source(workspace)
         return await pushing.find_remote(source.git, self._workspaces[workspace].base) if source else None
 
     async def push(self, checkout: Checkout, commit: str) -> Pushed:
         if not (remote := await self.remote(checkout.workspace)):
             raise _no_remote(checkout.workspace)
-        async with self.places.clone(checkout) as clone:
+        async with self.locator.clone(checkout) as clone:
             return await clone.push(remote, commit)
 
     async def merge(self, checkout: Checkout, commit: str) -> tuple[str, ...]:
-        async with self.places.clone(checkout) as clone:
+        async with self.locator.clone(checkout) as clone:
             return await clone.merge(commit)
 
     async def fetch_change(self, workspace: str, ref: str, head: str, base: str) -> Change:
-        source = await self.places.source(workspace)
+        source = await self.locator.source(workspace)
         remote = await self.remote(workspace) if source else None
         if not (source and remote):
             raise _no_remote(workspace)
@@ -197,19 +197,19 @@ class LocalRunner:
         # A running agent could still write while the folder is checked, and would be left in a deleted folder.
         await self.close_sessions_in(checkout)
         try:
-            async with self.places.of(checkout, may_be_orphan=True) as storage:
+            async with self.locator.of(checkout, may_be_orphan=True) as storage:
                 if isinstance(storage, Clone):
                     retirement = await storage.retire(keep_ignored)
                 else:
                     retirement = await storage.retire()
         except RunnerError as error:
-            retirement = Retirement(not await self.places.has_folder(checkout), str(error))
+            retirement = Retirement(not await self.locator.has_folder(checkout), str(error))
         await asyncio.to_thread(note_reason, self._home, checkout, retirement)
         return retirement
 
     async def read_file(self, checkout: Checkout, name: str, commit: str | None = None) -> str | None:
-        async with self.places.of(checkout) as storage:
-            location = await self.places.locate_work(checkout, storage)
+        async with self.locator.of(checkout) as storage:
+            location = await self.locator.locate_work(checkout, storage)
             if commit is None:
                 content = await asyncio.to_thread(read_working_file, location.folder, location.prefix, name)
             else:
@@ -217,32 +217,32 @@ class LocalRunner:
             return None if content is None else await self._blobs.put(content)
 
     async def verify(self, request: VerifyRequest) -> Report:
-        async with self.places.of(request.checkout) as storage:
+        async with self.locator.of(request.checkout) as storage:
             if isinstance(storage, Clone) and request.commit is None:
                 raise checkout_error("This work has a branch, so it is judged by its commit. Save it first.")
             if isinstance(storage, ScratchFolder):
                 await storage.prepare()
-            return await self._gate.verify(request, await self.places.locate_work(request.checkout, storage))
+            return await self._gate.verify(request, await self.locator.locate_work(request.checkout, storage))
 
     async def assess_probe(self, probe: Probe) -> Assessment:
         if isinstance(probe, HttpProbe):
             return await self._prober(probe).assess(probe, self._home.checkouts)
-        async with self.places.of(probe.checkout) as storage:
+        async with self.locator.of(probe.checkout) as storage:
             return await self._prober(probe).assess(probe, (await storage.working_directory()).folder)
 
     async def run_probe(self, probe: Probe) -> ProbeResult:
         if isinstance(probe, HttpProbe):
             return await self._prober(probe).fetch(probe.url)
-        async with self.places.of(probe.checkout) as storage:
+        async with self.locator.of(probe.checkout) as storage:
             return await self._prober(probe).run(probe.command, await storage.working_directory())
 
     async def open_session(self, request: SessionRequest) -> OpenedSession:
         if request.checkout.foreign:
-            await self.places.workspace(request.checkout).context.sandboxed()
+            await self.locator.workspace(request.checkout).context.sandboxed()
             if self._agents[request.agent].sandbox == "off":
                 advice = f'{request.agent} has sandbox = "off". Choose another with !agent.'
                 raise RunnerError(Failure.NO_SANDBOX, f"{ONLY_SANDBOXED} {advice}")
-        async with self.places.of(request.checkout) as storage:
+        async with self.locator.of(request.checkout) as storage:
             workplace = replace(
                 await storage.working_directory(), is_shared=not isinstance(storage, Clone | ScratchFolder)
             )
@@ -287,7 +287,7 @@ class LocalRunner:
                 self._pool.note_save(session)
 
     def _prober(self, probe: Probe) -> ProbeRunner:
-        context = self._context if isinstance(probe, HttpProbe) else self.places.workspace(probe.checkout).context
+        context = self._context if isinstance(probe, HttpProbe) else self.locator.workspace(probe.checkout).context
         return ProbeRunner(context, self._clock)
 
     async def _sandboxed(self) -> bool:

@@ -25,7 +25,7 @@ _CHECKOUT_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9-]{0,127}")
 CheckoutStorage = Clone | SharedFolder | ScratchFolder
 
 
-class Workplaces:
+class CheckoutLocator:
     """Finds the clone or folder that holds a checkout's files, and the workspace that it belongs to."""
 
     def __init__(self, workspaces: Mapping[str, WorkspaceSettings], context: RunnerContext) -> None:
