@@ -8,64 +8,69 @@ from functools import partial
 import discord
 
 from adapters.discord.cursors import DiscordCursors
-from adapters.discord.errors import calling
-from adapters.discord.lanes import HISTORY_TRIES, ChannelQueues, Lane
+from adapters.discord.errors import api_call
 from adapters.discord.places import PAGE_SIZE, DiscordPlace
+from adapters.discord.queues import HISTORY_TRIES, ChannelQueue, ChannelQueues
 from hub.api import ChannelHost
 
 MAX_KNOWN_THREADS = 500
 READERS = 3
-"""Few enough to leave room for answers under Discord's 50 calls a second."""
-MAX_TURN_SECONDS = 2
-"""After this long a slow place goes on by itself, and the next one starts."""
+"""How many places are read at once. It leaves room for answers within Discord's 50 calls a second."""
+MAX_SLOT_SECONDS = 2
+"""After this long, a slow place gives up its slot to the next one, and is read on in the background."""
 
 log = logging.getLogger(__name__)
 
 
-class CatchUp:
+class DiscordCatchUp:
+    """Reads the history of the channels and threads in which the bot may have missed messages."""
+
     def __init__(
-        self, client: discord.Client, host: ChannelHost, cursors: DiscordCursors, lanes: ChannelQueues
+        self, client: discord.Client, host: ChannelHost, cursors: DiscordCursors, queues: ChannelQueues
     ) -> None:
         self._client = client
         self._host = host
         self._cursors = cursors
-        self._lanes = lanes
+        self._queues = queues
         self._readers = asyncio.Semaphore(READERS)
         self._guilds: set[int] = set()
 
     def begin(self) -> None:
-        """Direct chats need not wait for any server's details."""
+        """Starts catching up for a new session. Direct chats go first, as they need no server's details."""
         self._guilds.clear()
-        self._lanes.mark_gap()
+        self._queues.mark_gap()
         self._cursors.trim()
         self._read(place for place in self._cursors.places() if place.direct)
 
-    async def guild(self, guild: discord.Guild) -> None:
+    async def read_guild(self, guild: discord.Guild) -> None:
+        """Catches up on a server's channels, its active threads, and its archived threads that may have news."""
         self._guilds.add(guild.id)
-        self._cursors.meet(guild)
-        rooms = [DiscordPlace(room.id) for room in guild.channels if isinstance(room, discord.abc.Messageable)]
-        rooms.sort(key=self._lanes.position, reverse=True)
-        self._read([*rooms, *map(DiscordPlace.of, guild.threads)])
-        await self._lanes.retrying(self._cursors.save)
-        known = await self._known()
-        self._read(place for place in known if guild.get_channel(place.chat) and not self._lanes.has(place))
-        for room in guild.channels:
-            if isinstance(room, discord.TextChannel | discord.ForumChannel):
+        self._cursors.record_join(guild)
+        channels = [
+            DiscordPlace(channel.id) for channel in guild.channels if isinstance(channel, discord.abc.Messageable)
+        ]
+        channels.sort(key=self._queues.position, reverse=True)
+        self._read([*channels, *map(DiscordPlace.of, guild.threads)])
+        await self._queues.retrying(self._cursors.save)
+        known = await self._known_places()
+        self._read(place for place in known if guild.get_channel(place.chat) and not self._queues.has(place))
+        for channel in guild.channels:
+            if isinstance(channel, discord.TextChannel | discord.ForumChannel):
                 async with self._readers:
-                    self._read(await self._archived_unseen(room))
+                    self._read(await self._unseen_archived_threads(channel))
 
-    async def leftovers(self) -> None:
-        """Known places that no server lists. Reading a deleted one drops its cursor."""
+    async def read_remaining_places(self) -> None:
+        """Reads the known places that no server listed. Reading a deleted place drops its cursor."""
         for guild in self._client.guilds:
             # The SDK does not announce a server that arrives just as its wait for them ends.
             if not guild.unavailable and guild.id not in self._guilds:
-                await self.guild(guild)
+                await self.read_guild(guild)
         if not any(guild.unavailable for guild in self._client.guilds):
-            self._read(place for place in await self._known() if not self._lanes.has(place))
+            self._read(place for place in await self._known_places() if not self._queues.has(place))
 
-    async def _known(self) -> list[DiscordPlace]:
-        """A new thread may have a session before it has a cursor."""
-        sessions = await self._lanes.retrying(self._host.conversations)
+    async def _known_places(self) -> list[DiscordPlace]:
+        """Returns the places that have a cursor or a session. A new thread may get its session first."""
+        sessions = await self._queues.retrying(self._host.conversations)
         places = [
             DiscordPlace(int(address.chat), int(address.thread))
             for address in sessions
@@ -74,35 +79,40 @@ class CatchUp:
         threads = list(dict.fromkeys(place for place in places if place.thread))
         return [place for place in places if not place.thread] + threads[:MAX_KNOWN_THREADS]
 
-    async def _archived_unseen(self, room: discord.TextChannel | discord.ForumChannel) -> list[DiscordPlace]:
-        """Threads that were begun, and archived again, while the hub was away."""
+    async def _unseen_archived_threads(self, channel: discord.TextChannel | discord.ForumChannel) -> list[DiscordPlace]:
+        """Returns the threads that were started, and then archived, while the hub was away."""
         try:
-            threads = await self._lanes.retrying(partial(self._archived, room), HISTORY_TRIES)
+            threads = await self._queues.retrying(partial(self._archived, channel), HISTORY_TRIES)
         except Exception as error:
-            log.debug("%s: the archived threads of channel %s are not listed. %s", self._host.name, room.id, error)
+            log.debug("%s: the archived threads of channel %s are not listed. %s", self._host.name, channel.id, error)
             return []
-        return [
-            place
-            for thread in threads
-            if not self._cursors.knows(place := DiscordPlace.of(thread))
-            and not self._lanes.has(place)
-            and discord.utils.time_snowflake(thread.archive_timestamp) >= self._lanes.position(place)
-        ]
+        unseen = []
+        for thread in threads:
+            place = DiscordPlace.of(thread)
+            if self._cursors.knows(place) or self._queues.has(place):
+                continue
+            if discord.utils.time_snowflake(thread.archive_timestamp) >= self._queues.position(place):
+                unseen.append(place)
+        return unseen
 
-    async def _archived(self, room: discord.TextChannel | discord.ForumChannel) -> list[discord.Thread]:
-        async with calling(self._host.clock):
-            return [thread async for thread in room.archived_threads(limit=PAGE_SIZE)]
+    async def _archived(self, channel: discord.TextChannel | discord.ForumChannel) -> list[discord.Thread]:
+        async with api_call(self._host.clock):
+            return [thread async for thread in channel.archived_threads(limit=PAGE_SIZE)]
 
     def _read(self, places: Iterable[DiscordPlace]) -> None:
         for place in places:
-            lane = self._lanes.lane(place)
-            lane.behind = lane.expected = True
-            self._lanes.spawn(self._take_turn(lane))
+            queue = self._queues.queue(place)
+            queue.behind = True
+            queue.known_at_start = True
+            self._queues.spawn(self._read_when_slot_is_free(queue))
 
-    async def _take_turn(self, lane: Lane) -> None:
-        """A live message does not wait for this: it wakes its lane at once."""
+    async def _read_when_slot_is_free(self, queue: ChannelQueue) -> None:
+        """Limits how many places are read at once.
+
+        A live message skips this wait, and starts its queue's worker at once.
+        """
         async with self._readers:
-            if lane.behind:
+            if queue.behind:
                 done = asyncio.Event()
-                self._lanes.wake(lane).add_done_callback(lambda _: done.set())
-                await self._host.clock.wait(done, MAX_TURN_SECONDS)
+                self._queues.start_worker(queue).add_done_callback(lambda _: done.set())
+                await self._host.clock.wait(done, MAX_SLOT_SECONDS)

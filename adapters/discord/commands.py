@@ -5,10 +5,10 @@ import json
 from collections.abc import Sequence
 
 import discord
-from discord.http import Route
 
-from adapters.discord.errors import calling
-from adapters.toolkit import desk
+from adapters.discord.errors import api_call
+from adapters.discord.sdk_internals import RawApi
+from adapters.toolkit import slash_command
 from hub.api import ChannelHost, CommandInfo
 
 CURSOR = "commands"
@@ -26,7 +26,7 @@ PERMISSIONS = discord.Permissions(
 _IN_SERVERS = 0
 _IN_DIRECT_CHATS = 1
 _DEFINITION = {
-    "name": desk.NAME,
+    "name": slash_command.NAME,
     "type": discord.AppCommandType.chat_input.value,
     "description": "Ask the team's coding agent, or give a command",
     "contexts": [_IN_SERVERS, _IN_DIRECT_CHATS],
@@ -47,20 +47,27 @@ def invite_link(application_id: int) -> str:
 
 
 async def register(client: discord.Client, host: ChannelHost) -> None:
-    """Only when it changed, as Discord takes 200 new commands a day and a crash loop could use them up."""
+    """Registers the slash command if it changed.
+
+    Discord allows 200 new commands a day, which a crash loop could use up.
+    """
     digest = hashlib.sha256(json.dumps([client.application_id, _DEFINITION]).encode()).hexdigest()
     if (await host.cursors()).get(CURSOR) != digest:
-        route = Route("PUT", "/applications/{application_id}/commands", application_id=client.application_id)
-        async with calling(host.clock):
-            await client.http.request(route, json=[_DEFINITION])
+        async with api_call(host.clock):
+            await RawApi(client).set_commands([_DEFINITION])
         await host.save_cursor(CURSOR, digest)
 
 
 def completions(commands: Sequence[CommandInfo], typed: str) -> list[dict[str, str]]:
-    """None once the first word is over, as Enter would replace what was typed with the first of them."""
+    """Returns the commands that start with the typed text.
+
+    Nothing matches once a second word is begun, because Enter would replace the typed text with the first choice.
+    """
     start = typed.lstrip().removeprefix("!").lower()
-    matches = sorted((c for c in commands if c.name.startswith(start)), key=lambda command: command.name != start)
-    return [
-        {"name": f"{f'{c.name} {c.arguments}'.strip()}: {c.summary}"[:MAX_CHOICE_LENGTH], "value": c.name}
-        for c in matches[:MAX_CHOICES]
-    ]
+    matches = [command for command in commands if command.name.startswith(start)]
+    matches.sort(key=lambda command: command.name != start)  # An exact match comes first.
+    choices = []
+    for command in matches[:MAX_CHOICES]:
+        usage = f"{command.name} {command.arguments}".strip()
+        choices.append({"name": f"{usage}: {command.summary}"[:MAX_CHOICE_LENGTH], "value": command.name})
+    return choices

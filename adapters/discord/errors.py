@@ -14,7 +14,9 @@ from hub.api import ChannelError, Clock, RateLimited, Undeliverable
 CALL_SECONDS = 90
 
 
-class Code(IntEnum):
+class DiscordErrorCode(IntEnum):
+    """Lists the error codes of Discord's that the adapter acts on."""
+
     UNKNOWN_CHANNEL = 10003
     UNKNOWN_MESSAGE = 10008
     TOO_MANY_OLD_EDITS = 30046
@@ -26,23 +28,27 @@ class Code(IntEnum):
     THREAD_LOCKED = 160005
 
 
-FORBIDDEN = frozenset({Code.MISSING_ACCESS, Code.MISSING_PERMISSIONS})
-GONE = frozenset({Code.UNKNOWN_MESSAGE, Code.UNKNOWN_CHANNEL})
+FORBIDDEN = frozenset({DiscordErrorCode.MISSING_ACCESS, DiscordErrorCode.MISSING_PERMISSIONS})
+GONE = frozenset({DiscordErrorCode.UNKNOWN_MESSAGE, DiscordErrorCode.UNKNOWN_CHANNEL})
 DELETED = "The channel or thread was deleted. Ask in another."
-_GRANT = "Give the bot the permissions listed in docs/discord.md."
+_GRANT_PERMISSIONS = "Give the bot the permissions listed in docs/discord.md."
 _ADVICE_BY_CAUSE: dict[int, str] = {
-    Code.UNKNOWN_CHANNEL: DELETED,
-    Code.UNKNOWN_MESSAGE: "The message, or the one that began its thread, was deleted.",
-    Code.MISSING_ACCESS: f"The bot was removed from the server, or may not view the channel. {_GRANT}",
-    Code.MISSING_PERMISSIONS: _GRANT,
-    Code.CANNOT_WRITE_TO_USER: "That person takes no direct messages from the bot. They can allow them in the server.",
-    Code.THREAD_ARCHIVED: "The thread is archived. Reopen it, or ask in another.",
-    Code.THREAD_LOCKED: "The thread is locked. Unlock it, or ask in another.",
+    DiscordErrorCode.UNKNOWN_CHANNEL: DELETED,
+    DiscordErrorCode.UNKNOWN_MESSAGE: "The message, or the one that began its thread, was deleted.",
+    DiscordErrorCode.MISSING_ACCESS: (
+        f"The bot was removed from the server, or may not view the channel. {_GRANT_PERMISSIONS}"
+    ),
+    DiscordErrorCode.MISSING_PERMISSIONS: _GRANT_PERMISSIONS,
+    DiscordErrorCode.CANNOT_WRITE_TO_USER: (
+        "That person blocks direct messages from the bot. They can allow them in the server."
+    ),
+    DiscordErrorCode.THREAD_ARCHIVED: "The thread is archived. Reopen it, or ask in another.",
+    DiscordErrorCode.THREAD_LOCKED: "The thread is locked. Unlock it, or ask in another.",
 }
 
 
 class DiscordRefusal(Undeliverable):
-    """Discord understood the call and said no."""
+    """Discord understood the call and refused it."""
 
     def __init__(self, error: discord.HTTPException) -> None:
         self.code = error.code
@@ -52,8 +58,8 @@ class DiscordRefusal(Undeliverable):
 
 
 @asynccontextmanager
-async def calling(clock: Clock) -> AsyncIterator[None]:
-    """Bounds a REST call in time, and lets it fail only with a `ChannelError`."""
+async def api_call(clock: Clock) -> AsyncIterator[None]:
+    """Puts a time limit on a REST call, and turns each of its failures into a `ChannelError`."""
     try:
         async with clock.timeout(CALL_SECONDS):
             yield
@@ -65,7 +71,7 @@ async def calling(clock: Clock) -> AsyncIterator[None]:
         if error.status == HTTPStatus.UNAUTHORIZED:
             raise ChannelError(BAD_TOKEN) from error
         if error.status == HTTPStatus.REQUEST_TIMEOUT:
-            raise ChannelError("Discord gave up waiting for the call.") from error
+            raise ChannelError("The call to Discord timed out.") from error
         raise DiscordRefusal(error) from error
     except (aiohttp.ClientError, OSError) as error:
         raise unreachable(error, "api_url") from error

@@ -8,21 +8,21 @@ import discord
 from adapters.discord.places import DiscordPlace
 from hub.api import Address, Addressee, Attachment, Click, Inbound, Revision, Sender
 
-WRITTEN = (discord.MessageType.default, discord.MessageType.reply)
+USER_MESSAGE_TYPES = (discord.MessageType.default, discord.MessageType.reply)
 """The other types are notices, such as of a pin or a new thread."""
 
 _MENTION = re.compile(r"<@[!&]?(\d+)>[ \t]*")
 
 
 def inbound(client: discord.Client, channel: str, place: DiscordPlace, message: discord.Message) -> Inbound | None:
-    """None for a notice, and for the bot's own message."""
-    if message.type not in WRITTEN or message.author == client.user:
+    """Converts a Discord message. Returns None for a system notice, and for the bot's own message."""
+    if message.type not in USER_MESSAGE_TYPES or message.author == client.user:
         return None
     resolved = message.reference.resolved if message.reference else None
     quoted = resolved if isinstance(resolved, discord.Message) else None
     return Inbound(
         key=str(message.id),
-        address=_address(channel, place, _answered(client, quoted) or message.id),
+        address=_address(channel, place, _reply_chain_root(client, quoted) or message.id),
         sender=_sender(message.author),
         text=without_mention(client, message.content),
         addressee=Addressee.HUB if place.direct else _addressee(client, message, quoted),
@@ -35,7 +35,7 @@ def inbound(client: discord.Client, channel: str, place: DiscordPlace, message: 
 
 
 def read_edit(client: discord.Client, event: discord.RawMessageUpdateEvent) -> Revision | None:
-    """An unfurl and a pin also update a message, but not its text."""
+    """Returns the edit, or None if the text is unchanged. A link preview or a pin also updates a message."""
     message = event.message
     old = event.cached_message
     if message.author == client.user or not message.edited_at or (old and old.content == message.content):
@@ -49,12 +49,12 @@ def without_mention(client: discord.Client, content: str) -> str:
 
 
 def read_click(client: discord.Client, channel: str, interaction: discord.Interaction) -> Click:
-    address = _address(channel, _place_of(interaction), _answered(client, interaction.message))
+    address = _address(channel, _place_of(interaction), _reply_chain_root(client, interaction.message))
     return Click(str(interaction.id), address, _sender(interaction.user), str(_data(interaction).get("custom_id")))
 
 
 def read_command(channel: str, interaction: discord.Interaction) -> Inbound:
-    """With the text that follows the slash command."""
+    """Returns a message that holds the text after the slash command."""
     place = _place_of(interaction)
     address = _address(channel, place, None)
     sender = _sender(interaction.user)
@@ -81,12 +81,17 @@ def _attachment(message: discord.Message, file: discord.Attachment) -> Attachmen
 
 
 def _address(channel: str, place: DiscordPlace, root: int | None) -> Address:
-    thread = None if place.direct else place.thread or root
+    if place.direct:
+        return Address(channel, str(place.chat))
+    thread = place.thread or root
     return Address(channel, str(place.chat), str(thread) if thread else None)
 
 
-def _answered(client: discord.Client, message: discord.Message | None) -> int | None:
-    """Where no thread could be made the bot answers with replies, and the message replied to names the conversation."""
+def _reply_chain_root(client: discord.Client, message: discord.Message | None) -> int | None:
+    """Returns the id of the message that this message of the bot's replied to, if any.
+
+    Where the bot cannot start a thread it answers with replies, and that id then stands for the thread.
+    """
     if message and message.author == client.user and message.reference:
         return message.reference.message_id
     return None
@@ -102,7 +107,10 @@ def _addressee(client: discord.Client, message: discord.Message, quoted: discord
 
 
 def _own_ids(client: discord.Client) -> set[int]:
-    """Discord's autocomplete offers the bot's managed role under the bot's name, so people mention either."""
+    """Returns the ids of the bot and its managed roles.
+
+    Autocomplete offers both by one name, so people mention either.
+    """
     return {own.id for own in (client.user, *(guild.self_role for guild in client.guilds)) if own}
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from http import HTTPStatus
 
-from adapters.toolkit.asking import ask
+from adapters.toolkit.credential_check import request_json
 from hub.api import ChannelError, Credential, Guide
 
 BAD_TOKEN = (
@@ -15,19 +15,19 @@ MISSING_INTENT = (
     "and turn on Message Content Intent under Privileged Gateway Intents."
 )
 _MESSAGE_CONTENT = 1 << 18 | 1 << 19
-"""An application's flag for the intent: one for verified bots, one for the others."""
+"""An application has one of these two flags when the intent is on. The first is for verified bots."""
 
 
-async def _check(token: str, table: Mapping[str, object]) -> str:
-    url = f"{str(table['api_url']).rstrip('/')}/oauth2/applications/@me"
-    said = await ask("Discord", "GET", url, f"Bot {token}")
-    if said.status == HTTPStatus.UNAUTHORIZED:
+async def _check(token: str, settings: Mapping[str, object]) -> str:
+    url = f"{str(settings['api_url']).rstrip('/')}/oauth2/applications/@me"
+    answer = await request_json("Discord", "GET", url, f"Bot {token}")
+    if answer.status == HTTPStatus.UNAUTHORIZED:
         raise ChannelError(BAD_TOKEN)
-    if said.status != HTTPStatus.OK:
-        raise ChannelError(f"Discord refused the call (HTTP {said.status}). Check api_url.")
-    if not said.body.get("flags", 0) & _MESSAGE_CONTENT:
+    if answer.status != HTTPStatus.OK:
+        raise ChannelError(f"Discord refused the call (HTTP {answer.status}). Check api_url.")
+    if not answer.body.get("flags", 0) & _MESSAGE_CONTENT:
         raise ChannelError(MISSING_INTENT)
-    return f"The token is that of {said.body.get('name')}, which may read messages."
+    return f"The token is that of {answer.body.get('name')}, which may read messages."
 
 
 GUIDE = Guide(

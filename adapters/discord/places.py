@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import discord
 
-from adapters.discord.errors import DiscordRefusal, calling
+from adapters.discord.errors import DiscordRefusal, api_call
 from hub.api import Address, Clock, Undeliverable
 
 PAGE_SIZE = 100
@@ -14,7 +14,7 @@ PAGE_SIZE = 100
 
 @dataclass(frozen=True, slots=True)
 class DiscordPlace:
-    """A direct chat, a server's channel, or a thread in one."""
+    """Identifies a direct chat, a server's channel, or a thread in one."""
 
     chat: int
     thread: int | None = None
@@ -41,21 +41,21 @@ async def fetch_message(
     client: discord.Client, clock: Clock, channel_id: int, message_id: int
 ) -> discord.Message | None:
     with suppress(DiscordRefusal):
-        async with calling(clock):
+        async with api_call(clock):
             return await client.get_partial_messageable(channel_id).fetch_message(message_id)
     return None
 
 
 async def page_after(client: discord.Client, clock: Clock, channel_id: int, after: int) -> list[discord.Message]:
-    """The messages that follow that id, oldest first."""
+    """Returns the page of messages that directly follows that id, oldest first."""
     channel = client.get_partial_messageable(channel_id)
 
     async def read(history: AsyncIterator[discord.Message]) -> list[discord.Message]:
         return sorted([message async for message in history if message.id > after], key=lambda message: message.id)
 
-    async with calling(clock):
+    async with api_call(clock):
         page = await read(channel.history(limit=PAGE_SIZE, after=discord.Object(after)))
-        # Servers differ on which end of a longer run a full page comes from, and a gap would go unnoticed.
+        # A full page may be the newest part of a longer run, depending on the server. Look back to close any gap.
         while len(page) == PAGE_SIZE:
             earlier = await read(channel.history(limit=PAGE_SIZE, before=page[0]))
             if not earlier or earlier[-1].id >= page[0].id:

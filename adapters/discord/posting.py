@@ -4,39 +4,43 @@ import hashlib
 from collections.abc import Collection
 from contextlib import suppress
 from datetime import datetime, timedelta
-from typing import Final
 
 import discord
 
-from adapters.discord.errors import DELETED, FORBIDDEN, GONE, Code, DiscordRefusal, calling
-from adapters.discord.events import WRITTEN, without_mention
-from adapters.discord.payloads import content, edited_message, new_message, silent_message
+from adapters.discord.errors import DELETED, FORBIDDEN, GONE, DiscordErrorCode, DiscordRefusal, api_call
+from adapters.discord.events import USER_MESSAGE_TYPES, without_mention
+from adapters.discord.payloads import content, message_body, silent_message_body
 from adapters.discord.places import PAGE_SIZE, DiscordPlace, fetch_message, page_after
+from adapters.discord.sdk_internals import RawApi
 from hub.api import Address, Clock, Document, MessageGone, Post, Undeliverable
 
 MAX_NONCE_LENGTH = 25
 MAX_REPOSTS = 5
 MAX_THREAD_NAME_LENGTH = 50
-"""Half of Discord's limit, so that it holds in any unit."""
+"""This is half of Discord's limit, so a name fits however Discord counts its characters."""
 UNNAMED_THREAD = "Nightdesk"
-ARCHIVE_MINUTES: Final = 1440
 MAX_FIND_PAGES = 10
 CLOCK_SKEW = timedelta(seconds=30)
 
-_NO_THREAD = FORBIDDEN | {Code.UNKNOWN_CHANNEL}
-_FROZEN = {Code.TOO_MANY_OLD_EDITS, Code.THREAD_ARCHIVED, Code.THREAD_LOCKED}
+_NO_THREAD = FORBIDDEN | {DiscordErrorCode.UNKNOWN_CHANNEL}
+_NOT_EDITABLE = {DiscordErrorCode.TOO_MANY_OLD_EDITS, DiscordErrorCode.THREAD_ARCHIVED, DiscordErrorCode.THREAD_LOCKED}
 
 
-class Poster:
-    """A message's id is Discord's own, or `CHANNEL-ID` for a reply that stands in for a thread."""
+class DiscordPoster:
+    """Sends, edits, deletes and finds the bot's messages.
+
+    A message's id is Discord's own, or `CHANNEL-ID` for a reply that stands in for a thread.
+    """
 
     def __init__(self, client: discord.Client, clock: Clock) -> None:
         self._client = client
+        self._api = RawApi(client)
         self._clock = clock
         self.deleted_threads: set[int] = set()
-        """Discord's errors do not tell these from threads that are yet to be started."""
+        """These are remembered because Discord gives the same error for a thread that is not started yet."""
 
     async def send(self, post: Post) -> str:
+        """Posts in the address's chat or thread. It starts the thread if that does not exist yet."""
         place = DiscordPlace.at(post.address)
         if not place.thread:
             return await self._create(post, place.chat, post.reply_to)
@@ -53,20 +57,22 @@ class Poster:
         return await self._send_in_new_thread(post, place, root)
 
     async def quote(self, address: Address, document: Document, nonce: str) -> str:
-        """Posts it silently, which also keeps `find` from taking it for one of the hub's posts."""
-        async with calling(self._clock):
-            message = silent_message(Post(nonce, address, document))
-            return str((await self._client.http.send_message(DiscordPlace.at(address).id, params=message))["id"])
+        """Posts the document without a notification.
+
+        That flag also keeps `find` from mistaking it for a post of the hub's.
+        """
+        body = silent_message_body(Post(nonce, address, document))
+        async with api_call(self._clock):
+            sent = await self._api.send_message(DiscordPlace.at(address).id, body, nonce)
+        return str(sent["id"])
 
     async def start_thread(self, address: Address, subject: str) -> None:
         place = DiscordPlace.at(address)
         try:
-            async with calling(self._clock):
-                await self._client.http.start_thread_with_message(
-                    place.chat, place.id, name=_thread_name(subject), auto_archive_duration=ARCHIVE_MINUTES
-                )
+            async with api_call(self._clock):
+                await self._api.start_thread(place.chat, place.id, _thread_name(subject))
         except DiscordRefusal as refusal:
-            if refusal.code != Code.THREAD_EXISTS:
+            if refusal.code != DiscordErrorCode.THREAD_EXISTS:
                 raise
 
     async def edit(self, post: Post, message_id: str) -> None:
@@ -75,38 +81,42 @@ class Poster:
             try:
                 await self._edit(post, channel_id, bare_id)
             except DiscordRefusal as refusal:
-                if refusal.code != Code.THREAD_ARCHIVED:
+                if refusal.code != DiscordErrorCode.THREAD_ARCHIVED:
                     raise
                 with suppress(DiscordRefusal):
-                    async with calling(self._clock):
-                        await self._client.http.edit_channel(channel_id, archived=False)
+                    async with api_call(self._clock):
+                        await self._api.unarchive_thread(channel_id)
                 await self._edit(post, channel_id, bare_id)
         except DiscordRefusal as refusal:
-            if refusal.code in GONE | _FROZEN:
+            if refusal.code in GONE | _NOT_EDITABLE:
                 raise MessageGone(str(refusal)) from refusal
             raise
 
     async def delete(self, address: Address, message_id: str) -> None:
         try:
-            async with calling(self._clock):
-                await self._client.http.delete_message(*_locate(address, message_id))
+            async with api_call(self._clock):
+                await self._api.delete_message(*_locate(address, message_id))
         except DiscordRefusal as refusal:
             if refusal.code not in GONE:
                 raise
 
     async def find(self, post: Post, since: datetime, known: Collection[str]) -> str | None:
-        """History has no nonces, so the post is the bot's one message there that the hub cannot account for."""
+        """Looks for a message of the bot's that the hub does not know.
+
+        History has no nonces, so the key cannot be used.
+        """
         place = DiscordPlace.at(post.address)
         for channel_id in dict.fromkeys((place.id, place.chat)):
             replied_to = post.reply_to if channel_id == place.id else post.address.thread
             for message in await self._own_messages(channel_id, since - CLOCK_SKEW):
                 found = _message_id(place, channel_id, message.id)
                 reference = str(message.reference.message_id) if message.reference else None
-                if found not in known and reference == replied_to and _may_be(message, post, since):
+                if found not in known and reference == replied_to and _could_be_post(message, post, since):
                     return found
         return None
 
     async def _send_in_new_thread(self, post: Post, place: DiscordPlace, root: discord.Message | None) -> str:
+        """Starts the thread and posts in it. If the bot may not, it replies to the first message instead."""
         try:
             await self.start_thread(post.address, without_mention(self._client, root.content) if root else "")
         except DiscordRefusal:
@@ -122,15 +132,19 @@ class Poster:
         return await self._create(post, place.chat, post.address.thread)
 
     async def _create(self, post: Post, channel_id: int, reply_to: str | None) -> str:
+        """Sends the post with its key as the nonce, so that Discord does not post a retry twice."""
         nonce = post.key
         for _ in range(MAX_REPOSTS):
             try:
-                async with calling(self._clock):
-                    sent = await self._client.http.send_message(channel_id, params=new_message(post, nonce, reply_to))
+                async with api_call(self._clock):
+                    if post.upload:
+                        sent = await self._api.send_file(channel_id, post.upload, nonce, reply_to)
+                    else:
+                        sent = await self._api.send_message(channel_id, message_body(post), nonce, reply_to)
             except DiscordRefusal as refusal:
-                if refusal.code != Code.UNKNOWN_MESSAGE:
+                if refusal.code != DiscordErrorCode.UNKNOWN_MESSAGE:
                     raise
-                # The nonce belongs to a deleted message. Its successor is derived, so that a repeat is still safe.
+                # The nonce belongs to a deleted message. The next is derived from it, so a retry is still safe.
                 nonce = hashlib.sha256(nonce.encode()).hexdigest()[:MAX_NONCE_LENGTH]
                 continue
             message_id = _message_id(DiscordPlace.at(post.address), int(sent["channel_id"]), int(sent["id"]))
@@ -142,8 +156,8 @@ class Poster:
         raise Undeliverable(f"The message was deleted {MAX_REPOSTS} times, so it is not posted again.")
 
     async def _edit(self, post: Post, channel_id: int, message_id: int) -> None:
-        async with calling(self._clock):
-            await self._client.http.edit_message(channel_id, message_id, params=edited_message(post))
+        async with api_call(self._clock):
+            await self._api.edit_message(channel_id, message_id, message_body(post))
 
     async def _own_messages(self, channel_id: int, since: datetime) -> list[discord.Message]:
         own: list[discord.Message] = []
@@ -151,24 +165,29 @@ class Poster:
         with suppress(DiscordRefusal):
             for _ in range(MAX_FIND_PAGES):
                 page = await page_after(self._client, self._clock, channel_id, after)
-                own += [message for message in page if message.author == self._client.user and message.type in WRITTEN]
+                own += [
+                    message
+                    for message in page
+                    if message.author == self._client.user and message.type in USER_MESSAGE_TYPES
+                ]
                 if len(page) < PAGE_SIZE:
                     break
                 after = page[-1].id
         return own
 
 
-def _may_be(message: discord.Message, post: Post, since: datetime) -> bool:
-    """A message that seems older than the send counts only if it is the same, as this machine's clock may be fast."""
+def _could_be_post(message: discord.Message, post: Post, since: datetime) -> bool:
+    """Says whether the message may be the post that was sent at `since`.
+
+    A message that seems older counts only if its content is the same, because this machine's clock may be fast.
+    """
     if bool(message.attachments) != bool(post.upload) or message.flags.silent:
         return False
     if message.id >= discord.utils.time_snowflake(since):
         return True
     if post.upload:
-        return (message.attachments[0].filename, message.attachments[0].size) == (
-            post.upload.name,
-            len(post.upload.data),
-        )
+        file = message.attachments[0]
+        return file.filename == post.upload.name and file.size == len(post.upload.data)
     return message.content == content(post).strip()
 
 

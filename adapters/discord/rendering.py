@@ -33,51 +33,60 @@ _PAIRS = {
     re.compile(r"(?<=[0-9A-Za-z])_"): re.compile(r"(?<!_)_(?![0-9A-Za-z_])"),
     re.compile(r"\["): re.compile(r"\]\("),
 }
-"""Signs that are harmless, unless a closer that cannot be escaped follows anywhere in the message."""
+"""Maps an opening sign to its closer. The sign needs escaping only if a closer that cannot be escaped follows it."""
 
 
 def render(document: Document) -> str:
     parts: list[str] = []
-    last_closers = {
-        opener: max((index for index, block in enumerate(document) if closer.search(_verbatim(block))), default=-1)
-        for opener, closer in _PAIRS.items()
-    }
+    last_closers = {opener: _last_block_with(closer, document) for opener, closer in _PAIRS.items()}
     for index, block in enumerate(document):
         if index:
-            inside_quote = block.quoted and document[index - 1].quoted
-            parts.append("\n" if block.tight else "\n> \n" if inside_quote else "\n\n")
+            parts.append(_separator(document[index - 1], block))
         text = _block(block, [opener for opener, last in last_closers.items() if index <= last])
         parts.append("> " + text.replace("\n", "\n> ") if block.quoted else text)
     return "".join(parts)
 
 
+def _separator(previous: Block, block: Block) -> str:
+    if block.tight:
+        return "\n"
+    if previous.quoted and block.quoted:
+        return "\n> \n"
+    return "\n\n"
+
+
+def _last_block_with(closer: re.Pattern[str], document: Document) -> int:
+    """Returns the index of the last block that has the closer where it cannot be escaped, or -1."""
+    return max((index for index, block in enumerate(document) if closer.search(_verbatim(block))), default=-1)
+
+
 def _verbatim(block: Block) -> str:
-    """Its code and URLs, which cannot be escaped."""
-    verbatim = [
-        part
-        for span in block.spans
-        for part in (
-            [span.text] if block.kind is BlockKind.CODE or Style.CODE in span.style else _URL.findall(span.text)
-        )
-    ]
-    return " ".join([*verbatim, *(span.link or "" for span in block.spans)])
+    """Returns the block's code and URLs, which cannot be escaped."""
+    parts = []
+    for span in block.spans:
+        if block.kind is BlockKind.CODE or Style.CODE in span.style:
+            parts.append(span.text)
+        else:
+            parts += _URL.findall(span.text)
+    parts += [span.link or "" for span in block.spans]
+    return " ".join(parts)
 
 
 def _block(block: Block, openers: Sequence[re.Pattern[str]]) -> str:
-    lead = INDENT * (block.depth - 1) + f"{block.marker} " if block.marker else INDENT * block.depth
+    prefix = INDENT * (block.depth - 1) + f"{block.marker} " if block.marker else INDENT * block.depth
     if block.kind is BlockKind.RULE:
-        return lead + RULE
+        return prefix + RULE
     if block.kind is BlockKind.CODE:
         # Discord has no longer fence, and no escapes in code.
         code = re.sub("``(?=`)", "``" + ZERO_WIDTH_SPACE, block.text)
-        return (f"{lead}\n" if block.marker else "") + f"```{block.language}\n{code or ZERO_WIDTH_SPACE}\n```"
+        return (f"{prefix}\n" if block.marker else "") + f"```{block.language}\n{code or ZERO_WIDTH_SPACE}\n```"
     extra = Style.BOLD if block.kind is BlockKind.HEADING else Style.PLAIN
     spans = [part for span in block.spans for part in _simplified(replace(span, style=span.style | extra))]
-    return lead + _Inline(spans, openers).styled(spans, _MARKS)
+    return prefix + _InlineRenderer(spans, openers).styled(spans, _MARKS)
 
 
 def _simplified(span: Span) -> Iterator[Span]:
-    """The span as ones that Discord can show."""
+    """Splits the span into spans that Discord can show."""
     if span.link and span.link != span.text:
         # Discord shows the markup itself for a mailto link, and for a label that could pass for an address.
         if span.link.startswith("mailto:") or re.search(r"://|[\[\]\n]|<[@#:]|@everyone|@here", span.text):
@@ -87,31 +96,37 @@ def _simplified(span: Span) -> Iterator[Span]:
                 is_web = target == span.link
                 yield from (Span(" ("), Span(target, link=target if is_web else None), Span(")"))
         else:
-            yield _unmarked(span)
+            yield _without_unsafe_emphasis(span)
     elif span.link and not span.link.startswith("mailto:"):
-        yield _unmarked(replace(span, style=span.style & ~Style.CODE))
+        yield _without_unsafe_emphasis(replace(span, style=span.style & ~Style.CODE))
     elif Style.CODE in span.style:
-        yield _unmarked(replace(span, link=None))
+        yield _without_unsafe_emphasis(replace(span, link=None))
     else:
         # Discord links any URL, and would show a backslash inside one.
         for index, part in enumerate(_URL.split(span.text)):
             if part:
-                yield _unmarked(Span(part, span.style, part)) if index % 2 else Span(part, span.style)
+                yield _without_unsafe_emphasis(Span(part, span.style, part)) if index % 2 else Span(part, span.style)
 
 
-def _unmarked(span: Span) -> Span:
-    """Code and URLs cannot be escaped, so emphasis around one would end at a mark inside it."""
+def _without_unsafe_emphasis(span: Span) -> Span:
+    """Drops the emphasis from code or a URL that contains a mark.
+
+    It cannot be escaped there, and would end the emphasis.
+    """
     if re.search(r"[*\\]|~~", span.text + (span.link or "")):
         return replace(span, style=span.style & Style.CODE)
     return span
 
 
-class _Inline:
+class _InlineRenderer:
+    """Renders the spans of one block."""
+
     def __init__(self, spans: Sequence[Span], openers: Sequence[re.Pattern[str]]) -> None:
         self._openers = openers
         self._following = {id(span): after for span, after in zip(spans, [*spans[1:], None], strict=False)}
 
     def styled(self, spans: Iterable[Span], marks: Sequence[tuple[Style, str]]) -> str:
+        """Wraps each run of spans that has the first mark's style in that mark, and applies the other marks inside."""
         if not marks:
             return _joined(map(self._span, spans))
         style, mark = marks[0]
@@ -120,15 +135,15 @@ class _Inline:
 
     def _span(self, span: Span) -> str:
         if span.link == span.text:
-            return span.text if self._stands_alone(span) else f"<{_target(span.text)}>"
+            return span.text if self._needs_no_brackets(span) else f"<{_target(span.text)}>"
         text = _code(span.text) if Style.CODE in span.style else self._escaped(span)
         if not span.link:
             return text
         target = _target(span.link).replace("\\", "%5C")
         return f"[{text}](<{target}>)" if re.search(r"[()]", target) else f"[{text}]({target})"
 
-    def _stands_alone(self, url: Span) -> bool:
-        """Whether Discord will find the URL's end by itself."""
+    def _needs_no_brackets(self, url: Span) -> bool:
+        """Says whether Discord will find the end of the URL without angle brackets."""
         after = self._following[id(url)]
         if url.style or not _URL.fullmatch(url.text):
             return False
@@ -154,11 +169,13 @@ def _code(text: str) -> str:
     if "`" not in text:
         return f"`{text}`"
     text = re.sub("`(?=`)", "`" + ZERO_WIDTH_SPACE, text)
-    return f"``{' ' * text.startswith('`')}{text}{' ' * text.endswith('`')}``"
+    before = " " if text.startswith("`") else ""
+    after = " " if text.endswith("`") else ""
+    return f"``{before}{text}{after}``"
 
 
 def _wrapped(text: str, mark: str) -> str:
-    """Emphasis cannot begin or end with white space."""
+    """Puts the mark around the text. White space stays outside, because emphasis cannot begin or end with it."""
     core = text.strip()
     if not core or not mark:
         return text
@@ -167,7 +184,7 @@ def _wrapped(text: str, mark: str) -> str:
 
 
 def _joined(parts: Iterable[str]) -> str:
-    """Keeps the marks of neighbours from running together."""
+    """Joins the parts, with a zero-width space wherever their marks would run together."""
     joined: list[str] = []
     for part in filter(None, parts):
         if joined and joined[-1][-1] + part[0] in ("**", "``", "~~", "~_", "]("):

@@ -7,7 +7,7 @@ from adapters.toolkit.commonmark import MarkdownDialect
 from adapters.toolkit.rest import Json
 from hub.api import Address, Button, Document, Post
 
-LONGEST_TEXT = 20_000
+MAX_TEXT_BYTES = 20_000
 """A request may have 30 KB. The rest is for buttons, and for what Feishu adds when it expands the markup."""
 _MARKDOWN = MarkdownDialect(
     lambda sign: f"&#{ord(sign)};",
@@ -17,7 +17,7 @@ _MARKDOWN = MarkdownDialect(
 
 
 def measure(document: Document) -> int:
-    """Bytes in the request, where the card is JSON inside JSON."""
+    """Returns the text's size in bytes in the request, where the card is JSON inside JSON."""
     return len(to_json(to_json(_MARKDOWN.render(document))).encode(errors="replace"))
 
 
@@ -31,7 +31,7 @@ def card(post: Post) -> str:
 
 
 def _button(button: Button, address: Address) -> Json:
-    """A click does not say in which thread it was made, so the button does."""
+    """Builds a button. Its value holds the address, because a click does not say in which thread it was made."""
     value = {"token": button.token, "chat": address.chat, "thread": address.thread or ""}
     return {
         "tag": "button",

@@ -11,7 +11,7 @@ from adapters.feishu.connection import FeishuConnection
 from adapters.feishu.errors import GONE, NO_THREADS, TOO_OLD_TO_EDIT, FeishuRefusal
 from adapters.feishu.history import FeishuHistory
 from adapters.feishu.inbound import FeishuReader
-from adapters.feishu.receiving import DIRECT, Receiver
+from adapters.feishu.receiving import DIRECT_CURSOR, FeishuReceiver
 from adapters.feishu.settings import FeishuSettings
 from adapters.toolkit.rest import Json
 from adapters.toolkit.sockets import open_socket
@@ -33,14 +33,16 @@ from hub.api import (
 
 _EMOJI = {Mark.RECEIVED: "Get", Mark.WORKING: "OnIt", Mark.DONE: "DONE", Mark.NOT_DONE: "CrossMark"}
 _IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
-_LARGEST_IMAGE = 10_000_000
+_MAX_IMAGE_BYTES = 10_000_000
 _CLOCK_SKEW = timedelta(minutes=1)
-_PERSON = "ou_"
+_PERSON_ID_PREFIX = "ou_"
 _CARD = "interactive"
 
 
 class FeishuChannel:
-    capabilities = Capabilities(cards.LONGEST_TEXT, max_file_bytes=30_000_000, finds_posts=True)
+    """Connects the hub to Feishu or Lark."""
+
+    capabilities = Capabilities(cards.MAX_TEXT_BYTES, max_file_bytes=30_000_000, finds_posts=True)
 
     def __init__(self, settings: FeishuSettings, host: ChannelHost) -> None:
         self._host = host
@@ -55,13 +57,16 @@ class FeishuChannel:
             async with open_socket(endpoint["URL"], "Feishu", self._host.clock) as socket:
                 self._host.connected()
                 connection = FeishuConnection(socket, endpoint, self._host.clock)
-                await Receiver(connection, self._host, self._reader, self._history).run()
+                await FeishuReceiver(connection, self._host, self._reader, self._history).run()
 
     def measure(self, document: Document) -> int:
         return cards.measure(document)
 
     def paces(self, address: Address, action: Action) -> Sequence[Pace]:
-        """An app has 1,000 calls a minute of each kind. A chat takes five a second, from all its bots together."""
+        """Returns the limits.
+
+        An app has 1,000 calls a minute of each kind, and a chat five a second for all its bots.
+        """
         app = Pace(f"app:{action.name}", 0.07, burst=20)
         return (app,) if action is Action.REACT else (app, Pace(f"chat:{address.chat}", 1, burst=4))
 
@@ -73,7 +78,7 @@ class FeishuChannel:
         if root:
             sent = await self._reply(root, body)
         else:
-            id_type = "open_id" if chat.startswith(_PERSON) else "chat_id"
+            id_type = "open_id" if chat.startswith(_PERSON_ID_PREFIX) else "chat_id"
             sent = await self._client.call(
                 "POST", "im/v1/messages", body | {"receive_id": chat}, receive_id_type=id_type
             )
@@ -95,7 +100,10 @@ class FeishuChannel:
                 raise
 
     async def find(self, post: Post, since: datetime, known: Collection[str]) -> str | None:
-        """Where the history is closed to the app, the uuid still keeps a second send within the hour from showing."""
+        """Looks for the post in the history.
+
+        If the app may not read that, the uuid still stops a repeat for an hour.
+        """
         try:
             recent = await self._history.since(post.address, int((since - _CLOCK_SKEW).timestamp() * 1000))
         except FeishuRefusal:
@@ -135,8 +143,11 @@ class FeishuChannel:
         return replace(chat, thread=message_id)
 
     async def direct_chat(self, sender_id: str) -> Address:
-        """Feishu tells the chat's id only once the person writes. Until then their own id reaches them."""
-        return Address(self._host.name, (await self._host.cursors()).get(DIRECT + sender_id, sender_id))
+        """Returns the person's chat.
+
+        Feishu gives its id only once they write, and until then their own id reaches them.
+        """
+        return Address(self._host.name, (await self._host.cursors()).get(DIRECT_CURSOR + sender_id, sender_id))
 
     async def _reply(self, root: str, body: Json) -> Json:
         try:
@@ -147,8 +158,11 @@ class FeishuChannel:
         return await self._client.call("POST", message_path(root, "reply"), body)
 
     async def _upload(self, file: Upload) -> tuple[str, str]:
-        """A picture that is refused as such, as a very tall screenshot is, goes as a file."""
-        if file.media_type in _IMAGE_TYPES and len(file.data) <= _LARGEST_IMAGE:
+        """Uploads the file, and returns a message's type and content.
+
+        A refused image, such as a very tall one, goes as a file.
+        """
+        if file.media_type in _IMAGE_TYPES and len(file.data) <= _MAX_IMAGE_BYTES:
             with suppress(FeishuRefusal):
                 stored = await self._client.upload("im/v1/images", {"image_type": "message", "image": file.data})
                 return "image", to_json({"image_key": stored["image_key"]})

@@ -5,11 +5,13 @@ from adapters.feishu.errors import GONE, FeishuRefusal
 from adapters.feishu.messages import FeishuMessage
 from hub.api import Address
 
-MOST_PAGES = 20
+MAX_PAGES = 20
 _PAGE_SIZE = 50
 
 
 class FeishuHistory:
+    """Fetches past messages from Feishu."""
+
     def __init__(self, client: FeishuClient) -> None:
         self._client = client
 
@@ -20,10 +22,10 @@ class FeishuHistory:
             if refusal.code not in GONE:
                 raise
             return None
-        return FeishuMessage.of_item(items[0]) if items else None
+        return FeishuMessage.from_item(items[0]) if items else None
 
-    async def since(self, address: Address, milliseconds: int, pages: int = MOST_PAGES) -> list[FeishuMessage]:
-        """Oldest first. A chat's list leaves out the replies in its threads."""
+    async def since(self, address: Address, milliseconds: int, pages: int = MAX_PAGES) -> list[FeishuMessage]:
+        """Returns the messages since that time, oldest first. A chat's list leaves out the replies in its threads."""
         query: dict[str, str | int] = {"container_id_type": "chat", "container_id": address.chat}
         if address.thread:
             root = await self.message(address.thread)
@@ -37,7 +39,7 @@ class FeishuHistory:
             page = await self._client.call("GET", "im/v1/messages", None, **query)
             items = page.get("items") or []
             recent = [item for item in items if int(item["create_time"]) >= milliseconds]
-            found += [FeishuMessage.of_item(item) for item in recent if not item.get("deleted")]
+            found += [FeishuMessage.from_item(item) for item in recent if not item.get("deleted")]
             if len(recent) < len(items) or not page.get("has_more"):
                 break
             query["page_token"] = page["page_token"]

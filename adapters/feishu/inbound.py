@@ -7,11 +7,13 @@ from urllib.parse import quote
 from adapters.feishu.client import FeishuClient
 from adapters.feishu.history import FeishuHistory
 from adapters.feishu.messages import FeishuMessage
-from adapters.toolkit.times import moment
+from adapters.toolkit.times import from_timestamp
 from hub.api import Address, Addressee, ChannelError, Inbound, Sender, Undeliverable
 
 
 class FeishuReader:
+    """Converts Feishu's messages into the hub's."""
+
     def __init__(self, client: FeishuClient, history: FeishuHistory, channel: str) -> None:
         self._client = client
         self._history = history
@@ -30,10 +32,17 @@ class FeishuReader:
             return None
         if private or mentioned:
             addressee = Addressee.HUB
+        elif message.opens_with_mention():
+            addressee = Addressee.OTHER
         else:
-            addressee = Addressee.OTHER if message.opens_with_mention() else Addressee.NOBODY
+            addressee = Addressee.NOBODY
         # A thread is named by its first message, since it has no id of its own until it is answered.
-        thread = (message.root if message.thread_id else None) if private else message.root or message.id
+        if not private:
+            thread: str | None = message.root or message.id
+        elif message.thread_id:
+            thread = message.root
+        else:
+            thread = None
         name = await self._name(message.sender) if message.from_person else ""
         inbound = Inbound(
             message.id,
@@ -44,16 +53,19 @@ class FeishuReader:
             private,
             id=message.id,
             attachments=attachments,
-            written_at=moment(message.created, per_second=1000),
+            written_at=from_timestamp(message.created, per_second=1000),
         )
-        # In a thread every message has the first one as its parent, which makes it no quotation.
+        # In a thread every message has the first one as its parent, so there a parent is not a quote.
         if message.parent and not message.thread_id:
             with suppress(ChannelError):
-                return self._quoting(inbound, await self._history.message(message.parent))
+                return self._with_quote(inbound, await self._history.message(message.parent))
         return inbound
 
-    def _quoting(self, inbound: Inbound, parent: FeishuMessage | None) -> Inbound:
-        """A file cannot be sent with a mention, so people reply to it with one."""
+    def _with_quote(self, inbound: Inbound, parent: FeishuMessage | None) -> Inbound:
+        """Adds the parent message's text and files.
+
+        A file cannot carry a mention, so people mention the bot in a reply.
+        """
         if not parent:
             return inbound
         if self.is_own(parent):
@@ -66,7 +78,7 @@ class FeishuReader:
         )
 
     async def _name(self, open_id: str) -> str:
-        """Empty where the app may not read the directory."""
+        """Returns the person's name, or an empty string if the app may not read the directory."""
         if open_id not in self._names:
             try:
                 answer = await self._client.call("GET", f"contact/v3/users/{quote(open_id, safe='')}")

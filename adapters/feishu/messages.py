@@ -14,10 +14,12 @@ _FILE_NAMES = {"file": "file", "media": "video.mp4", "audio": "voice.opus"}
 
 @dataclass(frozen=True, slots=True)
 class FeishuMessage:
+    """Holds one message, whether it came in an event or from the history."""
+
     id: str
     chat: str
     created: int
-    """Milliseconds, by Feishu's clock."""
+    """When it was sent, in milliseconds by Feishu's clock."""
     sender: str
     """A person's open id, or an app's id."""
     from_person: bool
@@ -30,10 +32,10 @@ class FeishuMessage:
     thread_id: str | None
 
     @classmethod
-    def of_event(cls, event: Json) -> "FeishuMessage":
+    def from_event(cls, event: Json) -> "FeishuMessage":
         message = event["message"]
         sender = event["sender"]
-        return cls.of_item(
+        return cls.from_item(
             message
             | {
                 "msg_type": message["message_type"],
@@ -44,7 +46,7 @@ class FeishuMessage:
         )
 
     @classmethod
-    def of_item(cls, item: Json) -> "FeishuMessage":
+    def from_item(cls, item: Json) -> "FeishuMessage":
         sender = item.get("sender") or {}
         return cls(
             item["message_id"],
@@ -93,13 +95,13 @@ class FeishuMessage:
         return "\n".join(line for line in lines if isinstance(line, str))
 
     def _lines(self) -> list[list[Json]]:
-        """Of rich text, or of a card as the history simplifies it."""
+        """Returns the lines of a rich text message, or of a card as the history simplifies it."""
         lines = self.content.get("content") or self.content.get("elements")
         return [line for line in lines if isinstance(line, list)] if isinstance(lines, list) else []
 
 
 def _parsed(content: str | None) -> Json:
-    """A recalled or forwarded message has a few plain words in place of JSON."""
+    """Parses a message's content. A recalled or forwarded message has plain words in place of JSON, and gives `{}`."""
     try:
         parsed = json.loads(content or "")
     except ValueError:

@@ -8,22 +8,24 @@ from adapters.feishu.connection import FeishuConnection, FeishuEvent
 from adapters.feishu.history import FeishuHistory
 from adapters.feishu.inbound import FeishuReader
 from adapters.feishu.messages import FeishuMessage
-from adapters.toolkit.errands import NOT_STORED
-from adapters.toolkit.sockets import until_one_ends
+from adapters.toolkit.interactions import NOT_STORED
+from adapters.toolkit.sockets import run_until_first_ends
 from hub.api import Address, ChannelError, ChannelHost, Click, RateLimited, Revision, Sender, retry
 
-MOST_CHATS = MOST_THREADS = 50
-READ = "read:"
-DIRECT = "direct:"
-"""Cursors: the time of a chat's last stored message, and the chat of a person's direct messages."""
+MAX_CHATS = 50
+MAX_THREADS = 50
+READ_CURSOR = "read:"
+"""With a chat's id, this names the cursor that holds the time of its last stored message."""
+DIRECT_CURSOR = "direct:"
+"""With a person's id, this names the cursor that holds the id of their direct chat."""
 _TRIES = 3
 _UNKNOWN_SHAPE = (KeyError, TypeError, ValueError, AttributeError)
 
 log = logging.getLogger(__name__)
 
 
-class Receiver:
-    """One connection's worth of receiving."""
+class FeishuReceiver:
+    """Stores the missed messages and then the live events, for as long as one connection lasts."""
 
     def __init__(
         self, connection: FeishuConnection, host: ChannelHost, reader: FeishuReader, history: FeishuHistory
@@ -37,14 +39,17 @@ class Receiver:
         self._cursors: dict[str, str] = {}
 
     async def run(self) -> None:
-        await until_one_ends(self._sort(), self._take_events(), self._take_clicks(), self._connection.keep_alive())
+        await run_until_first_ends(
+            self._route_events(), self._store_events(), self._store_clicks(), self._connection.keep_alive()
+        )
 
-    async def _sort(self) -> None:
-        """A click has three seconds and is never sent again, so it does not wait behind messages."""
+    async def _route_events(self) -> None:
+        """Gives clicks their own queue, because a click must be answered in three seconds and is never resent."""
         async for event in self._connection.events():
-            (self._clicks if event.type == "card.action.trigger" else self._events).put_nowait(event)
+            queue = self._clicks if event.type == "card.action.trigger" else self._events
+            queue.put_nowait(event)
 
-    async def _take_clicks(self) -> None:
+    async def _store_clicks(self) -> None:
         while True:
             event = await self._clicks.get()
             answer = None
@@ -58,12 +63,13 @@ class Receiver:
                 answer = {"toast": {"type": "error", "content": NOT_STORED}}
             await self._connection.acknowledge(event, answer)
 
-    async def _take_events(self) -> None:
+    async def _store_events(self) -> None:
         await self._catch_up()
         while True:
             event = await self._events.get()
-            if event.type == "im.message.receive_v1" and (message := _message_in(event)):
-                await self._store(message, private=event.body["message"].get("chat_type") == "p2p")
+            if event.type == "im.message.receive_v1":
+                if message := _message_in(event):
+                    await self._store(message, private=event.body["message"].get("chat_type") == "p2p")
             elif event.type == "im.message.recalled_v1":
                 await self._host.revise(Revision(event.body.get("message_id", ""), None))
             await self._connection.acknowledge(event)
@@ -73,8 +79,10 @@ class Receiver:
             return
         await self._host.receive(inbound)
         if private:
-            await self._save(DIRECT + message.sender, message.chat)
-        await self._save(READ + message.chat, str(max(message.created, int(self._cursors.get(READ + message.chat, 0)))))
+            await self._save(DIRECT_CURSOR + message.sender, message.chat)
+        cursor = READ_CURSOR + message.chat
+        latest = max(message.created, int(self._cursors.get(cursor, 0)))
+        await self._save(cursor, str(latest))
 
     async def _save(self, name: str, value: str) -> None:
         if self._cursors.get(name) != value:
@@ -82,15 +90,19 @@ class Receiver:
             self._cursors[name] = value
 
     async def _catch_up(self) -> None:
-        """Feishu would send these again too, but out of order, up to hours later, and only four times."""
+        """Stores the missed messages. Feishu resends them too, but out of order, hours later, and only four times."""
         self._cursors = dict(await self._host.cursors())
-        read = {name.removeprefix(READ): int(time) for name, time in self._cursors.items() if name.startswith(READ)}
-        direct = {chat for name, chat in self._cursors.items() if name.startswith(DIRECT)}
-        threads = [address for address in await self._host.conversations() if address.thread][:MOST_THREADS]
-        for chat in sorted(read, key=read.__getitem__, reverse=True)[:MOST_CHATS]:
+        read = {
+            name.removeprefix(READ_CURSOR): int(time)
+            for name, time in self._cursors.items()
+            if name.startswith(READ_CURSOR)
+        }
+        direct = {chat for name, chat in self._cursors.items() if name.startswith(DIRECT_CURSOR)}
+        threads = [address for address in await self._host.conversations() if address.thread][:MAX_THREADS]
+        for chat in sorted(read, key=read.__getitem__, reverse=True)[:MAX_CHATS]:
             try:
                 roots = {each.thread for each in threads if each.chat == chat}
-                # The message at the cursor was stored, but so long ago, perhaps, that the hub no longer knows it.
+                # Skip the message at the cursor. It may be so old that the hub would not recognize it as a repeat.
                 missed = await self._missed(chat, read[chat] + 1, roots)
             except ChannelError as error:
                 log.warning("The Feishu chat %s could not be searched for missed messages. %s", chat, error)
@@ -111,7 +123,7 @@ class Receiver:
 
 def _message_in(event: FeishuEvent) -> FeishuMessage | None:
     try:
-        return FeishuMessage.of_event(event.body)
+        return FeishuMessage.from_event(event.body)
     except _UNKNOWN_SHAPE as error:
         log.warning("A message from Feishu has an unknown shape, and was skipped (%r).", error)
         return None

@@ -8,24 +8,26 @@ import aiohttp
 from yarl import URL
 
 from adapters.imessage.settings import IMessageSettings
-from adapters.toolkit.rest import CALL_SECONDS, JSON_TYPE, UPLOAD_SECONDS, Body, Json, Rest
-from adapters.toolkit.web import check_size, fetch
+from adapters.toolkit.downloads import check_size, fetch
+from adapters.toolkit.rest import CALL_SECONDS, JSON_TYPE, UPLOAD_SECONDS, Body, Json, RestClient
 from hub.api import Attachment, ChannelError, Clock, RateLimited, Undeliverable
 
-MOST_ROWS = 1000
-_USUAL_PAUSE = 30
+MAX_ROWS = 1000
+_DEFAULT_PAUSE = 30
 
 
 class BlueBubblesClient:
+    """Calls the REST API of a BlueBubbles server."""
+
     def __init__(self, settings: IMessageSettings, clock: Clock) -> None:
-        self.rest = Rest("The BlueBubbles server", clock)
+        self.rest = RestClient("The BlueBubbles server", clock)
         self._base = str(URL(settings.server)).rstrip("/")
         self._password = settings.password.get_secret_value()
         self._method = settings.method
 
     async def messages(self, **query: object) -> list[Json]:
-        """By date, which is not the order in which they reached the Mac."""
-        query = {"with": ["chats", "attachments"], "limit": MOST_ROWS, "sort": "ASC"} | query
+        """Queries the messages. They are sorted by date, which is not the order in which they reached the Mac."""
+        query = {"with": ["chats", "attachments"], "limit": MAX_ROWS, "sort": "ASC"} | query
         return list((await self._call("POST", "message/query", json.dumps(query))).get("data") or ())
 
     async def message(self, guid: str) -> Json | None:
@@ -61,7 +63,7 @@ class BlueBubblesClient:
         if status == HTTPStatus.UNAUTHORIZED:
             raise ChannelError("BlueBubbles rejected the password. Copy it again from the server's settings.")
         if status == HTTPStatus.TOO_MANY_REQUESTS:
-            raise RateLimited(response.retry_after or _USUAL_PAUSE)
+            raise RateLimited(response.retry_after or _DEFAULT_PAUSE)
         if status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
             raise Undeliverable("It is too large for the BlueBubbles server or its proxy. Send a smaller file.")
         if response.body is None:

@@ -5,16 +5,18 @@ from dataclasses import replace
 
 from adapters.imessage.client import BlueBubblesClient
 from adapters.toolkit.rest import Json
-from adapters.toolkit.times import moment
+from adapters.toolkit.times import from_timestamp
 from hub.api import Address, Addressee, Attachment, Inbound, Sender
 
 SERVICE = "iMessage"
 _DIRECT = ";-;"
-"""In a chat's id. A group's has `;+;`."""
-_ATTACHMENT_PLACE = "\ufffc"
+"""A direct chat's id contains this. A group's id contains `;+;`."""
+_ATTACHMENT_PLACEHOLDER = "\ufffc"
 
 
 class IMessageReader:
+    """Converts rows of the Mac's message database into the hub's messages."""
+
     def __init__(self, client: BlueBubblesClient, channel: str, wake_word: str) -> None:
         self._client = client
         self._channel = channel
@@ -23,23 +25,24 @@ class IMessageReader:
     async def read(self, row: Json) -> Inbound | None:
         text = text_of(row)
         attachments = _attachments(row)
-        if not _is_spoken(row) or not (text or attachments):
+        if not _is_user_message(row) or not (text or attachments):
             return None
         chat = row["chats"][0]["guid"]
         sender = row["handle"]["address"]
-        text, woken = self._wake_word.subn("", text)
+        text, has_wake_word = self._wake_word.subn("", text)
         private = _DIRECT in chat
         message = Inbound(
             row["guid"],
             Address(self._channel, chat),
             Sender(sender),
             text,
-            Addressee.HUB if private or woken else Addressee.NOBODY,
+            Addressee.HUB if private or has_wake_word else Addressee.NOBODY,
             private,
             attachments=attachments,
-            written_at=moment(row.get("dateCreated"), per_second=1000),
+            written_at=from_timestamp(row.get("dateCreated"), per_second=1000),
         )
-        quoted = await self._client.message(guid) if (guid := row.get("threadOriginatorGuid")) else None
+        quoted_guid = row.get("threadOriginatorGuid")
+        quoted = await self._client.message(quoted_guid) if quoted_guid else None
         if not quoted:
             return message
         if quoted.get("isFromMe"):
@@ -50,18 +53,21 @@ class IMessageReader:
 
 
 def text_of(row: Json) -> str:
-    return str(row.get("text") or "").replace(_ATTACHMENT_PLACE, "").strip()
+    return str(row.get("text") or "").replace(_ATTACHMENT_PLACEHOLDER, "").strip()
 
 
-def _is_spoken(row: Json) -> bool:
-    """Tapbacks and changes to a group are rows too. The sender of an SMS can be forged, so it counts for nobody."""
+def _is_user_message(row: Json) -> bool:
+    """Says whether someone else wrote the row as an iMessage.
+
+    Tapbacks and changes to a group are rows too. An SMS is ignored, because its sender can be forged.
+    """
     if row.get("isFromMe") or row.get("associatedMessageGuid") or row.get("itemType"):
         return False
     return bool(row.get("chats") and row.get("handle")) and row["handle"].get("service", SERVICE) == SERVICE
 
 
 def _attachments(row: Json) -> tuple[Attachment, ...]:
-    """A link's preview is a hidden attachment."""
+    """Returns the row's files, without the hidden attachment that holds a link's preview."""
     return tuple(
         Attachment(
             file.get("transferName") or "file",

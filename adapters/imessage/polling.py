@@ -18,21 +18,23 @@ _BEGAN = "began"
 
 
 class BlueBubblesPoller:
-    """One connection's worth of polling."""
+    """Polls for new messages and stores them, for as long as one connection lasts."""
 
     def __init__(self, client: BlueBubblesClient, host: ChannelHost, reader: IMessageReader, interval: float) -> None:
         self._client = client
         self._host = host
         self._reader = reader
         self._interval = interval
-        self._cursor = self._began = 0
+        self._cursor = 0
+        self._began = 0
+        """When the hub first connected, in milliseconds. Older messages are ignored."""
         self._stored: set[int] = set()
-        """Rows past the cursor."""
+        """The ids of the rows after the cursor that are already stored."""
         self._settling: deque[tuple[float, int]] = deque()
-        """When each row was first the highest."""
+        """Holds the time at which each row was first seen as the highest, and its id."""
 
     async def run(self) -> None:
-        await self._begin()
+        await self._load_cursors()
         self._host.connected()
         while True:
             # A short failure is waited out, because ending the run would also cut the sends under way.
@@ -46,9 +48,12 @@ class BlueBubblesPoller:
             )
             await self._host.clock.sleep(self._interval)
 
-    async def _begin(self) -> None:
-        """What was said before the hub first came is not for it, even if iCloud brings it to the Mac later."""
-        newest = max(map(_number, await self._client.messages(sort="DESC", limit=WINDOW)), default=0)
+    async def _load_cursors(self) -> None:
+        """Loads the cursors, or starts them at the present.
+
+        Older messages are ignored even if iCloud brings them later.
+        """
+        newest = max(map(_row_id, await self._client.messages(sort="DESC", limit=WINDOW)), default=0)
         saved = await self._host.cursors()
         # A cursor past the newest row comes from another database.
         self._cursor = min(int(saved.get(_ROW, newest)), newest)
@@ -57,32 +62,38 @@ class BlueBubblesPoller:
         await self._host.save_cursor(_ROW, str(self._cursor))
 
     async def _poll(self) -> None:
+        """Stores the new rows, and moves the cursor past those that were seen at least `SETTLE_SECONDS` ago."""
         now = self._host.clock.monotonic()
         highest = self._settling[-1][1] if self._settling else self._cursor
         async for row in self._rows():
-            number = _number(row)
-            is_new = number not in self._stored and (row.get("dateCreated") or self._began) >= self._began
-            if is_new and (message := await self._reader.read(row)):
+            row_id = _row_id(row)
+            is_new = row_id not in self._stored and (row.get("dateCreated") or self._began) >= self._began
+            message = await self._reader.read(row) if is_new else None
+            if message:
                 await self._host.receive(message)
-                self._stored.add(number)
-            if number > highest:
-                self._settling.append((self._host.clock.monotonic(), highest := number))
+                self._stored.add(row_id)
+            if row_id > highest:
+                highest = row_id
+                self._settling.append((self._host.clock.monotonic(), row_id))
         settled = self._cursor
         while self._settling and self._settling[0][0] <= now - SETTLE_SECONDS:
             _, settled = self._settling.popleft()
         if settled > self._cursor:
             await self._host.save_cursor(_ROW, str(settled))
             self._cursor = settled
-            self._stored = {number for number in self._stored if number > settled}
+            self._stored = {row_id for row_id in self._stored if row_id > settled}
 
     async def _rows(self) -> AsyncIterator[Json]:
-        """The server cuts a long list off by date, so a backlog is read in ranges that are too short for that."""
+        """Yields the rows after the cursor.
+
+        A backlog is read in short ranges, as the server truncates a long list by date.
+        """
         rows = await self._between(self._cursor)
         if len(rows) <= WINDOW:
             for row in rows:
                 yield row
             return
-        for start in range(self._cursor, _number(rows[-1]), WINDOW):
+        for start in range(self._cursor, _row_id(rows[-1]), WINDOW):
             for row in await self._between(start, start + WINDOW):
                 yield row
 
@@ -90,8 +101,8 @@ class BlueBubblesPoller:
         where = [{"statement": "message.ROWID > :startRowId", "args": {"startRowId": after}}]
         if through:
             where.append({"statement": "message.ROWID <= :endRowId", "args": {"endRowId": through}})
-        return sorted(await self._client.messages(where=where, convertAttachments=True), key=_number)
+        return sorted(await self._client.messages(where=where, convertAttachments=True), key=_row_id)
 
 
-def _number(row: Json) -> int:
+def _row_id(row: Json) -> int:
     return int(row["originalROWID"])

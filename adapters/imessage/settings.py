@@ -8,9 +8,11 @@ from hub.api import ChannelSettings, Duration, Secret, Url
 
 
 class IMessageSettings(ChannelSettings):
+    """Holds the settings of an iMessage channel."""
+
     server: Url
     password: Secret
     wake_word: str = Field("nightdesk", pattern=r"^\S(.{0,62}\S)?$")
-    """Opens a message for the hub in a group chat."""
+    """In a group chat, a message that starts with this word is for the hub."""
     poll_every: Duration = 2
     method: Literal["apple-script", "private-api"] = "apple-script"

@@ -10,10 +10,10 @@ from adapters.matrix import rendering
 from adapters.matrix.client import MatrixClient, MatrixRefusal
 from adapters.matrix.events import MESSAGE, POST_KEY, REPLACE, THREAD
 from adapters.matrix.inbound import MatrixReader
-from adapters.matrix.reactions import MARKS, MatrixReactions, legend, offers
-from adapters.matrix.rooms import Rooms
+from adapters.matrix.reactions import MARKS, MatrixReactions, button_reactions, legend
+from adapters.matrix.rooms import MatrixRooms
 from adapters.matrix.settings import MatrixSettings
-from adapters.matrix.syncing import Syncer
+from adapters.matrix.syncing import MatrixSyncer
 from adapters.toolkit.rest import Json
 from hub.api import (
     Action,
@@ -33,7 +33,7 @@ from hub.api import (
 )
 
 _CLOCK_SKEW = timedelta(minutes=10)
-_PICTURES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+_IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
 # Synapse's usual limit is ten events at once and then one in five seconds, for all of an account's rooms.
 # Progress and marks keep to that pace. Answers go faster, until the homeserver asks for a pause.
@@ -42,11 +42,13 @@ _PACES = {Action.EDIT: Pace("edits", interval=5, burst=3), Action.REACT: Pace("m
 
 
 class MatrixChannel:
+    """Connects the hub to a Matrix homeserver."""
+
     def __init__(self, settings: MatrixSettings, host: ChannelHost) -> None:
         self.capabilities = Capabilities(rendering.MAX_LENGTH, max_file_bytes=50 * 2**20, finds_posts=True)
         self._host = host
         self._client = MatrixClient(settings, host.clock)
-        self._rooms = Rooms(self._client, host)
+        self._rooms = MatrixRooms(self._client, host)
         self._reactions = MatrixReactions(self._client, host.clock)
         self._reader = MatrixReader(self._client, host.name, self._reactions)
 
@@ -55,7 +57,7 @@ class MatrixChannel:
             await self._client.identify()
             if limit := await self._client.upload_limit():
                 self.capabilities = replace(self.capabilities, max_file_bytes=limit)
-            await Syncer(self._client, self._host, self._rooms, self._reader).run()
+            await MatrixSyncer(self._client, self._host, self._rooms, self._reader).run()
 
     def measure(self, document: Document) -> int:
         return rendering.measure(document)
@@ -66,10 +68,12 @@ class MatrixChannel:
     async def send(self, post: Post) -> str:
         room = post.address.chat
         content = await self._file(post.upload) if post.upload else _text(post)
-        event_id = await self._client.send(room, MESSAGE, content | _place(post) | {POST_KEY: post.key}, post.key)
+        event_id = await self._client.send(
+            room, MESSAGE, content | _thread_relation(post) | {POST_KEY: post.key}, post.key
+        )
         if post.buttons:
             try:
-                await self._reactions.show(room, event_id, offers(post.buttons))
+                await self._reactions.show(room, event_id, button_reactions(post.buttons))
             except RateLimited as limited:
                 # That error would tell the hub that nothing was posted.
                 raise ChannelError(str(limited)) from None
@@ -84,7 +88,7 @@ class MatrixChannel:
         fallback = content | {key: f"* {content[key]}" for key in ("body", "formatted_body")}
         relation = {"rel_type": REPLACE, "event_id": message_id}
         await self._client.send(room, MESSAGE, fallback | {"m.new_content": content, "m.relates_to": relation})
-        await self._reactions.show(room, message_id, offers(post.buttons))
+        await self._reactions.show(room, message_id, button_reactions(post.buttons))
 
     async def delete(self, address: Address, message_id: str) -> None:
         try:
@@ -94,7 +98,10 @@ class MatrixChannel:
                 raise
 
     async def find(self, post: Post, since: datetime, known: Collection[str]) -> str | None:
-        """A homeserver forgets a transaction after a while, or with a new login. The key in the event stays."""
+        """Looks for the post's key in the room's events.
+
+        A homeserver forgets a transaction id over time, or on a new login.
+        """
         async for event in self._client.history(post.address.chat, {"types": [MESSAGE]}):
             if (event.sender, event.content.post_key) == (self._client.user, post.key):
                 return event.event_id
@@ -125,7 +132,7 @@ class MatrixChannel:
 
     async def _file(self, upload: Upload) -> Json:
         return {
-            "msgtype": "m.image" if upload.media_type in _PICTURES else "m.file",
+            "msgtype": "m.image" if upload.media_type in _IMAGE_TYPES else "m.file",
             "body": upload.name,
             "filename": upload.name,
             "url": await self._client.upload(upload),
@@ -138,7 +145,7 @@ def _text(post: Post) -> Json:
     return rendering.render(post.document + legend(post.buttons))
 
 
-def _place(post: Post) -> Json:
+def _thread_relation(post: Post) -> Json:
     if not (root := post.address.thread):
         return {}
     # A client with no threads shows it as a reply.

@@ -8,23 +8,25 @@ from http import HTTPStatus
 from nio.api import Api, RelationshipType, RoomPreset
 from yarl import URL
 
-from adapters.matrix.events import MatrixEvent, readable
+from adapters.matrix.events import MatrixEvent, parse_events
 from adapters.matrix.settings import MatrixSettings
-from adapters.toolkit.rest import CALL_SECONDS, JSON_TYPE, UPLOAD_SECONDS, Json, Response, Rest
-from adapters.toolkit.web import FileGone, check_size, fetch
+from adapters.toolkit.downloads import FileGone, check_size, fetch
+from adapters.toolkit.rest import CALL_SECONDS, JSON_TYPE, UPLOAD_SECONDS, Json, RestClient, RestResponse
 from hub.api import Attachment, ChannelError, Clock, RateLimited, Undeliverable, Upload
 
 _PAGE = 100
-_USUAL_PAUSE = 5
+_DEFAULT_PAUSE = 5
 _NO_TOKEN = ""
 """nio would put the token in the URL, where proxies log it. It goes in a header instead."""
 _MEDIA = re.compile(r"mxc://([A-Za-z0-9\[][A-Za-z0-9.:\]-]*)/([A-Za-z0-9_-]+)")
 
-Request = tuple[str, str] | tuple[str, str, str]
+ApiRequest = tuple[str, str] | tuple[str, str, str]
 """The method, the path, and perhaps a body."""
 
 
 class MatrixRefusal(Undeliverable):
+    """The homeserver understood the request and refused it."""
+
     def __init__(self, status: int, body: Json) -> None:
         self.status = status
         self.code = body["errcode"]
@@ -34,8 +36,10 @@ class MatrixRefusal(Undeliverable):
 
 
 class MatrixClient:
+    """Calls the homeserver's client-server API."""
+
     def __init__(self, settings: MatrixSettings, clock: Clock) -> None:
-        self.rest = Rest("The Matrix homeserver", clock)
+        self.rest = RestClient("The Matrix homeserver", clock)
         self.user = ""
         """The bot's id, once `identify` has run."""
         self._base = str(URL(settings.homeserver)).rstrip("/")
@@ -48,31 +52,33 @@ class MatrixClient:
         return await self._call(Api.sync(_NO_TOKEN, since, seconds * 1000, wanted))
 
     async def send(self, room: str, kind: str, content: Json, transaction: str | None = None) -> str:
-        """The homeserver answers a repeated transaction with the first event."""
-        return str(
-            (await self._call(Api.room_send(_NO_TOKEN, room, kind, content, transaction or uuid.uuid4())))["event_id"]
-        )
+        """Sends an event and returns its id.
+
+        For a repeated transaction, the homeserver returns the first event's id.
+        """
+        sent = await self._call(Api.room_send(_NO_TOKEN, room, kind, content, transaction or uuid.uuid4()))
+        return str(sent["event_id"])
 
     async def redact(self, room: str, event_id: str) -> None:
         await self._call(Api.room_redact(_NO_TOKEN, room, event_id, uuid.uuid4()))
 
     async def event(self, room: str, event_id: str) -> MatrixEvent | None:
-        """None if it was deleted, or the bot may not see it."""
+        """Fetches an event. Returns None if it was deleted, or the bot may not see it."""
         found = await self._look_up(Api.room_get_event(_NO_TOKEN, room, event_id))
-        event = next(readable([found]), None) if found else None
+        event = next(parse_events([found]), None) if found else None
         return event if event and "redacted_because" not in event.unsigned else None
 
     def history(
         self, room: str, wanted: Json, start: str | None = None, end: str | None = None
     ) -> AsyncIterator[MatrixEvent]:
-        """Newest first."""
+        """Yields the room's events that match the filter, newest first."""
         return self._pages(
             lambda token: Api.room_messages(_NO_TOKEN, room, token or start, end, limit=_PAGE, message_filter=wanted),
             "end",
         )
 
     def related(self, room: str, event_id: str, relation: str) -> AsyncIterator[MatrixEvent]:
-        """Newest first."""
+        """Yields the events that have that relation to the event, newest first."""
         kind = RelationshipType(relation)
         return self._pages(
             lambda token: Api.room_get_event_relations(
@@ -82,7 +88,7 @@ class MatrixClient:
         )
 
     async def members(self, room: str) -> dict[str, str]:
-        """Each one's display name. Empty if the bot is no longer there."""
+        """Maps each member's id to their display name. The result is empty if the bot is no longer in the room."""
         joined = (await self._look_up(Api.joined_members(_NO_TOKEN, room))).get("joined", {})
         return {user: profile.get("display_name") or user for user, profile in joined.items()}
 
@@ -105,9 +111,8 @@ class MatrixClient:
     async def upload(self, upload: Upload) -> str:
         method, path = Api.upload(_NO_TOKEN, upload.name)
         headers = self._authorization | {"Content-Type": upload.media_type}
-        return str(
-            _checked(await self.rest.call(method, self._url(path), upload.data, headers, UPLOAD_SECONDS))["content_uri"]
-        )
+        response = await self.rest.call(method, self._url(path), upload.data, headers, UPLOAD_SECONDS)
+        return str(_checked(response)["content_uri"])
 
     async def download(self, attachment: Attachment, max_bytes: int) -> bytes:
         check_size(attachment, max_bytes)
@@ -116,25 +121,27 @@ class MatrixClient:
         _, path = Api.download(media[1], media[2], access_token=_NO_TOKEN)
         return (await fetch(str(self._url(path)), attachment, max_bytes, self._authorization)).data
 
-    async def _pages(self, request: Callable[[str | None], Request], onwards: str) -> AsyncIterator[MatrixEvent]:
+    async def _pages(
+        self, request: Callable[[str | None], ApiRequest], next_page_key: str
+    ) -> AsyncIterator[MatrixEvent]:
         token = None
         while True:
             page = await self._look_up(request(token))
-            for event in readable(page.get("chunk", ())):
+            for event in parse_events(page.get("chunk", ())):
                 yield event
             # A page may be empty, where a filter left nothing of it, and still have a successor.
-            if page.get(onwards) in (None, token):
+            if page.get(next_page_key) in (None, token):
                 return
-            token = page[onwards]
+            token = page[next_page_key]
 
-    async def _look_up(self, request: Request) -> Json:
-        """Empty for what does not exist or may not be seen."""
+    async def _look_up(self, request: ApiRequest) -> Json:
+        """Makes the request, and returns `{}` for what does not exist or may not be seen."""
         try:
             return await self._call(request)
         except MatrixRefusal:
             return {}
 
-    async def _call(self, request: Request) -> Json:
+    async def _call(self, request: ApiRequest) -> Json:
         method, path, *body = request
         headers = self._authorization | JSON_TYPE
         return _checked(await self.rest.call(method, self._url(path), "".join(body) or None, headers, CALL_SECONDS))
@@ -143,13 +150,13 @@ class MatrixClient:
         return URL(self._base + path, encoded=True).without_query_params("access_token")
 
 
-def _checked(response: Response) -> Json:
+def _checked(response: RestResponse) -> Json:
     status = response.status
     body = response.body or {}
     if status == HTTPStatus.OK and response.body is not None:
         return body
     if status == HTTPStatus.TOO_MANY_REQUESTS:
-        raise RateLimited((body.get("retry_after_ms") or 0) / 1000 or response.retry_after or _USUAL_PAUSE)
+        raise RateLimited((body.get("retry_after_ms") or 0) / 1000 or response.retry_after or _DEFAULT_PAUSE)
     if status == HTTPStatus.UNAUTHORIZED:
         raise ChannelError("The homeserver rejected the access token. Log the bot in again, and set access_token.")
     if status >= HTTPStatus.INTERNAL_SERVER_ERROR:
@@ -157,5 +164,5 @@ def _checked(response: Response) -> Json:
     if "errcode" in body:
         raise MatrixRefusal(status, body)
     if status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
-        raise Undeliverable("It is too large for the proxy before the homeserver. Raise that proxy's limit.")
+        raise Undeliverable("It is too large for the proxy in front of the homeserver. Raise that proxy's limit.")
     raise ChannelError(f"The answer (HTTP {status}) is not a homeserver's. Set homeserver to the client API's URL.")

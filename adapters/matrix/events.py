@@ -21,27 +21,37 @@ BUTTON_TOKEN = "nightdesk.token"
 """Fields that the bot adds to its own events, so that the room itself remembers them."""
 
 
-class Reference(BaseModel):
+class EventReference(BaseModel):
+    """Points to another event."""
+
     event_id: str = ""
 
 
-class Relation(Reference):
+class Relation(EventReference):
+    """Says how an event relates to another: as a reply, a thread message, an edit or a reaction."""
+
     rel_type: str = ""
     key: str = ""
     is_falling_back: bool = False
-    in_reply_to: Reference | None = Field(None, alias="m.in_reply_to")
+    in_reply_to: EventReference | None = Field(None, alias="m.in_reply_to")
 
 
 class Mentions(BaseModel):
+    """Lists the users whom a message mentions on purpose."""
+
     user_ids: list[str] = []
 
 
 class FileInfo(BaseModel):
+    """Holds what the sender's client says about an attached file."""
+
     mimetype: str | None = None
     size: int | None = None
 
 
-class Content(BaseModel):
+class EventContent(BaseModel):
+    """Holds the fields of an event's content that the adapter reads."""
+
     msgtype: str = ""
     body: str = ""
     formatted_body: str | None = None
@@ -53,7 +63,7 @@ class Content(BaseModel):
     redacts: str | None = None
     mentions: Mentions | None = Field(None, alias="m.mentions")
     relates_to: Relation | None = Field(None, alias="m.relates_to")
-    new_content: "Content | None" = Field(None, alias="m.new_content")
+    new_content: "EventContent | None" = Field(None, alias="m.new_content")
     post_key: str = Field("", alias=POST_KEY)
     button_token: str = Field("", alias=BUTTON_TOKEN)
 
@@ -63,43 +73,46 @@ class Content(BaseModel):
 
 
 class MatrixEvent(BaseModel):
+    """Holds one event in a room."""
+
     type: str
     sender: str
-    content: Content
+    content: EventContent
     event_id: str = ""
-    """An invitation's events have none."""
+    """This is empty in the events of an invitation."""
     origin_server_ts: int = 0
     state_key: str | None = None
     redacts: str | None = None
-    """Where rooms before version 11 have it."""
+    """Rooms before version 11 have this field here, and not in the content."""
     unsigned: dict[str, Any] = {}
 
     @property
     def thread(self) -> str | None:
         relation = self.content.relation
-        return relation.event_id or None if relation.rel_type == THREAD else None
+        if relation.rel_type != THREAD:
+            return None
+        return relation.event_id or None
 
     @property
-    def latest(self) -> Content:
-        """As its author last edited it, where the homeserver sends that edit along."""
+    def latest(self) -> EventContent:
+        """The content as its author last edited it, if the homeserver sent that edit along."""
         edit = self.unsigned.get("m.relations", {}).get(REPLACE, {})
-        edits = readable([edit] if "content" in edit else [])
+        edits = parse_events([edit] if "content" in edit else [])
         return next((each.content.new_content for each in edits if each.sender == self.sender), None) or self.content
 
     @property
     def earlier_membership(self) -> str | None:
         return (self.unsigned.get("prev_content") or {}).get("membership")
 
-    def makes(self, user: str, membership: str) -> bool:
-        """Whether it changes the person's membership to that. A new display name does not."""
-        return (self.type, self.state_key, self.content.membership) == (
-            MEMBER,
-            user,
-            membership,
-        ) and self.earlier_membership != membership
+    def changes_membership(self, user: str, membership: str) -> bool:
+        """Says whether the event changes the user's membership to that value. A new display name does not count."""
+        if self.type != MEMBER or self.state_key != user:
+            return False
+        return self.content.membership == membership and self.earlier_membership != membership
 
 
-def readable(events: Iterable[object]) -> Iterator[MatrixEvent]:
+def parse_events(events: Iterable[object]) -> Iterator[MatrixEvent]:
+    """Yields the events that have a valid shape, and logs the others."""
     for event in events:
         try:
             yield MatrixEvent.model_validate(event)

@@ -10,27 +10,30 @@ from adapters.matrix.events import (
     REDACTION,
     REPLACE,
     THREAD,
-    Content,
+    EventContent,
     FileInfo,
     MatrixEvent,
 )
+from adapters.matrix.mentions import ParsedText, parse_text
 from adapters.matrix.reactions import MatrixReactions
-from adapters.matrix.rooms import Room
-from adapters.matrix.wording import Wording, wording
+from adapters.matrix.rooms import MatrixRoom
 from adapters.toolkit.threads import first_and_last
-from adapters.toolkit.times import moment
+from adapters.toolkit.times import from_timestamp
 from hub.api import Address, Addressee, Attachment, Click, Inbound, Revision, Sender
 
 
 class MatrixReader:
+    """Converts room events into the hub's messages, clicks and revisions."""
+
     def __init__(self, client: MatrixClient, channel: str, reactions: MatrixReactions) -> None:
         self._client = client
         self._channel = channel
         self._reactions = reactions
 
-    async def read(self, room: Room, event: MatrixEvent) -> Inbound | Click | Revision | None:
+    async def read(self, room: MatrixRoom, event: MatrixEvent) -> Inbound | Click | Revision | None:
         relation = event.content.relation
-        if event.type == REDACTION and (deleted := event.redacts or event.content.redacts):
+        deleted = event.redacts or event.content.redacts
+        if event.type == REDACTION and deleted:
             return Revision(deleted, None)
         if event.type == REACTION and relation.rel_type == ANNOTATION:
             return await self._click(room, event)
@@ -40,38 +43,48 @@ class MatrixReader:
             return await self._revision(room, event)
         return await self._with_quote(room, event, self._message(room, event))
 
-    async def earlier(self, room: Room, thread: str, message_id: str, limit: int) -> list[Inbound]:
+    async def earlier(self, room: MatrixRoom, thread: str, message_id: str, limit: int) -> list[Inbound]:
         events: list[MatrixEvent] = []
         passed = False
         async for event in self._client.related(room.id, thread, THREAD):
-            if passed and self._is_spoken(event):
+            if passed and self._is_user_message(event):
                 events.insert(0, event)
             if len(events) == limit:
                 break
             passed = passed or event.event_id == message_id
-        if (root := await self._client.event(room.id, thread)) and self._is_spoken(root):
+        root = await self._client.event(room.id, thread)
+        if root and self._is_user_message(root):
             events.insert(0, root)
         return first_and_last([self._message(room, event) for event in events], limit)
 
-    def _is_spoken(self, event: MatrixEvent) -> bool:
+    def _is_user_message(self, event: MatrixEvent) -> bool:
         return event.type == MESSAGE and bool(event.content.msgtype) and event.sender != self._client.user
 
-    def _message(self, room: Room, event: MatrixEvent) -> Inbound:
-        words = self._wording(room, event.content)
-        addressee = Addressee.OTHER if words.opens_with_other else Addressee.NOBODY
+    def _message(self, room: MatrixRoom, event: MatrixEvent) -> Inbound:
+        parsed = self._parse_text(room, event.content)
+        if room.direct or parsed.mentions_bot:
+            addressee = Addressee.HUB
+        elif parsed.opens_with_other:
+            addressee = Addressee.OTHER
+        else:
+            addressee = Addressee.NOBODY
+        thread = event.thread
+        if not thread and not room.direct:
+            thread = event.event_id
         return Inbound(
             event.event_id,
-            Address(self._channel, room.id, event.thread or (None if room.direct else event.event_id)),
+            Address(self._channel, room.id, thread),
             _sender(room, event),
-            words.text,
-            Addressee.HUB if room.direct or words.names_bot else addressee,
+            parsed.text,
+            addressee,
             private=room.direct,
             id=event.event_id,
             attachments=_attachments(event.content),
-            written_at=moment(event.origin_server_ts, per_second=1000),
+            written_at=from_timestamp(event.origin_server_ts, per_second=1000),
         )
 
-    async def _with_quote(self, room: Room, event: MatrixEvent, message: Inbound) -> Inbound:
+    async def _with_quote(self, room: MatrixRoom, event: MatrixEvent, message: Inbound) -> Inbound:
+        """Adds the text that the message replies to. A reply to the bot counts as addressed to the hub."""
         relation = event.content.relation
         if not relation.in_reply_to or relation.is_falling_back:
             return message
@@ -83,31 +96,34 @@ class MatrixReader:
             message = replace(message, addressee=Addressee.OTHER)
         return replace(message, quoted=quoted.latest.body)
 
-    async def _revision(self, room: Room, edit: MatrixEvent) -> Revision | None:
-        """A homeserver passes on anyone's edit of anyone's message, and leaves it to clients to ignore it."""
+    async def _revision(self, room: MatrixRoom, edit: MatrixEvent) -> Revision | None:
+        """Converts an edit, if the original's author made it. A homeserver passes on anyone's edit of any message."""
         original = await self._client.event(room.id, edit.content.relation.event_id)
         if not original or original.sender != edit.sender or not edit.content.new_content:
             return None
-        return Revision(original.event_id, self._wording(room, edit.content.new_content).text)
+        return Revision(original.event_id, self._parse_text(room, edit.content.new_content).text)
 
-    async def _click(self, room: Room, reaction: MatrixEvent) -> Click | None:
+    async def _click(self, room: MatrixRoom, reaction: MatrixEvent) -> Click | None:
         relation = reaction.content.relation
         token = await self._reactions.token_of(room.id, relation.event_id, relation.key)
-        if not token or not (card := await self._client.event(room.id, relation.event_id)):
+        if not token:
+            return None
+        card = await self._client.event(room.id, relation.event_id)
+        if not card:
             return None
         return Click(reaction.event_id, Address(self._channel, room.id, card.thread), _sender(room, reaction), token)
 
-    def _wording(self, room: Room, content: Content) -> Wording:
+    def _parse_text(self, room: MatrixRoom, content: EventContent) -> ParsedText:
         bot = self._client.user
-        return wording(content, bot, room.names.get(bot, bot))
+        return parse_text(content, bot, room.names.get(bot, bot))
 
 
-def _sender(room: Room, event: MatrixEvent) -> Sender:
-    """Matrix has no bot accounts. By convention, a bot's messages are notices."""
+def _sender(room: MatrixRoom, event: MatrixEvent) -> Sender:
+    """Returns the event's sender. Matrix has no bot accounts, but by convention a bot's messages are notices."""
     return Sender(event.sender, room.names.get(event.sender, ""), is_bot=event.content.msgtype == "m.notice")
 
 
-def _attachments(content: Content) -> tuple[Attachment, ...]:
+def _attachments(content: EventContent) -> tuple[Attachment, ...]:
     if not content.url:
         return ()
     info = content.info or FileInfo()

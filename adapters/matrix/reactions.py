@@ -11,23 +11,27 @@ from adapters.matrix.events import ANNOTATION, BUTTON_TOKEN, REACTION, MatrixEve
 from hub.api import Block, BlockKind, Button, ChannelError, Clock, Document, Mark, RateLimited, Span, Style, retry
 
 MARKS = {Mark.RECEIVED: "👀", Mark.WORKING: "✍️", Mark.DONE: "👍", Mark.NOT_DONE: "🤷"}
-_SIGNS = {"Allow": "✅", "Always allow": "♾️", "Deny": "❌", "Stop": "🛑"}
+_BUTTON_EMOJI = {"Allow": "✅", "Always allow": "♾️", "Deny": "❌", "Stop": "🛑"}
 """Any other button is a reaction that reads as its label."""
-_EMOJI_FORM = "\ufe0f"
+_VARIATION_SELECTOR = "\ufe0f"
 """Clients differ in whether they add this to a key."""
 _TRIES = 6
 
 
-def offers(buttons: Sequence[Button]) -> dict[str, str]:
-    return {_SIGNS.get(button.label, button.label): button.token for button in buttons}
+def button_reactions(buttons: Sequence[Button]) -> dict[str, str]:
+    """Maps the reaction that stands for each button to the button's token."""
+    return {_BUTTON_EMOJI.get(button.label, button.label): button.token for button in buttons}
 
 
 def legend(buttons: Sequence[Button]) -> Document:
-    meanings = [f"{_SIGNS.get(button.label, '')} {button.label}".lstrip() for button in buttons]
+    """Builds the line that says what each reaction means."""
+    meanings = [f"{_BUTTON_EMOJI.get(button.label, '')} {button.label}".lstrip() for button in buttons]
     return (Block(BlockKind.PARAGRAPH, (Span(f"React: {' · '.join(meanings)}", Style.ITALIC),)),) if buttons else ()
 
 
 class MatrixReactions:
+    """Sets the bot's reactions on a message, and finds the button that a person's reaction stands for."""
+
     def __init__(self, client: MatrixClient, clock: Clock) -> None:
         self._client = client
         self._clock = clock
@@ -35,8 +39,9 @@ class MatrixReactions:
     async def show(self, room: str, event_id: str, wanted: Mapping[str, str]) -> None:
         """Leaves the bot with exactly these keys on the message, each with its token, which may be empty."""
         missing = dict(wanted)
-        for reaction in await self._own(room, event_id):
-            if missing.get(key := reaction.content.relation.key) == reaction.content.button_token:
+        for reaction in await self._own_reactions(room, event_id):
+            key = reaction.content.relation.key
+            if missing.get(key) == reaction.content.button_token:
                 del missing[key]
             else:
                 await self._change_reaction(partial(self._client.redact, room, reaction.event_id))
@@ -45,23 +50,24 @@ class MatrixReactions:
             await self._change_reaction(partial(self._client.send, room, REACTION, content))
 
     async def token_of(self, room: str, event_id: str, key: str) -> str | None:
-        for reaction in await self._own(room, event_id):
-            if reaction.content.relation.key.rstrip(_EMOJI_FORM) == key.rstrip(_EMOJI_FORM):
+        for reaction in await self._own_reactions(room, event_id):
+            if reaction.content.relation.key.rstrip(_VARIATION_SELECTOR) == key.rstrip(_VARIATION_SELECTOR):
                 return reaction.content.button_token
         return None
 
-    async def _own(self, room: str, event_id: str) -> list[MatrixEvent]:
+    async def _own_reactions(self, room: str, event_id: str) -> list[MatrixEvent]:
         reactions = self._client.related(room, event_id, ANNOTATION)
         return [each async for each in reactions if each.sender == self._client.user and each.content.relation.key]
 
     async def _change_reaction(self, call: Callable[[], Awaitable[object]]) -> None:
-        """The message is already posted, which neither a rate error nor a refusal may deny."""
+        """Adds or removes a reaction.
+
+        It never raises `RateLimited` or a refusal, which would mean that nothing was posted.
+        """
         try:
             await retry(call, self._clock.sleep, on=RateLimited, tries=_TRIES)
         except MatrixRefusal:
             # The room forbids reactions. A card names the commands that do the same.
             return
         except RateLimited:
-            raise ChannelError(
-                "The homeserver's rate limit leaves no room for reactions. Raise it for the bot."
-            ) from None
+            raise ChannelError("The homeserver's rate limit is too low for reactions. Raise it for the bot.") from None

@@ -9,14 +9,14 @@ from adapters.toolkit.rest import Json
 from hub.api import Block, BlockKind, Document, Span, Style
 
 MAX_LENGTH = 28_000
-"""Bytes. An event has at most 65,536, and an edit holds the message twice."""
+"""This is in bytes. An event has at most 65,536, and an edit holds the message twice."""
 
 _TAGS = {Style.CODE: "code", Style.BOLD: "strong", Style.ITALIC: "em", Style.STRIKE: "del"}
 _INDENT = "\u2003"
 
 
 def render(document: Document) -> Json:
-    """The empty `m.mentions` keeps any name in the text, and `@room`, from pinging."""
+    """Builds a message's content. The empty `m.mentions` keeps any name in the text, and `@room`, from pinging."""
     return {
         "msgtype": "m.text",
         "body": plain_text(document) or "…",
@@ -39,16 +39,16 @@ def _html(document: Document) -> str:
 
 
 def _paragraphs(blocks: list[Block]) -> list[str]:
-    """Lists are lines with their markers, so that numbering survives a split between messages."""
+    """Renders the blocks as HTML. List items are plain lines, so that numbering survives a split between messages."""
     pieces: list[str] = []
     for block in blocks:
-        lead = _INDENT * (block.depth - 1) + f"{escape(block.marker)} " if block.marker else _INDENT * block.depth
+        prefix = _INDENT * (block.depth - 1) + f"{escape(block.marker)} " if block.marker else _INDENT * block.depth
         if block.kind is BlockKind.CODE:
             language = f' class="language-{escape(block.language)}"' if block.language else ""
-            marker = f"<p>{lead}</p>" if block.marker else ""
+            marker = f"<p>{prefix}</p>" if block.marker else ""
             pieces.append(f"{marker}<pre><code{language}>{escape(block.text, quote=False)}</code></pre>")
             continue
-        line = lead + "".join(map(_span, block.spans))
+        line = prefix + "".join(map(_span, block.spans))
         if block.kind is BlockKind.RULE:
             pieces.append("<hr>")
         elif block.kind is BlockKind.HEADING:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from adapters.matrix.client import MatrixClient, MatrixRefusal
-from adapters.matrix.events import MESSAGE, MatrixEvent, readable
+from adapters.matrix.events import MESSAGE, MatrixEvent, parse_events
 from adapters.toolkit.rest import Json
 from hub.api import ChannelHost
 
@@ -18,28 +18,38 @@ ENCRYPTED_NOTICE = (
 
 
 @dataclass(frozen=True, slots=True)
-class Room:
+class MatrixRoom:
+    """Describes a room as it is now."""
+
     id: str
     names: dict[str, str]
-    """Of its members, by id."""
+    """Maps each member's id to their display name."""
     direct: bool
 
 
-class Rooms:
+class MatrixRooms:
+    """Answers invitations, and finds out which rooms are direct chats."""
+
     def __init__(self, client: MatrixClient, host: ChannelHost) -> None:
         self._client = client
         self._host = host
         self._warned: set[str] = set()
 
-    async def describe(self, room: str) -> Room:
-        """Asked afresh for each batch: a room is no longer private once a third person is in it."""
+    async def describe(self, room: str) -> MatrixRoom:
+        """Fetches the room's members.
+
+        Nothing is cached, because a room stops being private when a third person joins.
+        """
         names = await self._client.members(room)
         others = [user for user in names if user != self._client.user]
-        direct = len(others) == 1 and (await self._known(others[0]) == room or not await self._client.has_name(room))
-        return Room(room, names, direct)
+        direct = len(others) == 1 and (
+            await self._saved_direct_room(others[0]) == room or not await self._client.has_name(room)
+        )
+        return MatrixRoom(room, names, direct)
 
     async def direct_with(self, user: str) -> str:
-        room = await self._known(user)
+        """Returns the direct room with the user, and creates one if there is none that is still private."""
+        room = await self._saved_direct_room(user)
         members = await self._client.members(room) if room else {}
         if not room or not members or set(members) - {user, self._client.user}:
             room = await self._client.create_direct_room(user)
@@ -47,8 +57,8 @@ class Rooms:
         return room
 
     async def answer_invitation(self, room: str, invited: Json) -> None:
-        events = readable(invited.get("invite_state", {}).get("events", ()))
-        if not (invitations := [event for event in events if event.makes(self._client.user, "invite")]):
+        events = parse_events(invited.get("invite_state", {}).get("events", ()))
+        if not (invitations := [event for event in events if event.changes_membership(self._client.user, "invite")]):
             return
         invitation = invitations[-1]
         try:
@@ -67,7 +77,10 @@ class Rooms:
             log.warning("The invitation to %s could not be answered. %s", room, refused)
 
     async def explain_encryption(self, room: str, unreadable: MatrixEvent) -> None:
-        """Once for each room while the hub runs. After a passing failure the batch is read again, and so is this."""
+        """Tells the room that the hub cannot read it, once while the hub runs.
+
+        A temporary failure is raised, so that the batch is read again and the notice is retried.
+        """
         if room in self._warned or not self._host.admits(unreadable.sender):
             return
         self._host.announce(f"The room {room} is encrypted, so its messages cannot be read. Use an unencrypted room.")
@@ -75,5 +88,5 @@ class Rooms:
             await self._client.send(room, MESSAGE, {"msgtype": "m.text", "body": ENCRYPTED_NOTICE, "m.mentions": {}})
             self._warned.add(room)
 
-    async def _known(self, user: str) -> str | None:
+    async def _saved_direct_room(self, user: str) -> str | None:
         return (await self._host.cursors()).get(f"direct:{user}")

@@ -14,16 +14,16 @@ from slack_sdk.web.async_client import AsyncWebClient
 from adapters.slack import files
 from adapters.slack.content import MAX_TEXT_BYTES, text_of
 from adapters.slack.cursors import SlackCursors
-from adapters.slack.errors import NothingToDo, translated
+from adapters.slack.errors import NothingToDo, translate_errors
 from adapters.slack.events import answer_http, build_app, sdk_log
 from adapters.slack.history import SlackHistory
-from adapters.slack.inbound import TIMESTAMP, Identity, read_message
+from adapters.slack.inbound import TIMESTAMP, SlackBot, read_message
 from adapters.slack.interactions import SlackInteractions
-from adapters.slack.names import Names
-from adapters.slack.posts import Posts
+from adapters.slack.names import DisplayNames
+from adapters.slack.posts import SlackPoster
 from adapters.slack.reader import SlackReader
 from adapters.slack.settings import SlackSettings
-from adapters.slack.socket_mode import Socket
+from adapters.slack.socket_mode import SocketModeConnection
 from adapters.toolkit.tasks import cancel_all
 from adapters.toolkit.threads import first_and_last
 from hub.api import (
@@ -56,6 +56,8 @@ log = logging.getLogger(__name__)
 
 
 class SlackChannel:
+    """Connects the hub to Slack, over Socket Mode or HTTP."""
+
     capabilities = Capabilities(max_length=MAX_TEXT_BYTES, max_file_bytes=MAX_FILE_BYTES, finds_posts=True)
 
     def __init__(self, settings: SlackSettings, host: ChannelHost) -> None:
@@ -65,13 +67,13 @@ class SlackChannel:
         self._client = AsyncWebClient(
             settings.bot_token.get_secret_value(), settings.api_url, retry_handlers=[], logger=sdk_log
         )
-        # The SDK's own choice ignores NO_PROXY.
+        # The SDK's own choice of proxy ignores NO_PROXY.
         self._client.proxy = proxy_for(settings.api_url)
-        self._names = Names(self._client, host.clock)
+        self._names = DisplayNames(self._client, host.clock)
         self._history = SlackHistory(self._client, host.clock)
-        self._posts = Posts(self._client, self._history, host.clock)
+        self._poster = SlackPoster(self._client, self._history, host.clock)
         self._cursors = SlackCursors(host)
-        self._bot: Identity | None = None
+        self._bot: SlackBot | None = None
         self._app: AsyncApp | None = None
 
     async def run(self) -> None:
@@ -80,14 +82,16 @@ class SlackChannel:
             secret = settings.signing_secret.get_secret_value()
             self._host.serve("events", lambda request: answer_http(self._app, secret, request))
         async with ClientSession(timeout=_TIMEOUT) as self._client.session:
-            bot = self._bot = await self._identify()
+            bot = await self._fetch_bot()
+            self._bot = bot
             await self._cursors.load()
             reader = SlackReader(self._host, bot, self._history, self._cursors, self._names, settings.speed)
             interactions = SlackInteractions(self._host, self._client, self._cursors, self._names)
-            app = self._app = build_app(self._host, bot, reader, interactions, self._client)
+            app = build_app(self._host, bot, reader, interactions, self._client)
+            self._app = app
             try:
-                await self._names.learn((*settings.owners, *settings.allow, *settings.askers))
-                async with _alongside(self._keep_saving()):
+                await self._names.prefetch((*settings.owners, *settings.allow, *settings.askers))
+                async with _run_in_background(self._keep_saving()):
                     if settings.app_token:
                         await self._listen(app, reader, settings.app_token.get_secret_value())
                     else:
@@ -117,25 +121,25 @@ class SlackChannel:
         return Address(chat.channel, chat.chat, message_id)
 
     async def send(self, post: Post) -> str:
-        message_id = await self._posts.send(post)
+        message_id = await self._poster.send(post)
         if TIMESTAMP.fullmatch(message_id):
-            self._cursors.meet(post.address, Decimal(message_id))
+            self._cursors.add_chat(post.address, Decimal(message_id))
         return message_id
 
     async def edit(self, post: Post, message_id: str) -> None:
-        await self._posts.edit(post, message_id)
+        await self._poster.edit(post, message_id)
 
     async def delete(self, address: Address, message_id: str) -> None:
-        await self._posts.delete(address, message_id)
+        await self._poster.delete(address, message_id)
 
     async def find(self, post: Post, since: datetime, known: Collection[str]) -> str | None:
-        return await self._posts.find(self._bot or await self._identify(), post, since, known)
+        return await self._poster.find(self._bot or await self._fetch_bot(), post, since, known)
 
     async def react(self, address: Address, message_id: str, mark: Mark, replaces: Mark | None) -> None:
-        with suppress(NothingToDo), translated():
+        with suppress(NothingToDo), translate_errors():
             await self._client.reactions_add(channel=address.chat, timestamp=message_id, name=EMOJI[mark])
         if replaces and replaces is not mark:
-            with suppress(NothingToDo), translated():
+            with suppress(NothingToDo), translate_errors():
                 await self._client.reactions_remove(channel=address.chat, timestamp=message_id, name=EMOJI[replaces])
 
     async def download(self, attachment: Attachment, max_bytes: int) -> bytes:
@@ -144,41 +148,43 @@ class SlackChannel:
     async def earlier(self, address: Address, message_id: str, limit: int) -> Sequence[Inbound]:
         if address.thread in (None, message_id):
             return ()
-        bot = self._bot or await self._identify()
+        bot = self._bot or await self._fetch_bot()
         messages = (read_message(address, bot, entry) for entry in await self._history.read(address, None))
         # Each page repeats the root.
         before = {m.ts: m.inbound for m in messages if m and m.inbound and m.ts < Decimal(message_id)}
         chosen = first_and_last([before[ts] for ts in sorted(before)], limit)
-        await self._names.learn(message.sender.id for message in chosen if not message.sender.is_bot)
-        return [self._names.signed(message) for message in chosen]
+        await self._names.prefetch(message.sender.id for message in chosen if not message.sender.is_bot)
+        return [self._names.with_sender_name(message) for message in chosen]
 
     async def link(self, address: Address) -> str:
-        chat = f"{(self._bot or await self._identify()).team_url.rstrip('/')}/archives/{address.chat}"
+        bot = self._bot or await self._fetch_bot()
+        chat = f"{bot.team_url.rstrip('/')}/archives/{address.chat}"
         return f"{chat}/p{address.thread.replace('.', '')}" if address.thread else chat
 
     async def direct_chat(self, sender_id: str) -> Address:
-        with translated():
+        with translate_errors():
             opened = await self._client.conversations_open(users=sender_id)
         return Address(self._host.name, opened["channel"]["id"])
 
-    async def _identify(self) -> Identity:
-        with translated():
+    async def _fetch_bot(self) -> SlackBot:
+        with translate_errors():
             answer = await self._client.auth_test()
         if not answer.get("user_id"):
             raise ChannelError("bot_token names no bot user. Use the Bot User OAuth Token (xoxb-…).")
-        return Identity(answer["user_id"], answer.get("bot_id"), answer.get("url") or "https://slack.com/")
+        return SlackBot(answer["user_id"], answer.get("bot_id"), answer.get("url") or "https://slack.com/")
 
     async def _listen(self, app: AsyncApp, reader: SlackReader, app_token: str) -> None:
+        """Keeps a Socket Mode connection open, and catches up after each reconnection."""
         clock = self._host.clock
         deliveries: set[asyncio.Task[None]] = set()
         try:
             while True:
                 started = clock.monotonic()
-                socket = Socket(app, app_token, clock, deliveries)
+                socket = SocketModeConnection(app, app_token, clock, deliveries)
                 async with socket.opened():
                     reader.reconnected()
                     self._host.connected()
-                    async with _alongside(reader.sweep()):
+                    async with _run_in_background(reader.sweep()):
                         await socket.ended()
                 await clock.sleep(started + MIN_CONNECTION_INTERVAL - clock.monotonic())
         finally:
@@ -193,11 +199,11 @@ class SlackChannel:
         try:
             await self._cursors.save()
         except Exception as error:
-            log.warning("How far Slack was read is not stored yet, so some of it may be read again: %s", error)
+            log.warning("The Slack cursors could not be saved, so some messages may be read again: %s", error)
 
 
 @asynccontextmanager
-async def _alongside(work: Coroutine[object, object, None]) -> AsyncIterator[None]:
+async def _run_in_background(work: Coroutine[object, object, None]) -> AsyncIterator[None]:
     """Runs the work for as long as the block does. An error in either ends both, and is raised as itself."""
     try:
         async with asyncio.TaskGroup() as group:

@@ -14,13 +14,16 @@ MAX_BUTTONS_IN_ROW = 25
 
 
 def text_of(document: Document) -> str:
-    """Slack refuses a message with no text."""
+    """Renders the document. The result is never empty, because Slack refuses a message with no text."""
     text = render(document)
     return text if text.strip() else "…"
 
 
 def content(post: Post) -> dict[str, Any]:
-    """Buttons need blocks, and a message with blocks shows its `text` only in notifications."""
+    """Builds a message's arguments.
+
+    Buttons need blocks, and a message with blocks shows `text` only in notifications.
+    """
     blocks = [*_sections(post.document), *_rows(post.buttons)] if post.buttons else []
     # An edit's default for `parse` would turn a plain @name into a mention.
     return {"text": text_of(post.document), "blocks": blocks, "parse": "none"}
@@ -37,6 +40,7 @@ def _sections(document: Document) -> Iterator[dict[str, Any]]:
 
 
 def _halves(document: Document) -> tuple[Document, ...]:
+    """Splits the document in two: between blocks, or else between spans, or else inside its one span."""
     if middle := len(document) // 2:
         return document[:middle], document[middle:]
     [block] = document
@@ -45,12 +49,21 @@ def _halves(document: Document) -> tuple[Document, ...]:
         tail = block.spans[middle:]
     elif middle := len(block.text) // 2:
         [span] = block.spans
-        cut = span.text.rfind("\n", 0, middle) + 1 or span.text.rfind(" ", 0, middle) + 1 or middle
+        cut = _cut_position(span.text, middle)
         head = (replace(span, text=span.text[:cut].removesuffix("\n")),)
         tail = (replace(span, text=span.text[cut:]),)
     else:
         return ()
     return (replace(block, spans=head),), (replace(block, spans=tail, marker=""),)
+
+
+def _cut_position(text: str, limit: int) -> int:
+    """Returns the position after the last line break before the limit, or else the last space, or else the limit."""
+    for separator in ("\n", " "):
+        position = text.rfind(separator, 0, limit)
+        if position >= 0:
+            return position + 1
+    return limit
 
 
 def _rows(buttons: tuple[Button, ...]) -> Iterator[dict[str, Any]]:

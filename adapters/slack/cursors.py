@@ -8,7 +8,7 @@ from hub.api import Address, ChannelHost
 
 MAX_THREAD_CURSORS = 1000
 _OTHER_THREADS = "*"
-"""Stands for a chat's threads that have no cursor. It begins where the hub first knew the chat."""
+"""This cursor serves all of a chat's threads that have none. It starts at the time when the hub first saw the chat."""
 
 
 def chat_of(address: Address) -> Address:
@@ -16,7 +16,7 @@ def chat_of(address: Address) -> Address:
 
 
 class SlackCursors:
-    """A chat's cursor covers its top-level messages, and a thread's covers its replies."""
+    """Remembers the last message read. A chat's cursor covers its top-level messages, and a thread's its replies."""
 
     def __init__(self, host: ChannelHost) -> None:
         self._host = host
@@ -31,8 +31,8 @@ class SlackCursors:
     def knows(self, address: Address) -> bool:
         return chat_of(address) in self._positions
 
-    def meet(self, address: Address, position: Decimal) -> None:
-        """Notes a new chat. Nothing in it from before that position is ever fetched."""
+    def add_chat(self, address: Address, position: Decimal) -> None:
+        """Notes a chat, if it is new. Nothing in it from before that position is ever fetched."""
         if not self.knows(address):
             self.advance(chat_of(address), position)
             self.advance(replace(address, thread=_OTHER_THREADS), position)

@@ -20,7 +20,7 @@ _NOTHING_TO_DO = {"already_reacted", "no_reaction"}
 _ADVICE_BY_CAUSE = {
     "The channel is archived. Unarchive it, or ask in another.": {"is_archived"},
     "The thread is locked. Ask in another.": {"thread_locked", "restricted_action_thread_locked"},
-    "The thread was deleted, or takes no replies. Ask in another.": {
+    "The thread was deleted, or allows no replies. Ask in another.": {
         "thread_not_found",
         "invalid_thread_ts",
         "cannot_reply_to_message",
@@ -46,7 +46,7 @@ _ADVICE_BY_CAUSE = {
         "file_type_not_allowed",
         "storage_limit_reached",
     },
-    "It does not take this content.": {
+    "It does not accept this content.": {
         "msg_too_long",
         "msg_blocks_too_long",
         "no_text",
@@ -61,16 +61,16 @@ _ADVICE_BY_CAUSE = {
 
 
 class NotInChat(Undeliverable):
-    pass
+    """The bot is not a member of the channel, or the channel does not exist."""
 
 
 class NothingToDo(ChannelError):
-    """It already is as the call would make it."""
+    """The call would change nothing, as when a reaction is already there."""
 
 
 @contextmanager
-def translated(token: str = "bot_token") -> Iterator[None]:
-    """Wraps calls that are made with the token of that key in the settings."""
+def translate_errors(token: str = "bot_token") -> Iterator[None]:
+    """Turns the SDK's errors into the hub's. `token` is the name of the setting whose token the calls use."""
     try:
         yield
     except SlackApiError as error:
@@ -87,7 +87,7 @@ def _refusal(response: object, token: str) -> ChannelError:
     if response.status_code == HTTPStatus.TOO_MANY_REQUESTS or code in ("ratelimited", "rate_limited"):
         return RateLimited(_pause(response.headers.get("Retry-After", "")))
     if code in _BAD_TOKEN or (token == "app_token" and code in ("not_allowed_token_type", "missing_scope")):
-        # Not Undeliverable: answers wait for a good token.
+        # This is not `Undeliverable`, so that answers are kept until the token is fixed.
         return ChannelError(f"Slack refused {token} ({code}). {TOKEN_ADVICE_BY_CAUSE[token]}")
     if code in _GONE:
         return MessageGone(f"The message is gone from Slack ({code}).")
@@ -98,7 +98,7 @@ def _refusal(response: object, token: str) -> ChannelError:
     for advice, codes in _ADVICE_BY_CAUSE.items():
         if code in codes:
             return Undeliverable(f"Slack refused the call ({code}). {advice}")
-    return ChannelError(f"Slack failed ({code}). If that lasts, see Slack's status page.")
+    return ChannelError(f"Slack failed ({code}). If this continues, see Slack's status page.")
 
 
 def _pause(header: str) -> float:

@@ -9,8 +9,8 @@ from slack_bolt.authorization import AuthorizeResult
 from slack_sdk.signature import SignatureVerifier
 from slack_sdk.web.async_client import AsyncWebClient
 
-from adapters.slack.inbound import Identity, Json, read_event, read_revision
-from adapters.slack.interactions import SlackInteractions, privately
+from adapters.slack.inbound import Json, SlackBot, read_event, read_revision
+from adapters.slack.interactions import SlackInteractions, ephemeral_message
 from adapters.slack.reader import SlackReader
 from hub.api import ChannelHost, HttpRequest, HttpResponse
 
@@ -21,25 +21,27 @@ sdk_log.setLevel(logging.ERROR)
 
 
 def build_app(
-    host: ChannelHost, bot: Identity, reader: SlackReader, interactions: SlackInteractions, client: AsyncWebClient
+    host: ChannelHost, bot: SlackBot, reader: SlackReader, interactions: SlackInteractions, client: AsyncWebClient
 ) -> AsyncApp:
+    """Builds the Bolt app that stores each of Slack's payloads before it acknowledges it."""
+
     async def authorize() -> AuthorizeResult:
-        """Bolt's own would call Slack here: within the deadline, and letting later events overtake this one."""
+        """Replaces Bolt's own, whose call to Slack would use up the deadline and let later events overtake this one."""
         return AuthorizeResult(enterprise_id=None, team_id=None, bot_token=client.token, bot_user_id=bot.user_id)
 
     async def store(body: Json) -> BoltResponse:
-        """As middleware, it sees every kind of payload, and Bolt answers only once it returns."""
+        """Stores one payload. It is middleware, so it sees every kind, and Bolt answers only once it returns."""
         event = body.get("event") or {}
         try:
             if body.get("command"):
                 notice = (await interactions.command(body)).notice
-                return BoltResponse(status=HTTPStatus.OK.value, body=privately(notice) if notice else "")
+                return BoltResponse(status=HTTPStatus.OK.value, body=ephemeral_message(notice) if notice else "")
             if body.get("type") == "block_actions":
                 if (await interactions.click(body)).problem:
                     # Slack then shows the person that the click failed.
                     return BoltResponse(status=HTTPStatus.INTERNAL_SERVER_ERROR.value)
             elif message := read_event(host.name, bot, event):
-                await reader.take(message)
+                await reader.receive(message)
             elif revised := read_revision(host.name, bot, event):
                 await reader.revise(*revised)
         except Exception as error:
@@ -60,13 +62,13 @@ def build_app(
 
 
 async def answer_http(app: AsyncApp | None, signing_secret: str, request: HttpRequest) -> HttpResponse:
-    """The signature is checked here, because Bolt parses a body before it checks one."""
+    """Answers an event that came over HTTP. It checks the signature itself, as Bolt would parse the body first."""
     headers = dict(request.headers)
     try:
-        signed = SignatureVerifier(signing_secret).is_valid_request(request.body, headers)
+        with_sender_name = SignatureVerifier(signing_secret).is_valid_request(request.body, headers)
     except (ValueError, TypeError, OverflowError):
-        signed = False
-    if not signed:
+        with_sender_name = False
+    if not with_sender_name:
         return HttpResponse(HTTPStatus.UNAUTHORIZED, "The signature is wrong or old. Check signing_secret.")
     if app is None:
         return HttpResponse(HTTPStatus.SERVICE_UNAVAILABLE, "The channel is not connected. Try again later.")

@@ -3,9 +3,9 @@
 from slack_sdk.web.async_client import AsyncWebClient
 from yarl import URL
 
-from adapters.slack.errors import translated
+from adapters.slack.errors import translate_errors
 from adapters.slack.inbound import file_url
-from adapters.toolkit.web import FileGone, check_size, fetch
+from adapters.toolkit.downloads import FileGone, check_size, fetch
 from hub.api import Attachment, MessageGone, Undeliverable
 
 _OWN_DOMAINS = (".slack.com", ".slack-gov.com")
@@ -15,12 +15,13 @@ async def download(client: AsyncWebClient, attachment: Attachment, max_bytes: in
     check_size(attachment, max_bytes)
     file_id, _, url = attachment.reference.partition(" ")
     url = url or await _look_up(client, file_id, attachment)
-    if not _may_see_token(url, client.base_url):
+    if not _is_trusted_with_token(url, client.base_url):
         raise Undeliverable(f"{attachment.name} is kept outside Slack, so it is not fetched. Upload the file itself.")
     fetched = await fetch(url, attachment, max_bytes, {"Authorization": f"Bearer {client.token}"})
-    is_expected = (
-        attachment.media_type == "text/html" if attachment.size is None else len(fetched.data) == attachment.size
-    )
+    if attachment.size is None:
+        is_expected = attachment.media_type == "text/html"
+    else:
+        is_expected = len(fetched.data) == attachment.size
     if fetched.media_type == "text/html" and not is_expected:
         raise Undeliverable(
             f"Slack gave its login page in place of {attachment.name}. "
@@ -30,9 +31,9 @@ async def download(client: AsyncWebClient, attachment: Attachment, max_bytes: in
 
 
 async def _look_up(client: AsyncWebClient, file_id: str, attachment: Attachment) -> str:
-    """In a channel that is shared with another organisation, an event has only the file's id."""
+    """Asks Slack for the file's URL. In a channel shared with another organisation, an event has only the file's id."""
     try:
-        with translated():
+        with translate_errors():
             url = file_url((await client.files_info(file=file_id)).get("file") or {})
     except MessageGone:
         url = ""
@@ -41,7 +42,7 @@ async def _look_up(client: AsyncWebClient, file_id: str, attachment: Attachment)
     return url
 
 
-def _may_see_token(url: str, api_url: str) -> bool:
+def _is_trusted_with_token(url: str, api_url: str) -> bool:
     try:
         target = URL(url)
         api = URL(api_url)

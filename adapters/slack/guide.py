@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from adapters.toolkit.asking import Said, ask
+from adapters.toolkit.credential_check import CheckResponse, request_json
 from hub.api import ChannelError, Credential, Guide
 
 TOKEN_ADVICE_BY_CAUSE = {
@@ -15,19 +15,21 @@ SCOPES = (
 )
 
 
-async def _call(method: str, key: str, token: str, table: Mapping[str, object]) -> Said:
-    said = await ask("Slack", "POST", f"{str(table['api_url']).rstrip('/')}/{method}", f"Bearer {token}")
-    if not said.body.get("ok"):
-        raise ChannelError(f"Slack refused {key} ({said.body.get('error', said.status)}). {TOKEN_ADVICE_BY_CAUSE[key]}")
-    return said
+async def _call(method: str, key: str, token: str, settings: Mapping[str, object]) -> CheckResponse:
+    answer = await request_json("Slack", "POST", f"{str(settings['api_url']).rstrip('/')}/{method}", f"Bearer {token}")
+    if not answer.body.get("ok"):
+        raise ChannelError(
+            f"Slack refused {key} ({answer.body.get('error', answer.status)}). {TOKEN_ADVICE_BY_CAUSE[key]}"
+        )
+    return answer
 
 
-async def _check_bot(token: str, table: Mapping[str, object]) -> str:
-    said = await _call("auth.test", "bot_token", token, table)
-    if not said.body.get("bot_id"):
+async def _check_bot(token: str, settings: Mapping[str, object]) -> str:
+    answer = await _call("auth.test", "bot_token", token, settings)
+    if not answer.body.get("bot_id"):
         raise ChannelError(f"bot_token is not a bot's token. {TOKEN_ADVICE_BY_CAUSE['bot_token']}")
-    who = f"The token is that of {said.body.get('user', 'a bot')} at {said.body.get('url', 'Slack')}"
-    if (granted := said.headers.get("X-OAuth-Scopes")) is None:
+    who = f"The token belongs to {answer.body.get('user', 'a bot')} at {answer.body.get('url', 'Slack')}"
+    if (granted := answer.headers.get("X-OAuth-Scopes")) is None:
         return f"{who}. Slack did not list its scopes."
     if missing := sorted(set(SCOPES) - {scope.strip() for scope in granted.split(",")}):
         raise ChannelError(
@@ -37,9 +39,9 @@ async def _check_bot(token: str, table: Mapping[str, object]) -> str:
     return f"{who}, with every scope."
 
 
-async def _check_app(token: str, table: Mapping[str, object]) -> str:
-    # The address that Slack gives is not opened, so no event is drawn away from a running hub.
-    await _call("apps.connections.open", "app_token", token, table)
+async def _check_app(token: str, settings: Mapping[str, object]) -> str:
+    # The address that Slack gives is not opened, so a running hub loses no event to this check.
+    await _call("apps.connections.open", "app_token", token, settings)
     return "The token opens Socket Mode."
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from slack_sdk.web.async_client import AsyncWebClient
 
-from adapters.slack.errors import translated
+from adapters.slack.errors import translate_errors
 from adapters.slack.inbound import Json
 from hub.api import Address, ChannelError, Clock, RateLimited, Undeliverable, retry
 
@@ -17,13 +17,13 @@ PAGE_SIZE = 200
 MAX_PAGES = 25
 CALLS_AT_ONCE = 4
 RETRY_PAUSES = (1, 2)
-PAGE_PATIENCE = 180
+MAX_PAGE_SECONDS = 180
 
 log = logging.getLogger(__name__)
 
 
 class SlackHistory:
-    """A chat gives its top-level messages, and a thread its root and replies."""
+    """Reads the top-level messages of a chat, or the first message and the replies of a thread."""
 
     def __init__(self, client: AsyncWebClient, clock: Clock) -> None:
         self._client = client
@@ -32,22 +32,22 @@ class SlackHistory:
         self._paused_until: defaultdict[str, float] = defaultdict(float)
 
     async def read(self, address: Address, oldest: Decimal | None) -> list[Json]:
-        """Tries each page once."""
+        """Reads the messages after `oldest`, and tries each page once."""
         return await _all_pages(self._page, address, oldest)
 
-    async def read_patiently(self, address: Address, oldest: Decimal) -> list[Json]:
-        """Waits out rate limits and short failures."""
-        return await _all_pages(self._page_patiently, address, oldest)
+    async def read_with_retries(self, address: Address, oldest: Decimal) -> list[Json]:
+        """Reads the messages after `oldest`, and waits out rate limits and short failures."""
+        return await _all_pages(self._page_with_retries, address, oldest)
 
     async def _page(self, address: Address, query: dict[str, Any]) -> Json:
-        with translated():
+        with translate_errors():
             page: Any = await self._client.api_call(_method(address), http_verb="GET", params=query)
         return {"messages": page.get("messages") or [], **(page.get("response_metadata") or {})}
 
-    async def _page_patiently(self, address: Address, query: dict[str, Any]) -> Json:
-        give_up = self._clock.monotonic() + PAGE_PATIENCE
+    async def _page_with_retries(self, address: Address, query: dict[str, Any]) -> Json:
+        deadline = self._clock.monotonic() + MAX_PAGE_SECONDS
         return await retry(
-            lambda: self._page_within_rate_limit(address, query, give_up),
+            lambda: self._page_within_rate_limit(address, query, deadline),
             self._clock.sleep,
             on=ChannelError,
             unless=Undeliverable,
@@ -55,14 +55,14 @@ class SlackHistory:
             pause=lambda failures: RETRY_PAUSES[failures - 1],
         )
 
-    async def _page_within_rate_limit(self, address: Address, query: dict[str, Any], give_up: float) -> Json:
-        """A rate limit that one call meets pauses all the calls of the same method."""
+    async def _page_within_rate_limit(self, address: Address, query: dict[str, Any], deadline: float) -> Json:
+        """Reads one page. When one call hits a rate limit, all calls of the same method pause."""
         method = _method(address)
         while True:
             try:
                 async with self._slots[method]:
                     while (pause := self._paused_until[method] - self._clock.monotonic()) > 0:
-                        if self._paused_until[method] > give_up:
+                        if self._paused_until[method] > deadline:
                             raise ChannelError("Slack's rate limit on reading history lasts too long.")
                         await self._clock.sleep(pause)
                     return await self._page(address, query)

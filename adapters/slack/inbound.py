@@ -7,19 +7,19 @@ from decimal import Decimal
 from typing import Any
 from xml.sax.saxutils import unescape
 
-from adapters.toolkit.times import moment
+from adapters.toolkit.times import from_timestamp
 from hub.api import Address, Addressee, Attachment, Click, Inbound, Revision, Sender
 
 Json = Mapping[str, Any]
 
 TIMESTAMP = re.compile(r"\d+\.\d+")
-_SPOKEN = (None, "thread_broadcast", "file_share", "me_message", "bot_message")
-_CONTROL = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
+_USER_SUBTYPES = (None, "thread_broadcast", "file_share", "me_message", "bot_message")
+_MARKUP_TAG = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
 
 
 @dataclass(frozen=True, slots=True)
-class Identity:
-    """The bot."""
+class SlackBot:
+    """Identifies the bot's own account and its workspace."""
 
     user_id: str
     bot_id: str | None
@@ -31,11 +31,13 @@ class Identity:
 
 @dataclass(frozen=True, slots=True)
 class SlackMessage:
+    """Holds a message's place in Slack's history, and what the hub should be told about it."""
+
     ts: Decimal
     address: Address
     is_reply: bool
     inbound: Inbound | None
-    """None for the bot's own, and for notices such as a join."""
+    """This is None for the bot's own messages, and for notices such as a join."""
 
     @property
     def opens_thread(self) -> bool:
@@ -46,42 +48,46 @@ class SlackMessage:
         return self.inbound is not None and self.inbound.addressee is Addressee.HUB
 
 
-def read_event(channel: str, bot: Identity, event: Json) -> SlackMessage | None:
-    """The new message in an event. An edit, a deletion and an unfurl hold none."""
-    is_new = event.get("subtype") in _SPOKEN and "edited" not in event
+def read_event(channel: str, bot: SlackBot, event: Json) -> SlackMessage | None:
+    """Returns the new message in an event, or None for an edit, a deletion or a link preview."""
+    is_new = event.get("subtype") in _USER_SUBTYPES and "edited" not in event
     if event.get("type") in ("message", "app_mention") and is_new and event.get("channel"):
         return read_message(Address(channel, event["channel"]), bot, event)
     return None
 
 
-def read_message(chat: Address, bot: Identity, raw: Json) -> SlackMessage | None:
-    """Gives the same for a `message` event, its `app_mention` twin and its entry in the history."""
-    if not TIMESTAMP.fullmatch(ts := str(raw.get("ts"))):
+def read_message(chat: Address, bot: SlackBot, raw: Json) -> SlackMessage | None:
+    """Converts a message. A `message` event, its `app_mention` copy and its history entry all give the same result."""
+    ts = str(raw.get("ts"))
+    if not TIMESTAMP.fullmatch(ts):
         return None
     private = chat.chat.startswith("D") or raw.get("channel_type") == "im"
     root = _root(raw)
-    address = Address(chat.channel, chat.chat, root or (None if private else ts))
+    # In a shared chat, a top-level message starts a thread of its own.
+    address = Address(chat.channel, chat.chat, root if root or private else ts)
     author = raw.get("user") or raw.get("bot_id")
-    if raw.get("subtype") not in _SPOKEN or not author or bot.wrote(raw):
+    if raw.get("subtype") not in _USER_SUBTYPES or not author or bot.wrote(raw):
         return SlackMessage(Decimal(ts), address, bool(root), None)
 
     text, mentions = re.subn(rf"<@{re.escape(bot.user_id)}(?:\|[^>]*)?>[:,]?[ \xa0]?", "", raw.get("text") or "")
     if private or mentions:
         addressee = Addressee.HUB
+    elif text.lstrip().startswith(("<@", "<!subteam^")):
+        addressee = Addressee.OTHER
     else:
-        addressee = Addressee.OTHER if text.lstrip().startswith(("<@", "<!subteam^")) else Addressee.NOBODY
+        addressee = Addressee.NOBODY
     name = profile_name(raw.get("user_profile")) or raw.get("username") or ""
     sender = Sender(author, name, is_bot=bool(raw.get("bot_id")) or author == "USLACKBOT")
     files = tuple(_attachment(file) for file in raw.get("files") or () if file.get("mode") != "tombstone")
     key = _key(chat, ts)
     text = _as_written(text)
-    at = moment(float(ts))
+    at = from_timestamp(float(ts))
     inbound = Inbound(key, address, sender, text, addressee, private, id=ts, attachments=files, written_at=at)
     return SlackMessage(Decimal(ts), address, bool(root), inbound)
 
 
-def read_revision(channel: str, bot: Identity, event: Json) -> tuple[Address, Revision] | None:
-    """An unfurl and a new reply also change a message, but not its text."""
+def read_revision(channel: str, bot: SlackBot, event: Json) -> tuple[Address, Revision] | None:
+    """Returns an edit or a deletion. A link preview or a new reply also changes a message, and gives None."""
     if event.get("subtype") not in ("message_changed", "message_deleted") or not event.get("channel"):
         return None
     chat = Address(channel, event["channel"])
@@ -93,13 +99,14 @@ def read_revision(channel: str, bot: Identity, event: Json) -> tuple[Address, Re
     # A deleted message that has replies leaves a tombstone.
     if event["subtype"] == "message_deleted" or new.get("subtype") == "tombstone":
         return message.address, Revision(_key(chat, str(message.ts)), None)
-    if message.inbound and (new.get("text") != old.get("text") if old else "edited" in new):
+    text_changed = new.get("text") != old.get("text") if old else "edited" in new
+    if message.inbound and text_changed:
         return message.address, Revision(message.inbound.key, message.inbound.text)
     return None
 
 
 def read_command(channel: str, payload: Json) -> Inbound:
-    """With the text that follows the slash command."""
+    """Returns a message that holds the text after the slash command."""
     chat = payload["channel_id"]
     sender = Sender(payload["user_id"], payload.get("user_name", ""))
     key = f"command:{payload['trigger_id']}"
@@ -113,7 +120,8 @@ def read_clicks(channel: str, payload: Json) -> Iterator[Click]:
     chat = (payload.get("channel") or {}).get("id") or container.get("channel_id")
     card = {"ts": container.get("message_ts"), "thread_ts": container.get("thread_ts"), **payload.get("message", {})}
     for action in payload.get("actions", ()):
-        if chat and user.get("id") and (token := action.get("value")):
+        token = action.get("value")
+        if chat and user.get("id") and token:
             key = f"click:{user['id']}:{payload.get('trigger_id', '')}:{action.get('action_ts', '')}"
             yield Click(key, Address(channel, chat, _root(card)), Sender(user["id"], user.get("username", "")), token)
 
@@ -123,7 +131,7 @@ def profile_name(profile: Json | None) -> str:
 
 
 def file_url(file: Json) -> str:
-    """Without the token that Slack adds to some."""
+    """Returns the file's URL, without the token that Slack adds to some."""
     return re.sub(r"(?<=[?&])t=xox[^&]*&?", "", file.get("url_private") or file.get("url_private_download") or "")
 
 
@@ -138,17 +146,21 @@ def _key(chat: Address, ts: str) -> str:
 
 
 def _root(raw: Json) -> str | None:
-    """A message that has replies names itself as its thread."""
+    """Returns the `ts` of the thread that the message replies in.
+
+    A thread's first message names itself, and gives None.
+    """
     root = raw.get("thread_ts")
     return str(root) if root and root != raw.get("ts") else None
 
 
 def _as_written(text: str) -> str:
-    return unescape(_CONTROL.sub(_plain, text)).strip()
+    """Turns Slack's markup for mentions and links back into what the person typed."""
+    return unescape(_MARKUP_TAG.sub(_plain, text)).strip()
 
 
-def _plain(control: re.Match[str]) -> str:
-    target, label = control.groups()
+def _plain(tag: re.Match[str]) -> str:
+    target, label = tag.groups()
     if target[0] in "@#":
         return target[0] + (label or target[1:])
     if target[0] == "!":

@@ -14,8 +14,8 @@ from hub.api import Block, BlockKind, Document, Span, Style
 
 MAX_LINK_LENGTH = 2000
 
-_NO_EDGE = "\N{SOFT HYPHEN}"
-_EDGE = "\N{ZERO WIDTH SPACE}"
+_SOFT_HYPHEN = "\N{SOFT HYPHEN}"
+_ZERO_WIDTH_SPACE = "\N{ZERO WIDTH SPACE}"
 _SIGNS = {Style.CODE: "`", Style.STRIKE: "~", Style.ITALIC: "_", Style.BOLD: "*"}
 _SIGN = re.compile(r"[*_~`]")
 _CLOSER = re.compile(r"(?<=\S)[*_~](?![^\W_])|`")
@@ -34,17 +34,17 @@ def render(document: Document) -> str:
 
 
 def _block(block: Block) -> str:
-    hanging = _INDENT * block.depth
-    first = f"{_INDENT * (block.depth - 1)}{block.marker} " if block.marker else hanging
+    indent = _INDENT * block.depth
+    first_indent = f"{_INDENT * (block.depth - 1)}{block.marker} " if block.marker else indent
     if block.kind is BlockKind.CODE:
-        return (f"{first}\n" if block.marker else "") + f"```\n{_escape(block.text)}\n```"
+        return (f"{first_indent}\n" if block.marker else "") + f"```\n{_escape(block.text)}\n```"
     lines = ["───"] if block.kind is BlockKind.RULE else [_line(spans) for spans in _lines(block)]
     quote_sign = _QUOTE if block.quoted else ""
-    return "\n".join(quote_sign + (hanging if index else first) + line for index, line in enumerate(lines))
+    return "\n".join(quote_sign + (indent if index else first_indent) + line for index, line in enumerate(lines))
 
 
 def _lines(block: Block) -> Iterator[list[Span]]:
-    """No style reaches across a line break."""
+    """Splits the block into lines of spans, because in Slack no style continues across a line break."""
     line: list[Span] = []
     for span in block.spans:
         style = span.style | Style.BOLD if block.kind is BlockKind.HEADING else span.style
@@ -59,38 +59,43 @@ def _lines(block: Block) -> Iterator[list[Span]]:
 
 
 def _last_closers(spans: Sequence[Span]) -> dict[str, int]:
-    """For each sign, the last place in the line at which it could close a style."""
+    """Maps each sign to the last position in the line at which it could close a style."""
     plain = "".join(span.text for span in spans)
     added = {sign: len(plain) for style, sign in _SIGNS.items() if any(style in span.style for span in spans)}
-    # The signs that styles add make new edges, so then any sign could.
-    return {match[0]: match.start() for match in (_SIGN if added else _CLOSER).finditer(plain)} | added
+    # The signs that styles add make new word edges, so in a line with styles any sign could close one.
+    closer = _SIGN if added else _CLOSER
+    return {match[0]: match.start() for match in closer.finditer(plain)} | added
 
 
 def _line(spans: Sequence[Span]) -> str:
+    """Renders one line. A style that starts or ends inside a word gets a zero-width space, so that Slack applies it."""
     last_closer = _last_closers(spans)
     line = ""
     end = 0
-    closed = False
+    after_closing_sign = False
     for span in spans:
         start = end
         end = end + len(span.text)
         core = span.text.strip()
-        lead, _, trail = span.text.partition(core) if core else (span.text, "", "")
-        start += len(lead)
-        marked = _marked(replace(span, text=core), {sign: at - start for sign, at in last_closer.items()})
+        leading_space, _, trailing_space = span.text.partition(core) if core else (span.text, "", "")
+        start += len(leading_space)
+        rendered = _render_span(replace(span, text=core), {sign: at - start for sign, at in last_closer.items()})
         styled = bool(core and span.style)
-        piece = lead + marked + trail
-        opens_in_word = styled and not lead and line[-1:].strip() not in ("", "(", "[", '"')
-        closed_in_word = closed and piece[:1].strip() not in ("", *'.,;:!?)]"')
-        line += (_EDGE if opens_in_word or closed_in_word else "") + piece
-        closed = styled and not trail if piece else closed
-    return _NO_EDGE + line if line.startswith("&gt;") else line
+        piece = leading_space + rendered + trailing_space
+        opens_in_word = styled and not leading_space and line[-1:].strip() not in ("", "(", "[", '"')
+        closed_in_word = after_closing_sign and piece[:1].strip() not in ("", *'.,;:!?)]"')
+        line += (_ZERO_WIDTH_SPACE if opens_in_word or closed_in_word else "") + piece
+        if piece:
+            after_closing_sign = styled and not trailing_space
+    return _SOFT_HYPHEN + line if line.startswith("&gt;") else line
 
 
-def _marked(span: Span, last_closer: dict[str, int]) -> str:
+def _render_span(span: Span, last_closer: dict[str, int]) -> str:
     if not span.text:
         return ""
-    text = f"`{_escape(span.text)}`" if Style.CODE in span.style else _escape(_defused(span, last_closer))
+    text = (
+        f"`{_escape(span.text)}`" if Style.CODE in span.style else _escape(_with_signs_neutralized(span, last_closer))
+    )
     text = _linked(span, text)
     for style, sign in _SIGNS.items():
         if style in span.style & ~Style.CODE:
@@ -98,20 +103,22 @@ def _marked(span: Span, last_closer: dict[str, int]) -> str:
     return text
 
 
-def _defused(span: Span, last_closer: dict[str, int]) -> str:
-    """The text, with no sign left that could open a style or close the span's own."""
+def _with_signs_neutralized(span: Span, last_closer: dict[str, int]) -> str:
+    """Adds soft hyphens, so that no sign in the text can open a style or close the span's own."""
     own = {sign for style, sign in _SIGNS.items() if style in span.style}
 
-    def defuse(match: re.Match[str]) -> str:
+    def neutralize(match: re.Match[str]) -> str:
         sign = match[0]
         at = match.start()
         before = span.text[at - 1 : at]
         after = span.text[at + 1 : at + 2]
         opens = not before.isalnum() and (sign == "`" or not after.isspace()) and at < last_closer.get(sign, -1)
         closes = sign in own and not after.isalnum()
-        return _NO_EDGE * opens + sign + _NO_EDGE * closes
+        prefix = _SOFT_HYPHEN if opens else ""
+        suffix = _SOFT_HYPHEN if closes else ""
+        return prefix + sign + suffix
 
-    return _SIGN.sub(defuse, span.text)
+    return _SIGN.sub(neutralize, span.text)
 
 
 def _linked(span: Span, label: str) -> str:
@@ -123,5 +130,5 @@ def _linked(span: Span, label: str) -> str:
 
 
 def _escape(text: str) -> str:
-    """With `<` escaped nothing can ping, and with its backticks parted nothing is a fence."""
-    return re.sub(r"`{3,}", lambda match: _EDGE.join(match[0]), html.escape(text, quote=False))
+    """Escapes `<`, so that nothing can ping, and separates backticks, so that nothing starts a code block."""
+    return re.sub(r"`{3,}", lambda match: _ZERO_WIDTH_SPACE.join(match[0]), html.escape(text, quote=False))

@@ -8,9 +8,9 @@ from decimal import Decimal
 from slack_sdk.web.async_client import AsyncWebClient
 
 from adapters.slack.content import content
-from adapters.slack.errors import translated
+from adapters.slack.errors import translate_errors
 from adapters.slack.history import SlackHistory
-from adapters.slack.inbound import TIMESTAMP, Identity, Json
+from adapters.slack.inbound import TIMESTAMP, Json, SlackBot
 from hub.api import Address, Clock, MessageGone, Post, Undeliverable, Upload
 
 EVENT_TYPE = "nightdesk_post"
@@ -19,8 +19,12 @@ SHARE_DELAY = 5
 """How long after its upload a file may take to appear in the chat."""
 
 
-class Posts:
-    """A message's id is its `ts`. A file's is the file id, since its message does not exist yet when `send` ends."""
+class SlackPoster:
+    """Sends, edits, deletes and finds the bot's messages.
+
+    A message's id is its `ts`. An upload's id is the file's id, because its message does not exist yet when `send`
+    returns.
+    """
 
     def __init__(self, client: AsyncWebClient, history: SlackHistory, clock: Clock) -> None:
         self._client = client
@@ -30,7 +34,7 @@ class Posts:
     async def send(self, post: Post) -> str:
         chat = post.address.chat
         thread = post.address.thread
-        with translated():
+        with translate_errors():
             if upload := post.upload:
                 shared = await self._client.files_upload_v2(
                     channel=chat, thread_ts=thread, filename=upload.name, file=upload.data
@@ -48,30 +52,30 @@ class Posts:
 
     async def edit(self, post: Post, message_id: str) -> None:
         if not post.upload:
-            with translated():
+            with translate_errors():
                 await self._client.chat_update(channel=post.address.chat, ts=message_id, **content(post))
 
     async def delete(self, address: Address, message_id: str) -> None:
-        with suppress(MessageGone), translated():
+        with suppress(MessageGone), translate_errors():
             if TIMESTAMP.fullmatch(message_id):
                 await self._client.chat_delete(channel=address.chat, ts=message_id)
             else:
                 await self._client.files_delete(file=message_id)
 
-    async def find(self, bot: Identity, post: Post, since: datetime, known: Collection[str]) -> str | None:
+    async def find(self, bot: SlackBot, post: Post, since: datetime, known: Collection[str]) -> str | None:
         earliest = Decimal(int(since.timestamp()) - CLOCK_SKEW)
         if not post.upload:
             # Slack's own times bound the search where there are any, so that a wrong clock cannot hide the post.
             times = [Decimal(other) for other in known if TIMESTAMP.fullmatch(other)]
-            own = await self._own(bot, post.address, min(earliest, *times) if times else None)
+            own = await self._own_messages(bot, post.address, min(earliest, *times) if times else None)
             return next((entry["ts"] for entry in own if _key(entry) == post.key), None)
-        found = _file_id(await self._own(bot, post.address, earliest), post.upload, known)
+        found = _file_id(await self._own_messages(bot, post.address, earliest), post.upload, known)
         if not found:
             await self._clock.sleep(SHARE_DELAY)
-            found = _file_id(await self._own(bot, post.address, earliest), post.upload, known)
+            found = _file_id(await self._own_messages(bot, post.address, earliest), post.upload, known)
         return found
 
-    async def _own(self, bot: Identity, address: Address, oldest: Decimal | None) -> list[Json]:
+    async def _own_messages(self, bot: SlackBot, address: Address, oldest: Decimal | None) -> list[Json]:
         try:
             return [entry for entry in await self._history.read(address, oldest) if bot.wrote(entry)]
         except Undeliverable:
@@ -84,7 +88,7 @@ def _key(entry: Json) -> object:
 
 
 def _file_id(entries: list[Json], upload: Upload, known: Collection[str]) -> str | None:
-    """A file can carry no key, so its title and size stand in for one."""
+    """Finds the upload by its title and size, because a file cannot carry the post's key."""
     for file in (file for entry in entries for file in entry.get("files", ())):
         named = upload.name in (file.get("title"), file.get("name"))
         if named and file.get("size", len(upload.data)) == len(upload.data) and file["id"] not in known:

@@ -9,17 +9,17 @@ from weakref import WeakValueDictionary
 
 from adapters.slack.cursors import SlackCursors, chat_of
 from adapters.slack.history import SlackHistory
-from adapters.slack.inbound import Identity, Json, SlackMessage, read_message
-from adapters.slack.names import Names
+from adapters.slack.inbound import Json, SlackBot, SlackMessage, read_message
+from adapters.slack.names import DisplayNames
 from hub.api import Address, ChannelError, ChannelHost, Revision, Undeliverable
 
 MAX_CHATS = 200
 SESSION_THREADS_A_SWEEP = 200
-"""The older ones follow in the next sweeps."""
+"""A sweep reads this many of the threads that have a session. Older ones follow in later sweeps."""
 MAX_OTHER_THREADS = 50
 SWEEP_BURST = 30
 SWEEP_INTERVAL = 2.0
-"""Slower than Slack allows, which leaves room for the conversation that someone is waiting in."""
+"""This is slower than Slack allows, which leaves room for the conversation that someone is waiting in."""
 SWEEP_PAUSE = 60
 REMEMBERED_KEYS = 10_000
 _TICK = Decimal("0.000001")
@@ -27,18 +27,31 @@ _TICK = Decimal("0.000001")
 log = logging.getLogger(__name__)
 
 
-class _Standing(Enum):
-    """Of a chat or thread, since the last connection. One with none may have a gap, and is read before it goes on."""
+class _ReadState(Enum):
+    """Says how reading a chat or thread has gone since the last connection.
+
+    One that has no state yet may have missed messages, so its history is read before its next live message.
+    """
 
     CURRENT = auto()
-    """Only here may a live message move the cursor."""
+    """Nothing is missing. Only in this state may a live message move the cursor."""
     FAILED = auto()
+    """The history could not be read. The next sweep tries again."""
     REFUSED = auto()
+    """Slack refuses to show the history. It is not tried again on this connection."""
 
 
 class SlackReader:
+    """Delivers each chat's and thread's messages to the hub in order, and reads back the ones that were missed."""
+
     def __init__(
-        self, host: ChannelHost, bot: Identity, history: SlackHistory, cursors: SlackCursors, names: Names, speed: float
+        self,
+        host: ChannelHost,
+        bot: SlackBot,
+        history: SlackHistory,
+        cursors: SlackCursors,
+        names: DisplayNames,
+        speed: float,
     ) -> None:
         self._host = host
         self._bot = bot
@@ -46,115 +59,121 @@ class SlackReader:
         self._cursors = cursors
         self._names = names
         self._interval = SWEEP_INTERVAL / speed
-        self._standing: dict[Address, _Standing] = {}
+        self._states: dict[Address, _ReadState] = {}
         self._locks: WeakValueDictionary[object, asyncio.Lock] = WeakValueDictionary()
-        self._handed_over: dict[str, None] = {}
+        self._delivered: dict[str, None] = {}
 
     def reconnected(self) -> None:
-        # A new dictionary, so that a reading begun before the gap marks the old one.
-        self._standing = {}
+        # Replace the dictionary, so that a read that began before the gap writes its result to the old one.
+        self._states = {}
 
-    async def take(self, message: SlackMessage) -> None:
+    async def receive(self, message: SlackMessage) -> None:
         """Returns once the live message is stored. Calls for one conversation keep their order."""
         address = message.address
         async with self._lock(address):
             if not self._cursors.knows(address):
-                self._cursors.meet(address, message.ts - _TICK)
+                self._cursors.add_chat(address, message.ts - _TICK)
                 await self._cursors.save()
             if message.opens_thread:
-                await self._take_root(message)
+                await self._receive_root(message)
                 return
-            if address not in self._standing and message.ts - _TICK > self._cursors.position(address):
+            if address not in self._states and message.ts - _TICK > self._cursors.position(address):
                 await self._catch_up(address)
-            await self._take_in(address, message)
+            await self._deliver_and_advance(address, message)
 
     async def revise(self, address: Address, revision: Revision) -> None:
-        """It waits its turn, so that it cannot overtake the message that it changes."""
+        """Reports an edit or a deletion. It takes the conversation's lock, so that it cannot overtake the original."""
         async with self._lock(address):
             await self._host.revise(revision)
 
     async def sweep(self) -> None:
-        """Reads the known conversations that nobody writes in, and keeps trying those that failed."""
+        """Keeps catching up on the known conversations that get no live message, and retries those that failed."""
         while True:
             sessions = dict.fromkeys(address for address in await self._host.conversations() if address.thread)
-            due = [address for address in sessions if self._cursors.knows(address) and self._is_due(address)]
+            due = [address for address in sessions if self._cursors.knows(address) and self._needs_catch_up(address)]
             others = [address for address in self._cursors.threads() if address not in sessions]
             threads = due[:SESSION_THREADS_A_SWEEP] + others[:MAX_OTHER_THREADS]
-            await asyncio.gather(self._visit_all(self._cursors.chats()[:MAX_CHATS]), self._visit_all(threads))
+            await asyncio.gather(self._catch_up_all(self._cursors.chats()[:MAX_CHATS]), self._catch_up_all(threads))
             await self._host.clock.sleep(SWEEP_PAUSE)
 
     def _lock(self, name: object) -> asyncio.Lock:
         return self._locks.setdefault(name, asyncio.Lock())
 
-    def _is_due(self, address: Address) -> bool:
-        return self._standing.get(address) in (None, _Standing.FAILED)
+    def _needs_catch_up(self, address: Address) -> bool:
+        return self._states.get(address) in (None, _ReadState.FAILED)
 
-    async def _take_root(self, message: SlackMessage) -> None:
-        """It begins a conversation, so it does not wait for its chat to catch up."""
+    async def _receive_root(self, message: SlackMessage) -> None:
+        """Delivers a message that starts a thread. It begins a conversation, so it need not wait for its chat."""
         chat = chat_of(message.address)
         async with self._lock(("roots", chat)):
-            standing = self._standing
-            is_new = standing.get(chat) is _Standing.CURRENT and message.ts > self._cursors.position(chat)
-            await self._take_in(chat, message)
+            states = self._states
+            is_new = states.get(chat) is _ReadState.CURRENT and message.ts > self._cursors.position(chat)
+            await self._deliver_and_advance(chat, message)
             if is_new and message.for_hub:
-                standing[message.address] = _Standing.CURRENT
+                states[message.address] = _ReadState.CURRENT
 
-    async def _take_in(self, place: Address, message: SlackMessage) -> None:
+    async def _deliver_and_advance(self, place: Address, message: SlackMessage) -> None:
+        """Delivers the message, and moves the cursor if nothing before it is missing."""
         try:
-            await self._hand_over(message)
+            await self._deliver_message(message)
         except BaseException:
-            self._standing.pop(place, None)
+            self._states.pop(place, None)
             raise
-        if self._standing.get(place) is _Standing.CURRENT:
+        if self._states.get(place) is _ReadState.CURRENT:
             self._cursors.advance(place, message.ts)
 
-    async def _hand_over(self, message: SlackMessage) -> None:
-        """Talk that the hub passed over must not reach it again once the thread has a session."""
-        if not message.inbound or message.inbound.key in self._handed_over:
+    async def _deliver_message(self, message: SlackMessage) -> None:
+        """Gives the message to the hub once.
+
+        A message that it ignored must not come again when the thread has a session.
+        """
+        if not message.inbound or message.inbound.key in self._delivered:
             return
         if message.is_reply and message.for_hub and not message.inbound.private:
             await self._cursors.save()
-        await self._host.receive(self._names.signed(message.inbound))
+        await self._host.receive(self._names.with_sender_name(message.inbound))
         if message.opens_thread and message.for_hub and self._cursors.position(message.address) < message.ts:
             self._cursors.advance(message.address, message.ts)
-        self._handed_over[message.inbound.key] = None
-        if len(self._handed_over) > REMEMBERED_KEYS:
-            del self._handed_over[next(iter(self._handed_over))]
+        self._delivered[message.inbound.key] = None
+        if len(self._delivered) > REMEMBERED_KEYS:
+            del self._delivered[next(iter(self._delivered))]
 
-    async def _visit_all(self, addresses: Iterable[Address]) -> None:
-        due = enumerate(filter(self._is_due, addresses), start=1 - SWEEP_BURST)
-        await asyncio.gather(*(self._visit(address, turn * self._interval) for turn, address in due))
+    async def _catch_up_all(self, addresses: Iterable[Address]) -> None:
+        # The first SWEEP_BURST slots are not positive, so those reads start at once.
+        due = enumerate(filter(self._needs_catch_up, addresses), start=1 - SWEEP_BURST)
+        await asyncio.gather(*(self._catch_up_after(address, slot * self._interval) for slot, address in due))
 
-    async def _visit(self, address: Address, delay: float) -> None:
+    async def _catch_up_after(self, address: Address, delay: float) -> None:
         if delay > 0:
             await self._host.clock.sleep(delay)
         try:
             async with self._lock(address):
-                threads = await self._catch_up(address) if self._is_due(address) else []
+                threads = await self._catch_up(address) if self._needs_catch_up(address) else []
         except Exception as error:
             log.warning("What was missed in %s is not stored yet, and will be read again: %s", address, error)
         else:
-            await self._visit_all(threads)
+            await self._catch_up_all(threads)
 
     async def _catch_up(self, address: Address) -> list[Address]:
-        """Hands over what lies past the cursor, and returns the threads that came to light."""
-        standing = self._standing
+        """Delivers the messages after the cursor, and returns the threads that it found among them."""
+        states = self._states
         position = self._cursors.position(address)
         try:
-            entries = await self._history.read_patiently(address, position)
+            entries = await self._history.read_with_retries(address, position)
         except ChannelError as error:
             log.warning("Messages that were missed in %s cannot be fetched. %s", address, error)
-            standing[address] = _Standing.REFUSED if isinstance(error, Undeliverable) else _Standing.FAILED
+            states[address] = _ReadState.REFUSED if isinstance(error, Undeliverable) else _ReadState.FAILED
             return []
         threads: dict[Address, None] = {}
         for message, entry in self._oldest_first(address, entries, position):
             if self._belongs(message, address):
-                await self._hand_over(message)
-            if address.thread is None and (thread := _thread_at(message, entry)):
+                await self._deliver_message(message)
+            thread = _thread_at(message, entry) if address.thread is None else None
+            if thread:
                 self._cursors.track(thread)
                 threads[thread] = None
             self._cursors.advance(address, message.ts)
-        standing[address] = _Standing.CURRENT
+        states[address] = _ReadState.CURRENT
         return list(threads)
 
     def _oldest_first(self, address: Address, entries: list[Json], after: Decimal) -> list[tuple[SlackMessage, Json]]:
@@ -163,14 +182,18 @@ class SlackReader:
         return sorted(missed, key=lambda pair: pair[0].ts)
 
     def _belongs(self, message: SlackMessage, address: Address) -> bool:
-        """A reply that is also sent to the channel waits for its thread, and a thread brings its unread root."""
+        """Says whether the message is delivered as part of this address's history.
+
+        A reply that was also sent to the channel is left to its thread. A thread includes its first message, if the
+        chat's cursor has not passed that.
+        """
         if address.thread is None:
             return not message.is_reply
         return message.is_reply or (message.opens_thread and message.ts > self._cursors.position(chat_of(address)))
 
 
 def _thread_at(message: SlackMessage, entry: Json) -> Address | None:
-    """The thread in which an entry of a chat's history may have more to read."""
+    """Returns the thread of an entry in a chat's history, if that thread may have more to read."""
     if entry.get("thread_ts") or entry.get("reply_count") or (message.opens_thread and message.for_hub):
         return Address(message.address.channel, message.address.chat, entry.get("thread_ts") or entry["ts"])
     return None

@@ -8,11 +8,13 @@ from hub.api import ChannelSettings, Secret, Url
 
 
 class SlackSettings(ChannelSettings):
+    """Holds the settings of a Slack channel."""
+
     bot_token: Secret
     app_token: Secret | None = None
-    """For Socket Mode."""
+    """Set this to receive events over Socket Mode."""
     signing_secret: Secret | None = None
-    """For events over HTTP."""
+    """Set this to receive events over HTTP."""
     api_url: Url = "https://slack.com/api/"
 
     @model_validator(mode="after")

@@ -1,4 +1,8 @@
-"""One Socket Mode connection."""
+"""One Socket Mode connection. Every use of slack_sdk's undocumented members is in this file.
+
+The SDK has no public way to report a dropped connection, or to choose a proxy for the socket's URL. So this overrides
+`connect_to_new_endpoint` and sets `wss_uri` and `proxy`, and pyproject.toml pins the SDK's minor version.
+"""
 
 import asyncio
 import json
@@ -7,13 +11,12 @@ from contextlib import asynccontextmanager, suppress
 from http import HTTPStatus
 
 from aiohttp import ClientError
-from slack_bolt.adapter.socket_mode.async_internals import run_async_bolt_app
-from slack_bolt.async_app import AsyncApp
+from slack_bolt.async_app import AsyncApp, AsyncBoltRequest
 from slack_sdk.socket_mode.aiohttp import SocketModeClient
 from slack_sdk.socket_mode.async_client import AsyncBaseSocketModeClient
 from slack_sdk.socket_mode.request import SocketModeRequest
 
-from adapters.slack.errors import translated
+from adapters.slack.errors import translate_errors
 from adapters.slack.events import sdk_log
 from hub.api import Clock, proxy_for
 
@@ -21,8 +24,8 @@ CONNECT_TIMEOUT = 30
 CHECK_INTERVAL = 1
 
 
-class Socket(SocketModeClient):
-    """It ends where the SDK would reconnect unseen, which would hide both the gap and a revoked token."""
+class SocketModeConnection(SocketModeClient):
+    """This connection ends where the SDK's would silently reconnect, which would hide a gap or a revoked token."""
 
     def __init__(self, app: AsyncApp, app_token: str, clock: Clock, deliveries: set[asyncio.Task[None]]) -> None:
         super().__init__(app_token, logger=sdk_log, web_client=app.client)
@@ -35,7 +38,7 @@ class Socket(SocketModeClient):
     @asynccontextmanager
     async def opened(self) -> AsyncIterator[None]:
         try:
-            with translated("app_token"):
+            with translate_errors("app_token"):
                 self.wss_uri = (await self.web_client.apps_connections_open(app_token=self.app_token))["url"]
                 self.proxy = proxy_for(str(self.wss_uri))
                 async with self._clock.timeout(CONNECT_TIMEOUT):
@@ -45,6 +48,7 @@ class Socket(SocketModeClient):
             await self.close()  # type: ignore[no-untyped-call]
 
     async def ended(self) -> None:
+        """Waits until the connection has dropped, or Slack has asked for a new one."""
         while await self.is_connected() and not await self._clock.wait(self._ended, CHECK_INTERVAL):
             pass
 
@@ -52,13 +56,13 @@ class Socket(SocketModeClient):
         self._ended.set()
 
     async def _on_envelope(self, _: AsyncBaseSocketModeClient, envelope: SocketModeRequest) -> None:
-        # It outlives the connection, because a click is never sent again.
+        # The task outlives this connection, because Slack never sends a click again.
         delivery = asyncio.create_task(self._deliver(envelope))
         self._deliveries.add(delivery)
         delivery.add_done_callback(self._deliveries.discard)
 
     async def _deliver(self, envelope: SocketModeRequest) -> None:
-        answer = await run_async_bolt_app(self._app, envelope)
+        answer = await self._app.async_dispatch(AsyncBoltRequest(mode="socket_mode", body=envelope.payload))
         if answer.status == HTTPStatus.OK:
             notice = {"payload": json.loads(answer.body)} if answer.body else {}
             with suppress(ConnectionError, ClientError):

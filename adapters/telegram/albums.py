@@ -8,12 +8,12 @@ from hub.api import Clock, Inbound
 
 MAX_ITEMS = 10
 SETTLE_SECONDS = 1.5
-"""An album that has not grown for this long is taken to be whole."""
+"""An album that has not grown for this long counts as complete."""
 
 
 @dataclass(frozen=True, slots=True)
-class Parcel:
-    """The updates that make one event: an album's, or a single one."""
+class UpdateGroup:
+    """Holds the updates that make one event: all the items of an album, or a single update."""
 
     chat: object
     album: object
@@ -28,40 +28,57 @@ class Parcel:
         return int(self.updates[-1]["update_id"])
 
 
-class Albums:
-    """Telegram itself keeps what is held back, since it gives an unconfirmed update again at every poll."""
+class AlbumCollector:
+    """Holds back an album until it is complete.
+
+    It keeps no updates, as Telegram resends unconfirmed ones at every poll.
+    """
 
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
-        self._since: dict[tuple[int, int], float] = {}
+        self._first_seen: dict[tuple[int, int], float] = {}
 
-    def sort_out(self, updates: list[Json], stored: set[int]) -> tuple[list[Parcel], list[Parcel]]:
-        """What is ready, and what is held back: an album that may still grow, and all that follows it in its chat."""
+    def split_ready(self, updates: list[Json], stored: set[int]) -> tuple[list[UpdateGroup], list[UpdateGroup]]:
+        """Returns the groups that are ready, and those that are held back.
+
+        An album that may still grow is held back, and so is everything after it in its chat.
+        """
         now = self._clock.monotonic()
-        parcels = _parcels(updates, stored)
-        self._since = {(p.first, p.last): self._since.get((p.first, p.last), now) for p in parcels}
-        ready: list[Parcel] = []
-        held: list[Parcel] = []
-        for parcel in parcels:
-            is_fresh = now < self._since[parcel.first, parcel.last] + SETTLE_SECONDS
-            may_grow = parcel.album and is_fresh and len(parcel.updates) < MAX_ITEMS
-            (held if may_grow or any(other.chat == parcel.chat for other in held) else ready).append(parcel)
+        groups = _group_updates(updates, stored)
+        keys = [(group.first, group.last) for group in groups]
+        self._first_seen = {key: self._first_seen.get(key, now) for key in keys}
+        ready: list[UpdateGroup] = []
+        held: list[UpdateGroup] = []
+        for group in groups:
+            is_fresh = now < self._first_seen[group.first, group.last] + SETTLE_SECONDS
+            may_grow = group.album and is_fresh and len(group.updates) < MAX_ITEMS
+            if may_grow or any(other.chat == group.chat for other in held):
+                held.append(group)
+            else:
+                ready.append(group)
         return ready, held
 
 
-def next_offset(ready: list[Parcel], held: list[Parcel]) -> int | None:
-    """Confirms nothing that is held, and no part of an album: after a restart the rest would look like a new one."""
+def next_offset(ready: list[UpdateGroup], held: list[UpdateGroup]) -> int | None:
+    """Returns the offset that confirms the ready updates.
+
+    It confirms nothing that is held, and never only part of an album: after a restart the rest would look like a new
+    one.
+    """
     if not held:
-        return max((parcel.last + 1 for parcel in ready), default=None)
+        return max((group.last + 1 for group in ready), default=None)
     offset = held[0].first
-    for parcel in reversed(ready):
-        if parcel.first < offset <= parcel.last:
-            offset = parcel.first
+    for group in reversed(ready):
+        if group.first < offset <= group.last:
+            offset = group.first
     return offset
 
 
-def joined(items: list[Inbound]) -> Inbound:
-    """The item with the caption stands for the album, so that an edit of the caption finds it."""
+def merge_album(items: list[Inbound]) -> Inbound:
+    """Merges an album's items into one message.
+
+    It has the key of the captioned item, so an edit of the caption finds it.
+    """
     captioned = [item for item in items if item.text]
     return replace(
         (captioned or items)[0],
@@ -70,17 +87,17 @@ def joined(items: list[Inbound]) -> Inbound:
     )
 
 
-def _parcels(updates: list[Json], stored: set[int]) -> list[Parcel]:
-    """An item that comes after its album was stored begins a new parcel."""
+def _group_updates(updates: list[Json], stored: set[int]) -> list[UpdateGroup]:
+    """Groups the updates by album. An item that arrives after its album was stored starts a new group."""
     groups: defaultdict[tuple[object, object, object], list[Json]] = defaultdict(list)
     for update in updates:
-        message = _table(update.get("message"))
-        about = message or _table(update.get("edited_message"))
+        message = _as_dict(update.get("message"))
+        about = message or _as_dict(update.get("edited_message"))
         album = message.get("media_group_id")
         part = update["update_id"] in stored if album else update["update_id"]
-        groups[_table(about.get("chat")).get("id"), album, part].append(update)
-    return [Parcel(chat, album, group) for (chat, album, _), group in groups.items()]
+        groups[_as_dict(about.get("chat")).get("id"), album, part].append(update)
+    return [UpdateGroup(chat, album, members) for (chat, album, _), members in groups.items()]
 
 
-def _table(value: object) -> Json:
+def _as_dict(value: object) -> Json:
     return value if isinstance(value, dict) else {}

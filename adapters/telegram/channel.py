@@ -11,9 +11,9 @@ from datetime import datetime
 from telegram import InputFile
 
 from adapters.telegram import files, rendering
-from adapters.telegram.client import Json, Moved, TelegramClient, TelegramRefusal
+from adapters.telegram.client import BecameSupergroup, Json, TelegramClient, TelegramRefusal
 from adapters.telegram.inbound import UpdateReader
-from adapters.telegram.photos import suits_photo
+from adapters.telegram.photos import can_send_as_photo
 from adapters.telegram.polling import TelegramPoller
 from adapters.telegram.settings import TelegramSettings
 from hub.api import (
@@ -55,6 +55,8 @@ _CHAT_BURST = 3
 
 
 class TelegramChannel:
+    """Connects the hub to Telegram's Bot API, by long polling."""
+
     capabilities = Capabilities(rendering.MAX_LENGTH, max_file_bytes=50_000_000, finds_posts=False)
 
     def __init__(self, settings: TelegramSettings, host: ChannelHost) -> None:
@@ -86,7 +88,7 @@ class TelegramChannel:
     async def send(self, post: Post) -> str:
         try:
             return await self._send(post)
-        except Moved as moved:
+        except BecameSupergroup as moved:
             # The group became a supergroup. Later edits may come with the old address, so the id names the new chat.
             await self._host.moved(post.address.chat, moved.chat)
             there = replace(post, address=replace(post.address, chat=moved.chat), reply_to=None)
@@ -95,23 +97,23 @@ class TelegramChannel:
     async def edit(self, post: Post, message_id: str) -> None:
         try:
             await self._write("editMessageText", _message(post.address, message_id), post)
-        except Moved as moved:
+        except BecameSupergroup as moved:
             raise MessageGone(str(moved)) from None
         except TelegramRefusal as refused:
-            if refused.says(_GONE):
+            if refused.matches(_GONE):
                 raise MessageGone("The Telegram message was deleted, or can no longer be edited.") from None
-            if not refused.says("not modified"):
+            if not refused.matches("not modified"):
                 raise
 
     async def delete(self, address: Address, message_id: str) -> None:
         try:
             await self._client.call("deleteMessage", _message(address, message_id))
         except TelegramRefusal as refused:
-            if not refused.says(_GONE):
+            if not refused.matches(_GONE):
                 raise
 
     async def find(self, post: Post, since: datetime, known: Collection[str]) -> None:
-        """A bot cannot read a chat's history."""
+        """Finds nothing, because a bot cannot read a chat's history."""
 
     async def react(self, address: Address, message_id: str, mark: Mark, replaces: Mark | None) -> None:
         """A bot has one reaction on a message, so a new one replaces the last."""
@@ -119,9 +121,9 @@ class TelegramChannel:
         try:
             await self._client.call("setMessageReaction", _message(address, message_id) | {"reaction": reaction})
         except TelegramRefusal as refused:
-            if refused.says(_GONE):
+            if refused.matches(_GONE):
                 raise MessageGone("The Telegram message was deleted.") from None
-            if not refused.says("not.modified"):
+            if not refused.matches("not.modified"):
                 raise
 
     async def download(self, attachment: Attachment, max_bytes: int) -> bytes:
@@ -164,10 +166,14 @@ class TelegramChannel:
 
     async def _send(self, post: Post) -> str:
         place = _place(post)
-        sent = await (self._upload(place, post.upload) if post.upload else self._write("sendMessage", place, post))
+        if post.upload:
+            sent = await self._upload(place, post.upload)
+        else:
+            sent = await self._write("sendMessage", place, post)
         return str(sent["message_id"])
 
     async def _write(self, method: str, target: Json, post: Post) -> Json:
+        """Sends or edits the post's text. If Telegram refuses the formatting, it tries again with less."""
         rendered = rendering.render(post.document)
         arguments = target | {
             "text": rendered.text or "…",
@@ -178,7 +184,7 @@ class TelegramChannel:
         try:
             message: Json = await self._client.call(method, arguments)
         except TelegramRefusal as refused:
-            if refused.says("not modified") or not refused.says(r"entit|\burl\b"):
+            if refused.matches("not modified") or not refused.matches(r"entit|\burl\b"):
                 raise
             # The words matter more than their formatting. Code stays, as it keeps names from pinging.
             code = [entity for entity in rendered.entities if entity["type"] in ("code", "pre")]
@@ -190,7 +196,7 @@ class TelegramChannel:
             raise Undeliverable(f"{upload.name} is larger than Telegram takes from a bot. Send a smaller file.")
         file = InputFile(upload.data, re.sub(r'[\x00-\x1f\x7f"\\/]', "_", upload.name) or "file")
         message: Json | None = None
-        if await asyncio.to_thread(suits_photo, upload):
+        if await asyncio.to_thread(can_send_as_photo, upload):
             with suppress(TelegramRefusal):
                 message = await self._client.call("sendPhoto", place | {"photo": file}, _UPLOAD_SECONDS)
         return message or await self._client.call("sendDocument", place | {"document": file}, _UPLOAD_SECONDS)
@@ -211,7 +217,7 @@ def _message(address: Address, message_id: str) -> Json:
 
 
 def _keyboard(post: Post) -> Json | None:
-    """An edit with no keyboard removes the one that is there."""
+    """Builds the post's buttons, or None. An edit without a keyboard removes the one that is there."""
     buttons = [{"text": button.label, "callback_data": button.token} for button in post.buttons]
     rows = [buttons[start : start + _BUTTONS_IN_A_ROW] for start in range(0, len(buttons), _BUTTONS_IN_A_ROW)]
     return {"inline_keyboard": rows} if rows else None

@@ -26,31 +26,38 @@ _ADVICE_BY_CAUSE = {
 
 
 class Misconfigured(ChannelError):
-    """It lasts until a person fixes it."""
+    """The bot's set-up is wrong, so retrying cannot help until a person fixes it."""
 
 
 class TelegramRefusal(Undeliverable):
+    """Telegram understood the call and refused it."""
+
     def __init__(self, reason: str) -> None:
         self._reason = reason
         advice = next(
-            (_ADVICE_BY_CAUSE[case] for case in _ADVICE_BY_CAUSE if self.says(case)),
+            (_ADVICE_BY_CAUSE[case] for case in _ADVICE_BY_CAUSE if self.matches(case)),
             "Check that the bot may write in that chat.",
         )
         super().__init__(f"Telegram refused the message ({reason}). {advice}")
 
-    def says(self, pattern: str) -> bool:
-        """The Bot API tells its refusals apart only by their wording."""
+    def matches(self, pattern: str) -> bool:
+        """Says whether the reason matches the pattern. The Bot API's refusals differ only in their wording."""
         return bool(re.search(pattern, self._reason, re.IGNORECASE))
 
 
-class Moved(Undeliverable):
+class BecameSupergroup(Undeliverable):
+    """The group became a supergroup, and `chat` is its new id."""
+
     def __init__(self, chat: str) -> None:
         super().__init__(f"The Telegram group became a supergroup. Use its new id, {chat}.")
         self.chat = chat
 
 
 class TelegramClient:
-    """Results stay plain JSON: the SDK's own parsing is slow, and fails a whole batch over one odd update."""
+    """Calls the Bot API.
+
+    Results stay plain JSON, as the SDK's parsing is slow and fails a batch over one odd update.
+    """
 
     def __init__(self, settings: TelegramSettings, clock: Clock) -> None:
         self._token = settings.token.get_secret_value()
@@ -79,7 +86,7 @@ class TelegramClient:
             case RetryAfter(retry_after=pause):
                 return RateLimited(pause.total_seconds() if isinstance(pause, timedelta) else pause)
             case ChatMigrated():
-                return Moved(str(error.new_chat_id))
+                return BecameSupergroup(str(error.new_chat_id))
             case BadRequest() | Forbidden():
                 return TelegramRefusal(reason)
             case InvalidToken():
@@ -90,4 +97,4 @@ class TelegramClient:
                 return Misconfigured(
                     "Another program is polling this Telegram bot. Stop it, or make a separate bot with @BotFather."
                 )
-        return ChannelError(f"A call to Telegram failed ({reason}). If this lasts, check the network and api_url.")
+        return ChannelError(f"A call to Telegram failed ({reason}). If this continues, check the network and api_url.")

@@ -4,7 +4,7 @@ import mimetypes
 from urllib.parse import quote
 
 from adapters.telegram.client import Json, TelegramClient, TelegramRefusal
-from adapters.toolkit.web import FileGone, TooLarge, check_size, fetch
+from adapters.toolkit.downloads import FileGone, TooLarge, check_size, fetch
 from hub.api import Attachment
 
 MAX_DOWNLOAD_BYTES = 20 * 2**20
@@ -22,7 +22,8 @@ _USUAL_TYPES = {
 
 
 def attachments(message: Json) -> tuple[Attachment, ...]:
-    if not (kind := next((kind for kind in _USUAL_TYPES if message.get(kind)), None)):
+    kind = next((kind for kind in _USUAL_TYPES if message.get(kind)), None)
+    if not kind:
         return ()
     file = max(message[kind], key=_pixels) if kind == "photo" else message[kind]
     media_type = file.get("mime_type") or _USUAL_TYPES[kind]
@@ -37,7 +38,9 @@ async def download(client: TelegramClient, attachment: Attachment, max_bytes: in
     try:
         file = await client.call("getFile", {"file_id": attachment.reference})
     except TelegramRefusal as refused:
-        raise (TooLarge(attachment, max_bytes) if refused.says("too big") else FileGone(attachment)) from None
+        if refused.matches("too big"):
+            raise TooLarge(attachment, max_bytes) from None
+        raise FileGone(attachment) from None
     if not (path := file.get("file_path")):
         raise FileGone(attachment)
     return (await fetch(f"{client.files_url}/{quote(path)}", attachment, max_bytes)).data

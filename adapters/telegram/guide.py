@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from urllib.parse import quote
 
-from adapters.toolkit.asking import ask
+from adapters.toolkit.credential_check import request_json
 from hub.api import ChannelError, Credential, Guide
 
 BAD_TOKEN = (
@@ -16,15 +16,16 @@ HAS_WEBHOOK = (
 )
 
 
-async def _check(token: str, table: Mapping[str, object]) -> str:
-    """Never getUpdates, which would cut a running hub's poll short."""
-    base = f"{str(table['api_url']).rstrip('/')}/bot{quote(token, safe=':')}"
-    if not isinstance(me := (await ask("Telegram", "POST", f"{base}/getMe")).body.get("result"), dict):
+async def _check(token: str, settings: Mapping[str, object]) -> str:
+    """Checks the token. It does not call getUpdates, which would interrupt a running hub's poll."""
+    base = f"{str(settings['api_url']).rstrip('/')}/bot{quote(token, safe=':')}"
+    me = (await request_json("Telegram", "POST", f"{base}/getMe")).body.get("result")
+    if not isinstance(me, dict):
         raise ChannelError(BAD_TOKEN)
-    webhook = (await ask("Telegram", "POST", f"{base}/getWebhookInfo")).body.get("result")
+    webhook = (await request_json("Telegram", "POST", f"{base}/getWebhookInfo")).body.get("result")
     if isinstance(webhook, dict) and webhook.get("url"):
         raise ChannelError(HAS_WEBHOOK)
-    found = f"The token is that of @{me.get('username')}."
+    found = f"The token belongs to @{me.get('username')}."
     if me.get("can_read_all_group_messages") is False:
         return f"{found} In groups it sees only commands and replies, until /setprivacy at @BotFather disables that."
     return found

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from adapters.telegram.client import Json
 from adapters.telegram.files import attachments
-from adapters.toolkit import desk
-from adapters.toolkit.times import moment
+from adapters.toolkit import slash_command
+from adapters.toolkit.times import from_timestamp
 from hub.api import Address, Addressee, ChannelHost, Click, Inbound, Revision, Sender
 
 _COMMAND = re.compile(r"/(?P<name>[A-Za-z0-9_]{1,32})(?:@(?P<bot>\w+))?(?=\s|$)")
@@ -15,29 +15,33 @@ _MARKUP = {"code": "`{text}`", "pre": "```{language}\n{text}\n```", "text_link":
 
 
 @dataclass(frozen=True, slots=True)
-class Migration:
-    """A group became a supergroup. Both chats get a notice of it."""
+class GroupMigration:
+    """Says that a group became a supergroup. Both chats get a notice of it."""
 
     old_chat: str
     new_chat: str
 
 
-Event = Inbound | Click | Revision | Migration
+TelegramEvent = Inbound | Click | Revision | GroupMigration
 
 
 class UpdateReader:
+    """Converts Telegram's updates into the hub's events."""
+
     def __init__(self, host: ChannelHost, me: Json) -> None:
         self._host = host
         self._id = me["id"]
         self._username = me["username"].lower()
         self._mention = re.compile(rf"(?<![\w`/])@{re.escape(self._username)}\b[,:]? ?", re.IGNORECASE)
 
-    def read(self, update: Json) -> Event | None:
+    def read(self, update: Json) -> TelegramEvent | None:
         if message := update.get("message"):
             return _migration(message) or self._message(message)
-        if (message := update.get("edited_message")) and (edited := self._message(message)):
-            return Revision(edited.key, edited.text)
-        if (query := update.get("callback_query")) and "data" in query and "message" in query:
+        if message := update.get("edited_message"):
+            edited = self._message(message)
+            return Revision(edited.key, edited.text) if edited else None
+        query = update.get("callback_query")
+        if query and "data" in query and "message" in query:
             return Click(f"click:{query['id']}", self._address(query["message"]), _sender(query), str(query["data"]))
         return None
 
@@ -52,7 +56,8 @@ class UpdateReader:
         text, mentions = self._mention.subn("", written)
         text = text.strip()
         addressee = Addressee.HUB if private or mentions else self._addressee(message, replied, text)
-        if (command := _COMMAND.match(text)) and "forward_origin" not in message:
+        command = _COMMAND.match(text)
+        if command and "forward_origin" not in message:
             if (command["bot"] or self._username).lower() != self._username:
                 addressee = Addressee.OTHER
             else:
@@ -71,13 +76,16 @@ class UpdateReader:
             quoted=_written(message.get("quote") or replied),
             id=message_id,
             attachments=files,
-            written_at=moment(message.get("date")),
+            written_at=from_timestamp(message.get("date")),
         )
 
     def _command(self, name: str, rest: str) -> str:
-        """In privacy mode, `/desk` is the way to ask a question that is sure to reach the bot."""
-        if name == desk.NAME:
-            return desk.as_command(self._host, rest) or rest.strip()
+        """Turns `/name` into the hub's `!name`.
+
+        `/desk` can also ask a question, which reaches a bot even in privacy mode.
+        """
+        if name == slash_command.NAME:
+            return slash_command.as_command(self._host, rest) or rest.strip()
         return "!help" if name == "start" else f"!{name}{rest}"
 
     def _address(self, message: Json) -> Address:
@@ -95,15 +103,18 @@ class UpdateReader:
         return Addressee.NOBODY
 
 
-def _migration(message: Json) -> Migration | None:
+def _migration(message: Json) -> GroupMigration | None:
     chat = message["chat"]["id"]
     old = message.get("migrate_from_chat_id", chat)
     new = message.get("migrate_to_chat_id", chat)
-    return None if old == new else Migration(str(old), str(new))
+    return None if old == new else GroupMigration(str(old), str(new))
 
 
 def _replied_to(message: Json) -> Json:
-    """Every plain message in a topic arrives as a reply to the topic's creation, which is no reply."""
+    """Returns the message that this one replies to, or `{}`.
+
+    Every plain message in a topic arrives as a reply to the topic's creation, and that does not count.
+    """
     replied: Json = message.get("reply_to_message") or {}
     is_root = message.get("is_topic_message") and replied.get("message_id") == message["message_thread_id"]
     return {} if is_root or "forum_topic_created" in replied else replied
@@ -120,7 +131,7 @@ def _entities(message: Json) -> list[Json]:
 
 
 def _written(message: Json) -> str:
-    """The text, with the code marks and link targets that Telegram moved into entities put back."""
+    """Returns the text, with the code marks and link targets that Telegram moved into entities put back."""
     units = (message.get("text") or message.get("caption") or "").encode("utf-16-le", "replace")
 
     def between(start: int, end: int) -> str:
@@ -129,7 +140,9 @@ def _written(message: Json) -> str:
     text = ""
     done = 0
     for entity in _entities(message):
-        if (markup := _MARKUP.get(entity["type"])) and (start := entity["offset"]) >= done:
+        markup = _MARKUP.get(entity["type"])
+        if markup and entity["offset"] >= done:
+            start = entity["offset"]
             end = start + entity["length"]
             fields = {"text": between(start, end), "language": entity.get("language", ""), "url": entity.get("url")}
             text += between(done, start) + markup.format_map(fields)

@@ -11,7 +11,7 @@ _MAX_SIDE = 2560
 """Telegram shrinks a larger photo, and a screenshot's text with it."""
 
 
-def suits_photo(upload: Upload) -> bool:
+def can_send_as_photo(upload: Upload) -> bool:
     if upload.media_type not in _FORMATS or len(upload.data) > _MAX_BYTES:
         return False
     from PIL import Image

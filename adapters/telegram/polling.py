@@ -5,31 +5,31 @@ import logging
 from collections import defaultdict
 from contextlib import suppress
 
-from adapters.telegram.albums import Albums, Parcel, joined, next_offset
+from adapters.telegram.albums import AlbumCollector, UpdateGroup, merge_album, next_offset
 from adapters.telegram.client import Json, Misconfigured, TelegramClient
-from adapters.telegram.inbound import Event, Migration, UpdateReader
-from adapters.toolkit.errands import PATIENCE
+from adapters.telegram.inbound import GroupMigration, TelegramEvent, UpdateReader
+from adapters.toolkit.interactions import ACKNOWLEDGE_SECONDS
 from hub.api import ChannelError, ChannelHost, Click, Inbound, Revision, retry
 
 log = logging.getLogger(__name__)
 
 POLL_SECONDS = 20
-SILENCE_SECONDS = POLL_SECONDS + 10
-GATHER_SECONDS = 0.3
-"""Between polls while an album is held back, as each then returns at once."""
+POLL_TIMEOUT_SECONDS = POLL_SECONDS + 10
+ALBUM_POLL_SECONDS = 0.3
+"""The pause between polls while an album is held back, because each poll then returns at once."""
 _TRIES = 4
 _UPDATE_KINDS = ["message", "edited_message", "callback_query"]
 
 
 class TelegramPoller:
-    """One connection's worth of polling."""
+    """Polls for updates and stores them, for as long as one connection lasts."""
 
     def __init__(self, client: TelegramClient, host: ChannelHost, reader: UpdateReader) -> None:
         self._client = client
         self._host = host
         self._reader = reader
         self._answers: set[asyncio.Task[None]] = set()
-        self._albums = Albums(host.clock)
+        self._albums = AlbumCollector(host.clock)
         self._stored: set[int] = set()
         """The ids of the last batch, some of which come again while an album is held back."""
 
@@ -39,22 +39,26 @@ class TelegramPoller:
         self._host.connected()
         try:
             while True:
-                ready, held = self._albums.sort_out(updates, self._stored)
-                await self._store([parcel for parcel in ready if parcel.last not in self._stored])
-                self._stored = {update["update_id"] for parcel in ready for update in parcel.updates} if held else set()
+                ready, held = self._albums.split_ready(updates, self._stored)
+                await self._store([group for group in ready if group.last not in self._stored])
+                self._stored = set()
                 if held:
-                    await self._host.clock.sleep(GATHER_SECONDS)
-                # An offset is dropped once it has been heard: after a quiet week, ids start again anywhere.
+                    self._stored = {update["update_id"] for group in ready for update in group.updates}
+                    await self._host.clock.sleep(ALBUM_POLL_SECONDS)
+                # An offset is sent only once, because after a quiet week Telegram restarts its ids at any number.
                 updates = await self._poll(next_offset(ready, held), POLL_SECONDS)
         finally:
             for answer in self._answers:
                 answer.cancel()
 
     async def _poll(self, offset: int | None, seconds: int) -> list[Json]:
-        """Rides out a dropped or silent poll, since ending the run would also cut the sends under way."""
+        """Fetches the next updates.
+
+        It retries a failed poll, because ending the run would also cut off the sends under way.
+        """
         arguments = {"offset": offset, "timeout": seconds, "allowed_updates": _UPDATE_KINDS}
         updates = await retry(
-            lambda: self._client.call("getUpdates", arguments, SILENCE_SECONDS),
+            lambda: self._client.call("getUpdates", arguments, POLL_TIMEOUT_SECONDS),
             self._host.clock.sleep,
             on=ChannelError,
             unless=Misconfigured,
@@ -64,39 +68,40 @@ class TelegramPoller:
         )
         return [update for update in updates if _has_id(update)]
 
-    async def _store(self, parcels: list[Parcel]) -> None:
-        """Chats are stored side by side, and each chat's events in their order."""
-        events = [(parcel, event) for parcel in parcels if (event := self._read(parcel))]
+    async def _store(self, groups: list[UpdateGroup]) -> None:
+        """Stores the events. Different chats are stored concurrently, and each chat's events in order."""
+        read = [(group, self._read(group)) for group in groups]
+        events = [(group, event) for group, event in read if event]
         # What was said before a move goes before it, and what is said in the new chat goes after.
-        new_ids = {event.old_chat: event.new_chat for _, event in events if isinstance(event, Migration)}
-        chats: defaultdict[str, list[tuple[Event, asyncio.Event]]] = defaultdict(list)
-        for parcel, event in events:
-            chat = event.address.chat if isinstance(event, Click) else str(parcel.chat)
+        new_ids = {event.old_chat: event.new_chat for _, event in events if isinstance(event, GroupMigration)}
+        chats: defaultdict[str, list[tuple[TelegramEvent, asyncio.Event]]] = defaultdict(list)
+        for group, event in events:
+            chat = event.address.chat if isinstance(event, Click) else str(group.chat)
             stored = asyncio.Event()
             chats[new_ids.get(chat, chat)].append((event, stored))
             if isinstance(event, Click):
-                answer = asyncio.create_task(self._answer(parcel.updates[0]["callback_query"]["id"], event, stored))
+                answer = asyncio.create_task(self._answer(group.updates[0]["callback_query"]["id"], event, stored))
                 self._answers.add(answer)
                 answer.add_done_callback(self._answers.discard)
         for failure in await asyncio.gather(*map(self._store_chat, chats.values()), return_exceptions=True):
             if failure:
                 raise failure
 
-    def _read(self, parcel: Parcel) -> Event | None:
+    def _read(self, group: UpdateGroup) -> TelegramEvent | None:
         events = []
-        for update in parcel.updates:
+        for update in group.updates:
             try:
                 events.append(self._reader.read(update))
             except (AttributeError, KeyError, TypeError) as error:
                 log.warning("Skipped Telegram update %s, which cannot be read: %r", update["update_id"], error)
         if items := [event for event in events if isinstance(event, Inbound)]:
-            return joined(items)
+            return merge_album(items)
         return events[0] if events else None
 
-    async def _store_chat(self, events: list[tuple[Event, asyncio.Event]]) -> None:
+    async def _store_chat(self, events: list[tuple[TelegramEvent, asyncio.Event]]) -> None:
         for event, stored in events:
             match event:
-                case Migration():
+                case GroupMigration():
                     await self._host.moved(event.old_chat, event.new_chat)
                 case Revision():
                     await self._host.revise(event)
@@ -109,8 +114,8 @@ class TelegramPoller:
 
         Telegram refuses a late answer, and the press counts all the same.
         """
-        await self._host.clock.wait(stored, PATIENCE)
-        text = None if self._host.admits(click.sender.id) else "You are not on this hub's allow list."
+        await self._host.clock.wait(stored, ACKNOWLEDGE_SECONDS)
+        text = None if self._host.admits(click.sender.id) else "You are not on this hub's allow-list."
         with suppress(ChannelError):
             await self._client.call("answerCallbackQuery", {"callback_query_id": query_id, "text": text})
 

@@ -11,7 +11,7 @@ from hub.api import Block, BlockKind, Document, Span, Style, utf16_length
 
 MAX_LENGTH = 4096
 _MAX_ENTITIES = 90
-"""Telegram ignores those past about 100, and finds some of its own."""
+"""Telegram ignores the entities after about 100, and adds some of its own."""
 _MAX_LINK_BYTES = 8192
 """Link targets are outside the text's limit, but the entities as a whole have one too."""
 
@@ -24,22 +24,24 @@ _INDENT = "    "
 
 
 @dataclass(frozen=True, slots=True)
-class Rendered:
+class RenderedText:
+    """Holds a message's plain text, and the entities that format parts of it."""
+
     text: str
     entities: list[dict[str, Any]]
 
 
-def render(document: Document) -> Rendered:
+def render(document: Document) -> RenderedText:
     writer = _Writer()
     for quoted, blocks in groupby(document, lambda block: block.quoted):
         start = min([writer.write_block(block) for block in blocks])
         if quoted:
             writer.mark("blockquote", start)
-    return Rendered("".join(writer.pieces), sorted(writer.entities, key=lambda e: (e["offset"], -e["length"])))
+    return RenderedText("".join(writer.pieces), sorted(writer.entities, key=lambda e: (e["offset"], -e["length"])))
 
 
 def measure(document: Document) -> int:
-    """Whichever of a message's limits is nearest, scaled to the limit on its text."""
+    """Returns how full the message is, by whichever of its limits is nearest, scaled to the limit on its text."""
     rendered = render(document)
     link_bytes = sum(len(entity.get("url", "")) for entity in rendered.entities)
     share = max(len(rendered.entities) / _MAX_ENTITIES, link_bytes / _MAX_LINK_BYTES)
@@ -47,6 +49,8 @@ def measure(document: Document) -> int:
 
 
 class _Writer:
+    """Builds the text piece by piece, and records entities with Telegram's UTF-16 offsets."""
+
     def __init__(self) -> None:
         self.pieces: list[str] = []
         self.entities: list[dict[str, Any]] = []
@@ -62,7 +66,8 @@ class _Writer:
         elif block.kind is not BlockKind.CODE:
             self._write(_INDENT * block.depth)
         if block.kind is BlockKind.CODE:
-            self.mark("pre", self._write(block.text), **({"language": block.language} if block.language else {}))
+            details = {"language": block.language} if block.language else {}
+            self.mark("pre", self._write(block.text), **details)
         elif block.kind is BlockKind.RULE:
             self._write(_RULE)
         else:
@@ -72,6 +77,7 @@ class _Writer:
         return start
 
     def mark(self, kind: str, start: int, **details: str) -> None:
+        """Adds an entity that covers the text from `start` to the present end."""
         if self._length > start:
             self.entities.append({"type": kind, "offset": start, "length": self._length - start, **details})
 
@@ -97,14 +103,15 @@ class _Writer:
 
 
 def _safe_pieces(span: Span) -> Iterator[Span]:
-    """The span, with no `@name` left for Telegram to find and no link that it would refuse the message for."""
+    """Splits the span so that no `@name` pings anyone, and no link makes Telegram refuse the message."""
     text = span.text
     if span.link and _PUBLIC_URL.match(span.link):
         # A label cannot hold code, so there an invisible character breaks the name up.
         label = text if text == span.link else _MENTION.sub(lambda name: f"@{_WORD_JOINER}{name[0][1:]}", text)
         yield Span(label, span.style, span.link)
         return
-    if span.link and text != (target := span.link.removeprefix("mailto:")):
+    target = (span.link or "").removeprefix("mailto:")
+    if span.link and text != target:
         text = f"{text} ({target})"
     if "@" not in text or Style.CODE in span.style:
         yield Span(text, span.style)

@@ -17,7 +17,10 @@ _MAX_CONNECTIONS = 128
 
 
 class TelegramTransport(BaseRequest):
-    """Sets no time limits: the caller does, on the hub's clock."""
+    """Makes the SDK's HTTP requests with aiohttp.
+
+    It sets no time limits, as the caller does that on the hub's clock.
+    """
 
     def __init__(self, api_url: str) -> None:
         self._proxy = proxy_for(api_url)
@@ -42,7 +45,7 @@ class TelegramTransport(BaseRequest):
 
     @staticmethod
     def parse_json_payload(payload: bytes) -> dict[str, Any]:
-        """The SDK's own logs a traceback for each error page of a proxy."""
+        """Parses an answer. The SDK's own version logs a traceback for each error page of a proxy."""
         try:
             parsed: dict[str, Any] = json.loads(payload.decode(errors="replace"))
         except ValueError:

@@ -9,17 +9,19 @@ _INDENT = "    "
 def plain_text(document: Document) -> str:
     pieces: list[str] = []
     for block in document:
-        pieces += [("\n" if block.tight else "\n\n") if pieces else "", _block(block)]
+        if pieces:
+            pieces.append("\n" if block.tight else "\n\n")
+        pieces.append(_block(block))
     return "".join(pieces)
 
 
 def _block(block: Block) -> str:
-    lead = _INDENT * (block.depth - 1) + block.marker if block.marker else ""
+    prefix = _INDENT * (block.depth - 1) + block.marker if block.marker else ""
     if block.kind is BlockKind.CODE:
         # Code is not indented or quoted, so that it can be copied.
-        return f"{lead}\n{block.text}" if lead else block.text
+        return f"{prefix}\n{block.text}" if prefix else block.text
     text = _RULE if block.kind is BlockKind.RULE else "".join(map(_span, block.spans))
-    text = f"{lead} {text}" if lead else _INDENT * block.depth + text
+    text = f"{prefix} {text}" if prefix else _INDENT * block.depth + text
     return "\n".join(f"│ {line}" for line in text.split("\n")) if block.quoted else text
 
 

@@ -18,15 +18,17 @@ UPLOAD_SECONDS = 280
 
 
 @dataclass(frozen=True, slots=True)
-class Response:
+class RestResponse:
+    """Holds the status, the JSON body and the requested pause of an HTTP response."""
+
     status: int
     body: Json | None
-    """None if it is not a JSON object, such as a proxy's error page."""
+    """This is None if the body is not a JSON object, such as a proxy's error page."""
     retry_after: float | None
 
 
-class Rest:
-    """Takes calls while it is entered, and follows no redirect."""
+class RestClient:
+    """Calls a JSON API while it is open (`async with`). It follows no redirects."""
 
     def __init__(self, server: str, clock: Clock, pause_header: str = "Retry-After") -> None:
         self._server = server
@@ -43,7 +45,7 @@ class Rest:
         if session:
             await session.close()
 
-    async def call(self, method: str, url: URL, body: Body, headers: Mapping[str, str], seconds: float) -> Response:
+    async def call(self, method: str, url: URL, body: Body, headers: Mapping[str, str], seconds: float) -> RestResponse:
         if not self._session:
             raise ChannelError(f"{self._server} is not connected. The hub tries again.")
         try:
@@ -54,9 +56,8 @@ class Rest:
                 ) as response,
             ):
                 pause = response.headers.get(self._pause_header, "")
-                return Response(
-                    response.status, _parse(await response.read()), int(pause) if pause.isdecimal() else None
-                )
+                retry_after = int(pause) if pause.isdecimal() else None
+                return RestResponse(response.status, _parse(await response.read()), retry_after)
         except (aiohttp.ClientError, OSError) as error:
             raise ChannelError(
                 f"{self._server} did not answer ({type(error).__name__}). Check its address and the network."

@@ -17,7 +17,7 @@ _CLOSING = aiohttp.ClientWSTimeout(ws_close=2)
 
 @asynccontextmanager
 async def open_socket(url: str, server: str, clock: Clock) -> AsyncIterator[Socket]:
-    """No error names the URL, which may hold a ticket."""
+    """Connects to the WebSocket. Errors leave out the URL, which may contain a ticket."""
     async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout()) as session:
         try:
             async with clock.timeout(_CONNECT_SECONDS):
@@ -35,8 +35,8 @@ async def open_socket(url: str, server: str, clock: Clock) -> AsyncIterator[Sock
             yield socket
 
 
-async def until_one_ends(*jobs: Coroutine[Any, Any, None]) -> None:
-    """Then cancels the others, and raises what that one raised."""
+async def run_until_first_ends(*jobs: Coroutine[Any, Any, None]) -> None:
+    """Runs the jobs until one ends. It then cancels the others, and raises that job's error if it had one."""
     tasks = [asyncio.create_task(job) for job in jobs]
     try:
         done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)

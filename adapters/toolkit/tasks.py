@@ -6,7 +6,7 @@ from typing import Any
 
 
 async def cancel_all(tasks: Collection[asyncio.Task[Any]]) -> None:
-    """Returns once each has ended, however it ended."""
+    """Cancels the tasks, waits for them to end, and ignores their errors."""
     for task in tasks:
         task.cancel()
     await asyncio.gather(*tasks, return_exceptions=True)

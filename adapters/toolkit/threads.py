@@ -6,5 +6,6 @@ from hub.api import Inbound
 
 
 def first_and_last(messages: Sequence[Inbound], limit: int) -> list[Inbound]:
-    """The opening message says what the thread is about, so it outlasts those in the middle."""
-    return [*messages[:1], *messages[max(1, len(messages) - limit + 1) :]][:limit]
+    """Keeps the first message, which says what the thread is about, and the latest ones up to the limit."""
+    start_of_latest = max(1, len(messages) - limit + 1)
+    return [*messages[:1], *messages[start_of_latest:]][:limit]

@@ -8,9 +8,9 @@ from contextlib import suppress
 from datetime import datetime
 
 from adapters.toolkit.commonmark import MarkdownDialect
-from adapters.toolkit.errands import NOT_STORED
+from adapters.toolkit.interactions import NOT_STORED
 from adapters.toolkit.rest import Json
-from adapters.toolkit.sockets import until_one_ends
+from adapters.toolkit.sockets import run_until_first_ends
 from adapters.wecom import media
 from adapters.wecom.connection import WeComConnection
 from adapters.wecom.inbound import read
@@ -33,14 +33,16 @@ from hub.api import (
 )
 
 STORE_PAUSES = (1, 4, 15, 40, 0)
-"""Seconds after each failure to store a message, which WeCom never sends again."""
+"""The seconds to wait after each failure to store a message. WeCom never sends a message again."""
 _MARKDOWN = MarkdownDialect("\\{}".format, mention=re.compile("(?<=<)(?=@)"))
 
 log = logging.getLogger(__name__)
 
 
 class WeComChannel:
-    capabilities = Capabilities(20_000, media.LARGEST_FILE, finds_posts=False, edits=False, buttons=False)
+    """Connects the hub to WeCom, as an AI bot."""
+
+    capabilities = Capabilities(20_000, media.MAX_FILE_BYTES, finds_posts=False, edits=False, buttons=False)
 
     def __init__(self, settings: WeComSettings, host: ChannelHost) -> None:
         self._host = host
@@ -50,28 +52,28 @@ class WeComChannel:
         self._sender = WeComSender(self._connection, host)
 
     async def run(self) -> None:
-        await until_one_ends(self._listen(), self._store_callbacks())
+        await run_until_first_ends(self._listen(), self._store_callbacks())
 
     def measure(self, document: Document) -> int:
         return len(_MARKDOWN.render(document).encode(errors="replace"))
 
     def paces(self, address: Address, action: Action) -> Sequence[Pace]:
-        """A chat takes 30 messages a minute and 1,000 an hour."""
+        """Returns the limits. A chat accepts 30 messages a minute and 1,000 an hour."""
         return Pace(f"minute:{address.chat}", 2.5, burst=6), Pace(f"hour:{address.chat}", 4, burst=100)
 
     async def send(self, post: Post) -> str:
-        """WeCom gives a message no id, so its key stands in."""
+        """Sends the post and returns its key, because WeCom gives a message no id."""
         if post.upload:
             await self._sender.send(post.address.chat, await media.upload(self._connection, post.upload))
         else:
-            await self._say(post.address, _MARKDOWN.render(post.document))
+            await self._send_markdown(post.address, _MARKDOWN.render(post.document))
         return post.key
 
     async def edit(self, post: Post, message_id: str) -> None:
         raise MessageGone("A WeCom bot cannot edit a message.")
 
     async def delete(self, address: Address, message_id: str) -> None:
-        raise Undeliverable("A WeCom bot cannot take a message back.")
+        raise Undeliverable("A WeCom bot cannot delete a message.")
 
     async def find(self, post: Post, since: datetime, known: Collection[str]) -> str | None:
         return None
@@ -82,10 +84,14 @@ class WeComChannel:
     async def direct_chat(self, sender_id: str) -> Address:
         return Address(self._host.name, sender_id)
 
-    async def _say(self, address: Address, markdown: str) -> None:
+    async def _send_markdown(self, address: Address, markdown: str) -> None:
         await self._sender.send(address.chat, {"msgtype": "markdown", "markdown": {"content": markdown}})
 
     async def _listen(self) -> None:
+        """Runs the connection.
+
+        If that fails, the messages that already arrived are stored before the error is raised.
+        """
         try:
             await self._connection.run()
         except ChannelError:
@@ -105,7 +111,7 @@ class WeComChannel:
 
     async def _store(self, message: Inbound, callback_id: str) -> None:
         async def store() -> None:
-            await self._sender.heard(message.address.chat, callback_id)
+            await self._sender.remember_callback(message.address.chat, callback_id)
             await self._host.receive(message)
 
         def warn(error: BaseException) -> None:
@@ -123,4 +129,4 @@ class WeComChannel:
         except Exception as error:
             warn(error)
             with suppress(ChannelError):
-                await self._say(message.address, NOT_STORED)
+                await self._send_markdown(message.address, NOT_STORED)

@@ -9,7 +9,7 @@ from uuid import uuid4
 import aiohttp
 
 from adapters.toolkit.rest import Json
-from adapters.toolkit.sockets import Socket, open_socket, until_one_ends
+from adapters.toolkit.sockets import Socket, open_socket, run_until_first_ends
 from adapters.wecom.settings import WeComSettings
 from hub.api import ChannelError, ChannelHost, RateLimited, Undeliverable
 
@@ -17,12 +17,14 @@ HEARTBEAT_SECONDS = 30
 RECEIPT_SECONDS = 30
 _RATE_WINDOW_SECONDS = 60
 _RATE_LIMITS = {45009, 45033, 846607}
-_PASSING = {-1, 846609}
-"""The system is busy, or has dropped the subscription."""
+_TEMPORARY = {-1, 846609}
+"""These codes say that WeCom is busy, or has dropped the subscription."""
 _CLOSED = "The connection to WeCom closed. The hub connects again."
 
 
 class WeComConnection:
+    """Keeps the WebSocket to WeCom open, and matches each command with its receipt."""
+
     def __init__(self, settings: WeComSettings, host: ChannelHost, on_message: Callable[[Json], None]) -> None:
         self._settings = settings
         self._host = host
@@ -34,7 +36,7 @@ class WeComConnection:
         async with open_socket(self._settings.socket_url, "WeCom", self._host.clock) as socket:
             self._socket = socket
             try:
-                await until_one_ends(self._read(socket), self._stay_subscribed())
+                await run_until_first_ends(self._read(socket), self._stay_subscribed())
             finally:
                 self._socket = None
                 for receipt in self._receipts.values():
@@ -42,13 +44,16 @@ class WeComConnection:
                         receipt.set_result(None)
 
     async def call(self, command: str, body: Json, callback_id: str | None = None) -> Json:
-        """A reply goes under the id of its callback, so only one to each may be under way."""
-        receipt = await self._exchange(command, body, callback_id)
+        """Sends a command and returns its receipt.
+
+        A reply uses its callback's id, so only one may be under way for each.
+        """
+        receipt = await self._request(command, body, callback_id)
         if not (code := receipt.get("errcode")):
             return receipt
         if code in _RATE_LIMITS:
             raise RateLimited(_RATE_WINDOW_SECONDS)
-        if code in _PASSING:
+        if code in _TEMPORARY:
             raise ChannelError(f"WeCom failed ({self._reason(receipt)}). The hub tries again.")
         raise Undeliverable(
             f"WeCom refused it ({self._reason(receipt)}). "
@@ -57,9 +62,11 @@ class WeComConnection:
 
     async def _stay_subscribed(self) -> None:
         credentials = {"bot_id": self._settings.bot_id, "secret": self._settings.secret.get_secret_value()}
-        receipt = await self._exchange("aibot_subscribe", credentials)
-        if receipt.get("errcode") in _RATE_LIMITS | _PASSING:
-            raise ChannelError(f"WeCom takes no connection just now ({self._reason(receipt)}). The hub tries again.")
+        receipt = await self._request("aibot_subscribe", credentials)
+        if receipt.get("errcode") in _RATE_LIMITS | _TEMPORARY:
+            raise ChannelError(
+                f"WeCom is not accepting connections right now ({self._reason(receipt)}). The hub tries again."
+            )
         if receipt.get("errcode"):
             raise ChannelError(
                 f"WeCom rejected bot_id or secret ({self._reason(receipt)}). "
@@ -68,10 +75,10 @@ class WeComConnection:
         self._host.connected()
         while not receipt.get("errcode"):
             await self._host.clock.sleep(HEARTBEAT_SECONDS)
-            receipt = await self._exchange("ping")
+            receipt = await self._request("ping")
         raise ChannelError(f"WeCom refused a heartbeat ({self._reason(receipt)}). The hub connects again.")
 
-    async def _exchange(self, command: str, body: Json | None = None, request_id: str | None = None) -> Json:
+    async def _request(self, command: str, body: Json | None = None, request_id: str | None = None) -> Json:
         if self._socket is None:
             raise ChannelError(_CLOSED)
         request_id = request_id or f"{command}_{uuid4().hex}"
@@ -92,19 +99,21 @@ class WeComConnection:
 
     async def _read(self, socket: Socket) -> None:
         async for message in socket:
-            # One frame of an unknown shape must not cost the connection, and with it what is said meanwhile.
+            # A frame of an unknown shape must not close the connection, as messages sent meanwhile would be lost.
             with suppress(ValueError, TypeError, KeyError, AttributeError):
-                self._take(json.loads(message.data))
+                self._handle_frame(json.loads(message.data))
         raise ChannelError(_CLOSED)
 
-    def _take(self, frame: Json) -> None:
+    def _handle_frame(self, frame: Json) -> None:
         if frame.get("cmd") == "aibot_msg_callback":
             self._on_message(frame)
         elif frame.get("cmd") == "aibot_event_callback":
             if frame["body"]["event"]["eventtype"] == "disconnected_event":
                 raise ChannelError("Another program connected as this WeCom bot. Stop it, or give it its own bot.")
-        elif (waiting := self._receipts.get(frame["headers"]["req_id"])) and not waiting.done():
-            waiting.set_result(frame)
+        else:
+            waiting = self._receipts.get(frame["headers"]["req_id"])
+            if waiting and not waiting.done():
+                waiting.set_result(frame)
 
     def _reason(self, receipt: Json) -> str:
         words = str(receipt.get("errmsg")).replace(self._settings.secret.get_secret_value(), "…")

@@ -14,8 +14,9 @@ async def read(body: Json, channel: str, bot_name: str) -> Inbound | None:
     sender = body["from"]["userid"]
     private = body["chattype"] == "single"
     quote = body.get("quote") or {}
-    # A group takes no file with a mention, so there people quote the file instead.
-    media = [(kind, part[kind]) for part in (*_parts(body), *_parts(quote)) if (kind := part.get("msgtype")) in KINDS]
+    # In a group, a file cannot be sent with a mention, so people quote the file instead.
+    parts = [*_parts(body), *_parts(quote)]
+    media = [(part["msgtype"], part[part["msgtype"]]) for part in parts if part.get("msgtype") in KINDS]
     text = _text(body)
     if not text and not media:
         return None
@@ -35,8 +36,12 @@ def _parts(message: Json) -> list[Json]:
 
 
 def _text(message: Json) -> str:
-    """A voice message comes transcribed."""
-    texts = (part[kind]["content"] for part in _parts(message) if (kind := part.get("msgtype")) in ("text", "voice"))
+    """Returns the message's text. WeCom transcribes a voice message, so that counts too."""
+    texts = []
+    for part in _parts(message):
+        kind = part.get("msgtype")
+        if kind in ("text", "voice"):
+            texts.append(part[kind]["content"])
     return "\n".join(texts).strip()
 
 

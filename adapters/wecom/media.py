@@ -10,25 +10,25 @@ from urllib.parse import unquote
 import aiohttp
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
+from adapters.toolkit.downloads import FileGone, TooLarge, fetch
 from adapters.toolkit.rest import Json
-from adapters.toolkit.web import FileGone, TooLarge, fetch
 from adapters.wecom.connection import WeComConnection
 from hub.api import Attachment, Undeliverable, Upload, proxy_for
 
-LARGEST_FILE = 20 * 2**20
-_LARGEST_IMAGE = 10 * 2**20
+MAX_FILE_BYTES = 20 * 2**20
+_MAX_IMAGE_BYTES = 10 * 2**20
 _IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif")
 _CHUNK_BYTES = 512 * 2**10
 _PADDED_TO = 32
-"""Bytes, which is twice the cipher's block."""
-_NAMING = aiohttp.ClientTimeout(total=3)
-_USUAL_NAMES = {"image": "image.jpg", "video": "video.mp4", "file": "file"}
-KINDS = tuple(_USUAL_NAMES)
+"""WeCom pads a file to a multiple of this many bytes, which is twice the cipher's block size."""
+_NAME_LOOKUP_TIMEOUT = aiohttp.ClientTimeout(total=3)
+_DEFAULT_NAMES = {"image": "image.jpg", "video": "video.mp4", "file": "file"}
+KINDS = tuple(_DEFAULT_NAMES)
 
 
 async def upload(connection: WeComConnection, file: Upload) -> Json:
-    """The body of a message that shows it. A picture that is refused as such goes as a file."""
-    if file.media_type in _IMAGE_TYPES and len(file.data) <= _LARGEST_IMAGE:
+    """Uploads the file, and returns the body of a message that shows it. A refused image goes as a file."""
+    if file.media_type in _IMAGE_TYPES and len(file.data) <= _MAX_IMAGE_BYTES:
         with suppress(Undeliverable):
             return await _upload_as("image", connection, file)
     return await _upload_as("file", connection, file)
@@ -37,9 +37,9 @@ async def upload(connection: WeComConnection, file: Upload) -> Json:
 async def _upload_as(kind: str, connection: WeComConnection, file: Upload) -> Json:
     starts = range(0, len(file.data), _CHUNK_BYTES)
     digest = await asyncio.to_thread(hashlib.md5, file.data, usedforsecurity=False)
-    plan = {"type": kind, "filename": file.name, "total_size": len(file.data), "total_chunks": len(starts)}
-    begun = await connection.call("aibot_upload_media_init", plan | {"md5": digest.hexdigest()})
-    session = {"upload_id": begun["body"]["upload_id"]}
+    description = {"type": kind, "filename": file.name, "total_size": len(file.data), "total_chunks": len(starts)}
+    started = await connection.call("aibot_upload_media_init", description | {"md5": digest.hexdigest()})
+    session = {"upload_id": started["body"]["upload_id"]}
     for index, start in enumerate(starts):
         chunk = base64.b64encode(file.data[start : start + _CHUNK_BYTES]).decode()
         await connection.call("aibot_upload_media_chunk", session | {"chunk_index": index, "base64_data": chunk})
@@ -48,13 +48,13 @@ async def _upload_as(kind: str, connection: WeComConnection, file: Upload) -> Js
 
 
 async def describe(kind: str, media: Json) -> Attachment:
-    """A callback does not name its file. Only the headers of the download do."""
+    """Builds the attachment. A callback does not name its file, so the name is read from the download's headers."""
     url = media["url"]
-    name = _USUAL_NAMES[kind]
+    name = _DEFAULT_NAMES[kind]
     with suppress(aiohttp.ClientError, OSError):
-        async with aiohttp.request("GET", url, proxy=proxy_for(url), timeout=_NAMING) as response:
+        async with aiohttp.request("GET", url, proxy=proxy_for(url), timeout=_NAME_LOOKUP_TIMEOUT) as response:
             name = unquote((response.content_disposition and response.content_disposition.filename) or name)
-    media_type = mimetypes.guess_type(name)[0] or mimetypes.guess_type(_USUAL_NAMES[kind])[0]
+    media_type = mimetypes.guess_type(name)[0] or mimetypes.guess_type(_DEFAULT_NAMES[kind])[0]
     return Attachment(name, f"{media.get('aeskey', '')} {url}", media_type or "application/octet-stream")
 
 

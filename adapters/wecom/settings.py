@@ -6,6 +6,8 @@ from hub.api import ChannelSettings, Secret, Url
 
 
 class WeComSettings(ChannelSettings):
+    """Holds the settings of a WeCom channel."""
+
     bot_id: str = Field(min_length=1)
     secret: Secret
     bot_name: str = ""

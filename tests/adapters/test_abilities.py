@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from adapters.toolkit.errands import PATIENCE
+from adapters.toolkit.interactions import ACKNOWLEDGE_SECONDS
 from hub.api import Action, Addressee, Button, ChannelError, Mark, Post, Revision, Undeliverable
 from hub.core.abilities import Downloads, Links, ReachesPeople, Reacts, ReadsThreads
 from hub.engine.outbox.markdown import parse_markdown
@@ -224,7 +224,7 @@ async def test_a_slow_store_is_acknowledged_in_time_and_its_failure_is_told(plat
     hold, [card] = host.hold_next_receive(), platform.shown
     await (platform.click(card, "Yes") if kind == "click" else platform.slash("why?"))
     await until(hold.taken.is_set)
-    platform.clock.skip(PATIENCE / 2)
+    platform.clock.skip(ACKNOWLEDGE_SECONDS / 2)
     await until(lambda: acknowledgements(platform))
     host.failures = 1
     hold.release.set()
@@ -238,7 +238,7 @@ async def test_whoever_waits_is_told_when_the_hub_stops(platform):
         hold = host.hold_next_receive()
         await platform.slash("help")
         await until(hold.taken.is_set)
-        platform.clock.skip(PATIENCE / 2)
+        platform.clock.skip(ACKNOWLEDGE_SECONDS / 2)
         await until(lambda: acknowledgements(platform))
     await notice(platform, "The hub stopped")
 

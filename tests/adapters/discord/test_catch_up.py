@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from adapters.discord import cursors, lanes
+from adapters.discord import cursors, queues
 from hub.testing import Hold, RecordingHost, SkippingClock, running_channel, until
 
 
@@ -164,7 +164,7 @@ async def test_talk_in_a_thread_is_not_read_again_after_a_kill(fake, host, chann
 
 
 async def test_a_flood_while_the_hub_is_slow_keeps_its_order(fake, host, channel, monkeypatch):
-    monkeypatch.setattr(lanes, "MAX_WAITING", 3)
+    monkeypatch.setattr(queues, "MAX_WAITING", 3)
     hold = host.hold_next_receive()
     for number in range(10):
         await fake.direct(str(number))
@@ -176,7 +176,7 @@ async def test_a_flood_while_the_hub_is_slow_keeps_its_order(fake, host, channel
 
 
 async def test_the_pages_for_one_place_are_limited(fake, host, known, monkeypatch, caplog):
-    monkeypatch.setattr(lanes, "MAX_PAGES", 1)
+    monkeypatch.setattr(queues, "MAX_PAGES", 1)
     for number in range(130):
         await fake.direct(f"missed {number}")
     async with running_channel(fake, host):

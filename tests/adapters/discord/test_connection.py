@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import pytest
 
-from adapters.discord.identifies import BURST, REFILL_SECONDS, Identifies
+from adapters.discord.session_limit import BURST, REFILL_SECONDS, SessionLimit
 from hub.api import ChannelError, Post
 from hub.testing import ManualClock, RecordingHost, build_channel, running_channel, until
 from tests.fakes.discord import FakeDiscord
@@ -50,7 +50,7 @@ async def test_a_crash_loop_stays_under_the_daily_limit_of_identifies():
     for _ in range(24 * 60):
         for _ in range(3):
             with suppress(ChannelError):
-                await Identifies(host).spend()
+                await SessionLimit(host).acquire()
                 spent += 1
         await host.clock.advance(60)
     assert BURST < spent < 1000
@@ -58,7 +58,7 @@ async def test_a_crash_loop_stays_under_the_daily_limit_of_identifies():
 
 async def test_with_its_identifies_used_up_it_does_not_dial(fake, host):
     for _ in range(BURST):
-        await Identifies(host).spend()
+        await SessionLimit(host).acquire()
     with pytest.raises(ChannelError, match="token is at risk"):
         await (await build_channel(fake, host)).run()
     assert fake.gateway.dials == 0

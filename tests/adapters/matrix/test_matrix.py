@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pytest
 
-from adapters.matrix.events import Content
-from adapters.matrix.wording import wording
+from adapters.matrix.events import EventContent
+from adapters.matrix.mentions import parse_text
 from hub.api import Addressee, Attachment, Button, InputError, Mark, Post, Revision, Undeliverable, Upload
 from hub.engine.outbox.markdown import parse_markdown
 from hub.testing import Fault, RecordingHost, SkippingClock, build_channel, running_channel, until
@@ -172,7 +172,7 @@ async def test_an_encrypted_room_is_told_once_and_a_malformed_event_stops_nothin
 
 
 @pytest.mark.parametrize(
-    ("content", "text", "names_bot"),
+    ("content", "text", "mentions_bot"),
     [
         ({"body": f"{BOT}: go"}, "go", True),
         ({"body": f"[Desk](https://matrix.to/#/{BOT}) go"}, "go", True),
@@ -186,9 +186,9 @@ async def test_an_encrypted_room_is_told_once_and_a_malformed_event_stops_nothin
         ({"body": "Nightdesk is slow"}, "Nightdesk is slow", False),
     ],
 )
-def test_each_clients_way_to_mention_the_bot(content, text, names_bot):
-    words = wording(Content.model_validate(content), BOT, "Nightdesk")
-    assert (words.text, words.names_bot) == (text, names_bot)
+def test_each_clients_way_to_mention_the_bot(content, text, mentions_bot):
+    words = parse_text(EventContent.model_validate(content), BOT, "Nightdesk")
+    assert (words.text, words.mentions_bot) == (text, mentions_bot)
 
 
 async def test_a_missing_sdk_names_the_extra(matrix, monkeypatch):

@@ -175,7 +175,7 @@ async def test_a_forgotten_thread_is_not_read_from_the_start(host, monkeypatch):
     monkeypatch.setattr(cursors, "MAX_THREAD_CURSORS", 1)
     old, new = Address("slack", "C1", "2.0"), Address("slack", "C1", "3.0")
     before, after = cursors.SlackCursors(host), cursors.SlackCursors(host)
-    before.meet(old, Decimal(1))
+    before.add_chat(old, Decimal(1))
     before.advance(old, Decimal(5))
     before.advance(new, Decimal(6))
     await before.save()

@@ -7,7 +7,7 @@ import yaml
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
-from adapters.toolkit import desk
+from adapters.toolkit import slash_command
 from hub.api import Post, Undeliverable
 from hub.engine.outbox.markdown import parse_markdown
 from hub.testing import Hold, running_channel, until
@@ -35,7 +35,7 @@ def test_the_manifest_has_exactly_the_scopes_that_are_used():
     assert methods == SCOPES_OF_METHODS.keys()
     events = manifest["settings"]["event_subscriptions"]["bot_events"]
     for_events = {"app_mentions:read" if e == "app_mention" else f"{e.partition('.')[2]}:history" for e in events}
-    assert [command["command"] for command in manifest["features"]["slash_commands"]] == [f"/{desk.NAME}"]
+    assert [command["command"] for command in manifest["features"]["slash_commands"]] == [f"/{slash_command.NAME}"]
     used = {"commands"}.union(for_events, *SCOPES_OF_METHODS.values())
     assert manifest["oauth_config"]["scopes"]["bot"] == sorted(used)
 

@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from adapters.telegram.albums import Albums, next_offset
-from adapters.toolkit.errands import PATIENCE
+from adapters.telegram.albums import AlbumCollector, next_offset
+from adapters.toolkit.interactions import ACKNOWLEDGE_SECONDS
 from hub.api import Address, Addressee, Button, Post, Undeliverable
 from hub.engine.outbox.markdown import parse_markdown
 from hub.testing import ManualClock, until
@@ -41,13 +41,13 @@ async def test_an_album_is_held_unconfirmed_while_other_chats_go_on(telegram, ho
 
 
 async def test_no_album_is_confirmed_in_part_and_a_late_item_is_not_lost():
-    albums = Albums(clock := ManualClock())
+    albums = AlbumCollector(clock := ManualClock())
     updates = [item(1, 9), item(2, 1, "a"), item(3, 2, "b"), item(4, 1, "a")]
-    albums.sort_out(updates, set())
+    albums.split_ready(updates, set())
     await clock.advance(2)
-    ready, held = albums.sort_out([*updates, item(5, 2, "b")], set())
+    ready, held = albums.split_ready([*updates, item(5, 2, "b")], set())
     assert (ids(ready), ids(held), next_offset(ready, held)) == ([[1], [2, 4]], [[3, 5]], 2)
-    ready, held = albums.sort_out([*updates[1:], item(5, 2, "b"), item(6, 1, "a")], {1, 2, 4})
+    ready, held = albums.split_ready([*updates[1:], item(5, 2, "b"), item(6, 1, "a")], {1, 2, 4})
     assert (ids(ready), ids(held)) == ([[2, 4]], [[3, 5], [6]])
 
 
@@ -90,7 +90,7 @@ async def test_a_press_is_answered_while_its_store_is_slow_and_stays_unconfirmed
     hold = host.hold_next_receive()
     await telegram.click(telegram.shown[0], "Yes")
     await until(hold.taken.is_set)
-    telegram.clock.skip(PATIENCE)
+    telegram.clock.skip(ACKNOWLEDGE_SECONDS)
     await until(lambda: telegram.answers)
     assert (len(telegram.pending), host.clicks) == (1, [])
     hold.release.set()

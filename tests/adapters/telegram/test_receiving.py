@@ -150,5 +150,5 @@ async def test_presses_are_answered_and_a_late_one_still_counts(telegram):
     telegram.clock.skip(100)
     async with running_channel(telegram, host):
         await until(lambda: telegram.calls["answerCallbackQuery"] == 2)
-    assert telegram.answers == ["You are not on this hub's allow list."]
+    assert telegram.answers == ["You are not on this hub's allow-list."]
     assert ([click.sender.id for click in host.clicks], host.crashes) == ([telegram.stranger, telegram.user], [])

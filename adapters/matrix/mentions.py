@@ -5,8 +5,9 @@ import re
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-from adapters.matrix.events import Content
+from adapters.matrix.events import EventContent
 
+# Matrix calls a mention that is written as a link a "pill".
 _PILL = re.compile(r"""<a\s[^<>]*?href=["']https://matrix\.to/#/((?:@|%40)[^"'?<>]+)[^<>]*>([^<>]*)</a>""")
 _MARKDOWN_PILL = re.compile(r"\[[^\[\]\n]*\]\(https://matrix\.to/#/([^()\s]+)\)")
 _USER_ID = re.compile(r"@[\w.=/+-]+:[\w-]+(?:\.[\w-]+)*(?::\d+)?")
@@ -14,13 +15,16 @@ _QUOTED_REPLY = re.compile(r"\A> (?:\* )?<@[^\n]*\n(?:>[^\n]*\n)*\n?")
 
 
 @dataclass(frozen=True, slots=True)
-class Wording:
+class ParsedText:
+    """Holds a message's text without the mention of the bot, and says whom the message addresses."""
+
     text: str
-    names_bot: bool
+    mentions_bot: bool
     opens_with_other: bool
 
 
-def wording(content: Content, bot: str, bot_name: str) -> Wording:
+def parse_text(content: EventContent, bot: str, bot_name: str) -> ParsedText:
+    """Finds the mention of the bot, in any of the forms that clients write, and removes it from the text."""
     text = _written(content)
     marked_up = (content.formatted_body or "").rpartition("</mx-reply>")[2]
     pills = [(unquote(user), html.unescape(label)) for user, label in _PILL.findall(marked_up)]
@@ -32,12 +36,15 @@ def wording(content: Content, bot: str, bot_name: str) -> Wording:
     ]
     if spelled or labels or bot in listed:
         name = rf"(?<!\w)@?{re.escape(labels[0])}(?!\w)" if labels else rf"\A@?{re.escape(bot_name)}(?!\w)"
-        return Wording(_without(text, spelled[0] if spelled else re.search(name, text)), True, False)
+        mention = spelled[0] if spelled else re.search(name, text)
+        return ParsedText(_without(text, mention), mentions_bot=True, opens_with_other=False)
     opens = any(label and text.removeprefix("@").startswith(label.removeprefix("@")) for _, label in pills)
-    return Wording(text, False, opens or bool(_USER_ID.match(text) or _MARKDOWN_PILL.match(text)))
+    opens_with_id = bool(_USER_ID.match(text) or _MARKDOWN_PILL.match(text))
+    return ParsedText(text, mentions_bot=False, opens_with_other=opens or opens_with_id)
 
 
-def _written(content: Content) -> str:
+def _written(content: EventContent) -> str:
+    """Returns what the person typed, without a file's name or the quote that a client puts before a reply."""
     if content.url and content.filename in (None, content.body):
         # A file's body is its name, unless the name is given apart and the body is a caption.
         return ""

@@ -1,26 +1,28 @@
-"""`/desk`, the native command that stands for all of the hub's commands, and for a question."""
+"""The slash command `/desk`, through which a person gives any of the hub's commands or asks a question."""
 
 from hub.api import Block, BlockKind, ChannelHost, Document, Span, Style
 
 NAME = "desk"
 MAX_QUOTE_LENGTH = 500
-"""Fits every platform's message, however much of it has to be escaped."""
+"""A quote of this length fits in a message on every platform, however much of it has to be escaped."""
 
 
 def as_command(host: ChannelHost, typed: str) -> str | None:
-    """`!name …` for what follows `/desk`, or None if that is a question."""
+    """Turns the text after `/desk` into `!name …`. Returns None if the text is a question."""
     first, *rest = typed.split(maxsplit=1) or ["help"]
     name = first.removeprefix("!").lower()
     commands = {command.name: command for command in host.commands()}
+    if name not in commands:
+        return None
     # `help me with the login` and `status of the deploy` are questions, as those commands take no such words.
-    is_about_one = name == "help" and "".join(rest).strip().removeprefix("!").lower() in commands
-    if name in commands and (commands[name].arguments or not rest or is_about_one or first.startswith("!")):
+    asks_help_on_command = name == "help" and "".join(rest).strip().removeprefix("!").lower() in commands
+    if commands[name].arguments or not rest or asks_help_on_command or first.startswith("!"):
         return " ".join([f"!{name}", *rest])
     return None
 
 
 def quotation(asker: str, question: str) -> Document:
-    """Nobody else sees what is typed into a native command, so the bot repeats it."""
+    """Builds the message in which the bot repeats a question, because nobody else sees a slash command's text."""
     shown = question if len(question) <= MAX_QUOTE_LENGTH else question[: MAX_QUOTE_LENGTH - 1] + "…"
     return (
         Block(BlockKind.PARAGRAPH, (Span(asker, Style.BOLD), Span(" asks:"))),

@@ -1,4 +1,4 @@
-"""One question to a platform's API, for checking a secret without loading an SDK."""
+"""A single request to a platform's API, which checks a secret without loading an SDK."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,14 +11,16 @@ _SECONDS = 20
 
 
 @dataclass(frozen=True, slots=True)
-class Said:
+class CheckResponse:
+    """Holds the platform's answer to the request that checks a secret."""
+
     status: int
     headers: Mapping[str, str]
     body: dict[str, Any]
 
 
-async def ask(platform: str, method: str, url: str, authorization: str | None = None) -> Said:
-    """No error names the URL, which may hold a token."""
+async def request_json(platform: str, method: str, url: str, authorization: str | None = None) -> CheckResponse:
+    """Makes one request, and returns its JSON answer. Errors leave out the URL, which may contain a token."""
     import aiohttp
 
     headers = {"Authorization": authorization} if authorization else {}
@@ -35,4 +37,4 @@ async def ask(platform: str, method: str, url: str, authorization: str | None = 
         body = None
     if not isinstance(body, dict):
         raise ChannelError(f"The answer is not {platform}'s. Check api_url, and any proxy on the way.")
-    return Said(response.status, response.headers, body)
+    return CheckResponse(response.status, response.headers, body)
