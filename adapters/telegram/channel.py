@@ -116,7 +116,7 @@ class TelegramChannel:
         """Finds nothing, because a bot cannot read a chat's history."""
 
     async def react(self, address: Address, message_id: str, mark: Mark, replaces: Mark | None) -> None:
-        """A bot has one reaction on a message, so a new one replaces the last."""
+        """Sets the bot's reaction. A bot has only one on a message, so the new one replaces the last."""
         reaction = [{"type": "emoji", "emoji": EMOJI[mark]}]
         try:
             await self._client.call("setMessageReaction", _message(address, message_id) | {"reaction": reaction})
@@ -130,7 +130,7 @@ class TelegramChannel:
         return await files.download(self._client, attachment, max_bytes)
 
     async def link(self, address: Address) -> str | None:
-        """Telegram has links to a bot's chat and to a topic, but none to a private group as a whole."""
+        """Links to the bot's chat or to a topic. Telegram has no link to a private group as a whole."""
         if address.chat.isdigit():
             return f"https://t.me/{self._username}" if self._username else None
         if address.thread and address.chat.startswith(_SUPERGROUP_PREFIX):

@@ -113,7 +113,7 @@ def _changes(old: BaseModel, new: BaseModel, prefix: str = "") -> Iterator[_Chan
         if isinstance(before, BaseModel) and type(before) is type(after):
             yield from _changes(before, after, f"{key}.")
         elif not prefix and isinstance(before, dict):
-            # A dict at the top level holds named tables, such as [channels.slack].
+            # A dict at the top level holds named tables, such as [channels.NAME].
             for name in before | after:
                 if type(before.get(name)) is type(after.get(name)):
                     yield from _changes(before[name], after[name], f"{key}.{name}.")
