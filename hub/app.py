@@ -18,7 +18,7 @@ from hub.settings.schema import Settings
 from hub.settings.secrets import configured_secrets
 from hub.settings.variables import Variables
 from hub.store.blobs import Blobs
-from hub.store.lock import own_home
+from hub.store.lock import lock_complete_home
 
 if TYPE_CHECKING:
     from hub.workers.hub_side.feature import Workers
@@ -93,7 +93,7 @@ async def running_hub(
 ) -> AsyncIterator[Hub]:
     """Runs a hub until the block ends. `through` wraps the runner, and `built` sees the hub before it starts."""
     async with AsyncExitStack() as stack:
-        stack.enter_context(own_home(home))
+        stack.enter_context(lock_complete_home(home))
         hub = Hub(home, clock or Clock(), through)
         built(hub)
         await hub.start(stack)

@@ -35,7 +35,7 @@ def check(
     from hub.core.toolcalls import Mode
     from hub.engine.policy.rules import judge
     from hub.execution.shell_analysis.calls import assess_command
-    from hub.execution.shell_analysis.place import CallLocation, real_path
+    from hub.execution.shell_analysis.location import CallLocation, real_path
     from hub.settings.home import Home
 
     words = command or []

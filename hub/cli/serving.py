@@ -108,7 +108,7 @@ async def _startup_report(hub: Hub) -> list[str]:
         lines.append(f"  Agent      {agent.name}: {state}")
     for name, workspace in settings.workspaces.items():
         lines.append(f"  Workspace  {name}: {workspace.path or 'an empty folder for each session'}")
-    for name, link in hub.links.items():
+    for name, link in hub.connections.items():
         if name not in LOCAL_CHANNELS:
             lines.append(f"  Channel    {name}: {link.problem or 'connected'}")
     webhooks = hub.provided(WebhookRegistry)

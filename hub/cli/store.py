@@ -26,8 +26,8 @@ def move(
     from hub.settings.schema import StoreSettings
     from hub.store.identity import DatabaseIdentity
     from hub.store.location import PostgresUrl, locate_database
-    from hub.store.lock import own_home
-    from hub.store.snapshots import examine
+    from hub.store.lock import lock_complete_home
+    from hub.store.snapshots import check_sqlite_file
 
     home = Home.locate()
     configured = locate_database(home, load_part(home, "store", StoreSettings))
@@ -45,9 +45,9 @@ def move(
 
     from hub.store.postgres.moving import load
 
-    with own_home(home), progress() as show:
+    with lock_complete_home(home), progress() as show:
         identity = DatabaseIdentity.of(home, file)
-        examine(file)
+        check_sqlite_file(file)
         identity.check_file(file)
         counts = asyncio.run(load(home, file, target, show))
         identity.record_copy(target)

@@ -11,7 +11,7 @@ from hub.settings.home import Home
 from hub.settings.loading import LOCAL_CHANNELS, load_settings
 from hub.settings.secrets import configured_secrets
 from hub.settings.variables import Variables
-from hub.store.lock import own_home
+from hub.store.lock import lock_complete_home
 from hub.workers.worker_side.loop import WorkerLoop
 
 
@@ -24,7 +24,7 @@ def serve() -> None:
     if channels := settings.channels.keys() - LOCAL_CHANNELS:
         raise InputError(f"A worker holds no chat token. Remove [channels.{min(channels)}] from {home.config}.")
     secrets = configured_secrets(settings, variables)
-    with own_home(home):
+    with lock_complete_home(home):
         start_logging(home, Redactor(secrets))
         asyncio.run(_until_signalled(WorkerLoop(settings.worker, settings, home, secrets, Clock())))
 

@@ -72,7 +72,7 @@ _PLACE = re.compile(r"(?:~|\.\.?)?/[A-Z]?[a-z._-]+(?:/.*)?|\w+://[^/@\s]+(?:/[a-
 _Range = tuple[int, int]
 
 
-def is_a_place(value: str) -> bool:
+def is_path_or_url(value: str) -> bool:
     """Whether the value is a path, or a URL that holds no key."""
     return bool(_PLACE.fullmatch(value))
 
@@ -83,7 +83,7 @@ def secrets_among(variables: Iterable[tuple[str, str]]) -> set[str]:
     for name, value in variables:
         for password in _URL_PASSWORD.findall(value):
             found |= {password, unquote(password)}
-        if _SECRET_NAME.search(name) and not is_a_place(value):
+        if _SECRET_NAME.search(name) and not is_path_or_url(value):
             found.add(value)
     return found
 

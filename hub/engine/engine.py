@@ -53,8 +53,8 @@ class Engine(EngineParts):
 
     async def operator(self, key: str, address: Address) -> Asker:
         """Returns the holder of the server's token, as the asker of work that answers at that address."""
-        if address.channel not in self.links:
-            raise InputError(f"There is no channel {address.channel!r}. Choose from: {', '.join(self.links)}.")
+        if address.channel not in self.connections:
+            raise InputError(f"There is no channel {address.channel!r}. Choose from: {', '.join(self.connections)}.")
         person = await self.people.person_of(LOCAL_CHANNELS[0], OPERATOR, OPERATOR)
         audience = Audience.PRIVATE if address.channel in LOCAL_CHANNELS else Audience.SHARED
         return Asker(key, address, person, OPERATOR, audience, user=OPERATOR, role=Role.OWNER)

@@ -23,10 +23,10 @@ from hub.engine.inbox.message_context import MessageContext
 from hub.engine.inbox.pairing import Pairings
 from hub.engine.inbox.people import People
 from hub.engine.inbox.reactions import Reactions
-from hub.engine.localchat.channel import Changes, LocalChannel
+from hub.engine.localchat.channel import ChangeSignal, LocalChannel
 from hub.engine.mcp.endpoint import ToolEndpoint
 from hub.engine.mcp.registry import Tools
-from hub.engine.outbox.links import ChannelConnection
+from hub.engine.outbox.connection import ChannelConnection
 from hub.engine.outbox.outbox import Outbox
 from hub.engine.policy.approvals import Approvals
 from hub.engine.policy.audit import Audit
@@ -36,13 +36,13 @@ from hub.engine.policy.remembered import RememberedRules
 from hub.engine.policy.stopwatches import Stopwatches
 from hub.engine.turns.attachments import Attachments
 from hub.engine.turns.checkouts import Checkouts
-from hub.engine.turns.directory import Sessions
 from hub.engine.turns.driver import TurnDriver
 from hub.engine.turns.late import LateTurns
 from hub.engine.turns.prompter import Prompter
 from hub.engine.turns.queue import TurnQueue
 from hub.engine.turns.run import TurnExtensions
 from hub.engine.turns.saves import Saves
+from hub.engine.turns.sessions import Sessions
 from hub.engine.worker_pool import WorkerPool
 from hub.execution.runner.protocol import Runner
 from hub.settings.home import Home
@@ -86,8 +86,10 @@ class EngineParts:
         self.redactor = Redactor([self.token, *secrets])
         self.timekeeper = Timekeeper(home, clock)
         self.audit = Audit(home.audit_head, self.redactor, clock)
-        self.links = {name: ChannelConnection(name, channel, clock) for name, channel in settings.channels.items()}
-        self.outbox = Outbox(self.links, blobs, self.redactor, events, clock)
+        self.connections = {
+            name: ChannelConnection(name, channel, clock) for name, channel in settings.channels.items()
+        }
+        self.outbox = Outbox(self.connections, blobs, self.redactor, events, clock)
 
         # `Engine.install` fills these.
         self.commands = Commands()
@@ -102,9 +104,9 @@ class EngineParts:
         self._build_inbox()
 
     def _build_http(self) -> None:
-        self.access = Authenticator(self.token, self.clock, self.extensions.of(points.MEMBER_DIRECTORIES))
-        self.file_tickets = FileTickets(self.access)
-        self.server = Server(self.settings.server, self.access, self.audit)
+        self.authenticator = Authenticator(self.token, self.clock, self.extensions.of(points.MEMBER_DIRECTORIES))
+        self.file_tickets = FileTickets(self.authenticator)
+        self.server = Server(self.settings.server, self.authenticator, self.audit)
 
     def _build_policy(self) -> None:
         self.remembered_rules = RememberedRules(self.audit, self.clock)
@@ -151,7 +153,7 @@ class EngineParts:
         )
         self.queue = TurnQueue(driver, runner, clock)
         self.tool_endpoint = ToolEndpoint(
-            self.tools, self.queue, self.workers, self.server, self.access, self.blobs, redactor
+            self.tools, self.queue, self.workers, self.server, self.authenticator, self.blobs, redactor
         )
         self.prompter = Prompter(
             runner,
@@ -173,19 +175,19 @@ class EngineParts:
         clock = self.clock
         self.people = People(self.settings, self.events)
         self.hooks = Hooks(self.settings, clock)
-        self.reactions = Reactions(self.links, clock)
+        self.reactions = Reactions(self.connections, clock)
         self.dispatcher = Dispatcher(
             self.people,
             self.commands,
             self.hooks,
-            MessageContext(self.links, self.blobs, self.redactor, clock),
+            MessageContext(self.connections, self.blobs, self.redactor, clock),
             self.reactions,
             self.extensions.of(points.MESSAGE_TAKERS),
             self.question_answers,
             self.sessions,
             self.queue,
             self.outbox,
-            self.links,
+            self.connections,
             self.settings,
             self.redactor,
             self.events,
@@ -193,9 +195,9 @@ class EngineParts:
         )
         pairings = Pairings(self.outbox, clock)
         self.inbox = Inbox(self.people, pairings, self.commands, self.dispatcher, self.settings, clock)
-        self.local_chat_changes = Changes(clock)
+        self.local_chat_changes = ChangeSignal(clock)
         self.channels = Channels(
-            self.links,
+            self.connections,
             lambda link: ChannelSupervisor(
                 link, self.inbox, self.people, self.commands, self.redactor, self.events, clock
             ),

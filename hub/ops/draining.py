@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Mapping
 
 from hub.core.clock import Clock
 from hub.core.durations import format_duration
-from hub.engine.outbox.links import ChannelConnection
+from hub.engine.outbox.connection import ChannelConnection
 from hub.engine.turns.queue import TurnQueue
 from hub.settings.schema import ServerSettings
 from hub.store.models import OutboxRow

@@ -18,9 +18,9 @@ def build(engine: Engine) -> Feature:
     clock = engine.clock
     reloader = Reloader(home, settings, engine.redactor, engine.people, engine.permissions)
     retention = Retention(home, settings.retention, engine.timekeeper)
-    drainer = Drainer(engine.queue, engine.links, settings.server, clock)
-    metrics = Metrics(home, engine.links, engine.approvals, engine.workers.state if engine.workers else None)
-    routes = OpsRoutes(reloader, metrics, engine.links, engine.token)
+    drainer = Drainer(engine.queue, engine.connections, settings.server, clock)
+    metrics = Metrics(home, engine.connections, engine.approvals, engine.workers.state if engine.workers else None)
+    routes = OpsRoutes(reloader, metrics, engine.connections, engine.token)
     return Feature(
         name="ops",
         routes=routes.api_routes(),

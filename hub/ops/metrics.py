@@ -11,7 +11,7 @@ from tortoise import Model
 from tortoise.functions import Count, Sum
 
 from hub.core.turns import TurnStatus
-from hub.engine.outbox.links import ChannelConnection
+from hub.engine.outbox.connection import ChannelConnection
 from hub.engine.policy.approvals import Approvals
 from hub.engine.worker_pool import WorkersState
 from hub.features.campaigns.api import Campaign, CampaignStatus

@@ -21,7 +21,7 @@ from hub.features.pull_requests.api import PullRequest
 from hub.features.schedules.api import Job, JobRun, JobStatus, blank_jobs
 from hub.features.subagents.api import Fleet
 from hub.features.verdicts.api import Judgement
-from hub.features.webhooks.api import KEPT, Fate, WebhookDelivery
+from hub.features.webhooks.api import DELIVERY_RETENTION, Fate, WebhookDelivery
 from hub.ops import old_files, old_texts
 from hub.ops.old_texts import REMOVED
 from hub.settings.home import Home
@@ -107,7 +107,7 @@ class Retention:
     async def _remove_expired(self) -> int:
         """Removes the rows whose lifetime is fixed, and cannot be set."""
         now = self._timekeeper.now_at_the_earliest()
-        deliveries = WebhookDelivery.filter(received_at__lt=now - KEPT).exclude(fate=Fate.WAITING)
+        deliveries = WebhookDelivery.filter(received_at__lt=now - DELIVERY_RETENTION).exclude(fate=Fate.WAITING)
         removed = await _in_batches(deliveries, lambda ids, busy: WebhookDelivery.filter(id__in=ids).delete())
         return removed + await Pairing.filter(at__lt=now - CODE_LIFETIME).delete()
 

@@ -9,7 +9,7 @@ from aiohttp import web
 from hub.engine.http.access import bearer_token
 from hub.engine.http.routing import Call, Route
 from hub.engine.http.server import database_away, unauthorized
-from hub.engine.outbox.links import ChannelConnection
+from hub.engine.outbox.connection import ChannelConnection
 from hub.ops.metrics import Metrics
 from hub.ops.reloading import Reloader, ReloadResult
 from hub.store.outage import store_problem

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from hub.proof.checks import DEFAULT_VIEWPORT, VARIABLE, Check, PageStep, Proof
-from hub.proof.errors import Blocked, Broken
+from hub.proof.errors import Blocked, WorkFailed
 from hub.proof.page_inspection import PageObservation, PageSpec, RunningApp, inspect_page
 from hub.proof.rules.sign_in import normalized_path
 
@@ -47,7 +47,7 @@ async def sign_in_to_app(app: RunningApp, proof: Proof, env: Mapping[str, str]) 
     if observation.limit:
         raise Blocked("sign-in", observation.limit)
     if observation.problem:
-        raise Broken("sign-in", observation.problem)
+        raise WorkFailed("sign-in", observation.problem)
     form = normalized_path(app.url.rstrip("/") + proof.sign_in.route)
     moved_on = normalized_path(observation.url_before_steps) == form and normalized_path(observation.final_url) != form
     return replace(app, signed_in=observation.state, sign_in_left_its_page=moved_on)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from hub.proof.checks import Proof, touches_ui
 from hub.proof.globs import matches
-from hub.proof.trees import Trees
+from hub.proof.trees import GitTrees
 
 _PAGE_SUFFIXES = "html htm html.* astro njk ejs haml pug twig liquid cshtml razor heex templ blade.php"
 _PAGE_PATTERNS = (
@@ -19,7 +19,9 @@ _NON_PRODUCT_FOLDERS = "doc docs example examples demo demos fixtures coverage h
 _NON_PRODUCT_PATTERNS = tuple(f"**/{folder}/**" for folder in _NON_PRODUCT_FOLDERS.split())
 
 
-async def unseen_changes(proof: Proof, trees: Trees, base: str | None, tree: str, prefix: str) -> tuple[str, ...]:
+async def unchecked_ui_changes(
+    proof: Proof, trees: GitTrees, base: str | None, tree: str, prefix: str
+) -> tuple[str, ...]:
     """Returns the changed files that only a browser could judge, if the proof opens no page.
 
     With no base, every file counts as new.

@@ -15,7 +15,7 @@ from hub.settings.tables import key_error, parse_toml, validate_table
 
 FILE_NAME = "proof.toml"
 DEFAULT_VIEWPORT = "1280x720"
-MOST_ENTRIES = 500
+MAX_ENTRIES = 500
 VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
 
 _UI_SUFFIXES = (
@@ -284,8 +284,8 @@ class Proof(_Table):
         A merged proof may exceed one although none of its files did.
         """
         for key, entries in (("routes", self.app.routes), ("check", self.checks), ("waive", self.waivers)):
-            if len(entries) > MOST_ENTRIES:
-                return f"{key}: It may have {MOST_ENTRIES} entries, and has {len(entries):,}. Remove some."
+            if len(entries) > MAX_ENTRIES:
+                return f"{key}: It may have {MAX_ENTRIES} entries, and has {len(entries):,}. Remove some."
         return None
 
     @property

@@ -4,7 +4,7 @@ from hub.core.errors import NightdeskError
 from hub.proof.report import Result, Verdict, gate_result
 
 
-class Stopped(NightdeskError):
+class GateStopped(NightdeskError):
     """This error ends a run of the gate early, with a verdict and the name of the stage that it was in."""
 
     verdict: Verdict
@@ -18,7 +18,7 @@ class Stopped(NightdeskError):
         return gate_result(self.stage, self.verdict, str(self))
 
 
-class Blocked(Stopped):
+class Blocked(GateStopped):
     """The gate could not run, through no fault of the work."""
 
     verdict = Verdict.BLOCKED
@@ -28,7 +28,7 @@ class LimitExceeded(NightdeskError):
     """A page or a check is past one of the gate's limits, so that page cannot be judged."""
 
 
-class Broken(Stopped):
+class WorkFailed(GateStopped):
     """The run could not go on because the judged work is at fault, as when its app does not start."""
 
     verdict = Verdict.FAILED

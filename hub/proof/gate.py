@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from hub.proof.errors import Stopped
+from hub.proof.errors import GateStopped
 from hub.proof.html_report import write_html_report
 from hub.proof.report import Report, Verdict, gate_result, overall
 from hub.proof.results import ResultCollector
@@ -49,7 +49,7 @@ class _Gate:
             try:
                 with self._gate_run.shell.redactor.in_use():
                     await self._run_checks()
-            except Stopped as error:
+            except GateStopped as error:
                 # Nothing was seen, so there is nothing that a person could have accepted.
                 self._collector.put(error.result)
         elif not self._collector.results:
@@ -84,7 +84,7 @@ class _Gate:
             script = f"set -e; {check.run}" if "\n" in check.run.strip() else check.run
             try:
                 outcome = await context.shell.run(script, check.timeout or self._proof.app.run_timeout, check.dir)
-            except Stopped as error:
+            except GateStopped as error:
                 self._collector.add_check(check, Verdict.FAILED, str(error))
                 continue
             if outcome.problem:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import psutil
 
-from hub.sandbox.family import Family
+from hub.sandbox.family import ProcessFamily
 
 _CONTAINER_CLIENTS = ("docker", "podman", "nerdctl", "kubectl", "finch", "container")
 _BIND_ADDRESSES = {
@@ -49,7 +49,7 @@ def find_listeners(children: Collection[int], run_id: str) -> Listeners:
 
 
 def _processes(children: Collection[int], run_id: str) -> set[psutil.Process]:
-    found = Family(lambda _: False, children).members()
+    found = ProcessFamily(lambda _: False, children).members()
     # A server that made itself a daemon has left its parent and its session, but keeps its environment.
     for process in psutil.process_iter():
         with suppress(psutil.Error, OSError):

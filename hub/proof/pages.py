@@ -8,7 +8,7 @@ from playwright.async_api import Browser
 from hub.proof.app_inspection import inspect_pages, page_specs_for, sign_in_to_app
 from hub.proof.browser import open_browser
 from hub.proof.destination import DestinationRules
-from hub.proof.errors import Stopped
+from hub.proof.errors import GateStopped
 from hub.proof.outside_servers import find_outside_servers
 from hub.proof.page_inspection import PageSpec, RunningApp
 from hub.proof.pictures import ScreenshotStore
@@ -38,7 +38,7 @@ class PageChecker:
         """Inspects the pages of the judged tree while its app is running."""
         try:
             observed = await self._inspect_app(context, url, self._specs)
-        except Stopped as error:
+        except GateStopped as error:
             self._collector.put(error.result)
             return
         self._observed = observed
@@ -99,7 +99,7 @@ class PageChecker:
                     await self._gate_run.set_up(proof.app.setup, context.shell, proof.app.setup_timeout)
                 async with serving(proof, context) as url:
                     return await self._inspect_app(context, url or "", specs)
-        except Stopped as error:
+        except GateStopped as error:
             reason = str(error).partition("\n")[0]
             self._collector.notes.append(f"The base commit does not run, so nothing was compared: {reason}")
             return None

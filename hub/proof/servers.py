@@ -13,7 +13,7 @@ from urllib.parse import quote, urlsplit
 
 from hub.core.durations import format_duration
 from hub.proof.checks import App, Proof
-from hub.proof.errors import Blocked, Broken
+from hub.proof.errors import Blocked, WorkFailed
 from hub.proof.listeners import Listeners, find_listeners
 from hub.proof.shell import CommandRunner, ProcessOutput
 from hub.proof.teardowns import teardown_on_exit
@@ -70,7 +70,7 @@ async def set_up(command: str, shell: CommandRunner, timeout: float) -> None:
     if _NO_REGISTRY.search(outcome.output.text()):
         advice = "Check this machine's network, proxy and registry settings, and run the gate again."
         raise Blocked("set-up", f"The set-up could not reach its package registry. {advice}\n{outcome.output.tail()}")
-    raise Broken("set-up", f"`{command}` {outcome.problem}.\n{outcome.output.tail()}")
+    raise WorkFailed("set-up", f"`{command}` {outcome.problem}.\n{outcome.output.tail()}")
 
 
 @asynccontextmanager
@@ -92,7 +92,7 @@ async def serving(proof: Proof, context: RunContext) -> AsyncIterator[str | None
             if not listens:
                 return
             if problem := await _wait_until_ready(context, variable, ready, exited, app.start_timeout):
-                raise Broken(f"{name} starts", f"`{command}` {problem}\n{output.tail()}")
+                raise WorkFailed(f"{name} starts", f"`{command}` {problem}\n{output.tail()}")
 
         for service in proof.services:
             listens = bool(service.ready or re.search(rf"\b{service.port_variable}\b", service.start))

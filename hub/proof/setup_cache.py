@@ -17,7 +17,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hub.proof.dependencies import copy_into_tree, is_dependency_folder
-from hub.proof.errors import Broken
+from hub.proof.errors import WorkFailed
 from hub.proof.servers import set_up
 from hub.proof.shell import CommandRunner
 
@@ -61,7 +61,7 @@ class SetupCache:
         manifests = await asyncio.to_thread(_manifests, shell.folder) if installs else None
         if manifests:
             entry = self.folder / await asyncio.to_thread(self._cache_key, installs, manifests, shell)
-            with suppress(Broken, OSError):
+            with suppress(WorkFailed, OSError):
                 if not await asyncio.to_thread(entry.is_dir):
                     await self._build(entry, installs, manifests, shell, timeout)
                 if await asyncio.to_thread(_restore, entry, shell.folder):

@@ -10,7 +10,7 @@ import click
 from hub.core.clock import Clock
 from hub.core.durations import format_duration
 from hub.core.redaction import Redactor, secrets_among
-from hub.proof.errors import Broken
+from hub.proof.errors import WorkFailed
 from hub.proof.excerpts import excerpt
 from hub.sandbox.child import Child
 from hub.sandbox.confinement import Confinement
@@ -84,7 +84,9 @@ class CommandRunner:
     async def start(self, command: str, directory: str = ".") -> Child:
         cwd = self.folder / directory
         if not cwd.is_dir():
-            raise Broken(f"folder {directory}", f"`{command}` is to run in {directory}, but there is no such folder.")
+            raise WorkFailed(
+                f"folder {directory}", f"`{command}` is to run in {directory}, but there is no such folder."
+            )
         return await self.launcher.spawn(["/bin/sh", "-c", command], cwd=cwd, env=self.env, confinement=self.sandbox)
 
     async def run(self, command: str, timeout: float, directory: str = ".") -> CommandOutcome:

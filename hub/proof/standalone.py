@@ -14,16 +14,16 @@ from pathlib import Path
 
 from hub.core.clock import Clock
 from hub.core.errors import InputError
-from hub.proof.changes import unseen_changes
+from hub.proof.changes import unchecked_ui_changes
 from hub.proof.checks import Proof
 from hub.proof.dependencies import copy_into_tree, is_dependency_folder
-from hub.proof.errors import Stopped
+from hub.proof.errors import GateStopped
 from hub.proof.gate import run_gate
 from hub.proof.report import Report, Verdict
 from hub.proof.run import GateRun
 from hub.proof.run_folders import clear_killed_runs, run_folders
 from hub.proof.shell import CommandRunner
-from hub.proof.trees import Trees
+from hub.proof.trees import GitTrees
 from hub.sandbox.launcher import Launcher
 from hub.settings.home import Home
 
@@ -34,7 +34,7 @@ _CLUTTER = re.compile(r"__pycache__|\..*|.*\.(?:pyc|log)")
 
 @dataclass(frozen=True)
 class _Repository:
-    trees: Trees
+    trees: GitTrees
     root: Path
     prefix: str
     index: Path
@@ -58,7 +58,7 @@ async def verify_folder(
         try:
             if repository := await _repository_of(shell, gate_run.scratch):
                 return await _verify_a_copy(gate_run, repository, base)
-        except Stopped as error:
+        except GateStopped as error:
             return Report(error.verdict, checks=(error.result,))
         if base is not None:
             raise InputError(f"{folder} is not in a git repository, so there is no base. Leave out --base.")
@@ -69,7 +69,7 @@ async def _repository_of(shell: CommandRunner, scratch: Path) -> _Repository | N
     folder = shell.folder
     if not await asyncio.to_thread(any, ((each / ".git").exists() for each in (folder, *folder.parents))):
         return None
-    trees = Trees(shell.launcher, folder, shell.env, scratch / "index")
+    trees = GitTrees(shell.launcher, folder, shell.env, scratch / "index")
     paths = await trees.git("rev-parse", "--absolute-git-dir", "--show-toplevel", "--show-prefix")
     git_dir, root, prefix = (paths + "\n").split("\n")[:3]
     if prefix and await _is_ignored(trees, folder):
@@ -78,7 +78,7 @@ async def _repository_of(shell: CommandRunner, scratch: Path) -> _Repository | N
     return _Repository(trees, Path(root), prefix, Path(git_dir, "index"))
 
 
-async def _is_ignored(trees: Trees, folder: Path) -> bool:
+async def _is_ignored(trees: GitTrees, folder: Path) -> bool:
     answer = await trees.attempt("check-ignore", "--quiet", "--no-index", str(folder))
     return answer.code == 0
 
@@ -104,12 +104,12 @@ async def _verify_a_copy(gate_run: GateRun, repository: _Repository, base: str |
     left_out = [name for name in ignored if name.startswith(prefix) and name not in to_copy]
     notes = _left_out_notes([name for name in left_out if not _CLUTTER.fullmatch(Path(name).name)])
     compared_with = commit or await _before_last_change(trees, tree)
-    unseen = await unseen_changes(gate_run.proof, trees, compared_with, tree, prefix)
+    unseen = await unchecked_ui_changes(gate_run.proof, trees, compared_with, tree, prefix)
     report = await run_gate(replace(gate_run, shell=shell, base=before, tree=tree, unseen=unseen))
     return replace(report, notes=report.notes + notes) if report.verdict is Verdict.FAILED else report
 
 
-async def _before_last_change(trees: Trees, tree: str) -> str:
+async def _before_last_change(trees: GitTrees, tree: str) -> str:
     """Returns the tree before what is uncommitted, or else before the last commit.
 
     With no earlier one, the tree itself.
@@ -122,7 +122,7 @@ async def _before_last_change(trees: Trees, tree: str) -> str:
     return tree
 
 
-async def _commit_of(trees: Trees, name: str) -> str:
+async def _commit_of(trees: GitTrees, name: str) -> str:
     """Resolves a name to a commit.
 
     A branch is tried first, because git alone would take `nightdesk/ID` for the hub's own ref of that name.

@@ -22,7 +22,7 @@ _SUBMODULE_MODE = b"160000"
 
 
 @dataclass(frozen=True)
-class Trees:
+class GitTrees:
     """This runs git with an index file of its own, to read, write and export trees."""
 
     launcher: Launcher
@@ -32,7 +32,9 @@ class Trees:
     confinement: Confinement | None = None
 
     @classmethod
-    async def apart(cls, launcher: Launcher, folder: Path, objects: Sequence[Path], object_format: str) -> "Trees":
+    async def create_isolated(
+        cls, launcher: Launcher, folder: Path, objects: Sequence[Path], object_format: str
+    ) -> "GitTrees":
         """Creates a repository that borrows those objects. No setting, attribute or filter alters what it exports."""
         env = {"PATH": os.environ.get("PATH", os.defpath), "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
         trees = cls(launcher, folder.parent, env | {"GIT_DIR": str(folder)}, folder / "index")

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from hub.sandbox.view import View, Visibility
+from hub.sandbox.view import SandboxView, Visibility
 
 PROGRAM = "bwrap"
 MISSING = "bubblewrap is not installed. Install it, for example with `sudo apt install bubblewrap`."
@@ -13,7 +13,7 @@ _ISOLATION = ("--unshare-all", "--share-net", "--die-with-parent", "--new-sessio
 _SYSTEM = ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc")
 
 
-def arguments(view: View, cwd: Path) -> list[str]:
+def arguments(view: SandboxView, cwd: Path) -> list[str]:
     return [
         *_ISOLATION,
         *_SYSTEM,
@@ -35,7 +35,7 @@ def explain(error_text: str) -> str:
     return f"bubblewrap does not work here ({error_text}). See docs/sandbox.md for the usual fixes."
 
 
-def _mount_options(view: View) -> Iterator[tuple[str | Path, ...]]:
+def _mount_options(view: SandboxView) -> Iterator[tuple[str | Path, ...]]:
     """Yields bubblewrap's mount options, with parents before what is in them."""
     hidden_folders = []
     # A mount point cannot be renamed, so binding a folder onto itself pins it.

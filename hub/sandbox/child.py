@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 
 from hub.core.clock import Clock
-from hub.sandbox.family import MARK, Family, ProcessSnapshot
+from hub.sandbox.family import MARK, ProcessFamily, ProcessSnapshot
 from hub.sandbox.watcher import OrphanWatcher
 
 GRACE = 2.0
@@ -83,13 +83,13 @@ class Child:
             raise
         child = cls(transport, pipes, mark, watcher, clock)
         watcher.watch(mark, child.pid)
-        family = Family(mark.__eq__, (child.pid,), before)
+        family = ProcessFamily(mark.__eq__, (child.pid,), before)
         child._supervision = asyncio.create_task(child._supervise(family, contained, on_end))
         return child
 
     def family(self) -> set[psutil.Process]:
         """Returns the process and all that it has started, as far as they are alive. This blocks."""
-        return Family(self._mark.__eq__, (self.pid,)).members()
+        return ProcessFamily(self._mark.__eq__, (self.pid,)).members()
 
     async def wait(self) -> int:
         """Returns the exit code, once the descendants are gone too."""
@@ -100,7 +100,9 @@ class Child:
         self._pipes.should_end.set()
         await self.wait()
 
-    async def _supervise(self, family: Family, contained: bool, on_end: Callable[[], Awaitable[None]] | None) -> int:
+    async def _supervise(
+        self, family: ProcessFamily, contained: bool, on_end: Callable[[], Awaitable[None]] | None
+    ) -> int:
         """Waits until the process is to end, ends its descendants, cleans up, and returns the exit code."""
         await self._pipes.should_end.wait()
         if not (contained and self._pipes.exited.is_set()):
@@ -113,7 +115,7 @@ class Child:
             await on_end()
         return self._transport.get_returncode() or 0
 
-    async def _end_family(self, family: Family, contained: bool) -> None:
+    async def _end_family(self, family: ProcessFamily, contained: bool) -> None:
         # TERM would make the wrapper kill at once, and the init process under it takes no notice.
         spared = (self.pid,) if contained else ()
         signalled = await asyncio.to_thread(family.send, signal.SIGTERM, spared)

@@ -37,7 +37,7 @@ class ProcessSnapshot:
 
 
 @dataclass
-class Family:
+class ProcessFamily:
     """Finds and signals a child and all that it started. Its methods block."""
 
     is_marked: Callable[[str], bool]
@@ -98,7 +98,7 @@ class Family:
 
 
 if __name__ == "__main__":
-    orphans = Family(lambda mark: mark.startswith(sys.argv[1]), [int(session) for session in sys.argv[2:]])
+    orphans = ProcessFamily(lambda mark: mark.startswith(sys.argv[1]), [int(session) for session in sys.argv[2:]])
     if orphans.send(signal.SIGTERM):
         time.sleep(_TIME_TO_UNLOCK)
         orphans.kill()

@@ -16,7 +16,7 @@ from hub.sandbox import bubblewrap, places, seatbelt
 from hub.sandbox.child import Child
 from hub.sandbox.confinement import Confinement
 from hub.sandbox.programs import find_program
-from hub.sandbox.view import View, plan_view
+from hub.sandbox.view import SandboxView, plan_view
 from hub.sandbox.watcher import OrphanWatcher
 from hub.settings.home import Home
 
@@ -31,7 +31,7 @@ class _Sandbox(Protocol):
     PROGRAM: str
     MISSING: str
 
-    def arguments(self, view: View, cwd: Path) -> list[str]: ...
+    def arguments(self, view: SandboxView, cwd: Path) -> list[str]: ...
 
     def explain(self, error_text: str) -> str: ...
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from hub.sandbox.view import View, Visibility
+from hub.sandbox.view import SandboxView, Visibility
 
 PROGRAM = "sandbox-exec"
 MISSING = "sandbox-exec was not found. Put /usr/bin on the hub's PATH."
@@ -28,7 +28,7 @@ _RULES = {
 }
 
 
-def arguments(view: View, cwd: Path) -> list[str]:
+def arguments(view: SandboxView, cwd: Path) -> list[str]:
     """Returns the arguments for sandbox-exec. It also links each sign-in file into place, as nothing can be mounted."""
     for source, target in view.mounts:
         target.unlink(missing_ok=True)
@@ -40,7 +40,7 @@ def explain(error_text: str) -> str:
     return f"sandbox-exec does not work here ({error_text}). Run the hub outside any other sandbox."
 
 
-def profile(view: View) -> str:
+def profile(view: SandboxView) -> str:
     rules = (*view.rules, *((source, Visibility.WRITE) for source, _ in view.mounts))
     lines = [line.format(f"(subpath {_quote(path)})") for path, access in rules for line in _RULES[access]]
     # Moving a folder would take what is frozen or hidden in it out from under its rule.

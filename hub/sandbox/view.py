@@ -26,7 +26,7 @@ class Visibility(Enum):
 
 
 @dataclass(frozen=True)
-class View:
+class SandboxView:
     """Describes a sandbox's file system. A path is read-only, unless the nearest rule above it says otherwise."""
 
     rules: tuple[tuple[Path, Visibility], ...]
@@ -38,7 +38,9 @@ class View:
     mounts: tuple[tuple[Path, Path], ...] = ()
 
 
-def plan_view(command: Sequence[str], cwd: Path, env: Mapping[str, str], confinement: Confinement, home: Home) -> View:
+def plan_view(
+    command: Sequence[str], cwd: Path, env: Mapping[str, str], confinement: Confinement, home: Home
+) -> SandboxView:
     plan = _Plan(home, confinement.writable)
     needs = CommandDependencies(cwd, env, plan.is_trusted).of(command)
     for path in dict.fromkeys((Path("/etc/resolv.conf"), *places.toolchains(), *needs)):
@@ -109,7 +111,7 @@ class _Plan:
             self._mounts.append((source.resolve(), resolved.end))
             self._pin_parents(resolved.end)
 
-    def view(self) -> View:
+    def view(self) -> SandboxView:
         """Returns the view, without the rules that only repeat what a parent's rule says."""
         kept = {_ROOT: Visibility.READ}
         for path in sorted(self._rules):
@@ -127,7 +129,7 @@ class _Plan:
             if folder not in kept and _inherited_visibility(folder, kept) is Visibility.WRITE
         ]
         del kept[_ROOT]
-        return View(tuple(kept.items()), tuple(sorted(links)), tuple(sorted(pinned)), tuple(self._mounts))
+        return SandboxView(tuple(kept.items()), tuple(sorted(links)), tuple(sorted(pinned)), tuple(self._mounts))
 
     def _follow(self, path: Path) -> Path:
         resolved = resolve_with_links(path)

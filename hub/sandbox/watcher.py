@@ -58,7 +58,7 @@ class OrphanWatcher:
 
     async def sweep(self) -> None:
         """Kills what an earlier hub on this home left, in case its watcher was killed with it."""
-        await asyncio.to_thread(family.Family(self._is_abandoned).kill)
+        await asyncio.to_thread(family.ProcessFamily(self._is_abandoned).kill)
 
     def _report(self) -> None:
         """Tells the shell the session ids of the children that are running."""

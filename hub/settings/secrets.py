@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from pydantic import BaseModel, SecretStr
 
-from hub.core.redaction import is_a_place, secrets_among
+from hub.core.redaction import is_path_or_url, secrets_among
 from hub.settings.schema import Settings
 from hub.settings.variables import Variables
 
@@ -22,7 +22,9 @@ def configured_secrets(settings: Settings, variables: Variables) -> set[str]:
     from_variables = {
         value
         for _, value in given
-        if value in variables.used.values() and len(value) >= _SHORTEST_SECRET_FROM_VARIABLE and not is_a_place(value)
+        if value in variables.used.values()
+        and len(value) >= _SHORTEST_SECRET_FROM_VARIABLE
+        and not is_path_or_url(value)
     }
     # Presets pass their model's key on from the hub's own environment.
     inherited = [(name, value) for name, value in os.environ.items() if name.endswith(("_API_KEY", "_TOKEN"))]

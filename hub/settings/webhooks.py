@@ -8,7 +8,7 @@ from pydantic import Field, JsonValue, WithJsonSchema, field_validator, model_va
 from hub.core.toolcalls import Mode
 from hub.settings.fields import AddressField, Duration, Secret, Table, Trimmed, Url
 
-Kind = Literal["github", "gitlab", "standard", "alertmanager", "sentry", "bearer"]
+WebhookKind = Literal["github", "gitlab", "standard", "alertmanager", "sentry", "bearer"]
 Template = Annotated[str, Field(max_length=10_000)]
 Conditions = Annotated[
     dict[str, JsonValue], WithJsonSchema({"type": "object", "additionalProperties": {"type": "string"}})
@@ -19,7 +19,7 @@ Conditions = Annotated[
 class WebhookRequest(Table):
     """Holds the part of a webhook's settings that can be asked for in chat."""
 
-    kind: Kind
+    kind: WebhookKind
     events: tuple[Trimmed, ...] = Field((), max_length=100, description="Such as pull_request.opened. Empty takes all.")
     when: Conditions = Field({}, max_length=100, description="Dotted paths, and the values they must have.")
     key: Template | None = Field(None, description="Template. Deliveries with the same key share a session.")

@@ -22,7 +22,7 @@ from hub.store.location import locate_database
 from hub.store.outage import Outage, track_outage
 from hub.store.snapshots import backup_before_migration, cannot_open_error, copy_file
 from hub.store.versions import (
-    Age,
+    SchemaAge,
     age_of,
     record_of_migrations,
     run_migrations,
@@ -75,18 +75,18 @@ async def open_database(
 
 async def _bring_up_to_date(path: Path, migrate: bool, home: Home, identity: DatabaseIdentity | None) -> None:
     age = await _age()
-    if age is Age.NEWER:
+    if age is SchemaAge.NEWER:
         raise too_new_error(path)
-    if identity and age is Age.EMPTY:
+    if identity and age is SchemaAge.EMPTY:
         identity.check_empty()
     elif identity:
         found = await connections.get("default").execute_query_dict(identity.query)
         identity.check(found[0]["digest"] if found else None)
-    if age is Age.CURRENT:
+    if age is SchemaAge.CURRENT:
         return
     if not migrate:
         raise too_old_error(path)
-    if age is Age.EMPTY:
+    if age is SchemaAge.EMPTY:
         await _create()
         return
     with backup_before_migration(home, path) as copy:
@@ -94,10 +94,10 @@ async def _bring_up_to_date(path: Path, migrate: bool, home: Home, identity: Dat
     await _migrate(path)
 
 
-async def _age() -> Age:
+async def _age() -> SchemaAge:
     database = connections.get("default")
     if not await database.execute_query_dict("SELECT 1 FROM sqlite_master WHERE name = 'tortoise_migrations'"):
-        return Age.EMPTY
+        return SchemaAge.EMPTY
     return age_of({row["name"] for row in await database.execute_query_dict("SELECT name FROM tortoise_migrations")})
 
 

@@ -19,7 +19,7 @@ class HomeTaken(NightdeskError):
         )
 
 
-def require_whole(home: Home) -> None:
+def require_finished_restore(home: Home) -> None:
     """Raises if a restore into the home was cut short, or is still running."""
     if os.path.lexists(home.restore_record):
         raise NightdeskError(
@@ -29,10 +29,10 @@ def require_whole(home: Home) -> None:
 
 
 @contextmanager
-def own_home(home: Home) -> Iterator[None]:
+def lock_complete_home(home: Home) -> Iterator[None]:
     """Locks the home, and raises if a restore into it did not finish."""
     with lock_home(home):
-        require_whole(home)
+        require_finished_restore(home)
         yield
 
 

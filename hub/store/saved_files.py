@@ -22,7 +22,7 @@ _GRACE = 86400
 """For this many seconds a file is kept though nothing names it, because it is stored before its row is."""
 
 
-class Entry(NamedTuple):
+class SavedEntry(NamedTuple):
     """One file, folder or link of a save."""
 
     kind: Literal["file", "folder", "link"]
@@ -35,7 +35,7 @@ class Entry(NamedTuple):
 class Listing:
     """The files of one save, by their names from the folder's top."""
 
-    entries: dict[str, Entry]
+    entries: dict[str, SavedEntry]
     is_complete: bool = True
 
 
@@ -87,7 +87,7 @@ class SavedFiles:
         if digest is None:
             return Listing({})
         stored = json.loads(self.path(digest).read_bytes())
-        return Listing({name: Entry(*entry) for name, entry in stored["entries"].items()}, stored["is_complete"])
+        return Listing({name: SavedEntry(*entry) for name, entry in stored["entries"].items()}, stored["is_complete"])
 
     def remove_all_but(self, listings: Iterable[str]) -> int:
         """Keeps these listings, and the contents that they name. Returns how many files it removed."""

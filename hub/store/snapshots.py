@@ -11,7 +11,7 @@ from pathlib import Path
 
 from hub.core.errors import NightdeskError
 from hub.settings.home import Home
-from hub.store.versions import Age, age_of, too_new_error
+from hub.store.versions import SchemaAge, age_of, too_new_error
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +21,7 @@ def reading(path: Path) -> closing[sqlite3.Connection]:
     return closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", uri=True, timeout=30))
 
 
-def examine(path: Path) -> Age:
+def check_sqlite_file(path: Path) -> SchemaAge:
     """Reads every page of the file. Raises NightdeskError if it is damaged or from a newer version."""
     try:
         with reading(path) as database:
@@ -33,7 +33,7 @@ def examine(path: Path) -> Age:
     except sqlite3.Error as error:
         raise cannot_open_error(path, error) from None
     age = age_of({name for (name,) in applied})
-    if age is Age.NEWER:
+    if age is SchemaAge.NEWER:
         raise too_new_error(path)
     return age
 

@@ -14,7 +14,7 @@ MIGRATIONS = "tortoise_migrations"
 """The table in which Tortoise lists the migrations that were applied."""
 
 
-class Age(Enum):
+class SchemaAge(Enum):
     """Says how a database's schema compares with the one that this version of the hub expects."""
 
     EMPTY = auto()
@@ -27,13 +27,13 @@ def known_migrations() -> set[str]:
     return {module.name for module in pkgutil.iter_modules(migrations.__path__)}
 
 
-def age_of(applied: set[str]) -> Age:
+def age_of(applied: set[str]) -> SchemaAge:
     known = known_migrations()
     if applied - known:
-        return Age.NEWER
+        return SchemaAge.NEWER
     if applied == known:
-        return Age.CURRENT
-    return Age.BEHIND if applied else Age.EMPTY
+        return SchemaAge.CURRENT
+    return SchemaAge.BEHIND if applied else SchemaAge.EMPTY
 
 
 def too_new_error(database: object) -> NightdeskError:

@@ -14,7 +14,7 @@ from pydantic import TypeAdapter
 
 from hub.execution.runner.checkouts import Checkout, SyncResult
 from hub.execution.runner.errors import Failure
-from hub.execution.runner.local.bases import Base
+from hub.execution.runner.local.bases import BaseCommit
 from hub.execution.runner.local.checkpoints import Checkpoint, ObjectId
 from hub.execution.runner.protocol import Runner
 from hub.execution.runner.turns import AgentStatus
@@ -103,7 +103,7 @@ class WorkerRunner(Runner, Protocol):
     async def set_up(self, setup: CheckoutSetup) -> None:
         """Sets the checkout up on the worker. It is the first call of every assignment."""
 
-    async def sync_with(self, checkout: Checkout, base: Base) -> SyncResult:
+    async def sync_with(self, checkout: Checkout, base: BaseCommit) -> SyncResult:
         """Does what `sync` does, with a base that the hub has already fetched."""
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from hub.core.errors import NightdeskError
 from hub.settings.home import Home
-from hub.store.lock import own_home
+from hub.store.lock import lock_complete_home
 from hub.store.models import CheckoutRow
 from tests.hub.ops.rig import nightdesk, refusal
 from tests.kit.kill_points import killed_at
@@ -81,7 +81,7 @@ async def test_the_next_restore_works_wherever_the_kill_fell_and_no_hub_starts_b
         if names_in(home.root) == whole:
             continue
         if names_in(home.root):
-            with pytest.raises(NightdeskError, match="nightdesk restore"), own_home(home):
+            with pytest.raises(NightdeskError, match="nightdesk restore"), lock_complete_home(home):
                 pass
         await nightdesk(home, "restore", archive)
         assert names_in(home.root) == whole

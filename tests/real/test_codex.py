@@ -7,7 +7,7 @@ import uuid
 import pytest
 from aiohttp import web
 
-from hub.execution.runner.turns import Ending, PermissionAnswer, Usage
+from hub.execution.runner.turns import PermissionAnswer, TurnEnding, Usage
 from tests.hub.execution.acp.conftest import operator, rig  # noqa: F401
 from tests.kit.needs import missing
 from tests.real.agents import REAL
@@ -72,6 +72,6 @@ async def test_a_command_that_writes_is_put_to_the_hub_and_runs_if_allowed(codex
     await codex.pool.close_session("s")
     assert (await codex.open()).remembers
     allowed = await codex.run()
-    assert ([call.command for call in allowed.asked], allowed.end.ending) == ([COMMAND], Ending.FINISHED)
+    assert ([call.command for call in allowed.asked], allowed.end.ending) == ([COMMAND], TurnEnding.FINISHED)
     assert (codex.folder / "note.txt").read_text() == "hello\n"
     assert allowed.usage == Usage(2000, 40, cached_tokens=1800)

@@ -24,7 +24,7 @@ from hub.store.models import Account, Person
 from hub.store.postgres.opening import bind_models, build_schema, open_connection
 from hub.store.postgres.schema import COLUMNS, OWN_TABLES
 from hub.store.registry import all_models
-from hub.store.versions import Age, known_migrations
+from hub.store.versions import SchemaAge, known_migrations
 from tests.hub.ops.rig import nightdesk
 from tests.hub.store.test_belonging import ask_once, refused_start
 from tests.hub.store.test_database import LONGER_NAMES
@@ -296,7 +296,7 @@ async def test_a_new_database_is_what_the_migrations_would_make(office, postgres
         created = await shape()
     async with open_connection(PostgresUrl.parse(postgres.database()), writer=True) as line, bind_models(line):
         await line.connection.execute(OWN_TABLES)
-        await build_schema(line, Age.BEHIND)
+        await build_schema(line, SchemaAge.BEHIND)
         assert await shape() == created
 
 

@@ -13,7 +13,7 @@ from hub.core.clock import Clock
 from hub.execution.runner.checkouts import Checkout
 from hub.execution.runner.errors import Failure
 from hub.execution.runner.local.runner import LocalRunner
-from hub.execution.runner.turns import Ending, PermissionAnswer, SessionRequest, TurnRequest
+from hub.execution.runner.turns import PermissionAnswer, SessionRequest, TurnEnding, TurnRequest
 from hub.settings.home import Home
 from hub.settings.work import AgentSettings, WorkspaceSettings
 from hub.store.blobs import Blobs
@@ -105,7 +105,7 @@ async def test_it_asks_edits_and_commits_whatever_the_repository_says(desk, tmp_
     commit = "git add note.txt && git commit -m Noted"
     turn = await desk.run(write, {"run": "ls"}, {"run": commit}, {"say": "Committed."})
     assert [call.command for call in turn.asked] == [None, "ls", commit]
-    assert (turn.text, turn.end.ending, desk.opened.sandboxed) == ("Committed.", Ending.FINISHED, True)
+    assert (turn.text, turn.end.ending, desk.opened.sandboxed) == ("Committed.", TurnEnding.FINISHED, True)
     assert turn.usage.output_tokens >= OUTPUT_TOKENS
     snapshot = await desk.runner.save(desk.checkout)
     assert "Noted" in git(tmp_path / "shop", "log", "--format=%s", snapshot.commit)

@@ -11,7 +11,7 @@ from hub.core.channel import Channel, ChannelHost, HttpRequest
 from hub.core.clock import Clock
 from hub.core.tasks import Tasks
 from hub.engine.inbox.hosting import ChannelSupervisor
-from hub.engine.outbox.links import ChannelConnection
+from hub.engine.outbox.connection import ChannelConnection
 from hub.settings.channels import load_adapter
 from hub.settings.loading import LOCAL_CHANNELS
 

@@ -20,15 +20,15 @@ from hub.engine.inbox.numbers import button_token_meant
 from hub.engine.inbox.people import People
 from hub.engine.inbox.reactions import Reactions
 from hub.engine.inbox.threads import is_follow_up
-from hub.engine.outbox.links import ChannelConnection
+from hub.engine.outbox.connection import ChannelConnection
 from hub.engine.outbox.outbox import Outbox
 from hub.engine.outbox.pacing import Pacer
 from hub.engine.policy.questions import QuestionAnswers
 from hub.engine.turns.commands import reaches_agent
-from hub.engine.turns.directory import Sessions
 from hub.engine.turns.kinds import PROMPT_TURN
 from hub.engine.turns.outcome import Reason, stopped
 from hub.engine.turns.queue import TurnQueue
+from hub.engine.turns.sessions import Sessions
 from hub.settings.schema import Settings
 from hub.store.models import InboxRow, Turn
 from hub.store.transactions import after_commit, atomic

@@ -16,7 +16,7 @@ from hub.core.retries import back_off
 from hub.engine.inbox.inbox import Inbox
 from hub.engine.inbox.moves import move_chat
 from hub.engine.inbox.people import People
-from hub.engine.outbox.links import ChannelConnection
+from hub.engine.outbox.connection import ChannelConnection
 from hub.store.models import Cursor, Session
 from hub.store.transactions import atomic
 
@@ -74,7 +74,7 @@ class ChannelSupervisor:
             failures = 1 if steady else failures + 1
             pause = back_off(failures + 1)
             log.warning("The channel %s is down, and is tried again in %d s. %s", self.name, pause, problem)
-            self._link.went_down(problem)
+            self._link.mark_disconnected(problem)
             self._changed()
             await self.clock.sleep(pause)
 
@@ -94,7 +94,7 @@ class ChannelSupervisor:
     def connected(self) -> None:
         self._link.note_receiving()
         if self._channel and not self._link.is_up:
-            self._link.went_up(self._channel)
+            self._link.mark_connected(self._channel)
             self._changed()
 
     async def receive(self, event: Inbound | Click) -> None:

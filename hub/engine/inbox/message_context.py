@@ -13,7 +13,7 @@ from hub.core.markup import beginning, code_span, literal, shorten
 from hub.core.messages import Attachment, File, Inbound
 from hub.core.redaction import Redactor
 from hub.core.retries import retry
-from hub.engine.outbox.links import ChannelConnection
+from hub.engine.outbox.connection import ChannelConnection
 from hub.store.blobs import Blobs
 from hub.store.models import InboxRow, Turn
 

@@ -11,7 +11,7 @@ from hub.core.clock import Clock
 from hub.core.events import TurnFinished, TurnStarted
 from hub.core.lanes import Lanes
 from hub.core.turns import UNFINISHED, TurnStatus
-from hub.engine.outbox.links import ChannelConnection
+from hub.engine.outbox.connection import ChannelConnection
 from hub.engine.outbox.outbox import progress_delay
 from hub.store.models import InboxRow, Turn
 

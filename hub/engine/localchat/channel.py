@@ -14,7 +14,7 @@ from hub.settings.loading import LOCAL_CHANNELS
 _UNLIMITED = 2**40
 
 
-class Changes:
+class ChangeSignal:
     """Lets long-polling clients wait for anything new. Its `version` is replaced at each change."""
 
     def __init__(self, clock: Clock) -> None:
@@ -41,7 +41,7 @@ class LocalChannel:
 
     capabilities = Capabilities(max_length=_UNLIMITED, max_file_bytes=_UNLIMITED, finds_posts=True)
 
-    def __init__(self, changes: Changes, host: ChannelHost) -> None:
+    def __init__(self, changes: ChangeSignal, host: ChannelHost) -> None:
         self._changes = changes
         self._host = host
 

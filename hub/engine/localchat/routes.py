@@ -18,7 +18,7 @@ from hub.core.turns import Role
 from hub.engine.http.routing import Call, NotFound, Route
 from hub.engine.http.tickets import FileTickets
 from hub.engine.inbox.inbox import Inbox
-from hub.engine.localchat.channel import Changes
+from hub.engine.localchat.channel import ChangeSignal
 from hub.engine.localchat.view import ChatReader, ChatUpdate
 from hub.settings.loading import LOCAL_CHANNELS, OPERATOR
 from hub.store.blobs import Blobs
@@ -60,7 +60,7 @@ class LocalChatRoutes:
     """Lets the terminal and the web page write in their chats, read them, and download their files."""
 
     def __init__(
-        self, inbox: Inbox, reader: ChatReader, changes: Changes, tickets: FileTickets, blobs: Blobs, clock: Clock
+        self, inbox: Inbox, reader: ChatReader, changes: ChangeSignal, tickets: FileTickets, blobs: Blobs, clock: Clock
     ) -> None:
         self._inbox = inbox
         self._reader = reader

@@ -17,8 +17,8 @@ from hub.core.messages import Reply
 from hub.core.redaction import Redactor
 from hub.core.retries import back_off
 from hub.engine.outbox.choices import with_numbers
+from hub.engine.outbox.connection import ChannelConnection
 from hub.engine.outbox.courier import DraftDelayed, RowSender
-from hub.engine.outbox.links import ChannelConnection
 from hub.store.blobs import Blobs
 from hub.store.models import OutboxRow
 from hub.store.models.messages import Delivery

@@ -146,7 +146,7 @@ class Approvals:
         async with run.slot.waiting():
             try:
                 await self._open(approval_id, run, request, files, rules, question)
-                run.message.doing("Waiting for an answer" if question else "Waiting for approval")
+                run.message.set_activity("Waiting for an answer" if question else "Waiting for approval")
                 # A campaign parks the phase instead, so that a night's work is not lost to an unasked-for denial.
                 timeout = None if run.turn.origin is Origin.CAMPAIGN else self._settings.timeout
                 with self._stopwatches.paused(run):
@@ -155,7 +155,7 @@ class Approvals:
             finally:
                 del self._decided[approval_id]
                 await self.decide(approval_id, unanswered)
-        run.message.doing("Working")
+        run.message.set_activity("Working")
         return (await self.find(approval_id)).state
 
     @atomic

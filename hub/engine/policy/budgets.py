@@ -14,10 +14,10 @@ from hub.core.markup import counted
 from hub.core.turns import Asker, TurnStatus
 from hub.engine.policy.spending import dollars, spent, turns_since
 from hub.engine.policy.stopwatches import Stopwatches
-from hub.engine.turns.directory import Sessions
 from hub.engine.turns.kinds import LATE_TURN
 from hub.engine.turns.outcome import stopped
 from hub.engine.turns.run import TurnRun
+from hub.engine.turns.sessions import Sessions
 from hub.settings.schema import Settings
 from hub.store.models import Turn
 

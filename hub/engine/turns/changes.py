@@ -7,12 +7,12 @@ from hub.core.redaction import Redactor
 from hub.core.turns import Asker
 from hub.core.verbs import refuse_lone_verb
 from hub.engine.turns.checkouts import Checkouts, as_checkout
-from hub.engine.turns.directory import Sessions
 from hub.engine.turns.kinds import SYNC_TURN, TurnData
 from hub.engine.turns.outcome import COMPLETED, Outcome, failed
 from hub.engine.turns.prompter import Prompter
 from hub.engine.turns.queue import TurnQueue
 from hub.engine.turns.run import TurnRun
+from hub.engine.turns.sessions import Sessions
 from hub.execution.runner.checkouts import SyncOutcome
 from hub.execution.runner.protocol import Runner
 from hub.store.blobs import Blobs
@@ -79,7 +79,7 @@ class ChangeCommands:
 
     async def perform_sync(self, run: TurnRun) -> Outcome:
         await self._prompter.prepare(run)
-        run.message.doing("Merging the base")
+        run.message.set_activity("Merging the base")
         result = await self._checkouts.sync(run.session.checkout)
         await self._prompter.save(run)
         base = code_span(result.base)

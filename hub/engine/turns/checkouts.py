@@ -62,7 +62,7 @@ class Checkouts:
         prepared = await self._runner.prepare(as_checkout(row))
         if prepared.secrets:
             self._redactor.add(prepared.secrets)
-        await change(row, base_commit=prepared.base_commit, branch=prepared.branch, retired=False)
+        await update_checkout(row, base_commit=prepared.base_commit, branch=prepared.branch, retired=False)
         return prepared.notes
 
     async def save(
@@ -93,9 +93,9 @@ class Checkouts:
     async def sync(self, row: CheckoutRow, commit: str | None = None) -> SyncResult:
         """Merges the latest base, or the given commit, into the checkout."""
         # Stored before the base moves, so that an undo returns to the right one.
-        await change(row, save_point=asdict(save_point(row)) if row.branch else row.save_point)
+        await update_checkout(row, save_point=asdict(save_point(row)) if row.branch else row.save_point)
         result = await self._runner.sync(as_checkout(row), commit)
-        await change(row, base_commit=result.base_commit)
+        await update_checkout(row, base_commit=result.base_commit)
         return result
 
     async def keep_sweeping(self) -> None:
@@ -141,13 +141,13 @@ class Checkouts:
             except NightdeskError as error:
                 log.warning("The idle checkout %s is kept: %s", row.id, error)
                 return
-            await change(row, retired=retirement.removed)
+            await update_checkout(row, retired=retirement.removed)
             if not retirement.removed:
                 level = logging.DEBUG if row.workspace in self._settings.workspaces else logging.WARNING
                 log.log(level, "The idle checkout %s of %s is kept: %s", row.id, row.workspace, retirement.reason)
 
 
-async def change(row: CheckoutRow, **values: object) -> None:
+async def update_checkout(row: CheckoutRow, **values: object) -> None:
     """Writes those of the values that are new."""
     if changed := {name: value for name, value in values.items() if getattr(row, name) != value}:
         await row.update_from_dict(changed).save(update_fields=changed)

@@ -10,10 +10,10 @@ from hub.core.redaction import Redactor
 from hub.core.turns import UNFINISHED, Asker
 from hub.core.verbs import SHOWING, VERBS, lone_verb, refuse_lone_verb
 from hub.engine.turns import background
-from hub.engine.turns.directory import Sessions
 from hub.engine.turns.outcome import Reason, stopped
 from hub.engine.turns.prompter import NO_AGENT
 from hub.engine.turns.queue import TurnQueue
+from hub.engine.turns.sessions import Sessions
 from hub.execution.runner.checkouts import Checkout
 from hub.execution.runner.protocol import Runner
 from hub.settings.schema import Settings

@@ -13,11 +13,11 @@ from hub.core.redaction import Redactor
 from hub.core.turns import UNFINISHED, TurnStatus
 from hub.engine.outbox.outbox import Outbox
 from hub.engine.turns.checkouts import Checkouts
-from hub.engine.turns.directory import Sessions
 from hub.engine.turns.message import TurnMessage, message_key
 from hub.engine.turns.outcome import Outcome, Reason, failed, stopped
 from hub.engine.turns.run import TurnExtensions, TurnRun
 from hub.engine.turns.saves import Saves, not_saved
+from hub.engine.turns.sessions import Sessions
 from hub.engine.turns.slots import AgentSlots, Slot
 from hub.settings.schema import Settings
 from hub.store.models import Session, Turn

@@ -102,7 +102,7 @@ class PromptExchange:
         match event:
             case TextSaid():
                 message.say(event.text)
-                message.doing("Writing")
+                message.set_activity("Writing")
                 if message.length > LONGEST_ANSWER:
                     detail = (
                         f"Stopped: the answer grew past {LONGEST_ANSWER:,} characters. Ask for less, or for a file."
@@ -110,7 +110,7 @@ class PromptExchange:
                     self._run.stop(stopped(Reason.TOO_LONG, detail))
                     await asyncio.sleep(0)
             case Thinking():
-                message.doing(event.step or "Thinking")
+                message.set_activity(event.step or "Thinking")
             case ToolUsed():
                 self._track(event.call)
                 await self._record_call(event.call)
@@ -173,7 +173,7 @@ class PromptExchange:
         described = call.command or call.title or call.name or call.kind
         text = shorten(self._redactor.mask(storable(described[:20_000])), 2_000)
         ended = call.status in ("completed", "failed")
-        self._run.message.doing("Working" if ended else text)
+        self._run.message.set_activity("Working" if ended else text)
         status = call.status if ended else "started"
         edits = call.kind in _EDITING_KINDS or bool(call.diff or call.command)
         step = self._steps.get(call.id)

@@ -16,7 +16,7 @@ from hub.engine.turns.undo import UndoCommand
 
 
 def build(engine: Engine) -> Feature:
-    status = StatusCommand(engine.sessions, engine.runner, engine.links, engine.clock)
+    status = StatusCommand(engine.sessions, engine.runner, engine.connections, engine.clock)
     session = SessionCommands(engine.sessions, engine.queue, engine.runner, engine.settings, engine.redactor)
     changes = ChangeCommands(
         engine.sessions, engine.checkouts, engine.queue, engine.prompter, engine.runner, engine.blobs, engine.redactor

@@ -92,7 +92,7 @@ class TurnMessage:
             self._notes.append(markdown)
             self._changed()
 
-    def doing(self, activity: str) -> None:
+    def set_activity(self, activity: str) -> None:
         """Sets the activity that the status line shows."""
         self._last_activity_at = self._clock.monotonic()
         # Masked before it is shortened, which could cut a secret in half.

@@ -10,14 +10,14 @@ from hub.engine.outbox.layout import shows_nothing
 from hub.engine.turns.attachments import Attachments
 from hub.engine.turns.checkouts import Checkouts, as_checkout
 from hub.engine.turns.context import build_context
-from hub.engine.turns.directory import Sessions
 from hub.engine.turns.exchange import PromptExchange
 from hub.engine.turns.outcome import COMPLETED, Outcome, failed, stopped
 from hub.engine.turns.run import TurnExtensions, TurnRun
 from hub.engine.turns.saves import Saves
+from hub.engine.turns.sessions import Sessions
 from hub.execution.runner.errors import Failure, RunnerError
 from hub.execution.runner.protocol import Runner
-from hub.execution.runner.turns import Ending, PromptImage, SessionRequest, ToolServer, TurnEnded, TurnRequest
+from hub.execution.runner.turns import PromptImage, SessionRequest, ToolServer, TurnEnded, TurnEnding, TurnRequest
 from hub.settings.schema import Settings
 
 NO_AGENT = (
@@ -121,7 +121,7 @@ class Prompter:
     async def prepare(self, run: TurnRun) -> None:
         """Makes the session's checkout ready for work, after saving what an earlier turn left unsaved."""
         if not run.session.agent_session:
-            run.message.doing("Getting ready")
+            run.message.set_activity("Getting ready")
         with run.slot.setting_up():
             await self._saves.save_overdue(run.session.checkout)
             notes = await self._checkouts.prepare(run.session.checkout)
@@ -169,11 +169,11 @@ class Prompter:
             context = await build_context(run, self._turn_extensions.context, not opened.remembers, again)
             await self._store_agent_session(run, agent, opened.agent_session)
             await run.count_recovery()
-            run.message.doing("Working")
+            run.message.set_activity("Working")
             with run.slot.prompting():
                 ended = await exchange.follow(TurnRequest(uuid.uuid4().hex, session.id, request, pictures, context))
         except RunnerError as error:
-            return TurnEnded(0, Ending.FAILED, error.failure, str(error))
+            return TurnEnded(0, TurnEnding.FAILED, error.failure, str(error))
         if ended.failure and not opened.remembers and not exchange.was_taken_up:
             # The agent may not have kept this prompt, which held the hand-over. So the next one holds it again.
             await self._store_agent_session(run, None, None)
@@ -191,16 +191,16 @@ class Prompter:
 def outcome_of(ended: TurnEnded, was_denied: bool) -> Outcome:
     """Turns the end of a prompt into the turn's outcome, with a sentence that tells the person how to go on."""
     match ended.ending:
-        case Ending.FINISHED:
+        case TurnEnding.FINISHED:
             return COMPLETED
-        case Ending.STOPPED:
+        case TurnEnding.STOPPED:
             cause = "after a tool call was denied" if was_denied else "before it had finished"
             return stopped(ended.ending, f"The agent stopped {cause}. Tell it how to go on.")
-        case Ending.REFUSED:
+        case TurnEnding.REFUSED:
             return failed(
                 ended.ending, "The agent refused this request. Put it another way, or start over with `!new`."
             )
-        case Ending.CUT_SHORT:
+        case TurnEnding.CUT_SHORT:
             return stopped(ended.ending, "The agent reached its own limit before it had finished. Ask it to go on.")
-        case Ending.FAILED:
+        case TurnEnding.FAILED:
             return failed(ended.failure or Failure.AGENT_ERROR, ended.detail)

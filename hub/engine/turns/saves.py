@@ -9,7 +9,7 @@ from hub.core.markup import code_span
 from hub.core.messages import Reply
 from hub.core.tasks import Tasks
 from hub.engine.outbox.outbox import Outbox
-from hub.engine.turns.checkouts import Checkouts, as_checkout, change
+from hub.engine.turns.checkouts import Checkouts, as_checkout, update_checkout
 from hub.engine.turns.kinds import UNDO_TURN
 from hub.engine.turns.run import ContextBlock, TurnRun
 from hub.execution.runner.checkouts import FolderSave, SavePoint, Snapshot
@@ -30,7 +30,7 @@ Confirm = Callable[[TurnRun, str, str, str], Awaitable[bool]]
 """Asks a person whether the hub itself may go on. It takes a question, its reason, and the rule to remember."""
 
 
-def listed(names: Sequence[str]) -> str:
+def list_of_names(names: Sequence[str]) -> str:
     """Returns the first names as code, and the number of the others."""
     shown = ", ".join(map(code_span, names[:_LISTED]))
     return f"{shown} and {len(names) - _LISTED:,} more" if len(names) > _LISTED else shown
@@ -98,7 +98,7 @@ class Saves:
     async def save_later(self, run: TurnRun) -> None:
         """Notes that a turn has ended with its work unsaved, and starts to retry. This commits with its result."""
         row = await CheckoutRow.get(sessions__id=run.turn.session_id)
-        await change(row, unsaved_turn=run.turn.id, save_problem=run.save_problem or row.save_problem)
+        await update_checkout(row, unsaved_turn=run.turn.id, save_problem=run.save_problem or row.save_problem)
         after_commit(lambda: self._retry_soon(row.id))
 
     async def save_overdue(self, row: CheckoutRow) -> bool:
@@ -128,7 +128,7 @@ class Saves:
         row = run.session.checkout
         if not (notice := row.notice):
             return None
-        await change(row, notice=None)
+        await update_checkout(row, notice=None)
         return ContextBlock("files", f"Since you last looked at the files, the hub told the thread:\n{notice}")
 
     async def _save(
@@ -142,7 +142,7 @@ class Saves:
             await self._checkouts.store(row, SavePoint(files=saved.files), turn)
         notes = list(snapshot.notes) if snapshot else []
         if notes:
-            await change(row, notice="\n".join(notes))
+            await update_checkout(row, notice="\n".join(notes))
         if not during_turn:
             notes += await self._losses(row, turn)
         return snapshot, notes
@@ -174,8 +174,10 @@ class Saves:
         if not comparison.lost:
             return []
         if row.branch:
-            return [f"⚠️ This turn dropped the earlier work on {listed(comparison.lost)}. `!undo` brings it back."]
-        return [f"Deleted during this turn: {listed(comparison.lost)}. `!undo` brings that back."]
+            return [
+                f"⚠️ This turn dropped the earlier work on {list_of_names(comparison.lost)}. `!undo` brings it back."
+            ]
+        return [f"Deleted during this turn: {list_of_names(comparison.lost)}. `!undo` brings that back."]
 
     @atomic
     async def _report(self, row: CheckoutRow, turn: Turn, topic: str, notes: list[str], **values: object) -> None:

@@ -177,9 +177,9 @@ class Slot:
         if self.out_of_queue.is_set():
             return
         if self._has_begun:
-            self._message.doing("Waiting for a free agent")
+            self._message.set_activity("Waiting for a free agent")
         self.on_waiting()
         with self.pause_time_budget():
             await self.out_of_queue.wait()
         if self._has_begun:
-            self._message.doing("Working")
+            self._message.set_activity("Working")

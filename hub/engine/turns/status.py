@@ -6,9 +6,9 @@ from hub.core.clock import Clock
 from hub.core.durations import format_duration
 from hub.core.markup import code_span, counted, literal
 from hub.core.turns import UNFINISHED, Asker, TurnStatus
-from hub.engine.outbox.links import ChannelConnection
-from hub.engine.turns.directory import Sessions
+from hub.engine.outbox.connection import ChannelConnection
 from hub.engine.turns.prompter import NO_AGENT
+from hub.engine.turns.sessions import Sessions
 from hub.execution.runner.protocol import Runner
 from hub.store.models import Session, Turn
 

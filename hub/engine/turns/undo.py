@@ -6,14 +6,14 @@ from hub.core.errors import InputError
 from hub.core.markup import counted, literal, shorten
 from hub.core.redaction import Redactor
 from hub.core.turns import Asker
-from hub.engine.turns.checkouts import Checkouts, as_checkout, change, save_point
-from hub.engine.turns.directory import Sessions
+from hub.engine.turns.checkouts import Checkouts, as_checkout, save_point, update_checkout
 from hub.engine.turns.kinds import UNDO_TURN, UndoPayload
 from hub.engine.turns.outcome import COMPLETED, Outcome, Reason, failed, stopped
 from hub.engine.turns.prompter import Prompter
 from hub.engine.turns.queue import TurnQueue
 from hub.engine.turns.run import TurnRun
-from hub.engine.turns.saves import Saves, listed
+from hub.engine.turns.saves import Saves, list_of_names
+from hub.engine.turns.sessions import Sessions
 from hub.execution.runner.checkouts import SavePoint
 from hub.execution.runner.protocol import Runner
 from hub.store.models import Save
@@ -75,7 +75,7 @@ class UndoCommand:
         if len(saves) < steps:
             return stopped(Reason.ERROR, f"Only {counted(len(saves), 'turn')} changed files here. See `!undo list`.")
         await self._prompter.prepare(run)
-        run.message.doing("Undoing")
+        run.message.set_activity("Undoing")
         await self._save_present(run)
         run.unsaved = True
         changed: set[str] = set()
@@ -90,9 +90,9 @@ class UndoCommand:
         if run.save_problem:
             return failed(Reason.ERROR, "The files are put back, and the branch follows once they are saved.")
         if run.snapshot:
-            await change(row, base_commit=run.snapshot.base)
+            await update_checkout(row, base_commit=run.snapshot.base)
         report = self._report(saves[-1], sorted(changed), sorted(skipped), notes)
-        await change(row, notice=report)
+        await update_checkout(row, notice=report)
         run.message.say(report)
         return COMPLETED
 
@@ -116,9 +116,9 @@ class UndoCommand:
         if skipped or notes:
             lines = [f"Undone in part, back to before {self._quoted_request(oldest)}.", *notes]
         if skipped:
-            lines.append(f"Left alone, as they have changed since or were not saved: {listed(skipped)}.")
+            lines.append(f"Left alone, as they have changed since or were not saved: {list_of_names(skipped)}.")
         if changed:
-            lines.append(f"This changed {listed(changed)}.")
+            lines.append(f"This changed {list_of_names(changed)}.")
         lines.append("`!undo` again takes this back, and `!undo list` shows earlier turns.")
         return " ".join(lines)
 

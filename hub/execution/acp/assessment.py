@@ -5,13 +5,13 @@ import os
 from pathlib import Path
 
 from hub.core.toolcalls import Effect, EffectKind, ToolCall
-from hub.execution.shell_analysis.scratch import Scratch
+from hub.execution.shell_analysis.scratch import ScratchSpace
 
 log = logging.getLogger(__name__)
 
 
 def assess(
-    call: ToolCall, workspace: Path, hub_home: Path, scratch: Scratch, plans: Path | None = None
+    call: ToolCall, workspace: Path, hub_home: Path, scratch: ScratchSpace, plans: Path | None = None
 ) -> tuple[Effect, ...]:
     """Returns the effects that the call would have. `plans` is the folder for the agent's own plans.
 
@@ -19,7 +19,7 @@ def assess(
     """
     try:
         from hub.execution.shell_analysis.calls import assess_call
-        from hub.execution.shell_analysis.place import CallLocation
+        from hub.execution.shell_analysis.location import CallLocation
 
         if plans and _only_touches_plans(call, plans, hub_home):
             return (Effect(EffectKind.READ, "only plans", f"{call.kind} {call.paths[0]}"),)

@@ -21,7 +21,7 @@ from hub.execution.acp.process import AgentProcess
 from hub.execution.acp.turn import AgentTurn, begins_late_turn
 from hub.execution.runner.errors import Failure, RunnerError
 from hub.execution.runner.turns import ToolServer
-from hub.execution.shell_analysis.scratch import Scratch
+from hub.execution.shell_analysis.scratch import ScratchSpace
 
 CANCEL_GRACE = 3.0
 """Seconds for an agent to end a cancelled turn by itself."""
@@ -63,7 +63,7 @@ class AgentConversation:
         self._cost_file = cost_file
         self._hub_session = session
         self._mode = PermissionMode(agent.preset, process)
-        self.scratch = Scratch()
+        self.scratch = ScratchSpace()
         self._update_count = 0
         self.active_at = 0.0
         """When the agent last sent something that belongs to a turn."""

@@ -20,7 +20,7 @@ from hub.execution.acp.sign_in.sync import SignInSync
 from hub.execution.acp.working_directory import WorkingDirectory
 from hub.execution.runner.errors import RunnerError
 from hub.execution.runner.turns import AgentStatus
-from hub.execution.shell_analysis.scratch import Scratch
+from hub.execution.shell_analysis.scratch import ScratchSpace
 from hub.sandbox.child import Child
 from hub.sandbox.confinement import Confinement
 from hub.sandbox.environment import scrubbed_environment
@@ -92,9 +92,9 @@ class Agent:
         """Updates the agent's sign-in between prompts. Returns a count that grows with each renewal from elsewhere."""
         return await self._sign_ins.refresh(self._home_for(session))
 
-    async def scratch(self, session: str, workdir: WorkingDirectory) -> Scratch:
+    async def scratch(self, session: str, workdir: WorkingDirectory) -> ScratchSpace:
         if not await self.sandboxed():
-            return Scratch()
+            return ScratchSpace()
         return await asyncio.to_thread(self._scratch, self._home_for(session), workdir)
 
     def _home_for(self, session: str | None) -> Path:
@@ -129,7 +129,7 @@ class Agent:
         workspace_env = workdir.env if workdir else {}
         return {**env, **keys, **workspace_env, **self.settings.env}
 
-    def _scratch(self, home: Path, workdir: WorkingDirectory) -> Scratch:
+    def _scratch(self, home: Path, workdir: WorkingDirectory) -> ScratchSpace:
         own = (*self.preset.owned, *Guidance().home_paths(self.preset), *self._sign_in_stores())
         env = self._environment(home, workdir, confined=True)
         return scratch_space(home, workdir.cache, env, own, self.preset.temporary_folder)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from hub.execution.shell_analysis.scratch import Scratch
+from hub.execution.shell_analysis.scratch import ScratchSpace
 from hub.sandbox.launcher import PRIVATE_FOLDERS
 
 _SHARED_BY_PROGRAMS = (".config", ".local", "Library")
@@ -14,7 +14,9 @@ _START_UP_FILES = (
 """These would change what every later command does."""
 
 
-def scratch_space(home: Path, cache: Path, env: Mapping[str, str], own: Iterable[str], temporary: str = "") -> Scratch:
+def scratch_space(
+    home: Path, cache: Path, env: Mapping[str, str], own: Iterable[str], temporary: str = ""
+) -> ScratchSpace:
     """Returns the folders that a sandboxed agent may use as scratch space. This call blocks.
 
     `own` names the agent's settings and sign-in in its home, and `temporary` its own folder in /tmp.
@@ -26,7 +28,7 @@ def scratch_space(home: Path, cache: Path, env: Mapping[str, str], own: Iterable
     reserved = [*map(_settings_folder, own), *_START_UP_FILES]
     variables = {name: value for name, value in env.items() if name == "TMPDIR" or Path(value).is_relative_to(cache)}
     variables.pop("PATH", None)
-    return Scratch(
+    return ScratchSpace(
         temporary=temporary_space().temporary,
         folders=tuple(folders),
         home=real_home if env.get("HOME") == str(home) else None,
@@ -35,9 +37,9 @@ def scratch_space(home: Path, cache: Path, env: Mapping[str, str], own: Iterable
     )
 
 
-def temporary_space() -> Scratch:
+def temporary_space() -> ScratchSpace:
     """Returns the scratch space of a sandboxed command that no agent runs. This call blocks."""
-    return Scratch(temporary=tuple(folder.resolve() for folder in PRIVATE_FOLDERS))
+    return ScratchSpace(temporary=tuple(folder.resolve() for folder in PRIVATE_FOLDERS))
 
 
 def _settings_folder(name: str) -> str:

@@ -16,7 +16,6 @@ from hub.execution.acp.permissions import PendingPermission
 from hub.execution.acp.usage import with_cost, with_model_call, with_result
 from hub.execution.runner.errors import RunnerError
 from hub.execution.runner.turns import (
-    Ending,
     PermissionAnswer,
     PermissionAsked,
     QuestionAsked,
@@ -24,17 +23,18 @@ from hub.execution.runner.turns import (
     Thinking,
     ToolUsed,
     TurnEnded,
+    TurnEnding,
     Usage,
     UsageReported,
 )
 
 _ENDINGS = {
-    "": Ending.FINISHED,
-    "end_turn": Ending.FINISHED,
-    "cancelled": Ending.STOPPED,
-    "refusal": Ending.REFUSED,
-    "max_tokens": Ending.CUT_SHORT,
-    "max_turn_requests": Ending.CUT_SHORT,
+    "": TurnEnding.FINISHED,
+    "end_turn": TurnEnding.FINISHED,
+    "cancelled": TurnEnding.STOPPED,
+    "refusal": TurnEnding.REFUSED,
+    "max_tokens": TurnEnding.CUT_SHORT,
+    "max_turn_requests": TurnEnding.CUT_SHORT,
 }
 
 
@@ -164,10 +164,10 @@ class AgentTurn:
             self.fail(errors.unknown_stop_reason(reason))
 
     def fail(self, error: RunnerError) -> None:
-        self._end(Ending.FAILED, error)
+        self._end(TurnEnding.FAILED, error)
 
     def abandon(self) -> None:
-        self._end(Ending.STOPPED)
+        self._end(TurnEnding.STOPPED)
 
     def _register(self, request: PendingPermission | PendingForm) -> str:
         name = str(len(self._requests) + 1)
@@ -179,11 +179,11 @@ class AgentTurn:
         earlier = (each for each in self._requests.values() if isinstance(each, PendingPermission))
         return any(each.allowed and each.comparison_key == request.comparison_key for each in earlier)
 
-    def _end(self, ending: Ending, error: RunnerError | None = None) -> None:
+    def _end(self, ending: TurnEnding, error: RunnerError | None = None) -> None:
         self.cancel_requests()
         if self.stopping:
             # Agents answer a cancellation with errors and with `end_turn` too.
-            self.events.add(partial(TurnEnded, ending=Ending.STOPPED))
+            self.events.add(partial(TurnEnded, ending=TurnEnding.STOPPED))
         elif error:
             self.events.add(partial(TurnEnded, ending=ending, failure=error.failure, detail=str(error)))
         else:

@@ -22,7 +22,7 @@ class Checkout:
 
 
 @dataclass(frozen=True, slots=True)
-class Prepared:
+class PrepareResult:
     """The result of making a checkout ready for work."""
 
     base_commit: str | None = None
@@ -75,7 +75,7 @@ class FolderSave:
 
 
 @dataclass(frozen=True, slots=True)
-class Comparison:
+class SaveComparison:
     """The differences between an earlier save and a later one."""
 
     differs: bool
@@ -84,7 +84,7 @@ class Comparison:
 
 
 @dataclass(frozen=True, slots=True)
-class Undone:
+class UndoResult:
     """The result of restoring work to an earlier save."""
 
     changed: tuple[str, ...]
@@ -133,7 +133,7 @@ class SyncResult:
 
 
 @dataclass(frozen=True, slots=True)
-class Retirement:
+class RetireResult:
     """The result of trying to remove a checkout from disk."""
 
     removed: bool

@@ -9,18 +9,18 @@ from hub.core.messages import File
 from hub.core.questions import QuestionAnswer
 from hub.execution.runner.checkouts import (
     Checkout,
-    Comparison,
     Diff,
     FolderSave,
-    Prepared,
-    Retirement,
+    PrepareResult,
+    RetireResult,
+    SaveComparison,
     SavePoint,
     Snapshot,
     SyncResult,
-    Undone,
+    UndoResult,
 )
 from hub.execution.runner.probes import Assessment, Probe, ProbeResult
-from hub.execution.runner.remotes import Change, Pushed, Remote
+from hub.execution.runner.remotes import FetchedPullRequest, PushResult, Remote
 from hub.execution.runner.turns import (
     AgentStatus,
     LateTurn,
@@ -41,7 +41,7 @@ class Runner(Protocol):
     async def agents(self) -> tuple[AgentStatus, ...]:
         """Returns the configured agents, and whether each can start here. It starts none of them."""
 
-    async def prepare(self, checkout: Checkout) -> Prepared:
+    async def prepare(self, checkout: Checkout) -> PrepareResult:
         """Makes the checkout ready for work, or restores a retired one. This is cheap if it is already ready."""
 
     async def save(
@@ -56,10 +56,10 @@ class Runner(Protocol):
     async def save_folder(self, checkout: Checkout) -> FolderSave | None:
         """Saves a copy of the working folder. Returns None if the work is on a branch."""
 
-    async def compare_saves(self, checkout: Checkout, before: SavePoint, after: SavePoint) -> Comparison:
+    async def compare_saves(self, checkout: Checkout, before: SavePoint, after: SavePoint) -> SaveComparison:
         """Returns whether two saves differ, and which files' changes the later one has lost."""
 
-    async def undo(self, checkout: Checkout, before: SavePoint, after: SavePoint) -> Undone:
+    async def undo(self, checkout: Checkout, before: SavePoint, after: SavePoint) -> UndoResult:
         """Reverts what changed between two saves. The caller saves first, so that this can be undone too."""
 
     async def diff(self, checkout: Checkout) -> Diff:
@@ -89,16 +89,16 @@ class Runner(Protocol):
     async def remote(self, workspace: str) -> Remote | None:
         """Returns the workspace's git remote, or None if it has none or its sessions have no branches."""
 
-    async def push(self, checkout: Checkout, commit: str) -> Pushed:
+    async def push(self, checkout: Checkout, commit: str) -> PushResult:
         """Moves the checkout's branch on the remote forward to that saved commit, with the operator's credentials."""
 
     async def merge(self, checkout: Checkout, commit: str) -> tuple[str, ...]:
         """Merges a commit in and keeps the base. Returns the files in conflict, and leaves the merge open if any."""
 
-    async def fetch_change(self, workspace: str, ref: str, head: str, base: str) -> Change:
+    async def fetch_change(self, workspace: str, ref: str, head: str, base: str) -> FetchedPullRequest:
         """Fetches the remote's ref, which must hold the commit `head`, and its branch `base`."""
 
-    async def retire(self, checkout: Checkout) -> Retirement:
+    async def retire(self, checkout: Checkout) -> RetireResult:
         """Removes the checkout from disk, unless that would lose work."""
 
     async def read_file(self, checkout: Checkout, name: str, commit: str | None = None) -> str | None:

@@ -13,7 +13,7 @@ class Remote:
 
 
 @dataclass(frozen=True, slots=True)
-class Pushed:
+class PushResult:
     """The result of pushing a checkout's branch."""
 
     base: str
@@ -23,7 +23,7 @@ class Pushed:
 
 
 @dataclass(frozen=True, slots=True)
-class Change:
+class FetchedPullRequest:
     """A pull request that has been fetched into the workspace's repository."""
 
     head: str

@@ -131,7 +131,7 @@ class Usage:
     """How many of the input tokens were written to it."""
 
 
-class Ending(StrEnum):
+class TurnEnding(StrEnum):
     """The ways in which a turn can end."""
 
     FINISHED = "finished"
@@ -212,7 +212,7 @@ class TurnEnded:
     """The turn is over. This is always its last event."""
 
     number: int
-    ending: Ending
+    ending: TurnEnding
     failure: Failure | None = None
     detail: str = ""
     """For a failure, one plain sentence that says what to do."""

@@ -10,8 +10,8 @@ from hub.core.toolcalls import Effect, EffectKind, ToolCall
 from hub.execution.shell_analysis.collector import EffectCollector
 from hub.execution.shell_analysis.globs import GLOB_SYNTAX, match_glob
 from hub.execution.shell_analysis.limits import MAX_CHARACTERS, AnalysisBudget, UnresolvableError
+from hub.execution.shell_analysis.location import CallLocation, real_path
 from hub.execution.shell_analysis.paths import PathAccess, assess_path, resolve_path
-from hub.execution.shell_analysis.place import CallLocation, real_path
 from hub.execution.shell_analysis.placeholders import fingerprint, for_display, has_placeholder
 from hub.execution.shell_analysis.shell.braces import expand_braces
 from hub.execution.shell_analysis.shell.scope import BLANKS, Scope

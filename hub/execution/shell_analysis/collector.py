@@ -9,7 +9,7 @@ from pathlib import Path
 from hub.core.toolcalls import Effect, EffectKind
 from hub.execution.shell_analysis.globs import outward_links
 from hub.execution.shell_analysis.limits import AnalysisBudget
-from hub.execution.shell_analysis.place import CallLocation
+from hub.execution.shell_analysis.location import CallLocation
 from hub.execution.shell_analysis.placeholders import UNKNOWN, for_display
 from hub.execution.shell_analysis.shell.scope import Scope
 

@@ -8,8 +8,8 @@ from itertools import islice
 from pathlib import Path
 
 from hub.execution.shell_analysis.limits import MAX_PATH, AnalysisBudget, UnresolvableError, WorkKind
+from hub.execution.shell_analysis.location import CallLocation, real_path
 from hub.execution.shell_analysis.paths import is_vital
-from hub.execution.shell_analysis.place import CallLocation, real_path
 from hub.execution.shell_analysis.placeholders import ALL_ENTRIES
 
 GLOB_SYNTAX = re.compile(r"[*?]|\[[^/]{1,256}\]")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hub.core.toolcalls import Effect, EffectKind
 from hub.execution.shell_analysis.limits import MAX_PATH
-from hub.execution.shell_analysis.place import KEY_FOLDERS, CallLocation, real_path
+from hub.execution.shell_analysis.location import KEY_FOLDERS, CallLocation, real_path
 from hub.execution.shell_analysis.placeholders import ALL_ENTRIES, SOME_NAME, UNKNOWN, for_display
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 
 @dataclass(frozen=True)
-class Scratch:
+class ScratchSpace:
     """These are the folders outside the workspace that a sandbox gives a command for its own use.
 
     With no sandbox there are none. All the paths have their symbolic links resolved.

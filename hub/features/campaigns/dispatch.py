@@ -7,9 +7,9 @@ from hub.core.markup import shorten
 from hub.core.messages import File
 from hub.core.toolcalls import Mode
 from hub.core.turns import UNFINISHED, Origin, TurnStatus
-from hub.engine.turns.directory import Sessions
 from hub.engine.turns.kinds import TurnWork
 from hub.engine.turns.queue import TurnQueue
+from hub.engine.turns.sessions import Sessions
 from hub.features.campaigns.kinds import PHASE_GATE_TURN, PHASE_WORK_TURN, PLAN_TURN, PhasePayload, PlanPayload
 from hub.features.campaigns.models import LIVE, Campaign, CampaignStatus, Phase, PhaseStatus
 from hub.features.campaigns.prompts import phase_prompt

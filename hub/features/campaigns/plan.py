@@ -22,13 +22,13 @@ from hub.features.campaigns.plan_text import (
     phases_named,
     tokens_of,
 )
-from hub.proof.checks import MOST_ENTRIES, Proof, parse_proof
+from hub.proof.checks import MAX_ENTRIES, Proof, parse_proof
 from hub.settings.fields import Duration, Table
 from hub.settings.tables import validate_table
 
 _AFTER = re.compile(r"[ *_]*after[*_ ]*[:：][*_]*\s*(.*)", re.IGNORECASE)
 _SETTING = re.compile(r"""(["']?)([\w-]+)\1\s*:\s*+(["']?)(.*)\3""")
-_TOO_MANY_CHECKS = f"A campaign may have {MOST_ENTRIES} checks in all. Split it."
+_TOO_MANY_CHECKS = f"A campaign may have {MAX_ENTRIES} checks in all. Split it."
 _NO_VALUE = ("", "~", "null")
 
 
@@ -99,7 +99,7 @@ def parse_stored_plan(text: str, source: str = "TASK.md") -> Plan:
     def proof_between(first: int, end: int) -> Proof:
         proofs = [proof for line, proof in blocks if first <= line < end]
         # Joining them would drop the checks past the limit.
-        if sum(len(proof.checks) for proof in proofs) > MOST_ENTRIES:
+        if sum(len(proof.checks) for proof in proofs) > MAX_ENTRIES:
             raise PlanError(source, first or 1, _TOO_MANY_CHECKS)
         whole = proofs[0] if proofs else Proof()
         for proof in proofs[1:]:
@@ -147,8 +147,8 @@ def _proof_blocks(tokens: list[Token], source: str) -> list[tuple[int, Proof]]:
             if token.map[1] - token.map[0] < token.content.count("\n") + 2:
                 raise PlanError(source, line, f"This code block never ends. Close it with {token.markup[:20]}.")
             if "proof" in token.info.lower().split():
-                if len(blocks) == MOST_ENTRIES:
-                    raise PlanError(source, line, f"A plan may have {MOST_ENTRIES} proof blocks. Join some.")
+                if len(blocks) == MAX_ENTRIES:
+                    raise PlanError(source, line, f"A plan may have {MAX_ENTRIES} proof blocks. Join some.")
                 blocks.append((line, _parse_block(token.content, source, line)))
     return blocks
 
@@ -217,7 +217,7 @@ def require_runnable(plan: Plan, workspace: Proof, source: str) -> None:
     checks = len(workspace.checks) + len(plan.proof.checks)
     for index, phase in enumerate(plan.phases):
         checks += len(phase.proof.checks)
-        if checks > MOST_ENTRIES:
+        if checks > MAX_ENTRIES:
             raise PlanError(source, phase.line, _TOO_MANY_CHECKS)
         proofs = [workspace, plan.proof, phase.proof, *(plan.phases[other].proof for other in plan.before(index))]
         if (phase.proof.routes or plan.proof.routes) and not any(proof.has_app for proof in proofs):

@@ -9,7 +9,7 @@ from hub.engine.policy.budgets import OUT_OF_BUDGET
 from hub.engine.turns.outcome import Reason
 from hub.engine.turns.prompter import UNAVAILABLE
 from hub.execution.runner.errors import Failure
-from hub.execution.runner.turns import Ending
+from hub.execution.runner.turns import TurnEnding
 from hub.features.campaigns.kinds import PHASE_GATE_TURN, PHASE_WORK_TURN
 from hub.features.campaigns.models import LIVE, CampaignStatus, Phase, PhaseStatus
 from hub.features.campaigns.state import WORKING, CampaignState
@@ -29,7 +29,7 @@ MOST_OUTAGES = 60
 LONGEST_HAND_OFF = 2_000
 _FIRST_PAUSE = 10
 _LONGEST_PAUSE = 1800
-_NEEDS_FRESH_SESSION = (Failure.CONTEXT_FULL, Failure.SESSION_LOST, Ending.CUT_SHORT)
+_NEEDS_FRESH_SESSION = (Failure.CONTEXT_FULL, Failure.SESSION_LOST, TurnEnding.CUT_SHORT)
 _NEEDS_A_PERSON = (
     Failure.SIGNED_OUT,
     Failure.AGENT_MISSING,

@@ -6,9 +6,9 @@ from hub.core.events import ApprovalChanged, Events, TurnFinished
 from hub.core.lanes import Lanes
 from hub.engine.policy.budgets import WARN_AT
 from hub.engine.turns.checkouts import as_checkout
-from hub.engine.turns.directory import Sessions
 from hub.engine.turns.outcome import stopped
 from hub.engine.turns.queue import TurnQueue
+from hub.engine.turns.sessions import Sessions
 from hub.execution.runner.protocol import Runner
 from hub.features.campaigns import progress
 from hub.features.campaigns.dispatch import PhaseDispatcher

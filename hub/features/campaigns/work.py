@@ -23,7 +23,7 @@ from hub.features.verdicts.api import (
     ProofResult,
     Verdicts,
     listing,
-    outcome_of,
+    outcome_of_verdict,
     pictures_for_agent,
     report_of,
     verdict_reply,
@@ -84,13 +84,13 @@ class PhaseTurns:
         # Nothing that the agent left running may touch the work from here on.
         await self._runner.close_session(run.session.id)
         await self._prompter.prepare(run)
-        run.message.doing(f"Checking {phase.name}")
+        run.message.set_activity(f"Checking {phase.name}")
         if obstacle := await self._merge(run, state, phase):
             return failed(CONFLICT, obstacle)
         result = await self._prove(run, state, phase)
         await self._verdicts.post(run, result, instead_of_answer=True)
         run.on_commit.append(lambda: self._remove_old_buttons(run, phase))
-        return outcome_of(result.verdict)
+        return outcome_of_verdict(result.verdict)
 
     async def _remove_old_buttons(self, run: TurnRun, phase: Phase) -> None:
         """Takes the buttons off the last failed verdict. A click would excuse a fixed fault in all later phases."""

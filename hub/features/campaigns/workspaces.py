@@ -7,7 +7,7 @@ from hub.core.errors import InputError
 from hub.core.markup import beginning, code_span
 from hub.core.turns import Asker
 from hub.engine.turns.checkouts import as_checkout
-from hub.engine.turns.directory import Sessions
+from hub.engine.turns.sessions import Sessions
 from hub.execution.runner.checkouts import Checkout
 from hub.execution.runner.errors import RunnerError
 from hub.execution.runner.protocol import Runner

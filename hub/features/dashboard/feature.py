@@ -27,15 +27,15 @@ def build(engine: Engine) -> Feature:
     banks = engine.provided(Banks)
     workers_state = engine.workers.state if engine.workers else None
     views = Views(engine.file_tickets)
-    updates = LiveUpdates(engine.access, engine.file_tickets, clock)
-    sign_ins = MemberSignIns(engine.people, engine.access)
-    command = DashboardCommand(engine.people, engine.links, engine.outbox, engine.server, settings.server)
+    updates = LiveUpdates(engine.authenticator, engine.file_tickets, clock)
+    sign_ins = MemberSignIns(engine.people, engine.authenticator)
+    command = DashboardCommand(engine.people, engine.connections, engine.outbox, engine.server, settings.server)
     return Feature(
         name="dashboard",
         commands={Topic.TEAM: [Command("dashboard", "Get your link to the dashboard, in private", command.send_link)]},
         routes=[
             *updates.routes(),
-            *OverviewPage(views, settings, engine.links, workers_state, clock).routes(),
+            *OverviewPage(views, settings, engine.connections, workers_state, clock).routes(),
             *SessionPages(views, engine.outbox, redactor).routes(),
             *SessionDiffPage(engine.checkouts, engine.runner, engine.blobs, redactor).routes(),
             *SessionActions(engine.inbox, engine.outbox, engine.queue).routes(),

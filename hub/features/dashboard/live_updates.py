@@ -12,7 +12,7 @@ from hub.engine.http.access import Authenticator
 from hub.engine.http.routing import BlockJson, Call, Route
 from hub.engine.http.tickets import FileTickets
 from hub.engine.http.viewer import Viewer, turns_seen
-from hub.engine.localchat.channel import Changes
+from hub.engine.localchat.channel import ChangeSignal
 from hub.engine.localchat.routes import LONG_POLL
 from hub.engine.policy import question_cards
 from hub.features.dashboard.views import ROWS_READ, to_blocks
@@ -73,7 +73,7 @@ class LiveUpdates:
     def __init__(self, authenticator: Authenticator, tickets: FileTickets, clock: Clock) -> None:
         self._authenticator = authenticator
         self._tickets = tickets
-        self._changes = Changes(clock)
+        self._changes = ChangeSignal(clock)
 
     def routes(self) -> list[Route[Any]]:
         return [

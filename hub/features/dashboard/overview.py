@@ -11,7 +11,7 @@ from hub.core.markup import shorten
 from hub.core.turns import UNFINISHED, Origin, Role, TurnStatus
 from hub.engine.http.routing import Call, Route
 from hub.engine.http.viewer import Viewer, turns_seen
-from hub.engine.outbox.links import ChannelConnection
+from hub.engine.outbox.connection import ChannelConnection
 from hub.engine.policy.spending import spent, turns_since
 from hub.engine.turns.kinds import PROMPT_TURN
 from hub.engine.worker_pool import WorkersState

@@ -17,7 +17,7 @@ from hub.engine.outbox.outbox import Outbox
 from hub.engine.turns.message import message_key
 from hub.features.campaigns.api import Campaign, Phase
 from hub.features.dashboard.views import ROWS_LISTED, ROWS_READ, LedgerLine, VerdictTile, Views, ledger_lines, to_blocks
-from hub.features.ledger.api import book_of
+from hub.features.ledger.api import ledger_id_of
 from hub.features.memory.api import number_in
 from hub.features.verdicts.api import Judgement
 from hub.settings.loading import LOCAL_CHANNELS
@@ -168,7 +168,7 @@ class SessionPages:
             "turns": shown_turns,
             "steps": [_shown_step(step) for step in reversed(steps)],
             "verdicts": await self._views.verdict_tiles(viewer, judgements),
-            "ledger": await ledger_lines(book_of(session)),
+            "ledger": await ledger_lines(ledger_id_of(session)),
         }
 
     def _shown_turn(self, turn: Turn, draft: Reply | None) -> ShownTurn:

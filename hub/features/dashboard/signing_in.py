@@ -15,7 +15,7 @@ from hub.engine.http.access import Authenticator
 from hub.engine.http.server import Server
 from hub.engine.http.viewer import Viewer
 from hub.engine.inbox.people import People
-from hub.engine.outbox.links import ChannelConnection
+from hub.engine.outbox.connection import ChannelConnection
 from hub.engine.outbox.outbox import Outbox
 from hub.settings.schema import ServerSettings
 

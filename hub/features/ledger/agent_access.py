@@ -7,7 +7,7 @@ from hub.engine.mcp.registry import Tool
 from hub.engine.turns.run import ContextBlock, TurnRun
 from hub.features.campaigns.api import LIVE, Campaign
 from hub.features.ledger.models import Cause, EntryKind
-from hub.features.ledger.service import Ledger, book_of
+from hub.features.ledger.service import Ledger, ledger_id_of
 from hub.settings.fields import Table
 
 
@@ -34,11 +34,11 @@ class AgentLedger:
         return Tool("ledger", description, LedgerArguments, self._write)
 
     async def prompt_block(self, run: TurnRun, is_fresh_session: bool) -> ContextBlock:
-        lines = await self._ledger.summary(book_of(run.session))
+        lines = await self._ledger.summary(ledger_id_of(run.session))
         return ContextBlock("work ledger", "\n".join(lines) or "Empty.")
 
     async def _write(self, run: TurnRun, entry: LedgerArguments) -> str:
-        ledger_id = book_of(run.session)
+        ledger_id = ledger_id_of(run.session)
         if entry.kind in (EntryKind.GOAL, EntryKind.PHASE) and await Campaign.exists(id=ledger_id, status__in=LIVE):
             raise InputError("In a campaign, the hub keeps the goal and moves the phases.")
         await self._ledger.write(ledger_id, entry.kind, entry.text, entry.reason, entry.cause, by_agent=True)

@@ -4,9 +4,9 @@ from hub.core.address import Address
 from hub.core.commands import Command
 from hub.core.markup import literal
 from hub.core.turns import Asker
-from hub.engine.turns.directory import Sessions
+from hub.engine.turns.sessions import Sessions
 from hub.features.campaigns.api import LIVE, Campaign
-from hub.features.ledger.service import Ledger, book_of
+from hub.features.ledger.service import Ledger, ledger_id_of
 
 
 class LedgerCommand:
@@ -29,7 +29,7 @@ class LedgerCommand:
         if live := await campaigns.filter(status__in=LIVE).first():
             return await self._ledger.summary(live.id)
         session = await self._sessions.current(address)
-        if session and (lines := await self._ledger.summary(book_of(session))):
+        if session and (lines := await self._ledger.summary(ledger_id_of(session))):
             return lines
         last = await campaigns.first()
         return await self._ledger.summary(last.id) if last else []

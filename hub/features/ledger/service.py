@@ -18,7 +18,7 @@ _SUMMARY_SECTIONS = {
 """Each kind's label, and how many of its latest entries a summary holds."""
 
 
-def book_of(session: Session) -> str:
+def ledger_id_of(session: Session) -> str:
     """The id of a session's ledger. All the sessions of a campaign share the campaign's."""
     return session.checkout.campaign or session.id
 

@@ -12,7 +12,7 @@ from hub.core.clock import Clock
 from hub.core.errors import NightdeskError
 from hub.core.markup import literal, storable
 from hub.core.turns import Asker
-from hub.engine.turns.directory import Sessions
+from hub.engine.turns.sessions import Sessions
 from hub.features.memory import files
 from hub.features.memory.lessons import log
 from hub.features.memory.notes import entries, history

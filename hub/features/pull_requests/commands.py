@@ -7,9 +7,9 @@ from hub.core.commands import Command
 from hub.core.errors import InputError
 from hub.core.turns import Asker, Role
 from hub.core.verbs import SHOWING, VERBS, lone_verb, refuse_lone_verb
-from hub.engine.turns.directory import Sessions
 from hub.engine.turns.kinds import TurnData
 from hub.engine.turns.queue import TurnQueue
+from hub.engine.turns.sessions import Sessions
 from hub.features.campaigns.api import Campaign, CampaignStatus
 from hub.features.pull_requests.forges import Forges
 from hub.features.pull_requests.kinds import MERGE_BASE_TURN

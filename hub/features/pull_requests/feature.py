@@ -28,7 +28,7 @@ def build(engine: Engine) -> Feature:
     verdicts = engine.provided(Verdicts)
     settings = engine.settings
     forges = Forges(settings, engine.runner, GitHubApi(settings.github, engine.redactor, engine.clock))
-    summaries = WorkSummaries(engine.links, engine.redactor)
+    summaries = WorkSummaries(engine.connections, engine.redactor)
     reporter = ProofReporter(summaries, settings.server.public_url, engine.redactor, engine.clock)
     publisher = Publisher(
         verdicts=verdicts,

@@ -15,8 +15,8 @@ from hub.core.redaction import Redactor
 from hub.core.turns import UNFINISHED, Origin, Trust
 from hub.engine.outbox.outbox import Outbox
 from hub.engine.turns.checkouts import Checkouts
-from hub.engine.turns.directory import Sessions
 from hub.engine.turns.queue import TurnQueue
+from hub.engine.turns.sessions import Sessions
 from hub.features.pull_requests.feedback import PullRequestFeedback, collect_feedback
 from hub.features.pull_requests.forge import Forge, ForgeError, Pull, PullState
 from hub.features.pull_requests.forges import Forges

@@ -13,16 +13,23 @@ from hub.engine.feature import CommandVariant
 from hub.engine.outbox.outbox import Outbox
 from hub.engine.policy.approvals import Approvals
 from hub.engine.turns.checkouts import as_checkout
-from hub.engine.turns.directory import Sessions
 from hub.engine.turns.outcome import COMPLETED, Outcome, stopped
 from hub.engine.turns.prompter import Prompter
 from hub.engine.turns.queue import TurnQueue
 from hub.engine.turns.run import TurnRun
+from hub.engine.turns.sessions import Sessions
 from hub.execution.runner.protocol import Runner
 from hub.features.pull_requests.forge import Pull
 from hub.features.pull_requests.forges import Forges
 from hub.features.pull_requests.kinds import IMPORT_TURN, ImportPayload
-from hub.features.verdicts.api import Judgement, Verdicts, VerifyPayload, only_routes, pictures_for_thread, report_of
+from hub.features.verdicts.api import (
+    Judgement,
+    Verdicts,
+    VerifyPayload,
+    pictures_for_thread,
+    proof_of_routes,
+    report_of,
+)
 from hub.proof.report import PictureRole
 from hub.store.models import Turn
 from hub.store.models.policy import ApprovalState
@@ -66,7 +73,7 @@ class PullRequestImporter:
 
     async def _verify_command(self, asker: Asker, arguments: str) -> None:
         reference, *routes = arguments.split()
-        await self._request_import(asker, reference, tuple(only_routes(routes).routes))
+        await self._request_import(asker, reference, tuple(proof_of_routes(routes).routes))
 
     async def _new_command(self, asker: Asker, arguments: str) -> None:
         reference = re.split("from[ =]+", arguments, maxsplit=1)[1]

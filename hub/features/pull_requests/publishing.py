@@ -122,7 +122,7 @@ class Publisher:
                 # Proving can take minutes.
                 if refusal := await _refuse_if_ended(run, forge, row):
                     return refusal
-                run.message.doing("Pushing")
+                run.message.set_activity("Pushing")
                 pushed = await self._runner.push(as_checkout(checkout), snapshot.commit)
                 needs_merge = bool(pushed.theirs)
             finally:

@@ -6,8 +6,8 @@ from hub.core.errors import InputError
 from hub.core.markup import beginning
 from hub.core.turns import Asker
 from hub.engine.policy.audit import Audit
-from hub.engine.turns.directory import Sessions
 from hub.engine.turns.queue import TurnQueue
+from hub.engine.turns.sessions import Sessions
 from hub.features.pull_requests.kinds import PUBLISH_TURN, PublishPayload
 from hub.settings.schema import Settings
 from hub.store.models import CheckoutRow, Session

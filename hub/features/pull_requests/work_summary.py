@@ -9,7 +9,7 @@ from hub.core.channel import ChannelError
 from hub.core.markup import code_span
 from hub.core.redaction import Redactor
 from hub.core.turns import Asker, Audience, TurnStatus
-from hub.engine.outbox.links import ChannelConnection
+from hub.engine.outbox.connection import ChannelConnection
 from hub.engine.turns.kinds import LATE_TURN, PROMPT_TURN
 from hub.features.campaigns.api import Campaign, Phase, PhaseStatus
 from hub.features.verdicts.api import Judgement

@@ -8,7 +8,7 @@ from hub.core.commands import Command
 from hub.core.errors import InputError
 from hub.core.turns import Asker
 from hub.core.verbs import lone_verb
-from hub.engine.turns.directory import Sessions
+from hub.engine.turns.sessions import Sessions
 from hub.features.subagents.launching import SubagentLauncher
 
 _LEADING_RUN = re.compile(r"\Arun\s+(?=[\"“])")

@@ -10,10 +10,10 @@ from hub.core.markup import beginning, counted, literal, shorten
 from hub.core.messages import Reply
 from hub.core.turns import UNFINISHED, Asker, Origin
 from hub.engine.outbox.outbox import Outbox
-from hub.engine.turns.directory import Sessions
 from hub.engine.turns.kinds import TurnData, read_tag
 from hub.engine.turns.queue import TurnQueue
 from hub.engine.turns.run import TurnRun
+from hub.engine.turns.sessions import Sessions
 from hub.features.subagents.models import Fleet
 from hub.features.subagents.reporting import SubagentReporter
 from hub.settings.schema import Settings

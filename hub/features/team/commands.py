@@ -10,7 +10,7 @@ from hub.core.turns import Asker, Audience, Role
 from hub.engine.inbox.pairing import new_code
 from hub.engine.inbox.people import People
 from hub.engine.policy.audit import Audit
-from hub.engine.turns.directory import Sessions
+from hub.engine.turns.sessions import Sessions
 from hub.features.team.members import Members, parse_role
 from hub.settings.schema import Settings
 from hub.store.models import Account

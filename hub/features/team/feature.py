@@ -14,7 +14,7 @@ from hub.features.team.undelivered import Undelivered
 def build(engine: Engine) -> Feature:
     members = Members(engine.people, engine.queue, engine.outbox, engine.audit, engine.clock)
     commands = TeamCommands(members, engine.people, engine.sessions, engine.settings, engine.audit, engine.clock)
-    undelivered = Undelivered(engine.outbox, engine.links, engine.people, engine.settings, engine.clock)
+    undelivered = Undelivered(engine.outbox, engine.connections, engine.people, engine.settings, engine.clock)
     return Feature(
         name="team",
         commands={Topic.TEAM: commands.commands()},

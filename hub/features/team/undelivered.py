@@ -12,7 +12,7 @@ from hub.core.markup import code_span, literal
 from hub.core.messages import Reply
 from hub.core.tasks import Tasks
 from hub.engine.inbox.people import People
-from hub.engine.outbox.links import ChannelConnection
+from hub.engine.outbox.connection import ChannelConnection
 from hub.engine.outbox.outbox import NOTICE, Outbox
 from hub.engine.turns.message import message_key
 from hub.settings.schema import Settings

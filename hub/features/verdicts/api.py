@@ -2,11 +2,11 @@
 
 from hub.features.verdicts.acceptance import acceptable
 from hub.features.verdicts.attachments import pictures_for_agent, pictures_for_thread
-from hub.features.verdicts.check_sources import only_routes
+from hub.features.verdicts.check_sources import proof_of_routes
 from hub.features.verdicts.extension_points import ACCEPTANCE_HANDLERS, FROZEN_CHECKS_SOURCES, VERDICT_BUTTONS
 from hub.features.verdicts.kinds import VERIFY_TURN, VerifyPayload
 from hub.features.verdicts.models import Judgement
-from hub.features.verdicts.proving import ProofResult, outcome_of
+from hub.features.verdicts.proving import ProofResult, outcome_of_verdict
 from hub.features.verdicts.request import FrozenChecks, ProofRequest
 from hub.features.verdicts.service import Verdicts
 from hub.features.verdicts.wording import (
@@ -35,10 +35,10 @@ __all__ = [
     "awaits_acceptance",
     "findings",
     "listing",
-    "only_routes",
-    "outcome_of",
+    "outcome_of_verdict",
     "pictures_for_agent",
     "pictures_for_thread",
+    "proof_of_routes",
     "report_link",
     "report_of",
     "verdict_reply",

@@ -19,7 +19,7 @@ from hub.store.transactions import atomic
 MOST_NAMED_ROUTES = 20
 
 
-def only_routes(routes: Sequence[str]) -> Proof:
+def proof_of_routes(routes: Sequence[str]) -> Proof:
     """Validates routes that a person or an agent named, and returns a `Proof` that holds nothing else."""
     if len(routes) > MOST_NAMED_ROUTES:
         raise InputError(f"Name at most {MOST_NAMED_ROUTES} routes.")

@@ -8,7 +8,7 @@ from hub.core.markup import code_block, code_span
 from hub.core.redaction import Redactor
 from hub.engine.turns.run import TurnRun
 from hub.execution.runner.errors import RunnerError
-from hub.features.verdicts.check_sources import CheckSources, deployed_at, only_routes, with_agent_checks
+from hub.features.verdicts.check_sources import CheckSources, deployed_at, proof_of_routes, with_agent_checks
 from hub.features.verdicts.masking import mask_text, quote
 from hub.features.verdicts.request import AgentTrial, FrozenChecks, ProofRequest
 from hub.proof.checks import FILE_NAME, Proof
@@ -58,7 +58,7 @@ class ProofPlanner:
         if request.deployed_url:
             _use_deployed_app(plan, request.deployed_url)
         elif request.routes:
-            plan.proof = plan.proof.extended(only_routes(request.routes))
+            plan.proof = plan.proof.extended(proof_of_routes(request.routes))
         if request.trial:
             _add_trial(plan, request.trial)
         if request.frozen_checks:

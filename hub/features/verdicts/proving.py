@@ -93,7 +93,7 @@ class Prover:
         if not (plan.needs_gate or plan.error):
             return ProofResult(request, plan, Report(Verdict.UNKNOWN), snapshot, fingerprint=None)
         if not (request.trial or request.frozen_checks):
-            run.message.doing("Checking the work")
+            run.message.set_activity("Checking the work")
         fingerprint = await self.fingerprint(run) if _later_edits_matter(request) else None
         report = await self._run_gate(run, plan, snapshot)
         if not request.deployed_url:
@@ -149,7 +149,7 @@ class Prover:
         return Report(Verdict.BLOCKED, checks=(finding,))
 
 
-def outcome_of(verdict: Verdict) -> Outcome:
+def outcome_of_verdict(verdict: Verdict) -> Outcome:
     """How a turn ends whose work got this verdict."""
     if verdict is Verdict.PASSED:
         return COMPLETED

@@ -19,7 +19,7 @@ from hub.features.verdicts.attachments import pictures_for_agent
 from hub.features.verdicts.check_sources import CheckSources
 from hub.features.verdicts.models import Judgement
 from hub.features.verdicts.posting import VerdictPoster
-from hub.features.verdicts.proving import ProofResult, Prover, outcome_of
+from hub.features.verdicts.proving import ProofResult, Prover, outcome_of_verdict
 from hub.features.verdicts.request import ProofRequest
 from hub.features.verdicts.wording import findings
 from hub.proof.checks import FILE_NAME
@@ -160,7 +160,7 @@ class TurnReview:
         if attempt > 1 and result.verdict is not Verdict.BLOCKED:
             result = result.with_heading(f"after {counted(attempt, 'attempt')}")
         await self._poster.post(run, result)
-        return outcome_of(result.verdict) if outcome.completed else outcome
+        return outcome_of_verdict(result.verdict) if outcome.completed else outcome
 
     async def _ask_for_fix(self, run: TurnRun, result: ProofResult) -> Outcome:
         run.message.note("The hub's checks found a fault, and sent the agent back to fix it.")

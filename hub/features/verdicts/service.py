@@ -10,7 +10,7 @@ from hub.features.verdicts.check_sources import CheckSources
 from hub.features.verdicts.kinds import VerifyPayload
 from hub.features.verdicts.models import Judgement
 from hub.features.verdicts.posting import VerdictPoster
-from hub.features.verdicts.proving import ProofResult, Prover, outcome_of
+from hub.features.verdicts.proving import ProofResult, Prover, outcome_of_verdict
 from hub.features.verdicts.request import ProofRequest
 from hub.proof.checks import FILE_NAME, Proof
 from hub.proof.report import Verdict
@@ -58,7 +58,7 @@ class Verdicts:
             run.message.withhold()
         else:
             await self.post(run, result, instead_of_answer=True)
-        return outcome_of(result.verdict)
+        return outcome_of_verdict(result.verdict)
 
     async def has_checks(self, run: TurnRun) -> bool:
         """Whether the turn has a trusted proof.toml. Ask before the agent runs: this freezes a plain folder's file."""

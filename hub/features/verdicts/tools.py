@@ -12,7 +12,7 @@ from hub.engine.turns.prompter import Prompter
 from hub.engine.turns.run import TurnRun
 from hub.features.verdicts.agent_claims import AgentClaims
 from hub.features.verdicts.attachments import pictures_for_agent
-from hub.features.verdicts.check_sources import CheckSources, only_routes
+from hub.features.verdicts.check_sources import CheckSources, proof_of_routes
 from hub.features.verdicts.extension_points import FrozenChecksSource
 from hub.features.verdicts.masking import quote
 from hub.features.verdicts.proving import Prover
@@ -112,7 +112,7 @@ class ProofTools:
 
 
 def _trial_of(arguments: VerifyArguments) -> AgentTrial:
-    routes = only_routes(arguments.routes or ()).routes
+    routes = proof_of_routes(arguments.routes or ()).routes
     checks = parse_proof(arguments.checks or "", "checks").checks
     if any(check.run for check in checks):
         # It would run a command that the policy never saw.

@@ -9,9 +9,9 @@ from hub.core.messages import File, Reply
 from hub.core.redaction import Redactor
 from hub.core.turns import Asker
 from hub.core.verbs import refuse_lone_verb
-from hub.engine.turns.directory import Sessions
 from hub.engine.turns.queue import TurnQueue
-from hub.features.verdicts.check_sources import only_routes
+from hub.engine.turns.sessions import Sessions
+from hub.features.verdicts.check_sources import proof_of_routes
 from hub.features.verdicts.kinds import VERIFY_TURN, VerifyPayload
 from hub.features.verdicts.models import Judgement
 from hub.features.verdicts.wording import report_of
@@ -40,7 +40,7 @@ class VerifyCommand:
         if any("://" in word for word in words):
             raise InputError("Name routes of the app, such as `!verify /cart`, and not whole URLs.")
         paths = [word if word.startswith("/") else f"/{word}" for word in words]
-        payload = VerifyPayload(routes=only_routes(paths).routes)
+        payload = VerifyPayload(routes=proof_of_routes(paths).routes)
         session = await self._sessions.for_conversation(asker)
         await self._queue.submit(session, asker, f"!verify {arguments}".strip(), work=VERIFY_TURN.of(payload))
         return None

@@ -14,13 +14,13 @@ from hub.core.turns import Asker, Audience, Origin, Role, Trust
 from hub.engine.inbox.people import People
 from hub.engine.mcp.registry import Tool
 from hub.engine.outbox.outbox import Outbox
-from hub.engine.turns.directory import Sessions
 from hub.engine.turns.run import TurnRun
+from hub.engine.turns.sessions import Sessions
 from hub.features.webhooks.registry import Webhook, WebhookRegistry, new_secret
 from hub.settings.fields import Name, Table
 from hub.settings.loading import LOCAL_CHANNELS
 from hub.settings.tables import validate_table
-from hub.settings.webhooks import Kind, WebhookRequest
+from hub.settings.webhooks import WebhookKind, WebhookRequest
 from hub.store.models import OutboxRow
 from hub.store.transactions import atomic
 
@@ -75,7 +75,7 @@ class WebhookCommands:
                     await self._send_new_secret(asker, name, self._added_text(webhook))
                     return None
                 return f"{self._added_text(webhook)} {_secret_instructions(webhook)}"
-        raise InputError(f"Write `!webhook {_ARGUMENTS}`. The kinds are {', '.join(get_args(Kind))}.")
+        raise InputError(f"Write `!webhook {_ARGUMENTS}`. The kinds are {', '.join(get_args(WebhookKind))}.")
 
     async def _run_tool(self, run: TurnRun, request: WebhookAction) -> str:
         asker = run.turn.asker

@@ -23,7 +23,7 @@ def build(engine: Engine) -> Feature:
     )
     intake = WebhookIntake(registry, engine.events, engine.timekeeper, engine.clock)
     subjects = SubjectThreads(
-        engine.sessions, engine.checkouts, engine.runner, engine.links, engine.outbox, engine.clock
+        engine.sessions, engine.checkouts, engine.runner, engine.connections, engine.outbox, engine.clock
     )
     starter = DeliveryStarter(
         registry=registry,

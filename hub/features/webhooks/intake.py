@@ -21,13 +21,13 @@ from hub.features.webhooks.payloads import digest, read_payload
 from hub.features.webhooks.registry import Webhook, WebhookRegistry
 from hub.features.webhooks.senders import event_of, identity_of, why_ignored
 from hub.features.webhooks.signatures import CREDENTIAL_HEADERS, is_authentic
-from hub.settings.webhooks import Kind
+from hub.settings.webhooks import WebhookKind
 from hub.store.timekeeping import Timekeeper
 from hub.store.transactions import after_commit, atomic
 
 log = logging.getLogger(__name__)
 
-KEPT = timedelta(days=30)
+DELIVERY_RETENTION = timedelta(days=30)
 """How long a delivery is stored, and so how long a repeat of it is recognised."""
 _REPEAT_WINDOW = timedelta(minutes=5)
 """If a sender gives its deliveries no id, the same payload counts as a repeat for this long."""
@@ -38,7 +38,7 @@ class WebhookReceived(Event):
     """A new delivery was stored, even if the filters leave it out. The payload is untrusted."""
 
     webhook: str
-    kind: Kind
+    kind: WebhookKind
     event: str
     payload: Any
 
@@ -81,7 +81,7 @@ class WebhookIntake:
         parsed = await asyncio.to_thread(self._parse, webhook, request, body)
         row = parsed.row
         async with self._storing:
-            since = row.received_at - (KEPT if parsed.has_sender_id else _REPEAT_WINDOW)
+            since = row.received_at - (DELIVERY_RETENTION if parsed.has_sender_id else _REPEAT_WINDOW)
             if await WebhookDelivery.exists(webhook=row.webhook, identity=row.identity, received_at__gte=since):
                 return web.json_response({"status": "repeated"}, status=202)
             rate = webhook.rules.per_minute
@@ -115,7 +115,11 @@ class WebhookIntake:
         """Stores the delivery and deletes expired ones, unless the system's clock may be wrong."""
         await row.save()
         if not self._timekeeper.is_in_doubt:
-            await WebhookDelivery.filter(received_at__lt=row.received_at - KEPT).exclude(fate=Fate.WAITING).delete()
+            await (
+                WebhookDelivery.filter(received_at__lt=row.received_at - DELIVERY_RETENTION)
+                .exclude(fate=Fate.WAITING)
+                .delete()
+            )
         after_commit(lambda: self._events.publish(received))
 
     def _refuse(self, webhook: Webhook, status: int, code: str, reason: str) -> web.Response:

@@ -12,7 +12,7 @@ from hub.features.webhooks.models import Fate, WebhookDelivery
 from hub.features.webhooks.registry import WEB_CHAT, Webhook, WebhookRegistry, new_secret
 from hub.settings.fields import Name, Secret, Table
 from hub.settings.loading import OPERATOR
-from hub.settings.webhooks import Kind
+from hub.settings.webhooks import WebhookKind
 
 _LATEST = 100
 
@@ -37,7 +37,7 @@ class WebhookJson(TypedDict):
     endpoint: str
     deliver_to: str
     made_by: str
-    kind: Kind
+    kind: WebhookKind
     events: list[str]
     when: dict[str, Any]
     key: str | None

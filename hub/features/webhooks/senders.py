@@ -6,7 +6,7 @@ from typing import Any
 
 from hub.core.markup import shorten, storable
 from hub.features.webhooks.payloads import digest, text_at, unmet_conditions, values_at
-from hub.settings.webhooks import Kind, WebhookRequest
+from hub.settings.webhooks import WebhookKind, WebhookRequest
 
 _ID_HEADERS = ("X-GitHub-Delivery", "webhook-id", "Idempotency-Key")
 
@@ -24,7 +24,7 @@ class WebhookSender:
     title: tuple[str, ...] = ("title",)
 
 
-SENDERS: dict[Kind, WebhookSender] = {
+SENDERS: dict[WebhookKind, WebhookSender] = {
     "github": WebhookSender(
         event_header="X-GitHub-Event",
         action=("action",),
@@ -57,7 +57,7 @@ SENDERS: dict[Kind, WebhookSender] = {
 }
 
 
-def event_of(kind: Kind, headers: Mapping[str, str], payload: Any) -> str:
+def event_of(kind: WebhookKind, headers: Mapping[str, str], payload: Any) -> str:
     """Returns the event's name with its action, such as `pull_request.opened`."""
     sender = SENDERS[kind]
     name = headers.get(sender.event_header) or text_at(payload, *sender.event)
@@ -65,7 +65,7 @@ def event_of(kind: Kind, headers: Mapping[str, str], payload: Any) -> str:
     return shorten(storable(".".join(filter(None, [name, action]))), 100)
 
 
-def identity_of(kind: Kind, headers: Mapping[str, str], payload: Any) -> str | None:
+def identity_of(kind: WebhookKind, headers: Mapping[str, str], payload: Any) -> str | None:
     """Returns a digest that a repeat of this delivery would share, or None if the sender gives no id."""
     if kind == "sentry":
         return digest(payload)
@@ -89,7 +89,7 @@ def why_ignored(rules: WebhookRequest, event: str, payload: Any) -> str:
     return "" if path is None else f"Its {path} is not what `when` asks for."
 
 
-def default_key(kind: Kind, payload: Any) -> str:
+def default_key(kind: WebhookKind, payload: Any) -> str:
     """Returns the default key, which names the pull request, issue or alert that the payload is about, if any."""
     sender = SENDERS[kind]
     payload = _normalize_gitlab(payload)
@@ -99,7 +99,7 @@ def default_key(kind: Kind, payload: Any) -> str:
     return ""
 
 
-def title_of(kind: Kind, payload: Any) -> str:
+def title_of(kind: WebhookKind, payload: Any) -> str:
     return text_at(_normalize_gitlab(payload), *SENDERS[kind].title)
 
 

@@ -5,9 +5,9 @@ import hmac
 from aiohttp import web
 
 from hub.engine.http.access import bearer_token
-from hub.settings.webhooks import Kind
+from hub.settings.webhooks import WebhookKind
 
-CREDENTIAL_HEADERS: dict[Kind, str] = {
+CREDENTIAL_HEADERS: dict[WebhookKind, str] = {
     "github": "X-Hub-Signature-256",
     "gitlab": "X-Gitlab-Token or webhook-signature",
     "standard": "webhook-signature, with a webhook-timestamp within 5 minutes,",
@@ -17,7 +17,7 @@ CREDENTIAL_HEADERS: dict[Kind, str] = {
 }
 
 
-def is_authentic(kind: Kind, secret: str, request: web.Request, body: bytes) -> bool:
+def is_authentic(kind: WebhookKind, secret: str, request: web.Request, body: bytes) -> bool:
     header = request.headers.get
     match kind:
         case "github":

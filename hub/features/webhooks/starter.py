@@ -17,9 +17,9 @@ from hub.core.messages import Reply
 from hub.core.redaction import Redactor
 from hub.core.turns import Asker
 from hub.engine.outbox.outbox import Outbox
-from hub.engine.turns.directory import Sessions
 from hub.engine.turns.kinds import PROMPT_TURN, TurnData, TurnWork
 from hub.engine.turns.queue import TurnQueue
+from hub.engine.turns.sessions import Sessions
 from hub.features.campaigns.api import Campaigns
 from hub.features.verdicts.api import VERIFY_TURN, VerifyPayload
 from hub.features.webhooks import untrusted

@@ -10,10 +10,10 @@ from hub.core.address import Address
 from hub.core.clock import Clock
 from hub.core.messages import Reply
 from hub.core.turns import UNFINISHED, Asker
-from hub.engine.outbox.links import ChannelConnection
+from hub.engine.outbox.connection import ChannelConnection
 from hub.engine.outbox.outbox import Outbox
 from hub.engine.turns.checkouts import Checkouts
-from hub.engine.turns.directory import Sessions
+from hub.engine.turns.sessions import Sessions
 from hub.execution.runner.protocol import Runner
 from hub.features.webhooks.models import WebhookSubject
 from hub.store.models import CheckoutRow, Session, Turn

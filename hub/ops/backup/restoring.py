@@ -16,7 +16,7 @@ from hub.settings.loading import load_part
 from hub.settings.schema import StoreSettings
 from hub.store.location import PostgresUrl, locate_database
 from hub.store.lock import lock_home
-from hub.store.snapshots import examine
+from hub.store.snapshots import check_sqlite_file
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +73,7 @@ def _restore(
     manifest = _read_manifest(file, draft)
     unpacked = Home(draft / HOME)
     try:
-        examine(unpacked.database)
+        check_sqlite_file(unpacked.database)
     except NightdeskError as error:
         raise InputError(str(error).replace(str(unpacked.database), f"The database in {file}")) from None
     if unknown := repositories.keys() - manifest.work.keys():

@@ -17,8 +17,8 @@ from hub.settings.loading import load_part, workspace_paths
 from hub.settings.schema import StoreSettings
 from hub.store.identity import DatabaseIdentity
 from hub.store.location import PostgresUrl, locate_database
-from hub.store.lock import require_whole
-from hub.store.snapshots import copy_audit_head, copy_file, examine, reading
+from hub.store.lock import require_finished_restore
+from hub.store.snapshots import check_sqlite_file, copy_audit_head, copy_file, reading
 
 _COMMITS = """
     SELECT workspace, "commit" FROM checkouts UNION SELECT workspace, base_commit FROM checkouts
@@ -40,7 +40,7 @@ class BackupResult:
 
 def take_backup(home: Home, file: Path, progress: Callable[[str], None]) -> BackupResult:
     """Writes the home, its database and the workspaces' unmerged work to one archive."""
-    require_whole(home)
+    require_finished_restore(home)
     database = locate_database(home, load_part(home, "store", StoreSettings))
     if isinstance(database, Path) and not database.exists():
         raise InputError(f"There is nothing to back up: no hub has run on {home.root}. Check NIGHTDESK_HOME.")
@@ -69,7 +69,7 @@ def _write_backup(
         from hub.store.postgres.moving import dump
 
         asyncio.run(dump(database, copy.database))
-    examine(copy.database)
+    check_sqlite_file(copy.database)
     identity.check_file(copy.database)
     with reading(copy.database) as rows:
         checkouts = rows.execute("SELECT id, workspace, branch FROM checkouts").fetchall()

@@ -20,10 +20,10 @@ from hub.settings.schema import Settings, StoreSettings
 from hub.settings.variables import Variables
 from hub.store.identity import DatabaseIdentity
 from hub.store.location import locate_database
-from hub.store.lock import require_whole
-from hub.store.snapshots import examine
+from hub.store.lock import require_finished_restore
+from hub.store.snapshots import check_sqlite_file
 from hub.store.timekeeping import read_seen_time
-from hub.store.versions import Age
+from hub.store.versions import SchemaAge
 
 _FAIL_BELOW_BYTES = 200e6
 _WARN_BELOW_BYTES = 2e9
@@ -55,10 +55,10 @@ def check_privacy(home: Home) -> Iterator[DoctorFinding]:
 
 
 def check_database(home: Home) -> Iterator[DoctorFinding]:
-    require_whole(home)
+    require_finished_restore(home)
     database = locate_database(home, load_part(home, "store", StoreSettings))
     if isinstance(database, Path):
-        age = examine(database) if database.exists() else Age.EMPTY
+        age = check_sqlite_file(database) if database.exists() else SchemaAge.EMPTY
         state = "is sound"
         DatabaseIdentity.of(home, database).check_file(database)
     else:
@@ -67,8 +67,8 @@ def check_database(home: Home) -> Iterator[DoctorFinding]:
         age = asyncio.run(examine_postgres(database, home))
         state = "is reachable"
     detail = {
-        Age.EMPTY: "There is none yet. `nightdesk up` makes it.",
-        Age.BEHIND: f"{database} {state}. The next start backs it up and migrates it.",
+        SchemaAge.EMPTY: "There is none yet. `nightdesk up` makes it.",
+        SchemaAge.BEHIND: f"{database} {state}. The next start backs it up and migrates it.",
     }
     yield DoctorFinding("database", FindingStatus.OK, detail.get(age, f"{database} {state} and up to date."))
 

@@ -9,12 +9,12 @@ from hub.execution.runner.local.runner import LocalRunner
 from hub.execution.runner.protocol import Runner
 from hub.execution.runner.turns import (
     AgentStatus,
-    Ending,
     PermissionAnswer,
     PermissionAsked,
     SessionRequest,
     TextSaid,
     TurnEnded,
+    TurnEnding,
     TurnRequest,
 )
 from hub.ops.doctor.findings import DoctorFinding, FindingStatus
@@ -115,7 +115,7 @@ async def _send_prompt(runner: Runner, session: str) -> str:
                     said += event.text
                 case PermissionAsked():
                     await runner.answer_permission(session, event.request, PermissionAnswer.DENY)
-                case TurnEnded(ending=Ending.FINISHED) if said.strip():
+                case TurnEnded(ending=TurnEnding.FINISHED) if said.strip():
                     return " ".join(said.split())[:100]
                 case TurnEnded():
                     raise NightdeskError(event.detail or "It ended its turn with no answer. Try it in a terminal.")

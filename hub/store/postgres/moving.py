@@ -14,7 +14,7 @@ from hub.store.postgres.connecting import explain_failures, reading
 from hub.store.postgres.copying import copy_in, copy_out
 from hub.store.postgres.opening import bind_models, build_schema, open_connection, require_no_tables
 from hub.store.postgres.schema import applied_migrations, last_mark, row_counts
-from hub.store.versions import Age, age_of, too_new_error
+from hub.store.versions import SchemaAge, age_of, too_new_error
 
 
 async def load(
@@ -34,7 +34,7 @@ async def load(
             async with open_database(file, home=home):
                 progress("Making the tables")
             async with bind_models(postgres), in_transaction() as database:
-                await build_schema(postgres, Age.EMPTY)
+                await build_schema(postgres, SchemaAge.EMPTY)
                 counts = await copy_in(file, postgres.connection, progress)
                 await database.execute_script("SET LOCAL client_min_messages = error; ANALYZE")
     return counts
@@ -44,8 +44,8 @@ async def dump(url: PostgresUrl, file: Path) -> None:
     """Writes the database, as it is at one instant, into a new file. A hub may be running."""
     async with reading(url) as connection:
         age = age_of(await applied_migrations(connection))
-        if age is Age.NEWER:
+        if age is SchemaAge.NEWER:
             raise too_new_error(url)
-        if age is Age.EMPTY:
+        if age is SchemaAge.EMPTY:
             raise InputError(f"There is nothing to back up: no hub has run on {url}. Check store.url.")
         await copy_out(connection, file)

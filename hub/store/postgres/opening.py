@@ -24,7 +24,7 @@ from hub.store.postgres.copying import copy_out
 from hub.store.postgres.schema import OWN_TABLES, applied_migrations, match_sqlite, tables
 from hub.store.snapshots import backup_before_migration
 from hub.store.versions import (
-    Age,
+    SchemaAge,
     age_of,
     record_of_migrations,
     run_migrations,
@@ -43,15 +43,15 @@ async def open_postgres(url: PostgresUrl, home: Home, migrate: bool = True) -> A
     async with open_connection(url, writer=migrate) as postgres, AsyncExitStack() as stack:
         with explain_failures(url):
             age = await _age(postgres, home, check_identity=migrate)
-            if age is Age.EMPTY and not migrate:
+            if age is SchemaAge.EMPTY and not migrate:
                 raise InputError(f"No hub has run on {url} yet. Check store.url and NIGHTDESK_HOME.")
-            if age is Age.BEHIND and not migrate:
+            if age is SchemaAge.BEHIND and not migrate:
                 raise too_old_error(url)
-            if age is Age.BEHIND:
+            if age is SchemaAge.BEHIND:
                 with backup_before_migration(home, url) as copy:
                     await copy_out(postgres.connection, copy.database)
             await stack.enter_async_context(bind_models(postgres))
-            if age is not Age.CURRENT:
+            if age is not SchemaAge.CURRENT:
                 await build_schema(postgres, age)
         if migrate:
             clock = Clock()
@@ -62,7 +62,7 @@ async def open_postgres(url: PostgresUrl, home: Home, migrate: bool = True) -> A
         yield
 
 
-async def examine_postgres(url: PostgresUrl, home: Home) -> Age:
+async def examine_postgres(url: PostgresUrl, home: Home) -> SchemaAge:
     """Raises NightdeskError for whatever would keep a hub from starting on the database, except its lock."""
     async with open_connection(url, writer=False) as postgres:
         with explain_failures(url):
@@ -94,14 +94,14 @@ async def bind_models(postgres: PostgresConnection) -> AsyncIterator[None]:
         client.clear_statement_cache()
 
 
-async def build_schema(postgres: PostgresConnection, age: Age) -> None:
+async def build_schema(postgres: PostgresConnection, age: SchemaAge) -> None:
     """Creates the tables or migrates them, wholly or not at all."""
     from tortoise.migrations.recorder import MigrationRecorder
     from tortoise.migrations.schema_editor.base_postgres import BasePostgresSchemaEditor
 
     try:
         async with in_transaction() as database:
-            if age is Age.EMPTY:
+            if age is SchemaAge.EMPTY:
                 await MigrationRecorder(database).ensure_schema(BasePostgresSchemaEditor(database))
                 await database.execute_script(f"{OWN_TABLES}; {record_of_migrations()}")
                 await database.execute_script(get_schema_sql(database, safe=False))
@@ -120,12 +120,12 @@ async def require_no_tables(url: PostgresUrl, connection: asyncpg.Connection) ->
         )
 
 
-async def _age(postgres: PostgresConnection, home: Home, check_identity: bool) -> Age:
+async def _age(postgres: PostgresConnection, home: Home, check_identity: bool) -> SchemaAge:
     identity = DatabaseIdentity.of(home, postgres.url)
     age = age_of(await applied_migrations(postgres.connection))
-    if age is Age.NEWER:
+    if age is SchemaAge.NEWER:
         raise too_new_error(postgres.url)
-    if age is Age.EMPTY:
+    if age is SchemaAge.EMPTY:
         if home.database.exists() and not identity.has_left_file:
             raise InputError(
                 f"{postgres.url} holds no hub, and this one's state is in {home.database}. "

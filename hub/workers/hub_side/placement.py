@@ -188,7 +188,7 @@ class Placement:
         finally:
             if turn:
                 turn.is_waiting = False
-                turn.run.message.doing("Getting ready")
+                turn.run.message.set_activity("Getting ready")
         return assignment
 
     def _queue(
@@ -248,7 +248,7 @@ class Placement:
             reason = f"room on the worker {queued.worker.name}"
         else:
             reason = f"the worker {queued.worker.name}"
-        turn.run.message.doing(f"Waiting for {reason}")
+        turn.run.message.set_activity(f"Waiting for {reason}")
 
     async def _set_up(self, assignment: Assignment) -> None:
         """Sets the checkout up on its worker, once for each assignment, and records which worker has it."""

@@ -6,16 +6,16 @@ import stat
 from contextlib import suppress
 from pathlib import Path
 
-from hub.execution.runner.checkouts import Checkout, Prepared
+from hub.execution.runner.checkouts import Checkout, PrepareResult
 from hub.execution.runner.local import copies
-from hub.execution.runner.local.bases import Base
+from hub.execution.runner.local.bases import BaseCommit
 from hub.execution.runner.local.checkpoints import Checkpoint
 from hub.execution.runner.local.clone import Clone
 from hub.execution.runner.local.files import files_under
 from hub.execution.runner.local.folders import SharedFolder
 from hub.execution.runner.local.git import checkout_error
 from hub.execution.runner.local.locator import CheckoutLocator
-from hub.execution.runner.local.source import Source
+from hub.execution.runner.local.source import SourceRepository
 from hub.workers.hub_side.assignments import Assignment
 from hub.workers.wire import CheckoutSetup, CopiedFile, RepositoryInfo
 
@@ -53,16 +53,16 @@ class HubRepositories:
             repository = RepositoryInfo(source.object_format, source.prefix, shallow, await storage.checkpoint())
             return CheckoutSetup(checkout, moved, settings, repository)
 
-    async def preview_prepare(self, checkout: Checkout) -> Prepared:
+    async def preview_prepare(self, checkout: Checkout) -> PrepareResult:
         """Returns what `prepare` would return, as far as the hub knows it, and makes no folder."""
         settings = self._locator.workspace(checkout).settings
         async with self._locator.of(checkout) as storage:
             if not (isinstance(storage, Clone) and settings.path):
-                return Prepared()
+                return PrepareResult()
             secrets = await asyncio.to_thread(copies.secrets_in, settings.path, settings.copied)
-            return Prepared((await storage.checkpoint()).base, storage.branch, secrets=tuple(secrets))
+            return PrepareResult((await storage.checkpoint()).base, storage.branch, secrets=tuple(secrets))
 
-    async def next_base(self, checkout: Checkout) -> Base | None:
+    async def next_base(self, checkout: Checkout) -> BaseCommit | None:
         async with self._locator.of(checkout) as storage:
             return await storage.next_base() if isinstance(storage, Clone) else None
 
@@ -75,7 +75,7 @@ class HubRepositories:
                 raise assignment.lost_error()
             return await clone.restore(checkpoint)
 
-    async def source(self, checkout: Checkout) -> Source:
+    async def source(self, checkout: Checkout) -> SourceRepository:
         if not (source := await self._locator.source(checkout.workspace)):
             raise checkout_error(f"The workspace {checkout.workspace} has no repository. Check its settings.")
         return source

@@ -13,20 +13,20 @@ from hub.core.questions import QuestionAnswer
 from hub.engine.turns.checkouts import as_checkout
 from hub.execution.runner.checkouts import (
     Checkout,
-    Comparison,
     Diff,
     FolderSave,
-    Prepared,
-    Retirement,
+    PrepareResult,
+    RetireResult,
+    SaveComparison,
     SavePoint,
     Snapshot,
     SyncResult,
-    Undone,
+    UndoResult,
 )
 from hub.execution.runner.errors import Failure, RunnerError
 from hub.execution.runner.probes import Assessment, HttpProbe, Probe, ProbeResult
 from hub.execution.runner.protocol import Runner
-from hub.execution.runner.remotes import Change, Pushed, Remote
+from hub.execution.runner.remotes import FetchedPullRequest, PushResult, Remote
 from hub.execution.runner.turns import (
     AgentStatus,
     LateTurn,
@@ -86,7 +86,7 @@ class RemoteRunner:
     async def agents(self) -> tuple[AgentStatus, ...]:
         return tuple(map(self._status_on_workers, await self._local.agents()))
 
-    async def prepare(self, checkout: Checkout) -> Prepared:
+    async def prepare(self, checkout: Checkout) -> PrepareResult:
         # Outside a turn no new worker is chosen. Viewing the diff must not move the session away from a worker that is
         # only restarting.
         async with self._assignment_for(
@@ -111,12 +111,12 @@ class RemoteRunner:
         async with self._runner_for(checkout, only_if_hosted=True) as runner:
             return await runner.save_folder(checkout)
 
-    async def compare_saves(self, checkout: Checkout, before: SavePoint, after: SavePoint) -> Comparison:
+    async def compare_saves(self, checkout: Checkout, before: SavePoint, after: SavePoint) -> SaveComparison:
         # The hub has every commit that was saved. The saves of a scratch folder stay on its worker.
         async with self._runner_for(None if after.commit else checkout, only_if_hosted=True) as runner:
             return await runner.compare_saves(checkout, before, after)
 
-    async def undo(self, checkout: Checkout, before: SavePoint, after: SavePoint) -> Undone:
+    async def undo(self, checkout: Checkout, before: SavePoint, after: SavePoint) -> UndoResult:
         async with self._runner_for(checkout) as runner:
             return await runner.undo(checkout, before, after)
 
@@ -157,21 +157,21 @@ class RemoteRunner:
     async def remote(self, workspace: str) -> Remote | None:
         return await self._local.remote(workspace)
 
-    async def push(self, checkout: Checkout, commit: str) -> Pushed:
+    async def push(self, checkout: Checkout, commit: str) -> PushResult:
         return await self._local.push(checkout, commit)
 
     async def merge(self, checkout: Checkout, commit: str) -> tuple[str, ...]:
         async with self._runner_for(checkout) as runner:
             return await runner.merge(checkout, commit)
 
-    async def fetch_change(self, workspace: str, ref: str, head: str, base: str) -> Change:
+    async def fetch_change(self, workspace: str, ref: str, head: str, base: str) -> FetchedPullRequest:
         return await self._local.fetch_change(workspace, ref, head, base)
 
-    async def retire(self, checkout: Checkout) -> Retirement:
+    async def retire(self, checkout: Checkout) -> RetireResult:
         if not self._repositories.knows(checkout):
             return await self._local.retire(checkout)
         if not self._registry.is_loaded:
-            return Retirement(False, "The hub has not yet heard from Temporal which workers are alive.")
+            return RetireResult(False, "The hub has not yet heard from Temporal which workers are alive.")
         async with self._assignment_for(checkout, only_if_hosted=True) as assignment:
             retirement = await (assignment.runner if assignment else self._local).retire(checkout)
         # A worker that is offline still has the folder, and the session returns to it if it can.

@@ -80,7 +80,7 @@ class Mirror:
             if self._is_initialized:
                 held.append(await self._git("rev-parse", "HEAD"))
             async with hub.download("POST", "objects", ObjectsRequest(missing, held)) as file:
-                await checkpoints.keep_pack(self._git, file)
+                await checkpoints.import_pack(self._git, file)
 
     def _add_shallow_boundaries(self, shallow: str) -> None:
         """Adds the hub's shallow boundaries to the mirror's.

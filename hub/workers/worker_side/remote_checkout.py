@@ -7,8 +7,16 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from hub.execution.runner.checkouts import Checkout, Prepared, Retirement, SavePoint, Snapshot, SyncResult, Undone
-from hub.execution.runner.local.bases import Base
+from hub.execution.runner.checkouts import (
+    Checkout,
+    PrepareResult,
+    RetireResult,
+    SavePoint,
+    Snapshot,
+    SyncResult,
+    UndoResult,
+)
+from hub.execution.runner.local.bases import BaseCommit
 from hub.execution.runner.local.checkpoints import Checkpoint
 from hub.execution.runner.local.files import remove_tree
 from hub.execution.runner.local.runner import LocalRunner
@@ -93,7 +101,7 @@ class RemoteCheckout:
                 del self._shared.remote_checkouts[self._checkout.id]
             self.closed.set()
 
-    async def prepare(self, checkout: Checkout) -> Prepared:
+    async def prepare(self, checkout: Checkout) -> PrepareResult:
         await self._refresh_copies()
         prepared = await self._runner.prepare(checkout)
         return replace(prepared, secrets=prepared.secrets + self._shared.secrets)
@@ -106,7 +114,7 @@ class RemoteCheckout:
             return replace(snapshot, notes=(*snapshot.notes, self._refusal))
         return snapshot
 
-    async def undo(self, checkout: Checkout, before: SavePoint, after: SavePoint) -> Undone:
+    async def undo(self, checkout: Checkout, before: SavePoint, after: SavePoint) -> UndoResult:
         await self._fetch(before.commit, before.base)
         return await self._runner.undo(checkout, before, after)
 
@@ -116,7 +124,7 @@ class RemoteCheckout:
         await self._send_work_to_hub(checkout)
         return result
 
-    async def sync_with(self, checkout: Checkout, base: Base) -> SyncResult:
+    async def sync_with(self, checkout: Checkout, base: BaseCommit) -> SyncResult:
         await self._fetch(base.commit)
         async with self._runner.locator.clone(checkout) as clone:
             result = await clone.sync(base)
@@ -127,7 +135,7 @@ class RemoteCheckout:
         await self._fetch(commit)
         return await self._runner.merge(checkout, commit)
 
-    async def retire(self, checkout: Checkout) -> Retirement:
+    async def retire(self, checkout: Checkout) -> RetireResult:
         # The folder is removed only after the hub has its work.
         await self._runner.close_sessions_in(checkout)
         await self.save(checkout, None)

@@ -13,7 +13,7 @@ import pytest
 
 from hub.settings.home import Home
 from hub.store.database import open_database
-from hub.store.lock import own_home
+from hub.store.lock import lock_complete_home
 from hub.store.models import CheckoutRow, Turn
 from tests.hub.ops.rig import nightdesk, refusal
 from tests.kit.hub import settled
@@ -112,7 +112,7 @@ async def test_a_home_in_use_or_not_empty_is_refused(backup, office, tmp_path):
     before = office.home.database.read_bytes()
     assert "is not empty" in await refusal(office.home, "restore", backup)
     assert office.home.database.read_bytes() == before
-    with own_home(busy := Home(tmp_path / "busy")):
+    with lock_complete_home(busy := Home(tmp_path / "busy")):
         assert "already running" in await refusal(busy, "restore", backup)
     assert "nothing to back up" in await refusal(busy, "backup")
 

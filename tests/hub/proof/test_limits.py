@@ -3,7 +3,7 @@
 import pytest
 
 from hub.proof import page_inspection, pixels
-from hub.proof.checks import MOST_ENTRIES, parse_proof
+from hub.proof.checks import MAX_ENTRIES, parse_proof
 from hub.proof.gate import run_gate
 from hub.proof.run import GateRun
 from tests.hub.proof.kit import APP, SERVE, judge, page, shell_in
@@ -112,7 +112,7 @@ async def test_accepted_findings_do_not_crowd_out_another(browser, tmp_path):
 
 
 async def test_added_checks_past_the_limit_are_not_dropped(tmp_path):
-    full = parse_proof("".join(f'[[check]]\nrun = ": {number}"\n' for number in range(MOST_ENTRIES)), "proof.toml")
+    full = parse_proof("".join(f'[[check]]\nrun = ": {number}"\n' for number in range(MAX_ENTRIES)), "proof.toml")
     proof = full.extended(parse_proof('[[check]]\nrun = "false"', "TASK.md"), trusted=True)
     report = await run_gate(GateRun(proof, shell_in(tmp_path), tmp_path, tmp_path))
     assert report.verdict == "blocked" and "500 entries" in report.problems[0].detail

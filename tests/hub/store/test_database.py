@@ -16,7 +16,7 @@ from hub.core.errors import NightdeskError
 from hub.settings.home import Home
 from hub.store import migrations
 from hub.store.database import FOR_MAKEMIGRATIONS, open_database
-from hub.store.lock import own_home
+from hub.store.lock import lock_complete_home
 from hub.store.models import Account, Person
 from hub.store.versions import tortoise_config
 
@@ -106,5 +106,5 @@ async def test_a_file_that_is_no_database_is_named_and_left_alone(tmp_path):
 def test_a_home_has_one_hub_at_a_time(tmp_path):
     home = Home(tmp_path / "home")
     for _ in range(2):
-        with own_home(home), pytest.raises(NightdeskError, match="Another hub"), own_home(home):
+        with lock_complete_home(home), pytest.raises(NightdeskError, match="Another hub"), lock_complete_home(home):
             pass

@@ -2,18 +2,16 @@
 
 import json
 import os
-import re
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
+
+import pyjson5
 
 from hub.core.errors import InputError
 from hub.execution.acp.lenient_json import Json, get_dict
 
 _LARGEST_FILE = 2**20
-_STRING = r'("(?:[^"\\]|\\.)*+"?)'
-_COMMENT = re.compile(_STRING + r"|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
-_TRAILING_COMMA = re.compile(_STRING + r"|,(?=\s*[}\]])")
 
 
 def operator_folder(variable: str, default: str) -> Path:
@@ -35,9 +33,11 @@ def read_json(file: Path) -> Json:
 def parse_json(content: str, source: str) -> Json:
     """Parses JSON, allowing the comments and trailing commas that these agents accept."""
     try:
-        return get_dict(json.loads(_TRAILING_COMMA.sub(r"\1", _COMMENT.sub(r"\1", content)).strip() or "{}"))
-    except ValueError as error:
-        raise InputError(f"{source} is not valid JSON ({error}): correct it and send the message again.") from None
+        return get_dict(pyjson5.decode(content.strip() or "{}"))
+    except pyjson5.Json5Exception as error:
+        raise InputError(
+            f"{source} is not valid JSON ({error.message}): correct it and send the message again."
+        ) from None
 
 
 def unsafe_repository_error(what: str) -> InputError:

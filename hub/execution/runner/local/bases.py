@@ -17,7 +17,7 @@ _NAME = re.compile(r"(?![-+])[^\x00-\x20\x7f:?*\[\\]{1,250}")
 
 
 @dataclass(frozen=True)
-class Base:
+class BaseCommit:
     """The commit that work starts from, and the name under which it was asked for."""
 
     name: str
@@ -37,7 +37,7 @@ class BaseResolver:
         self._sequence = itertools.count()
         self._fetched: dict[str, tuple[int, str]] = {}
 
-    async def find(self, name: str | None) -> Base:
+    async def find(self, name: str | None) -> BaseCommit:
         """Resolves a local branch, a remote branch with or without its remote, a tag or a commit. None means HEAD."""
         name = name or await self._current_branch()
         if not _NAME.fullmatch(name):
@@ -45,19 +45,19 @@ class BaseResolver:
                 f"{beginning(name, 80)!r} cannot be the name of a branch or commit. Check its spelling."
             )
         if commit := await self._git.commit_of(f"refs/heads/{name}"):
-            return Base(name, commit, (f"refs/heads/{name}", f"refs/remotes/origin/{name}"))
+            return BaseCommit(name, commit, (f"refs/heads/{name}", f"refs/remotes/origin/{name}"))
         remotes = sorted((await self._git("remote")).split(), key=lambda remote: remote != "origin")
         named = [(remote, name.removeprefix(f"{remote}/")) for remote in remotes if name.startswith(f"{remote}/")]
         if not named and (commit := await self._git.commit_of(name)):
-            return Base(name, commit)
+            return BaseCommit(name, commit)
         if _FULL_ID.fullmatch(name) and (commit := await self._fetch_commit(remotes, name)):
-            return Base(name, commit)
+            return BaseCommit(name, commit)
         problems = []
         for remote, branch in named or [(remote, name) for remote in remotes]:
             ref = await self._tracking_ref(remote, branch)
             problems.append(await self._fetch(remote, ref))
             if commit := await self._git.commit_of(ref):
-                return Base(f"{remote}/{branch}", commit, (ref,), problems[-1])
+                return BaseCommit(f"{remote}/{branch}", commit, (ref,), problems[-1])
         reason = f" ({problems[0]})" if problems and problems[0] else ""
         raise checkout_error(
             f"The repository has no branch or commit {name}{reason}. Name one that exists, as the workspace's `base` "

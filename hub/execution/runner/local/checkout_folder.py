@@ -9,7 +9,7 @@ from pathlib import Path
 from hub.core.markup import code_span
 from hub.execution.runner.checkouts import Checkout
 from hub.execution.runner.local import copies, layout
-from hub.execution.runner.local.bases import Base
+from hub.execution.runner.local.bases import BaseCommit
 from hub.execution.runner.local.file_saves import FolderSaver, as_text
 from hub.execution.runner.local.files import parent_inside, remove_if_empty, remove_tree
 from hub.execution.runner.local.git import Git, checkout_error
@@ -153,7 +153,7 @@ class CheckoutFolder:
         confinement = confinement or Confinement((self.root,), self._source.objects)
         return await self._workspace.git(self.root, self.root, self.root / ".git", confinement)
 
-    async def fresh_base(self, default: str | None = None) -> Base:
+    async def fresh_base(self, default: str | None = None) -> BaseCommit:
         base = await self._bases.find(self.checkout.start or self._workspace.settings.base or default)
         await self._source.fetch_missing_files(base.commit)
         return base
@@ -216,7 +216,7 @@ class CheckoutFolder:
         await asyncio.to_thread(draft.mkdir, parents=True)
         files = files or draft
         git = await self._workspace.git(files, files, draft / ".git", Confinement((draft, files), self._source.objects))
-        base = Base(record.base_name, record.base, tuple(record.base_refs))
+        base = BaseCommit(record.base_name, record.base, tuple(record.base_refs))
         work = await self._refs.read_work() or record.base
         await layout.init_git_dir(
             git, draft, self._source, base, self._refs.branch, work, await self._refs.head_of(work)

@@ -43,7 +43,7 @@ async def pack(git: Git, wanted: list[str], held: list[str], file: Path) -> None
     await git.output("pack-objects", "--quiet", "--revs", "--delta-base-offset", "--stdout", stdin=listing, into=file)
 
 
-async def keep_pack(git: Git, file: Path) -> None:
+async def import_pack(git: Git, file: Path) -> None:
     """Imports the objects as one pack, which suits a repository's whole history."""
     await git.script('exec git index-pack --stdin <"$1"', str(file))
 

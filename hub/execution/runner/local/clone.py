@@ -8,19 +8,19 @@ from functools import partial
 from hub.execution.acp.working_directory import WorkingDirectory
 from hub.execution.runner.checkouts import (
     Checkout,
-    Comparison,
     Diff,
-    Prepared,
-    Retirement,
+    PrepareResult,
+    RetireResult,
+    SaveComparison,
     SavePoint,
     Snapshot,
     SyncOutcome,
     SyncResult,
-    Undone,
+    UndoResult,
 )
 from hub.execution.runner.errors import RunnerError
 from hub.execution.runner.local import copies, history, layout, pushing
-from hub.execution.runner.local.bases import Base
+from hub.execution.runner.local.bases import BaseCommit
 from hub.execution.runner.local.checkout_folder import CheckoutFolder
 from hub.execution.runner.local.checkpoints import Checkpoint
 from hub.execution.runner.local.git import Git, checkout_error
@@ -32,7 +32,7 @@ from hub.execution.runner.local.undoing import CheckoutUndoer
 from hub.execution.runner.local.unsaved_work import find_unsaved_work
 from hub.execution.runner.local.workfiles import working_diff
 from hub.execution.runner.local.workspace import Repository, Workspace
-from hub.execution.runner.remotes import Pushed, Remote
+from hub.execution.runner.remotes import PushResult, Remote
 from hub.sandbox.confinement import Confinement
 
 
@@ -57,7 +57,7 @@ class Clone:
     def update(self, checkout: Checkout) -> None:
         self._folder.checkout = checkout
 
-    async def prepare(self) -> Prepared:
+    async def prepare(self) -> PrepareResult:
         async with self._lock:
             record = await self._folder.ensure_exists()
             await self._folder.repair_git(record)
@@ -69,7 +69,7 @@ class Clone:
             if notes := tuple(record.notes):
                 record.notes = []
                 await self._folder.write_record(record)
-            return Prepared(record.base, self._refs.branch, notes, tuple(dict.fromkeys(record.secrets + current)))
+            return PrepareResult(record.base, self._refs.branch, notes, tuple(dict.fromkeys(record.secrets + current)))
 
     async def working_directory(self) -> WorkingDirectory:
         async with self._lock:
@@ -90,14 +90,14 @@ class Clone:
                 return replace(snapshot, notes=("The checkout's folder is gone. It is rebuilt from the last save.",))
             return snapshot
 
-    async def compare(self, before: SavePoint, after: SavePoint) -> Comparison:
+    async def compare(self, before: SavePoint, after: SavePoint) -> SaveComparison:
         if not (before.commit and after.commit and after.base) or before.base != after.base:
-            return Comparison(before != after)
-        return Comparison(
+            return SaveComparison(before != after)
+        return SaveComparison(
             before != after, tuple(await self._refs.lost_changes(before.commit, after.commit, after.base))
         )
 
-    async def undo(self, before: SavePoint, after: SavePoint) -> Undone:
+    async def undo(self, before: SavePoint, after: SavePoint) -> UndoResult:
         """Restores the work to `before`, together with its base and any conflict that was open then."""
         async with self._lock:
             record = await self._folder.ensure_ready()
@@ -111,7 +111,7 @@ class Clone:
                 former_base = base if base != conflict.base else ""
                 base = conflict.base
             if base != record.base:
-                await self._set_base(git, record, Base(record.base_name, base), former_base)
+                await self._set_base(git, record, BaseCommit(record.base_name, base), former_base)
             undone = await self._undoer.undo(record, work, before, after)
             if conflict:
                 await history.reopen_conflict(git, work, conflict.marked)
@@ -130,7 +130,7 @@ class Clone:
         exclusions, _ = await self._saver.exclusions(git, record, status)
         return await working_diff(git, blobs, exclusions, status.base)
 
-    async def sync(self, base: Base | None) -> SyncResult:
+    async def sync(self, base: BaseCommit | None) -> SyncResult:
         """Merges the base into the work. With None, it fetches the base first."""
         async with self._lock:
             record = await self._folder.ensure_exists()
@@ -149,7 +149,7 @@ class Clone:
             outcome = SyncOutcome.CONFLICTED if unmerged else SyncOutcome.MERGED
             return SyncResult(outcome, base.name, base.commit, unmerged)
 
-    async def next_base(self) -> Base:
+    async def next_base(self) -> BaseCommit:
         """Fetches the base and returns its latest commit."""
         record = await self._folder.load_record()
         return await self._folder.fresh_base(record.base_name if record else None)
@@ -214,7 +214,7 @@ class Clone:
             await self._folder.write_record(record)
             return replace(snapshot, notes=(refusal,) if refusal else ())
 
-    async def push(self, remote: Remote, commit: str) -> Pushed:
+    async def push(self, remote: Remote, commit: str) -> PushResult:
         record = await self._folder.load_record()
         base = self._folder.checkout.start or self._workspace.settings.base or (record.base_name if record else "")
         return await pushing.push(self._source.git, remote, self._refs.branch, commit, base)
@@ -243,11 +243,11 @@ class Clone:
             await history.merge_without_changes(git, undone)
             return ()
 
-    async def retire(self, keep_ignored: bool) -> Retirement:
+    async def retire(self, keep_ignored: bool) -> RetireResult:
         """Saves the work and removes the folder, unless it holds something that no save does."""
         async with self._lock:
             if not await self._folder.is_on_disk():
-                return Retirement(True)
+                return RetireResult(True)
             record = await self._folder.ensure_exists()
             try:
                 unsaved = await self._save_and_list_unsaved(record)
@@ -259,7 +259,7 @@ class Clone:
                 reason = f"The checkout {self._folder.root} holds {', and '.join(unsaved[:5])}." if unsaved else ""
             if not reason:
                 await self._folder.remove()
-            return Retirement(not reason, reason)
+            return RetireResult(not reason, reason)
 
     async def _move_work_to(self, record: CheckoutRecord, commit: str) -> None:
         await self._refs.set_work(commit)
@@ -290,10 +290,10 @@ class Clone:
         await self._folder.update_record(record, notes=list(snapshot.notes))
         return snapshot
 
-    async def _merge(self, git: Git, record: CheckoutRecord, base: Base) -> tuple[str, ...]:
+    async def _merge(self, git: Git, record: CheckoutRecord, base: BaseCommit) -> tuple[str, ...]:
         """Commits the work in progress and merges the base in. Returns the files in conflict."""
         saved = await self._save_quietly(record, f"Keep the work in progress before merging {base.name}")
-        former = Base(record.base_name, saved.base or record.base)
+        former = BaseCommit(record.base_name, saved.base or record.base)
         # The new base is recorded first, with the former one as a fallback, so the diff stays right after a crash.
         await self._set_base(git, record, base, former.commit)
         try:
@@ -308,7 +308,7 @@ class Clone:
             await self._save_quietly(record)
         return unmerged
 
-    async def _set_base(self, git: Git, record: CheckoutRecord, base: Base, former: str) -> None:
+    async def _set_base(self, git: Git, record: CheckoutRecord, base: BaseCommit, former: str) -> None:
         """Records a new base. `former` is the commit to fall back on if the merge of the new one is abandoned."""
         await self._refs.set_base(base.commit)
         record.base_name = base.name

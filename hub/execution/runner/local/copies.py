@@ -14,7 +14,7 @@ from hub.core.redaction import SHORTEST_SECRET, secrets_among
 from hub.execution.runner.local.files import files_under, read_inside, write_inside
 from hub.execution.runner.local.git import checkout_error
 from hub.execution.runner.local.record import CheckoutRecord
-from hub.execution.runner.local.source import Source
+from hub.execution.runner.local.source import SourceRepository
 
 MOST_FILES = 1000
 LARGEST_FILE = 256 * 2**20
@@ -25,7 +25,7 @@ _RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])(?=.*[A-Za-z0-9]{12})[\w+=-][\w+/=-
 _HARMLESS = re.compile(r"\d{1,7}|(?:en|dis)abled|localhost|\w+://[^/@\s]+/?[a-z/]*")
 
 
-async def copy_in(source: Source, entries: Sequence[str], folder: Path, record: CheckoutRecord) -> None:
+async def copy_in(source: SourceRepository, entries: Sequence[str], folder: Path, record: CheckoutRecord) -> None:
     """Copies what the checkout lacks, and notes in the record what it did and could not do."""
     listed = {entry: await asyncio.to_thread(_files_of_entry, source, entry) for entry in entries}
     files = list(dict.fromkeys(itertools.chain(*listed.values())))
@@ -72,7 +72,7 @@ def _secret_values(text: str) -> Iterable[str]:
             yield from [value] if _RANDOM.fullmatch(value) else sorted(secrets_among([(name, value)]))
 
 
-def _files_of_entry(source: Source, entry: str) -> list[str]:
+def _files_of_entry(source: SourceRepository, entry: str) -> list[str]:
     return [source.prefix + file for file in itertools.islice(files_under(source.workspace, entry), MOST_FILES + 1)]
 
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from hub.execution.runner.local.files import GENERATED_FOLDERS, parent_inside
-from hub.store.saved_files import Entry, Listing, SavedFiles
+from hub.store.saved_files import Listing, SavedEntry, SavedFiles
 
 MOST_FILES = 50_000
 MOST_BYTES = 2**30
@@ -53,7 +53,7 @@ class FolderSaver:
         self._hub_home = hub_home
         self._last = Listing({})
         self._last_digest: str | None = None
-        self._stored: dict[str, tuple[tuple[int, ...], Entry]] = {}
+        self._stored: dict[str, tuple[tuple[int, ...], SavedEntry]] = {}
         self._lock = threading.Lock()
 
     def save(self, tops: Sequence[str] = ("",), is_wanted: Filter = lambda name, status: True) -> FileSaveResult:
@@ -80,7 +80,7 @@ class FolderSaver:
             self._stored = {}
         known = self._last.entries
         found = dict(self._walk(tops, known, is_wanted))
-        entries: dict[str, Entry] = {}
+        entries: dict[str, SavedEntry] = {}
         past_limit: list[str] = []
         unreadable: list[str] = []
         bytes_left = MOST_BYTES
@@ -176,14 +176,14 @@ class FolderSaver:
             or any(sign in inside for sign in _CACHE_MARKERS)
         )
 
-    def _entry(self, name: str, status: os.stat_result) -> Entry | None:
+    def _entry(self, name: str, status: os.stat_result) -> SavedEntry | None:
         """Returns the listing's entry for a name, and stores the content if it is new.
 
         Returns None if it is unreadable.
         """
         mode = status.st_mode & 0o777
         if stat.S_ISDIR(status.st_mode):
-            return Entry("folder", mode, "")
+            return SavedEntry("folder", mode, "")
         stamp = (status.st_ino, status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
         if (stored := self._stored.get(name)) and stored[0] == stamp:
             return stored[1]
@@ -191,19 +191,19 @@ class FolderSaver:
         try:
             with parent_inside(self._root, name, create=False) as (folder, leaf):
                 if stat.S_ISLNK(status.st_mode):
-                    return Entry("link", 0, os.readlink(leaf, dir_fd=folder))
+                    return SavedEntry("link", 0, os.readlink(leaf, dir_fd=folder))
                 descriptor = os.open(leaf, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
         except OSError:
             return None
         with os.fdopen(descriptor, "rb") as file:
             if not stat.S_ISREG(os.fstat(descriptor).st_mode):
                 return None
-            entry = Entry("file", mode, self._store.put(file))
+            entry = SavedEntry("file", mode, self._store.put(file))
         if is_settled:
             self._stored[name] = (stamp, entry)
         return entry
 
-    def _current_entry(self, name: str) -> Entry | None:
+    def _current_entry(self, name: str) -> SavedEntry | None:
         """Returns the entry for what has that name now.
 
         A file that cannot be saved gets one that equals no saved entry.
@@ -213,16 +213,16 @@ class FolderSaver:
         except OSError:
             return None
         entry = self._entry(name, status) if status.st_size <= MOST_BYTES else None
-        return entry or Entry("file", -1, "")
+        return entry or SavedEntry("file", -1, "")
 
-    def _remove(self, name: str, entry: Entry) -> None:
+    def _remove(self, name: str, entry: SavedEntry) -> None:
         with parent_inside(self._root, name, create=False) as (folder, leaf):
             if entry.kind == "folder":
                 os.rmdir(leaf, dir_fd=folder)
             else:
                 os.unlink(leaf, dir_fd=folder)
 
-    def _write(self, name: str, entry: Entry) -> None:
+    def _write(self, name: str, entry: SavedEntry) -> None:
         """Writes one saved file, link or folder, without following any link on the way."""
         with parent_inside(self._root, name, create=True) as (folder, leaf):
             if entry.kind == "folder":

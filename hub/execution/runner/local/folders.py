@@ -7,21 +7,21 @@ from pathlib import Path
 
 from hub.execution.acp.working_directory import WorkingDirectory
 from hub.execution.runner.checkouts import (
-    Comparison,
     Diff,
     FolderSave,
-    Prepared,
-    Retirement,
+    PrepareResult,
+    RetireResult,
+    SaveComparison,
     SavePoint,
     SyncResult,
-    Undone,
+    UndoResult,
 )
 from hub.execution.runner.local import file_saves
-from hub.execution.runner.local.bases import Base
+from hub.execution.runner.local.bases import BaseCommit
 from hub.execution.runner.local.copies import secrets_in
 from hub.execution.runner.local.files import files_under, read_files, remove_if_empty
 from hub.execution.runner.local.git import checkout_error
-from hub.execution.runner.local.source import Source
+from hub.execution.runner.local.source import SourceRepository
 from hub.execution.runner.local.workfiles import Exclusions, working_diff
 from hub.execution.runner.local.workspace import Workspace
 from hub.sandbox.confinement import Confinement
@@ -40,13 +40,13 @@ class _Folder:
         limit = f"{file_saves.MOST_FILES:,} files and {file_saves.MOST_BYTES >> 30} GB"
         return FolderSave(saved.listing, limit if saved.is_too_large else "")
 
-    async def compare(self, before: SavePoint, after: SavePoint) -> Comparison:
+    async def compare(self, before: SavePoint, after: SavePoint) -> SaveComparison:
         return await asyncio.to_thread(self._compare, before, after)
 
-    async def undo(self, before: SavePoint, after: SavePoint) -> Undone:
+    async def undo(self, before: SavePoint, after: SavePoint) -> UndoResult:
         listings = await asyncio.to_thread(self._listings, before, after)
         reverted = await asyncio.to_thread(self._workspace.file_saves(self._path).revert, *listings)
-        return Undone(file_saves.display_names(reverted.changed), file_saves.display_names(reverted.skipped))
+        return UndoResult(file_saves.display_names(reverted.changed), file_saves.display_names(reverted.skipped))
 
     async def diff(self) -> Diff:
         raise checkout_error(
@@ -54,17 +54,17 @@ class _Folder:
             "Set its `path` to one."
         )
 
-    async def sync(self, base: Base | None) -> SyncResult:
+    async def sync(self, base: BaseCommit | None) -> SyncResult:
         raise checkout_error(
             f"Sessions in {self._workspace.name} have no checkout of their own, so there is no base to merge. "
             'That needs a git repository as its `path`, and isolation = "checkout".'
         )
 
-    def _compare(self, before: SavePoint, after: SavePoint) -> Comparison:
+    def _compare(self, before: SavePoint, after: SavePoint) -> SaveComparison:
         listings = self._listings(before, after)
         # A file that grew past the limit is missing from the later save, and is still there.
         removed = [name for name in file_saves.removed_between(*listings) if not os.path.lexists(self._path / name)]
-        return Comparison(file_saves.differ(*listings), file_saves.display_names(removed))
+        return SaveComparison(file_saves.differ(*listings), file_saves.display_names(removed))
 
     def _listings(self, before: SavePoint, after: SavePoint) -> tuple[Listing, Listing]:
         store = self._workspace.context.saved_files
@@ -85,26 +85,26 @@ class _Folder:
 class ScratchFolder(_Folder):
     """A folder that starts empty and belongs to one session."""
 
-    async def prepare(self) -> Prepared:
+    async def prepare(self) -> PrepareResult:
         await asyncio.to_thread(self._path.mkdir, parents=True, exist_ok=True)
-        return Prepared()
+        return PrepareResult()
 
     async def working_directory(self) -> WorkingDirectory:
         await self.prepare()
         return self._working_directory()
 
-    async def retire(self) -> Retirement:
+    async def retire(self) -> RetireResult:
         if await asyncio.to_thread(remove_if_empty, self._path):
-            return Retirement(True)
-        return Retirement(False, f"The scratch folder {self._path} holds files that exist nowhere else.")
+            return RetireResult(True)
+        return RetireResult(False, f"The scratch folder {self._path} holds files that exist nowhere else.")
 
 
 class SharedFolder(_Folder):
     """The workspace's own folder, in which all its sessions work directly."""
 
-    async def prepare(self) -> Prepared:
+    async def prepare(self) -> PrepareResult:
         entries = self._workspace.settings.copied
-        return Prepared(secrets=tuple(await asyncio.to_thread(secrets_in, self._path, entries)) if entries else ())
+        return PrepareResult(secrets=tuple(await asyncio.to_thread(secrets_in, self._path, entries)) if entries else ())
 
     async def working_directory(self) -> WorkingDirectory:
         if not (repository := await self._workspace.repository(self._path)):
@@ -128,11 +128,11 @@ class SharedFolder(_Folder):
         exclusions = await Exclusions.of(git, hidden - tracked, (), any_id)
         return await working_diff(git, self._workspace.context.blobs, exclusions)
 
-    async def retire(self) -> Retirement:
+    async def retire(self) -> RetireResult:
         """Removes nothing, because the folder is the operator's and the session has nothing else on disk."""
-        return Retirement(True)
+        return RetireResult(True)
 
-    def _git_hooks_and_configs(self, source: Source) -> tuple[Path, ...]:
+    def _git_hooks_and_configs(self, source: SourceRepository) -> tuple[Path, ...]:
         """Returns git's hooks and config files.
 
         They must be read-only, as the operator's own git runs what they name.
@@ -147,5 +147,5 @@ class SharedFolder(_Folder):
         return (*frozen, pointer) if pointer.is_file() else tuple(frozen)
 
 
-def _git_folders(source: Source) -> tuple[Path, ...]:
+def _git_folders(source: SourceRepository) -> tuple[Path, ...]:
     return (source.common_dir, *source.objects)

@@ -15,14 +15,14 @@ from hub.execution.runner.local.files import files_under, read_inside, write_ins
 from hub.execution.runner.local.gate_runs import GateRunFolders
 from hub.execution.runner.local.gate_slots import GateSlots
 from hub.execution.runner.local.git import checkout_error, git_error_text
-from hub.execution.runner.local.source import Source
+from hub.execution.runner.local.source import SourceRepository
 from hub.execution.runner.local.workspace import RunnerContext, Workspace
 from hub.execution.runner.verification import VerifyRequest
-from hub.proof.changes import unseen_changes
-from hub.proof.errors import Broken, Stopped
+from hub.proof.changes import unchecked_ui_changes
+from hub.proof.errors import GateStopped, WorkFailed
 from hub.proof.report import Report, Verdict, gate_result
 from hub.proof.request import GateRequest
-from hub.proof.trees import Trees
+from hub.proof.trees import GitTrees
 from hub.sandbox.confinement import Confinement
 
 
@@ -31,7 +31,7 @@ class WorkLocation:
     """Says where on disk a checkout's work is, for the gate and for reading files."""
 
     workspace: Workspace
-    source: Source | None
+    source: SourceRepository | None
     folder: Path
     """The folder that the agent may write to."""
     prefix: str
@@ -61,7 +61,7 @@ class GateRunner:
                 gate_request = await self._build_request(request, location, scratch)
                 report = await self._run(gate_request)
                 return await self._store_evidence(report)
-            except Stopped as stop:
+            except GateStopped as stop:
                 return Report(stop.verdict, checks=(stop.result,))
 
     async def _build_request(self, request: VerifyRequest, location: WorkLocation, scratch: Path) -> GateRequest:
@@ -71,7 +71,7 @@ class GateRunner:
         home = self._context.home
         sandboxed = await location.workspace.context.sandboxed()
         objects, object_format = (source.objects, source.object_format) if source else ((), "sha1")
-        trees = await Trees.apart(self._context.launcher, scratch / "git", objects, object_format)
+        trees = await GitTrees.create_isolated(self._context.launcher, scratch / "git", objects, object_format)
         if request.commit:
             if not (source and (commit := await source.git.commit_of(request.commit))):
                 raise checkout_error(f"The repository has no commit {request.commit[:12]}. Save the work again.")
@@ -95,7 +95,9 @@ class GateRunner:
         if base and compares:
             await trees.export(base, before)
         if not await asyncio.to_thread(_is_a_folder, work, prefix):
-            raise Broken("export", f"The work has no folder {prefix}, or a link in its place. Bring the folder back.")
+            raise WorkFailed(
+                "export", f"The work has no folder {prefix}, or a link in its place. Bring the folder back."
+            )
         secrets = await asyncio.to_thread(_copy_into_exports, location, prefix, (work, before) if compares else (work,))
         await asyncio.to_thread((scratch / "evidence").mkdir)
         return GateRequest(
@@ -116,7 +118,7 @@ class GateRunner:
             accepted=request.accepted,
             secrets=tuple(secrets),
             notes=tuple(notes),
-            unseen=await unseen_changes(request.proof, trees, base, tree, prefix),
+            unseen=await unchecked_ui_changes(request.proof, trees, base, tree, prefix),
         )
 
     async def _run(self, gate_request: GateRequest) -> Report:
@@ -146,7 +148,7 @@ class GateRunner:
         return replace(report, pictures=tuple(pictures), html=report.html and await store(report.html))
 
 
-async def _tree_of(location: WorkLocation, trees: Trees) -> str:
+async def _tree_of(location: WorkLocation, trees: GitTrees) -> str:
     """Writes the folder's files as a git tree. It uses none of the folder's git settings, which an agent may write."""
     folder = await asyncio.to_thread(location.folder.resolve)
     source = location.source
@@ -162,7 +164,7 @@ def _is_a_folder(export: Path, prefix: str) -> bool:
     return (export / prefix).is_dir() and (export / prefix).resolve() == export.resolve() / prefix
 
 
-def _inherit_ignores(source: Source, exclude: Path) -> None:
+def _inherit_ignores(source: SourceRepository, exclude: Path) -> None:
     lists = [(source.common_dir, "info/exclude")]
     if source.prefix:
         lists.append((source.root, ".gitignore"))

@@ -2,13 +2,13 @@
 
 from contextlib import suppress
 
-from hub.execution.runner.checkouts import Checkout, Retirement
+from hub.execution.runner.checkouts import Checkout, RetireResult
 from hub.settings.home import Home
 
 SUFFIX = ".kept"
 
 
-def note_reason(home: Home, checkout: Checkout, retirement: Retirement) -> None:
+def note_reason(home: Home, checkout: Checkout, retirement: RetireResult) -> None:
     if retirement.removed:
         forget_reason(home, checkout.id)
         return

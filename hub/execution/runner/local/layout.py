@@ -9,11 +9,11 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from hub.execution.runner.local.bases import Base
+from hub.execution.runner.local.bases import BaseCommit
 from hub.execution.runner.local.files import remove_inside, write_inside
 from hub.execution.runner.local.git import Git
 from hub.execution.runner.local.history import UNCOMMIT
-from hub.execution.runner.local.source import Source
+from hub.execution.runner.local.source import SourceRepository
 
 _REFS = """
 git config --unset core.worktree || :
@@ -31,7 +31,9 @@ git ls-files -z --deleted | git checkout-index -z --stdin --force
 """
 
 
-async def init_git_dir(git: Git, draft: Path, source: Source, base: Base, branch: str, work: str, head: str) -> None:
+async def init_git_dir(
+    git: Git, draft: Path, source: SourceRepository, base: BaseCommit, branch: str, work: str, head: str
+) -> None:
     """Creates `draft/.git`. If git's working tree is another folder, the files that are already there are kept."""
     await git("init", "--quiet", "--template=", f"--object-format={source.object_format}")
     await asyncio.to_thread(link_object_store, draft, source)
@@ -42,12 +44,12 @@ async def init_git_dir(git: Git, draft: Path, source: Source, base: Base, branch
     await asyncio.to_thread((draft / ".git/hooks").mkdir, exist_ok=True)
 
 
-def ref_updates(base: Base) -> str:
+def ref_updates(base: BaseCommit) -> str:
     """Returns lines for `git update-ref --stdin` that create the base's refs, so that the agent can use its name."""
     return "".join(f"update {ref} {base.commit}\n" for ref in base.refs)
 
 
-def link_object_store(folder: Path, source: Source) -> None:
+def link_object_store(folder: Path, source: SourceRepository) -> None:
     """Makes the checkout read objects from the operator's repository, through git's alternates."""
     write_inside(folder, ".git/objects/info/alternates", os.fsencode(source.objects[0]) + b"\n")
     if shallow := source.shallow():

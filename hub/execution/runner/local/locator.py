@@ -15,7 +15,7 @@ from hub.execution.runner.local.folders import ScratchFolder, SharedFolder
 from hub.execution.runner.local.gate_runner import WorkLocation
 from hub.execution.runner.local.git import checkout_error
 from hub.execution.runner.local.record import CheckoutRecord
-from hub.execution.runner.local.source import Source
+from hub.execution.runner.local.source import SourceRepository
 from hub.execution.runner.local.workspace import RunnerContext, Workspace
 from hub.settings.work import WorkspaceSettings
 
@@ -107,7 +107,7 @@ class CheckoutLocator:
             raise checkout_error(f"The checkout {folder} cannot be saved, as its repository {git_dir} is gone.")
         return Clone(checkout, workspace, repository)
 
-    async def source(self, name: str) -> Source | None:
+    async def source(self, name: str) -> SourceRepository | None:
         """Returns the repository that a workspace's checkouts are made from, or None if it has no checkouts."""
         workspace = self._own.get(name)
         if not (workspace and (path := workspace.settings.path) and workspace.settings.isolation != "none"):

@@ -13,7 +13,7 @@ from hub.execution.acp.scratch import temporary_space
 from hub.execution.acp.working_directory import WorkingDirectory
 from hub.execution.runner.local.workspace import RunnerContext
 from hub.execution.runner.probes import LARGEST_READING, LONGEST_PROBE, Assessment, HttpProbe, Probe, ProbeResult
-from hub.execution.shell_analysis.scratch import Scratch
+from hub.execution.shell_analysis.scratch import ScratchSpace
 from hub.sandbox.environment import scrubbed_environment
 
 _TIMED_OUT = ProbeResult(None, f"It took more than {LONGEST_PROBE} seconds.")
@@ -32,7 +32,7 @@ class ProbeRunner:
         else:
             call = ToolCall("probe", "Watch this command", "execute", command=probe.command)
         sandboxed = await self._context.sandboxed()
-        scratch = await asyncio.to_thread(temporary_space) if sandboxed else Scratch()
+        scratch = await asyncio.to_thread(temporary_space) if sandboxed else ScratchSpace()
         effects = await asyncio.to_thread(assess, call, folder, self._context.home.root, scratch)
         return Assessment(call, effects, sandboxed)
 

@@ -7,7 +7,7 @@ from hub.core.markup import literal
 from hub.execution.runner.local.bases import FETCH
 from hub.execution.runner.local.filters import check_filters
 from hub.execution.runner.local.git import Git, checkout_error, git_error_text
-from hub.execution.runner.remotes import Change, Pushed, Remote
+from hub.execution.runner.remotes import FetchedPullRequest, PushResult, Remote
 
 _TIMEOUT = 300
 _PUSH = ("push", "--quiet", "--no-follow-tags", "--recurse-submodules=no")
@@ -23,7 +23,7 @@ async def find_remote(git: Git, base: str | None) -> Remote | None:
     return Remote(ranked[0], re.sub(r"(?<=://)[^/]*@", "", url))
 
 
-async def push(git: Git, remote: Remote, branch: str, commit: str, base_name: str) -> Pushed:
+async def push(git: Git, remote: Remote, branch: str, commit: str, base_name: str) -> PushResult:
     """Pushes the commit to the branch. It never forces, so nothing on the remote can be lost."""
     wanted = base_name.removeprefix(f"{remote.name}/")
     heads = [f"refs/heads/{name}" for name in (branch, wanted)]
@@ -38,7 +38,7 @@ async def push(git: Git, remote: Remote, branch: str, commit: str, base_name: st
         await _run_on_remote(git, remote, *FETCH, "--refmap=", "--", remote.name, f"+{heads[0]}:{tracking}")
         tip = await git("rev-parse", tracking)
         if not await git.contains(commit, tip):
-            return Pushed(base, tip)
+            return PushResult(base, tip)
     if tip != commit:
         published = [f"--remotes={remote.name}", *await _commits(git, tips.values())]
         bases = await _commits(git, [base_name, f"refs/remotes/{remote.name}/{base}", tips.get(f"refs/heads/{base}")])
@@ -47,10 +47,10 @@ async def push(git: Git, remote: Remote, branch: str, commit: str, base_name: st
         # A mirror's settings would otherwise push every ref, with force.
         no_mirror = ("-c", f"remote.{remote.name}.mirror=false")
         await _run_on_remote(git, remote, *no_mirror, *_PUSH, "--", remote.name, f"{commit}:{heads[0]}")
-    return Pushed(base)
+    return PushResult(base)
 
 
-async def fetch_change(git: Git, remote: Remote, ref: str, head: str, base: str) -> Change:
+async def fetch_change(git: Git, remote: Remote, ref: str, head: str, base: str) -> FetchedPullRequest:
     """Fetches a pull request.
 
     It returns exactly `head`, which a person may have approved, even if the ref has moved.
@@ -59,7 +59,7 @@ async def fetch_change(git: Git, remote: Remote, ref: str, head: str, base: str)
     await _run_on_remote(git, remote, *FETCH, "--refmap=", "--", remote.name, ref, f"+refs/heads/{base}:{tracking}")
     if not re.fullmatch("[0-9a-f]{40,64}", head) or not await git.commit_of(head):
         raise checkout_error("The pull request was rewritten just now. Ask again.")
-    return Change(head, await git("merge-base", head, tracking))
+    return FetchedPullRequest(head, await git("merge-base", head, tracking))
 
 
 async def _commits(git: Git, names: Iterable[str | None]) -> list[str]:

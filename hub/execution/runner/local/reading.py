@@ -11,7 +11,7 @@ from hub.core.markup import beginning
 from hub.execution.runner.errors import RunnerError
 from hub.execution.runner.local.files import read_inside
 from hub.execution.runner.local.git import checkout_error
-from hub.execution.runner.local.source import Source
+from hub.execution.runner.local.source import SourceRepository
 from hub.execution.runner.verification import LARGEST_FILE
 
 _OUTSIDE = "lies outside the checkout. Name a file inside it"
@@ -39,7 +39,7 @@ def read_working_file(folder: Path, prefix: str, name: str) -> bytes | None:
     return content
 
 
-async def read_committed_file(source: Source | None, name: str, commit: str) -> bytes | None:
+async def read_committed_file(source: SourceRepository | None, name: str, commit: str) -> bytes | None:
     """Reads a file as the commit has it, or returns None if there is none."""
     _require_valid_name(name)
     path = posixpath.normpath(name)

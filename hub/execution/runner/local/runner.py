@@ -12,19 +12,19 @@ from hub.core.questions import QuestionAnswer
 from hub.execution.acp.pool import AgentPool
 from hub.execution.runner.checkouts import (
     Checkout,
-    Comparison,
     Diff,
     FolderSave,
-    Prepared,
-    Retirement,
+    PrepareResult,
+    RetireResult,
+    SaveComparison,
     SavePoint,
     Snapshot,
     SyncResult,
-    Undone,
+    UndoResult,
 )
 from hub.execution.runner.errors import Failure, RunnerError
 from hub.execution.runner.local import pushing
-from hub.execution.runner.local.bases import Base
+from hub.execution.runner.local.bases import BaseCommit
 from hub.execution.runner.local.checkout_folder import UNFINISHED
 from hub.execution.runner.local.clone import Clone
 from hub.execution.runner.local.files import (
@@ -44,7 +44,7 @@ from hub.execution.runner.local.probing import ProbeRunner
 from hub.execution.runner.local.reading import read_committed_file, read_working_file
 from hub.execution.runner.local.workspace import RunnerContext
 from hub.execution.runner.probes import Assessment, HttpProbe, Probe, ProbeResult
-from hub.execution.runner.remotes import Change, Pushed, Remote
+from hub.execution.runner.remotes import FetchedPullRequest, PushResult, Remote
 from hub.execution.runner.turns import (
     AgentStatus,
     LateTurn,
@@ -102,7 +102,7 @@ class LocalRunner:
     async def agents(self) -> tuple[AgentStatus, ...]:
         return await self._pool.statuses()
 
-    async def prepare(self, checkout: Checkout) -> Prepared:
+    async def prepare(self, checkout: Checkout) -> PrepareResult:
         async with self.locator.of(checkout) as storage:
             if isinstance(storage, Clone) and not await self.locator.has_folder(checkout):
                 # A warm agent would be left in the folder that is gone.
@@ -121,11 +121,11 @@ class LocalRunner:
             self._note_save(checkout)
             return None if isinstance(storage, Clone) else await storage.save()
 
-    async def compare_saves(self, checkout: Checkout, before: SavePoint, after: SavePoint) -> Comparison:
+    async def compare_saves(self, checkout: Checkout, before: SavePoint, after: SavePoint) -> SaveComparison:
         async with self.locator.of(checkout) as storage:
             return await storage.compare(before, after)
 
-    async def undo(self, checkout: Checkout, before: SavePoint, after: SavePoint) -> Undone:
+    async def undo(self, checkout: Checkout, before: SavePoint, after: SavePoint) -> UndoResult:
         async with self.locator.of(checkout) as storage:
             return await storage.undo(before, after)
 
@@ -135,7 +135,7 @@ class LocalRunner:
 
     async def sync(self, checkout: Checkout, commit: str | None = None) -> SyncResult:
         async with self.locator.of(checkout) as storage:
-            return await storage.sync(Base(commit[:12], commit) if commit else None)
+            return await storage.sync(BaseCommit(commit[:12], commit) if commit else None)
 
     async def find_base(self, checkout: Checkout) -> str | None:
         async with self.locator.of(checkout) as storage:
@@ -171,7 +171,7 @@ class LocalRunner:
         source = await self.locator.source(workspace)
         return await pushing.find_remote(source.git, self._workspaces[workspace].base) if source else None
 
-    async def push(self, checkout: Checkout, commit: str) -> Pushed:
+    async def push(self, checkout: Checkout, commit: str) -> PushResult:
         if not (remote := await self.remote(checkout.workspace)):
             raise _no_remote(checkout.workspace)
         async with self.locator.clone(checkout) as clone:
@@ -181,14 +181,14 @@ class LocalRunner:
         async with self.locator.clone(checkout) as clone:
             return await clone.merge(commit)
 
-    async def fetch_change(self, workspace: str, ref: str, head: str, base: str) -> Change:
+    async def fetch_change(self, workspace: str, ref: str, head: str, base: str) -> FetchedPullRequest:
         source = await self.locator.source(workspace)
         remote = await self.remote(workspace) if source else None
         if not (source and remote):
             raise _no_remote(workspace)
         return await pushing.fetch_change(source.git, remote, ref, head, base)
 
-    async def retire(self, checkout: Checkout, keep_ignored: bool = False) -> Retirement:
+    async def retire(self, checkout: Checkout, keep_ignored: bool = False) -> RetireResult:
         """Removes the checkout unless that would lose work.
 
         With `keep_ignored`, a folder that has ignored files stays too. It is for when their saved copy would not follow
@@ -203,7 +203,7 @@ class LocalRunner:
                 else:
                     retirement = await storage.retire()
         except RunnerError as error:
-            retirement = Retirement(not await self.locator.has_folder(checkout), str(error))
+            retirement = RetireResult(not await self.locator.has_folder(checkout), str(error))
         await asyncio.to_thread(note_reason, self._home, checkout, retirement)
         return retirement
 

@@ -27,7 +27,7 @@ def looks_like_git(path: Path) -> bool:
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceRepository:
     """The operator's git repository, from which a workspace's checkouts are made."""
 
     git: Git
@@ -41,7 +41,7 @@ class Source:
     """Its own object store, then those that it borrows from."""
 
     @classmethod
-    async def find(cls, path: Path, launcher: Launcher) -> "Source | None":
+    async def find(cls, path: Path, launcher: Launcher) -> "SourceRepository | None":
         """Finds the repository that holds the path. Returns None for a plain folder, or one that git does not track."""
         if not await asyncio.to_thread(looks_like_git, path):
             return None

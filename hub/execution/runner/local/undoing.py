@@ -3,14 +3,14 @@
 import asyncio
 import os
 
-from hub.execution.runner.checkouts import SavePoint, Undone
+from hub.execution.runner.checkouts import SavePoint, UndoResult
 from hub.execution.runner.local import copies
 from hub.execution.runner.local.checkout_folder import CheckoutFolder
 from hub.execution.runner.local.file_saves import RevertResult, display_names
 from hub.execution.runner.local.record import CheckoutRecord
 from hub.execution.runner.local.refs import CheckoutRefs
 from hub.execution.runner.local.saving import CheckoutSaver, format_names
-from hub.execution.runner.local.source import Source
+from hub.execution.runner.local.source import SourceRepository
 from hub.store.saved_files import Listing, SavedFiles
 
 
@@ -18,7 +18,12 @@ class CheckoutUndoer:
     """Undoes turns in one checkout, and reports what it could not undo. The caller must not run two calls at once."""
 
     def __init__(
-        self, folder: CheckoutFolder, saver: CheckoutSaver, refs: CheckoutRefs, source: Source, store: SavedFiles
+        self,
+        folder: CheckoutFolder,
+        saver: CheckoutSaver,
+        refs: CheckoutRefs,
+        source: SourceRepository,
+        store: SavedFiles,
     ) -> None:
         self._folder = folder
         self._saver = saver
@@ -26,7 +31,7 @@ class CheckoutUndoer:
         self._source = source
         self._store = store
 
-    async def undo(self, record: CheckoutRecord, work: str, before: SavePoint, after: SavePoint) -> Undone:
+    async def undo(self, record: CheckoutRecord, work: str, before: SavePoint, after: SavePoint) -> UndoResult:
         """Restores the checkout to `before`. `work` is the commit that holds the files as they were then."""
         changed = await self._saver.reset_to_save(record, work)
         notes = []
@@ -46,7 +51,7 @@ class CheckoutUndoer:
             )
             record.set_up_made = [name for name in record.set_up_made if name not in missing]
         await self._folder.write_record(record)
-        return Undone((*changed, *display_names(ignored.changed)), display_names(ignored.skipped), tuple(notes))
+        return UndoResult((*changed, *display_names(ignored.changed)), display_names(ignored.skipped), tuple(notes))
 
     async def _revert_ignored(
         self, record: CheckoutRecord, work: str, before: SavePoint, after: SavePoint

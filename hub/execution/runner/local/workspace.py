@@ -13,7 +13,7 @@ from hub.execution.runner.local.bases import BaseResolver
 from hub.execution.runner.local.file_saves import FolderSaver
 from hub.execution.runner.local.git import IDENTITY, Git, checkout_error
 from hub.execution.runner.local.refs import migrate_refs
-from hub.execution.runner.local.source import Source
+from hub.execution.runner.local.source import SourceRepository
 from hub.sandbox.confinement import Confinement
 from hub.sandbox.environment import scrubbed_environment
 from hub.sandbox.launcher import Launcher
@@ -45,7 +45,7 @@ class RunnerContext:
 class Repository:
     """A workspace's git repository, together with the resolver of its bases."""
 
-    source: Source
+    source: SourceRepository
     bases: BaseResolver
 
 
@@ -91,7 +91,7 @@ class Workspace:
         """
         async with self._search_lock:
             if not self._has_searched:
-                source = await Source.find(path, self.context.launcher)
+                source = await SourceRepository.find(path, self.context.launcher)
                 if source:
                     await migrate_refs(source.git, await asyncio.to_thread(self._checkouts))
                 self._repository = Repository(source, BaseResolver(source.git)) if source else None

@@ -8,10 +8,10 @@ from hub.core.clock import Clock
 from hub.core.errors import InputError
 from hub.core.turns import UNFINISHED, TurnStatus
 from hub.engine.http.routing import NotFound
-from hub.engine.turns.directory import Sessions
 from hub.engine.turns.kinds import TurnData
 from hub.engine.turns.outcome import stopped
 from hub.engine.turns.queue import TurnQueue
+from hub.engine.turns.sessions import Sessions
 from hub.execution.runner.protocol import Runner
 from hub.features.memory.consolidation.findings import undo_findings
 from hub.features.memory.consolidation.inputs import episodes_after, read_to

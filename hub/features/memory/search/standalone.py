@@ -14,7 +14,7 @@ from hub.settings.secrets import configured_secrets
 from hub.settings.tables import validate_table
 from hub.settings.variables import Variables
 from hub.store.database import open_store
-from hub.store.lock import own_home
+from hub.store.lock import lock_complete_home
 
 Caller = Callable[[str, object], Awaitable[Any]]
 """Takes an operation's name and its body."""
@@ -23,7 +23,7 @@ Caller = Callable[[str, object], Awaitable[Any]]
 @asynccontextmanager
 async def standalone(home: Home) -> AsyncIterator[Caller]:
     """Yields a function that runs a bank operation. It holds the home's lock, so that it is the only writer."""
-    with own_home(home):
+    with lock_complete_home(home):
         variables = Variables(home)
         settings = load_settings(home, variables)
         async with open_store(home, settings.store):

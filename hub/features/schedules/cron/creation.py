@@ -20,7 +20,7 @@ from hub.features.schedules.requests import NewCron
 from hub.features.schedules.scheduling.jobs import ConfirmedJob, JobAuthor, JobStore, name_of
 from hub.features.schedules.times.formatting import format_next_times
 from hub.features.schedules.times.grammar import parse_schedule, upcoming
-from hub.features.verdicts.api import only_routes
+from hub.features.verdicts.api import proof_of_routes
 
 _CAMPAIGN = re.compile(r"!campaign\s+(?:start\s+)?(.+)|campaign\s+(?:start\s+)?(\S+\.md)", re.IGNORECASE)
 _VERIFY = re.compile(r"!verify\b(.*)|verify((?:\s+/\S*)*)", re.IGNORECASE | re.DOTALL)
@@ -64,7 +64,7 @@ class CronCreator:
             parse_plan(plan, text)
             work = CAMPAIGN_JOB.of(CampaignJobSpec(plan=storable(plan)))
         elif kind is JobType.VERIFY:
-            routes = only_routes(text.replace(",", " ").split()).routes
+            routes = proof_of_routes(text.replace(",", " ").split()).routes
             work = VERIFY_JOB.of(VerifyJobSpec(routes=tuple(routes)))
         else:
             text = await self._jobs.apply_hooks(author.asker, text)

@@ -10,7 +10,7 @@ from hub.engine.turns.run import TurnRun
 from hub.execution.runner.protocol import Runner
 from hub.features.schedules.nudges.kinds import NUDGE_TURN, NudgeResult
 from hub.features.schedules.signals import ends_by_saying
-from hub.features.verdicts.api import ProofRequest, Verdicts, findings, outcome_of
+from hub.features.verdicts.api import ProofRequest, Verdicts, findings, outcome_of_verdict
 from hub.proof.report import Verdict
 from hub.store.models import Step
 
@@ -68,7 +68,7 @@ class NudgeSteps:
         await self._verdicts.post(run, result)
         if report.verdict is Verdict.PASSED:
             return replace(COMPLETED, reason=PROVEN), ""
-        return outcome_of(report.verdict), _REFUTED + findings(report)
+        return outcome_of_verdict(report.verdict), _REFUTED + findings(report)
 
     async def _files_id(self, run: TurnRun) -> str:
         """Returns a text that changes when the checkout's files do."""

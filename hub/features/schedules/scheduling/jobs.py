@@ -20,7 +20,7 @@ from hub.engine.inbox.hooks import Hooks
 from hub.engine.inbox.people import People
 from hub.engine.outbox.outbox import Outbox
 from hub.engine.policy.spending import dollars
-from hub.engine.turns.directory import Sessions
+from hub.engine.turns.sessions import Sessions
 from hub.features.schedules.kinds import JobState, JobWork, encode_state
 from hub.features.schedules.models import Job, JobStatus, JobType, PersonZone
 from hub.features.schedules.times.grammar import Once, normalize_schedule, parse_length, parse_schedule

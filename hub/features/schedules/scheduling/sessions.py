@@ -2,9 +2,9 @@
 
 from hub.core.errors import NightdeskError
 from hub.engine.turns.checkouts import Checkouts
-from hub.engine.turns.directory import Sessions
 from hub.engine.turns.prompter import Prompter
 from hub.engine.turns.run import TurnRun
+from hub.engine.turns.sessions import Sessions
 from hub.execution.runner.protocol import Runner
 from hub.features.schedules.models import Job
 from hub.features.schedules.scheduling.jobs import JobStore

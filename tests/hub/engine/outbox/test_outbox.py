@@ -22,7 +22,7 @@ def signal(office, tmp_path, monkeypatch):
 
 async def test_an_adapter_from_an_entry_point_gets_only_what_it_can_take(office):
     async with office.running() as hub:
-        pager = await hub.links["pager"].channel()
+        pager = await hub.connections["pager"].channel()
         await pager.say(script({"say": "Begun."}, {"sleep": 0.5}, {"say": " Done."}))
         await settled()
         big = File("big.txt", await hub.blobs.put(b"x" * 101))
@@ -45,14 +45,14 @@ async def test_rows_wait_for_their_channel_use_up_no_retries_and_show_their_newe
         signal.touch()
         async with hurried(clock):
             await settled()
-        assert (await hub.links["pager"].channel()).texts == ["first", "second"]
+        assert (await hub.connections["pager"].channel()).texts == ["first", "second"]
 
 
 async def test_later_rows_wait_behind_a_failing_one_and_rate_limits_never_use_up_its_tries(office, monkeypatch):
     monkeypatch.setattr("hub.engine.outbox.outbox.MOST_FAILURES", 3)
     clock = SkippingClock()
     async with office.running(clock) as hub, hurried(clock):
-        pager = await hub.links["pager"].channel()
+        pager = await hub.connections["pager"].channel()
         pager.errors += [ChannelError("Try later."), OSError(), *[RateLimited(0)] * 5]
         for text in ("first", "second"):
             await hub.outbox.put(text, DESK, Reply(text))
@@ -65,7 +65,7 @@ async def test_a_refused_message_is_reported_once_and_holds_up_nothing(office, r
     failed = []
     async with office.running() as hub:
         hub.events.subscribe(DeliveryFailed, failed.append)
-        pager = await hub.links["pager"].channel()
+        pager = await hub.connections["pager"].channel()
         pager.errors += [Undeliverable("Too rude.")] * refusals
         await hub.outbox.put("rude", DESK, Reply("…"))
         await settled()
@@ -87,4 +87,4 @@ async def test_nothing_is_sent_for_a_transaction_that_fails(office):
             await change_of_mind()
         await hub.outbox.put("next", DESK, Reply("next"))
         await settled()
-        assert (await hub.links["pager"].channel()).texts == ["next"]
+        assert (await hub.connections["pager"].channel()).texts == ["next"]

@@ -3,7 +3,7 @@ import pytest
 from hub.core.toolcalls import Mode, ToolCall
 from hub.engine.policy.rules import Rules, judge
 from hub.execution.shell_analysis.calls import assess_call
-from hub.execution.shell_analysis.place import CallLocation
+from hub.execution.shell_analysis.location import CallLocation
 
 
 @pytest.fixture

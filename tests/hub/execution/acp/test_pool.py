@@ -6,7 +6,7 @@ import pytest
 
 from hub.execution.acp.conversation import CANCEL_GRACE
 from hub.execution.runner.errors import Failure, RunnerError
-from hub.execution.runner.turns import Ending, PermissionAsked, TextSaid
+from hub.execution.runner.turns import PermissionAsked, TextSaid, TurnEnding
 from hub.testing import until
 from tests.hub.execution.acp.rig import on, running
 from tests.kit.turns import follow
@@ -57,7 +57,7 @@ async def test_stop_cancels_open_requests_and_keeps_a_willing_agent(rig):
     await follow(rig.pool, turn, answer=None, until=PermissionAsked)
     await rig.pool.stop_turn(turn)
     rest = await follow(rig.pool, turn, after=1)
-    assert (rest.text, rest.end.ending) == ("cancelled", Ending.STOPPED)
+    assert (rest.text, rest.end.ending) == ("cancelled", TurnEnding.STOPPED)
     assert (await rig.open()).remembers
     assert len(rig.pids) == 1
 
@@ -74,12 +74,12 @@ async def test_an_abandoned_turn_never_enters_the_next(rig, shared):
     await until(lambda: rig.logged("session/cancel"))
     rig.clock.skip(CANCEL_GRACE)
     await stopping
-    assert (await follow(rig.pool, stubborn)).end.ending is Ending.STOPPED
+    assert (await follow(rig.pool, stubborn)).end.ending is TurnEnding.STOPPED
     assert running(rig.logged("session/cancel")[0]["pid"]) is shared
 
     waiting = [{"wait_for": "answered"}, {"sleep": 0.1}] if shared else []
     turn = await rig.run({"write": "go"}, *waiting, {"say": "next"})
-    assert (turn.text, turn.asked, turn.end.ending) == ("next", [], Ending.FINISHED)
+    assert (turn.text, turn.asked, turn.end.ending) == ("next", [], TurnEnding.FINISHED)
     assert (await rig.open("bystander")).remembers
 
 
@@ -88,7 +88,7 @@ async def test_a_turn_stopped_at_once_does_not_run(rig):
     await rig.open()
     turn = await rig.start({"sleep": 60}, {"write": "ran"})
     await rig.pool.stop_turn(turn)
-    assert (await follow(rig.pool, turn)).end.ending is Ending.STOPPED
+    assert (await follow(rig.pool, turn)).end.ending is TurnEnding.STOPPED
     assert not (rig.folder / "ran").exists()
 
 
@@ -97,7 +97,7 @@ async def test_closing_ends_the_turn_the_grandchildren_and_on_request_the_home(r
     grandchild, home = (await rig.run({"run": "sleep 600 >/dev/null 2>&1 & echo $! $HOME"})).text.split()
     turn = await rig.start({"sleep": 60})
     await rig.pool.close_session("s")
-    assert (await follow(rig.pool, turn)).end.ending is Ending.FAILED
+    assert (await follow(rig.pool, turn)).end.ending is TurnEnding.FAILED
     assert not running(grandchild)
     assert os.path.lexists(home)
     await rig.pool.close_session("s", forget=True)
@@ -164,4 +164,4 @@ async def test_a_death_in_a_turn_keeps_the_text_and_gives_the_reason(rig):
 
 async def test_an_answer_about_rate_limits_is_only_an_answer(rig):
     turn = await (await rig()).run({"stderr": "429 rate limit, retrying"}, {"say": "API Error: 429 rate limit"})
-    assert (turn.end.ending, turn.end.failure) == (Ending.FINISHED, None)
+    assert (turn.end.ending, turn.end.failure) == (TurnEnding.FINISHED, None)

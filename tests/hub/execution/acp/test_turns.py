@@ -8,12 +8,12 @@ from hub.execution.acp import events
 from hub.execution.acp.turn import AgentTurn
 from hub.execution.runner.errors import Failure
 from hub.execution.runner.turns import (
-    Ending,
     PermissionAnswer,
     PermissionAsked,
     PromptImage,
     Thinking,
     ToolServer,
+    TurnEnding,
     TurnRequest,
     Usage,
 )
@@ -35,7 +35,7 @@ async def test_events_keep_the_order_of_the_wire(rig):
     turn = await rig.run(*steps)
     assert [event.type for event in turn.events] == ["text", "tool", "permission"] * 30 + ["ended"]
     assert [event.number for event in turn.events] == list(range(1, 92))
-    assert turn.end.ending is Ending.FINISHED
+    assert turn.end.ending is TurnEnding.FINISHED
 
 
 async def test_a_call_parts_the_text_by_one_blank_line(rig):
@@ -53,7 +53,7 @@ async def test_thoughts_are_one_event_and_a_plan_gives_its_step(rig):
 
 async def test_five_megabytes_on_each_stream(rig):
     turn = await (await rig()).run({"stderr": "e", "times": 5 * MB}, {"say": "x", "times": 5 * MB})
-    assert (len(turn.text), turn.end.ending) == (5 * MB, Ending.FINISHED)
+    assert (len(turn.text), turn.end.ending) == (5 * MB, TurnEnding.FINISHED)
 
 
 async def test_a_line_past_the_limit_fails_only_that_turn(rig):
@@ -71,13 +71,13 @@ async def test_noise_and_malformed_messages_are_passed_over(rig):
     updates += [{"sessionUpdate": "usage_update", "cost": "free"}, {"sessionUpdate": "agent_message_chunk"}]
     steps = [*({"stdout": line} for line in lines), *({"update": update} for update in updates)]
     turn = await (await rig()).run(*steps, {"say": "a\ud83d"}, {"say": "\ude00 \ude00"})
-    assert (turn.text, turn.end.ending) == ("a😀 \ufffd", Ending.FINISHED)
+    assert (turn.text, turn.end.ending) == ("a😀 \ufffd", TurnEnding.FINISHED)
 
 
 @pytest.mark.parametrize("answer", [{"result": None, "error": {"code": 1, "message": "boom"}}, {"error": "boom"}])
 async def test_a_malformed_error_is_still_a_failure(rig, answer):
     end = (await (await rig()).run({"stdout": json.dumps({"id": 2, **answer})}, {"sleep": 60})).end
-    assert end.ending is Ending.FAILED
+    assert end.ending is TurnEnding.FAILED
     assert "boom" in end.detail
 
 
@@ -114,7 +114,7 @@ async def test_all_that_an_agent_wrote_before_it_exited_is_read(rig, monkeypatch
     monkeypatch.setattr(AgentTurn, "take_update", slowly)
     answer = json.dumps({"jsonrpc": "2.0", "id": 2, "result": {"stopReason": "end_turn"}})
     turn = await rig.run({"say": "done"}, {"stdout": answer}, {"exit": 0})
-    assert (turn.text, turn.end.ending) == ("done", Ending.FINISHED)
+    assert (turn.text, turn.end.ending) == ("done", TurnEnding.FINISHED)
 
 
 async def test_messages_are_parted_and_an_embedded_text_is_kept(rig):
@@ -151,7 +151,7 @@ async def test_calls_can_be_repeated(rig):
 async def test_stop_reasons(rig):
     rig = await rig()
     endings = [(await rig.run({"stop": why})).end.ending for why in ("refusal", "max_tokens", "cancelled", "error")]
-    assert endings == [Ending.REFUSED, Ending.CUT_SHORT, Ending.STOPPED, Ending.FAILED]
+    assert endings == [TurnEnding.REFUSED, TurnEnding.CUT_SHORT, TurnEnding.STOPPED, TurnEnding.FAILED]
 
 
 async def test_an_answer_picks_the_option_for_this_once(rig):

@@ -1,10 +1,10 @@
 import pytest
 
 from hub.core.clock import Clock
-from hub.execution.runner.checkouts import FileChange, Prepared
+from hub.execution.runner.checkouts import FileChange, PrepareResult
 from hub.execution.runner.errors import RunnerError
 from hub.execution.runner.local.files import LARGEST_BASE_FILE, read_files
-from hub.execution.runner.local.source import Source
+from hub.execution.runner.local.source import SourceRepository
 from hub.sandbox.launcher import Launcher
 from tests.hub.execution.runner.conftest import WORK
 from tests.kit.repos import commit, git, write
@@ -16,7 +16,7 @@ async def test_folders_need_no_program_and_have_no_branch(desk, tmp_path, monkey
     settings = {"plain": {"path": tmp_path / "plain"}, "scratch": {"path": None}, "shared": {"isolation": "none"}}
     runner = await desk.runner(**settings[kind])
     monkeypatch.setenv("PATH", str(tmp_path / "plain"))
-    assert await runner.prepare(WORK) == Prepared()
+    assert await runner.prepare(WORK) == PrepareResult()
     assert await runner.save(WORK) is None
     with pytest.raises(RunnerError, match="no base to merge"):
         await runner.sync(WORK)
@@ -25,7 +25,7 @@ async def test_folders_need_no_program_and_have_no_branch(desk, tmp_path, monkey
 async def test_a_folder_that_the_repository_around_it_does_not_track_is_plain(desk):
     write(desk.repo, {"build/notes.txt": "x"})
     runner = await desk.runner(path=desk.repo / "build")
-    assert await runner.prepare(WORK) == Prepared()
+    assert await runner.prepare(WORK) == PrepareResult()
     with pytest.raises(RunnerError, match="not a git repository"):
         await runner.diff(WORK)
 
@@ -59,5 +59,5 @@ async def test_instructions_are_read_within_bounds_from_a_commit_or_a_folder(des
     expected = {"CLAUDE.md": b"rules", "skills/a/SKILL.md": b"skill"}
     assert read_files(web, paths) == expected
     commit(web, {"AGENTS.md": "later"})
-    source = await Source.find(web, Launcher(desk.home, Clock()))
+    source = await SourceRepository.find(web, Launcher(desk.home, Clock()))
     assert await source.read_files(base, paths) == expected

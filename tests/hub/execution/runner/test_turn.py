@@ -1,10 +1,10 @@
 from hub.execution.runner.turns import (
-    Ending,
     PermissionAnswer,
     PermissionAsked,
     SessionRequest,
     TextSaid,
     TurnEnded,
+    TurnEnding,
     TurnRequest,
 )
 from hub.settings.work import AgentSettings
@@ -26,7 +26,7 @@ async def take_turn(runner, *steps):
             events.append(event)
             if isinstance(event, PermissionAsked):
                 await runner.answer_permission("turn", event.request, PermissionAnswer.ALLOW)
-    assert events[-1].ending is Ending.FINISHED
+    assert events[-1].ending is TurnEnding.FINISHED
     return "".join(event.text for event in events if isinstance(event, TextSaid))
 
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from hub.execution.shell_analysis.place import CallLocation
+from hub.execution.shell_analysis.location import CallLocation
 
 CASES = {file.stem: tomllib.loads(file.read_text()) for file in sorted(Path(__file__).parent.glob("cases/*.toml"))}
 

@@ -4,7 +4,7 @@ import pytest
 
 from hub.core.toolcalls import EffectKind, ToolCall
 from hub.execution.shell_analysis.calls import assess_call
-from hub.execution.shell_analysis.place import CallLocation
+from hub.execution.shell_analysis.location import CallLocation
 
 READ, EDIT, COMMAND, OUTSIDE, PUBLISH, UNRESOLVED, FORBIDDEN = EffectKind
 

@@ -52,11 +52,11 @@ async def test_work_goes_on_while_the_channel_is_down_or_refuses_the_root(office
         chat = Said("", (await slack.chatter("Good morning")).chat, None)
         configure(office, prompt=TITLE, deliver_to=f"slack:{chat.chat}")
         async with office.running(clock) as hub:
-            channel = await hub.links["slack"].channel()
-            hub.links["slack"].went_down("The network is gone.")
+            channel = await hub.connections["slack"].channel()
+            hub.connections["slack"].mark_disconnected("The network is gone.")
             await deliver(office, pull_request(title="while down"))
             await until(lambda: clock.skip(CHANNEL_TIMEOUT / 10) or Turn.exists())
-            hub.links["slack"].went_up(channel)
+            hub.connections["slack"].mark_connected(channel)
             await slack.wait_for(chat, "echo: while down")
 
             async def refuse_once(post):

@@ -44,12 +44,12 @@ class ChannelConnection:
         """Notes that the channel receives messages from now on, after a gap."""
         self._hearing_since = self._clock.monotonic()
 
-    def went_up(self, channel: Channel) -> None:
+    def mark_connected(self, channel: Channel) -> None:
         self._channel = channel
         self.problem = ""
         self._up.set()
 
-    def went_down(self, problem: str) -> None:
+    def mark_disconnected(self, problem: str) -> None:
         self._channel = None
         self.problem = problem
         self._up.clear()

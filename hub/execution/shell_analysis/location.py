@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from hub.execution.shell_analysis.scratch import Scratch
+from hub.execution.shell_analysis.scratch import ScratchSpace
 from hub.settings.home import Home
 
 KEY_FOLDERS = (".ssh", ".aws", ".gnupg")
@@ -23,7 +23,7 @@ class CallLocation:
     workspace: Path
     user_home: Path
     hub_home: Path
-    scratch: Scratch = field(default_factory=Scratch)
+    scratch: ScratchSpace = field(default_factory=ScratchSpace)
 
     @cached_property
     def root(self) -> Path:
