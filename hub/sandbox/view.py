@@ -36,6 +36,7 @@ class SandboxView:
     pinned: tuple[Path, ...] = ()
     """Writable folders that must keep their names."""
     mounts: tuple[tuple[Path, Path], ...] = ()
+    """Pairs of a source, and the target at which it appears."""
 
 
 def plan_view(
@@ -55,7 +56,7 @@ def plan_view(
 
 
 class _Plan:
-    """Collects the rules for a `View`. It starts with the secrets hidden and the writable folders shown."""
+    """Collects the rules for a `SandboxView`. It starts with the secrets hidden and the writable folders shown."""
 
     def __init__(self, home: Home, writable: Iterable[Path]) -> None:
         self._hub = home.root.resolve()
@@ -100,7 +101,10 @@ class _Plan:
             self._rules[end] = Visibility.READ
 
     def mount(self, source: Path, target: Path) -> None:
-        """Shows a sign-in file, writable, at the target, unless a sandboxed process may have redirected that."""
+        """Shows the source, writable, at the target, and makes the target's folder.
+
+        It does nothing if the way to the target has a link that a sandboxed process could have made.
+        """
         if not _exists(source):
             return
         resolved = resolve_with_links(target)

@@ -1,4 +1,4 @@
-"""Keeps each channel running, and is the hub as that channel sees it."""
+"""Keeps each channel running, and gives its adapter the `ChannelHost` through which it calls the hub."""
 
 import asyncio
 import logging
@@ -129,10 +129,13 @@ class ChannelSupervisor:
 
     @atomic
     async def save_cursor(self, name: str, value: str | None) -> None:
-        stored = Cursor.filter(channel=self.name, name=name)
+        """Stores how far the adapter has read, so that it can go on from there after a restart. None deletes that."""
+        query = Cursor.filter(channel=self.name, name=name)
         if value is None:
-            await stored.delete()
-        elif not await stored.update(value=value):
+            await query.delete()
+            return
+        updated = await query.update(value=value)
+        if not updated:
             await Cursor.create(channel=self.name, name=name, value=value)
 
     def serve(self, name: str, handler: HttpHandler) -> None:

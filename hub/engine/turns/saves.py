@@ -111,10 +111,10 @@ class Saves:
         except NightdeskError as error:
             if not row.save_problem:
                 log.warning("The work of session %s was not saved: %s", turn.session_id, error)
-                await self._report(row, turn, "unsaved", [not_saved(str(error))], save_problem=str(error))
+                await self._update_and_post(row, turn, "unsaved", [not_saved(str(error))], save_problem=str(error))
             return False
         lead = ["The work is now saved."] if row.save_problem else []
-        await self._report(row, turn, "saved", lead + notes, unsaved_turn=None, save_problem=None)
+        await self._update_and_post(row, turn, "saved", lead + notes, unsaved_turn=None, save_problem=None)
         return True
 
     async def save_all_overdue(self) -> None:
@@ -180,12 +180,14 @@ class Saves:
         return [f"Deleted during this turn: {list_of_names(comparison.lost)}. `!undo` brings that back."]
 
     @atomic
-    async def _report(self, row: CheckoutRow, turn: Turn, topic: str, notes: list[str], **values: object) -> None:
+    async def _update_and_post(
+        self, row: CheckoutRow, turn: Turn, key: str, notes: list[str], **columns: object
+    ) -> None:
         """Updates the checkout's row and posts the notes, in one transaction."""
-        await CheckoutRow.filter(id=row.id).update(**values)
-        row.update_from_dict(values)
+        await CheckoutRow.filter(id=row.id).update(**columns)
+        row.update_from_dict(columns)
         if notes:
-            await self._outbox.put(f"{topic}:{turn.id}", turn.address, Reply("\n\n".join(notes)), turn.reply_to)
+            await self._outbox.put(f"{key}:{turn.id}", turn.address, Reply("\n\n".join(notes)), turn.reply_to)
 
     def _retry_soon(self, checkout_id: str) -> None:
         if checkout_id not in self._retrying:

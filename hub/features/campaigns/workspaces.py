@@ -29,7 +29,7 @@ class CampaignWorkspaces:
 
     async def read_plan(self, asker: Asker, path: str, workspace: str | None) -> str:
         """Looks in the thread's own checkout, then in the operator's folder, and then in the base commit."""
-        workspace = await self._workspace_name(asker, workspace)
+        workspace = await self._choose_workspace(asker, workspace)
         blob = (
             await self._changed_in_thread(asker, workspace, path)
             or await self._runner.read_workspace_file(workspace, path)
@@ -45,11 +45,12 @@ class CampaignWorkspaces:
     async def new_checkout(self, asker: Asker, workspace: str | None, start: str | None) -> CheckoutRow:
         """Returns the row of the campaign's own checkout, not yet stored. Its id is the campaign's id."""
         campaign_id = "c" + hashlib.sha256(asker.key.encode()).hexdigest()[:8]
-        name = await self._workspace_name(asker, workspace)
+        name = await self._choose_workspace(asker, workspace)
         if not start and not workspace:
             session = await self._sessions.current(asker.address)
             if session and not session.checkout.foreign:
                 start = session.checkout.start
+        # It counts as retired because it has no folder: the phases work in checkouts of their own.
         row = CheckoutRow(id=campaign_id, workspace=name, start=start, campaign=campaign_id, retired=True)
         try:
             row.base_commit = await self._runner.find_base(as_checkout(row))
@@ -63,7 +64,7 @@ class CampaignWorkspaces:
         row.branch = f"nightdesk/{campaign_id}"
         return row
 
-    async def _workspace_name(self, asker: Asker, name: str | None) -> str:
+    async def _choose_workspace(self, asker: Asker, name: str | None) -> str:
         workspaces = self._settings.workspaces
         if name and name not in workspaces:
             raise InputError(f"There is no workspace {beginning(name, 64)!r}. Choose from: {', '.join(workspaces)}.")
@@ -84,6 +85,7 @@ class CampaignWorkspaces:
         return None if current == original else current
 
     async def _in_base_commit(self, workspace: str, path: str) -> str | None:
+        # Finding a base makes no folder, so any id will do.
         checkout = Checkout("looking", workspace)
         base = await self._runner.find_base(checkout)
         if not base:

@@ -24,7 +24,7 @@ class BaseCommit:
     commit: str
     refs: tuple[str, ...] = ()
     """The refs that point to the commit inside a checkout."""
-    stale: str = ""
+    fetch_problem: str = ""
     """The reason why the fetch failed, or empty if the commit is up to date."""
 
 

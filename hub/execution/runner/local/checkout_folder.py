@@ -135,9 +135,9 @@ class CheckoutFolder:
         """Fetches the base and returns the record for a new checkout, without writing it."""
         base = await self.fresh_base()
         record = CheckoutRecord(base_name=base.name, base=base.commit, base_refs=list(base.refs))
-        if base.stale:
+        if base.fetch_problem:
             record.notes.append(
-                f"{base.name} could not be fetched ({base.stale}), so this starts from its last known commit, "
+                f"{base.name} could not be fetched ({base.fetch_problem}), so this starts from its last known commit, "
                 f"{base.commit[:10]}. Use !sync to catch up later."
             )
         return record

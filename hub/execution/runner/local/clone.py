@@ -139,8 +139,8 @@ class Clone:
             if unmerged := await history.conflicts(git):
                 return SyncResult(SyncOutcome.CONFLICTED, record.base_name, record.base, unmerged)
             base = base or await self.next_base()
-            if base.stale:
-                raise checkout_error(f"{base.name} could not be fetched ({base.stale}), so nothing was merged.")
+            if base.fetch_problem:
+                raise checkout_error(f"{base.name} could not be fetched ({base.fetch_problem}), so nothing was merged.")
             await asyncio.to_thread(layout.link_object_store, self._folder.root, self._source)
             if await git.contains("HEAD", base.commit):
                 await self._set_base(git, record, base, "")

@@ -24,8 +24,11 @@ class Scope:
     exported: frozenset[str] = frozenset()
 
     def value(self, name: str) -> str:
-        if name.isdigit() and name != "0" and len(name) < 4 and UNKNOWN not in self.arguments:
-            return "".join(self.arguments[int(name) - 1 : int(name)])
+        """Returns a variable, or one of the arguments `$1` to `$999`. An argument that was not given is empty."""
+        is_argument = name.isdigit() and name != "0" and len(name) < 4
+        if is_argument and UNKNOWN not in self.arguments:
+            position = int(name)
+            return self.arguments[position - 1] if 1 <= position <= len(self.arguments) else ""
         return self.variables.get(name, UNKNOWN)
 
     def assign(self, values: Mapping[str, str]) -> "Scope":
@@ -74,7 +77,7 @@ def unique_scopes(scopes: Iterable[Scope]) -> list[Scope]:
 
 
 def merge_scopes(scopes: list[Scope]) -> Scope:
-    """Returns one scope that knows only what all the scopes agree on."""
+    """Returns one scope that knows only what all the scopes agree on. It forgets the stack of `pushd`."""
     first = scopes[0]
     names = {name for scope in scopes for name in scope.variables}
     same_directory = all(scope.directory == first.directory for scope in scopes)

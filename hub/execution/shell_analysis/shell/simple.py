@@ -106,6 +106,7 @@ def _expand(words: list[Word], expander: Expander) -> list[ExpandedWord]:
 
 
 def _assign(word: Word, expander: Expander, *, exported: bool) -> ExpandedWord:
+    """Expands one `NAME=value`, and sets it in the expander's scope, so that the words after it see it."""
     assignment = _expand_assignment(word, expander)
     name, _, value = assignment.values[0].partition("=")
     expander.scope = expander.scope.export({name: value}) if exported else expander.scope.assign({name: value})

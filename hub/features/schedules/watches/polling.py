@@ -43,6 +43,10 @@ class WatchHandler(JobHandler):
         self._slots = asyncio.Semaphore(_MAX_CONCURRENT_PROBES)
 
     async def on_due(self, job: Job, running: JobRun | None) -> None:
+        """Takes one reading. A command or URL is first put to the policy, in a turn, until that has allowed it.
+
+        A watch on the workspace's checks (`proof`) runs them in a turn, and has a probe only where it names a URL.
+        """
         if running:
             # The job stays due, so that the next reading follows at once when this run ends.
             return
