@@ -14,6 +14,7 @@ from hub.core.clock import Clock
 from hub.core.durations import format_duration
 from hub.core.errors import NightdeskError
 from hub.core.markup import counted
+from hub.core.retries import retry
 from hub.core.tasks import Tasks
 from hub.execution.runner.local.runner import LocalRunner
 from hub.settings.home import Home
@@ -172,14 +173,15 @@ class WorkerLoop:
     async def _retry(self, request: Callable[[], Awaitable[T]]) -> T:
         """Retries through an outage of the hub or of Temporal, and logs each new cause once."""
         last_logged = ""
-        while True:
-            try:
-                return await request()
-            except (HubError, TemporalUnavailable) as error:
-                if str(error) != last_logged:
-                    last_logged = str(error)
-                    log.warning("%s This worker keeps trying.", last_logged)
-            await self._clock.sleep(1)
+
+        def log_new_cause(error: BaseException) -> None:
+            nonlocal last_logged
+            if str(error) != last_logged:
+                last_logged = str(error)
+                log.warning("%s This worker keeps trying.", last_logged)
+
+        outages = (HubError, TemporalUnavailable)
+        return await retry(request, self._clock.sleep, on=outages, pause=lambda _: 1, on_failure=log_new_cause)
 
 
 async def _poll(poller: Worker) -> None:
