@@ -58,7 +58,7 @@ async def latency(folder: Path, temporal: TemporalServer, turns: int) -> dict[st
     """A hub on its own and a hub with one worker take turns, so that both meet the same load."""
     rule = ("Edit$", [{"run": "echo more >> src/part0.py"}, {"say": "Edited."}])
     local, remote = office_in(folder / "local", rule), office_in(folder / "remote", rule)
-    # The worker has one seat, so each of two sessions in turn must queue for it in Temporal.
+    # The worker has one slot, so each of two sessions in turn must queue for it in Temporal.
     kinds = {"talks": ("a", "Hello"), "edits": ("a", "Edit"), "talks, through Temporal's queue": ("ba", "Hello")}
     figures = {}
     async with crew_of(remote, temporal) as crew, local.process(), remote.process():
@@ -117,13 +117,15 @@ async def throughput(folder: Path, temporal: TemporalServer, workers: int, optio
         closed, after = datetime.now(UTC), {name: usage(processes) for name, processes in parts.items()}
         ends = sorted(ended for _, ended in completed(office) if opened <= ended < closed)
     # Turns end in waves, so a plain count would hang on where the window's edges fall. This times whole waves.
-    seats, turns, added = workers * CAPACITY, len(ends), len(names) - workers
+    slots = workers * CAPACITY
+    turns = len(ends)
+    added = len(names) - workers
     wave = statistics.mean(
-        (later - earlier).total_seconds() for earlier, later in zip(ends, ends[seats:], strict=False)
+        (later - earlier).total_seconds() for earlier, later in zip(ends, ends[slots:], strict=False)
     )
     return {
         "turns": turns,
-        "turns_per_minute": round(seats * 60 / wave, 1),
+        "turns_per_minute": round(slots * 60 / wave, 1),
         "cpu_ms_per_turn": {name: round((after[name][1] - busy[name][1]) * 1000 / turns) for name in parts},
         "rss_mb": {name: round(warm[name][0] / len(parts[name])) for name in parts},
         "mb_per_session": {name: round((warm[name][0] - before[name][0]) / added, 2) for name in ("hub", "workers")},
