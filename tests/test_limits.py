@@ -19,7 +19,7 @@ CONSTANTS = {
     "A filled template": "features.webhooks.filler.LONGEST_TEXT",
     "Webhooks made in chat or through the API": "features.webhooks.registry.MOST_STORED",
     "`config.toml`, `.env`": "settings.textfiles.MAX_BYTES",
-    "`proof.toml`": "settings.textfiles.MAX_BYTES proof.setup_cache.MOST_ENTRIES",
+    "`proof.toml`": "settings.textfiles.MAX_BYTES proof.checks.MAX_ENTRIES",
     "Routes named to `!verify` or the `verify` tool": "features.verdicts.check_sources.MOST_NAMED_ROUTES",
     "Files that an agent sends in a turn": "engine.mcp.files.MOST_FILES execution.runner.verification.LARGEST_FILE",
     "A file on a branch": "execution.runner.local.limits.LARGEST_FILE",
@@ -30,9 +30,7 @@ CONSTANTS = {
         "execution.runner.local.file_saves.MOST_FILES execution.runner.local.file_saves.MOST_BYTES"
     ),
     "A plan": (
-        "features.campaigns.plan_text.LONGEST_PLAN "
-        "features.campaigns.plan_text.MOST_PHASES "
-        "proof.setup_cache.MOST_ENTRIES "
+        "features.campaigns.plan_text.LONGEST_PLAN features.campaigns.plan_text.MOST_PHASES proof.checks.MAX_ENTRIES "
     ),
     "A goal, or guidance": "features.campaigns.control.LONGEST_GUIDANCE features.campaigns.control.MOST_GUIDANCE",
     "A ledger entry": "features.ledger.service.LONGEST_ENTRY",

@@ -3,13 +3,14 @@
 from hub.core.commands import Topic
 from hub.core.events import TurnFinished
 from hub.engine.engine import Engine
-from hub.engine.extension_points import BEFORE_LATE_WORK, PROMPT_CONTEXT, REVIEWS
+from hub.engine.extension_points import BEFORE_LATE_WORK, MESSAGE_VERDICTS, PROMPT_CONTEXT, REVIEWS
 from hub.engine.feature import ButtonHandler, Feature, Subscription
 from hub.features.verdicts.accept_command import AcceptCommand
 from hub.features.verdicts.agent_claims import AgentClaims
 from hub.features.verdicts.check_sources import CheckSources
 from hub.features.verdicts.extension_points import ACCEPTANCE_HANDLERS, FROZEN_CHECKS_SOURCES, VERDICT_BUTTONS
 from hub.features.verdicts.kinds import VERIFY_TURN
+from hub.features.verdicts.local_chat import verdicts_of_messages
 from hub.features.verdicts.outdated import OutdatedVerdicts
 from hub.features.verdicts.planning import ProofPlanner
 from hub.features.verdicts.posting import VerdictPoster
@@ -54,6 +55,7 @@ def build(engine: Engine) -> Feature:
             PROMPT_CONTEXT.add(review.prompt_block, order=400),
             BEFORE_LATE_WORK.add(review.baseline),
             REVIEWS.add(review.review),
+            MESSAGE_VERDICTS.add(verdicts_of_messages),
         ],
         subscriptions=[Subscription(TurnFinished, outdated.mark_after_turn)],
         provides=[verdicts],
