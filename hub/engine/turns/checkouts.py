@@ -76,17 +76,19 @@ class Checkouts:
 
     async def store(self, row: CheckoutRow, point: SavePoint, turn: int | None, **values: object) -> None:
         """Stores a save point and other columns of the row, if any has changed. `!undo` then lists it under `turn`."""
-        if point != save_point(row) or any(getattr(row, name) != value for name, value in values.items()):
-            await self._store(row, point, turn, values)
+        if point == save_point(row):
+            await update_checkout(row, **values)
+        elif turn is None:
+            await update_checkout(row, save_point=asdict(point), **values)
+        else:
+            await self._store_change(row, point, turn, values)
 
     @atomic
-    async def _store(self, row: CheckoutRow, point: SavePoint, turn: int | None, values: dict[str, object]) -> None:
-        before = save_point(row)
-        if turn is not None and point != before:
-            # A turn that saves several times keeps one row, from its first `before` to its last `after`.
-            updated = await Save.filter(turn_id=turn).update(after=asdict(point))
-            if not updated:
-                await Save.create(turn_id=turn, checkout=row.id, before=asdict(before), after=asdict(point))
+    async def _store_change(self, row: CheckoutRow, point: SavePoint, turn: int, values: dict[str, object]) -> None:
+        # A turn that saves several times keeps one row, from its first `before` to its last `after`.
+        updated = await Save.filter(turn_id=turn).update(after=asdict(point))
+        if not updated:
+            await Save.create(turn_id=turn, checkout=row.id, before=asdict(save_point(row)), after=asdict(point))
         await CheckoutRow.filter(id=row.id).update(save_point=asdict(point), **values)
         row.update_from_dict({"save_point": asdict(point), **values})
 

@@ -72,8 +72,8 @@ class TurnQueue:
         quiet: bool = False,
     ) -> Turn:
         """Queues a turn, which is how all work begins. A second call with the asker's key returns the same turn."""
-        if turn := await Turn.get_or_none(key=asker.key):
-            return turn
+        if await Turn.exists(key=asker.key):
+            return await Turn.get(key=asker.key)
         if (
             session.id in self._runs
             and await Turn.filter(session=session, status__in=UNFINISHED).count() >= LONGEST_QUEUE

@@ -29,6 +29,8 @@ class TurnRun:
     """Whether the checkout may hold work that is not saved yet."""
     save_problem: str | None = None
     """Why the last save failed, if it did."""
+    has_changed_files: bool = False
+    """Whether a save in this attempt differed from the one before it."""
     has_saved_before: bool = False
     """Whether a folder with no branch has been saved as it was before this turn."""
     follows_unseen_edits: bool = False

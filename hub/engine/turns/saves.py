@@ -9,7 +9,7 @@ from hub.core.markup import code_span
 from hub.core.messages import Reply
 from hub.core.tasks import Tasks
 from hub.engine.outbox.outbox import Outbox
-from hub.engine.turns.checkouts import Checkouts, as_checkout, update_checkout
+from hub.engine.turns.checkouts import Checkouts, as_checkout, save_point, update_checkout
 from hub.engine.turns.kinds import UNDO_TURN
 from hub.engine.turns.run import ContextBlock, TurnRun
 from hub.execution.runner.checkouts import FolderSave, SavePoint, Snapshot
@@ -82,8 +82,13 @@ class Saves:
     async def save(self, run: TurnRun, during_turn: bool = False) -> None:
         """Saves the turn's work and sets `run.snapshot`. `during_turn` says that the agent is still at work."""
         row = run.session.checkout
+        before = save_point(row)
         try:
             run.snapshot, notes = await self._save(row, run.turn.id, during_turn, run.has_saved_before)
+            run.has_changed_files |= save_point(row) != before
+            # After a crash, the change may have been an earlier attempt's.
+            if not during_turn and (run.has_changed_files or run.turn.attempt > 1):
+                notes += await self._losses(row, run.turn.id)
         except NightdeskError as error:
             log.warning("The work of session %s was not saved: %s", run.session.id, error)
             run.snapshot = None
@@ -108,6 +113,7 @@ class Saves:
         turn = await Turn.get(id=row.unsaved_turn)
         try:
             _, notes = await self._save(row, turn.id, during_turn=False, has_saved_before=row.save_point is not None)
+            notes += await self._losses(row, turn.id)
         except NightdeskError as error:
             if not row.save_problem:
                 log.warning("The work of session %s was not saved: %s", turn.session_id, error)
@@ -143,8 +149,6 @@ class Saves:
         notes = list(snapshot.notes) if snapshot else []
         if notes:
             await update_checkout(row, notice="\n".join(notes))
-        if not during_turn:
-            notes += await self._losses(row, turn)
         return snapshot, notes
 
     async def _save_folder(self, row: CheckoutRow) -> FolderSave | None:

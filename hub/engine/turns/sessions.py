@@ -46,7 +46,11 @@ class Sessions:
 
     async def current(self, address: Address) -> Session | None:
         """Returns the session that takes the messages written there, with its checkout loaded."""
-        return await Session.filter(conversation=address).select_related("checkout").first()
+        # Tortoise takes longer to build a join than to run two plain queries.
+        session = await Session.get_or_none(conversation=address)
+        if session:
+            session.checkout = await CheckoutRow.get(id=session.checkout_id)
+        return session
 
     @atomic
     async def for_conversation(self, asker: Asker) -> Session:

@@ -40,14 +40,14 @@ def _entry(turn: Turn, role: str, at: datetime, text: str, **more: object) -> di
 
 async def hand_over(session_id: str) -> str:
     """Returns the session's first exchange and as many of its last as fit, for an agent that has seen none."""
+    if not await _ended(session_id).exists():
+        return ""
     latest = await _ended(session_id).order_by("-id").limit(_PAGE)
     exchanges: list[str] = []
     for turn in latest:
         if sum(map(len, exchanges)) > HAND_OVER_LENGTH - 4 * _ENTRY_LENGTH:
             break
         exchanges.insert(0, _exchange(turn))
-    if not latest:
-        return ""
     oldest_included = latest[len(exchanges) - 1]
     if first := await _ended(session_id).filter(id__lt=oldest_included.id).order_by("id").first():
         exchanges = [_exchange(first), "(…)", *exchanges]

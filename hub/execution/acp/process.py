@@ -4,9 +4,11 @@ import asyncio
 import importlib
 import logging
 from collections.abc import Awaitable, Callable
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import psutil
+from pydantic import BaseModel
 
 from hub.core.clock import Clock
 from hub.core.errors import NightdeskError
@@ -40,8 +42,19 @@ log = logging.getLogger(__name__)
 
 
 async def import_sdk() -> None:
-    """Imports the ACP SDK in a thread, because that takes about a second."""
-    await asyncio.to_thread(importlib.import_module, "acp")
+    """Imports the ACP SDK in a thread, as that takes about half a second."""
+    await asyncio.to_thread(_import_sdk)
+
+
+@cache
+def _import_sdk() -> None:
+    # The SDK has a model for every message, and the hub uses none. Building them all would take 15 MB, so they inherit
+    # pydantic's setting to be built at their first use.
+    BaseModel.model_config["defer_build"] = True
+    try:
+        importlib.import_module("acp")
+    finally:
+        BaseModel.model_config["defer_build"] = False
 
 
 class AgentProcess:

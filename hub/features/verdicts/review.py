@@ -118,7 +118,8 @@ class TurnReview:
         checkout = run.session.checkout
         if checkout.branch:
             return not run.snapshot or run.snapshot.tree != baseline.fingerprint
-        if not await Step.filter(turn_id=turn.id, edits=True).exists():
+        is_known_unchanged = run.has_saved_before and not (run.has_changed_files or run.unsaved or turn.attempt > 1)
+        if is_known_unchanged or not await Step.filter(turn_id=turn.id, edits=True).exists():
             return False
         elapsed = self._clock.now() - (turn.started_at or turn.created_at)
         return await self._runner.changed_within(as_checkout(checkout), elapsed.total_seconds())
