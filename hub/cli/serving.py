@@ -5,6 +5,7 @@ import contextvars
 import gc
 import logging
 import signal
+import sys
 
 import typer
 
@@ -24,6 +25,8 @@ log = logging.getLogger(__name__)
 
 
 def serve() -> None:
+    # httpx imports its own command line if it can, and with it Rich and Pygments: 4 MB that a hub never uses.
+    sys.modules["httpx._main"] = None  # type: ignore[assignment]
     asyncio.run(_serve(Home.locate()))
 
 
