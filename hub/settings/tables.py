@@ -39,10 +39,6 @@ _LONGEST_KEY = 80
 _LONGEST_TEXT = 800
 
 
-def parse_table(model: type[ModelT], text: str, source: str) -> ModelT:
-    return validate_table(model, parse_toml(text, source), source)
-
-
 def parse_toml(text: str, source: str, parse_float: Callable[[str], object] = float) -> dict[str, Any]:
     try:
         if not _DEEP_KEY.search(text):
