@@ -80,7 +80,12 @@ def _restore(
         raise InputError(str(error).replace(str(unpacked.database), f"The database in {file}")) from None
     if unknown := repositories.keys() - manifest.work.keys():
         raise InputError(f"The backup has no work in {min(unknown)}. It has: {', '.join(manifest.work) or 'none'}.")
-    locations = _locate_repositories(manifest, repositories, moving.configured_paths(unpacked))
+    # A relative path, such as ../shop, must lead from the home and not from its draft.
+    configured = {
+        name: home.root / path.relative_to(unpacked.root) if path.is_relative_to(unpacked.root) else path
+        for name, path in moving.configured_paths(unpacked).items()
+    }
+    locations = _locate_repositories(manifest, repositories, configured)
     # Every repository gets its objects before any gets a ref, so that a failure leaves no ref behind.
     for name, repository in locations.items():
         progress(f"Bringing back the work in {name}")

@@ -222,3 +222,20 @@ async def test_a_restore_follows_new_paths_and_says_what_it_could_not_bring(offi
             assert (await office.chat(name).ask(script({"run": "cat a.txt"}))).startswith(name)
         await office.chat().ask("!workspace notes")
         assert "kept" in await office.chat().ask(script({"run": "cat a.txt"}))
+
+
+async def test_a_relative_path_leads_from_the_new_home(office, tmp_path):
+    make_repo(office.shop)
+    office.workspace["path"] = "../shop"
+    async with office.running():
+        await office.chat().ask(script({"write": "a.txt", "text": "kept"}))
+        branch = (await CheckoutRow.get()).branch
+    await nightdesk(office.home, "backup", tmp_path / "backup.tar.gz")
+    git(tmp_path, "clone", "--quiet", "--no-local", "--single-branch", office.shop, "elsewhere/shop")
+    shutil.rmtree(office.shop)
+
+    new = Home(tmp_path / "elsewhere/home")
+    await nightdesk(new, "restore", tmp_path / "backup.tar.gz")
+
+    assert git(tmp_path / "elsewhere/shop", "show", f"{branch}:a.txt") == "kept"
+    assert '"../shop"' in new.config.read_text()
