@@ -50,8 +50,9 @@ async def test_setup_and_the_agent_reach_the_listed_hosts(office, servers):
 
 
 async def test_the_agent_reaches_the_hubs_tools_and_not_its_api(office, servers):
-    async with office.running():
+    async with office.running() as hub:
         call = f"curl -sS -H 'Authorization: Bearer {TOKEN}' {office.url}/api/v1/sessions"
         answer = await office.chat().ask(script({"mcp": "remember", "arguments": {"text": "Oak"}}, {"run": call}))
     assert "Remembered" in answer
-    assert "reaches only /mcp" in answer
+    # An agent on a worker gets the tools from that worker, and has no way to the hub's port at all.
+    assert ("Failed to connect" if hub.workers else "reaches only /mcp") in answer

@@ -8,7 +8,7 @@ from tests.real.test_workers import crew  # noqa: F401
 
 pytestmark = [pytest.mark.real, pytest.mark.timeout(600)]
 
-PAGE = "<!doctype html><title>Shop</title><h1>The shop</h1>{}<p>Open daily from nine to five.</p>"
+PAGE = "<!doctype html><title>Shop</title><h1>The shop</h1><p>Open daily from nine to five.</p>{}"
 BASKET = '<h2>Your basket</h2><form><input aria-label="Coupon"><button>Check out</button></form>'
 
 
@@ -19,8 +19,7 @@ async def test_the_gate_on_a_worker_notices_what_the_base_had_and_the_change_los
     async with office.process():
         [worker] = await crew.hire("ada")
         answer = await office.chat().ask(script({"write": "index.html", "text": PAGE.format("")}))
-    print(answer)
-    assert crew.at() is worker and ("Check out" in answer or "Your basket" in answer)
+    assert crew.at() is worker and "The section “Your basket” was on the base's page" in answer
 
 
 async def test_two_sessions_on_a_worker_share_one_install(office, crew):  # noqa: F811

@@ -152,7 +152,7 @@ async def test_with_no_app_or_one_that_does_not_start_the_thread_is_told(office)
     async with office.running():
         chat = office.chat()
         assert "no app to show" in await chat.ask("!preview")
-        (folder,) = [each for each in office.home.checkouts.iterdir() if each.is_dir()]
+        (folder,) = [each for each in office.folder.glob("*/checkouts/*") if each.is_dir()]
         (folder / "proof.toml").write_text('[app]\nstart = "echo out of oak; false"')
         assert "out of oak" in await chat.ask("!preview")
         assert "There is no preview" in await chat.ask("!preview stop")
