@@ -33,7 +33,6 @@ from hub.cli import (
     up,
     verify,
     webhook,
-    worker,
     workers,
 )
 from hub.core.errors import InputError, NightdeskError
@@ -72,7 +71,7 @@ app = _group(
     up.reload,
     backups.backup,
     backups.restore,
-    worker.worker,
+    workers.worker,
 )
 app.callback()(up.options)
 app.add_typer(_group("Run the hub under systemd or launchd.", service.install, service.uninstall), name="service")

@@ -1,4 +1,4 @@
-"""`nightdesk workers`."""
+"""`nightdesk worker` and `nightdesk workers`."""
 
 import socket
 from typing import Annotated
@@ -12,6 +12,16 @@ from hub.core.errors import InputError
 NameArgument = Annotated[str, typer.Argument(help="The `name` in the worker's settings.")]
 _TOKEN_STATES = {True: "own", False: "revoked", None: "shared"}
 _COLUMNS = {"NAME": "name", "TOKEN": "token", "STATE": "state"}
+
+
+def worker() -> None:
+    """Host checkouts, agents and the gate for a hub on another machine."""
+    from hub.workers import require_temporal
+
+    require_temporal()
+    from hub.cli.worker_run import serve
+
+    serve()
 
 
 def listed(as_json: JsonOption = False) -> None:

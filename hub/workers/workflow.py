@@ -10,8 +10,9 @@ from temporalio import exceptions, workflow
 from temporalio.common import RetryPolicy
 
 HOST_CHECKOUT = "host_checkout"
-_LONGEST_ATTEMPT = timedelta(days=1)
-"""After this the same worker is offered the checkout again, and carries on."""
+LONGEST_RUN = timedelta(days=1)
+"""The hub starts a new run if one ends while it is needed, so a run that is old or long can simply end."""
+_LONGEST_ANSWER = timedelta(seconds=15)
 
 
 def own_queue(group: str, worker: str) -> str:
@@ -57,15 +58,15 @@ class CheckoutWorkflow:
     async def run(self, request: HostingRequest) -> str:
         move = request.first_move
         attempt = request.first_attempt
-        # The hub starts a new run if this one ends while it is needed, so a long history can simply end.
         while not (move.is_final or workflow.info().is_continue_as_new_suggested()):
             move = await self._offer(request, attempt, move)
             attempt += 1
         return move.reason
 
     async def _offer(self, request: HostingRequest, attempt: int, move: Move) -> Move:
-        """Runs one attempt. Half of the lease is for noticing a silent worker, and half for its return."""
-        half_lease = timedelta(seconds=request.lease / 2)
+        """Runs one attempt. The lease's last part is for a silent worker's return, and the rest for noticing it."""
+        lease = timedelta(seconds=request.lease)
+        time_to_answer = min(lease / 2, _LONGEST_ANSWER)
         try:
             next_move: Move = await workflow.execute_activity(
                 HOST_CHECKOUT,
@@ -73,9 +74,9 @@ class CheckoutWorkflow:
                 result_type=Move,
                 task_queue=own_queue(request.group, move.worker) if move.worker else request.queue,
                 summary=move.reason,
-                schedule_to_start_timeout=half_lease if move.worker else _LONGEST_ATTEMPT,
-                start_to_close_timeout=_LONGEST_ATTEMPT,
-                heartbeat_timeout=half_lease,
+                schedule_to_start_timeout=time_to_answer if move.worker else None,
+                start_to_close_timeout=LONGEST_RUN,
+                heartbeat_timeout=lease - time_to_answer,
                 retry_policy=RetryPolicy(maximum_attempts=1),
             )
         except exceptions.ActivityError as error:

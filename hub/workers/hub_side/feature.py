@@ -20,7 +20,6 @@ from hub.settings.home import Home
 from hub.settings.schema import Settings
 from hub.settings.workers import WorkersSettings
 from hub.workers.hub_side.hostings import Hostings
-from hub.workers.hub_side.repositories import HubRepositories
 from hub.workers.hub_side.roster import Roster
 from hub.workers.hub_side.routes import WorkerRoutes
 from hub.workers.hub_side.runner import RemoteRunner
@@ -48,14 +47,11 @@ class Workers:
         self._workflows = Workflows(Temporal(own, home, "hub"), own.group, self._on_change, clock)
         self.terms = WorkerTerms(version("nightdesk"), own.group, own.lease)
         self.roster = Roster(own.lease, self._on_change, clock)
-        repositories = HubRepositories(local.locator)
-        self.hostings = Hostings(self._workflows, self.roster, repositories, self.terms, clock)
-        self.assignments = Assignments(self.hostings, self.roster, self._workflows, repositories, clock)
+        self.hostings = Hostings(self._workflows, self.roster, local.locator, self.terms, clock)
+        self.assignments = Assignments(self.hostings, self.roster, self._workflows, local.locator, clock)
         self.host_of = self.assignments.host_of
         self.hostings.on_assignment = self.assignments.on_assignment
-        self.runner = RemoteRunner(
-            local, repositories, self.assignments, self.hostings, self.roster, settings.agents, clock
-        )
+        self.runner = RemoteRunner(local, self.assignments, self.hostings, self.roster, settings.agents, clock)
 
     def state(self) -> WorkersState:
         turns = self.assignments.turns_at_work
@@ -77,7 +73,7 @@ class Workers:
             self._tasks.start(work)
 
     async def close(self) -> None:
-        await self.hostings.close()
+        self.hostings.close()
         await self._tasks.close()
 
     def _on_change(self) -> None:

@@ -9,11 +9,10 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from hub.core.clock import Clock, Timer
-from hub.core.tasks import Tasks
 from hub.execution.runner.checkouts import Checkout
 from hub.execution.runner.errors import RunnerError
+from hub.execution.runner.local.locator import CheckoutLocator
 from hub.workers.hub_side.assignments import Assignment
-from hub.workers.hub_side.repositories import HubRepositories
 from hub.workers.hub_side.roster import Roster
 from hub.workers.hub_side.workflows import Workflows
 from hub.workers.peer import Peer
@@ -47,10 +46,9 @@ class Hostings:
 
     _workflows: Workflows
     _roster: Roster
-    _repositories: HubRepositories
+    _locator: CheckoutLocator
     _terms: WorkerTerms
     _clock: Clock
-    _tasks: Tasks = field(default_factory=Tasks)
     _users: Counter[str] = field(default_factory=Counter)
     by_checkout: dict[str, Hosting] = field(default_factory=dict)
     on_assignment: Callable[[Assignment], None] = field(init=False)
@@ -72,17 +70,13 @@ class Hostings:
             self._reset_expiry(checkout_id)
 
     def start(self, checkout: Checkout, queue: str, first_move: Move) -> None:
-        self._close(checkout.id, first_move.reason)
+        self.end(checkout.id, first_move.reason)
         hosting = Hosting(secrets.token_hex(16), checkout, queue, first_move)
         self.by_checkout[checkout.id] = hosting
         hosting.following = asyncio.create_task(self._follow(hosting))
 
     def end(self, checkout_id: str, reason: str) -> None:
-        if checkout_id in self.by_checkout and not self.assignment_of(checkout_id):
-            self._tasks.start(self._workflows.terminate(checkout_id, reason))
-        self._close(checkout_id, reason)
-
-    def _close(self, checkout_id: str, reason: str) -> None:
+        """The workflow ends with the worker's connection, or else when the hub declines its next offer."""
         if not (hosting := self.by_checkout.pop(checkout_id, None)):
             return
         for pending in (hosting.expiry, hosting.following):
@@ -92,10 +86,9 @@ class Hostings:
             hosting.assignment.peer.close(MOVE.dump_json(Move(reason, is_final=True)))
         self._roster.changes.notify()
 
-    async def close(self) -> None:
+    def close(self) -> None:
         for checkout_id in list(self.by_checkout):
             self.end(checkout_id, "The hub has stopped.")
-        await self._tasks.close()
 
     def on_workers_changed(self) -> None:
         for checkout_id, hosting in list(self.by_checkout.items()):
@@ -122,7 +115,7 @@ class Hostings:
         else:
             if hosting.assignment:
                 hosting.assignment.peer.close()
-            assignment = Assignment(hosting.checkout, self._roster.workers[name], peer, self._repositories)
+            assignment = Assignment(hosting.checkout, self._roster.workers[name], peer, self._locator)
             peer.on_close = partial(self._on_assignment, hosting, assignment)
             hosting.attempt = offer.attempt
             self._on_assignment(hosting, assignment)

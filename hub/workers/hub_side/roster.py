@@ -35,7 +35,7 @@ class Roster:
         self.notices: asyncio.Queue[Notice] = asyncio.Queue()
         self.lost_count = 0
 
-    async def wait_for_return(self, name: str | None) -> None:
+    async def wait_for_return(self, name: str) -> None:
         """Gives a worker time to connect again, if the hub has only just started."""
         if name and (seconds := self._all_back_at - self._clock.monotonic()) > 0:
             with suppress(TimeoutError):

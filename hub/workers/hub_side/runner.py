@@ -1,5 +1,6 @@
 """Sends the runner's calls to workers."""
 
+import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, nullcontext
@@ -11,6 +12,10 @@ from hub.core.clock import Clock
 from hub.engine.turns.checkouts import as_checkout
 from hub.execution.runner.checkouts import Checkout, Diff, PrepareResult, RetireResult, Snapshot, SyncResult
 from hub.execution.runner.errors import Failure, RunnerError
+from hub.execution.runner.local.bases import BaseCommit
+from hub.execution.runner.local.clone import Clone
+from hub.execution.runner.local.copies import secrets_in
+from hub.execution.runner.local.runner import LocalRunner
 from hub.execution.runner.probes import HttpProbe
 from hub.execution.runner.protocol import Runner
 from hub.execution.runner.turns import AgentStatus, LateTurn, Notice, OpenedSession, SessionRequest, TurnRequest
@@ -18,7 +23,6 @@ from hub.settings.work import AgentSettings
 from hub.store.models import CheckoutRow
 from hub.workers.hub_side.assignments import Assignment
 from hub.workers.hub_side.hostings import Hostings
-from hub.workers.hub_side.repositories import HubRepositories
 from hub.workers.hub_side.roster import Roster
 from hub.workers.hub_side.waiting import Assignments
 from hub.workers.wire import Requirements
@@ -56,8 +60,7 @@ _WITH_THE_TURN = {"turn_events", "answer_permission", "answer_question"}
 class RemoteRunner:
     """This runner sends each call to the worker that hosts the checkout, or to the hub's local runner."""
 
-    _local: Runner
-    _repositories: HubRepositories
+    _local: LocalRunner
     _assignments: Assignments
     _hostings: Hostings
     _roster: Roster
@@ -93,12 +96,20 @@ class RemoteRunner:
     async def prepare(self, checkout: Checkout, wait: bool = True) -> PrepareResult:
         # Viewing the diff must not move the session away from a worker that is only restarting.
         async with self._assignments.of(checkout, self._assignments.is_outside_turn(checkout)) as assignment:
-            if not assignment:
-                return await self._repositories.preview_prepare(checkout) or await self._local.prepare(checkout, wait)
-            prepared = await assignment.runner.prepare(checkout, wait)
-            notes = assignment.notes
-            assignment.notes = ()
-            return replace(prepared, notes=notes + prepared.notes)
+            if assignment:
+                prepared = await assignment.runner.prepare(checkout, wait)
+                notes = assignment.notes
+                assignment.notes = ()
+                return replace(prepared, notes=notes + prepared.notes)
+        if not await self._assignments.can_run_on_worker(checkout):
+            return await self._local.prepare(checkout, wait)
+        # No worker has the checkout now. This answers as one would, and makes no folder on the hub.
+        settings = self._local.locator.workspace(checkout).settings
+        async with self._local.locator.of(checkout) as storage:
+            if not (isinstance(storage, Clone) and settings.path):
+                return PrepareResult()
+            secrets = await asyncio.to_thread(secrets_in, settings.path, settings.copied)
+            return PrepareResult((await storage.checkpoint()).base, storage.branch, secrets=tuple(secrets))
 
     async def build_environment(self, workspace: str, fetch: bool) -> None:
         """A worker builds its own, when its first checkout needs one."""
@@ -116,12 +127,12 @@ class RemoteRunner:
 
     async def sync(self, checkout: Checkout, commit: str | None = None) -> SyncResult:
         async with self._assignments.of(checkout) as assignment:
-            if assignment and (base := await self._repositories.next_base(checkout, commit)):
+            if assignment and (base := await self._next_base(checkout, commit)):
                 return await assignment.runner.sync_with(checkout, base)
             return await (assignment.runner if assignment else self._local).sync(checkout, commit)
 
     async def retire(self, checkout: Checkout) -> RetireResult:
-        is_known = self._repositories.locator.knows(checkout)
+        is_known = self._local.locator.knows(checkout)
         async with self._runner_for(checkout if is_known else None, only_if_hosted=True) as runner:
             retirement = await runner.retire(checkout)
         # A worker that is offline still has the folder, and the session returns to it if it can.
@@ -169,6 +180,12 @@ class RemoteRunner:
             await self._runner_of(turn).stop_turn(turn)
         finally:
             deadline.cancel()
+
+    async def _next_base(self, checkout: Checkout, commit: str | None) -> BaseCommit | None:
+        async with self._local.locator.of(checkout) as storage:
+            if not isinstance(storage, Clone):
+                return None
+            return BaseCommit(commit[:12], commit) if commit else await storage.next_base()
 
     def _remember(self, session_or_turn: str, assignment: Assignment | None) -> Runner:
         """Notes where the later calls for that id go, and returns that runner."""

@@ -12,10 +12,10 @@ from hub.core.tasks import Tasks
 from hub.engine.turns.run import TurnRun
 from hub.execution.runner.checkouts import Checkout
 from hub.execution.runner.errors import Failure, RunnerError
-from hub.store.models import CheckoutRow
-from hub.workers.hub_side.assignments import Assignment
+from hub.execution.runner.local.folders import SharedFolder
+from hub.execution.runner.local.locator import CheckoutLocator
+from hub.workers.hub_side.assignments import Assignment, worker_with_folder
 from hub.workers.hub_side.hostings import Hostings
-from hub.workers.hub_side.repositories import HubRepositories
 from hub.workers.hub_side.roster import ConnectedWorker, Roster
 from hub.workers.hub_side.workflows import Workflows
 from hub.workers.wire import Requirements
@@ -32,10 +32,6 @@ class _Turn:
     assignment: Assignment | None = None
     """This is set once the worker has given the turn a slot."""
     is_queued: bool = False
-    is_working: bool = True
-
-    def suits(self, worker: ConnectedWorker) -> bool:
-        return self.requirements in worker.declaration.met_requirements and not worker.declaration.draining
 
 
 @dataclass
@@ -45,14 +41,15 @@ class Assignments:
     _hostings: Hostings
     _roster: Roster
     _workflows: Workflows
-    _repositories: HubRepositories
+    _locator: CheckoutLocator
     _clock: Clock
     _turns: dict[str, _Turn] = field(default_factory=dict)
     _tasks: Tasks = field(default_factory=Tasks)
 
     @property
     def turns_at_work(self) -> Counter[ConnectedWorker]:
-        return Counter(turn.assignment.worker for turn in self._turns.values() if turn.assignment and turn.is_working)
+        working = (turn for turn in self._turns.values() if not turn.run.slot.is_waiting)
+        return Counter(turn.assignment.worker for turn in working if turn.assignment)
 
     @property
     def queued(self) -> int:
@@ -61,6 +58,11 @@ class Assignments:
     def is_open(self, checkout: Checkout) -> bool:
         assignment = self._hostings.assignment_of(checkout.id)
         return assignment is not None and assignment.is_set_up
+
+    async def can_run_on_worker(self, checkout: Checkout) -> bool:
+        """The operator's own folder cannot, nor can one that the hub made before it had workers."""
+        async with self._locator.of(checkout) as storage:
+            return not isinstance(storage, SharedFolder) and not await self._locator.has_folder(checkout)
 
     def host_of(self, run: TurnRun) -> str:
         turn = self._turns.get(run.session.checkout_id)
@@ -94,14 +96,14 @@ class Assignments:
         With `only_if_hosted`, no new worker is sought, and None is yielded if no connected worker has the folder.
         """
         with self._hostings.using(checkout.id):
-            if not (self.is_open(checkout) or await self._repositories.can_run_on_worker(checkout)):
+            if not (self.is_open(checkout) or await self.can_run_on_worker(checkout)):
                 assignment = None
             elif self.is_outside_turn(checkout):
                 assignment = await self._for_call(checkout, only_if_hosted)
             else:
                 assignment = await self._for_turn(checkout, self._turns[checkout.id], only_if_hosted)
             if assignment:
-                await self._set_up(assignment)
+                await assignment.set_up()
             yield assignment
 
     def on_assignment(self, assignment: Assignment) -> None:
@@ -130,12 +132,17 @@ class Assignments:
         while not turn.assignment:
             if not (assignment := await self._connected(checkout, turn, only_if_hosted)):
                 break
-            show = partial(self._show_wait, turn, f"room on the worker {assignment.worker.name}")
+            name = assignment.worker.name
+            show = partial(self._show_wait, turn, f"room on the worker {name}")
             timer = self._clock.call_later(_UNMENTIONED_WAIT_SECONDS, show)
             try:
-                # A worker that is lost or begins to drain meanwhile has done nothing yet, so the turn just waits again.
+                # A worker that is lost meanwhile has done nothing yet, so the turn just waits again.
                 with suppress(RunnerError):
-                    if await assignment.runner.wait_for_slot() and not assignment.peer.closed.is_set():
+                    is_fit = turn.requirements in assignment.worker.declaration.met_requirements
+                    if not (is_fit and await assignment.runner.wait_for_slot()):
+                        reason = f"{name} is draining." if is_fit else f"It leaves {name}, for {turn.requirements}."
+                        self._hostings.start(checkout, turn.requirements.queue(self._workflows.group), Move(reason))
+                    elif not assignment.peer.closed.is_set():
                         turn.assignment = assignment
             finally:
                 timer.cancel()
@@ -145,36 +152,33 @@ class Assignments:
         return turn.assignment
 
     async def _connected(self, checkout: Checkout, turn: _Turn | None, only_if_hosted: bool) -> Assignment | None:
-        """Waits for an assignment that suits the caller, and starts a workflow unless one is already seeking it."""
-        last_worker = None
-        if not self._suitable(checkout, turn):
-            last_worker = await _last_worker(checkout)
+        """Waits for the checkout's assignment, and starts a workflow unless one is already seeking it."""
+        if assignment := self._hostings.assignment_of(checkout.id):
+            return assignment
+        last_worker = await worker_with_folder(checkout)
+        queue = (turn.requirements if turn else Requirements()).queue(self._workflows.group)
+        if only_if_hosted:
             await self._roster.wait_for_return(last_worker)
-        while not (assignment := self._suitable(checkout, turn)):
-            holder = self._roster.workers.get(last_worker or "")
-            if only_if_hosted and not holder:
+            queue = queue if turn else own_queue(self._workflows.group, last_worker)
+        while not (assignment := self._hostings.assignment_of(checkout.id)):
+            if only_if_hosted and last_worker not in self._roster.workers:
                 return None
-            queue = (turn.requirements if turn else Requirements()).queue(self._workflows.group)
-            if holder and only_if_hosted and not turn:
-                queue = own_queue(self._workflows.group, holder.name)
             hosting = self._hostings.by_checkout.get(checkout.id)
-            if not hosting or (turn and (hosting.assignment or hosting.queue != queue)):
-                self._hostings.start(checkout, queue, _first_move(last_worker, holder, turn))
+            if not hosting or (turn and hosting.queue != queue):
+                reason = f"Its folder is on {last_worker}." if last_worker else "It is new."
+                self._hostings.start(checkout, queue, Move(reason, last_worker))
             if turn:
-                self._show_wait(turn, self._cause_of_wait(turn, holder))
+                self._show_wait(turn, self._cause_of_wait(turn, last_worker))
             await self._roster.changes.wait()
         return assignment
 
-    def _suitable(self, checkout: Checkout, turn: _Turn | None) -> Assignment | None:
-        assignment = self._hostings.assignment_of(checkout.id)
-        return assignment if assignment and (not turn or turn.suits(assignment.worker)) else None
-
-    def _cause_of_wait(self, turn: _Turn, holder: ConnectedWorker | None) -> str:
+    def _cause_of_wait(self, turn: _Turn, last_worker: str) -> str:
         if self._workflows.problem:
             return "Temporal, which the hub cannot reach"
-        if holder and turn.suits(holder):
-            return f"the worker {holder.name}"
-        return "room on a worker" if any(map(turn.suits, self._roster.workers.values())) else str(turn.requirements)
+        declared = (worker.declaration for worker in self._roster.workers.values())
+        if not any(turn.requirements in each.met_requirements and not each.draining for each in declared):
+            return str(turn.requirements)
+        return f"the worker {last_worker}, or room on another" if last_worker else "room on a worker"
 
     def _show_wait(self, turn: _Turn, cause: str) -> None:
         turn.is_queued = True
@@ -182,45 +186,10 @@ class Assignments:
 
     def _on_waiting(self, turn: _Turn) -> None:
         """Frees the worker's slot while the turn waits, as a parent could otherwise keep its own subagents out."""
-        if turn.assignment and turn.is_working == turn.run.slot.is_waiting:
-            turn.is_working = not turn.is_working
-            self._tasks.start(_hold_slot(turn.assignment, turn.is_working))
-
-    async def _set_up(self, assignment: Assignment) -> None:
-        """Sets the checkout up on its worker, once for each assignment, and records which worker has it."""
-        async with assignment.setup_lock:
-            if assignment.is_set_up:
-                return
-            name = assignment.worker.name
-            previous_worker = await _last_worker(assignment.checkout)
-            setup = await self._repositories.describe_setup(assignment.checkout, previous_worker != name)
-            await assignment.runner.set_up(setup)
-            if previous_worker != name:
-                await CheckoutRow.filter(id=assignment.checkout.id).update(worker=name)
-            if previous_worker and previous_worker != name:
-                starting_point = "from its last saved work" if setup.repository else "in an empty folder"
-                assignment.notes = (
-                    f"The worker {previous_worker} could not continue, so {name} took over, {starting_point}.",
-                )
-            assignment.is_set_up = True
-
-
-def _first_move(last_worker: str | None, holder: ConnectedWorker | None, turn: _Turn | None) -> Move:
-    if not last_worker:
-        return Move("It is new.")
-    if not holder:
-        return Move(f"It leaves {last_worker}, which is not connected.")
-    if not turn or turn.suits(holder):
-        return Move(f"Its folder is on {last_worker}.", last_worker)
-    cause = "which is draining" if holder.declaration.draining else f"for {turn.requirements}"
-    return Move(f"It leaves {last_worker}, {cause}.")
+        if turn.assignment:
+            self._tasks.start(_hold_slot(turn.assignment, not turn.run.slot.is_waiting))
 
 
 async def _hold_slot(assignment: Assignment, is_held: bool) -> None:
     with suppress(RunnerError):
         await assignment.runner.hold_slot(is_held)
-
-
-async def _last_worker(checkout: Checkout) -> str | None:
-    row = await CheckoutRow.get_or_none(id=checkout.id).only("id", "worker")
-    return row.worker if row else None

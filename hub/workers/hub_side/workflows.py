@@ -12,7 +12,7 @@ from temporalio.worker import Worker
 from hub.core.clock import Clock
 from hub.core.retries import retry
 from hub.workers.temporal import RPC_TIMEOUT, Temporal, TemporalUnavailable
-from hub.workers.workflow import CheckoutWorkflow, HostingRequest
+from hub.workers.workflow import LONGEST_RUN, CheckoutWorkflow, HostingRequest
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +21,7 @@ _CHECK_SECONDS = 10
 
 @dataclass
 class Workflows:
-    """Runs and ends the workflow of each checkout. `problem` says why Temporal cannot be used, if it cannot."""
+    """Runs the workflow of each checkout. `problem` says why Temporal cannot be used, if it cannot."""
 
     _temporal: Temporal
     group: str
@@ -55,14 +55,9 @@ class Workflows:
                     task_queue=f"{self.group}/hub",
                     id_conflict_policy=WorkflowIDConflictPolicy.TERMINATE_EXISTING,
                     static_summary=request.first_move.reason,
+                    execution_timeout=LONGEST_RUN,
                     rpc_timeout=RPC_TIMEOUT,
                 )
-
-    async def terminate(self, checkout: str, reason: str) -> None:
-        """Tries once. A run that is missed ends when the hub declines its next offer."""
-        with suppress(TemporalUnavailable):
-            async with self._temporal.connection() as client:
-                await client.get_workflow_handle(f"{self.group}/{checkout}").terminate(reason=reason)
 
     async def _retry(self, request: Callable[[], Awaitable[None]]) -> None:
         await retry(request, self._clock.sleep, on=TemporalUnavailable, pause=lambda _: 1, on_failure=self._set_problem)

@@ -62,13 +62,11 @@ class PollPermits(worker.CustomSlotSupplier):
         self._wait_until_ready = wait_until_ready
         self._loop = asyncio.get_running_loop()
         self._open: worker.SlotPermit | None = None
-        self._answered = asyncio.Event()
+        self._changes = Changes()
 
     async def reserve_slot(self, ctx: worker.SlotReserveContext) -> worker.SlotPermit:
-        while self._open:
-            await self._answered.wait()
+        await self._changes.wait_until(lambda: not self._open)
         await self._wait_until_ready()
-        self._answered.clear()
         self._open = worker.SlotPermit()
         return self._open
 
@@ -89,4 +87,4 @@ class PollPermits(worker.CustomSlotSupplier):
 
     def end_poll(self) -> None:
         self._open = None
-        self._answered.set()
+        self._changes.notify()
