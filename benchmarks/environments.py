@@ -3,6 +3,7 @@
 The packages are @mui/icons-material from npm. The agent is the scripted one, in the sandbox.
 """
 
+import argparse
 import asyncio
 import os
 import statistics
@@ -11,6 +12,7 @@ import sys
 import tempfile
 import time
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
 from hub.execution.runner.checkouts import Checkout
@@ -31,6 +33,9 @@ PROJECT = {
 HAS_PACKAGES = "test -e node_modules/@mui/icons-material/Abc.js"
 FILES = 1000
 FILE_BYTES = 4000
+TURNS = 30
+MOST_GROWTH = 1.5
+"""What ten times the files may add to a turn that changes one, in runs of `git status` on the larger repository."""
 
 
 def confined_office(folder):
@@ -97,32 +102,62 @@ async def packages(folder):
     return max(thread, gate) <= MOST_SECONDS and share <= MOST_SHARE
 
 
-async def one_file_turn(folder, files):
-    """Prints the seconds of a turn that changes one file, and of `git status`."""
+def office_with(folder, files):
     office = confined_office(folder)
+    office.settings["budget"] = {"messages_per_minute": 100_000}
+    office.agent["max_turns"] = 1000
     write(office.shop, {f"src/{n % 100}/{n}.txt": os.urandom(FILE_BYTES // 2).hex() for n in range(files)})
     make_repo(office.shop, {})
     git(office.shop, "add", "--all")
     git(office.shop, "commit", "--quiet", "-m", "Add the files")
-    async with office.running():
-        chat = office.chat()
-
-        async def change(number):
-            await chat.ask(script({"write": "src/0/0.txt", "text": str(number)}, {"say": "Done."}))
-
-        await change("first")
-        turn = await median_seconds(change)
-    status = await median_seconds(lambda _: run(office.shop, "git", "status", "--porcelain"))
-    print(f"{files:6,} files: a turn that changes one {turn:.2f} s, `git status` {status:.2f} s")
+    assert len(git(office.shop, "ls-files", "src").split()) == files
+    return office
 
 
-async def main(scratch):
-    is_met = await packages(scratch / "packages")
-    for files in (FILES, 10 * FILES):
-        await one_file_turn(scratch / str(files), files)
-    return int(not is_met)
+async def turn_ms(office, *steps):
+    """From when the turn was stored to when its answer was, by the hub's own record. The save lies between them."""
+    await office.chat().ask(script(*steps, {"say": "Done."}))
+    [(began, ended)] = office.sql("SELECT created_at, finished_at FROM turns ORDER BY id DESC LIMIT 1")
+    return (datetime.fromisoformat(ended) - datetime.fromisoformat(began)).total_seconds() * 1000
 
+
+async def one_round(office, text):
+    """Returns the milliseconds of a turn that changes one file, of one that only talks, and of `git status`."""
+    edits = await turn_ms(office, {"write": "src/0/0.txt", "text": text})
+    branch = git(office.shop, "for-each-ref", "--format=%(refname)", "refs/heads/nightdesk/")
+    assert git(office.shop, "show", f"{branch}:src/0/0.txt") == text
+    talks = await turn_ms(office)
+    start = time.perf_counter()
+    await run(office.shop, "git", "status", "--porcelain")
+    return edits, talks, (time.perf_counter() - start) * 1000
+
+
+async def turns(folder):
+    """Returns whether the target is met. The two hubs take turns, so that both meet the same load."""
+    small, large = (office_with(folder / str(files), files) for files in (FILES, 10 * FILES))
+    async with small.process(), large.process():
+        rounds = [[await one_round(office, str(number)) for office in (small, large)] for number in range(TURNS + 1)]
+    print("medians in ms     changes one file    only talks    `git status`")
+    figures = []
+    # The first round makes the checkouts.
+    for files, rows in zip((FILES, 10 * FILES), zip(*rounds[1:], strict=True), strict=True):
+        edits, talks, status = (statistics.median(column) for column in zip(*rows, strict=True))
+        print(f"{files:6,} files {edits:21.0f} {talks:13.0f} {status:15.0f}")
+        figures.append(edits)
+    growth = figures[1] - figures[0]
+    print(f"the whole turn in the larger one: {edits / status:.1f} times its `git status`")
+    print(f"what the size adds: {growth:.0f} ms, {growth / status:.1f} times that (at most {MOST_GROWTH})")
+    return growth <= MOST_GROWTH * status
+
+
+async def main(scratch, parts):
+    return int(not all([await PARTS[part](scratch / part) for part in parts]))
+
+
+PARTS = {"packages": packages, "turns": turns}
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     with tempfile.TemporaryDirectory() as temporary:
-        sys.exit(asyncio.run(main(Path(temporary))))
+        sys.exit(asyncio.run(main(Path(temporary), parser.parse_args().parts)))

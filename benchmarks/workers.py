@@ -22,7 +22,7 @@ from tests.kit.repos import git, make_repo
 from tests.kit.workers import TemporalServer, crew_of, running_temporal, temporal_program
 
 MOST_ADDED_MS = 50
-"""For a warm turn that only talks."""
+"""For a warm turn, whether it only talks or edits a file."""
 LEAST_GAIN = 3.5
 CAPACITY = 4
 LONGEST_WAIT = 1800
@@ -167,7 +167,7 @@ async def measure(options: argparse.Namespace) -> bool:
         async with running_temporal((folder := Path(name)) / "temporal") as temporal:
             if "turn" in options.parts:
                 turn = show("turn", await latency(folder, temporal, options.turns))
-                passed.append(turn["talks"]["added_ms"] < MOST_ADDED_MS)
+                passed.append(all(turn[kind]["added_ms"] < MOST_ADDED_MS for kind in ("talks", "edits")))
             if "throughput" in options.parts:
                 one = show("1 worker", await throughput(folder / "1", temporal, 1, options))
                 four = show("4 workers", await throughput(folder / "4", temporal, 4, options))

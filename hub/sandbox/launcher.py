@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from hub.core.clock import Clock
 from hub.core.errors import NightdeskError
@@ -38,6 +38,12 @@ PRIVATE_FOLDERS = () if sys.platform == "darwin" else (*places.TEMPORARY, Path("
 """Each confined process gets empty folders in place of these. Under Landlock they are closed instead."""
 
 
+class Readable(Protocol):
+    """A stream of bytes, which gives an empty result at its end."""
+
+    async def read(self, size: int, /) -> bytes: ...
+
+
 @dataclass(frozen=True)
 class Completed:
     """Holds the exit code and the output of a process that has ended."""
@@ -56,7 +62,7 @@ class Launcher:
         self.workspaces = tuple(workspaces)
         """The folders of all workspaces. A sandbox hides those that its confinement does not name."""
         self._home = home
-        self._clock = clock
+        self.clock = clock
         self._watcher = OrphanWatcher(home)
         self._probing = asyncio.Lock()
         self._backend: SandboxBackend | None = None
@@ -76,9 +82,9 @@ class Launcher:
     async def backend(self) -> SandboxBackend:
         """Returns the best sandbox that works here. If none does, it raises NightdeskError with what to do."""
         async with self._probing:
-            if not self._backend and self._clock.monotonic() >= self._next_probe:
+            if not self._backend and self.clock.monotonic() >= self._next_probe:
                 await self._probe()
-                self._next_probe = self._clock.monotonic() + _PROBE_AGAIN_AFTER
+                self._next_probe = self.clock.monotonic() + _PROBE_AGAIN_AFTER
         if not self._backend:
             raise NightdeskError(self._problem)
         return self._backend
@@ -153,17 +159,17 @@ class Launcher:
         With `into`, all of stdout is written to that file instead. It raises TimeoutError when the time is up. Then,
         and when it is cancelled, it first ends the processes.
         """
-        began = self._clock.monotonic()
+        began = self.clock.monotonic()
         child = await self.spawn(command, cwd=cwd, env=env, confinement=confinement, network=network)
         if timeout is not None:
-            timeout -= self._clock.monotonic() - began
+            timeout -= self.clock.monotonic() - began
         try:
-            async with self._clock.timeout(timeout):
+            async with self.clock.timeout(timeout):
                 child.stdin.write(stdin)
                 child.stdin.close()
                 (stdout, cut), (stderr, _), code = await asyncio.gather(
-                    _write_to_file(child.stdout, into) if into else _tail(child.stdout, limit),
-                    _tail(child.stderr, limit),
+                    write_to_file(child.stdout, into) if into else read_tail(child.stdout, limit),
+                    read_tail(child.stderr, limit),
                     child.wait(),
                 )
         finally:
@@ -181,7 +187,7 @@ class Launcher:
     ) -> Child:
         if not (confinement or network):
             line = await asyncio.to_thread(_with_program, command, cwd, env)
-            return await Child.start(line, cwd, env, False, self._watcher, self._clock, on_end)
+            return await Child.start(line, cwd, env, False, self._watcher, self.clock, on_end)
         backend = await self.backend()
         has_namespaces = backend is SandboxBackend.BUBBLEWRAP
         is_open = network is not None and network.rules.is_open
@@ -230,7 +236,7 @@ class Launcher:
                     await on_end()
 
             contained = confinement is not None and has_namespaces
-            child = await Child.start(line, cwd, env, contained, self._watcher, self._clock, end, descriptor, limits)
+            child = await Child.start(line, cwd, env, contained, self._watcher, self.clock, end, descriptor, limits)
             kept = resources.pop_all()
         if gateway:
             gateway.start()
@@ -240,7 +246,7 @@ class Launcher:
         # Imported here, in a thread, so that an idle hub loads none of it.
         from hub.sandbox.network.gateway import Gateway
 
-        return Gateway(network, env, self._home, self._clock, has_namespace)
+        return Gateway(network, env, self._home, self.clock, has_namespace)
 
     def _command_line(
         self,
@@ -302,7 +308,7 @@ def _with_program(command: Sequence[str], cwd: Path, env: Mapping[str, str]) -> 
     return [str(find_program(command[0], cwd, env)), *command[1:]]
 
 
-async def _tail(stream: asyncio.StreamReader, limit: int) -> tuple[bytes, bool]:
+async def read_tail(stream: Readable, limit: int) -> tuple[bytes, bool]:
     """Reads the stream, and returns its last `limit` bytes and whether there were more."""
     kept = bytearray()
     total = 0
@@ -313,7 +319,7 @@ async def _tail(stream: asyncio.StreamReader, limit: int) -> tuple[bytes, bool]:
     return bytes(kept), total > limit
 
 
-async def _write_to_file(stream: asyncio.StreamReader, file: Path) -> tuple[bytes, bool]:
+async def write_to_file(stream: Readable, file: Path) -> tuple[bytes, bool]:
     with await asyncio.to_thread(file.open, "wb") as target:
         while chunk := await stream.read(_CHUNK):
             await asyncio.to_thread(target.write, chunk)

@@ -198,7 +198,7 @@ class Clone:
 
         Returns the reason why the branch could not be moved, or None.
         """
-        async with self._lock:
+        async with self._lock, self._source.git.one_shell():
             record = await self._folder.load_record() or CheckoutRecord(base_name=saved.base_name, base=saved.base)
             if saved.work:
                 # Fails unless every object has arrived.

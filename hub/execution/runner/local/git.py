@@ -1,8 +1,10 @@
 """Runs git, and turns its failures into errors that people can read."""
 
+import asyncio
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from hub.core.git import git_variables
@@ -12,12 +14,13 @@ from hub.execution.runner.local.locks import clear_stale_lock
 from hub.sandbox.confinement import Confinement
 from hub.sandbox.environment import without_credentials
 from hub.sandbox.launcher import OUTPUT_LIMIT, Completed, Launcher
+from hub.sandbox.shell import Shell
 from hub.settings.forges import split_identity
 
 IDENTITY = {
-    f"GIT_{role}_{field}": value
+    f"GIT_{role}_{part}": value
     for role in ("AUTHOR", "COMMITTER")
-    for field, value in (("NAME", "Nightdesk"), ("EMAIL", "nightdesk@localhost"))
+    for part, value in (("NAME", "Nightdesk"), ("EMAIL", "nightdesk@localhost"))
 }
 
 LONGEST_LISTING = 256 * 2**20
@@ -63,6 +66,19 @@ class Git:
     confinement: Confinement | None
     common_dir: Path | None = None
     """This is set for the operator's repository, where a killed hub may have left locks on the refs that it writes."""
+    _shells: dict[object, Shell] = field(default_factory=dict, init=False, compare=False)
+    """The shell of each task that is inside `one_shell`."""
+
+    @asynccontextmanager
+    async def one_shell(self) -> AsyncIterator[None]:
+        """Runs the commands that this task gives inside the block through one shell, and so in one sandbox."""
+        task = asyncio.current_task()
+        shell = self._shells[task] = Shell(self.launcher, self.folder, {**self.env, **_VARIABLES}, self.confinement)
+        try:
+            yield
+        finally:
+            del self._shells[task]
+            await shell.close()
 
     async def __call__(self, *arguments: str, stdin: bytes = b"") -> str:
         return os.fsdecode(await self.output(*arguments, stdin=stdin)).removesuffix("\n")
@@ -109,6 +125,8 @@ class Git:
         self, command: Sequence[str], stdin: bytes, into: Path | None, timeout: float, limit: int
     ) -> Completed:
         try:
+            if shell := self._shells.get(asyncio.current_task()):
+                return await shell.run(command, timeout=timeout, stdin=stdin, limit=limit, into=into)
             return await self.launcher.run(
                 command,
                 cwd=self.folder,

@@ -5,6 +5,7 @@ No ref but the branch is named `nightdesk/ID`, so that git never finds that name
 
 import json
 import os
+from collections import deque
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -20,11 +21,12 @@ from hub.store.blobs import Blobs
 _ADD_SAVE = f"""
 export {" ".join(f"{name}={value}" for name, value in IDENTITY.items())}
 export GIT_CONFIG_PARAMETERS="$GIT_CONFIG_PARAMETERS 'core.fsync=objects,reference'"
-earlier=$(git rev-parse --quiet --verify "$1" || git commit-tree -m "Saves of one thread" "$(git mktree </dev/null)")
-if [ "$(git rev-parse --quiet --verify "$earlier^2")" != "$2" ]; then
-    git update-ref "$1" "$(git commit-tree -p "$earlier" -p "$2" -m Save "$2^{{tree}}")"
-fi
-[ -z "$3" ] || git update-ref "$3" "$2"
+found=$(git for-each-ref --format='%(objectname) %(parent)' "$1")
+earlier=${{found%% *}}
+[ -n "$earlier" ] || earlier=$(git commit-tree -m "Saves of one thread" "$(git mktree </dev/null)")
+tip=$earlier
+[ "${{found##* }}" = "$2" ] || tip=$(git commit-tree -p "$earlier" -p "$2" -m Save "$2^{{tree}}")
+{{ echo "update $1 $tip"; [ -z "$3" ] || echo "update $3 $2"; }} | git update-ref --stdin
 """
 _FIRST_FORMAT = "refs/nightdesk/"
 
@@ -49,6 +51,8 @@ class CheckoutRefs:
         self._base = f"refs/nightdesk-base/{checkout}"
         self._has_branch = not checkout.startswith(REVIEW_PREFIX)
         self._latest: str | None = None
+        self._snapshots: deque[Snapshot] = deque(maxlen=2)
+        """The last ones, which are compared after each turn."""
         self.last_set_base: str | None = None
         """The base commit that this process last set."""
 
@@ -104,9 +108,15 @@ class CheckoutRefs:
     async def snapshot_of(self, commit: str, base: str) -> Snapshot:
         """Describes a commit. It asks the operator's repository, whose answers no agent can influence."""
         tree = await self._git("rev-parse", f"{commit}^{{tree}}")
-        return Snapshot(commit, tree, await self.changed_files(base, commit), base=base)
+        snapshot = Snapshot(commit, tree, await self.changed_files(base, commit), base=base)
+        self._snapshots.append(snapshot)
+        return snapshot
 
     async def changed_files(self, one: str, other: str) -> tuple[str, ...]:
+        """Returns the files that differ between two commits, given by their ids."""
+        for snapshot in self._snapshots:
+            if (snapshot.base, snapshot.commit) == (one, other):
+                return snapshot.changed
         return parse_file_names(
             await self._git.output("diff-tree", "-r", "-z", "--name-only", "--no-renames", one, other, "--")
         )

@@ -25,8 +25,9 @@ from hub.execution.runner.local.workfiles import Exclusions, working_tree, writt
 # The arguments are the parent, the subject and the tree. It is dated as its parent is, so that the same work always
 # gives the same commit.
 _WORK_IN_PROGRESS = """
-[ "$(git rev-parse "$1^{tree}")" != "$3" ] || { echo "$1"; exit; }
-date="@$(git rev-list -1 --format=%ct "$1" -- | tail -n 1) +0000"
+parent=$(git rev-list -1 --format='%T %ct' "$1" --)
+case $parent in *"$3 "*) echo "$1"; exit ;; esac
+date="@${parent##* } +0000"
 GIT_AUTHOR_DATE=$date GIT_COMMITTER_DATE=$date git commit-tree -p "$1" -m "$2" "$3"
 """
 # The same for files with conflict markers. Standard input is the message, and what is being merged is a second parent.
@@ -132,9 +133,15 @@ class CheckoutSaver:
 
     async def _save(self, record: CheckoutRecord, commit_message: str | None, during_turn: bool) -> Snapshot:
         git = await self._folder.git()
+        async with git.one_shell(), self._source.one_shell():
+            return await self._save_with(git, record, commit_message, during_turn)
+
+    async def _save_with(
+        self, git: Git, record: CheckoutRecord, commit_message: str | None, during_turn: bool
+    ) -> Snapshot:
         if not during_turn and await empty_outdated_submodules(git):
             await self._folder.update_record(record, linked_at="")
-        status = await read_status(git, record.base, record.former_base)
+        status = await read_status(git, record.base, record.former_base, refresh=not during_turn)
         if status.unfinished and during_turn:
             raise checkout_error(f"A {status.unfinished} is open in the checkout. Finish or abort it first.")
         if status.unfinished:
@@ -287,7 +294,7 @@ class CheckoutSaver:
         if status.is_clean and status.head:
             return _WorkingTree(None, tuple(left_out))
         exclusions, past_limits = await self.exclusions(git, record, status)
-        tree, problem = await working_tree(git, exclusions)
+        tree, problem = await working_tree(git, status, exclusions)
         left_out += [group.description for group in past_limits[:_MOST_NAMED]]
         if len(past_limits) > _MOST_NAMED:
             left_out.append(f"and {sum(len(group.names) for group in past_limits[_MOST_NAMED:]):,} more files")

@@ -1,4 +1,4 @@
-"""Reads the state of a working tree, with one command that changes nothing."""
+"""Reads the state of a working tree, with one scan of its files."""
 
 import asyncio
 import os
@@ -8,6 +8,7 @@ from pathlib import Path
 from hub.execution.runner.local.git import LONGEST_LISTING, Git, checkout_error
 
 # The arguments are the base and the former base. The former one counts when the merge of the base was abandoned.
+# With a third argument, git may store in the index what it learns of the files' times.
 _STATUS = r"""
 base=$1 former=$2
 [ -z "$base" ] || git cat-file -e "$base^{commit}"
@@ -18,8 +19,12 @@ printf '# base %s\0' "$base"
 for state in rebase-merge rebase-apply sequencer CHERRY_PICK_HEAD REVERT_HEAD MERGE_HEAD; do
     [ ! -e "$GIT_DIR/$state" ] || printf '# state %s\0' "$state"
 done
-git ls-files -v | grep -q '^[a-zS]' && printf '# unwatched yes\0'
-git status --porcelain=v2 -z --branch --no-ahead-behind --no-renames --untracked-files=all --ignored=matching
+[ ! -e "$GIT_WORK_TREE/.gitmodules" ] || printf '# submodules yes\0'
+[ -z "$3" ] || export GIT_OPTIONAL_LOCKS=1
+git ls-files -v | grep -q '^[a-zS]' &
+git -c core.fsync=index status \
+    --porcelain=v2 -z --branch --no-ahead-behind --no-renames --untracked-files=all --ignored=matching
+if wait $!; then printf '# unwatched yes\0'; fi
 """
 _FIELDS_BEFORE_NAME = {"1": 8, "u": 10}
 _CONFLICT_MARKER = "^(<{7}|>{7}) "
@@ -36,6 +41,7 @@ class GitStatus:
     """The files in `.git` that show an unfinished merge, rebase, cherry-pick or revert."""
     has_unwatched: bool = False
     """Whether git was told to overlook changes to some files."""
+    has_submodules: bool = False
     added: list[str] = field(default_factory=list)
     """Files that HEAD does not have, staged or not."""
     modified: list[str] = field(default_factory=list)
@@ -44,6 +50,15 @@ class GitStatus:
     ignored: list[str] = field(default_factory=list)
     nested: list[str] = field(default_factory=list)
     """Untracked folders that are repositories of their own."""
+    unstaged: list[str] = field(default_factory=list)
+    """Files that the index lacks, or has in another version."""
+    missing: list[str] = field(default_factory=list)
+    """Files that the index has, and the working tree does not."""
+
+    @property
+    def lists_every_change(self) -> bool:
+        """Whether `unstaged` and `missing` are all that `git add --all` would change in the index."""
+        return not (self.has_unwatched or self.has_submodules or self.nested or self.unmerged)
 
     @property
     def is_clean(self) -> bool:
@@ -61,8 +76,12 @@ class GitStatus:
         return None
 
 
-async def read_status(git: Git, base: str = "", former_base: str = "") -> GitStatus:
-    done = await git.script(_STATUS, base, former_base, limit=LONGEST_LISTING)
+async def read_status(git: Git, base: str = "", former_base: str = "", refresh: bool = False) -> GitStatus:
+    """Reads the state. `refresh` may lock the index for a moment, so it is not for when an agent is at work.
+
+    Until the index is refreshed, each scan reads in full every file that was touched, or is as new as the index.
+    """
+    done = await git.script(_STATUS, base, former_base, "yes" if refresh else "", limit=LONGEST_LISTING)
     return await asyncio.to_thread(_parse, done.stdout)
 
 
@@ -97,6 +116,7 @@ def _parse(output: bytes) -> GitStatus:
             status.nested.append(line[2:-1])
         elif kind == "?":
             status.added.append(line[2:])
+            status.unstaged.append(line[2:])
         elif kind in _FIELDS_BEFORE_NAME:
             _read_tracked(status, line)
         else:
@@ -112,6 +132,8 @@ def _read_header(status: GitStatus, line: str) -> None:
         status.states.append(value)
     elif key == "unwatched":
         status.has_unwatched = True
+    elif key == "submodules":
+        status.has_submodules = True
     elif key == "branch.oid" and value != "(initial)":
         status.head = value
 
@@ -120,6 +142,11 @@ def _read_tracked(status: GitStatus, line: str) -> None:
     fields = line.split(" ", _FIELDS_BEFORE_NAME[line[0]])
     changes = fields[1]
     name = fields[-1]
+    status.has_submodules |= fields[2].startswith("S")
+    if changes[1] == "D":
+        status.missing.append(name)
+    elif changes[1] != ".":
+        status.unstaged.append(name)
     if line[0] == "u":
         status.unmerged.append(name)
     elif "D" in changes:

@@ -4,11 +4,14 @@ import asyncio
 import os
 import tempfile
 from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from hub.execution.runner.checkouts import Diff, FileChange
+from hub.execution.runner.errors import RunnerError
 from hub.execution.runner.local.git import LONGEST_LISTING, Git, git_error_text, parse_file_names
+from hub.execution.runner.local.status import GitStatus
 from hub.store.blobs import Blobs
 
 LONGEST_PATCH = 8 * 2**20
@@ -21,13 +24,15 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 export GIT_INDEX_FILE="$scratch/index"
 """
+_COPY_INDEX = """
+export GIT_CONFIG_PARAMETERS="$GIT_CONFIG_PARAMETERS 'core.splitIndex=false' 'core.sparseCheckout=false'"
+[ ! -f "$GIT_DIR/index" ] || cp -p "$GIT_DIR/index" "$GIT_INDEX_FILE"
+"""
 # Standard input holds the three lists of `Exclusions`, and $1 and $2 are the sizes of the first two.
 # The refresh keeps git from storing again a file that is only as new as the index. Status 1 of `add` means that it
 # could not take some files.
-_STAGE = r"""
-export GIT_CONFIG_PARAMETERS="$GIT_CONFIG_PARAMETERS 'core.splitIndex=false' 'core.sparseCheckout=false'"
+_STAGE = rf"""{_COPY_INDEX}
 cat >"$scratch/lists"
-[ ! -f "$GIT_DIR/index" ] || cp -p "$GIT_DIR/index" "$GIT_INDEX_FILE"
 git ls-files -vz | tr '\0\n' '\n\0' | sed -n 's/^[a-z] //p' | tr '\0\n' '\n\0' |
     git update-index -z --no-assume-unchanged --stdin
 if [ "$1" != 0 ]; then
@@ -36,11 +41,22 @@ if [ "$1" != 0 ]; then
 fi
 git update-index -q --unmerged --refresh >/dev/null || :
 complete=yes
-git add --all --ignore-errors . || { [ $? = 1 ] && complete=no; } || exit 1
+git add --all --ignore-errors . || {{ [ $? = 1 ] && complete=no; }} || exit 1
 [ "$1" = 0 ] || tail -c "+$(($1 + $2 + 1))" "$scratch/lists" | git update-index -z --index-info
 """
 _TREE = f"""{SCRATCH_INDEX}{_STAGE}
 echo $(git write-tree) $complete
+"""
+# Standard input holds $1 bytes of index entries, and then the names of the files to read. No other file is looked at.
+_TREE_FROM_LIST = f"""{SCRATCH_INDEX}{_COPY_INDEX}
+if [ "$1" != 0 ]; then
+    cat >"$scratch/lists"
+    head -c "$1" "$scratch/lists" | git update-index -z --index-info
+    tail -c "+$(($1 + 1))" "$scratch/lists" >"$scratch/names"
+    exec <"$scratch/names"
+fi
+git update-index -z --add --remove --replace --stdin
+git write-tree
 """
 # Git passes over what is written in a submodule's folder, and where that is not checked out, says nothing of it.
 _WRITTEN_SUBMODULES = """
@@ -79,9 +95,8 @@ class Exclusions:
         modes |= dict.fromkeys(map(os.fsencode, nested), b"160000")
         files = sorted(modes)
         placeholders = b"".join(b"%s %s\t%s\0" % (modes[name], base.encode(), name) for name in files)
-        removals = b"".join(b"0 %s\t%s\0" % (base.encode(), name) for name in files)
         names = b"".join(name + b"\0" for name in files)
-        return cls(placeholders, names, removals + await _entries_in(git, base, unchanged))
+        return cls(placeholders, names, _removals(files, base) + await _entries_in(git, base, unchanged))
 
     @property
     def sizes(self) -> tuple[str, str]:
@@ -92,6 +107,11 @@ class Exclusions:
         return self.placeholders + self.names + self.final_entries
 
 
+def _removals(names: Iterable[bytes], any_id: str) -> bytes:
+    """Returns entries that take the files out of an index. Git asks for an object's id in each, and does not use it."""
+    return b"".join(b"0 %s\t%s\0" % (any_id.encode(), name) for name in names)
+
+
 async def _entries_in(git: Git, commit: str, files: set[str]) -> bytes:
     if not files:
         return b""
@@ -100,11 +120,26 @@ async def _entries_in(git: Git, commit: str, files: set[str]) -> bytes:
     return b"".join(line + b"\0" for line in listing.split(b"\0") if line.partition(b"\t")[2] in wanted)
 
 
-async def working_tree(git: Git, exclusions: Exclusions) -> tuple[str, str]:
+async def working_tree(git: Git, status: GitStatus, exclusions: Exclusions) -> tuple[str, str]:
     """Writes the tree of the files that git does not ignore. Returns its id, and git's error if it skipped any."""
+    if status.lists_every_change and (tree := await _tree_from_status(git, status, exclusions)):
+        return tree, ""
     done = await git.script(_TREE, *exclusions.sizes, stdin=exclusions.lists)
     tree, complete = done.stdout.decode().split()
     return tree, "" if complete == "yes" else git_error_text(done.stderr)
+
+
+async def _tree_from_status(git: Git, status: GitStatus, exclusions: Exclusions) -> str | None:
+    """Writes the tree without a second scan. Returns None if git has trouble with a file, which `git add` can skip."""
+    excluded = set(exclusions.names.split(b"\0"))
+    entries = _removals(map(os.fsencode, status.missing), status.base) + exclusions.final_entries
+    names = b"".join(name + b"\0" for name in map(os.fsencode, status.unstaged) if name not in excluded)
+    with suppress(RunnerError):
+        done = await git.script(_TREE_FROM_LIST, str(len(entries)), stdin=entries + names)
+        # For a name that no tree may hold, git only prints a warning.
+        if not done.stderr:
+            return done.stdout.decode().strip()
+    return None
 
 
 async def written_submodules(git: Git, copied: Iterable[str]) -> list[str]:
