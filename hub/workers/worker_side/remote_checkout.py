@@ -143,8 +143,18 @@ class RemoteCheckout:
 
     async def save(self, checkout: Checkout, commit_message: str | None, during_turn: bool = False) -> Snapshot | None:
         earlier_refusal = self._refusal
-        snapshot = await self._runner.save(checkout, commit_message, during_turn)
-        await self._send_work_to_hub(checkout)
+        uploads: dict[str, asyncio.Task[None]] = {}
+
+        def upload(commit: str, held: list[str], pack: Path) -> None:
+            """Has the hub import the objects while this machine does. Only the checkpoint moves a ref there."""
+            if self._hub_checkpoint and commit not in uploads and set(held) <= set(self._hub_checkpoint.commits):
+                uploads[commit] = asyncio.create_task(self._hub.unpack(pack.open("rb")))
+
+        try:
+            snapshot = await self._runner.save(checkout, commit_message, during_turn, upload)
+        finally:
+            await asyncio.gather(*uploads.values(), return_exceptions=True)
+        await self._send_work_to_hub(checkout, [commit for commit, task in uploads.items() if not task.exception()])
         if snapshot and self._refusal and self._refusal != earlier_refusal:
             return replace(snapshot, notes=(*snapshot.notes, self._refusal))
         return snapshot
@@ -222,14 +232,14 @@ class RemoteCheckout:
         if self._mirror and self._has_copies:
             await self._mirror.refresh_copies(self._hub)
 
-    async def _send_work_to_hub(self, checkout: Checkout) -> None:
+    async def _send_work_to_hub(self, checkout: Checkout, uploaded: Iterable[str] = ()) -> None:
         """Sends the checkout's new commits and its checkpoint to the hub."""
         if not (self._mirror and self._hub_checkpoint):
             return
         async with self._runner.locator.clone(checkout) as clone:
             checkpoint = await clone.checkpoint()
         held = [commit for commit in (checkpoint.base, self._hub_checkpoint.work) if commit]
-        if checkpoint.work and checkpoint.work not in held:
+        if checkpoint.work and checkpoint.work not in (*held, *uploaded):
             await self._mirror.send(self._hub, checkpoint.work, held)
         # While the hub's branch lags behind, each save tries to move it again.
         if checkpoint != self._hub_checkpoint or self._refusal:

@@ -8,13 +8,14 @@ from temporalio.client import Client
 
 from hub.core.messages import File
 from hub.engine.turns.checkouts import as_checkout
-from hub.execution.runner.errors import RunnerError
+from hub.execution.runner.errors import Failure, RunnerError
 from hub.execution.runner.local.checkpoints import Checkpoint
 from hub.execution.runner.probes import CommandProbe
 from hub.execution.runner.protocol import Runner
 from hub.settings.home import Home
 from hub.store.models import CheckoutRow, Turn
 from hub.testing import SkippingClock, until
+from hub.workers.hub_side.assignments import Assignment
 from hub.workers.peer import Peer
 from hub.workers.wire import MOVE, HubForCheckout, WorkerRunner
 from hub.workers.worker_side.hub_client import HubClient
@@ -147,6 +148,25 @@ async def test_a_folder_of_a_shallow_clone_travels_with_its_files_and_comes_back
         file = File("note.txt", await hub.blobs.put(b"sent"))
         [name] = await hub.runner.lay_files(as_checkout(row), "1", (file,))
         assert (await hub.runner.run_probe(CommandProbe(as_checkout(row), f"cat c.txt {name}"))).text == "threesent"
+
+
+async def test_a_saves_objects_are_sent_once_or_again_if_the_hub_could_not_take_them(office, crew, monkeypatch):
+    make_repo(office.shop)
+    unpack, packs = Assignment.unpack, []
+
+    async def refuse_the_second(self, pack):
+        packs.append(pack)
+        if len(packs) == 2:
+            pack.close()
+            raise RunnerError(Failure.DISK_FULL, "The disk is full.")
+        await unpack(self, pack)
+
+    monkeypatch.setattr(Assignment, "unpack", refuse_the_second)
+    async with office.running() as hub, crew.worker(hub, "ada"):
+        for text, sent in (("one", 1), ("two", 3)):
+            await office.chat().ask(script({"write": "a.txt", "text": text}))
+            assert git(office.shop, "show", f"{(await CheckoutRow.get()).branch}:a.txt") == text
+            assert len(packs) == sent
 
 
 async def test_a_branch_that_is_checked_out_on_the_hub_is_said_once_and_moved_later(office, crew):

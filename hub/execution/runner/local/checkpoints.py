@@ -1,5 +1,6 @@
 """Transfers a checkout's saved state, and the git objects behind it, between machines."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -9,6 +10,8 @@ from pydantic import StringConstraints
 from hub.execution.runner.local.git import Git
 
 ObjectId = Annotated[str, StringConstraints(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$")]
+PackListener = Callable[[str, list[str], Path], None]
+"""Is told of a commit, the commits that its pack builds on, and the pack's file, which it must open at once."""
 _MOST_TREES = 3
 
 

@@ -24,7 +24,7 @@ from hub.execution.runner.errors import RunnerError
 from hub.execution.runner.local import copies, history, layout, origins, pushing
 from hub.execution.runner.local.bases import BaseCommit
 from hub.execution.runner.local.checkout_folder import CheckoutFolder
-from hub.execution.runner.local.checkpoints import Checkpoint
+from hub.execution.runner.local.checkpoints import Checkpoint, PackListener
 from hub.execution.runner.local.environments.provisioning import Environments
 from hub.execution.runner.local.git import Git, checkout_error
 from hub.execution.runner.local.push_review import review_push
@@ -96,11 +96,13 @@ class Clone:
         confinement = self._workspace.with_settings(self._folder.confinement(record))
         return WorkingDirectory(folder, self._workspace.env, self._folder.cache, confinement, read)
 
-    async def save(self, commit_message: str | None, during_turn: bool) -> Snapshot | None:
+    async def save(
+        self, commit_message: str | None, during_turn: bool, on_pack: PackListener | None = None
+    ) -> Snapshot | None:
         async with self._lock:
             record = await self._folder.load_record()
             if commit_message is not None or (record and await self._may_hold_unsaved_work(record)):
-                return await self._saver.save(await self._folder.ensure_exists(), commit_message, during_turn)
+                return await self._saver.save(await self._folder.ensure_exists(), commit_message, during_turn, on_pack)
             if not record:
                 return None
             snapshot = await self._saver.last_save(record)
@@ -213,8 +215,7 @@ class Clone:
             record.notes = list(saved.notes)
             self._folder.was_on_disk = False
             self._saver.clear_cache()
-            snapshot = await self._refs.snapshot_of(saved.work, saved.base) if saved.work else None
-            refusal = await self._refs.move_branch(snapshot, record) if snapshot else None
+            refusal = await self._refs.move_branch(saved.work, saved.base, record) if saved.work else None
             await self._folder.write_record(record)
             return refusal
 
@@ -239,7 +240,7 @@ class Clone:
             await self._refs.set_base(record.base)
             await self._refs.set_work(commit)
             snapshot = await self._refs.snapshot_of(commit, record.base)
-            refusal = await self._refs.move_branch(snapshot, record, even_if_unchanged=True)
+            refusal = await self._refs.move_branch(commit, record.base, record, even_if_unchanged=True)
             await self._folder.write_record(record)
             return replace(snapshot, notes=(refusal,) if refusal else ())
 
@@ -340,7 +341,7 @@ class Clone:
     async def _move_work_to(self, record: CheckoutRecord, commit: str) -> None:
         await self._refs.set_work(commit)
         self._saver.clear_cache()
-        await self._refs.move_branch(await self._refs.snapshot_of(commit, record.base), record)
+        await self._refs.move_branch(commit, record.base, record)
         await self._folder.write_record(record)
 
     async def _may_hold_unsaved_work(self, record: CheckoutRecord) -> bool:

@@ -155,25 +155,25 @@ class CheckoutRefs:
         return await collect_diff(lambda file: self._git.output(*arguments, into=file), blobs)
 
     async def move_branch(
-        self, snapshot: Snapshot, record: CheckoutRecord, even_if_unchanged: bool = False
+        self, commit: str, base: str, record: CheckoutRecord, even_if_unchanged: bool = False
     ) -> str | None:
-        """Moves the branch to the snapshot's commit. Returns the reason why it could not be moved, or None."""
+        """Moves the branch to the commit. Returns the reason why it could not be moved, or None."""
         if not self._has_branch:
             return None
         tip = await self._git.commit_of(f"refs/heads/{self.branch}")
-        if tip is None and not (snapshot.changed or even_if_unchanged):
+        if tip is None and not (even_if_unchanged or await self.changed_files(base, commit)):
             return None
-        if tip != snapshot.commit:
+        if tip != commit:
             kept = f"so it was not moved. The latest work is in {self._work}."
-            if tip and tip != record.branch_at and not await self._is_ours(tip, snapshot.commit):
+            if tip and tip != record.branch_at and not await self._is_ours(tip, commit):
                 return f"The branch {self.branch} has someone else's commits, {kept}"
             # Unlike `update-ref`, this refuses a branch that any worktree has checked out or is rebasing.
-            moved = await self._git.attempt("branch", "--force", "--no-track", self.branch, snapshot.commit)
+            moved = await self._git.attempt("branch", "--force", "--no-track", self.branch, commit)
             if moved.code and b"worktree" not in moved.stderr and b"checked out" not in moved.stderr:
                 return f"Git refused the branch {self.branch} ({git_error_text(moved.stderr)}), {kept}"
             if moved.code:
                 return f"The branch {self.branch} is checked out, {kept}"
-        record.branch_at = snapshot.commit
+        record.branch_at = commit
         return None
 
     async def _is_ours(self, tip: str, commit: str) -> bool:

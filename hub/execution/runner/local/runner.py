@@ -29,6 +29,7 @@ from hub.execution.runner.errors import Failure, RunnerError
 from hub.execution.runner.local import authorship, copy_guard, lent_history, package_caches, pushing
 from hub.execution.runner.local.bases import BaseCommit
 from hub.execution.runner.local.checkout_folder import UNFINISHED
+from hub.execution.runner.local.checkpoints import PackListener
 from hub.execution.runner.local.clone import Clone
 from hub.execution.runner.local.disk_use import trim_and_measure
 from hub.execution.runner.local.environments.provisioning import Environments
@@ -174,11 +175,15 @@ class LocalRunner:
         return await self._previews.read(checkout.id, connection)
 
     async def save(
-        self, checkout: Checkout, commit_message: str | None = None, during_turn: bool = False
+        self,
+        checkout: Checkout,
+        commit_message: str | None = None,
+        during_turn: bool = False,
+        on_pack: PackListener | None = None,
     ) -> Snapshot | None:
         async with self.locator.of(checkout) as storage:
             self._note_save(checkout)
-            return await storage.save(commit_message, during_turn) if isinstance(storage, Clone) else None
+            return await storage.save(commit_message, during_turn, on_pack) if isinstance(storage, Clone) else None
 
     async def save_folder(self, checkout: Checkout) -> FolderSave | None:
         async with self.locator.of(checkout) as storage:

@@ -13,6 +13,7 @@ from hub.execution.runner.checkouts import Snapshot
 from hub.execution.runner.errors import RunnerError
 from hub.execution.runner.local import checkpoints, history, limits
 from hub.execution.runner.local.checkout_folder import UNFINISHED, CheckoutFolder
+from hub.execution.runner.local.checkpoints import PackListener
 from hub.execution.runner.local.file_saves import as_text
 from hub.execution.runner.local.git import LONGEST_LISTING, Git, checkout_error
 from hub.execution.runner.local.linked_files import empty_outdated_submodules
@@ -73,11 +74,15 @@ class CheckoutSaver:
         self._last = None
 
     async def save(
-        self, record: CheckoutRecord, commit_message: str | None = None, during_turn: bool = False
+        self,
+        record: CheckoutRecord,
+        commit_message: str | None = None,
+        during_turn: bool = False,
+        on_pack: PackListener | None = None,
     ) -> Snapshot:
         """Saves the work, and rebuilds a broken `.git` if needed. The snapshot holds only the notes that are new."""
         try:
-            snapshot = await self._save(record, commit_message, during_turn)
+            snapshot = await self._save(record, commit_message, during_turn, on_pack)
         except RunnerError:
             git = await self._folder.git()
             if not (during_turn or await git.succeeds(_IS_INTACT, record.base)):
@@ -87,7 +92,7 @@ class CheckoutSaver:
             else:
                 raise
             self.clear_cache()
-            snapshot = await self._save(record, commit_message, during_turn)
+            snapshot = await self._save(record, commit_message, during_turn, on_pack)
         notes = (*record.notes, *(note for note in snapshot.notes if note not in record.told))
         await self._folder.update_record(record, notes=[], told=list(snapshot.notes))
         return replace(snapshot, notes=notes, files=record.files)
@@ -131,13 +136,20 @@ class CheckoutSaver:
         work = await self._refs.latest_work()
         return bool(work and not await git.commit_of(work))
 
-    async def _save(self, record: CheckoutRecord, commit_message: str | None, during_turn: bool) -> Snapshot:
+    async def _save(
+        self, record: CheckoutRecord, commit_message: str | None, during_turn: bool, on_pack: PackListener | None
+    ) -> Snapshot:
         git = await self._folder.git()
         async with git.one_shell(), self._source.one_shell():
-            return await self._save_with(git, record, commit_message, during_turn)
+            return await self._save_with(git, record, commit_message, during_turn, on_pack)
 
     async def _save_with(
-        self, git: Git, record: CheckoutRecord, commit_message: str | None, during_turn: bool
+        self,
+        git: Git,
+        record: CheckoutRecord,
+        commit_message: str | None,
+        during_turn: bool,
+        on_pack: PackListener | None,
     ) -> Snapshot:
         if not during_turn and await empty_outdated_submodules(git):
             await self._folder.update_record(record, linked_at="")
@@ -158,15 +170,17 @@ class CheckoutSaver:
             await history.commit_tree(git, files.tree or "HEAD", commit_message)
             status = await read_status(git, record.base, record.former_base)
             files = replace(files, tree=None)
-        return await self._publish(git, record, status, files)
+        return await self._publish(git, record, status, files, on_pack)
 
-    async def _publish(self, git: Git, record: CheckoutRecord, status: GitStatus, files: _WorkingTree) -> Snapshot:
+    async def _publish(
+        self, git: Git, record: CheckoutRecord, status: GitStatus, files: _WorkingTree, on_pack: PackListener | None
+    ) -> Snapshot:
         """Commits the files, copies the commit to the operator's repository, and moves the branch there."""
         state = (status.base, status.head, files, tuple(status.nested))
         if self._last and self._last[0] == state:
             return self._last[1]
         commit = await self._commit(git, status, files.tree)
-        await self._transfer(git, status, commit)
+        await self._transfer(git, status, commit, on_pack)
         if commit != await self._refs.latest_work():
             await self._refs.set_work(commit)
         snapshot = await self._refs.snapshot_of(commit, status.base)
@@ -178,7 +192,7 @@ class CheckoutSaver:
             notes.append(
                 f"{format_names([nested])} is a git repository of its own, so its files are not on the branch."
             )
-        refusal = await self._refs.move_branch(snapshot, record)
+        refusal = await self._refs.move_branch(commit, status.base, record)
         if gone := await asyncio.to_thread(self._gone, record.too_large):
             record.notes.append(f"⚠️ {format_names(gone)} is gone. It was in no save, so `!undo` cannot bring it back.")
         record.left_out = list(files.left_out)
@@ -312,7 +326,7 @@ class CheckoutSaver:
         made = await git.script(_WORK_IN_PROGRESS, head, self._refs.work_in_progress, tree)
         return made.stdout.decode().strip()
 
-    async def _transfer(self, git: Git, status: GitStatus, commit: str) -> None:
+    async def _transfer(self, git: Git, status: GitStatus, commit: str, on_pack: PackListener | None = None) -> None:
         """Copies the commit's objects to the operator's repository, if it lacks them."""
         held = [status.base, *filter(None, [await self._refs.read_work()])]
         if commit not in held:
@@ -321,6 +335,8 @@ class CheckoutSaver:
             with tempfile.TemporaryDirectory(dir=self._folder.root.parent, suffix=UNFINISHED) as folder:
                 pack = Path(folder, "pack")
                 await checkpoints.pack(git, [commit], held, pack)
+                if on_pack:
+                    on_pack(commit, held, pack)
                 await checkpoints.unpack(self._source, pack)
             await self._source("rev-list", "--objects", "--quiet", commit, "--not", *held, "--")
 
