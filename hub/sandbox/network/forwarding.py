@@ -68,7 +68,9 @@ async def serve_http(client: socket.socket, handler: RequestHandler, tls: ssl.SS
     try:
         await server.closed.wait()
     finally:
-        transport.abort()
+        # In Debian 12's Python 3.11.2, aborting a TLS transport that has closed raises AttributeError.
+        if not server.closed.is_set():
+            transport.abort()
 
 
 def end_to_end(headers: Mapping[str, str]) -> Headers:
