@@ -2,7 +2,6 @@
 FROM docker.io/library/node:22-bookworm-slim
 
 # The first three lines are for the hub. The rest is what agents need to build a usual Node, Python or C project.
-# hadolint ignore=DL3008
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends \
         bubblewrap ca-certificates git openssh-client tini \
@@ -19,6 +18,14 @@ RUN npm install --global --ignore-scripts --no-audit --no-fund \
 WORKDIR /opt/nightdesk
 COPY requirements.lock ./
 RUN python3 -m venv venv && venv/bin/pip install --no-cache-dir --no-deps --requirement requirements.lock
+
+# For the gate: the servers that it starts, each with new data, and the letters of scripts that DejaVu lacks.
+RUN mkdir --parents /etc/postgresql-common/createcluster.d \
+    && echo "create_main_cluster = false" >/etc/postgresql-common/createcluster.d/none.conf \
+    && apt-get update \
+    && apt-get install --yes --no-install-recommends postgresql redis-server fonts-noto-cjk fonts-noto-core \
+    && rm -rf /var/lib/apt/lists/*
+
 COPY pyproject.toml README.md source/
 COPY hub source/hub
 COPY adapters source/adapters
