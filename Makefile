@@ -33,7 +33,8 @@ test-real:
 	$(BIN)/pytest -q -m real
 	$(BIN)/pytest -q -n 3 --dist worksteal --postgres $(addprefix tests/hub/,store engine/inbox engine/outbox engine/turns features/memory)
 	$(BIN)/pytest -q --workers tests/hub/engine/mcp/test_team_tools.py tests/hub/features/environments/test_setup.py \
-		tests/hub/features/previews tests/journeys/test_closed_network.py
+		tests/hub/features/previews tests/hub/features/memory/test_skills.py tests/hub/features/verdicts/test_proven.py \
+		tests/journeys/test_closed_network.py
 	PYTHONPATH=. $(BIN)/python benchmarks/workers.py --turns 10 --seconds 40
 
 bench:

@@ -39,6 +39,7 @@ async def test_a_skills_script_runs_and_all_its_files_arrive_whole(rig):
 
 
 async def test_a_private_skill_is_not_copied_into_a_folder_that_other_chats_share(rig):
+    (rig.office.shop / "README.md").write_text("A plain folder, in which every chat works.")
     async with rig.running():
         banks = rig.hub.provided(SearchService).banks
         rig.folder = banks.folder(await banks.writable(rig.asker("dm", 1), "shop"))
