@@ -33,7 +33,7 @@ PROJECT = {
 HAS_PACKAGES = "test -e node_modules/@mui/icons-material/Abc.js"
 FILES = 1000
 FILE_BYTES = 4000
-TURNS = 30
+TURNS = 50
 MOST_GROWTH = 1.5
 """What ten times the files may add to a turn that changes one, in runs of `git status` on the larger repository."""
 
@@ -135,6 +135,8 @@ async def one_round(office, text):
 async def turns(folder):
     """Returns whether the target is met. The two hubs take turns, so that both meet the same load."""
     small, large = (office_with(folder / str(files), files) for files in (FILES, 10 * FILES))
+    # Or a save's fsync would wait for the files that were just made.
+    os.sync()
     async with small.process(), large.process():
         rounds = [[await one_round(office, str(number)) for office in (small, large)] for number in range(TURNS + 1)]
     print("medians in ms     changes one file    only talks    `git status`")

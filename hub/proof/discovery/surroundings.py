@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from hub.proof.discovery.project import Component, Project
@@ -56,6 +56,16 @@ def find_surroundings(project: Project, servers: Sequence[Component]) -> Surroun
     if servers:
         found.sign_in = _sign_in(project, servers[0], known)
     return found
+
+
+def without_variables(env: Mapping[str, str], names: Collection[str]) -> dict[str, str]:
+    """Returns guessed variables without those names, except for the ones that lead to the run's own services."""
+    has_database = any("$PORT_DB" in value for value in env.values())
+    return {
+        name: value
+        for name, value in env.items()
+        if name not in names or "$PORT" in value or (has_database and _DATABASE_PART.fullmatch(name))
+    }
 
 
 def _variables(project: Project, directories: Sequence[str], files: Sequence[str]) -> dict[str, str]:

@@ -205,6 +205,8 @@ class Clone:
             if saved.work:
                 # Fails unless every object has arrived.
                 await self._source.git("rev-list", "--objects", "--quiet", saved.work, f"^{saved.base}", "--")
+                # The turn's end asks for these, and would have to start git again.
+                await self._refs.changed_files(saved.base, saved.work)
             if saved.base != self._refs.last_set_base:
                 await self._refs.set_base(saved.base)
             await self._refs.set_work(saved.work)

@@ -22,6 +22,7 @@ from hub.settings.work import WorkspaceSettings
 
 MOST_FILES = 1000
 LARGEST_FILE = 256 * 2**20
+_LOADED_DOTENVS = (".env", ".env.local", ".env.development", ".env.development.local")
 
 _LARGEST_DOTENV = 2**20
 _LARGEST_SETTINGS_FILE = 2**15
@@ -72,6 +73,20 @@ def copy_into_exports(
                     if not os.path.lexists(export / prefix / name):
                         write_inside(export, prefix + name, content, real.stat().st_mode & 0o777)
     return secrets_in(origin, settings.copied)
+
+
+def variables_in_copies(settings: WorkspaceSettings, folder: Path) -> set[str]:
+    """Returns the names that the copied `.env` files in the folder set. This call blocks."""
+    from dotenv import dotenv_values
+
+    files = (file for entry in settings.copied if settings.path for file in files_under(settings.path, entry))
+    names: set[str] = set()
+    for file in itertools.islice(files, MOST_FILES):
+        if PurePosixPath(file).name in _LOADED_DOTENVS and (content := read_inside(folder, file, _LARGEST_DOTENV)):
+            with suppress(InputError):
+                text = decode_text(content, file, errors="replace")
+                names.update(dotenv_values(stream=io.StringIO(text), interpolate=False))
+    return names
 
 
 def digests(folder: Path, files: Iterable[str]) -> dict[str, str]:

@@ -26,6 +26,7 @@ from hub.execution.runner.verification import VerifyRequest
 from hub.proof.change.exports import ChangeExporter
 from hub.proof.changes import changed_files, unchecked_ui_changes
 from hub.proof.checks import Proof
+from hub.proof.discovery.surroundings import without_variables
 from hub.proof.errors import GateStopped, WorkFailed
 from hub.proof.guesses import run_with_guesses
 from hub.proof.installs import in_sequence
@@ -120,6 +121,12 @@ class GateRunner:
         async with self._runs.folder(workspace.name) as scratch:
             built = await self._build_request(request, location, scratch, rules)
             app = built.proof.app
+            if app.found and workspace.settings.copied:
+                # An app lets a variable beat its `.env`, so a guess from `.env.example` would hide the real value.
+                names = await asyncio.to_thread(
+                    copies.variables_in_copies, workspace.settings, built.work / built.prefix
+                )
+                app = app.model_copy(update={"env": without_variables(app.env, names)})
             # An app that runs elsewhere needs no packages, unless commands run beside it.
             own_setup = None if app.url and not request.commands else workspace.settings.setup
             with ExitStack() as held:

@@ -51,8 +51,8 @@ class CheckoutRefs:
         self._base = f"refs/nightdesk-base/{checkout}"
         self._has_branch = not checkout.startswith(REVIEW_PREFIX)
         self._latest: str | None = None
-        self._snapshots: deque[Snapshot] = deque(maxlen=2)
-        """The last ones, which are compared after each turn."""
+        self._recent_changes: deque[tuple[str, str, tuple[str, ...]]] = deque(maxlen=4)
+        """The last results of `changed_files`, which are asked for again when two saves are compared."""
         self.last_set_base: str | None = None
         """The base commit that this process last set."""
 
@@ -108,18 +108,17 @@ class CheckoutRefs:
     async def snapshot_of(self, commit: str, base: str) -> Snapshot:
         """Describes a commit. It asks the operator's repository, whose answers no agent can influence."""
         tree = await self._git("rev-parse", f"{commit}^{{tree}}")
-        snapshot = Snapshot(commit, tree, await self.changed_files(base, commit), base=base)
-        self._snapshots.append(snapshot)
-        return snapshot
+        return Snapshot(commit, tree, await self.changed_files(base, commit), base=base)
 
     async def changed_files(self, one: str, other: str) -> tuple[str, ...]:
         """Returns the files that differ between two commits, given by their ids."""
-        for snapshot in self._snapshots:
-            if (snapshot.base, snapshot.commit) == (one, other):
-                return snapshot.changed
-        return parse_file_names(
-            await self._git.output("diff-tree", "-r", "-z", "--name-only", "--no-renames", one, other, "--")
-        )
+        for first, second, names in self._recent_changes:
+            if (first, second) == (one, other):
+                return names
+        listing = await self._git.output("diff-tree", "-r", "-z", "--name-only", "--no-renames", one, other, "--")
+        names = parse_file_names(listing)
+        self._recent_changes.append((one, other, names))
+        return names
 
     async def lost_changes(self, before: str, after: str, base: str) -> list[str]:
         """Returns the files whose changes in the earlier save are gone from the later one, as after a git reset."""

@@ -55,6 +55,16 @@ async def test_the_export_is_the_tree_with_the_operators_files_and_the_protected
     assert "No such file" in report.problems[0].detail
 
 
+async def test_a_guess_leaves_a_copied_variable_alone_unless_it_leads_to_the_runs_database(desk):
+    write(desk.repo, {".env": "COLOUR=teal\nDB_HOST=db.example.org\nDB_PORT=5432\n"})
+    runner = await desk.prepared(copy=[".env"])
+    env = 'env = {COLOUR = "red", SIZE = "large", DB_HOST = "127.0.0.1", DB_PORT = "$PORT_DB"}'
+    for found, colour in (('found = ["setup"]', "unset"), ("", "red")):
+        proof = runs("echo ${COLOUR-unset} $SIZE $DB_HOST; false", f"{env}\n{found}")
+        report = await runner.verify(await request_for(runner, proof))
+        assert f"{colour} large 127.0.0.1" in report.problems[0].detail
+
+
 async def test_judged_code_cannot_reach_the_evidence(desk):
     if problem := await Launcher(desk.home, Clock()).unavailable():
         missing(problem)
