@@ -17,6 +17,14 @@ _NEEDS_ESCAPE = re.compile(rb"[^\w ./]")
 _CODE_DIGITS = 3
 
 
+class ShellDiedError(Exception):
+    """The shell ended before it gave a command's result."""
+
+    def __init__(self, stderr: bytes) -> None:
+        super().__init__(stderr)
+        self.stderr = stderr
+
+
 class Shell:
     """A shell that starts with its first command. The caller must not run two at once, and must call `close`."""
 
@@ -50,7 +58,8 @@ class Shell:
             raise
         code = stderr[-_CODE_DIGITS:]
         if not (output.is_complete and errors.is_complete and code.isdigit()):
-            return Completed(await self._end(child) or 1, stdout, stderr, cut)
+            await self._end(child)
+            raise ShellDiedError(stderr)
         return Completed(int(code), stdout, stderr[:-_CODE_DIGITS], cut)
 
     async def close(self) -> None:
@@ -64,10 +73,10 @@ class Shell:
             finally:
                 await child.end()
 
-    async def _end(self, child: Child) -> int:
+    async def _end(self, child: Child) -> None:
         self._child = None
         await child.end()
-        return await child.wait()
+        await child.wait()
 
 
 class _Output:

@@ -114,9 +114,15 @@ class RemoteCheckout:
 
     async def save_unfinished(self) -> None:
         """Saves the edits of a turn that is about to be cut off, so that it can continue on another worker."""
+        if not (self._checkout and self._running):
+            return
+        with suppress(NightdeskError):
+            await self.save(self._checkout, None, during_turn=True)
+            return
+        # Only the save that ends a turn gets past an open rebase or a broken `.git`. The edits count for more than
+        # the agent's last moments.
         try:
-            if self._checkout and self._running:
-                await self.save(self._checkout, None)
+            await self.save(self._checkout, None)
         except NightdeskError as error:
             log.warning("The edits of an unfinished turn stay on this worker: %s", error)
 
@@ -148,13 +154,21 @@ class RemoteCheckout:
         def upload(commit: str, held: list[str], pack: Path) -> None:
             """Has the hub import the objects while this machine does. Only the checkpoint moves a ref there."""
             if self._hub_checkpoint and commit not in uploads and set(held) <= set(self._hub_checkpoint.commits):
-                uploads[commit] = asyncio.create_task(self._hub.unpack(pack.open("rb")))
+                file = pack.open("rb")
+                uploads[commit] = asyncio.create_task(self._hub.unpack(file))
+                # A task that is cancelled before it starts would leave the file open.
+                uploads[commit].add_done_callback(lambda _: file.close())
 
         try:
             snapshot = await self._runner.save(checkout, commit_message, during_turn, upload)
+            for task in uploads.values():
+                await self._wait_while_connected(task)
         finally:
-            await asyncio.gather(*uploads.values(), return_exceptions=True)
-        await self._send_work_to_hub(checkout, [commit for commit, task in uploads.items() if not task.exception()])
+            for task in uploads.values():
+                task.cancel()
+            errors = await asyncio.gather(*uploads.values(), return_exceptions=True)
+        uploaded = [commit for commit, error in zip(uploads, errors, strict=True) if error is None]
+        await self._send_work_to_hub(checkout, uploaded)
         if snapshot and self._refusal and self._refusal != earlier_refusal:
             return replace(snapshot, notes=(*snapshot.notes, self._refusal))
         return snapshot
@@ -223,6 +237,14 @@ class RemoteCheckout:
                 # A person may look at it after the checkout's own object store is gone.
                 with suppress(OSError):
                     await asyncio.to_thread(write_alternates, home.set_aside / checkout.id, self._mirror.objects)
+
+    async def _wait_while_connected(self, task: asyncio.Task[None]) -> None:
+        """Waits until the task ends or the connection to the hub closes."""
+        closed = asyncio.create_task(self.peer.closed.wait())
+        try:
+            await asyncio.wait((task, closed), return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            closed.cancel()
 
     async def _fetch(self, *commits: str | None) -> None:
         if self._mirror:

@@ -6,7 +6,7 @@ import pytest
 
 from hub.core.clock import Clock
 from hub.sandbox.launcher import Completed, Launcher
-from hub.sandbox.shell import Shell, _Output
+from hub.sandbox.shell import Shell, ShellDiedError, _Output
 from hub.settings.home import Home
 
 
@@ -33,7 +33,8 @@ async def test_each_command_has_its_own_input_output_and_code(run, tmp_path):
 
 
 async def test_a_shell_that_dies_or_runs_out_of_time_is_replaced(run):
-    assert (await run("sh", "-c", "kill -KILL $PPID")).code
+    with pytest.raises(ShellDiedError):
+        await run("sh", "-c", "kill -KILL $PPID")
     shell = int((await run("sh", "-c", "echo $PPID")).stdout)
     with pytest.raises(TimeoutError):
         await run("sleep", "600", timeout=0.05)

@@ -14,7 +14,7 @@ from hub.execution.runner.local.locks import clear_stale_lock
 from hub.sandbox.confinement import Confinement
 from hub.sandbox.environment import without_credentials
 from hub.sandbox.launcher import OUTPUT_LIMIT, Completed, Launcher
-from hub.sandbox.shell import Shell
+from hub.sandbox.shell import Shell, ShellDiedError
 from hub.settings.forges import split_identity
 
 IDENTITY = {
@@ -29,6 +29,10 @@ _TIMEOUT = 600
 _LONGEST_ERROR_TEXT = 400
 _MOST_STALE_LOCKS = 8
 _VARIABLES = {**git_variables(), "GIT_LITERAL_PATHSPECS": "1", "LC_ALL": "C"}
+
+
+class GitInterruptedError(RunnerError):
+    """Git's shell ended before git answered, which says nothing about the state of the repository."""
 
 
 def identity_variables(author: str | None) -> dict[str, str]:
@@ -90,6 +94,11 @@ class Git:
         """Runs git and returns its result, without raising if it fails."""
         return await self._run(("git", *arguments), timeout=timeout)
 
+    async def query(self, *arguments: str) -> Completed:
+        """Runs a git command whose status 1 means "no" or "nothing found". Any other failure raises."""
+        done = await self.attempt(*arguments)
+        return done if done.code == 1 else self._checked(done)
+
     async def script(
         self, text: str, *arguments: str, stdin: bytes = b"", into: Path | None = None, limit: int = OUTPUT_LIMIT
     ) -> Completed:
@@ -100,7 +109,7 @@ class Git:
         return (await self._run(("sh", "-ec", script, "sh", *arguments))).code == 0
 
     async def commit_of(self, name: str) -> str | None:
-        found = await self.attempt("rev-parse", "--quiet", "--verify", f"{name}^{{commit}}")
+        found = await self.query("rev-parse", "--quiet", "--verify", f"{name}^{{commit}}")
         return None if found.code else found.stdout.decode().strip()
 
     async def contains(self, tip: str, commit: str) -> bool:
@@ -139,6 +148,9 @@ class Git:
             )
         except TimeoutError:
             raise checkout_error(f"Git did not finish within {timeout:.0f} seconds. Try again.") from None
+        except ShellDiedError as error:
+            text = f"Git was cut off in {self.folder}: {git_error_text(error.stderr)}. Try again."
+            raise GitInterruptedError(Failure.CHECKOUT, text) from None
         except FileNotFoundError as error:
             if error.filename != command[0]:
                 raise

@@ -7,6 +7,7 @@ import re
 import shutil
 import tempfile
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -133,8 +134,10 @@ class LinkedFiles:
             raise checkout_error("The base does not say where it comes from.")
         own = parent.git_dir / "modules" / submodule.name
         has_own = ".." not in own.parts and await asyncio.to_thread((own / "HEAD").is_file)
-        if has_own and await self._git_in(own).commit_of(submodule.commit):
-            return _Parent(self._git_in(own), own, submodule.url)
+        # If the operator's copy is broken, the mirror serves.
+        with suppress(RunnerError):
+            if has_own and await self._git_in(own).commit_of(submodule.commit):
+                return _Parent(self._git_in(own), own, submodule.url)
         mirror = self._mirrors / hashlib.sha256(os.fsencode(submodule.url)).hexdigest()[:24]
         git = self._git_in(mirror)
         async with _fetching[mirror]:

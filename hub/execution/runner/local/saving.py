@@ -15,7 +15,7 @@ from hub.execution.runner.local import checkpoints, history, limits
 from hub.execution.runner.local.checkout_folder import UNFINISHED, CheckoutFolder
 from hub.execution.runner.local.checkpoints import PackListener
 from hub.execution.runner.local.file_saves import as_text
-from hub.execution.runner.local.git import LONGEST_LISTING, Git, checkout_error
+from hub.execution.runner.local.git import LONGEST_LISTING, Git, GitInterruptedError, checkout_error
 from hub.execution.runner.local.linked_files import empty_outdated_submodules
 from hub.execution.runner.local.locks import clear_checkout_locks
 from hub.execution.runner.local.record import CheckoutRecord
@@ -83,6 +83,9 @@ class CheckoutSaver:
         """Saves the work, and rebuilds a broken `.git` if needed. The snapshot holds only the notes that are new."""
         try:
             snapshot = await self._save(record, commit_message, during_turn, on_pack)
+        except GitInterruptedError:
+            # What ended the shell may also end the check below, and a sound `.git` would then be replaced.
+            raise
         except RunnerError:
             git = await self._folder.git()
             if not (during_turn or await git.succeeds(_IS_INTACT, record.base)):

@@ -82,14 +82,17 @@ async def read_status(git: Git, base: str = "", former_base: str = "", refresh: 
     Until the index is refreshed, each scan reads in full every file that was touched, or is as new as the index.
     """
     done = await git.script(_STATUS, base, former_base, "yes" if refresh else "", limit=LONGEST_LISTING)
-    return await asyncio.to_thread(_parse, done.stdout)
+    status = await asyncio.to_thread(_parse, done.stdout)
+    if status.missing:
+        status.nested += await asyncio.to_thread(_repositories_in_place_of_files, git.folder, status)
+    return status
 
 
 async def with_conflict_markers(git: Git, names: list[str]) -> list[str]:
     """Returns those of the files that still hold conflict markers."""
     if not names:
         return []
-    found = await git.attempt("grep", "-z", "--files-with-matches", "-E", _CONFLICT_MARKER, "--", *names)
+    found = await git.query("grep", "-z", "--files-with-matches", "-E", _CONFLICT_MARKER, "--", *names)
     return list(dict.fromkeys(os.fsdecode(name) for name in found.stdout.split(b"\0") if name))
 
 
@@ -102,6 +105,20 @@ def file_sizes(root: Path, names: list[str]) -> dict[str, int]:
         except OSError:
             sizes[name] = 0
     return sizes
+
+
+def _repositories_in_place_of_files(root: Path, status: GitStatus) -> list[str]:
+    """Returns the nested repositories that have a tracked file's name. Git lists only that the file is missing."""
+    root = root.resolve()
+    found = []
+    for name in status.missing:
+        folder = root / name
+        if not os.path.lexists(folder / ".git") or folder.resolve() != folder:
+            continue
+        # Git does list the files if that `.git` is no repository.
+        if not any(added.startswith(f"{name}/") for added in status.added):
+            found.append(name)
+    return found
 
 
 def _parse(output: bytes) -> GitStatus:

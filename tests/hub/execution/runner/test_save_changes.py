@@ -4,7 +4,13 @@ import os
 import shutil
 import subprocess
 
+import pytest
+
+from hub.execution.runner.errors import RunnerError
+from hub.execution.runner.local.git import Git
+from hub.execution.runner.local.saving import _IS_INTACT
 from hub.sandbox.launcher import Launcher
+from hub.sandbox.shell import Shell
 from tests.hub.execution.runner.conftest import WORK
 from tests.kit.repos import commit, git, make_repo, write
 
@@ -19,6 +25,7 @@ CHANGES = [
     "git add --all; git commit -qm Fourth; echo z > build/forced; git mv s t; git rm -q --cached n",
     "git rm -qf --cached build/forced; echo staged > a; git add a; echo file > a",
     "echo '*.txt text' > .gitattributes; printf 'a\\r\\n' > dos.txt",
+    "echo file > f; git add --all; git commit -qm Fifth; rm f; mkdir f; git init f; echo x > f/x",
 ]
 
 
@@ -29,7 +36,8 @@ def act(folder, command):
 
 def tree_by_git_add(folder, copy):
     shutil.copytree(folder, copy, symlinks=True)
-    git(copy, "add", "--all")
+    # Status 1 is for a nested repository with no commit, which git cannot add.
+    assert subprocess.run(["git", "add", "--all", "--ignore-errors"], cwd=copy, check=False).returncode in (0, 1)
     return git(copy, "write-tree")
 
 
@@ -41,6 +49,7 @@ async def test_each_kind_of_change_is_saved_as_git_would_add_it(desk, tmp_path):
         snapshot = await runner.save(WORK)
         assert snapshot.tree == tree_by_git_add(desk.folder, tmp_path / f"copy{number}"), change
         assert git(desk.folder, "ls-files", "--stage") == staged
+    assert snapshot.notes == ("`f` is a git repository of its own, so its files are not on the branch.",)
 
 
 async def test_an_edit_that_keeps_the_size_and_the_time_is_saved(desk):
@@ -105,3 +114,52 @@ async def test_a_save_starts_one_sandbox_and_scans_the_files_once(desk, monkeypa
     assert (await runner.save(WORK)).changed == ("app.txt",)
     assert started == [True, False]
     assert [trace.read_text().count(words) for words in ("git status", "git add", "--refresh")] == [1, 0, 0]
+
+
+@pytest.mark.parametrize("death", ["kill -KILL $PPID", "kill -KILL $$"], ids=["shell", "git"])
+@pytest.mark.parametrize("question", ["--files-with-matches", "refs/heads/nightdesk/one^{commit}"])
+async def test_a_killed_command_is_not_taken_for_a_no(desk, monkeypatch, question, death):
+    runner = await desk.prepared()
+    act(desk.folder, "git branch other; echo two > app.txt; git commit -qam Two")
+    await runner.save(WORK)
+    if question == "--files-with-matches":
+        act(desk.folder, "git switch other; echo six > app.txt; git commit -qam Six; git switch -; ! git merge other")
+    else:
+        git(desk.repo, "branch", "--force", "nightdesk/one", commit(desk.repo, {"theirs.txt": "theirs"}))
+        write(desk.folder, {"app.txt": "six\n"})
+    tip, run = git(desk.repo, "rev-parse", "nightdesk/one"), Shell.run
+
+    def killed(self, command, **options):
+        return run(self, ("sh", "-c", death) if question in command else command, **options)
+
+    monkeypatch.setattr(Shell, "run", killed)
+    with pytest.raises(RunnerError):
+        await runner.save(WORK)
+    assert git(desk.repo, "rev-parse", "nightdesk/one") == tip
+
+
+async def test_a_sound_git_folder_is_kept_while_its_commands_are_killed(desk, monkeypatch):
+    runner = await desk.prepared()
+    write(desk.folder, {".git/mine": "", "app.txt": "two\n"})
+    run_once = Git._run_once
+
+    def killed(self, command, *options):
+        if self._shells or _IS_INTACT in command:
+            command = ("sh", "-c", "kill -KILL $PPID" if self._shells else "exit 1")
+        return run_once(self, command, *options)
+
+    with monkeypatch.context() as patch, pytest.raises(RunnerError):
+        patch.setattr(Git, "_run_once", killed)
+        await runner.save(WORK)
+    assert (desk.folder / ".git/mine").exists()
+    assert (await runner.save(WORK)).changed == ("app.txt",)
+
+
+async def test_a_new_lock_is_cleared_only_by_the_first_prepare_after_a_restart(desk):
+    runner = await desk.prepared()
+    lock = desk.folder / ".git/index.lock"
+    lock.touch()
+    await runner.prepare(WORK)
+    assert lock.exists()
+    await desk.prepared()
+    assert not lock.exists()
