@@ -85,12 +85,14 @@ class _Gate:
             async with run_context(self._proof, self._gate_run.shell, records, self._collector.notes) as context:
                 if self._proof.app.setup:
                     await self._gate_run.set_up(self._proof.app.setup, context.shell, self._proof.app.setup_timeout)
+                if pages:
+                    await pages.note_data()
                 async with serving(self._proof, context) as url:
                     if pages and url:
                         await pages.inspect_work(context, url)
                     await self._run_commands(StartedTree(self._gate_run, context, url))
                 if pages and url:
-                    await pages.try_writes(context)
+                    await pages.try_held_controls(context)
             if pages and url:
                 await pages.judge()
             if self._gate_run.change:

@@ -8,6 +8,7 @@ from playwright.async_api import Browser
 from hub.proof.app_inspection import inspect_pages, page_specs_for, running_app
 from hub.proof.browser import open_browser
 from hub.proof.comparison.comparer import AppComparer
+from hub.proof.comparison.data_files import DataFiles
 from hub.proof.comparison.session import AppSession
 from hub.proof.destination import DestinationRules
 from hub.proof.errors import GateStopped
@@ -37,9 +38,15 @@ class PageChecker:
         self._specs = page_specs_for(gate_run.proof)
         self._screenshots = ScreenshotStore(gate_run.evidence)
         self._observed: AppObservations | None = None
+        self._data: DataFiles | None = None
         self._comparer: AppComparer | None = None
         self._browser_task = asyncio.create_task(self._open_browser(browser, stack))
         stack.push_async_callback(self._cancel_opening)
+
+    async def note_data(self) -> None:
+        """Call it after the set-up, before the app starts."""
+        if self._gate_run.base and self._proof.app.start:
+            self._data = await asyncio.to_thread(DataFiles, self._gate_run.shell.folder)
 
     async def inspect_work(self, context: RunContext, url: str) -> None:
         """Inspects the pages of the judged tree while its app is running."""
@@ -58,10 +65,10 @@ class PageChecker:
         for name, output in context.outputs.items():
             self._collector.console += (f"{name}: {line}" for line in output.tail().splitlines())
 
-    async def try_writes(self, context: RunContext) -> None:
-        """Tries the controls that change the app's data. Call it last, once the app has stopped."""
+    async def try_held_controls(self, context: RunContext) -> None:
+        """Tries the controls that call the app's servers. Call it last, once the app has stopped."""
         if self._comparer:
-            await self._comparer.try_writes(context)
+            await self._comparer.try_held_controls(context)
 
     async def judge(self) -> None:
         """Compares the pages with the base's, and records the results for the judged tree.
@@ -110,8 +117,8 @@ class PageChecker:
         proof = self._proof
         app = await running_app(await self._browser_task, url, proof, context)
         session = await AppSession.begin(app, proof, context.shell.env)
-        if self._gate_run.base and proof.app.start:
-            self._comparer = AppComparer(self._gate_run, self._collector, app.browser)
+        if self._data:
+            self._comparer = AppComparer(self._gate_run, self._collector, app.browser, self._data)
         observations = await inspect_pages(session.app, [spec for spec in self._specs if not spec.steps])
         with_steps = [spec for spec in self._specs if spec.steps]
         if self._comparer:

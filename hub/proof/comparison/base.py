@@ -12,11 +12,12 @@ from playwright.async_api import Browser
 from hub.proof.app_inspection import inspect_pages, running_app
 from hub.proof.base_page import BasePage
 from hub.proof.comparison.crawler import Crawler
-from hub.proof.comparison.isolation import OutsideFiles
-from hub.proof.comparison.observations import ControlPath, ControlTrial, PageVisit, TrialMode
+from hub.proof.comparison.data_files import DataFiles
+from hub.proof.comparison.isolated_app import first_reach, serving_in_isolation
+from hub.proof.comparison.observations import ControlPath, ControlTrial, PageVisit, Reach, TrialMode
+from hub.proof.comparison.request_guard import OutsideFiles
 from hub.proof.comparison.session import AppSession
 from hub.proof.comparison.store import SeenStore, base_name
-from hub.proof.comparison.writes import serving_in_isolation
 from hub.proof.destination import DestinationRules
 from hub.proof.errors import GateStopped
 from hub.proof.page_inspection import PageObservation, PageSpec
@@ -45,7 +46,9 @@ _MAX_AGES = {BaseLook.FIRST: 12 * 3600, BaseLook.SECOND: 15 * 60}
 class BaseApp:
     """This is the base commit's app. An answer lacks whatever could not be seen."""
 
-    def __init__(self, gate_run: GateRun, browser: Browser, notes: list[str], files: OutsideFiles) -> None:
+    def __init__(
+        self, gate_run: GateRun, browser: Browser, notes: list[str], files: OutsideFiles, can_isolate: bool
+    ) -> None:
         assert gate_run.base
         self.failure: GateStopped | None = None
         """Why the app did not start, if it had to and did not."""
@@ -55,11 +58,14 @@ class BaseApp:
         self._browser = browser
         self._notes = notes
         self._files = files
+        self._can_isolate = can_isolate
         self._store: SeenStore | None = None
         self._context: RunContext | None = None
+        self._data: DataFiles | None = None
         self._session: AppSession | None = None
         self._crawler: Crawler | None = None
         self._is_isolated = False
+        self._was_written_to = False
         self._visited: set[str] = set()
         self._set_up = AsyncExitStack()
         self._servers = AsyncExitStack()
@@ -92,18 +98,28 @@ class BaseApp:
         self, paths: Iterable[ControlPath], visits: Mapping[str, PageVisit], look: BaseLook, holds_writes: bool
     ) -> dict[ControlPath, ControlTrial]:
         """Returns what the controls do. Ask for those that write last, as they change the app's data."""
+        if not holds_writes:
+            return await self._trials(paths, visits, look, Reach.WRITES)
+        trials = await self._trials(paths, visits, look, first_reach(self._gate_run, self._can_isolate))
+        reading = [path for path, trial in trials.items() if trial.needs is Reach.READS and self._can_isolate]
+        return trials | await self._trials(reading, visits, look, Reach.READS)
 
+    async def _trials(
+        self, paths: Iterable[ControlPath], visits: Mapping[str, PageVisit], look: BaseLook, reach: Reach
+    ) -> dict[ControlPath, ControlTrial]:
         async def try_controls(missing: list[ControlPath]) -> dict[ControlPath, ControlTrial]:
-            crawler = await self._crawler_of(is_isolated=not holds_writes)
+            needs_isolation = reach is not first_reach(self._gate_run, self._can_isolate)
+            crawler = await self._crawler_of(needs_isolation or self._is_isolated)
             # A trial reaches no other host, so a visit must first have fetched what the page needs from those.
             unfetched = {path.route for path in missing if visits[path.route].uses_other_hosts} - self._visited
             self._visited |= unfetched
             await crawler.visit(sorted(unfetched), with_pictures=False)
-            mode = TrialMode(holds_writes, takes_pictures=look is BaseLook.SECOND)
+            mode = TrialMode(reach, takes_pictures=look is BaseLook.SECOND)
             trials = await crawler.try_controls(missing, visits, mode, self._deadline(len(missing)))
+            self._was_written_to = reach is Reach.WRITES
             return {path: trial for path, trial in trials.items() if trial}
 
-        return await self._recall(f"trial {holds_writes}", look, paths, ControlTrial, try_controls)
+        return await self._recall(f"trial {reach}", look, paths, ControlTrial, try_controls)
 
     async def _recall(
         self,
@@ -150,15 +166,17 @@ class BaseApp:
         return self._crawler
 
     async def _start(self, is_isolated: bool) -> AppSession:
-        if self._session and self._is_isolated == is_isolated:
+        if self._session and self._is_isolated == is_isolated and not self._was_written_to:
             return self._session
         await self._servers.aclose()
         self._crawler = None
         context = await self._prepare()
         self._is_isolated = is_isolated
+        self._was_written_to = False
         if is_isolated:
+            assert self._data
             self._session = await self._servers.enter_async_context(
-                serving_in_isolation(self._gate_run, context, self._browser)
+                serving_in_isolation(self._gate_run, context, self._browser, self._data)
             )
         else:
             url = await self._servers.enter_async_context(serving(self._proof, context))
@@ -176,6 +194,7 @@ class BaseApp:
             )
             if app.setup:
                 await gate_run.set_up(app.setup, context.shell, app.setup_timeout)
+            self._data = await asyncio.to_thread(DataFiles, self._shell.folder)
             self._context = context
         return self._context
 

@@ -3,20 +3,20 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import aclosing
+from dataclasses import replace
 
 from playwright.async_api import Browser
 
 from hub.proof.base_page import BasePage
 from hub.proof.comparison.base import BaseApp, BaseLook
-from hub.proof.comparison.crawler import Crawler
-from hub.proof.comparison.exploration import MAX_WRITES, WRITES_SHARE, Exploration, TimeBudget, explore
+from hub.proof.comparison.data_files import DataFiles
+from hub.proof.comparison.exploration import Exploration, TimeBudget, explore, explore_held
+from hub.proof.comparison.isolated_app import can_isolate, first_reach, serving_in_isolation, was_cut_off
 from hub.proof.comparison.judging import Comparison, compare
-from hub.proof.comparison.observations import ControlPath, ControlTrial, TrialMode
 from hub.proof.comparison.reporting import is_waived, record_coverage, record_faults
 from hub.proof.comparison.session import AppSession
 from hub.proof.comparison.suspects import Suspect
 from hub.proof.comparison.touched import ChangeHints
-from hub.proof.comparison.writes import can_isolate, serving_in_isolation, was_cut_off
 from hub.proof.errors import GateStopped
 from hub.proof.page_inspection import PageObservation, PageSpec
 from hub.proof.pictures import ScreenshotStore
@@ -25,25 +25,24 @@ from hub.proof.results import ResultCollector
 from hub.proof.run import GateRun
 from hub.proof.servers import RunContext
 
-_LEAST_WRITES = 3
-_WRITING = TrialMode(holds_writes=False, takes_pictures=True)
-
 
 class AppComparer:
     """The comparer explores the judged app while it runs, and afterwards asks the base the same questions."""
 
-    def __init__(self, gate_run: GateRun, collector: ResultCollector, browser: Browser) -> None:
+    def __init__(self, gate_run: GateRun, collector: ResultCollector, browser: Browser, data: DataFiles) -> None:
         self._gate_run = gate_run
         self._proof = gate_run.proof
         self._collector = collector
         self._browser = browser
+        self._data = data
+        self._hints = ChangeHints()
         self._work = Exploration(())
         self._comparison: Comparison | None = None
         self._can_isolate = False
-        self._time_left = 0.0
+        self._paused_at = 0.0
         clock = gate_run.shell.clock
         self._budget = TimeBudget(clock, clock.monotonic(), gate_run.proof.app.compare_time)
-        self._why_no_writes = "as the app could not be cut off from outside services"
+        self._why_unfinished = "as the app could not be cut off from outside services"
 
     async def explore(self, session: AppSession, context: RunContext, inspected: Sequence[PageObservation]) -> None:
         """Explores from the listed routes, except those that did not open."""
@@ -51,41 +50,35 @@ class AppComparer:
         routes = [route for route in self._proof.routes if route not in broken]
         gate_run = self._gate_run
         assert gate_run.base
-        hints = await asyncio.to_thread(ChangeHints.read, gate_run.shell.folder, gate_run.base.folder, gate_run.changed)
-        self._work = await explore(session, routes, hints, self._budget)
-        self._time_left = self._budget.until(1, WRITES_SHARE) - context.shell.clock.monotonic()
-        self._can_isolate = can_isolate(self._gate_run, await context.listeners())
+        folders = (gate_run.shell.folder, gate_run.base.folder)
+        self._hints = await asyncio.to_thread(ChangeHints.read, *folders, gate_run.changed)
+        self._can_isolate = can_isolate(gate_run, await context.listeners())
+        reach = first_reach(gate_run, self._can_isolate)
+        self._work = await explore(session, routes, self._hints, self._budget, reach)
+        self._paused_at = self._budget.clock.monotonic()
 
-    async def try_writes(self, context: RunContext) -> None:
+    async def try_held_controls(self, context: RunContext) -> None:
         work = self._work
-        if not (work.held and self._can_isolate):
+        if not (work.unfinished and self._can_isolate):
             return
+        # The time that the checks took meanwhile does not count.
+        budget = replace(self._budget, start=self._budget.start + self._budget.clock.monotonic() - self._paused_at)
+        earlier = dict(work.trials)
         try:
-            async with (
-                serving_in_isolation(self._gate_run, context, self._browser) as session,
-                aclosing(Crawler(session, work.files)) as crawler,
-            ):
-                trials: dict[ControlPath, ControlTrial | None] = {}
-                deadline = context.shell.clock.monotonic() + self._time_left
-                for paths, until in (
-                    (work.held[:_LEAST_WRITES], self._budget.for_urgent),
-                    (work.held[_LEAST_WRITES:MAX_WRITES], deadline),
-                ):
-                    trials |= await crawler.try_controls(paths, work.visits, _WRITING, until)
-                is_cut_off = was_cut_off(context)
+            async with serving_in_isolation(self._gate_run, context, self._browser, self._data) as session:
+                await explore_held(session, work, self._hints, budget)
         except GateStopped:
-            self._why_no_writes = "as the app did not run when it was cut off from outside services"
+            self._why_unfinished = "as the app did not run when it was cut off from outside services"
             return
-        # A server error that the isolation may have caused is no fault of the work.
-        work.writes = {
-            path: trial for path, trial in trials.items() if trial and not (is_cut_off and trial.met_server_error)
-        }
-        self._why_no_writes = "for want of an outside service, out of reach, or past the limit or `compare_time`"
+        if was_cut_off(context):
+            work.forget_server_errors(earlier)
+        self._why_unfinished = "for want of an outside service, out of reach, or past the limit or `compare_time`"
 
     async def compare_with_base(self, observations: Sequence[PageObservation]) -> BaseLooks:
         """Compares all that was explored, and returns the base's listed pages."""
         notes = self._collector.notes
-        async with aclosing(BaseApp(self._gate_run, self._browser, notes, self._work.files)) as base:
+        base = BaseApp(self._gate_run, self._browser, notes, self._work.files, self._can_isolate)
+        async with aclosing(base):
             looks = await self._listed_pages(base, observations)
             if looks:
                 self._comparison = await compare(self._work, base, lambda each: self._is_excused(each, observations))
@@ -99,8 +92,7 @@ class AppComparer:
         """Adds the faults and the coverage to the collector. It blocks."""
         if self._comparison:
             record_faults(self._comparison, self._collector, screenshots, refused_hosts)
-            writes_left = len(self._work.held) - len(self._work.writes)
-            record_coverage(self._comparison, self._collector, writes_left, self._why_no_writes)
+            record_coverage(self._comparison, self._collector, self._work.unfinished, self._why_unfinished)
 
     async def _listed_pages(self, base: BaseApp, observations: Sequence[PageObservation]) -> BaseLooks:
         def spec_of(observation: PageObservation) -> PageSpec:

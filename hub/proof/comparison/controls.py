@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from hub.proof.comparison.links import signs_out
+from hub.proof.comparison.links import is_an_action, signs_out
 from hub.proof.comparison.observations import Control, PageView, PageVisit
 
 _MAX_PER_SHAPE = 8
@@ -32,8 +32,8 @@ def distinct_controls(visits: Sequence[PageVisit]) -> Iterator[tuple[PageVisit, 
 def with_tiers(controls: Iterable[Control]) -> Iterator[tuple[int, Control]]:
     """Yields the controls that are worth trying, each with the number of like ones before it. Forms come first."""
     shapes: Counter[str] = Counter()
-    for control in sorted(controls, key=lambda control: control.use == "click"):
-        if control.use != "link" and not signs_out(control.name) and shapes[control.shape] < _MAX_PER_SHAPE:
+    for control in sorted(controls, key=lambda control: control.use in ("click", "link")):
+        if _is_to_be_tried(control) and shapes[control.shape] < _MAX_PER_SHAPE:
             yield shapes[control.shape], control
             shapes[control.shape] += 1
 
@@ -64,6 +64,12 @@ def find_again(control: Control, controls: Sequence[Control]) -> Control | None:
     named = [each for each in alike if _identity(each) == _identity(control)]
     in_place = (each for each in named or alike if each.key == control.key)
     return next(in_place, None) or (named[0] if named and control.name else None)
+
+
+def _is_to_be_tried(control: Control) -> bool:
+    """A link is followed, unless it acts. Then it is tried, so that its request can be held back."""
+    is_only_followed = control.use == "link" and not (control.route and is_an_action(control.route, control.name))
+    return not (is_only_followed or signs_out(control.name) or signs_out(control.route))
 
 
 def _only_one_renamed(

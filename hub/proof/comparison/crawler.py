@@ -5,12 +5,13 @@ import itertools
 import math
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 
 from playwright.async_api import Response
 
 from hub.proof.checks import Rule
-from hub.proof.comparison.isolation import OutsideFiles, closed_proxy
-from hub.proof.comparison.observations import ControlPath, ControlTrial, PageVisit, TrialMode
+from hub.proof.comparison.observations import ControlPath, ControlTrial, PageView, PageVisit, Reach, TrialMode
+from hub.proof.comparison.request_guard import OutsideFiles, closed_proxy
 from hub.proof.comparison.session import AppSession
 from hub.proof.comparison.tab import PAGE_FAILURES
 from hub.proof.comparison.tab_pool import TabPool
@@ -30,6 +31,7 @@ class Crawler:
         self._session = session
         self._files = files
         self._clock = session.app.clock
+        self._lasting_faults: set[tuple[Rule, str]] = set()
         self._stack = ExitStack()
         self._visit_tabs = TabPool(session)
         self._trial_tabs = TabPool(session, self._stack.enter_context(closed_proxy(session.app)))
@@ -50,11 +52,7 @@ class Crawler:
         async def work() -> None:
             while self._clock.monotonic() < deadline and (route := next(waiting, None)):
                 with suppress(*PAGE_FAILURES):
-                    visit = await self._visit(route, with_pictures)
-                    is_doubtful = visit.problem or any(each.rule in _PASSING_FAULTS for each in visit.findings)
-                    if is_doubtful and with_pictures:
-                        visit = await self._visit(route, with_pictures)
-                    visits[route] = visit
+                    visits[route] = await self._visit_until_sure(route, with_pictures)
 
         await _side_by_side(work, _MAX_OPEN_TABS)
         await self._revisit_signed_in(visits, with_pictures)
@@ -83,11 +81,12 @@ class Crawler:
         wanted = list(paths)
         waiting = iter(_tasks_by_page(wanted, mode))
         trials: dict[ControlPath, ControlTrial | None] = {}
+        known_reads = {file for visit in visits.values() for file in visit.files}
 
         async def work() -> None:
             for path in itertools.chain.from_iterable(waiting):
                 if self._clock.monotonic() < deadline:
-                    trials[path] = await self._trials.run(path, visits[path.route], mode)
+                    trials[path] = await self._trials.run(path, visits[path.route], mode, known_reads)
 
         await self._visit_tabs.aclose()
         await _side_by_side(work, _MAX_OPEN_TABS)
@@ -106,6 +105,16 @@ class Crawler:
         if asking and is_signed_out:
             await session.renew(session.app, is_required=True)
 
+    async def _visit_until_sure(self, route: str, with_pictures: bool) -> PageVisit:
+        """Opens the page once more if it has a fault that may pass, unless another page has had it twice."""
+        visit = await self._visit(route, with_pictures)
+        faults = {(each.rule, each.subject) for each in visit.findings if each.rule in _PASSING_FAULTS}
+        is_cut_short = visit.is_sound and PageView.PHONE not in visit.layouts
+        if visit.fault or is_cut_short or faults - self._lasting_faults:
+            visit = await self._visit(route, with_pictures)
+            self._lasting_faults |= faults & {(each.rule, each.subject) for each in visit.findings}
+        return visit
+
     async def _visit(self, route: str, with_pictures: bool) -> PageVisit:
         app = self._session.app
         outside: list[Response] = []
@@ -123,6 +132,10 @@ class Crawler:
             visit.uses_other_hosts = bool(outside)
             # Only the last document's files can still be read.
             await self._files.keep(outside[::-1], tab)
+            if names := self._files.class_names:
+                visit.styling = tuple(
+                    replace(one, unknown_classes=one.unknown_classes - names) for one in visit.styling
+                )
             cookies = {cookie["name"] for cookie in await tab.page.context.cookies()}
         if app.signed_in and not cookies.issuperset(cookie["name"] for cookie in app.signed_in["cookies"]):
             await self._session.renew(app)
@@ -132,7 +145,7 @@ class Crawler:
 def _tasks_by_page(paths: list[ControlPath], mode: TrialMode) -> list[list[ControlPath]]:
     """Groups the controls of one page, since a tab can often try the next without loading the page anew."""
     if not mode.is_quick:
-        return [[path] for path in paths] if mode.holds_writes else [paths]
+        return [paths] if mode.reach is Reach.WRITES else [[path] for path in paths]
     tasks: list[list[ControlPath]] = []
     for path in paths:
         same_page = (task for task in tasks if (task[0].route, task[0].view) == (path.route, path.view))

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from hub.proof.comparison.observations import Control, ControlEffect, ControlTrial, PageLayout, Piece, PieceState
+from hub.proof.rules.lost_values import says_none
 from hub.proof.snapshot import holds
 
 PLAIN_EFFECTS = frozenset(
@@ -34,7 +35,7 @@ def plainly_works(trial: ControlTrial) -> bool:
     """Returns whether no rule could find fault with the trial, whatever the base's control does."""
     leads_on = trial.effects & {ControlEffect.NAVIGATES, ControlEffect.OPENS, ControlEffect.REORDERS}
     is_clean = not (trial.errors or trial.typed) and all(piece.looks_right for piece in trial.changed)
-    return is_clean and bool(leads_on or trial.shown >= _MANY_PIECES)
+    return is_clean and not any(map(says_none, trial.changed)) and bool(leads_on or trial.shown >= _MANY_PIECES)
 
 
 @dataclass(frozen=True)

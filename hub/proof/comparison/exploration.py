@@ -2,16 +2,16 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field, replace
 
 from hub.core.clock import Clock
 from hub.proof.comparison.controls import distinct_controls, with_tiers
 from hub.proof.comparison.crawler import Crawler
-from hub.proof.comparison.isolation import OutsideFiles
 from hub.proof.comparison.links import by_pattern, is_safe_to_follow, pattern_of
-from hub.proof.comparison.observations import Control, ControlPath, ControlTrial, PageLink, PageVisit, TrialMode
+from hub.proof.comparison.observations import Control, ControlPath, ControlTrial, PageLink, PageVisit, Reach, TrialMode
+from hub.proof.comparison.request_guard import OutsideFiles
 from hub.proof.comparison.session import AppSession
 from hub.proof.comparison.touched import ChangeHints
 from hub.proof.rules.sign_in import normalized_path
@@ -21,9 +21,10 @@ MAX_CONTROLS = 120
 MAX_DEPTH = 3
 """So many controls are used in a row, as for a menu, one of its entries, and the dialog that this opens."""
 MAX_WRITES = 12
-WRITES_SHARE = 0.2
-"""The part of the time that is kept for the controls that write."""
 
+_KEPT_SHARE = 0.2
+"""The part of the time that is kept for the controls that read from the app, and again for those that write to it."""
+_LEAST_WRITES = 3
 _STATUSES_SHARE = 0.12
 _PAGES_SHARE = 0.55
 _MAX_LINKS_AWAY = 2
@@ -31,7 +32,7 @@ _MAX_STATUSES = 60
 _MAX_STATUSES_PER_PATTERN = 8
 _MAX_URGENT_LINKS = 4
 _LEAST_PAGES = 8
-_MODE = TrialMode(holds_writes=True, takes_pictures=True, is_quick=True)
+_WRITING = TrialMode(Reach.WRITES, takes_pictures=True)
 _ROUND = 12
 """After this many controls, those that they revealed may take their place in the queue."""
 
@@ -52,10 +53,21 @@ class Exploration:
     pages_left: int = 0
     controls_left: int = 0
 
+    def needing(self, reach: Reach) -> list[ControlPath]:
+        """Returns the controls whose requests were held back, in the order in which they were tried."""
+        return [path for path, trial in self.trials.items() if trial.needs is reach]
+
+    def forget_server_errors(self, earlier: Mapping[ControlPath, ControlTrial]) -> None:
+        """Drops the trials since `earlier` that met a server error, which the app's isolation may have caused."""
+        self.writes = {path: trial for path, trial in self.writes.items() if not trial.met_server_error}
+        for path, trial in self.trials.items():
+            if trial.met_server_error and trial is not earlier.get(path):
+                self.trials[path] = ControlTrial(needs=Reach.READS, is_doubtful=False)
+
     @property
-    def held(self) -> list[ControlPath]:
-        """The controls that write, in the order in which they were tried."""
-        return [path for path, trial in self.trials.items() if trial.was_held]
+    def unfinished(self) -> int:
+        """How many controls made a request that was never let through."""
+        return sum(trial.was_held and path not in self.writes for path, trial in self.trials.items())
 
 
 @dataclass(frozen=True)
@@ -73,15 +85,30 @@ class TimeBudget:
     @property
     def for_urgent(self) -> float:
         """The deadline for the first few links and controls, which even a busy machine must get to."""
-        return self.until(0, 1)
+        return self.until(2, 0.25)
 
 
-async def explore(session: AppSession, routes: Sequence[str], hints: ChangeHints, budget: TimeBudget) -> Exploration:
+async def explore(
+    session: AppSession, routes: Sequence[str], hints: ChangeHints, budget: TimeBudget, reach: Reach
+) -> Exploration:
     seen = Exploration(tuple(routes))
     async with aclosing(Crawler(session, seen.files)) as crawler:
         await _PageExplorer(crawler, seen, hints).explore(budget)
-        await _ControlExplorer(crawler, seen, hints).explore(budget)
+        await _ControlExplorer(crawler, seen, hints, reach).explore_pages(budget)
     return seen
+
+
+async def explore_held(session: AppSession, seen: Exploration, hints: ChangeHints, budget: TimeBudget) -> None:
+    """Lets through the requests that were held back, the writes last. The app must be cut off from other services."""
+    async with aclosing(Crawler(session, seen.files)) as crawler:
+        await _ControlExplorer(crawler, seen, hints, Reach.READS).explore_reads(budget)
+        writing = seen.needing(Reach.WRITES)
+        for paths, deadline in (
+            (writing[:_LEAST_WRITES], budget.for_urgent),
+            (writing[_LEAST_WRITES:MAX_WRITES], budget.until(1)),
+        ):
+            trials = await crawler.try_controls(paths, seen.visits, _WRITING, deadline)
+            seen.writes |= {path: trial for path, trial in trials.items() if trial}
 
 
 class _PageExplorer:
@@ -140,35 +167,45 @@ class _PageExplorer:
 
 
 class _ControlExplorer:
-    def __init__(self, crawler: Crawler, seen: Exploration, hints: ChangeHints) -> None:
+    def __init__(self, crawler: Crawler, seen: Exploration, hints: ChangeHints, reach: Reach) -> None:
         self._crawler = crawler
         self._seen = seen
         self._hints = hints
+        self._mode = TrialMode(reach, takes_pictures=True, is_quick=True, is_touched=hints.may_touch)
         self._waiting: dict[ControlPath, float] = {}
         """The controls that are yet to be tried, each with its rank. The lowest goes first."""
         self._revealed: set[tuple[str, str]] = set()
 
-    async def explore(self, budget: TimeBudget) -> None:
+    async def explore_pages(self, budget: TimeBudget) -> None:
         seen = self._seen
         visits = [visit for visit in seen.visits.values() if visit.is_sound]
         touched = self._hints.of_pages(visits)
         for visit, view, controls in distinct_controls(sorted(visits, key=lambda each: -touched[each.route])):
             self._queue(ControlPath(visit.route, view, ()), controls, -4 * touched[visit.route])
+        await self._try_waiting(budget)
+
+    async def explore_reads(self, budget: TimeBudget) -> None:
+        self._waiting = {path: number / _ROUND for number, path in enumerate(self._seen.needing(Reach.READS))}
+        await self._try_waiting(budget)
+
+    async def _try_waiting(self, budget: TimeBudget) -> None:
+        seen = self._seen
         started = 0
         while self._waiting and started < MAX_CONTROLS:
             paths = sorted(self._waiting, key=self._waiting.__getitem__)[:_ROUND]
-            deadline = budget.until(1 - WRITES_SHARE * bool(seen.held)) if started else budget.for_urgent
-            trials = await self._crawler.try_controls(paths, seen.visits, _MODE, deadline)
+            later_stages = {trial.needs for trial in seen.trials.values()} - {None, self._mode.reach}
+            deadline = budget.until(1 - _KEPT_SHARE * len(later_stages)) if started else budget.for_urgent
+            trials = await self._crawler.try_controls(paths, seen.visits, self._mode, deadline)
             for path, trial in trials.items():
                 self._note(path, trial, self._waiting.pop(path))
             if len(trials) < len(paths):
                 break
             started += len(paths)
-        seen.controls_left += len(self._waiting)
+        seen.controls_left += len(self._waiting.keys() - seen.trials)
 
     def _note(self, path: ControlPath, trial: ControlTrial | None, rank: float) -> None:
         if not trial:
-            self._seen.controls_left += 1
+            self._seen.controls_left += path not in self._seen.trials
             return
         self._seen.trials[path] = trial
         new = [each for each in trial.revealed if (each.shape, each.name) not in self._revealed]

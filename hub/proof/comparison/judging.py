@@ -1,11 +1,11 @@
 """Compares the exploration of the judged app with the base.
 
 What the base does too is not the change's fault, and what differs between two looks at the base is noise. So a suspect
-counts only if it holds against both looks, and if its rule finds nothing between the two.
+counts only if it holds against both looks, and if its rule finds nothing in that place between the two.
 """
 
 import asyncio
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
@@ -16,10 +16,11 @@ from hub.proof.comparison.links import pattern_of
 from hub.proof.comparison.observations import ControlPath, ControlTrial, PageView, PageVisit
 from hub.proof.comparison.suspects import Suspect, suspects_of_control, suspects_on_page
 from hub.proof.rules.broken_link import find_broken_link
+from hub.proof.snapshot import Box
 
 _Place = TypeVar("_Place")
-_MAX_SECOND_LOOKS = 8
-"""For pages and for controls each. Once that many have a fault that holds, the verdict is plain."""
+_NOISE_MARGIN = 100
+"""Pixels. What differs from run to run may well differ nearby the next time."""
 
 
 @dataclass
@@ -69,6 +70,8 @@ class _Judge:
                 self.comparison.pages_left += 1
             elif visit.missing_hosts - old.missing_hosts and (old.is_sound or not visit.is_sound):
                 self.comparison.cut_off.append(route)
+            elif visit.is_past_limit or old.is_past_limit:
+                self.comparison.pages_left += 1
             else:
                 self.comparison.pages += bool(visit.snapshot or visit.problem)
                 if old_routes.get(route) and visit.fault and old.fault:
@@ -82,6 +85,11 @@ class _Judge:
                 first = self._visits[old_route]
                 again = await asyncio.to_thread(self._page_suspects, work.visits[route], second)
                 found = _confirmed(found, again, await asyncio.to_thread(_page_noise, first, second))
+            elif route in chosen:
+                # The first look alone cannot tell a fault from noise.
+                found = []
+                self.comparison.pages -= 1
+                self.comparison.pages_left += 1
             self._add(found, route in chosen)
 
     async def compare_controls(self) -> None:
@@ -97,9 +105,7 @@ class _Judge:
             old_paths |= {path: self._old_path(path, old_paths, old_trials) for path in level}
             needed = (old_paths[path] for path in level if path in doubtful or path in openers)
             old_trials |= await self._base.trials(filter(None, needed), self._visits, BaseLook.FIRST, holds_writes=True)
-        untried = sum(1 for path in doubtful if (old := old_paths[path]) and old not in old_trials)
-        self.comparison.controls = len(tried) - untried
-        self.comparison.controls_left += untried
+        self.comparison.controls = len(tried)
         await self._judge_trials(doubtful, old_paths, old_trials, holds_writes=True)
         wanted = filter(None, (old_paths[path] for path in writes))
         old_writes = await self._base.trials(wanted, self._visits, BaseLook.FIRST, holds_writes=False)
@@ -129,6 +135,10 @@ class _Judge:
                 looks = ((firsts[old], seconds[old]), (seconds[old], firsts[old]))
                 noise = [each for pair in looks for each in suspects_of_control(old, old.controls[-1], *pair)]
                 found = _confirmed(found, against(path, seconds), noise)
+            elif (old := old_paths[path]) and (path in chosen or old not in firsts):
+                found = []
+                self.comparison.controls -= 1
+                self.comparison.controls_left += 1
             self._add(found, path in chosen)
 
     def _add(self, suspects: list[Suspect], is_confirmed: bool) -> None:
@@ -214,11 +224,11 @@ def _first_of_each(suspects: Mapping[_Place, list[Suspect]]) -> list[_Place]:
     for place, found in suspects.items():
         for suspect in found:
             places.setdefault(_identity(suspect), place)
-    return list(dict.fromkeys(places.values()))[:_MAX_SECOND_LOOKS]
+    return list(dict.fromkeys(places.values()))
 
 
 def _identity(suspect: Suspect) -> tuple[str, ...]:
-    return suspect.finding.rule, suspect.finding.subject
+    return suspect.finding.rule, suspect.finding.subject or suspect.route
 
 
 def _page_noise(first: PageVisit, second: PageVisit) -> list[Suspect]:
@@ -227,6 +237,20 @@ def _page_noise(first: PageVisit, second: PageVisit) -> list[Suspect]:
     return [*suspects_on_page(first, second, False), *suspects_on_page(second, first, False)]
 
 
-def _confirmed(first: Iterable[Suspect], second: Iterable[Suspect], noise: Iterable[Suspect]) -> list[Suspect]:
-    held = {(each.finding.rule, each.view) for each in first} - {(each.finding.rule, each.view) for each in noise}
-    return [each for each in second if (each.finding.rule, each.view) in held]
+def _confirmed(first: Iterable[Suspect], second: Iterable[Suspect], noise: Sequence[Suspect]) -> list[Suspect]:
+    held = {(each.finding.rule, each.view) for each in first}
+    both = (each for each in second if (each.finding.rule, each.view) in held)
+    return [each for each in both if not any(_may_be_the_same(each, other) for other in noise)]
+
+
+def _may_be_the_same(suspect: Suspect, noise: Suspect) -> bool:
+    """Returns whether the same rule finds the two in the same part of the base's page, or cannot say where."""
+    if (suspect.finding.rule, suspect.view) != (noise.finding.rule, noise.view):
+        return False
+    places = suspect.finding.base_boxes
+    noisy = (*noise.finding.boxes, *noise.finding.base_boxes)
+    if not (places and noisy):
+        return True
+    x, y, width, height = Box.enclosing(noisy)
+    around = Box(x - _NOISE_MARGIN, y - _NOISE_MARGIN, width + 2 * _NOISE_MARGIN, height + 2 * _NOISE_MARGIN)
+    return any(place.shared_area(around) for place in places)

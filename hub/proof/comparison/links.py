@@ -1,5 +1,6 @@
 """Chooses the links to follow: one for each pattern of URL, with those that a change touches first."""
 
+import itertools
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -15,9 +16,10 @@ _SIGN_OUT = re.compile(
 )
 _CHANGING_VERB = re.compile(
     r"delete|del|destroy|remove|clear|reset|toggle|complete|done|cancel|approve|reject|send|pay|(?:un)?follow|like|"
-    r"(?:up)?vote|(?:un)?subscribe|publish|notify|charge|trigger"
+    r"(?:up)?vote|(?:un)?subscribe|(?:un)?publish|notify|charge|trigger|mark|purge|revoke|(?:de)?activate|disable|enable"
 )
 _CALL_VERB = re.compile(r"add|create|update|save|set|submit|run|stop|deploy|sync|buy|invite|ping|call")
+_MAX_ACTION_WORDS = 3
 _MIN_SIBLINGS = 13
 _MIN_TITLED_SIBLINGS = 4
 """A menu leads to pages of different kinds. Like links are one pattern only if they are many, or named by titles."""
@@ -32,15 +34,29 @@ def may_change_data(url: str, is_a_call: bool = False) -> bool:
     parts = urlsplit(url)
     address = unquote(f"{parts.path}/{parts.query}")
     if is_a_call:
-        words = map(str.lower, re.findall(r"[A-Z]?[a-z]+", address))
+        words = _words(address)
         return signs_out(address) or any(_CHANGING_VERB.fullmatch(each) or _CALL_VERB.fullmatch(each) for each in words)
-    # A page's name may well hold a verb, as an article's does.
-    first_words = {re.split(r"[_.]", segment)[0] for segment in re.split(r"[/=&]", address.lower())}
-    return signs_out(address) or any(map(_CHANGING_VERB.fullmatch, first_words))
+    segments = [_words(segment) for segment in re.split(r"[/=&]", address) if segment]
+    # `/cart/add/3` acts, while `/books/add` shows a form.
+    acts_on_a_record = any(
+        _starts_with(_CALL_VERB, words) and len(later) == 1 and _IDENTIFIER.fullmatch(later[0])
+        for words, later in itertools.pairwise(each for each in segments if each != ["id"])
+    )
+    signs_out_by_name = any(signs_out(" ".join(words)) for words in segments)
+    return signs_out_by_name or acts_on_a_record or any(_starts_with(_CHANGING_VERB, words) for words in segments)
+
+
+def is_an_action(route: str, name: str) -> bool:
+    """Returns whether a link seems to do something, and not only to lead somewhere."""
+    return may_change_data(route) or _starts_with(_CHANGING_VERB, _words(name))
 
 
 def is_safe_to_follow(link: PageLink) -> bool:
-    return not (may_change_data(link.route) or signs_out(link.name) or link.route.startswith("//"))
+    return not (is_an_action(link.route, link.name) or signs_out(link.name) or link.route.startswith("//"))
+
+
+def path_and_query(url: str) -> str:
+    return urlsplit(url)._replace(scheme="", netloc="", fragment="").geturl()
 
 
 def pattern_of(route: str) -> str:
@@ -66,6 +82,15 @@ def by_pattern(links: Sequence[PageLink], hints: ChangeHints) -> dict[str, list[
         is_like_the_rest = is_one_of_many and "?" not in link.route and hints.of_route(link.route) < 1
         groups[f"{_parent(link)}/*" if is_like_the_rest else pattern_of(link.route)].append(link)
     return groups
+
+
+def _words(text: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+", text)]
+
+
+def _starts_with(verb: re.Pattern[str], words: Sequence[str]) -> bool:
+    """A longer name may well start with a verb, as an article's does."""
+    return 0 < len(words) <= _MAX_ACTION_WORDS and bool(verb.fullmatch(words[0]))
 
 
 def _last_part(link: PageLink) -> str:

@@ -1,5 +1,6 @@
 """Describes what the comparison saw of an app, as plain values that survive JSON."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -90,6 +91,8 @@ class Control:
     is_chosen: bool = False
     is_disabled: bool = False
     state: int = 0
+    route: str = ""
+    """Where it leads, if it is a link to the same app."""
 
 
 @dataclass(frozen=True)
@@ -147,6 +150,8 @@ class PageVisit:
     problem: str | None = None
     """Why the page did not open."""
     asks_to_sign_in: bool = False
+    is_past_limit: bool = False
+    """Whether it is more than the gate's scripts can read."""
     findings: list[Finding] = field(default_factory=list)
     snapshot: PageSnapshot | None = None
     """It is None if the route is no page of the app, or is past a limit."""
@@ -155,7 +160,7 @@ class PageVisit:
     styling: tuple[StyledElement, ...] = ()
     links: tuple[PageLink, ...] = ()
     files: tuple[str, ...] = ()
-    """The paths of the documents, scripts and data that it loaded."""
+    """The paths of the documents, scripts and data that it loaded, each with its query."""
     restless: frozenset[str] = frozenset()
     """The keys of the pieces that change by themselves, such as a clock."""
     uses_other_hosts: bool = False
@@ -181,14 +186,25 @@ class ControlPath:
     controls: tuple[Control, ...]
 
 
+class Reach(StrEnum):
+    """The reach says which of a control's requests get to the app's servers. The others are held back."""
+
+    KNOWN = "known"
+    """Only files, and the reads that its pages make as they load. The servers may be able to call other services."""
+    READS = "reads"
+    WRITES = "writes"
+
+
 @dataclass(frozen=True)
 class TrialMode:
     """The mode says how controls are tried."""
 
-    holds_writes: bool
+    reach: Reach
     takes_pictures: bool
     is_quick: bool = False
     """Whether a control that plainly works needs neither a page loaded for it nor a picture."""
+    is_touched: Callable[[Sequence[Piece]], bool] = lambda _: False
+    """Tells whether the change may touch what a control has shown. That control is then compared in any case."""
 
 
 class ControlEffect(StrEnum):
@@ -207,7 +223,7 @@ class ControlEffect(StrEnum):
     """Only numbers change."""
     RESTYLES = "restyles"
     WRITES = "writes"
-    """It sends the app something that may change its data."""
+    """It sends the app something that may change its data, or that was held back."""
     TOGGLES = "toggles"
     """Only the control itself, or the address, changes."""
     ECHOES = "echoes"
@@ -230,8 +246,8 @@ class ControlTrial:
     """The pieces that appeared or changed colour."""
     revealed: tuple[Control, ...] = ()
     typed: str = ""
-    was_held: bool = False
-    """Whether its write was kept from the app, so that what would follow is unknown."""
+    needs: Reach | None = None
+    """If a request was held back, the reach that it takes to see what would follow."""
     picture: bytes = b""
     """It shows the window, which was scrolled to `scroll`."""
     scroll: tuple[int, int] = (0, 0)
@@ -241,5 +257,9 @@ class ControlTrial:
     """Whether it takes the base to tell if this is a fault. A control that plainly works needs no comparison."""
 
     @property
+    def was_held(self) -> bool:
+        return self.needs is not None
+
+    @property
     def met_server_error(self) -> bool:
-        return any(" answered 5" in error.detail for error in self.errors)
+        return any(error.is_server_error for error in self.errors)

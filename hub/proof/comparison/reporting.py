@@ -44,23 +44,23 @@ def record_faults(
         detail = f"{finding.detail}{_also_on(suspect, others)} To see it: {_steps(suspect)}."
         name = f"{TITLES[finding.rule]} on {label}"
         result = Result(result_id, name, Verdict.FAILED, detail, suspect.route, rule=finding.rule)
-        recorded = collector.add(result, refused_hosts if " answered 5" in detail else ())
+        recorded = collector.add(result, refused_hosts if finding.is_server_error else ())
         if recorded.verdict is not Verdict.PASSED and pictured < _MAX_PICTURED:
             pictured += 1
             _add_picture(screenshots, suspect, PictureRole.BEFORE, suspect.before, finding.base_boxes, name)
             _add_picture(screenshots, suspect, PictureRole.AFTER, suspect.after, finding.boxes, name)
 
 
-def record_coverage(comparison: Comparison, collector: ResultCollector, writes_left: int, why_no_writes: str) -> None:
+def record_coverage(comparison: Comparison, collector: ResultCollector, unfinished: int, why_unfinished: str) -> None:
     left_out = []
     if comparison.pages_left:
-        left_out.append(f"{counted(comparison.pages_left, 'page')} past the limit or `compare_time`")
+        left_out.append(f"{counted(comparison.pages_left, 'page')} out of reach, or past the limit or `compare_time`")
     if comparison.controls_left:
         left_out.append(
             f"{counted(comparison.controls_left, 'control')} out of reach, or past the limit or `compare_time`"
         )
-    if writes_left:
-        left_out.append(f"what follows the writes of {counted(writes_left, 'control')}, {why_no_writes}")
+    if unfinished:
+        left_out.append(f"what follows the requests of {counted(unfinished, 'control')}, {why_unfinished}")
     if comparison.cut_off:
         left_out.append(f"{_named(comparison.cut_off)}, for want of another host")
     collector.coverage = Coverage(comparison.pages, comparison.controls, tuple(left_out))

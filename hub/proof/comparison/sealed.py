@@ -1,7 +1,7 @@
 """Runs a command that can connect only to the given ports, and write only in the given folders and in caches.
 
 Usage: `python -m hub.proof.comparison.sealed PORTS COMMAND SCRATCH TREE`.
-The gate starts an app this way before it lets a form write to it, so that the app can send no mail, charge no card and
+The gate starts an app this way before it lets a control call it, so that the app can send no mail, charge no card and
 change no shared database.
 """
 

@@ -12,7 +12,7 @@ from hub.proof.rules.displaced import find_displaced
 from hub.proof.rules.empty_chart import find_empty_chart
 from hub.proof.rules.finding import Finding
 from hub.proof.rules.lost_on_phones import find_lost_on_phones
-from hub.proof.rules.lost_values import find_links_made_alike, find_lost_values
+from hub.proof.rules.lost_values import find_links_made_alike, find_lost_in_what_opens, find_lost_values
 from hub.proof.rules.overflow import find_overflow
 from hub.proof.rules.raw_text import find_raw_text
 from hub.proof.rules.unreadable import find_unreadable
@@ -68,7 +68,7 @@ def suspects_of_control(
         findings += find_dead_control(old, control, before, after)
         layouts = (PageLayout(before.changed), PageLayout(after.changed))
         looks = [finding for rule in _PIECE_RULES for finding in rule(*layouts)]
-        findings = looks or findings
+        findings = looks or findings or list(find_lost_in_what_opens(before, after))
     return [
         Suspect(
             _in_window(each, before, after),

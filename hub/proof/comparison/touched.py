@@ -1,6 +1,6 @@
 """Guesses which pages and controls a change touches, so that those are looked at first.
 
-It goes by names and words alone, and decides only the order. So a wrong guess can cost time, but never a false alarm.
+It goes by names and words alone, and decides only where to look. So a wrong guess can cost time, but no false alarm.
 """
 
 import re
@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from hub.proof.comparison.observations import Control, PageView, PageVisit
+from hub.proof.comparison.observations import Control, PageView, PageVisit, Piece
 from hub.proof.rules.sign_in import normalized_path
 
 _MAX_FILES = 100
@@ -75,12 +75,16 @@ class ChangeHints:
         is_in_file = any(phrase in self.text for phrase in phrases)
         return 0.3 * is_nearby + 0.3 * is_in_file + 0.4 * share
 
+    def may_touch(self, pieces: Iterable[Piece]) -> bool:
+        """Returns whether one of these texts stands in a changed file."""
+        return any(len(piece.label) >= 2 * _MIN_PHRASE and piece.label.casefold() in self.text for piece in pieces)
+
     def _signs_in(self, visit: PageVisit) -> dict[str, float]:
         labels = {piece.label.casefold() for piece in visit.layouts[PageView.DESKTOP].pieces}
         signs = {label: 0.3 for label in labels if len(label) >= 2 * _MIN_PHRASE and label in self.text}
         for name in self.files:
             ending = "/".join(PurePosixPath(name).parts[-2:])
-            if any(path.endswith(f"/{ending}") for path in visit.files):
+            if any(path.partition("?")[0].endswith(f"/{ending}") for path in visit.files):
                 signs[name] = 3
         return signs
 

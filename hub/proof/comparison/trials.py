@@ -1,11 +1,11 @@
 """Uses one control as a reader would, on a page that is as it was when it had just loaded."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 from hub.proof.checks import Rule
 from hub.proof.comparison.controls import find_again
 from hub.proof.comparison.effects import PLAIN_EFFECTS, LayoutChange, plainly_works
-from hub.proof.comparison.isolation import OutsideFiles, RequestGuard
 from hub.proof.comparison.observations import (
     Control,
     ControlEffect,
@@ -13,8 +13,10 @@ from hub.proof.comparison.observations import (
     ControlTrial,
     PageLayout,
     PageVisit,
+    Reach,
     TrialMode,
 )
+from hub.proof.comparison.request_guard import OutsideFiles, RequestGuard
 from hub.proof.comparison.session import AppSession
 from hub.proof.comparison.tab import PAGE_FAILURES, QUIET_PERIOD, Tab
 from hub.proof.comparison.tab_pool import TabPool
@@ -29,6 +31,10 @@ _PATIENCE = 1.2
 _MAX_LOADING_TIME = 6
 
 
+class _PageHangs(Exception):
+    """The page stopped answering once the control was used."""
+
+
 class TrialRunner:
     """The runner tries controls in the tabs of one pool."""
 
@@ -38,13 +44,17 @@ class TrialRunner:
         self._files = files
         self._users: dict[Tab, _TabUser] = {}
 
-    async def run(self, path: ControlPath, visit: PageVisit, mode: TrialMode) -> ControlTrial | None:
+    async def run(
+        self, path: ControlPath, visit: PageVisit, mode: TrialMode, known_reads: Collection[str]
+    ) -> ControlTrial | None:
         """Returns what the path's last control did, or None if it could not be reached."""
         for may_sign_in in (True, False):
             try:
                 async with self._tabs.tab() as tab:
                     user = await self._user_of(tab)
-                    trial = await user.try_control(path, visit, mode)
+                    trial = await user.try_control(path, visit, mode, known_reads)
+            except _PageHangs:
+                return ControlTrial(errors=[Finding(Rule.EXCEPTION, "The page stops answering.")])
             except PAGE_FAILURES:
                 return None
             if not (user.is_elsewhere and may_sign_in and await self._session.renew(tab.app)):
@@ -66,21 +76,25 @@ class _TabUser:
         self._tab = tab
         self._guard = guard
         self._clock = tab.app.clock
-        self._holds_writes = True
         self._loaded: tuple[object, ...] = ()
         """The route, the view and a digest of the page as it was when it had loaded."""
 
-    async def try_control(self, path: ControlPath, visit: PageVisit, mode: TrialMode) -> ControlTrial | None:
+    async def try_control(
+        self, path: ControlPath, visit: PageVisit, mode: TrialMode, known_reads: Collection[str]
+    ) -> ControlTrial | None:
         """Tries the control. Any outcome that may be a fault is from a page that was loaded for it."""
-        self._holds_writes = mode.holds_writes
+        self._guard.reach = mode.reach
+        self._guard.known_reads = known_reads
         if mode.is_quick and await self._looks_as_loaded(path):
             trial = await self._follow(path, visit, is_patient=False)
-            if trial and not trial.is_doubtful:
+            if trial and not (trial.is_doubtful or mode.is_touched(trial.changed)):
                 return trial
         trial = await self._load_and_follow(path, visit)
-        if trial and trial.errors and mode.is_quick:
+        if trial and trial.errors and mode.reach is not Reach.WRITES:
             # An error counts only if it repeats.
             trial = await self._load_and_follow(path, visit)
+        if trial and mode.is_touched(trial.changed):
+            trial.is_doubtful = True
         if trial and mode.takes_pictures and (trial.is_doubtful or not mode.is_quick):
             trial.picture = await self._tab.picture()
         return trial
@@ -88,7 +102,7 @@ class _TabUser:
     async def _looks_as_loaded(self, path: ControlPath) -> bool:
         """Closes what the last control opened, and returns whether that undid all that can be seen of it."""
         tab = self._tab
-        if self._loaded[:2] != (path.route, path.view) or self._guard.wrote or not tab.is_in_app:
+        if self._loaded[:2] != (path.route, path.view) or self._guard.needs or not tab.is_in_app:
             return False
         if await tab.call("state") != self._loaded[2]:
             async with self._clock.timeout(RESPONSE_TIMEOUT):
@@ -113,7 +127,12 @@ class _TabUser:
             found = await self._aim_at(wanted, is_patient)
             if not found:
                 return None
-            trial = await self._use(*found, visit, is_patient)
+            try:
+                trial = await self._use(*found, visit, is_patient)
+            except TimeoutError:
+                raise _PageHangs from None
+            if trial.was_held:
+                break
         return trial
 
     async def _aim_at(self, wanted: Control, is_patient: bool) -> tuple[Control, PageLayout] | None:
@@ -124,7 +143,7 @@ class _TabUser:
             if self._clock.monotonic() >= deadline or not is_patient:
                 return None
             await tab.settle(0.5)
-        await self._guard.arm(self._holds_writes)
+        await self._guard.arm()
         if not (point := await tab.call("aim", control.key)):
             return None
         async with self._clock.timeout(RESPONSE_TIMEOUT):
@@ -139,6 +158,8 @@ class _TabUser:
         tab.traffic.forget()
         tab.traffic.after_step = True
         tab.has_opened_something = False
+        # A page may fetch ahead for what the pointer is on.
+        self._guard.read = False
         typed = await self._act(control)
         effects: frozenset[ControlEffect] = frozenset()
         for look in range(3 if is_patient else 1):
@@ -148,8 +169,11 @@ class _TabUser:
                 # The page's scripts may not have been ready for the first try.
                 await self._act(control)
             await tab.settle(_PATIENCE if look == 1 else QUIET_PERIOD)
-            if self._guard.wrote and self._guard.holds_writes:
-                return ControlTrial(frozenset((ControlEffect.WRITES,)), was_held=True, is_doubtful=False)
+            if needs := self._guard.needs:
+                return ControlTrial(frozenset((ControlEffect.WRITES,)), needs=needs, is_doubtful=False)
+            if not tab.is_in_app and tab.app.owns(tab.traffic.document_url) and not self._guard.called_out:
+                error = Finding(Rule.ERROR_PAGE, "The page that it leads to could not be opened.", is_server_error=True)
+                return ControlTrial(frozenset((ControlEffect.NAVIGATES,)), errors=[error])
             if not tab.is_in_app:
                 return ControlTrial(frozenset((ControlEffect.NAVIGATES, ControlEffect.CALLS_OUT)), is_doubtful=False)
             change = LayoutChange(before, await tab.layout(scrolls=False), control, visit.restless)
@@ -167,7 +191,7 @@ class _TabUser:
             scroll=change.after.scroll,
             spot=None if has_left else control.box,
         )
-        return replace(trial, is_doubtful=not (self._holds_writes and plainly_works(trial)))
+        return replace(trial, is_doubtful=self._guard.reach is Reach.WRITES or not plainly_works(trial))
 
     async def _act(self, control: Control) -> tuple[str, bool] | None:
         """Uses the control. Returns what was typed, and whether into a search field."""

@@ -1,4 +1,4 @@
-"""Looks at one page at a desktop's width, in the dark scheme and at a phone's width."""
+"""Looks at one page at a desktop's width, at a phone's width and in the dark scheme."""
 
 from contextlib import suppress
 from urllib.parse import urlsplit
@@ -8,11 +8,12 @@ from playwright.async_api import TimeoutError as LoadTimeout
 from pydantic import TypeAdapter
 
 from hub.proof.checks import Rule
+from hub.proof.comparison.links import path_and_query
 from hub.proof.comparison.observations import PageLayout, PageLink, PageView, PageVisit, StyledElement
 from hub.proof.comparison.tab import PAGE_FAILURES, WINDOWS, Tab
 from hub.proof.errors import LimitExceeded
 from hub.proof.pictures import MAX_WIDTH
-from hub.proof.probe import PageNavigated
+from hub.proof.probe import PageNavigated, ScriptFailed
 from hub.proof.rules import sign_in
 
 _FIRST_QUIET_PERIOD = 0.7
@@ -35,6 +36,7 @@ async def visit_page(tab: Tab, route: str, with_pictures: bool) -> PageVisit:
     except PageNavigated:
         visit.problem = "The page never stops reloading or redirecting."
     except PAGE_FAILURES as error:
+        visit.is_past_limit = isinstance(error, LimitExceeded | ScriptFailed)
         is_a_page = not isinstance(error, LimitExceeded) and tab.app.owns(tab.traffic.document_url)
         if is_a_page and tab.traffic.status >= 400:
             visit.problem = f"The server answered {tab.traffic.status}."
@@ -44,8 +46,8 @@ async def visit_page(tab: Tab, route: str, with_pictures: bool) -> PageVisit:
         with suppress(*PAGE_FAILURES):
             visit.status = tab.traffic.status
             if visit.is_sound:
-                await visitor.look_in_the_dark()
                 await visitor.look_at_phone()
+                await visitor.look_in_the_dark()
             return visit
     visit.status = tab.traffic.status
     # Its page may hang.
@@ -60,6 +62,7 @@ class _Visitor:
         self._with_pictures = with_pictures
         self._clock = tab.app.clock
         self._was_reloaded = False
+        self._light_paint = 0
 
     async def look_at_desktop(self) -> None:
         tab = self._tab
@@ -82,34 +85,38 @@ class _Visitor:
             visit.asks_to_sign_in = sign_in.is_sign_in_form(visit.snapshot)
         visit.styling = _STYLING.validate_python(await tab.call("styling"))
         visit.links = _LINKS.validate_python(await tab.call("links"))
-        visit.files = tuple(urlsplit(url).path for url in tab.traffic.source_urls)
+        visit.files = tuple(map(path_and_query, tab.traffic.source_urls))
         failures = [each for each in tab.traffic.failures.values() if not tab.app.owns(each.url)]
         visit.missing_hosts = frozenset(urlsplit(each.url).netloc for each in failures if each.kind in _NEEDED_TYPES)
+        self._light_paint = await tab.call("paint")
         first = await self._look(PageView.DESKTOP)
         if visit.is_sound and any(control.use != "link" for control in first.controls):
             await self._clock.sleep(max(0, loaded + _CLOCK_TICK - self._clock.monotonic()))
             if (await tab.call("pulse"))["exact"] != content:
                 await self._note_restless(first)
 
-    async def look_in_the_dark(self) -> None:
-        tab = self._tab
-        light = await tab.call("paint")
-        await tab.show_as(PageView.DARK)
-        await tab.settle(0.1)
-        if await tab.call("paint") == light and await tab.reads_the_scheme():
-            # Some scripts read the scheme only while the page loads.
-            await self._reload()
-        if await tab.call("paint") != light:
-            await self._look(PageView.DARK)
-
     async def look_at_phone(self) -> None:
         tab = self._tab
         await tab.show_as(PageView.PHONE)
         await tab.settle()
-        if self._was_reloaded or await tab.call("overflow"):
+        if await tab.call("overflow"):
             # A phone never sees the page at another width first, and a script may not follow the window.
             await self._reload()
         await self._look(PageView.PHONE)
+
+    async def look_in_the_dark(self) -> None:
+        tab = self._tab
+        may_follow_the_scheme = await tab.reads_the_scheme()
+        if not (may_follow_the_scheme or await tab.call("mayHaveDarkStyles")):
+            return
+        await tab.show_as(PageView.DARK)
+        if may_follow_the_scheme or self._was_reloaded:
+            # Some scripts read the scheme, or the window's width, only while the page loads.
+            await self._reload()
+        else:
+            await tab.settle()
+        if await tab.call("paint") != self._light_paint:
+            await self._look(PageView.DARK)
 
     async def _reload(self) -> None:
         self._was_reloaded = True

@@ -21,7 +21,8 @@ def find_broken_link(link: PageLink, target: PageVisit, old_target: PageVisit | 
     if fault := target.fault or (target.asks_to_sign_in and "It now asks to sign in."):
         name = f"The link {quoted(link.name, 60)}" if link.name else "A link"
         detail = f"{name} leads to {link.route[:200]}, which does not show its page. {fault}"
-        yield Finding(Rule.BROKEN_LINK, detail, pattern_of(link.route), (link.box,))
+        subject = pattern_of(link.route)
+        yield Finding(Rule.BROKEN_LINK, detail, subject, (link.box,), is_server_error=target.status >= 500)
 
 
 def find_lost_anchors(before: Sequence[PageLink], after: Sequence[PageLink]) -> Iterator[Finding]:

@@ -23,6 +23,7 @@ _WHAT_IT_DID = {
     Effect.TOGGLES: "changed its own state",
 }
 _ELSEWHERE = frozenset((Effect.NAVIGATES, Effect.OPENS, Effect.REFUSES))
+_MIN_FIELDS = 2
 
 
 def find_dead_control(old: Control, new: Control, before: ControlTrial, after: ControlTrial) -> Iterator[Finding]:
@@ -32,12 +33,21 @@ def find_dead_control(old: Control, new: Control, before: ControlTrial, after: C
     if loss := _loss(before, after):
         if new.is_disabled and not old.is_disabled:
             loss = "is now disabled."
-        yield Finding(Rule.DEAD_CONTROL, f"{control_name(new).replace('the', 'The', 1)} {loss}", new.name)
+        yield Finding(Rule.DEAD_CONTROL, f"{control_name(new).replace('the', 'The', 1)} {loss}", subject_of(new))
+
+
+def subject_of(control: Control) -> str:
+    """A form has no subject, so its findings go by their page: each page's “Save” is another form."""
+    return "" if control.use == "submit" else control.name
 
 
 def control_name(control: Control) -> str:
     noun = {"submit": "the form with", "type": "the field", "select": "the list"}.get(control.use, "the control")
     return f"{noun} {quoted(control.name, 60)}" if control.name else f"{noun.removesuffix(' with')} that is outlined"
+
+
+def _count_fields(trial: ControlTrial) -> int:
+    return sum(piece.kind == "field" for piece in trial.changed)
 
 
 def _loss(before: ControlTrial, after: ControlTrial) -> str | None:
@@ -59,6 +69,8 @@ def _loss(before: ControlTrial, after: ControlTrial) -> str | None:
     shows_next_to_nothing = not after.shown or (after.shown < 3 and before.shown >= 8)
     if before.shown >= least_shown and shows_next_to_nothing and not does & {Effect.REORDERS, *_ELSEWHERE}:
         return "no longer shows what it did in the base."
+    if _count_fields(before) >= _MIN_FIELDS and not _count_fields(after) and not does & _ELSEWHERE:
+        return "no longer shows the fields that it did in the base."
     deleted = {Effect.WRITES, Effect.HIDES} <= did and before.shown <= after.shown
     if deleted and Effect.WRITES in does and not does & {Effect.HIDES, *_ELSEWHERE}:
         return "no longer takes its entry off the page."

@@ -32,8 +32,9 @@ def _cut_off(before: PageLayout, after: PageLayout) -> list[Pair]:
     pairs = worsened(before.pieces, after.pieces, is_cut)
     is_another_slide = len(worsened(after.pieces, before.pieces, is_cut)) >= len(pairs) / 2
     # A new button may open what is now folded away, as with a drawer or "Show more".
-    known = {control.name for control in before.controls}
-    has_new_button = any(control.use == "click" and control.name not in known for control in after.controls)
+    old_names, new_names = ({each.name for each in one.controls if each.use == "click"} for one in (before, after))
+    cut_labels = {new.label for _, new in pairs}
+    has_new_button = len(new_names - old_names) > len(old_names - new_names - cut_labels)
     return [] if is_another_slide or has_new_button else pairs
 
 

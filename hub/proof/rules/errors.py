@@ -69,7 +69,7 @@ _SHORT_PAGE_WORDS = 70
 
 def find_error_page(snapshot: PageSnapshot, status: int) -> Iterator[Finding]:
     if status >= 400:
-        yield Finding(Rule.ERROR_PAGE, f"The server answered {status}.", str(status))
+        yield Finding(Rule.ERROR_PAGE, f"The server answered {status}.", str(status), is_server_error=status >= 500)
         return
     if overlay := _overlay(snapshot):
         yield overlay

@@ -40,3 +40,5 @@ class Finding:
     boxes: tuple[Box, ...] = ()
     base_boxes: tuple[Box, ...] = ()
     """The places to outline on the base's page."""
+    is_server_error: bool = False
+    """Whether it comes from an answer with a status of 500 or more."""

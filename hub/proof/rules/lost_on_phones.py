@@ -33,7 +33,7 @@ def find_lost_on_phones(before: PageVisit, after: PageVisit) -> Iterator[Finding
         detail = (
             f"The button that opened the menu on a phone is gone, and with it the way to {quoted(min(out_of_reach))}."
         )
-        yield Finding(Rule.VANISHED, detail, "menu", base_boxes=(openers[0].box,))
+        yield Finding(Rule.VANISHED, detail, openers[0].name, base_boxes=(openers[0].box,))
 
 
 def _phone_only_buttons(visit: PageVisit) -> list[Control]:

@@ -1,5 +1,6 @@
 """Finds values that are gone while their place is still there: empty, `None`, or all the same."""
 
+import itertools
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -7,9 +8,9 @@ from dataclasses import dataclass
 
 from hub.core.markup import counted
 from hub.proof.checks import Rule
-from hub.proof.comparison.observations import PageLink
+from hub.proof.comparison.observations import ControlTrial, PageLink, Piece
 from hub.proof.rules.finding import Finding
-from hub.proof.snapshot import HEADINGS, ItemKind, Node, PageSnapshot, is_code, quoted, text_of
+from hub.proof.snapshot import HEADINGS, ItemKind, Node, PageSnapshot, holds, is_code, quoted, text_of, words_of
 
 _NO_VALUE = re.compile(r"\b(?:None|nil)\b")
 _DANGLING = re.compile(r"(?:[:$€£#@]|[,:] ?[!.,]|\( ?\)|[\"“] ?[\"”])$|^[,:%]")
@@ -19,6 +20,8 @@ _CELLS = frozenset(("td", "th"))
 _NEED_TEXT = HEADINGS | _ACTIONS | {"td", "dd"}
 _MAX_VALUES = 40
 _MIN_ALIKE = 3
+_MAX_VALUE_WORDS = 5
+_MAX_SIBLINGS = 40
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,27 @@ def find_links_made_alike(before: Sequence[PageLink], after: Sequence[PageLink])
         if were_different and len(new) == len(old) and len({link.route for link in new}) == 1:
             detail = f"{len(new)} links that led to different pages now all lead to {new[0].route[:200]}."
             yield Finding(Rule.LOST_VALUES, detail, new[0].name, tuple(link.box for link in new))
+
+
+def says_none(piece: Piece) -> bool:
+    return piece.kind == "text" and bool(_NO_VALUE.search(piece.label))
+
+
+def find_lost_in_what_opens(before: ControlTrial, after: ControlTrial) -> Iterator[Finding]:
+    """Yields a finding if what a control shows has `None` where the base's had another text."""
+    if any(map(says_none, before.changed)) or len(after.revealed) != len(before.revealed):
+        # A menu may have got “None” as a choice.
+        return
+    places = {piece.key for piece in before.changed}
+    choices = [control.key for control in after.revealed]
+    nones = [
+        piece
+        for piece in after.changed
+        if says_none(piece) and piece.key in places and not any(holds(key, piece.key) for key in choices)
+    ]
+    if nones and len(nones[0].label.split()) <= _MAX_VALUE_WORDS:
+        detail = f"The page now shows {quoted(nones[0].label)}, with None in place of a value."
+        yield Finding(Rule.LOST_VALUES, detail, nones[0].label, tuple(piece.box for piece in nones))
 
 
 class _Comparison:
@@ -97,18 +121,44 @@ class _Comparison:
         return None
 
     def _paired_children(self, old: Node, new: Node, path: str) -> Iterator[tuple[Node, Node, str]]:
-        """Pairs children by their tag and order. Where their number differs, only a list's entries are paired."""
+        """Pairs children by their tag and order. Where their number differs, they go by their headings or words."""
         old_children = _by_tag(self._before.children(old.key))
         for tag, new_nodes in _by_tag(self._after.children(new.key)).items():
             old_nodes = old_children[tag]
-            if len(old_nodes) != len(new_nodes) and tag not in ("tr", "li", "article"):
-                continue
+            pairs = list(zip(old_nodes, new_nodes, strict=False))
+            if len(old_nodes) != len(new_nodes) and tag in _CELLS:
+                pairs = self._paired_by_heading(old_nodes, new_nodes)
+            elif len(old_nodes) != len(new_nodes) and tag not in ("tr", "li", "article"):
+                pairs = self._paired_by_words(old_nodes, new_nodes)
             kinds = Counter(node.classes for node in old_nodes)
-            for index, (one, other) in enumerate(zip(old_nodes, new_nodes, strict=False)):
+            for index, (one, other) in enumerate(pairs):
                 # In an entry of a list, each cell or line is a field of its own.
                 is_field = tag in _CELLS or ("*" in path and not self._before.children(one.key) and tag != "li")
                 is_entry = not is_field and (kinds[one.classes] > 1 or tag in ("tr", "li"))
                 yield one, other, f"{path}/{tag}{'*' if is_entry else index}"
+
+    def _paired_by_heading(self, old_cells: list[Node], new_cells: list[Node]) -> list[tuple[Node, Node]]:
+        old = {_heading_above(self._before, cell): cell for cell in old_cells}
+        new = {_heading_above(self._after, cell): cell for cell in new_cells}
+        return [(old[heading], cell) for heading, cell in new.items() if heading and heading in old]
+
+    def _paired_by_words(self, old_nodes: list[Node], new_nodes: list[Node]) -> list[tuple[Node, Node]]:
+        """Pairs the elements of the same classes that are each other's best match, and have many words in common."""
+        if max(len(old_nodes), len(new_nodes)) > _MAX_SIBLINGS:
+            return []
+        old_words = [set(words_of(text_of(self._before.seen_inside(node.key)))) for node in old_nodes]
+        new_words = [set(words_of(text_of(self._after.seen_inside(node.key)))) for node in new_nodes]
+        likeness = {
+            (one, other): len(old & new) / len(old | new)
+            for one, old in zip(old_nodes, old_words, strict=True)
+            for other, new in zip(new_nodes, new_words, strict=True)
+            if old & new and (one.classes, one.id) == (other.classes, other.id)
+        }
+        pairs: dict[Node, Node] = {}
+        for one, other in sorted(likeness, key=likeness.__getitem__, reverse=True):
+            if likeness[one, other] >= 0.5 and one not in pairs and other not in pairs.values():
+                pairs[one] = other
+        return [(node, pairs[node]) for node in old_nodes if node in pairs]
 
     def _is_gone(self, value: str) -> bool:
         return self._new_text.count(value) < self._old_text.count(value)
@@ -171,18 +221,24 @@ class _Comparison:
         """Returns words that name the table's column, or nothing."""
         ancestors = self._after.ancestors(change.new.key + ".")
         cell = next((node for node in ancestors if node.is_a(_CELLS)), None)
-        table = next((node for node in ancestors if node.tag == "table"), None)
-        if not (cell and table):
-            return ""
-        above = (item for item in self._after.seen_inside(table.key) if item.box.y < cell.box.y and item.text.strip())
-        title = next((item for item in above if cell.box.x <= item.box.x < cell.box.x + cell.box.width), None)
-        return f" under {quoted(title.text.strip(), 40)}" if title else ""
+        heading = cell and _heading_above(self._after, cell)
+        return f" under {quoted(heading, 40)}" if heading else ""
 
     @staticmethod
     def _finding(detail: str, changes: list[_Change]) -> Finding:
         subject = re.sub(r"\d", "", changes[0].was[:80])
         boxes = tuple(each.new.box for each in changes)
         return Finding(Rule.LOST_VALUES, detail, subject, boxes, tuple(each.old.box for each in changes))
+
+
+def _heading_above(snapshot: PageSnapshot, cell: Node) -> str:
+    """Returns the first text in the cell's column of its table."""
+    table = next((node for node in snapshot.ancestors(cell.key) if node.tag == "table"), None)
+    for item in itertools.islice(snapshot.inside(table.key) if table else (), _MAX_SIBLINGS):
+        is_above = item.box.y < cell.box.y and cell.box.x <= item.box.x < cell.box.x + cell.box.width
+        if is_above and item.seen and item.text.strip():
+            return item.text.strip()
+    return ""
 
 
 def _own_values(snapshot: PageSnapshot) -> dict[str, str]:

@@ -24,4 +24,4 @@ def find_overflow(before: PageLayout, after: PageLayout) -> Iterator[Finding]:
         yield Finding(Rule.OVERFLOW, detail, outside[0].label if outside else "", boxes)
     elif after.width <= _MAX_PHONE_WIDTH and before.fits_phones and not after.fits_phones:
         detail = "A phone now shows the desktop's page shrunk to a third, as the viewport meta tag is gone."
-        yield Finding(Rule.OVERFLOW, detail, "viewport")
+        yield Finding(Rule.OVERFLOW, detail)

@@ -32,7 +32,8 @@ def find_failed_requests(failures: Iterable[FailedRequest], snapshot: PageSnapsh
             or (failure.after_step and failure.status in _REJECTION_STATUSES)
         ):
             name = _short_url(failure.url)
-            yield Finding(Rule.REQUEST, f"The request for {name} ({failure.kind}) {failure.reason}.", name)
+            detail = f"The request for {name} ({failure.kind}) {failure.reason}."
+            yield Finding(Rule.REQUEST, detail, name, is_server_error=failure.status >= 500)
 
 
 def find_broken_images(snapshot: PageSnapshot) -> Iterator[Finding]:

@@ -21,7 +21,7 @@ def find_unstyled(before: Sequence[StyledElement], after: Sequence[StyledElement
     pairs = list(_pairs(before, after))
     had = sum(len(old.traits) for old, _ in pairs)
     if had >= _MIN_TRAITS and sum(len(each.traits) for each in after) <= _KEPT_SHARE * had:
-        yield Finding(Rule.UNSTYLED, "The page has lost its styles, and shows the browser's bare defaults.", "page")
+        yield Finding(Rule.UNSTYLED, "The page has lost its styles, and shows the browser's bare defaults.")
         return
     # A style may have moved to another element, such as a new wrapper.
     old_counts = _count_traits(before)

@@ -4,6 +4,7 @@ const MOST_CONTROLS = 400;
 const MOST_LINKS = 1000;
 const ROLES = /^(button|tab|switch|checkbox|radio|combobox|option|menuitem\w*)$/;
 const TYPED = /^(text|search|email|url|tel|number|password|textarea)$/;
+const ACTING_LINKS = "[onclick*=confirm], [data-confirm], [data-method], [data-turbo-method]";
 const SAMPLES = {
   email: "quokka@example.org",
   url: "https://example.org/",
@@ -43,7 +44,7 @@ function nameOf(element) {
 // A link that leads to another page is followed, and not tried, unless something keeps a click from reaching it.
 function isTriedLink(link) {
   const address = link.getAttribute("href");
-  if (address === null || /^(#(?![/!])|javascript:|$)/.test(address)) return true;
+  if (address === null || /^(#(?![/!])|javascript:|$)/.test(address) || link.matches(ACTING_LINKS)) return true;
   const { x, y, w, h } = boxOf(link.getClientRects()[0] ?? link.getBoundingClientRect());
   const top = link.getRootNode().elementFromPoint(x + w / 2, y + h / 2);
   return link.origin === location.origin && Boolean(top) && !link.contains(top);
@@ -94,6 +95,7 @@ function controlsIn(nodes) {
       name: nameOf(element),
       shape: shapeOf(element),
       box: onPage(boxOf(element.getBoundingClientRect())),
+      route: element.origin === location.origin ? element.pathname + element.search : "",
       is_chosen: isChosen,
       is_disabled: element.matches(":disabled, [aria-disabled=true]"),
       state: digest([...states, input.checked, shownText(element)].join()),
@@ -108,7 +110,7 @@ function links() {
   return collect()
     .roots.flatMap((root) => [...root.querySelectorAll("a[href]")])
     .filter((/** @type {HTMLAnchorElement} */ link) => link.origin === location.origin)
-    .filter((link) => !link.matches("[download], [data-method], [data-turbo-method]"))
+    .filter((link) => !link.matches(`[download], ${ACTING_LINKS}`))
     .slice(0, MOST_LINKS)
     .map((/** @type {HTMLAnchorElement} */ link) => ({
       route: link.pathname + link.search + (/^#!?\//.test(link.hash) ? link.hash : ""),

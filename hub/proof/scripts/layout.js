@@ -224,8 +224,10 @@ async function calm(quiet, limit) {
     await sleep(100);
     await nextFrame();
     const latest = canvasDigest();
-    if (latest !== drawing || animationsIn([document]).some((each) => timeLeft(each) < 1000))
-      changed = performance.now();
+    // To draw an animation's frames would cost more than all else that is done on the page.
+    const ending = animationsIn([document]).filter((each) => timeLeft(each) < 1000);
+    for (const animation of ending) animation.finish();
+    if (latest !== drawing || ending.length) changed = performance.now();
     drawing = latest;
   } while (performance.now() - changed < quiet && performance.now() - start < limit);
   observer.disconnect();

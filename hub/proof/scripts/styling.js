@@ -59,4 +59,22 @@ function styling() {
     }));
 }
 
-Object.assign(globalThis.nightdesk, { styling });
+// Whether a style sheet asks for the colour scheme, or is from another origin and so cannot be read.
+function mayHaveDarkStyles() {
+  const mentionsScheme = (text) => /color-scheme|light-dark/.test(text ?? "");
+  function asks(sheet) {
+    try {
+      const rules = [...sheet.cssRules];
+      return (
+        mentionsScheme(sheet.media.mediaText) ||
+        rules.some((rule) => mentionsScheme(rule.cssText) || (rule.styleSheet && asks(rule.styleSheet)))
+      );
+    } catch {
+      return true;
+    }
+  }
+  const sheets = collect().roots.flatMap((root) => [...root.styleSheets, ...root.adoptedStyleSheets]);
+  return Boolean(document.querySelector("meta[name=color-scheme], [style*=color-scheme]")) || sheets.some(asks);
+}
+
+Object.assign(globalThis.nightdesk, { styling, mayHaveDarkStyles });

@@ -34,13 +34,17 @@ class Shop(BaseHTTPRequestHandler):
         if self.path == "/leave":
             sessions.clear()
             return self.answer("", 303, Location="/login")
-        if self.path == "/api/notifyCrew":
+        if self.path in ("/api/notifyCrew", "/api/weather", "/send-reminder"):
             self.call_out()
+        if self.path == "/api/weather":
+            return self.answer("Fair winds")
         self.answer(
             f'<h1>Notes</h1><p>{"<p>".join(notes)}</p><a href="/leave">Leave</a>'
             '<form method="post" action="/"><input name="note"><button>Add</button></form>'
             f'<button onclick="fetch(`{OUTSIDE}/from-the-page`).catch(() => {{}})">Share</button> '
-            '<button onclick="fetch(`/api/notifyCrew`)">Tell the crew</button>'
+            '<button onclick="fetch(`/api/notifyCrew`)">Tell the crew</button> <a href="/send-reminder">Nudge</a> '
+            '<button onclick="fetch(`/api/weather`).then((r) => r.text()).then((t) => sky.append(t))">Weather</button>'
+            '<p id="sky"></p>'
         )
 
     def do_POST(self):
@@ -128,10 +132,11 @@ async def test_controls_reach_no_outside_service_and_leave_the_browser_signed_in
     route = "/login"
     steps = [{{ click = "button" }}]
     """
-    forgetful = SHOP.replace('notes.extend(form["note"])', "pass")
+    forgetful = SHOP.replace('notes.extend(form["note"])', "pass").replace("Fair winds", "")
     report = await judge(tmp_path, browser, proof, {"shop.py": forgetful}, {"shop.py": SHOP})
-    assert [(result.rule, "“Add”" in result.detail) for result in report.problems] == [("dead_control", True)]
-    assert report.coverage.controls >= 3
+    named = [(result.rule, result.detail.partition("“")[2].partition("”")[0]) for result in report.problems]
+    assert sorted(named) == [("dead_control", "Add"), ("dead_control", "Weather")]
+    assert report.coverage.controls == 5
     assert asked == []
 
 

@@ -33,9 +33,25 @@ def test_records_share_a_pattern(route, pattern):
     assert pattern_of(route) == pattern
 
 
-def test_links_that_act_are_not_followed():
-    links = [link("/todo/3/delete"), link("/auth/logout"), link("/bye", "Sign out"), link("/blog/send-me-flowers")]
-    assert [is_safe_to_follow(each) for each in links] == [False, False, False, True]
+@pytest.mark.parametrize(
+    "route",
+    [
+        *("/todo/3/delete", "/delete-item/3", "/deleteItem/3", "/items/3/mark-done", "/send-reminder"),
+        *("/cart/add/3", "/update?id=3", "/auth/logout", "/logoutUser"),
+    ],
+)
+def test_a_link_whose_address_acts_is_not_followed(route):
+    assert not is_safe_to_follow(link(route))
+
+
+@pytest.mark.parametrize("route", ["/blog/send-me-some-flowers", "/books/add", "/authors/3/update", "/markets"])
+def test_a_link_to_an_article_or_a_form_is_followed(route):
+    assert is_safe_to_follow(link(route))
+
+
+def test_names_tell_actions_too():
+    assert not is_safe_to_follow(link("/bye", "Sign out"))
+    assert not is_safe_to_follow(link("/x/3", "Remove it"))
     assert may_change_data("/api/sendMail", is_a_call=True)
     assert not may_change_data("/api/senders", is_a_call=True)
 

@@ -1,17 +1,18 @@
 """Keeps what a control does inside the app that the gate started.
 
 The browser's way to any other host is a proxy that does not answer. What the page needs from such hosts to load is
-replayed from its visit. A write is held back, unless the app's own servers can reach nothing outside either.
+replayed from its visit. A call to the app is held back, unless its servers can reach nothing outside either.
 """
 
 import re
 import socket
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 
 from playwright.async_api import Error, ProxySettings, Request, Response, Route, WebSocketRoute
 
-from hub.proof.comparison.links import may_change_data
+from hub.proof.comparison.links import may_change_data, path_and_query
+from hub.proof.comparison.observations import Reach
 from hub.proof.comparison.tab import Tab
 from hub.proof.page_inspection import RunningApp
 
@@ -19,6 +20,7 @@ _MAX_REPLAY_BYTES = 50_000_000
 _READS = ("GET", "HEAD", "OPTIONS")
 _ACTIONS = ("document", "fetch", "xhr")
 _CALLS = (*_ACTIONS, "script", "eventsource")
+_CLASS_NAME = re.compile(r"\.((?:\\.|[\w-])+)")
 _KEEP_ALIVE = re.compile(r"^\d{1,2}$|\b(?:ping|pong|heartbeat)\b", re.IGNORECASE)
 _TRANSFER_HEADERS = ("content-encoding", "content-length", "transfer-encoding")
 
@@ -37,6 +39,8 @@ class OutsideFiles:
     """This keeps the files that pages loaded from other hosts, such as a library from a CDN."""
 
     def __init__(self) -> None:
+        self.class_names: set[str] = set()
+        """The classes that their style sheets name. A page's own scripts cannot read those sheets."""
         self._files: dict[str, tuple[dict[str, str], bytes]] = {}
         self._bytes_left = _MAX_REPLAY_BYTES
 
@@ -50,6 +54,9 @@ class OutsideFiles:
             with suppress(Error, TimeoutError):
                 async with tab.app.clock.timeout(1):
                     body = await response.body()
+                if request.resource_type == "stylesheet":
+                    names = _CLASS_NAME.findall(body.decode(errors="replace"))
+                    self.class_names.update(name.replace("\\", "") for name in names)
                 if len(body) <= self._bytes_left:
                     self._bytes_left -= len(body)
                     headers = {name: value for name, value in response.headers.items() if name not in _TRANSFER_HEADERS}
@@ -71,12 +78,15 @@ class OutsideFiles:
 
 
 class RequestGuard:
-    """The guard watches one tab while its controls are used, and holds back writes if it is to."""
+    """The guard watches one tab while its controls are used, and holds back what is past their reach."""
 
     def __init__(self, tab: Tab, files: OutsideFiles) -> None:
         self.wrote = False
+        self.read = False
+        """Whether it asked the app for something that no page asks for as it loads."""
         self.called_out = False
-        self.holds_writes = True
+        self.reach = Reach.KNOWN
+        self.known_reads: Collection[str] = ()
         self._tab = tab
         self._files = files
         self._is_armed = False
@@ -88,12 +98,19 @@ class RequestGuard:
         await context.route_web_socket(self._tab.app.owns, self._relay)
         context.on("request", self._note)
 
-    async def arm(self, holds_writes: bool) -> None:
+    @property
+    def needs(self) -> Reach | None:
+        """The reach that the requests need which were held back, if any were."""
+        if self.wrote and self.reach is not Reach.WRITES:
+            return Reach.WRITES
+        return Reach.READS if self.read and self.reach is Reach.KNOWN else None
+
+    async def arm(self) -> None:
         self.wrote = False
+        self.read = False
         self.called_out = False
-        self.holds_writes = holds_writes
         self._is_armed = True
-        if holds_writes and not self._is_routing:
+        if self.reach is not Reach.WRITES and not self._is_routing:
             self._is_routing = True
             await self._tab.page.context.route("**/*", self._hold)
 
@@ -111,15 +128,22 @@ class RequestGuard:
         is_unsafe = request.method not in _READS or is_an_action
         return self._is_armed and is_unsafe and self._tab.app.owns(request.url)
 
+    def _is_a_new_read(self, request: Request) -> bool:
+        is_a_call = request.resource_type in (*_ACTIONS, "eventsource") and self._tab.app.owns(request.url)
+        return self._is_armed and is_a_call and path_and_query(request.url) not in self.known_reads
+
     def _note(self, request: Request) -> None:
         if self._is_a_write(request):
             self.wrote = True
+        elif self._is_a_new_read(request):
+            self.read = True
         elif request.url.startswith("http") and not (self._tab.app.owns(request.url) or self._files.has(request)):
             self.called_out |= request.resource_type in _CALLS
 
     async def _hold(self, route: Route) -> None:
+        is_held = self._is_a_write(route.request) or (self.reach is Reach.KNOWN and self._is_a_new_read(route.request))
         with suppress(Error):
-            await (route.abort("aborted") if self._is_a_write(route.request) else route.fallback())
+            await (route.abort("aborted") if is_held else route.fallback())
 
     def _relay(self, page_side: WebSocketRoute) -> None:
         server_side = page_side.connect_to_server()
@@ -127,7 +151,7 @@ class RequestGuard:
         def send(message: str | bytes) -> None:
             is_write = self._is_armed and not (isinstance(message, str) and _KEEP_ALIVE.search(message[:60]))
             self.wrote |= is_write
-            if not (is_write and self.holds_writes):
+            if not is_write or self.reach is Reach.WRITES:
                 server_side.send(message)
 
         page_side.on_message(send)
