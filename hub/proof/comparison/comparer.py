@@ -22,6 +22,7 @@ from hub.proof.page_inspection import PageObservation, PageSpec
 from hub.proof.pictures import ScreenshotStore
 from hub.proof.recorder import BaseLooks, vanished_since
 from hub.proof.results import ResultCollector
+from hub.proof.rules.lost_values import NEW_NONE
 from hub.proof.run import GateRun
 from hub.proof.servers import RunContext
 
@@ -116,8 +117,9 @@ class AppComparer:
         return not all(map(base.has, observation.findings)) or bool(vanished_since([base], observation, self._proof))
 
     def _is_excused(self, suspect: Suspect, observations: Sequence[PageObservation]) -> bool:
-        """Returns whether the suspect is waived, or is a fault that a listed page reports already."""
+        """Returns whether the suspect is waived, is meant, or is a fault that a listed page reports already."""
         finding = suspect.finding
         reported = (each for observation in observations for each in observation.findings)
         is_reported = any((each.rule, each.subject) == (finding.rule, finding.subject) for each in reported)
-        return is_reported or is_waived(suspect, self._proof)
+        is_meant = finding.subject == NEW_NONE and self._hints.spells_out(NEW_NONE)
+        return is_reported or is_meant or is_waived(suspect, self._proof)

@@ -24,7 +24,7 @@ MAX_WRITES = 12
 
 _KEPT_SHARE = 0.2
 """The part of the time that is kept for the controls that read from the app, and again for those that write to it."""
-_LEAST_WRITES = 3
+_LEAST_WRITES = 5
 _STATUSES_SHARE = 0.12
 _PAGES_SHARE = 0.55
 _MAX_LINKS_AWAY = 2

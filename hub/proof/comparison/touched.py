@@ -31,6 +31,7 @@ class ChangeHints:
     nearby_text: str = ""
     """The changed lines, with a few on each side."""
     nearby_words: frozenset[str] = frozenset()
+    added_lines: tuple[str, ...] = ()
 
     @classmethod
     def read(cls, work: Path, base: Path, changed: Sequence[str]) -> "ChangeHints":
@@ -38,14 +39,23 @@ class ChangeHints:
         files = tuple(changed[:_MAX_FILES])
         whole = []
         nearby = []
+        added: list[str] = []
         for name in files:
             new = _lines_of(work / name)
             old = _lines_of(base / name)
             whole += new or old
+            added += Counter(new) - Counter(old)
             nearby += [*_lines_near_changes(new, old), *_lines_near_changes(old, new)]
         names = " ".join(part for name in files for part in PurePosixPath(name).with_suffix("").parts[-3:])
         nearby_text = " ".join(nearby)
-        return cls(files, _words(names), " ".join(whole).casefold(), nearby_text.casefold(), _words(nearby_text))
+        text = " ".join(whole).casefold()
+        return cls(files, _words(names), text, nearby_text.casefold(), _words(nearby_text), tuple(added))
+
+    def spells_out(self, word: str) -> bool:
+        """Returns whether a new line has the word as text: in a string, between tags, or as a field of a CSV file."""
+        return any(
+            re.search(rf"\b{word}(?:\s*[<{{]|[\"'`])|(?:^|[>,]){word}(?:,\S|$)", line) for line in self.added_lines
+        )
 
     def of_route(self, route: str) -> float:
         """Returns how likely it is that the change touches a page which has not been opened yet. 0 means no sign."""

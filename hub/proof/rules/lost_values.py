@@ -12,7 +12,11 @@ from hub.proof.comparison.observations import ControlTrial, PageLink, Piece
 from hub.proof.rules.finding import Finding
 from hub.proof.snapshot import HEADINGS, ItemKind, Node, PageSnapshot, holds, is_code, quoted, text_of, words_of
 
+NEW_NONE = "None"
+"""The subject of a finding about a new text. It is no fault if the change itself spells that word out."""
+
 _NO_VALUE = re.compile(r"\b(?:None|nil)\b")
+_ONLY_NO_VALUE = re.compile(r"(?:[^.]{1,30}: ?)?None")
 _DANGLING = re.compile(r"(?:[:$€£#@]|[,:] ?[!.,]|\( ?\)|[\"“] ?[\"”])$|^[,:%]")
 _CHOICES = frozenset(("label", "select", "option", "button", "radio", "menuitem"))
 _ACTIONS = frozenset(("a", "button"))
@@ -36,9 +40,8 @@ class _Change:
 
 def find_lost_values(before: PageSnapshot, after: PageSnapshot) -> Iterator[Finding]:
     comparison = _Comparison(before, after)
-    for changes in comparison.columns():
-        if finding := comparison.judge(changes):
-            yield finding
+    findings = list(filter(None, map(comparison.judge, comparison.columns())))
+    yield from findings or comparison.new_nones()
 
 
 def find_links_made_alike(before: Sequence[PageLink], after: Sequence[PageLink]) -> Iterator[Finding]:
@@ -119,6 +122,23 @@ class _Comparison:
             detail = f"{len(column)} entries{place} that were different now all show {quoted(column[0].now, 60)}."
             return self._finding(detail, lost)
         return None
+
+    def new_nones(self) -> Iterator[Finding]:
+        """Yields a finding if `None` stands as a value where the base showed nothing, as when an `if` was dropped."""
+        if _NO_VALUE.search(self._old_text):
+            return
+        nones = [
+            self._after.nodes[key]
+            for key, value in self._new_values.items()
+            if _ONLY_NO_VALUE.fullmatch(value) and key in self._after.nodes and self._is_plain_text(key)
+        ]
+        if nones:
+            detail = f"The page now shows {quoted(self._new_values[nones[0].key])}, with None in place of a value."
+            yield Finding(Rule.LOST_VALUES, detail, NEW_NONE, tuple(node.box for node in nones))
+
+    def _is_plain_text(self, key: str) -> bool:
+        ancestors = self._after.ancestors(key + ".")
+        return not (is_code(ancestors) or any(node.is_a(_CHOICES | {"input"}) for node in ancestors))
 
     def _paired_children(self, old: Node, new: Node, path: str) -> Iterator[tuple[Node, Node, str]]:
         """Pairs children by their tag and order. Where their number differs, they go by their headings or words."""

@@ -71,6 +71,16 @@ def test_what_the_change_touches_comes_first(tmp_path):
     assert keep > print_ > help_ == 0
 
 
+@pytest.mark.parametrize("line", ["<td>None</td>", "<p>Allergies: None</p>", "{{ note or 'None' }}", "Ada,None,3"])
+def test_a_word_in_a_page_or_a_string_is_spelt_out(line):
+    assert ChangeHints(added_lines=(line,)).spells_out("None")
+
+
+@pytest.mark.parametrize("line", ["owner = None", "def show(note=None):", "Boat(name, None, 3)", "<p>{{ note }}</p>"])
+def test_a_word_in_code_is_not(line):
+    assert not ChangeHints(added_lines=(line,)).spells_out("None")
+
+
 def test_a_renamed_or_moved_control_is_the_same_one():
     old = [button("Save", "0.1"), button("Print", "0.2")]
     new = [button("Print", "0.1"), button("Keep", "0.5")]
