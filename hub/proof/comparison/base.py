@@ -114,7 +114,7 @@ class BaseApp:
             unfetched = {path.route for path in missing if visits[path.route].uses_other_hosts} - self._visited
             self._visited |= unfetched
             await crawler.visit(sorted(unfetched), with_pictures=False)
-            mode = TrialMode(reach, takes_pictures=look is BaseLook.SECOND)
+            mode = TrialMode(reach, takes_pictures=look is BaseLook.SECOND, discounts_idling=look is BaseLook.SECOND)
             trials = await crawler.try_controls(missing, visits, mode, self._deadline(len(missing)))
             self._was_written_to = reach is Reach.WRITES
             return {path: trial for path, trial in trials.items() if trial}

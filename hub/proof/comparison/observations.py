@@ -203,6 +203,8 @@ class TrialMode:
     takes_pictures: bool
     is_quick: bool = False
     """Whether a control that plainly works needs neither a page loaded for it nor a picture."""
+    discounts_idling: bool = False
+    """Whether to watch the page for a moment first, and leave out of the effects what it does by itself."""
     is_touched: Callable[[Sequence[Piece]], bool] = lambda _: False
     """Tells whether the change may touch what a control has shown. That control is then compared in any case."""
 

@@ -76,6 +76,7 @@ class _TabUser:
         self._tab = tab
         self._guard = guard
         self._clock = tab.app.clock
+        self._discounts_idling = False
         self._loaded: tuple[object, ...] = ()
         """The route, the view and a digest of the page as it was when it had loaded."""
 
@@ -83,6 +84,7 @@ class _TabUser:
         self, path: ControlPath, visit: PageVisit, mode: TrialMode, known_reads: Collection[str]
     ) -> ControlTrial | None:
         """Tries the control. Any outcome that may be a fault is from a page that was loaded for it."""
+        self._discounts_idling = mode.discounts_idling
         self._guard.reach = mode.reach
         self._guard.known_reads = known_reads
         if mode.is_quick and await self._looks_as_loaded(path):
@@ -127,10 +129,18 @@ class _TabUser:
             found = await self._aim_at(wanted, is_patient)
             if not found:
                 return None
+            control, before = found
+            idle_effects: frozenset[ControlEffect] = frozenset()
+            if self._discounts_idling and wanted is path.controls[-1]:
+                await self._tab.settle(_PATIENCE)
+                later = await self._tab.layout(scrolls=False)
+                idle_effects = frozenset(LayoutChange(before, later, control, visit.restless).effects())
+                before = later
             try:
-                trial = await self._use(*found, visit, is_patient)
+                trial = await self._use(control, before, visit, is_patient)
             except TimeoutError:
                 raise _PageHangs from None
+            trial.effects -= idle_effects
             if trial.was_held:
                 break
         return trial

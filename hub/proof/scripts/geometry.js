@@ -204,13 +204,15 @@ const clipped = (box, frames) => frames.reduce((left, frame) => left && clipTo(l
  * @param {Box} box
  * @param {Frame[]} frames
  * @param {number} share
+ * @param {boolean} [sideways] Whether to put it at that share of the width too, even if it is in view.
  */
-function approach(box, frames, share) {
+function approach(box, frames, share, sideways = false) {
   const moves = [];
   for (const frame of frames) {
     const room = frame.box;
     const inside = box.x >= room.x && box.x + box.w <= room.x + room.w;
-    const left = inside ? 0 : clamp(box.x - room.x - 0.1 * Math.max(0, room.w - box.w), frame.x.low, frame.x.high);
+    const indent = (sideways ? share : 0.1) * Math.max(0, room.w - box.w);
+    const left = inside && !sideways ? 0 : clamp(box.x - room.x - indent, frame.x.low, frame.x.high);
     const top = clamp(box.y - room.y - share * Math.max(0, room.h - box.h), frame.y.low, frame.y.high);
     moves.push({ element: frame.element, left, top });
     box = clipTo({ ...box, x: box.x - left, y: box.y - top }, frame);

@@ -78,7 +78,7 @@ function hitTest(mark, known) {
   return { cover: null, contrast };
 }
 
-// A fixed bar hides a text only if no scrolling frees it. The page's own scripts see none of this scrolling.
+// A fixed bar or column hides a text only if no scrolling frees it. The page's own scripts see none of this scrolling.
 function hitTestAll(marks, scrolls) {
   const results = new Map();
   const starts = new Map();
@@ -92,7 +92,7 @@ function hitTestAll(marks, scrolls) {
         result = null;
         break;
       }
-      const way = approach(boxesOf(mark.node)[0], framesOf(mark, known), share);
+      const way = approach(boxesOf(mark.node)[0], framesOf(mark, known), share, Boolean(result?.cover));
       const moves = way?.moves.filter((move) => Math.abs(move.left) + Math.abs(move.top) >= 1) ?? [];
       if (!moves.length) scrolls++;
       for (const { element, left, top } of moves) {
@@ -205,6 +205,7 @@ const overflow = () => Math.round(pageFrame(false).x.high - pageFrame(false).x.l
 function paint() {
   const styles = [...document.querySelectorAll("html, body, body *")]
     .slice(0, MOST_PIECES)
+    .filter((each) => isShown(each))
     .map((each) => styleOf(each));
   return digest(styles.map((style) => style.color + style.backgroundColor).join());
 }
