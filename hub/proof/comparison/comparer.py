@@ -22,7 +22,6 @@ from hub.proof.page_inspection import PageObservation, PageSpec
 from hub.proof.pictures import ScreenshotStore
 from hub.proof.recorder import BaseLooks, vanished_since
 from hub.proof.results import ResultCollector
-from hub.proof.rules.lost_values import NEW_NONE
 from hub.proof.run import GateRun
 from hub.proof.servers import RunContext
 
@@ -121,5 +120,5 @@ class AppComparer:
         finding = suspect.finding
         reported = (each for observation in observations for each in observation.findings)
         is_reported = any((each.rule, each.subject) == (finding.rule, finding.subject) for each in reported)
-        is_meant = finding.subject == NEW_NONE and self._hints.spells_out(NEW_NONE)
+        is_meant = bool(finding.meant_if_written) and self._hints.spells_out(finding.meant_if_written)
         return is_reported or is_meant or is_waived(suspect, self._proof)

@@ -31,6 +31,8 @@ _MAX_LINKS_AWAY = 2
 _MAX_STATUSES = 60
 _MAX_STATUSES_PER_PATTERN = 8
 _MAX_URGENT_LINKS = 4
+_MAX_URGENT_CONTROLS = 4
+_TOUCHED = 0.6
 _LEAST_PAGES = 8
 _WRITING = TrialMode(Reach.WRITES, takes_pictures=True)
 _ROUND = 12
@@ -174,6 +176,7 @@ class _ControlExplorer:
         self._mode = TrialMode(reach, takes_pictures=True, is_quick=True, is_touched=hints.may_touch)
         self._waiting: dict[ControlPath, float] = {}
         """The controls that are yet to be tried, each with its rank. The lowest goes first."""
+        self._queued_names: set[str] = set()
         self._revealed: set[tuple[str, str]] = set()
 
     async def explore_pages(self, budget: TimeBudget) -> None:
@@ -194,7 +197,14 @@ class _ControlExplorer:
         while self._waiting and started < MAX_CONTROLS:
             paths = sorted(self._waiting, key=self._waiting.__getitem__)[:_ROUND]
             later_stages = {trial.needs for trial in seen.trials.values()} - {None, self._mode.reach}
-            deadline = budget.until(1 - _KEPT_SHARE * len(later_stages)) if started else budget.for_urgent
+            deadline = budget.until(1 - _KEPT_SHARE * len(later_stages))
+            touched = [path for path in paths if self._hints.of_control(path.controls[-1]) >= _TOUCHED]
+            if not started:
+                deadline = budget.for_urgent
+            elif touched and started <= _ROUND:
+                # What the change seems to touch may have come to light only in the first round, as a menu's entry does.
+                paths = touched[:_MAX_URGENT_CONTROLS]
+                deadline = budget.for_urgent
             trials = await self._crawler.try_controls(paths, seen.visits, self._mode, deadline)
             for path, trial in trials.items():
                 self._note(path, trial, self._waiting.pop(path))
@@ -217,4 +227,7 @@ class _ControlExplorer:
         """Ranks a control later for each like one before it, and earlier if the change seems to touch it."""
         for position, (tier, control) in enumerate(with_tiers(controls)):
             path = replace(opener, controls=(*opener.controls, control))
-            self._waiting[path] = rank + 0.7 * tier + min(position / 8, 2) - 5 * self._hints.of_control(control)
+            is_a_repeat = control.use == "click" and bool(control.name) and control.name in self._queued_names
+            delay = 0.7 * tier + min(position / 8, 2) + 3 * is_a_repeat
+            self._waiting[path] = rank + delay - 5 * self._hints.of_control(control)
+            self._queued_names.add(control.name)

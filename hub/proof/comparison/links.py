@@ -70,7 +70,7 @@ def by_pattern(links: Sequence[PageLink], hints: ChangeHints) -> dict[str, list[
     """Groups the links by their pattern. Touched patterns come first, and so do touched links within one."""
     unique: dict[str, PageLink] = {}
     for link in links:
-        unique.setdefault(link.route, link)
+        unique.setdefault(link.route if "?" in link.route else normalized_path(link.route), link)
     named = [link for link in unique.values() if not pattern_of(link.route).endswith("*") and "?" not in link.route]
     siblings = Counter((_parent(link), link.shape) for link in named)
     titled = Counter((_parent(link), link.shape) for link in named if _parent(link) and "-" in _last_part(link))

@@ -44,6 +44,8 @@ _NOTE_SCHEME_QUERIES = """{
     return original(query);
   };
 }"""
+_NO_PRINTING = 'window.print = () => alert("")'
+"""The real dialog may block a browser that has no window."""
 _READS_SCHEME = 'Boolean(window[Symbol.for("reads the scheme")])'
 
 
@@ -82,6 +84,7 @@ class Tab:
             )
             page = await context.new_page()
             await page.add_init_script(_NOTE_SCHEME_QUERIES)
+            await page.add_init_script(_NO_PRINTING)
             return cls(app, page, Probe(page, await context.new_cdp_session(page), app.clock), timeout)
 
     async def close(self) -> None:

@@ -51,11 +51,11 @@ class ChangeHints:
         text = " ".join(whole).casefold()
         return cls(files, _words(names), text, nearby_text.casefold(), _words(nearby_text), tuple(added))
 
-    def spells_out(self, word: str) -> bool:
-        """Returns whether a new line has the word as text: in a string, between tags, or as a field of a CSV file."""
-        return any(
-            re.search(rf"\b{word}(?:\s*[<{{]|[\"'`])|(?:^|[>,]){word}(?:,\S|$)", line) for line in self.added_lines
-        )
+    def spells_out(self, text: str) -> bool:
+        """Returns whether a new line has the text. A lone word must be in a string, between tags or in a CSV field."""
+        words = re.escape(text)
+        pattern = words if " " in text else rf"\b{words}(?:\s*[<{{]|[\"'`])|(?:^|[>,]){words}(?:,\S|$)"
+        return any(re.search(pattern, line) for line in self.added_lines)
 
     def of_route(self, route: str) -> float:
         """Returns how likely it is that the change touches a page which has not been opened yet. 0 means no sign."""

@@ -48,16 +48,18 @@ class TrialRunner:
         self, path: ControlPath, visit: PageVisit, mode: TrialMode, known_reads: Collection[str]
     ) -> ControlTrial | None:
         """Returns what the path's last control did, or None if it could not be reached."""
-        for may_sign_in in (True, False):
+        for is_first_try in (True, False):
             try:
                 async with self._tabs.tab() as tab:
                     user = await self._user_of(tab)
                     trial = await user.try_control(path, visit, mode, known_reads)
             except _PageHangs:
+                if is_first_try:
+                    continue
                 return ControlTrial(errors=[Finding(Rule.EXCEPTION, "The page stops answering.")])
             except PAGE_FAILURES:
                 return None
-            if not (user.is_elsewhere and may_sign_in and await self._session.renew(tab.app)):
+            if not (user.is_elsewhere and is_first_try and await self._session.renew(tab.app)):
                 break
         return trial
 

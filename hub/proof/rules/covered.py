@@ -1,6 +1,7 @@
 """Finds text that was in the clear, and that something now lies over wherever the page is scrolled to."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from hub.proof.checks import Rule
 from hub.proof.comparison.observations import PageLayout, Piece, PieceState
@@ -23,4 +24,6 @@ def find_covered(before: PageLayout, after: PageLayout) -> Iterator[Finding]:
     # In a stack of slides, another one may be on top.
     if pairs and not any(old.box[:2] == pairs[0][1].box[:2] for old, _ in freed):
         cover = pairs[0][1].cover
-        yield from report(Rule.COVERED, pairs, f"is now hidden behind {quoted(cover) if cover else 'something else'}")
+        predicate = f"is now hidden behind {quoted(cover) if cover else 'something else'}"
+        # A bar that all pages share is one fault, whatever it covers on each.
+        yield from (replace(each, subject=cover or each.subject) for each in report(Rule.COVERED, pairs, predicate))

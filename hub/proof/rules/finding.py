@@ -40,5 +40,7 @@ class Finding:
     boxes: tuple[Box, ...] = ()
     base_boxes: tuple[Box, ...] = ()
     """The places to outline on the base's page."""
+    meant_if_written: str = ""
+    """A text that the page now shows. It is no fault if the change itself spells that text out."""
     is_server_error: bool = False
     """Whether it comes from an answer with a status of 500 or more."""

@@ -12,9 +12,6 @@ from hub.proof.comparison.observations import ControlTrial, PageLink, Piece
 from hub.proof.rules.finding import Finding
 from hub.proof.snapshot import HEADINGS, ItemKind, Node, PageSnapshot, holds, is_code, quoted, text_of, words_of
 
-NEW_NONE = "None"
-"""The subject of a finding about a new text. It is no fault if the change itself spells that word out."""
-
 _NO_VALUE = re.compile(r"\b(?:None|nil)\b")
 _ONLY_NO_VALUE = re.compile(r"(?:[^.]{1,30}: ?)?None")
 _DANGLING = re.compile(r"(?:[:$€£#@]|[,:] ?[!.,]|\( ?\)|[\"“] ?[\"”])$|^[,:%]")
@@ -133,8 +130,10 @@ class _Comparison:
             if _ONLY_NO_VALUE.fullmatch(value) and key in self._after.nodes and self._is_plain_text(key)
         ]
         if nones:
-            detail = f"The page now shows {quoted(self._new_values[nones[0].key])}, with None in place of a value."
-            yield Finding(Rule.LOST_VALUES, detail, NEW_NONE, tuple(node.box for node in nones))
+            text = self._new_values[nones[0].key]
+            shown = "None" if text == "None" else f"{quoted(text)}, with None"
+            detail = f"The page now shows {shown} in place of a value."
+            yield Finding(Rule.LOST_VALUES, detail, "", tuple(node.box for node in nones), meant_if_written="None")
 
     def _is_plain_text(self, key: str) -> bool:
         ancestors = self._after.ancestors(key + ".")

@@ -16,9 +16,11 @@ _NOTATIONS = {
     "garbled letters": re.compile(r"Ã[\u0080-\u00bf]|â€|\ufffd"),
     "a message's key": re.compile(r"^[a-z]\w+(?:\.[a-z]\w{4,})+$|^[a-z]\w+(?:\.[a-z]\w+){2,}\w{3}$"),
 }
+_EXCEPTION = re.compile(r"(?:\w+\.)*[A-Z]\w*(?:Error|Exception): \S+|Traceback \(most recent call last\)")
 
 
 def find_raw_text(before: PageSnapshot, after: PageSnapshot) -> Iterator[Finding]:
+    yield from _find_exception(before, after)
     old_texts = _texts(before)
     new_texts = _texts(after)
     kept = {item.text for item in new_texts}
@@ -32,6 +34,17 @@ def find_raw_text(before: PageSnapshot, after: PageSnapshot) -> Iterator[Finding
             text = " ".join(faults[0].text.split())
             detail = f"The page now shows {name} in place of its text: {quoted(text)}."
             yield Finding(Rule.RAW_TEXT, detail, re.sub(r"\d", "", text[:40]), tuple(item.box for item in faults))
+
+
+def _find_exception(before: PageSnapshot, after: PageSnapshot) -> Iterator[Finding]:
+    """Some apps answer 200 and print an exception where the rest of the page would have been."""
+    if any(_EXCEPTION.match(line.text) for line in before.lines):
+        return
+    for line in after.lines:
+        if match := _EXCEPTION.match(line.text):
+            detail = f"The page now shows a program's error: {quoted(line.text)}."
+            yield Finding(Rule.RAW_TEXT, detail, match[0], (line.box,), meant_if_written=match[0])
+            return
 
 
 def _stands_for(new: VisibleItem, old: VisibleItem) -> bool:

@@ -41,9 +41,11 @@ function nameOf(element) {
   return brief([element.ariaLabel, ...words, element.title].find((text) => text?.trim?.()) ?? "", 60);
 }
 
-// A link that leads to another page is followed, and not tried, unless something keeps a click from reaching it.
+// A link that leads to another page, or to a place on this one, is followed, and not tried, unless something keeps a click from reaching it.
 function isTriedLink(link) {
   const address = link.getAttribute("href");
+  const isPlain = link.getAttributeNames().every((name) => /^(href|class|title|id)$/.test(name));
+  if (isPlain && anchorOf(link).has_anchor && isShown(document.getElementById(link.hash.slice(1)))) return false;
   if (address === null || /^(#(?![/!])|javascript:|$)/.test(address) || link.matches(ACTING_LINKS)) return true;
   const { x, y, w, h } = boxOf(link.getClientRects()[0] ?? link.getBoundingClientRect());
   const top = link.getRootNode().elementFromPoint(x + w / 2, y + h / 2);
@@ -157,12 +159,16 @@ function fieldsOf(element, use) {
 }
 
 // A word that only one entry of the page has, so that a search for it keeps that entry and drops others.
-function searchWord() {
+// Entries usually follow their search field, and a menu usually comes before it.
+function searchWord(field) {
   const texts = collect().marks.filter((mark) => mark.kind === "text" && isShown(mark.element));
   const all = texts.map((mark) => mark.text.toLowerCase()).join(" ");
   const content = texts.filter((mark) => !mark.element.closest("nav, header, footer, aside, button, label, th, h1"));
   const listed = content.filter((mark) => mark.element.closest("td, li, article"));
-  const words = [...listed, ...content].slice(0, 200).flatMap((mark) => mark.text.match(/^\s*\p{L}{4,}/u) ?? []);
+  const follows = (mark) => field.compareDocumentPosition(mark.node) & Node.DOCUMENT_POSITION_FOLLOWING;
+  const words = [...listed.filter(follows), ...content.filter(follows), ...listed, ...content]
+    .slice(0, 200)
+    .flatMap((mark) => mark.text.match(/^\s*\p{L}{4,}/u) ?? []);
   return (words.find((word) => all.split(word.trim().toLowerCase()).length === 2) ?? words[0] ?? "the").trim();
 }
 
@@ -172,7 +178,7 @@ function setField(field, value) {
 }
 
 function sampleFor(field, word) {
-  if (isSearch(field)) return searchWord();
+  if (isSearch(field)) return searchWord(field);
   if (field.type === "number" && field.min) return field.min;
   const hint = hintOf(field);
   if (field.type === "text" && /e-?mail/i.test(hint)) return SAMPLES.email;
