@@ -64,6 +64,7 @@ class LayoutChange:
             yield ControlEffect.HIDES
         if Counter(old_labels) != Counter(new_labels):
             yield ControlEffect.COUNTS
+            yield from self._changes_to_the_rest()
         elif old_labels != new_labels:
             yield ControlEffect.REORDERS
         else:
@@ -109,6 +110,16 @@ class LayoutChange:
         present = (piece for piece in layout.pieces if piece.is_present and piece.key not in self.restless)
         return [piece for piece in present if not holds(self.control.key, piece.key)]
 
+    def _changes_to_the_rest(self) -> Iterator[ControlEffect]:
+        """Looks at the pieces that stay, since a menu's entry closes its menu whatever else it does."""
+        old = _by_unique_label(self._old)
+        new = _by_unique_label(self._new)
+        staying = [label for label in old if label in new]
+        if staying != [label for label in new if label in old]:
+            yield ControlEffect.REORDERS
+        if sum(old[label].look != new[label].look for label in staying) > max(2, len(staying) / 2):
+            yield ControlEffect.RECOLOURS
+
     def _restyling(self) -> Iterator[ControlEffect]:
         pairs = list(zip(self._old, self._new, strict=True))
         recoloured = sum(old.look != new.look for old, new in pairs)
@@ -123,6 +134,11 @@ class LayoutChange:
         exact = (Counter(piece.label for piece in new) - Counter(piece.label for piece in old)).total()
         worded = (Counter(map(_wording, new)) - Counter(map(_wording, old))).total()
         return exact if exact >= _MANY_NUMBERS else worded
+
+
+def _by_unique_label(pieces: list[Piece]) -> dict[str, Piece]:
+    counts = Counter(piece.label for piece in pieces)
+    return {piece.label: piece for piece in pieces if counts[piece.label] == 1}
 
 
 def _wording(piece: Piece) -> str:

@@ -248,6 +248,8 @@ class ControlTrial:
     """The pieces that appeared or changed colour."""
     revealed: tuple[Control, ...] = ()
     typed: str = ""
+    has_gone: bool = False
+    """Whether the control itself is no longer there, as when its menu has closed."""
     needs: Reach | None = None
     """If a request was held back, the reach that it takes to see what would follow."""
     picture: bytes = b""

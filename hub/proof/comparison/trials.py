@@ -200,6 +200,7 @@ class _TabUser:
             () if has_left else change.changed_pieces(),
             () if has_left else change.revealed(),
             typed[0] if typed else "",
+            has_gone=not any((each.key, each.name) == (control.key, control.name) for each in change.after.controls),
             scroll=change.after.scroll,
             spot=None if has_left else control.box,
         )

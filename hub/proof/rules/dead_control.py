@@ -23,6 +23,7 @@ _WHAT_IT_DID = {
     Effect.TOGGLES: "changed its own state",
 }
 _ELSEWHERE = frozenset((Effect.NAVIGATES, Effect.OPENS, Effect.REFUSES))
+_BEYOND_A_MENU = frozenset((Effect.NAVIGATES, Effect.OPENS, Effect.REORDERS, Effect.RECOLOURS))
 _MIN_FIELDS = 2
 
 
@@ -58,6 +59,9 @@ def _loss(before: ControlTrial, after: ControlTrial) -> str | None:
     for level in (PLAIN_EFFECTS, PLAIN_EFFECTS | SLIGHT_EFFECTS, frozenset(_WHAT_IT_DID)):
         if did & level and not does & level:
             return f"now does nothing that can be seen. In the base it {what}."
+    lost = next((words for effect, words in _WHAT_IT_DID.items() if effect in did & _BEYOND_A_MENU), None)
+    if lost and Effect.HIDES in did and does & PLAIN_EFFECTS == {Effect.HIDES} and after.has_gone:
+        return f"now only closes what it stands in. In the base it {lost}."
     # A form may now ask for more, or ask before it saves.
     asks_first = Effect.REFUSES in does or (Effect.WRITES not in does and bool(after.revealed))
     if Effect.ECHOES in did and Effect.ECHOES not in does and not asks_first:
