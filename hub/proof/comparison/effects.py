@@ -55,8 +55,11 @@ class LayoutChange:
         hidden = self._count_new(self._new, self._old)
         old_labels = [piece.label for piece in self._old]
         new_labels = [piece.label for piece in self._new]
-        if self.before.scroll != self.after.scroll and self.shown + hidden <= 2:
-            # Pages react to scrolling itself, as with a button that leads back to the top.
+        now = next((each for each in self.after.controls if each.key == self.control.key), None)
+        is_toggled = now is None or now.state != self.control.state
+        if self.before.scroll != self.after.scroll and self.shown + hidden <= 2 and not is_toggled:
+            if self.shown + hidden:
+                yield ControlEffect.UNCLEAR
             return
         if self.shown:
             yield ControlEffect.SHOWS
@@ -69,8 +72,7 @@ class LayoutChange:
             yield ControlEffect.REORDERS
         else:
             yield from self._restyling()
-        now = next((each for each in self.after.controls if each.key == self.control.key), None)
-        if now is None or now.state != self.control.state or self.before.paint != self.after.paint:
+        if is_toggled or self.before.paint != self.after.paint:
             yield ControlEffect.TOGGLES
 
     def echoes(self, word: str) -> bool:

@@ -232,6 +232,8 @@ class ControlEffect(StrEnum):
     """What was typed is now text on the page."""
     FINDS = "finds"
     """A search kept the entry that it was for."""
+    UNCLEAR = "unclear"
+    """The page scrolled and changed a little. That may be the scrolling's doing, as with a button back to the top."""
     CALLS_OUT = "calls_out"
     """It asked for another host, which was refused."""
 

@@ -29,7 +29,8 @@ _MIN_FIELDS = 2
 
 def find_dead_control(old: Control, new: Control, before: ControlTrial, after: ControlTrial) -> Iterator[Finding]:
     is_already_chosen = new.is_chosen and not old.is_chosen
-    if after.was_held or is_already_chosen or Effect.CALLS_OUT in after.effects - before.effects or before.errors:
+    is_unknown = after.was_held or {Effect.CALLS_OUT, Effect.UNCLEAR} & (after.effects - before.effects)
+    if is_unknown or is_already_chosen or before.errors:
         return
     if loss := _loss(before, after):
         if new.is_disabled and not old.is_disabled:
