@@ -64,7 +64,8 @@ def _loss(before: ControlTrial, after: ControlTrial) -> str | None:
     if lost and Effect.HIDES in did and does & PLAIN_EFFECTS == {Effect.HIDES} and after.has_gone:
         return f"now only closes what it stands in. In the base it {lost}."
     # A form may now ask for more, or ask before it saves.
-    asks_first = Effect.REFUSES in does or (Effect.WRITES not in does and bool(after.revealed))
+    has_other_controls = {each.shape for each in after.revealed} - {each.shape for each in before.revealed}
+    asks_first = Effect.REFUSES in does or (Effect.WRITES not in does and has_other_controls)
     if Effect.ECHOES in did and Effect.ECHOES not in does and not asks_first:
         return f"no longer keeps what is typed: {quoted(after.typed)} does not appear, as it did in the base."
     if Effect.FINDS in did and Effect.FINDS not in does and before.typed == after.typed and not does & _ELSEWHERE - did:

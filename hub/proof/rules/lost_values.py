@@ -14,7 +14,9 @@ from hub.proof.snapshot import HEADINGS, ItemKind, Node, PageSnapshot, holds, is
 
 _NO_VALUE = re.compile(r"\b(?:None|nil)\b")
 _ONLY_NO_VALUE = re.compile(r"(?:[^.]{1,30}: ?)?None")
-_DANGLING = re.compile(r"(?:[:$€£#@]|[,:] ?[!.,]|\( ?\)|[\"“] ?[\"”])$|^[,:%]")
+_DANGLING = re.compile(
+    r"(?:[:$€£#@]|[,:] ?[!.,]|\( ?\)|[\"“] ?[\"”]| [-–—|·/]| (?:by|at|of|from))$|^(?:[,:%]|[-–—|·/] )"
+)
 _CHOICES = frozenset(("label", "select", "option", "button", "radio", "menuitem"))
 _ACTIONS = frozenset(("a", "button"))
 _CELLS = frozenset(("td", "th"))
@@ -204,8 +206,8 @@ class _Comparison:
 
     def _is_empty(self, change: _Change) -> bool:
         if change.now:
-            is_shortened = len(change.now) < len(change.was) and change.was.startswith(change.now.rstrip('!.,)"” '))
-            return is_shortened and bool(_DANGLING.search(change.now))
+            is_a_part = change.was.startswith(change.now.rstrip('!.,)"” ')) or change.was.endswith(change.now)
+            return len(change.now) < len(change.was) and is_a_part and bool(_DANGLING.search(change.now))
         # An icon or another element may have taken the text's place.
         return len(self._after.inside(change.new.key)) < len(self._before.inside(change.old.key)) or (
             not self._after.children(change.new.key)

@@ -16,11 +16,13 @@ _NOTATIONS = {
     "garbled letters": re.compile(r"Ã[\u0080-\u00bf]|â€|\ufffd"),
     "a message's key": re.compile(r"^[a-z]\w+(?:\.[a-z]\w{4,})+$|^[a-z]\w+(?:\.[a-z]\w+){2,}\w{3}$"),
 }
+_PRINTED_OBJECT = "[object Object]"
 _EXCEPTION = re.compile(r"(?:\w+\.)*[A-Z]\w*(?:Error|Exception): \S+|Traceback \(most recent call last\)")
 
 
 def find_raw_text(before: PageSnapshot, after: PageSnapshot) -> Iterator[Finding]:
     yield from _find_exception(before, after)
+    yield from _find_object_in_code(before, after)
     old_texts = _texts(before)
     new_texts = _texts(after)
     kept = {item.text for item in new_texts}
@@ -45,6 +47,14 @@ def _find_exception(before: PageSnapshot, after: PageSnapshot) -> Iterator[Findi
             detail = f"The page now shows a program's error: {quoted(line.text)}."
             yield Finding(Rule.RAW_TEXT, detail, match[0], (line.box,), meant_if_written=match[0])
             return
+
+
+def _find_object_in_code(before: PageSnapshot, after: PageSnapshot) -> Iterator[Finding]:
+    """The rule `leak` passes over listings, since one page alone cannot tell whether they are about such text."""
+    lines = [line for line in after.lines if line.is_code and line.text == _PRINTED_OBJECT]
+    if lines and not any(_PRINTED_OBJECT in line.text for line in before.lines):
+        detail = f"A listing now shows {quoted(_PRINTED_OBJECT)} in place of its text."
+        yield Finding(Rule.RAW_TEXT, detail, boxes=tuple(line.box for line in lines), meant_if_written=_PRINTED_OBJECT)
 
 
 def _stands_for(new: VisibleItem, old: VisibleItem) -> bool:
