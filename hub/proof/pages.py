@@ -82,7 +82,8 @@ class PageChecker:
                 "An app at a `url` cannot be shown at the base commit, so nothing was compared."
             )
         looks = await self._comparer.compare_with_base(observed.observations) if self._comparer else {}
-        recorder = ResultRecorder(self._proof, self._screenshots, self._collector, observed, looks)
+        within_reach = self._comparer.within_reach if self._comparer else {}
+        recorder = ResultRecorder(self._proof, self._screenshots, self._collector, observed, looks, within_reach)
         await asyncio.to_thread(recorder.record)
         if self._comparer:
             base_lacked = {host for pages in looks.values() for page in pages for host in page.refused_hosts}

@@ -11,6 +11,7 @@ from PIL import Image
 
 from hub.proof.base_page import BasePage
 from hub.proof.checks import DEFAULT_VIEWPORT, CheckKind, Proof, Rule
+from hub.proof.comparison.observations import Piece
 from hub.proof.destination import DestinationRules, Obstacle
 from hub.proof.page_inspection import PageObservation, PageSpec, without_waived
 from hub.proof.pictures import ScreenshotStore, difference, outlined
@@ -46,7 +47,9 @@ class ResultRecorder:
         collector: ResultCollector,
         work: AppObservations,
         base: BaseLooks,
+        within_reach: Mapping[str, Sequence[Piece]],
     ) -> None:
+        self._within_reach = within_reach
         self._proof = proof
         self._screenshots = screenshots
         self._collector = collector
@@ -74,7 +77,7 @@ class ResultRecorder:
         if obstacle:
             results = self._add_obstacle(observation, obstacle, refused)
         else:
-            vanished = vanished_since(looks, observation, self._proof)
+            vanished = vanished_since(looks, observation, self._proof, self._within_reach)
             results = self._add_page(observation, base, vanished, refused)
         if observation.snapshot and len(observation.snapshot.estimated) > 50:
             self._collector.notes.append(f"{label} is very long, so its end was inspected by styles and not by pixels.")
@@ -178,7 +181,9 @@ class ResultRecorder:
         )
 
 
-def vanished_since(looks: Sequence[BasePage], observation: PageObservation, proof: Proof) -> list[Finding]:
+def vanished_since(
+    looks: Sequence[BasePage], observation: PageObservation, proof: Proof, within_reach: Mapping[str, Sequence[Piece]]
+) -> list[Finding]:
     """Returns what each look at the base showed, and is gone. A page that differs that much by itself has none."""
     snapshots = [look.snapshot for look in looks if look.snapshot and look.was_open]
     if not (snapshots and observation.snapshot):
@@ -188,7 +193,8 @@ def vanished_since(looks: Sequence[BasePage], observation: PageObservation, proo
     route = observation.spec.route
     checks = [check for check in proof.checks if check.route == route and not (check.added or check.steps)]
     absent = [check.absent for check in checks if check.absent and check.kind is CheckKind.PAGE]
-    found = [list(find_vanished(snapshot, observation.snapshot, absent)) for snapshot in snapshots]
+    pieces = within_reach.get(route, ())
+    found = [list(find_vanished(snapshot, observation.snapshot, absent, pieces)) for snapshot in snapshots]
     return without_waived(found[0], route, proof.waivers) if all(found) else []
 
 

@@ -13,6 +13,7 @@ from hub.proof.comparison.data_files import DataFiles
 from hub.proof.comparison.exploration import Exploration, TimeBudget, explore, explore_held
 from hub.proof.comparison.isolated_app import can_isolate, first_reach, serving_in_isolation, was_cut_off
 from hub.proof.comparison.judging import Comparison, compare
+from hub.proof.comparison.observations import Piece
 from hub.proof.comparison.reporting import is_waived, record_coverage, record_faults
 from hub.proof.comparison.session import AppSession
 from hub.proof.comparison.suspects import Suspect
@@ -77,6 +78,7 @@ class AppComparer:
     async def compare_with_base(self, observations: Sequence[PageObservation]) -> BaseLooks:
         """Compares all that was explored, and returns the base's listed pages."""
         notes = self._collector.notes
+        self._work.note_what_is_within_reach(self._hints)
         base = BaseApp(self._gate_run, self._browser, notes, self._work.files, self._can_isolate)
         async with aclosing(base):
             looks = await self._listed_pages(base, observations)
@@ -87,6 +89,10 @@ class AppComparer:
             extent = "not all" if looks else "nothing"
             notes.append(f"The base commit does not run, so {extent} was compared: {reason}")
         return looks
+
+    @property
+    def within_reach(self) -> dict[str, tuple[Piece, ...]]:
+        return {route: visit.within_reach for route, visit in self._work.visits.items()}
 
     def record(self, screenshots: ScreenshotStore, refused_hosts: tuple[str, ...]) -> None:
         """Adds the faults and the coverage to the collector. It blocks."""
@@ -113,7 +119,8 @@ class AppComparer:
     def _differs(self, observation: PageObservation, base: BasePage) -> bool:
         if observation.spec.steps or not base.was_open:
             return False
-        return not all(map(base.has, observation.findings)) or bool(vanished_since([base], observation, self._proof))
+        vanished = vanished_since([base], observation, self._proof, self.within_reach)
+        return bool(vanished) or not all(map(base.has, observation.findings))
 
     def _is_excused(self, suspect: Suspect, observations: Sequence[PageObservation]) -> bool:
         """Returns whether the suspect is waived, is meant, or is a fault that a listed page reports already."""

@@ -10,7 +10,16 @@ from hub.core.clock import Clock
 from hub.proof.comparison.controls import distinct_controls, with_tiers
 from hub.proof.comparison.crawler import Crawler
 from hub.proof.comparison.links import by_pattern, is_safe_to_follow, pattern_of
-from hub.proof.comparison.observations import Control, ControlPath, ControlTrial, PageLink, PageVisit, Reach, TrialMode
+from hub.proof.comparison.observations import (
+    Control,
+    ControlPath,
+    ControlTrial,
+    PageLink,
+    PageView,
+    PageVisit,
+    Reach,
+    TrialMode,
+)
 from hub.proof.comparison.request_guard import OutsideFiles
 from hub.proof.comparison.session import AppSession
 from hub.proof.comparison.touched import ChangeHints
@@ -58,6 +67,15 @@ class Exploration:
     def needing(self, reach: Reach) -> list[ControlPath]:
         """Returns the controls whose requests were held back, in the order in which they were tried."""
         return [path for path, trial in self.trials.items() if trial.needs is reach]
+
+    def note_what_is_within_reach(self, hints: ChangeHints) -> None:
+        for path, trial in (*self.trials.items(), *self.writes.items()):
+            self.visits[path.route].within_reach += trial.changed
+        for visit in self.visits.values():
+            for link in visit.links:
+                target = self.visits.get(link.route)
+                if target and target.is_sound and target is not visit and hints.adds(link.route):
+                    visit.within_reach += target.layouts[PageView.DESKTOP].pieces
 
     def forget_server_errors(self, earlier: Mapping[ControlPath, ControlTrial]) -> None:
         """Drops the trials since `earlier` that met a server error, which the app's isolation may have caused."""

@@ -163,6 +163,8 @@ class PageVisit:
     """The paths of the documents, scripts and data that it loaded, each with its query."""
     restless: frozenset[str] = frozenset()
     """The keys of the pieces that change by themselves, such as a clock."""
+    within_reach: tuple[Piece, ...] = ()
+    """What its controls bring to light, and what the pages show that it has a new link to."""
     uses_other_hosts: bool = False
     missing_hosts: frozenset[str] = frozenset()
     """The other hosts from which it could not get code, styles or data."""

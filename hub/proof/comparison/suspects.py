@@ -93,7 +93,7 @@ def _content_findings(before: PageVisit, after: PageVisit, is_listed: bool) -> I
     if not is_listed:
         known = {(finding.rule, finding.subject) for finding in before.findings}
         yield from (finding for finding in after.findings if (finding.rule, finding.subject) not in known)
-        yield from find_vanished(before.snapshot, after.snapshot, ())
+        yield from find_vanished(before.snapshot, after.snapshot, (), after.within_reach)
 
 
 def _layout_in(visit: PageVisit, view: PageView) -> PageLayout | None:

@@ -57,6 +57,11 @@ class ChangeHints:
         pattern = words if " " in text else rf"\b{words}(?:\s*[<{{]|[\"'`])|(?:^|[>,]){words}(?:,\S|$)"
         return any(re.search(pattern, line) for line in self.added_lines)
 
+    def adds(self, route: str) -> bool:
+        """Returns whether a new line names the page, as a new link to it does."""
+        name = normalized_path(route).rpartition("/")[2]
+        return bool(name) and any(re.search(rf"[\"'`/:]{re.escape(name)}\b", line) for line in self.added_lines)
+
     def of_route(self, route: str) -> float:
         """Returns how likely it is that the change touches a page which has not been opened yet. 0 means no sign."""
         parts = [words for part in normalized_path(route).split("/") if (words := _words(part))]

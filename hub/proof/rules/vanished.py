@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from hub.proof.checks import Rule
+from hub.proof.comparison.observations import Piece
 from hub.proof.rules.declared import contains_text
 from hub.proof.rules.finding import Finding
 from hub.proof.snapshot import (
@@ -42,15 +43,32 @@ class _Section:
         return [item for item in self.items if item not in self.title]
 
 
-def find_vanished(before: PageSnapshot, after: PageSnapshot, declared_absent: Sequence[str]) -> Iterator[Finding]:
-    """Yields a finding for each list or section that is gone."""
+def find_vanished(
+    before: PageSnapshot, after: PageSnapshot, declared_absent: Sequence[str], within_reach: Sequence[Piece] = ()
+) -> Iterator[Finding]:
+    """Yields a finding for each list or section that is gone. What is `within_reach` was only folded away or moved."""
     comparison = _Comparison(before, after)
     losses = (*comparison.lost_entries(), *comparison.lost_sections())
     reported = set(comparison.on_other_pages)
     for finding, items in losses:
-        if reported.isdisjoint(items) and not any(contains_text(items, text) for text in declared_absent):
+        is_meant = any(contains_text(items, text) for text in declared_absent) or _are_among(items, within_reach)
+        if reported.isdisjoint(items) and not is_meant:
             yield finding
         reported.update(items)
+
+
+def _are_among(items: Sequence[VisibleItem], pieces: Sequence[Piece]) -> bool:
+    """Returns whether most of the items are. Texts go by their first words, and fields and pictures by their number."""
+    present = [piece for piece in pieces if piece.is_present]
+    texts = {_start_of(piece.label) for piece in present if piece.kind == ItemKind.TEXT}
+    lost_texts = [_start_of(item.text) for item in items if item.kind is ItemKind.TEXT and item.has_meaning]
+    lost_others = Counter(item.kind for item in items if item.kind in (ItemKind.FIELD, ItemKind.PICTURE))
+    found = sum(text in texts for text in lost_texts) + (lost_others & Counter(piece.kind for piece in present)).total()
+    return found > (len(lost_texts) + lost_others.total()) / 2
+
+
+def _start_of(text: str) -> tuple[str, ...]:
+    return tuple(words_of(text)[:5])
 
 
 class _Comparison:
@@ -179,7 +197,10 @@ class _Comparison:
             return False
         gained = (self._new_words - self._old_words).total()
         title_stays = bool(section.title) and _phrase(section.title) in self._new_text
-        is_rewritten = gained >= max(3, 0.5 * (words.total() - kept)) and not _count_graphics(section.body)
+        lost_lines = len(self._before.lines) - len(self._after.lines)
+        keeps_its_lines = lost_lines < len({item.block for item in section.body}) / 2
+        has_other_words = gained >= 3 and (keeps_its_lines or gained >= 0.5 * (words.total() - kept))
+        is_rewritten = has_other_words and not _count_graphics(section.body)
         return not (is_rewritten and (title_stays or _count_headings(self._after) >= _count_headings(self._before)))
 
     def _sections(self) -> Iterator[_Section]:

@@ -166,7 +166,8 @@ function searchWord(field) {
   const content = texts.filter((mark) => !mark.element.closest("nav, header, footer, aside, button, label, th, h1"));
   const listed = content.filter((mark) => mark.element.closest("td, li, article"));
   const follows = (mark) => field.compareDocumentPosition(mark.node) & Node.DOCUMENT_POSITION_FOLLOWING;
-  const words = [...listed.filter(follows), ...content.filter(follows), ...listed, ...content]
+  const titles = listed.filter((mark) => follows(mark) && mark.element.closest("h2, h3, h4, h5, strong, b"));
+  const words = [...titles, ...listed.filter(follows), ...content.filter(follows), ...listed, ...content]
     .slice(0, 200)
     .flatMap((mark) => mark.text.match(/^\s*\p{L}{4,}/u) ?? []);
   return (words.find((word) => all.split(word.trim().toLowerCase()).length === 2) ?? words[0] ?? "the").trim();
