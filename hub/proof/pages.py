@@ -38,15 +38,15 @@ class PageChecker:
         self._specs = page_specs_for(gate_run.proof)
         self._screenshots = ScreenshotStore(gate_run.evidence)
         self._observed: AppObservations | None = None
-        self._data: DataFiles | None = None
+        self._data = DataFiles(gate_run.shell.folder) if gate_run.base and gate_run.proof.app.start else None
         self._comparer: AppComparer | None = None
         self._browser_task = asyncio.create_task(self._open_browser(browser, stack))
         stack.push_async_callback(self._cancel_opening)
 
     async def note_data(self) -> None:
         """Call it after the set-up, before the app starts."""
-        if self._gate_run.base and self._proof.app.start:
-            self._data = await asyncio.to_thread(DataFiles, self._gate_run.shell.folder)
+        if self._data:
+            await asyncio.to_thread(self._data.note)
 
     async def inspect_work(self, context: RunContext, url: str) -> None:
         """Inspects the pages of the judged tree while its app is running."""

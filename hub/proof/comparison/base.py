@@ -61,7 +61,7 @@ class BaseApp:
         self._can_isolate = can_isolate
         self._store: SeenStore | None = None
         self._context: RunContext | None = None
-        self._data: DataFiles | None = None
+        self._data = DataFiles(gate_run.base.folder)
         self._session: AppSession | None = None
         self._crawler: Crawler | None = None
         self._is_isolated = False
@@ -119,7 +119,10 @@ class BaseApp:
             self._was_written_to = reach is Reach.WRITES
             return {path: trial for path, trial in trials.items() if trial}
 
-        return await self._recall(f"trial {reach}", look, paths, ControlTrial, try_controls)
+        wanted = list(paths)
+        # What a write does may depend on those before it.
+        history = wanted if reach is Reach.WRITES and look is BaseLook.SECOND else ""
+        return await self._recall(f"trial {reach}{history}", look, wanted, ControlTrial, try_controls)
 
     async def _recall(
         self,
@@ -174,7 +177,6 @@ class BaseApp:
         self._is_isolated = is_isolated
         self._was_written_to = False
         if is_isolated:
-            assert self._data
             self._session = await self._servers.enter_async_context(
                 serving_in_isolation(self._gate_run, context, self._browser, self._data)
             )
@@ -194,7 +196,7 @@ class BaseApp:
             )
             if app.setup:
                 await gate_run.set_up(app.setup, context.shell, app.setup_timeout)
-            self._data = await asyncio.to_thread(DataFiles, self._shell.folder)
+            await asyncio.to_thread(self._data.note)
             self._context = context
         return self._context
 

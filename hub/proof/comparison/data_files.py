@@ -10,52 +10,67 @@ from pathlib import Path
 
 from hub.proof.dependencies import is_dependency_folder
 
-_DATABASES = (".db", ".sqlite", ".sqlite3")
-_ENDINGS = (*(kind + part for kind in _DATABASES for part in ("", "-wal", "-shm")), ".json", ".jsonl", ".csv")
+_DATABASES = tuple(kind + part for kind in (".db", ".sqlite", ".sqlite3") for part in ("", "-wal", "-shm"))
+_TEXT_FILES = (".json", ".jsonl", ".csv")
 _MAX_BYTES = 50_000_000
 
 
 class DataFiles:
-    """This holds the content of a tree's databases and data files. Past the limit, a file is left as it is."""
+    """This holds the content of a tree's databases and data files. Past the limit, a file is left as it is.
+
+    Make it before anything runs in the tree. It works outside the sandbox, so it never follows a link that came later.
+    """
 
     def __init__(self, tree: Path) -> None:
-        self._tree = tree
+        self._tree = tree.resolve()
         self._folders: set[Path] = set()
-        self._contents: dict[Path, bytes | None] = {}
+        self._contents: dict[Path, bytes] = {}
+        self._too_large: set[Path] = set()
+
+    def note(self) -> None:
+        """Call it after the set-up, before the app starts."""
         room = _MAX_BYTES
-        for folder, files in _data_files(tree):
+        for folder, files in self._walk():
             self._folders.add(folder)
             for file in files:
-                self._contents[file] = None
-                with suppress(OSError):
-                    if file.stat().st_size <= room:
-                        content = self._contents[file] = file.read_bytes()
-                        room -= len(content)
+                try:
+                    fits = file.stat().st_size <= room and _database_of(file) not in self._too_large
+                    content = file.read_bytes() if fits else None
+                except OSError:
+                    content = None
+                if content is None:
+                    self._too_large.add(file)
+                else:
+                    self._contents[file] = content
+                    room -= len(content)
 
     def restore(self) -> None:
-        """Call it while the app is not running. A folder that the app made is its build, and is left alone."""
-        for folder, files in _data_files(self._tree):
+        """Call it while the app is not running. In a folder that the app made, only databases count as data."""
+        for folder, files in self._walk():
             for file in files:
-                with suppress(OSError):
-                    self._restore(file, is_in_known_folder=folder in self._folders)
+                is_known = file in self._contents or {file, _database_of(file)} & self._too_large
+                if not is_known and (folder in self._folders or file.name.endswith(_DATABASES)):
+                    with suppress(OSError):
+                        file.unlink()
+        for file, content in self._contents.items():
+            with suppress(OSError):
+                if file.resolve() == file and not (file.is_file() and file.read_bytes() == content):
+                    # The file is replaced, and not written to, since it may be a hard link to one outside the tree.
+                    file.unlink(missing_ok=True)
+                    file.write_bytes(content)
 
-    def _restore(self, file: Path, is_in_known_folder: bool) -> None:
-        if file in self._contents:
-            content = self._contents[file]
-            if content is not None and file.read_bytes() != content:
-                # The file is replaced, and not written to, since it may be a hard link to one outside the tree.
-                file.unlink()
-                file.write_bytes(content)
+    def _walk(self) -> Iterator[tuple[Path, list[Path]]]:
+        if self._tree.resolve() != self._tree:
             return
-        database = file.with_name(file.name.removesuffix("-wal").removesuffix("-shm"))
-        belongs_to_a_large_one = self._contents.get(database, b"") is None
-        if (is_in_known_folder or database.suffix in _DATABASES) and not belongs_to_a_large_one:
-            file.unlink()
+        for parent, folders, names in os.walk(self._tree):
+            folder = Path(parent)
+            folders[:] = (name for name in folders if name != ".git" and not is_dependency_folder(folder / name))
+            # A hidden folder's text files are a tool's cache.
+            is_hidden = any(part.startswith(".") for part in folder.relative_to(self._tree).parts)
+            endings = _DATABASES if is_hidden else _DATABASES + _TEXT_FILES
+            files = (folder / name for name in sorted(names) if name.endswith(endings))
+            yield folder, [file for file in files if file.is_file() and not file.is_symlink()]
 
 
-def _data_files(tree: Path) -> Iterator[tuple[Path, list[Path]]]:
-    for parent, folders, names in os.walk(tree):
-        folder = Path(parent)
-        folders[:] = (name for name in folders if not (name.startswith(".") or is_dependency_folder(folder / name)))
-        files = (folder / name for name in names if name.endswith(_ENDINGS))
-        yield folder, [file for file in files if file.is_file() and not file.is_symlink()]
+def _database_of(file: Path) -> Path:
+    return file.with_name(file.name.removesuffix("-wal").removesuffix("-shm"))

@@ -122,7 +122,8 @@ async def explore_held(session: AppSession, seen: Exploration, hints: ChangeHint
     """Lets through the requests that were held back, the writes last. The app must be cut off from other services."""
     async with aclosing(Crawler(session, seen.files)) as crawler:
         await _ControlExplorer(crawler, seen, hints, Reach.READS).explore_reads(budget)
-        writing = seen.needing(Reach.WRITES)
+        # A new control goes last, since the base cannot make the same change to its data.
+        writing = sorted(seen.needing(Reach.WRITES), key=lambda path: hints.is_new(path.controls[-1].name))
         for paths, deadline in (
             (writing[:_LEAST_WRITES], budget.for_urgent),
             (writing[_LEAST_WRITES:MAX_WRITES], budget.until(1)),

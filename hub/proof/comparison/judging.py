@@ -5,10 +5,12 @@ counts only if it holds against both looks, and if its rule finds nothing in tha
 """
 
 import asyncio
+import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
+from hub.proof.checks import Rule
 from hub.proof.comparison.base import BaseApp, BaseLook
 from hub.proof.comparison.controls import counterpart
 from hub.proof.comparison.exploration import MAX_DEPTH, Exploration
@@ -127,8 +129,14 @@ class _Judge:
             return [each for each in found if not self._is_excused(each)]
 
         suspects = {path: against(path, firsts) for path in trials}
+        order = list(trials)
+        if not holds_writes:
+            # From the first new control on, the work's data is not what the base's can be.
+            for path in list(itertools.dropwhile(old_paths.__getitem__, order))[1:]:
+                suspects[path] = [each for each in suspects[path] if each.finding.rule is Rule.CONTROL_ERROR]
         chosen = _first_of_each(suspects)
-        wanted = filter(None, (old_paths[path] for path in chosen))
+        repeated = order[: order.index(chosen[-1]) + 1] if chosen and not holds_writes else chosen
+        wanted = filter(None, (old_paths[path] for path in repeated))
         seconds = await self._base.trials(wanted, self._visits, BaseLook.SECOND, holds_writes)
         for path, found in suspects.items():
             if path in chosen and (old := old_paths[path]) and old in seconds:

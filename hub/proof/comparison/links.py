@@ -19,6 +19,11 @@ _CHANGING_VERB = re.compile(
     r"(?:up)?vote|(?:un)?subscribe|(?:un)?publish|notify|charge|trigger|mark|purge|revoke|(?:de)?activate|disable|enable"
 )
 _CALL_VERB = re.compile(r"add|create|update|save|set|submit|run|stop|deploy|sync|buy|invite|ping|call")
+_RECORD_VERB = re.compile(
+    r"refund|ship|(?:un)?(?:archive|ban|block|lock|pin|star)|resend|retry|restore|close|reopen|accept|decline|confirm|"
+    r"duplicate|clone|sync|run|start|stop"
+)
+"""After a record's id these are actions, though `/archive` or `/start` alone is a page."""
 _MAX_ACTION_WORDS = 3
 _MIN_SIBLINGS = 13
 _MIN_TITLED_SIBLINGS = 4
@@ -39,8 +44,9 @@ def may_change_data(url: str, is_a_call: bool = False) -> bool:
     segments = [_words(segment) for segment in re.split(r"[/=&]", address) if segment]
     # `/cart/add/3` acts, while `/books/add` shows a form.
     acts_on_a_record = any(
-        _starts_with(_CALL_VERB, words) and len(later) == 1 and _IDENTIFIER.fullmatch(later[0])
-        for words, later in itertools.pairwise(each for each in segments if each != ["id"])
+        (_starts_with(_CALL_VERB, first) and _is_an_id(second))
+        or (_is_an_id(first) and _starts_with(_RECORD_VERB, second))
+        for first, second in itertools.pairwise(each for each in segments if each != ["id"])
     )
     signs_out_by_name = any(signs_out(" ".join(words)) for words in segments)
     return signs_out_by_name or acts_on_a_record or any(_starts_with(_CHANGING_VERB, words) for words in segments)
@@ -86,6 +92,10 @@ def by_pattern(links: Sequence[PageLink], hints: ChangeHints) -> dict[str, list[
 
 def _words(text: str) -> list[str]:
     return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+", text)]
+
+
+def _is_an_id(words: Sequence[str]) -> bool:
+    return bool(_IDENTIFIER.fullmatch("".join(words)))
 
 
 def _starts_with(verb: re.Pattern[str], words: Sequence[str]) -> bool:

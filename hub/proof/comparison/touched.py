@@ -32,6 +32,7 @@ class ChangeHints:
     """The changed lines, with a few on each side."""
     nearby_words: frozenset[str] = frozenset()
     added_lines: tuple[str, ...] = ()
+    removed_lines: tuple[str, ...] = ()
 
     @classmethod
     def read(cls, work: Path, base: Path, changed: Sequence[str]) -> "ChangeHints":
@@ -40,22 +41,29 @@ class ChangeHints:
         whole = []
         nearby = []
         added: list[str] = []
+        removed: list[str] = []
         for name in files:
             new = _lines_of(work / name)
             old = _lines_of(base / name)
             whole += new or old
             added += Counter(new) - Counter(old)
+            removed += Counter(old) - Counter(new)
             nearby += [*_lines_near_changes(new, old), *_lines_near_changes(old, new)]
         names = " ".join(part for name in files for part in PurePosixPath(name).with_suffix("").parts[-3:])
         nearby_text = " ".join(nearby)
         text = " ".join(whole).casefold()
-        return cls(files, _words(names), text, nearby_text.casefold(), _words(nearby_text), tuple(added))
+        return cls(
+            files, _words(names), text, nearby_text.casefold(), _words(nearby_text), tuple(added), tuple(removed)
+        )
 
     def spells_out(self, text: str) -> bool:
         """Returns whether a new line has the text. A lone word must be in a string, between tags or in a CSV field."""
         words = re.escape(text)
         pattern = words if " " in text else rf"\b{words}(?:\s*[<{{]|[\"'`])|(?:^|[>,]){words}(?:,\S|$)"
         return any(re.search(pattern, line) for line in self.added_lines)
+
+    def is_new(self, name: str) -> bool:
+        return any(name in line for line in self.added_lines) and not any(name in line for line in self.removed_lines)
 
     def adds(self, route: str) -> bool:
         """Returns whether a new line names the page, as a new link to it does."""

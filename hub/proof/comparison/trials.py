@@ -174,11 +174,13 @@ class _TabUser:
         self._guard.read = False
         typed = await self._act(control)
         effects: frozenset[ControlEffect] = frozenset()
+        of_first_try = effects
         for look in range(3 if is_patient else 1):
             if look == 2:
-                if effects:
+                if effects and not (effects == {ControlEffect.TOGGLES} and await self._is_renamed(control)):
                     break
-                # The page's scripts may not have been ready for the first try.
+                # The page's scripts may not have been ready, or the control itself may now ask “Sure?”.
+                of_first_try = effects
                 await self._act(control)
             await tab.settle(_PATIENCE if look == 1 else QUIET_PERIOD)
             if needs := self._guard.needs:
@@ -189,7 +191,7 @@ class _TabUser:
             if not tab.is_in_app:
                 return ControlTrial(frozenset((ControlEffect.NAVIGATES, ControlEffect.CALLS_OUT)), is_doubtful=False)
             change = LayoutChange(before, await tab.layout(scrolls=False), control, visit.restless)
-            effects = await self._effects(change, route, typed)
+            effects = of_first_try | await self._effects(change, route, typed)
             if effects & PLAIN_EFFECTS and (not typed or effects & {ControlEffect.ECHOES, ControlEffect.HIDES}):
                 break
         has_left = ControlEffect.NAVIGATES in effects
@@ -205,6 +207,9 @@ class _TabUser:
             spot=None if has_left else control.box,
         )
         return replace(trial, is_doubtful=self._guard.reach is Reach.WRITES or not plainly_works(trial))
+
+    async def _is_renamed(self, control: Control) -> bool:
+        return any(each.key == control.key and each.name != control.name for each in await self._tab.controls())
 
     async def _act(self, control: Control) -> tuple[str, bool] | None:
         """Uses the control. Returns what was typed, and whether into a search field."""

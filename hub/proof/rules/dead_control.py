@@ -61,7 +61,7 @@ def _loss(before: ControlTrial, after: ControlTrial) -> str | None:
         if did & level and not does & level:
             return f"now does nothing that can be seen. In the base it {what}."
     lost = next((words for effect, words in _WHAT_IT_DID.items() if effect in did & _BEYOND_A_MENU), None)
-    if lost and Effect.HIDES in did and does & PLAIN_EFFECTS == {Effect.HIDES} and after.has_gone:
+    if lost and Effect.HIDES in did and does & (PLAIN_EFFECTS | {Effect.WRITES}) == {Effect.HIDES} and after.has_gone:
         return f"now only closes what it stands in. In the base it {lost}."
     # A form may now ask for more, or ask before it saves.
     has_other_controls = {each.shape for each in after.revealed} - {each.shape for each in before.revealed}

@@ -14,9 +14,7 @@ def find_lost_on_phones(before: PageVisit, after: PageVisit) -> Iterator[Finding
     old = before.layouts[PageView.PHONE]
     new = after.layouts[PageView.PHONE]
     desktop = after.layouts[PageView.DESKTOP]
-    if _count_buttons(new) - _count_buttons(desktop) > _count_buttons(old) - _count_buttons(
-        before.layouts[PageView.DESKTOP]
-    ):
+    if len(_phone_only_buttons(after)) > len(_phone_only_buttons(before)):
         # A new button may open what is now folded away.
         return
     lost = (_labels(old) & _labels(desktop)) - _labels(new)
@@ -49,7 +47,3 @@ def _labels(layout: PageLayout) -> set[str]:
 
 def _link_names(layout: PageLayout) -> set[str]:
     return {control.name for control in layout.controls if control.use == "link" and control.name}
-
-
-def _count_buttons(layout: PageLayout) -> int:
-    return sum(control.use == "click" for control in layout.controls)

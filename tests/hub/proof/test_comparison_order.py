@@ -37,14 +37,16 @@ def test_records_share_a_pattern(route, pattern):
     "route",
     [
         *("/todo/3/delete", "/delete-item/3", "/deleteItem/3", "/items/3/mark-done", "/send-reminder"),
-        *("/cart/add/3", "/update?id=3", "/auth/logout", "/logoutUser"),
+        *("/cart/add/3", "/update?id=3", "/orders/3/refund", "/auth/logout", "/logoutUser"),
     ],
 )
 def test_a_link_whose_address_acts_is_not_followed(route):
     assert not is_safe_to_follow(link(route))
 
 
-@pytest.mark.parametrize("route", ["/blog/send-me-some-flowers", "/books/add", "/authors/3/update", "/markets"])
+@pytest.mark.parametrize(
+    "route", ["/blog/send-me-some-flowers", "/books/add", "/authors/3/update", "/markets", "/archive"]
+)
 def test_a_link_to_an_article_or_a_form_is_followed(route):
     assert is_safe_to_follow(link(route))
 
