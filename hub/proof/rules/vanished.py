@@ -62,7 +62,7 @@ def _are_among(items: Sequence[VisibleItem], pieces: Sequence[Piece]) -> bool:
     present = [piece for piece in pieces if piece.is_present]
     texts = {_start_of(piece.label) for piece in present if piece.kind == ItemKind.TEXT}
     lost_texts = [_start_of(item.text) for item in items if item.kind is ItemKind.TEXT and item.has_meaning]
-    lost_others = Counter(item.kind for item in items if item.kind in (ItemKind.FIELD, ItemKind.PICTURE))
+    lost_others = Counter[str](item.kind for item in items if item.kind in (ItemKind.FIELD, ItemKind.PICTURE))
     found = sum(text in texts for text in lost_texts) + (lost_others & Counter(piece.kind for piece in present)).total()
     return found > (len(lost_texts) + lost_others.total()) / 2
 
