@@ -252,7 +252,10 @@ class _TabUser:
         while True:
             snapshot = await tab.snapshot()
             found = (*await tab.content_faults(snapshot), *tab.request_faults(snapshot))
-            errors = [replace(each, boxes=()) for each in found if (each.rule, each.subject) not in known]
+            new = (each for each in found if (each.rule, each.subject) not in known)
+            # A picture from another host is missing because a trial reaches none.
+            own = (each for each in new if each.rule is not Rule.IMAGE or each.subject.startswith("/"))
+            errors = [replace(each, boxes=()) for each in own]
             if (
                 not any(each.rule in (Rule.BLANK, Rule.LOADING) for each in errors)
                 or self._clock.monotonic() >= deadline
