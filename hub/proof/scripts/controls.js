@@ -158,7 +158,7 @@ function fieldsOf(element, use) {
   return [];
 }
 
-// A word that only one entry of the page has, so that a search for it keeps that entry and drops others.
+// A word that the page has at most twice, so that a search for it keeps that entry and drops others.
 // Entries usually follow their search field, and a menu usually comes before it.
 function searchWord(field) {
   const texts = collect().marks.filter((mark) => mark.kind === "text" && isShown(mark.element));
@@ -170,7 +170,7 @@ function searchWord(field) {
   const words = [...titles, ...listed.filter(follows), ...content.filter(follows), ...listed, ...content]
     .slice(0, 200)
     .flatMap((mark) => mark.text.match(/^\s*\p{L}{4,}/u) ?? []);
-  return (words.find((word) => all.split(word.trim().toLowerCase()).length === 2) ?? words[0] ?? "the").trim();
+  return (words.find((word) => all.split(word.trim().toLowerCase()).length <= 3) ?? words[0] ?? "the").trim();
 }
 
 function setField(field, value) {
