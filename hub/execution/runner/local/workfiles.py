@@ -48,14 +48,15 @@ _TREE = f"""{SCRATCH_INDEX}{_STAGE}
 echo $(git write-tree) $complete
 """
 # Standard input holds $1 bytes of index entries, and then the names of the files to read. No other file is looked at.
+# The entries go last, because the filter for Git LFS knows a moved file by the entry of its old name.
 _TREE_FROM_LIST = f"""{SCRATCH_INDEX}{_COPY_INDEX}
-if [ "$1" != 0 ]; then
+if [ "$1" = 0 ]; then
+    git update-index -z --add --remove --replace --stdin
+else
     cat >"$scratch/lists"
+    tail -c "+$(($1 + 1))" "$scratch/lists" | git update-index -z --add --remove --replace --stdin
     head -c "$1" "$scratch/lists" | git update-index -z --index-info
-    tail -c "+$(($1 + 1))" "$scratch/lists" >"$scratch/names"
-    exec <"$scratch/names"
 fi
-git update-index -z --add --remove --replace --stdin
 git write-tree
 """
 # Git passes over what is written in a submodule's folder, and where that is not checked out, says nothing of it.
