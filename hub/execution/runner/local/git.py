@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
@@ -27,7 +28,12 @@ LONGEST_LISTING = 256 * 2**20
 """The most bytes that are read of a list of a repository's files."""
 _TIMEOUT = 600
 _LONGEST_ERROR_TEXT = 400
-_MOST_STALE_LOCKS = 8
+_MOST_RETRIES = 8
+_OVERTAKEN_FETCH = re.compile(
+    rb"cannot lock ref 'refs/remotes/[^']+': (?:is at \w+ but expected|reference already exists)|"
+    rb"ref refs/remotes/\S+ failed: (?:incorrect old value|reference already exists)"
+)
+"""Another fetch, the hub's or the operator's, moved the same branch meanwhile. Git's versions word it differently."""
 _VARIABLES = {**git_variables(), "GIT_LITERAL_PATHSPECS": "1", "LC_ALL": "C"}
 
 
@@ -124,11 +130,16 @@ class Git:
         limit: int = OUTPUT_LIMIT,
     ) -> Completed:
         done = await self._run_once(command, stdin, into, timeout, limit)
-        for _ in range(_MOST_STALE_LOCKS):
-            if not (done.code and self.common_dir and await clear_stale_lock(self.common_dir, done.stderr)):
+        for _ in range(_MOST_RETRIES):
+            if not (done.code and await self._may_succeed_now(done.stderr)):
                 break
             done = await self._run_once(command, stdin, into, timeout, limit)
         return done
+
+    async def _may_succeed_now(self, error: bytes) -> bool:
+        if _OVERTAKEN_FETCH.search(error):
+            return True
+        return bool(self.common_dir and await clear_stale_lock(self.common_dir, error))
 
     async def _run_once(
         self, command: Sequence[str], stdin: bytes, into: Path | None, timeout: float, limit: int

@@ -120,3 +120,18 @@ async def test_ci_files_are_listed(shop):
     commit(shop, dict.fromkeys([".github/CODEOWNERS", "docs/workflows/a.yml", "ci.py"], "\n"))
     commit(shop, dict.fromkeys(ci, "\n"))
     assert (await review(shop)).ci_files == tuple(sorted(ci))
+
+
+async def test_a_fetch_that_another_one_overtakes_is_made_again(shop, tmp_path):
+    git(tmp_path, "clone", "--quiet", "remote.git", "theirs")
+    commit(tmp_path / "theirs", {"theirs.txt": "new\n"})
+    git(tmp_path / "theirs", "push", "--quiet", "origin", "HEAD:refs/heads/nightdesk/x")
+    commit(shop, {"mine.txt": "new\n"})
+    tracking = "refs/remotes/origin/nightdesk/x"
+    git(shop, "update-ref", tracking, "main")
+    hook = tmp_path / "hook"
+    hook.write_text(f'#!/bin/sh\ngit --git-dir={shop}/.git update-ref {tracking} work\nexec "$@"\n')
+    hook.chmod(0o755)
+    git(shop, "config", "remote.origin.uploadpack", f"git -c uploadpack.packObjectsHook={hook} upload-pack")
+    await review(shop)
+    assert git(shop, "rev-parse", tracking) == git(tmp_path / "theirs", "rev-parse", "HEAD")
