@@ -18,7 +18,8 @@ from hub.proof.comparison.tab_pool import TabPool
 from hub.proof.comparison.trials import TrialRunner
 from hub.proof.comparison.visits import visit_page
 
-_MAX_OPEN_TABS = 4
+_MAX_OPEN_TABS = 3
+"""Each one adds about 150 MB."""
 _CONTROLS_PER_TASK = 3
 _PASSING_FAULTS = (Rule.EXCEPTION, Rule.REQUEST, Rule.ERROR_PAGE, Rule.OVERLAY)
 """A development server may cause these once, while it builds a page."""
